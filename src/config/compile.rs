@@ -1,0 +1,98 @@
+//! From a config to its typed graph.
+
+use super::fields::input_types;
+use super::{Config, Input, InputKind, OutputSpec};
+use crate::graph::node::Node;
+use crate::graph::problem::{KeyPath, Problem};
+use crate::graph::types::{Extent, Kind, Types};
+use crate::ops::compile::{Compiler, Scope, unknown_field};
+use crate::ops::{Op, Step};
+
+/// The field that `labels: folders` fills.
+pub const LABEL: &str = "label";
+
+pub struct Graph {
+    pub inputs: Types,
+    /// Folders give it, so arrays may come without.
+    pub label_is_optional: bool,
+    pub nodes: Vec<Node>,
+    pub outputs: Vec<OutputSpec>,
+}
+
+fn mentions(step: &Step, name: &String) -> bool {
+    let named = step.options.fields.iter().any(|fields| fields.as_slice().contains(name));
+    let inside = match &step.op {
+        Op::Views(views) => views.from.as_slice().contains(name),
+        _ => step.children().iter().any(|child| mentions(child, name)),
+    };
+    step.options.enabled && (named || inside)
+}
+
+fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
+    match &step.op {
+        _ if !step.options.enabled => {}
+        Op::Views(views) => sources.extend(views.from.as_slice().iter().filter(|name| !views.into.as_slice().contains(name)).cloned()),
+        _ => step.children().iter().for_each(|child| add_view_sources(child, sources)),
+    }
+}
+
+/// Type-checks `config` and fills in its defaults. `broken` are the steps that did not parse.
+pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem>) {
+    config.inputs.values_mut().for_each(Input::fill_defaults);
+    let mut declared = config.inputs.clone();
+    if config.data.labels.is_some() {
+        declared.entry(LABEL.to_string()).or_insert(Input { kind: InputKind::Label, ..Input::default() });
+    }
+    let (inputs, mut problems) = input_types(&declared);
+    if config.data.labels.is_some() && !matches!(inputs[LABEL].kind, Kind::Label { .. }) {
+        problems.push(Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input").at("labels").at("data"));
+    }
+    problems.extend(config.data.check(&inputs));
+
+    let mut compiler = Compiler::new(broken);
+    let short_form = config.cropping.clone().map(Step::from);
+    let paths = (0..).zip(&config.steps).map(|(i, step)| (step, KeyPath::of(&["steps"]).index(i).name(step.op.name())));
+    let steps: Vec<(&Step, KeyPath)> = short_form.iter().map(|step| (step, KeyPath::default())).chain(paths).collect();
+    let (mut types, mut nodes, mut sources) = (inputs.clone(), Vec::new(), Vec::new());
+    for (i, (step, path)) in steps.iter().enumerate() {
+        nodes.extend(compiler.step(step, path.clone(), Scope::default(), &mut types));
+        // A source of views that nobody needs again must not stand in the way of later steps.
+        add_view_sources(step, &mut sources);
+        let needed = |name: &String| config.keep.iter().any(|keep| keep.contains(name)) || steps[i + 1..].iter().any(|(step, _)| mentions(step, name));
+        types.retain(|name, _| !sources.contains(name) || needed(name));
+    }
+    let mut graph = Graph { inputs, label_is_optional: config.data.labels.is_some(), nodes, outputs: Vec::new() };
+    output_specs(config, &types, &mut graph, &mut compiler);
+    problems.extend(compiler.problems);
+    (graph, problems)
+}
+
+fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mut Compiler) {
+    let kept: Vec<&String> = config.keep.as_ref().map_or_else(|| types.keys().collect(), |keep| keep.iter().collect());
+    for (i, &name) in kept.iter().enumerate().filter(|(i, name)| !kept[..*i].contains(name)) {
+        let Some(field) = types.get(name) else {
+            compiler.report(unknown_field(name, types).under(&KeyPath::of(&["keep"]).index(i)));
+            continue;
+        };
+        let output = config.outputs.get(name).cloned().unwrap_or_default();
+        for problem in [output.check_dtype(name, field), output.check_layout(name, field)].into_iter().filter_map(Result::err) {
+            compiler.report(problem.at(name).at("outputs"));
+        }
+        if let Err(problem) = output.check_stacking(name, field) {
+            let is_mixed = |node: &&Node| node.types_after.get(name).is_some_and(|field| matches!(field.extent, Extent::Mixed(_)));
+            let cause = graph.nodes.iter().rev().take_while(is_mixed).last();
+            compiler.report(problem.under(&cause.map(|node| node.path.clone()).unwrap_or_default()));
+        }
+        if field.kind.is_annotation() && types.contains_key(&format!("{name} count")) {
+            compiler.report(Problem::new(format!("the field `{name} count` is made for `{name}`"), "rename yours").at("inputs"));
+        }
+        graph.outputs.push(output.spec(name, field));
+    }
+    for name in config.outputs.keys().filter(|name| !kept.contains(name)) {
+        let problem = match types.contains_key(name) {
+            true => Problem::new(format!("formatting `{name}` has no effect, as `keep` leaves it out"), "remove this, or keep the field").warning(),
+            false => unknown_field(name, types),
+        };
+        compiler.report(problem.at(name).at("outputs"));
+    }
+}

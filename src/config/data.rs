@@ -1,0 +1,186 @@
+//! The `data` section.
+
+use crate::graph::limits::parse_bytes;
+use crate::graph::problem::Problem;
+use crate::graph::types::{Kind, Types};
+use crate::ops::compile::unknown_field;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+/// How files become batches.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Data {
+    /// For each field, its folder under the input folder. Files are paired by relative path, less the extension.
+    pub source: IndexMap<String, Source>,
+    /// `folders` adds the field `label`: the place of the sample's class folder among their sorted names.
+    pub labels: Option<Labels>,
+    /// `[0%, 70%]`: a part of a fixed pseudo-random order of the relative paths. It never depends on the seed.
+    #[schemars(inner(pattern(r"^(100(\.0+)?|[0-9]{1,2}(\.[0-9]+)?) ?%$")))]
+    pub split: Option<[String; 2]>,
+    /// A new order in each epoch.
+    pub shuffle: bool,
+    /// The samples in a batch. A caller's argument wins.
+    #[default(32)]
+    #[schemars(range(min = 1, max = 1 << 24))]
+    #[serde(rename = "batch size")]
+    pub batch_size: usize,
+    /// Leave out a last batch that is short.
+    #[serde(rename = "drop last")]
+    pub drop_last: bool,
+    /// What happens when the samples do not divide evenly among the ranks.
+    #[serde(rename = "uneven ranks")]
+    pub uneven_ranks: UnevenRanks,
+    /// What happens to a file that cannot be used. It is always reported.
+    #[serde(rename = "on error")]
+    pub on_error: OnError,
+    /// Whether a file's EXIF orientation is followed.
+    pub exif: Exif,
+    /// Keep up to this much of the decoded samples in memory, as in `4 GiB`. Default: none.
+    #[schemars(pattern(r"^[0-9]+(\.[0-9]+)? ?([kKMGT]i?)?B$"))]
+    pub cache: Option<String>,
+}
+
+/// Where a field's files are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Source {
+    /// A folder under the input folder.
+    Folder(String),
+    /// The same, with options.
+    Options(SourceOptions),
+}
+
+/// Where a field's files are, and how they are read.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["path"]))]
+#[non_exhaustive]
+pub struct SourceOptions {
+    /// A folder under the input folder, or for `coco` a file.
+    pub path: String,
+    /// The end of these files' names, left out for pairing: `x4` pairs `0001x4.png` with `0001.png`.
+    pub suffix: Option<String>,
+    /// The format of annotations.
+    pub format: Option<LabelFormat>,
+    /// What happens to a sample that has no file here.
+    pub missing: Missing,
+}
+
+/// A format of annotations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum LabelFormat {
+    /// A text file for each image, with a line `class cx cy w h` for each box.
+    Yolo,
+    /// One JSON file for all images.
+    Coco,
+}
+
+/// What happens to a sample that lacks a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Missing {
+    /// It is an error that names the file, and follows `on error`.
+    #[default]
+    Error,
+    /// The sample is no part of the dataset.
+    Skip,
+    /// The sample has no boxes.
+    Empty,
+}
+
+/// Where labels come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Labels {
+    /// The folders directly under the input folder are the classes.
+    Folders,
+}
+
+/// How ranks get equally many batches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum UnevenRanks {
+    /// Repeat samples.
+    #[default]
+    Pad,
+    /// Leave samples out.
+    Drop,
+    /// Deliver each sample once, for exact validation. Ranks may differ by a batch.
+    Keep,
+}
+
+/// What happens to a file that cannot be used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OnError {
+    /// Stop with an error.
+    #[default]
+    Fail,
+    /// Leave the batch shorter.
+    Skip,
+    /// Use the next good file, with the same random draws.
+    Replace,
+}
+
+/// What happens to a file's orientation tag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Exif {
+    /// Turn the picture upright.
+    #[default]
+    Apply,
+    /// Take the pixels as they are stored.
+    Ignore,
+}
+
+impl Source {
+    pub(crate) fn options(&self) -> SourceOptions {
+        match self {
+            Source::Folder(path) => SourceOptions { path: path.clone(), ..SourceOptions::default() },
+            Source::Options(options) => options.clone(),
+        }
+    }
+}
+
+impl Data {
+    /// In percent.
+    pub(crate) fn split_ends(&self) -> Option<[f64; 2]> {
+        let [start, end] = self.split.as_ref()?.each_ref().map(|end| end.trim_end_matches([' ', '%']).parse().ok());
+        Some([start?, end?])
+    }
+
+    pub(crate) fn cache_bytes(&self) -> usize {
+        self.cache.as_deref().and_then(parse_bytes).unwrap_or(0)
+    }
+
+    pub(super) fn check(&self, inputs: &Types) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        if self.split_ends().is_some_and(|[start, end]| start >= end) {
+            problems.push(Problem::new("the split is empty", "write `[start, end]`, as in `[0%, 70%]`").at("split"));
+        }
+        for (name, source) in &self.source {
+            let SourceOptions { format, missing, .. } = source.options();
+            let problem = match inputs.get(name).map(|field| &field.kind) {
+                None => unknown_field(name, inputs),
+                Some(Kind::Boxes(_)) => continue,
+                _ if format.is_some() => Problem::new(format!("`format` is for boxes, and `{name}` is none"), "remove it").at("format"),
+                _ if missing == Missing::Empty => Problem::new("only boxes can be `empty`", "use `skip` or `error`").at("missing"),
+                _ => continue,
+            };
+            problems.push(problem.at(name).at("source"));
+        }
+        problems.into_iter().map(|problem| problem.at("data")).collect()
+    }
+}

@@ -1,0 +1,250 @@
+//! The `inputs` section.
+
+use crate::graph::check::check_new_name;
+use crate::graph::limits;
+use crate::graph::params::{Size, show_size};
+use crate::graph::problem::{Outcome, Problem, listed, suggest};
+use crate::graph::types::{BoxRules, Extent, FieldType, Kind, Types};
+use crate::kernels::dtype::DType;
+use crate::plan::annotations::BoxFormat;
+use crate::plan::filter::Interpolation;
+use indexmap::IndexMap;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+/// What a field holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum InputKind {
+    /// `[H, W, C]`, with any channel count.
+    #[default]
+    Image,
+    /// Integer ids, `[H, W]`, or `[K, H, W]` with `of`.
+    Mask,
+    /// Depth and the like: it follows geometry, and value steps touch it only through `fields`.
+    Map,
+    /// `[K, 4]`.
+    Boxes,
+    /// `[K, 2]`, or `[K, 3]` with visibility.
+    Keypoints,
+    /// Any array, passed through.
+    Label,
+}
+
+/// What happens to a file with other channels than the input's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OtherChannels {
+    /// Grey, palette, alpha and CMYK files are converted as Pillow does it.
+    #[default]
+    Convert,
+    /// The file is an error, and follows `on error`.
+    Reject,
+}
+
+/// One field of a sample.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["kind"]))]
+#[non_exhaustive]
+pub struct Input {
+    /// What the field holds.
+    pub kind: InputKind,
+    /// Images (default 3) and maps (default 1): the channel count.
+    #[schemars(range(min = 1, max = limits::CHANNELS))]
+    pub channels: Option<usize>,
+    /// Images and maps: uint8, uint16, int16 or float32. Masks: any integer type. Default: uint8; float32 for maps.
+    #[schemars(schema_with = "dtype_schema")]
+    pub dtype: Option<DType>,
+    /// `[height, width]` in pixels, or one number, if every sample has it. It lets more be checked before a run.
+    pub size: Option<Size>,
+    /// Images and maps: `[black, white]`. Default: all of an unsigned integer dtype, otherwise none.
+    pub range: Option<[f64; 2]>,
+    /// Images: what a grey, palette, alpha or CMYK file gets. Default: convert.
+    #[serde(rename = "other channels")]
+    pub other_channels: Option<OtherChannels>,
+    /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside.
+    pub fill: Option<f64>,
+    /// Maps: how they are resampled. Default: nearest.
+    pub interpolation: Option<Interpolation>,
+    /// Masks and labels: the boxes or keypoints that their rows belong to, and are dropped with.
+    pub of: Option<String>,
+    /// The field whose size, times `scale`, is this one's.
+    pub like: Option<String>,
+    /// With `like`: this field's pixels along a side for each of the other's.
+    #[schemars(range(min = 1, max = 1024))]
+    pub scale: Option<usize>,
+    /// Boxes: the meaning of the four numbers, in and out. Default: xyxy.
+    pub format: Option<BoxFormat>,
+    /// Boxes: whether coordinates are fractions of the image's sides, in and out. Default: false.
+    pub normalized: Option<bool>,
+    /// Boxes: those with a shorter side, in output pixels, are dropped.
+    #[schemars(range(min = 0))]
+    #[serde(rename = "min size")]
+    pub min_size: Option<f64>,
+    /// Boxes: those with less of their area left are dropped.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(rename = "min visibility")]
+    pub min_visibility: Option<f64>,
+    /// Keypoints: rows that swap when the picture is mirrored, as in `[[1, 2], [3, 4]]`.
+    #[serde(rename = "flip pairs")]
+    pub flip_pairs: Option<Vec<[usize; 2]>>,
+    /// Labels: the number of classes, for steps that mix labels.
+    #[schemars(range(min = 1, max = 1 << 24))]
+    pub classes: Option<usize>,
+}
+
+pub(super) fn dtype_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "enum": DType::ALL})
+}
+
+impl InputKind {
+    fn keys(self) -> &'static [&'static str] {
+        match self {
+            InputKind::Image => &["channels", "dtype", "size", "range", "other channels", "like", "scale"],
+            InputKind::Mask => &["dtype", "size", "fill", "of", "like", "scale"],
+            InputKind::Map => &["channels", "dtype", "size", "range", "fill", "interpolation", "like", "scale"],
+            InputKind::Boxes => &["format", "normalized", "min size", "min visibility"],
+            InputKind::Keypoints => &["flip pairs"],
+            InputKind::Label => &["dtype", "of", "classes"],
+        }
+    }
+}
+
+impl Input {
+    /// Writes in the defaults that depend on the kind.
+    pub(super) fn fill_defaults(&mut self) {
+        fn fill<T>(key: &mut Option<T>, default: T) {
+            key.get_or_insert(default);
+        }
+        match self.kind {
+            InputKind::Image => {
+                fill(&mut self.channels, 3);
+                fill(&mut self.dtype, DType::U8);
+                fill(&mut self.other_channels, OtherChannels::Convert);
+            }
+            InputKind::Mask => fill(&mut self.dtype, DType::U8),
+            InputKind::Map => {
+                fill(&mut self.channels, 1);
+                fill(&mut self.dtype, DType::F32);
+                fill(&mut self.interpolation, Interpolation::Nearest);
+            }
+            InputKind::Boxes => {
+                fill(&mut self.format, BoxFormat::Xyxy);
+                fill(&mut self.normalized, false);
+                fill(&mut self.min_size, 0.0);
+                fill(&mut self.min_visibility, 0.0);
+            }
+            InputKind::Keypoints | InputKind::Label => {}
+        }
+    }
+
+    /// The defaults must have been filled in.
+    fn field_type(&self) -> FieldType {
+        let (dtype, channels) = (self.dtype.unwrap_or(DType::F32), self.channels.unwrap_or(1));
+        let range = self.range.or(dtype.limits().filter(|limits| limits[0] == 0.0));
+        let (scale, of) = (self.scale.filter(|_| self.like.is_some()).unwrap_or(1), self.of.clone());
+        let raster = |kind| FieldType { range, scale, ..FieldType::new(kind, dtype, channels) };
+        match self.kind {
+            InputKind::Image => raster(Kind::Image),
+            InputKind::Map => FieldType { fill: self.fill, ..raster(Kind::Map(self.interpolation.unwrap_or_default())) },
+            InputKind::Mask => FieldType { fill: self.fill, of, scale, ..FieldType::new(Kind::Mask, dtype, 1) },
+            InputKind::Boxes => {
+                let (format, normalized) = (self.format.unwrap_or_default(), self.normalized.unwrap_or_default());
+                let (min_size, min_visibility) = (self.min_size.unwrap_or(0.0), self.min_visibility.unwrap_or(0.0));
+                FieldType::new(Kind::Boxes(BoxRules { format, normalized, min_size, min_visibility }), DType::F32, 4)
+            }
+            InputKind::Keypoints => FieldType::new(Kind::Keypoints { flip_pairs: self.flip_pairs.clone().unwrap_or_default() }, DType::F32, 2),
+            InputKind::Label => FieldType { dtype: self.dtype, of, ..FieldType::new(Kind::Label { classes: self.classes }, dtype, 1) },
+        }
+    }
+
+    fn unused_keys(&self, field: &FieldType) -> Vec<Problem> {
+        let keys = serde_json::to_value(self).unwrap_or_default();
+        let given = keys.as_object().into_iter().flatten().filter(|(key, value)| *key != "kind" && !value.is_null());
+        let warn = |key: &String| {
+            let fix = format!("remove it; this kind takes {}", listed(self.kind.keys()));
+            Problem::new(format!("`{key}` has no effect on kind `{}`", field.kind.name()), fix).at(key).warning()
+        };
+        given.filter(|(key, _)| !self.kind.keys().contains(&key.as_str())).map(|(key, _)| warn(key)).collect()
+    }
+
+    fn check_values(&self, field: &FieldType) -> Outcome {
+        let dtype = field.dtype.unwrap_or(DType::F32);
+        let wrong = |key: &str, message: String, fix: &str| Err(Problem::new(message, fix).at(key));
+        match &field.kind {
+            Kind::Image | Kind::Map(_) if !DType::PIXELS.contains(&dtype) => {
+                wrong("dtype", format!("pixels cannot be {dtype}"), "use uint8, uint16, int16 or float32")
+            }
+            Kind::Image | Kind::Map(_) if field.range.is_some_and(|[black, white]| black >= white) => {
+                wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
+            }
+            Kind::Mask if dtype.is_float() => wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`"),
+            Kind::Mask if field.fill.is_some_and(|fill| !dtype.holds(fill)) => {
+                wrong("fill", format!("`fill` is no {dtype}"), "use an id that the dtype holds, or a wider dtype")
+            }
+            Kind::Keypoints { flip_pairs } => {
+                let rows = flip_pairs.as_flattened();
+                match rows.iter().enumerate().find(|(i, row)| rows[..*i].contains(row)) {
+                    Some((_, row)) => wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once"),
+                    None => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_references(&self, field: &FieldType, types: &Types) -> Outcome {
+        let refer = |key: &str, name: Option<&String>, what: &str, fits: &dyn Fn(&FieldType) -> bool| {
+            let Some(name) = name.filter(|name| !types.get(*name).is_some_and(fits)) else { return Ok(()) };
+            let known: Vec<&str> = types.iter().filter(|(_, other)| fits(other)).map(|(name, _)| name.as_str()).collect();
+            let fix = if known.is_empty() { "declare that field in `inputs`".into() } else { suggest(name, known) };
+            Err(Problem::new(format!("`{key}` must name {what}, and `{name}` is none"), fix).at(key))
+        };
+        refer("of", field.of.as_ref(), "boxes or keypoints", &|other| other.kind.is_annotation())?;
+        if !field.kind.is_raster() {
+            return match field.kind.is_annotation() && !types.values().any(|other| other.kind.is_raster()) {
+                true => Err(Problem::new("coordinates need an image to lie in", "declare an image in `inputs`")),
+                false => Ok(()),
+            };
+        }
+        if self.scale.is_some() && self.like.is_none() {
+            return Err(Problem::new("`scale` needs `like`", "name the coarser field, as in `like: image`").at("scale"));
+        }
+        refer("like", self.like.as_ref(), "an image, mask or map without a `scale`", &|other| other.kind.is_raster() && other.scale == 1)
+    }
+}
+
+/// The size that all spatial fields share, on the coarse grid.
+fn common_extent(inputs: &IndexMap<String, Input>, types: &Types, problems: &mut Vec<Problem>) -> Extent {
+    let mut first: Option<(&String, [usize; 2])> = None;
+    for ((name, input), field) in inputs.iter().zip(types.values()).filter(|(_, field)| field.kind.is_raster()) {
+        let Some(Size(size)) = input.size else { continue };
+        let (other, coarse) = *first.get_or_insert((name, size.map(|side| (side / field.scale).max(1))));
+        let expected = coarse.map(|side| side * field.scale);
+        if size != expected {
+            let message = format!("`{name}` is {}, but to go with `{other}` it must be {}", show_size(size), show_size(expected));
+            problems.push(Problem::new(message, "spatial fields have one size, unless `like` and `scale` relate them").at("size").at(name));
+        }
+    }
+    first.map_or(Extent::Open, |(_, size)| Extent::Known(size))
+}
+
+pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Problem>) {
+    let mut types: Types = inputs.iter().map(|(name, input)| (name.clone(), input.field_type())).collect();
+    let mut problems = Vec::new();
+    if inputs.is_empty() {
+        problems.push(Problem::new("there are no inputs", "declare one, or remove `inputs` for the default"));
+    }
+    for ((name, input), field) in inputs.iter().zip(types.values()) {
+        let outcomes = [check_new_name(&Types::new(), name), input.check_values(field), input.check_references(field, &types)];
+        let found = outcomes.into_iter().filter_map(Result::err).chain(input.unused_keys(field));
+        problems.extend(found.map(|problem| problem.at(name)));
+    }
+    let extent = common_extent(inputs, &types, &mut problems);
+    types.values_mut().filter(|field| field.kind.is_spatial()).for_each(|field| field.extent = extent);
+    (types, problems.into_iter().map(|problem| problem.at("inputs")).collect())
+}

@@ -1,0 +1,206 @@
+//! From files and overrides to a checked config.
+
+use super::compile::{Graph, compile};
+use super::diagnostic::{ConfigError, Diagnostic, Report, Severity};
+use super::model::VERSION;
+use super::schema::CROPPING_KEYS;
+use super::tree::{Entry, Item, Span, Tree};
+use super::validate::Validator;
+use super::{Config, layer, text, yaml};
+use crate::graph::limits;
+use crate::graph::node::Node;
+use crate::graph::problem::KeyPath;
+use std::collections::HashMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub enum Layer {
+    File(PathBuf),
+    Text { name: String, text: String },
+    /// The value is YAML.
+    Override { path: String, value: String },
+}
+
+pub struct Loaded {
+    pub config: Config,
+    pub graph: Graph,
+    pub warnings: Vec<Diagnostic>,
+    /// `file:line:column` of each step, by its key.
+    pub places: HashMap<u64, String>,
+}
+
+#[derive(Default)]
+struct Stack {
+    report: Report,
+    tree: Option<Tree>,
+    /// The files that are being read, to find cycles.
+    chain: Vec<PathBuf>,
+    files: usize,
+    broken: Vec<KeyPath>,
+    /// Something was lost that later checks rest on.
+    is_incomplete: bool,
+}
+
+fn read(path: &Path) -> Result<String, (String, &'static str)> {
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path).and_then(|file| file.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes));
+    file.map_err(|error| (error.to_string(), "check the path; one in `inherit` is relative to its file"))?;
+    if bytes.len() as u64 > limits::CONFIG_BYTES {
+        return Err((format!("it is larger than the limit of {} bytes", limits::CONFIG_BYTES), "check that this is the config file"));
+    }
+    text::decode(&bytes).map_err(|reason| (reason, "save it as UTF-8"))
+}
+
+impl Stack {
+    fn fail(&mut self, stage: &'static str, span: Span, message: String, fix: &str) {
+        self.report.error(stage, span, message, fix);
+        self.is_incomplete = true;
+    }
+
+    fn add_file(&mut self, path: &Path, named_at: Option<Span>) {
+        let name = path.display().to_string();
+        let identity = path.canonicalize().unwrap_or(path.to_path_buf());
+        self.files += 1;
+        let text = match read(path) {
+            _ if self.chain.contains(&identity) => Err(("it inherits from itself, in a cycle".to_string(), "remove one `inherit` of the cycle")),
+            _ if self.files > limits::CONFIG_FILES => Err((format!("it is past the limit of {} files in a config", limits::CONFIG_FILES), "inherit less")),
+            text => text,
+        };
+        match text {
+            Ok(text) => {
+                self.chain.push(identity);
+                self.add_text(&name, &text, path.parent().unwrap_or(Path::new("")));
+                self.chain.pop();
+            }
+            Err((reason, fix)) => {
+                let span = named_at.unwrap_or_else(|| self.report.add_text(&name, ""));
+                self.fail("layer", span, format!("cannot read `{name}`: {reason}"), fix);
+            }
+        }
+    }
+
+    fn parse(&mut self, text: &str, is_json: bool, start: Span, span_of_all: Option<Span>) -> Option<Tree> {
+        let parsed = yaml::parse(text, is_json, start);
+        parsed.map_err(|error| self.fail("syntax", span_of_all.unwrap_or(error.span), error.message, &error.fix)).ok()
+    }
+
+    fn add_text(&mut self, name: &str, text: &str, folder: &Path) {
+        let start = self.report.add_text(name, text);
+        let Some(mut tree) = self.parse(text, name.to_lowercase().ends_with(".json"), start, None) else { return };
+        if tree.is_null() {
+            return self.fail("structure", start, "the config is empty".into(), "add `steps`, or `dest size` for cropping");
+        }
+        if let Some(version) = tree.get("version").filter(|version| version.number().is_some_and(|number| number > VERSION.into())) {
+            let message = format!("this config has version {}, and this augspec reads up to version {VERSION}", version.to_json());
+            return self.fail("structure", version.span, message, "upgrade augspec");
+        }
+        let broken = self.validate(&mut tree, true);
+        tree.take("$schema");
+        let (inherit, set) = (tree.take("inherit"), tree.take("set"));
+        for base in inherit.iter().flat_map(|bases| if bases.text().is_some() { std::slice::from_ref(bases) } else { bases.items() }) {
+            self.add_file(&folder.join(base.text().unwrap_or_default()), Some(base.span));
+        }
+        if tree.get("steps").is_some() {
+            self.broken = broken;
+        }
+        match &mut self.tree {
+            Some(base) => layer::merge(base, tree),
+            None => self.tree = Some(tree),
+        }
+        set.iter().flat_map(Tree::entries).for_each(|entry| self.set(entry.clone()));
+    }
+
+    /// Returns the steps that are broken.
+    fn validate(&mut self, tree: &mut Tree, partial: bool) -> Vec<KeyPath> {
+        let keys = |tree: &Tree| tree.entries().iter().map(|entry| entry.key.clone()).collect::<Vec<_>>();
+        let before = keys(tree);
+        let mut validator = Validator::new(&mut self.report, partial);
+        let is_valid = validator.check_config(tree);
+        let after = keys(tree);
+        // Types can be checked without these, but not without the others.
+        let is_harmless = |key: &String| ["seed", "outputs", "keep", "data"].contains(&key.as_str());
+        let is_lost = |key: &String| !after.iter().any(|kept| super::spelling::is_same_name(key, kept));
+        self.is_incomplete |= !is_valid && (before.is_empty() || before.iter().any(|key| is_lost(key) && !is_harmless(key)));
+        validator.broken
+    }
+
+    fn set(&mut self, entry: Entry) {
+        // A path into a broken step would only give a second error.
+        let is_clouded = self.is_incomplete || !self.broken.is_empty();
+        if let Some(tree) = self.tree.as_mut() {
+            let mut unheard = Report::default();
+            layer::set(tree, entry, if is_clouded { &mut unheard } else { &mut self.report });
+        }
+    }
+
+    fn add_override(&mut self, path: &str, value: &str) {
+        let start = self.report.add_text("--set", &format!("{path}={value}"));
+        let span = Span { width: path.chars().count(), ..start };
+        let value_span = Span { column: span.width + 1, width: value.chars().count(), ..start };
+        if let Some(mut value) = self.parse(value, false, start, Some(value_span)) {
+            value.move_to(value_span);
+            self.set(Entry { key: path.to_string(), span, value });
+        }
+    }
+
+    fn check_form(&mut self, tree: &Tree) {
+        match CROPPING_KEYS.iter().find_map(|key| tree.entry(key)) {
+            Some(entry) if tree.get("dest size").is_none() => {
+                let message = format!("`{}` is a key of `cropping`, which needs `dest size`", entry.key);
+                self.fail("structure", entry.span, message, "add the side of `src`, as in `dest size: 64`");
+            }
+            None if tree.get("steps").is_none() => {
+                let fix = "add `steps`, or `dest size` for cropping; `steps: []` only reads and formats";
+                self.fail("structure", tree.span, "the config has no steps".into(), fix);
+            }
+            _ => {}
+        }
+    }
+
+    fn compile(&mut self) -> Option<(Config, Graph, HashMap<u64, String>)> {
+        let mut tree = self.tree.take().filter(|tree| matches!(tree.item, Item::Map(_)))?;
+        let mut broken = self.validate(&mut tree, self.is_incomplete);
+        broken.append(&mut self.broken);
+        if !self.is_incomplete {
+            self.check_form(&tree);
+        }
+        if self.is_incomplete {
+            return None;
+        }
+        let config = serde_json::from_value::<Config>(tree.to_json());
+        let mut config = config.map_err(|error| self.fail("structure", tree.span, error.to_string(), "correct that value")).ok()?;
+        let (graph, problems) = compile(&mut config, broken);
+        for problem in problems {
+            let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
+            self.report.add(severity, "type", tree.locate(&problem.path), problem.message, problem.fix);
+        }
+        let mut places = HashMap::new();
+        let mut nodes: Vec<&Node> = graph.nodes.iter().collect();
+        while let Some(node) = nodes.pop() {
+            places.insert(node.key, self.report.place(tree.locate(&node.path)));
+            nodes.extend(node.children());
+        }
+        Some((config, graph, places))
+    }
+}
+
+pub fn load(layers: &[Layer]) -> Result<Loaded, ConfigError> {
+    if layers.iter().all(|layer| matches!(layer, Layer::Override { .. })) {
+        return Err(ConfigError::about("<config>", "no config was given".into(), "give a file or a text"));
+    }
+    let mut stack = Stack::default();
+    for layer in layers {
+        match layer {
+            Layer::File(path) => stack.add_file(path, None),
+            Layer::Text { name, text } => stack.add_text(name, &text::tidy(text), Path::new("")),
+            Layer::Override { path, value } => stack.add_override(path, value),
+        }
+    }
+    let compiled = stack.compile().filter(|_| stack.report.errors == 0);
+    let diagnostics = stack.report.finish();
+    match compiled {
+        Some((config, graph, places)) => Ok(Loaded { config, graph, warnings: diagnostics, places }),
+        None => Err(ConfigError { diagnostics }),
+    }
+}

@@ -1,0 +1,24 @@
+//! A pipeline's description, as typed structs. Their fields are the keys of a config file.
+
+pub(crate) mod compile;
+mod data;
+pub(crate) mod diagnostic;
+mod fields;
+mod layer;
+pub(crate) mod load;
+mod model;
+mod outputs;
+mod positions;
+pub(crate) mod schema;
+mod spelling;
+pub(crate) mod text;
+pub(crate) mod tree;
+mod validate;
+pub(crate) mod yaml;
+
+pub use crate::plan::annotations::BoxFormat;
+pub use data::{Data, Exif, LabelFormat, Labels, Missing, OnError, Source, SourceOptions, UnevenRanks};
+pub use fields::{Input, InputKind, OtherChannels};
+pub use model::Config;
+pub use outputs::{Layout, Output};
+pub(crate) use outputs::OutputSpec;

@@ -1,0 +1,89 @@
+//! What goes into a pipeline, and what comes out.
+
+use super::error::DataError;
+use crate::kernels::dtype::Element;
+use crate::plan::tensor::{Tensor, TensorView};
+use ndarray::ArrayViewD;
+
+/// One sample's arrays, by field name.
+#[derive(Clone)]
+pub struct Sample<'a> {
+    pub(crate) index: u64,
+    pub(crate) fields: Vec<(String, TensorView<'a>)>,
+    /// Its file, for messages.
+    pub(crate) source: Option<String>,
+    /// Its planned place in the batch, if samples before it were skipped.
+    pub(crate) slot: Option<u64>,
+}
+
+impl<'a> Sample<'a> {
+    /// `index` is its position in the dataset. With the seed and the epoch, it fixes the random draws.
+    pub fn new(index: u64) -> Sample<'a> {
+        Sample { index, fields: Vec::new(), source: None, slot: None }
+    }
+
+    /// Adds a field. An image is `[H, W, C]`, or `[H, W]` for one channel.
+    #[must_use]
+    pub fn with(mut self, name: &str, array: impl Into<TensorView<'a>>) -> Sample<'a> {
+        self.fields.retain(|(other, _)| other != name);
+        self.fields.push((name.to_string(), array.into()));
+        self
+    }
+
+    pub(crate) fn label(&self) -> String {
+        self.source.as_ref().map_or_else(|| format!("sample {}", self.index), |source| format!("sample {} ({source})", self.index))
+    }
+
+    pub(crate) fn error(&self, culprit: Option<usize>, problem: impl std::fmt::Display) -> DataError {
+        DataError { sample: Some(self.index), message: format!("{}: {problem}", self.label()), culprit }
+    }
+}
+
+/// One output of a batch.
+#[derive(Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Field {
+    /// The samples along the first axis.
+    Stacked(Tensor),
+    /// An array for each sample, under `stack: false`.
+    List(Vec<Tensor>),
+}
+
+/// A pipeline's outputs for some samples.
+#[derive(Debug, Default, PartialEq)]
+pub struct Batch {
+    pub(crate) index: Vec<u64>,
+    pub(crate) fields: Vec<(String, Field)>,
+    /// For each sample, the steps that applied and their draws. Empty unless asked for.
+    pub(crate) trace: Vec<Vec<serde_json::Value>>,
+}
+
+impl Batch {
+    /// The samples' positions in the dataset.
+    pub fn index(&self) -> &[u64] {
+        &self.index
+    }
+
+    /// The outputs, in the config's order.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> {
+        self.fields.iter().map(|(name, field)| (name.as_str(), field))
+    }
+
+    /// Takes the outputs.
+    pub fn into_fields(self) -> impl Iterator<Item = (String, Field)> {
+        self.fields.into_iter()
+    }
+
+    /// A stacked output, or `None` if there is none of that name.
+    pub fn tensor(&self, name: &str) -> Option<&Tensor> {
+        match self.fields().find(|(other, _)| *other == name)? {
+            (_, Field::Stacked(tensor)) => Some(tensor),
+            _ => None,
+        }
+    }
+
+    /// A stacked output as an `ndarray` view, or `None` if there is none of that name and element type.
+    pub fn array<T: Element>(&self, name: &str) -> Option<ArrayViewD<'_, T>> {
+        self.tensor(name)?.array()
+    }
+}

@@ -1,0 +1,49 @@
+//! The maps of a pass, ready to run on rows.
+
+use crate::kernels::colour::matrix;
+use crate::kernels::levels::LevelTable;
+use crate::kernels::row::Row;
+use crate::kernels::simd::Isa;
+use crate::plan::map::{Map, PixelFunction};
+
+enum Stage<'a> {
+    Levels(LevelTable),
+    Matrix(Vec<f32>),
+    Function(&'a dyn PixelFunction),
+}
+
+pub struct Chain<'a> {
+    isa: Isa,
+    stages: Vec<Stage<'a>>,
+    /// The layout in which it takes and leaves rows.
+    pub planar: bool,
+    most_channels: usize,
+}
+
+impl<'a> Chain<'a> {
+    pub fn new(isa: Isa, maps: &'a [Map], channels: usize, wants_planes: bool) -> Chain<'a> {
+        let planar = wants_planes || maps.iter().any(|map| !matches!(map, Map::Levels(_)));
+        let prepare = |map: &'a Map| match map {
+            Map::Levels(levels) => Stage::Levels(LevelTable::new(levels, planar)),
+            Map::Matrix(rows) => Stage::Matrix(rows.iter().flatten().map(|&weight| weight as f32).collect()),
+            Map::Function(function) => Stage::Function(function.as_ref()),
+        };
+        let most_channels = maps.iter().fold(channels, |most, map| most.max(map.channels_after(most)));
+        Chain { isa, stages: maps.iter().map(prepare).collect(), planar, most_channels }
+    }
+
+    pub fn new_row(&self, width: usize) -> Row {
+        Row::new(width, self.most_channels)
+    }
+
+    pub fn apply(&self, row: &mut Row) {
+        row.arrange(self.isa, self.planar);
+        for stage in &self.stages {
+            match stage {
+                Stage::Levels(table) => table.apply(self.isa, row),
+                Stage::Matrix(weights) => matrix(self.isa, weights, row),
+                Stage::Function(function) => function.row(self.isa, row),
+            }
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Holds a sample's arrays to the declared inputs, and turns them into values.
+
+use super::batch::Sample;
+use crate::config::compile::{Graph, LABEL};
+use crate::graph::limits;
+use crate::graph::params::show_size;
+use crate::graph::problem::listed;
+use crate::graph::types::{BoxRules, FieldType, Kind};
+use crate::kernels::dtype::DType;
+use crate::kernels::reduce::extremes;
+use crate::kernels::simd::Isa;
+use crate::kernels::view::Shape;
+use crate::plan::annotations::{BoundingBox, Boxes, Keypoint, Keypoints};
+use crate::plan::image::{Image, Primitive};
+use crate::plan::tensor::TensorView;
+use crate::plan::value::{Fields, Raster, Value};
+use std::sync::Arc;
+
+/// Coordinates may overshoot the picture by this share of its side, as rounded label files do.
+const COORDINATE_SLACK: f64 = 1e-3;
+/// Values may overshoot a declared range by this share of it.
+const RANGE_SLACK: f64 = 1e-3;
+
+/// The `inputs` line that would take `array`.
+fn fitting_line(name: &str, array: &TensorView, kind: Option<&Kind>) -> String {
+    let (dtype, shape) = (array.dtype, &array.shape[..]);
+    let kind = kind.map_or_else(
+        || match shape {
+            [_, 4] if name.contains("box") => "boxes",
+            [_, 2 | 3] if name.contains("point") => "keypoints",
+            [_, _] if !dtype.is_float() && !name.contains("image") => "mask",
+            [_, _] | [_, _, _] => "image",
+            _ => "label",
+        },
+        Kind::name,
+    );
+    let keys = match (kind, shape) {
+        ("image" | "map", [_, _] | [_, _, _]) if DType::PIXELS.contains(&dtype) => format!(", channels: {}, dtype: {dtype}", shape.get(2).unwrap_or(&1)),
+        ("image" | "map", [_, _] | [_, _, _]) => {
+            return format!("convert it to float32 and declare `inputs: {{{name}: {{kind: {kind}, channels: {}, dtype: float32}}}}`", shape.get(2).unwrap_or(&1));
+        }
+        ("mask", _) if dtype.is_float() => return "convert it to integers, or declare it with `kind: map`".to_string(),
+        ("mask" | "label", _) => format!(", dtype: {dtype}"),
+        _ => String::new(),
+    };
+    format!("declare `inputs: {{{name}: {{kind: {kind}{keys}}}}}`")
+}
+
+struct Given<'s> {
+    name: &'s str,
+    field: &'s FieldType,
+    array: &'s TensorView<'s>,
+    /// The sample's place in the batch, and the array's in the sample.
+    place: [usize; 2],
+}
+
+impl Given<'_> {
+    fn mismatch(&self, expected: &str, fix: &str) -> String {
+        format!("`{}` is {} {:?}, but the config expects {expected}; {fix}", self.name, self.array.dtype, self.array.shape)
+    }
+
+    fn input(&self, shape: Shape, dtype: DType, offset: usize) -> Image {
+        Image::new(shape, dtype, Primitive::Input { sample: self.place[0], field: self.place[1], offset })
+    }
+
+    fn raster_size(&self) -> Result<[usize; 2], String> {
+        let Given { name, field, array, .. } = self;
+        let (axes, is_mask) = (&array.shape[..], field.kind == Kind::Mask);
+        let (size, channels) = match (axes, field.of.is_some()) {
+            (&[_, height, width], true) | (&[height, width], false) => ([height, width], 1),
+            (&[height, width, channels], false) if !is_mask || channels == 1 => ([height, width], channels),
+            (_, true) => return Err(self.mismatch("[K, H, W]", "give one mask for each box")),
+            _ => return Err(self.mismatch(if is_mask { "[H, W]" } else { "[H, W, C]" }, "give one sample's array in that shape")),
+        };
+        if channels != field.channels || Some(array.dtype) != field.dtype {
+            let fix = match axes {
+                [first, _, _] if *first == field.channels && channels != field.channels => "it seems to be [C, H, W]: move the channels last".into(),
+                _ => fitting_line(name, array, Some(&field.kind)),
+            };
+            return Err(self.mismatch(&field.to_string(), &fix));
+        }
+        if size.iter().any(|side| !(1..=limits::SIDE).contains(side)) {
+            return Err(format!("`{name}` is {}; a side must be from 1 to the limit of {} pixels", show_size(size), limits::SIDE));
+        }
+        if field.size().is_some_and(|declared| declared != size) {
+            return Err(self.mismatch(&field.to_string(), &format!("correct `size` in `inputs`, or remove it; this one has `size: {size:?}`")));
+        }
+        Ok(size)
+    }
+
+    fn check_range(&self, isa: Isa) -> Result<(), String> {
+        let Some([black, white]) = self.field.range.filter(|&range| Some(range) != self.array.dtype.limits()) else { return Ok(()) };
+        let [low, high] = extremes(isa, self.array.dtype, self.array.bytes()).map(f64::from);
+        let slack = (white - black) * RANGE_SLACK;
+        if low < black - slack || high > white + slack {
+            let fix = "correct `range` in `inputs`, or remove it and `clip` first";
+            return Err(format!("`{}` has values from {low} to {high}, outside its range {black}..{white}; {fix}", self.name));
+        }
+        Ok(())
+    }
+
+    fn raster(&self, size: [usize; 2]) -> Value {
+        let (field, dtype) = (self.field, self.array.dtype);
+        if field.kind != Kind::Mask {
+            let image = self.input(Shape::new(size, field.channels), dtype, 0);
+            let (interpolation, fill) = match field.kind {
+                Kind::Map(interpolation) => (Some(interpolation), Some(vec![field.fill.unwrap_or(0.0) as f32; field.channels])),
+                _ => (None, None),
+            };
+            return Value::Raster(Raster { image, interpolation, fill, scale: field.scale });
+        }
+        let shape = Shape::new(size, dtype.size());
+        let rules = |image| Raster { scale: field.scale, ..Raster::mask(image, dtype, field.fill.unwrap_or(0.0)) };
+        if field.of.is_none() {
+            return Value::Raster(rules(self.input(shape, DType::U8, 0)));
+        }
+        let masks = (0..self.array.shape[0]).map(|i| self.input(shape, DType::U8, i * shape.elements())).collect();
+        Value::Instances { masks, blank: rules(Image::filled(size, vec![0.0; dtype.size()], DType::U8)) }
+    }
+
+    /// The rows of `[K, columns]`. An empty list has none.
+    fn rows(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, String> {
+        match self.array.shape[..] {
+            [0] => Ok(Vec::new()),
+            [_, len] if columns.contains(&len) => Ok(self.array.values().collect::<Vec<_>>().chunks(len).map(<[f64]>::to_vec).collect()),
+            _ => Err(self.mismatch(&self.field.to_string(), "give one row for each, and put their classes in a field of kind `label`")),
+        }
+    }
+
+    fn boxes(&self, rules: BoxRules, frame: [usize; 2]) -> Result<Value, String> {
+        let read = |(i, row): (usize, &Vec<f64>)| {
+            let side = |k: usize| frame[1 - k % 2] as f64;
+            let given = rules.format.corners([row[0], row[1], row[2], row[3]]);
+            let shares: [f64; 4] = std::array::from_fn(|k| if rules.normalized { given[k] } else { given[k] / side(k) });
+            let problem = if !shares.iter().all(|share| (-COORDINATE_SLACK..=1.0 + COORDINATE_SLACK).contains(share)) {
+                format!("reaches outside the {} image", show_size(frame))
+            } else if shares[2] < shares[0] || shares[3] < shares[1] {
+                "has a negative size".to_string()
+            } else {
+                let corners = std::array::from_fn(|k| (given[k] * if rules.normalized { side(k) } else { 1.0 }).clamp(0.0, side(k)));
+                return Ok(BoundingBox { corners, visibility: 1.0 });
+            };
+            let row: Vec<f32> = row.iter().map(|&number| number as f32).collect();
+            Err(format!("box {i} of `{}`, {row:?}, {problem}; correct it, or `format` and `normalized` in `inputs`", self.name))
+        };
+        let items = self.rows(&[4])?.iter().enumerate().map(read).collect::<Result<_, _>>()?;
+        Ok(Value::Boxes(Boxes { frame, items, min_size: rules.min_size, min_visibility: rules.min_visibility }))
+    }
+
+    fn keypoints(&self, flip_pairs: &[[usize; 2]], frame: [usize; 2]) -> Result<Value, String> {
+        let rows = self.rows(&[2, 3])?;
+        if let Some(i) = rows.iter().position(|row| row.iter().any(|number| !number.is_finite())) {
+            return Err(format!("keypoint {i} of `{}` is not finite; give it visibility 0 and any coordinates", self.name));
+        }
+        if let Some(row) = flip_pairs.as_flattened().iter().find(|&&row| row >= rows.len() && !rows.is_empty()) {
+            return Err(format!("`flip pairs` names row {row}, but `{}` has {} rows; correct one of them", self.name, rows.len()));
+        }
+        let items = rows.iter().map(|row| Keypoint { at: [row[0], row[1]], visibility: row.get(2).copied().unwrap_or(1.0), lost: false }).collect();
+        Ok(Value::Keypoints(Keypoints { frame, items, has_visibility: self.array.shape.get(1) == Some(&3), flip_pairs: flip_pairs.into() }))
+    }
+
+    fn label(&self, classes: Option<usize>) -> Result<Value, String> {
+        if let Some(classes) = classes.filter(|_| !self.array.dtype.is_float() && (self.array.shape.is_empty() || self.field.of.is_some()))
+            && let Some(class) = self.array.values().find(|class| !(0.0..classes as f64).contains(class))
+        {
+            return Err(format!("`{}` is class {class}, but there are {classes}, counted from 0; correct it, or `classes`", self.name));
+        }
+        Ok(Value::Array(Arc::new(self.array.to_tensor())))
+    }
+}
+
+/// The size of the coarse grid, which every raster must agree on.
+fn common_frame(given: &[Given]) -> Result<[usize; 2], String> {
+    let mut rasters: Vec<&Given> = given.iter().filter(|given| given.field.kind.is_raster()).collect();
+    rasters.sort_by_key(|given| given.field.scale);
+    let Some(first) = rasters.first() else { return Ok([1, 1]) };
+    let frame = first.raster_size()?;
+    for other in &rasters[1..] {
+        let (size, expected) = (other.raster_size()?, frame.map(|side| side * other.field.scale));
+        if size != expected {
+            let sizes = format!("`{}` is {}, but to go with `{}` it must be {}", other.name, show_size(size), first.name, show_size(expected));
+            return Err(format!("{sizes}; spatial fields have one size, unless `like` and `scale` relate them"));
+        }
+    }
+    Ok(frame)
+}
+
+/// `place` is the sample's in its batch.
+pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<Fields, String> {
+    if let Some((name, array)) = sample.fields.iter().find(|(name, _)| !graph.inputs.contains_key(name)) {
+        return Err(format!("the config has no input `{name}`, only {}; rename it, or {}", listed(graph.inputs.keys()), fitting_line(name, array, None)));
+    }
+    let mut given = Vec::with_capacity(graph.inputs.len());
+    for (name, field) in &graph.inputs {
+        match sample.fields.iter().position(|(other, _)| other == name) {
+            Some(found) => given.push(Given { name, field, array: &sample.fields[found].1, place: [place, found] }),
+            None if name == LABEL && graph.label_is_optional => {}
+            None => return Err(format!("the input `{name}` is missing; give it, or remove it from `inputs`")),
+        }
+    }
+    let frame = common_frame(&given)?;
+    let value = |one: &Given| {
+        if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name))
+            && owner.array.shape.first() != one.array.shape.first()
+        {
+            let rows = owner.array.shape.first().unwrap_or(&0);
+            return Err(one.mismatch(&format!("a row for each of the {rows} of `{}`", owner.name), "give equally many"));
+        }
+        one.check_range(isa)?;
+        match &one.field.kind {
+            Kind::Boxes(rules) => one.boxes(*rules, frame),
+            Kind::Keypoints { flip_pairs } => one.keypoints(flip_pairs, frame),
+            Kind::Label { classes } => one.label(*classes),
+            _ => Ok(one.raster(frame.map(|side| side * one.field.scale))),
+        }
+    };
+    given.iter().map(|one| Ok((one.name.into(), value(one)?))).collect::<Result<_, _>>().map(Fields)
+}

@@ -1,0 +1,18 @@
+//! Runs a typed graph on batches: plans each sample, then computes the outputs on all threads.
+
+pub mod batch;
+mod chain;
+mod collate;
+pub mod error;
+mod explain;
+mod fused;
+mod gather;
+mod intake;
+pub mod pipeline;
+mod plain;
+pub mod planner;
+mod reader;
+pub mod render;
+pub mod scenes;
+pub mod threads;
+mod write;

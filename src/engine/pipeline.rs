@@ -1,0 +1,200 @@
+//! The compiled pipeline.
+
+use super::batch::{Batch, Sample};
+use super::error::DataError;
+use super::planner::{Planner, Request};
+use super::render::Executor;
+use super::threads::Threads;
+use super::write::write_outputs;
+use crate::config::compile::Graph;
+use crate::config::diagnostic::{ConfigError, Diagnostic};
+use crate::config::load::{Layer, Loaded, load};
+use crate::config::{Config, Output, yaml};
+use crate::graph::node::Node;
+use crate::kernels::buffer::Pool;
+use crate::kernels::simd::Isa;
+use crate::plan::tensor::TensorView;
+use sha2::{Digest, Sha256};
+use std::path::Path;
+use std::sync::Arc;
+
+/// Layers configs and overrides, in the order of the calls.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Builder {
+    layers: Vec<Layer>,
+    threads: Option<usize>,
+}
+
+impl Builder {
+    /// Adds a YAML or JSON file.
+    pub fn file(mut self, path: impl AsRef<Path>) -> Builder {
+        self.layers.push(Layer::File(path.as_ref().to_path_buf()));
+        self
+    }
+
+    /// Adds YAML text. Its `inherit` is relative to the working folder.
+    pub fn text(mut self, text: &str) -> Builder {
+        self.layers.push(Layer::Text { name: "<config>".to_string(), text: text.to_string() });
+        self
+    }
+
+    /// Changes one value, as `--set` does. `value` is YAML.
+    pub fn set(mut self, path: &str, value: &str) -> Builder {
+        self.layers.push(Layer::Override { path: path.to_string(), value: value.to_string() });
+        self
+    }
+
+    /// The threads that work on a batch, the caller's included. Default: all cores, divided by `LOCAL_WORLD_SIZE`.
+    pub fn threads(mut self, count: usize) -> Builder {
+        self.threads = Some(count);
+        self
+    }
+
+    /// Checks and compiles. The error lists everything that is wrong.
+    pub fn build(self) -> Result<Pipeline, ConfigError> {
+        let isa = Isa::from_environment().map_err(|problem| ConfigError::about("AUGSPEC_SIMD", problem, "unset it"))?;
+        if self.threads == Some(0) {
+            return Err(ConfigError::about("threads", "a pipeline cannot run on 0 threads".into(), "give 1 or more"));
+        }
+        let (loaded, threads) = (Arc::new(load(&self.layers)?), Arc::new(Threads::new(self.threads)));
+        Ok(Pipeline { loaded, threads, pool: Pool::default(), isa, executor: Executor::Fused(isa) })
+    }
+}
+
+/// A checked and compiled config. Clones are cheap and share threads and memory.
+#[derive(Clone)]
+pub struct Pipeline {
+    loaded: Arc<Loaded>,
+    threads: Arc<Threads>,
+    pool: Pool,
+    isa: Isa,
+    executor: Executor,
+}
+
+impl std::str::FromStr for Pipeline {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Pipeline, ConfigError> {
+        Pipeline::builder().text(text).build()
+    }
+}
+
+impl Pipeline {
+    /// For several layers, overrides or a thread count.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Loads a YAML or JSON file.
+    pub fn from_path(path: impl AsRef<Path>) -> Result<Pipeline, ConfigError> {
+        Pipeline::builder().file(path).build()
+    }
+
+    /// Loads YAML text.
+    #[allow(clippy::should_implement_trait, reason = "it does too; this one needs no import")]
+    pub fn from_str(text: &str) -> Result<Pipeline, ConfigError> {
+        text.parse()
+    }
+
+    /// Checks typed structs as it would check the file that they stand for.
+    pub fn from_config(config: &Config) -> Result<Pipeline, ConfigError> {
+        Pipeline::from_str(&yaml::write_exactly(config))
+    }
+
+    /// The config after layering, with its defaults filled in.
+    pub fn config(&self) -> &Config {
+        &self.loaded.config
+    }
+
+    /// What the config would better say otherwise.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.loaded.warnings
+    }
+
+    /// One self-contained config that loads to the same pipeline.
+    pub fn to_yaml(&self) -> String {
+        let mut config = self.config().clone();
+        for spec in &self.graph().outputs {
+            config.outputs.entry(spec.name.clone()).or_insert_with(Output::default).dtype = spec.dtype;
+        }
+        config.outputs.sort_by_cached_key(|name, _| self.graph().outputs.iter().position(|spec| spec.name == *name));
+        yaml::write(&serde_json::to_value(config).unwrap_or_default())
+    }
+
+    /// A hash of the resolved config. Spelling, comments and layering do not change it.
+    pub fn fingerprint(&self) -> String {
+        hex(&Sha256::digest(self.to_yaml())[..16])
+    }
+
+    /// Runs samples, which may differ in size, as one batch.
+    pub fn run(&self, samples: &[Sample], epoch: u64) -> Result<Batch, DataError> {
+        self.execute(samples, Request { epoch, ..Request::default() })
+    }
+
+    /// Runs arrays whose first axis counts the samples. `index` has each sample's position in the dataset.
+    pub fn batch<'a>(
+        &self,
+        fields: impl IntoIterator<Item = (&'a str, TensorView<'a>)>,
+        epoch: u64,
+        index: impl IntoIterator<Item = u64>,
+    ) -> Result<Batch, DataError> {
+        let mut samples: Vec<Sample> = index.into_iter().map(Sample::new).collect();
+        for (name, array) in fields {
+            if array.shape.first() != Some(&samples.len()) {
+                let message = format!("`{name}` is {:?}, but `index` has {} entries; put the samples on the first axis", array.shape, samples.len());
+                return Err(DataError::new(message));
+            }
+            samples = samples.into_iter().zip(array.split()).map(|(sample, slice)| sample.with(name, slice)).collect();
+        }
+        self.run(&samples, epoch)
+    }
+
+    pub(crate) fn execute(&self, samples: &[Sample], request: Request) -> Result<Batch, DataError> {
+        if samples.is_empty() {
+            return Err(DataError::new("the batch is empty; give at least one sample"));
+        }
+        let plans = Planner { pipeline: self, samples, request }.plan(&self.graph().nodes)?;
+        let fields = write_outputs(self, &self.graph().outputs, samples, &plans)?;
+        let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
+        Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
+    }
+
+    pub(crate) fn with_executor(&self, executor: Executor) -> Pipeline {
+        Pipeline { executor, ..self.clone() }
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.loaded.graph
+    }
+
+    pub(crate) fn place_of(&self, node: &Node) -> &str {
+        self.loaded.places.get(&node.key).map_or("", String::as_str)
+    }
+
+    pub(crate) fn threads(&self) -> &Threads {
+        &self.threads
+    }
+
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.pool
+    }
+
+    pub(crate) fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    pub(crate) fn executor(&self) -> Executor {
+        self.executor
+    }
+}
+
+impl std::fmt::Debug for Pipeline {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "Pipeline({})", self.fingerprint())
+    }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,178 @@
+//! Walks the graph for a batch: draws, and lowers each step to primitives.
+
+use super::batch::Sample;
+use super::error::DataError;
+use super::intake::intake;
+use super::pipeline::Pipeline;
+use crate::graph::limits;
+use crate::graph::lower::{Keys, Lower, Peers};
+use crate::graph::node::{Action, Node};
+use crate::graph::operator::AnyOperator;
+use crate::graph::random::{RandomKey, combine};
+use crate::graph::types::Types;
+use crate::kernels::view::{Format, ViewMut};
+use crate::plan::image::{Image, Primitive};
+use crate::plan::tensor::Tensor;
+use crate::plan::value::{Fields, Value};
+use serde_json::json;
+use std::sync::Arc;
+
+/// The part of a step's key that decides `p`, so that changing `p` moves no other draw.
+const GATE: u64 = u64::MAX;
+
+/// What fixes a batch's draws, and what is wanted beside its outputs.
+#[derive(Clone, Copy, Default)]
+pub struct Request {
+    pub epoch: u64,
+    /// In place of the config's.
+    pub seed: Option<u64>,
+    /// The index that was planned first, if that sample may have been skipped.
+    pub first_index: Option<u64>,
+    pub trace: bool,
+    /// Apply every step, whatever its `p` and `epochs`, and label the primitives with their steps.
+    pub explain: bool,
+}
+
+/// A sample being planned.
+pub struct Plan {
+    /// In the batch.
+    pub place: usize,
+    pub fields: Fields,
+    pub trace: Vec<serde_json::Value>,
+}
+
+pub struct Planner<'a> {
+    pub pipeline: &'a Pipeline,
+    pub samples: &'a [Sample<'a>],
+    pub request: Request,
+}
+
+/// The numbers of the views that the walk is in, from the outermost.
+type ViewPath<'v> = &'v [usize];
+
+impl Planner<'_> {
+    pub fn plan(&self, nodes: &[Node]) -> Result<Vec<Plan>, DataError> {
+        let (first, rest) = nodes.split_at(nodes.iter().position(|node| node.reads_batch).unwrap_or(nodes.len()));
+        let mut plans = self.pipeline.threads().try_map(self.samples.iter().enumerate(), |(place, sample)| {
+            let fields = intake(self.pipeline.graph(), sample, place, self.pipeline.isa()).map_err(|problem| sample.error(Some(place), problem))?;
+            let mut plan = [Plan { place, fields, trace: Vec::new() }];
+            self.sequence(first, &mut plan, &[])?;
+            let [plan] = plan;
+            Ok(plan)
+        })?;
+        self.sequence(rest, &mut plans, &[])?;
+        Ok(plans)
+    }
+
+    fn sequence(&self, nodes: &[Node], plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
+        for stage in nodes.chunk_by(|a, b| !a.reads_batch && !b.reads_batch) {
+            if stage[0].reads_batch || plans.len() == 1 {
+                stage.iter().try_for_each(|node| self.step(node, plans, view))?;
+            } else {
+                self.pipeline.threads().try_map(plans.chunks_mut(1), |plan| self.sequence(stage, plan, view))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn keys(&self, node: &Node, place: usize, view: ViewPath) -> Keys {
+        let (sample, Request { epoch, seed, first_index, .. }) = (&self.samples[place], self.request);
+        let view = view.iter().fold(0, |outer, &number| combine(outer, number as u64));
+        let key = |index| RandomKey { seed: seed.unwrap_or(self.pipeline.config().seed), epoch, index, step: node.key, view };
+        let batch = key(first_index.unwrap_or(self.samples[0].index));
+        Keys { own: if node.shared { batch } else { key(sample.index) }, batch, slot: sample.slot.unwrap_or(place as u64) }
+    }
+
+    /// `plans` is one sample, or the whole batch for a step that reads it.
+    fn step(&self, node: &Node, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
+        let keys = self.keys(node, plans[0].place, view);
+        let key = if node.reads_batch { keys.batch } else { keys.own };
+        let in_season = node.epochs.is_none_or(|[first, last]| (first..=last).contains(&self.request.epoch));
+        if !(self.request.explain || (in_season && (node.chance >= 1.0 || key.part(GATE).generator().chance(node.chance)))) {
+            return Ok(());
+        }
+        let mut rng = key.generator();
+        match &node.action {
+            Action::Operator { operator, touched } => self.operator(node, operator.as_ref(), touched, plans, view),
+            Action::Sequence(steps) => self.sequence(steps, plans, view),
+            Action::OneOf { steps, weights } => self.sequence(&steps[rng.weighted(weights)..][..1], plans, view),
+            Action::SomeOf { steps, count, shuffle } => {
+                let count = rng.integer(count[0], count[1]);
+                let mut chosen = rng.permutation(steps.len());
+                chosen.truncate(count);
+                if !shuffle {
+                    chosen.sort_unstable();
+                }
+                chosen.into_iter().try_for_each(|i| self.sequence(&steps[i..=i], plans, view))
+            }
+            Action::Views { steps, from, exports, count } => {
+                let sources = |plan: &Plan| Fields(plan.fields.0.iter().filter(|(name, _)| from.iter().any(|source| **source == **name)).cloned().collect());
+                let mut made: Vec<Vec<Fields>> = vec![Vec::new(); plans.len()];
+                for number in 0..count.unwrap_or(1) {
+                    let mut branches: Vec<Plan> = plans.iter().map(|plan| Plan { place: plan.place, fields: sources(plan), trace: Vec::new() }).collect();
+                    self.sequence(steps, &mut branches, &[view, &[number]].concat())?;
+                    for ((plan, made), branch) in plans.iter_mut().zip(&mut made).zip(branches) {
+                        plan.trace.extend(branch.trace);
+                        made.push(branch.fields);
+                    }
+                }
+                for (plan, made) in plans.iter_mut().zip(made) {
+                    for (inside, outside) in exports {
+                        let mut values: Vec<Value> = made.iter().filter_map(|fields| fields.get(inside).cloned()).collect();
+                        let value = if count.is_some() && !values.is_empty() { Some(Value::Views(values)) } else { values.pop() };
+                        value.into_iter().for_each(|value| plan.fields.set(outside, value));
+                    }
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn operator(&self, node: &Node, operator: &dyn AnyOperator, touched: &Types, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
+        let mut peers = Peers::default();
+        if node.reads_batch {
+            peers.samples = self.pipeline.threads().try_map(plans.iter_mut(), |plan| self.settle(plan, touched).map(|()| plan.fields.clone()))?;
+        }
+        let apply = |plan: &mut Plan| {
+            let mut draws = Vec::new();
+            let mut lower = Lower::new(&mut plan.fields, touched, self.keys(node, plan.place, view), &peers);
+            operator.apply(&mut lower, self.request.trace.then_some(&mut draws)).map_err(|problem| {
+                let message = format!("`{}` at {}: {}; {}", node.label, self.pipeline.place_of(node), problem.message, problem.fix);
+                self.samples[plan.place].error((!node.reads_batch).then_some(plan.place), message)
+            })?;
+            plan.trace.extend(draws.into_iter().map(|draws| json!({"step": node.label, "view": view, "draws": draws})));
+            if self.request.explain {
+                plan.fields.0.iter_mut().for_each(|(_, value)| value.for_each_image(&mut |image| label(image, &node.label)));
+            }
+            Ok(())
+        };
+        self.pipeline.threads().try_map(plans.iter_mut(), apply).map(drop)
+    }
+
+    /// Computes the images that other samples are about to read, so that each is computed once.
+    fn settle(&self, plan: &mut Plan, touched: &Types) -> Result<(), DataError> {
+        let store = |image: &Image| {
+            let len = limits::IMAGE.admit(&[image.shape.elements(), image.dtype.size()])?;
+            limits::BATCH.admit(&[len, self.samples.len()])?;
+            let (mut buffer, format) = (self.pipeline.pool().take(len), Format::packed(image.shape, image.dtype, false));
+            self.pipeline.executor().start(self.samples, [image].into_iter()).render(image, ViewMut { bytes: buffer.bytes_mut(), format })?;
+            let tensor = Tensor { dtype: image.dtype, shape: vec![image.shape.elements()], buffer };
+            Ok::<_, String>(Image::new(image.shape, image.dtype, Primitive::Stored(Arc::new(tensor))))
+        };
+        let mut outcome = Ok(());
+        for (_, value) in plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name) && !self.request.explain) {
+            value.for_each_image(&mut |image| {
+                if outcome.is_ok() && !image.is_view() {
+                    outcome = store(image).map(|stored| *image = stored);
+                }
+            });
+        }
+        outcome.map_err(|problem| self.samples[plan.place].error(None, problem))
+    }
+}
+
+fn label(image: &Image, step: &str) {
+    if !image.is_in_memory() && image.origin.set(step.to_string()).is_ok() {
+        image.for_each_input(|input| label(input, step));
+    }
+}

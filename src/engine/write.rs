@@ -1,0 +1,136 @@
+//! Allocates a batch's outputs and computes every sample straight into them.
+
+use super::batch::{Field, Sample};
+use super::collate::{Content, Part, Share, share};
+use super::error::DataError;
+use super::fused::scratch;
+use super::pipeline::Pipeline;
+use super::planner::Plan;
+use super::render::{Render, Rendered};
+use crate::config::OutputSpec;
+use crate::graph::limits;
+use crate::kernels::dtype::{DType, convert_exactly};
+use crate::kernels::view::{Format, ViewMut};
+use crate::plan::tensor::Tensor;
+
+/// One output, with a share from each sample.
+struct Column {
+    name: String,
+    stack: bool,
+    shares: Vec<Share>,
+}
+
+fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<Vec<Column>, DataError> {
+    let mut columns = Vec::with_capacity(specs.len());
+    for spec in specs {
+        let shares = plans.iter().map(|plan| share(spec, &plan.fields).map_err(|problem| samples[plan.place].error(Some(plan.place), problem)));
+        let shares: Vec<Option<Share>> = shares.collect::<Result<_, _>>()?;
+        if let Some(lacking) = shares.iter().position(Option::is_none) {
+            if shares.iter().all(Option::is_none) {
+                continue;
+            }
+            return Err(samples[lacking].error(None, format!("`{}` is missing; give it for all samples or for none", spec.name)));
+        }
+        let shares: Vec<Share> = shares.into_iter().flatten().collect();
+        let owner_is_counted = spec.field.of.as_ref().map(|owner| specs.iter().any(|other| other.name == *owner));
+        let counts = (spec.field.kind.is_annotation() || owner_is_counted == Some(false)).then(|| shares.iter().map(Share::counts).collect());
+        columns.push(Column { name: spec.name.clone(), stack: spec.stack, shares });
+        columns.extend(counts.map(|shares| Column { name: format!("{} count", spec.name), stack: true, shares }));
+    }
+    Ok(columns)
+}
+
+/// The dtype and the shape of one sample in an array that holds all of `shares`, which start at sample `first`.
+fn common_shape(name: &str, shares: &[Share], first: usize, samples: &[Sample]) -> Result<(DType, Vec<usize>), DataError> {
+    let parts = || (first..).zip(shares).flat_map(|(place, share)| share.parts.iter().map(move |part| (place, part)));
+    // An empty list says nothing about the dtype or the width of its rows.
+    let telling = || parts().filter(|(_, part)| part.rows != Some(0) || matches!(part.content, Content::Ids(..)));
+    let (model_place, model) = telling().next().unwrap_or((first, &shares[0].parts[0]));
+    if let Some((place, other)) = telling().find(|(_, other)| (&other.shape, other.dtype) != (&model.shape, model.dtype)) {
+        let fix = match name {
+            _ if other.dtype != model.dtype => format!("declare its `dtype` in `inputs.{name}`"),
+            "dest" => "set `crop size` in pixels, leave `dest` out with `keep`, or set `outputs: {dest: {stack: false}}`".to_string(),
+            _ => format!("end with a `resize` or a crop to one size, use batches of 1, or set `outputs: {{{name}: {{stack: false}}}}`"),
+        };
+        let (model_label, shapes) = (samples[model_place].label(), [other, model].map(|part| format!("{} {:?}", part.dtype, part.shape)));
+        return Err(samples[place].error(None, format!("`{name}` is {}, but in {model_label} it is {}, so they cannot be stacked; {fix}", shapes[0], shapes[1])));
+    }
+    let rows = parts().filter_map(|(_, part)| part.rows).max();
+    Ok((model.dtype, shares[0].views.iter().copied().chain(rows).chain(model.shape.iter().copied()).collect()))
+}
+
+fn allocate(pipeline: &Pipeline, columns: &[Column], samples: &[Sample]) -> Result<Vec<Vec<Tensor>>, DataError> {
+    let mut total = 0usize;
+    let mut plan = |column: &Column| {
+        let groups = column.shares.chunks(if column.stack { samples.len() } else { 1 }).enumerate();
+        let layout = |(first, shares): (usize, &[Share])| {
+            let (dtype, mut shape) = common_shape(&column.name, shares, first, samples)?;
+            shape.splice(0..0, column.stack.then_some(shares.len()));
+            let len = shape.iter().fold(dtype.size(), |len, &axis| len.saturating_mul(axis));
+            total = total.saturating_add(len);
+            limits::BATCH.admit(&[total]).map_err(|problem| DataError::new(format!("`{}` would be {dtype} {shape:?}: {problem}", column.name)))?;
+            Ok((dtype, shape, len))
+        };
+        groups.map(layout).collect::<Result<Vec<_>, DataError>>()
+    };
+    let layouts = columns.iter().map(&mut plan).collect::<Result<Vec<_>, _>>()?;
+    let tensor = |(dtype, shape, len)| Tensor { dtype, shape, buffer: pipeline.pool().take(len) };
+    Ok(layouts.into_iter().map(|layouts| layouts.into_iter().map(tensor).collect()).collect())
+}
+
+/// Returns the bytes that it wrote.
+fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [u8]) -> Rendered<usize> {
+    let row_len = part.shape.iter().product::<usize>() * part.dtype.size();
+    let out = &mut out[..row_len * part.rows.unwrap_or(1)];
+    match &part.content {
+        Content::Array(array) => convert_exactly(array.dtype, array.bytes(), part.dtype, out)?,
+        Content::Pixels { image, planar } => executor.render(image, ViewMut { bytes: out, format: Format::packed(image.shape, part.dtype, *planar) })?,
+        Content::Ids(masks, dtype) => {
+            for (mask, bytes) in masks.iter().zip(out.chunks_exact_mut(row_len)) {
+                let format = Format::packed(mask.shape, DType::U8, false);
+                if *dtype == part.dtype {
+                    executor.render(mask, ViewMut { bytes, format })?;
+                } else {
+                    let mut ids = scratch(mask.shape, DType::U8)?;
+                    executor.render(mask, ViewMut { bytes: ids.bytes_mut(), format })?;
+                    convert_exactly(*dtype, &ids.bytes()[..mask.shape.elements()], part.dtype, bytes)?;
+                }
+            }
+        }
+    }
+    Ok(out.len())
+}
+
+/// `count` equal slices, which may be empty.
+fn equal_slices(mut bytes: &mut [u8], count: usize) -> impl Iterator<Item = &mut [u8]> {
+    let len = bytes.len() / count;
+    (0..count).filter_map(move |_| bytes.split_off_mut(..len))
+}
+
+pub fn write_outputs(pipeline: &Pipeline, specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<Vec<(String, Field)>, DataError> {
+    let columns = columns(specs, samples, plans)?;
+    let mut tensors = allocate(pipeline, &columns, samples)?;
+    let mut slices: Vec<Vec<&mut [u8]>> = samples.iter().map(|_| Vec::with_capacity(columns.len())).collect();
+    for tensors in &mut tensors {
+        let count = samples.len() / tensors.len();
+        let each = tensors.iter_mut().flat_map(|tensor| equal_slices(tensor.buffer.bytes_mut(), count));
+        slices.iter_mut().zip(each).for_each(|(slices, slice)| slices.push(slice));
+    }
+    pipeline.threads().try_map(slices.into_iter().enumerate(), |(place, slices)| {
+        let images = columns.iter().flat_map(|column| &column.shares[place].parts).flat_map(Part::images);
+        let mut executor = pipeline.executor().start(samples, images);
+        for (column, slice) in columns.iter().zip(slices) {
+            let parts = &column.shares[place].parts;
+            for (part, out) in parts.iter().zip(equal_slices(slice, parts.len())) {
+                let written = write_part(executor.as_mut(), part, out);
+                let written = written.map_err(|problem| samples[place].error(None, format!("`{}`: {problem}", column.name)))?;
+                out[written..].fill(0);
+            }
+        }
+        Ok(())
+    })?;
+    let field = |(column, mut tensors): (Column, Vec<Tensor>)| {
+        (column.name, if column.stack { Field::Stacked(tensors.remove(0)) } else { Field::List(tensors) })
+    };
+    Ok(columns.into_iter().zip(tensors).map(field).collect())
+}

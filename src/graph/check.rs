@@ -1,0 +1,127 @@
+//! What an operator sees while it is type-checked.
+
+use super::params::{PerChannel, show_size};
+use super::problem::{Outcome, Problem, counted};
+use super::types::{Extent, FieldType, Kind, RESERVED_NAMES, Types};
+
+pub struct Check<'a> {
+    pub types: &'a mut Types,
+    /// The names of the fields that the step works on. Never empty.
+    pub touched: &'a [String],
+    /// A whole batch gets the same draws.
+    pub shared: bool,
+    pub problems: Vec<Problem>,
+}
+
+pub fn different_sizes((a, a_size): (&str, [usize; 2]), (b, b_size): (&str, [usize; 2])) -> Problem {
+    let message = format!("`{a}` is {} and `{b}` is {}, but this step moves them together", show_size(a_size), show_size(b_size));
+    Problem::new(message, "name those of one size in `fields`, or move the step to where they have one size")
+}
+
+pub fn check_new_name(types: &Types, name: &str) -> Outcome {
+    if RESERVED_NAMES.contains(&name) {
+        return Err(Problem::new(format!("`{name}` is a reserved name"), "give the field another name"));
+    }
+    if types.contains_key(name) {
+        return Err(Problem::new(format!("there is already a field `{name}`"), "give one of the two another name"));
+    }
+    Ok(())
+}
+
+impl Check<'_> {
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &FieldType)> {
+        self.touched.iter().filter_map(|name| Some((name.as_str(), self.types.get(name)?)))
+    }
+
+    pub fn update(&mut self, mut change: impl FnMut(&mut FieldType)) {
+        self.types.iter_mut().filter(|(name, _)| self.touched.contains(name)).for_each(|(_, field)| change(field));
+    }
+
+    /// Records a problem with `key` and goes on, so that one run shows them all.
+    pub fn report(&mut self, key: &str, outcome: Outcome) {
+        self.problems.extend(outcome.err().map(|problem| problem.at(key)));
+    }
+
+    pub fn warn_unused(&mut self, key: &str, because: &str) {
+        self.problems.push(Problem::new(format!("`{key}` has no effect {because}"), "remove it").at(key).warning());
+    }
+
+    pub fn add(&mut self, name: &str, field: FieldType) -> Outcome {
+        check_new_name(self.types, name)?;
+        self.types.insert(name.to_string(), field);
+        Ok(())
+    }
+
+    /// For steps that read exactly one field.
+    pub fn only_field(&self) -> Outcome<(String, FieldType)> {
+        match self.touched {
+            [name] => Ok((name.clone(), self.types[name].clone())),
+            names => {
+                let message = format!("this step reads one image, but there are {}", super::problem::listed(names));
+                Err(Problem::new(message, format!("choose one, as in `fields: [{}]`", names[0])))
+            }
+        }
+    }
+
+    /// The size of the grid that the fields share, if the config tells.
+    pub fn size(&self) -> Option<[usize; 2]> {
+        self.fields().find_map(|(_, field)| field.extent.known())
+    }
+
+    pub fn change_size(&mut self, after: impl Fn(Extent) -> Extent) {
+        self.update(|field| {
+            if field.kind.is_spatial() {
+                field.extent = after(field.extent);
+            }
+        });
+    }
+
+    pub fn set_size(&mut self, size: [usize; 2]) {
+        self.change_size(|_| Extent::Known(size));
+    }
+
+    /// Checks that `values` fit the channels of every image, map and sampled colour.
+    pub fn per_channel(&mut self, key: &str, values: &PerChannel) {
+        let coloured = |field: &FieldType| matches!(field.kind, Kind::Image | Kind::Map(_) | Kind::Sampled);
+        let wrong = self.fields().filter(|(_, field)| coloured(field)).find_map(|(name, field)| values.check(key, name, field.channels).err());
+        self.problems.extend(wrong);
+    }
+
+    /// For steps that can show what lies outside the picture.
+    pub fn exposes_outside(&self) -> Outcome {
+        match self.fields().find(|(_, field)| field.kind == Kind::Mask && field.fill.is_none()) {
+            None => Ok(()),
+            Some((name, _)) => Err(Problem::new(
+                format!("this step can expose the outside of `{name}`, which has no `fill`"),
+                format!("add the id for those pixels to `inputs.{name}`, as in `fill: 255`"),
+            )),
+        }
+    }
+
+    pub fn needs_range(&self) -> Outcome {
+        let Some((name, field)) = self.fields().find(|(_, field)| field.range.is_none()) else {
+            return Ok(());
+        };
+        let (why, fix) = match field.normalized {
+            true => ("it has been normalised", "move this step before the normalising one"),
+            false => ("its dtype gives none", "declare the values of black and white in `inputs`, as in `range: [0, 1]`"),
+        };
+        Err(Problem::new(format!("this step needs the range of `{name}`, but {why}"), fix).inferred())
+    }
+
+    pub fn needs_channels(&self, allowed: &[usize]) -> Outcome {
+        let Some((name, field)) = self.fields().find(|(_, field)| !allowed.contains(&field.channels)) else { return Ok(()) };
+        let allowed = allowed.iter().map(usize::to_string).collect::<Vec<_>>().join(" or ");
+        let message = format!("this step needs {allowed} channels, but `{name}` has {}", counted(field.channels, "channel"));
+        Err(Problem::new(message, "remove the step, or use `fields` to leave that field out").inferred())
+    }
+
+    /// For both normalising steps: refuses a second one, and removes the range.
+    pub fn normalize(&mut self) -> Outcome {
+        if let Some((name, _)) = self.fields().find(|(_, field)| field.normalized) {
+            return Err(Problem::new(format!("`{name}` is normalised twice"), "remove one of the two steps"));
+        }
+        self.update(|field| (field.range, field.normalized, field.dtype) = (None, true, Some(crate::kernels::dtype::DType::F32)));
+        Ok(())
+    }
+}

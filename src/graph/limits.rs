@@ -1,0 +1,67 @@
+//! Bounds that are checked before anything is allocated. `docs/limits.md` gives the reasons.
+
+use std::sync::LazyLock;
+
+pub const CONFIG_BYTES: u64 = 1 << 20;
+pub const CONFIG_DEPTH: usize = 64;
+/// Values in one file, with its aliases expanded.
+pub const CONFIG_VALUES: usize = 100_000;
+/// Files that make one config.
+pub const CONFIG_FILES: usize = 32;
+pub const STEPS: usize = 256;
+/// Steps run for one sample, with views and repeats counted.
+pub const STEP_RUNS: usize = 16_384;
+pub const VIEWS: usize = 1024;
+pub const POINTS: usize = 1 << 24;
+pub const SIDE: usize = 1 << 20;
+pub const CHANNELS: usize = 4096;
+pub const BLUR_RADIUS: usize = 1024;
+
+/// A limit on memory that an environment variable can change.
+pub struct MemoryLimit {
+    what: &'static str,
+    variable: &'static str,
+    bytes: Result<usize, String>,
+}
+
+pub static IMAGE: LazyLock<MemoryLimit> = LazyLock::new(|| MemoryLimit::new("an image", "AUGSPEC_MAX_IMAGE", 1 << 30));
+pub static BATCH: LazyLock<MemoryLimit> = LazyLock::new(|| MemoryLimit::new("a batch", "AUGSPEC_MAX_BATCH", 4 << 30));
+
+impl MemoryLimit {
+    fn new(what: &'static str, variable: &'static str, default: usize) -> MemoryLimit {
+        let bytes = match std::env::var_os(variable) {
+            None => Ok(default),
+            Some(text) => text.to_str().and_then(parse_bytes).ok_or(format!("{variable} is {text:?}; write a size such as `8 GiB`")),
+        };
+        MemoryLimit { what, variable, bytes }
+    }
+
+    /// `factors` multiply to the bytes that are needed.
+    pub fn admit(&self, factors: &[usize]) -> Result<usize, String> {
+        let (needed, limit) = (factors.iter().fold(1usize, |bytes, &factor| bytes.saturating_mul(factor)), self.bytes.clone()?);
+        if needed <= limit {
+            return Ok(needed);
+        }
+        let MemoryLimit { what, variable, .. } = self;
+        let (needed, limit) = (show_bytes(needed), show_bytes(limit));
+        Err(format!("{needed} are needed, and the limit for {what} is {limit}; set {variable} to raise it"))
+    }
+}
+
+fn show_bytes(bytes: usize) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4) as usize;
+    format!("{:.1} {}", bytes as f64 / (1u64 << (10 * power)) as f64, ["B", "KiB", "MiB", "GiB", "TiB"][power])
+}
+
+/// `4 GiB`, `500MB` or `1024`.
+pub fn parse_bytes(text: &str) -> Option<usize> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.trim().to_ascii_lowercase();
+    let power = ["k", "m", "g", "t"].iter().position(|prefix| unit.starts_with(prefix)).map_or(0, |found| found + 1);
+    let base: f64 = match unit.get(power.min(1)..)? {
+        "ib" if power > 0 => 1024.0,
+        "b" | "" => 1000.0,
+        _ => return None,
+    };
+    number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0).map(|number| (number * base.powi(power as i32)) as usize)
+}

@@ -1,0 +1,131 @@
+//! What an operator sees of one sample.
+
+use super::limits;
+use super::problem::{Outcome, Problem};
+use super::random::{RandomKey, Rng};
+use super::types::{FieldType, Types};
+use crate::plan::geometry::Geometry;
+use crate::plan::image::Image;
+use crate::plan::map::Map;
+use crate::plan::value::{Fields, Raster, Value};
+use std::sync::OnceLock;
+
+/// The batch as it was before a batch step.
+#[derive(Default)]
+pub struct Peers {
+    pub samples: Vec<Fields>,
+    /// For an image that is the same for the whole batch.
+    pub common: OnceLock<Image>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Keys {
+    /// The sample's own, or the batch's if the step is `shared`.
+    pub own: RandomKey,
+    /// The same for every sample of the batch.
+    pub batch: RandomKey,
+    /// The sample's planned place in its batch.
+    pub slot: u64,
+}
+
+pub struct Draw<'a> {
+    pub rng: Rng,
+    pub keys: Keys,
+    /// `[height, width]` of the fields that the step touches.
+    pub size: [usize; 2],
+    pub fields: &'a Fields,
+    pub touched: &'a Types,
+    /// Empty unless the operator reads the batch.
+    pub peers: &'a Peers,
+}
+
+impl Draw<'_> {
+    /// The most channels that a touched field has.
+    pub fn channels(&self) -> usize {
+        self.touched.values().map(|field| field.channels).max().unwrap_or(1)
+    }
+}
+
+pub struct Lower<'a> {
+    pub fields: &'a mut Fields,
+    /// The fields that the step works on, with their types before it.
+    pub touched: &'a Types,
+    pub keys: Keys,
+    pub peers: &'a Peers,
+    pub frame: [usize; 2],
+    /// The touched values as they were before the step, each with its frame, in order.
+    frames_before: Vec<Option<[usize; 2]>>,
+}
+
+pub fn image_of<'a>(fields: &'a Fields, name: &str) -> Option<&'a Image> {
+    match fields.get(name)? {
+        Value::Raster(Raster { image, .. }) | Value::Values(image) => Some(image),
+        _ => None,
+    }
+}
+
+impl<'a> Lower<'a> {
+    pub fn new(fields: &'a mut Fields, touched: &'a Types, keys: Keys, peers: &'a Peers) -> Lower<'a> {
+        let frames_before = touched.keys().filter_map(|name| fields.get(name)).flat_map(Value::leaves).map(Value::frame).collect();
+        Lower { fields, touched, keys, peers, frame: [1, 1], frames_before }
+    }
+
+    pub fn draw(&self) -> Draw<'_> {
+        let Lower { keys, peers, touched, frame, .. } = *self;
+        Draw { rng: keys.own.generator(), keys, size: frame, fields: self.fields, touched, peers }
+    }
+
+    /// Visits each touched value, or each of its views.
+    pub fn each(&mut self, mut visit: impl FnMut(&mut Value, &FieldType) -> Outcome) -> Outcome {
+        for (name, field) in self.touched {
+            if let Some(value) = self.fields.get_mut(name) {
+                value.try_each(&mut |value| visit(value, field))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the fields that had the size for which the step drew.
+    pub fn geometry(&mut self, geometry: &Geometry) -> Outcome {
+        let frames = std::mem::take(&mut self.frames_before);
+        let (frame, first) = (self.frame, frames.iter().flatten().next().copied().unwrap_or(self.frame));
+        let mut before = frames.iter();
+        let moved = self.each(|value, _| {
+            // Points have no size; they go with the first field that has one.
+            if before.next().is_some_and(|before| before.unwrap_or(first) == frame) {
+                let scale = if let Value::Raster(raster) = value { raster.scale } else { 1 };
+                check_sides(geometry.size_after(value.frame().unwrap_or(frame)).map(|side| side.saturating_mul(scale)))?;
+                geometry.apply(value);
+            }
+            Ok(())
+        });
+        self.frames_before = frames;
+        moved
+    }
+
+    /// Replaces each touched image, map or row of values at points.
+    pub fn images(&mut self, mut change: impl FnMut(&Image, &FieldType) -> Image) -> Outcome {
+        self.each(|value, field| {
+            value.for_each_image(&mut |image| *image = change(image, field));
+            Ok(())
+        })
+    }
+
+    pub fn map(&mut self, map: impl Fn(&FieldType) -> Map) -> Outcome {
+        self.images(|image, field| image.map(map(field)))
+    }
+
+    /// The name and image of the one field that the step reads.
+    pub fn only_image(&self) -> Outcome<(&'a str, Image)> {
+        let found = self.touched.keys().find_map(|name| Some((name.as_str(), image_of(self.fields, name)?.clone())));
+        found.ok_or_else(|| Problem::new("this step cannot read a field with several views", "move it inside `views`"))
+    }
+}
+
+pub fn check_sides(size: [usize; 2]) -> Outcome {
+    if size.iter().any(|&side| side > limits::SIDE) {
+        let message = format!("the result would be {}, and the limit for a side is {}", super::params::show_size(size), limits::SIDE);
+        return Err(Problem::new(message, "use a smaller size"));
+    }
+    Ok(())
+}

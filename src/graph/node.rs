@@ -1,0 +1,44 @@
+//! The typed graph.
+
+use super::operator::AnyOperator;
+use super::problem::KeyPath;
+use super::types::Types;
+
+pub struct Node {
+    /// The operator's name, with its `id` if it has one.
+    pub label: String,
+    /// The step's part of the key of its draws.
+    pub key: u64,
+    pub path: KeyPath,
+    pub chance: f64,
+    pub epochs: Option<[u64; 2]>,
+    pub shared: bool,
+    /// It, or a step inside it, reads other samples.
+    pub reads_batch: bool,
+    pub action: Action,
+    pub types_after: Types,
+}
+
+pub enum Action {
+    Operator { operator: Box<dyn AnyOperator>, touched: Types },
+    Sequence(Vec<Node>),
+    OneOf { steps: Vec<Node>, weights: Vec<f64> },
+    SomeOf { steps: Vec<Node>, count: [usize; 2], shuffle: bool },
+    /// The branch sees the fields `from`. Each of its `exports` gets a new name outside.
+    Views { steps: Vec<Node>, from: Vec<String>, exports: Vec<(String, String)>, count: Option<usize> },
+}
+
+impl Node {
+    pub fn children(&self) -> &[Node] {
+        match &self.action {
+            Action::Operator { .. } => &[],
+            Action::Sequence(steps) | Action::OneOf { steps, .. } | Action::SomeOf { steps, .. } | Action::Views { steps, .. } => steps,
+        }
+    }
+
+    /// The most operators that it runs for one sample.
+    pub fn runs(&self) -> usize {
+        let repeats = if let Action::Views { count: Some(count), .. } = self.action { count } else { 1 };
+        self.children().iter().fold(1usize, |runs, child| runs.saturating_add(child.runs())).saturating_mul(repeats)
+    }
+}

@@ -1,0 +1,117 @@
+//! What an operator is.
+
+use super::check::Check;
+use super::lower::{Draw, Lower};
+use super::problem::Outcome;
+use super::types::Kind;
+use crate::plan::value::{Fields, Value};
+use serde::Serialize;
+
+/// The fields that an operator works on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Touches {
+    /// Every spatial field. They must have one size.
+    Geometry,
+    /// Every spatial field, each by its own size, and points. For flips, turns and resizing.
+    Layout,
+    /// Images and colours at points; maps too if `fields` names them.
+    Values,
+    /// As `Values`, and gradients at points.
+    ValuesAndGradients,
+    /// Images; maps too if `fields` names them.
+    Images,
+}
+
+impl Touches {
+    pub fn by_default(self, kind: &Kind) -> bool {
+        match self {
+            Touches::Geometry => kind.is_spatial() || *kind == Kind::Positions,
+            Touches::Layout => kind.is_spatial() || matches!(kind, Kind::Positions | Kind::Gradients),
+            Touches::Values => matches!(kind, Kind::Image | Kind::Sampled),
+            Touches::ValuesAndGradients => matches!(kind, Kind::Image | Kind::Sampled | Kind::Gradients),
+            Touches::Images => *kind == Kind::Image,
+        }
+    }
+
+    pub fn when_named(self, kind: &Kind) -> bool {
+        self.by_default(kind) || matches!(kind, Kind::Map(_))
+    }
+}
+
+/// An operator is its documented config struct, which gives the schema, the hover text and the reference page.
+pub trait Operator: Send + Sync + 'static {
+    const NAME: &'static str;
+    /// Its keys, as a flow mapping that works on an RGB image. Registry-wide tests run it.
+    const EXAMPLE: &'static str;
+    const TOUCHES: Touches;
+    /// The default of `p`.
+    const CHANCE: f64 = 1.0;
+
+    /// What `--trace` records.
+    type Draws: Serialize;
+
+    /// Refuses what cannot work, and turns the types before the step into those after it.
+    fn check(&self, step: &mut Check) -> Outcome;
+    /// Draws the parameters. It sees sizes and annotations, but no pixels.
+    fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws>;
+    /// Rewrites the fields as primitives.
+    fn lower(&self, draws: &Self::Draws, sample: &mut Lower) -> Outcome;
+
+    /// Whether it reads other samples of the batch.
+    fn reads_batch(&self) -> bool {
+        false
+    }
+}
+
+/// An [`Operator`] without its types.
+pub trait AnyOperator: Send + Sync {
+    fn touches(&self) -> Touches;
+    fn check(&self, step: &mut Check) -> Outcome;
+    fn reads_batch(&self) -> bool;
+    /// Draws and lowers. The draws are added to `trace`.
+    fn apply(&self, sample: &mut Lower, trace: Option<&mut Vec<serde_json::Value>>) -> Outcome;
+}
+
+impl<T: Operator> AnyOperator for T {
+    fn touches(&self) -> Touches {
+        T::TOUCHES
+    }
+
+    fn check(&self, step: &mut Check) -> Outcome {
+        Operator::check(self, step)
+    }
+
+    fn reads_batch(&self) -> bool {
+        Operator::reads_batch(self)
+    }
+
+    fn apply(&self, sample: &mut Lower, mut trace: Option<&mut Vec<serde_json::Value>>) -> Outcome {
+        for frame in frames(sample, T::TOUCHES)? {
+            sample.frame = frame;
+            let draws = self.draw(&mut sample.draw())?;
+            if let Some(trace) = &mut trace {
+                trace.push(serde_json::to_value(&draws).unwrap_or_default());
+            }
+            self.lower(&draws, sample)?;
+        }
+        Ok(())
+    }
+}
+
+/// The sizes for which the step draws. Each starts from the same random numbers.
+fn frames(sample: &Lower, touches: Touches) -> Outcome<Vec<[usize; 2]>> {
+    let fields: &Fields = sample.fields;
+    let mut found: Vec<(&str, [usize; 2])> = Vec::new();
+    for name in sample.touched.keys() {
+        for frame in fields.get(name).into_iter().flat_map(Value::leaves).filter_map(Value::frame) {
+            if found.iter().all(|(_, other)| *other != frame) {
+                found.push((name, frame));
+            }
+        }
+    }
+    match (&found[..], touches) {
+        ([first, second, ..], Touches::Geometry) => Err(super::check::different_sizes(*first, *second)),
+        ([_, _, ..], Touches::Layout) => Ok(found.iter().map(|(_, frame)| *frame).collect()),
+        _ => Ok(vec![found.first().map_or([1, 1], |(_, frame)| *frame)]),
+    }
+}

@@ -1,0 +1,65 @@
+//! Maps that mix channels. Rows are planar.
+
+use super::row::Row;
+use super::simd::{Lanes, Vector};
+
+kernel! {
+    /// `weights` has one run of `row.channels` numbers for each new channel.
+    pub fn matrix(weights: &[f32], row: &mut Row) {
+        let (channels, len) = (row.channels, row.plane_len());
+        if let (3, [to_red, to_green, to_blue]) = (channels, weights.as_chunks::<3>().0) {
+            let [to_red, to_green, to_blue] = [*to_red, *to_green, *to_blue];
+            for (red, green, blue) in row.rgb_mut() {
+                let (r, g, b) = (V::load(red), V::load(green), V::load(blue));
+                let mix = |[wr, wg, wb]: [f32; 3]| b.mul_add(V::splat(wb), g.mul_add(V::splat(wg), r * V::splat(wr)));
+                (*red, *green, *blue) = (mix(to_red).lanes(), mix(to_green).lanes(), mix(to_blue).lanes());
+            }
+            return;
+        }
+        row.rewrite(weights.len() / channels, |planes: &[Lanes], mixed: &mut [Lanes]| {
+            for (weights, out) in weights.chunks_exact(channels).zip(mixed.chunks_exact_mut(len)) {
+                out.fill([0.0; 16]);
+                for (&weight, plane) in weights.iter().zip(planes.chunks_exact(len)) {
+                    if weight != 0.0 {
+                        for (sum, lanes) in out.iter_mut().zip(plane) {
+                            V::load(lanes).mul_add(V::splat(weight), V::load(sum)).store(sum);
+                        }
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// Hue in sixths of a turn, in -1..5, from the channels, their maximum and their spread.
+#[inline(always)]
+pub fn hue_of<V: Vector>([red, green, blue]: [V; 3], top: V, chroma: V) -> V {
+    let rise = red.if_below(top, green.if_below(top, red - green, blue - red), green - blue);
+    let sector = red.if_below(top, green.if_below(top, V::splat(4.0), V::splat(2.0)), V::splat(0.0));
+    rise / chroma.max(V::splat(f32::MIN_POSITIVE)) + sector
+}
+
+/// The channel that peaks at the hue `peak` (red 0, green 2, blue 4).
+#[inline(always)]
+pub fn channel_at<V: Vector>(hue: V, peak: f32, top: V, chroma: V) -> V {
+    let (zero, six) = (V::splat(0.0), V::splat(6.0));
+    let from_peak = hue - V::splat(peak);
+    let around = from_peak - six * (from_peak * V::splat(1.0 / 6.0)).floor();
+    let drop = (around.min(six - around) - V::splat(1.0)).clamp(zero, V::splat(1.0));
+    top - chroma * drop
+}
+
+kernel! {
+    /// Turns the hue by a fraction of a turn, which keeps each pixel's largest and smallest value.
+    pub fn turn_hue(turn: f32, row: &mut Row) {
+        for (red, green, blue) in row.rgb_mut() {
+            let (r, g, b) = (V::load(red), V::load(green), V::load(blue));
+            let top = r.max(g).max(b);
+            let chroma = top - r.min(g).min(b);
+            let hue = hue_of([r, g, b], top, chroma) + V::splat(6.0 * turn);
+            channel_at(hue, 0.0, top, chroma).store(red);
+            channel_at(hue, 2.0, top, chroma).store(green);
+            channel_at(hue, 4.0, top, chroma).store(blue);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Vector code, chosen at run time. Every instruction set computes the same bytes.
+#![allow(unsafe_code)]
+
+#[macro_use]
+pub mod simd;
+
+pub mod buffer;
+pub mod colour;
+pub mod convert;
+pub mod dtype;
+pub mod levels;
+pub mod memory;
+pub mod pick;
+pub mod points;
+pub mod reduce;
+pub mod resample;
+pub mod row;
+pub mod view;

@@ -1,0 +1,161 @@
+//! The vector as one AVX-512 register.
+
+use super::{LANES, Lanes, Vector};
+use std::arch::x86_64::*;
+use std::mem::transmute;
+use std::ops::{Add, Div, Mul, Sub};
+
+#[derive(Clone, Copy)]
+pub struct Avx512(__m512);
+
+macro_rules! avx512 {
+    ($($code:tt)*) => {
+        // SAFETY: only code that `kernel!` has checked for AVX-512 names this type. The transmutes are between
+        // plain numbers of one size, and no pointer is involved.
+        unsafe { $($code)* }
+    };
+}
+
+macro_rules! arithmetic {
+    ($($trait:ident $method:ident $intrinsic:ident),*) => {$(
+        impl $trait for Avx512 {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(avx512!($intrinsic(self.0, other.0)))
+            }
+        }
+    )*};
+}
+arithmetic!(Add add _mm512_add_ps, Sub sub _mm512_sub_ps, Mul mul _mm512_mul_ps, Div div _mm512_div_ps);
+
+/// The lanes whose number is 0, 1 and 2 modulo 3.
+const THIRDS: [u16; 3] = [0x9249, 0x2492, 0x4924];
+
+/// Lane `i` of the result is lane `(factor * i + offset) % 16`.
+#[inline(always)]
+fn stride(vector: __m512, factor: usize, offset: usize) -> __m512 {
+    let mut order = [0; LANES];
+    for (i, lane) in order.iter_mut().enumerate() {
+        *lane = ((factor * i + offset) % LANES) as i32;
+    }
+    avx512!(_mm512_permutexvar_ps(transmute::<[i32; LANES], __m512i>(order), vector))
+}
+
+/// Lane `i` comes from the vector `k` for which `i % 3 == thirds[k]`.
+#[inline(always)]
+fn weave(vectors: [__m512; 3], thirds: [usize; 3]) -> __m512 {
+    let two = avx512!(_mm512_mask_blend_ps(THIRDS[thirds[1]], vectors[0], vectors[1]));
+    avx512!(_mm512_mask_blend_ps(THIRDS[thirds[2]], two, vectors[2]))
+}
+
+impl Vector for Avx512 {
+    #[inline(always)]
+    fn splat(value: f32) -> Self {
+        Self(avx512!(_mm512_set1_ps(value)))
+    }
+    #[inline(always)]
+    fn load(lanes: &Lanes) -> Self {
+        Self(avx512!(transmute::<Lanes, __m512>(*lanes)))
+    }
+    #[inline(always)]
+    fn lanes(self) -> Lanes {
+        avx512!(transmute::<__m512, Lanes>(self.0))
+    }
+    #[inline(always)]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self(avx512!(_mm512_fmadd_ps(self.0, factor.0, term.0)))
+    }
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        Self(avx512!(_mm512_min_ps(self.0, other.0)))
+    }
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self(avx512!(_mm512_max_ps(self.0, other.0)))
+    }
+    #[inline(always)]
+    fn floor(self) -> Self {
+        Self(avx512!(_mm512_roundscale_ps::<{ _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC }>(self.0)))
+    }
+    #[inline(always)]
+    fn if_below(self, bound: Self, yes: Self, no: Self) -> Self {
+        Self(avx512!(_mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, bound.0), no.0, yes.0)))
+    }
+    #[inline(always)]
+    fn from_u8(values: &[u8; LANES]) -> Self {
+        Self(avx512!(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytemuck::cast(*values)))))
+    }
+    #[inline(always)]
+    fn from_u16(values: &[u16; LANES]) -> Self {
+        Self(avx512!(_mm512_cvtepi32_ps(_mm512_cvtepu16_epi32(bytemuck::cast(*values)))))
+    }
+    #[inline(always)]
+    fn from_i16(values: &[i16; LANES]) -> Self {
+        Self(avx512!(_mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(bytemuck::cast(*values)))))
+    }
+    #[inline(always)]
+    fn to_u8(self) -> [u8; LANES] {
+        bytemuck::cast(avx512!(_mm512_cvtepi32_epi8(_mm512_cvtps_epi32(self.0))))
+    }
+    #[inline(always)]
+    fn to_16_bits(self) -> [u16; LANES] {
+        bytemuck::cast(avx512!(_mm512_cvtepi32_epi16(_mm512_cvtps_epi32(self.0))))
+    }
+    #[inline(always)]
+    fn to_f16_bits(self) -> [u16; LANES] {
+        bytemuck::cast(avx512!(_mm512_cvtps_ph::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(self.0)))
+    }
+    #[inline(always)]
+    fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {
+        Self(avx512!(transmute::<[u8; 64], __m512>(*bytes)))
+    }
+    #[inline(always)]
+    fn bit_field(self, first: u32, width: u32, signed: bool) -> Self {
+        avx512! {
+            let top = _mm512_sll_epi32(_mm512_castps_si512(self.0), _mm_cvtsi32_si128((32 - first - width) as i32));
+            let down = _mm_cvtsi32_si128((32 - width) as i32);
+            Self(_mm512_cvtepi32_ps(if signed { _mm512_sra_epi32(top, down) } else { _mm512_srl_epi32(top, down) }))
+        }
+    }
+    #[inline(always)]
+    fn transpose(rows: [Self; LANES]) -> [Self; LANES] {
+        let (mut quads, mut columns) = (rows, rows);
+        avx512! {
+            for first in [0, 4, 8, 12] {
+                let [a, b, c, d] = [rows[first].0, rows[first + 1].0, rows[first + 2].0, rows[first + 3].0];
+                let (low_ab, high_ab) = (_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));
+                let (low_cd, high_cd) = (_mm512_unpacklo_ps(c, d), _mm512_unpackhi_ps(c, d));
+                quads[first].0 = _mm512_shuffle_ps::<0x44>(low_ab, low_cd);
+                quads[first + 1].0 = _mm512_shuffle_ps::<0xEE>(low_ab, low_cd);
+                quads[first + 2].0 = _mm512_shuffle_ps::<0x44>(high_ab, high_cd);
+                quads[first + 3].0 = _mm512_shuffle_ps::<0xEE>(high_ab, high_cd);
+            }
+            for first in 0..4 {
+                let [a, b, c, d] = [quads[first].0, quads[first + 4].0, quads[first + 8].0, quads[first + 12].0];
+                let (even_ab, odd_ab) = (_mm512_shuffle_f32x4::<0x88>(a, b), _mm512_shuffle_f32x4::<0xDD>(a, b));
+                let (even_cd, odd_cd) = (_mm512_shuffle_f32x4::<0x88>(c, d), _mm512_shuffle_f32x4::<0xDD>(c, d));
+                columns[first].0 = _mm512_shuffle_f32x4::<0x88>(even_ab, even_cd);
+                columns[first + 4].0 = _mm512_shuffle_f32x4::<0x88>(odd_ab, odd_cd);
+                columns[first + 8].0 = _mm512_shuffle_f32x4::<0xDD>(even_ab, even_cd);
+                columns[first + 12].0 = _mm512_shuffle_f32x4::<0xDD>(odd_ab, odd_cd);
+            }
+        }
+        columns
+    }
+    // 3 and 16 share no factor, so a channel occupies each lane in exactly one of the three vectors.
+    #[inline(always)]
+    fn split3([a, b, c]: [Self; 3]) -> [Self; 3] {
+        let pixels = [a.0, b.0, c.0];
+        [
+            Self(stride(weave(pixels, [0, 2, 1]), 3, 0)),
+            Self(stride(weave(pixels, [1, 0, 2]), 3, 1)),
+            Self(stride(weave(pixels, [2, 1, 0]), 3, 2)),
+        ]
+    }
+    #[inline(always)]
+    fn join3([red, green, blue]: [Self; 3]) -> [Self; 3] {
+        let placed = [stride(red.0, 11, 0), stride(green.0, 11, 5), stride(blue.0, 11, 10)];
+        [Self(weave(placed, [0, 1, 2])), Self(weave(placed, [2, 0, 1])), Self(weave(placed, [1, 2, 0]))]
+    }
+}

@@ -1,0 +1,174 @@
+//! One vector type of 16 floats, whatever the hardware's width, so that sums have one order everywhere.
+
+#[cfg(target_arch = "x86_64")]
+pub(super) mod avx2;
+#[cfg(target_arch = "x86_64")]
+pub(super) mod avx512;
+pub(super) mod portable;
+
+use std::ops::{Add, Div, Mul, Sub};
+
+pub const LANES: usize = 16;
+pub type Lanes = [f32; LANES];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Isa(pub(super) Level);
+
+impl Isa {
+    /// From the slowest to the fastest.
+    pub fn available() -> Vec<Isa> {
+        #[allow(unused_mut)]
+        let mut found = vec![Isa(Level::Portable)];
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") && has!("f16c") {
+                found.push(Isa(Level::Avx2));
+                if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
+                    found.push(Isa(Level::Avx512));
+                }
+            }
+        }
+        found
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Portable => "scalar",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+        }
+    }
+
+    /// The one that `AUGSPEC_SIMD` names, else the fastest.
+    pub fn from_environment() -> Result<Isa, String> {
+        let available = Isa::available();
+        let wanted = std::env::var_os("AUGSPEC_SIMD").unwrap_or_default();
+        let found = available.iter().rfind(|isa| wanted.is_empty() || wanted.eq_ignore_ascii_case(isa.name()));
+        found.copied().ok_or_else(|| {
+            let names: Vec<_> = available.iter().map(|isa| isa.name()).collect();
+            format!("AUGSPEC_SIMD is {wanted:?}; unset it, or use one that this processor has: {}", names.join(", "))
+        })
+    }
+}
+
+/// Defines `fn name(isa: Isa, ...)`. The body is compiled once for each instruction set, with `V` as its
+/// [`Vector`]. Helpers that it calls must be `#[inline(always)]`, or they lose the instruction set.
+macro_rules! kernel {
+    ($(#[$meta:meta])* $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
+        $(#[$meta])*
+        $visibility fn $name(isa: $crate::kernels::simd::Isa, $($argument: $type),*) $(-> $result)? {
+            use $crate::kernels::simd;
+            fn portable($($argument: $type),*) $(-> $result)? {
+                #[allow(dead_code)]
+                type V = simd::portable::Portable;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            #[target_feature(enable = "avx2,fma,f16c")]
+            fn avx2($($argument: $type),*) $(-> $result)? {
+                #[allow(dead_code)]
+                type V = simd::avx2::Avx2;
+                $body
+            }
+            #[cfg(target_arch = "x86_64")]
+            #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")]
+            fn avx512($($argument: $type),*) $(-> $result)? {
+                #[allow(dead_code)]
+                type V = simd::avx512::Avx512;
+                $body
+            }
+            match isa.0 {
+                simd::Level::Portable => portable($($argument),*),
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: `Isa::available` makes this level only when the processor has its features.
+                simd::Level::Avx2 => unsafe { avx2($($argument),*) },
+                #[cfg(target_arch = "x86_64")]
+                // SAFETY: as above.
+                simd::Level::Avx512 => unsafe { avx512($($argument),*) },
+            }
+        }
+    };
+}
+
+/// Sixteen floats. The x86 implementations are named by [`kernel!`] alone, behind its feature check.
+pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> {
+    fn splat(value: f32) -> Self;
+    fn load(lanes: &Lanes) -> Self;
+    fn lanes(self) -> Lanes;
+    /// `self * factor + term`, rounded once.
+    fn mul_add(self, factor: Self, term: Self) -> Self;
+    /// `other` where either is NaN.
+    fn min(self, other: Self) -> Self;
+    /// `other` where either is NaN.
+    fn max(self, other: Self) -> Self;
+    fn floor(self) -> Self;
+    /// `yes` where `self < bound`, else `no`.
+    fn if_below(self, bound: Self, yes: Self, no: Self) -> Self;
+
+    fn from_u8(values: &[u8; LANES]) -> Self;
+    fn from_u16(values: &[u16; LANES]) -> Self;
+    fn from_i16(values: &[i16; LANES]) -> Self;
+    /// Rounds ties to even. The lanes must lie in 0..=255.
+    fn to_u8(self) -> [u8; LANES];
+    /// Rounds ties to even and keeps the low 16 bits. The lanes must fit `i16` or `u16`.
+    fn to_16_bits(self) -> [u16; LANES];
+    fn to_f16_bits(self) -> [u16; LANES];
+
+    /// The bytes as they are, to be moved by `transpose` and read by `bit_field`.
+    fn from_bits(bytes: &[u8; 4 * LANES]) -> Self;
+    /// The integer in `width` bits of each lane, from bit `first` up.
+    fn bit_field(self, first: u32, width: u32, signed: bool) -> Self;
+    fn transpose(rows: [Self; LANES]) -> [Self; LANES];
+    /// Sixteen interleaved pixels of three channels, as three planes.
+    fn split3(pixels: [Self; 3]) -> [Self; 3];
+    fn join3(planes: [Self; 3]) -> [Self; 3];
+
+    #[inline(always)]
+    fn store(self, lanes: &mut Lanes) {
+        *lanes = self.lanes();
+    }
+
+    /// The first 16 of `values`.
+    #[inline(always)]
+    fn read(values: &[f32]) -> Self {
+        Self::load(values.first_chunk().expect("rows are padded to whole vectors"))
+    }
+
+    #[inline(always)]
+    fn write(self, values: &mut [f32]) {
+        self.store(values.first_chunk_mut().expect("rows are padded to whole vectors"));
+    }
+
+    /// NaN stays NaN.
+    #[inline(always)]
+    fn clamp(self, low: Self, high: Self) -> Self {
+        high.min(low.max(self))
+    }
+
+    #[inline(always)]
+    fn sum(self) -> f32 {
+        let mut lanes = self.lanes();
+        for half in [8, 4, 2, 1] {
+            for i in 0..half {
+                lanes[i] += lanes[i + half];
+            }
+        }
+        lanes[0]
+    }
+}
+
+/// Lane `i` holds `i`.
+pub const COUNTING: Lanes = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];

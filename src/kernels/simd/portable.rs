@@ -1,0 +1,103 @@
+//! The vector as a plain array: the reference for the others, and NEON by way of the compiler.
+
+use super::{LANES, Lanes, Vector};
+use std::array::from_fn;
+use std::ops::{Add, Div, Mul, Sub};
+
+#[derive(Clone, Copy)]
+pub struct Portable(Lanes);
+
+macro_rules! arithmetic {
+    ($($trait:ident $method:ident),*) => {$(
+        impl $trait for Portable {
+            type Output = Self;
+            #[inline]
+            fn $method(self, other: Self) -> Self {
+                Self(from_fn(|i| self.0[i].$method(other.0[i])))
+            }
+        }
+    )*};
+}
+arithmetic!(Add add, Sub sub, Mul mul, Div div);
+
+impl Vector for Portable {
+    #[inline]
+    fn splat(value: f32) -> Self {
+        Self([value; LANES])
+    }
+    #[inline]
+    fn load(lanes: &Lanes) -> Self {
+        Self(*lanes)
+    }
+    #[inline]
+    fn lanes(self) -> Lanes {
+        self.0
+    }
+    #[inline]
+    fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self(from_fn(|i| self.0[i].mul_add(factor.0[i], term.0[i])))
+    }
+    #[inline]
+    fn min(self, other: Self) -> Self {
+        self.if_below(other, self, other)
+    }
+    #[inline]
+    fn max(self, other: Self) -> Self {
+        other.if_below(self, self, other)
+    }
+    #[inline]
+    fn floor(self) -> Self {
+        Self(self.0.map(f32::floor))
+    }
+    #[inline]
+    fn if_below(self, bound: Self, yes: Self, no: Self) -> Self {
+        Self(from_fn(|i| if self.0[i] < bound.0[i] { yes.0[i] } else { no.0[i] }))
+    }
+    #[inline]
+    fn from_u8(values: &[u8; LANES]) -> Self {
+        Self(values.map(f32::from))
+    }
+    #[inline]
+    fn from_u16(values: &[u16; LANES]) -> Self {
+        Self(values.map(f32::from))
+    }
+    #[inline]
+    fn from_i16(values: &[i16; LANES]) -> Self {
+        Self(values.map(f32::from))
+    }
+    #[inline]
+    fn to_u8(self) -> [u8; LANES] {
+        self.0.map(|lane| lane.round_ties_even() as u8)
+    }
+    #[inline]
+    fn to_16_bits(self) -> [u16; LANES] {
+        self.0.map(|lane| lane.round_ties_even() as i32 as u16)
+    }
+    #[inline]
+    fn to_f16_bits(self) -> [u16; LANES] {
+        self.0.map(|lane| half::f16::from_f32(lane).to_bits())
+    }
+    #[inline]
+    fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {
+        Self(bytemuck::cast(*bytes))
+    }
+    #[inline]
+    fn bit_field(self, first: u32, width: u32, signed: bool) -> Self {
+        Self(self.0.map(|lane| {
+            let top = lane.to_bits() << (32 - first - width);
+            if signed { (top as i32 >> (32 - width)) as f32 } else { (top >> (32 - width)) as f32 }
+        }))
+    }
+    #[inline]
+    fn transpose(rows: [Self; LANES]) -> [Self; LANES] {
+        from_fn(|column| Self(from_fn(|row| rows[row].0[column])))
+    }
+    #[inline]
+    fn split3(pixels: [Self; 3]) -> [Self; 3] {
+        from_fn(|channel| Self(from_fn(|x| pixels[(3 * x + channel) / LANES].0[(3 * x + channel) % LANES])))
+    }
+    #[inline]
+    fn join3(planes: [Self; 3]) -> [Self; 3] {
+        from_fn(|part| Self(from_fn(|i| planes[(part * LANES + i) % 3].0[(part * LANES + i) / 3])))
+    }
+}

@@ -1,0 +1,239 @@
+//! From steps to the typed graph.
+
+use super::{OneOf, Op, SomeOf, Step, Views};
+use crate::graph::check::{Check, check_new_name, different_sizes};
+use crate::graph::distribution::{check_order, check_weights};
+use crate::graph::limits;
+use crate::graph::node::{Action, Node};
+use crate::graph::operator::{AnyOperator, Touches};
+use crate::graph::problem::{KeyPath, Outcome, Problem, counted, suggest};
+use crate::graph::random::{combine, hash_bytes};
+use crate::graph::types::{Extent, Kind, Types, either};
+use std::collections::HashMap;
+
+/// What a container hands down to its steps.
+#[derive(Clone, Copy, Default)]
+pub struct Scope<'a> {
+    fields: Option<&'a [String]>,
+    shared: bool,
+}
+
+#[derive(Default)]
+pub struct Compiler {
+    pub problems: Vec<Problem>,
+    /// Steps that did not parse, and stand as empty sequences.
+    broken: Vec<KeyPath>,
+    /// A step failed, so the types that follow are guesses.
+    uncertain: bool,
+    occurrences: HashMap<&'static str, u64>,
+    ids: Vec<String>,
+    steps: usize,
+}
+
+pub fn unknown_field(name: &str, types: &Types) -> Problem {
+    Problem::new(format!("there is no field `{name}` here"), suggest(name, types.keys().map(String::as_str))).inferred()
+}
+
+impl Compiler {
+    pub fn new(broken: Vec<KeyPath>) -> Compiler {
+        Compiler { broken, ..Compiler::default() }
+    }
+
+    pub fn report(&mut self, problem: Problem) {
+        if !(self.uncertain && problem.is_inferred) {
+            self.problems.push(problem);
+        }
+    }
+
+    fn lose_track(&mut self, types: &mut Types) {
+        self.uncertain = true;
+        types.values_mut().for_each(|field| field.extent = Extent::Open);
+    }
+
+    /// `path` leads to the step's keys. A step that is disabled or wrong gives no node.
+    pub fn step(&mut self, step: &Step, path: KeyPath, scope: Scope, types: &mut Types) -> Option<Node> {
+        if self.broken.iter().any(|broken| path.0.starts_with(&broken.0)) {
+            self.lose_track(types);
+            return None;
+        }
+        if !step.options.enabled {
+            return None;
+        }
+        self.node(step, &path, scope, types).map_err(|problem| (self.report(problem.under(&path)), self.lose_track(types))).ok()
+    }
+
+    fn node(&mut self, step: &Step, path: &KeyPath, outer: Scope, types: &mut Types) -> Outcome<Node> {
+        let (options, name) = (&step.options, step.op.name());
+        self.steps += 1;
+        if self.steps == limits::STEPS + 1 {
+            return Err(Problem::new(format!("this is past the limit of {} steps", limits::STEPS), "use fewer steps"));
+        }
+        let key = self.key(step)?;
+        if let Some(epochs) = options.epochs {
+            check_order(epochs.map(|epoch| epoch as f64)).map_err(|problem| problem.at("epochs"))?;
+        }
+        let named = options.fields.as_ref().map(|fields| fields.as_slice());
+        if let Some(name) = named.into_iter().flatten().find(|name| !types.contains_key(*name)) {
+            return Err(unknown_field(name, types).at("fields"));
+        }
+        let scope = Scope { fields: named.or(outer.fields), shared: options.shared || outer.shared };
+        let before = types.clone();
+        let action = match (&step.op, step.op.operator()) {
+            (_, Some(operator)) => self.operator(operator, path, named, scope, types)?,
+            (Op::OneOf(choice), _) => self.one_of(choice, path, scope, types)?,
+            (Op::SomeOf(choice), _) => self.some_of(choice, path, scope, types)?,
+            (Op::Views(views), _) => self.views(views, path, scope, types)?,
+            _ => Action::Sequence(self.sequence(step.children(), path, scope, types)),
+        };
+        let label = options.id.as_ref().map_or(name.to_string(), |id| format!("{name} ({id})"));
+        let (chance, epochs, shared) = (step.chance(), options.epochs, scope.shared);
+        let mut node = Node { label, key, path: path.clone(), chance, epochs, shared, reads_batch: false, action, types_after: Types::new() };
+        node.reads_batch = match &node.action {
+            Action::Operator { operator, .. } => operator.reads_batch(),
+            _ => node.children().iter().any(|child| child.reads_batch),
+        };
+        if chance < 1.0 || epochs.is_some() {
+            let key = if chance < 1.0 { "p" } else { "epochs" };
+            let whole_batch = shared || node.reads_batch || chance == 1.0 || chance == 0.0;
+            let fix = format!("the step may be skipped, so it must keep the types; remove `{key}`");
+            *types = either(types, &before, whole_batch).map_err(|problem| Problem { fix, ..problem }.at(key))?;
+        }
+        if node.runs() > limits::STEP_RUNS {
+            let message = format!("with its views, this runs more than the limit of {} steps for one sample", limits::STEP_RUNS);
+            return Err(Problem::new(message, "use fewer views"));
+        }
+        node.types_after = types.clone();
+        Ok(node)
+    }
+
+    fn key(&mut self, step: &Step) -> Outcome<u64> {
+        let Some(id) = &step.options.id else {
+            let occurrence = self.occurrences.entry(step.op.name()).or_default();
+            *occurrence += 1;
+            return Ok(combine(hash_bytes(step.op.name().as_bytes()), *occurrence));
+        };
+        if self.ids.contains(id) {
+            return Err(Problem::new(format!("another step has the id `{id}`"), "give each step its own").at("id"));
+        }
+        self.ids.push(id.clone());
+        Ok(combine(hash_bytes(id.as_bytes()), 0))
+    }
+
+    fn operator(
+        &mut self,
+        operator: Box<dyn AnyOperator>,
+        path: &KeyPath,
+        named: Option<&[String]>,
+        scope: Scope,
+        types: &mut Types,
+    ) -> Outcome<Action> {
+        let touched = touched_fields(operator.touches(), named, scope, types)?;
+        let names: Vec<String> = touched.keys().cloned().collect();
+        let mut check = Check { types, touched: &names, shared: scope.shared, problems: Vec::new() };
+        let outcome = operator.check(&mut check);
+        check.problems.into_iter().for_each(|problem| self.report(problem.under(path)));
+        outcome.map(|()| Action::Operator { operator, touched })
+    }
+
+    fn child(&mut self, steps: &[Step], i: usize, path: &KeyPath, scope: Scope, types: &mut Types) -> Option<Node> {
+        self.step(&steps[i], path.name("steps").index(i).name(steps[i].op.name()), scope, types)
+    }
+
+    fn sequence(&mut self, steps: &[Step], path: &KeyPath, scope: Scope, types: &mut Types) -> Vec<Node> {
+        (0..steps.len()).filter_map(|i| self.child(steps, i, path, scope, types)).collect()
+    }
+
+    fn one_of(&mut self, choice: &OneOf, path: &KeyPath, scope: Scope, types: &mut Types) -> Outcome<Action> {
+        let (mut steps, mut weights) = (Vec::new(), Vec::new());
+        check_weights(choice.weights.as_deref(), choice.steps.len(), "step")?;
+        for i in 0..choice.steps.len() {
+            if let Some(node) = self.child(&choice.steps, i, path, scope, &mut types.clone()) {
+                steps.push(node);
+                weights.push(choice.weights.as_ref().map_or(1.0, |weights| weights[i]));
+            }
+        }
+        let Some((first, others)) = steps.split_first() else { return Ok(Action::Sequence(steps)) };
+        check_weights(Some(&weights), steps.len(), "step")?;
+        let shared = scope.shared || steps.iter().any(|node| node.reads_batch);
+        *types = others.iter().try_fold(first.types_after.clone(), |types, node| either(&types, &node.types_after, shared))?;
+        Ok(Action::OneOf { steps, weights })
+    }
+
+    fn some_of(&mut self, choice: &SomeOf, path: &KeyPath, scope: Scope, types: &mut Types) -> Outcome<Action> {
+        let ends = choice.count.as_slice();
+        let count = [ends[0], ends[ends.len() - 1]];
+        check_order(count.map(|end| end as f64)).map_err(|problem| problem.at("count"))?;
+        let enabled = choice.steps.iter().filter(|step| step.options.enabled).count();
+        if count[1] > enabled {
+            return Err(Problem::new(format!("cannot pick {} of {}", count[1], counted(enabled, "step")), "lower `count`").at("count"));
+        }
+        let mut steps = Vec::new();
+        for i in 0..choice.steps.len() {
+            let before = types.clone();
+            if let Some(node) = self.child(&choice.steps, i, path, scope, types) {
+                if count[0] < enabled || choice.shuffle {
+                    *types = either(types, &before, scope.shared || node.reads_batch)?;
+                }
+                steps.push(node);
+            }
+        }
+        Ok(Action::SomeOf { steps, count, shuffle: choice.shuffle })
+    }
+
+    fn views(&mut self, views: &Views, path: &KeyPath, scope: Scope, types: &mut Types) -> Outcome<Action> {
+        let (from, into) = (views.from.as_slice(), views.into.as_slice());
+        if from.len() != into.len() {
+            let message = format!("`from` has {} and `into` has {}", counted(from.len(), "field"), into.len());
+            return Err(Problem::new(message, "give a new name for each field of `from`").at("into"));
+        }
+        let mut branch = Types::new();
+        for name in from {
+            let field = types.get(name).ok_or_else(|| unknown_field(name, types).at("from"))?;
+            if let Some(owner) = field.of.as_ref().filter(|owner| !from.contains(owner)) {
+                return Err(Problem::new(format!("`{name}` belongs to `{owner}`"), format!("add `{owner}` too")).at("from"));
+            }
+            branch.insert(name.clone(), field.clone());
+        }
+        let steps = self.sequence(&views.steps, path, scope, &mut branch);
+        let outside = |name: &String| from.iter().position(|source| source == name).map_or_else(|| format!("{} {name}", into[0]), |i| into[i].clone());
+        types.retain(|name, _| !(from.contains(name) && into.contains(name)));
+        let mut exports = Vec::new();
+        for (name, mut field) in branch {
+            let export = outside(&name);
+            check_new_name(types, &export).map_err(|problem| problem.at("into"))?;
+            field.of = field.of.as_ref().map(outside);
+            field.axes.splice(0..0, views.count);
+            types.insert(export.clone(), field);
+            exports.push((name, export));
+        }
+        Ok(Action::Views { steps, from: from.to_vec(), exports, count: views.count })
+    }
+}
+
+fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, types: &Types) -> Outcome<Types> {
+    if let Some(name) = named.into_iter().flatten().find(|name| !touches.when_named(&types[*name].kind)) {
+        let message = format!("this step does not apply to `{name}`, whose kind is {}", types[name].kind.name());
+        return Err(Problem::new(message, "remove it from `fields`").at("fields"));
+    }
+    let mut touched = types.clone();
+    touched.retain(|name, field| match scope.fields {
+        Some(fields) => fields.contains(name) && touches.when_named(&field.kind),
+        None => touches.by_default(&field.kind),
+    });
+    if touched.is_empty() {
+        return Err(Problem::new("there is no field that this step applies to", "remove it, or name a field in `fields`").inferred());
+    }
+    if touches == Touches::Geometry {
+        if let Some((name, _)) = touched.iter().find(|(_, field)| field.kind == Kind::Positions) {
+            let message = format!("`{name}` cannot follow this step; only flips, turns and resizing move points");
+            return Err(Problem::new(message, "move the step before `cropping`, or name the fields to move in `fields`"));
+        }
+        let mut sizes = touched.iter().filter_map(|(name, field)| Some((name.as_str(), field.extent.known()?)));
+        if let Some(first) = sizes.next()
+            && let Some(other) = sizes.find(|other| other.1 != first.1)
+        {
+            return Err(different_sizes(first, other));
+        }
+    }
+    Ok(touched)
+}

@@ -1,0 +1,42 @@
+//! What the three crops do when the image is too small.
+
+use super::prelude::*;
+
+/// What happens when a crop reaches outside the image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum IfSmaller {
+    /// The sample is refused.
+    #[default]
+    Error,
+    /// The outside is filled.
+    Pad,
+}
+
+impl IfSmaller {
+    /// `needed` is the smallest image that holds the crop.
+    pub(super) fn admit(self, needed: [usize; 2], image: [usize; 2]) -> Outcome {
+        if self == IfSmaller::Pad || (needed[0] <= image[0] && needed[1] <= image[1]) {
+            return Ok(());
+        }
+        let message = format!("the crop needs {}, but the image is {}", show_size(needed), show_size(image));
+        Err(Problem::new(message, "crop less, resize first, or add `if smaller: pad`"))
+    }
+
+    /// `key` is the one that sets the crop's size. A `needed` of `None` fits no image.
+    pub(super) fn check(self, step: &mut Check, key: &str, needed: Option<[usize; 2]>, fill: &PerChannel) {
+        if let Some((needed, image)) = needed.zip(step.size()) {
+            step.report(key, self.admit(needed, image));
+            if self == IfSmaller::Pad && IfSmaller::Error.admit(needed, image).is_ok() {
+                return;
+            }
+        }
+        if self == IfSmaller::Pad {
+            step.report("if smaller", step.exposes_outside());
+            step.per_channel("fill", fill);
+        } else if *fill != PerChannel::default() {
+            step.warn_unused("fill", "without `if smaller: pad`");
+        }
+    }
+}

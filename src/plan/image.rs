@@ -1,0 +1,177 @@
+//! An image as a recipe: a graph of primitives, computed only where an output needs it.
+
+use super::filter::{Filter, Interpolation};
+use super::map::Map;
+use super::selection::{Axis, Selection};
+use super::tensor::Tensor;
+use crate::kernels::dtype::DType;
+use crate::kernels::reduce::Moments;
+use crate::kernels::view::Shape;
+use std::sync::{Arc, OnceLock};
+
+/// The maps that follow from each channel's statistics.
+pub type FromMoments = Arc<dyn Fn(&[Moments]) -> Vec<Map> + Send + Sync>;
+
+pub enum Primitive {
+    /// An array of the caller's: `field` of the batch's `sample`, from a byte `offset`.
+    Input { sample: usize, field: usize, offset: usize },
+    /// Pixels computed in an earlier stage.
+    Stored(Arc<Tensor>),
+    Fill(Vec<f32>),
+    Select(Image, Selection),
+    /// The filters go down and across.
+    Resample(Image, [Filter; 2]),
+    Map(Image, Map),
+    /// Maps `input` by the statistics of all of `of`.
+    Reduce { input: Image, of: Image, mean_only: bool, maps: FromMoments },
+    /// Images at `[top, left]`, later ones on top. Together they cover everything.
+    Paste(Vec<([usize; 2], Image)>),
+    /// Tiles of one size, row by row.
+    Grid { tiles: Vec<Image>, columns: usize },
+    /// One row, with a pixel for each `(x, y)` in 0..1.
+    Gather { input: Image, positions: Arc<Tensor>, reading: Reading },
+}
+
+/// What is read at a point. Outside the image everything is zero.
+pub enum Reading {
+    Value,
+    Sobel,
+    /// Point `i` uses `kernels[levels[i]]` along both axes.
+    Blur { kernels: Arc<[Vec<f32>]>, levels: Arc<[u32]> },
+}
+
+pub struct Node {
+    pub shape: Shape,
+    /// A dtype that holds every value exactly.
+    pub dtype: DType,
+    pub primitive: Primitive,
+    /// The step that made it, when a plan is being explained.
+    pub origin: OnceLock<String>,
+}
+
+#[derive(Clone)]
+pub struct Image(Arc<Node>);
+
+impl std::ops::Deref for Image {
+    type Target = Node;
+
+    fn deref(&self) -> &Node {
+        &self.0
+    }
+}
+
+impl Image {
+    pub fn new(shape: Shape, dtype: DType, primitive: Primitive) -> Image {
+        Image(Arc::new(Node { shape, dtype, primitive, origin: OnceLock::new() }))
+    }
+
+    /// The same for clones, and different for all other living images.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        self.shape.size()
+    }
+
+    pub fn channels(&self) -> usize {
+        self.shape.channels
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        matches!(self.primitive, Primitive::Input { .. } | Primitive::Stored(_))
+    }
+
+    /// Its pixels can be read with no computation.
+    pub fn is_view(&self) -> bool {
+        match &self.primitive {
+            Primitive::Select(input, _) => input.is_view(),
+            primitive => self.is_in_memory() || matches!(primitive, Primitive::Fill(_)),
+        }
+    }
+
+    /// No selection can make it cheaper.
+    pub fn is_computed_whole(&self) -> bool {
+        matches!(self.primitive, Primitive::Gather { .. })
+    }
+
+    pub fn for_each_input<'a>(&'a self, mut visit: impl FnMut(&'a Image)) {
+        match &self.primitive {
+            Primitive::Input { .. } | Primitive::Stored(_) | Primitive::Fill(_) => {}
+            Primitive::Select(input, _) | Primitive::Resample(input, _) | Primitive::Map(input, _) => visit(input),
+            Primitive::Gather { input, .. } => visit(input),
+            Primitive::Reduce { input, of, .. } => [input, of].into_iter().for_each(visit),
+            Primitive::Paste(pieces) => pieces.iter().for_each(|(_, piece)| visit(piece)),
+            Primitive::Grid { tiles, .. } => tiles.iter().for_each(visit),
+        }
+    }
+
+    /// One colour everywhere, kept in `dtype` if that holds it.
+    pub fn filled(size: [usize; 2], colour: Vec<f32>, dtype: DType) -> Image {
+        let dtype = if colour.iter().all(|&value| dtype.holds(value.into())) { dtype } else { DType::F32 };
+        Image::new(Shape::new(size, colour.len()), dtype, Primitive::Fill(colour))
+    }
+
+    pub fn select(&self, selection: Selection) -> Image {
+        if selection == Selection::whole(self.size()) {
+            return self.clone();
+        }
+        Image::new(Shape::new(selection.size(), self.channels()), self.dtype, Primitive::Select(self.clone(), selection))
+    }
+
+    pub fn window(&self, corner: [usize; 2], size: [usize; 2]) -> Image {
+        self.select(Selection::window(corner, size))
+    }
+
+    pub fn resize(&self, size: [usize; 2], interpolation: Interpolation, antialias: bool) -> Image {
+        let from = self.size();
+        if size == from {
+            return self.clone();
+        }
+        if interpolation == Interpolation::Nearest {
+            return self.select(Selection::new(Axis::nearest(from[0], size[0]), Axis::nearest(from[1], size[1])));
+        }
+        self.resample([0, 1].map(|axis| Filter::Scale { from: from[axis], to: size[axis], interpolation, antialias }))
+    }
+
+    pub fn resample(&self, filters: [Filter; 2]) -> Image {
+        let shape = Shape::new([filters[0].len(), filters[1].len()], self.channels());
+        Image::new(shape, DType::F32, Primitive::Resample(self.clone(), filters))
+    }
+
+    pub fn map(&self, map: Map) -> Image {
+        Image::new(Shape::new(self.size(), map.channels_after(self.channels())), DType::F32, Primitive::Map(self.clone(), map))
+    }
+
+    /// Maps this image by the statistics of `of`. The maps must keep the channel count.
+    pub fn map_by(&self, of: &Image, mean_only: bool, maps: impl Fn(&[Moments]) -> Vec<Map> + Send + Sync + 'static) -> Image {
+        let primitive = Primitive::Reduce { input: self.clone(), of: of.clone(), mean_only, maps: Arc::new(maps) };
+        Image::new(self.shape, DType::F32, primitive)
+    }
+
+    /// The pieces must have one channel count, lie inside `size` and cover it. Empty ones are left out.
+    pub fn paste(size: [usize; 2], mut pieces: Vec<([usize; 2], Image)>) -> Image {
+        pieces.retain(|(_, piece)| piece.shape.elements() > 0);
+        if let [(_, only)] = &pieces[..] {
+            return only.clone();
+        }
+        let shape = Shape::new(size, pieces[0].1.channels());
+        Image::new(shape, common_dtype(pieces.iter().map(|(_, piece)| piece)), Primitive::Paste(pieces))
+    }
+
+    pub fn grid(tiles: Vec<Image>, columns: usize) -> Image {
+        let Shape { height, width, channels } = tiles[0].shape;
+        let shape = Shape::new([height * (tiles.len() / columns), width * columns], channels);
+        Image::new(shape, common_dtype(tiles.iter()), Primitive::Grid { tiles, columns })
+    }
+
+    pub fn gather(&self, positions: &Arc<Tensor>, reading: Reading) -> Image {
+        let channels = self.channels() * if matches!(reading, Reading::Sobel) { 2 } else { 1 };
+        let primitive = Primitive::Gather { input: self.clone(), positions: positions.clone(), reading };
+        Image::new(Shape::new([1, positions.shape[0]], channels), DType::F32, primitive)
+    }
+}
+
+fn common_dtype<'a>(images: impl Iterator<Item = &'a Image>) -> DType {
+    images.map(|image| image.dtype).reduce(|a, b| if a == b { a } else { DType::F32 }).unwrap_or(DType::F32)
+}
