@@ -1,6 +1,43 @@
-mod kernels;
-mod plan;
-mod graph;
-pub mod ops;
+//! A declarative language for image augmentation, compiled and fused for the CPU.
+//!
+//! ```
+//! use augspec::{Pipeline, ndarray::Array4};
+//!
+//! let pipeline = Pipeline::from_str("steps: [{random resized crop: {size: 32}}, {rescale: {to: [0, 1]}}]")?;
+//! let images = Array4::<u8>::from_elem((8, 48, 64, 3), 255);
+//! let epoch = 0;
+//! let batch = pipeline.batch([("image", images.view().into())], epoch, 0..8)?;
+//! assert_eq!(batch.array::<f32>("image").unwrap().shape(), [8, 32, 32, 3]);
+//! # Ok::<(), augspec::Error>(())
+//! ```
+//!
+//! [`Pipeline::loader`] reads files, and [`config::Config`] builds a pipeline from typed structs.
+#![warn(missing_docs)]
+
+#[cfg(feature = "cli")]
+mod cli;
 pub mod config;
+mod data;
 mod engine;
+mod graph;
+#[doc(hidden)]
+pub mod internal;
+mod kernels;
+pub mod ops;
+mod plan;
+
+pub use config::diagnostic::{ConfigError, Diagnostic, Severity};
+pub use config::schema::schema;
+pub use data::loader::{Loader, LoaderBuilder};
+pub use data::monitors::{GradientCheck, check_gradients, mean_metrics};
+pub use data::state::LoaderState;
+pub use data::stats::{ChannelStatistics, Statistics};
+pub use engine::batch::{Batch, Field, Sample};
+pub use engine::error::{DataError, Error};
+pub use engine::pipeline::{Builder, Pipeline};
+pub use kernels::dtype::{DType, Element};
+pub use plan::tensor::{Tensor, TensorView};
+pub use {half, ndarray};
+
+/// This release's version.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,1 +1,3 @@
-fn main(){}
+fn main() -> std::process::ExitCode {
+    augspec::internal::command(std::env::args_os()).into()
+}

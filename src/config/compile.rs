@@ -31,7 +31,9 @@ fn mentions(step: &Step, name: &String) -> bool {
 fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
     match &step.op {
         _ if !step.options.enabled => {}
-        Op::Views(views) => sources.extend(views.from.as_slice().iter().filter(|name| !views.into.as_slice().contains(name)).cloned()),
+        Op::Views(views) => {
+            sources.extend(views.from.as_slice().iter().filter(|name| !views.into.as_slice().contains(name)).cloned())
+        }
         _ => step.children().iter().for_each(|child| add_view_sources(child, sources)),
     }
 }
@@ -45,7 +47,11 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
     }
     let (inputs, mut problems) = input_types(&declared);
     if config.data.labels.is_some() && !matches!(inputs[LABEL].kind, Kind::Label { .. }) {
-        problems.push(Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input").at("labels").at("data"));
+        problems.push(
+            Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input")
+                .at("labels")
+                .at("data"),
+        );
     }
     problems.extend(config.data.check(&inputs));
 
@@ -58,7 +64,10 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
         nodes.extend(compiler.step(step, path.clone(), Scope::default(), &mut types));
         // A source of views that nobody needs again must not stand in the way of later steps.
         add_view_sources(step, &mut sources);
-        let needed = |name: &String| config.keep.iter().any(|keep| keep.contains(name)) || steps[i + 1..].iter().any(|(step, _)| mentions(step, name));
+        let needed = |name: &String| {
+            config.keep.iter().any(|keep| keep.contains(name))
+                || steps[i + 1..].iter().any(|(step, _)| mentions(step, name))
+        };
         types.retain(|name, _| !sources.contains(name) || needed(name));
     }
     let mut graph = Graph { inputs, label_is_optional: config.data.labels.is_some(), nodes, outputs: Vec::new() };
@@ -75,22 +84,31 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
             continue;
         };
         let output = config.outputs.get(name).cloned().unwrap_or_default();
-        for problem in [output.check_dtype(name, field), output.check_layout(name, field)].into_iter().filter_map(Result::err) {
+        for problem in
+            [output.check_dtype(name, field), output.check_layout(name, field)].into_iter().filter_map(Result::err)
+        {
             compiler.report(problem.at(name).at("outputs"));
         }
         if let Err(problem) = output.check_stacking(name, field) {
-            let is_mixed = |node: &&Node| node.types_after.get(name).is_some_and(|field| matches!(field.extent, Extent::Mixed(_)));
+            let is_mixed =
+                |node: &&Node| node.types_after.get(name).is_some_and(|field| matches!(field.extent, Extent::Mixed(_)));
             let cause = graph.nodes.iter().rev().take_while(is_mixed).last();
             compiler.report(problem.under(&cause.map(|node| node.path.clone()).unwrap_or_default()));
         }
         if field.kind.is_annotation() && types.contains_key(&format!("{name} count")) {
-            compiler.report(Problem::new(format!("the field `{name} count` is made for `{name}`"), "rename yours").at("inputs"));
+            compiler.report(
+                Problem::new(format!("the field `{name} count` is made for `{name}`"), "rename yours").at("inputs"),
+            );
         }
         graph.outputs.push(output.spec(name, field));
     }
     for name in config.outputs.keys().filter(|name| !kept.contains(name)) {
         let problem = match types.contains_key(name) {
-            true => Problem::new(format!("formatting `{name}` has no effect, as `keep` leaves it out"), "remove this, or keep the field").warning(),
+            true => Problem::new(
+                format!("formatting `{name}` has no effect, as `keep` leaves it out"),
+                "remove this, or keep the field",
+            )
+            .warning(),
             false => unknown_field(name, types),
         };
         compiler.report(problem.at(name).at("outputs"));

@@ -2,7 +2,7 @@
 
 use crate::graph::limits::parse_bytes;
 use crate::graph::problem::Problem;
-use crate::graph::types::{Kind, Types};
+use crate::graph::types::Types;
 use crate::ops::compile::unknown_field;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -174,9 +174,14 @@ impl Data {
             let SourceOptions { format, missing, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {
                 None => unknown_field(name, inputs),
-                Some(Kind::Boxes(_)) => continue,
-                _ if format.is_some() => Problem::new(format!("`format` is for boxes, and `{name}` is none"), "remove it").at("format"),
-                _ if missing == Missing::Empty => Problem::new("only boxes can be `empty`", "use `skip` or `error`").at("missing"),
+                Some(kind) if kind.is_annotation() => continue,
+                _ if format.is_some() => {
+                    Problem::new(format!("`format` is for boxes and keypoints, and `{name}` is neither"), "remove it")
+                        .at("format")
+                }
+                _ if missing == Missing::Empty => {
+                    Problem::new("only boxes and keypoints can be `empty`", "use `skip` or `error`").at("missing")
+                }
                 _ => continue,
             };
             problems.push(problem.at(name).at("source"));

@@ -126,7 +126,13 @@ impl Report {
     }
 
     pub fn respelled(&mut self, span: Span, written: &str, usual: &str) {
-        self.add(Severity::Warning, "spelling", span, format!("`{written}` is read as `{usual}`"), format!("write `{usual}`"));
+        self.add(
+            Severity::Warning,
+            "spelling",
+            span,
+            format!("`{written}` is read as `{usual}`"),
+            format!("write `{usual}`"),
+        );
     }
 
     /// `file:line:column`
@@ -137,7 +143,8 @@ impl Report {
     fn excerpt(&self, span: Span) -> Option<Excerpt> {
         let line = self.texts[span.file].1.lines().nth(span.line)?;
         let skip = if line.chars().count() > EXCERPT_WIDTH { span.column.saturating_sub(EXCERPT_WIDTH / 2) } else { 0 };
-        let text: String = line.chars().skip(skip).take(EXCERPT_WIDTH).map(|c| if c.is_control() { ' ' } else { c }).collect();
+        let text: String =
+            line.chars().skip(skip).take(EXCERPT_WIDTH).map(|c| if c.is_control() { ' ' } else { c }).collect();
         let indent = (span.column - skip).min(EXCERPT_WIDTH);
         Some(Excerpt { width: span.width.min(text.chars().count().saturating_sub(indent)).max(1), text, indent })
     }

@@ -27,7 +27,7 @@ pub enum InputKind {
     Map,
     /// `[K, 4]`.
     Boxes,
-    /// `[K, 2]`, or `[K, 3]` with visibility.
+    /// `[K, 2]`, or `[K, 3]` with visibility. `[N, K, 3]` gives those of several objects, one after another.
     Keypoints,
     /// Any array, passed through.
     Label,
@@ -150,15 +150,23 @@ impl Input {
         let raster = |kind| FieldType { range, scale, ..FieldType::new(kind, dtype, channels) };
         match self.kind {
             InputKind::Image => raster(Kind::Image),
-            InputKind::Map => FieldType { fill: self.fill, ..raster(Kind::Map(self.interpolation.unwrap_or_default())) },
+            InputKind::Map => {
+                FieldType { fill: self.fill, ..raster(Kind::Map(self.interpolation.unwrap_or_default())) }
+            }
             InputKind::Mask => FieldType { fill: self.fill, of, scale, ..FieldType::new(Kind::Mask, dtype, 1) },
             InputKind::Boxes => {
                 let (format, normalized) = (self.format.unwrap_or_default(), self.normalized.unwrap_or_default());
                 let (min_size, min_visibility) = (self.min_size.unwrap_or(0.0), self.min_visibility.unwrap_or(0.0));
                 FieldType::new(Kind::Boxes(BoxRules { format, normalized, min_size, min_visibility }), DType::F32, 4)
             }
-            InputKind::Keypoints => FieldType::new(Kind::Keypoints { flip_pairs: self.flip_pairs.clone().unwrap_or_default() }, DType::F32, 2),
-            InputKind::Label => FieldType { dtype: self.dtype, of, ..FieldType::new(Kind::Label { classes: self.classes }, dtype, 1) },
+            InputKind::Keypoints => FieldType::new(
+                Kind::Keypoints { flip_pairs: self.flip_pairs.clone().unwrap_or_default() },
+                DType::F32,
+                2,
+            ),
+            InputKind::Label => {
+                FieldType { dtype: self.dtype, of, ..FieldType::new(Kind::Label { classes: self.classes }, dtype, 1) }
+            }
         }
     }
 
@@ -182,14 +190,18 @@ impl Input {
             Kind::Image | Kind::Map(_) if field.range.is_some_and(|[black, white]| black >= white) => {
                 wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
             }
-            Kind::Mask if dtype.is_float() => wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`"),
+            Kind::Mask if dtype.is_float() => {
+                wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`")
+            }
             Kind::Mask if field.fill.is_some_and(|fill| !dtype.holds(fill)) => {
                 wrong("fill", format!("`fill` is no {dtype}"), "use an id that the dtype holds, or a wider dtype")
             }
             Kind::Keypoints { flip_pairs } => {
                 let rows = flip_pairs.as_flattened();
                 match rows.iter().enumerate().find(|(i, row)| rows[..*i].contains(row)) {
-                    Some((_, row)) => wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once"),
+                    Some((_, row)) => {
+                        wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once")
+                    }
                     None => Ok(()),
                 }
             }
@@ -200,7 +212,8 @@ impl Input {
     fn check_references(&self, field: &FieldType, types: &Types) -> Outcome {
         let refer = |key: &str, name: Option<&String>, what: &str, fits: &dyn Fn(&FieldType) -> bool| {
             let Some(name) = name.filter(|name| !types.get(*name).is_some_and(fits)) else { return Ok(()) };
-            let known: Vec<&str> = types.iter().filter(|(_, other)| fits(other)).map(|(name, _)| name.as_str()).collect();
+            let known: Vec<&str> =
+                types.iter().filter(|(_, other)| fits(other)).map(|(name, _)| name.as_str()).collect();
             let fix = if known.is_empty() { "declare that field in `inputs`".into() } else { suggest(name, known) };
             Err(Problem::new(format!("`{key}` must name {what}, and `{name}` is none"), fix).at(key))
         };
@@ -214,7 +227,9 @@ impl Input {
         if self.scale.is_some() && self.like.is_none() {
             return Err(Problem::new("`scale` needs `like`", "name the coarser field, as in `like: image`").at("scale"));
         }
-        refer("like", self.like.as_ref(), "an image, mask or map without a `scale`", &|other| other.kind.is_raster() && other.scale == 1)
+        refer("like", self.like.as_ref(), "an image, mask or map without a `scale`", &|other| {
+            other.kind.is_raster() && other.scale == 1
+        })
     }
 }
 
@@ -226,8 +241,13 @@ fn common_extent(inputs: &IndexMap<String, Input>, types: &Types, problems: &mut
         let (other, coarse) = *first.get_or_insert((name, size.map(|side| (side / field.scale).max(1))));
         let expected = coarse.map(|side| side * field.scale);
         if size != expected {
-            let message = format!("`{name}` is {}, but to go with `{other}` it must be {}", show_size(size), show_size(expected));
-            problems.push(Problem::new(message, "spatial fields have one size, unless `like` and `scale` relate them").at("size").at(name));
+            let message =
+                format!("`{name}` is {}, but to go with `{other}` it must be {}", show_size(size), show_size(expected));
+            problems.push(
+                Problem::new(message, "spatial fields have one size, unless `like` and `scale` relate them")
+                    .at("size")
+                    .at(name),
+            );
         }
     }
     first.map_or(Extent::Open, |(_, size)| Extent::Known(size))
@@ -240,7 +260,8 @@ pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Probl
         problems.push(Problem::new("there are no inputs", "declare one, or remove `inputs` for the default"));
     }
     for ((name, input), field) in inputs.iter().zip(types.values()) {
-        let outcomes = [check_new_name(&Types::new(), name), input.check_values(field), input.check_references(field, &types)];
+        let outcomes =
+            [check_new_name(&Types::new(), name), input.check_values(field), input.check_references(field, &types)];
         let found = outcomes.into_iter().filter_map(Result::err).chain(input.unused_keys(field));
         problems.extend(found.map(|problem| problem.at(name)));
     }

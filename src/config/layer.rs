@@ -7,9 +7,15 @@ use crate::graph::problem::{Key, suggest};
 
 /// Mappings merge; all else replaces. A mapping with another `name` is another thing, and replaces too.
 pub fn merge(base: &mut Tree, layer: Tree) {
-    let is_renamed = base.get("name").and_then(Tree::text).zip(layer.get("name").and_then(Tree::text)).is_some_and(|(old, new)| old != new);
+    let is_renamed = base
+        .get("name")
+        .and_then(Tree::text)
+        .zip(layer.get("name").and_then(Tree::text))
+        .is_some_and(|(old, new)| old != new);
     match (&mut base.item, layer.item) {
-        (Item::Map(entries), Item::Map(added)) if !is_renamed => added.into_iter().for_each(|entry| merge_entry(entries, entry)),
+        (Item::Map(entries), Item::Map(added)) if !is_renamed => {
+            added.into_iter().for_each(|entry| merge_entry(entries, entry))
+        }
         (_, item) => *base = Tree { item, span: layer.span },
     }
 }
@@ -37,7 +43,11 @@ fn collect_steps(list: &Tree, route: &[Key], found: &mut Vec<NamedStep>) {
     for (i, step) in list.items().iter().enumerate() {
         let [Entry { key, value, .. }] = step.entries() else { continue };
         let route = [route, &[Key::Index(i), Key::Name(key.clone())]].concat();
-        found.push(NamedStep { operator: key.clone(), id: value.get("id").and_then(Tree::text).map(str::to_string), route: route.clone() });
+        found.push(NamedStep {
+            operator: key.clone(),
+            id: value.get("id").and_then(Tree::text).map(str::to_string),
+            route: route.clone(),
+        });
         if let Some(inner) = value.get("steps") {
             collect_steps(inner, &[&route[..], &[Key::Name("steps".into())]].concat(), found);
         }
@@ -75,7 +85,9 @@ impl Setter<'_> {
             return Ok((step.route.clone(), rest));
         }
         let (name, rest) = first_name(path);
-        let by_place = |step: &&NamedStep| step.route.len() == 2 && name.parse().is_ok_and(|place| step.route[0] == Key::Index(place));
+        let by_place = |step: &&NamedStep| {
+            step.route.len() == 2 && name.parse().is_ok_and(|place| step.route[0] == Key::Index(place))
+        };
         if let Some(step) = steps.iter().find(by_place) {
             return Ok((step.route.clone(), rest));
         }
@@ -85,17 +97,32 @@ impl Setter<'_> {
                 Ok((step.route.clone(), rest))
             }
             [] if steps.is_empty() => Err((format!("there is no step `{name}`"), "this config has no `steps`".into())),
-            [] => Err((format!("there is no step `{name}`"), suggest(name, steps.iter().flat_map(|step| step.id.as_deref().into_iter().chain([step.operator.as_str()]))))),
-            ref several => Err((format!("`{name}` names {} steps", several.len()), "give the one that you mean an `id`, and use that".into())),
+            [] => Err((
+                format!("there is no step `{name}`"),
+                suggest(
+                    name,
+                    steps.iter().flat_map(|step| step.id.as_deref().into_iter().chain([step.operator.as_str()])),
+                ),
+            )),
+            ref several => Err((
+                format!("`{name}` names {} steps", several.len()),
+                "give the one that you mean an `id`, and use that".into(),
+            )),
         }
     }
 
     fn find_item<'p>(&mut self, list: &Tree, path: &'p str) -> Lookup<(Vec<Key>, &'p str)> {
         let (name, rest) = first_name(path);
-        let named = list.items().iter().position(|item| item.get("name").and_then(Tree::text).is_some_and(|other| is_same_name(name, other)));
+        let named = list
+            .items()
+            .iter()
+            .position(|item| item.get("name").and_then(Tree::text).is_some_and(|other| is_same_name(name, other)));
         match named.or(name.parse().ok().filter(|&place| place < list.items().len())) {
             Some(place) => Ok((vec![Key::Index(place)], rest)),
-            None => Err((format!("this list has no entry `{name}`"), "use an entry's `name`, or its place counted from 0".into())),
+            None => Err((
+                format!("this list has no entry `{name}`"),
+                "use an entry's `name`, or its place counted from 0".into(),
+            )),
         }
     }
 
@@ -106,10 +133,13 @@ impl Setter<'_> {
             return Ok(());
         }
         if parent == "steps" || matches!(tree.item, Item::List(_)) {
-            let (route, rest) = if parent == "steps" { self.find_step(tree, path) } else { self.find_item(tree, path) }?;
+            let (route, rest) =
+                if parent == "steps" { self.find_step(tree, path) } else { self.find_item(tree, path) }?;
             let target = route.iter().try_fold(tree, |tree, key| match (&mut tree.item, key) {
                 (Item::List(items), Key::Index(i)) => items.get_mut(*i),
-                (Item::Map(entries), Key::Name(name)) => entries.iter_mut().find(|entry| entry.key == *name).map(|entry| &mut entry.value),
+                (Item::Map(entries), Key::Name(name)) => {
+                    entries.iter_mut().find(|entry| entry.key == *name).map(|entry| &mut entry.value)
+                }
                 _ => None,
             });
             return target.map_or(Ok(()), |target| self.set(target, "", rest, value));
@@ -125,7 +155,11 @@ impl Setter<'_> {
             let alike = entries.iter().position(|entry| !users_names && is_same_name(written, &entry.key));
             alike.inspect(|&place| self.respelled(written, &entries[place].key));
             let place = alike.unwrap_or_else(|| {
-                entries.push(Entry { key: written.to_string(), span: self.span, value: Tree { item: Item::Null, span: self.span } });
+                entries.push(Entry {
+                    key: written.to_string(),
+                    span: self.span,
+                    value: Tree { item: Item::Null, span: self.span },
+                });
                 entries.len() - 1
             });
             (place, rest)
@@ -141,8 +175,16 @@ impl Setter<'_> {
 /// Applies one entry of `set`, or one override.
 pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, report: &mut Report) {
     let (first, _) = first_name(&path);
-    if path.split('.').any(str::is_empty) || path.split('.').count() > crate::graph::limits::CONFIG_DEPTH || ["inherit", "set"].contains(&first) {
-        return report.error("layer", span, format!("`{path}` is no path to a setting"), "join keys with dots, as in `data.batch size`");
+    if path.split('.').any(str::is_empty)
+        || path.split('.').count() > crate::graph::limits::CONFIG_DEPTH
+        || ["inherit", "set"].contains(&first)
+    {
+        return report.error(
+            "layer",
+            span,
+            format!("`{path}` is no path to a setting"),
+            "join keys with dots, as in `data.batch size`",
+        );
     }
     if is_same_name(first, "inputs") && first != path && config.get("inputs").is_none() {
         let map = |key: &str, item| Item::Map(vec![Entry { key: key.to_string(), span, value: Tree { item, span } }]);

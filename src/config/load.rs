@@ -17,9 +17,15 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug)]
 pub enum Layer {
     File(PathBuf),
-    Text { name: String, text: String },
+    Text {
+        name: String,
+        text: String,
+    },
     /// The value is YAML.
-    Override { path: String, value: String },
+    Override {
+        path: String,
+        value: String,
+    },
 }
 
 pub struct Loaded {
@@ -47,7 +53,10 @@ fn read(path: &Path) -> Result<String, (String, &'static str)> {
     let file = std::fs::File::open(path).and_then(|file| file.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes));
     file.map_err(|error| (error.to_string(), "check the path; one in `inherit` is relative to its file"))?;
     if bytes.len() as u64 > limits::CONFIG_BYTES {
-        return Err((format!("it is larger than the limit of {} bytes", limits::CONFIG_BYTES), "check that this is the config file"));
+        return Err((
+            format!("it is larger than the limit of {} bytes", limits::CONFIG_BYTES),
+            "check that this is the config file",
+        ));
     }
     text::decode(&bytes).map_err(|reason| (reason, "save it as UTF-8"))
 }
@@ -63,8 +72,12 @@ impl Stack {
         let identity = path.canonicalize().unwrap_or(path.to_path_buf());
         self.files += 1;
         let text = match read(path) {
-            _ if self.chain.contains(&identity) => Err(("it inherits from itself, in a cycle".to_string(), "remove one `inherit` of the cycle")),
-            _ if self.files > limits::CONFIG_FILES => Err((format!("it is past the limit of {} files in a config", limits::CONFIG_FILES), "inherit less")),
+            _ if self.chain.contains(&identity) => {
+                Err(("it inherits from itself, in a cycle".to_string(), "remove one `inherit` of the cycle"))
+            }
+            _ if self.files > limits::CONFIG_FILES => {
+                Err((format!("it is past the limit of {} files in a config", limits::CONFIG_FILES), "inherit less"))
+            }
             text => text,
         };
         match text {
@@ -89,16 +102,29 @@ impl Stack {
         let start = self.report.add_text(name, text);
         let Some(mut tree) = self.parse(text, name.to_lowercase().ends_with(".json"), start, None) else { return };
         if tree.is_null() {
-            return self.fail("structure", start, "the config is empty".into(), "add `steps`, or `dest size` for cropping");
+            return self.fail(
+                "structure",
+                start,
+                "the config is empty".into(),
+                "add `steps`, or `dest size` for cropping",
+            );
         }
-        if let Some(version) = tree.get("version").filter(|version| version.number().is_some_and(|number| number > VERSION.into())) {
-            let message = format!("this config has version {}, and this augspec reads up to version {VERSION}", version.to_json());
+        if let Some(version) =
+            tree.get("version").filter(|version| version.number().is_some_and(|number| number > VERSION.into()))
+        {
+            let message = format!(
+                "this config has version {}, and this augspec reads up to version {VERSION}",
+                version.to_json()
+            );
             return self.fail("structure", version.span, message, "upgrade augspec");
         }
         let broken = self.validate(&mut tree, true);
         tree.take("$schema");
         let (inherit, set) = (tree.take("inherit"), tree.take("set"));
-        for base in inherit.iter().flat_map(|bases| if bases.text().is_some() { std::slice::from_ref(bases) } else { bases.items() }) {
+        for base in inherit
+            .iter()
+            .flat_map(|bases| if bases.text().is_some() { std::slice::from_ref(bases) } else { bases.items() })
+        {
             self.add_file(&folder.join(base.text().unwrap_or_default()), Some(base.span));
         }
         if tree.get("steps").is_some() {
@@ -121,7 +147,8 @@ impl Stack {
         // Types can be checked without these, but not without the others.
         let is_harmless = |key: &String| ["seed", "outputs", "keep", "data"].contains(&key.as_str());
         let is_lost = |key: &String| !after.iter().any(|kept| super::spelling::is_same_name(key, kept));
-        self.is_incomplete |= !is_valid && (before.is_empty() || before.iter().any(|key| is_lost(key) && !is_harmless(key)));
+        self.is_incomplete |=
+            !is_valid && (before.is_empty() || before.iter().any(|key| is_lost(key) && !is_harmless(key)));
         validator.broken
     }
 
@@ -169,7 +196,8 @@ impl Stack {
             return None;
         }
         let config = serde_json::from_value::<Config>(tree.to_json());
-        let mut config = config.map_err(|error| self.fail("structure", tree.span, error.to_string(), "correct that value")).ok()?;
+        let mut config =
+            config.map_err(|error| self.fail("structure", tree.span, error.to_string(), "correct that value")).ok()?;
         let (graph, problems) = compile(&mut config, broken);
         for problem in problems {
             let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };

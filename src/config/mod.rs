@@ -20,5 +20,5 @@ pub use crate::plan::annotations::BoxFormat;
 pub use data::{Data, Exif, LabelFormat, Labels, Missing, OnError, Source, SourceOptions, UnevenRanks};
 pub use fields::{Input, InputKind, OtherChannels};
 pub use model::Config;
-pub use outputs::{Layout, Output};
 pub(crate) use outputs::OutputSpec;
+pub use outputs::{Layout, Output};

@@ -51,25 +51,47 @@ const COMPUTED: [DType; 5] = [DType::U8, DType::U16, DType::I16, DType::F16, DTy
 impl Output {
     pub(super) fn spec(&self, name: &str, field: &FieldType) -> OutputSpec {
         let planar = self.layout == Layout::Chw && matches!(field.kind, Kind::Image | Kind::Map(_));
-        OutputSpec { name: name.to_string(), field: field.clone(), dtype: self.dtype.or(field.dtype), planar, stack: self.stack }
+        OutputSpec {
+            name: name.to_string(),
+            field: field.clone(),
+            dtype: self.dtype.or(field.dtype),
+            planar,
+            stack: self.stack,
+        }
     }
 
     pub(super) fn check_dtype(&self, name: &str, field: &FieldType) -> Outcome {
         let Some(dtype) = self.dtype.filter(|&dtype| Some(dtype) != field.dtype) else { return Ok(()) };
         let is_narrow = |[black, white]: [f64; 2]| white - black <= 2.0;
         let problem = match field.kind {
-            Kind::Image | Kind::Map(_) | Kind::Sampled | Kind::Gradients | Kind::Statistics if !COMPUTED.contains(&dtype) => {
-                Problem::new(format!("`{name}` cannot be written as {dtype}"), format!("use one of {}", listed(COMPUTED)))
+            Kind::Image | Kind::Map(_) | Kind::Sampled | Kind::Gradients | Kind::Statistics
+                if !COMPUTED.contains(&dtype) =>
+            {
+                Problem::new(
+                    format!("`{name}` cannot be written as {dtype}"),
+                    format!("use one of {}", listed(COMPUTED)),
+                )
             }
             _ if !dtype.is_float() && (field.soft || field.kind == Kind::Positions) => {
                 Problem::new(format!("`{name}` holds fractions, which {dtype} would round away"), "use a float type")
             }
-            Kind::Image | Kind::Sampled if !dtype.is_float() && (field.normalized || field.range.is_some_and(is_narrow)) => {
+            Kind::Image | Kind::Sampled
+                if !dtype.is_float() && (field.normalized || field.range.is_some_and(is_narrow)) =>
+            {
                 let fix = "use a float type, or rescale to the integer's range";
-                Problem::new(format!("`{name}` is {field}, so {dtype} keeps only a few levels"), fix).warning().inferred()
+                Problem::new(format!("`{name}` is {field}, so {dtype} keeps only a few levels"), fix)
+                    .warning()
+                    .inferred()
             }
-            Kind::Image | Kind::Sampled if field.range.zip(dtype.limits()).is_some_and(|(has, fits)| has[0] < fits[0] || has[1] > fits[1]) => {
-                Problem::new(format!("`{name}` is {field}, so {dtype} saturates it"), "rescale to the dtype's range first").warning().inferred()
+            Kind::Image | Kind::Sampled
+                if field.range.zip(dtype.limits()).is_some_and(|(has, fits)| has[0] < fits[0] || has[1] > fits[1]) =>
+            {
+                Problem::new(
+                    format!("`{name}` is {field}, so {dtype} saturates it"),
+                    "rescale to the dtype's range first",
+                )
+                .warning()
+                .inferred()
             }
             _ => return Ok(()),
         };
@@ -86,8 +108,14 @@ impl Output {
 
     pub(super) fn check_stacking(&self, name: &str, field: &FieldType) -> Outcome {
         let (Extent::Mixed([a, b]), true) = (field.extent, self.stack && field.kind.is_raster()) else { return Ok(()) };
-        let message = format!("branches end in different types: `{name}` may be {} or {}, which cannot be stacked", show_size(a), show_size(b));
-        let fix = format!("end with one size, draw once for the batch with `shared: true`, or set `outputs: {{{name}: {{stack: false}}}}`");
+        let message = format!(
+            "branches end in different types: `{name}` may be {} or {}, which cannot be stacked",
+            show_size(a),
+            show_size(b)
+        );
+        let fix = format!(
+            "end with one size, draw once for the batch with `shared: true`, or set `outputs: {{{name}: {{stack: false}}}}`"
+        );
         Err(Problem::new(message, fix).inferred())
     }
 }

@@ -41,19 +41,31 @@ fn check_characters(text: &str, span: Span) -> Result<(), SyntaxError> {
         lookalike(character).filter(|_| !is_apostrophe).map(|found| (i, found))
     };
     match text.chars().enumerate().find_map(suspect) {
-        Some((i, (what, fix))) => Err(syntax_error(Span { column: span.column + i, width: 1, ..span }, format!("this is {what}"), fix)),
+        Some((i, (what, fix))) => {
+            Err(syntax_error(Span { column: span.column + i, width: 1, ..span }, format!("this is {what}"), fix))
+        }
         None => Ok(()),
     }
 }
 
 pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
-    let span_from = |start: &Marker, width| Span { line: start.line().saturating_sub(1), column: start.col(), width, ..file };
+    let span_from =
+        |start: &Marker, width| Span { line: start.line().saturating_sub(1), column: start.col(), width, ..file };
     let (mut open, mut anchors, mut root) = (Vec::<Open>::new(), HashMap::new(), None);
     let mut values = 0;
     for event in Parser::new_from_str(text) {
         let (event, at) = event.map_err(|error| syntax_error(span_from(error.marker(), 1), error.info(), ""))?;
-        let span = span_from(&at.start, if at.end.line() == at.start.line() { at.end.col().saturating_sub(at.start.col()) } else { 1 });
-        let too_deep = || syntax_error(span, format!("this is nested deeper than the limit of {} levels", limits::CONFIG_DEPTH), "flatten it");
+        let span = span_from(
+            &at.start,
+            if at.end.line() == at.start.line() { at.end.col().saturating_sub(at.start.col()) } else { 1 },
+        );
+        let too_deep = || {
+            syntax_error(
+                span,
+                format!("this is nested deeper than the limit of {} levels", limits::CONFIG_DEPTH),
+                "flatten it",
+            )
+        };
         let (finished, anchor) = match event {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 let keys = matches!(event, Event::MappingStart(..)).then(HashSet::new);
@@ -84,7 +96,11 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
                 (Rc::new(Outline { span, values: weight, ..Outline::default() }), anchor)
             }
             Event::Alias(anchor) => {
-                let target: &Rc<Outline> = anchors.get(&anchor).ok_or(syntax_error(span, "this alias is inside its own anchor", "remove it"))?;
+                let target: &Rc<Outline> = anchors.get(&anchor).ok_or(syntax_error(
+                    span,
+                    "this alias is inside its own anchor",
+                    "remove it",
+                ))?;
                 values += target.values;
                 (target.clone(), 0)
             }
@@ -100,10 +116,17 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
         anchors.insert(anchor, finished.clone());
         match open.last_mut() {
             Some(Open { outline, .. }) => {
-                (outline.values, outline.depth) = (outline.values + finished.values, outline.depth.max(finished.depth + 1));
+                (outline.values, outline.depth) =
+                    (outline.values + finished.values, outline.depth.max(finished.depth + 1));
                 outline.children.push(finished);
             }
-            None if root.is_some() => return Err(syntax_error(finished.span, "a second YAML document starts here", "remove the `---` before it")),
+            None if root.is_some() => {
+                return Err(syntax_error(
+                    finished.span,
+                    "a second YAML document starts here",
+                    "remove the `---` before it",
+                ));
+            }
             None => root = Some(finished),
         }
     }

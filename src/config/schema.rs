@@ -15,7 +15,9 @@ use std::sync::LazyLock;
 pub static WHOLE: LazyLock<Json> = LazyLock::new(whole);
 
 pub fn types_of(schema: &Json) -> Vec<&str> {
-    schema["type"].as_str().map_or_else(|| list(&schema["type"]).iter().filter_map(Json::as_str).collect(), |one| vec![one])
+    schema["type"]
+        .as_str()
+        .map_or_else(|| list(&schema["type"]).iter().filter_map(Json::as_str).collect(), |one| vec![one])
 }
 
 pub fn list(value: &Json) -> &[Json] {
@@ -31,7 +33,8 @@ fn remove(schema: &mut Json, keyword: &str) -> Option<Json> {
 }
 
 fn push(schema: &mut Json, keyword: &str, value: Json) {
-    let mut values = if schema[keyword].is_string() { vec![schema[keyword].take()] } else { list(&schema[keyword]).to_vec() };
+    let mut values =
+        if schema[keyword].is_string() { vec![schema[keyword].take()] } else { list(&schema[keyword]).to_vec() };
     if !values.contains(&value) {
         values.push(value);
     }
@@ -69,7 +72,8 @@ fn tagged(variants: Vec<Json>) -> Json {
 
 /// Folds simplified alternatives of different types into `schema`.
 fn fold_alternatives(schema: &mut Json, alternatives: Vec<Json>) {
-    let (mut objects, mut others): (Vec<_>, Vec<_>) = alternatives.into_iter().partition(|other| types_of(other) == ["object"]);
+    let (mut objects, mut others): (Vec<_>, Vec<_>) =
+        alternatives.into_iter().partition(|other| types_of(other) == ["object"]);
     others.extend(if objects.len() > 1 { Some(tagged(objects)) } else { objects.pop() });
     others.retain(|other| types_of(other) != ["null"]);
     let mut choices = json!({});
@@ -87,7 +91,9 @@ fn fold_alternatives(schema: &mut Json, alternatives: Vec<Json>) {
         }
     }
     match remove(&mut choices, "type") {
-        Some(kind) if types_of(schema).len() > 1 => push(schema, "allOf", json!({"if": {"type": kind}, "then": choices})),
+        Some(kind) if types_of(schema).len() > 1 => {
+            push(schema, "allOf", json!({"if": {"type": kind}, "then": choices}))
+        }
         _ => choices.as_object().into_iter().flatten().for_each(|(keyword, value)| schema[keyword] = value.clone()),
     }
 }
@@ -100,7 +106,8 @@ fn simplify(schema: &mut Json) {
         schema["enum"] = json!([value]);
     }
     if let Some(text) = schema["description"].as_str() {
-        schema["description"] = text.split("\n\n").map(|paragraph| paragraph.replace('\n', " ")).collect::<Vec<_>>().join("\n\n").into();
+        schema["description"] =
+            text.split("\n\n").map(|paragraph| paragraph.replace('\n', " ")).collect::<Vec<_>>().join("\n\n").into();
     }
     if remove(schema, "format").is_some() && types_of(schema).contains(&"integer") && schema.get("maximum").is_none() {
         schema["maximum"] = u64::MAX.into();
@@ -181,7 +188,8 @@ fn whole() -> Json {
         "description": "Changes single values, as in `steps.crop.size: 192`. A path names a step by its `id`, or by its operator if that occurs once.",
         "type": ["object", "null"],
     });
-    schema["properties"]["$schema"] = json!({"description": "For editors of JSON files; augspec ignores it.", "type": ["string", "null"]});
+    schema["properties"]["$schema"] =
+        json!({"description": "For editors of JSON files; augspec ignores it.", "type": ["string", "null"]});
     schema["additionalProperties"] = false.into();
     schema["definitions"] = json!({"step": step()});
     schema
@@ -213,7 +221,10 @@ fn add_hover_text(schema: &mut Json) {
     match schema {
         Json::Array(items) => items.iter_mut().for_each(add_hover_text),
         Json::Object(keywords) => {
-            keywords.iter_mut().filter(|(keyword, _)| *keyword != "default").for_each(|(_, value)| add_hover_text(value));
+            keywords
+                .iter_mut()
+                .filter(|(keyword, _)| *keyword != "default")
+                .for_each(|(_, value)| add_hover_text(value));
             let Some(mut text) = keywords.get("description").and_then(Json::as_str).map(str::to_string) else { return };
             if let Some(default) = keywords.get("default") {
                 text += &format!("\n\nDefault: `{}`", inline(default));
@@ -232,7 +243,11 @@ pub fn schema() -> String {
     let mut schema = WHOLE.clone();
     let mut demands = loosen(&mut schema).unwrap_or(json!({}));
     let uses_cropping: Vec<Json> = CROPPING_KEYS.iter().map(|key| given(key)).collect();
-    push(&mut demands, "allOf", json!({"if": {"anyOf": uses_cropping}, "then": given("dest size"), "else": given("steps")}));
+    push(
+        &mut demands,
+        "allOf",
+        json!({"if": {"anyOf": uses_cropping}, "then": given("dest size"), "else": given("steps")}),
+    );
     schema["if"] = given("inherit");
     schema["else"] = demands;
     add_hover_text(&mut schema);

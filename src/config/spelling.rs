@@ -45,6 +45,8 @@ pub fn how_to_write(text: &str) -> Option<String> {
     } else if let Some((height, width)) = both('x').or(both('×')) {
         Some(format!("write `[height, width]`, as in `[{height}, {width}]`"))
     } else {
-        text.strip_suffix('%').and_then(number).map(|percent| format!("write it as a fraction: `{:?}`", percent / 100.0))
+        text.strip_suffix('%')
+            .and_then(number)
+            .map(|percent| format!("write it as a fraction: `{:?}`", percent / 100.0))
     }
 }

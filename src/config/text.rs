@@ -26,7 +26,9 @@ pub fn tidy(text: &str) -> String {
 /// Names a character that word processors and web pages put in, and the fix.
 pub fn lookalike(character: char) -> Option<(&'static str, &'static str)> {
     match character {
-        '\u{A0}' | '\u{2007}' | '\u{202F}' | '\u{3000}' => Some(("a non-breaking space", "replace it with a plain space")),
+        '\u{A0}' | '\u{2007}' | '\u{202F}' | '\u{3000}' => {
+            Some(("a non-breaking space", "replace it with a plain space"))
+        }
         '\u{200B}' | '\u{2060}' | '\u{FEFF}' => Some(("an invisible character", "delete it")),
         '“' | '”' | '„' | '‘' | '’' => Some(("a curly quote", "use straight quotes")),
         '\u{2212}' => Some(("a typographic minus", "use `-`")),

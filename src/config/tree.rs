@@ -117,13 +117,18 @@ impl Tree {
             Item::Integer(value) => serde_json::Number::from_i128(*value).map_or((*value as f64).into(), Json::Number),
             Item::Float(value) => (*value).into(),
             Item::Text(text) => text.as_str().into(),
-            Item::List(items) => items.iter().map(|item| match item.entries() {
-                [step] if step.value.is_null() => step.key.as_str().into(),
-                _ => item.to_json(),
-            }).collect(),
-            Item::Map(entries) => {
-                entries.iter().filter(|entry| !entry.value.is_null()).map(|entry| (entry.key.clone(), entry.value.to_json())).collect()
-            }
+            Item::List(items) => items
+                .iter()
+                .map(|item| match item.entries() {
+                    [step] if step.value.is_null() => step.key.as_str().into(),
+                    _ => item.to_json(),
+                })
+                .collect(),
+            Item::Map(entries) => entries
+                .iter()
+                .filter(|entry| !entry.value.is_null())
+                .map(|entry| (entry.key.clone(), entry.value.to_json()))
+                .collect(),
         }
     }
 }

@@ -56,17 +56,25 @@ fn describe(tree: &Tree) -> String {
 
 fn expectation(schema: &Json) -> String {
     let form = |kind: &&str| {
-        let listed_for = |item| choices(schema, &item).map(|values| listed(values.iter().filter(|value| !value.is_null()).map(inline)));
+        let listed_for = |item| {
+            choices(schema, &item).map(|values| listed(values.iter().filter(|value| !value.is_null()).map(inline)))
+        };
         Some(match *kind {
             "boolean" => listed_for(Item::Bool(false)).unwrap_or("`true` or `false`".into()),
             "integer" => "a whole number".into(),
             "number" => "a number".into(),
-            "string" if schema["pattern"].as_str().is_some_and(|pattern| pattern.contains('%')) => "a percentage such as `70%`".into(),
+            "string" if schema["pattern"].as_str().is_some_and(|pattern| pattern.contains('%')) => {
+                "a percentage such as `70%`".into()
+            }
             "string" if schema["pattern"].is_string() => "a size such as `4 GiB`".into(),
             "string" => listed_for(Item::Text(String::new())).unwrap_or("a name".into()),
-            "array" if schema["maxItems"].is_u64() && schema["minItems"] == schema["maxItems"] => format!("a list of {}", schema["maxItems"]),
+            "array" if schema["maxItems"].is_u64() && schema["minItems"] == schema["maxItems"] => {
+                format!("a list of {}", schema["maxItems"])
+            }
             "array" => "a list".into(),
-            "object" if schema["required"].is_array() => format!("a mapping with {}", listed(list(&schema["required"]).iter().map(inline))),
+            "object" if schema["required"].is_array() => {
+                format!("a mapping with {}", listed(list(&schema["required"]).iter().map(inline)))
+            }
             "object" => "a mapping".into(),
             _ => return None,
         })
@@ -114,7 +122,11 @@ impl<'a> Validator<'a> {
         self.respell(tree, schema);
         if !types_of(schema).iter().any(|kind| has_type(&tree.item, kind)) {
             let fix = tree.text().and_then(how_to_write).unwrap_or(format!("give {}", expectation(schema)));
-            return self.error(if tree.is_null() { owner } else { tree.span }, format!("{} cannot take {}", self.subject(), describe(tree)), fix);
+            return self.error(
+                if tree.is_null() { owner } else { tree.span },
+                format!("{} cannot take {}", self.subject(), describe(tree)),
+                fix,
+            );
         }
         match &tree.item {
             Item::Null => true,
@@ -130,7 +142,9 @@ impl<'a> Validator<'a> {
         if let Item::Text(text) = &tree.item {
             let known = choices(schema, &tree.item).map(|values| values.iter().filter_map(Json::as_str));
             let is_free_text = types.contains(&"string") && known.is_none() && schema.get("pattern").is_none();
-            let fits = |(item, _): &(Item, String)| types.iter().any(|kind| has_type(item, kind) || (*kind == "integer" && has_type(item, "number")));
+            let fits = |(item, _): &(Item, String)| {
+                types.iter().any(|kind| has_type(item, kind) || (*kind == "integer" && has_type(item, "number")))
+            };
             let reading = match known.and_then(|known| usual(text, known)) {
                 Some(name) => (name != text).then(|| (Item::Text(name.to_string()), name.to_string())),
                 None => read_as_value(text).filter(|_| !is_free_text).filter(fits),
@@ -153,10 +167,17 @@ impl<'a> Validator<'a> {
         let number = tree.number().unwrap_or_default();
         // Pixels are float32, so nothing larger has a meaning.
         if !(number as f32).is_finite() {
-            return self.error(tree.span, format!("{} is not a finite number", self.subject()), "give one that float32 holds");
+            return self.error(
+                tree.span,
+                format!("{} is not a finite number", self.subject()),
+                "give one that float32 holds",
+            );
         }
-        let bounds: [(_, _, fn(f64, f64) -> bool); 3] =
-            [("minimum", "at least", |a, b| a >= b), ("exclusiveMinimum", "more than", |a, b| a > b), ("maximum", "at most", |a, b| a <= b)];
+        let bounds: [(_, _, fn(f64, f64) -> bool); 3] = [
+            ("minimum", "at least", |a, b| a >= b),
+            ("exclusiveMinimum", "more than", |a, b| a > b),
+            ("maximum", "at most", |a, b| a <= b),
+        ];
         for (keyword, words, holds) in bounds {
             if schema[keyword].as_f64().is_some_and(|bound| !holds(number, bound)) {
                 let message = format!("{} is past the limit for {}", describe(tree), self.subject());
@@ -168,19 +189,31 @@ impl<'a> Validator<'a> {
 
     fn word(&mut self, tree: &Tree, schema: &Json) -> bool {
         let (text, value) = (tree.text().unwrap_or_default(), tree.to_json());
-        let wrong_form = schema["pattern"].as_str().is_some_and(|pattern| !regex_lite::Regex::new(pattern).is_ok_and(|form| form.is_match(text)));
+        let wrong_form = schema["pattern"]
+            .as_str()
+            .is_some_and(|pattern| !regex_lite::Regex::new(pattern).is_ok_and(|form| form.is_match(text)));
         let fix = match choices(schema, &tree.item) {
             Some(values) if values.contains(&value) => return true,
-            Some(values) if value.is_string() && values.len() > 1 => suggest(text, values.iter().filter_map(Json::as_str)),
+            Some(values) if value.is_string() && values.len() > 1 => {
+                suggest(text, values.iter().filter_map(Json::as_str))
+            }
             None if !(wrong_form || (value == "" && schema["minLength"].is_u64())) => return true,
             _ => format!("give {}", expectation(schema)),
         };
-        self.error(tree.span, format!("{} cannot be `{}`", self.subject(), tree.text().map_or(value.to_string(), str::to_string)), fix)
+        self.error(
+            tree.span,
+            format!("{} cannot be `{}`", self.subject(), tree.text().map_or(value.to_string(), str::to_string)),
+            fix,
+        )
     }
 
     fn list(&mut self, tree: &mut Tree, schema: &Json) -> bool {
         let Item::List(items) = &mut tree.item else { return true };
-        let (len, fewest, most) = (items.len() as u64, schema["minItems"].as_u64().unwrap_or(0), schema["maxItems"].as_u64().unwrap_or(u64::MAX));
+        let (len, fewest, most) = (
+            items.len() as u64,
+            schema["minItems"].as_u64().unwrap_or(0),
+            schema["maxItems"].as_u64().unwrap_or(u64::MAX),
+        );
         // A list replaces the one before it, so it is whole in every layer.
         let partial = std::mem::replace(&mut self.partial, false);
         let mut valid = true;
@@ -191,9 +224,19 @@ impl<'a> Validator<'a> {
         self.partial = partial;
         if valid && !(fewest..=most).contains(&len) {
             let touching = |pair: &[Tree]| pair[0].span.column + pair[0].span.width + 1 == pair[1].span.column;
-            let wanted = if fewest == most { format!("give {most}") } else if len < fewest { format!("give at least {fewest}") } else { format!("give at most {most}") };
+            let wanted = if fewest == most {
+                format!("give {most}")
+            } else if len < fewest {
+                format!("give at least {fewest}")
+            } else {
+                format!("give at most {most}")
+            };
             let hint = if items.windows(2).any(touching) { "; decimals have a point, as in `0.5`" } else { "" };
-            return self.error(tree.span, format!("{} has {}", self.subject(), counted(len as usize, "value")), wanted + hint);
+            return self.error(
+                tree.span,
+                format!("{} has {}", self.subject(), counted(len as usize, "value")),
+                wanted + hint,
+            );
         }
         valid
     }
@@ -211,15 +254,26 @@ impl<'a> Validator<'a> {
             return Some(&schema["properties"][name]);
         }
         // Inside braces, the comma of `0,5` or `(1, 2)` starts a new key.
-        let stray = entry.value.is_null() && entry.key.starts_with(|first: char| first.is_ascii_digit() || first == '-');
+        let stray =
+            entry.value.is_null() && entry.key.starts_with(|first: char| first.is_ascii_digit() || first == '-');
         match before.and_then(|before| before.value.number()).filter(|_| stray) {
             _ if stray && before.is_some_and(|before| before.value.text().is_some()) => false,
-            Some(whole) => self.error(entry.span, "the comma before this ends the value", format!("write a decimal point, `{whole}.{}`, or a list in square brackets", entry.key)),
+            Some(whole) => self.error(
+                entry.span,
+                "the comma before this ends the value",
+                format!("write a decimal point, `{whole}.{}`, or a list in square brackets", entry.key),
+            ),
             None => {
                 let (key, subject) = (&entry.key, self.subject());
-                let spaced = key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
-                let place = if noun == "key" && !self.path.0.is_empty() { format!(" in {subject}") } else { String::new() };
-                self.error(entry.span, format!("unknown {noun} `{key}`{place}"), spaced.unwrap_or_else(|| suggest(key, keys_of(schema))))
+                let spaced =
+                    key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
+                let place =
+                    if noun == "key" && !self.path.0.is_empty() { format!(" in {subject}") } else { String::new() };
+                self.error(
+                    entry.span,
+                    format!("unknown {noun} `{key}`{place}"),
+                    spaced.unwrap_or_else(|| suggest(key, keys_of(schema))),
+                )
             }
         };
         None
@@ -230,13 +284,20 @@ impl<'a> Validator<'a> {
         let mut schema = schema;
         if list(&schema["allOf"]).iter().any(|case| case["if"]["type"] == "object") {
             let Some(tag) = entries.iter_mut().find(|entry| usual(&entry.key, keys_of(schema)).is_some()) else {
-                return self.error(owner, format!("{} has no `name`", self.subject()), format!("add one of {}", expectation(&schema["properties"]["name"])));
+                return self.error(
+                    owner,
+                    format!("{} has no `name`", self.subject()),
+                    format!("add one of {}", expectation(&schema["properties"]["name"])),
+                );
             };
             if !self.inside(Key::Name("name".into()), &mut tag.value, &schema["properties"]["name"], tag.span) {
                 return false;
             }
             let tag = tag.value.to_json();
-            schema = list(&schema["allOf"]).iter().find(|case| case["if"]["properties"]["name"]["const"] == tag).map_or(schema, |case| &case["then"]);
+            schema = list(&schema["allOf"])
+                .iter()
+                .find(|case| case["if"]["properties"]["name"]["const"] == tag)
+                .map_or(schema, |case| &case["then"]);
         }
         let (mut good, mut seen) = (Vec::new(), std::collections::HashSet::new());
         let mut has_unknown_key = false;
@@ -245,8 +306,15 @@ impl<'a> Validator<'a> {
             let inner = self.key(entry, schema, "key", earlier.last());
             has_unknown_key |= inner.is_none();
             good.push(inner.is_some_and(|inner| match seen.insert(entry.key.clone()) {
-                false => self.error(entry.span, format!("duplicate key `{}`, in two spellings", entry.key), "keep one of the two"),
-                true => (self.partial && entry.value.is_null()) || self.inside(Key::Name(entry.key.clone()), &mut entry.value, inner, entry.span),
+                false => self.error(
+                    entry.span,
+                    format!("duplicate key `{}`, in two spellings", entry.key),
+                    "keep one of the two",
+                ),
+                true => {
+                    (self.partial && entry.value.is_null())
+                        || self.inside(Key::Name(entry.key.clone()), &mut entry.value, inner, entry.span)
+                }
             }));
         }
         let mut valid = !good.contains(&false);
@@ -277,18 +345,27 @@ impl<'a> Validator<'a> {
                 if step.value.is_null() {
                     step.value = Tree::empty_map(step.span);
                 }
-                self.key(step, schema, "operator", None).is_some_and(|keys| self.inside(Key::Name(step.key.clone()), &mut step.value, keys, step.span))
+                self.key(step, schema, "operator", None)
+                    .is_some_and(|keys| self.inside(Key::Name(step.key.clone()), &mut step.value, keys, step.span))
             }
             Item::Map(entries) if entries.len() > 1 => {
                 let (first, second) = (&entries[0].key, &entries[1]);
-                let fix = format!("indent `{}` further to make it a key of `{first}`, or put `- ` before it to start a step", second.key);
+                let fix = format!(
+                    "indent `{}` further to make it a key of `{first}`, or put `- ` before it to start a step",
+                    second.key
+                );
                 self.error(second.span, "a step has one operator", fix)
             }
-            _ => self.error(span, format!("a step cannot be {}", describe(tree)), "write an operator's name, as in `- horizontal flip`"),
+            _ => self.error(
+                span,
+                format!("a step cannot be {}", describe(tree)),
+                "write an operator's name, as in `- horizontal flip`",
+            ),
         };
         if !valid {
             self.broken.push(self.path.clone());
-            let entry = |key: &str, item| Item::Map(vec![Entry { key: key.to_string(), span, value: Tree { item, span } }]);
+            let entry =
+                |key: &str, item| Item::Map(vec![Entry { key: key.to_string(), span, value: Tree { item, span } }]);
             tree.item = entry("sequence", entry("steps", Item::List(Vec::new())));
         }
         true

@@ -7,7 +7,12 @@ use serde_json::Value as Json;
 use serde_yaml::Value as Yaml;
 
 pub fn parse(text: &str, is_json: bool, file: Span) -> Result<Tree, SyntaxError> {
-    let at = |line: usize, column: usize| Span { line: line.saturating_sub(1), column: column.saturating_sub(1), width: 1, ..file };
+    let at = |line: usize, column: usize| Span {
+        line: line.saturating_sub(1),
+        column: column.saturating_sub(1),
+        width: 1,
+        ..file
+    };
     let without_place = |message: String| message.split(" at line ").next().unwrap_or_default().to_string();
     let parsed = || {
         if is_json {
@@ -21,7 +26,11 @@ pub fn parse(text: &str, is_json: bool, file: Span) -> Result<Tree, SyntaxError>
         }
         let places = outline(text, file)?;
         let yaml = serde_yaml::from_str(text).map_err(|error| {
-            syntax_error(error.location().map_or(file, |place| at(place.line(), place.column())), without_place(error.to_string()), "")
+            syntax_error(
+                error.location().map_or(file, |place| at(place.line(), place.column())),
+                without_place(error.to_string()),
+                "",
+            )
         })?;
         attach(yaml, &places)
     };
@@ -37,10 +46,16 @@ fn name_the_cause(error: SyntaxError, text: &str, is_json: bool) -> SyntaxError 
     for (line, content) in nearby {
         let at = |column| Span { line, column, width: 1, ..error.span };
         let code = content.split('#').next().unwrap_or_default();
-        if let Some((column, (what, fix))) = code.chars().enumerate().find_map(|(i, character)| Some((i, lookalike(character)?))) {
+        if let Some((column, (what, fix))) =
+            code.chars().enumerate().find_map(|(i, character)| Some((i, lookalike(character)?)))
+        {
             return syntax_error(at(column), format!("this is {what}"), fix);
         }
-        if let Some(column) = code.chars().take_while(|character| character.is_whitespace()).position(|character| character == '\t' && !is_json) {
+        if let Some(column) = code
+            .chars()
+            .take_while(|character| character.is_whitespace())
+            .position(|character| character == '\t' && !is_json)
+        {
             return syntax_error(at(column), "YAML cannot be indented with tabs", "use spaces");
         }
     }
@@ -59,7 +74,9 @@ fn attach(value: Yaml, outline: &Outline) -> Result<Tree, SyntaxError> {
             integer.map_or(Item::Float(number.as_f64().unwrap_or(f64::NAN)), Item::Integer)
         }
         Yaml::String(text) => Item::Text(text),
-        Yaml::Sequence(items) => Item::List(items.into_iter().enumerate().map(|(i, item)| attach(item, child(i))).collect::<Result<_, _>>()?),
+        Yaml::Sequence(items) => {
+            Item::List(items.into_iter().enumerate().map(|(i, item)| attach(item, child(i))).collect::<Result<_, _>>()?)
+        }
         Yaml::Mapping(mapping) => {
             let entry = |(i, (key, value)): (usize, (Yaml, Yaml))| {
                 let span = child(2 * i).span;
@@ -74,7 +91,9 @@ fn attach(value: Yaml, outline: &Outline) -> Result<Tree, SyntaxError> {
             span = child(0).span;
             Item::Map(merge_keys(mapping.into_iter().enumerate().map(entry).collect::<Result<_, _>>()?)?)
         }
-        Yaml::Tagged(tagged) => return Err(syntax_error(span, format!("the tag `{}` has no meaning here", tagged.tag), "remove it")),
+        Yaml::Tagged(tagged) => {
+            return Err(syntax_error(span, format!("the tag `{}` has no meaning here", tagged.tag), "remove it"));
+        }
     };
     Ok(Tree { item, span })
 }
@@ -84,7 +103,9 @@ fn merge_keys(mut entries: Vec<Entry>) -> Result<Vec<Entry>, SyntaxError> {
     let Some(found) = entries.iter().position(|entry| entry.key == "<<") else { return Ok(entries) };
     let Entry { span, value, .. } = entries.remove(found);
     for base in if let Item::List(bases) = value.item { bases } else { vec![value] } {
-        let Item::Map(inherited) = base.item else { return Err(syntax_error(span, "`<<` merges mappings only", "give it an alias of one")) };
+        let Item::Map(inherited) = base.item else {
+            return Err(syntax_error(span, "`<<` merges mappings only", "give it an alias of one"));
+        };
         let own: std::collections::HashSet<String> = entries.iter().map(|entry| entry.key.clone()).collect();
         entries.extend(inherited.into_iter().filter(|entry| !own.contains(&entry.key)));
     }
@@ -107,7 +128,10 @@ pub fn inline(value: &Json) -> String {
         Json::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
         Json::Object(entries) => {
             let given = entries.iter().filter(|(_, value)| !value.is_null());
-            format!("{{{}}}", given.map(|(key, value)| format!("{}: {}", name(key), inline(value))).collect::<Vec<_>>().join(", "))
+            format!(
+                "{{{}}}",
+                given.map(|(key, value)| format!("{}: {}", name(key), inline(value))).collect::<Vec<_>>().join(", ")
+            )
         }
         Json::String(text) => name(text),
         scalar => scalar.to_string(),

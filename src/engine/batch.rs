@@ -31,7 +31,9 @@ impl<'a> Sample<'a> {
     }
 
     pub(crate) fn label(&self) -> String {
-        self.source.as_ref().map_or_else(|| format!("sample {}", self.index), |source| format!("sample {} ({source})", self.index))
+        self.source
+            .as_ref()
+            .map_or_else(|| format!("sample {}", self.index), |source| format!("sample {} ({source})", self.index))
     }
 
     pub(crate) fn error(&self, culprit: Option<usize>, problem: impl std::fmt::Display) -> DataError {
@@ -49,6 +51,15 @@ pub enum Field {
     List(Vec<Tensor>),
 }
 
+impl Field {
+    pub(crate) fn sample(&self, place: usize) -> TensorView<'_> {
+        match self {
+            Field::Stacked(tensor) => tensor.view().slice(place),
+            Field::List(tensors) => tensors[place].view(),
+        }
+    }
+}
+
 /// A pipeline's outputs for some samples.
 #[derive(Debug, Default, PartialEq)]
 pub struct Batch {
@@ -62,6 +73,10 @@ impl Batch {
     /// The samples' positions in the dataset.
     pub fn index(&self) -> &[u64] {
         &self.index
+    }
+
+    pub(crate) fn index_tensor(&self) -> Tensor {
+        Tensor::from_bytes(crate::kernels::dtype::DType::I64, vec![self.index.len()], bytemuck::cast_slice(&self.index))
     }
 
     /// The outputs, in the config's order.

@@ -10,7 +10,10 @@ use crate::plan::value::{Fields, Value};
 use std::sync::Arc;
 
 pub enum Content {
-    Pixels { image: Image, planar: bool },
+    Pixels {
+        image: Image,
+        planar: bool,
+    },
     /// Masks whose channels are the bytes of this dtype.
     Ids(Vec<Image>, DType),
     Array(Arc<Tensor>),
@@ -29,7 +32,12 @@ pub struct Part {
 impl Part {
     fn array(tensor: Arc<Tensor>, dtype: Option<DType>, has_rows: bool) -> Part {
         let (rows, shape) = tensor.shape.split_at(usize::from(has_rows).min(tensor.shape.len()));
-        Part { rows: rows.first().copied(), shape: shape.to_vec(), dtype: dtype.unwrap_or(tensor.dtype), content: Content::Array(tensor) }
+        Part {
+            rows: rows.first().copied(),
+            shape: shape.to_vec(),
+            dtype: dtype.unwrap_or(tensor.dtype),
+            content: Content::Array(tensor),
+        }
     }
 
     pub fn images(&self) -> &[Image] {
@@ -51,7 +59,9 @@ pub struct Share {
 impl Share {
     /// The share of the field `NAME count`.
     pub fn counts(&self) -> Share {
-        let count = |part: &Part| Part::array(Arc::new(Tensor::from_slice(vec![], &[part.rows.unwrap_or(0) as i64])), None, false);
+        let count = |part: &Part| {
+            Part::array(Arc::new(Tensor::from_slice(vec![], &[part.rows.unwrap_or(0) as i64])), None, false)
+        };
         Share { views: self.views.clone(), parts: self.parts.iter().map(count).collect() }
     }
 }
@@ -60,7 +70,9 @@ impl Share {
 fn survivors(value: &Value) -> Option<Vec<usize>> {
     match value {
         Value::Boxes(boxes) => Some((0..boxes.items.len()).filter(|&i| boxes.survives(i)).collect()),
-        Value::Keypoints(points) => Some((0..points.items.len()).filter(|&i| points.has_visibility || !points.items[i].lost).collect()),
+        Value::Keypoints(points) => {
+            Some((0..points.items.len()).filter(|&i| points.has_visibility || !points.items[i].lost).collect())
+        }
         _ => None,
     }
 }
@@ -73,15 +85,30 @@ fn table(columns: usize, values: impl Iterator<Item = f64>) -> Arc<Tensor> {
 fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Part, String> {
     let (field, dtype) = (&spec.field, spec.dtype.unwrap_or(DType::F32));
     let kept = || rows.iter().flatten().copied();
-    let pixels = |image: &Image, shape| Part { rows: None, shape, dtype, content: Content::Pixels { image: image.clone(), planar: spec.planar } };
-    let ids = |masks, size: [usize; 2], rows| Part { rows, shape: size.to_vec(), dtype, content: Content::Ids(masks, field.dtype.unwrap_or(dtype)) };
+    let pixels = |image: &Image, shape| Part {
+        rows: None,
+        shape,
+        dtype,
+        content: Content::Pixels { image: image.clone(), planar: spec.planar },
+    };
+    let ids = |masks, size: [usize; 2], rows| Part {
+        rows,
+        shape: size.to_vec(),
+        dtype,
+        content: Content::Ids(masks, field.dtype.unwrap_or(dtype)),
+    };
     Ok(match (value, &field.kind) {
         (Value::Raster(mask), Kind::Mask) => ids(vec![mask.image.clone()], mask.image.size(), None),
         (Value::Raster(raster), _) => {
             let ([height, width], channels) = (raster.image.size(), raster.image.channels());
-            pixels(&raster.image, if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] })
+            pixels(
+                &raster.image,
+                if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] },
+            )
         }
-        (Value::Instances { masks, blank }, _) => ids(kept().filter_map(|i| masks.get(i).cloned()).collect(), blank.image.size(), Some(kept().count())),
+        (Value::Instances { masks, blank }, _) => {
+            ids(kept().filter_map(|i| masks.get(i).cloned()).collect(), blank.image.size(), Some(kept().count()))
+        }
         (Value::Values(image), Kind::Statistics) => pixels(image, vec![image.channels()]),
         (Value::Values(image) | Value::Gradients(image), _) => pixels(image, vec![image.shape.width, image.channels()]),
         (Value::Boxes(boxes), Kind::Boxes(rules)) => {
@@ -97,10 +124,14 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
             };
             Part::array(table(columns, kept().flat_map(numbers)), spec.dtype, true)
         }
-        (Value::Array(label), Kind::Label { classes: Some(classes) }) if field.soft => {
-            Part::array(Arc::new(Tensor::from_slice(vec![*classes], &class_weights(label, *classes)?)), spec.dtype, false)
+        (Value::Array(label), Kind::Label { classes: Some(classes) }) if field.soft => Part::array(
+            Arc::new(Tensor::from_slice(vec![*classes], &class_weights(label, *classes)?)),
+            spec.dtype,
+            false,
+        ),
+        (Value::Array(array), _) if rows.is_some() => {
+            Part::array(Arc::new(array.rows(&rows.unwrap_or_default())), spec.dtype, true)
         }
-        (Value::Array(array), _) if rows.is_some() => Part::array(Arc::new(array.rows(&rows.unwrap_or_default())), spec.dtype, true),
         (Value::Array(array) | Value::Positions(array), _) => Part::array(array.clone(), spec.dtype, false),
         (Value::Boxes(_) | Value::Views(_), _) => return Err("it is not of its declared kind".to_string()),
     })
@@ -110,11 +141,18 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
 pub fn share(spec: &OutputSpec, fields: &Fields) -> Result<Option<Share>, String> {
     let Some(value) = fields.get(&spec.name) else { return Ok(None) };
     let owners = spec.field.of.as_ref().and_then(|owner| fields.get(owner)).unwrap_or(value).leaves();
-    let parts = value.leaves().into_iter().zip(owners.into_iter().cycle()).map(|(leaf, owner)| part(spec, leaf, survivors(owner)));
+    let parts = value
+        .leaves()
+        .into_iter()
+        .zip(owners.into_iter().cycle())
+        .map(|(leaf, owner)| part(spec, leaf, survivors(owner)));
     let (mut views, mut inner) = (Vec::new(), value);
     while let Value::Views(values) = inner {
         views.push(values.len());
         inner = &values[0];
     }
-    Ok(Some(Share { views, parts: parts.collect::<Result<_, _>>().map_err(|problem| format!("`{}`: {problem}", spec.name))? }))
+    Ok(Some(Share {
+        views,
+        parts: parts.collect::<Result<_, _>>().map_err(|problem| format!("`{}`: {problem}", spec.name))?,
+    }))
 }

@@ -21,7 +21,12 @@ fn write_nodes(out: &mut fmt::Formatter, nodes: &[Node], before: &Types, depth: 
         notes.extend(node.epochs.map(|[first, last]| format!("epochs {first} to {last}")));
         notes.extend(node.shared.then(|| "shared".to_string()));
         notes.extend(node.reads_batch.then(|| "reads the batch".to_string()));
-        writeln!(out, "{indent}{}{}", node.label, if notes.is_empty() { String::new() } else { format!("  [{}]", notes.join(", ")) })?;
+        writeln!(
+            out,
+            "{indent}{}{}",
+            node.label,
+            if notes.is_empty() { String::new() } else { format!("  [{}]", notes.join(", ")) }
+        )?;
         write_nodes(out, node.children(), before, depth + 1)?;
         for (name, field) in node.types_after.iter().filter(|(name, field)| before.get(*name) != Some(field)) {
             writeln!(out, "{indent}  → {name}: {field}")?;
@@ -42,7 +47,13 @@ impl fmt::Display for Pipeline {
         write!(out, "outputs")?;
         for spec in &graph.outputs {
             let field = FieldType { dtype: spec.dtype, ..spec.field.clone() };
-            write!(out, "\n  {}: {field}{}{}", spec.name, if spec.planar { ", chw" } else { "" }, if spec.stack { "" } else { ", not stacked" })?;
+            write!(
+                out,
+                "\n  {}: {field}{}{}",
+                spec.name,
+                if spec.planar { ", chw" } else { "" },
+                if spec.stack { "" } else { ", not stacked" }
+            )?;
         }
         Ok(())
     }
@@ -75,7 +86,9 @@ impl Passes {
     /// How a resample or a gather gets at its input.
     fn source(&mut self, image: &Image) -> String {
         let pass = fuse(image, Selection::whole(image.size()), |other| self.to_keep.contains(&other.identity()));
-        let is_direct = pass.head.is_in_memory() || matches!(pass.head.primitive, Primitive::Grid { .. }) || self.to_keep.contains(&pass.head.identity());
+        let is_direct = pass.head.is_in_memory()
+            || matches!(pass.head.primitive, Primitive::Grid { .. })
+            || self.to_keep.contains(&pass.head.identity());
         if is_direct && pass.maps.is_empty() { self.stages(image, false).0 } else { self.stored(image) }
     }
 
@@ -121,21 +134,31 @@ impl Passes {
 impl Pipeline {
     /// The typed graph, and the passes over pixels that a sample takes when every step applies.
     pub fn explain(&self) -> String {
-        let passes = self.passes().unwrap_or_else(|error| format!("  they depend on the data, as a built-in scene does not fit: {error}\n"));
+        let passes = self
+            .passes()
+            .unwrap_or_else(|error| format!("  they depend on the data, as a built-in scene does not fit: {error}\n"));
         format!("{self}\nfused passes, when every step applies (`+` is folded in, at no cost)\n{passes}")
     }
 
     fn passes(&self) -> Result<String, DataError> {
         let scenes = Scenes::fitting(self);
         let samples = (0..4).map(|index| scenes.blank(index)).collect::<Result<Vec<_>, _>>()?;
-        let plans = Planner { pipeline: self, samples: &samples, request: Request { explain: true, ..Request::default() } }.plan(&self.graph().nodes)?;
-        let shares: Vec<_> = self.graph().outputs.iter().filter_map(|spec| Some((spec, share(spec, &plans[0].fields).ok()??))).collect();
+        let plans =
+            Planner { pipeline: self, samples: &samples, request: Request { explain: true, ..Request::default() } }
+                .plan(&self.graph().nodes)?;
+        let shares: Vec<_> =
+            self.graph().outputs.iter().filter_map(|spec| Some((spec, share(spec, &plans[0].fields).ok()??))).collect();
         let images = shares.iter().flat_map(|(_, share)| &share.parts).flat_map(Part::images);
         let mut passes = Passes { to_keep: worth_keeping(images), done: Vec::new(), lines: Vec::new() };
         for (spec, share) in &shares {
             let Some(image) = share.parts[0].images().first() else { continue };
-            let (stages, views) = (passes.stages(image, false).0, if share.parts.len() > 1 { ", for each view" } else { "" });
-            passes.finish(image, stages, &format!("`{}` as {}{}{views}", spec.name, share.parts[0].dtype, if spec.planar { " chw" } else { "" }));
+            let (stages, views) =
+                (passes.stages(image, false).0, if share.parts.len() > 1 { ", for each view" } else { "" });
+            passes.finish(
+                image,
+                stages,
+                &format!("`{}` as {}{}{views}", spec.name, share.parts[0].dtype, if spec.planar { " chw" } else { "" }),
+            );
         }
         Ok(passes.lines.iter().enumerate().fold(String::new(), |mut text, (i, line)| {
             _ = writeln!(text, "  {}. {line}", i + 1);

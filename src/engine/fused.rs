@@ -84,7 +84,13 @@ impl<'a> Fused<'a> {
         Ok(pixels)
     }
 
-    pub fn compute(&mut self, image: &'a Image, selection: Selection, dtype: DType, planar: bool) -> Rendered<Pixels<'a>> {
+    pub fn compute(
+        &mut self,
+        image: &'a Image,
+        selection: Selection,
+        dtype: DType,
+        planar: bool,
+    ) -> Rendered<Pixels<'a>> {
         let shape = Shape::new(selection.size(), image.channels());
         let (mut buffer, format) = (scratch(shape, dtype)?, Format::packed(shape, dtype, planar));
         self.draw(image, selection, &[], ViewMut { bytes: buffer.bytes_mut(), format })?;
@@ -155,7 +161,8 @@ impl<'a> Fused<'a> {
                 Ok(())
             }
             Primitive::Paste(pieces) => pieces.iter().try_for_each(|(corner, piece)| {
-                let [down, across] = selection.orient([0, 1].map(|axis| corner[axis]..corner[axis] + piece.size()[axis]));
+                let [down, across] =
+                    selection.orient([0, 1].map(|axis| corner[axis]..corner[axis] + piece.size()[axis]));
                 let columns = selection.columns.within(across);
                 for (y, rows) in selection.rows.within(down) {
                     for (x, columns) in &columns {
@@ -194,7 +201,13 @@ impl<'a> Fused<'a> {
     }
 
     /// Runs `rows` with a function that maps each row and stores it.
-    fn stream(&self, shape: Shape, maps: &[Map], mut out: ViewMut, rows: impl FnOnce(bool, &mut Row, super::reader::Emit)) {
+    fn stream(
+        &self,
+        shape: Shape,
+        maps: &[Map],
+        mut out: ViewMut,
+        rows: impl FnOnce(bool, &mut Row, super::reader::Emit),
+    ) {
         let chain = Chain::new(self.isa, maps, shape.channels, out.format.is_planar());
         rows(chain.planar, &mut chain.new_row(shape.width), &mut |y, row| {
             chain.apply(row);
@@ -205,15 +218,25 @@ impl<'a> Fused<'a> {
     fn copy(&mut self, image: &'a Image, selection: &Selection, maps: &[Map], out: ViewMut) -> Rendered {
         let pixels = self.pixels(image, out.format.is_planar())?;
         let (view, reader) = (pixels.view(), Reader::new(self.isa, pixels.view(), selection));
-        if maps.is_empty() && view.format.dtype == out.format.dtype && view.format.is_planar() == out.format.is_planar() {
+        if maps.is_empty() && view.format.dtype == out.format.dtype && view.format.is_planar() == out.format.is_planar()
+        {
             reader.copy(out);
         } else {
-            self.stream(Shape::new(selection.size(), image.channels()), maps, out, |_, row, emit| reader.rows(row, emit));
+            self.stream(Shape::new(selection.size(), image.channels()), maps, out, |_, row, emit| {
+                reader.rows(row, emit)
+            });
         }
         Ok(())
     }
 
-    fn resample(&mut self, input: &'a Image, filters: &[Filter; 2], wanted: &Selection, maps: &[Map], out: ViewMut) -> Rendered {
+    fn resample(
+        &mut self,
+        input: &'a Image,
+        filters: &[Filter; 2],
+        wanted: &Selection,
+        maps: &[Map],
+        out: ViewMut,
+    ) -> Rendered {
         let (taps, needed) = narrow_resample(filters, wanted);
         let shape = Shape::new(wanted.size(), input.channels());
         // The resampler's rows, and its columns for sixteen outputs.
@@ -229,7 +252,10 @@ impl<'a> Fused<'a> {
         let chain = Chain::new(self.isa, maps, colour.len(), true);
         let mut row = chain.new_row(width);
         let len = row.plane_len();
-        row.reset(colour.len(), true).chunks_exact_mut(len).zip(colour).for_each(|(plane, &value)| plane.fill([value; 16]));
+        row.reset(colour.len(), true)
+            .chunks_exact_mut(len)
+            .zip(colour)
+            .for_each(|(plane, &value)| plane.fill([value; 16]));
         chain.apply(&mut row);
         (0..height).for_each(|y| store_row(self.isa, &mut row, &mut out, y));
     }
@@ -238,5 +264,6 @@ impl<'a> Fused<'a> {
 /// Whether `format` is the image's own, packed and interleaved, and all of it is selected.
 fn is_exactly(image: &Image, selection: &Selection, format: Format) -> bool {
     let packed = Format::packed(image.shape, image.dtype, false);
-    *selection == Selection::whole(image.size()) && (format.dtype, format.row_stride, format.plane_stride) == (packed.dtype, packed.row_stride, None)
+    *selection == Selection::whole(image.size())
+        && (format.dtype, format.row_stride, format.plane_stride) == (packed.dtype, packed.row_stride, None)
 }

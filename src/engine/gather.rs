@@ -42,13 +42,21 @@ impl<'a> Fused<'a> {
         let margin = match reading {
             Reading::Value => return self.gather_values(image, positions, out),
             Reading::Sobel => 2,
-            Reading::Blur { kernels, levels } => levels.iter().map(|&level| kernels[level as usize].len() / 2).max().unwrap_or(0) + 1,
+            Reading::Blur { kernels, levels } => {
+                levels.iter().map(|&level| kernels[level as usize].len() / 2).max().unwrap_or(0) + 1
+            }
         };
-        let [rows, columns] = image.size().map(|len| Axis::of((0..len + 2 * margin).map(|i| mirror(i as isize - margin as isize, len))));
+        let [rows, columns] =
+            image.size().map(|len| Axis::of((0..len + 2 * margin).map(|i| mirror(i as isize - margin as isize, len))));
         let selection = Selection::new(rows, columns);
         let shape = Shape::new(selection.size(), image.channels());
         let mut buffer = scratch(shape, DType::F32)?;
-        self.draw(image, selection, &[], ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, DType::F32, false) })?;
+        self.draw(
+            image,
+            selection,
+            &[],
+            ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, DType::F32, false) },
+        )?;
         let padded = Padded { values: buffer.elements(), shape: image.shape, margin };
         match reading {
             Reading::Blur { kernels, levels } => blur(self.isa, &padded, positions, kernels, levels, out),
@@ -64,7 +72,10 @@ impl<'a> Fused<'a> {
         let (tiles, selection) = match &pass.head.primitive {
             Primitive::Grid { tiles, columns } if pass.maps.is_empty() => {
                 let views = tiles.iter().map(|tile| view_of(tile, self.samples)).collect();
-                (Tiles { views, size: tiles[0].size().map(|side| side as u32), across: *columns as u32 }, pass.selection)
+                (
+                    Tiles { views, size: tiles[0].size().map(|side| side as u32), across: *columns as u32 },
+                    pass.selection,
+                )
             }
             _ => {
                 let selection;
@@ -76,12 +87,18 @@ impl<'a> Fused<'a> {
         let nothing = View { bytes: &zeros, format: Format::packed(image.shape, DType::U8, false) };
         let mut awkward = Vec::new();
         let mut points = Vec::with_capacity(POINTS_AHEAD);
-        for (chunk, (positions, out)) in positions.chunks(POINTS_AHEAD).zip(out.chunks_mut(POINTS_AHEAD * channels)).enumerate() {
+        for (chunk, (positions, out)) in
+            positions.chunks(POINTS_AHEAD).zip(out.chunks_mut(POINTS_AHEAD * channels)).enumerate()
+        {
             points.clear();
             points.extend(positions.iter().enumerate().map(|(i, &[x, y])| {
                 let (y, x) = (Between::new(y, height), Between::new(x, width));
-                let (ys, xs) = (y.indices(height).map(|y| selection.rows.get(y)), x.indices(width).map(|x| selection.columns.get(x)));
-                let (at, [[top, bottom], [left, right]]) = (selection.orient([ys, xs]), selection.orient([y.weights, x.weights]));
+                let (ys, xs) = (
+                    y.indices(height).map(|y| selection.rows.get(y)),
+                    x.indices(width).map(|x| selection.columns.get(x)),
+                );
+                let (at, [[top, bottom], [left, right]]) =
+                    (selection.orient([ys, xs]), selection.orient([y.weights, x.weights]));
                 let weights = [top * left, top * right, bottom * left, bottom * right];
                 tiles.corners(at, weights).unwrap_or_else(|| {
                     awkward.push((chunk * POINTS_AHEAD + i, at, weights));
@@ -114,11 +131,14 @@ impl<'a> Fused<'a> {
             }
             Primitive::Grid { tiles, columns } => {
                 let [height, width] = tiles[0].size();
-                let mut by_tile: Vec<(usize, usize)> = at.iter().enumerate().map(|(i, [y, x])| (y / height * columns + x / width, i)).collect();
+                let mut by_tile: Vec<(usize, usize)> =
+                    at.iter().enumerate().map(|(i, [y, x])| (y / height * columns + x / width, i)).collect();
                 by_tile.sort_unstable();
                 for group in by_tile.chunk_by(|a, b| a.0 == b.0) {
                     let inside = group.iter().map(|&(_, i)| [at[i][0] % height, at[i][1] % width]).collect();
-                    for (&(_, i), pixel) in group.iter().zip(self.pixels_at(&tiles[group[0].0], inside)?.chunks_exact(channels)) {
+                    for (&(_, i), pixel) in
+                        group.iter().zip(self.pixels_at(&tiles[group[0].0], inside)?.chunks_exact(channels))
+                    {
                         values[i * channels..][..channels].copy_from_slice(pixel);
                     }
                 }
@@ -130,7 +150,10 @@ impl<'a> Fused<'a> {
             _ => {
                 let pixels = self.pixels(image, false)?;
                 for (pixel, &[y, x]) in values.chunks_exact_mut(channels).zip(&at) {
-                    pixel.iter_mut().enumerate().for_each(|(channel, value)| *value = pixels.view().value(y, x, channel));
+                    pixel
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(channel, value)| *value = pixels.view().value(y, x, channel));
                 }
             }
         }

@@ -35,9 +35,14 @@ fn fitting_line(name: &str, array: &TensorView, kind: Option<&Kind>) -> String {
         Kind::name,
     );
     let keys = match (kind, shape) {
-        ("image" | "map", [_, _] | [_, _, _]) if DType::PIXELS.contains(&dtype) => format!(", channels: {}, dtype: {dtype}", shape.get(2).unwrap_or(&1)),
+        ("image" | "map", [_, _] | [_, _, _]) if DType::PIXELS.contains(&dtype) => {
+            format!(", channels: {}, dtype: {dtype}", shape.get(2).unwrap_or(&1))
+        }
         ("image" | "map", [_, _] | [_, _, _]) => {
-            return format!("convert it to float32 and declare `inputs: {{{name}: {{kind: {kind}, channels: {}, dtype: float32}}}}`", shape.get(2).unwrap_or(&1));
+            return format!(
+                "convert it to float32 and declare `inputs: {{{name}: {{kind: {kind}, channels: {}, dtype: float32}}}}`",
+                shape.get(2).unwrap_or(&1)
+            );
         }
         ("mask", _) if dtype.is_float() => return "convert it to integers, or declare it with `kind: map`".to_string(),
         ("mask" | "label", _) => format!(", dtype: {dtype}"),
@@ -56,7 +61,10 @@ struct Given<'s> {
 
 impl Given<'_> {
     fn mismatch(&self, expected: &str, fix: &str) -> String {
-        format!("`{}` is {} {:?}, but the config expects {expected}; {fix}", self.name, self.array.dtype, self.array.shape)
+        format!(
+            "`{}` is {} {:?}, but the config expects {expected}; {fix}",
+            self.name, self.array.dtype, self.array.shape
+        )
     }
 
     fn input(&self, shape: Shape, dtype: DType, offset: usize) -> Image {
@@ -70,31 +78,48 @@ impl Given<'_> {
             (&[_, height, width], true) | (&[height, width], false) => ([height, width], 1),
             (&[height, width, channels], false) if !is_mask || channels == 1 => ([height, width], channels),
             (_, true) => return Err(self.mismatch("[K, H, W]", "give one mask for each box")),
-            _ => return Err(self.mismatch(if is_mask { "[H, W]" } else { "[H, W, C]" }, "give one sample's array in that shape")),
+            _ => {
+                return Err(self
+                    .mismatch(if is_mask { "[H, W]" } else { "[H, W, C]" }, "give one sample's array in that shape"));
+            }
         };
         if channels != field.channels || Some(array.dtype) != field.dtype {
             let fix = match axes {
-                [first, _, _] if *first == field.channels && channels != field.channels => "it seems to be [C, H, W]: move the channels last".into(),
+                [first, _, _] if *first == field.channels && channels != field.channels => {
+                    "it seems to be [C, H, W]: move the channels last".into()
+                }
                 _ => fitting_line(name, array, Some(&field.kind)),
             };
             return Err(self.mismatch(&field.to_string(), &fix));
         }
         if size.iter().any(|side| !(1..=limits::SIDE).contains(side)) {
-            return Err(format!("`{name}` is {}; a side must be from 1 to the limit of {} pixels", show_size(size), limits::SIDE));
+            return Err(format!(
+                "`{name}` is {}; a side must be from 1 to the limit of {} pixels",
+                show_size(size),
+                limits::SIDE
+            ));
         }
         if field.size().is_some_and(|declared| declared != size) {
-            return Err(self.mismatch(&field.to_string(), &format!("correct `size` in `inputs`, or remove it; this one has `size: {size:?}`")));
+            return Err(self.mismatch(
+                &field.to_string(),
+                &format!("correct `size` in `inputs`, or remove it; this one has `size: {size:?}`"),
+            ));
         }
         Ok(size)
     }
 
     fn check_range(&self, isa: Isa) -> Result<(), String> {
-        let Some([black, white]) = self.field.range.filter(|&range| Some(range) != self.array.dtype.limits()) else { return Ok(()) };
+        let Some([black, white]) = self.field.range.filter(|&range| Some(range) != self.array.dtype.limits()) else {
+            return Ok(());
+        };
         let [low, high] = extremes(isa, self.array.dtype, self.array.bytes()).map(f64::from);
         let slack = (white - black) * RANGE_SLACK;
         if low < black - slack || high > white + slack {
             let fix = "correct `range` in `inputs`, or remove it and `clip` first";
-            return Err(format!("`{}` has values from {low} to {high}, outside its range {black}..{white}; {fix}", self.name));
+            return Err(format!(
+                "`{}` has values from {low} to {high}, outside its range {black}..{white}; {fix}",
+                self.name
+            ));
         }
         Ok(())
     }
@@ -104,7 +129,9 @@ impl Given<'_> {
         if field.kind != Kind::Mask {
             let image = self.input(Shape::new(size, field.channels), dtype, 0);
             let (interpolation, fill) = match field.kind {
-                Kind::Map(interpolation) => (Some(interpolation), Some(vec![field.fill.unwrap_or(0.0) as f32; field.channels])),
+                Kind::Map(interpolation) => {
+                    (Some(interpolation), Some(vec![field.fill.unwrap_or(0.0) as f32; field.channels]))
+                }
                 _ => (None, None),
             };
             return Value::Raster(Raster { image, interpolation, fill, scale: field.scale });
@@ -122,8 +149,13 @@ impl Given<'_> {
     fn rows(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, String> {
         match self.array.shape[..] {
             [0] => Ok(Vec::new()),
-            [_, len] if columns.contains(&len) => Ok(self.array.values().collect::<Vec<_>>().chunks(len).map(<[f64]>::to_vec).collect()),
-            _ => Err(self.mismatch(&self.field.to_string(), "give one row for each, and put their classes in a field of kind `label`")),
+            [_, len] | [_, _, len @ (2 | 3)] if columns.contains(&len) => {
+                Ok(self.array.values().collect::<Vec<_>>().chunks(len).map(<[f64]>::to_vec).collect())
+            }
+            _ => Err(self.mismatch(
+                &self.field.to_string(),
+                "give one row for each, and put their classes in a field of kind `label`",
+            )),
         }
     }
 
@@ -131,17 +163,23 @@ impl Given<'_> {
         let read = |(i, row): (usize, &Vec<f64>)| {
             let side = |k: usize| frame[1 - k % 2] as f64;
             let given = rules.format.corners([row[0], row[1], row[2], row[3]]);
-            let shares: [f64; 4] = std::array::from_fn(|k| if rules.normalized { given[k] } else { given[k] / side(k) });
+            let shares: [f64; 4] =
+                std::array::from_fn(|k| if rules.normalized { given[k] } else { given[k] / side(k) });
             let problem = if !shares.iter().all(|share| (-COORDINATE_SLACK..=1.0 + COORDINATE_SLACK).contains(share)) {
                 format!("reaches outside the {} image", show_size(frame))
             } else if shares[2] < shares[0] || shares[3] < shares[1] {
                 "has a negative size".to_string()
             } else {
-                let corners = std::array::from_fn(|k| (given[k] * if rules.normalized { side(k) } else { 1.0 }).clamp(0.0, side(k)));
+                let corners = std::array::from_fn(|k| {
+                    (given[k] * if rules.normalized { side(k) } else { 1.0 }).clamp(0.0, side(k))
+                });
                 return Ok(BoundingBox { corners, visibility: 1.0 });
             };
             let row: Vec<f32> = row.iter().map(|&number| number as f32).collect();
-            Err(format!("box {i} of `{}`, {row:?}, {problem}; correct it, or `format` and `normalized` in `inputs`", self.name))
+            Err(format!(
+                "box {i} of `{}`, {row:?}, {problem}; correct it, or `format` and `normalized` in `inputs`",
+                self.name
+            ))
         };
         let items = self.rows(&[4])?.iter().enumerate().map(read).collect::<Result<_, _>>()?;
         Ok(Value::Boxes(Boxes { frame, items, min_size: rules.min_size, min_visibility: rules.min_visibility }))
@@ -150,20 +188,40 @@ impl Given<'_> {
     fn keypoints(&self, flip_pairs: &[[usize; 2]], frame: [usize; 2]) -> Result<Value, String> {
         let rows = self.rows(&[2, 3])?;
         if let Some(i) = rows.iter().position(|row| row.iter().any(|number| !number.is_finite())) {
-            return Err(format!("keypoint {i} of `{}` is not finite; give it visibility 0 and any coordinates", self.name));
+            return Err(format!(
+                "keypoint {i} of `{}` is not finite; give it visibility 0 and any coordinates",
+                self.name
+            ));
         }
-        if let Some(row) = flip_pairs.as_flattened().iter().find(|&&row| row >= rows.len() && !rows.is_empty()) {
-            return Err(format!("`flip pairs` names row {row}, but `{}` has {} rows; correct one of them", self.name, rows.len()));
+        let per_object = if let [_, per_object, _] = self.array.shape[..] { per_object } else { rows.len() };
+        if let Some(row) = flip_pairs.as_flattened().iter().find(|&&row| row >= per_object && !rows.is_empty()) {
+            return Err(format!(
+                "`flip pairs` names row {row}, but `{}` has {per_object} rows; correct one of them",
+                self.name
+            ));
         }
-        let items = rows.iter().map(|row| Keypoint { at: [row[0], row[1]], visibility: row.get(2).copied().unwrap_or(1.0), lost: false }).collect();
-        Ok(Value::Keypoints(Keypoints { frame, items, has_visibility: self.array.shape.get(1) == Some(&3), flip_pairs: flip_pairs.into() }))
+        let items = rows
+            .iter()
+            .map(|row| Keypoint { at: [row[0], row[1]], visibility: row.get(2).copied().unwrap_or(1.0), lost: false })
+            .collect();
+        Ok(Value::Keypoints(Keypoints {
+            frame,
+            items,
+            has_visibility: self.array.shape.last() == Some(&3),
+            flip_pairs: flip_pairs.into(),
+            per_object,
+        }))
     }
 
     fn label(&self, classes: Option<usize>) -> Result<Value, String> {
-        if let Some(classes) = classes.filter(|_| !self.array.dtype.is_float() && (self.array.shape.is_empty() || self.field.of.is_some()))
+        if let Some(classes) =
+            classes.filter(|_| !self.array.dtype.is_float() && (self.array.shape.is_empty() || self.field.of.is_some()))
             && let Some(class) = self.array.values().find(|class| !(0.0..classes as f64).contains(class))
         {
-            return Err(format!("`{}` is class {class}, but there are {classes}, counted from 0; correct it, or `classes`", self.name));
+            return Err(format!(
+                "`{}` is class {class}, but there are {classes}, counted from 0; correct it, or `classes`",
+                self.name
+            ));
         }
         Ok(Value::Array(Arc::new(self.array.to_tensor())))
     }
@@ -178,7 +236,13 @@ fn common_frame(given: &[Given]) -> Result<[usize; 2], String> {
     for other in &rasters[1..] {
         let (size, expected) = (other.raster_size()?, frame.map(|side| side * other.field.scale));
         if size != expected {
-            let sizes = format!("`{}` is {}, but to go with `{}` it must be {}", other.name, show_size(size), first.name, show_size(expected));
+            let sizes = format!(
+                "`{}` is {}, but to go with `{}` it must be {}",
+                other.name,
+                show_size(size),
+                first.name,
+                show_size(expected)
+            );
             return Err(format!("{sizes}; spatial fields have one size, unless `like` and `scale` relate them"));
         }
     }
@@ -188,7 +252,11 @@ fn common_frame(given: &[Given]) -> Result<[usize; 2], String> {
 /// `place` is the sample's in its batch.
 pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<Fields, String> {
     if let Some((name, array)) = sample.fields.iter().find(|(name, _)| !graph.inputs.contains_key(name)) {
-        return Err(format!("the config has no input `{name}`, only {}; rename it, or {}", listed(graph.inputs.keys()), fitting_line(name, array, None)));
+        return Err(format!(
+            "the config has no input `{name}`, only {}; rename it, or {}",
+            listed(graph.inputs.keys()),
+            fitting_line(name, array, None)
+        ));
     }
     let mut given = Vec::with_capacity(graph.inputs.len());
     for (name, field) in &graph.inputs {
@@ -201,9 +269,9 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
     let frame = common_frame(&given)?;
     let value = |one: &Given| {
         if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name))
-            && owner.array.shape.first() != one.array.shape.first()
+            && let rows = owner.array.shape.iter().rev().skip(1).copied().reduce(|a, b| a * b).unwrap_or(0)
+            && one.array.shape.first() != Some(&rows)
         {
-            let rows = owner.array.shape.first().unwrap_or(&0);
             return Err(one.mismatch(&format!("a row for each of the {rows} of `{}`", owner.name), "give equally many"));
         }
         one.check_range(isa)?;

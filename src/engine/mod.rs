@@ -5,6 +5,7 @@ mod chain;
 mod collate;
 pub mod error;
 mod explain;
+mod fingerprint;
 mod fused;
 mod gather;
 mod intake;

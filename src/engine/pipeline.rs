@@ -14,7 +14,6 @@ use crate::graph::node::Node;
 use crate::kernels::buffer::Pool;
 use crate::kernels::simd::Isa;
 use crate::plan::tensor::TensorView;
-use sha2::{Digest, Sha256};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -114,17 +113,33 @@ impl Pipeline {
 
     /// One self-contained config that loads to the same pipeline.
     pub fn to_yaml(&self) -> String {
+        yaml::write(&self.resolved())
+    }
+
+    pub(crate) fn resolved(&self) -> serde_json::Value {
         let mut config = self.config().clone();
         for spec in &self.graph().outputs {
             config.outputs.entry(spec.name.clone()).or_insert_with(Output::default).dtype = spec.dtype;
         }
         config.outputs.sort_by_cached_key(|name, _| self.graph().outputs.iter().position(|spec| spec.name == *name));
-        yaml::write(&serde_json::to_value(config).unwrap_or_default())
+        serde_json::to_value(config).unwrap_or_default()
     }
 
     /// A hash of the resolved config. Spelling, comments and layering do not change it.
     pub fn fingerprint(&self) -> String {
-        hex(&Sha256::digest(self.to_yaml())[..16])
+        super::fingerprint::of(self.resolved())
+    }
+
+    /// Without the keys that cannot change a loader's batches.
+    pub(crate) fn resume_fingerprint(&self) -> String {
+        let mut resolved = self.resolved();
+        ["cache", "batch size"].into_iter().for_each(|key| resolved["data"][key] = serde_json::Value::Null);
+        super::fingerprint::of(resolved)
+    }
+
+    /// Another config on the same threads.
+    pub(crate) fn with_config(&self, config: &Config) -> Result<Pipeline, ConfigError> {
+        Ok(Pipeline { loaded: Pipeline::from_config(config)?.loaded, ..self.clone() })
     }
 
     /// Runs samples, which may differ in size, as one batch.
@@ -142,7 +157,11 @@ impl Pipeline {
         let mut samples: Vec<Sample> = index.into_iter().map(Sample::new).collect();
         for (name, array) in fields {
             if array.shape.first() != Some(&samples.len()) {
-                let message = format!("`{name}` is {:?}, but `index` has {} entries; put the samples on the first axis", array.shape, samples.len());
+                let message = format!(
+                    "`{name}` is {:?}, but `index` has {} entries; put the samples on the first axis",
+                    array.shape,
+                    samples.len()
+                );
                 return Err(DataError::new(message));
             }
             samples = samples.into_iter().zip(array.split()).map(|(sample, slice)| sample.with(name, slice)).collect();

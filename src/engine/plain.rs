@@ -22,7 +22,12 @@ struct Dense {
 impl Dense {
     fn from_fn(shape: Shape, value: impl Fn(usize, usize, usize) -> f64) -> Dense {
         let Shape { width, channels, .. } = shape;
-        Dense { shape, values: (0..shape.elements()).map(|i| value(i / channels / width, i / channels % width, i % channels)).collect() }
+        Dense {
+            shape,
+            values: (0..shape.elements())
+                .map(|i| value(i / channels / width, i / channels % width, i % channels))
+                .collect(),
+        }
     }
 
     fn at(&self, y: usize, x: usize, channel: usize) -> f64 {
@@ -32,7 +37,9 @@ impl Dense {
     fn map(&self, map: &Map) -> Dense {
         let pixel = |pixel: &[f64]| match map {
             Map::Levels(levels) => levels.iter().zip(pixel).map(|(level, &value)| level.apply(value)).collect(),
-            Map::Matrix(rows) => rows.iter().map(|row| row.iter().zip(pixel).map(|(weight, value)| weight * value).sum()).collect(),
+            Map::Matrix(rows) => {
+                rows.iter().map(|row| row.iter().zip(pixel).map(|(weight, value)| weight * value).sum()).collect()
+            }
             Map::Function(function) => {
                 let mut pixel = pixel.to_vec();
                 function.pixel(&mut pixel);
@@ -55,29 +62,50 @@ impl Dense {
 
     fn moments(&self) -> Vec<Moments> {
         let mut totals = vec![Moments::EMPTY; self.shape.channels];
-        self.values.iter().enumerate().for_each(|(i, &value)| totals[i % self.shape.channels].merge(&Moments::of(value)));
+        self.values
+            .iter()
+            .enumerate()
+            .for_each(|(i, &value)| totals[i % self.shape.channels].merge(&Moments::of(value)));
         totals
     }
 
     /// The separable filter's result at one pixel, with mirrored borders.
     fn convolved(&self, [y, x]: [usize; 2], channel: usize, down: &[f32], across: &[f32]) -> f64 {
         let near = |at: usize, k: usize, taps: usize, len| mirror((at + k) as isize - taps as isize / 2, len);
-        let row = |y| across.iter().enumerate().map(|(k, &weight)| f64::from(weight) * self.at(y, near(x, k, across.len(), self.shape.width), channel)).sum::<f64>();
-        down.iter().enumerate().map(|(k, &weight)| f64::from(weight) * row(near(y, k, down.len(), self.shape.height))).sum()
+        let row = |y| {
+            across
+                .iter()
+                .enumerate()
+                .map(|(k, &weight)| f64::from(weight) * self.at(y, near(x, k, across.len(), self.shape.width), channel))
+                .sum::<f64>()
+        };
+        down.iter()
+            .enumerate()
+            .map(|(k, &weight)| f64::from(weight) * row(near(y, k, down.len(), self.shape.height)))
+            .sum()
     }
 
     fn read(&self, point: usize, [x, y]: [f32; 2], channel: usize, reading: &Reading) -> f64 {
         let pixel = |at: [usize; 2]| match reading {
             Reading::Value => self.at(at[0], at[1], channel),
-            Reading::Sobel if channel.is_multiple_of(2) => self.convolved(at, channel / 2, &[-1.0, 0.0, 1.0], &[1.0, 2.0, 1.0]),
+            Reading::Sobel if channel.is_multiple_of(2) => {
+                self.convolved(at, channel / 2, &[-1.0, 0.0, 1.0], &[1.0, 2.0, 1.0])
+            }
             Reading::Sobel => self.convolved(at, channel / 2, &[1.0, 2.0, 1.0], &[-1.0, 0.0, 1.0]),
-            Reading::Blur { kernels, levels } => self.convolved(at, channel, &kernels[levels[point] as usize], &kernels[levels[point] as usize]),
+            Reading::Blur { kernels, levels } => {
+                self.convolved(at, channel, &kernels[levels[point] as usize], &kernels[levels[point] as usize])
+            }
         };
         let neighbours = |position: f32, len: usize| {
             let at = f64::from(position) * len as f64 - 0.5;
-            [at.floor(), at.floor() + 1.0].into_iter().filter(move |i| (0.0..len as f64).contains(i)).map(move |i| (i as usize, 1.0 - (at - i).abs()))
+            [at.floor(), at.floor() + 1.0]
+                .into_iter()
+                .filter(move |i| (0.0..len as f64).contains(i))
+                .map(move |i| (i as usize, 1.0 - (at - i).abs()))
         };
-        let row = |(y, weight): (usize, f64)| weight * neighbours(x, self.shape.width).map(|(x, weight)| weight * pixel([y, x])).sum::<f64>();
+        let row = |(y, weight): (usize, f64)| {
+            weight * neighbours(x, self.shape.width).map(|(x, weight)| weight * pixel([y, x])).sum::<f64>()
+        };
         neighbours(y, self.shape.height).map(row).sum()
     }
 }
@@ -113,7 +141,9 @@ impl<'a> Plain<'a> {
             }),
             Primitive::Resample(_, [down, across]) => inputs[0].filter(down, 0).filter(across, 1),
             Primitive::Map(_, map) => inputs[0].map(map),
-            Primitive::Reduce { maps, .. } => maps(&inputs[1].moments()).iter().fold(Dense::clone(&inputs[0]), |dense, map| dense.map(map)),
+            Primitive::Reduce { maps, .. } => {
+                maps(&inputs[1].moments()).iter().fold(Dense::clone(&inputs[0]), |dense, map| dense.map(map))
+            }
             Primitive::Paste(pieces) => Dense::from_fn(shape, |y, x, channel| {
                 let inside = |(([top, left], _), piece): (&([usize; 2], Image), &Rc<Dense>)| {
                     let (y, x) = (y.checked_sub(*top)?, x.checked_sub(*left)?);
@@ -125,9 +155,9 @@ impl<'a> Plain<'a> {
                 let Shape { height, width, .. } = inputs[0].shape;
                 inputs[y / height * columns + x / width].at(y % height, x % width, channel)
             }),
-            Primitive::Gather { positions, reading, .. } => {
-                Dense::from_fn(shape, |_, point, channel| inputs[0].read(point, positions.buffer.elements()[point], channel, reading))
-            }
+            Primitive::Gather { positions, reading, .. } => Dense::from_fn(shape, |_, point, channel| {
+                inputs[0].read(point, positions.buffer.elements()[point], channel, reading)
+            }),
         });
         self.done.insert(image.identity(), dense.clone());
         Ok(dense)
@@ -139,7 +169,8 @@ impl<'a> Render<'a> for Plain<'a> {
         let (dense, format) = (self.evaluate(image)?, out.format);
         let Shape { width, channels, .. } = image.shape;
         for (i, &value) in dense.values.iter().enumerate() {
-            let at = format.offset(i / channels / width, i / channels % width) + i % channels * format.plane_stride.unwrap_or(format.dtype.size());
+            let at = format.offset(i / channels / width, i / channels % width)
+                + i % channels * format.plane_stride.unwrap_or(format.dtype.size());
             format.dtype.write(&mut out.bytes[at..], 0, value);
         }
         Ok(())

@@ -54,7 +54,8 @@ impl Planner<'_> {
     pub fn plan(&self, nodes: &[Node]) -> Result<Vec<Plan>, DataError> {
         let (first, rest) = nodes.split_at(nodes.iter().position(|node| node.reads_batch).unwrap_or(nodes.len()));
         let mut plans = self.pipeline.threads().try_map(self.samples.iter().enumerate(), |(place, sample)| {
-            let fields = intake(self.pipeline.graph(), sample, place, self.pipeline.isa()).map_err(|problem| sample.error(Some(place), problem))?;
+            let fields = intake(self.pipeline.graph(), sample, place, self.pipeline.isa())
+                .map_err(|problem| sample.error(Some(place), problem))?;
             let mut plan = [Plan { place, fields, trace: Vec::new() }];
             self.sequence(first, &mut plan, &[])?;
             let [plan] = plan;
@@ -78,9 +79,14 @@ impl Planner<'_> {
     fn keys(&self, node: &Node, place: usize, view: ViewPath) -> Keys {
         let (sample, Request { epoch, seed, first_index, .. }) = (&self.samples[place], self.request);
         let view = view.iter().fold(0, |outer, &number| combine(outer, number as u64));
-        let key = |index| RandomKey { seed: seed.unwrap_or(self.pipeline.config().seed), epoch, index, step: node.key, view };
+        let key =
+            |index| RandomKey { seed: seed.unwrap_or(self.pipeline.config().seed), epoch, index, step: node.key, view };
         let batch = key(first_index.unwrap_or(self.samples[0].index));
-        Keys { own: if node.shared { batch } else { key(sample.index) }, batch, slot: sample.slot.unwrap_or(place as u64) }
+        Keys {
+            own: if node.shared { batch } else { key(sample.index) },
+            batch,
+            slot: sample.slot.unwrap_or(place as u64),
+        }
     }
 
     /// `plans` is one sample, or the whole batch for a step that reads it.
@@ -88,7 +94,9 @@ impl Planner<'_> {
         let keys = self.keys(node, plans[0].place, view);
         let key = if node.reads_batch { keys.batch } else { keys.own };
         let in_season = node.epochs.is_none_or(|[first, last]| (first..=last).contains(&self.request.epoch));
-        if !(self.request.explain || (in_season && (node.chance >= 1.0 || key.part(GATE).generator().chance(node.chance)))) {
+        if !(self.request.explain
+            || (in_season && (node.chance >= 1.0 || key.part(GATE).generator().chance(node.chance))))
+        {
             return Ok(());
         }
         let mut rng = key.generator();
@@ -106,10 +114,22 @@ impl Planner<'_> {
                 chosen.into_iter().try_for_each(|i| self.sequence(&steps[i..=i], plans, view))
             }
             Action::Views { steps, from, exports, count } => {
-                let sources = |plan: &Plan| Fields(plan.fields.0.iter().filter(|(name, _)| from.iter().any(|source| **source == **name)).cloned().collect());
+                let sources = |plan: &Plan| {
+                    Fields(
+                        plan.fields
+                            .0
+                            .iter()
+                            .filter(|(name, _)| from.iter().any(|source| **source == **name))
+                            .cloned()
+                            .collect(),
+                    )
+                };
                 let mut made: Vec<Vec<Fields>> = vec![Vec::new(); plans.len()];
                 for number in 0..count.unwrap_or(1) {
-                    let mut branches: Vec<Plan> = plans.iter().map(|plan| Plan { place: plan.place, fields: sources(plan), trace: Vec::new() }).collect();
+                    let mut branches: Vec<Plan> = plans
+                        .iter()
+                        .map(|plan| Plan { place: plan.place, fields: sources(plan), trace: Vec::new() })
+                        .collect();
                     self.sequence(steps, &mut branches, &[view, &[number]].concat())?;
                     for ((plan, made), branch) in plans.iter_mut().zip(&mut made).zip(branches) {
                         plan.trace.extend(branch.trace);
@@ -118,8 +138,13 @@ impl Planner<'_> {
                 }
                 for (plan, made) in plans.iter_mut().zip(made) {
                     for (inside, outside) in exports {
-                        let mut values: Vec<Value> = made.iter().filter_map(|fields| fields.get(inside).cloned()).collect();
-                        let value = if count.is_some() && !values.is_empty() { Some(Value::Views(values)) } else { values.pop() };
+                        let mut values: Vec<Value> =
+                            made.iter().filter_map(|fields| fields.get(inside).cloned()).collect();
+                        let value = if count.is_some() && !values.is_empty() {
+                            Some(Value::Views(values))
+                        } else {
+                            values.pop()
+                        };
                         value.into_iter().for_each(|value| plan.fields.set(outside, value));
                     }
                 }
@@ -128,21 +153,40 @@ impl Planner<'_> {
         }
     }
 
-    fn operator(&self, node: &Node, operator: &dyn AnyOperator, touched: &Types, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
+    fn operator(
+        &self,
+        node: &Node,
+        operator: &dyn AnyOperator,
+        touched: &Types,
+        plans: &mut [Plan],
+        view: ViewPath,
+    ) -> Result<(), DataError> {
         let mut peers = Peers::default();
         if node.reads_batch {
-            peers.samples = self.pipeline.threads().try_map(plans.iter_mut(), |plan| self.settle(plan, touched).map(|()| plan.fields.clone()))?;
+            peers.samples = self
+                .pipeline
+                .threads()
+                .try_map(plans.iter_mut(), |plan| self.settle(plan, touched).map(|()| plan.fields.clone()))?;
         }
         let apply = |plan: &mut Plan| {
             let mut draws = Vec::new();
             let mut lower = Lower::new(&mut plan.fields, touched, self.keys(node, plan.place, view), &peers);
             operator.apply(&mut lower, self.request.trace.then_some(&mut draws)).map_err(|problem| {
-                let message = format!("`{}` at {}: {}; {}", node.label, self.pipeline.place_of(node), problem.message, problem.fix);
+                let message = format!(
+                    "`{}` at {}: {}; {}",
+                    node.label,
+                    self.pipeline.place_of(node),
+                    problem.message,
+                    problem.fix
+                );
                 self.samples[plan.place].error((!node.reads_batch).then_some(plan.place), message)
             })?;
             plan.trace.extend(draws.into_iter().map(|draws| json!({"step": node.label, "view": view, "draws": draws})));
             if self.request.explain {
-                plan.fields.0.iter_mut().for_each(|(_, value)| value.for_each_image(&mut |image| label(image, &node.label)));
+                plan.fields
+                    .0
+                    .iter_mut()
+                    .for_each(|(_, value)| value.for_each_image(&mut |image| label(image, &node.label)));
             }
             Ok(())
         };
@@ -154,13 +198,19 @@ impl Planner<'_> {
         let store = |image: &Image| {
             let len = limits::IMAGE.admit(&[image.shape.elements(), image.dtype.size()])?;
             limits::BATCH.admit(&[len, self.samples.len()])?;
-            let (mut buffer, format) = (self.pipeline.pool().take(len), Format::packed(image.shape, image.dtype, false));
-            self.pipeline.executor().start(self.samples, [image].into_iter()).render(image, ViewMut { bytes: buffer.bytes_mut(), format })?;
+            let (mut buffer, format) =
+                (self.pipeline.pool().take(len), Format::packed(image.shape, image.dtype, false));
+            self.pipeline
+                .executor()
+                .start(self.samples, [image].into_iter())
+                .render(image, ViewMut { bytes: buffer.bytes_mut(), format })?;
             let tensor = Tensor { dtype: image.dtype, shape: vec![image.shape.elements()], buffer };
             Ok::<_, String>(Image::new(image.shape, image.dtype, Primitive::Stored(Arc::new(tensor))))
         };
         let mut outcome = Ok(());
-        for (_, value) in plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name) && !self.request.explain) {
+        for (_, value) in
+            plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name) && !self.request.explain)
+        {
             value.for_each_image(&mut |image| {
                 if outcome.is_ok() && !image.is_view() {
                     outcome = store(image).map(|stored| *image = stored);

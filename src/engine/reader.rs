@@ -37,11 +37,19 @@ impl<'a> Reader<'a> {
     }
 
     fn start_of(&self, y: usize, plane: usize) -> &'a [u8] {
-        &self.view.bytes[self.rows.get(y) * self.row_stride + self.first_column + plane * self.view.format.plane_stride.unwrap_or(0)..]
+        &self.view.bytes[self.rows.get(y) * self.row_stride
+            + self.first_column
+            + plane * self.view.format.plane_stride.unwrap_or(0)..]
     }
 
     fn pick(&self, y: usize, plane: usize, out: &mut [u8]) {
-        pick(self.isa, self.start_of(y, plane), &self.columns, self.view.format.pixel_stride(), &mut out[..self.row_len]);
+        pick(
+            self.isa,
+            self.start_of(y, plane),
+            &self.columns,
+            self.view.format.pixel_stride(),
+            &mut out[..self.row_len],
+        );
     }
 
     fn planes(&self) -> usize {

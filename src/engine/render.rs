@@ -24,7 +24,11 @@ pub enum Executor {
 
 impl Executor {
     /// `outputs` are all the images that will be rendered, so that what they share is computed once.
-    pub(super) fn start<'a>(self, samples: &'a [Sample], outputs: impl Iterator<Item = &'a Image>) -> Box<dyn Render<'a> + 'a> {
+    pub(super) fn start<'a>(
+        self,
+        samples: &'a [Sample],
+        outputs: impl Iterator<Item = &'a Image>,
+    ) -> Box<dyn Render<'a> + 'a> {
         match self {
             Executor::Fused(isa) => Box::new(Fused::new(isa, samples, outputs)),
             Executor::Plain => Box::new(Plain::new(samples)),

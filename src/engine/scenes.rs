@@ -33,9 +33,17 @@ impl Scene {
         let extent = [width, height].map(|side| side as f64 / height.min(width) as f64);
         let discs = [0; DISCS].map(|_| {
             let radius = rng.between(0.1, 0.22);
-            Disc { centre: extent.map(|side| rng.between(radius, side - radius)), radius, colour: [0; 3].map(|_| rng.between(0.1, 1.0)) }
+            Disc {
+                centre: extent.map(|side| rng.between(radius, side - radius)),
+                radius,
+                colour: [0; 3].map(|_| rng.between(0.1, 1.0)),
+            }
         });
-        Scene { discs, sky: [rng.between(0.3, 0.7), rng.between(0.5, 0.8), rng.between(0.8, 1.0)], horizon: rng.between(0.45, 0.7) * extent[1] }
+        Scene {
+            discs,
+            sky: [rng.between(0.3, 0.7), rng.between(0.5, 0.8), rng.between(0.8, 1.0)],
+            horizon: rng.between(0.45, 0.7) * extent[1],
+        }
     }
 
     fn distance(&self, disc: usize, [x, y]: [f64; 2]) -> f64 {
@@ -51,7 +59,10 @@ impl Scene {
     fn colour(&self, at: [f64; 2], channel: usize) -> f64 {
         let (band, [x, y]) = (channel % 3, at);
         let value = match self.disc_at(at) {
-            Some(disc) => self.discs[disc].colour[band] * (1.0 - 0.45 * self.distance(disc, [x + 0.04, y + 0.05]).min(1.4).powi(2)),
+            Some(disc) => {
+                self.discs[disc].colour[band]
+                    * (1.0 - 0.45 * self.distance(disc, [x + 0.04, y + 0.05]).min(1.4).powi(2))
+            }
             None if y < self.horizon + 0.12 * x - 0.08 => self.sky[band] * (0.7 + 0.3 * y / self.horizon),
             None => [0.35, 0.55, 0.25][band] * if ((x * 10.0) as i64 + (y * 14.0) as i64) % 2 == 0 { 1.0 } else { 0.7 },
         };
@@ -74,11 +85,16 @@ impl Scenes {
         let at = |size| Scenes { inputs: inputs.clone(), size };
         let fits = |&size: &[usize; 2]| {
             let planned = at(size).blank(0).and_then(|sample| {
-                Planner { pipeline, samples: &[sample], request: Request { explain: true, ..Request::default() } }.plan(&pipeline.graph().nodes)
+                Planner { pipeline, samples: &[sample], request: Request { explain: true, ..Request::default() } }
+                    .plan(&pipeline.graph().nodes)
             });
             planned.is_ok()
         };
-        at(inputs.values().find_map(|field| field.extent.known()).or_else(|| SIZES.into_iter().find(fits)).unwrap_or(SIZES[0]))
+        at(inputs
+            .values()
+            .find_map(|field| field.extent.known())
+            .or_else(|| SIZES.into_iter().find(fits))
+            .unwrap_or(SIZES[0]))
     }
 
     pub fn sample(&self, index: u64) -> Result<Sample<'static>, DataError> {
@@ -102,7 +118,9 @@ impl Scenes {
 
     fn rows_of(&self, field: &FieldType) -> usize {
         match &field.of.as_ref().map_or(field, |owner| &self.inputs[owner]).kind {
-            Kind::Keypoints { flip_pairs } => flip_pairs.as_flattened().iter().fold(DISCS, |rows, row| rows.max(row.saturating_add(1))),
+            Kind::Keypoints { flip_pairs } => {
+                flip_pairs.as_flattened().iter().fold(DISCS, |rows, row| rows.max(row.saturating_add(1)))
+            }
             _ => DISCS,
         }
     }
@@ -115,7 +133,9 @@ impl Scenes {
         let fill = |shape: Vec<usize>, value: &dyn Fn(usize) -> f64| {
             let len = limits::IMAGE.admit(&[&shape[..], &[dtype.size()]].concat())? / dtype.size();
             let mut tensor = Tensor::zeros(dtype, shape);
-            let is_needed = paint || !field.kind.is_raster() || field.range.is_some_and(|[black, white]| black > 0.0 || white < 0.0);
+            let is_needed = paint
+                || !field.kind.is_raster()
+                || field.range.is_some_and(|[black, white]| black > 0.0 || white < 0.0);
             (0..if is_needed { len } else { 0 }).for_each(|i| dtype.write(tensor.buffer.bytes_mut(), i, value(i)));
             Ok(tensor)
         };
@@ -123,12 +143,18 @@ impl Scenes {
         // Sensors seldom use all 16 bits.
         let white = if white == 65_535.0 && channels > 4 { 4000.0 } else { white };
         match &field.kind {
-            Kind::Image => fill(vec![height, width, channels], &|i| black + (white - black) * scene.colour(at(i / channels), i % channels)),
+            Kind::Image => fill(vec![height, width, channels], &|i| {
+                black + (white - black) * scene.colour(at(i / channels), i % channels)
+            }),
             Kind::Map(_) => fill(vec![height, width, channels], &|i| {
-                let depth = scene.disc_at(at(i / channels)).map_or(1.0 - 0.4 * (i / channels / width) as f64 / height as f64, |disc| 0.5 - 0.15 * disc as f64);
+                let depth = scene
+                    .disc_at(at(i / channels))
+                    .map_or(1.0 - 0.4 * (i / channels / width) as f64 / height as f64, |disc| 0.5 - 0.15 * disc as f64);
                 black + (white - black) * depth
             }),
-            Kind::Mask if field.of.is_some() => fill(vec![rows, height, width], &|i| f64::from(scene.disc_at(at(i)) == Some(i / (height * width)))),
+            Kind::Mask if field.of.is_some() => {
+                fill(vec![rows, height, width], &|i| f64::from(scene.disc_at(at(i)) == Some(i / (height * width))))
+            }
             Kind::Mask => fill(vec![height, width], &|i| scene.disc_at(at(i)).map_or(0.0, |disc| disc as f64 + 1.0)),
             Kind::Boxes(rules) => fill(vec![DISCS, 4], &|i| {
                 let Disc { centre: [x, y], radius, .. } = scene.discs[i / 4];
@@ -137,7 +163,9 @@ impl Scenes {
             }),
             Kind::Keypoints { .. } => fill(vec![rows, 3], &|i| match (&scene.discs[i / 3 % DISCS], i % 3) {
                 (_, 2) => 2.0,
-                (disc, axis) => (disc.centre[axis] + disc.radius * ((i / 3 / DISCS * (axis + 2)) % 7) as f64 / 10.0) * unit,
+                (disc, axis) => {
+                    (disc.centre[axis] + disc.radius * ((i / 3 / DISCS * (axis + 2)) % 7) as f64 / 10.0) * unit
+                }
             }),
             Kind::Label { classes } => {
                 let shape = if field.of.is_some() { vec![rows] } else { Vec::new() };

@@ -40,17 +40,24 @@ impl Threads {
         let mut slot = self.helpers.try_lock().ok()?;
         let process = std::process::id();
         if slot.as_ref().is_none_or(|helpers| helpers.process != process) {
-            let builder = rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).thread_name(|i| format!("augspec-{i}"));
+            let builder =
+                rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).thread_name(|i| format!("augspec-{i}"));
             *slot = Some(Arc::new(ProcessPool { process, pool: builder.stack_size(8 << 20).build().ok() }));
         }
         slot.clone()
     }
 
     /// Results keep the order of the items, so the first error is the same for any thread count.
-    pub fn map<T: Send, R: Send>(&self, items: impl ExactSizeIterator<Item = T> + Send, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    pub fn map<T: Send, R: Send>(
+        &self,
+        items: impl ExactSizeIterator<Item = T> + Send,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
         let len = items.len();
         let helpers = if self.count > 1 && len > 1 { self.helpers() } else { None };
-        let Some(pool) = helpers.as_ref().and_then(|helpers| helpers.pool.as_ref()) else { return items.map(work).collect() };
+        let Some(pool) = helpers.as_ref().and_then(|helpers| helpers.pool.as_ref()) else {
+            return items.map(work).collect();
+        };
         let mut results: Vec<Option<R>> = std::iter::repeat_with(|| None).take(len).collect();
         let queue = Mutex::new(items.zip(&mut results));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();

@@ -23,17 +23,21 @@ struct Column {
 fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<Vec<Column>, DataError> {
     let mut columns = Vec::with_capacity(specs.len());
     for spec in specs {
-        let shares = plans.iter().map(|plan| share(spec, &plan.fields).map_err(|problem| samples[plan.place].error(Some(plan.place), problem)));
+        let shares = plans.iter().map(|plan| {
+            share(spec, &plan.fields).map_err(|problem| samples[plan.place].error(Some(plan.place), problem))
+        });
         let shares: Vec<Option<Share>> = shares.collect::<Result<_, _>>()?;
         if let Some(lacking) = shares.iter().position(Option::is_none) {
             if shares.iter().all(Option::is_none) {
                 continue;
             }
-            return Err(samples[lacking].error(None, format!("`{}` is missing; give it for all samples or for none", spec.name)));
+            return Err(samples[lacking]
+                .error(None, format!("`{}` is missing; give it for all samples or for none", spec.name)));
         }
         let shares: Vec<Share> = shares.into_iter().flatten().collect();
         let owner_is_counted = spec.field.of.as_ref().map(|owner| specs.iter().any(|other| other.name == *owner));
-        let counts = (spec.field.kind.is_annotation() || owner_is_counted == Some(false)).then(|| shares.iter().map(Share::counts).collect());
+        let counts = (spec.field.kind.is_annotation() || owner_is_counted == Some(false))
+            .then(|| shares.iter().map(Share::counts).collect());
         columns.push(Column { name: spec.name.clone(), stack: spec.stack, shares });
         columns.extend(counts.map(|shares| Column { name: format!("{} count", spec.name), stack: true, shares }));
     }
@@ -41,19 +45,38 @@ fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<V
 }
 
 /// The dtype and the shape of one sample in an array that holds all of `shares`, which start at sample `first`.
-fn common_shape(name: &str, shares: &[Share], first: usize, samples: &[Sample]) -> Result<(DType, Vec<usize>), DataError> {
+fn common_shape(
+    name: &str,
+    shares: &[Share],
+    first: usize,
+    samples: &[Sample],
+) -> Result<(DType, Vec<usize>), DataError> {
     let parts = || (first..).zip(shares).flat_map(|(place, share)| share.parts.iter().map(move |part| (place, part)));
     // An empty list says nothing about the dtype or the width of its rows.
     let telling = || parts().filter(|(_, part)| part.rows != Some(0) || matches!(part.content, Content::Ids(..)));
     let (model_place, model) = telling().next().unwrap_or((first, &shares[0].parts[0]));
-    if let Some((place, other)) = telling().find(|(_, other)| (&other.shape, other.dtype) != (&model.shape, model.dtype)) {
+    if let Some((place, other)) =
+        telling().find(|(_, other)| (&other.shape, other.dtype) != (&model.shape, model.dtype))
+    {
         let fix = match name {
             _ if other.dtype != model.dtype => format!("declare its `dtype` in `inputs.{name}`"),
-            "dest" => "set `crop size` in pixels, leave `dest` out with `keep`, or set `outputs: {dest: {stack: false}}`".to_string(),
-            _ => format!("end with a `resize` or a crop to one size, use batches of 1, or set `outputs: {{{name}: {{stack: false}}}}`"),
+            "dest" => {
+                "set `crop size` in pixels, leave `dest` out with `keep`, or set `outputs: {dest: {stack: false}}`"
+                    .to_string()
+            }
+            _ => format!(
+                "end with a `resize` or a crop to one size, use batches of 1, or set `outputs: {{{name}: {{stack: false}}}}`"
+            ),
         };
-        let (model_label, shapes) = (samples[model_place].label(), [other, model].map(|part| format!("{} {:?}", part.dtype, part.shape)));
-        return Err(samples[place].error(None, format!("`{name}` is {}, but in {model_label} it is {}, so they cannot be stacked; {fix}", shapes[0], shapes[1])));
+        let (model_label, shapes) =
+            (samples[model_place].label(), [other, model].map(|part| format!("{} {:?}", part.dtype, part.shape)));
+        return Err(samples[place].error(
+            None,
+            format!(
+                "`{name}` is {}, but in {model_label} it is {}, so they cannot be stacked; {fix}",
+                shapes[0], shapes[1]
+            ),
+        ));
     }
     let rows = parts().filter_map(|(_, part)| part.rows).max();
     Ok((model.dtype, shares[0].views.iter().copied().chain(rows).chain(model.shape.iter().copied()).collect()))
@@ -68,7 +91,9 @@ fn allocate(pipeline: &Pipeline, columns: &[Column], samples: &[Sample]) -> Resu
             shape.splice(0..0, column.stack.then_some(shares.len()));
             let len = shape.iter().fold(dtype.size(), |len, &axis| len.saturating_mul(axis));
             total = total.saturating_add(len);
-            limits::BATCH.admit(&[total]).map_err(|problem| DataError::new(format!("`{}` would be {dtype} {shape:?}: {problem}", column.name)))?;
+            limits::BATCH.admit(&[total]).map_err(|problem| {
+                DataError::new(format!("`{}` would be {dtype} {shape:?}: {problem}", column.name))
+            })?;
             Ok((dtype, shape, len))
         };
         groups.map(layout).collect::<Result<Vec<_>, DataError>>()
@@ -84,7 +109,9 @@ fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [u8])
     let out = &mut out[..row_len * part.rows.unwrap_or(1)];
     match &part.content {
         Content::Array(array) => convert_exactly(array.dtype, array.bytes(), part.dtype, out)?,
-        Content::Pixels { image, planar } => executor.render(image, ViewMut { bytes: out, format: Format::packed(image.shape, part.dtype, *planar) })?,
+        Content::Pixels { image, planar } => {
+            executor.render(image, ViewMut { bytes: out, format: Format::packed(image.shape, part.dtype, *planar) })?
+        }
         Content::Ids(masks, dtype) => {
             for (mask, bytes) in masks.iter().zip(out.chunks_exact_mut(row_len)) {
                 let format = Format::packed(mask.shape, DType::U8, false);
@@ -107,7 +134,12 @@ fn equal_slices(mut bytes: &mut [u8], count: usize) -> impl Iterator<Item = &mut
     (0..count).filter_map(move |_| bytes.split_off_mut(..len))
 }
 
-pub fn write_outputs(pipeline: &Pipeline, specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<Vec<(String, Field)>, DataError> {
+pub fn write_outputs(
+    pipeline: &Pipeline,
+    specs: &[OutputSpec],
+    samples: &[Sample],
+    plans: &[Plan],
+) -> Result<Vec<(String, Field)>, DataError> {
     let columns = columns(specs, samples, plans)?;
     let mut tensors = allocate(pipeline, &columns, samples)?;
     let mut slices: Vec<Vec<&mut [u8]>> = samples.iter().map(|_| Vec::with_capacity(columns.len())).collect();
@@ -123,7 +155,8 @@ pub fn write_outputs(pipeline: &Pipeline, specs: &[OutputSpec], samples: &[Sampl
             let parts = &column.shares[place].parts;
             for (part, out) in parts.iter().zip(equal_slices(slice, parts.len())) {
                 let written = write_part(executor.as_mut(), part, out);
-                let written = written.map_err(|problem| samples[place].error(None, format!("`{}`: {problem}", column.name)))?;
+                let written =
+                    written.map_err(|problem| samples[place].error(None, format!("`{}`: {problem}", column.name)))?;
                 out[written..].fill(0);
             }
         }

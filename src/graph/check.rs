@@ -14,7 +14,8 @@ pub struct Check<'a> {
 }
 
 pub fn different_sizes((a, a_size): (&str, [usize; 2]), (b, b_size): (&str, [usize; 2])) -> Problem {
-    let message = format!("`{a}` is {} and `{b}` is {}, but this step moves them together", show_size(a_size), show_size(b_size));
+    let message =
+        format!("`{a}` is {} and `{b}` is {}, but this step moves them together", show_size(a_size), show_size(b_size));
     Problem::new(message, "name those of one size in `fields`, or move the step to where they have one size")
 }
 
@@ -83,7 +84,10 @@ impl Check<'_> {
     /// Checks that `values` fit the channels of every image, map and sampled colour.
     pub fn per_channel(&mut self, key: &str, values: &PerChannel) {
         let coloured = |field: &FieldType| matches!(field.kind, Kind::Image | Kind::Map(_) | Kind::Sampled);
-        let wrong = self.fields().filter(|(_, field)| coloured(field)).find_map(|(name, field)| values.check(key, name, field.channels).err());
+        let wrong = self
+            .fields()
+            .filter(|(_, field)| coloured(field))
+            .find_map(|(name, field)| values.check(key, name, field.channels).err());
         self.problems.extend(wrong);
     }
 
@@ -104,15 +108,20 @@ impl Check<'_> {
         };
         let (why, fix) = match field.normalized {
             true => ("it has been normalised", "move this step before the normalising one"),
-            false => ("its dtype gives none", "declare the values of black and white in `inputs`, as in `range: [0, 1]`"),
+            false => {
+                ("its dtype gives none", "declare the values of black and white in `inputs`, as in `range: [0, 1]`")
+            }
         };
         Err(Problem::new(format!("this step needs the range of `{name}`, but {why}"), fix).inferred())
     }
 
     pub fn needs_channels(&self, allowed: &[usize]) -> Outcome {
-        let Some((name, field)) = self.fields().find(|(_, field)| !allowed.contains(&field.channels)) else { return Ok(()) };
+        let Some((name, field)) = self.fields().find(|(_, field)| !allowed.contains(&field.channels)) else {
+            return Ok(());
+        };
         let allowed = allowed.iter().map(usize::to_string).collect::<Vec<_>>().join(" or ");
-        let message = format!("this step needs {allowed} channels, but `{name}` has {}", counted(field.channels, "channel"));
+        let message =
+            format!("this step needs {allowed} channels, but `{name}` has {}", counted(field.channels, "channel"));
         Err(Problem::new(message, "remove the step, or use `fields` to leave that field out").inferred())
     }
 
@@ -121,7 +130,9 @@ impl Check<'_> {
         if let Some((name, _)) = self.fields().find(|(_, field)| field.normalized) {
             return Err(Problem::new(format!("`{name}` is normalised twice"), "remove one of the two steps"));
         }
-        self.update(|field| (field.range, field.normalized, field.dtype) = (None, true, Some(crate::kernels::dtype::DType::F32)));
+        self.update(|field| {
+            (field.range, field.normalized, field.dtype) = (None, true, Some(crate::kernels::dtype::DType::F32))
+        });
         Ok(())
     }
 }

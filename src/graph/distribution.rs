@@ -109,7 +109,9 @@ pub fn check_weights(weights: Option<&[f64]>, count: usize, noun: &str) -> Outco
             let message = format!("{} for {}", counted(weights.len(), "weight"), counted(count, noun));
             Problem::new(message, format!("give one weight for each {noun}"))
         }
-        Some(weights) if weights.iter().all(|&weight| weight == 0.0) => Problem::new("every weight is 0", "make one positive"),
+        Some(weights) if weights.iter().all(|&weight| weight == 0.0) => {
+            Problem::new("every weight is 0", "make one positive")
+        }
         _ => return Ok(()),
     };
     Err(problem.at("weights"))
@@ -166,7 +168,8 @@ impl Distribution {
     pub(crate) fn check(&self, domain: Domain) -> Outcome {
         check_order(self.bounds())?;
         if let Self::Choice { values, weights, .. } = self {
-            let values = values.as_ref().ok_or(Problem::new("`choice` has no `values`", "list the values to pick from"))?;
+            let values =
+                values.as_ref().ok_or(Problem::new("`choice` has no `values`", "list the values to pick from"))?;
             check_weights(weights.as_deref(), values.len(), "value")?;
             values.iter().try_for_each(|&value| check_inside(value, domain)).map_err(|problem| problem.at("values"))?;
         }

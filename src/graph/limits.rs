@@ -31,14 +31,18 @@ impl MemoryLimit {
     fn new(what: &'static str, variable: &'static str, default: usize) -> MemoryLimit {
         let bytes = match std::env::var_os(variable) {
             None => Ok(default),
-            Some(text) => text.to_str().and_then(parse_bytes).ok_or(format!("{variable} is {text:?}; write a size such as `8 GiB`")),
+            Some(text) => text
+                .to_str()
+                .and_then(parse_bytes)
+                .ok_or(format!("{variable} is {text:?}; write a size such as `8 GiB`")),
         };
         MemoryLimit { what, variable, bytes }
     }
 
     /// `factors` multiply to the bytes that are needed.
     pub fn admit(&self, factors: &[usize]) -> Result<usize, String> {
-        let (needed, limit) = (factors.iter().fold(1usize, |bytes, &factor| bytes.saturating_mul(factor)), self.bytes.clone()?);
+        let (needed, limit) =
+            (factors.iter().fold(1usize, |bytes, &factor| bytes.saturating_mul(factor)), self.bytes.clone()?);
         if needed <= limit {
             return Ok(needed);
         }
@@ -63,5 +67,10 @@ pub fn parse_bytes(text: &str) -> Option<usize> {
         "b" | "" => 1000.0,
         _ => return None,
     };
-    number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0).map(|number| (number * base.powi(power as i32)) as usize)
+    number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0)
+        .map(|number| (number * base.powi(power as i32)) as usize)
 }

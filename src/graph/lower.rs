@@ -66,7 +66,8 @@ pub fn image_of<'a>(fields: &'a Fields, name: &str) -> Option<&'a Image> {
 
 impl<'a> Lower<'a> {
     pub fn new(fields: &'a mut Fields, touched: &'a Types, keys: Keys, peers: &'a Peers) -> Lower<'a> {
-        let frames_before = touched.keys().filter_map(|name| fields.get(name)).flat_map(Value::leaves).map(Value::frame).collect();
+        let frames_before =
+            touched.keys().filter_map(|name| fields.get(name)).flat_map(Value::leaves).map(Value::frame).collect();
         Lower { fields, touched, keys, peers, frame: [1, 1], frames_before }
     }
 
@@ -94,7 +95,9 @@ impl<'a> Lower<'a> {
             // Points have no size; they go with the first field that has one.
             if before.next().is_some_and(|before| before.unwrap_or(first) == frame) {
                 let scale = if let Value::Raster(raster) = value { raster.scale } else { 1 };
-                check_sides(geometry.size_after(value.frame().unwrap_or(frame)).map(|side| side.saturating_mul(scale)))?;
+                check_sides(
+                    geometry.size_after(value.frame().unwrap_or(frame)).map(|side| side.saturating_mul(scale)),
+                )?;
                 geometry.apply(value);
             }
             Ok(())
@@ -124,7 +127,11 @@ impl<'a> Lower<'a> {
 
 pub fn check_sides(size: [usize; 2]) -> Outcome {
     if size.iter().any(|&side| side > limits::SIDE) {
-        let message = format!("the result would be {}, and the limit for a side is {}", super::params::show_size(size), limits::SIDE);
+        let message = format!(
+            "the result would be {}, and the limit for a side is {}",
+            super::params::show_size(size),
+            limits::SIDE
+        );
         return Err(Problem::new(message, "use a smaller size"));
     }
     Ok(())

@@ -20,19 +20,37 @@ pub struct Node {
 }
 
 pub enum Action {
-    Operator { operator: Box<dyn AnyOperator>, touched: Types },
+    Operator {
+        operator: Box<dyn AnyOperator>,
+        touched: Types,
+    },
     Sequence(Vec<Node>),
-    OneOf { steps: Vec<Node>, weights: Vec<f64> },
-    SomeOf { steps: Vec<Node>, count: [usize; 2], shuffle: bool },
+    OneOf {
+        steps: Vec<Node>,
+        weights: Vec<f64>,
+    },
+    SomeOf {
+        steps: Vec<Node>,
+        count: [usize; 2],
+        shuffle: bool,
+    },
     /// The branch sees the fields `from`. Each of its `exports` gets a new name outside.
-    Views { steps: Vec<Node>, from: Vec<String>, exports: Vec<(String, String)>, count: Option<usize> },
+    Views {
+        steps: Vec<Node>,
+        from: Vec<String>,
+        exports: Vec<(String, String)>,
+        count: Option<usize>,
+    },
 }
 
 impl Node {
     pub fn children(&self) -> &[Node] {
         match &self.action {
             Action::Operator { .. } => &[],
-            Action::Sequence(steps) | Action::OneOf { steps, .. } | Action::SomeOf { steps, .. } | Action::Views { steps, .. } => steps,
+            Action::Sequence(steps)
+            | Action::OneOf { steps, .. }
+            | Action::SomeOf { steps, .. }
+            | Action::Views { steps, .. } => steps,
         }
     }
 

@@ -50,7 +50,8 @@ impl PerChannel {
             return Ok(());
         }
         let message = format!("`{key}` has {len} values, but `{field}` has {}", counted(channels, "channel"));
-        Err(Problem::new(message, "give one value for each channel, or one for all; `inputs` declares the channels").at(key))
+        Err(Problem::new(message, "give one value for each channel, or one for all; `inputs` declares the channels")
+            .at(key))
     }
 }
 

@@ -44,7 +44,13 @@ pub type Outcome<T = ()> = Result<T, Problem>;
 
 impl Problem {
     pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Problem {
-        Problem { message: message.into(), fix: fix.into(), path: KeyPath::default(), is_warning: false, is_inferred: false }
+        Problem {
+            message: message.into(),
+            fix: fix.into(),
+            path: KeyPath::default(),
+            is_warning: false,
+            is_inferred: false,
+        }
     }
 
     /// Points at a key. Call it again for the keys around that one.

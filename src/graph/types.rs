@@ -24,8 +24,12 @@ pub enum Kind {
     Mask,
     Map(Interpolation),
     Boxes(BoxRules),
-    Keypoints { flip_pairs: Vec<[usize; 2]> },
-    Label { classes: Option<usize> },
+    Keypoints {
+        flip_pairs: Vec<[usize; 2]>,
+    },
+    Label {
+        classes: Option<usize>,
+    },
     Positions,
     /// Colours at points.
     Sampled,
@@ -183,7 +187,12 @@ pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
     let merge = |(name, first): (&String, &FieldType)| {
         let second = &b[name];
         let dtype = if second.soft { second.dtype } else { first.dtype };
-        let merged = FieldType { extent: first.extent.either(second.extent, shared), soft: first.soft || second.soft, dtype, ..first.clone() };
+        let merged = FieldType {
+            extent: first.extent.either(second.extent, shared),
+            soft: first.soft || second.soft,
+            dtype,
+            ..first.clone()
+        };
         let dtype = if merged.soft { dtype } else { second.dtype };
         if merged != (FieldType { extent: merged.extent, soft: merged.soft, dtype, ..second.clone() }) {
             return Err(differ(format!("`{name}` is {first} in one and {second} in another")));

@@ -144,7 +144,9 @@ pub(crate) fn convert_exactly(from: DType, bytes: &[u8], to: DType, out: &mut [u
                 let value = from.read(bytes, i);
                 to.write(out, i, value);
                 // Beyond 2^53, the float64 on the way has already lost the value.
-                if !(from.is_float() && to.is_float()) && (to.read(out, i) != value || value.abs() >= (1u64 << 53) as f64) {
+                if !(from.is_float() && to.is_float())
+                    && (to.read(out, i) != value || value.abs() >= (1u64 << 53) as f64)
+                {
                     return Err(format!("the value {value} does not fit {to}; use a dtype that holds it"));
                 }
             }

@@ -22,7 +22,10 @@ impl Between {
         let second = (shifted as i32).clamp(0, len as i32);
         let fraction = (shifted - f64::from(second)) as f32;
         let second = second as usize;
-        Between { second, weights: [if second > 0 { 1.0 - fraction } else { 0.0 }, if second < len { fraction } else { 0.0 }] }
+        Between {
+            second,
+            weights: [if second > 0 { 1.0 - fraction } else { 0.0 }, if second < len { fraction } else { 0.0 }],
+        }
     }
 
     /// Both indices, moved inside.

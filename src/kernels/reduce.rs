@@ -3,7 +3,7 @@
 use super::convert::widen;
 use super::dtype::DType;
 use super::row::Row;
-use super::simd::{Isa, COUNTING, LANES, Lanes, Vector};
+use super::simd::{COUNTING, Isa, LANES, Lanes, Vector};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Moments {

@@ -165,7 +165,8 @@ fn transpose_tiles<V: Vector, const PER_LANE: usize>(
         let width = 32 / PER_LANE as u32;
         for word in 0..LANES {
             for part in 0..PER_LANE {
-                let value = if PER_LANE == 1 { tile[word] } else { tile[word].bit_field(part as u32 * width, width, signed) };
+                let value =
+                    if PER_LANE == 1 { tile[word] } else { tile[word].bit_field(part as u32 * width, width, signed) };
                 value.store(&mut out[word * PER_LANE + part]);
             }
         }
@@ -255,7 +256,12 @@ kernel! {
 
 /// Adds `N` weighted rows to `out`, or starts it with them.
 #[inline(always)]
-fn add_rows<'a, V: Vector, const N: usize>(row: impl Fn(usize) -> &'a [Lanes], weights: &[f32], fresh: bool, out: &mut [Lanes]) {
+fn add_rows<'a, V: Vector, const N: usize>(
+    row: impl Fn(usize) -> &'a [Lanes],
+    weights: &[f32],
+    fresh: bool,
+    out: &mut [Lanes],
+) {
     let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
     for k in 0..N {
         (rows[k], factors[k]) = (&row(k)[..out.len()], V::splat(weights[k]));

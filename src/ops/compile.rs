@@ -59,7 +59,9 @@ impl Compiler {
         if !step.options.enabled {
             return None;
         }
-        self.node(step, &path, scope, types).map_err(|problem| (self.report(problem.under(&path)), self.lose_track(types))).ok()
+        self.node(step, &path, scope, types)
+            .map_err(|problem| (self.report(problem.under(&path)), self.lose_track(types)))
+            .ok()
     }
 
     fn node(&mut self, step: &Step, path: &KeyPath, outer: Scope, types: &mut Types) -> Outcome<Node> {
@@ -87,7 +89,17 @@ impl Compiler {
         };
         let label = options.id.as_ref().map_or(name.to_string(), |id| format!("{name} ({id})"));
         let (chance, epochs, shared) = (step.chance(), options.epochs, scope.shared);
-        let mut node = Node { label, key, path: path.clone(), chance, epochs, shared, reads_batch: false, action, types_after: Types::new() };
+        let mut node = Node {
+            label,
+            key,
+            path: path.clone(),
+            chance,
+            epochs,
+            shared,
+            reads_batch: false,
+            action,
+            types_after: Types::new(),
+        };
         node.reads_batch = match &node.action {
             Action::Operator { operator, .. } => operator.reads_batch(),
             _ => node.children().iter().any(|child| child.reads_batch),
@@ -99,7 +111,8 @@ impl Compiler {
             *types = either(types, &before, whole_batch).map_err(|problem| Problem { fix, ..problem }.at(key))?;
         }
         if node.runs() > limits::STEP_RUNS {
-            let message = format!("with its views, this runs more than the limit of {} steps for one sample", limits::STEP_RUNS);
+            let message =
+                format!("with its views, this runs more than the limit of {} steps for one sample", limits::STEP_RUNS);
             return Err(Problem::new(message, "use fewer views"));
         }
         node.types_after = types.clone();
@@ -155,7 +168,9 @@ impl Compiler {
         let Some((first, others)) = steps.split_first() else { return Ok(Action::Sequence(steps)) };
         check_weights(Some(&weights), steps.len(), "step")?;
         let shared = scope.shared || steps.iter().any(|node| node.reads_batch);
-        *types = others.iter().try_fold(first.types_after.clone(), |types, node| either(&types, &node.types_after, shared))?;
+        *types = others
+            .iter()
+            .try_fold(first.types_after.clone(), |types, node| either(&types, &node.types_after, shared))?;
         Ok(Action::OneOf { steps, weights })
     }
 
@@ -165,7 +180,11 @@ impl Compiler {
         check_order(count.map(|end| end as f64)).map_err(|problem| problem.at("count"))?;
         let enabled = choice.steps.iter().filter(|step| step.options.enabled).count();
         if count[1] > enabled {
-            return Err(Problem::new(format!("cannot pick {} of {}", count[1], counted(enabled, "step")), "lower `count`").at("count"));
+            return Err(Problem::new(
+                format!("cannot pick {} of {}", count[1], counted(enabled, "step")),
+                "lower `count`",
+            )
+            .at("count"));
         }
         let mut steps = Vec::new();
         for i in 0..choice.steps.len() {
@@ -190,12 +209,18 @@ impl Compiler {
         for name in from {
             let field = types.get(name).ok_or_else(|| unknown_field(name, types).at("from"))?;
             if let Some(owner) = field.of.as_ref().filter(|owner| !from.contains(owner)) {
-                return Err(Problem::new(format!("`{name}` belongs to `{owner}`"), format!("add `{owner}` too")).at("from"));
+                return Err(
+                    Problem::new(format!("`{name}` belongs to `{owner}`"), format!("add `{owner}` too")).at("from")
+                );
             }
             branch.insert(name.clone(), field.clone());
         }
         let steps = self.sequence(&views.steps, path, scope, &mut branch);
-        let outside = |name: &String| from.iter().position(|source| source == name).map_or_else(|| format!("{} {name}", into[0]), |i| into[i].clone());
+        let outside = |name: &String| {
+            from.iter()
+                .position(|source| source == name)
+                .map_or_else(|| format!("{} {name}", into[0]), |i| into[i].clone())
+        };
         types.retain(|name, _| !(from.contains(name) && into.contains(name)));
         let mut exports = Vec::new();
         for (name, mut field) in branch {
@@ -221,12 +246,19 @@ fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, type
         None => touches.by_default(&field.kind),
     });
     if touched.is_empty() {
-        return Err(Problem::new("there is no field that this step applies to", "remove it, or name a field in `fields`").inferred());
+        return Err(Problem::new(
+            "there is no field that this step applies to",
+            "remove it, or name a field in `fields`",
+        )
+        .inferred());
     }
     if touches == Touches::Geometry {
         if let Some((name, _)) = touched.iter().find(|(_, field)| field.kind == Kind::Positions) {
             let message = format!("`{name}` cannot follow this step; only flips, turns and resizing move points");
-            return Err(Problem::new(message, "move the step before `cropping`, or name the fields to move in `fields`"));
+            return Err(Problem::new(
+                message,
+                "move the step before `cropping`, or name the fields to move in `fields`",
+            ));
         }
         let mut sizes = touched.iter().filter_map(|(name, field)| Some((name.as_str(), field.extent.known()?)));
         if let Some(first) = sizes.next()

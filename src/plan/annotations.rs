@@ -63,7 +63,10 @@ impl Boxes {
     pub fn survives(&self, i: usize) -> bool {
         let BoundingBox { corners: [x0, y0, x1, y1], visibility } = self.items[i];
         let shorter = (x1 - x0).min(y1 - y0);
-        shorter > 1e-6 && shorter >= self.min_size - 1e-6 && visibility > 0.0 && visibility >= self.min_visibility - 1e-9
+        shorter > 1e-6
+            && shorter >= self.min_size - 1e-6
+            && visibility > 0.0
+            && visibility >= self.min_visibility - 1e-9
     }
 
     /// Moves each box into a new frame, and cuts it to that.
@@ -92,6 +95,8 @@ pub struct Keypoints {
     pub items: Vec<Keypoint>,
     pub has_visibility: bool,
     pub flip_pairs: Arc<[[usize; 2]]>,
+    /// The rows of one object. `flip_pairs` count within each.
+    pub per_object: usize,
 }
 
 impl Keypoints {
@@ -101,9 +106,11 @@ impl Keypoints {
             item.at = moved(item.at);
             item.lost |= (0..2).any(|i| !(-1e-9..=frame[1 - i] as f64 + 1e-9).contains(&item.at[i]));
         }
-        let len = self.items.len();
-        for &[left, right] in self.flip_pairs.iter().filter(|[left, right]| mirrored && *left.max(right) < len) {
-            self.items.swap(left, right);
+        for object in self.items.chunks_mut(self.per_object.max(1)).filter(|_| mirrored) {
+            let len = object.len();
+            for &[left, right] in self.flip_pairs.iter().filter(|[left, right]| *left.max(right) < len) {
+                object.swap(left, right);
+            }
         }
     }
 }

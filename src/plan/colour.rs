@@ -28,7 +28,8 @@ pub fn contrast(image: &Image, factor: f64, range: [f64; 2]) -> Image {
 
 /// Stretches each RGB pixel around its grey.
 pub fn saturation(image: &Image, factor: f64, range: [f64; 2]) -> Image {
-    let row = |to: usize| (0..3).map(|from| (1.0 - factor) * GREY[from] + if from == to { factor } else { 0.0 }).collect();
+    let row =
+        |to: usize| (0..3).map(|from| (1.0 - factor) * GREY[from] + if from == to { factor } else { 0.0 }).collect();
     let bias = (1.0 - factor) * range[0] * (1.0 - GREY.iter().sum::<f64>());
     image.map(Map::Matrix((0..3).map(row).collect())).map(Map::uniform(Level { bias, ..Level::clamp(range) }, 3))
 }

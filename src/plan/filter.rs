@@ -99,9 +99,15 @@ struct Sampler {
 }
 
 impl Sampler {
-    fn taps(&self, outputs: impl ExactSizeIterator<Item = usize>, support: f64, weight_at: impl Fn(f64) -> f64) -> Taps {
+    fn taps(
+        &self,
+        outputs: impl ExactSizeIterator<Item = usize>,
+        support: f64,
+        weight_at: impl Fn(f64) -> f64,
+    ) -> Taps {
         let most = ((2.0 * support) as usize + 1).min(self.len);
-        let mut taps = Taps { spans: Vec::with_capacity(outputs.len()), weights: Vec::with_capacity(outputs.len() * most) };
+        let mut taps =
+            Taps { spans: Vec::with_capacity(outputs.len()), weights: Vec::with_capacity(outputs.len() * most) };
         let last_pixel = self.len as isize - 1;
         for output in outputs {
             let centre = (output as i32 as f64 + 0.5) * self.scale - 0.5;

@@ -48,9 +48,17 @@ impl Orientation {
 #[derive(Clone)]
 pub enum Geometry {
     /// May reach outside, where images get `fill`: one value, or one for each channel.
-    Window { corner: [isize; 2], size: [usize; 2], fill: Vec<f32> },
+    Window {
+        corner: [isize; 2],
+        size: [usize; 2],
+        fill: Vec<f32>,
+    },
     Orient(Orientation),
-    Resize { size: [usize; 2], interpolation: Interpolation, antialias: bool },
+    Resize {
+        size: [usize; 2],
+        interpolation: Interpolation,
+        antialias: bool,
+    },
 }
 
 impl Geometry {

@@ -14,7 +14,11 @@ pub type FromMoments = Arc<dyn Fn(&[Moments]) -> Vec<Map> + Send + Sync>;
 
 pub enum Primitive {
     /// An array of the caller's: `field` of the batch's `sample`, from a byte `offset`.
-    Input { sample: usize, field: usize, offset: usize },
+    Input {
+        sample: usize,
+        field: usize,
+        offset: usize,
+    },
     /// Pixels computed in an earlier stage.
     Stored(Arc<Tensor>),
     Fill(Vec<f32>),
@@ -23,13 +27,25 @@ pub enum Primitive {
     Resample(Image, [Filter; 2]),
     Map(Image, Map),
     /// Maps `input` by the statistics of all of `of`.
-    Reduce { input: Image, of: Image, mean_only: bool, maps: FromMoments },
+    Reduce {
+        input: Image,
+        of: Image,
+        mean_only: bool,
+        maps: FromMoments,
+    },
     /// Images at `[top, left]`, later ones on top. Together they cover everything.
     Paste(Vec<([usize; 2], Image)>),
     /// Tiles of one size, row by row.
-    Grid { tiles: Vec<Image>, columns: usize },
+    Grid {
+        tiles: Vec<Image>,
+        columns: usize,
+    },
     /// One row, with a pixel for each `(x, y)` in 0..1.
-    Gather { input: Image, positions: Arc<Tensor>, reading: Reading },
+    Gather {
+        input: Image,
+        positions: Arc<Tensor>,
+        reading: Reading,
+    },
 }
 
 /// What is read at a point. Outside the image everything is zero.
@@ -37,7 +53,10 @@ pub enum Reading {
     Value,
     Sobel,
     /// Point `i` uses `kernels[levels[i]]` along both axes.
-    Blur { kernels: Arc<[Vec<f32>]>, levels: Arc<[u32]> },
+    Blur {
+        kernels: Arc<[Vec<f32>]>,
+        levels: Arc<[u32]>,
+    },
 }
 
 pub struct Node {
@@ -116,7 +135,11 @@ impl Image {
         if selection == Selection::whole(self.size()) {
             return self.clone();
         }
-        Image::new(Shape::new(selection.size(), self.channels()), self.dtype, Primitive::Select(self.clone(), selection))
+        Image::new(
+            Shape::new(selection.size(), self.channels()),
+            self.dtype,
+            Primitive::Select(self.clone(), selection),
+        )
     }
 
     pub fn window(&self, corner: [usize; 2], size: [usize; 2]) -> Image {
@@ -140,11 +163,20 @@ impl Image {
     }
 
     pub fn map(&self, map: Map) -> Image {
-        Image::new(Shape::new(self.size(), map.channels_after(self.channels())), DType::F32, Primitive::Map(self.clone(), map))
+        Image::new(
+            Shape::new(self.size(), map.channels_after(self.channels())),
+            DType::F32,
+            Primitive::Map(self.clone(), map),
+        )
     }
 
     /// Maps this image by the statistics of `of`. The maps must keep the channel count.
-    pub fn map_by(&self, of: &Image, mean_only: bool, maps: impl Fn(&[Moments]) -> Vec<Map> + Send + Sync + 'static) -> Image {
+    pub fn map_by(
+        &self,
+        of: &Image,
+        mean_only: bool,
+        maps: impl Fn(&[Moments]) -> Vec<Map> + Send + Sync + 'static,
+    ) -> Image {
         let primitive = Primitive::Reduce { input: self.clone(), of: of.clone(), mean_only, maps: Arc::new(maps) };
         Image::new(self.shape, DType::F32, primitive)
     }

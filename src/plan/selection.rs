@@ -24,7 +24,9 @@ impl Axis {
     pub fn of(indices: impl Iterator<Item = usize>) -> Axis {
         let list: Arc<[u32]> = indices.map(|index| index as u32).collect();
         match (list.first(), list.last()) {
-            (Some(&first), _) if list.windows(2).all(|pair| pair[0] + 1 == pair[1]) => Axis::run(first as usize, list.len()),
+            (Some(&first), _) if list.windows(2).all(|pair| pair[0] + 1 == pair[1]) => {
+                Axis::run(first as usize, list.len())
+            }
             (_, Some(&last)) if list.windows(2).all(|pair| pair[0] == pair[1] + 1) => {
                 Axis::Run { start: last as usize, len: list.len(), reversed: true }
             }

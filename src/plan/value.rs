@@ -42,7 +42,10 @@ impl Raster {
 pub enum Value {
     Raster(Raster),
     /// A mask for each box. `blank` is never output: it gives the size and rules when there is no box.
-    Instances { masks: Vec<Image>, blank: Raster },
+    Instances {
+        masks: Vec<Image>,
+        blank: Raster,
+    },
     Boxes(Boxes),
     Keypoints(Keypoints),
     /// `[N, 2]`: `(x, y)` in 0..1.

@@ -19,7 +19,16 @@ macro_rules! avx2 {
 /// Evaluates the expression for each half.
 macro_rules! halves {
     ($half:ident => $code:expr) => {
-        avx2!([{ let $half = 0; $code }, { let $half = 1; $code }])
+        avx2!([
+            {
+                let $half = 0;
+                $code
+            },
+            {
+                let $half = 1;
+                $code
+            }
+        ])
     };
 }
 

@@ -1,0 +1,67 @@
+//! Printing, and how a command fails.
+
+use crate::{ConfigError, DataError, Error};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+/// What is left to tell the user, if anything.
+pub struct Failure(pub Option<String>);
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    pub fn new(problem: impl Display) -> Failure {
+        Failure(Some(format!("error: {problem}")))
+    }
+
+    pub fn report(self) -> u8 {
+        self.0.into_iter().for_each(tell);
+        1
+    }
+}
+
+impl From<ConfigError> for Failure {
+    fn from(error: ConfigError) -> Failure {
+        Failure(Some(error.to_string()))
+    }
+}
+
+impl From<DataError> for Failure {
+    fn from(error: DataError) -> Failure {
+        Failure::new(error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        match error {
+            Error::Config(error) => error.into(),
+            Error::Data(error) => error.into(),
+        }
+    }
+}
+
+/// Writes a result to standard output. A reader that has had enough is no error.
+pub fn print(text: impl Display) -> Outcome {
+    let mut out = std::io::stdout().lock();
+    match writeln!(out, "{}", text.to_string().trim_end()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::new(format!("cannot write the result: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn tell(text: impl Display) {
+    _ = writeln!(std::io::stderr(), "{text}");
+}
+
+/// Drawn on a terminal only.
+pub fn progress_bar(samples: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} samples, {eta} left");
+    ProgressBar::new(samples)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        .with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,49 @@
+//! Runs a pipeline on a caller's arrays, paths and encoded files.
+
+use super::decode::{decode_field, read_file};
+use crate::engine::batch::{Batch, Sample};
+use crate::engine::error::DataError;
+use crate::engine::pipeline::Pipeline;
+use crate::engine::planner::Request;
+use crate::plan::tensor::TensorView;
+use std::path::Path;
+
+/// One field of one sample.
+pub enum Given<'a> {
+    Array(TensorView<'a>),
+    Path(&'a Path),
+    Encoded(&'a [u8]),
+}
+
+/// A sample's index and fields.
+pub type GivenSample<'a> = (u64, Vec<(&'a str, Given<'a>)>);
+
+fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<Sample<'a>, DataError> {
+    let mut sample = Sample::new(index);
+    for (name, given) in fields {
+        let (array, source) = match given {
+            Given::Array(array) => (Ok(array), None),
+            Given::Encoded(file) => (decode_field(pipeline, name, file), None),
+            Given::Path(path) => {
+                (read_file(path).and_then(|file| decode_field(pipeline, name, &file)), Some(path.display().to_string()))
+            }
+        };
+        let blame = |problem| {
+            Sample { source: source.clone(), ..Sample::new(index) }.error(None, format!("`{name}`: {problem}"))
+        };
+        sample = sample.with(name, array.map_err(blame)?);
+        sample.source = sample.source.or(source);
+    }
+    Ok(sample)
+}
+
+pub fn decode_all<'a>(pipeline: &Pipeline, samples: Vec<GivenSample<'a>>) -> Result<Vec<Sample<'a>>, DataError> {
+    if samples.iter().flat_map(|(_, fields)| fields).all(|(_, given)| matches!(given, Given::Array(_))) {
+        return samples.into_iter().map(|sample| decoded(pipeline, sample)).collect();
+    }
+    pipeline.threads().try_map(samples.into_iter(), |sample| decoded(pipeline, sample))
+}
+
+pub fn call(pipeline: &Pipeline, samples: Vec<GivenSample>, request: Request) -> Result<Batch, DataError> {
+    pipeline.execute(&decode_all(pipeline, samples)?, request)
+}

@@ -1,0 +1,101 @@
+//! The files under a folder, in sorted order.
+
+use crate::data::decode;
+use crate::engine::error::DataError;
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// How a run's `manifest.json` begins. Its folder is no part of the dataset around it.
+pub const RUN_MARK: &str = "{\n  \"format\": \"augspec run\"";
+
+/// Some of these cannot be decoded. They are listed so that they are reported, and not lost in silence.
+const PICTURES: [&str; 21] = [
+    "jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "webp", "bmp", "gif", "npy", "heic", "heif", "avif", "jp2",
+    "jxl", "ppm", "pgm", "exr", "dng", "dcm",
+];
+/// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
+const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
+
+fn starts_as(path: &Path, len: usize, test: impl Fn(&[u8]) -> bool) -> bool {
+    let mut start = Vec::new();
+    path.is_file()
+        && std::fs::File::open(path).and_then(|file| file.take(len as u64).read_to_end(&mut start)).is_ok()
+        && test(&start)
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+pub fn is_picture(folder: &Path, name: &Path) -> bool {
+    has_extension(name, &PICTURES)
+        || (!has_extension(name, &COMPANIONS) && starts_as(&folder.join(name), 16, decode::is_known))
+}
+
+/// The same bytes on every platform.
+pub fn portable_name(path: &Path) -> Vec<u8> {
+    let bytes = path.as_os_str().as_encoded_bytes().iter();
+    bytes.map(|&byte| if byte == std::path::MAIN_SEPARATOR as u8 { b'/' } else { byte }).collect()
+}
+
+#[derive(Default)]
+pub struct Listing {
+    /// Relative to the listed folder.
+    pub files: Vec<PathBuf>,
+    /// The folders directly under it.
+    pub folders: Vec<OsString>,
+}
+
+/// Takes a folder and the name of a file in it.
+pub type Wanted<'a> = &'a dyn Fn(&Path, &Path) -> bool;
+
+fn entries(folder: &Path) -> std::io::Result<Vec<(OsString, bool)>> {
+    let mut found = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        let (name, kind) = (entry.file_name(), entry.file_type()?);
+        if !name.as_encoded_bytes().starts_with(b".") && name != "__MACOSX" {
+            found.push((name, kind.is_dir() || (kind.is_symlink() && entry.path().is_dir())));
+        }
+    }
+    found.sort_unstable();
+    Ok(found)
+}
+
+impl Listing {
+    pub fn of(folder: &Path, wanted: Wanted) -> Result<Listing, DataError> {
+        let mut listing = Listing::default();
+        listing.walk(folder, Path::new(""), wanted, &mut Vec::new())?;
+        Ok(listing)
+    }
+
+    fn walk(
+        &mut self,
+        folder: &Path,
+        relative: &Path,
+        wanted: Wanted,
+        ancestors: &mut Vec<PathBuf>,
+    ) -> Result<(), DataError> {
+        let unreadable = |error| {
+            DataError::at(folder, format!("this folder cannot be listed: {error}; check the path and `data.source`"))
+        };
+        let real = folder.canonicalize().map_err(unreadable)?;
+        let is_run = || starts_as(&folder.join("manifest.json"), RUN_MARK.len(), |start| start == RUN_MARK.as_bytes());
+        // A link back to an ancestor would only repeat files.
+        if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) || (!ancestors.is_empty() && is_run()) {
+            return Ok(());
+        }
+        self.folders.extend((ancestors.len() == 1).then(|| relative.into()));
+        ancestors.push(real);
+        for (name, is_folder) in entries(folder).map_err(unreadable)? {
+            if is_folder {
+                self.walk(&folder.join(&name), &relative.join(&name), wanted, ancestors)?;
+            } else if wanted(folder, name.as_ref()) {
+                self.files.push(relative.join(name));
+            }
+        }
+        ancestors.pop();
+        Ok(())
+    }
+}

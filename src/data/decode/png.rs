@@ -1,0 +1,38 @@
+use super::channels::unpack;
+use super::{Colours, Order, Picture, damaged, exif_orientation};
+use crate::kernels::dtype::DType;
+use png::ColorType;
+
+pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
+    let failed = |error| damaged("PNG", error);
+    let mut decoder = png::Decoder::new_with_limits(std::io::Cursor::new(file), png::Limits { bytes: 256 << 20 });
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let mut reader = decoder.read_info().map_err(failed)?;
+    let info = reader.info();
+    let (bits, kind) = (info.bit_depth as u8, info.color_type);
+    let shape = [info.height as usize, info.width as usize, kind.samples()];
+    let mut pixels = order.room(if bits == 16 { DType::U16 } else { DType::U8 }, shape)?;
+    let frame = reader.next_frame(pixels.buffer.bytes_mut()).map_err(failed)?;
+    if [frame.height as usize, frame.width as usize] != shape[..2] {
+        return Err(damaged("PNG", "its first frame does not fill it"));
+    }
+    reader.finish().map_err(failed)?;
+    match bits {
+        16 => pixels.buffer.elements_mut::<u16>().iter_mut().for_each(|value| *value = u16::from_be(*value)),
+        _ => unpack(&mut pixels, bits),
+    }
+    let info = reader.info();
+    let colours = match kind {
+        ColorType::Grayscale | ColorType::GrayscaleAlpha => Colours::Grey { bits },
+        ColorType::Rgb | ColorType::Rgba => Colours::Rgb,
+        ColorType::Indexed => {
+            let alphas = info.trns.as_deref().unwrap_or_default().iter().copied().chain(std::iter::repeat(255));
+            let entries = info.palette.as_deref().unwrap_or_default().as_chunks().0.iter();
+            Colours::Palette(
+                entries.zip(alphas).map(|(&[red, green, blue], alpha)| [red, green, blue, alpha]).collect(),
+            )
+        }
+    };
+    Ok(Picture { pixels, colours, orientation: exif_orientation(info.exif_metadata.as_deref()) })
+}

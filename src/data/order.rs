@@ -1,0 +1,66 @@
+//! Which samples make which batch. It is all decided before anything is read.
+
+use crate::config::{Config, UnevenRanks};
+use crate::graph::random::{RandomKey, hash_bytes};
+use serde::{Deserialize, Serialize};
+
+/// The place of a batch in an endless run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    pub epoch: u64,
+    pub batch: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Order {
+    samples: usize,
+    pub batch_size: usize,
+    pub rank: usize,
+    pub world_size: usize,
+    /// The seed, if the order is shuffled.
+    shuffle: Option<u64>,
+    drop_last: bool,
+    uneven_ranks: UnevenRanks,
+}
+
+impl Order {
+    pub fn new(config: &Config, samples: usize, batch_size: usize, [rank, world_size]: [usize; 2]) -> Order {
+        let data = &config.data;
+        let (shuffle, drop_last, uneven_ranks) =
+            (data.shuffle.then_some(config.seed), data.drop_last, data.uneven_ranks);
+        Order { samples, batch_size, rank, world_size, shuffle, drop_last, uneven_ranks }
+    }
+
+    /// The samples that this rank gets in an epoch.
+    pub fn len(&self) -> usize {
+        let share = match self.uneven_ranks {
+            UnevenRanks::Pad => self.samples.div_ceil(self.world_size),
+            UnevenRanks::Drop => self.samples / self.world_size,
+            UnevenRanks::Keep => self.samples.saturating_sub(self.rank).div_ceil(self.world_size),
+        };
+        if self.drop_last { share - share % self.batch_size } else { share }
+    }
+
+    pub fn batches(&self) -> usize {
+        self.len().div_ceil(self.batch_size)
+    }
+
+    pub fn after(&self, Position { epoch, batch }: Position) -> Position {
+        if batch + 1 < self.batches() {
+            Position { epoch, batch: batch + 1 }
+        } else {
+            Position { epoch: epoch.wrapping_add(1), batch: 0 }
+        }
+    }
+
+    /// This rank's samples, in the order of delivery.
+    pub fn indices(&self, epoch: u64) -> Vec<usize> {
+        let mut all: Vec<usize> = (0..self.samples).collect();
+        if let Some(seed) = self.shuffle {
+            RandomKey { seed, epoch, index: 0, step: hash_bytes(b"data.shuffle"), view: 0 }
+                .generator()
+                .shuffle(&mut all);
+        }
+        (0..self.len()).map(|turn| all[(turn * self.world_size + self.rank) % self.samples]).collect()
+    }
+}

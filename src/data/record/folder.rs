@@ -1,0 +1,136 @@
+//! A run's folder: locked, with files that appear whole or not at all.
+//!
+//! A batch is entered in the journal before its files are written, so every file of ours is on record. The
+//! manifest takes over the journal's entries when the run ends.
+
+use super::manifest::{self, BatchRecord, Manifest, Skipped};
+use crate::engine::error::DataError;
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+pub const TRACE: &str = "trace.jsonl";
+const JOURNAL: &str = ".augspec-journal";
+const PARTIAL: &str = ".augspec-partial";
+const LOCK: &str = ".augspec-lock";
+
+/// One planned batch.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    /// `None` if all its samples were skipped.
+    pub batch: Option<BatchRecord>,
+    pub skipped: Vec<Skipped>,
+    pub trace: Vec<String>,
+}
+
+pub struct Folder {
+    pub path: PathBuf,
+    /// The system releases it when the process ends, however it ends.
+    _lock: File,
+}
+
+fn failed(path: &Path, error: std::io::Error) -> DataError {
+    DataError::at(path, format!("cannot write: {error}; make room or fix the permissions, then add --resume"))
+}
+
+impl Folder {
+    pub fn lock(path: &Path) -> Result<Folder, DataError> {
+        let unusable =
+            |error| DataError::at(path, format!("this cannot be the output folder: {error}; choose another --output"));
+        fs::create_dir_all(path).map_err(unusable)?;
+        // Only Unix can lock the folder itself.
+        let lock = if cfg!(unix) { File::open(path) } else { File::create(path.join(LOCK)) }.map_err(unusable)?;
+        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(DataError::at(path, "another run is writing here; wait for it, or choose another --output"));
+        }
+        Ok(Folder { path: path.to_path_buf(), _lock: lock })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let mut entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        entries.all(|entry| [PARTIAL, LOCK, JOURNAL].iter().any(|own| entry.file_name() == *own))
+    }
+
+    pub fn write(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
+    ) -> Result<(), DataError> {
+        let (partial, path) = (self.path.join(PARTIAL), self.path.join(name));
+        let written = File::create(&partial).map(BufWriter::new).and_then(|mut file| {
+            fill(&mut file)?;
+            file.flush()?;
+            // Batches need no sync: a resumed run checks their hashes.
+            if name == manifest::NAME { file.get_ref().sync_all() } else { Ok(()) }
+        });
+        written.and_then(|()| fs::rename(&partial, &path)).map_err(|error| {
+            _ = fs::remove_file(&partial);
+            failed(&path, error)
+        })
+    }
+
+    pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), DataError> {
+        self.write(manifest::NAME, |file| file.write_all(&manifest.to_bytes()))
+    }
+
+    pub fn refuse_foreign(&self, name: &str) -> Result<(), DataError> {
+        match self.path.join(name) {
+            path if path.symlink_metadata().is_ok() => {
+                Err(DataError::at(&path, "augspec did not write this, and will not replace it; move it away"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn enter(&self, entry: &Entry) -> Result<(), DataError> {
+        let (path, line) = (self.path.join(JOURNAL), serde_json::to_string(entry).unwrap_or_default() + "\n");
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all(line.as_bytes()))
+            .map_err(|error| failed(&path, error))
+    }
+
+    /// The journal's whole entries, each with its length in bytes.
+    pub fn entries(&self) -> impl Iterator<Item = (Entry, u64)> + use<> {
+        let mut reader = File::open(self.path.join(JOURNAL)).ok().map(BufReader::new);
+        std::iter::from_fn(move || {
+            let mut line = String::new();
+            reader.as_mut()?.read_line(&mut line).ok()?;
+            Some((serde_json::from_str(line.strip_suffix('\n')?).ok()?, line.len() as u64))
+        })
+    }
+
+    pub fn cut_journal(&self, len: u64) -> Result<(), DataError> {
+        let path = self.path.join(JOURNAL);
+        File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(&path)
+            .and_then(|file| file.set_len(len))
+            .map_err(|error| failed(&path, error))
+    }
+
+    /// Removes one of our files. A name that leads out of the folder is none of ours.
+    pub fn remove(&self, name: &str) -> Result<(), DataError> {
+        let path = self.path.join(name);
+        match (Path::new(name).file_name() == Some(name.as_ref())).then(|| fs::remove_file(&path)) {
+            Some(Err(error)) if error.kind() != std::io::ErrorKind::NotFound => Err(failed(&path, error)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn remove_working_files(&self) -> Result<(), DataError> {
+        [JOURNAL, PARTIAL].into_iter().try_for_each(|name| self.remove(name))
+    }
+
+    /// The files that the run with this manifest wrote, the manifest last.
+    pub fn own_files(&self, manifest: &Manifest) -> Vec<String> {
+        let batches = manifest.batches.iter().cloned().chain(self.entries().filter_map(|(entry, _)| entry.batch));
+        let others = manifest.settings.trace.then_some(TRACE).into_iter().chain([JOURNAL, manifest::NAME]);
+        batches.flat_map(|batch| batch.files).map(|file| file.name).chain(others.map(str::to_string)).collect()
+    }
+}

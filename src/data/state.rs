@@ -1,0 +1,62 @@
+//! A loader's saved position.
+
+use crate::engine::error::DataError;
+use serde::{Deserialize, Serialize};
+
+pub const VERSION: u32 = 1;
+
+/// Where a loader stands. It is the same on every rank; store it with serde.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LoaderState {
+    pub(crate) version: u32,
+    /// The epoch of the next batch.
+    pub epoch: u64,
+    /// The next batch's number in that epoch.
+    pub batch: usize,
+    pub(crate) config: String,
+    pub(crate) dataset: String,
+    pub(crate) batch_size: usize,
+    pub(crate) world_size: usize,
+}
+
+pub fn check_version(what: &str, found: u64, known: u32) -> Result<(), DataError> {
+    if found > known.into() {
+        return Err(DataError::new(format!(
+            "this {what} has format version {found}, and this augspec reads up to {known}; upgrade augspec"
+        )));
+    }
+    Ok(())
+}
+
+impl LoaderState {
+    pub(crate) fn from_json(text: &str) -> Result<LoaderState, DataError> {
+        let foreign =
+            |error| DataError::new(format!("this is no loader state: {error}; give what `state_dict()` returned"));
+        let json: serde_json::Value = serde_json::from_str(text).map_err(foreign)?;
+        check_version("loader state", json["version"].as_u64().unwrap_or(0), VERSION)?;
+        serde_json::from_value(json).map_err(foreign)
+    }
+
+    /// Refuses a state whose position would mean other samples to the loader that stands at `own`.
+    pub(super) fn check_against(&self, own: &LoaderState) -> Result<(), DataError> {
+        check_version("loader state", self.version.into(), VERSION)?;
+        let difference = match self {
+            _ if self.config != own.config => "another config or seed".to_string(),
+            _ if self.dataset != own.dataset => {
+                "another dataset: a file was added, removed, renamed or changed".to_string()
+            }
+            _ if self.batch_size != own.batch_size => {
+                format!("batch size {}, and this loader has {}", self.batch_size, own.batch_size)
+            }
+            _ if self.world_size != own.world_size => {
+                format!("world size {}, and this loader has {}", self.world_size, own.world_size)
+            }
+            _ => return Ok(()),
+        };
+        Err(DataError::new(format!(
+            "the state was saved with {difference}; restore that, or start epoch {} afresh with `set_epoch`",
+            self.epoch
+        )))
+    }
+}

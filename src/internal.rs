@@ -1,0 +1,80 @@
+//! For this project's binary, Python binding, tests and fuzzers. None of it is stable.
+
+#[cfg(feature = "cli")]
+pub use crate::cli::main as command;
+pub use crate::data::call::{Given, GivenSample, call};
+pub use crate::data::decode::decode_field;
+pub use crate::data::loader::ranks;
+pub use crate::data::stats::statistics;
+pub use crate::engine::planner::Request;
+pub use crate::engine::render::Executor;
+pub use crate::kernels::simd::Isa;
+
+use crate::engine::scenes::Scenes;
+use crate::{Batch, DType, DataError, Error, Loader, LoaderState, Pipeline, Sample, Tensor, TensorView};
+use std::path::Path;
+use std::time::Duration;
+
+pub const DTYPES: &[DType] = DType::ALL;
+
+/// Each operator's name and example.
+pub fn examples() -> impl Iterator<Item = (&'static str, &'static str)> {
+    crate::ops::ENTRIES.iter().map(|entry| (entry.name, entry.example))
+}
+
+pub fn with_executor(pipeline: &Pipeline, executor: Executor) -> Pipeline {
+    pipeline.with_executor(executor)
+}
+
+pub fn execute(pipeline: &Pipeline, samples: &[Sample], request: Request) -> Result<Batch, DataError> {
+    pipeline.execute(samples, request)
+}
+
+/// For each sample, the steps that applied and their draws.
+pub fn trace(batch: &Batch) -> &[Vec<serde_json::Value>] {
+    &batch.trace
+}
+
+pub fn scenes(pipeline: &Pipeline, count: u64) -> Result<Vec<Sample<'static>>, DataError> {
+    let scenes = Scenes::fitting(pipeline);
+    (0..count).map(|index| scenes.sample(index)).collect()
+}
+
+/// Each output's name, and its dtype, channels and size as far as the compiler predicts them.
+pub fn predictions(pipeline: &Pipeline) -> impl Iterator<Item = (&str, Option<DType>, usize, Option<[usize; 2]>)> {
+    pipeline.graph().outputs.iter().map(|spec| (spec.name.as_str(), spec.dtype, spec.field.channels, spec.field.size()))
+}
+
+/// The kind of an input, as in a config.
+pub fn input_kind(pipeline: &Pipeline, name: &str) -> Option<&'static str> {
+    pipeline.graph().inputs.get(name).map(|field| field.kind.name())
+}
+
+pub fn data_error(message: String) -> DataError {
+    DataError::new(message)
+}
+
+pub fn to_tensor(view: &TensorView) -> Tensor {
+    view.to_tensor()
+}
+
+pub fn bytes_mut(tensor: &mut Tensor) -> &mut [u8] {
+    tensor.buffer.bytes_mut()
+}
+
+pub fn values(tensor: &Tensor) -> Vec<f64> {
+    tensor.values().collect()
+}
+
+/// The outer `None` is a timeout; the inner one is a batch whose samples were all skipped.
+pub fn advance(loader: &mut Loader, patience: Duration) -> Option<Result<Option<Batch>, DataError>> {
+    loader.advance(patience).map(|made| made.map(|delivery| delivery.batch))
+}
+
+pub fn parse_state(json: &str) -> Result<LoaderState, DataError> {
+    LoaderState::from_json(json)
+}
+
+pub fn measuring_loader(pipeline: &Pipeline, input: &Path, of_outputs: bool) -> Result<Loader, Error> {
+    pipeline.measuring_loader(input, of_outputs)
+}
