@@ -45,13 +45,16 @@ pub fn predictions(pipeline: &Pipeline) -> impl Iterator<Item = (&str, Option<DT
     pipeline.graph().outputs.iter().map(|spec| (spec.name.as_str(), spec.dtype, spec.field.channels, spec.field.size()))
 }
 
-/// The kind of an input, as in a config.
-pub fn input_kind(pipeline: &Pipeline, name: &str) -> Option<&'static str> {
-    pipeline.graph().inputs.get(name).map(|field| field.kind.name())
+/// One rank's indices in an epoch, in a loader's order.
+pub fn order(pipeline: &Pipeline, samples: usize, shuffle: Option<bool>, ranks: [usize; 2], epoch: u64) -> Vec<usize> {
+    let mut config = pipeline.config().clone();
+    config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
+    crate::data::order::Order::new(&config, samples, 1, ranks).indices(epoch)
 }
 
-pub fn data_error(message: String) -> DataError {
-    DataError::new(message)
+/// The `inputs` section, with the label that folders give.
+pub fn inputs(pipeline: &Pipeline) -> serde_json::Value {
+    pipeline.graph().inputs.keys().map(|name| (name, serde_json::json!(pipeline.config().inputs.get(name)))).collect()
 }
 
 pub fn to_tensor(view: &TensorView) -> Tensor {
@@ -77,4 +80,9 @@ pub fn parse_state(json: &str) -> Result<LoaderState, DataError> {
 
 pub fn measuring_loader(pipeline: &Pipeline, input: &Path, of_outputs: bool) -> Result<Loader, Error> {
     pipeline.measuring_loader(input, of_outputs)
+}
+
+/// As in NumPy's array interface.
+pub fn dtype_code(dtype: DType) -> String {
+    format!("={}", dtype.code())
 }

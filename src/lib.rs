@@ -12,10 +12,10 @@
 //! ```
 //!
 //! [`Pipeline::loader`] reads files, and [`config::Config`] builds a pipeline from typed structs.
-#![warn(missing_docs)]
 
 #[cfg(feature = "cli")]
 mod cli;
+#[warn(missing_docs)]
 pub mod config;
 mod data;
 mod engine;
@@ -23,6 +23,7 @@ mod graph;
 #[doc(hidden)]
 pub mod internal;
 mod kernels;
+#[warn(missing_docs)]
 pub mod ops;
 mod plan;
 

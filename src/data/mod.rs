@@ -7,7 +7,7 @@ mod feed;
 pub mod loader;
 pub mod monitors;
 pub mod npy;
-mod order;
+pub mod order;
 mod prefetch;
 pub mod record;
 pub mod state;

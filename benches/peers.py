@@ -1,0 +1,66 @@
+"""Runs a transform of each library as a contender that gives the collated batch."""
+
+import importlib.util
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import augspec
+import numpy as np
+import torch
+from inputs import Array, pick
+from timing import BATCH, Contender
+
+
+def ours(config: Any, overrides: Any = None, threads: int = 1, **fields: Any) -> Contender:
+    pipeline = augspec.load(config, overrides, threads)
+    return lambda n: pipeline.batch(epoch=n, index=range(BATCH), **{key: pick(value, n) for key, value in fields.items()})
+
+
+def collated(transform: Callable[..., Sequence[Any]], *fields: Any) -> Contender:
+    """Copies each sample's outputs into reused batches, so a peer pays for no allocation."""
+    outputs = [np.empty((BATCH, *part.shape), np.asarray(part).dtype) for part in transform(*(f[0] for f in fields))]
+
+    def run(number: int) -> object:
+        for i, sample in enumerate(zip(*(pick(field, number) for field in fields), strict=True)):
+            for output, part in zip(outputs, transform(*sample), strict=True):
+                output[i] = part
+        return outputs
+
+    return run
+
+
+def tensors(images: Array) -> Any:
+    """Channels last in memory, which torchvision resizes fastest."""
+    return torch.from_numpy(images).permute(0, 3, 1, 2)
+
+
+def dali(graph: Callable[..., Any], *fields: Any) -> dict[str, Contender]:
+    """`graph` takes DALI's `fn`, its `types`, and a node for each field. Empty if DALI is not installed."""
+    if not is_installed("nvidia") or not is_installed("nvidia.dali"):
+        return {}
+    from nvidia.dali import Pipeline, fn, types
+
+    pipeline = Pipeline(BATCH, 1, None, prefetch_queue_depth=1, exec_async=False, exec_pipelined=False)
+    with pipeline:
+        layouts = [{1: None, 3: "HWC"}[field[0].ndim] for field in fields]
+        sources = [fn.external_source(name=str(i), no_copy=True, layout=layout) for i, layout in enumerate(layouts)]
+        pipeline.set_outputs(*graph(fn, types, *sources))
+    pipeline.build()
+
+    def run(number: int) -> object:
+        for i, field in enumerate(fields):
+            pipeline.feed_input(str(i), list(pick(field, number)))
+        return [output.as_tensor() if output.is_dense_tensor() else output.as_array() for output in pipeline.run()]
+
+    return {"DALI": run}
+
+
+def is_installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def only_writing(contender: Contender) -> Contender:
+    """Fills arrays like the contender's outputs, and does nothing else."""
+    outputs: Any = contender(0)
+    arrays = [np.empty_like(array) for array in outputs.values()]
+    return lambda _: [array.fill(1) for array in arrays]

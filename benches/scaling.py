@@ -1,0 +1,98 @@
+"""Threads, the loader, the cost of a call, and growth with the work."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import albumentations as A
+import augspec
+import numpy as np
+import torch.utils.data
+from inputs import CONFIGS, Inputs, decode
+from peers import ours
+from timing import BATCH, Contender, calls_per_second
+from workloads import CROPS, IMAGENET, channels_first
+
+CONFIG = CONFIGS / "imagenet.yaml"
+Line = tuple[str, str]
+
+
+class Photos(torch.utils.data.Dataset[Any]):
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+
+    def __len__(self) -> int:
+        return 16 * BATCH
+
+    def __getitem__(self, index: int) -> Any:
+        return torch.from_numpy(channels_first(IMAGENET, decode(self.paths[index % len(self.paths)].read_bytes()))[0])
+
+
+def _compare(label: str, first: Contender, second: Contender, scale: float = BATCH, seconds: float = 0.5) -> Line:
+    rates = [rate * scale for rate in calls_per_second({"a": first, "b": second}, seconds=seconds).values()]
+    return label, f"{rates[0]:,.0f} against {rates[1]:,.0f} a second: {rates[0] / rates[1]:.2f}×"
+
+
+def _loading(inputs: Inputs, batches: int, threads: int, **data: Any) -> Contender:
+    """It goes back to an epoch's start, so that it gains nothing by prefetching in another's turn."""
+    overrides = {f"data.{key}": value for key, value in (data | {"drop last": True}).items()}
+    loader = augspec.load(CONFIG, overrides, threads).loader(inputs.folder, batch_size=BATCH)
+
+    def run(number: int) -> None:
+        loader.set_epoch(number * 1000)
+        for _ in zip(range(batches), loader.repeat(), strict=False):
+            pass
+        loader.set_epoch(0)
+
+    return run
+
+
+def on_two_cores(inputs: Inputs) -> Iterator[Line]:
+    two, one = (ours(CONFIG, threads=threads, image=inputs.files) for threads in (2, 1))
+    yield _compare("Two threads against one, from JPEG", two, one)
+    theirs = torch.utils.data.DataLoader(Photos(inputs.paths), BATCH, True, num_workers=2, persistent_workers=True)
+    label = "The loader against a DataLoader with two Albumentations workers"
+    yield _compare(label, _loading(inputs, 16, 2), lambda _: [len(batch) for batch in theirs], 16 * BATCH)
+
+
+def _resident_mib() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def _growth(label: str, make: Any) -> Line:
+    """`make(factor)` gives a pipeline and its images."""
+    calls, sizes = {}, []
+    for factor in (1, 10):
+        pipeline, images = make(factor)
+        calls[str(factor)] = lambda n, run=pipeline.batch, x=images: run(image=x, epoch=n, index=range(len(x)))
+        before = _resident_mib()
+        kept = calls[str(factor)](0)
+        sizes.append(f"{max(_resident_mib() - before, 0):.0f} MiB for {sum(a.nbytes for a in kept.values()) / 2**20:.0f}")
+    small, large = calls_per_second(calls).values()
+    return f"Ten times the {label}", f"{small / large:.1f}× the time; memory grows by {sizes[1]} MiB of outputs"
+
+
+def on_one_core(inputs: Inputs) -> Iterator[Line]:
+    decoded = ours(CONFIG, image=[decode(file) for file in inputs.files])
+    yield _compare("A cached epoch against decoded arrays", _loading(inputs, 1, 1, cache="1 GiB"), decoded)
+
+    tiny, theirs = inputs.sized(64, 64)[0], A.Compose([A.HorizontalFlip()])
+    flip = augspec.load({"steps": ["horizontal flip"]})
+    label = "One 64×64 sample through a flip, against Albumentations"
+    yield _compare(label, lambda n: flip(image=tiny, epoch=0, index=n), lambda _: theirs(image=tiny), 1, 0.2)
+
+    sizes = []
+    for number in range(100_000 // BATCH):
+        decoded(number)
+        sizes.append(_resident_mib())
+    yield "Memory from sample 1,000 to sample 100,000", f"{sizes[-1] - sizes[1000 // BATCH]:+.1f} MiB"
+
+    def load(config: Any) -> augspec.Pipeline:
+        return augspec.load(config, threads=1)
+
+    faces, photos = inputs.sized(218, 178)[:BATCH], inputs.photos[:BATCH]
+    grid = CROPS | {"ultra grid": True, "extras": ["sobel"]}
+    yield _growth("batch", lambda k: (load(CONFIG), np.concatenate([photos] * k)))
+    yield _growth("points", lambda k: (load(grid | {"subsample": {"N": 1024 * k}}), faces))
+    yield _growth("source pixels", lambda k: (load(CONFIG), inputs.sized(int(375 * k**0.5), int(500 * k**0.5))[:BATCH]))

@@ -1,0 +1,26 @@
+"""Times contenders in turns, so that a machine's drift touches them all alike."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+# Makes batch number `n`.
+Contender = Callable[[int], object]
+BATCH = 32
+
+
+def calls_per_second(contenders: Mapping[str, Contender], rounds: int = 5, seconds: float = 0.2) -> dict[str, float]:
+    """The median over the rounds, after two calls to warm up."""
+    rates: dict[str, list[float]] = {name: [] for name in contenders}
+    numbers = dict.fromkeys(contenders, 2)
+    for call in contenders.values():
+        call(0)
+        call(1)
+    for _ in range(rounds):
+        for name, call in contenders.items():
+            start, first = time.perf_counter(), numbers[name]
+            while (elapsed := time.perf_counter() - start) < seconds:
+                call(numbers[name])
+                numbers[name] += 1
+            rates[name].append((numbers[name] - first) / elapsed)
+    return {name: statistics.median(found) for name, found in rates.items()}

@@ -1,0 +1,178 @@
+"""Each workload, in augspec and in each peer that can express it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import albumentations as A
+import by_hand
+import cv2
+import numpy as np
+import torch
+import torchvision.io
+import yaml
+from inputs import CONFIGS, Array, Inputs, decode, pick
+from peers import collated, dali, is_installed, ours, tensors
+from timing import BATCH, Contender
+from torchvision.transforms import v2
+
+Field = dict[str, Contender]
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+CROPS = {"dest size": 64, "random crop": True, "shared crops": False, "min crop size": 32}
+IMAGENET = A.Compose([A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), A.Normalize(MEAN, STD)])
+
+
+def channels_first(transform: Any, image: Array) -> list[Array]:
+    return [transform(image=image)["image"].transpose(2, 0, 1)]
+
+
+def ultra_grid(inputs: Inputs) -> Field:
+    images = inputs.sized(218, 178)
+    config = CROPS | {"ultra grid": True, "subsample": {"N": 1024}, "extras": ["sobel"]}
+    return {"augspec": ours(config, image=images), "OpenCV": by_hand.ultra_grid(images)}
+
+
+def per_image(inputs: Inputs) -> Field:
+    images = inputs.sized(218, 178)
+    return {"augspec": ours(CROPS, image=images), "OpenCV": by_hand.per_image(images)}
+
+
+def _torchvision_imagenet() -> Any:
+    steps = [v2.RandomResizedCrop(224), v2.RandomHorizontalFlip(), v2.ToDtype(torch.float32)]
+    return v2.Compose([*steps, v2.Normalize([255 * m for m in MEAN], [255 * s for s in STD], inplace=True)])
+
+
+def _dali_normalize(fn: Any, images: Any) -> list[Any]:
+    mean, std = [255 * m for m in MEAN], [255 * s for s in STD]
+    return [fn.crop_mirror_normalize(images, mean=mean, std=std, mirror=fn.random.coin_flip(), output_layout="CHW")]
+
+
+def imagenet(inputs: Inputs) -> Field:
+    photos, transform = inputs.photos, _torchvision_imagenet()
+    return {
+        "augspec": ours(CONFIGS / "imagenet.yaml", image=photos),
+        "Albumentations": collated(lambda image: channels_first(IMAGENET, image), photos),
+        "torchvision": collated(lambda image: [transform(image)], tensors(photos)),
+        **dali(lambda fn, _, images: _dali_normalize(fn, fn.random_resized_crop(images, size=224)), photos),
+    }
+
+
+def imagenet_jpeg(inputs: Inputs) -> Field:
+    files, transform = inputs.files, _torchvision_imagenet()
+    arrays = [np.frombuffer(bytearray(file), np.uint8) for file in files]
+
+    def graph(fn: Any, _: Any, encoded: Any) -> list[Any]:
+        return _dali_normalize(fn, fn.resize(fn.decoders.image_random_crop(encoded), size=[224, 224]))
+
+    def torch_decode(file: Array) -> Any:
+        return torchvision.io.decode_jpeg(torch.from_numpy(file), torchvision.io.ImageReadMode.RGB)
+
+    return {
+        "augspec": ours(CONFIGS / "imagenet.yaml", image=files),
+        "Albumentations": collated(lambda file: channels_first(IMAGENET, decode(file)), files),
+        "torchvision": collated(lambda file: [transform(torch_decode(file))], arrays),
+        **dali(graph, arrays),
+        "limit": lambda n: [decode(file).shape for file in pick(files, n)],
+    }
+
+
+def style_transfer(inputs: Inputs) -> Field:
+    jitter = A.ColorJitter(0.15, 0.2, 0.2, 0, p=1)
+    theirs = A.Compose([A.SmallestMaxSize(512), A.RandomCrop(256, 256), A.HorizontalFlip(), jitter, A.ToFloat()])
+    steps = [v2.Resize(512), v2.RandomCrop(256), v2.RandomHorizontalFlip(), v2.ColorJitter(0.15, 0.2, 0.2)]
+    transform = v2.Compose([*steps, v2.ToDtype(torch.float32, scale=True)])
+
+    def graph(fn: Any, _: Any, images: Any) -> list[Any]:
+        def around(centre: float, spread: float) -> Any:
+            return fn.random.uniform(range=[centre - spread, centre + spread])
+
+        place = {"crop_pos_x": around(0.5, 0.5), "crop_pos_y": around(0.5, 0.5), "mirror": fn.random.coin_flip()}
+        images = fn.resize_crop_mirror(images, resize_shorter=512, crop=[256, 256], **place)
+        images = fn.color_twist(images, brightness=around(1, 0.15), contrast=around(1, 0.2), saturation=around(1, 0.2))
+        return [fn.crop_mirror_normalize(images, std=255.0, output_layout="CHW")]
+
+    return {
+        "augspec": ours(CONFIGS / "style-transfer-train.yaml", image=inputs.photos),
+        "Albumentations": collated(lambda image: channels_first(theirs, image), inputs.photos),
+        "torchvision": collated(lambda image: [transform(image)], tensors(inputs.photos)),
+        **dali(graph, inputs.photos),
+    }
+
+
+def segmentation(inputs: Inputs) -> Field:
+    photos, masks = inputs.photos, (inputs.photos[..., 0] // 32).astype(np.uint16)
+    theirs = A.Compose([A.Resize(512, 512)])
+    images_out, masks_out = np.empty((BATCH, 512, 512, 3), np.float32), np.empty((BATCH, 512, 512), np.uint16)
+
+    def albumentations(number: int) -> None:
+        for i, (image, mask) in enumerate(zip(pick(photos, number), pick(masks, number), strict=True)):
+            sample = theirs(image=image, mask=mask)
+            images_out[i], masks_out[i] = sample["image"], sample["mask"]
+
+    def graph(fn: Any, types: Any, images: Any, ids: Any) -> list[Any]:
+        resized = fn.resize(images, size=[512, 512], dtype=types.FLOAT)
+        return [resized, fn.resize(ids, size=[512, 512], interp_type=types.INTERP_NN, antialias=False)]
+
+    field = {"augspec": ours(CONFIGS / "segmentation.yaml", image=photos, mask=masks), "Albumentations": albumentations}
+    if is_installed("jax"):
+        import jax
+
+        @jax.jit
+        def resize(images: Any, ids: Any) -> Any:
+            resized = jax.image.resize(images.astype("float32"), images_out.shape, "bilinear")
+            return resized, jax.image.resize(ids, masks_out.shape, "nearest")
+
+        field["JAX"] = lambda n: jax.block_until_ready(resize(pick(photos, n), pick(masks, n)))
+    return field | dali(graph, photos, masks[..., None])
+
+
+def eurosat(inputs: Inputs) -> Field:
+    tiles, path = inputs.bands(64, 13).astype(np.uint16) * np.uint16(20), CONFIGS / "eurosat-train.yaml"
+    clip, normalize = (next(iter(step.values())) for step in yaml.safe_load(path.read_text())["steps"][3:5])
+    # Whole tiles of constants spare NumPy its slow broadcast over a last axis of 13.
+    top, mean, std = (np.tile(np.float32(row), (64, 64, 1)) for row in (clip["max"], *normalize.values()))
+    theirs, out, gain = A.Compose([A.RandomRotate90(p=1), A.HorizontalFlip()]), np.empty((BATCH, *top.shape), "f4"), 1 / std
+
+    def albumentations(number: int) -> None:
+        for tile, slot in zip(pick(tiles, number), out, strict=True):
+            np.minimum(theirs(image=tile)["image"], top, out=slot)
+            slot -= mean
+            slot *= gain
+
+    field = {"augspec": ours(path, image=tiles), "Albumentations": albumentations}
+    if is_installed("tensorflow"):
+        import tensorflow as tf
+
+        def one(tile: Any) -> Any:
+            turned = tf.image.rot90(tile, tf.random.uniform([], 0, 4, tf.int32))
+            return (tf.minimum(tf.cast(tf.image.random_flip_left_right(turned), tf.float32), top) - mean) * gain
+
+        whole = tf.function(lambda batch: tf.map_fn(one, batch, fn_output_signature=tf.float32))
+        field["TensorFlow"] = lambda n: whole(pick(tiles, n).view(np.int16))
+    return field
+
+
+def simmim(inputs: Inputs) -> Field:
+    tiles, rng = inputs.bands(192, 7).astype(np.float32) / np.float32(255), np.random.default_rng(0)
+    theirs = A.Compose([A.RandomResizedCrop((192, 192), interpolation=cv2.INTER_CUBIC)])
+    transform = v2.RandomResizedCrop(192, interpolation=v2.InterpolationMode.BICUBIC, antialias=False)
+
+    def mask() -> Array:
+        return (rng.permutation(36) < 22).astype(np.int64).reshape(6, 6).repeat(8, 0).repeat(8, 1)
+
+    return {
+        "augspec": ours(CONFIGS / "simmim.yaml", image=tiles),
+        "Albumentations": collated(lambda tile: [theirs(image=tile)["image"], mask()], tiles),
+        "torchvision": collated(lambda tile: [transform(tile).permute(1, 2, 0), mask()], tensors(tiles)),
+    }
+
+
+WORKLOADS: dict[str, Callable[[Inputs], Field]] = {
+    "ultra grid": ultra_grid,
+    "per-image crops": per_image,
+    "imagenet": imagenet,
+    "imagenet from JPEG": imagenet_jpeg,
+    "style transfer": style_transfer,
+    "segmentation": segmentation,
+    "eurosat": eurosat,
+    "simmim": simmim,
+}

@@ -1,0 +1,21 @@
+"""A declarative language for image augmentation, compiled and fused for the CPU."""
+
+from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
+from ._loader import Loader
+from ._monitors import GradientCheck, check_gradients, mean_metrics
+from ._native import VERSION as __version__
+from ._pipeline import Pipeline, load
+
+__all__ = [
+    "ConfigError",
+    "ConfigWarning",
+    "DataError",
+    "DataWarning",
+    "GradientCheck",
+    "Loader",
+    "Pipeline",
+    "__version__",
+    "check_gradients",
+    "load",
+    "mean_metrics",
+]

@@ -1,0 +1,16 @@
+"""The `augspec` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's handler would wait for the command to end. A run is safe to kill at any moment.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.command(sys.argv)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

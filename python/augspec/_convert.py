@@ -1,0 +1,90 @@
+"""From the values that callers have to those that the binding takes."""
+
+import json
+import operator
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import ConfigError, DataError
+
+PILLOW_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+
+
+def plain_array(name: str, value: Any) -> NDArray[Any]:
+    """A contiguous array of numbers. It shares the value's memory where it can."""
+    if hasattr(value, "detach"):
+        if value.device.type != "cpu":
+            raise DataError(f"`{name}` is on {value.device}; move it to the CPU with `.cpu()`")
+        value = value.detach()
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"`{name}` is no array of numbers: {error}") from None
+    if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
+        raise DataError(f"`{name}` is a {type(value).__name__} of {array.dtype}; give numbers, a path or encoded bytes")
+    return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
+
+
+def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[Any]:
+    if declared.get("kind") in ("mask", "map"):
+        array = plain_array(name, image)
+        converted = array.astype(declared["dtype"], copy=False)
+        return converted if np.array_equal(array, converted, equal_nan=True) else array
+    mode = PILLOW_MODES.get(declared.get("channels", 3))
+    # Pillow would clip the wide modes to 8 bits.
+    if mode and image.mode != mode and image.mode[0] not in "IF":
+        if declared.get("other channels") == "reject":
+            raise DataError(f"`{name}` has mode {image.mode}, and `other channels` is `reject`; convert it to {mode}")
+        image = image.convert(mode)
+    return plain_array(name, image)
+
+
+def convert_input(inputs: Mapping[str, Mapping[str, Any]], name: str, value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, (bytearray, memoryview)):
+        return bytes(value)
+    if hasattr(value, "getbands"):
+        return _from_pillow(name, value, inputs.get(name) or {})
+    return plain_array(name, value)
+
+
+def per_sample(values: Any) -> Any:
+    """A list, unless it is one array of numbers."""
+    is_ragged = isinstance(values, np.ndarray) and values.dtype.kind in "OU" and values.ndim > 0
+    return list(values) if is_ragged or isinstance(values, (tuple, range)) else values
+
+
+def count(name: str, value: Any) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = -1
+    if not 0 <= number < 2**64:
+        raise DataError(f"`{name}` is {value!r}; give a whole number, from 0")
+    return number
+
+
+def optional_count(name: str, value: Any) -> int | None:
+    return None if value is None else count(name, value)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "__iter__") and hasattr(value, "__getitem__"):
+        return list(value)
+    raise ConfigError(f"a config cannot hold {value!r}; use numbers, text, lists and dicts")
+
+
+def config_text(value: Any, indent: int | None = None) -> str:
+    """JSON, which is YAML too, and keeps `1` apart from `1.0`."""
+    return json.dumps(value, default=_as_json, ensure_ascii=False, indent=indent)

@@ -1,0 +1,22 @@
+class ConfigError(ValueError):
+    """A config that does not load. The message lists every fault, with its place and a fix."""
+
+    __module__ = "augspec"
+
+
+class DataError(ValueError):
+    """A sample, a file, a folder or a saved state that cannot be used."""
+
+    __module__ = "augspec"
+
+
+class ConfigWarning(UserWarning):
+    """A config that loads, but would better be written otherwise."""
+
+    __module__ = "augspec"
+
+
+class DataWarning(UserWarning):
+    """A file that was skipped or replaced."""
+
+    __module__ = "augspec"

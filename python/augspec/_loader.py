@@ -1,0 +1,84 @@
+import json
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import _native
+from ._convert import config_text, count
+from ._errors import DataWarning
+
+
+class Loader:
+    """Batches from files, for one rank. Make one with `Pipeline.loader`.
+
+    Each `for` gives what is left of an epoch, and the next `for` gives the next epoch. A batch is a dict of arrays,
+    with `index`: the samples' positions in the dataset.
+    """
+
+    __module__ = "augspec"
+
+    def __init__(self, native: _native.Loader) -> None:
+        self._native = native
+        self._reported = 0
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return self._batches(endless=False)
+
+    def repeat(self) -> Iterator[dict[str, Any]]:
+        """Batches without end, epoch after epoch."""
+        return self._batches(endless=True)
+
+    def __len__(self) -> int:
+        """The batches in an epoch."""
+        return len(self._native)
+
+    @property
+    def epoch(self) -> int:
+        """The epoch of the next batch."""
+        return self._native.epoch()
+
+    @property
+    def samples(self) -> int:
+        """The samples in the dataset, on all ranks together."""
+        return self._native.samples()
+
+    @property
+    def classes(self) -> list[str]:
+        """The class folders, in the order of their labels."""
+        return self._native.classes()
+
+    @property
+    def skipped(self) -> list[str]:
+        """Why each sample that was skipped or replaced so far could not be used."""
+        return self._native.skipped(0)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Goes to the start of an epoch. Just after `load_state_dict`, the state's own epoch keeps its position."""
+        self._native.set_epoch(count("epoch", epoch))
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position of the next batch that will be delivered. It is the same on every rank."""
+        return dict(json.loads(self._native.state()))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Goes to a saved position. It refuses one from another config, dataset, batch size or world size."""
+        self._native.load_state(config_text(state))
+
+    def __repr__(self) -> str:
+        return repr(self._native)
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a loader cannot be pickled; store its `state_dict()`, and make a loader in each process")
+
+    def _batches(self, endless: bool) -> Iterator[dict[str, Any]]:
+        epoch = self.epoch
+        while endless or self.epoch == epoch:
+            batch = self._native.advance()
+            for reason in self._native.skipped(self._reported):
+                self._reported += 1
+                warnings.warn(f"left out {reason}", DataWarning, stacklevel=2)
+            if batch is not None:
+                yield self._deliver(batch)
+
+    def _deliver(self, batch: dict[str, Any]) -> dict[str, Any]:
+        return batch

@@ -1,0 +1,159 @@
+import functools
+import json
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._convert import config_text, convert_input, count, optional_count, per_sample
+from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
+from ._loader import Loader
+
+Path = str | os.PathLike[str]
+Layer = Path | Mapping[str, Any]
+PICKLE_VERSION = 1
+
+
+def _check_together(epoch: object, index: object) -> None:
+    if (epoch is None) != (index is None):
+        raise DataError("give `epoch` and `index` together for repeatable draws, or neither for fresh ones")
+
+
+class Pipeline:
+    """A checked and compiled config. Make one with `augspec.load`. It can be pickled, and shared by threads."""
+
+    __module__ = "augspec"
+
+    def __init__(self, native: _native.Pipeline, threads: int | None) -> None:
+        self._native = native
+        self._threads = threads
+        self._inputs = json.loads(native.inputs())
+        self._convert = functools.partial(convert_input, self._inputs)
+
+    def __call__(
+        self, /, *, epoch: SupportsIndex | None = None, index: SupportsIndex | None = None, **fields: Any
+    ) -> dict[str, Any]:
+        """Runs one sample, and returns a dict of arrays.
+
+        A field is an array, a CPU tensor, a PIL image, a path or a file's bytes. `epoch` and `index` fix the
+        draws, with the config's seed. With neither, each call draws afresh.
+        """
+        return self._native.run(self._one(epoch, index, fields))
+
+    def batch(
+        self, /, *, epoch: SupportsIndex | None = None, index: Iterable[SupportsIndex] | None = None, **fields: Any
+    ) -> dict[str, Any]:
+        """Runs a batch on all threads, and returns a dict of arrays with the samples on the first axis.
+
+        A field is one array with the samples on its first axis, or a list with a value for each sample.
+        `index` has each sample's position in the dataset.
+        """
+        _check_together(epoch, index)
+        if index is not None and not isinstance(index, Iterable):
+            raise DataError(f"`index` is {index!r}; give one for each sample, as in `range(32)`")
+        indices = None if index is None else [count("index", one) for one in index]
+        fields = {name: per_sample(values) for name, values in fields.items()}
+        return self._native.run((fields, optional_count("epoch", epoch), indices, False, self._convert))
+
+    def parameters(self, /, *, epoch: SupportsIndex, index: SupportsIndex, **fields: Any) -> list[dict[str, Any]]:
+        """The steps that apply to one sample, each as `{"step", "view", "draws"}`."""
+        steps: list[dict[str, Any]] = json.loads(self._native.trace(self._one(epoch, index, fields)))[0]
+        return steps
+
+    def loader(
+        self,
+        input: Path,
+        *,
+        batch_size: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        prefetch: int = 2,
+    ) -> Loader:
+        """Reads a folder, an image, a .npy or an .npz, as the config's `data` section says.
+
+        `rank` and `world_size` default to RANK and WORLD_SIZE. Up to `prefetch` batches are made ahead, unless the
+        pipeline has one thread.
+        """
+        ranks = _native.ranks(optional_count("rank", rank), optional_count("world_size", world_size))
+        batch_size = optional_count("batch_size", batch_size)
+        return Loader(self._native.loader(input, batch_size, ranks, count("prefetch", prefetch)))
+
+    def statistics(
+        self, input: Path, *, outputs: bool = False, percentiles: Sequence[float] = (0.1, 1, 50, 99, 99.9)
+    ) -> dict[str, dict[str, NDArray[np.float64]]]:
+        """Each channel's statistics over a dataset, or over one epoch's `outputs`.
+
+        Each image, map and field of sampled colours gets `mean`, `std`, `min`, `max` and `not finite`, each `[C]`,
+        and `percentiles`, `[len(percentiles), C]`.
+        """
+        if not all(0 <= percent <= 100 for percent in percentiles):
+            raise DataError(f"the percentiles are {list(percentiles)}; give numbers from 0 to 100")
+        fields, skipped = self._native.statistics(input, outputs, list(percentiles))
+        for reason in skipped:
+            warnings.warn(f"left out {reason}", DataWarning, stacklevel=2)
+        keys = ("mean", "std", "min", "max", "not finite")
+        tables = {name: np.array(channels).T for name, channels in fields}
+        return {name: dict(zip(keys, rows, strict=False), percentiles=rows[5:]) for name, rows in tables.items()}
+
+    def to_yaml(self) -> str:
+        """One self-contained config that loads to the same pipeline."""
+        return self._native.to_yaml()
+
+    def explain(self) -> str:
+        """The typed graph, and what was fused."""
+        return self._native.explain()
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the resolved config. Spelling, comments and layering do not change it."""
+        return self._native.fingerprint()
+
+    def __repr__(self) -> str:
+        return self._native.graph()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (PICKLE_VERSION, self.to_yaml(), self._threads)
+
+    def _one(self, epoch: Any, index: Any, fields: dict[str, Any]) -> Any:
+        if epoch is None and index is None:
+            return fields, None, None, True, self._convert
+        _check_together(epoch, index)
+        return fields, count("epoch", epoch), (count("index", index),), True, self._convert
+
+
+# Stored pickles name this function and its module.
+def _unpickle(version: int, *stored: Any) -> Pipeline:
+    if version > PICKLE_VERSION:
+        raise ConfigError(f"this pipeline was pickled in format {version}, by a later release; upgrade augspec")
+    text, threads = stored
+    return Pipeline(_native.Pipeline([(None, text)], [], threads), threads)
+
+
+def _layer(config: Layer) -> tuple[Path | None, str]:
+    if isinstance(config, Mapping):
+        return None, config_text(config, indent=1)
+    if not isinstance(config, (str, os.PathLike)):
+        raise ConfigError(f"a config cannot be {config!r}; give a path, a dict, or a list of those")
+    return (None, config) if isinstance(config, str) and "\n" in config else (config, "")
+
+
+def load(
+    config: Layer | Sequence[Layer], overrides: Mapping[str, Any] | None = None, threads: int | None = None
+) -> Pipeline:
+    """Checks and compiles a config: a path, a dict, YAML text of several lines, or a list of those, layered in order.
+
+    `overrides` changes single values, as in `{"steps.crop.size": 192}`. `threads` defaults to all cores, divided
+    among the ranks on this machine. Raises `ConfigError`; warnings are `ConfigWarning`s.
+    """
+    layers: Sequence[Any] = config if isinstance(config, (list, tuple)) else [config]
+    if threads is not None and threads < 1:
+        raise ConfigError(f"a pipeline cannot run on {threads} threads; give 1 or more, or None for all cores")
+    changes = [(path, config_text(value)) for path, value in (overrides or {}).items()]
+    native = _native.Pipeline([_layer(layer) for layer in layers], changes, threads)
+    for warning in native.warnings():
+        warnings.warn(warning, ConfigWarning, stacklevel=2)
+    return Pipeline(native, threads)

@@ -1,0 +1,112 @@
+//! NumPy arrays in and out, without copies.
+
+use augspec::internal::{Given, bytes_mut};
+use augspec::{Batch, DType, Field, Tensor, TensorView};
+use numpy::prelude::*;
+use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
+use std::path::PathBuf;
+
+pub trait Borrowed {
+    fn view(&self, dtype: DType) -> Option<TensorView<'_>>;
+}
+
+impl<T: numpy::Element + bytemuck::NoUninit> Borrowed for PyReadonlyArrayDyn<'_, T> {
+    fn view(&self, dtype: DType) -> Option<TensorView<'_>> {
+        TensorView::from_bytes(dtype, self.shape(), bytemuck::cast_slice(self.as_slice().ok()?))
+    }
+}
+
+/// A caller's value, kept alive while the GIL is released.
+pub enum Held<'py> {
+    Array(DType, Box<dyn Borrowed + 'py>),
+    Path(PathBuf),
+    Encoded(Bound<'py, PyBytes>),
+}
+
+impl<'py> Held<'py> {
+    /// `None` for what Python must convert first.
+    pub fn of(value: &Bound<'py, PyAny>) -> PyResult<Option<Held<'py>>> {
+        let Ok(array) = value.cast::<PyUntypedArray>() else {
+            return Ok(match value.cast::<PyBytes>() {
+                Ok(bytes) => Some(Held::Encoded(bytes.clone())),
+                _ if value.is_instance_of::<PyString>() => Some(Held::Path(value.extract()?)),
+                _ => None,
+            });
+        };
+        macro_rules! borrow {
+            ($($type:ty => $dtype:ident),*) => {$(
+                if let Ok(typed) = array.cast::<PyArrayDyn<$type>>() {
+                    let borrowed = typed.try_readonly()?;
+                    let is_plain = borrowed.is_c_contiguous() && borrowed.data().is_aligned();
+                    return Ok(is_plain.then(|| Held::Array(DType::$dtype, Box::new(borrowed))));
+                }
+            )*};
+        }
+        borrow!(u8 => U8, f32 => F32, i64 => I64, u16 => U16, i16 => I16, f64 => F64, i32 => I32, u32 => U32);
+        borrow!(i8 => I8, u64 => U64, augspec::half::f16 => F16, bool => Bool);
+        Ok(None)
+    }
+
+    pub fn view(&self) -> Option<TensorView<'_>> {
+        match self {
+            Held::Array(dtype, array) => array.view(*dtype),
+            _ => None,
+        }
+    }
+
+    pub fn given(&self) -> Option<Given<'_>> {
+        match self {
+            Held::Array(..) => self.view().map(Given::Array),
+            Held::Path(path) => Some(Given::Path(path)),
+            Held::Encoded(bytes) => Some(Given::Encoded(bytes.as_bytes())),
+        }
+    }
+}
+
+/// The base of an output array. When Python drops it, the pipeline may use its memory again.
+#[pyclass(frozen, module = "augspec._native")]
+struct Memory {
+    tensor: Tensor,
+    address: usize,
+    /// The leading axes that the array leaves out.
+    hidden_axes: usize,
+}
+
+#[pymethods]
+impl Memory {
+    #[getter]
+    fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (interface, is_read_only) = (PyDict::new(py), false);
+        interface.set_item(intern!(py, "shape"), PyTuple::new(py, &self.tensor.shape()[self.hidden_axes..])?)?;
+        interface.set_item(intern!(py, "typestr"), augspec::internal::dtype_code(self.tensor.dtype()))?;
+        interface.set_item(intern!(py, "data"), (self.address, is_read_only))?;
+        interface.set_item(intern!(py, "version"), 3)?;
+        Ok(interface)
+    }
+}
+
+fn to_array(py: Python<'_>, mut tensor: Tensor, hidden_axes: usize) -> PyResult<Bound<'_, PyAny>> {
+    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let address = bytes_mut(&mut tensor).as_mut_ptr().expose_provenance();
+    AS_ARRAY.import(py, "numpy", "asarray")?.call1((Memory { tensor, address, hidden_axes },))
+}
+
+/// A `single` sample loses the batch's axis.
+pub fn to_dict(py: Python<'_>, batch: Batch, single: bool) -> PyResult<Bound<'_, PyDict>> {
+    let arrays = PyDict::new(py);
+    for (name, field) in batch.into_fields() {
+        match field {
+            Field::Stacked(tensor) => arrays.set_item(name, to_array(py, tensor, single.into())?)?,
+            Field::List(tensors) => {
+                let list = tensors.into_iter().map(|tensor| to_array(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
+                arrays.set_item(name, if single { list[0].clone() } else { PyList::new(py, list)?.into_any() })?;
+            }
+            _ => return Err(crate::errors::DataError::new_err(format!("`{name}` has no form in Python"))),
+        }
+    }
+    Ok(arrays)
+}

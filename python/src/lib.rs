@@ -1,0 +1,43 @@
+//! `augspec._native`: it carries arrays and errors across, and holds no augmentation logic.
+
+mod arrays;
+mod errors;
+mod loader;
+mod pipeline;
+
+use arrays::Held;
+use errors::data_error;
+use pyo3::prelude::*;
+use std::ffi::OsString;
+
+#[pyfunction]
+fn command(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| augspec::internal::command(arguments))
+}
+
+#[pyfunction]
+fn ranks(rank: Option<usize>, world_size: Option<usize>) -> PyResult<(usize, usize)> {
+    augspec::internal::ranks(rank, world_size).map(Into::into).map_err(data_error)
+}
+
+#[pyfunction]
+fn mean_metrics(records: Vec<Vec<(String, f64)>>) -> PyResult<Vec<(String, f64)>> {
+    augspec::mean_metrics(records).map_err(data_error)
+}
+
+#[pyfunction]
+fn check_gradients(py: Python, arrays: Vec<Bound<PyAny>>, min: f64, max: f64) -> PyResult<(bool, bool, f64)> {
+    let held = arrays.iter().map(Held::of).collect::<PyResult<Vec<_>>>()?;
+    let views: Vec<_> = held.iter().flatten().filter_map(Held::view).collect();
+    let check = py.detach(|| augspec::check_gradients(views, min, max)).map_err(data_error)?;
+    Ok((check.vanished, check.exploded, check.mean))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{check_gradients, command, loader::Loader, mean_metrics, pipeline::Pipeline, ranks};
+
+    #[pymodule_export]
+    const VERSION: &str = augspec::VERSION;
+}

@@ -1,0 +1,147 @@
+use crate::arrays::{Held, to_dict};
+use crate::errors::{DataError, config_error, data_error, either_error};
+use crate::loader::Loader;
+use augspec::internal::{self, Given, GivenSample, Request};
+use augspec::{Batch, ChannelStatistics};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyDict, PyList};
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+
+#[pyclass(frozen, module = "augspec._native")]
+pub struct Pipeline(pub augspec::Pipeline);
+
+/// A field: one value for the call, or one for each sample.
+enum Values<'py> {
+    Whole(Held<'py>),
+    Each(Vec<Held<'py>>),
+}
+
+/// `RandomState` alone would repeat itself in forked workers.
+fn fresh_seed() -> u64 {
+    RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
+}
+
+/// The arguments of a call on a sample or a batch.
+#[derive(FromPyObject)]
+struct Call<'py>(Bound<'py, PyDict>, Option<u64>, Option<Vec<u64>>, bool, Bound<'py, PyAny>);
+
+impl<'py> Call<'py> {
+    fn held(&self) -> PyResult<Vec<(PyBackedStr, Values<'py>)>> {
+        let Call(fields, _, _, single, convert) = self;
+        let hold = |name: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>| match Held::of(value)? {
+            Some(held) => Ok(held),
+            None => Held::of(&convert.call1((name, value))?)?.ok_or_else(|| DataError::new_err(format!("`{name}` is no array of numbers"))),
+        };
+        let field = |(name, value): (Bound<'py, PyAny>, Bound<'py, PyAny>)| {
+            let values = match value.cast::<PyList>() {
+                Ok(list) if !single => Values::Each(list.iter().map(|item| hold(&name, &item)).collect::<PyResult<_>>()?),
+                _ => Values::Whole(hold(&name, &value)?),
+            };
+            Ok((name.extract()?, values))
+        };
+        fields.iter().map(field).collect()
+    }
+
+    /// Runs `work` on the samples, without the GIL.
+    fn with_samples<T: Send>(&self, work: impl Send + FnOnce(Vec<GivenSample>, Request) -> Result<T, augspec::DataError>) -> PyResult<T> {
+        let (Call(fields, epoch, index, single, _), held) = (self, self.held()?);
+        let mut samples: Option<Vec<GivenSample>> = index.as_ref().map(|index| index.iter().map(|&index| (index, Vec::new())).collect());
+        for (name, values) in &held {
+            let given: Vec<Given> = match values {
+                Values::Each(items) => items.iter().filter_map(Held::given).collect(),
+                Values::Whole(value) if *single => value.given().into_iter().collect(),
+                Values::Whole(value) => value.view().iter().flat_map(|array| array.split()).map(Given::Array).collect(),
+            };
+            let samples = samples.get_or_insert_with(|| (0..given.len() as u64).map(|index| (index, Vec::new())).collect());
+            if given.len() != samples.len() || given.is_empty() {
+                let fix = "give each field, and `index`, as a list or an array with the samples on its first axis";
+                return Err(DataError::new_err(format!("`{name}` has {} samples, and the batch has {}; {fix}", given.len(), samples.len())));
+            }
+            samples.iter_mut().zip(given).for_each(|((_, fields), given)| fields.push((name, given)));
+        }
+        let request = Request { epoch: epoch.unwrap_or(0), seed: epoch.is_none().then(fresh_seed), ..Request::default() };
+        fields.py().detach(|| work(samples.unwrap_or_else(|| vec![(0, Vec::new())]), request)).map_err(data_error)
+    }
+
+    fn run(&self, pipeline: &augspec::Pipeline, trace: bool) -> PyResult<Batch> {
+        self.with_samples(|samples, request| internal::call(pipeline, samples, Request { trace, ..request }))
+    }
+}
+
+/// Mean, deviation, minimum, maximum, the count that is not finite, then the percentiles.
+type Channels = Vec<Vec<f64>>;
+
+#[pymethods]
+impl Pipeline {
+    /// A layer is a path, or YAML text.
+    #[new]
+    fn new(layers: Vec<(Option<PathBuf>, String)>, overrides: Vec<(String, String)>, threads: Option<usize>) -> PyResult<Self> {
+        let mut builder = threads.into_iter().fold(augspec::Pipeline::builder(), augspec::Builder::threads);
+        for (path, text) in layers {
+            builder = if let Some(path) = path { builder.file(path) } else { builder.text(&text) };
+        }
+        overrides.iter().fold(builder, |builder, (path, value)| builder.set(path, value)).build().map(Pipeline).map_err(config_error)
+    }
+
+    fn run<'py>(&self, call: Call<'py>) -> PyResult<Bound<'py, PyDict>> {
+        to_dict(call.0.py(), call.run(&self.0, false)?, call.3)
+    }
+
+    fn trace(&self, call: Call) -> PyResult<String> {
+        Ok(serde_json::to_string(internal::trace(&call.run(&self.0, true)?)).unwrap_or_default())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings().iter().map(ToString::to_string).collect()
+    }
+
+    fn inputs(&self) -> String {
+        internal::inputs(&self.0).to_string()
+    }
+
+    fn to_yaml(&self) -> String {
+        self.0.to_yaml()
+    }
+
+    fn fingerprint(&self) -> String {
+        self.0.fingerprint()
+    }
+
+    fn graph(&self) -> String {
+        self.0.to_string()
+    }
+
+    fn explain(&self) -> String {
+        self.0.explain()
+    }
+
+    fn order(&self, samples: usize, shuffle: Option<bool>, ranks: [usize; 2], epoch: u64) -> Vec<usize> {
+        internal::order(&self.0, samples, shuffle, ranks, epoch)
+    }
+
+    fn loader(&self, py: Python, input: PathBuf, batch_size: Option<usize>, ranks: [usize; 2], prefetch: usize) -> PyResult<Loader> {
+        let builder = self.0.loader(input).rank(ranks[0]).world_size(ranks[1]).prefetch(prefetch);
+        py.detach(|| batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open()).map(Loader).map_err(data_error)
+    }
+
+    #[allow(clippy::type_complexity)]
+    fn statistics(&self, py: Python, input: PathBuf, of_outputs: bool, percents: Vec<f64>) -> PyResult<(Vec<(String, Channels)>, Vec<String>)> {
+        struct Stop(PyErr);
+        impl From<augspec::DataError> for Stop {
+            fn from(error: augspec::DataError) -> Stop {
+                Stop(data_error(error))
+            }
+        }
+        let found = py.detach(|| {
+            let loader = internal::measuring_loader(&self.0, &input, of_outputs).map_err(either_error)?;
+            internal::statistics(loader, |_| Python::attach(|py| py.check_signals()).map_err(Stop)).map_err(|stop| stop.0)
+        })?;
+        let numbers = |of: &ChannelStatistics| {
+            [of.mean, of.std, of.min, of.max, of.not_finite as f64].into_iter().chain(percents.iter().map(|&percent| of.percentile(percent))).collect()
+        };
+        let fields = found.fields.iter().map(|(name, channels)| (name.clone(), channels.iter().map(numbers).collect())).collect();
+        Ok((fields, found.skipped.iter().map(ToString::to_string).collect()))
+    }
+}
