@@ -32,11 +32,14 @@ impl<'py> Call<'py> {
         let Call(fields, _, _, single, convert) = self;
         let hold = |name: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>| match Held::of(value)? {
             Some(held) => Ok(held),
-            None => Held::of(&convert.call1((name, value))?)?.ok_or_else(|| DataError::new_err(format!("`{name}` is no array of numbers"))),
+            None => Held::of(&convert.call1((name, value))?)?
+                .ok_or_else(|| DataError::new_err(format!("`{name}` is no array of numbers"))),
         };
         let field = |(name, value): (Bound<'py, PyAny>, Bound<'py, PyAny>)| {
             let values = match value.cast::<PyList>() {
-                Ok(list) if !single => Values::Each(list.iter().map(|item| hold(&name, &item)).collect::<PyResult<_>>()?),
+                Ok(list) if !single => {
+                    Values::Each(list.iter().map(|item| hold(&name, &item)).collect::<PyResult<_>>()?)
+                }
                 _ => Values::Whole(hold(&name, &value)?),
             };
             Ok((name.extract()?, values))
@@ -45,23 +48,33 @@ impl<'py> Call<'py> {
     }
 
     /// Runs `work` on the samples, without the GIL.
-    fn with_samples<T: Send>(&self, work: impl Send + FnOnce(Vec<GivenSample>, Request) -> Result<T, augspec::DataError>) -> PyResult<T> {
+    fn with_samples<T: Send>(
+        &self,
+        work: impl Send + FnOnce(Vec<GivenSample>, Request) -> Result<T, augspec::DataError>,
+    ) -> PyResult<T> {
         let (Call(fields, epoch, index, single, _), held) = (self, self.held()?);
-        let mut samples: Option<Vec<GivenSample>> = index.as_ref().map(|index| index.iter().map(|&index| (index, Vec::new())).collect());
+        let mut samples: Option<Vec<GivenSample>> =
+            index.as_ref().map(|index| index.iter().map(|&index| (index, Vec::new())).collect());
         for (name, values) in &held {
             let given: Vec<Given> = match values {
                 Values::Each(items) => items.iter().filter_map(Held::given).collect(),
                 Values::Whole(value) if *single => value.given().into_iter().collect(),
                 Values::Whole(value) => value.view().iter().flat_map(|array| array.split()).map(Given::Array).collect(),
             };
-            let samples = samples.get_or_insert_with(|| (0..given.len() as u64).map(|index| (index, Vec::new())).collect());
+            let samples =
+                samples.get_or_insert_with(|| (0..given.len() as u64).map(|index| (index, Vec::new())).collect());
             if given.len() != samples.len() || given.is_empty() {
                 let fix = "give each field, and `index`, as a list or an array with the samples on its first axis";
-                return Err(DataError::new_err(format!("`{name}` has {} samples, and the batch has {}; {fix}", given.len(), samples.len())));
+                return Err(DataError::new_err(format!(
+                    "`{name}` has {} samples, and the batch has {}; {fix}",
+                    given.len(),
+                    samples.len()
+                )));
             }
             samples.iter_mut().zip(given).for_each(|((_, fields), given)| fields.push((name, given)));
         }
-        let request = Request { epoch: epoch.unwrap_or(0), seed: epoch.is_none().then(fresh_seed), ..Request::default() };
+        let request =
+            Request { epoch: epoch.unwrap_or(0), seed: epoch.is_none().then(fresh_seed), ..Request::default() };
         fields.py().detach(|| work(samples.unwrap_or_else(|| vec![(0, Vec::new())]), request)).map_err(data_error)
     }
 
@@ -77,12 +90,21 @@ type Channels = Vec<Vec<f64>>;
 impl Pipeline {
     /// A layer is a path, or YAML text.
     #[new]
-    fn new(layers: Vec<(Option<PathBuf>, String)>, overrides: Vec<(String, String)>, threads: Option<usize>) -> PyResult<Self> {
+    fn new(
+        layers: Vec<(Option<PathBuf>, String)>,
+        overrides: Vec<(String, String)>,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
         let mut builder = threads.into_iter().fold(augspec::Pipeline::builder(), augspec::Builder::threads);
         for (path, text) in layers {
             builder = if let Some(path) = path { builder.file(path) } else { builder.text(&text) };
         }
-        overrides.iter().fold(builder, |builder, (path, value)| builder.set(path, value)).build().map(Pipeline).map_err(config_error)
+        overrides
+            .iter()
+            .fold(builder, |builder, (path, value)| builder.set(path, value))
+            .build()
+            .map(Pipeline)
+            .map_err(config_error)
     }
 
     fn run<'py>(&self, call: Call<'py>) -> PyResult<Bound<'py, PyDict>> {
@@ -121,13 +143,28 @@ impl Pipeline {
         internal::order(&self.0, samples, shuffle, ranks, epoch)
     }
 
-    fn loader(&self, py: Python, input: PathBuf, batch_size: Option<usize>, ranks: [usize; 2], prefetch: usize) -> PyResult<Loader> {
+    fn loader(
+        &self,
+        py: Python,
+        input: PathBuf,
+        batch_size: Option<usize>,
+        ranks: [usize; 2],
+        prefetch: usize,
+    ) -> PyResult<Loader> {
         let builder = self.0.loader(input).rank(ranks[0]).world_size(ranks[1]).prefetch(prefetch);
-        py.detach(|| batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open()).map(Loader).map_err(data_error)
+        py.detach(|| batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open())
+            .map(Loader)
+            .map_err(data_error)
     }
 
     #[allow(clippy::type_complexity)]
-    fn statistics(&self, py: Python, input: PathBuf, of_outputs: bool, percents: Vec<f64>) -> PyResult<(Vec<(String, Channels)>, Vec<String>)> {
+    fn statistics(
+        &self,
+        py: Python,
+        input: PathBuf,
+        of_outputs: bool,
+        percents: Vec<f64>,
+    ) -> PyResult<(Vec<(String, Channels)>, Vec<String>)> {
         struct Stop(PyErr);
         impl From<augspec::DataError> for Stop {
             fn from(error: augspec::DataError) -> Stop {
@@ -136,12 +173,20 @@ impl Pipeline {
         }
         let found = py.detach(|| {
             let loader = internal::measuring_loader(&self.0, &input, of_outputs).map_err(either_error)?;
-            internal::statistics(loader, |_| Python::attach(|py| py.check_signals()).map_err(Stop)).map_err(|stop| stop.0)
+            internal::statistics(loader, |_| Python::attach(|py| py.check_signals()).map_err(Stop))
+                .map_err(|stop| stop.0)
         })?;
         let numbers = |of: &ChannelStatistics| {
-            [of.mean, of.std, of.min, of.max, of.not_finite as f64].into_iter().chain(percents.iter().map(|&percent| of.percentile(percent))).collect()
+            [of.mean, of.std, of.min, of.max, of.not_finite as f64]
+                .into_iter()
+                .chain(percents.iter().map(|&percent| of.percentile(percent)))
+                .collect()
         };
-        let fields = found.fields.iter().map(|(name, channels)| (name.clone(), channels.iter().map(numbers).collect())).collect();
+        let fields = found
+            .fields
+            .iter()
+            .map(|(name, channels)| (name.clone(), channels.iter().map(numbers).collect()))
+            .collect();
         Ok((fields, found.skipped.iter().map(ToString::to_string).collect()))
     }
 }

@@ -1,6 +1,6 @@
 //! Runs a pipeline on a caller's arrays, paths and encoded files.
 
-use super::decode::{decode_field, read_file};
+use super::decode::{decode_lazily, read_file};
 use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -23,10 +23,11 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
     for (name, given) in fields {
         let (array, source) = match given {
             Given::Array(array) => (Ok(array), None),
-            Given::Encoded(file) => (decode_field(pipeline, name, file), None),
-            Given::Path(path) => {
-                (read_file(path).and_then(|file| decode_field(pipeline, name, &file)), Some(path.display().to_string()))
-            }
+            Given::Encoded(file) => (decode_lazily(pipeline, name, file.into()), None),
+            Given::Path(path) => (
+                read_file(path).and_then(|file| decode_lazily(pipeline, name, file.into())),
+                Some(path.display().to_string()),
+            ),
         };
         let blame = |problem| {
             Sample { source: source.clone(), ..Sample::new(index) }.error(None, format!("`{name}`: {problem}"))
@@ -37,7 +38,7 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
     Ok(sample)
 }
 
-pub fn decode_all<'a>(pipeline: &Pipeline, samples: Vec<GivenSample<'a>>) -> Result<Vec<Sample<'a>>, DataError> {
+fn decode_all<'a>(pipeline: &Pipeline, samples: Vec<GivenSample<'a>>) -> Result<Vec<Sample<'a>>, DataError> {
     if samples.iter().flat_map(|(_, fields)| fields).all(|(_, given)| matches!(given, Given::Array(_))) {
         return samples.into_iter().map(|sample| decoded(pipeline, sample)).collect();
     }

@@ -1,9 +1,11 @@
 //! The maps of a pass, ready to run on rows.
 
 use crate::kernels::colour::matrix;
+use crate::kernels::dtype::DType;
 use crate::kernels::levels::LevelTable;
 use crate::kernels::row::Row;
 use crate::kernels::simd::Isa;
+use crate::kernels::view::Format;
 use crate::plan::map::{Map, PixelFunction};
 
 enum Stage<'a> {
@@ -34,6 +36,16 @@ impl<'a> Chain<'a> {
 
     pub fn new_row(&self, width: usize) -> Row {
         Row::new(width, self.most_channels)
+    }
+
+    /// Its levels, if a resample can apply them, or nothing, as it stores rows of this format.
+    pub fn as_store(&self, format: Format) -> Option<Option<&LevelTable>> {
+        match &self.stages[..] {
+            _ if format.dtype != DType::F32 => None,
+            [] => Some(None),
+            [Stage::Levels(table)] if format.is_planar() || format.channels == 1 => Some(Some(table)),
+            _ => None,
+        }
     }
 
     pub fn apply(&self, row: &mut Row) {

@@ -4,6 +4,7 @@ use super::batch::Sample;
 use super::chain::Chain;
 use super::reader::Reader;
 use super::render::{Render, Rendered, view_of};
+use super::sparse::Sparse;
 use crate::graph::limits;
 use crate::kernels::buffer::Buffer;
 use crate::kernels::convert::store_row;
@@ -201,15 +202,9 @@ impl<'a> Fused<'a> {
     }
 
     /// Runs `rows` with a function that maps each row and stores it.
-    fn stream(
-        &self,
-        shape: Shape,
-        maps: &[Map],
-        mut out: ViewMut,
-        rows: impl FnOnce(bool, &mut Row, super::reader::Emit),
-    ) {
+    fn stream(&self, shape: Shape, maps: &[Map], mut out: ViewMut, rows: impl FnOnce(&mut Row, super::reader::Emit)) {
         let chain = Chain::new(self.isa, maps, shape.channels, out.format.is_planar());
-        rows(chain.planar, &mut chain.new_row(shape.width), &mut |y, row| {
+        rows(&mut chain.new_row(shape.width), &mut |y, row| {
             chain.apply(row);
             store_row(self.isa, row, &mut out, y);
         });
@@ -222,9 +217,7 @@ impl<'a> Fused<'a> {
         {
             reader.copy(out);
         } else {
-            self.stream(Shape::new(selection.size(), image.channels()), maps, out, |_, row, emit| {
-                reader.rows(row, emit)
-            });
+            self.stream(Shape::new(selection.size(), image.channels()), maps, out, |row, emit| reader.rows(row, emit));
         }
         Ok(())
     }
@@ -235,16 +228,32 @@ impl<'a> Fused<'a> {
         filters: &[Filter; 2],
         wanted: &Selection,
         maps: &[Map],
-        out: ViewMut,
+        mut out: ViewMut,
     ) -> Rendered {
         let (taps, needed) = narrow_resample(filters, wanted);
         let shape = Shape::new(wanted.size(), input.channels());
         // The resampler's rows, and its columns for sixteen outputs.
         limits::IMAGE.admit(&[2 * taps[0].longest() + 32, shape.width, shape.channels, 4])?;
         limits::IMAGE.admit(&[needed.columns.len(), shape.channels, 64])?;
-        let (pixels, selection) = self.source(input, needed)?;
-        let reader = Reader::new(self.isa, pixels.view(), &selection);
-        self.stream(shape, maps, out, |planar, row, emit| reader.resample(taps, planar, row, emit));
+        if let Some(sparse) = Sparse::new(&self.fuse(input, needed.clone()), &taps, self.samples) {
+            self.stream(shape, maps, out, |row, emit| sparse.rows(self.isa, row, emit));
+            return Ok(());
+        }
+        let ((pixels, selection), isa) = (self.source(input, needed)?, self.isa);
+        let chain = Chain::new(isa, maps, shape.channels, out.format.is_planar());
+        let (mut row, store) = (chain.new_row(shape.width), chain.as_store(out.format));
+        Reader::new(isa, pixels.view(), &selection).resample(taps, chain.planar, &mut |y, ring, first, weights| {
+            match store {
+                Some(levels) if weights.len() <= 4 => {
+                    ring.store(isa, first, weights, levels, shape.width, out.at(y, 0))
+                }
+                _ => {
+                    ring.blend(isa, first, weights, &mut row);
+                    chain.apply(&mut row);
+                    store_row(isa, &mut row, &mut out, y);
+                }
+            }
+        });
         Ok(())
     }
 

@@ -3,38 +3,21 @@
 use super::fused::{Fused, scratch};
 use super::render::{Rendered, view_of};
 use crate::kernels::dtype::DType;
-use crate::kernels::memory::prefetch;
-use crate::kernels::points::{Between, Corners, Padded, blend_corners, blur, filter_pixels, mirror, sobel};
-use crate::kernels::view::{Format, Shape, View, ViewMut};
+use crate::kernels::points::{Awkward, Canvas, Padded, blur, filter_pixels, mirror, read_points, sobel};
+use crate::kernels::view::{Format, Shape, ViewMut};
 use crate::plan::image::{Image, Primitive, Reading};
 use crate::plan::selection::{Axis, Selection};
 
-/// Points are located this many at a time, so that their pixels arrive before they are blended.
-const POINTS_AHEAD: usize = 64;
+/// Float32 holds every coordinate, and half a pixel more, up to this side.
+const LONGEST_CANVAS: usize = 1 << 22;
 
-/// Equal tiles. Those that are not in memory have no view.
-struct Tiles<'v> {
-    views: Vec<Option<View<'v>>>,
-    size: [u32; 2],
-    across: u32,
-}
-
-impl Tiles<'_> {
-    /// Where the corners of a point lie, if all are in one tile that is in memory.
-    #[inline]
-    fn corners(&self, [ys, xs]: [[usize; 2]; 2], weights: [f32; 4]) -> Option<Corners<'_>> {
-        let (down, across) = (ys[0] as u32 / self.size[0], xs[0] as u32 / self.size[1]);
-        let inside = |pair: [usize; 2], tile: u32, len: u32| {
-            let pair = pair.map(|at| at.wrapping_sub((tile * len) as usize));
-            (pair[1] < len as usize).then_some(pair)
-        };
-        let ([y0, y1], [x0, x1]) = (inside(ys, down, self.size[0])?, inside(xs, across, self.size[1])?);
-        let view = self.views[(down * self.across + across) as usize].as_ref()?;
-        let offsets = [(y0, x0), (y0, x1), (y1, x0), (y1, x1)].map(|(y, x)| view.format.offset(y, x));
-        prefetch(view.bytes, offsets[0]);
-        prefetch(view.bytes, offsets[3]);
-        Some(Corners { view, offsets, weights })
-    }
+/// The first index and the step along each axis, if both are runs.
+fn runs(selection: &Selection) -> Option<[[f32; 2]; 2]> {
+    let run = |axis: &Axis| match axis {
+        Axis::Run { reversed, .. } => Some([axis.get(0) as f32, if *reversed { -1.0 } else { 1.0 }]),
+        Axis::List(_) => None,
+    };
+    Some([run(&selection.rows)?, run(&selection.columns)?])
 }
 
 impl<'a> Fused<'a> {
@@ -68,51 +51,40 @@ impl<'a> Fused<'a> {
     fn gather_values(&mut self, image: &'a Image, positions: &[[f32; 2]], out: &mut [f32]) -> Rendered {
         let whole = Selection::whole(image.size());
         let pass = self.fuse(image, whole.clone());
+        let channels = image.channels();
         let pixels;
-        let (tiles, selection) = match &pass.head.primitive {
-            Primitive::Grid { tiles, columns } if pass.maps.is_empty() => {
+        let in_place = runs(&pass.selection)
+            .filter(|_| pass.maps.is_empty() && pass.head.size().iter().all(|&side| side <= LONGEST_CANVAS));
+        let window = |tiles, tile_size, tiles_across, runs, transposed| Canvas {
+            tiles,
+            tile_size,
+            tiles_across,
+            window: image.shape,
+            runs,
+            transposed,
+        };
+        let canvas = match (&pass.head.primitive, in_place) {
+            (Primitive::Grid { tiles, columns }, Some(runs)) => {
                 let views = tiles.iter().map(|tile| view_of(tile, self.samples)).collect();
-                (
-                    Tiles { views, size: tiles[0].size().map(|side| side as u32), across: *columns as u32 },
-                    pass.selection,
-                )
+                window(views, tiles[0].size(), *columns, runs, pass.selection.transposed)
+            }
+            (_, Some(runs)) if pass.head.is_in_memory() => {
+                window(vec![view_of(pass.head, self.samples)], pass.head.size(), 1, runs, pass.selection.transposed)
             }
             _ => {
-                let selection;
-                (pixels, selection) = self.source(image, whole)?;
-                (Tiles { views: vec![Some(pixels.view())], size: [u32::MAX; 2], across: 1 }, selection)
+                pixels = self.compute(image, whole, image.dtype, false)?;
+                window(vec![Some(pixels.view())], image.size(), 1, [[0.0, 1.0]; 2], false)
             }
         };
-        let (Shape { height, width, channels }, zeros) = (image.shape, vec![0; 4 * image.channels()]);
-        let nothing = View { bytes: &zeros, format: Format::packed(image.shape, DType::U8, false) };
-        let mut awkward = Vec::new();
-        let mut points = Vec::with_capacity(POINTS_AHEAD);
-        for (chunk, (positions, out)) in
-            positions.chunks(POINTS_AHEAD).zip(out.chunks_mut(POINTS_AHEAD * channels)).enumerate()
-        {
-            points.clear();
-            points.extend(positions.iter().enumerate().map(|(i, &[x, y])| {
-                let (y, x) = (Between::new(y, height), Between::new(x, width));
-                let (ys, xs) = (
-                    y.indices(height).map(|y| selection.rows.get(y)),
-                    x.indices(width).map(|x| selection.columns.get(x)),
-                );
-                let (at, [[top, bottom], [left, right]]) =
-                    (selection.orient([ys, xs]), selection.orient([y.weights, x.weights]));
-                let weights = [top * left, top * right, bottom * left, bottom * right];
-                tiles.corners(at, weights).unwrap_or_else(|| {
-                    awkward.push((chunk * POINTS_AHEAD + i, at, weights));
-                    Corners { view: &nothing, offsets: [0; 4], weights }
-                })
-            }));
-            blend_corners(self.isa, &points, channels, out);
-        }
+        let awkward = read_points(self.isa, &canvas, positions, out);
         if awkward.is_empty() {
             return Ok(());
         }
-        let corners = awkward.iter().flat_map(|&(_, [[y0, y1], [x0, x1]], _)| [[y0, x0], [y0, x1], [y1, x0], [y1, x1]]);
+        let corners = awkward
+            .iter()
+            .flat_map(|&Awkward { at: [[y0, y1], [x0, x1]], .. }| [[y0, x0], [y0, x1], [y1, x0], [y1, x1]]);
         let values = self.pixels_at(pass.head, corners.collect())?;
-        for ((point, _, weights), corners) in awkward.iter().zip(values.chunks_exact(4 * channels)) {
+        for (Awkward { point, weights, .. }, corners) in awkward.iter().zip(values.chunks_exact(4 * channels)) {
             for (channel, sum) in out[point * channels..][..channels].iter_mut().enumerate() {
                 *sum = (0..4).map(|corner| corners[corner * channels + channel] * weights[corner]).sum();
             }
@@ -149,11 +121,9 @@ impl<'a> Fused<'a> {
             }
             _ => {
                 let pixels = self.pixels(image, false)?;
+                let view = pixels.view();
                 for (pixel, &[y, x]) in values.chunks_exact_mut(channels).zip(&at) {
-                    pixel
-                        .iter_mut()
-                        .enumerate()
-                        .for_each(|(channel, value)| *value = pixels.view().value(y, x, channel));
+                    pixel.iter_mut().enumerate().for_each(|(channel, value)| *value = view.value(y, x, channel));
                 }
             }
         }

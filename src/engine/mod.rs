@@ -15,5 +15,6 @@ pub mod planner;
 mod reader;
 pub mod render;
 pub mod scenes;
+mod sparse;
 pub mod threads;
 mod write;

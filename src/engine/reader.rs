@@ -2,15 +2,24 @@
 
 use crate::kernels::buffer::Buffer;
 use crate::kernels::convert::widen;
-use crate::kernels::pick::{Columns, pick};
-use crate::kernels::resample::{Resampler, Taps};
+use crate::kernels::memory::prefetch_all;
+use crate::kernels::permute::{Permutations, filter_row};
+use crate::kernels::pick::{Columns, Offsets, pick};
+use crate::kernels::resample::{Ring, Taps, Transposer};
 use crate::kernels::row::Row;
-use crate::kernels::simd::{Isa, LANES};
+use crate::kernels::simd::{Isa, LANES, Lanes};
 use crate::kernels::view::{View, ViewMut};
 use crate::plan::selection::{Axis, Selection};
+use std::ops::Range;
 
 /// Takes each finished row with its number.
 pub type Emit<'e> = &'e mut dyn FnMut(usize, &mut Row);
+
+/// Takes an output row's number, and the ring, first row and weights that make it.
+pub type Blend<'e> = &'e mut dyn FnMut(usize, &Ring, usize, &[f32]);
+
+/// Rows are requested this far ahead. The processor does not foresee the jump from one short row to the next.
+const ROWS_AHEAD: usize = 4;
 
 pub struct Reader<'a> {
     isa: Isa,
@@ -21,27 +30,46 @@ pub struct Reader<'a> {
     columns: Columns,
     /// The bytes of one selected row, or of one plane of it.
     row_len: usize,
+    /// The bytes from a row's start that are worth requesting ahead.
+    dense: Range<usize>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(isa: Isa, view: View<'a>, selection: &'a Selection) -> Reader<'a> {
-        let [row_stride, column_stride] = selection.orient([view.format.row_stride, view.format.pixel_stride()]);
-        let (first_column, columns) = match selection.columns {
+        let size = view.format.pixel_stride();
+        let [row_stride, column_stride] = selection.orient([view.format.row_stride, size]);
+        let row_len = selection.columns.len() * size;
+        let (first_column, columns, dense) = match selection.columns {
             Axis::Run { start, reversed, .. } if !selection.transposed => {
-                (start * column_stride, if reversed { Columns::Reversed } else { Columns::Adjacent })
+                (start * column_stride, if reversed { Columns::Reversed } else { Columns::Adjacent }, 0..row_len)
             }
-            ref columns => (0, Columns::At(columns.iter().map(|column| column * column_stride).collect())),
+            ref columns => {
+                let offsets = Offsets::new(columns.iter().map(|column| column * column_stride).collect(), size);
+                let dense = Some(offsets.hull()).filter(|hull| hull.len() <= 32 * columns.len()).unwrap_or(0..0);
+                (0, Columns::At(offsets), dense)
+            }
         };
-        let row_len = selection.columns.len() * view.format.pixel_stride();
-        Reader { isa, view, rows: &selection.rows, row_stride, first_column, columns, row_len }
+        Reader { isa, view, rows: &selection.rows, row_stride, first_column, columns, row_len, dense }
     }
 
+    #[inline]
     fn start_of(&self, y: usize, plane: usize) -> &'a [u8] {
         &self.view.bytes[self.rows.get(y) * self.row_stride
             + self.first_column
             + plane * self.view.format.plane_stride.unwrap_or(0)..]
     }
 
+    #[inline]
+    fn request(&self, rows: Range<usize>) {
+        (rows.start..rows.end.min(self.rows.len())).for_each(|y| prefetch_all(self.start_of(y, 0), self.dense.clone()));
+    }
+
+    #[inline]
+    fn request_after(&self, y: usize) {
+        self.request(if y == 0 { 0 } else { y + ROWS_AHEAD }..y + ROWS_AHEAD + 1);
+    }
+
+    #[inline]
     fn pick(&self, y: usize, plane: usize, out: &mut [u8]) {
         pick(
             self.isa,
@@ -62,6 +90,8 @@ impl<'a> Reader<'a> {
         for plane in 0..self.planes() {
             let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..];
             for y in 0..self.rows.len() {
+                self.request_after(y);
+                prefetch_all(bytes, (y + 2) * stride..(y + 2) * stride + self.row_len);
                 if y > 0 && self.rows.get(y) == self.rows.get(y - 1) {
                     bytes.copy_within((y - 1) * stride..(y - 1) * stride + self.row_len, y * stride);
                 } else {
@@ -71,50 +101,90 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn rows(&self, row: &mut Row, emit: Emit) {
+    /// `picked` is room for a row whose pixels are not adjacent.
+    fn read(&self, y: usize, mut picked: Option<&mut Buffer>, row: &mut Row) {
         let format = self.view.format;
+        self.request_after(y);
+        let vectors = row.reset(format.channels, format.is_planar());
+        let plane_len = if format.is_planar() { vectors.len() / format.channels } else { vectors.len() };
+        for plane in 0..self.planes() {
+            let bytes = picked.as_mut().map_or(self.start_of(y, plane), |picked| {
+                self.pick(y, plane, picked.bytes_mut());
+                picked.bytes()
+            });
+            widen(self.isa, format.dtype, bytes, &mut vectors[plane * plane_len..][..plane_len]);
+        }
+    }
+
+    pub fn rows(&self, row: &mut Row, emit: Emit) {
         let mut picked = (!matches!(self.columns, Columns::Adjacent)).then(|| Buffer::scratch(self.row_len + 64));
         for y in 0..self.rows.len() {
-            let vectors = row.reset(format.channels, format.is_planar());
-            for (plane, out) in vectors.chunks_exact_mut(vectors.len() / self.planes()).enumerate() {
-                let bytes = picked.as_mut().map_or(self.start_of(y, plane), |picked| {
-                    self.pick(y, plane, picked.bytes_mut());
-                    picked.bytes()
-                });
-                widen(self.isa, format.dtype, bytes, out);
-            }
+            self.read(y, picked.as_mut(), row);
             emit(y, row);
         }
     }
 
     /// The view must be interleaved.
-    pub fn resample(&self, [down, mut across]: [Taps; 2], planar: bool, row: &mut Row, emit: Emit) {
-        let format = self.view.format;
+    pub fn resample(&self, [down, mut across]: [Taps; 2], planar: bool, emit: Blend) {
+        let (format, isa) = (self.view.format, self.isa);
+        let (width, channels) = (self.row_len / format.pixel_stride(), format.channels);
         if matches!(self.columns, Columns::Reversed) {
-            across.mirror(self.row_len / format.pixel_stride());
+            across.mirror(width);
         }
-        let stride = self.row_len.next_multiple_of(64);
-        let mut picked = matches!(self.columns, Columns::At(_)).then(|| Buffer::scratch(LANES * stride + 64));
-        let mut resampler = Resampler::new(&across, down.longest(), format.dtype, format.channels, planar);
-        let mut order: Vec<usize> = (0..down.spans.len()).collect();
-        order.sort_by_key(|&y| down.spans[y].start);
-        let mut pushed = 0;
-        for y in order {
-            let span = down.spans[y];
-            while pushed < span.inputs().end {
-                let last = (self.rows.len() - 1 - pushed).min(LANES - 1);
+        let table = (!format.dtype.is_float() && channels <= 4)
+            .then(|| Permutations::new(isa, &across, if planar { 1 } else { channels }))
+            .flatten();
+        let (band, stride) = (if table.is_some() { 1 } else { LANES }, self.row_len.next_multiple_of(64));
+        let mut picked = matches!(self.columns, Columns::At(_)).then(|| Buffer::scratch(band * stride + 64));
+        let ring = Ring::new(down.longest() + band - 1, across.spans.len(), channels, planar);
+        let Some(table) = table else {
+            let mut transposer = Transposer::new(&across, format.dtype, channels, planar);
+            return self.filter_down(&down, ring, LANES, emit, |first, out, out_stride| {
+                let last = (self.rows.len() - 1 - first).min(LANES - 1);
                 let band = match &mut picked {
-                    None => std::array::from_fn(|i| self.start_of(pushed + i.min(last), 0)),
+                    None => std::array::from_fn(|i| self.start_of(first + i.min(last), 0)),
                     Some(picked) => {
-                        (0..=last).for_each(|i| self.pick(pushed + i, 0, &mut picked.bytes_mut()[i * stride..]));
+                        (0..=last).for_each(|i| self.pick(first + i, 0, &mut picked.bytes_mut()[i * stride..]));
                         std::array::from_fn(|i| &picked.bytes()[i.min(last) * stride..])
                     }
                 };
-                resampler.push_band(self.isa, pushed, &band);
-                pushed += LANES;
+                transposer.filter_band(isa, &band, out, out_stride);
+            });
+        };
+        let mut source = Row::new(width, channels);
+        let strides = [source.plane_len() * LANES, across.spans.len().div_ceil(LANES)];
+        self.filter_down(&down, ring, 1, emit, |y, out, _| {
+            self.read(y, picked.as_mut(), &mut source);
+            source.arrange(isa, planar);
+            filter_row(isa, &table, source.with_spare(), if planar { channels } else { 1 }, strides, out);
+        });
+    }
+
+    /// `filter_across` writes `band` rows, from a given one, at a given stride.
+    fn filter_down(
+        &self,
+        down: &Taps,
+        mut ring: Ring,
+        band: usize,
+        emit: Blend,
+        mut filter_across: impl FnMut(usize, &mut [Lanes], usize),
+    ) {
+        let mut order: Vec<usize> = (0..down.spans.len()).collect();
+        order.sort_by_key(|&y| down.spans[y].start);
+        let (mut filtered, mut requested) = (0, 0);
+        for y in order {
+            let span = down.spans[y];
+            if band > 1 {
+                // The next band arrives bit by bit while this one is used.
+                self.request(requested..span.inputs().end + band);
+                requested = requested.max(span.inputs().end + band);
             }
-            resampler.blend_rows(self.isa, span.inputs().start, down.weights_of(span), row);
-            emit(y, row);
+            while filtered < span.inputs().end {
+                let (out, stride) = ring.rows_from(filtered);
+                filter_across(filtered, out, stride);
+                filtered += band;
+            }
+            emit(y, &ring, span.inputs().start, down.weights_of(span));
         }
     }
 }

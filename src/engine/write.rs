@@ -11,6 +11,7 @@ use crate::config::OutputSpec;
 use crate::graph::limits;
 use crate::kernels::dtype::{DType, convert_exactly};
 use crate::kernels::view::{Format, ViewMut};
+use crate::plan::reach::rows_read;
 use crate::plan::tensor::Tensor;
 
 /// One output, with a share from each sample.
@@ -150,6 +151,10 @@ pub fn write_outputs(
     }
     pipeline.threads().try_map(slices.into_iter().enumerate(), |(place, slices)| {
         let images = columns.iter().flat_map(|column| &column.shares[place].parts).flat_map(Part::images);
+        for (field, (name, array)) in samples[place].fields.iter().enumerate() {
+            let prepared = array.as_deferred().map_or(Ok(()), |image| image.prepare(rows_read(images.clone(), field)));
+            prepared.map_err(|problem| samples[place].error(Some(place), format!("`{name}`: {problem}")))?;
+        }
         let mut executor = pipeline.executor().start(samples, images);
         for (column, slice) in columns.iter().zip(slices) {
             let parts = &column.shares[place].parts;

@@ -8,7 +8,7 @@ use super::view::ViewMut;
 use bytemuck::cast;
 
 /// How far ahead of the stores their cache lines are requested.
-const STORE_AHEAD: usize = 2048;
+pub const STORE_AHEAD: usize = 2048;
 
 /// `N` bytes from the start of `bytes`, with zeros past their end.
 #[inline(always)]
@@ -87,7 +87,9 @@ pub fn store_row(isa: Isa, row: &mut Row, out: &mut ViewMut, y: usize) {
     match format.plane_stride {
         None => narrow(isa, format.dtype, row.vectors(), &mut out.bytes[start..][..len]),
         Some(stride) => {
-            for (channel, plane) in row.vectors().chunks_exact(row.plane_len()).enumerate() {
+            for (channel, plane) in
+                (0..row.channels).map(|channel| (channel, &row.vectors()[channel * row.plane_len()..]))
+            {
                 narrow(isa, format.dtype, plane, &mut out.bytes[start + channel * stride..][..len]);
             }
         }

@@ -57,6 +57,10 @@ impl LevelTable {
         LevelTable((0..levels.len()).map(vector).collect())
     }
 
+    pub(super) fn vectors(&self) -> &[[Lanes; 4]] {
+        &self.0
+    }
+
     /// The row must have the layout that the table was made for.
     pub fn apply(&self, isa: Isa, row: &mut Row) {
         apply(isa, &self.0, row);

@@ -34,3 +34,13 @@ pub fn prefetch(bytes: &[u8], offset: usize) {
         _mm_prefetch::<_MM_HINT_T1>(bytes.as_ptr().wrapping_add(offset).cast());
     }
 }
+
+#[inline(always)]
+pub fn prefetch_all(bytes: &[u8], range: std::ops::Range<usize>) {
+    // A longer row is found by the processor's own prefetcher, and would push out what is needed first.
+    let (mut offset, end) = (range.start, range.end.min(range.start + 8192));
+    while offset < end {
+        prefetch(bytes, offset);
+        offset += 64;
+    }
+}

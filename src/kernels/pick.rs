@@ -1,80 +1,157 @@
 //! Copying whole pixels, whatever their type: flips, turns and nearest sampling.
 
-use super::simd::Isa;
+use super::simd::{Isa, Vector};
 
 /// Where the pixels of a row lie, in bytes from the row's start.
 pub enum Columns {
     Adjacent,
     Reversed,
-    At(Vec<usize>),
+    At(Offsets),
+}
+
+const BLOCK: usize = 16;
+
+/// Offsets, prepared for pixels of one size.
+pub struct Offsets {
+    each: Vec<usize>,
+    /// The end of the farthest pixel.
+    reach: usize,
+    /// Long stretches of adjacent pixels, as their first offset and their bytes, if that is all there is.
+    runs: Vec<(usize, usize)>,
+    /// For each 16 bytes of output, a start and a shuffle of the 16 bytes there, if every block has one.
+    shuffles: Vec<(usize, [u8; BLOCK])>,
+}
+
+impl Offsets {
+    pub fn new(each: Vec<usize>, size: usize) -> Offsets {
+        let stretches = || each.chunk_by(|a, b| a + size == *b);
+        let is_in_runs = stretches().nth(each.len() * size / 64).is_none();
+        let runs = if is_in_runs { stretches().map(|run| (run[0], run.len() * size)).collect() } else { Vec::new() };
+        let shuffle = |pixels: &[usize]| {
+            let start = pixels.iter().copied().min()?;
+            let is_near = pixels.iter().all(|from| from + size - start <= BLOCK);
+            let mut order = [0; BLOCK];
+            pixels
+                .iter()
+                .flat_map(|from| from - start..from - start + size)
+                .zip(&mut order)
+                .for_each(|(from, slot)| *slot = from as u8);
+            is_near.then_some((start, order))
+        };
+        let shuffles =
+            (size <= 4 && !is_in_runs).then(|| each.chunks(pixels_in_block(size)).map(shuffle).collect::<Option<_>>());
+        Offsets {
+            reach: each.iter().max().map_or(0, |last| last + size),
+            runs,
+            shuffles: shuffles.flatten().unwrap_or_default(),
+            each,
+        }
+    }
+
+    pub fn hull(&self) -> std::ops::Range<usize> {
+        self.each.iter().copied().min().unwrap_or(0)..self.reach
+    }
+}
+
+fn pixels_in_block(size: usize) -> usize {
+    BLOCK / size
 }
 
 /// Fills `out` with pixels of `size` bytes.
-pub fn pick(isa: Isa, row: &[u8], columns: &Columns, size: usize, out: &mut [u8]) {
+#[inline]
+pub fn pick(isa: Isa, row: &[u8], columns: &Columns, size: usize, mut out: &mut [u8]) {
     match columns {
         Columns::Adjacent => out.copy_from_slice(&row[..out.len()]),
         Columns::Reversed => reverse(isa, row, size, out),
-        Columns::At(offsets) => gather(isa, row, offsets, size, out),
+        Columns::At(Offsets { runs, .. }) if !runs.is_empty() => {
+            for &(from, len) in runs {
+                out.split_off_mut(..len).unwrap_or_default().copy_from_slice(&row[from..][..len]);
+            }
+        }
+        Columns::At(offsets) => {
+            let done =
+                if offsets.shuffles.is_empty() { 0 } else { shuffle_blocks(isa, row, &offsets.shuffles, size, out) };
+            move_pixels(row, offsets.each[done..].iter().copied(), offsets.reach, size, &mut out[done * size..]);
+        }
+    }
+}
+
+kernel! {
+    /// Returns the pixels that it wrote. It stops where a block would pass the end of `row` or `out`.
+    fn shuffle_blocks(row: &[u8], shuffles: &[(usize, [u8; BLOCK])], size: usize, out: &mut [u8]) -> usize {
+        let (step, mut done) = (pixels_in_block(size), 0);
+        for (start, order) in shuffles {
+            let (Some(block), Some(slot)) = (row[*start..].first_chunk(), out[done * size..].first_chunk_mut()) else { break };
+            *slot = V::shuffle(*block, *order);
+            done += step;
+        }
+        done
     }
 }
 
 /// Moves `N` bytes for each pixel: what spills over is overwritten by the next pixel.
 #[inline(always)]
-fn move_wide<const N: usize>(row: &[u8], offsets: impl Iterator<Item = usize>, size: usize, out: &mut [u8]) {
-    let mut to = 0;
-    for from in offsets {
-        match (row.get(from..from + N), out.get_mut(to..to + N)) {
-            (Some(wide), Some(slot)) if size <= N => slot.copy_from_slice(wide),
-            _ => out[to..to + size].copy_from_slice(&row[from..from + size]),
-        }
-        to += size;
+fn move_wide<const N: usize>(
+    row: &[u8],
+    mut offsets: impl ExactSizeIterator<Item = usize>,
+    reach: usize,
+    size: usize,
+    out: &mut [u8],
+) {
+    let has_room = size <= N && reach - size + N <= row.len() && out.len() >= N;
+    let wide = if has_room { ((out.len() - N) / size + 1).min(offsets.len()) } else { 0 };
+    for (i, from) in (0..wide).zip(&mut offsets) {
+        // SAFETY: no offset is above `reach - size`, so `N` bytes from it lie in `row`; `wide` keeps `N` bytes
+        // from `i * size` in `out`.
+        unsafe { std::ptr::copy_nonoverlapping(row.as_ptr().add(from), out.as_mut_ptr().add(i * size), N) };
+    }
+    for (slot, from) in out[wide * size..].chunks_exact_mut(size).zip(offsets) {
+        slot.copy_from_slice(&row[from..][..size]);
     }
 }
 
-#[inline(always)]
-fn move_pixels(row: &[u8], offsets: impl Iterator<Item = usize>, size: usize, out: &mut [u8]) {
+/// `reach` is the end of the farthest pixel. It is no kernel, and never inlined into one: the compiler would use
+/// gather instructions, which many processors run slower than this loop.
+#[inline(never)]
+fn move_pixels(row: &[u8], offsets: impl ExactSizeIterator<Item = usize>, reach: usize, size: usize, out: &mut [u8]) {
     match size {
-        1 => out.iter_mut().zip(offsets).for_each(|(slot, from)| *slot = row[from]),
-        2 => move_wide::<2>(row, offsets, 2, out),
-        3 => move_wide::<4>(row, offsets, 3, out),
-        4 => move_wide::<4>(row, offsets, 4, out),
-        5..=16 => move_wide::<16>(row, offsets, size, out),
-        17..=32 => move_wide::<32>(row, offsets, size, out),
-        _ => move_wide::<64>(row, offsets, size, out),
+        1 => move_wide::<1>(row, offsets, reach, 1, out),
+        2 => move_wide::<2>(row, offsets, reach, 2, out),
+        3 => move_wide::<4>(row, offsets, reach, 3, out),
+        4 => move_wide::<4>(row, offsets, reach, 4, out),
+        5..=16 => move_wide::<16>(row, offsets, reach, size, out),
+        17..=32 => move_wide::<32>(row, offsets, reach, size, out),
+        _ => move_wide::<64>(row, offsets, reach, size, out),
     }
 }
 
-kernel! {
-    fn gather(row: &[u8], offsets: &[usize], size: usize, out: &mut [u8]) {
-        move_pixels(row, offsets.iter().copied(), size, out);
-    }
-}
-
+/// Returns the pixels that it wrote.
 #[inline(always)]
-fn reverse_sized<const N: usize>(row: &[u8], out: &mut [u8]) {
-    let pixels = row[..out.len()].as_chunks::<N>().0;
-    for (slot, pixel) in out.as_chunks_mut::<N>().0.iter_mut().zip(pixels.iter().rev()) {
-        *slot = *pixel;
+fn reverse_blocks<V: Vector, const SIZE: usize>(row: &[u8], out: &mut [u8]) -> usize {
+    let mut order = [0; BLOCK];
+    for (i, from) in order.iter_mut().enumerate().take(BLOCK / SIZE * SIZE) {
+        *from = (BLOCK - (i / SIZE + 1) * SIZE + i % SIZE) as u8;
     }
-}
-
-/// The compiler turns this into byte shuffles, which it does not do for three-byte arrays.
-#[inline(always)]
-fn reverse_triples(row: &[u8], out: &mut [u8]) {
-    let pixels = row[..out.len()].as_chunks::<3>().0;
-    for (slot, pixel) in out.as_chunks_mut::<3>().0.iter_mut().zip(pixels.iter().rev()) {
-        (slot[0], slot[1], slot[2]) = (pixel[0], pixel[1], pixel[2]);
+    let (row, mut at) = (&row[..out.len()], 0);
+    while let (Some(block), Some(slot)) = (row[..row.len() - at].last_chunk(), out[at..].first_chunk_mut()) {
+        *slot = V::shuffle(*block, order);
+        at += BLOCK / SIZE * SIZE;
     }
+    at / SIZE
 }
 
 kernel! {
     fn reverse(row: &[u8], size: usize, out: &mut [u8]) {
-        match size {
-            1 => reverse_sized::<1>(row, out),
-            2 => reverse_sized::<2>(row, out),
-            3 => reverse_triples(row, out),
-            4 => reverse_sized::<4>(row, out),
-            _ => move_pixels(row, (0..out.len() / size).rev().map(|x| x * size), size, out),
+        let done = match size {
+            1 => reverse_blocks::<V, 1>(row, out),
+            2 => reverse_blocks::<V, 2>(row, out),
+            3 => reverse_blocks::<V, 3>(row, out),
+            4 => reverse_blocks::<V, 4>(row, out),
+            _ => 0,
+        };
+        let rest = &mut out[done * size..];
+        if !rest.is_empty() {
+            move_pixels(row, (0..rest.len() / size).rev().map(|x| x * size), rest.len(), size, rest);
         }
     }
 }

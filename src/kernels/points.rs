@@ -1,38 +1,48 @@
 //! Reading an image, its gradient or its blur at scattered points. The cost follows the points, not the image.
+//!
+//! Sixteen points are located at once on vectors, and then read one at a time.
 
 use super::convert::padded;
 use super::dtype::DType;
+use super::memory::prefetch;
 use super::resample::Taps;
-use super::simd::{LANES, Vector};
+use super::simd::{LANES, Lanes, Quad, Vector};
 use super::view::{Shape, View};
 use bytemuck::cast;
 
-/// The two pixels that a position in 0..1 lies between, along one axis. One that is outside has weight 0.
+/// Along one axis, the two pixels that each of 16 positions lies between. One that is outside has weight 0.
 #[derive(Clone, Copy)]
-pub struct Between {
+struct Between<V> {
     /// The index of the second, in `0..=len`.
-    pub second: usize,
-    pub weights: [f32; 2],
+    second: V,
+    weights: [V; 2],
 }
 
-impl Between {
-    #[inline(always)]
-    pub fn new(position: f32, len: usize) -> Between {
-        let shifted = f64::from(position) * len as u32 as f64 + 0.5;
-        let second = (shifted as i32).clamp(0, len as i32);
-        let fraction = (shifted - f64::from(second)) as f32;
-        let second = second as usize;
-        Between {
+/// `[vertical, horizontal]`, for up to 16 of `(x, y)` in 0..1.
+#[inline(always)]
+fn locate<V: Vector>(positions: &[[f32; 2]], size: [usize; 2]) -> [Between<V>; 2] {
+    let (zero, half, one) = (V::splat(0.0), V::splat(0.5), V::splat(1.0));
+    let points = match positions.first_chunk::<LANES>() {
+        Some(points) => points,
+        None => &cast(padded::<128>(bytemuck::cast_slice(positions))),
+    };
+    let pairs = [V::read(points.as_flattened()), V::read(&points.as_flattened()[LANES..])];
+    let mut found = [Between { second: zero, weights: [zero; 2] }; 2];
+    for (axis, between) in found.iter_mut().enumerate() {
+        const COORDINATES: [[i32; LANES]; 2] = [
+            [1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31],
+            [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30],
+        ];
+        let (position, len) = (V::permute(pairs, &COORDINATES[axis]), V::splat(size[axis] as f32));
+        let second = position.mul_add(len, half).floor().max(zero).min(len);
+        // One rounding, so the fraction is accurate however long the side.
+        let fraction = position.mul_add(len, half - second);
+        *between = Between {
             second,
-            weights: [if second > 0 { 1.0 - fraction } else { 0.0 }, if second < len { fraction } else { 0.0 }],
-        }
+            weights: [zero.if_below(second, one - fraction, zero), second.if_below(len, fraction, zero)],
+        };
     }
-
-    /// Both indices, moved inside.
-    #[inline(always)]
-    pub fn indices(&self, len: usize) -> [usize; 2] {
-        [self.second.saturating_sub(1), self.second.min(len - 1)]
-    }
+    found
 }
 
 /// Index `i` of `0..len` mirrored without repeating the edge, however far outside it lies.
@@ -45,69 +55,130 @@ pub fn mirror(i: isize, len: usize) -> usize {
     folded.min(period - folded) as usize
 }
 
-/// Four adjacent channels; any beyond the pixel's own are ignored.
-type Quad = [f32; 4];
-
+/// The four elements from the start of `bytes`.
 #[inline(always)]
-fn add_scaled(sum: Quad, value: Quad, weight: f32) -> Quad {
-    [
-        value[0].mul_add(weight, sum[0]),
-        value[1].mul_add(weight, sum[1]),
-        value[2].mul_add(weight, sum[2]),
-        value[3].mul_add(weight, sum[3]),
-    ]
-}
-
-#[inline(always)]
-fn read_quad(dtype: DType, bytes: &[u8]) -> Quad {
+pub fn read_quad<V: Vector>(dtype: DType, bytes: &[u8]) -> V::Quad {
     match dtype {
-        DType::U8 => padded::<4>(bytes).map(f32::from),
-        DType::U16 => cast::<_, [u16; 4]>(padded::<8>(bytes)).map(f32::from),
-        DType::I16 => cast::<_, [i16; 4]>(padded::<8>(bytes)).map(f32::from),
-        _ => cast(padded::<16>(bytes)),
+        DType::U8 => Quad::from_u8(padded(bytes)),
+        DType::U16 => Quad::from_u16(cast(padded::<8>(bytes))),
+        DType::I16 => Quad::from_i16(cast(padded::<8>(bytes))),
+        _ => Quad::load(cast(padded::<16>(bytes))),
     }
 }
 
 /// Writes as many of `values` as fit. Callers write in rising order, so what spills over is overwritten.
 #[inline(always)]
-fn spill<const N: usize>(values: [f32; N], out: &mut [f32]) {
+pub fn spill<const N: usize>(values: [f32; N], out: &mut [f32]) {
     match out.first_chunk_mut() {
         Some(whole) => *whole = values,
         None => out.copy_from_slice(&values[..out.len()]),
     }
 }
 
-/// A point whose four pixels lie in one interleaved image.
-#[derive(Clone, Copy)]
-pub struct Corners<'a> {
-    pub view: &'a View<'a>,
-    pub offsets: [usize; 4],
+/// A window, perhaps flipped or turned, on equal tiles. Coordinates must be exact in float32.
+pub struct Canvas<'a> {
+    /// Interleaved. A tile that is not in memory has none.
+    pub tiles: Vec<Option<View<'a>>>,
+    pub tile_size: [usize; 2],
+    pub tiles_across: usize,
+    pub window: Shape,
+    /// For the window's rows, then its columns: where the first lies, and the step to the next.
+    pub runs: [[f32; 2]; 2],
+    pub transposed: bool,
+}
+
+/// A point whose pixels do not all lie in one tile that is in memory.
+pub struct Awkward {
+    pub point: usize,
+    /// Two rows and two columns of the canvas.
+    pub at: [[usize; 2]; 2],
     pub weights: [f32; 4],
 }
 
+/// For each axis, and 16 points on a canvas: the tile, and the two indices within it.
+type Places = [[[i32; LANES]; 3]; 2];
+
+#[inline(always)]
+fn find_corners<V: Vector>(
+    canvas: &Canvas,
+    positions: &[[f32; 2]],
+    places: &mut Places,
+    corner_weights: &mut [Lanes; 4],
+) {
+    let one = V::splat(1.0);
+    let mut weights = [[one; 2]; 2];
+    for (side, between) in locate::<V>(positions, canvas.window.size()).iter().enumerate() {
+        let (axis, [start, step]) = (side ^ usize::from(canvas.transposed), canvas.runs[side]);
+        let (start, step, last) = (V::splat(start), V::splat(step), V::splat((canvas.window.size()[side] - 1) as f32));
+        let first = (between.second - one).max(V::splat(0.0)).mul_add(step, start);
+        let second = between.second.min(last).mul_add(step, start);
+        let len = V::splat(canvas.tile_size[axis] as f32);
+        let tile = ((first + V::splat(0.5)) / len).floor();
+        places[axis] = [tile.to_i32(), (first - tile * len).to_i32(), (second - tile * len).to_i32()];
+        weights[axis] = between.weights;
+    }
+    for (corner, lanes) in corner_weights.iter_mut().enumerate() {
+        (weights[0][corner / 2] * weights[1][corner % 2]).store(lanes);
+    }
+}
+
+/// Points are located this many at a time, so that their pixels arrive before they are blended.
+const POINTS_AHEAD: usize = 4 * LANES;
+
 kernel! {
-    pub fn blend_corners(points: &[Corners], channels: usize, out: &mut [f32]) {
-        for (i, point) in points.iter().enumerate() {
-            let dtype = point.view.format.dtype;
-            for first in (0..channels).step_by(4) {
-                let mut sum = [0.0; 4];
-                macro_rules! blend {
-                    ($dtype:expr) => {
-                        for corner in 0..4 {
-                            let bytes = &point.view.bytes[point.offsets[corner] + first * $dtype.size()..];
-                            sum = add_scaled(sum, read_quad($dtype, bytes), point.weights[corner]);
-                        }
+    /// Bilinear values. Those of the points that it returns are left unwritten.
+    pub fn read_points(canvas: &Canvas, positions: &[[f32; 2]], out: &mut [f32]) -> Vec<Awkward> {
+        let (channels, [tile_height, tile_width], mut awkward) = (canvas.window.channels, canvas.tile_size, Vec::new());
+        let mut found = [(None, [0; 4]); POINTS_AHEAD];
+        let mut places = Places::default();
+        let mut all_weights = [[[0.0; LANES]; 4]; POINTS_AHEAD / LANES];
+        for (chunk, positions) in positions.chunks(POINTS_AHEAD).enumerate() {
+            for (group, positions) in positions.chunks(LANES).enumerate() {
+                find_corners::<V>(canvas, positions, &mut places, &mut all_weights[group]);
+                let ([[down, y0, y1], [across, x0, x1]], weights) = (&places, &all_weights[group]);
+                for (i, slot) in found[group * LANES..][..positions.len().min(LANES)].iter_mut().enumerate() {
+                    let (down, y0, y1, across, x0, x1) = (down[i] as usize, y0[i] as usize, y1[i] as usize, across[i] as usize, x0[i] as usize, x1[i] as usize);
+                    let Some(view) = canvas.tiles[down * canvas.tiles_across + across].as_ref().filter(|_| y1 < tile_height && x1 < tile_width) else {
+                        let at = [[y0, y1].map(|y| y.wrapping_add(down * tile_height)), [x0, x1].map(|x| x.wrapping_add(across * tile_width))];
+                        awkward.push(Awkward { point: chunk * POINTS_AHEAD + group * LANES + i, at, weights: weights.map(|lanes| lanes[i]) });
+                        slot.0 = None;
+                        continue;
                     };
+                    let (row, pixel) = (view.format.row_stride, channels * view.format.dtype.size());
+                    *slot = (Some(view), [y0 * row + x0 * pixel, y0 * row + x1 * pixel, y1 * row + x0 * pixel, y1 * row + x1 * pixel]);
+                    prefetch(view.bytes, slot.1[0]);
+                    prefetch(view.bytes, slot.1[3]);
                 }
-                match dtype {
+            }
+            for (i, (view, offsets)) in found[..positions.len()].iter().enumerate() {
+                let (Some(view), weights) = (view, &all_weights[i / LANES]) else { continue };
+                macro_rules! blend {
+                    ($dtype:expr) => {{
+                        let mut first = 0;
+                        while first < channels {
+                            let mut sum = <V as Vector>::Quad::zero();
+                            for corner in 0..4 {
+                                let at = offsets[corner] + first * $dtype.size();
+                                let pixel = match view.bytes.get(at..at + 4 * $dtype.size()) {
+                                    Some(quad) => read_quad::<V>($dtype, quad),
+                                    None => read_quad::<V>($dtype, &view.bytes[at..]),
+                                };
+                                sum = sum.add_scaled(pixel, weights[corner][i % LANES]);
+                            }
+                            spill(sum.values(), &mut out[(chunk * POINTS_AHEAD + i) * channels + first..]);
+                            first += 4;
+                        }
+                    }};
+                }
+                match view.format.dtype {
                     DType::U8 => blend!(DType::U8),
                     DType::U16 => blend!(DType::U16),
                     DType::I16 => blend!(DType::I16),
                     _ => blend!(DType::F32),
                 }
-                spill(sum, &mut out[i * channels + first..]);
             }
         }
+        awkward
     }
 }
 
@@ -117,14 +188,14 @@ kernel! {
         let ([down, across], format) = (taps, view.format);
         for (i, (&rows, &columns)) in down.spans.iter().zip(&across.spans).enumerate() {
             for first in (0..format.channels).step_by(4) {
-                let mut sum = [0.0; 4];
+                let mut sum = <V as Vector>::Quad::zero();
                 for (y, row_weight) in rows.inputs().zip(down.weights_of(rows)) {
                     for (x, weight) in columns.inputs().zip(across.weights_of(columns)) {
                         let bytes = &view.bytes[format.offset(y, x) + first * format.dtype.size()..];
-                        sum = add_scaled(sum, read_quad(format.dtype, bytes), row_weight * weight);
+                        sum = sum.add_scaled(read_quad::<V>(format.dtype, bytes), row_weight * weight);
                     }
                 }
-                spill(sum, &mut out[i * format.channels + first..]);
+                spill(sum.values(), &mut out[i * format.channels + first..]);
             }
         }
     }
@@ -144,44 +215,76 @@ impl Padded<'_> {
         (self.shape.width + 2 * self.margin) * self.shape.channels
     }
 
-    /// The values from the first pixel that a filter of `radius` reads around a point.
+    /// The values from the first pixel that a filter of `radius` reads around a point's second pixel.
     #[inline(always)]
-    fn around(&self, y: Between, x: Between, radius: usize) -> &[f32] {
+    fn around(&self, y: i32, x: i32, radius: usize) -> &[f32] {
         let back = self.margin - radius - 1;
-        &self.values[(y.second + back) * self.row_len() + (x.second + back) * self.shape.channels..]
+        &self.values[(y as usize + back) * self.row_len() + (x as usize + back) * self.shape.channels..]
     }
 }
 
 #[inline(always)]
-fn quad(values: &[f32], at: usize) -> Quad {
-    *values[at..].first_chunk().expect("the image has a vector to spare")
+fn quad<V: Vector>(values: &[f32], at: usize) -> V::Quad {
+    Quad::load(*values[at..].first_chunk().expect("the image has a vector to spare"))
+}
+
+/// Sobel's two 3-tap filters, smooth and slope, spread over 4 taps by the bilinear weights.
+#[inline(always)]
+fn sobel_taps<V: Vector>([a, b]: [V; 2]) -> [[Lanes; 4]; 2] {
+    let zero = V::splat(0.0);
+    [
+        [a.lanes(), (a + a + b).lanes(), (a + b + b).lanes(), b.lanes()],
+        [(zero - a).lanes(), (zero - b).lanes(), a.lanes(), b.lanes()],
+    ]
+}
+
+#[inline(always)]
+fn sobel_of<V: Vector>(image: &Padded, channels: usize, positions: &[[f32; 2]], out: &mut [f32]) {
+    let (row_len, vectors) = (image.row_len(), (4 * channels).div_ceil(LANES));
+    // For each point, its four columns filtered down in both ways.
+    let mut columns = vec![[0.0; LANES]; 2 * LANES * vectors + 1];
+    for (group, positions) in positions.chunks(LANES).enumerate() {
+        let [y, x] = locate::<V>(positions, image.shape.size());
+        let ([smooth_y, slope_y], [smooth_x, slope_x]) = (sobel_taps(y.weights), sobel_taps(x.weights));
+        let (ys, xs) = (y.second.to_i32(), x.second.to_i32());
+        for (i, filtered) in columns.as_chunks_mut::<2>().0.chunks_exact_mut(vectors).enumerate().take(LANES) {
+            let patch = &image.around(ys[i], xs[i], 1)[..3 * row_len + vectors * LANES];
+            for vector in 0..vectors {
+                let (mut sloped, mut smoothed) = (V::splat(0.0), V::splat(0.0));
+                for row in 0..4 {
+                    let values = V::read(&patch[row * row_len + vector * LANES..]);
+                    (sloped, smoothed) = (
+                        values.mul_add(V::splat(slope_y[row][i]), sloped),
+                        values.mul_add(V::splat(smooth_y[row][i]), smoothed),
+                    );
+                }
+                sloped.store(&mut filtered.as_flattened_mut()[vector]);
+                smoothed.store(&mut filtered.as_flattened_mut()[vectors + vector]);
+            }
+        }
+        for i in 0..positions.len().min(LANES) {
+            let filtered = columns[2 * i * vectors..][..2 * vectors + 1].as_flattened();
+            for first in (0..channels.div_ceil(4)).map(|quad| 4 * quad) {
+                let (mut dy, mut dx) = (V::Quad::zero(), V::Quad::zero());
+                for column in 0..4 {
+                    dy = dy.add_scaled(quad::<V>(filtered, column * channels + first), smooth_x[column][i]);
+                    dx = dx.add_scaled(
+                        quad::<V>(filtered, vectors * LANES + column * channels + first),
+                        slope_x[column][i],
+                    );
+                }
+                spill(dy.interleave(dx), &mut out[2 * ((group * LANES + i) * channels + first)..]);
+            }
+        }
+    }
 }
 
 kernel! {
     /// `(dy, dx)` for each channel. The margin must be at least 2.
     pub fn sobel(image: &Padded, positions: &[[f32; 2]], out: &mut [f32]) {
-        let (Shape { height, width, channels }, row_len) = (image.shape, image.row_len());
-        // The 3-tap filters, spread over 4 taps by the bilinear weights.
-        let smooth = |[a, b]: [f32; 2]| [a, 2.0 * a + b, a + 2.0 * b, b];
-        let slope = |[a, b]: [f32; 2]| [-a, -b, a, b];
-        for (i, &[x, y]) in positions.iter().enumerate() {
-            let (y, x) = (Between::new(y, height), Between::new(x, width));
-            let (smooth_y, slope_y, smooth_x, slope_x) = (smooth(y.weights), slope(y.weights), smooth(x.weights), slope(x.weights));
-            let patch = image.around(y, x, 1);
-            for first in (0..channels).step_by(4) {
-                let (mut dy, mut dx) = ([0.0; 4], [0.0; 4]);
-                for row in 0..4 {
-                    let values = &patch[row * row_len + first..][..3 * channels + 4];
-                    let (mut smoothed, mut sloped) = ([0.0; 4], [0.0; 4]);
-                    for column in 0..4 {
-                        let pixel = quad(values, column * channels);
-                        smoothed = add_scaled(smoothed, pixel, smooth_x[column]);
-                        sloped = add_scaled(sloped, pixel, slope_x[column]);
-                    }
-                    (dy, dx) = (add_scaled(dy, smoothed, slope_y[row]), add_scaled(dx, sloped, smooth_y[row]));
-                }
-                spill([dy[0], dx[0], dy[1], dx[1], dy[2], dx[2], dy[3], dx[3]], &mut out[2 * (i * channels + first)..]);
-            }
+        match image.shape.channels {
+            3 => sobel_of::<V>(image, 3, positions, out),
+            channels => sobel_of::<V>(image, channels, positions, out),
         }
     }
 }
@@ -189,38 +292,42 @@ kernel! {
 kernel! {
     /// Point `i` is blurred along both axes by `kernels[levels[i]]`. The margin must exceed every radius.
     pub fn blur(image: &Padded, positions: &[[f32; 2]], kernels: &[Vec<f32>], levels: &[u32], out: &mut [f32]) {
-        let (Shape { height, width, channels }, row_len) = (image.shape, image.row_len());
+        let (channels, row_len) = (image.shape.channels, image.row_len());
         let most_taps = (2 * image.margin).next_multiple_of(LANES);
         let with_zeros = |kernel: &Vec<f32>| [&[0.0], &kernel[..], &[0.0; LANES + 1]].concat();
         let kernels: Vec<Vec<f32>> = kernels.iter().map(with_zeros).collect();
         let (mut down, mut across) = (vec![0.0; most_taps], vec![0.0; most_taps]);
         let mut columns = vec![0.0; most_taps * channels + LANES];
-        for (i, (&[x, y], &level)) in positions.iter().zip(levels).enumerate() {
-            let kernel = &kernels[level as usize];
-            let taps = kernel.len() - LANES - 1;
-            let (y, x) = (Between::new(y, height), Between::new(x, width));
-            for at in (0..taps).step_by(LANES) {
-                let (first, second) = (V::read(&kernel[at + 1..]), V::read(&kernel[at..]));
-                first.mul_add(V::splat(y.weights[0]), second * V::splat(y.weights[1])).write(&mut down[at..]);
-                first.mul_add(V::splat(x.weights[0]), second * V::splat(x.weights[1])).write(&mut across[at..]);
-            }
-            let patch = image.around(y, x, taps / 2 - 1);
-            for at in (0..taps * channels).step_by(LANES) {
-                let mut sums = [V::splat(0.0); 2];
-                for (pair, [upper, lower]) in down[..taps].as_chunks().0.iter().enumerate() {
-                    let rows = &patch[2 * pair * row_len + at..][..row_len + LANES];
-                    sums[0] = V::read(rows).mul_add(V::splat(*upper), sums[0]);
-                    sums[1] = V::read(&rows[row_len..]).mul_add(V::splat(*lower), sums[1]);
+        for (group, (positions, levels)) in positions.chunks(LANES).zip(levels.chunks(LANES)).enumerate() {
+            let [y, x] = locate::<V>(positions, image.shape.size());
+            let (ys, xs) = (y.second.to_i32(), x.second.to_i32());
+            let [top, bottom, left, right] = [y.weights[0].lanes(), y.weights[1].lanes(), x.weights[0].lanes(), x.weights[1].lanes()];
+            for (i, &level) in levels.iter().enumerate() {
+                let kernel = &kernels[level as usize];
+                let taps = kernel.len() - LANES - 1;
+                for at in (0..taps).step_by(LANES) {
+                    let (first, second) = (V::read(&kernel[at + 1..]), V::read(&kernel[at..]));
+                    first.mul_add(V::splat(top[i]), second * V::splat(bottom[i])).write(&mut down[at..]);
+                    first.mul_add(V::splat(left[i]), second * V::splat(right[i])).write(&mut across[at..]);
                 }
-                (sums[0] + sums[1]).write(&mut columns[at..]);
-            }
-            for first in (0..channels).step_by(4) {
-                let mut sums = [[0.0; 4]; 2];
-                for (pair, [left, right]) in across[..taps].as_chunks().0.iter().enumerate() {
-                    sums[0] = add_scaled(sums[0], quad(&columns, 2 * pair * channels + first), *left);
-                    sums[1] = add_scaled(sums[1], quad(&columns, (2 * pair + 1) * channels + first), *right);
+                let patch = image.around(ys[i], xs[i], taps / 2 - 1);
+                for at in (0..taps * channels).step_by(LANES) {
+                    let mut sums = [V::splat(0.0); 2];
+                    for (pair, [upper, lower]) in down[..taps].as_chunks().0.iter().enumerate() {
+                        let rows = &patch[2 * pair * row_len + at..][..row_len + LANES];
+                        sums[0] = V::read(rows).mul_add(V::splat(*upper), sums[0]);
+                        sums[1] = V::read(&rows[row_len..]).mul_add(V::splat(*lower), sums[1]);
+                    }
+                    (sums[0] + sums[1]).write(&mut columns[at..]);
                 }
-                spill(add_scaled(sums[0], sums[1], 1.0), &mut out[i * channels + first..]);
+                for first in (0..channels).step_by(4) {
+                    let mut sums = [<V as Vector>::Quad::zero(); 2];
+                    for (pair, [left, right]) in across[..taps].as_chunks().0.iter().enumerate() {
+                        sums[0] = sums[0].add_scaled(quad::<V>(&columns, 2 * pair * channels + first), *left);
+                        sums[1] = sums[1].add_scaled(quad::<V>(&columns, (2 * pair + 1) * channels + first), *right);
+                    }
+                    spill(sums[0].add_scaled(sums[1], 1.0).values(), &mut out[(group * LANES + i) * channels + first..]);
+                }
             }
         }
     }

@@ -5,10 +5,13 @@
 //! yields planes or interleaved pixels at one cost.
 
 use super::buffer::Buffer;
-use super::convert::padded;
+use super::convert::{STORE_AHEAD, padded};
 use super::dtype::DType;
+use super::levels::LevelTable;
+use super::memory::prefetch;
 use super::row::Row;
 use super::simd::{Isa, LANES, Lanes, Vector};
+use super::view::ViewMut;
 
 /// Along one axis: each output is a weighted sum of adjacent inputs.
 #[derive(Clone, Debug, Default)]
@@ -78,7 +81,59 @@ fn strips(across: &Taps, channels: usize) -> Vec<Strip> {
     strips
 }
 
-pub struct Resampler<'a> {
+/// The latest source rows, filtered across.
+pub struct Ring {
+    buffer: Buffer,
+    rows: usize,
+    /// The vectors in a row. Odd, so that the rows of a band fall in different cache sets.
+    stride: usize,
+    channels: usize,
+    planar: bool,
+}
+
+impl Ring {
+    pub fn new(fewest_rows: usize, width: usize, channels: usize, planar: bool) -> Ring {
+        let (rows, stride) = (fewest_rows.next_power_of_two(), (width.div_ceil(LANES) * channels) | 1);
+        Ring { buffer: Buffer::scratch(rows * stride * size_of::<Lanes>()), rows, stride, channels, planar }
+    }
+
+    /// Room for the source rows from `first`, and their stride.
+    #[inline]
+    pub fn rows_from(&mut self, first: usize) -> (&mut [Lanes], usize) {
+        (&mut self.buffer.elements_mut()[(first & (self.rows - 1)) * self.stride..], self.stride)
+    }
+
+    /// The weighted sum of the source rows from `first`, which must be among the latest.
+    #[inline]
+    pub fn blend(&self, isa: Isa, first: usize, weights: &[f32], row: &mut Row) {
+        filter_down(
+            isa,
+            self.buffer.elements(),
+            [self.rows, self.stride],
+            first,
+            weights,
+            row.reset(self.channels, self.planar),
+        );
+    }
+
+    /// The same sum, through the levels and straight into `out`: a row of float32, in the ring's layout. It takes
+    /// up to 4 weights, and levels only for planes.
+    #[inline]
+    pub fn store(
+        &self,
+        isa: Isa,
+        first: usize,
+        weights: &[f32],
+        levels: Option<&LevelTable>,
+        width: usize,
+        out: ViewMut,
+    ) {
+        store_down(isa, self, first, weights, levels.map(LevelTable::vectors), width, out);
+    }
+}
+
+/// Filters bands of 16 rows across.
+pub struct Transposer<'a> {
     across: &'a Taps,
     strips: Vec<Strip>,
     dtype: DType,
@@ -86,31 +141,21 @@ pub struct Resampler<'a> {
     planar: bool,
     columns: Buffer,
     filtered: Buffer,
-    /// The latest source rows, filtered across.
-    ring: Buffer,
-    ring_rows: usize,
-    /// The vectors in a row of the ring. Odd, so that the rows of a band fall in different cache sets.
-    ring_stride: usize,
 }
 
-impl<'a> Resampler<'a> {
-    /// `most_rows` is the most source rows that one output row reads.
-    pub fn new(across: &'a Taps, most_rows: usize, dtype: DType, channels: usize, planar: bool) -> Self {
+impl<'a> Transposer<'a> {
+    pub fn new(across: &'a Taps, dtype: DType, channels: usize, planar: bool) -> Self {
         let strips = strips(across, channels);
         let longest = |len: fn(&Strip) -> usize| strips.iter().map(len).max().unwrap_or(0);
         let vectors = |count: usize| Buffer::scratch(count * size_of::<Lanes>());
         let columns = vectors((longest(|strip| strip.inputs.len()) * channels).next_multiple_of(4 * LANES));
         let filtered = vectors(longest(|strip| strip.outputs.len()).next_multiple_of(LANES) * channels);
-        let ring_rows = (most_rows + LANES - 1).next_power_of_two();
-        let ring_stride = (across.spans.len().div_ceil(LANES) * channels) | 1;
-        let ring = vectors(ring_rows * ring_stride);
-        Resampler { across, strips, dtype, channels, planar, columns, filtered, ring, ring_rows, ring_stride }
+        Transposer { across, strips, dtype, channels, planar, columns, filtered }
     }
 
-    /// Takes the source rows from `first`, a multiple of 16. Each slice may run on past its row.
-    pub fn push_band(&mut self, isa: Isa, first: usize, rows: &[&[u8]; LANES]) {
+    /// Each of `rows` may run on past its end. `stride` is from row to row of `band`.
+    pub fn filter_band(&mut self, isa: Isa, rows: &[&[u8]; LANES], band: &mut [Lanes], stride: usize) {
         let (channels, plane_len) = (self.channels, self.across.spans.len().div_ceil(LANES));
-        let band = &mut self.ring.elements_mut()[first % self.ring_rows * self.ring_stride..];
         for strip in &self.strips {
             let (columns, filtered) = (self.columns.elements_mut(), self.filtered.elements_mut());
             let start = strip.inputs.start * channels * self.dtype.size();
@@ -124,15 +169,9 @@ impl<'a> Resampler<'a> {
             let (runs, run_len) = if self.planar { (channels, tiles) } else { (1, tiles * channels) };
             for (run, tiles) in filtered.as_chunks().0.chunks_exact(run_len).take(runs).enumerate() {
                 let to = if self.planar { run * plane_len + first_tile } else { first_tile * channels };
-                transpose_out(isa, tiles, &mut band[to..], self.ring_stride);
+                transpose_out(isa, tiles, &mut band[to..], stride);
             }
         }
-    }
-
-    /// The weighted sum of the source rows from `first`, which must be the latest pushed.
-    pub fn blend_rows(&self, isa: Isa, first: usize, weights: &[f32], row: &mut Row) {
-        let out = row.reset(self.channels, self.planar);
-        filter_down(isa, self.ring.elements(), [self.ring_rows, self.ring_stride], first, weights, out);
     }
 }
 
@@ -189,18 +228,23 @@ kernel! {
 fn weigh<V: Vector, const N: usize>(weights: &[f32], columns: &[Lanes], channels: usize) -> [V; N] {
     assert!(!weights.is_empty() && (weights.len() - 1) * channels + N <= columns.len());
     let mut sums = [V::splat(0.0); N];
-    let mut tap = |k: usize| {
-        for (channel, sum) in sums.iter_mut().enumerate() {
-            // SAFETY: asserted above for the last tap and channel.
-            let column = unsafe { columns.get_unchecked(k * channels + channel) };
-            *sum = V::load(column).mul_add(V::splat(weights[k]), *sum);
-        }
-    };
+    // A macro, because a closure here would be compiled without the instruction set.
+    macro_rules! taps {
+        ($count:expr) => {
+            for k in 0..$count {
+                for (channel, sum) in sums.iter_mut().enumerate() {
+                    // SAFETY: asserted above for the last tap and channel.
+                    let column = unsafe { columns.get_unchecked(k * channels + channel) };
+                    *sum = V::load(column).mul_add(V::splat(weights[k]), *sum);
+                }
+            }
+        };
+    }
     match weights.len() {
-        2 => (0..2).for_each(&mut tap),
-        3 => (0..3).for_each(&mut tap),
-        4 => (0..4).for_each(&mut tap),
-        count => (0..count).for_each(&mut tap),
+        2 => taps!(2),
+        3 => taps!(3),
+        4 => taps!(4),
+        count => taps!(count),
     }
     sums
 }
@@ -286,6 +330,71 @@ kernel! {
                 3 => add_rows::<V, 3>(row, weights, group == 0, out),
                 _ => add_rows::<V, 4>(row, weights, group == 0, out),
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn weighted<V: Vector, const N: usize>(rows: &[&[Lanes]; N], factors: &[V; N], i: usize) -> V {
+    let mut sum = V::splat(0.0);
+    for k in 0..N {
+        sum = V::load(&rows[k][i]).mul_add(factors[k], sum);
+    }
+    sum
+}
+
+#[inline(always)]
+fn store_rows<V: Vector, const N: usize>(
+    ring: &Ring,
+    first: usize,
+    weights: &[f32],
+    levels: Option<&[[Lanes; 4]]>,
+    width: usize,
+    out: ViewMut,
+) {
+    let (planes, len) = if out.format.is_planar() { (ring.channels, width) } else { (1, width * ring.channels) };
+    let (vectors, all) = (len.div_ceil(LANES), ring.buffer.elements::<Lanes>());
+    for plane in 0..planes {
+        let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
+        for k in 0..N {
+            (rows[k], factors[k]) = (
+                &all[((first + k) & (ring.rows - 1)) * ring.stride + plane * vectors..][..vectors],
+                V::splat(weights[k]),
+            );
+        }
+        let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..][..4 * len];
+        let (whole, rest) = bytes.as_chunks_mut::<64>();
+        macro_rules! store {
+            ($sum:ident => $value:expr) => {{
+                assert!(whole.len() <= vectors);
+                for (i, chunk) in whole.iter_mut().enumerate() {
+                    prefetch(chunk, STORE_AHEAD);
+                    let $sum = weighted(&rows, &factors, i);
+                    *chunk = bytemuck::cast($value.lanes());
+                }
+                if !rest.is_empty() {
+                    let $sum = weighted(&rows, &factors, vectors - 1);
+                    rest.copy_from_slice(&bytemuck::bytes_of(&$value.lanes())[..rest.len()]);
+                }
+            }};
+        }
+        match levels.map(|levels| &levels[plane]) {
+            None => store!(sum => sum),
+            Some([gain, bias, low, high]) => {
+                let (gain, bias, low, high) = (V::load(gain), V::load(bias), V::load(low), V::load(high));
+                store!(sum => sum.mul_add(gain, bias).clamp(low, high));
+            }
+        }
+    }
+}
+
+kernel! {
+    fn store_down(ring: &Ring, first: usize, weights: &[f32], levels: Option<&[[Lanes; 4]]>, width: usize, out: ViewMut) {
+        match weights.len() {
+            1 => store_rows::<V, 1>(ring, first, weights, levels, width, out),
+            2 => store_rows::<V, 2>(ring, first, weights, levels, width, out),
+            3 => store_rows::<V, 3>(ring, first, weights, levels, width, out),
+            _ => store_rows::<V, 4>(ring, first, weights, levels, width, out),
         }
     }
 }

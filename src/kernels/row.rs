@@ -14,7 +14,7 @@ pub struct Row {
 
 impl Row {
     pub fn new(width: usize, most_channels: usize) -> Row {
-        let bytes = (width.div_ceil(LANES) * most_channels + 1) * size_of::<Lanes>();
+        let bytes = (width.div_ceil(LANES) * most_channels + 2) * size_of::<Lanes>();
         Row { current: Buffer::scratch(bytes), other: Buffer::scratch(bytes), width, channels: 0, planar: false }
     }
 
@@ -34,6 +34,12 @@ impl Row {
     #[inline(always)]
     pub fn vectors(&self) -> &[Lanes] {
         &self.current.elements()[..self.plane_len() * self.channels]
+    }
+
+    /// The values, and two vectors more.
+    #[inline(always)]
+    pub fn with_spare(&mut self) -> &mut [f32] {
+        self.current.elements_mut()
     }
 
     #[inline(always)]

@@ -83,6 +83,7 @@ impl Filter {
                 sampler.taps(outputs, 2.0 * stretch, |d| cubic(d * per_pixel, if antialias { -0.5 } else { -0.75 }))
             }
             Interpolation::Lanczos => sampler.taps(outputs, 3.0 * stretch, |d| lanczos(d * per_pixel)),
+            Interpolation::Bilinear if stretch == 1.0 => sampler.linear(outputs),
             // Nearest sampling is a selection, and never a filter.
             Interpolation::Bilinear | Interpolation::Nearest => {
                 sampler.taps(outputs, stretch, |d| (1.0 - d * per_pixel).max(0.0))
@@ -99,33 +100,51 @@ struct Sampler {
 }
 
 impl Sampler {
+    fn centre(&self, output: usize) -> f64 {
+        (output as i32 as f64 + 0.5) * self.scale - 0.5
+    }
+
+    /// Bilinear with a support of one pixel, which is most resizing, and needs no normalising.
+    fn linear(&self, outputs: impl ExactSizeIterator<Item = usize>) -> Taps {
+        let (mut weights, last) = (vec![0.0; 2 * outputs.len()], (self.len - 1) as f64);
+        let span = |((i, output), pair): ((usize, usize), &mut [f32; 2])| {
+            let centre = self.centre(output).clamp(0.0, last);
+            let start = (centre + 1e-9) as u32;
+            let fraction = centre - f64::from(start);
+            *pair = if fraction > 1e-9 { [1.0 - fraction as f32, fraction as f32] } else { [1.0, 0.0] };
+            Span { start, count: 1 + u32::from(fraction > 1e-9), at: 2 * i as u32 }
+        };
+        Taps { spans: outputs.enumerate().zip(weights.as_chunks_mut().0).map(span).collect(), weights }
+    }
+
     fn taps(
         &self,
         outputs: impl ExactSizeIterator<Item = usize>,
         support: f64,
         weight_at: impl Fn(f64) -> f64,
     ) -> Taps {
-        let most = ((2.0 * support) as usize + 1).min(self.len);
-        let mut taps =
-            Taps { spans: Vec::with_capacity(outputs.len()), weights: Vec::with_capacity(outputs.len() * most) };
-        let last_pixel = self.len as isize - 1;
-        for output in outputs {
-            let centre = (output as i32 as f64 + 0.5) * self.scale - 0.5;
+        // Every output gets room for as many, so that the loops below have one length and are predicted well.
+        let (most, last_pixel) = (((2.0 * support - 1e-9) as usize + 1).min(self.len), self.len as isize - 1);
+        let mut all = vec![0.0; outputs.len() * most];
+        let span = |((i, output), weights): ((usize, usize), &mut [f32])| {
+            let centre = self.centre(output);
             // The pixels strictly inside the support: one on its rim has no weight.
             let (first, last) = (floor(centre - support + 1e-9) + 1, floor(centre + support - 1e-9));
-            let (start, end) = (first.clamp(0, last_pixel), last.clamp(0, last_pixel));
-            let weight = |pixel: isize| weight_at((pixel as f64 - centre).abs());
-            let at = taps.weights.len();
-            taps.weights.extend((start..end + 1).map(|pixel| weight(pixel) as f32));
-            let weights = &mut taps.weights[at..];
+            let (start, end) = (first.max(0).min(last_pixel), last.max(0).min(last_pixel));
+            let (weight, mut total) = (|pixel: isize| weight_at((pixel as f64 - centre).abs()), 0.0);
+            for (pixel, slot) in (start..).zip(&mut *weights) {
+                *slot = weight(pixel) as f32 * f32::from(pixel <= end);
+                total += *slot;
+            }
             if self.repeat_edge && (first < start || last > end) {
                 weights[0] += (first..start).map(weight).sum::<f64>() as f32;
                 weights[(end - start) as usize] += (end + 1..=last).map(weight).sum::<f64>() as f32;
+                total = weights.iter().sum();
             }
-            let total: f32 = weights.iter().sum();
-            weights.iter_mut().for_each(|weight| *weight /= total);
-            taps.spans.push(Span { start: start as u32, count: weights.len() as u32, at: at as u32 });
-        }
-        taps
+            let share = 1.0 / total;
+            weights.iter_mut().for_each(|weight| *weight *= share);
+            Span { start: start as u32, count: (end - start + 1) as u32, at: (i * most) as u32 }
+        };
+        Taps { spans: outputs.enumerate().zip(all.chunks_exact_mut(most)).map(span).collect(), weights: all }
     }
 }

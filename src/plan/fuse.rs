@@ -62,7 +62,7 @@ fn narrow(taps: &mut Taps, sparseness: usize) -> Axis {
     let start = taps.spans.iter().map(|span| span.start).min().unwrap_or(0);
     let len = taps.spans.iter().map(|span| span.start + span.count - start).max().unwrap_or(0) as usize;
     taps.spans.iter_mut().for_each(|span| span.start -= start);
-    if taps.weights.len() * sparseness >= len {
+    if taps.spans.iter().map(|span| span.count as usize).sum::<usize>() * sparseness >= len {
         return Axis::run(start as usize, len);
     }
     let mut used: Vec<usize> = taps.spans.iter().flat_map(|span| span.inputs()).collect();

@@ -7,6 +7,7 @@ pub mod fuse;
 pub mod geometry;
 pub mod image;
 pub mod map;
+pub mod reach;
 pub mod selection;
 pub mod tensor;
 pub mod value;

@@ -77,10 +77,19 @@ impl PartialEq for Tensor {
     }
 }
 
+/// An image that is decoded once its plan tells which rows are needed.
+pub trait Deferred: Send + Sync {
+    /// The first call decides the rows. The others hold leftovers.
+    fn prepare(&self, rows: std::ops::Range<usize>) -> Result<(), String>;
+    /// Empty until it is prepared.
+    fn bytes(&self) -> &[u8];
+}
+
 #[derive(Clone)]
 enum Data<'a> {
     Borrowed(&'a [u8]),
     Shared(Arc<Tensor>, std::ops::Range<usize>),
+    Deferred(Arc<dyn Deferred + 'a>),
 }
 
 /// An input array. Make one with `into()` from an `ndarray` view, which is copied only if it is not contiguous.
@@ -98,10 +107,19 @@ impl<'a> TensorView<'a> {
         (len == bytes.len()).then(|| TensorView { dtype, shape: shape.to_vec(), data: Data::Borrowed(bytes) })
     }
 
+    pub(crate) fn deferred(dtype: DType, shape: Vec<usize>, image: Arc<dyn Deferred + 'a>) -> TensorView<'a> {
+        TensorView { dtype, shape, data: Data::Deferred(image) }
+    }
+
+    pub(crate) fn as_deferred(&self) -> Option<&dyn Deferred> {
+        if let Data::Deferred(image) = &self.data { Some(image.as_ref()) } else { None }
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         match &self.data {
             Data::Borrowed(bytes) => bytes,
             Data::Shared(tensor, range) => &tensor.bytes()[range.clone()],
+            Data::Deferred(image) => image.bytes(),
         }
     }
 
@@ -115,6 +133,9 @@ impl<'a> TensorView<'a> {
         let data = match &self.data {
             Data::Borrowed(bytes) => Data::Borrowed(&bytes[i * len..][..len]),
             Data::Shared(tensor, all) => Data::Shared(tensor.clone(), all.start + i * len..all.start + (i + 1) * len),
+            Data::Deferred(image) => {
+                TensorView::from(Tensor::from_bytes(DType::U8, vec![len], &image.bytes()[i * len..][..len])).data
+            }
         };
         TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data }
     }

@@ -6,7 +6,7 @@ use super::pairing::{Column, pair};
 use super::{Store, yolo};
 use crate::config::compile::LABEL;
 use crate::config::{Missing, OnError, SourceOptions};
-use crate::data::decode::{decode_field, read_file};
+use crate::data::decode::{decode_field, decode_lazily, read_file};
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -133,7 +133,13 @@ impl Files {
         self.columns.iter().any(|other| other.options.path == column.options.path && is_keypoints(other))
     }
 
-    fn add_field(&self, sample: Sample<'static>, column: &Column, number: usize) -> Result<Sample<'static>, String> {
+    fn add_field(
+        &self,
+        sample: Sample<'static>,
+        column: &Column,
+        number: usize,
+        lazily: bool,
+    ) -> Result<Sample<'static>, String> {
         let file = column.file(number).map(|file| self.root.join(file));
         let objects = match (&column.coco, column.places[number], &file) {
             (Some(coco), Some(place), _) => coco.objects(place as usize),
@@ -141,14 +147,20 @@ impl Files {
                 yolo::parse(&read_file(file)?, self.has_keypoints(column))?
             }
             (_, _, Some(file)) => {
-                return Ok(sample.with(&column.field, decode_field(&self.pipeline, &column.field, &read_file(file)?)?));
+                let (pipeline, name, file) = (&self.pipeline, &column.field, read_file(file)?);
+                let array = if lazily {
+                    decode_lazily(pipeline, name, file.into())
+                } else {
+                    decode_field(pipeline, name, &file)
+                };
+                return Ok(sample.with(name, array?));
             }
             _ => Default::default(),
         };
         add_objects(&self.pipeline, sample, &column.field, &objects)
     }
 
-    fn sample(&self, number: usize, index: u64) -> Result<Sample<'static>, DataError> {
+    fn sample(&self, number: usize, index: u64, lazily: bool) -> Result<Sample<'static>, DataError> {
         let named = |path: PathBuf| Sample { source: Some(path.display().to_string()), ..Sample::new(index) };
         let mut sample = named(self.path(number));
         let class = self.check_names(number).map_err(|problem| sample.error(None, problem))?;
@@ -157,7 +169,7 @@ impl Files {
                 named(column.file(number).map_or_else(|| self.path(number), |file| self.root.join(file)))
                     .error(None, problem)
             };
-            sample = self.add_field(sample, column, number).map_err(blame)?;
+            sample = self.add_field(sample, column, number, lazily).map_err(blame)?;
         }
         Ok(class
             .into_iter()
@@ -175,11 +187,11 @@ impl Store for Files {
     }
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
-        self.sample(number, index)
+        self.sample(number, index, true)
     }
 
     fn decode(&self, number: usize, index: u64) -> Option<Result<Sample<'static>, DataError>> {
-        Some(self.sample(number, index))
+        Some(self.sample(number, index, false))
     }
 
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {

@@ -30,7 +30,7 @@ trait Store: Send + Sync {
     }
     /// `index` is its position in the split.
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError>;
-    /// The same, if it is worth caching.
+    /// The same, decoded whole, if it is worth caching.
     fn decode(&self, _number: usize, _index: u64) -> Option<Result<Sample<'static>, DataError>> {
         None
     }

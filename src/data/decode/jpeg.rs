@@ -1,12 +1,27 @@
 use super::{Colours, Order, Picture, damaged, exif_orientation};
+use crate::kernels::buffer::Pool;
 use crate::kernels::dtype::DType;
-use zune_jpeg::JpegDecoder;
+use crate::plan::tensor::{Deferred, Tensor, TensorView};
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
+use zune_jpeg::{JpegDecoder, ScanlineReadStatus};
 
-pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
-    let failed = |error| damaged("JPEG", error);
+struct Opened<'a> {
+    decoder: JpegDecoder<ZCursor<&'a [u8]>>,
+    shape: [usize; 3],
+    colours: Colours,
+    orientation: u8,
+}
+
+fn failed(error: zune_jpeg::errors::DecodeErrors) -> String {
+    damaged("JPEG", error)
+}
+
+fn open(file: &[u8]) -> Result<Opened<'_>, String> {
     // Without strict mode, a file that is cut short decodes to half a picture.
     let options = DecoderOptions::default().set_strict_mode(true).set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
@@ -17,8 +32,72 @@ pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
         _ => (Colours::Rgb, ColorSpace::RGB),
     };
     decoder.set_options(options.jpeg_set_out_colorspace(space));
-    let (width, height) = decoder.dimensions().unwrap_or_default();
-    let mut pixels = order.room(DType::U8, [height, width, space.num_components()])?;
+    let ((width, height), orientation) =
+        (decoder.dimensions().unwrap_or_default(), exif_orientation(decoder.exif().map(Vec::as_slice)));
+    Ok(Opened { decoder, shape: [height, width, space.num_components()], colours, orientation })
+}
+
+pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
+    let Opened { mut decoder, shape, colours, orientation } = open(file)?;
+    let mut pixels = order.room(DType::U8, shape)?;
     decoder.decode_into(pixels.buffer.bytes_mut()).map_err(failed)?;
-    Ok(Picture { pixels, colours, orientation: exif_orientation(decoder.exif().map(Vec::as_slice)) })
+    Ok(Picture { pixels, colours, orientation })
+}
+
+/// The shape of a file that needs no conversion or turn, and whose end shows that it is not truncated.
+pub fn shape_if_plain(file: &[u8], channels: usize, applies_exif: bool) -> Option<[usize; 3]> {
+    let opened = (file.starts_with(&[0xFF, 0xD8]) && file.ends_with(&[0xFF, 0xD9])).then(|| open(file).ok())??;
+    let is_plain =
+        opened.colours != Colours::Print && opened.shape[2] == channels && (opened.orientation == 1 || !applies_exif);
+    let is_sane = !opened.shape.contains(&0) && crate::graph::limits::IMAGE.admit(&opened.shape).is_ok();
+    (is_plain && is_sane && opened.decoder.buffers_all_coefficients() == Some(false)).then_some(opened.shape)
+}
+
+struct Waiting<'a> {
+    file: Cow<'a, [u8]>,
+    pool: Pool,
+    pixels: OnceLock<Result<Tensor, String>>,
+}
+
+impl Waiting<'_> {
+    /// Rows above are only entropy-decoded, and rows below are never looked at.
+    fn decode(&self, rows: Range<usize>) -> Result<Tensor, String> {
+        let Opened { mut decoder, shape, .. } = open(&self.file)?;
+        let (mut pixels, stride) =
+            (Order { pool: &self.pool, channels: shape[2] }.room(DType::U8, shape)?, shape[1] * shape[2]);
+        if rows.len() == shape[0] {
+            return decoder.decode_into(pixels.buffer.bytes_mut()).map(|()| pixels).map_err(failed);
+        }
+        let (mut session, mut y) = (decoder.scanline_output(), 0);
+        session.start().map_err(failed)?;
+        while y < rows.end {
+            let status = match rows.start.saturating_sub(y) {
+                0 => session.read_scanlines(&mut pixels.buffer.bytes_mut()[y * stride..rows.end * stride], stride),
+                above => session.skip_scanlines(above),
+            };
+            match status.map_err(failed)? {
+                ScanlineReadStatus::RowsProcessed { rows: done @ 1.. } => y += done,
+                _ => return Err(damaged("JPEG", "its data ends early")),
+            }
+        }
+        Ok(pixels)
+    }
+}
+
+impl Deferred for Waiting<'_> {
+    fn prepare(&self, rows: Range<usize>) -> Result<(), String> {
+        self.pixels.get_or_init(|| super::without_panic(|| self.decode(rows))).as_ref().map(drop).map_err(String::clone)
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.pixels.get().and_then(|pixels| pixels.as_ref().ok()).map_or(&[], Tensor::bytes)
+    }
+}
+
+pub fn defer<'a>(file: Cow<'a, [u8]>, shape: [usize; 3], pool: &Pool) -> TensorView<'a> {
+    TensorView::deferred(
+        DType::U8,
+        shape.to_vec(),
+        Arc::new(Waiting { file, pool: pool.clone(), pixels: OnceLock::new() }),
+    )
 }

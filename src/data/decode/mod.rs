@@ -15,6 +15,7 @@ use crate::kernels::buffer::Pool;
 use crate::kernels::dtype::{DType, convert_exactly};
 use crate::plan::geometry::Orientation;
 use crate::plan::tensor::{Tensor, TensorView};
+use std::borrow::Cow;
 use std::path::Path;
 
 /// What a picture's channels mean.
@@ -126,6 +127,30 @@ pub fn as_declared<'a>(array: TensorView<'a>, field: &FieldType) -> Result<Tenso
     Ok(converted.into())
 }
 
+/// The decoders are other people's code, and a file must never end the run with a panic.
+fn without_panic<T>(decode: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    decoded.unwrap_or_else(|_| Err(damaged("file", "its decoder gave up")))
+}
+
+/// As [`decode_field`], but a JPEG may wait until the plan tells which of its rows are needed.
+pub fn decode_lazily<'a>(pipeline: &Pipeline, name: &str, file: Cow<'a, [u8]>) -> Result<TensorView<'a>, String> {
+    let graph = pipeline.graph();
+    // Batch steps and a declared range both read pixels while the plan is being made.
+    let can_wait = |field: &&FieldType| {
+        field.kind == Kind::Image
+            && field.range == DType::U8.limits()
+            && !graph.nodes.iter().any(|node| node.reads_batch)
+    };
+    let applies_exif = pipeline.config().data.exif == Exif::Apply;
+    let shape =
+        |field: &FieldType| without_panic(|| Ok(jpeg::shape_if_plain(&file, field.channels, applies_exif))).ok()?;
+    match graph.inputs.get(name).filter(can_wait).and_then(shape) {
+        Some(shape) => Ok(jpeg::defer(file, shape, pipeline.pool())),
+        None => decode_field(pipeline, name, &file),
+    }
+}
+
 /// Decodes a file for the input `name`.
 pub fn decode_field(pipeline: &Pipeline, name: &str, file: &[u8]) -> Result<TensorView<'static>, String> {
     let unknown = FieldType::new(Kind::Image, DType::U8, 3);
@@ -138,9 +163,7 @@ pub fn decode_field(pipeline: &Pipeline, name: &str, file: &[u8]) -> Result<Tens
         _ => "it is no JPEG, PNG, TIFF, WebP, BMP, GIF or .npy; convert or remove it",
     })?;
     let order = Order { pool: pipeline.pool(), channels: field.channels };
-    // The decoders are other people's code, and a file must never end the run with a panic.
-    let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| decoder(file, order)));
-    let picture = decoded.unwrap_or_else(|_| Err(damaged("file", "its decoder gave up")))?;
+    let picture = without_panic(|| decoder(file, order))?;
     let orientation = if pipeline.config().data.exif == Exif::Apply { picture.orientation } else { 1 };
     let rejects =
         pipeline.config().inputs.get(name).is_some_and(|input| input.other_channels == Some(OtherChannels::Reject));

@@ -95,6 +95,8 @@ fn join8(red: __m256, green: __m256, blue: __m256) -> [__m256; 3] {
 }
 
 impl Vector for Avx2 {
+    type Quad = super::quad::Sse;
+
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self([avx2!(_mm256_set1_ps(value)); 2])
@@ -156,6 +158,27 @@ impl Vector for Avx2 {
     #[inline(always)]
     fn to_f16_bits(self) -> [u16; LANES] {
         cast(halves!(h => _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(self.0[h])))
+    }
+    #[inline(always)]
+    fn to_i32(self) -> [i32; LANES] {
+        cast(halves!(h => _mm256_cvtps_epi32(self.0[h])))
+    }
+    #[inline(always)]
+    fn shuffle(bytes: [u8; 16], order: [u8; 16]) -> [u8; 16] {
+        cast(avx2!(_mm_shuffle_epi8(cast(bytes), cast(order))))
+    }
+    #[inline(always)]
+    #[allow(unused_unsafe)]
+    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self {
+        let places: [__m256i; 2] = cast(*places);
+        Self(halves!(h => {
+            let (bit_3, bit_4) = (cast(_mm256_slli_epi32::<28>(places[h])), cast(_mm256_slli_epi32::<27>(places[h])));
+            let [low, high] = halves!(v => {
+                let [first, second] = values[v].0;
+                _mm256_blendv_ps(_mm256_permutevar8x32_ps(first, places[h]), _mm256_permutevar8x32_ps(second, places[h]), bit_3)
+            });
+            _mm256_blendv_ps(low, high, bit_4)
+        }))
     }
     #[inline(always)]
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {

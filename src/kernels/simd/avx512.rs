@@ -50,6 +50,8 @@ fn weave(vectors: [__m512; 3], thirds: [usize; 3]) -> __m512 {
 }
 
 impl Vector for Avx512 {
+    type Quad = super::quad::Sse;
+
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self(avx512!(_mm512_set1_ps(value)))
@@ -105,6 +107,18 @@ impl Vector for Avx512 {
     #[inline(always)]
     fn to_f16_bits(self) -> [u16; LANES] {
         bytemuck::cast(avx512!(_mm512_cvtps_ph::<{ _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC }>(self.0)))
+    }
+    #[inline(always)]
+    fn to_i32(self) -> [i32; LANES] {
+        avx512!(transmute::<__m512i, [i32; LANES]>(_mm512_cvtps_epi32(self.0)))
+    }
+    #[inline(always)]
+    fn shuffle(bytes: [u8; 16], order: [u8; 16]) -> [u8; 16] {
+        super::avx2::Avx2::shuffle(bytes, order)
+    }
+    #[inline(always)]
+    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self {
+        Self(avx512!(_mm512_permutex2var_ps(values[0].0, transmute::<[i32; LANES], __m512i>(*places), values[1].0)))
     }
     #[inline(always)]
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {

@@ -5,6 +5,9 @@ pub(super) mod avx2;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx512;
 pub(super) mod portable;
+mod quad;
+
+pub use quad::Quad;
 
 use std::ops::{Add, Div, Mul, Sub};
 
@@ -49,6 +52,17 @@ impl Isa {
             Level::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => "avx512",
+        }
+    }
+
+    /// Up to this many taps, filtering by permutation beats transposing.
+    pub(super) fn most_permuted_taps(self) -> usize {
+        match self.0 {
+            Level::Portable => 0,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => 2,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => 2 * LANES,
         }
     }
 
@@ -105,6 +119,8 @@ macro_rules! kernel {
 
 /// Sixteen floats. The x86 implementations are named by [`kernel!`] alone, behind its feature check.
 pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> {
+    type Quad: Quad;
+
     fn splat(value: f32) -> Self;
     fn load(lanes: &Lanes) -> Self;
     fn lanes(self) -> Lanes;
@@ -126,11 +142,17 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
     /// Rounds ties to even and keeps the low 16 bits. The lanes must fit `i16` or `u16`.
     fn to_16_bits(self) -> [u16; LANES];
     fn to_f16_bits(self) -> [u16; LANES];
+    /// Rounds ties to even. The lanes must fit.
+    fn to_i32(self) -> [i32; LANES];
+    /// Byte `i` of the result is `bytes[order[i]]`. The order must be below 16.
+    fn shuffle(bytes: [u8; 16], order: [u8; 16]) -> [u8; 16];
 
     /// The bytes as they are, to be moved by `transpose` and read by `bit_field`.
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self;
     /// The integer in `width` bits of each lane, from bit `first` up.
     fn bit_field(self, first: u32, width: u32, signed: bool) -> Self;
+    /// Lane `i` is value `places[i]` of the 32.
+    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self;
     fn transpose(rows: [Self; LANES]) -> [Self; LANES];
     /// Sixteen interleaved pixels of three channels, as three planes.
     fn split3(pixels: [Self; 3]) -> [Self; 3];

@@ -21,6 +21,8 @@ macro_rules! arithmetic {
 arithmetic!(Add add, Sub sub, Mul mul, Div div);
 
 impl Vector for Portable {
+    type Quad = [f32; 4];
+
     #[inline]
     fn splat(value: f32) -> Self {
         Self([value; LANES])
@@ -76,6 +78,18 @@ impl Vector for Portable {
     #[inline]
     fn to_f16_bits(self) -> [u16; LANES] {
         self.0.map(|lane| half::f16::from_f32(lane).to_bits())
+    }
+    #[inline]
+    fn to_i32(self) -> [i32; LANES] {
+        self.0.map(|lane| lane.round_ties_even() as i32)
+    }
+    #[inline]
+    fn shuffle(bytes: [u8; 16], order: [u8; 16]) -> [u8; 16] {
+        order.map(|from| bytes[usize::from(from % 16)])
+    }
+    #[inline]
+    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self {
+        Self(places.map(|place| values[place as usize / LANES % 2].0[place as usize % LANES]))
     }
     #[inline]
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {
