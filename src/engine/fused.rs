@@ -27,6 +27,10 @@ pub enum Pixels<'a> {
 }
 
 impl Pixels<'_> {
+    pub fn reader<'r>(&'r self, isa: Isa, selection: &'r Selection) -> Reader<'r> {
+        Reader::new(isa, self.view(), selection, matches!(self, Pixels::Borrowed(_)))
+    }
+
     pub fn view(&self) -> View<'_> {
         match self {
             Pixels::Borrowed(view) => *view,
@@ -139,7 +143,7 @@ impl<'a> Fused<'a> {
         let (pixels, maps, isa) = (self.pixels(pass.head, true)?, self.maps(&pass, &[])?, self.isa);
         let chain = Chain::new(isa, &maps, pass.head.channels(), true);
         let mut totals = vec![Moments::EMPTY; image.channels()];
-        Reader::new(isa, pixels.view(), &pass.selection).rows(&mut chain.new_row(image.shape.width), &mut |_, row| {
+        pixels.reader(isa, &pass.selection).rows(&mut chain.new_row(image.shape.width), &mut |_, row| {
             chain.apply(row);
             add_row(isa, row, mean_only, &mut totals);
         });
@@ -212,7 +216,7 @@ impl<'a> Fused<'a> {
 
     fn copy(&mut self, image: &'a Image, selection: &Selection, maps: &[Map], out: ViewMut) -> Rendered {
         let pixels = self.pixels(image, out.format.is_planar())?;
-        let (view, reader) = (pixels.view(), Reader::new(self.isa, pixels.view(), selection));
+        let (view, reader) = (pixels.view(), pixels.reader(self.isa, selection));
         if maps.is_empty() && view.format.dtype == out.format.dtype && view.format.is_planar() == out.format.is_planar()
         {
             reader.copy(out);
@@ -230,28 +234,26 @@ impl<'a> Fused<'a> {
         maps: &[Map],
         mut out: ViewMut,
     ) -> Rendered {
-        let (taps, needed) = narrow_resample(filters, wanted);
         let shape = Shape::new(wanted.size(), input.channels());
-        // The resampler's rows, and its columns for sixteen outputs.
-        limits::IMAGE.admit(&[2 * taps[0].longest() + 32, shape.width, shape.channels, 4])?;
-        limits::IMAGE.admit(&[needed.columns.len(), shape.channels, 64])?;
-        if let Some(sparse) = Sparse::new(&self.fuse(input, needed.clone()), &taps, self.samples) {
+        if let Some(mut sparse) =
+            Sparse::new(&self.fuse(input, Selection::whole(input.size())), filters, wanted, self.samples)
+        {
             self.stream(shape, maps, out, |row, emit| sparse.rows(self.isa, row, emit));
             return Ok(());
         }
+        let (taps, needed) = narrow_resample(filters, wanted);
+        // The resampler's rows, and its columns for sixteen outputs.
+        limits::IMAGE.admit(&[2 * taps[0].longest() + 32, shape.width, shape.channels, 4])?;
+        limits::IMAGE.admit(&[needed.columns.len(), shape.channels, 64])?;
         let ((pixels, selection), isa) = (self.source(input, needed)?, self.isa);
         let chain = Chain::new(isa, maps, shape.channels, out.format.is_planar());
         let (mut row, store) = (chain.new_row(shape.width), chain.as_store(out.format));
-        Reader::new(isa, pixels.view(), &selection).resample(taps, chain.planar, &mut |y, ring, first, weights| {
-            match store {
-                Some(levels) if weights.len() <= 4 => {
-                    ring.store(isa, first, weights, levels, shape.width, out.at(y, 0))
-                }
-                _ => {
-                    ring.blend(isa, first, weights, &mut row);
-                    chain.apply(&mut row);
-                    store_row(isa, &mut row, &mut out, y);
-                }
+        pixels.reader(isa, &selection).resample(taps, chain.planar, &mut |y, ring, first, weights| match store {
+            Some(levels) if weights.len() <= 4 => ring.store(isa, first, weights, levels, shape.width, out.at(y, 0)),
+            _ => {
+                ring.blend(isa, first, weights, &mut row);
+                chain.apply(&mut row);
+                store_row(isa, &mut row, &mut out, y);
             }
         });
         Ok(())

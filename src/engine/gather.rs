@@ -2,12 +2,15 @@
 
 use super::fused::{Fused, scratch};
 use super::render::{Rendered, view_of};
+use crate::kernels::convert::narrow;
 use crate::kernels::dtype::DType;
-use crate::kernels::points::{Awkward, Canvas, Padded, blur, filter_pixels, mirror, read_points, sobel};
+use crate::kernels::points::{Awkward, Canvas, Padded, blur, filter_pixels, mirror_margin, read_points, sobel};
+use crate::kernels::row::Row;
 use crate::kernels::view::{Format, Shape, ViewMut};
 use crate::plan::image::{Image, Primitive, Reading};
 use crate::plan::selection::{Axis, Selection};
 
+const POINTS_IN_A_ROW: usize = 256;
 /// Float32 holds every coordinate, and half a pixel more, up to this side.
 const LONGEST_CANVAS: usize = 1 << 22;
 
@@ -29,17 +32,11 @@ impl<'a> Fused<'a> {
                 levels.iter().map(|&level| kernels[level as usize].len() / 2).max().unwrap_or(0) + 1
             }
         };
-        let [rows, columns] =
-            image.size().map(|len| Axis::of((0..len + 2 * margin).map(|i| mirror(i as isize - margin as isize, len))));
-        let selection = Selection::new(rows, columns);
-        let shape = Shape::new(selection.size(), image.channels());
+        let shape = Shape::new(image.size().map(|len| len + 2 * margin), image.channels());
         let mut buffer = scratch(shape, DType::F32)?;
-        self.draw(
-            image,
-            selection,
-            &[],
-            ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, DType::F32, false) },
-        )?;
+        let mut whole = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, DType::F32, false) };
+        self.draw(image, Selection::whole(image.size()), &[], whole.at(margin, margin))?;
+        mirror_margin(buffer.elements_mut(), image.shape, margin);
         let padded = Padded { values: buffer.elements(), shape: image.shape, margin };
         match reading {
             Reading::Blur { kernels, levels } => blur(self.isa, &padded, positions, kernels, levels, out),
@@ -55,28 +52,35 @@ impl<'a> Fused<'a> {
         let pixels;
         let in_place = runs(&pass.selection)
             .filter(|_| pass.maps.is_empty() && pass.head.size().iter().all(|&side| side <= LONGEST_CANVAS));
-        let window = |tiles, tile_size, tiles_across, runs, transposed| Canvas {
-            tiles,
-            tile_size,
-            tiles_across,
-            window: image.shape,
-            runs,
-            transposed,
+        let window = |tiles, tile: &Image, tiles_across, runs, transposed| {
+            let format = Format::packed(tile.shape, image.dtype, false);
+            Canvas { tiles, format, tile_size: tile.size(), tiles_across, window: image.shape, runs, transposed }
+        };
+        let bytes_of = |tile: &'a Image| {
+            view_of(tile, self.samples).filter(|_| tile.dtype == image.dtype).map_or(&[][..], |view| view.bytes)
         };
         let canvas = match (&pass.head.primitive, in_place) {
             (Primitive::Grid { tiles, columns }, Some(runs)) => {
-                let views = tiles.iter().map(|tile| view_of(tile, self.samples)).collect();
-                window(views, tiles[0].size(), *columns, runs, pass.selection.transposed)
+                window(tiles.iter().map(bytes_of).collect(), &tiles[0], *columns, runs, pass.selection.transposed)
             }
             (_, Some(runs)) if pass.head.is_in_memory() => {
-                window(vec![view_of(pass.head, self.samples)], pass.head.size(), 1, runs, pass.selection.transposed)
+                window(vec![bytes_of(pass.head)], pass.head, 1, runs, pass.selection.transposed)
             }
             _ => {
                 pixels = self.compute(image, whole, image.dtype, false)?;
-                window(vec![Some(pixels.view())], image.size(), 1, [[0.0, 1.0]; 2], false)
+                window(vec![pixels.view().bytes], image, 1, [[0.0, 1.0]; 2], false)
             }
         };
-        let awkward = read_points(self.isa, &canvas, positions, out);
+        let (mut awkward, mut row) = (Vec::new(), Row::new(positions.len().min(POINTS_IN_A_ROW), channels));
+        for (chunk, (positions, out)) in
+            positions.chunks(POINTS_IN_A_ROW).zip(out.chunks_mut(POINTS_IN_A_ROW * channels)).enumerate()
+        {
+            row.width = positions.len();
+            let found = read_points(self.isa, &canvas, positions, row.reset(channels, true));
+            awkward.extend(found.into_iter().map(|one| Awkward { point: chunk * POINTS_IN_A_ROW + one.point, ..one }));
+            row.arrange(self.isa, false);
+            narrow(self.isa, DType::F32, row.vectors(), bytemuck::cast_slice_mut(out));
+        }
         if awkward.is_empty() {
             return Ok(());
         }
@@ -103,6 +107,19 @@ impl<'a> Fused<'a> {
             }
             Primitive::Grid { tiles, columns } => {
                 let [height, width] = tiles[0].size();
+                if let Some(views) = at
+                    .iter()
+                    .map(|[y, x]| view_of(&tiles[y / height * columns + x / width], self.samples))
+                    .collect::<Option<Vec<_>>>()
+                {
+                    for ((pixel, view), [y, x]) in values.chunks_exact_mut(channels).zip(views).zip(at) {
+                        pixel
+                            .iter_mut()
+                            .enumerate()
+                            .for_each(|(channel, value)| *value = view.value(y % height, x % width, channel));
+                    }
+                    return Ok(values);
+                }
                 let mut by_tile: Vec<(usize, usize)> =
                     at.iter().enumerate().map(|(i, [y, x])| (y / height * columns + x / width, i)).collect();
                 by_tile.sort_unstable();

@@ -35,7 +35,8 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(isa: Isa, view: View<'a>, selection: &'a Selection) -> Reader<'a> {
+    /// Pixels that are not `cold` were just computed, and are in the cache.
+    pub fn new(isa: Isa, view: View<'a>, selection: &'a Selection, cold: bool) -> Reader<'a> {
         let size = view.format.pixel_stride();
         let [row_stride, column_stride] = selection.orient([view.format.row_stride, size]);
         let row_len = selection.columns.len() * size;
@@ -49,7 +50,16 @@ impl<'a> Reader<'a> {
                 (0, Columns::At(offsets), dense)
             }
         };
-        Reader { isa, view, rows: &selection.rows, row_stride, first_column, columns, row_len, dense }
+        Reader {
+            isa,
+            view,
+            rows: &selection.rows,
+            row_stride,
+            first_column,
+            columns,
+            row_len,
+            dense: if cold { dense } else { 0..0 },
+        }
     }
 
     #[inline]
@@ -66,7 +76,9 @@ impl<'a> Reader<'a> {
 
     #[inline]
     fn request_after(&self, y: usize) {
-        self.request(if y == 0 { 0 } else { y + ROWS_AHEAD }..y + ROWS_AHEAD + 1);
+        if !self.dense.is_empty() {
+            self.request(if y == 0 { 0 } else { y + ROWS_AHEAD }..y + ROWS_AHEAD + 1);
+        }
     }
 
     #[inline]
@@ -91,7 +103,9 @@ impl<'a> Reader<'a> {
             let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..];
             for y in 0..self.rows.len() {
                 self.request_after(y);
-                prefetch_all(bytes, (y + 2) * stride..(y + 2) * stride + self.row_len);
+                if !self.dense.is_empty() {
+                    prefetch_all(bytes, (y + 2) * stride..(y + 2) * stride + self.row_len);
+                }
                 if y > 0 && self.rows.get(y) == self.rows.get(y - 1) {
                     bytes.copy_within((y - 1) * stride..(y - 1) * stride + self.row_len, y * stride);
                 } else {

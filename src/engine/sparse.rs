@@ -3,92 +3,75 @@
 use super::batch::Sample;
 use super::reader::Emit;
 use super::render::view_of;
-use crate::kernels::resample::Taps;
+use crate::kernels::dtype::DType;
+use crate::kernels::resample::{Span, Taps};
 use crate::kernels::row::Row;
 use crate::kernels::simd::Isa;
-use crate::kernels::sparse::{Pair, blend_row, stretches};
-use crate::kernels::view::View;
+use crate::kernels::sparse::{Across, Ends, blend_row};
+use crate::plan::filter::Filter;
 use crate::plan::fuse::Pass;
-use crate::plan::image::Primitive;
-use crate::plan::selection::Axis;
-
-/// Along one axis, an output's two tiles, its two indices in them, and their weights.
-type Ends = ([usize; 2], [usize; 2], [f32; 2]);
+use crate::plan::image::{Image, Primitive};
+use crate::plan::selection::{Axis, Selection};
 
 pub struct Sparse<'a> {
-    tiles: Vec<View<'a>>,
+    tiles: Vec<&'a [u8]>,
+    tile: &'a Image,
     tiles_across: usize,
     down: Vec<Ends>,
-    across: Vec<Ends>,
+    across: Across,
 }
 
 fn ends(taps: &Taps, axis: &Axis, tile: usize) -> Vec<Ends> {
-    let of_span = |&span: &crate::kernels::resample::Span| {
-        let (at, weights) =
-            ([span.inputs().start, span.inputs().end - 1].map(|i| axis.get(i) as u32), taps.weights_of(span));
-        let tiles = at.map(|at| at / tile as u32);
-        (
-            tiles.map(|number| number as usize),
-            [0, 1].map(|i| at[i] as usize - tiles[i] as usize * tile),
-            [weights[0], weights.get(1).copied().unwrap_or(0.0)],
-        )
+    let of_span = |&span: &Span| {
+        let (mut at, weights) =
+            ([axis.get(span.inputs().start) as u32, axis.get(span.inputs().end - 1) as u32], taps.weights_of(span));
+        let mut weights = [weights[0], weights.get(1).copied().unwrap_or(0.0)];
+        if at[0] > at[1] {
+            (at, weights) = ([at[1], at[0]], [weights[1], weights[0]]);
+        }
+        let (number, first) = (at[0] / tile as u32, at[0] % tile as u32);
+        let second = first + at[1] - at[0];
+        let (next, second) = if second == tile as u32 { (number + 1, 0) } else { (number, second) };
+        Ends { tiles: [number, next], at: [first, second], weights }
     };
     taps.spans.iter().map(of_span).collect()
 }
 
 impl<'a> Sparse<'a> {
-    /// `None` where filtering whole rows is faster, or the only way. `input` selects the pixels that the taps count.
-    pub fn new(input: &Pass<'a>, [down, across]: &[Taps; 2], samples: &'a [Sample]) -> Option<Sparse<'a>> {
+    /// `None` where filtering whole rows is faster, or the only way. `input` is the pass of the resample's whole input.
+    pub fn new(
+        input: &Pass<'a>,
+        filters: &[Filter; 2],
+        wanted: &Selection,
+        samples: &'a [Sample],
+    ) -> Option<Sparse<'a>> {
         let Pass { head, selection, maps } = input;
-        let is_simple = maps.is_empty() && !selection.transposed && !head.dtype.is_float() && head.channels() <= 4;
-        if !is_simple || down.longest() > 2 || across.longest() > 2 || selection.columns.len() < 2 * across.spans.len()
-        {
-            return None;
-        }
         let (tiles, tiles_across) = match &head.primitive {
             Primitive::Grid { tiles, columns } => (&tiles[..], *columns),
             _ => (std::slice::from_ref(*head), 1),
         };
-        let ([height, width], tiles) =
-            (tiles[0].size(), tiles.iter().map(|tile| view_of(tile, samples)).collect::<Option<_>>()?);
-        Some(Sparse {
-            tiles,
-            tiles_across,
-            down: ends(down, &selection.rows, height),
-            across: ends(across, &selection.columns, width),
-        })
+        let is_plain = maps.is_empty()
+            && !selection.transposed
+            && !wanted.transposed
+            && matches!(selection.columns, Axis::Run { .. });
+        let is_sparse = tiles.len() > 1 || selection.columns.len() >= 3 * filters[1].len() / 2;
+        let has_pairs = filters.iter().all(Filter::has_two_taps) && matches!(selection.rows, Axis::Run { .. });
+        if !(is_plain && is_sparse && has_pairs && head.dtype == DType::U8 && head.channels() <= 4) {
+            return None;
+        }
+        let (tile, tiles) =
+            (&tiles[0], tiles.iter().map(|tile| Some(view_of(tile, samples)?.bytes)).collect::<Option<_>>()?);
+        let down = ends(&filters[0].taps(wanted.rows.iter()), &selection.rows, tile.shape.height);
+        let across = ends(&filters[1].taps(wanted.columns.iter()), &selection.columns, tile.shape.width);
+        Some(Sparse { tiles, tile, tiles_across, down, across: Across::new(&across, head.channels()) })
     }
 
-    pub fn rows(&self, isa: Isa, row: &mut Row, emit: Emit) {
-        let (format, len) = (self.tiles[0].format, self.tiles_across);
-        let pair = |&(tiles, at, weights): &Ends| {
-            (tiles, Pair { offsets: at.map(|x| (x * format.pixel_stride()) as u32), weights })
-        };
-        let (stretches, mut rows) = (stretches(self.across.iter().map(pair)), vec![&[][..]; 4 * len]);
-        let find = |y: usize, rows: &mut [&'a [u8]]| {
-            let (tiles, at, _) = self.down[y.min(self.down.len() - 1)];
-            for side in 0..2 {
-                let starts = self.tiles[tiles[side] * len..][..len]
-                    .iter()
-                    .map(|tile| &tile.bytes[at[side] * format.row_stride..]);
-                rows[side * len..].iter_mut().zip(starts).for_each(|(slot, start)| *slot = start);
-            }
-        };
-        let (mut now, mut next) = rows.split_at_mut(2 * len);
-        find(0, next);
-        for (y, (_, _, weights)) in self.down.iter().enumerate() {
-            std::mem::swap(&mut now, &mut next);
-            find(y + 1, next);
-            row.reset(format.channels, false);
-            blend_row(
-                isa,
-                format.dtype,
-                &stretches,
-                [now, &now[len..], next, &next[len..]],
-                *weights,
-                format.channels,
-                row.with_spare(),
-            );
+    pub fn rows(&mut self, isa: Isa, row: &mut Row, emit: Emit) {
+        let (channels, len) = (self.tile.channels(), self.tiles_across);
+        for (y, Ends { tiles, at, weights }) in self.down.iter().enumerate() {
+            let starts = [0, 1].map(|side| at[side] as usize * self.tile.shape.width * channels);
+            self.across.fetch([&self.tiles[tiles[0] as usize * len..], &self.tiles[tiles[1] as usize * len..]], starts);
+            blend_row(isa, &self.across, *weights, row.reset(channels, true));
             emit(y, row);
         }
     }

@@ -6,22 +6,27 @@ use std::sync::{Arc, Mutex, Weak};
 
 const ALIGNMENT: usize = 64;
 /// The allocator reuses smaller blocks well by itself.
-const SMALLEST_POOLED: usize = 16 << 10;
+const SMALLEST_POOLED: usize = 1 << 10;
 
 /// Spare blocks, the most recently used last.
 #[derive(Default)]
-struct Spares(Vec<Vec<u8>>);
+struct Spares {
+    blocks: Vec<Vec<u8>>,
+    bytes: usize,
+}
 
 impl Spares {
     fn take(&mut self, capacity: usize) -> Option<Vec<u8>> {
-        let found = self.0.iter().rposition(|block| (capacity..=2 * capacity).contains(&block.len()))?;
-        Some(self.0.remove(found))
+        let found = self.blocks.iter().rposition(|block| (capacity..=2 * capacity).contains(&block.len()))?;
+        self.bytes -= self.blocks[found].len();
+        Some(self.blocks.remove(found))
     }
 
     fn keep(&mut self, block: Vec<u8>, most_blocks: usize, most_bytes: usize) {
-        self.0.push(block);
-        while self.0.len() > most_blocks || self.0.iter().map(Vec::len).sum::<usize>() > most_bytes {
-            self.0.remove(0);
+        self.bytes += block.len();
+        self.blocks.push(block);
+        while self.blocks.len() > most_blocks || self.bytes > most_bytes {
+            self.bytes -= self.blocks.remove(0).len();
         }
     }
 }
@@ -108,7 +113,7 @@ impl Drop for Buffer {
         let block = std::mem::take(&mut self.block);
         match &self.home {
             Home::Nowhere => {}
-            Home::Thread => _ = SCRATCH.try_with(|spares| spares.borrow_mut().keep(block, 32, 256 << 20)),
+            Home::Thread => _ = SCRATCH.try_with(|spares| spares.borrow_mut().keep(block, 48, 256 << 20)),
             Home::Pool(pool) => {
                 if let Some(pool) = pool.upgrade()
                     && let Ok(mut spares) = pool.try_lock()

@@ -41,6 +41,7 @@ pub fn prefetch_all(bytes: &[u8], range: std::ops::Range<usize>) {
     let (mut offset, end) = (range.start, range.end.min(range.start + 8192));
     while offset < end {
         prefetch(bytes, offset);
-        offset += 64;
+        prefetch(bytes, offset + 64);
+        offset += 128;
     }
 }

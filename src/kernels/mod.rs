@@ -4,6 +4,7 @@
 #[macro_use]
 pub mod simd;
 
+mod bilinear;
 pub mod buffer;
 pub mod colour;
 pub mod convert;

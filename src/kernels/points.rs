@@ -2,12 +2,13 @@
 //!
 //! Sixteen points are located at once on vectors, and then read one at a time.
 
+use super::bilinear::{EVEN, GROUPS, ODD, adjacent, blend};
+use super::buffer::Buffer;
 use super::convert::padded;
 use super::dtype::DType;
-use super::memory::prefetch;
 use super::resample::Taps;
 use super::simd::{LANES, Lanes, Quad, Vector};
-use super::view::{Shape, View};
+use super::view::{Format, Shape, View};
 use bytemuck::cast;
 
 /// Along one axis, the two pixels that each of 16 positions lies between. One that is outside has weight 0.
@@ -29,11 +30,7 @@ fn locate<V: Vector>(positions: &[[f32; 2]], size: [usize; 2]) -> [Between<V>; 2
     let pairs = [V::read(points.as_flattened()), V::read(&points.as_flattened()[LANES..])];
     let mut found = [Between { second: zero, weights: [zero; 2] }; 2];
     for (axis, between) in found.iter_mut().enumerate() {
-        const COORDINATES: [[i32; LANES]; 2] = [
-            [1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31],
-            [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30],
-        ];
-        let (position, len) = (V::permute(pairs, &COORDINATES[axis]), V::splat(size[axis] as f32));
+        let (position, len) = (V::permute(pairs, [&ODD, &EVEN][axis]), V::splat(size[axis] as f32));
         let second = position.mul_add(len, half).floor().max(zero).min(len);
         // One rounding, so the fraction is accurate however long the side.
         let fraction = position.mul_add(len, half - second);
@@ -57,7 +54,7 @@ pub fn mirror(i: isize, len: usize) -> usize {
 
 /// The four elements from the start of `bytes`.
 #[inline(always)]
-pub fn read_quad<V: Vector>(dtype: DType, bytes: &[u8]) -> V::Quad {
+fn read_quad<V: Vector>(dtype: DType, bytes: &[u8]) -> V::Quad {
     match dtype {
         DType::U8 => Quad::from_u8(padded(bytes)),
         DType::U16 => Quad::from_u16(cast(padded::<8>(bytes))),
@@ -68,7 +65,7 @@ pub fn read_quad<V: Vector>(dtype: DType, bytes: &[u8]) -> V::Quad {
 
 /// Writes as many of `values` as fit. Callers write in rising order, so what spills over is overwritten.
 #[inline(always)]
-pub fn spill<const N: usize>(values: [f32; N], out: &mut [f32]) {
+fn spill<const N: usize>(values: [f32; N], out: &mut [f32]) {
     match out.first_chunk_mut() {
         Some(whole) => *whole = values,
         None => out.copy_from_slice(&values[..out.len()]),
@@ -77,8 +74,10 @@ pub fn spill<const N: usize>(values: [f32; N], out: &mut [f32]) {
 
 /// A window, perhaps flipped or turned, on equal tiles. Coordinates must be exact in float32.
 pub struct Canvas<'a> {
-    /// Interleaved. A tile that is not in memory has none.
-    pub tiles: Vec<Option<View<'a>>>,
+    /// Empty for a tile that is not in memory in this format.
+    pub tiles: Vec<&'a [u8]>,
+    /// Interleaved.
+    pub format: Format,
     pub tile_size: [usize; 2],
     pub tiles_across: usize,
     pub window: Shape,
@@ -95,88 +94,85 @@ pub struct Awkward {
     pub weights: [f32; 4],
 }
 
-/// For each axis, and 16 points on a canvas: the tile, and the two indices within it.
-type Places = [[[i32; LANES]; 3]; 2];
+/// Along one axis of a canvas, for 16 points.
+#[derive(Clone, Copy)]
+struct Placed<V> {
+    tile: V,
+    /// Within that tile. The second may lie outside it.
+    indices: [V; 2],
+    weights: [V; 2],
+}
 
 #[inline(always)]
-fn find_corners<V: Vector>(
-    canvas: &Canvas,
-    positions: &[[f32; 2]],
-    places: &mut Places,
-    corner_weights: &mut [Lanes; 4],
-) {
-    let one = V::splat(1.0);
-    let mut weights = [[one; 2]; 2];
+fn place<V: Vector>(canvas: &Canvas, positions: &[[f32; 2]]) -> [Placed<V>; 2] {
+    let (zero, one) = (V::splat(0.0), V::splat(1.0));
+    let mut placed = [Placed { tile: zero, indices: [zero; 2], weights: [zero; 2] }; 2];
     for (side, between) in locate::<V>(positions, canvas.window.size()).iter().enumerate() {
-        let (axis, [start, step]) = (side ^ usize::from(canvas.transposed), canvas.runs[side]);
+        let [start, step] = canvas.runs[side];
         let (start, step, last) = (V::splat(start), V::splat(step), V::splat((canvas.window.size()[side] - 1) as f32));
-        let first = (between.second - one).max(V::splat(0.0)).mul_add(step, start);
-        let second = between.second.min(last).mul_add(step, start);
-        let len = V::splat(canvas.tile_size[axis] as f32);
+        let (first, second) =
+            ((between.second - one).max(zero).mul_add(step, start), between.second.min(last).mul_add(step, start));
+        let len = V::splat(canvas.tile_size[side ^ usize::from(canvas.transposed)] as f32);
         let tile = ((first + V::splat(0.5)) / len).floor();
-        places[axis] = [tile.to_i32(), (first - tile * len).to_i32(), (second - tile * len).to_i32()];
-        weights[axis] = between.weights;
+        placed[side] = Placed { tile, indices: [first - tile * len, second - tile * len], weights: between.weights };
     }
-    for (corner, lanes) in corner_weights.iter_mut().enumerate() {
-        (weights[0][corner / 2] * weights[1][corner % 2]).store(lanes);
+    if canvas.transposed { [placed[1], placed[0]] } else { placed }
+}
+
+/// Adds the points for which `sound` is 0.
+#[inline(always)]
+fn add_awkward<V: Vector>(
+    canvas: &Canvas,
+    placed: [Placed<V>; 2],
+    sound: Lanes,
+    points: std::ops::Range<usize>,
+    awkward: &mut Vec<Awkward>,
+) {
+    let (mut at, mut weights) = ([[[0; LANES]; 2]; 2], [[0.0; LANES]; 4]);
+    for i in 0..4 {
+        at[i / 2][i % 2] =
+            placed[i / 2].tile.mul_add(V::splat(canvas.tile_size[i / 2] as f32), placed[i / 2].indices[i % 2]).to_i32();
+        (placed[0].weights[i / 2] * placed[1].weights[i % 2]).store(&mut weights[i]);
+    }
+    for (lane, point) in points.enumerate().filter(|(lane, _)| sound[*lane] == 0.0) {
+        let at = at.each_ref().map(|pair| pair.each_ref().map(|lanes| lanes[lane] as usize));
+        awkward.push(Awkward { point, at, weights: weights.each_ref().map(|lanes| lanes[lane]) });
     }
 }
 
-/// Points are located this many at a time, so that their pixels arrive before they are blended.
-const POINTS_AHEAD: usize = 4 * LANES;
-
 kernel! {
-    /// Bilinear values. Those of the points that it returns are left unwritten.
-    pub fn read_points(canvas: &Canvas, positions: &[[f32; 2]], out: &mut [f32]) -> Vec<Awkward> {
-        let (channels, [tile_height, tile_width], mut awkward) = (canvas.window.channels, canvas.tile_size, Vec::new());
-        let mut found = [(None, [0; 4]); POINTS_AHEAD];
-        let mut places = Places::default();
-        let mut all_weights = [[[0.0; LANES]; 4]; POINTS_AHEAD / LANES];
-        for (chunk, positions) in positions.chunks(POINTS_AHEAD).enumerate() {
-            for (group, positions) in positions.chunks(LANES).enumerate() {
-                find_corners::<V>(canvas, positions, &mut places, &mut all_weights[group]);
-                let ([[down, y0, y1], [across, x0, x1]], weights) = (&places, &all_weights[group]);
-                for (i, slot) in found[group * LANES..][..positions.len().min(LANES)].iter_mut().enumerate() {
-                    let (down, y0, y1, across, x0, x1) = (down[i] as usize, y0[i] as usize, y1[i] as usize, across[i] as usize, x0[i] as usize, x1[i] as usize);
-                    let Some(view) = canvas.tiles[down * canvas.tiles_across + across].as_ref().filter(|_| y1 < tile_height && x1 < tile_width) else {
-                        let at = [[y0, y1].map(|y| y.wrapping_add(down * tile_height)), [x0, x1].map(|x| x.wrapping_add(across * tile_width))];
-                        awkward.push(Awkward { point: chunk * POINTS_AHEAD + group * LANES + i, at, weights: weights.map(|lanes| lanes[i]) });
-                        slot.0 = None;
-                        continue;
-                    };
-                    let (row, pixel) = (view.format.row_stride, channels * view.format.dtype.size());
-                    *slot = (Some(view), [y0 * row + x0 * pixel, y0 * row + x1 * pixel, y1 * row + x0 * pixel, y1 * row + x1 * pixel]);
-                    prefetch(view.bytes, slot.1[0]);
-                    prefetch(view.bytes, slot.1[3]);
+    /// Writes bilinear values into planes. Those of the points that it returns have no meaning.
+    pub fn read_points(canvas: &Canvas, positions: &[[f32; 2]], planes: &mut [Lanes]) -> Vec<Awkward> {
+        let (zero, one, format, mut awkward) = (V::splat(0.0), V::splat(1.0), canvas.format, Vec::new());
+        let has_all_tiles = canvas.tiles.iter().all(|tile| !tile.is_empty());
+        let (mut tiles, mut offsets, mut weights) = ([[0; LANES]; GROUPS], [[0; LANES]; GROUPS], [[[0.0; LANES]; 4]; GROUPS]);
+        for (chunk, points) in positions.chunks(GROUPS * LANES).enumerate() {
+            for (group, points) in points.chunks(LANES).enumerate().take(GROUPS) {
+                let placed = place::<V>(canvas, points);
+                let (mut sound, mut firsts, mut pairs) = (one, [[0; LANES]; 2], [[zero; 2]; 2]);
+                for axis in 0..2 {
+                    let (Placed { indices, weights, .. }, len) = (placed[axis], canvas.tile_size[axis]);
+                    sound = indices[1].if_below(zero, zero, indices[1].if_below(V::splat(len as f32), sound, zero));
+                    let (first, pair) = adjacent(indices, weights, len);
+                    (firsts[axis], pairs[axis]) = (first.max(zero).to_i32(), pair);
+                }
+                tiles[group] = placed[0].tile.mul_add(V::splat(canvas.tiles_across as f32), placed[1].tile).to_i32();
+                for lane in 0..LANES {
+                    offsets[group][lane] = format.offset(firsts[0][lane] as u32 as usize, firsts[1][lane] as u32 as usize);
+                }
+                for corner in 0..4 {
+                    (pairs[0][corner / 2] * pairs[1][corner % 2]).store(&mut weights[group][corner]);
+                }
+                if !has_all_tiles || sound.sum() < LANES as f32 {
+                    let (mut sound, first) = (sound.lanes(), (chunk * GROUPS + group) * LANES);
+                    if !has_all_tiles {
+                        sound.iter_mut().zip(tiles[group]).filter(|(_, tile)| canvas.tiles[*tile as usize].is_empty()).for_each(|(lane, _)| *lane = 0.0);
+                    }
+                    add_awkward(canvas, placed, sound, first..first + points.len(), &mut awkward);
                 }
             }
-            for (i, (view, offsets)) in found[..positions.len()].iter().enumerate() {
-                let (Some(view), weights) = (view, &all_weights[i / LANES]) else { continue };
-                macro_rules! blend {
-                    ($dtype:expr) => {{
-                        let mut first = 0;
-                        while first < channels {
-                            let mut sum = <V as Vector>::Quad::zero();
-                            for corner in 0..4 {
-                                let at = offsets[corner] + first * $dtype.size();
-                                let pixel = match view.bytes.get(at..at + 4 * $dtype.size()) {
-                                    Some(quad) => read_quad::<V>($dtype, quad),
-                                    None => read_quad::<V>($dtype, &view.bytes[at..]),
-                                };
-                                sum = sum.add_scaled(pixel, weights[corner][i % LANES]);
-                            }
-                            spill(sum.values(), &mut out[(chunk * POINTS_AHEAD + i) * channels + first..]);
-                            first += 4;
-                        }
-                    }};
-                }
-                match view.format.dtype {
-                    DType::U8 => blend!(DType::U8),
-                    DType::U16 => blend!(DType::U16),
-                    DType::I16 => blend!(DType::I16),
-                    _ => blend!(DType::F32),
-                }
-            }
+            let at = |i: usize| (canvas.tiles[tiles.as_flattened()[i] as usize], offsets.as_flattened()[i]);
+            blend::<V>(format, at, &weights[..points.len().div_ceil(LANES)], &mut planes[chunk * GROUPS..], positions.len().div_ceil(LANES));
         }
         awkward
     }
@@ -209,6 +205,25 @@ pub struct Padded<'a> {
     pub margin: usize,
 }
 
+/// Fills the margin of an image whose inside has been written.
+pub fn mirror_margin(values: &mut [f32], Shape { height, width, channels }: Shape, margin: usize) {
+    let row_len = (width + 2 * margin) * channels;
+    let outside = |len: usize| {
+        (0..margin)
+            .chain(len + margin..len + 2 * margin)
+            .map(move |i| (i, margin + mirror(i as isize - margin as isize, len)))
+    };
+    for (to, from) in outside(width) {
+        for row in values.chunks_exact_mut(row_len).skip(margin).take(height) {
+            match channels {
+                3 => row.copy_within(3 * from..3 * from + 3, 3 * to),
+                _ => row.copy_within(from * channels..(from + 1) * channels, to * channels),
+            }
+        }
+    }
+    outside(height).for_each(|(to, from)| values.copy_within(from * row_len..(from + 1) * row_len, to * row_len));
+}
+
 impl Padded<'_> {
     #[inline(always)]
     fn row_len(&self) -> usize {
@@ -238,28 +253,35 @@ fn sobel_taps<V: Vector>([a, b]: [V; 2]) -> [[Lanes; 4]; 2] {
     ]
 }
 
+/// `columns` is room for each point's four columns, filtered down in both ways, and a vector more.
 #[inline(always)]
-fn sobel_of<V: Vector>(image: &Padded, channels: usize, positions: &[[f32; 2]], out: &mut [f32]) {
+fn sobel_of<V: Vector>(
+    image: &Padded,
+    channels: usize,
+    positions: &[[f32; 2]],
+    columns: &mut [Lanes],
+    out: &mut [f32],
+) {
     let (row_len, vectors) = (image.row_len(), (4 * channels).div_ceil(LANES));
-    // For each point, its four columns filtered down in both ways.
-    let mut columns = vec![[0.0; LANES]; 2 * LANES * vectors + 1];
-    for (group, positions) in positions.chunks(LANES).enumerate() {
+    let columns = &mut columns[..2 * LANES * vectors + 1];
+    for (positions, out) in positions.chunks(LANES).zip(out.chunks_mut(2 * LANES * channels)) {
         let [y, x] = locate::<V>(positions, image.shape.size());
         let ([smooth_y, slope_y], [smooth_x, slope_x]) = (sobel_taps(y.weights), sobel_taps(x.weights));
         let (ys, xs) = (y.second.to_i32(), x.second.to_i32());
-        for (i, filtered) in columns.as_chunks_mut::<2>().0.chunks_exact_mut(vectors).enumerate().take(LANES) {
+        for i in 0..LANES {
             let patch = &image.around(ys[i], xs[i], 1)[..3 * row_len + vectors * LANES];
             for vector in 0..vectors {
                 let (mut sloped, mut smoothed) = (V::splat(0.0), V::splat(0.0));
                 for row in 0..4 {
-                    let values = V::read(&patch[row * row_len + vector * LANES..]);
-                    (sloped, smoothed) = (
-                        values.mul_add(V::splat(slope_y[row][i]), sloped),
-                        values.mul_add(V::splat(smooth_y[row][i]), smoothed),
-                    );
+                    // SAFETY: the patch was cut to hold the last vector of the last row.
+                    let values = V::read(unsafe {
+                        patch.get_unchecked(row * row_len + vector * LANES..row * row_len + (vector + 1) * LANES)
+                    });
+                    sloped = values.mul_add(V::splat(slope_y[row][i]), sloped);
+                    smoothed = values.mul_add(V::splat(smooth_y[row][i]), smoothed);
                 }
-                sloped.store(&mut filtered.as_flattened_mut()[vector]);
-                smoothed.store(&mut filtered.as_flattened_mut()[vectors + vector]);
+                sloped.store(&mut columns[2 * i * vectors + vector]);
+                smoothed.store(&mut columns[(2 * i + 1) * vectors + vector]);
             }
         }
         for i in 0..positions.len().min(LANES) {
@@ -273,7 +295,11 @@ fn sobel_of<V: Vector>(image: &Padded, channels: usize, positions: &[[f32; 2]], 
                         slope_x[column][i],
                     );
                 }
-                spill(dy.interleave(dx), &mut out[2 * ((group * LANES + i) * channels + first)..]);
+                let pairs = dy.interleave(dx);
+                match channels {
+                    3 => out[6 * i..][..6].copy_from_slice(&pairs[..6]),
+                    _ => spill(pairs, &mut out[2 * (i * channels + first)..]),
+                }
             }
         }
     }
@@ -282,9 +308,10 @@ fn sobel_of<V: Vector>(image: &Padded, channels: usize, positions: &[[f32; 2]], 
 kernel! {
     /// `(dy, dx)` for each channel. The margin must be at least 2.
     pub fn sobel(image: &Padded, positions: &[[f32; 2]], out: &mut [f32]) {
+        let mut columns = Buffer::scratch((2 * LANES * image.shape.channels.div_ceil(4) + 1) * size_of::<Lanes>());
         match image.shape.channels {
-            3 => sobel_of::<V>(image, 3, positions, out),
-            channels => sobel_of::<V>(image, channels, positions, out),
+            3 => sobel_of::<V>(image, 3, positions, columns.elements_mut(), out),
+            channels => sobel_of::<V>(image, channels, positions, columns.elements_mut(), out),
         }
     }
 }

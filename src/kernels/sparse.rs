@@ -1,97 +1,109 @@
-//! Two-tap resampling that reads only the four pixels under each output, wherever they lie.
+//! Two-tap resampling of bytes that reads only the four pixels under each output, wherever they lie.
 //!
-//! It suits strong shrinking without antialiasing, and tiles, which it reads in place. Its sums are those of the
-//! separable filter, in the same order.
+//! It suits strong shrinking without antialiasing, and tiles, which it reads in place.
 
+use super::bilinear::{Fetched, element, words};
+use super::convert::padded;
 use super::dtype::DType;
-use super::memory::prefetch;
-use super::points::read_quad;
-use super::simd::{Quad, Vector};
+use super::simd::{LANES, Lanes, Vector};
+use std::ops::Range;
 
-/// One output's two pixels along a row: their bytes from the start of their tiles' rows, and their weights.
+/// Along one axis, an output's two pixels in rising order: their tiles, their indices there, and their weights.
 #[derive(Clone, Copy)]
-pub struct Pair {
-    pub offsets: [u32; 2],
+pub struct Ends {
+    pub tiles: [u32; 2],
+    pub at: [u32; 2],
     pub weights: [f32; 2],
 }
 
-/// Adjacent outputs whose first pixels lie in one tile, as do their second ones.
-pub struct Stretch {
-    pub tiles: [usize; 2],
-    pairs: Vec<Pair>,
-    /// The largest of each offset.
-    farthest: [u32; 2],
+/// Where each output of a row reads.
+pub struct Across {
+    channels: usize,
+    /// Of the first pixel, in bytes from the start of its tile's row.
+    offsets: Vec<u32>,
+    /// Adjacent outputs whose first pixels lie in one tile: that tile, and their largest offset.
+    stretches: Vec<(Range<usize>, usize, usize)>,
+    /// The outputs whose second pixel starts the next tile, and that tile.
+    seams: Vec<(usize, usize)>,
+    weights: Vec<[Lanes; 2]>,
+    fetched: Vec<[Fetched; 2]>,
 }
 
-pub fn stretches(pairs: impl Iterator<Item = ([usize; 2], Pair)>) -> Vec<Stretch> {
-    let (mut found, len) = (Vec::<Stretch>::new(), pairs.size_hint().0);
-    for (tiles, pair) in pairs {
-        match found.last_mut().filter(|last| last.tiles == tiles) {
-            Some(last) => {
-                last.pairs.push(pair);
-                last.farthest = [0, 1].map(|side| last.farthest[side].max(pair.offsets[side]));
+impl Across {
+    /// There are at most 4 channels.
+    pub fn new(ends: &[Ends], channels: usize) -> Across {
+        let offsets: Vec<u32> = ends.iter().map(|ends| ends.at[0] * channels as u32).collect();
+        let (mut weights, mut start) = (vec![[[0.0; LANES]; 2]; ends.len().div_ceil(LANES)], 0);
+        ends.iter()
+            .enumerate()
+            .for_each(|(x, ends)| (0..2).for_each(|side| weights[x / LANES][side][x % LANES] = ends.weights[side]));
+        let stretch = |run: &[Ends]| {
+            let outputs = start..start + run.len();
+            start = outputs.end;
+            (outputs.clone(), run[0].tiles[0] as usize, offsets[outputs].iter().copied().max().unwrap_or(0) as usize)
+        };
+        let stretches = ends.chunk_by(|a, b| a.tiles[0] == b.tiles[0]).map(stretch).collect();
+        let seams = ends
+            .iter()
+            .enumerate()
+            .filter(|(_, ends)| ends.tiles[0] != ends.tiles[1])
+            .map(|(x, ends)| (x, ends.tiles[1] as usize))
+            .collect();
+        Across { channels, fetched: vec![[[[0; 8]; LANES]; 2]; weights.len()], offsets, stretches, seams, weights }
+    }
+
+    /// `tiles` are the upper and the lower row's tiles, and `starts` are where those rows begin in them.
+    #[inline(never)]
+    pub fn fetch(&mut self, tiles: [&[&[u8]]; 2], starts: [usize; 2]) {
+        let all = self.fetched.as_flattened_mut().as_flattened_mut();
+        let (upper, lower) = all.split_at_mut(all.len() / 2);
+        for (outputs, tile, farthest) in &self.stretches {
+            let rows = [&tiles[0][*tile][starts[0]..], &tiles[1][*tile][starts[1]..]];
+            let slots =
+                upper[outputs.clone()].iter_mut().zip(&mut lower[outputs.clone()]).zip(&self.offsets[outputs.clone()]);
+            if farthest + 8 <= rows[0].len().min(rows[1].len()) {
+                // SAFETY: no offset of the stretch is above `farthest`, and bytes need no alignment.
+                slots.for_each(|((upper, lower), &at)| {
+                    [*upper, *lower] = rows.map(|row| unsafe { *row.as_ptr().add(at as usize).cast() })
+                });
+            } else {
+                slots.for_each(|((upper, lower), &at)| [*upper, *lower] = rows.map(|row| padded(&row[at as usize..])));
             }
-            None => {
-                let mut pairs = Vec::with_capacity(if tiles[0] == tiles[1] { len.min(64) } else { 1 });
-                pairs.push(pair);
-                found.push(Stretch { tiles, pairs, farthest: pair.offsets });
+        }
+        for &(x, tile) in &self.seams {
+            for (side, slot) in [&mut upper[x], &mut lower[x]].into_iter().enumerate() {
+                let (first, second) =
+                    (u64::from_le_bytes(*slot), u64::from_le_bytes(padded(&tiles[side][tile][starts[side]..])));
+                *slot = (first & ((1 << (8 * self.channels)) - 1) | second << (8 * self.channels)).to_le_bytes();
             }
         }
     }
-    found
 }
 
-/// For each tile across, its bytes from the start of a row.
-pub type Rows<'a> = [&'a [u8]];
-
 #[inline(always)]
-fn blend<V: Vector>(
-    dtype: DType,
-    stretches: &[Stretch],
-    rows: [&Rows; 4],
-    weights: [f32; 2],
-    channels: usize,
-    out: &mut [f32],
-) {
-    let (zero, quad_len, mut at) = (V::Quad::zero(), 4 * dtype.size(), 0);
-    for Stretch { tiles: [left, right], pairs, farthest } in stretches {
-        let (corners, next) =
-            ([rows[0][*left], rows[0][*right], rows[1][*left], rows[1][*right]], [rows[2][*left], rows[3][*left]]);
-        let out = &mut out[at..][..pairs.len() * channels + 4];
-        macro_rules! outputs {
-            ($corner:ident, $offset:ident => $bytes:expr) => {
-                for (i, pair) in pairs.iter().enumerate() {
-                    prefetch(next[0], pair.offsets[0] as usize);
-                    prefetch(next[1], pair.offsets[0] as usize);
-                    let mut lines = [zero; 2];
-                    for k in 0..4 {
-                        let ($corner, $offset) = (corners[k], pair.offsets[k % 2] as usize);
-                        lines[k / 2] = lines[k / 2].add_scaled(read_quad::<V>(dtype, $bytes), pair.weights[k % 2]);
-                    }
-                    let sum = zero.add_scaled(lines[0], weights[0]).add_scaled(lines[1], weights[1]);
-                    out[i * channels..][..4].copy_from_slice(&sum.values());
-                }
-            };
+fn blend_channels<V: Vector>(across: &Across, channels: usize, down: [f32; 2], planes: &mut [Lanes]) {
+    let (len, fetched) = (across.weights.len(), across.fetched.as_flattened());
+    for (i, [left, right]) in across.weights.iter().enumerate() {
+        let (rows, left, right) =
+            ([words::<V>(&fetched[i]), words::<V>(&fetched[len + i])], V::load(left), V::load(right));
+        for channel in 0..channels {
+            let mut sum = V::splat(0.0);
+            for side in 0..2 {
+                let line = element(rows[side], DType::U8, channels + channel)
+                    .mul_add(right, element(rows[side], DType::U8, channel) * left);
+                sum = line.mul_add(V::splat(down[side]), sum);
+            }
+            sum.store(&mut planes[channel * len + i]);
         }
-        if (0..4).all(|k| farthest[k % 2] as usize + quad_len <= corners[k].len()) {
-            // SAFETY: no offset is above `farthest`, and a quad from there lies in each row.
-            outputs!(corner, offset => unsafe { corner.get_unchecked(offset..offset + quad_len) });
-        } else {
-            outputs!(corner, offset => &corner[offset..]);
-        }
-        at += pairs.len() * channels;
     }
 }
 
 kernel! {
-    /// `rows` are the upper and lower source rows, then those of the next output row. `dtype` is an integer type,
-    /// there are at most 4 channels, and `out` has room for a quad more.
-    pub fn blend_row(dtype: DType, stretches: &[Stretch], rows: [&Rows; 4], weights: [f32; 2], channels: usize, out: &mut [f32]) {
-        match dtype {
-            DType::U8 if channels == 3 => blend::<V>(DType::U8, stretches, rows, weights, 3, out),
-            DType::U8 => blend::<V>(DType::U8, stretches, rows, weights, channels, out),
-            DType::U16 => blend::<V>(DType::U16, stretches, rows, weights, channels, out),
-            _ => blend::<V>(DType::I16, stretches, rows, weights, channels, out),
+    /// Blends what was fetched last.
+    pub fn blend_row(across: &Across, down: [f32; 2], planes: &mut [Lanes]) {
+        match across.channels {
+            3 => blend_channels::<V>(across, 3, down, planes),
+            channels => blend_channels::<V>(across, channels, down, planes),
         }
     }
 }
