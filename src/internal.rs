@@ -3,12 +3,17 @@
 #[cfg(feature = "cli")]
 pub use crate::cli::main as command;
 pub use crate::data::call::{Given, GivenSample, call};
+pub use crate::data::dataset::{coco::Coco, yolo::parse as parse_yolo};
 pub use crate::data::decode::decode_field;
+pub use crate::data::decode::decode_lazily;
 pub use crate::data::loader::ranks;
 pub use crate::data::stats::statistics;
 pub use crate::engine::planner::Request;
 pub use crate::engine::render::Executor;
+#[cfg(feature = "cli")]
+pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
+pub use crate::preview::Preview;
 
 use crate::engine::scenes::Scenes;
 use crate::{Batch, DType, DataError, Error, Loader, LoaderState, Pipeline, Sample, Tensor, TensorView};

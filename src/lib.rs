@@ -20,12 +20,15 @@ pub mod config;
 mod data;
 mod engine;
 mod graph;
+#[cfg(feature = "cli")]
+mod import;
 #[doc(hidden)]
 pub mod internal;
 mod kernels;
 #[warn(missing_docs)]
 pub mod ops;
 mod plan;
+mod preview;
 
 pub use config::diagnostic::{ConfigError, Diagnostic, Severity};
 pub use config::schema::schema;

@@ -5,6 +5,7 @@ from ._loader import Loader
 from ._monitors import GradientCheck, check_gradients, mean_metrics
 from ._native import VERSION as __version__
 from ._pipeline import Pipeline, load
+from ._preview import Preview
 
 __all__ = [
     "ConfigError",
@@ -14,6 +15,7 @@ __all__ = [
     "GradientCheck",
     "Loader",
     "Pipeline",
+    "Preview",
     "__version__",
     "check_gradients",
     "load",

@@ -12,6 +12,7 @@ from . import _native
 from ._convert import config_text, convert_input, count, optional_count, per_sample
 from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
 from ._loader import Loader
+from ._preview import Preview
 
 Path = str | os.PathLike[str]
 Layer = Path | Mapping[str, Any]
@@ -98,6 +99,14 @@ class Pipeline:
         keys = ("mean", "std", "min", "max", "not finite")
         tables = {name: np.array(channels).T for name, channels in fields}
         return {name: dict(zip(keys, rows, strict=False), percentiles=rows[5:]) for name, rows in tables.items()}
+
+    def preview(
+        self, input: Path | None = None, *, samples: int = 4, draws: int = 4, bands: Sequence[int] | None = None
+    ) -> Preview:
+        """Some inputs, each beside several draws. A notebook shows it inline. Without `input`, built-in scenes."""
+        counts = count("samples", samples), count("draws", draws)
+        channels = None if bands is None else [count("bands", band) for band in bands]
+        return Preview(functools.partial(self._native.preview, input, counts, channels))
 
     def to_yaml(self) -> str:
         """One self-contained config that loads to the same pipeline."""

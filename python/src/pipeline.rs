@@ -157,6 +157,27 @@ impl Pipeline {
             .map_err(data_error)
     }
 
+    /// The contact sheet, or the page.
+    fn preview(
+        &self,
+        py: Python,
+        input: Option<PathBuf>,
+        counts: [usize; 2],
+        bands: Option<Vec<usize>>,
+        as_page: bool,
+    ) -> PyResult<Vec<u8>> {
+        let preview = internal::Preview {
+            input: input.as_deref(),
+            samples: counts[0],
+            draws: counts[1],
+            bands: bands.as_deref(),
+        };
+        py.detach(
+            || if as_page { preview.html(&self.0, "augspec").map(String::into_bytes) } else { preview.png(&self.0) },
+        )
+        .map_err(either_error)
+    }
+
     #[allow(clippy::type_complexity)]
     fn statistics(
         &self,

@@ -1,7 +1,7 @@
 //! The command line.
 
 use super::console::{Outcome, tell};
-use super::{check, run, stats};
+use super::{check, import, init, preview, reference, run, stats};
 use crate::{Builder, Pipeline};
 use clap::{Args, Parser, Subcommand};
 use std::num::NonZeroUsize;
@@ -17,6 +17,10 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a commented config, and the schema that an editor checks it by
+    Init(init::Init),
+    /// Show what a pipeline does, as a contact sheet or a page
+    Preview(preview::Preview),
     /// Run a pipeline, and write its batches to a folder
     Run(run::Run),
     /// Report each config's errors and warnings
@@ -31,6 +35,12 @@ pub enum Command {
     Stats(stats::Stats),
     /// Compute a run again, and name the first input or batch that differs
     Verify(run::Verify),
+    /// List the operators, or describe one
+    Ops(reference::Ops),
+    /// Print the config for a saved Albumentations pipeline
+    Import(import::Import),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), String> {
@@ -104,7 +114,11 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn builder(&self) -> Builder {
+        self.overrides.apply(self.layer.iter().fold(self.threads.builder().file(&self.config), Builder::file))
+    }
+
     pub fn load(&self) -> Outcome<Pipeline> {
-        build(self.overrides.apply(self.layer.iter().fold(self.threads.builder().file(&self.config), Builder::file)))
+        build(self.builder())
     }
 }

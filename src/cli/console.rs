@@ -65,3 +65,12 @@ pub fn progress_bar(samples: u64) -> ProgressBar {
         .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         .with_finish(ProgressFinish::AndClear)
 }
+
+/// A reader never sees half of the file.
+pub fn write_whole(path: &std::path::Path, bytes: &[u8]) -> Outcome {
+    let partial = path.with_file_name(format!(".augspec-partial-{}", std::process::id()));
+    std::fs::write(&partial, bytes).and_then(|()| std::fs::rename(&partial, path)).map_err(|error| {
+        _ = std::fs::remove_file(&partial);
+        Failure::new(format!("cannot write {}: {error}; check its folder", path.display()))
+    })
+}

@@ -3,11 +3,15 @@
 mod arguments;
 mod check;
 mod console;
+mod import;
+mod init;
+mod preview;
+mod reference;
 mod run;
 mod stats;
 
 use arguments::{Arguments, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use console::{Outcome, print};
 use std::ffi::OsString;
 
@@ -18,6 +22,15 @@ fn dispatch(command: Command) -> Outcome {
         Command::Check(arguments) => check::check(arguments),
         Command::Explain(config) => print(config.load()?.explain()),
         Command::Resolve(config) => print(config.load()?.to_yaml()),
+        Command::Preview(arguments) => preview::preview(arguments),
+        Command::Import(arguments) => import::import(arguments),
+        Command::Init(arguments) => init::init(arguments),
+        Command::Ops(arguments) => reference::ops(arguments),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "augspec", &mut script);
+            print(String::from_utf8_lossy(&script))
+        }
         Command::Schema => print(crate::schema()),
         Command::Stats(arguments) => stats::stats(arguments),
     }

@@ -48,7 +48,7 @@ struct Stack {
     is_incomplete: bool,
 }
 
-fn read(path: &Path) -> Result<String, (String, &'static str)> {
+pub fn read(path: &Path) -> Result<String, (String, &'static str)> {
     let mut bytes = Vec::new();
     let file = std::fs::File::open(path).and_then(|file| file.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes));
     file.map_err(|error| (error.to_string(), "check the path; one in `inherit` is relative to its file"))?;

@@ -10,7 +10,7 @@ mod model;
 mod outputs;
 mod positions;
 pub(crate) mod schema;
-mod spelling;
+pub(crate) mod spelling;
 pub(crate) mod text;
 pub(crate) mod tree;
 mod validate;

@@ -1,7 +1,6 @@
 //! Each channel's statistics over a dataset, in one pass and bounded memory.
 
 use super::loader::{Loader, LoaderBuilder};
-use crate::config::Output;
 use crate::engine::batch::Field;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Pipeline;
@@ -168,17 +167,13 @@ impl Pipeline {
         if !of_outputs {
             (config.cropping, config.keep, config.data.shuffle) = (None, None, false);
             config.steps.clear();
+            config.outputs.clear();
         }
-        let unstacked = |dtype| Output { dtype, stack: false, ..Output::default() };
-        config.outputs = match of_outputs {
-            true => self.graph().outputs.iter().map(|spec| (spec.name.clone(), unstacked(spec.dtype))).collect(),
-            false => self.graph().inputs.keys().map(|name| (name.clone(), unstacked(None))).collect(),
-        };
         (config.data.drop_last, config.data.cache) = (false, None);
         if config.data.on_error == crate::config::OnError::Replace {
             config.data.on_error = crate::config::OnError::Skip;
         }
-        Ok(LoaderBuilder::new(&self.with_config(&config)?, Some(input)).world_size(1).open()?)
+        Ok(LoaderBuilder::new(&self.unstacked(config)?, Some(input)).world_size(1).open()?)
     }
 }
 

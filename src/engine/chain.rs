@@ -3,14 +3,16 @@
 use crate::kernels::colour::matrix;
 use crate::kernels::dtype::DType;
 use crate::kernels::levels::LevelTable;
+use crate::kernels::maths::apply_curve;
 use crate::kernels::row::Row;
 use crate::kernels::simd::Isa;
 use crate::kernels::view::Format;
-use crate::plan::map::{Map, PixelFunction};
+use crate::plan::map::{Curve, Map, PixelFunction};
 
 enum Stage<'a> {
     Levels(LevelTable),
     Matrix(Vec<f32>),
+    Curve(Curve),
     Function(&'a dyn PixelFunction),
 }
 
@@ -24,10 +26,11 @@ pub struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub fn new(isa: Isa, maps: &'a [Map], channels: usize, wants_planes: bool) -> Chain<'a> {
-        let planar = wants_planes || maps.iter().any(|map| !matches!(map, Map::Levels(_)));
+        let planar = wants_planes || maps.iter().any(Map::mixes_channels);
         let prepare = |map: &'a Map| match map {
             Map::Levels(levels) => Stage::Levels(LevelTable::new(levels, planar)),
             Map::Matrix(rows) => Stage::Matrix(rows.iter().flatten().map(|&weight| weight as f32).collect()),
+            Map::Curve(curve) => Stage::Curve(*curve),
             Map::Function(function) => Stage::Function(function.as_ref()),
         };
         let most_channels = maps.iter().fold(channels, |most, map| most.max(map.channels_after(most)));
@@ -54,6 +57,7 @@ impl<'a> Chain<'a> {
             match stage {
                 Stage::Levels(table) => table.apply(self.isa, row),
                 Stage::Matrix(weights) => matrix(self.isa, weights, row),
+                Stage::Curve(curve) => apply_curve(self.isa, *curve, row.vectors_mut()),
                 Stage::Function(function) => function.row(self.isa, row),
             }
         }

@@ -92,6 +92,14 @@ impl Passes {
         if is_direct && pass.maps.is_empty() { self.stages(image, false).0 } else { self.stored(image) }
     }
 
+    /// How a combination gets at a term: its maps run in the same pass.
+    fn term(&mut self, image: &Image) -> String {
+        let head = fuse(image, Selection::whole(image.size()), |other| self.to_keep.contains(&other.identity())).head;
+        self.to_keep
+            .extend((!head.is_in_memory() && !matches!(head.primitive, Primitive::Noise(_))).then(|| head.identity()));
+        self.stages(image, false).0
+    }
+
     /// The stages of the pass that ends in `image`, and whether the last is levels.
     fn stages(&mut self, image: &Image, is_root: bool) -> (String, bool) {
         if !is_root && self.to_keep.contains(&image.identity()) {
@@ -112,6 +120,16 @@ impl Passes {
             },
             Primitive::Reduce { input, .. } => (self.stages(input, false).0, "reduce, then levels".to_string()),
             Primitive::Resample(input, _) => (self.source(input), format!("resample to {}", show_size(image.size()))),
+            Primitive::Noise(_) => return (format!("noise ({step})"), false),
+            Primitive::Warp(input, _) => (self.source(input), format!("warp to {}", show_size(image.size()))),
+            Primitive::Convolve(input, stencil) => {
+                (self.source(input), format!("convolve {}", show_size(stencil.size())))
+            }
+            Primitive::Opaque(input, _) => (self.source(input), "its own function".to_string()),
+            Primitive::Combine(terms, _) => (
+                format!("{{{}}}", terms.iter().map(|term| self.term(term)).collect::<Vec<_>>().join(" | ")),
+                "combine".to_string(),
+            ),
             Primitive::Paste(pieces) => {
                 let mut parts: Vec<String> = pieces.iter().map(|(_, piece)| self.stages(piece, false).0).collect();
                 parts.sort();

@@ -5,6 +5,7 @@ use super::chain::Chain;
 use super::reader::Reader;
 use super::render::{Render, Rendered, view_of};
 use super::sparse::Sparse;
+use super::streams::noise_row;
 use crate::graph::limits;
 use crate::kernels::buffer::Buffer;
 use crate::kernels::convert::store_row;
@@ -116,7 +117,7 @@ impl<'a> Fused<'a> {
     }
 
     /// The pass's maps in order, with reduces resolved and levels merged, then those of `tail`.
-    fn maps(&mut self, pass: &Pass<'a>, tail: &[Map]) -> Rendered<Vec<Map>> {
+    pub fn maps(&mut self, pass: &Pass<'a>, tail: &[Map]) -> Rendered<Vec<Map>> {
         let mut maps = Vec::new();
         for &node in pass.maps.iter().rev() {
             match &node.primitive {
@@ -161,6 +162,10 @@ impl<'a> Fused<'a> {
         }
         match &head.primitive {
             Primitive::Resample(input, filters) => self.resample(input, filters, &selection, &maps, out),
+            Primitive::Combine(terms, how) => self.combine(terms, how, &selection, &maps, out),
+            Primitive::Warp(..) | Primitive::Convolve(..) | Primitive::Noise(_) => {
+                self.draw_windowed(head, &selection, &maps, out)
+            }
             Primitive::Fill(colour) => {
                 self.fill(colour, selection.size(), &maps, out);
                 Ok(())
@@ -196,17 +201,51 @@ impl<'a> Fused<'a> {
         }
     }
 
+    /// For primitives that compute plain windows only. Any other selection is read from the window around it.
+    fn draw_windowed(&mut self, image: &'a Image, selection: &Selection, maps: &[Map], out: ViewMut) -> Rendered {
+        let Some(corner) = selection.corner() else {
+            let (window, inner) = selection.within_window();
+            let pixels = self.compute(image, window, image.dtype, false)?;
+            self.copy_pixels(&pixels, &inner, maps, out);
+            return Ok(());
+        };
+        let shape = Shape::new(selection.size(), image.channels());
+        match &image.primitive {
+            Primitive::Warp(input, warp) => return self.warp(input, warp, (corner, shape), maps, out),
+            Primitive::Convolve(input, stencil) => return self.convolve(input, stencil, (corner, shape), maps, out),
+            Primitive::Noise(noise) => self.stream(shape, maps, out, |row, emit| {
+                for y in 0..shape.height {
+                    noise_row(self.isa, *noise, [corner[0] + y, corner[1]], shape.channels, row);
+                    emit(y, row);
+                }
+            }),
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn compute_whole(&mut self, image: &'a Image, out: &mut [u8]) -> Rendered {
         match &image.primitive {
             Primitive::Gather { input, positions, reading } => {
                 self.gather(input, positions.buffer.elements(), reading, bytemuck::cast_slice_mut(out))
+            }
+            Primitive::Opaque(input, function) => {
+                let pixels = self.packed(input, image.dtype)?;
+                function(self.isa, &pixels.view().bytes[..input.shape.elements() * image.dtype.size()], out);
+                Ok(())
             }
             _ => Ok(()),
         }
     }
 
     /// Runs `rows` with a function that maps each row and stores it.
-    fn stream(&self, shape: Shape, maps: &[Map], mut out: ViewMut, rows: impl FnOnce(&mut Row, super::reader::Emit)) {
+    pub fn stream(
+        &self,
+        shape: Shape,
+        maps: &[Map],
+        mut out: ViewMut,
+        rows: impl FnOnce(&mut Row, super::reader::Emit),
+    ) {
         let chain = Chain::new(self.isa, maps, shape.channels, out.format.is_planar());
         rows(&mut chain.new_row(shape.width), &mut |y, row| {
             chain.apply(row);
@@ -216,14 +255,17 @@ impl<'a> Fused<'a> {
 
     fn copy(&mut self, image: &'a Image, selection: &Selection, maps: &[Map], out: ViewMut) -> Rendered {
         let pixels = self.pixels(image, out.format.is_planar())?;
-        let (view, reader) = (pixels.view(), pixels.reader(self.isa, selection));
-        if maps.is_empty() && view.format.dtype == out.format.dtype && view.format.is_planar() == out.format.is_planar()
-        {
+        self.copy_pixels(&pixels, selection, maps, out);
+        Ok(())
+    }
+
+    fn copy_pixels(&self, pixels: &Pixels, selection: &Selection, maps: &[Map], out: ViewMut) {
+        let (format, mut reader) = (pixels.view().format, pixels.reader(self.isa, selection));
+        if maps.is_empty() && format.dtype == out.format.dtype && format.is_planar() == out.format.is_planar() {
             reader.copy(out);
         } else {
-            self.stream(Shape::new(selection.size(), image.channels()), maps, out, |row, emit| reader.rows(row, emit));
+            self.stream(Shape::new(selection.size(), format.channels), maps, out, |row, emit| reader.rows(row, emit));
         }
-        Ok(())
     }
 
     fn resample(

@@ -16,5 +16,6 @@ mod reader;
 pub mod render;
 pub mod scenes;
 mod sparse;
+mod streams;
 pub mod threads;
 mod write;

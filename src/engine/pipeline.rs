@@ -137,9 +137,14 @@ impl Pipeline {
         super::fingerprint::of(resolved)
     }
 
-    /// Another config on the same threads.
-    pub(crate) fn with_config(&self, config: &Config) -> Result<Pipeline, ConfigError> {
-        Ok(Pipeline { loaded: Pipeline::from_config(config)?.loaded, ..self.clone() })
+    /// Another config on the same threads, with every output as a list of arrays whose channels come last.
+    pub(crate) fn unstacked(&self, mut config: Config) -> Result<Pipeline, ConfigError> {
+        for name in crate::config::compile::compile(&mut config, Vec::new()).0.outputs.into_iter().map(|spec| spec.name)
+        {
+            let output = config.outputs.entry(name).or_default();
+            *output = Output { dtype: output.dtype, stack: false, ..Output::default() };
+        }
+        Ok(Pipeline { loaded: Pipeline::from_config(&config)?.loaded, ..self.clone() })
     }
 
     /// Runs samples, which may differ in size, as one batch.

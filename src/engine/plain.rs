@@ -1,15 +1,24 @@
 //! The plain executor: every primitive on its whole input, in float64, with no rewrite. It is the fused
-//! executor's oracle, so it shares nothing with it but the filters' weights.
+//! executor's oracle, so it shares nothing with it but what defines a primitive: a filter's weights, a warp's
+//! places, noise, and an operator's own function.
 
 use super::batch::Sample;
 use super::render::{Render, Rendered, view_of};
+use super::streams::noise_row;
 use crate::graph::limits;
+use crate::kernels::dtype::DType;
 use crate::kernels::points::mirror;
 use crate::kernels::reduce::Moments;
+use crate::kernels::row::Row;
+use crate::kernels::simd::Isa;
 use crate::kernels::view::{Shape, ViewMut};
+use crate::kernels::warp::{Border, FARTHEST, Places};
 use crate::plan::filter::Filter;
-use crate::plan::image::{Image, Primitive, Reading};
+use crate::plan::image::{Combination, Image, Noise, Opaque, Primitive, Reading};
+use crate::plan::local::Stencil;
 use crate::plan::map::Map;
+use crate::plan::tensor::Tensor;
+use crate::plan::warp::Warp;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -40,6 +49,7 @@ impl Dense {
             Map::Matrix(rows) => {
                 rows.iter().map(|row| row.iter().zip(pixel).map(|(weight, value)| weight * value).sum()).collect()
             }
+            Map::Curve(curve) => pixel.iter().map(|&value| curve.at(value)).collect(),
             Map::Function(function) => {
                 let mut pixel = pixel.to_vec();
                 function.pixel(&mut pixel);
@@ -58,6 +68,64 @@ impl Dense {
             let input = |i| if axis == 0 { self.at(i, x, channel) } else { self.at(y, i, channel) };
             span.inputs().zip(taps.weights_of(span)).map(|(i, &weight)| input(i) * f64::from(weight)).sum()
         })
+    }
+
+    fn warp(&self, shape: Shape, warp: &Warp) -> Dense {
+        let (mut places, mut values) = (Places::new(&warp.deformation.0, warp.scale, 0..shape.width), Vec::new());
+        let neighbours = |at: f32, len: usize| {
+            let at = if at.is_nan() { -FARTHEST } else { at.clamp(-FARTHEST, FARTHEST) };
+            let at = f64::from(if warp.nearest { at.floor() } else { at - 0.5 });
+            let index = |i: f64| match warp.border {
+                Border::Constant => (0.0..len as f64).contains(&i).then_some(i as usize),
+                Border::Edge => Some(i.clamp(0.0, len as f64 - 1.0) as usize),
+                Border::Mirror => Some(mirror(i as isize, len)),
+            };
+            [at.floor(), at.floor() + 1.0]
+                .map(|i| (index(i), 1.0 - (at - i).abs()))
+                .into_iter()
+                .filter(|(_, weight)| *weight > 0.0)
+        };
+        for y in 0..shape.height {
+            places.find(Isa::available()[0], y);
+            for (x, channel) in (0..shape.width).flat_map(|x| (0..shape.channels).map(move |channel| (x, channel))) {
+                let [across, down] = places.at.each_ref().map(|row| row.as_flattened()[x]);
+                let pixel = |y: Option<usize>, x: Option<usize>| {
+                    y.zip(x).map_or(warp.fill[channel].into(), |(y, x)| self.at(y, x, channel))
+                };
+                let line =
+                    |y| neighbours(across, self.shape.width).map(|(x, weight)| weight * pixel(y, x)).sum::<f64>();
+                values.push(neighbours(down, self.shape.height).map(|(y, weight)| weight * line(y)).sum());
+            }
+        }
+        Dense { shape, values }
+    }
+
+    fn convolve(&self, shape: Shape, stencil: &Stencil) -> Dense {
+        let weights: Vec<([usize; 2], f32)> = match stencil {
+            Stencil::Separable([down, across]) => {
+                (0..).zip(down).flat_map(|(y, a)| (0..).zip(across).map(move |(x, b)| ([y, x], a * b))).collect()
+            }
+            Stencil::Scattered(_, weights) => weights.clone(),
+        };
+        Dense::from_fn(shape, |y, x, channel| {
+            weights.iter().map(|&([dy, dx], weight)| f64::from(weight) * self.at(y + dy, x + dx, channel)).sum()
+        })
+    }
+
+    fn noise(shape: Shape, noise: Noise) -> Dense {
+        let (mut row, mut values) = (Row::new(shape.width, shape.channels), Vec::new());
+        for y in 0..shape.height {
+            noise_row(Isa::available()[0], noise, [y, 0], shape.channels, &mut row);
+            values.extend(row.with_spare()[..shape.width * shape.channels].iter().map(|&value| f64::from(value)));
+        }
+        Dense { shape, values }
+    }
+
+    fn opaque(&self, shape: Shape, dtype: DType, function: &Opaque) -> Dense {
+        let [mut input, mut output] = [self.shape, shape].map(|shape| Tensor::zeros(dtype, vec![shape.elements()]));
+        self.values.iter().enumerate().for_each(|(i, &value)| dtype.write(input.buffer.bytes_mut(), i, value));
+        function(Isa::available()[0], input.bytes(), output.buffer.bytes_mut());
+        Dense { shape, values: output.values().collect() }
     }
 
     fn moments(&self) -> Vec<Moments> {
@@ -140,6 +208,19 @@ impl<'a> Plain<'a> {
                 inputs[0].at(y, x, channel)
             }),
             Primitive::Resample(_, [down, across]) => inputs[0].filter(down, 0).filter(across, 1),
+            Primitive::Warp(_, warp) => inputs[0].warp(shape, warp),
+            Primitive::Convolve(_, stencil) => inputs[0].convolve(shape, stencil),
+            Primitive::Noise(noise) => Dense::noise(shape, *noise),
+            Primitive::Opaque(_, function) => inputs[0].opaque(shape, image.dtype, function),
+            Primitive::Combine(_, how) => Dense::from_fn(shape, |y, x, channel| {
+                let values = inputs.iter().map(|term| term.at(y, x, channel));
+                match how {
+                    Combination::Sum(weights) => {
+                        values.zip(weights).map(|(value, &weight)| value * f64::from(weight)).sum()
+                    }
+                    Combination::Product => values.product(),
+                }
+            }),
             Primitive::Map(_, map) => inputs[0].map(map),
             Primitive::Reduce { maps, .. } => {
                 maps(&inputs[1].moments()).iter().fold(Dense::clone(&inputs[0]), |dense, map| dense.map(map))

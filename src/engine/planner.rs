@@ -86,6 +86,7 @@ impl Planner<'_> {
             own: if node.shared { batch } else { key(sample.index) },
             batch,
             slot: sample.slot.unwrap_or(place as u64),
+            place,
         }
     }
 
@@ -161,7 +162,8 @@ impl Planner<'_> {
         plans: &mut [Plan],
         view: ViewPath,
     ) -> Result<(), DataError> {
-        let mut peers = Peers::default();
+        let mut peers =
+            Peers { samples: Vec::new(), common: Default::default(), compute: &|image| self.compute(image) };
         if node.reads_batch {
             peers.samples = self
                 .pipeline
@@ -193,19 +195,18 @@ impl Planner<'_> {
         self.pipeline.threads().try_map(plans.iter_mut(), apply).map(drop)
     }
 
+    fn compute(&self, image: &Image) -> Result<Tensor, String> {
+        let mut buffer = self.pipeline.pool().take(limits::IMAGE.admit(&[image.shape.elements(), image.dtype.size()])?);
+        let out = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(image.shape, image.dtype, false) };
+        self.pipeline.executor().start(self.samples, [image].into_iter()).render(image, out)?;
+        Ok(Tensor { dtype: image.dtype, shape: vec![image.shape.elements()], buffer })
+    }
+
     /// Computes the images that other samples are about to read, so that each is computed once.
     fn settle(&self, plan: &mut Plan, touched: &Types) -> Result<(), DataError> {
         let store = |image: &Image| {
-            let len = limits::IMAGE.admit(&[image.shape.elements(), image.dtype.size()])?;
-            limits::BATCH.admit(&[len, self.samples.len()])?;
-            let (mut buffer, format) =
-                (self.pipeline.pool().take(len), Format::packed(image.shape, image.dtype, false));
-            self.pipeline
-                .executor()
-                .start(self.samples, [image].into_iter())
-                .render(image, ViewMut { bytes: buffer.bytes_mut(), format })?;
-            let tensor = Tensor { dtype: image.dtype, shape: vec![image.shape.elements()], buffer };
-            Ok::<_, String>(Image::new(image.shape, image.dtype, Primitive::Stored(Arc::new(tensor))))
+            limits::BATCH.admit(&[image.shape.elements(), image.dtype.size(), self.samples.len()])?;
+            Ok::<_, String>(Image::new(image.shape, image.dtype, Primitive::Stored(Arc::new(self.compute(image)?))))
         };
         let mut outcome = Ok(());
         for (_, value) in

@@ -32,6 +32,8 @@ pub struct Reader<'a> {
     row_len: usize,
     /// The bytes from a row's start that are worth requesting ahead.
     dense: Range<usize>,
+    /// Room for a row whose pixels are not adjacent, once one is read.
+    picked: Option<Buffer>,
 }
 
 impl<'a> Reader<'a> {
@@ -59,6 +61,7 @@ impl<'a> Reader<'a> {
             columns,
             row_len,
             dense: if cold { dense } else { 0..0 },
+            picked: None,
         }
     }
 
@@ -115,74 +118,73 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `picked` is room for a row whose pixels are not adjacent.
-    fn read(&self, y: usize, mut picked: Option<&mut Buffer>, row: &mut Row) {
-        let format = self.view.format;
+    /// Writes the vectors of row `y`, in the view's layout.
+    pub fn read_into(&mut self, y: usize, vectors: &mut [Lanes]) {
+        let (format, mut picked) = (self.view.format, self.picked.take());
         self.request_after(y);
-        let vectors = row.reset(format.channels, format.is_planar());
         let plane_len = if format.is_planar() { vectors.len() / format.channels } else { vectors.len() };
         for plane in 0..self.planes() {
-            let bytes = picked.as_mut().map_or(self.start_of(y, plane), |picked| {
+            let mut bytes = self.start_of(y, plane);
+            if !matches!(self.columns, Columns::Adjacent) {
+                let picked = picked.get_or_insert_with(|| Buffer::scratch(self.row_len + 64));
                 self.pick(y, plane, picked.bytes_mut());
-                picked.bytes()
-            });
+                bytes = picked.bytes();
+            }
             widen(self.isa, format.dtype, bytes, &mut vectors[plane * plane_len..][..plane_len]);
         }
+        self.picked = picked;
     }
 
-    pub fn rows(&self, row: &mut Row, emit: Emit) {
-        let mut picked = (!matches!(self.columns, Columns::Adjacent)).then(|| Buffer::scratch(self.row_len + 64));
+    pub fn read(&mut self, y: usize, row: &mut Row) {
+        self.read_into(y, row.reset(self.view.format.channels, self.view.format.is_planar()));
+    }
+
+    pub fn rows(&mut self, row: &mut Row, emit: Emit) {
         for y in 0..self.rows.len() {
-            self.read(y, picked.as_mut(), row);
+            self.read(y, row);
             emit(y, row);
         }
     }
 
+    /// Filters the 16 rows from `first`. `room` is for pixels that are not adjacent.
+    fn filter_band(
+        &self,
+        first: usize,
+        room: Option<&mut Buffer>,
+        transposer: &mut Transposer,
+        (out, stride): (&mut [Lanes], usize),
+    ) {
+        let (last, len) = ((self.rows.len() - 1 - first).min(LANES - 1), self.row_len.next_multiple_of(64));
+        let band = match room {
+            None => std::array::from_fn(|i| self.start_of(first + i.min(last), 0)),
+            Some(room) => {
+                (0..=last).for_each(|i| self.pick(first + i, 0, &mut room.bytes_mut()[i * len..]));
+                std::array::from_fn(|i| &room.bytes()[i.min(last) * len..])
+            }
+        };
+        transposer.filter_band(self.isa, &band, out, stride);
+    }
+
     /// The view must be interleaved.
-    pub fn resample(&self, [down, mut across]: [Taps; 2], planar: bool, emit: Blend) {
+    pub fn resample(mut self, [down, mut across]: [Taps; 2], planar: bool, emit: Blend) {
         let (format, isa) = (self.view.format, self.isa);
         let (width, channels) = (self.row_len / format.pixel_stride(), format.channels);
         if matches!(self.columns, Columns::Reversed) {
             across.mirror(width);
+            self.columns = Columns::Adjacent;
         }
         let table = (!format.dtype.is_float() && channels <= 4)
-            .then(|| Permutations::new(isa, &across, if planar { 1 } else { channels }))
-            .flatten();
-        let (band, stride) = (if table.is_some() { 1 } else { LANES }, self.row_len.next_multiple_of(64));
-        let mut picked = matches!(self.columns, Columns::At(_)).then(|| Buffer::scratch(band * stride + 64));
-        let ring = Ring::new(down.longest() + band - 1, across.spans.len(), channels, planar);
-        let Some(table) = table else {
-            let mut transposer = Transposer::new(&across, format.dtype, channels, planar);
-            return self.filter_down(&down, ring, LANES, emit, |first, out, out_stride| {
-                let last = (self.rows.len() - 1 - first).min(LANES - 1);
-                let band = match &mut picked {
-                    None => std::array::from_fn(|i| self.start_of(first + i.min(last), 0)),
-                    Some(picked) => {
-                        (0..=last).for_each(|i| self.pick(first + i, 0, &mut picked.bytes_mut()[i * stride..]));
-                        std::array::from_fn(|i| &picked.bytes()[i.min(last) * stride..])
-                    }
-                };
-                transposer.filter_band(isa, &band, out, out_stride);
-            });
+            .then(|| Permutations::new(isa, &across, if planar { 1 } else { channels }));
+        let (mut filter, band) = match table.flatten() {
+            Some(table) => (Across::Permuting(table, Row::new(width, channels)), 1),
+            None => {
+                let room = matches!(self.columns, Columns::At(_))
+                    .then(|| Buffer::scratch(LANES * self.row_len.next_multiple_of(64) + 64));
+                (Across::Transposing(Transposer::new(&across, format.dtype, channels, planar), room), LANES)
+            }
         };
-        let mut source = Row::new(width, channels);
-        let strides = [source.plane_len() * LANES, across.spans.len().div_ceil(LANES)];
-        self.filter_down(&down, ring, 1, emit, |y, out, _| {
-            self.read(y, picked.as_mut(), &mut source);
-            source.arrange(isa, planar);
-            filter_row(isa, &table, source.with_spare(), if planar { channels } else { 1 }, strides, out);
-        });
-    }
-
-    /// `filter_across` writes `band` rows, from a given one, at a given stride.
-    fn filter_down(
-        &self,
-        down: &Taps,
-        mut ring: Ring,
-        band: usize,
-        emit: Blend,
-        mut filter_across: impl FnMut(usize, &mut [Lanes], usize),
-    ) {
+        let mut ring = Ring::new(down.longest() + band - 1, across.spans.len(), channels, planar);
+        let strides = [width.next_multiple_of(LANES), across.spans.len().div_ceil(LANES)];
         let mut order: Vec<usize> = (0..down.spans.len()).collect();
         order.sort_by_key(|&y| down.spans[y].start);
         let (mut filtered, mut requested) = (0, 0);
@@ -194,11 +196,32 @@ impl<'a> Reader<'a> {
                 requested = requested.max(span.inputs().end + band);
             }
             while filtered < span.inputs().end {
-                let (out, stride) = ring.rows_from(filtered);
-                filter_across(filtered, out, stride);
+                match &mut filter {
+                    Across::Transposing(transposer, room) => {
+                        self.filter_band(filtered, room.as_mut(), transposer, ring.rows_from(filtered))
+                    }
+                    Across::Permuting(table, source) => {
+                        self.read(filtered, source);
+                        source.arrange(isa, planar);
+                        filter_row(
+                            isa,
+                            table,
+                            source.with_spare(),
+                            if planar { channels } else { 1 },
+                            strides,
+                            ring.rows_from(filtered).0,
+                        );
+                    }
+                }
                 filtered += band;
             }
             emit(y, &ring, span.inputs().start, down.weights_of(span));
         }
     }
+}
+
+/// The two ways to filter across, each with its working memory.
+enum Across<'a> {
+    Permuting(Permutations, Row),
+    Transposing(Transposer<'a>, Option<Buffer>),
 }

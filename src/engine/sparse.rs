@@ -71,6 +71,12 @@ impl<'a> Sparse<'a> {
         for (y, Ends { tiles, at, weights }) in self.down.iter().enumerate() {
             let starts = [0, 1].map(|side| at[side] as usize * self.tile.shape.width * channels);
             self.across.fetch([&self.tiles[tiles[0] as usize * len..], &self.tiles[tiles[1] as usize * len..]], starts);
+            for (next, side) in self.down.get(y + 2).into_iter().flat_map(|next| [(next, 0), (next, 1)]) {
+                self.across.request(
+                    &self.tiles[next.tiles[side] as usize * len..],
+                    next.at[side] as usize * self.tile.shape.width * channels,
+                );
+            }
             blend_row(isa, &self.across, *weights, row.reset(channels, true));
             emit(y, row);
         }

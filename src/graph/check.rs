@@ -1,5 +1,6 @@
 //! What an operator sees while it is type-checked.
 
+use super::distribution::{Domain, Random};
 use super::params::{PerChannel, show_size};
 use super::problem::{Outcome, Problem, counted};
 use super::types::{Extent, FieldType, Kind, RESERVED_NAMES, Types};
@@ -41,6 +42,11 @@ impl Check<'_> {
     /// Records a problem with `key` and goes on, so that one run shows them all.
     pub fn report(&mut self, key: &str, outcome: Outcome) {
         self.problems.extend(outcome.err().map(|problem| problem.at(key)));
+    }
+
+    /// Checks drawn parameters, each with its key and domain.
+    pub fn parameters<const N: usize>(&mut self, parameters: [(&str, &Random, Domain); N]) {
+        parameters.into_iter().for_each(|(key, parameter, domain)| self.report(key, parameter.check(domain)));
     }
 
     pub fn warn_unused(&mut self, key: &str, because: &str) {

@@ -85,6 +85,8 @@ pub const ANY: Domain = [f64::NEG_INFINITY, f64::INFINITY];
 pub const UNIT: Domain = [0.0, 1.0];
 pub const NOT_NEGATIVE: Domain = [0.0, f64::INFINITY];
 pub const POSITIVE: Domain = [f64::MIN_POSITIVE, f64::INFINITY];
+pub const SIGMA: Domain = [0.0, (super::limits::BLUR_RADIUS / 3) as f64];
+pub const KERNEL_SIDE: Domain = [1.0, (2 * super::limits::BLUR_RADIUS + 1) as f64];
 
 fn check_inside(value: f64, domain: Domain) -> Outcome {
     let allowed = match domain {
@@ -201,6 +203,50 @@ impl Random {
             Random::Constant(value) => *value,
             Random::Between([low, high]) => rng.between(*low, *high),
             Random::From(distribution) => distribution.draw(rng, domain),
+        }
+    }
+
+    /// A range gives each of its whole numbers the same chance; anything else is rounded.
+    pub(crate) fn draw_whole(&self, rng: &mut Rng, domain: Domain) -> usize {
+        match self {
+            Random::Between([low, high]) => rng.integer(low.round() as usize, high.round() as usize),
+            other => other.draw(rng, domain).round() as usize,
+        }
+    }
+
+    /// As `draw_whole`, for the side of a square around a pixel. An even side becomes the next odd one.
+    pub(crate) fn draw_odd(&self, rng: &mut Rng, domain: Domain) -> usize {
+        match self {
+            Random::Between([low, high]) => {
+                2 * rng.integer(*low as usize / 2, ((*high as usize - 1) / 2).max(*low as usize / 2)) + 1
+            }
+            other => other.draw_whole(rng, domain) | 1,
+        }
+    }
+
+    /// A range is drawn evenly in the logarithm.
+    pub(crate) fn draw_in_logarithm(&self, rng: &mut Rng) -> f64 {
+        match self {
+            Random::Between([low, high]) => libm::exp(rng.between(libm::log(*low), libm::log(*high))),
+            other => other.draw(rng, POSITIVE),
+        }
+    }
+
+    pub(crate) fn check_whole(&self, domain: Domain) -> Outcome {
+        self.check(domain)?;
+        match self.bounds().into_iter().find(|end| end.fract() != 0.0 && !matches!(self, Random::From(_))) {
+            Some(end) => Err(Problem::new(format!("{end} is no whole number"), "give whole numbers")),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_odd(&self, domain: Domain) -> Outcome {
+        self.check_whole(domain)?;
+        match self.bounds() {
+            [low, high] if low == high && low % 2.0 == 0.0 => {
+                Err(Problem::new(format!("a side of {low} has no middle pixel"), "give an odd number"))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -1,21 +1,25 @@
 //! What an operator sees of one sample.
 
+use super::distribution::{Domain, Random};
 use super::limits;
 use super::problem::{Outcome, Problem};
-use super::random::{RandomKey, Rng};
+use super::random::{RandomKey, Rng, hash_bytes};
 use super::types::{FieldType, Types};
 use crate::plan::geometry::Geometry;
 use crate::plan::image::Image;
 use crate::plan::map::Map;
+use crate::plan::tensor::Tensor;
 use crate::plan::value::{Fields, Raster, Value};
 use std::sync::OnceLock;
 
-/// The batch as it was before a batch step.
-#[derive(Default)]
-pub struct Peers {
+/// What lies beyond the sample's own plan.
+pub struct Peers<'a> {
+    /// The batch as it was before a batch step. Empty for other steps.
     pub samples: Vec<Fields>,
     /// For an image that is the same for the whole batch.
     pub common: OnceLock<Image>,
+    /// Computes an image now, for the few draws that depend on a mask.
+    pub compute: &'a (dyn Fn(&Image) -> Result<Tensor, String> + Sync),
 }
 
 #[derive(Clone, Copy)]
@@ -26,6 +30,8 @@ pub struct Keys {
     pub batch: RandomKey,
     /// The sample's planned place in its batch.
     pub slot: u64,
+    /// Its actual place, which is lower if samples before it were skipped.
+    pub place: usize,
 }
 
 pub struct Draw<'a> {
@@ -35,11 +41,40 @@ pub struct Draw<'a> {
     pub size: [usize; 2],
     pub fields: &'a Fields,
     pub touched: &'a Types,
-    /// Empty unless the operator reads the batch.
-    pub peers: &'a Peers,
+    pub peers: &'a Peers<'a>,
 }
 
-impl Draw<'_> {
+/// Drawn parameters, with their keys.
+pub struct Named<const N: usize>([(&'static str, f64); N]);
+
+impl<const N: usize> Named<N> {
+    pub fn values(&self) -> [f64; N] {
+        self.0.map(|(_, value)| value)
+    }
+}
+
+impl<const N: usize> serde::Serialize for Named<N> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0)
+    }
+}
+
+impl<'a> Draw<'a> {
+    /// Each has a generator of its own, so that changing one moves no other.
+    pub fn parameters<const N: usize>(&self, parameters: [(&'static str, &Random, Domain); N]) -> Named<N> {
+        Named(parameters.map(|(key, parameter, domain)| {
+            (key, parameter.draw(&mut self.keys.own.part(hash_bytes(key.as_bytes())).generator(), domain))
+        }))
+    }
+
+    /// Each touched value, or each of its views.
+    pub fn values(&self) -> impl Iterator<Item = (&'a Value, &'a FieldType)> + use<'a> {
+        let fields = self.fields;
+        self.touched.iter().flat_map(move |(name, field)| {
+            fields.get(name).into_iter().flat_map(Value::leaves).map(move |value| (value, field))
+        })
+    }
+
     /// The most channels that a touched field has.
     pub fn channels(&self) -> usize {
         self.touched.values().map(|field| field.channels).max().unwrap_or(1)
@@ -51,7 +86,7 @@ pub struct Lower<'a> {
     /// The fields that the step works on, with their types before it.
     pub touched: &'a Types,
     pub keys: Keys,
-    pub peers: &'a Peers,
+    pub peers: &'a Peers<'a>,
     pub frame: [usize; 2],
     /// The touched values as they were before the step, each with its frame, in order.
     frames_before: Vec<Option<[usize; 2]>>,
@@ -65,7 +100,7 @@ pub fn image_of<'a>(fields: &'a Fields, name: &str) -> Option<&'a Image> {
 }
 
 impl<'a> Lower<'a> {
-    pub fn new(fields: &'a mut Fields, touched: &'a Types, keys: Keys, peers: &'a Peers) -> Lower<'a> {
+    pub fn new(fields: &'a mut Fields, touched: &'a Types, keys: Keys, peers: &'a Peers<'a>) -> Lower<'a> {
         let frames_before =
             touched.keys().filter_map(|name| fields.get(name)).flat_map(Value::leaves).map(Value::frame).collect();
         Lower { fields, touched, keys, peers, frame: [1, 1], frames_before }

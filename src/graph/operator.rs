@@ -20,6 +20,10 @@ pub enum Touches {
     ValuesAndGradients,
     /// Images; maps too if `fields` names them.
     Images,
+    /// Masks.
+    Masks,
+    /// Every spatial field, and labels. For steps that mix samples.
+    Everything,
 }
 
 impl Touches {
@@ -30,11 +34,13 @@ impl Touches {
             Touches::Values => matches!(kind, Kind::Image | Kind::Sampled),
             Touches::ValuesAndGradients => matches!(kind, Kind::Image | Kind::Sampled | Kind::Gradients),
             Touches::Images => *kind == Kind::Image,
+            Touches::Masks => *kind == Kind::Mask,
+            Touches::Everything => kind.is_spatial() || matches!(kind, Kind::Positions | Kind::Label { .. }),
         }
     }
 
     pub fn when_named(self, kind: &Kind) -> bool {
-        self.by_default(kind) || matches!(kind, Kind::Map(_))
+        self.by_default(kind) || (self != Touches::Masks && matches!(kind, Kind::Map(_)))
     }
 }
 
@@ -110,7 +116,9 @@ fn frames(sample: &Lower, touches: Touches) -> Outcome<Vec<[usize; 2]>> {
         }
     }
     match (&found[..], touches) {
-        ([first, second, ..], Touches::Geometry) => Err(super::check::different_sizes(*first, *second)),
+        ([first, second, ..], Touches::Geometry | Touches::Everything) => {
+            Err(super::check::different_sizes(*first, *second))
+        }
         ([_, _, ..], Touches::Layout) => Ok(found.iter().map(|(_, frame)| *frame).collect()),
         _ => Ok(vec![found.first().map_or([1, 1], |(_, frame)| *frame)]),
     }

@@ -112,6 +112,8 @@ pub struct FieldType {
     /// The values of black and white.
     pub range: Option<[f64; 2]>,
     pub normalized: bool,
+    /// What each channel's black and white have become, for previews.
+    pub before_normalising: Vec<[f64; 2]>,
     pub fill: Option<f64>,
     /// The boxes or keypoints that its rows belong to.
     pub of: Option<String>,
@@ -131,6 +133,7 @@ impl FieldType {
             scale: 1,
             range: None,
             normalized: false,
+            before_normalising: Vec::new(),
             fill: None,
             of: None,
             axes: Vec::new(),
@@ -194,7 +197,15 @@ pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
             ..first.clone()
         };
         let dtype = if merged.soft { dtype } else { second.dtype };
-        if merged != (FieldType { extent: merged.extent, soft: merged.soft, dtype, ..second.clone() }) {
+        if merged
+            != (FieldType {
+                extent: merged.extent,
+                soft: merged.soft,
+                dtype,
+                before_normalising: merged.before_normalising.clone(),
+                ..second.clone()
+            })
+        {
             return Err(differ(format!("`{name}` is {first} in one and {second} in another")));
         }
         Ok((name.clone(), merged))

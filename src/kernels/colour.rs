@@ -49,14 +49,24 @@ pub fn channel_at<V: Vector>(hue: V, peak: f32, top: V, chroma: V) -> V {
     top - chroma * drop
 }
 
+/// A grey has no hue to saturate, so a shift of saturation fades in over the first 8-bit level of chroma.
+pub const PER_LEVEL: f32 = 255.0;
+
 kernel! {
-    /// Turns the hue by a fraction of a turn, which keeps each pixel's largest and smallest value.
-    pub fn turn_hue(turn: f32, row: &mut Row) {
+    /// Turns the hue by a fraction of a turn. `tones` are a gain and a shift for saturation, then for value.
+    pub fn change_hsv(turn: f32, tones: Option<[[f32; 2]; 2]>, row: &mut Row) {
+        let (zero, one) = (V::splat(0.0), V::splat(1.0));
         for (red, green, blue) in row.rgb_mut() {
             let (r, g, b) = (V::load(red), V::load(green), V::load(blue));
-            let top = r.max(g).max(b);
-            let chroma = top - r.min(g).min(b);
+            let mut top = r.max(g).max(b);
+            let mut chroma = top - r.min(g).min(b);
             let hue = hue_of([r, g, b], top, chroma) + V::splat(6.0 * turn);
+            if let Some([[saturation_gain, saturation_shift], [gain, shift]]) = tones {
+                let added = (chroma * V::splat(PER_LEVEL)).min(one) * V::splat(saturation_shift);
+                let saturation = (chroma / top.max(V::splat(f32::MIN_POSITIVE))).mul_add(V::splat(saturation_gain), added);
+                top = top.mul_add(V::splat(gain), V::splat(shift)).clamp(zero, one);
+                chroma = top * saturation.clamp(zero, one);
+            }
             channel_at(hue, 0.0, top, chroma).store(red);
             channel_at(hue, 2.0, top, chroma).store(green);
             channel_at(hue, 4.0, top, chroma).store(blue);

@@ -41,7 +41,6 @@ pub fn prefetch_all(bytes: &[u8], range: std::ops::Range<usize>) {
     let (mut offset, end) = (range.start, range.end.min(range.start + 8192));
     while offset < end {
         prefetch(bytes, offset);
-        prefetch(bytes, offset + 64);
-        offset += 128;
+        offset += 64;
     }
 }

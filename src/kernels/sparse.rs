@@ -5,6 +5,7 @@
 use super::bilinear::{Fetched, element, words};
 use super::convert::padded;
 use super::dtype::DType;
+use super::memory::prefetch_all;
 use super::simd::{LANES, Lanes, Vector};
 use std::ops::Range;
 
@@ -50,6 +51,16 @@ impl Across {
             .map(|(x, ends)| (x, ends.tiles[1] as usize))
             .collect();
         Across { channels, fetched: vec![[[[0; 8]; LANES]; 2]; weights.len()], offsets, stretches, seams, weights }
+    }
+
+    /// Requests what a later `fetch` will read, so that it arrives while this row is blended and stored.
+    pub fn request(&self, tiles: &[&[u8]], start: usize) {
+        for (outputs, tile, farthest) in &self.stretches {
+            let nearest = self.offsets[outputs.start].min(self.offsets[outputs.end - 1]) as usize;
+            if farthest - nearest <= 64 * outputs.len() {
+                prefetch_all(tiles[*tile], start + nearest..start + farthest + 8);
+            }
+        }
     }
 
     /// `tiles` are the upper and the lower row's tiles, and `starts` are where those rows begin in them.

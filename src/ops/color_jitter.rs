@@ -1,6 +1,4 @@
 use super::prelude::*;
-use crate::graph::distribution::Domain;
-use crate::plan::colour;
 
 /// torchvision's colour jitter: up to four changes, in random order, each clamped to the range.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]

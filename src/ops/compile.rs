@@ -252,7 +252,7 @@ fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, type
         )
         .inferred());
     }
-    if touches == Touches::Geometry {
+    if matches!(touches, Touches::Geometry | Touches::Everything) {
         if let Some((name, _)) = touched.iter().find(|(_, field)| field.kind == Kind::Positions) {
             let message = format!("`{name}` cannot follow this step; only flips, turns and resizing move points");
             return Err(Problem::new(

@@ -42,6 +42,10 @@ impl Operator for Normalize {
         }
         let units = step.fields().try_for_each(|(name, field)| field.range.map_or(Ok(()), |range| self.check_units(name, range)));
         step.report("mean", units);
+        step.update(|field| {
+            let moved = |channel: usize| Some(field.range?.map(|end| (end - self.mean.get(channel)) / self.std.get(channel)));
+            field.before_normalising = (0..field.channels).filter_map(moved).filter(|_| field.range != DType::U16.limits()).collect();
+        });
         step.normalize()
     }
 

@@ -1,4 +1,4 @@
-//! What the three crops do when the image is too small.
+//! What steps do about the outside of the picture.
 
 use super::prelude::*;
 
@@ -38,5 +38,38 @@ impl IfSmaller {
         } else if *fill != PerChannel::default() {
             step.warn_unused("fill", "without `if smaller: pad`");
         }
+    }
+}
+
+pub fn check_border(step: &mut Check, border: Border, fill: &PerChannel) {
+    if border == Border::Constant {
+        step.problems.extend(step.exposes_outside().err());
+        step.per_channel("fill", fill);
+    } else if *fill != PerChannel::default() {
+        step.warn_unused("fill", "without a constant border");
+    }
+}
+
+pub fn check_warp(step: &mut Check, interpolation: Interpolation, border: Border, fill: &PerChannel) {
+    if !matches!(interpolation, Interpolation::Nearest | Interpolation::Bilinear) {
+        step.report(
+            "interpolation",
+            Err(Problem::new("this step cannot interpolate that way", "use `nearest` or `bilinear`")),
+        );
+    }
+    check_border(step, border, fill);
+}
+
+pub fn warp(
+    size: [usize; 2],
+    deformation: Deformation,
+    interpolation: Interpolation,
+    border: Border,
+    fill: &PerChannel,
+) -> Geometry {
+    let nearest = interpolation == Interpolation::Nearest;
+    Geometry::Warp {
+        size,
+        warp: crate::plan::warp::Warp { deformation, nearest, border, fill: fill.to_f32(), scale: 1 },
     }
 }

@@ -1,21 +1,27 @@
 //! What most operators import.
 
+pub(super) use super::outside::{check_border, check_warp, warp};
+pub(super) use super::window::{Window, cover};
 pub use crate::graph::check::Check;
-pub use crate::graph::distribution::{NOT_NEGATIVE, POSITIVE, Random, UNIT, check_order};
+pub use crate::graph::distribution::{
+    ANY, Domain, KERNEL_SIDE, NOT_NEGATIVE, POSITIVE, Random, SIGMA, UNIT, check_order,
+};
 pub use crate::graph::limits;
-pub use crate::graph::lower::{Draw, Lower};
+pub use crate::graph::lower::{Draw, Lower, Named};
 pub use crate::graph::operator::{Operator, Touches};
 pub use crate::graph::params::{PerChannel, Size, show_size};
 pub use crate::graph::problem::{Outcome, Problem};
 pub use crate::graph::random::Rng;
 pub use crate::graph::types::{Extent, FieldType, Kind};
 pub use crate::kernels::dtype::DType;
+pub(super) use crate::plan::colour;
 pub use crate::plan::filter::Interpolation;
 pub use crate::plan::geometry::{Geometry, Orientation};
 pub use crate::plan::image::Image;
-pub use crate::plan::map::{Level, Map};
+pub use crate::plan::map::{Curve, Level, Map};
 pub use crate::plan::tensor::Tensor;
 pub use crate::plan::value::Value;
+pub use crate::plan::warp::{Border, Deformation, Matrix};
 pub use schemars::JsonSchema;
 pub use serde::{Deserialize, Serialize};
 pub use smart_default::SmartDefault;

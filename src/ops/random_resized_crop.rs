@@ -36,14 +36,6 @@ pub enum RatioSampling {
     LinearSwap,
 }
 
-mod draws {
-    #[derive(serde::Serialize)]
-    pub struct Window {
-        pub corner: [usize; 2],
-        pub size: [usize; 2],
-    }
-}
-
 fn whole(length: f64) -> usize {
     length.round_ties_even() as usize
 }
@@ -51,10 +43,7 @@ fn whole(length: f64) -> usize {
 impl RandomResizedCrop {
     fn attempt(&self, rng: &mut Rng, [height, width]: [usize; 2]) -> Option<[usize; 2]> {
         let area = self.scale.draw(rng, POSITIVE) * (height * width) as f64;
-        let ratio = match (&self.ratio, self.ratio_sampling) {
-            (Random::Between([low, high]), RatioSampling::Log) => libm::exp(rng.between(libm::log(*low), libm::log(*high))),
-            (ratio, _) => ratio.draw(rng, POSITIVE),
-        };
+        let ratio = if self.ratio_sampling == RatioSampling::Log { self.ratio.draw_in_logarithm(rng) } else { self.ratio.draw(rng, POSITIVE) };
         let mut size = [whole((area / ratio).sqrt()), whole((area * ratio).sqrt())];
         if self.ratio_sampling == RatioSampling::LinearSwap && rng.chance(0.5) {
             size.reverse();
@@ -76,7 +65,7 @@ impl Operator for RandomResizedCrop {
     const NAME: &str = "random resized crop";
     const EXAMPLE: &str = "{size: 32, scale: [0.25, 1.0]}";
     const TOUCHES: Touches = Touches::Geometry;
-    type Draws = draws::Window;
+    type Draws = Window;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("scale", self.scale.check(POSITIVE));
@@ -89,20 +78,20 @@ impl Operator for RandomResizedCrop {
         Ok(())
     }
 
-    fn draw(&self, sample: &mut Draw) -> Outcome<draws::Window> {
+    fn draw(&self, sample: &mut Draw) -> Outcome<Window> {
         let image = sample.size;
         Ok(match (0..10).find_map(|_| self.attempt(&mut sample.rng, image)) {
-            Some(size) => draws::Window { corner: [0, 1].map(|axis| sample.rng.integer(0, image[axis] - size[axis])), size },
+            Some(size) => Window::placed(&mut sample.rng, size, image),
             None => {
                 let size = self.fallback(image);
-                draws::Window { corner: [0, 1].map(|axis| (image[axis] - size[axis]) / 2), size }
+                Window { corner: [0, 1].map(|axis| (image[axis] - size[axis]) as isize / 2), size }
             }
         })
     }
 
-    fn lower(&self, window: &draws::Window, sample: &mut Lower) -> Outcome {
+    fn lower(&self, window: &Window, sample: &mut Lower) -> Outcome {
         let size = self.size.map_or([sample.frame[0]; 2], |size| size.0);
-        sample.geometry(&Geometry::crop(window.corner, window.size))?;
+        sample.geometry(&Geometry::crop(window.corner.map(|at| at as usize), window.size))?;
         sample.geometry(&Geometry::Resize { size, interpolation: self.interpolation, antialias: self.antialias })
     }
 }

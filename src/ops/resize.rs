@@ -21,6 +21,8 @@ pub struct Resize {
     #[schemars(range(min = 1, max = limits::SIDE))]
     #[serde(rename = "max size")]
     pub max_size: Option<usize>,
+    /// Round the sides that are computed, as Albumentations does, in place of truncating them.
+    pub round: bool,
     /// For images. Masks always use `nearest`, and maps their own.
     pub interpolation: Interpolation,
     /// Widens the filter when shrinking, as Pillow and JAX do. `false` matches OpenCV and TensorFlow.
@@ -30,12 +32,13 @@ pub struct Resize {
 
 impl Resize {
     fn size_from(&self, image: [usize; 2], scale: f64) -> [usize; 2] {
-        let fit = |size: [usize; 2], from: usize, to: usize| size.map(|side| (side.saturating_mul(to) / from).max(1));
+        let whole = |side: f64| (if self.round { side.round_ties_even() } else { side } as usize).max(1);
+        let fit = |size: [usize; 2], from: usize, to: usize| size.map(|side| whole(side as f64 * to as f64 / from as f64));
         let size = match (self.size, self.shorter_side, self.longer_side) {
             (Some(size), ..) => return size.0,
             (_, Some(shorter), _) => fit(image, image[0].min(image[1]), shorter),
             (.., Some(longer)) => fit(image, image[0].max(image[1]), longer),
-            _ => image.map(|side| ((side as f64 * scale) as usize).max(1)),
+            _ => image.map(|side| whole(side as f64 * scale)),
         };
         let longer = size[0].max(size[1]);
         self.max_size.filter(|&most| longer > most).map_or(size, |most| fit(size, longer, most))

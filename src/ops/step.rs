@@ -30,7 +30,7 @@ pub struct StepOptions {
     pub fields: Option<OneOrMany<String>>,
 }
 
-const OPTION_KEYS: [&str; 6] = ["p", "id", "enabled", "epochs", "shared", "fields"];
+pub(crate) const OPTION_KEYS: [&str; 6] = ["p", "id", "enabled", "epochs", "shared", "fields"];
 
 /// One entry of `steps`. Make one with `into()` from an operator's struct.
 #[derive(Clone, Debug, PartialEq)]

@@ -47,7 +47,11 @@ fn lanczos(distance: f64) -> f64 {
 
 /// Normalised, with radius `ceil(3σ)` capped by `most_radius`. A `sigma` of 0 is no blur.
 pub fn gaussian(sigma: f64, most_radius: usize) -> Vec<f32> {
-    let radius = ((3.0 * sigma).ceil() as usize).min(most_radius) as isize;
+    gaussian_of_radius(sigma, ((3.0 * sigma).ceil() as usize).min(most_radius))
+}
+
+pub fn gaussian_of_radius(sigma: f64, radius: usize) -> Vec<f32> {
+    let radius = radius as isize;
     let bell = |i: isize| if i == 0 { 1.0 } else { libm::exp(-0.5 * (i as f64 / sigma) * (i as f64 / sigma)) };
     let weights: Vec<f64> = (-radius..=radius).map(bell).collect();
     let total: f64 = weights.iter().sum();

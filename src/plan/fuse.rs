@@ -81,7 +81,9 @@ const CHEAP_MAPS: usize = 3;
 pub fn worth_keeping<'a>(outputs: impl Iterator<Item = &'a Image>) -> Vec<usize> {
     fn visit(image: &Image, seen: &mut HashSet<usize>, kept: &mut Vec<usize>) {
         // The tiles of a grid were computed in an earlier stage, or are read sparsely.
-        if image.is_in_memory() || matches!(image.primitive, Primitive::Grid { .. } | Primitive::Fill(_)) {
+        if image.is_in_memory()
+            || matches!(image.primitive, Primitive::Grid { .. } | Primitive::Fill(_) | Primitive::Noise(_))
+        {
             return;
         }
         if seen.insert(image.identity()) {

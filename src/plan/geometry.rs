@@ -6,6 +6,7 @@ use super::map::Map;
 use super::selection::{Axis, Selection};
 use super::tensor::Tensor;
 use super::value::{Raster, Value};
+use super::warp::{Border, Warp};
 use std::sync::Arc;
 
 /// A transpose, then flips.
@@ -53,6 +54,16 @@ pub enum Geometry {
         size: [usize; 2],
         fill: Vec<f32>,
     },
+    /// A window whose outside is the edge or the mirror image.
+    Extend {
+        corner: [isize; 2],
+        size: [usize; 2],
+        border: Border,
+    },
+    Warp {
+        size: [usize; 2],
+        warp: Warp,
+    },
     Orient(Orientation),
     Resize {
         size: [usize; 2],
@@ -66,9 +77,20 @@ impl Geometry {
         Geometry::Window { corner: corner.map(|at| at as isize), size, fill: vec![0.0] }
     }
 
+    pub fn padded(corner: [isize; 2], size: [usize; 2], border: Border, fill: Vec<f32>) -> Geometry {
+        if border == Border::Constant {
+            Geometry::Window { corner, size, fill }
+        } else {
+            Geometry::Extend { corner, size, border }
+        }
+    }
+
     pub fn size_after(&self, frame: [usize; 2]) -> [usize; 2] {
         match self {
-            Geometry::Window { size, .. } | Geometry::Resize { size, .. } => *size,
+            Geometry::Window { size, .. }
+            | Geometry::Extend { size, .. }
+            | Geometry::Warp { size, .. }
+            | Geometry::Resize { size, .. } => *size,
             Geometry::Orient(orientation) => orientation.size_after(frame),
         }
     }
@@ -77,7 +99,10 @@ impl Geometry {
     pub fn point(&self, frame: [usize; 2], [x, y]: [f64; 2]) -> [f64; 2] {
         let [height, width] = self.size_after(frame).map(|side| side as f64);
         match self {
-            Geometry::Window { corner, .. } => [x - corner[1] as f64, y - corner[0] as f64],
+            Geometry::Warp { warp, .. } => warp.deformation.point([x, y]),
+            Geometry::Window { corner, .. } | Geometry::Extend { corner, .. } => {
+                [x - corner[1] as f64, y - corner[0] as f64]
+            }
             Geometry::Resize { .. } => [x * width / frame[1] as f64, y * height / frame[0] as f64],
             Geometry::Orient(Orientation { transposed, flip_y, flip_x }) => {
                 let [x, y] = if *transposed { [y, x] } else { [x, y] };
@@ -87,8 +112,15 @@ impl Geometry {
     }
 
     fn bounds(&self, frame: [usize; 2], [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
-        let ([xa, ya], [xb, yb]) = (self.point(frame, [x0, y0]), self.point(frame, [x1, y1]));
-        [xa.min(xb), ya.min(yb), xa.max(xb), ya.max(yb)]
+        let steps = if matches!(self, Geometry::Warp { warp, .. } if !warp.deformation.keeps_lines()) { 8 } else { 1 };
+        let between = |low: f64, high: f64, step: u32| low + (high - low) * f64::from(step) / f64::from(steps);
+        let outline = (0..steps).flat_map(|i| {
+            [[between(x0, x1, i), y0], [x1, between(y0, y1, i)], [between(x1, x0, i), y1], [x0, between(y1, y0, i)]]
+        });
+        let empty = [f64::INFINITY, f64::INFINITY, f64::NEG_INFINITY, f64::NEG_INFINITY];
+        outline
+            .map(|at| self.point(frame, at))
+            .fold(empty, |[x0, y0, x1, y1], [x, y]| [x0.min(x), y0.min(y), x1.max(x), y1.max(y)])
     }
 
     fn is_mirror(&self) -> bool {
@@ -101,6 +133,14 @@ impl Geometry {
             Geometry::Window { corner, size, fill } => {
                 let fill = rules.fill.as_ref().unwrap_or(fill);
                 window(image, corner.map(|at| at * rules.scale as isize), finer(size), fill)
+            }
+            Geometry::Extend { corner, size, border } => {
+                image.extended(corner.map(|at| at * rules.scale as isize), finer(size), *border)
+            }
+            Geometry::Warp { size, warp } => {
+                let nearest = rules.interpolation.map_or(warp.nearest, |own| own == Interpolation::Nearest);
+                let fill = rules.fill.as_ref().unwrap_or(&warp.fill).clone();
+                image.warp(finer(size), Warp { nearest, fill, scale: rules.scale, ..warp.clone() })
             }
             Geometry::Orient(orientation) => image.select(orientation.selection(image.size())),
             Geometry::Resize { size, interpolation, antialias } => {

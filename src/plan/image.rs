@@ -1,16 +1,35 @@
 //! An image as a recipe: a graph of primitives, computed only where an output needs it.
 
 use super::filter::{Filter, Interpolation};
+use super::local::Stencil;
 use super::map::Map;
 use super::selection::{Axis, Selection};
 use super::tensor::Tensor;
+use super::warp::Warp;
 use crate::kernels::dtype::DType;
 use crate::kernels::reduce::Moments;
+use crate::kernels::simd::Isa;
 use crate::kernels::view::Shape;
 use std::sync::{Arc, OnceLock};
 
 /// The maps that follow from each channel's statistics.
 pub type FromMoments = Arc<dyn Fn(&[Moments]) -> Vec<Map> + Send + Sync>;
+
+/// An operator's own function of a finished image. Both images are packed and interleaved, in the node's dtype.
+pub type Opaque = Arc<dyn Fn(Isa, &[u8], &mut [u8]) + Send + Sync>;
+
+/// Independent values, each fixed by the seed and its place: standard normal, or else even in 0..1.
+#[derive(Clone, Copy)]
+pub struct Noise {
+    pub seed: u64,
+    pub normal: bool,
+}
+
+pub enum Combination {
+    /// With a weight for each term.
+    Sum(Vec<f32>),
+    Product,
+}
 
 pub enum Primitive {
     /// An array of the caller's: `field` of the batch's `sample`, from a byte `offset`.
@@ -25,6 +44,14 @@ pub enum Primitive {
     Select(Image, Selection),
     /// The filters go down and across.
     Resample(Image, [Filter; 2]),
+    Warp(Image, Warp),
+    /// The input is larger by the stencil's margins.
+    Convolve(Image, Stencil),
+    Noise(Noise),
+    /// Images of one shape, value by value.
+    Combine(Vec<Image>, Combination),
+    /// The input is first rounded to the node's dtype.
+    Opaque(Image, Opaque),
     Map(Image, Map),
     /// Maps `input` by the statistics of all of `of`.
     Reduce {
@@ -111,12 +138,14 @@ impl Image {
 
     /// No selection can make it cheaper.
     pub fn is_computed_whole(&self) -> bool {
-        matches!(self.primitive, Primitive::Gather { .. })
+        matches!(self.primitive, Primitive::Gather { .. } | Primitive::Opaque(..))
     }
 
     pub fn for_each_input<'a>(&'a self, mut visit: impl FnMut(&'a Image)) {
         match &self.primitive {
-            Primitive::Input { .. } | Primitive::Stored(_) | Primitive::Fill(_) => {}
+            Primitive::Input { .. } | Primitive::Stored(_) | Primitive::Fill(_) | Primitive::Noise(_) => {}
+            Primitive::Warp(input, _) | Primitive::Convolve(input, _) | Primitive::Opaque(input, _) => visit(input),
+            Primitive::Combine(terms, _) => terms.iter().for_each(visit),
             Primitive::Select(input, _) | Primitive::Resample(input, _) | Primitive::Map(input, _) => visit(input),
             Primitive::Gather { input, .. } => visit(input),
             Primitive::Reduce { input, of, .. } => [input, of].into_iter().for_each(visit),
@@ -189,6 +218,52 @@ impl Image {
         }
         let shape = Shape::new(size, pieces[0].1.channels());
         Image::new(shape, common_dtype(pieces.iter().map(|(_, piece)| piece)), Primitive::Paste(pieces))
+    }
+
+    pub fn warp(&self, size: [usize; 2], mut warp: Warp) -> Image {
+        let is_exact = warp.nearest && warp.fill.iter().all(|&value| self.dtype.holds(value.into()));
+        warp.fill = warp.fill.iter().cycle().take(self.channels()).copied().collect();
+        Image::new(
+            Shape::new(size, self.channels()),
+            if is_exact { self.dtype } else { DType::F32 },
+            Primitive::Warp(self.clone(), warp),
+        )
+    }
+
+    pub fn noise(shape: Shape, seed: u64, normal: bool) -> Image {
+        Image::new(shape, DType::F32, Primitive::Noise(Noise { seed, normal }))
+    }
+
+    /// Noise of this image's shape.
+    pub fn noise_like(&self, seed: u64, normal: bool, per_channel: bool) -> Image {
+        if per_channel {
+            return Image::noise(self.shape, seed, normal);
+        }
+        Image::noise(Shape::new(self.size(), 1), seed, normal)
+            .map(Map::picking(std::iter::repeat_n(0, self.channels()), 1))
+    }
+
+    pub fn sum<const N: usize>(terms: [(f64, &Image); N]) -> Image {
+        let weights = terms.iter().map(|(weight, _)| *weight as f32).collect();
+        Image::new(
+            terms[0].1.shape,
+            DType::F32,
+            Primitive::Combine(terms.map(|(_, term)| term.clone()).into(), Combination::Sum(weights)),
+        )
+    }
+
+    pub fn times(&self, other: &Image) -> Image {
+        Image::new(self.shape, DType::F32, Primitive::Combine(vec![self.clone(), other.clone()], Combination::Product))
+    }
+
+    /// `function` gets this image as `dtype`, and fills one of `size` in the same dtype.
+    pub fn opaque(
+        &self,
+        size: [usize; 2],
+        dtype: DType,
+        function: impl Fn(Isa, &[u8], &mut [u8]) + Send + Sync + 'static,
+    ) -> Image {
+        Image::new(Shape::new(size, self.channels()), dtype, Primitive::Opaque(self.clone(), Arc::new(function)))
     }
 
     pub fn grid(tiles: Vec<Image>, columns: usize) -> Image {

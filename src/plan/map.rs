@@ -1,6 +1,7 @@
 //! Functions of one pixel's channels.
 
 pub use crate::kernels::levels::Level;
+pub use crate::kernels::maths::Curve;
 use crate::kernels::row::Row;
 use crate::kernels::simd::Isa;
 use std::sync::Arc;
@@ -21,11 +22,22 @@ pub enum Map {
     /// For each new channel, a weight for each old one.
     Matrix(Vec<Vec<f64>>),
     Function(Arc<dyn PixelFunction>),
+    Curve(Curve),
 }
 
 impl Map {
     pub fn uniform(level: Level, channels: usize) -> Map {
         Map::Levels(vec![level; channels])
+    }
+
+    /// Each new channel is the old one of that number, or 0 if there is none.
+    pub fn picking(picks: impl Iterator<Item = usize>, channels: usize) -> Map {
+        Map::Matrix(picks.map(|pick| (0..channels).map(|channel| f64::from(channel == pick)).collect()).collect())
+    }
+
+    /// It needs rows in planes.
+    pub fn mixes_channels(&self) -> bool {
+        matches!(self, Map::Matrix(_) | Map::Function(_))
     }
 
     pub fn channels_after(&self, channels: usize) -> usize {
@@ -40,6 +52,7 @@ impl Map {
             Map::Levels(_) => "levels",
             Map::Matrix(_) => "colour matrix",
             Map::Function(function) => function.name(),
+            Map::Curve(_) => "curve",
         }
     }
 }

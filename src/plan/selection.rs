@@ -134,6 +134,25 @@ impl Selection {
         [self.rows.len(), self.columns.len()]
     }
 
+    /// `[top, left]`, if it is a plain window.
+    pub fn corner(&self) -> Option<[usize; 2]> {
+        let corner = [self.rows.get(0), self.columns.get(0)];
+        (*self == Selection::window(corner, self.size())).then_some(corner)
+    }
+
+    /// The smallest window around it, and the selection of that window which is this one.
+    pub fn within_window(&self) -> (Selection, Selection) {
+        let [(rows, inner_rows), (columns, inner_columns)] = [&self.rows, &self.columns].map(|axis| {
+            let (low, high) = (axis.iter().min().unwrap_or(0), axis.iter().max().unwrap_or(0));
+            (Axis::run(low, high + 1 - low), Axis::of(axis.iter().map(|i| i - low)))
+        });
+        let [rows, columns] = self.orient([rows, columns]);
+        (
+            Selection::new(rows, columns),
+            Selection { rows: inner_rows, columns: inner_columns, transposed: self.transposed },
+        )
+    }
+
     /// Turns a `[vertical, horizontal]` pair of the source into one of the result, and back.
     pub fn orient<T>(&self, [vertical, horizontal]: [T; 2]) -> [T; 2] {
         if self.transposed { [horizontal, vertical] } else { [vertical, horizontal] }

@@ -32,10 +32,6 @@ impl Raster {
         let fill = Some(bytes.into_iter().map(f32::from).collect());
         Raster { image, interpolation: Some(Interpolation::Nearest), fill, scale: 1 }
     }
-
-    pub fn with(&self, image: Image) -> Raster {
-        Raster { image, fill: self.fill.clone(), ..*self }
-    }
 }
 
 #[derive(Clone)]

@@ -124,6 +124,11 @@ impl Dataset {
         self.store.classes()
     }
 
+    /// Unlike what `read` gives, it can be run more than once.
+    pub fn read_whole(&self, index: usize) -> Result<Sample<'_>, DataError> {
+        self.store.decode(self.numbers[index], index as u64).unwrap_or_else(|| self.read(index))
+    }
+
     pub fn read(&self, index: usize) -> Result<Sample<'_>, DataError> {
         let (number, slot) = (self.numbers[index], self.cache.get(index));
         if let Some(cached) = slot.and_then(OnceLock::get) {

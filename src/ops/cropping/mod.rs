@@ -132,7 +132,7 @@ impl Operator for Cropping {
         step.types.shift_remove(&name);
         self.warn_about_other_fields(step);
 
-        let colours = FieldType { range: input.range, normalized: input.normalized, ..FieldType::new(Kind::Image, DType::F32, input.channels) };
+        let colours = FieldType { range: input.range, normalized: input.normalized, before_normalising: input.before_normalising.clone(), ..FieldType::new(Kind::Image, DType::F32, input.channels) };
         let square = |side: Option<usize>| FieldType { extent: side.map_or(Extent::Open, |side| Extent::Known([side; 2])), ..colours.clone() };
         step.add("src", square(Some(self.dest_size)))?;
         let Some(subsample) = &self.subsample else { return step.add("dest", square(target)) };

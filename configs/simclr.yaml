@@ -1,0 +1,18 @@
+# yaml-language-server: $schema=../schemas/pipeline.schema.json
+# SimCLR: two independent views of each photograph, as `views` of shape [B, 2, 3, 224, 224].
+steps:
+  - views:
+      into: views
+      count: 2
+      steps:
+        - random resized crop: {size: 224}
+        - horizontal flip
+        - color jitter: {p: 0.8, brightness: 0.8, contrast: 0.8, saturation: 0.8, hue: 0.2}
+        - grayscale: {p: 0.2}
+        - gaussian blur: {p: 0.5, sigma: [0.1, 2.0]}
+  - rescale: {to: [0, 1]}
+outputs:
+  views: {layout: chw}
+data:
+  shuffle: true
+  drop last: true

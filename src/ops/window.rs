@@ -1,0 +1,43 @@
+//! Rectangles that are drawn: crops, canvases and holes.
+
+use super::prelude::*;
+use crate::kernels::view::Shape;
+
+/// It may reach outside the picture.
+#[derive(Clone, Copy, Serialize)]
+pub struct Window {
+    /// `[top, left]`
+    pub corner: [isize; 2],
+    pub size: [usize; 2],
+}
+
+impl Window {
+    /// At any place inside the image, or around it along an axis where the window is the larger.
+    pub fn placed(rng: &mut Rng, size: [usize; 2], image: [usize; 2]) -> Window {
+        let corner = [0, 1].map(|axis| {
+            let slack = image[axis] as isize - size[axis] as isize;
+            rng.integer(0, slack.unsigned_abs()) as isize + slack.min(0)
+        });
+        Window { corner, size }
+    }
+}
+
+/// Covers holes that were drawn for the step's frame. An image of another size gets them at the same relative places.
+pub fn cover(sample: &mut Lower, holes: &[Window], mut patch: impl FnMut(Shape, DType) -> Image) -> Outcome {
+    let frame = sample.frame;
+    sample.images(|image, _| {
+        let scaled = |hole: &Window| {
+            let [start, end] = [[0; 2], hole.size].map(|past| {
+                [0, 1].map(|axis| (hole.corner[axis] as usize + past[axis]) * image.size()[axis] / frame[axis])
+            });
+            (start, [end[0] - start[0], end[1] - start[1]])
+        };
+        image.covered(holes.iter().map(scaled), |shape| patch(shape, image.dtype))
+    })
+}
+
+impl PerChannel {
+    pub(super) fn patch(&self, shape: Shape, dtype: DType) -> Image {
+        Image::filled(shape.size(), (0..shape.channels).map(|channel| self.get(channel) as f32).collect(), dtype)
+    }
+}

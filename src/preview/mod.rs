@@ -1,0 +1,146 @@
+//! What a pipeline does to some samples, as a contact sheet or a page.
+
+mod canvas;
+mod page;
+mod panels;
+mod sheet;
+
+use crate::config::{Config, OnError};
+use crate::data::dataset::Dataset;
+use crate::engine::batch::Sample;
+use crate::engine::error::{DataError, Error};
+use crate::engine::pipeline::Pipeline;
+use crate::engine::planner::Request;
+use crate::graph::types::Kind;
+use panels::{Panel, panels};
+use std::path::Path;
+
+/// Batch steps are shown on a batch of the config's size, up to this.
+const MOST_IN_BATCH: usize = 32;
+const MOST_SHOWN: usize = 64;
+
+pub struct Preview<'a> {
+    pub input: Option<&'a Path>,
+    pub samples: usize,
+    pub draws: usize,
+    /// The channels that many-band images are shown by.
+    pub bands: Option<&'a [usize]>,
+}
+
+/// One sample at one point of a pipeline.
+struct Shot {
+    title: String,
+    panels: Vec<Panel>,
+    trace: Vec<serde_json::Value>,
+}
+
+/// One sample's shots, the input first.
+struct Strip {
+    source: String,
+    shots: Vec<Shot>,
+}
+
+/// The config up to, and without, one of its top-level steps.
+fn before_step(config: &Config, number: usize) -> Config {
+    let mut config = config.clone();
+    config.steps.truncate(number.saturating_sub(config.cropping.is_some().into()));
+    config.cropping.take_if(|_| number == 0);
+    config.outputs.clear();
+    config.keep = None;
+    config
+}
+
+impl Preview<'_> {
+    fn check(&self, pipeline: &Pipeline) -> Result<(), DataError> {
+        if [self.samples, self.draws].iter().any(|count| !(1..=MOST_SHOWN).contains(count)) {
+            return Err(DataError::new(format!(
+                "a preview shows from 1 to {MOST_SHOWN} samples and draws; change their numbers"
+            )));
+        }
+        let channels = pipeline
+            .graph()
+            .inputs
+            .values()
+            .filter(|field| field.kind == Kind::Image)
+            .map(|field| field.channels)
+            .max()
+            .unwrap_or(0);
+        match self.bands {
+            Some(bands) if !matches!(bands.len(), 1 | 3) || bands.iter().any(|&band| band >= channels) => {
+                Err(DataError::new(format!(
+                    "the bands are {bands:?}, and the image has {channels}; give one or three of them, counted from 0"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Spread over the dataset, so that class folders show several classes. Those to be shown come first.
+    fn read<'d>(&self, pipeline: &Pipeline, dataset: &'d Dataset) -> Result<Vec<Sample<'d>>, DataError> {
+        let reads_batch = pipeline.graph().nodes.iter().any(|node| node.reads_batch);
+        let count = self
+            .samples
+            .max(if reads_batch { pipeline.config().data.batch_size.min(MOST_IN_BATCH) } else { 1 })
+            .min(dataset.len());
+        let read = pipeline.threads().map(0..count, |i| dataset.read_whole(i * dataset.len() / count));
+        let tolerates = pipeline.config().data.on_error != OnError::Fail && read.iter().any(Result::is_ok);
+        read.into_iter().filter(|sample| sample.is_ok() || !tolerates).collect()
+    }
+
+    /// Each column is a title, a config and an epoch.
+    fn strips(
+        &self,
+        pipeline: &Pipeline,
+        samples: &[Sample],
+        classes: &[String],
+        columns: Vec<(String, Config, u64)>,
+    ) -> Result<Vec<Strip>, Error> {
+        let strip = |sample: &Sample| Strip { source: sample.source.clone().unwrap_or_default(), shots: Vec::new() };
+        let mut strips: Vec<Strip> = samples.iter().take(self.samples).map(strip).collect();
+        for (title, config, epoch) in columns {
+            let pipeline = pipeline.unstacked(config)?;
+            let batch = pipeline.execute(samples, Request { epoch, trace: true, ..Request::default() })?;
+            let shot = |place: usize| Shot {
+                title: title.clone(),
+                panels: panels(&pipeline, &batch, place, self.bands, classes),
+                trace: batch.trace[place].clone(),
+            };
+            let shots = pipeline.threads().map(0..strips.len(), shot);
+            strips.iter_mut().zip(shots).for_each(|(strip, shot)| strip.shots.push(shot));
+        }
+        Ok(strips)
+    }
+
+    /// Each input beside its draws and, `with_steps`, each input beside the first draw's state after each step.
+    fn gather(&self, pipeline: &Pipeline, with_steps: bool) -> Result<[Vec<Strip>; 2], Error> {
+        self.check(pipeline)?;
+        let (dataset, config) = (Dataset::open(pipeline, self.input)?, pipeline.config());
+        let samples = self.read(pipeline, &dataset)?;
+        let draws = (0..self.draws as u64).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));
+        let draws = self.strips(
+            pipeline,
+            &samples,
+            dataset.classes(),
+            [("input".to_string(), before_step(config, 0), 0)].into_iter().chain(draws).collect(),
+        )?;
+        let names = config
+            .cropping
+            .iter()
+            .map(|_| Some("cropping"))
+            .chain(config.steps.iter().map(|step| step.options.enabled.then(|| step.op.name())));
+        let steps = names.enumerate().filter_map(|(i, name)| {
+            Some((format!("after {}", name.filter(|_| with_steps)?), before_step(config, i + 1), 0))
+        });
+        Ok([draws, self.strips(pipeline, &samples, dataset.classes(), steps.collect())?])
+    }
+
+    pub fn png(&self, pipeline: &Pipeline) -> Result<Vec<u8>, Error> {
+        Ok(sheet::draw(&self.gather(pipeline, false)?[0]).png())
+    }
+
+    /// One self-contained page.
+    pub fn html(&self, pipeline: &Pipeline, title: &str) -> Result<String, Error> {
+        let [draws, steps] = self.gather(pipeline, true)?;
+        Ok(page::write(pipeline, title, &draws, &steps))
+    }
+}

@@ -1,0 +1,75 @@
+//! The page. It has no script and loads nothing, and every name and value in it is escaped.
+
+use super::panels::Panel;
+use super::{Shot, Strip};
+use crate::config::yaml::inline;
+use crate::engine::pipeline::Pipeline;
+use base64::Engine;
+use serde_json::Value as Json;
+
+const STYLE: &str = "body{font:14px system-ui,sans-serif;margin:1.5em;color:#1a1a1a;background:#fff}\
+h2{font-size:1.05em;border-top:1px solid #ccc;padding-top:.8em;overflow-wrap:anywhere}h3{font-size:1em;margin:.2em 0}\
+.shots,.panels{display:flex;flex-wrap:wrap}.shots{gap:.6em 1.4em;margin-bottom:.8em}.panels{gap:.4em}\
+figure{margin:0}figcaption,ul{color:#555;font-size:12px}pre{background:#f4f5f7;padding:1em;overflow:auto}\
+ul{list-style:none;padding:0;margin:.3em 0;width:0;min-width:100%;overflow-wrap:anywhere}";
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+fn rounded(value: &Json) -> Json {
+    match value {
+        Json::Number(number) if number.is_f64() => {
+            format!("{:.3e}", number.as_f64().unwrap_or(0.0)).parse::<f64>().map_or(Json::Null, Json::from)
+        }
+        Json::Array(items) => {
+            items.iter().take(16).map(rounded).chain((items.len() > 16).then(|| "and more".into())).collect()
+        }
+        Json::Object(entries) => entries.iter().map(|(key, value)| (key, rounded(value))).collect(),
+        other => other.clone(),
+    }
+}
+
+fn figure(Panel { picture, caption, labels }: &Panel) -> String {
+    let (data, caption, labels) =
+        (base64::engine::general_purpose::STANDARD.encode(picture.png()), escaped(caption), escaped(labels));
+    format!(
+        "<figure><img alt=\"{caption}\" src=\"data:image/png;base64,{data}\"><figcaption>{caption}<br>{labels}</figcaption></figure>"
+    )
+}
+
+/// The first `earlier` draws belong to steps that are shown elsewhere.
+fn shot(shot: &Shot, earlier: usize) -> String {
+    let line = |entry: &Json| {
+        let draws = if entry["draws"].is_null() { String::new() } else { inline(&rounded(&entry["draws"])) };
+        format!("<li><b>{}</b> {}</li>", escaped(entry["step"].as_str().unwrap_or_default()), escaped(&draws))
+    };
+    let (figures, lines): (String, String) =
+        (shot.panels.iter().map(figure).collect(), shot.trace.iter().skip(earlier).map(line).collect());
+    format!(
+        "<div class=\"shot\"><h3>{}</h3><div class=\"panels\">{figures}</div><ul>{lines}</ul></div>\n",
+        escaped(&shot.title)
+    )
+}
+
+pub fn write(pipeline: &Pipeline, title: &str, draws: &[Strip], steps: &[Strip]) -> String {
+    let section = |(i, (draws, steps)): (usize, (&Strip, &Strip))| {
+        let earlier = [0].into_iter().chain(steps.shots.iter().map(|shot| shot.trace.len()));
+        let stages: String = steps.shots.iter().zip(earlier).map(|(one, earlier)| shot(one, earlier)).collect();
+        let (results, open): (String, _) =
+            (draws.shots.iter().map(|one| shot(one, 0)).collect(), if i == 0 { " open" } else { "" });
+        let stages = format!(
+            "<details{open}><summary>Epoch 0, step by step</summary><div class=\"shots\">{stages}</div></details>"
+        );
+        format!("<section><h2>{}</h2><div class=\"shots\">{results}</div>{stages}</section>\n", escaped(&draws.source))
+    };
+    let sections: String = draws.iter().zip(steps).enumerate().map(section).collect();
+    let [title, graph, config] = [title, &pipeline.explain(), &pipeline.to_yaml()].map(escaped);
+    format!(
+        "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n\
+         <title>{title}</title><style>{STYLE}</style></head>\n<body><h1>{title}</h1>\n{sections}\
+         <h2>The typed graph</h2><pre id=\"graph\">{graph}</pre>\n\
+         <details><summary>The resolved config</summary><pre id=\"config\">{config}</pre></details></body></html>\n"
+    )
+}

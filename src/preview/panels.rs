@@ -1,0 +1,274 @@
+//! One sample's outputs as small pictures.
+
+use super::canvas::{Canvas, Colour};
+use crate::engine::batch::Batch;
+use crate::engine::pipeline::Pipeline;
+use crate::graph::params::show_size;
+use crate::graph::random::scramble;
+use crate::graph::types::{FieldType, Kind};
+use crate::plan::tensor::TensorView;
+
+/// A panel's longer side.
+pub const SIDE: usize = 168;
+const MOST_VIEWS: usize = 12;
+
+pub struct Panel {
+    pub picture: Canvas,
+    pub caption: String,
+    /// The sample's labels, on its first panel.
+    pub labels: String,
+}
+
+/// One view of one output.
+struct Leaf<'a> {
+    name: &'a str,
+    field: &'a FieldType,
+    /// The views that it lies in, by their numbers.
+    view: Vec<usize>,
+    array: TensorView<'a>,
+}
+
+fn add_leaves<'a>(leaf: Leaf<'a>, leaves: &mut Vec<Leaf<'a>>) {
+    let own_axes =
+        usize::from(matches!(leaf.field.kind, Kind::Positions | Kind::Sampled | Kind::Gradients | Kind::Array));
+    if leaf.view.len() + own_axes >= leaf.field.axes.len() {
+        return leaves.push(leaf);
+    }
+    leaf.array
+        .split()
+        .take(MOST_VIEWS)
+        .enumerate()
+        .for_each(|(i, array)| add_leaves(Leaf { array, view: [&leaf.view[..], &[i]].concat(), ..leaf }, leaves));
+}
+
+fn colour_of(id: f64) -> Colour {
+    const DISTINCT: [Colour; 8] = [
+        [255, 225, 25],
+        [230, 25, 75],
+        [0, 130, 255],
+        [60, 220, 75],
+        [245, 130, 48],
+        [190, 60, 230],
+        [70, 240, 240],
+        [250, 150, 212],
+    ];
+    DISTINCT
+        .get(id as usize)
+        .copied()
+        .unwrap_or_else(|| std::array::from_fn(|i| 64 + scramble(id.to_bits()).to_le_bytes()[i] % 192))
+}
+
+impl Leaf<'_> {
+    fn at(&self, i: usize) -> f64 {
+        self.array.dtype.read(self.array.bytes(), i)
+    }
+
+    /// The three channels that are shown, each with its black and white.
+    fn display(&self, bands: Option<&[usize]>) -> [(usize, [f64; 2]); 3] {
+        let (channels, field) = (self.field.channels, self.field);
+        let bands = bands.filter(|bands| bands.iter().all(|&band| band < channels)).unwrap_or(if channels < 3 {
+            &[0]
+        } else {
+            &[0, 1, 2]
+        });
+        // Sensors and depth maps use a small part of their dtype, so they are stretched.
+        let is_full = |range: &[f64; 2]| Some(*range) != crate::DType::U16.limits();
+        [0, 1, 2].map(|i| bands[i % bands.len()]).map(|band| {
+            let known = field.range.filter(is_full).or(field
+                .before_normalising
+                .get(band)
+                .copied()
+                .filter(|_| field.before_normalising.len() == channels));
+            (band, known.unwrap_or_else(|| self.percentiles(band)))
+        })
+    }
+
+    fn percentiles(&self, channel: usize) -> [f64; 2] {
+        let count = self.array.shape.iter().product::<usize>() / self.field.channels;
+        let picked = (0..count).step_by((count / 4096) | 1).map(|i| self.at(i * self.field.channels + channel));
+        let mut values: Vec<f64> = picked.filter(|value| value.is_finite()).collect();
+        values.sort_by(f64::total_cmp);
+        [1, 99].map(|percent| values.get(values.len() * percent / 100).copied().unwrap_or(0.0))
+    }
+
+    fn colour(&self, pixel: usize, display: &[(usize, [f64; 2]); 3]) -> [f64; 3] {
+        display.map(|(band, [black, white])| {
+            (self.at(pixel * self.field.channels + band) - black) / (white - black).max(1e-30) * 255.0
+        })
+    }
+
+    fn size(&self) -> [usize; 2] {
+        let skip = usize::from(self.field.of.is_some());
+        [self.array.shape[skip], self.array.shape[skip + 1]]
+    }
+
+    /// A mask's colours are painted by `overlay`, on grey.
+    fn picture(&self, bands: Option<&[usize]>) -> Canvas {
+        let (size, display) = (self.size(), self.display(bands));
+        let mut canvas = Canvas::new(size.map(|side| (side * SIDE / size[0].max(size[1])).max(1)), [128; 3]);
+        let under = |at: usize, from: usize, to: usize| {
+            (at * from / to..((at + 1) * from / to).max(at * from / to + 1)).step_by(from / to / 4 + 1)
+        };
+        for (i, pixel) in canvas.pixels.iter_mut().enumerate().filter(|_| self.field.kind != Kind::Mask) {
+            let pixels = under(i / canvas.width, size[0], canvas.height)
+                .flat_map(|y| under(i % canvas.width, size[1], canvas.width).map(move |x| y * size[1] + x));
+            let (sum, count) = pixels
+                .map(|at| self.colour(at, &display))
+                .fold(([0.0; 3], 0.0), |(sum, count), colour| ([0, 1, 2].map(|c| sum[c] + colour[c]), count + 1.0));
+            *pixel = sum.map(|sum| (sum / count).round() as u8);
+        }
+        canvas
+    }
+
+    /// Tints the pixels for which `tint` gives a colour and its share. It gets an index into a grid of `size`.
+    fn tint(canvas: &mut Canvas, size: [usize; 2], tint: impl Fn(usize) -> Option<(Colour, f64)>) {
+        for (i, pixel) in canvas.pixels.iter_mut().enumerate() {
+            let [y, x] = [
+                (2 * (i / canvas.width) + 1) * size[0] / (2 * canvas.height),
+                (2 * (i % canvas.width) + 1) * size[1] / (2 * canvas.width),
+            ];
+            if let Some((colour, share)) = tint(y * size[1] + x) {
+                *pixel = [0, 1, 2].map(|c| (f64::from(pixel[c]) * (1.0 - share) + f64::from(colour[c]) * share) as u8);
+            }
+        }
+    }
+
+    /// `frame` is the size that its coordinates count in.
+    fn overlay(&self, canvas: &mut Canvas, frame: [usize; 2]) {
+        let (rows, sides) =
+            (self.array.shape.first().copied().unwrap_or(0), [canvas.width as f64, canvas.height as f64]);
+        let to_canvas = |value: f64, axis: usize| value * sides[axis] / frame[1 - axis] as f64;
+        match &self.field.kind {
+            Kind::Mask if self.field.of.is_some() => {
+                let len = self.size()[0] * self.size()[1];
+                Leaf::tint(canvas, self.size(), |i| {
+                    (0..rows).rfind(|row| self.at(row * len + i) != 0.0).map(|row| (colour_of(row as f64), 0.45))
+                });
+            }
+            Kind::Mask => Leaf::tint(canvas, self.size(), |i| {
+                Some(self.at(i))
+                    .filter(|&id| id != 0.0)
+                    .map(|id| (if Some(id) == self.field.fill { [255; 3] } else { colour_of(id) }, 0.45))
+            }),
+            Kind::Array if self.array.dtype == crate::DType::I64 => {
+                Leaf::tint(canvas, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7)))
+            }
+            Kind::Boxes(rules) => (0..rows).for_each(|row| {
+                let corners = rules.format.corners(std::array::from_fn(|k| self.at(4 * row + k)));
+                canvas.outline(
+                    std::array::from_fn(|k| {
+                        if rules.normalized { corners[k] * sides[k % 2] } else { to_canvas(corners[k], k % 2) }
+                    }),
+                    colour_of(row as f64),
+                );
+            }),
+            Kind::Keypoints { .. } => {
+                let columns = self.array.shape[1];
+                for row in (0..rows).filter(|row| columns == 2 || self.at(3 * row + 2) > 0.0) {
+                    let at = [0, 1].map(|axis| to_canvas(self.at(columns * row + axis), axis));
+                    [(7, [0; 3]), (5, colour_of(row as f64))]
+                        .into_iter()
+                        .for_each(|(diameter, colour)| canvas.dot(at, diameter, colour));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn points(&self, positions: &Leaf, bands: Option<&[usize]>) -> Canvas {
+        let (mut canvas, count, channels) = (Canvas::new([SIDE; 2], [40; 3]), self.array.shape[0], self.field.channels);
+        let strength =
+            |point: usize| (0..channels).map(|channel| self.at(point * channels + channel).powi(2)).sum::<f64>().sqrt();
+        let (display, strongest) = (self.display(bands), (0..count).map(strength).fold(1e-30, f64::max));
+        for point in 0..count {
+            let colour = if self.field.kind == Kind::Gradients {
+                [(strength(point) / strongest).sqrt() * 255.0; 3]
+            } else {
+                self.colour(point, &display)
+            };
+            let diameter = (1.3 * SIDE as f64 / (count as f64).sqrt()).clamp(1.0, 9.0) as u32;
+            canvas.dot(
+                [0, 1].map(|axis| positions.at(2 * point + axis) * SIDE as f64),
+                diameter,
+                colour.map(|level| level as u8),
+            );
+        }
+        canvas
+    }
+
+    fn label(&self, classes: &[String]) -> Option<String> {
+        let (Kind::Label { .. }, None) = (&self.field.kind, &self.field.of) else { return None };
+        let class = |number: f64| {
+            classes
+                .get(number as usize)
+                .filter(|_| self.name == "label")
+                .cloned()
+                .unwrap_or(format!("{} {number}", self.name))
+        };
+        let weights = self
+            .array
+            .values()
+            .enumerate()
+            .filter(|(_, weight)| *weight > 0.0)
+            .take(4)
+            .map(|(i, weight)| format!("{:.0}% {}", 100.0 * weight, classes.get(i).unwrap_or(&i.to_string())));
+        if self.field.soft {
+            Some(weights.collect::<Vec<_>>().join(" "))
+        } else {
+            self.array.shape.is_empty().then(|| class(self.at(0)))
+        }
+    }
+}
+
+/// `batch` is unstacked, with channels last.
+pub fn panels(
+    pipeline: &Pipeline,
+    batch: &Batch,
+    place: usize,
+    bands: Option<&[usize]>,
+    classes: &[String],
+) -> Vec<Panel> {
+    let mut leaves = Vec::new();
+    for (name, arrays) in batch.fields() {
+        let spec = pipeline.graph().outputs.iter().find(|spec| spec.name == name);
+        spec.into_iter().for_each(|spec| {
+            add_leaves(Leaf { name, field: &spec.field, view: Vec::new(), array: arrays.sample(place) }, &mut leaves)
+        });
+    }
+    let is_picture = |leaf: &Leaf| matches!(leaf.field.kind, Kind::Image | Kind::Map(_));
+    // A field belongs with the nearest image before it, which is how `inputs` and `views` order them.
+    let owner = |i: usize| {
+        (0..i)
+            .rev()
+            .chain(i..leaves.len())
+            .find(|&other| leaves[other].field.kind == Kind::Image && leaves[other].view == leaves[i].view)
+    };
+    let panel = |(i, leaf): (usize, &Leaf)| {
+        let (picture, size) = if is_picture(leaf) || (leaf.field.kind == Kind::Mask && owner(i).is_none()) {
+            let mut picture = leaf.picture(bands);
+            let overlays = (0..leaves.len()).filter(|&other| owner(other).unwrap_or(other) == i);
+            overlays
+                .for_each(|other| leaves[other].overlay(&mut picture, leaf.size().map(|side| side / leaf.field.scale)));
+            (picture, show_size(leaf.size()))
+        } else if matches!(leaf.field.kind, Kind::Sampled | Kind::Gradients) {
+            let fits = |other: &&Leaf| {
+                other.field.kind == Kind::Positions
+                    && other.view == leaf.view
+                    && other.array.shape[0] == leaf.array.shape[0]
+            };
+            let positions = leaves.iter().filter(fits).max_by_key(|other| {
+                leaf.name.starts_with(other.name.trim_end_matches("positions")).then_some(other.name.len())
+            })?;
+            (leaf.points(positions, bands), format!("at {}", leaf.array.shape[0]))
+        } else {
+            return None;
+        };
+        let view: String = leaf.view.iter().map(|number| format!("[{number}]")).collect();
+        Some(Panel { picture, caption: format!("{}{view} {size}", leaf.name), labels: String::new() })
+    };
+    let mut panels: Vec<Panel> = leaves.iter().enumerate().filter_map(panel).collect();
+    panels.first_mut().into_iter().for_each(|first| {
+        first.labels = leaves.iter().filter_map(|leaf| leaf.label(classes)).collect::<Vec<_>>().join(", ")
+    });
+    panels
+}
