@@ -1,0 +1,33 @@
+"""A pipeline in Ray Data, on a local Ray. Each row carries its index, so any partitioning gives the same bytes."""
+
+import os
+from typing import Any
+
+import augspec
+import numpy as np
+
+
+def augment(rows: dict[str, Any], pipeline: augspec.Pipeline, epoch: int) -> dict[str, Any]:
+    return pipeline.batch(image=rows["image"], epoch=epoch, index=rows["index"]) | {"index": rows["index"]}
+
+
+def main() -> None:
+    # The second keeps Ray on loopback.
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    import ray
+
+    ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200 << 20)
+    # Ray gives each task one core.
+    pipeline = augspec.load({"steps": [{"random resized crop": {"size": 32}}, "horizontal flip"]}, threads=1)
+    images = [np.random.default_rng(i).integers(0, 256, (40 + i, 64, 3), np.uint8) for i in range(24)]
+    rows = ray.data.from_items([{"image": image, "index": i} for i, image in enumerate(images)], override_num_blocks=4)
+    done = rows.map_batches(augment, batch_size=5, fn_kwargs={"pipeline": pipeline, "epoch": 0}).take_all()
+    ray.shutdown()
+
+    spread = np.stack([row["image"] for row in sorted(done, key=lambda row: row["index"])])
+    alone = pipeline.batch(image=images, epoch=0, index=range(24))["image"]
+    print("equal to one process:", np.array_equal(spread, alone))
+
+
+if __name__ == "__main__":
+    main()

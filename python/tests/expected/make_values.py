@@ -1,0 +1,181 @@
+"""Writes values.npz and values.json: what TensorFlow, JAX, PyTorch, SciPy, OpenCV and Pillow compute for some configs.
+
+Run it with the `peers` dependency group installed. augspec supplies only its random draws, which are parameters here.
+"""
+
+import io
+import json
+from pathlib import Path
+
+import augspec
+import cv2
+import jax
+import numpy as np
+import PIL.Image
+import scipy.ndimage as ndi
+import tensorflow as tf
+import torch
+import torchvision.transforms.v2 as v2
+import torchvision.transforms.v2.functional as F
+import yaml
+
+rng = np.random.default_rng(0)
+smooth = ndi.gaussian_filter(rng.random((22, 30, 3)), (1.5, 1.5, 0))
+INPUTS = {
+    "rgb": np.clip((smooth - smooth.min()) / np.ptp(smooth) * 215 + rng.random(smooth.shape) * 30, 0, 255).astype("u1"),
+    "bands": rng.integers(0, 4000, (8, 8, 13), "u2"),
+    "floats": rng.random((12, 12, 7), "f4"),
+    "ids": rng.integers(0, 900, (22, 30), "u2"),
+}
+INPUTS["grey"] = np.ascontiguousarray(INPUTS["rgb"][..., :1])
+RGB = INPUTS["rgb"].astype("f4")
+BILINEAR, cases, arrays = v2.InterpolationMode.BILINEAR, {}, dict(INPUTS)
+
+
+def case(name, by, steps, expected, source="rgb", within=2e-4, mask=False, **judging):
+    """`expected` takes the first step's draws and augspec's outputs, and gives the image or a dict of fields."""
+    image = INPUTS[source]
+    fields = {"image": source} | ({"mask": "ids"} if mask else {})
+    inputs = {"image": {"kind": "image", "channels": image.shape[2], "dtype": image.dtype.name}}
+    inputs |= {"mask": {"kind": "mask", "dtype": "uint16", "fill": 0}} if mask else {}
+    outputs = {} if "cropping" in steps else {"image": {"dtype": "float32"}}
+    config = {"inputs": inputs, "steps": yaml.safe_load(f"[{steps}]"), "outputs": outputs}
+    pipeline, given = augspec.load(config), {field: INPUTS[key] for field, key in fields.items()}
+    index = judging.pop("index", 0)
+    draws = [entry["draws"] for entry in pipeline.parameters(epoch=0, index=index, **given)]
+    wanted = expected(draws[0], pipeline(epoch=0, index=index, **given)) if callable(expected) else expected
+    for field, values in (wanted if isinstance(wanted, dict) else {"image": wanted}).items():
+        arrays[f"{name}/{field}"] = np.asarray(values, "f4")
+    cases[name] = {"by": by, "config": config, "fields": fields, "index": index, "within": within} | judging
+
+
+def in_torch(change, image=RGB, unit=255):
+    return (change(torch.from_numpy(image).permute(2, 0, 1) / unit) * unit).permute(1, 2, 0).numpy()
+
+
+def in_levels(change):
+    return change(torch.from_numpy(INPUTS["rgb"]).permute(2, 0, 1)).permute(1, 2, 0).numpy()
+
+
+def at_points(image, positions):
+    where = (positions.astype(float) * len(image) - 0.5)[:, ::-1].T
+    planes = np.moveaxis(np.asarray(image, float), 2, 0)
+    return np.stack([ndi.map_coordinates(plane, where, order=1, mode="grid-constant") for plane in planes], 1)
+
+
+def cropping(draws, out):
+    (top, left), side = draws["corner"], draws["side"]
+    crop = RGB[top : top + side, left : left + side]
+    src = tf.image.resize(crop, (12, 12)).numpy()
+    if "dest" in out:
+        return {"src": src, "dest": tf.image.resize(crop, (draws["target"],) * 2)}
+    sobel = tf.image.sobel_edges(tf.constant(src[None])).numpy().reshape(12, 12, 6)
+    sigmas, points = 0.5 + out["blur R"][:, 0], out["positions"]
+    blurs = [ndi.gaussian_filter(src, s, mode="mirror", radius=int(np.ceil(3 * s)), axes=(0, 1)) for s in sigmas]
+    blured = [at_points(blur, point[None])[0] for blur, point in zip(blurs, points, strict=True)]
+    return {"src": src, "sampled": at_points(crop, points), "sobel": at_points(sobel, points), "blured": blured}
+
+
+EXTRAS = "extras: [sobel, {name: blured, min: 0.5, max: 1.5, N: 4}]"
+for name, keys in {
+    "centre": "crop size: 0.8",
+    "shared": "random crop: true, crop size: 15",
+    "per image": "random crop: true, shared crops: false, min crop size: 0.3",
+    "halton": f"random crop: true, crop size: 19, subsample: {{N: 40, sampling: halton}}, {EXTRAS}",
+    "ultra grid": f"random crop: true, shared crops: false, ultra grid: true, min crop size: 9, subsample: {{N: 40}}, {EXTRAS}",
+}.items():
+    case(f"cropping, {name}", "TensorFlow and SciPy", f"cropping: {{dest size: 12, {keys}}}", cropping)
+
+for method, ours in (("bilinear", "bilinear"), ("cubic", "bicubic"), ("lanczos3", "lanczos")):
+    for size in ([9, 13], [27, 35]):
+        wanted = jax.image.resize(RGB, (*size, 3), method)
+        case(f"{ours} to {size}", "JAX", f"resize: {{size: {size}, interpolation: {ours}}}", wanted)
+wanted = {"image": jax.image.resize(RGB, (16, 16, 3), "bilinear"), "mask": jax.image.resize(INPUTS["ids"], (16, 16), "nearest")}
+case("segmentation", "JAX", "resize: {size: 16}", wanted, mask=True)
+case("area", "OpenCV", "resize: {size: [9, 13], interpolation: area}", cv2.resize(RGB, (13, 9), interpolation=cv2.INTER_AREA))
+
+turned = tf.image.flip_left_right(tf.image.rot90(INPUTS["bands"].astype("f4"), 3)).numpy()
+wanted = (np.clip(jax.image.resize(turned, (4, 4, 13), "bilinear"), 0, 2500) - 1300) / 240 * (np.arange(13) % 2)
+steps = "rotate 90: {turns: 3}, horizontal flip: {p: 1}, resize: {size: 4}, clip: {min: 0, max: 2500}"
+steps += f", normalize: {{mean: 1300, std: 240}}, channel mask: {{mask: {[i % 2 for i in range(13)]}}}"
+case("eurosat", "TensorFlow and JAX", steps, wanted, "bands")
+
+
+def simmim(draws, _):
+    (top, left), (height, width) = draws["corner"], draws["size"]
+    crop = np.ascontiguousarray(INPUTS["floats"][top : top + height, left : left + width])
+    return in_torch(lambda x: torch.nn.functional.interpolate(x[None], (12, 12), mode="bicubic")[0], crop, 1)
+
+
+case("simmim", "PyTorch", "random resized crop: {ratio sampling: linear swap, interpolation: bicubic, antialias: false}", simmim, "floats")
+
+
+def jitter(draws, _):
+    return in_torch(v2.Compose([lambda x, k=key, a=amount: getattr(F, f"adjust_{k}")(x, a) for key, amount in draws.items()]))
+
+
+case("color jitter", "torchvision", "color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.2}", jitter)
+for name, steps, change in [
+    ("style transfer", "resize: {shorter side: 15}, center crop: {size: 15}", lambda x: F.center_crop(F.resize(x, [15]), [15])),
+    ("affine", "affine: {angle: 20, translate x: 0.1, scale: 1.2, shear x: 10, shear y: -5}", lambda x: F.affine(x, 20, [3, 0], 1.2, [10, -5], BILINEAR)),
+    ("rotate", "rotate: {angle: 33, expand: true}", lambda x: F.rotate(x, 33, BILINEAR, expand=True)),
+    ("pad", "pad: {padding: [1, 2, 3, 4], border: mirror}", lambda x: F.pad(x, [1, 2, 3, 4], padding_mode="reflect")),
+    ("gamma", "gamma: {gamma: 0.7}", lambda x: F.adjust_gamma(x, 0.7)),
+    ("grayscale", "grayscale: {channels: 1}", F.rgb_to_grayscale),
+    ("auto contrast", "auto contrast", F.autocontrast),
+    ("invert", "invert", F.invert),
+    ("sharpen", "sharpen: {factor: 2.5}", lambda x: F.adjust_sharpness(x, 2.5)),
+    ("gaussian blur", "gaussian blur: {sigma: 1.5, size: 7}", lambda x: F.gaussian_blur(x, [7, 7], [1.5, 1.5])),
+]:
+    case(name, "torchvision", steps, in_torch(change))
+wanted = in_torch(lambda x: (x - x.mean((1, 2), True)) / (x.var((1, 2), keepdim=True) + 1e-5).sqrt(), unit=1)
+case("instance normalize", "PyTorch", "instance normalize", wanted)
+CORNERS = [[0, 0], [30, 0], [30, 22], [0, 22]]
+case("perspective", "torchvision", "perspective", lambda draws, _: in_torch(lambda x: F.perspective(x, CORNERS, draws)))
+case("posterize", "torchvision", "posterize: {bits: 3}", in_levels(lambda x: F.posterize(x, 3)), within=0)
+case("solarize", "torchvision", "solarize: {threshold: 0.5}", in_levels(lambda x: F.solarize(x, 128)), within=0)
+case("equalize", "torchvision", "equalize", in_levels(F.equalize), within=0)
+
+
+def policy(draws, _):
+    change, amount = draws
+    name = change.title().replace("_", "")
+    amount = {"Solarize": amount, "Posterize": int(amount)}.get(name, amount - (name in ("Brightness", "Color", "Contrast", "Sharpness")))
+
+    def apply(image):
+        return v2.TrivialAugmentWide()._apply_image_or_video_transform(image, name, amount, BILINEAR, {torch.Tensor: None})
+
+    return in_levels(apply) if name in ("Posterize", "Solarize", "Equalize") else in_torch(apply)
+
+
+seen, trivial = set(), "trivial augment: {interpolation: bilinear}"
+for index in range(200):
+    probe = augspec.load({"steps": yaml.safe_load(f"[{trivial}]")})
+    change, amount = probe.parameters(image=INPUTS["rgb"], epoch=0, index=index)[0]["draws"]
+    if change not in seen and not (change.startswith("translate") and abs(amount) > 12):
+        seen.add(change)
+        case(f"policy, {change}", "torchvision", trivial, policy, index=index)
+
+hsv = cv2.cvtColor(RGB / 255, cv2.COLOR_RGB2HSV)
+hsv = np.dstack([(hsv[..., 0] + 72) % 360, np.clip(hsv[..., 1] + 0.1, 0, 1), np.clip(hsv[..., 2] - 0.1, 0, 1)])
+case("hsv", "OpenCV", "hue saturation value: {hue: 0.2, saturation: 0.1, value: -0.1}", cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB) * 255)
+case("box blur", "OpenCV", "box blur: {size: 5}", cv2.blur(RGB, (5, 5)))
+case("median blur", "OpenCV", "median blur: {size: 7}", cv2.medianBlur(INPUTS["rgb"], 7), within=0)
+case("median of floats", "SciPy", "median blur: {size: 3}", ndi.median_filter(INPUTS["floats"], (3, 3, 1), mode="nearest"), "floats", 0)
+case("motion blur", "OpenCV", "motion blur: {size: 5, angle: 45}", cv2.filter2D(RGB, -1, np.eye(5)[::-1] / 5))
+case("unsharp mask", "OpenCV", "unsharp mask: {sigma: 1, amount: 0.5}", 1.5 * RGB - 0.5 * cv2.GaussianBlur(RGB, (7, 7), 1))
+case("sobel", "TensorFlow", "sobel", tf.image.sobel_edges(tf.constant(RGB[None])).numpy().reshape(22, 30, 6))
+case("clahe", "OpenCV", "clahe: {clip limit: 30, tiles: [2, 4]}", cv2.createCLAHE(30, (4, 2)).apply(INPUTS["grey"])[..., None], "grey", 0)
+camera = np.array([[30, 0, 14.5], [0, 22, 10.5], [0, 0, 1]])
+across, down = cv2.initUndistortRectifyMap(camera, np.array([0.4, 0.4, 0, 0, 0]), None, camera, (30, 22), cv2.CV_32FC1)
+wanted = np.dstack([ndi.map_coordinates(RGB[..., c], [down, across], order=1, mode="mirror") for c in range(3)])
+case("optical distortion", "OpenCV and SciPy", "optical distortion: {distortion: 0.4, border: mirror}", wanted)
+for source in ("grey", "rgb"):
+    PIL.Image.fromarray(INPUTS[source].squeeze()).save(file := io.BytesIO(), "JPEG", quality=40)
+    wanted = np.atleast_3d(PIL.Image.open(file))
+    # One level of difference before quantising can move a coefficient by a whole step, so the mean is judged.
+    case(f"jpeg, {source}", "Pillow", "jpeg compression: {quality: 40}", wanted, source, 0.006, on_average=True)
+
+np.savez_compressed(Path(__file__).with_name("values.npz"), **arrays)
+lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in cases.items())
+Path(__file__).with_name("values.json").write_text(f"{{\n{lines}\n}}\n")

@@ -1,0 +1,5 @@
+steps:
+  - one of:
+      steps:
+        - rescale: {to: [0, 1]}
+        - invert

@@ -1,0 +1,2 @@
+inherit: cycle.yaml
+steps: []

@@ -1,0 +1,3 @@
+seed: 1
+steps: []
+seed: 2

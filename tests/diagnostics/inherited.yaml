@@ -1,0 +1,3 @@
+inherit: units.yaml
+set:
+  steps.normalize.std: [1, 2]

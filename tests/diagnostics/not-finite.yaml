@@ -1,0 +1,3 @@
+steps:
+  - gamma: {gamma: .nan}
+  - rotate: {angle: [0, .inf]}

@@ -1,0 +1,54 @@
+//! The public Rust interface, as a user writes against it.
+
+use augspec::config::Config;
+use augspec::ndarray::{Array4, array, s};
+use augspec::ops::{RandomCrop, Rescale};
+use augspec::{LoaderState, Pipeline, check_gradients, mean_metrics};
+
+#[test]
+fn typed_structs_equal_their_text() {
+    let (mut config, mut crop) = (Config::default(), RandomCrop::default());
+    crop.size = [4, 6].into();
+    config.steps = vec![crop.into(), Rescale::default().into()];
+    let written = Pipeline::from_str("steps: [{random crop: {size: [4, 6]}}, {rescale: {to: [0, 1]}}]").unwrap();
+    assert_eq!(Pipeline::from_config(&config).unwrap().fingerprint(), written.fingerprint());
+    config.steps.push(RandomCrop::default().into());
+    assert!(Pipeline::from_config(&config).unwrap_err().to_string().contains("size"));
+}
+
+#[test]
+fn a_pipeline_is_shared_by_threads_and_takes_strided_views() {
+    let pipeline = Pipeline::from_str("steps: [{horizontal flip: {p: 1}}]").unwrap();
+    let images = Array4::from_shape_fn([2, 3, 8, 3], |(n, y, x, c)| (n * 100 + y * 30 + x * 3 + c) as u8);
+    let run = || pipeline.batch([("image", images.slice(s![.., .., ..;-1, ..]).into())], 0, 0..2).unwrap();
+    let batch = std::thread::scope(|scope| scope.spawn(run).join().unwrap());
+    assert_eq!(batch.array::<u8>("image").unwrap(), images.view().into_dyn());
+    let error = pipeline.batch([("image", images.mapv(f32::from).view().into())], 0, 5..7).unwrap_err();
+    assert_eq!(error.sample, Some(5));
+}
+
+#[test]
+fn a_loader_resumes_from_its_stored_state() {
+    let folder = tempfile::tempdir().unwrap();
+    for i in 0..7 {
+        std::fs::copy("python/tests/expected/files/rgb.png", folder.path().join(format!("{i}.png"))).unwrap();
+    }
+    let pipeline = Pipeline::from_str("steps: [{random crop: {size: 4}}]\ndata: {shuffle: true}").unwrap();
+    let open = |batch_size| pipeline.loader(folder.path()).batch_size(batch_size).world_size(1).open().unwrap();
+    let unbroken: Vec<_> = open(2).repeat().take(9).map(Result::unwrap).collect();
+    let (mut first, mut second) = (open(2), open(2));
+    assert_eq!((first.batches().count(), first.batches().take(1).count(), first.epoch()), (4, 1, 1));
+    let state: LoaderState = serde_json::from_str(&serde_json::to_string(&first.state()).unwrap()).unwrap();
+    second.load_state(&state).unwrap();
+    assert_eq!(second.repeat().take(4).map(Result::unwrap).collect::<Vec<_>>(), unbroken[5..]);
+    assert!(open(3).load_state(&state).unwrap_err().message.contains("batch size 2"));
+    assert_eq!(pipeline.input_statistics(folder.path()).unwrap().samples, 7);
+}
+
+#[test]
+fn the_monitors_average_and_judge() {
+    assert_eq!(mean_metrics([[("loss", 1.0)], [("loss", 2.0)]]).unwrap(), [("loss".to_string(), 1.5)]);
+    let gradients = [array![1.0f32, -3.0], array![5.0, 5.0]];
+    let check = check_gradients(gradients.iter().map(|array| array.view().into()), 0.1, 2.0).unwrap();
+    assert_eq!((check.vanished, check.exploded, check.mean), (false, true, 3.0));
+}

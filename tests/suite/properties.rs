@@ -1,0 +1,86 @@
+//! Seeded random pipelines on random shapes.
+
+use crate::cases;
+use crate::compare::assert_promises;
+use crate::generate::Dice;
+use augspec::internal::{Request, execute, scenes, trace};
+use augspec::ndarray::{Array2, Array3, Axis, s};
+use augspec::{Pipeline, Sample};
+
+#[test]
+fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
+    let run = |seed: &u64| {
+        let (config, samples) = Dice::new(*seed).case();
+        Pipeline::from_str(&config).is_ok() && assert_promises(&config, &samples, *seed, false).is_some()
+    };
+    let ran = (0..cases(400)).filter(run).count();
+    assert!(ran as u64 > cases(400) / 2, "only {ran} of the pipelines ran");
+}
+
+#[test]
+fn a_sample_does_not_depend_on_its_batch() {
+    let pipeline = Pipeline::from_str("steps: [{random resized crop: {size: 9}}, {rotate: {angle: [0, 90]}}, {gaussian noise: {std: 5}}]").unwrap();
+    let samples = scenes(&pipeline, 3).unwrap();
+    let (together, alone) = (pipeline.run(&samples, 4).unwrap(), pipeline.run(&samples[2..], 4).unwrap());
+    assert_eq!(together.array::<u8>("image").unwrap().index_axis(Axis(0), 2), alone.array::<u8>("image").unwrap().index_axis(Axis(0), 0));
+    assert_ne!(pipeline.run(&samples[2..], 5).unwrap(), alone);
+}
+
+#[test]
+fn adding_a_step_leaves_other_draws_alone() {
+    let draws = |extra: &str| {
+        let pipeline = Pipeline::from_str(&format!("steps: [{extra}{{random crop: {{size: 9}}}}, {{gamma: {{}}}}]")).unwrap();
+        let batch = execute(&pipeline, &scenes(&pipeline, 1).unwrap(), Request { trace: true, ..Request::default() }).unwrap();
+        trace(&batch)[0].iter().rev().take(2).cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(draws(""), draws("{color jitter: {hue: 0.1}}, {gamma: {id: early}}, "));
+}
+
+/// A filled box in the first channel, and a spot in the second.
+fn painted(dice: &mut Dice) -> (Array3<f32>, Array2<f32>, Array2<f32>) {
+    let [left, top, x, y] = [0; 4].map(|_| 20 + dice.below(24));
+    let mut image = Array3::zeros([80, 96, 2]);
+    image.slice_mut(s![top..top + 14, left..left + 20, 0]).fill(1.0);
+    image.slice_mut(s![y - 2..y + 2, x - 2..x + 2, 1]).fill(1.0);
+    let row = |numbers: &[usize]| Array2::from_shape_fn([1, numbers.len()], |(_, k)| numbers[k] as f32);
+    (image, row(&[left, top, left + 20, top + 14]), row(&[x, y]))
+}
+
+#[test]
+fn boxes_and_keypoints_stay_on_what_was_painted() {
+    let straight = [
+        "resize: {scale: [0.8, 1.5]}", "resize: {size: [100, 90]}", "random resized crop: {size: 90, scale: [0.6, 1]}", "horizontal flip: {}", "vertical flip: {}",
+        "rotate 90: {shared: true}", "transpose: {}", "pad: {size: 120, position: random}", "zoom out: {scale: [1, 1.5]}", "random crop: {size: 72, if smaller: pad}",
+        "center crop: {size: 75, if smaller: pad}", "grid distortion: {}", "affine: {scale: [0.8, 1.3], translate x: [-0.1, 0.1], translate y: [-0.1, 0.1]}",
+    ];
+    let bent = [
+        "affine: {angle: [-180, 180], shear x: [-15, 15], size: 110}", "rotate: {angle: [-180, 180], expand: true}", "perspective: {distortion: 0.3}",
+        "perspective: {distortion: 0.2, zoom in: true}", "elastic: {alpha: 400, sigma: 14}", "optical distortion: {distortion: [-0.5, 0.5]}",
+    ];
+    let mut checked = [0, 0];
+    for seed in 0..cases(150) {
+        let mut dice = Dice::new(seed);
+        let (image, boxes, points) = painted(&mut dice);
+        // The box around a turned box is loose when it is turned again, so a chain bends once.
+        let mut steps: Vec<&str> = (0..1 + dice.below(3)).map(|_| dice.pick(&straight)).collect();
+        steps.insert(dice.below(steps.len() + 1), dice.pick(&bent));
+        let inputs = "{image: {kind: image, channels: 2, dtype: float32}, boxes: {kind: boxes, min visibility: 0.999}, points: {kind: keypoints}}";
+        let config = format!("inputs: {inputs}\nsteps: [{{{}}}]", steps.join("}, {"));
+        let Ok(pipeline) = Pipeline::from_str(&config) else { continue };
+        let batch = pipeline.run(&[Sample::new(seed).with("image", image.view()).with("boxes", boxes.view()).with("points", points.view())], 0).unwrap();
+        let [image, boxes, points] = ["image", "boxes", "points"].map(|name| batch.array::<f32>(name).unwrap().index_axis_move(Axis(0), 0));
+        let lit = |channel: usize| image.indexed_iter().filter(move |(at, value)| at[2] == channel && **value > 0.3).map(|(at, value)| ([at[1] as f32 + 0.5, at[0] as f32 + 0.5], *value));
+        for (k, &edge) in boxes.iter().enumerate() {
+            let found = lit(0).map(|(at, _)| at[k % 2]).reduce(if k < 2 { f32::min } else { f32::max }).unwrap();
+            assert!((found - edge).abs() < 2.5, "edge {k} is at {edge}, and is painted at {found}, for seed {seed} of {config}");
+            checked[0] += 1;
+        }
+        let is_whole = lit(1).count() > 8 && lit(1).all(|(at, _)| (0..2).all(|axis| at[axis] > 1.0 && at[axis] < image.shape()[1 - axis] as f32 - 1.0));
+        for (axis, &given) in points.iter().enumerate().filter(|_| is_whole) {
+            let found = lit(1).map(|(at, value)| at[axis] * value).sum::<f32>() / lit(1).map(|(_, value)| value).sum::<f32>();
+            assert!((found - given).abs() < 0.75, "the keypoint is at {given}, and is painted at {found}, for seed {seed} of {config}");
+            checked[1] += 1;
+        }
+    }
+    assert!(checked.iter().all(|&count| count > cases(150)), "only {checked:?} coordinates were checked");
+}

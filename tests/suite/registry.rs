@@ -1,0 +1,100 @@
+//! What every operator gets tested for, by being in the registry.
+
+use crate::compare::assert_promises;
+use crate::files_in;
+use augspec::internal::{examples, predictions, scenes};
+use augspec::{Field, Pipeline};
+use serde_json::{Value as Json, json};
+
+const IMAGE: &str = "image: {kind: image, size: [40, 56]}";
+const OTHERS: [&str; 5] = [
+    "",
+    ", mask: {kind: mask, fill: 255}, depth: {kind: map, interpolation: bilinear}, label: {kind: label, classes: 4}",
+    ", boxes: {kind: boxes}, ids: {kind: label, of: boxes}, masks: {kind: mask, of: boxes, fill: 0}, points: {kind: keypoints, flip pairs: [[0, 1]]}",
+    ", large: {kind: image, like: image, scale: 2}",
+    ", bands: {kind: image, channels: 5, dtype: uint16}",
+];
+/// They round more than once, or round what an earlier change made.
+const ROUNDING: [&str; 2] = ["jpeg compression", "rand augment"];
+
+/// The step on each set of inputs that it accepts.
+fn configs(step: &str) -> Vec<(String, Pipeline)> {
+    let config = |others| format!("inputs: {{{IMAGE}{others}}}\nsteps: [{step}]\n").replace("size: 400", "size: 60");
+    OTHERS.into_iter().map(config).filter_map(|config| Pipeline::from_str(&config).ok().map(|pipeline| (config, pipeline))).collect()
+}
+
+#[test]
+fn each_example_yields_its_predicted_type_on_both_executors() {
+    for (name, example) in examples() {
+        let configs = configs(&format!("{{{name}: {example}}}"));
+        assert!(!configs.is_empty(), "the example of `{name}` does not compile");
+        for (config, pipeline) in configs {
+            let unstacked: Vec<String> = predictions(&pipeline).map(|(name, ..)| format!("{name}: {{stack: false}}")).collect();
+            let config = format!("{config}outputs: {{{}}}", unstacked.join(", "));
+            let batch = assert_promises(&config, &scenes(&pipeline, 3).unwrap(), 1, ROUNDING.contains(&name)).unwrap_or_else(|| panic!("{config}"));
+            for (field, dtype, channels, size) in predictions(&pipeline) {
+                let Some((_, Field::List(tensors))) = batch.fields().find(|(other, _)| *other == field) else { panic!("no `{field}` in {config}") };
+                let shape = tensors[0].shape();
+                assert!(dtype.is_none_or(|dtype| dtype == tensors[0].dtype()), "the dtype of `{field}` in {config}");
+                if let Some([height, width]) = size.filter(|_| !["boxes", "points"].contains(&field)) {
+                    assert!(shape.ends_with(&[height, width, channels]) || shape.ends_with(&[height, width]), "`{field}` is {shape:?} in {config}");
+                }
+            }
+        }
+    }
+}
+
+fn assert_round_trip(pipeline: &Pipeline) {
+    let again = Pipeline::from_str(&pipeline.to_yaml()).unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!((again.to_yaml(), again.fingerprint()), (pipeline.to_yaml(), pipeline.fingerprint()));
+    let samples = scenes(pipeline, 1).unwrap();
+    assert_eq!(again.run(&samples, 0).ok(), pipeline.run(&samples, 0).ok());
+}
+
+/// Values that the key might take, other than its default.
+fn other_values(schema: &Json) -> Vec<Json> {
+    let mut values = schema["enum"].as_array().cloned().unwrap_or_default();
+    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], "image", "other", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
+    values.extend(general.as_array().unwrap().iter().cloned());
+    values.retain(|value| !value.is_null() && *value != schema["default"]);
+    values
+}
+
+#[test]
+fn every_key_of_every_operator_survives_saving() {
+    let schema: Json = serde_json::from_str(&augspec::schema()).unwrap();
+    for (name, example) in examples() {
+        let example: Json = serde_yaml::from_str(example).unwrap();
+        for (key, property) in schema["definitions"]["step"]["properties"][name]["properties"].as_object().unwrap() {
+            let with = |(base, value): (&Json, Json)| {
+                let mut keys = base.clone();
+                keys[key] = value.clone();
+                let config = |others| Pipeline::from_str(&format!("inputs: {{{IMAGE}{others}}}\nsteps: [{}]\n", json!({name: keys})).replace(":400", ":60")).ok();
+                Some((OTHERS[..3].iter().find_map(config)?, value))
+            };
+            // Some keys exclude one that the example has.
+            let bases = [example.clone(), json!({}), json!({"cells": 4}), json!({"dest size": 4})];
+            let tries = bases.iter().flat_map(|base| other_values(property).into_iter().map(move |value| (base, value)));
+            // A step that changes types cannot be skipped, so the common keys are tried on one that can.
+            if ["p", "id", "enabled", "epochs", "shared", "fields"].contains(&key.as_str()) && name != "gamma" {
+                continue;
+            }
+            let (pipeline, value) = tries.into_iter().find_map(with).unwrap_or_else(|| panic!("no value fits `{key}` of `{name}`"));
+            let saved: Json = serde_yaml::from_str(&pipeline.to_yaml()).unwrap();
+            let plain = |value: &Json| value.to_string().replace(".0", "");
+            let saved = &saved["steps"][0][name][key];
+            assert!(plain(saved) == plain(&value) || saved.is_object() || saved[0].is_object(), "`{key}` of `{name}` is saved as {saved}, and not {value}");
+            assert_round_trip(&pipeline);
+        }
+    }
+}
+
+#[test]
+fn each_config_is_clean_and_survives_saving() {
+    for path in files_in("configs", "yaml") {
+        let pipeline = Pipeline::from_path(&path).unwrap_or_else(|error| panic!("{error}"));
+        assert!(pipeline.warnings().is_empty(), "{}", pipeline.warnings()[0]);
+        assert_round_trip(&pipeline);
+        assert!(!pipeline.explain().contains("does not fit"), "{}", pipeline.explain());
+    }
+}
