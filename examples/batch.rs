@@ -12,12 +12,18 @@ fn run() -> Result<(), Error> {
         builder = builder.set(path, value);
     }
     let pipeline = builder.build()?;
-    let images = Array4::from_shape_fn([8, 218, 178, 3], |(sample, y, x, channel)| (31 * sample + y + 2 * x + 85 * channel) as u8);
+    let images = Array4::from_shape_fn([8, 218, 178, 3], |(sample, y, x, channel)| {
+        (31 * sample + y + 2 * x + 85 * channel) as u8
+    });
     let (epoch, index) = (0, 0..8);
     let batch = pipeline.batch([("image", images.view().into())], epoch, index)?;
     for (name, field) in batch.fields() {
         if let Field::Stacked(tensor) = field {
-            let checksum = tensor.bytes().iter().zip(1u64..).fold(0u64, |sum, (&byte, place)| sum.wrapping_add(u64::from(byte) * place));
+            let checksum = tensor
+                .bytes()
+                .iter()
+                .zip(1u64..)
+                .fold(0u64, |sum, (&byte, place)| sum.wrapping_add(u64::from(byte) * place));
             println!("{name}: {} {:?} {checksum}", tensor.dtype(), tensor.shape());
         }
     }

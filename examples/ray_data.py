@@ -1,6 +1,9 @@
 """A pipeline in Ray Data, on a local Ray. Each row carries its index, so any partitioning gives the same bytes."""
 
 import os
+import site
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import augspec
@@ -11,9 +14,15 @@ def augment(rows: dict[str, Any], pipeline: augspec.Pipeline, epoch: int) -> dic
     return pipeline.batch(image=rows["image"], epoch=epoch, index=rows["index"]) | {"index": rows["index"]}
 
 
+def keep_ray_on_this_machine(home: Path) -> None:
+    # Even with usage statistics off, Ray asks the clouds' metadata services where it runs, unless it finds this file.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=str(home), RAY_USAGE_STATS_ENABLED="0")
+    # Despite its name, this makes Ray use loopback on Linux too.
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
+
 def main() -> None:
-    # The second keeps Ray on loopback.
-    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
     import ray
 
     ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200 << 20)
@@ -30,4 +39,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        keep_ray_on_this_machine(Path(folder))
+        main()

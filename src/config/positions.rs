@@ -59,19 +59,12 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
             &at.start,
             if at.end.line() == at.start.line() { at.end.col().saturating_sub(at.start.col()) } else { 1 },
         );
-        let too_deep = || {
-            syntax_error(
-                span,
-                format!("this is nested deeper than the limit of {} levels", limits::CONFIG_DEPTH),
-                "flatten it",
-            )
-        };
         let (finished, anchor) = match event {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 let keys = matches!(event, Event::MappingStart(..)).then(HashSet::new);
                 open.push(Open { outline: Outline { span, values: 1, ..Outline::default() }, anchor, keys });
                 if open.len() > limits::CONFIG_DEPTH {
-                    return Err(too_deep());
+                    return Err(too_deep(span));
                 }
                 continue;
             }
@@ -111,7 +104,7 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
             return Err(syntax_error(span, message, "use fewer values and aliases"));
         }
         if open.len() + finished.depth > limits::CONFIG_DEPTH {
-            return Err(too_deep());
+            return Err(too_deep(span));
         }
         anchors.insert(anchor, finished.clone());
         match open.last_mut() {
@@ -131,4 +124,8 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
         }
     }
     Ok(root.unwrap_or_else(|| Rc::new(Outline { span: file, ..Outline::default() })))
+}
+
+pub fn too_deep(span: Span) -> SyntaxError {
+    syntax_error(span, format!("this is nested deeper than the limit of {} levels", limits::CONFIG_DEPTH), "flatten it")
 }

@@ -153,7 +153,11 @@ fn step() -> Json {
             keys["properties"][key] = option.clone();
         }
         keys["properties"]["p"]["default"] = entry.chance.into();
-        keys["examples"] = json!([format!("- {}: {}", entry.name, entry.example)]);
+        let example = json!([format!("- {}: {}", entry.name, entry.example)]);
+        for (_, key) in children(&mut keys, "properties").filter(|(key, _)| options["properties"].get(key).is_none()) {
+            key["examples"] = example.clone();
+        }
+        keys["examples"] = example;
         if keys.get("required").is_none() {
             allow_null(&mut keys);
             add_choice(&mut names, &entry.name.into(), &keys["description"]);

@@ -8,7 +8,7 @@ use super::schema::{WHOLE, list, types_of};
 use super::spelling::{how_to_write, read_as_value, usual};
 use super::tree::{Entry, Item, Span, Tree};
 use super::yaml::inline;
-use crate::graph::problem::{Key, KeyPath, counted, listed, suggest};
+use crate::graph::problem::{Key, KeyPath, counted, listed, nearest, suggest};
 use serde_json::Value as Json;
 
 pub struct Validator<'a> {
@@ -267,12 +267,14 @@ impl<'a> Validator<'a> {
                 let (key, subject) = (&entry.key, self.subject());
                 let spaced =
                     key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
+                let lookup = (noun == "operator" && nearest(key, keys_of(schema)).is_none())
+                    .then(|| "`augspec ops` lists them".to_string());
                 let place =
                     if noun == "key" && !self.path.0.is_empty() { format!(" in {subject}") } else { String::new() };
                 self.error(
                     entry.span,
                     format!("unknown {noun} `{key}`{place}"),
-                    spaced.unwrap_or_else(|| suggest(key, keys_of(schema))),
+                    spaced.or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema))),
                 )
             }
         };

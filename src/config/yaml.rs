@@ -1,6 +1,6 @@
 //! Reading and writing YAML and JSON. No other file knows serde_yaml.
 
-use super::positions::{Outline, SyntaxError, outline, syntax_error};
+use super::positions::{Outline, SyntaxError, outline, syntax_error, too_deep};
 use super::text::lookalike;
 use super::tree::{Entry, Item, Span, Tree};
 use serde_json::Value as Json;
@@ -39,6 +39,9 @@ pub fn parse(text: &str, is_json: bool, file: Span) -> Result<Tree, SyntaxError>
 
 /// Parsers report where they gave up, which is seldom what went wrong.
 fn name_the_cause(error: SyntaxError, text: &str, is_json: bool) -> SyntaxError {
+    if error.message.contains("recursion limit") {
+        return too_deep(error.span);
+    }
     if !is_json && !error.fix.is_empty() {
         return error;
     }

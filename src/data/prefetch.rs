@@ -6,7 +6,7 @@ use crate::engine::error::DataError;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Mutex, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 type Made = Result<Delivery, DataError>;
 
@@ -56,7 +56,11 @@ impl Drop for Prefetcher {
         match self.running.take() {
             Some((receiver, thread)) if self.is_alive() => {
                 drop(receiver);
-                _ = thread.join();
+                // It ends by itself after the batch in hand. A long one must not hold up the caller, or Ctrl-C.
+                let start = Instant::now();
+                while !thread.is_finished() && start.elapsed() < Duration::from_millis(100) {
+                    std::thread::sleep(Duration::from_micros(50));
+                }
             }
             orphan => std::mem::forget(orphan),
         }

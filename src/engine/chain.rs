@@ -1,6 +1,8 @@
 //! The maps of a pass, ready to run on rows.
 
+use crate::kernels::bytes::ByteMap;
 use crate::kernels::colour::matrix;
+use crate::kernels::convert::{narrow, widen};
 use crate::kernels::dtype::DType;
 use crate::kernels::levels::LevelTable;
 use crate::kernels::maths::apply_curve;
@@ -47,6 +49,27 @@ impl<'a> Chain<'a> {
             _ if format.dtype != DType::F32 => None,
             [] => Some(None),
             [Stage::Levels(table)] if format.is_planar() || format.channels == 1 => Some(Some(table)),
+            _ => None,
+        }
+    }
+
+    /// The same from interleaved bytes to bytes, if there is a faster way than through rows of floats.
+    pub fn on_bytes(&self, maps: &[Map]) -> Option<ByteMap<'_>> {
+        let is_uniform = |map: &Map| {
+            matches!(map, Map::Curve(_))
+                || matches!(map, Map::Levels(levels) if levels.iter().all(|level| *level == levels[0]))
+        };
+        match &self.stages[..] {
+            [Stage::Levels(table)] if !self.planar => Some(ByteMap::Levels(table)),
+            _ if maps.iter().all(is_uniform) => {
+                let (mut row, mut table) = (self.new_row(256), Box::new(std::array::from_fn(|level| level as u8)));
+                let vectors = row.reset(self.most_channels, false);
+                vectors.fill([0.0; 16]);
+                widen(self.isa, DType::U8, &table[..], vectors);
+                self.apply(&mut row);
+                narrow(self.isa, DType::U8, row.vectors(), &mut table[..]);
+                Some(ByteMap::Table(table))
+            }
             _ => None,
         }
     }

@@ -262,7 +262,13 @@ impl<'a> Fused<'a> {
     fn copy_pixels(&self, pixels: &Pixels, selection: &Selection, maps: &[Map], out: ViewMut) {
         let (format, mut reader) = (pixels.view().format, pixels.reader(self.isa, selection));
         if maps.is_empty() && format.dtype == out.format.dtype && format.is_planar() == out.format.is_planar() {
-            reader.copy(out);
+            return reader.copy(out);
+        }
+        let is_bytes = [format, out.format].iter().all(|format| format.dtype == DType::U8 && !format.is_planar());
+        let chain =
+            (is_bytes && selection.corner().is_some()).then(|| Chain::new(self.isa, maps, format.channels, false));
+        if let Some(map) = chain.as_ref().and_then(|chain| chain.on_bytes(maps)) {
+            reader.map_bytes(&map, out);
         } else {
             self.stream(Shape::new(selection.size(), format.channels), maps, out, |row, emit| reader.rows(row, emit));
         }

@@ -1,6 +1,7 @@
 //! Rows of a selection of pixels in memory.
 
 use crate::kernels::buffer::Buffer;
+use crate::kernels::bytes::ByteMap;
 use crate::kernels::convert::widen;
 use crate::kernels::memory::prefetch_all;
 use crate::kernels::permute::{Permutations, filter_row};
@@ -115,6 +116,13 @@ impl<'a> Reader<'a> {
                     self.pick(y, plane, &mut bytes[y * stride..]);
                 }
             }
+        }
+    }
+
+    /// The view and `out` are interleaved bytes, and the selection is a plain window.
+    pub fn map_bytes(&self, map: &ByteMap, out: ViewMut) {
+        for (y, row) in out.bytes.chunks_mut(out.format.row_stride).take(self.rows.len()).enumerate() {
+            map.apply(self.isa, self.start_of(y, 0), &mut row[..self.row_len]);
         }
     }
 

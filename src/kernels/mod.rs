@@ -6,6 +6,7 @@ pub mod simd;
 
 mod bilinear;
 pub mod buffer;
+pub mod bytes;
 pub mod colour;
 pub mod convert;
 pub mod dct;

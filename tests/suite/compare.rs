@@ -15,18 +15,39 @@ fn tensors(batch: &Batch) -> Vec<(&str, &Tensor)> {
 /// A step that rounds may round a tie the other way, so `rounds` holds only the mean difference to the tolerance.
 fn assert_close(fused: &Batch, plain: &Batch, rounds: bool, config: &str) {
     assert_eq!(tensors(fused).len(), tensors(plain).len());
+    let pictures: Vec<f64> = tensors(plain)
+        .into_iter()
+        .filter(|(name, _)| name.ends_with("src"))
+        .flat_map(|(_, tensor)| values(tensor))
+        .collect();
+    let white = if !config.contains("sobel: {}") {
+        0.0
+    } else if config.contains("int16, channels") {
+        65535.0
+    } else {
+        255.0
+    };
     for ((name, fused), (_, plain)) in tensors(fused).into_iter().zip(tensors(plain)) {
         assert_eq!((fused.dtype(), fused.shape()), (plain.dtype(), plain.shape()), "{name} of {config}");
         let (got, wanted) = (values(fused), values(plain));
-        let size = wanted.iter().fold(1.0, |most, value| value.abs().max(most));
+        // A gradient of a flat picture is near 0, but its range is that of the picture.
+        let size = wanted
+            .iter()
+            .chain(pictures.iter().filter(|_| name.ends_with("sobel")))
+            .fold(f64::max(white, 1.0), |most, value| value.abs().max(most));
         let allowed = match fused.dtype() {
             _ if name.contains("mask") => 0.0,
             DType::F32 => 2e-4 * size,
             DType::F16 => 1e-3 * size,
             _ => (2e-4 * size).max(1.0),
         };
-        let gaps = || got.iter().zip(&wanted).map(|(got, wanted)| if got == wanted { 0.0 } else { (got - wanted).abs() });
-        let gap = if rounds { gaps().sum::<f64>() / got.len().max(1) as f64 } else { gaps().fold(0.0, |most, gap| if gap <= most { most } else { gap }) };
+        let gaps =
+            || got.iter().zip(&wanted).map(|(got, wanted)| if got == wanted { 0.0 } else { (got - wanted).abs() });
+        let gap = if rounds {
+            gaps().sum::<f64>() / got.len().max(1) as f64
+        } else {
+            gaps().fold(0.0, |most, gap| if gap <= most { most } else { gap })
+        };
         assert!(gap <= allowed, "`{name}` is off by {gap}, and {allowed} is allowed, in\n{config}");
     }
 }

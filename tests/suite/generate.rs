@@ -41,18 +41,35 @@ impl Dice<'_> {
     }
 
     pub fn geometry(&mut self) -> String {
-        let resampling = format!("interpolation: {}", self.pick(&["nearest", "bilinear", "bilinear, antialias: false", "bicubic", "bicubic, antialias: false", "area", "lanczos"]));
+        let resampling = format!(
+            "interpolation: {}",
+            self.pick(&[
+                "nearest",
+                "bilinear",
+                "bilinear, antialias: false",
+                "bicubic",
+                "bicubic, antialias: false",
+                "area",
+                "lanczos"
+            ])
+        );
         let warping = format!("interpolation: {}, {}", self.pick(&["nearest", "bilinear"]), self.outside());
         match self.below(17) {
             0 | 1 => format!("resize: {{size: {}, {resampling}}}", self.size()),
             2 => format!("resize: {{scale: [0.3, 1.8], {resampling}}}"),
             3 => format!("random resized crop: {{size: {}, {resampling}}}", self.size()),
-            4 => format!("{} crop: {{size: {}, if smaller: pad, fill: 7}}", self.pick(&["random", "center"]), self.size()),
+            4 => format!(
+                "{} crop: {{size: {}, if smaller: pad, fill: 7}}",
+                self.pick(&["random", "center"]),
+                self.size()
+            ),
             5 | 6 => format!("{} flip: {{p: 0.7}}", self.pick(&["horizontal", "vertical"])),
             7 => self.pick(&["rotate 90: {shared: true}", "transpose: {}"]).to_string(),
             8 => format!("pad: {{size: {}, position: random, {}}}", self.size(), self.outside()),
             9 => format!("zoom out: {{scale: [1, 1.6], {}}}", self.outside()),
-            10 => format!("affine: {{angle: [-180, 180], scale: [0.5, 2], translate x: [-0.3, 0.3], shear y: [-20, 20], {warping}}}"),
+            10 => format!(
+                "affine: {{angle: [-180, 180], scale: [0.5, 2], translate x: [-0.3, 0.3], shear y: [-20, 20], {warping}}}"
+            ),
             11 => format!("rotate: {{angle: [-90, 90], expand: {}, {warping}}}", self.pick(&[true, false])),
             12 => format!("perspective: {{{warping}}}"),
             13 => format!("elastic: {{alpha: 30, sigma: [1, 8], {warping}}}"),
@@ -65,22 +82,56 @@ impl Dice<'_> {
     /// Only steps that are continuous, so that the executors stay close.
     fn values(&mut self) -> String {
         let steps = [
-            "color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.2}", "color jitter: {brightness: 0.5}", "rescale: {to: [-1, 1]}",
-            "normalize: {mean: 3, std: 2}", "clip: {min: 0.2, max: 200}", "channel mask: {dropout: 0.3}", "channel stats: {}", "brightness contrast: {}",
-            "hue saturation value: {hue: [-0.5, 0.5], saturation: [-0.5, 0.5], value: [-0.5, 0.5], relative: true}", "channel shift: {}",
-            "gamma: {gamma: [1, 2]}", "grayscale: {}", "grayscale: {channels: 1}", "invert: {}", "channel shuffle: {}", "select channels: {channels: [0, 0]}",
-            "gaussian blur: {}", "box blur: {size: [1, 9]}", "median blur: {size: [3, 5]}", "motion blur: {}", "sharpen: {}", "unsharp mask: {}", "sobel: {}",
-            "gaussian noise: {std: 0.1, per channel: false}", "gaussian noise: {std: 2}", "multiplicative noise: {}", "downscale: {}", "erasing: {noise: 1}",
-            "coarse dropout: {}", "grid mask: {cells: [2, 5], fraction: 0.3, fill: 0.5}", "remap: {from: [1], to: [5], shift: 1}", "mixup: {fields: image}",
+            "color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.2}",
+            "color jitter: {brightness: 0.5}",
+            "rescale: {to: [-1, 1]}",
+            "normalize: {mean: 3, std: 2}",
+            "clip: {min: 0.2, max: 200}",
+            "channel mask: {dropout: 0.3}",
+            "channel stats: {}",
+            "brightness contrast: {}",
+            "hue saturation value: {hue: [-0.5, 0.5], saturation: [-0.5, 0.5], value: [-0.5, 0.5], relative: true}",
+            "channel shift: {}",
+            "gamma: {gamma: [1, 2]}",
+            "grayscale: {}",
+            "grayscale: {channels: 1}",
+            "invert: {}",
+            "channel shuffle: {}",
+            "select channels: {channels: [0, 0]}",
+            "gaussian blur: {}",
+            "box blur: {size: [1, 9]}",
+            "median blur: {size: [3, 5]}",
+            "motion blur: {}",
+            "sharpen: {}",
+            "unsharp mask: {}",
+            "sobel: {}",
+            "gaussian noise: {std: 0.1, per channel: false}",
+            "gaussian noise: {std: 2}",
+            "multiplicative noise: {}",
+            "downscale: {}",
+            "erasing: {noise: 1}",
+            "coarse dropout: {}",
+            "grid mask: {cells: [2, 5], fraction: 0.3, fill: 0.5}",
+            "remap: {from: [1], to: [5], shift: 1}",
+            "mixup: {fields: image}",
             "cutmix: {fields: image}",
         ];
         self.pick(&steps).to_string()
     }
 
     fn cropping(&mut self) -> String {
-        let mode = self.pick(&["random crop: false", "random crop: true", "random crop: true, shared crops: false, min crop size: 0.2", "random crop: true, shared crops: false, ultra grid: true"]);
+        let mode = self.pick(&[
+            "random crop: false",
+            "random crop: true",
+            "random crop: true, shared crops: false, min crop size: 0.2",
+            "random crop: true, shared crops: false, ultra grid: true",
+        ]);
         let blur = "{name: blured, min: 0, max: 2, N: 3}";
-        let points = format!(", subsample: {{N: {}, sampling: {}}}, extras: [sobel, {blur}]", self.pick(&[1, 16, 49, 289]), self.pick(&["uniform", "halton", "structured noisy"]));
+        let points = format!(
+            ", subsample: {{N: {}, sampling: {}}}, extras: [sobel, {blur}]",
+            self.pick(&[1, 16, 49, 289]),
+            self.pick(&["uniform", "halton", "structured noisy"])
+        );
         format!("cropping: {{dest size: {}, {mode}{}}}", self.side(), self.pick(&["", &points, &points]))
     }
 
@@ -89,8 +140,17 @@ impl Dice<'_> {
             0..6 => self.geometry(),
             6..10 => self.values(),
             10 => self.cropping(),
-            11 => format!("{}, steps: [{{{}}}, {{{}}}]}}", self.pick(&["one of: {p: 0.9", "some of: {count: [0, 2], shuffle: true", "sequence: {p: 0.5"]), self.step(depth + 1), self.step(depth + 1)),
-            _ => format!("views: {{into: image, count: 2, steps: [{{{}}}, {{resize: {{size: {}}}}}]}}", self.step(depth + 1), self.size()),
+            11 => format!(
+                "{}, steps: [{{{}}}, {{{}}}]}}",
+                self.pick(&["one of: {p: 0.9", "some of: {count: [0, 2], shuffle: true", "sequence: {p: 0.5"]),
+                self.step(depth + 1),
+                self.step(depth + 1)
+            ),
+            _ => format!(
+                "views: {{into: image, count: 2, steps: [{{{}}}, {{resize: {{size: {}}}}}]}}",
+                self.step(depth + 1),
+                self.size()
+            ),
         }
     }
 
@@ -101,34 +161,61 @@ impl Dice<'_> {
 
     /// A config, which may not compile, and samples for it.
     pub fn case(&mut self) -> (String, Vec<Sample<'static>>) {
-        let (dtype, channels) = (self.pick(&["uint8", "uint8", "uint8", "uint16", "int16", "float32"]), self.pick(&[1, 2, 3, 3, 3, 3, 4, 7, 17]));
+        let (dtype, channels) = (
+            self.pick(&["uint8", "uint8", "uint8", "uint16", "int16", "float32"]),
+            self.pick(&[1, 2, 3, 3, 3, 3, 4, 7, 17]),
+        );
         let (has_mask, is_mixed) = (self.below(2) == 0, self.below(3) == 0);
         let range = if dtype == "float32" { ", range: [0, 1]" } else { "" };
-        let annotations = if has_mask { ", mask: {kind: mask, dtype: uint16, fill: 999}, boxes: {kind: boxes}, ids: {kind: label, of: boxes}" } else { "" };
+        let annotations = if has_mask {
+            ", mask: {kind: mask, dtype: uint16, fill: 999}, boxes: {kind: boxes}, ids: {kind: label, of: boxes}"
+        } else {
+            ""
+        };
         let steps: Vec<String> = (0..1 + self.below(4)).map(|_| format!("{{{}}}", self.step(0))).collect();
-        let mut config = format!("inputs: {{image: {{kind: image, dtype: {dtype}, channels: {channels}{range}}}{annotations}}}\nsteps: [{}]\n", steps.join(", "));
+        let mut config = format!(
+            "inputs: {{image: {{kind: image, dtype: {dtype}, channels: {channels}{range}}}{annotations}}}\nsteps: [{}]\n",
+            steps.join(", ")
+        );
         if let Ok(pipeline) = augspec::Pipeline::from_str(&config) {
-            let formats = ["", ", layout: chw", ", dtype: float32", ", dtype: float32, layout: chw", ", dtype: float16"];
-            let output = |(name, ..): (&str, _, _, _)| format!("{name}: {{stack: false{}}}", if matches!(name, "image" | "src") { self.pick(&formats) } else { "" });
-            config += &format!("outputs: {{{}}}\n", augspec::internal::predictions(&pipeline).map(output).collect::<Vec<_>>().join(", "));
+            let formats =
+                ["", ", layout: chw", ", dtype: float32", ", dtype: float32, layout: chw", ", dtype: float16"];
+            let output = |(name, ..): (&str, _, _, _)| {
+                format!(
+                    "{name}: {{stack: false{}}}",
+                    if matches!(name, "image" | "src") { self.pick(&formats) } else { "" }
+                )
+            };
+            config += &format!(
+                "outputs: {{{}}}\n",
+                augspec::internal::predictions(&pipeline).map(output).collect::<Vec<_>>().join(", ")
+            );
         }
         let common = [self.side(), self.side()];
         let samples = (0..1 + self.below(5) as u64).map(|index| {
             let [height, width] = if is_mixed { [self.side(), self.side()] } else { common };
             let shape = [height, width, channels];
-            let sample = Sample::new(index).with("image", match dtype {
-                "uint8" => self.array(shape, |bits| bits as u8),
-                "uint16" => self.array(shape, |bits| bits as u16),
-                "int16" => self.array(shape, |bits| bits as i16),
-                _ => self.array(shape, |bits| (bits % 1001) as f32 / 1000.0),
-            });
+            let sample = Sample::new(index).with(
+                "image",
+                match dtype {
+                    "uint8" => self.array(shape, |bits| bits as u8),
+                    "uint16" => self.array(shape, |bits| bits as u16),
+                    "int16" => self.array(shape, |bits| bits as i16),
+                    _ => self.array(shape, |bits| (bits % 1001) as f32 / 1000.0),
+                },
+            );
             if !has_mask {
                 return sample;
             }
-            let boxes = Array2::from_shape_fn([index as usize, 4], |(row, k)| ([width, height][k % 2] * [row, 5][k / 2]) as f32 / 5.0);
+            let boxes = Array2::from_shape_fn([index as usize, 4], |(row, k)| {
+                ([width, height][k % 2] * [row, 5][k / 2]) as f32 / 5.0
+            });
             let own = |view: TensorView| augspec::internal::to_tensor(&view);
             let ids = own(Array1::from_iter(0..index as i64).view().into());
-            sample.with("mask", self.array([height, width, 1], |bits| (bits % 700) as u16)).with("boxes", own(boxes.view().into())).with("ids", ids)
+            sample
+                .with("mask", self.array([height, width, 1], |bits| (bits % 700) as u16))
+                .with("boxes", own(boxes.view().into()))
+                .with("ids", ids)
         });
         (config, samples.collect())
     }

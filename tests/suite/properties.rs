@@ -19,18 +19,26 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
 
 #[test]
 fn a_sample_does_not_depend_on_its_batch() {
-    let pipeline = Pipeline::from_str("steps: [{random resized crop: {size: 9}}, {rotate: {angle: [0, 90]}}, {gaussian noise: {std: 5}}]").unwrap();
+    let pipeline = Pipeline::from_str(
+        "steps: [{random resized crop: {size: 9}}, {rotate: {angle: [0, 90]}}, {gaussian noise: {std: 5}}]",
+    )
+    .unwrap();
     let samples = scenes(&pipeline, 3).unwrap();
     let (together, alone) = (pipeline.run(&samples, 4).unwrap(), pipeline.run(&samples[2..], 4).unwrap());
-    assert_eq!(together.array::<u8>("image").unwrap().index_axis(Axis(0), 2), alone.array::<u8>("image").unwrap().index_axis(Axis(0), 0));
+    assert_eq!(
+        together.array::<u8>("image").unwrap().index_axis(Axis(0), 2),
+        alone.array::<u8>("image").unwrap().index_axis(Axis(0), 0)
+    );
     assert_ne!(pipeline.run(&samples[2..], 5).unwrap(), alone);
 }
 
 #[test]
 fn adding_a_step_leaves_other_draws_alone() {
     let draws = |extra: &str| {
-        let pipeline = Pipeline::from_str(&format!("steps: [{extra}{{random crop: {{size: 9}}}}, {{gamma: {{}}}}]")).unwrap();
-        let batch = execute(&pipeline, &scenes(&pipeline, 1).unwrap(), Request { trace: true, ..Request::default() }).unwrap();
+        let pipeline =
+            Pipeline::from_str(&format!("steps: [{extra}{{random crop: {{size: 9}}}}, {{gamma: {{}}}}]")).unwrap();
+        let batch =
+            execute(&pipeline, &scenes(&pipeline, 1).unwrap(), Request { trace: true, ..Request::default() }).unwrap();
         trace(&batch)[0].iter().rev().take(2).cloned().collect::<Vec<_>>()
     };
     assert_eq!(draws(""), draws("{color jitter: {hue: 0.1}}, {gamma: {id: early}}, "));
@@ -49,13 +57,27 @@ fn painted(dice: &mut Dice) -> (Array3<f32>, Array2<f32>, Array2<f32>) {
 #[test]
 fn boxes_and_keypoints_stay_on_what_was_painted() {
     let straight = [
-        "resize: {scale: [0.8, 1.5]}", "resize: {size: [100, 90]}", "random resized crop: {size: 90, scale: [0.6, 1]}", "horizontal flip: {}", "vertical flip: {}",
-        "rotate 90: {shared: true}", "transpose: {}", "pad: {size: 120, position: random}", "zoom out: {scale: [1, 1.5]}", "random crop: {size: 72, if smaller: pad}",
-        "center crop: {size: 75, if smaller: pad}", "grid distortion: {}", "affine: {scale: [0.8, 1.3], translate x: [-0.1, 0.1], translate y: [-0.1, 0.1]}",
+        "resize: {scale: [0.8, 1.5]}",
+        "resize: {size: [100, 90]}",
+        "random resized crop: {size: 90, scale: [0.6, 1]}",
+        "horizontal flip: {}",
+        "vertical flip: {}",
+        "rotate 90: {shared: true}",
+        "transpose: {}",
+        "pad: {size: 120, position: random}",
+        "zoom out: {scale: [1, 1.5]}",
+        "random crop: {size: 72, if smaller: pad}",
+        "center crop: {size: 75, if smaller: pad}",
+        "grid distortion: {}",
+        "affine: {scale: [0.8, 1.3], translate x: [-0.1, 0.1], translate y: [-0.1, 0.1]}",
     ];
     let bent = [
-        "affine: {angle: [-180, 180], shear x: [-15, 15], size: 110}", "rotate: {angle: [-180, 180], expand: true}", "perspective: {distortion: 0.3}",
-        "perspective: {distortion: 0.2, zoom in: true}", "elastic: {alpha: 400, sigma: 14}", "optical distortion: {distortion: [-0.5, 0.5]}",
+        "affine: {angle: [-180, 180], shear x: [-15, 15], size: 110}",
+        "rotate: {angle: [-180, 180], expand: true}",
+        "perspective: {distortion: 0.3}",
+        "perspective: {distortion: 0.2, zoom in: true}",
+        "elastic: {alpha: 400, sigma: 14}",
+        "optical distortion: {distortion: [-0.5, 0.5]}",
     ];
     let mut checked = [0, 0];
     for seed in 0..cases(150) {
@@ -67,18 +89,41 @@ fn boxes_and_keypoints_stay_on_what_was_painted() {
         let inputs = "{image: {kind: image, channels: 2, dtype: float32}, boxes: {kind: boxes, min visibility: 0.999}, points: {kind: keypoints}}";
         let config = format!("inputs: {inputs}\nsteps: [{{{}}}]", steps.join("}, {"));
         let Ok(pipeline) = Pipeline::from_str(&config) else { continue };
-        let batch = pipeline.run(&[Sample::new(seed).with("image", image.view()).with("boxes", boxes.view()).with("points", points.view())], 0).unwrap();
-        let [image, boxes, points] = ["image", "boxes", "points"].map(|name| batch.array::<f32>(name).unwrap().index_axis_move(Axis(0), 0));
-        let lit = |channel: usize| image.indexed_iter().filter(move |(at, value)| at[2] == channel && **value > 0.3).map(|(at, value)| ([at[1] as f32 + 0.5, at[0] as f32 + 0.5], *value));
+        let batch = pipeline
+            .run(
+                &[Sample::new(seed)
+                    .with("image", image.view())
+                    .with("boxes", boxes.view())
+                    .with("points", points.view())],
+                0,
+            )
+            .unwrap();
+        let [image, boxes, points] =
+            ["image", "boxes", "points"].map(|name| batch.array::<f32>(name).unwrap().index_axis_move(Axis(0), 0));
+        let lit = |channel: usize| {
+            image
+                .indexed_iter()
+                .filter(move |(at, value)| at[2] == channel && **value > 0.3)
+                .map(|(at, value)| ([at[1] as f32 + 0.5, at[0] as f32 + 0.5], *value))
+        };
         for (k, &edge) in boxes.iter().enumerate() {
             let found = lit(0).map(|(at, _)| at[k % 2]).reduce(if k < 2 { f32::min } else { f32::max }).unwrap();
-            assert!((found - edge).abs() < 2.5, "edge {k} is at {edge}, and is painted at {found}, for seed {seed} of {config}");
+            assert!(
+                (found - edge).abs() < 2.5,
+                "edge {k} is at {edge}, and is painted at {found}, for seed {seed} of {config}"
+            );
             checked[0] += 1;
         }
-        let is_whole = lit(1).count() > 8 && lit(1).all(|(at, _)| (0..2).all(|axis| at[axis] > 1.0 && at[axis] < image.shape()[1 - axis] as f32 - 1.0));
+        let is_whole = lit(1).count() > 8
+            && lit(1)
+                .all(|(at, _)| (0..2).all(|axis| at[axis] > 1.0 && at[axis] < image.shape()[1 - axis] as f32 - 1.0));
         for (axis, &given) in points.iter().enumerate().filter(|_| is_whole) {
-            let found = lit(1).map(|(at, value)| at[axis] * value).sum::<f32>() / lit(1).map(|(_, value)| value).sum::<f32>();
-            assert!((found - given).abs() < 0.75, "the keypoint is at {given}, and is painted at {found}, for seed {seed} of {config}");
+            let found =
+                lit(1).map(|(at, value)| at[axis] * value).sum::<f32>() / lit(1).map(|(_, value)| value).sum::<f32>();
+            assert!(
+                (found - given).abs() < 0.75,
+                "the keypoint is at {given}, and is painted at {found}, for seed {seed} of {config}"
+            );
             checked[1] += 1;
         }
     }

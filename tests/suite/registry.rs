@@ -20,7 +20,11 @@ const ROUNDING: [&str; 2] = ["jpeg compression", "rand augment"];
 /// The step on each set of inputs that it accepts.
 fn configs(step: &str) -> Vec<(String, Pipeline)> {
     let config = |others| format!("inputs: {{{IMAGE}{others}}}\nsteps: [{step}]\n").replace("size: 400", "size: 60");
-    OTHERS.into_iter().map(config).filter_map(|config| Pipeline::from_str(&config).ok().map(|pipeline| (config, pipeline))).collect()
+    OTHERS
+        .into_iter()
+        .map(config)
+        .filter_map(|config| Pipeline::from_str(&config).ok().map(|pipeline| (config, pipeline)))
+        .collect()
 }
 
 #[test]
@@ -29,15 +33,22 @@ fn each_example_yields_its_predicted_type_on_both_executors() {
         let configs = configs(&format!("{{{name}: {example}}}"));
         assert!(!configs.is_empty(), "the example of `{name}` does not compile");
         for (config, pipeline) in configs {
-            let unstacked: Vec<String> = predictions(&pipeline).map(|(name, ..)| format!("{name}: {{stack: false}}")).collect();
+            let unstacked: Vec<String> =
+                predictions(&pipeline).map(|(name, ..)| format!("{name}: {{stack: false}}")).collect();
             let config = format!("{config}outputs: {{{}}}", unstacked.join(", "));
-            let batch = assert_promises(&config, &scenes(&pipeline, 3).unwrap(), 1, ROUNDING.contains(&name)).unwrap_or_else(|| panic!("{config}"));
+            let batch = assert_promises(&config, &scenes(&pipeline, 3).unwrap(), 1, ROUNDING.contains(&name))
+                .unwrap_or_else(|| panic!("{config}"));
             for (field, dtype, channels, size) in predictions(&pipeline) {
-                let Some((_, Field::List(tensors))) = batch.fields().find(|(other, _)| *other == field) else { panic!("no `{field}` in {config}") };
+                let Some((_, Field::List(tensors))) = batch.fields().find(|(other, _)| *other == field) else {
+                    panic!("no `{field}` in {config}")
+                };
                 let shape = tensors[0].shape();
                 assert!(dtype.is_none_or(|dtype| dtype == tensors[0].dtype()), "the dtype of `{field}` in {config}");
                 if let Some([height, width]) = size.filter(|_| !["boxes", "points"].contains(&field)) {
-                    assert!(shape.ends_with(&[height, width, channels]) || shape.ends_with(&[height, width]), "`{field}` is {shape:?} in {config}");
+                    assert!(
+                        shape.ends_with(&[height, width, channels]) || shape.ends_with(&[height, width]),
+                        "`{field}` is {shape:?} in {config}"
+                    );
                 }
             }
         }
@@ -54,7 +65,7 @@ fn assert_round_trip(pipeline: &Pipeline) {
 /// Values that the key might take, other than its default.
 fn other_values(schema: &Json) -> Vec<Json> {
     let mut values = schema["enum"].as_array().cloned().unwrap_or_default();
-    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], "image", "other", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
+    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, 64, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], "image", "other", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
     values.extend(general.as_array().unwrap().iter().cloned());
     values.retain(|value| !value.is_null() && *value != schema["default"]);
     values
@@ -69,21 +80,32 @@ fn every_key_of_every_operator_survives_saving() {
             let with = |(base, value): (&Json, Json)| {
                 let mut keys = base.clone();
                 keys[key] = value.clone();
-                let config = |others| Pipeline::from_str(&format!("inputs: {{{IMAGE}{others}}}\nsteps: [{}]\n", json!({name: keys})).replace(":400", ":60")).ok();
+                let config = |others| {
+                    Pipeline::from_str(
+                        &format!("inputs: {{{IMAGE}{others}}}\nsteps: [{}]\n", json!({name: keys}))
+                            .replace(":400", ":60"),
+                    )
+                    .ok()
+                };
                 Some((OTHERS[..3].iter().find_map(config)?, value))
             };
             // Some keys exclude one that the example has.
             let bases = [example.clone(), json!({}), json!({"cells": 4}), json!({"dest size": 4})];
-            let tries = bases.iter().flat_map(|base| other_values(property).into_iter().map(move |value| (base, value)));
+            let tries =
+                bases.iter().flat_map(|base| other_values(property).into_iter().map(move |value| (base, value)));
             // A step that changes types cannot be skipped, so the common keys are tried on one that can.
             if ["p", "id", "enabled", "epochs", "shared", "fields"].contains(&key.as_str()) && name != "gamma" {
                 continue;
             }
-            let (pipeline, value) = tries.into_iter().find_map(with).unwrap_or_else(|| panic!("no value fits `{key}` of `{name}`"));
+            let (pipeline, value) =
+                tries.into_iter().find_map(with).unwrap_or_else(|| panic!("no value fits `{key}` of `{name}`"));
             let saved: Json = serde_yaml::from_str(&pipeline.to_yaml()).unwrap();
             let plain = |value: &Json| value.to_string().replace(".0", "");
             let saved = &saved["steps"][0][name][key];
-            assert!(plain(saved) == plain(&value) || saved.is_object() || saved[0].is_object(), "`{key}` of `{name}` is saved as {saved}, and not {value}");
+            assert!(
+                plain(saved) == plain(&value) || saved.is_object() || saved[0].is_object(),
+                "`{key}` of `{name}` is saved as {saved}, and not {value}"
+            );
             assert_round_trip(&pipeline);
         }
     }

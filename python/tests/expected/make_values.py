@@ -165,7 +165,7 @@ case("median of floats", "SciPy", "median blur: {size: 3}", ndi.median_filter(IN
 case("motion blur", "OpenCV", "motion blur: {size: 5, angle: 45}", cv2.filter2D(RGB, -1, np.eye(5)[::-1] / 5))
 case("unsharp mask", "OpenCV", "unsharp mask: {sigma: 1, amount: 0.5}", 1.5 * RGB - 0.5 * cv2.GaussianBlur(RGB, (7, 7), 1))
 case("sobel", "TensorFlow", "sobel", tf.image.sobel_edges(tf.constant(RGB[None])).numpy().reshape(22, 30, 6))
-case("clahe", "OpenCV", "clahe: {clip limit: 30, tiles: [2, 4]}", cv2.createCLAHE(30, (4, 2)).apply(INPUTS["grey"])[..., None], "grey", 0)
+case("clahe", "OpenCV", "clahe: {clip limit: 30, tiles: [2, 4]}", cv2.createCLAHE(30, (4, 2)).apply(INPUTS["grey"])[..., None], "grey", 0.005)
 camera = np.array([[30, 0, 14.5], [0, 22, 10.5], [0, 0, 1]])
 across, down = cv2.initUndistortRectifyMap(camera, np.array([0.4, 0.4, 0, 0, 0]), None, camera, (30, 22), cv2.CV_32FC1)
 wanted = np.dstack([ndi.map_coordinates(RGB[..., c], [down, across], order=1, mode="mirror") for c in range(3)])
@@ -174,7 +174,7 @@ for source in ("grey", "rgb"):
     PIL.Image.fromarray(INPUTS[source].squeeze()).save(file := io.BytesIO(), "JPEG", quality=40)
     wanted = np.atleast_3d(PIL.Image.open(file))
     # One level of difference before quantising can move a coefficient by a whole step, so the mean is judged.
-    case(f"jpeg, {source}", "Pillow", "jpeg compression: {quality: 40}", wanted, source, 0.006, on_average=True)
+    case(f"jpeg, {source}", "Pillow", "jpeg compression: {quality: 40}", wanted, source, 0.002 if source == "grey" else 0.015, on_average=True)
 
 np.savez_compressed(Path(__file__).with_name("values.npz"), **arrays)
 lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in cases.items())

@@ -3,8 +3,9 @@
 use super::channels::unpack;
 use super::{Colours, Order, Picture, damaged};
 use crate::kernels::dtype::DType;
+use crate::plan::tensor::Tensor;
 use std::io::Cursor;
-use tiff::decoder::{Decoder, DecodingSampleType as Sample, Limits};
+use tiff::decoder::{ChunkType, Decoder, DecodingSampleType as Sample, Limits};
 use tiff::tags::Tag;
 
 const BLACK_IS_ZERO: u16 = 1;
@@ -57,6 +58,28 @@ fn ycbcr_to_rgb(pixel: &mut [u8; 3]) {
     *pixel = [1.402 * red, -0.344_136 * blue - 0.714_136 * red, 1.772 * blue].map(|chroma| (luma + chroma + 0.5) as u8);
 }
 
+/// Chunk by chunk: reading a planar file whole lets the padding of its lowest tiles spill into the next plane.
+fn read_planes(decoder: &mut Decoder<Cursor<&[u8]>>, pixels: &mut Tensor, order: Order) -> Result<(), String> {
+    let ([height, width, channels], size) = ([0, 1, 2].map(|axis| pixels.shape[axis]), pixels.dtype.size());
+    let (columns, rows) = decoder.chunk_dimensions();
+    let is_tiled = decoder.get_chunk_type() == ChunkType::Tile;
+    let (rows, columns) = (if is_tiled { rows as usize } else { height.min(rows as usize) }, columns as usize);
+    let mut chunk = order.room(pixels.dtype, [rows, columns, channels])?;
+    let corners = (0..height).step_by(rows).flat_map(|top| (0..width).step_by(columns).map(move |left| (top, left)));
+    for (number, (channel, (top, left))) in
+        (0..).zip((0..channels).flat_map(|channel| corners.clone().map(move |corner| (channel, corner))))
+    {
+        decoder.read_chunk_bytes(number, chunk.buffer.bytes_mut()).map_err(|error| damaged("TIFF", error))?;
+        let lines = chunk.bytes().chunks_exact(columns.min(width - left) * size).take(rows);
+        for (row, line) in pixels.buffer.bytes_mut().chunks_exact_mut(width * channels * size).skip(top).zip(lines) {
+            for (pixel, element) in row.chunks_exact_mut(channels * size).skip(left).zip(line.chunks_exact(size)) {
+                pixel[channel * size..][..size].copy_from_slice(element);
+            }
+        }
+    }
+    Ok(())
+}
+
 pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
     let failed = |error| damaged("TIFF", error);
     let mut decoder = open(file).map_err(failed)?;
@@ -84,17 +107,11 @@ pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
         return Err(damaged("TIFF", "its samples are subsampled, or not all can be read"));
     }
     pixels.buffer.bytes_mut().fill(0);
-    decoder.read_image_bytes(&mut pixels.buffer.bytes_mut()[..layout.complete_len]).map_err(failed)?;
-    unpack(&mut pixels, bits as u8);
     if layout.planes > 1 {
-        let (planes, size) = (std::mem::replace(&mut pixels, order.room(dtype, shape)?), dtype.size());
-        for (channel, plane) in planes.bytes().chunks_exact(layout.complete_len / channels).enumerate() {
-            for (pixel, element) in
-                pixels.buffer.bytes_mut().chunks_exact_mut(channels * size).zip(plane.chunks_exact(size))
-            {
-                pixel[channel * size..][..size].copy_from_slice(element);
-            }
-        }
+        read_planes(&mut decoder, &mut pixels, order)?;
+    } else {
+        decoder.read_image_bytes(&mut pixels.buffer.bytes_mut()[..layout.complete_len]).map_err(failed)?;
+        unpack(&mut pixels, bits as u8);
     }
     let colours = match (meaning, channels, dtype) {
         (PALETTE, 1, DType::U8) => {

@@ -181,6 +181,21 @@ impl Vector for Avx2 {
         }))
     }
     #[inline(always)]
+    fn look_up(table: &[u8; 256], bytes: &[u8; 64]) -> [u8; 64] {
+        let (parts, mut places, mut found): ([__m128i; 16], [__m256i; 2], [__m256i; 2]) =
+            (cast(*table), cast(*bytes), cast([0u8; 64]));
+        avx2! {
+            for part in parts {
+                for (found, place) in found.iter_mut().zip(&mut places) {
+                    // A place outside this sixteenth of the table gets its top bit set, and so reads as 0.
+                    let picked = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(part), _mm256_adds_epu8(*place, _mm256_set1_epi8(0x70)));
+                    (*found, *place) = (_mm256_or_si256(*found, picked), _mm256_sub_epi8(*place, _mm256_set1_epi8(16)));
+                }
+            }
+        }
+        cast(found)
+    }
+    #[inline(always)]
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {
         Self(cast(*bytes))
     }

@@ -147,6 +147,11 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
     /// Byte `i` of the result is `bytes[order[i]]`. The order must be below 16.
     fn shuffle(bytes: [u8; 16], order: [u8; 16]) -> [u8; 16];
 
+    #[inline(always)]
+    fn look_up(table: &[u8; 256], bytes: &[u8; 64]) -> [u8; 64] {
+        bytes.map(|byte| table[usize::from(byte)])
+    }
+
     /// The bytes as they are, to be moved by `transpose` and read by `bit_field`.
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self;
     /// The integer in `width` bits of each lane, from bit `first` up.

@@ -1,0 +1,108 @@
+"""Each operator that a peer also has, always applied, on 500×375 uint8 photographs, into a collated batch."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import albumentations as A
+import cv2
+import numpy as np
+import torch
+import yaml
+from inputs import Inputs, pick
+from peers import collated, ours, tensors
+from timing import Contender
+from torchvision.transforms import v2
+
+BILINEAR, MEAN, STD = v2.InterpolationMode.BILINEAR, [124.0, 116.0, 104.0], [58.0, 57.0, 57.0]
+AS_FLOAT = v2.ToDtype(torch.float32)
+
+# A step, and the same in Albumentations and in torchvision.
+STEPS: list[tuple[str, Any, Any]] = [
+    ("affine: {angle: [-15, 15], scale: [0.8, 1.2]}", A.Affine((0.8, 1.2), rotate=(-15, 15)), v2.RandomAffine(15, None, (0.8, 1.2), None, BILINEAR)),
+    ("auto contrast", A.AutoContrast(method="pil"), v2.RandomAutocontrast(1)),
+    ("box blur", A.Blur((3, 7)), None),
+    ("brightness contrast", A.RandomBrightnessContrast(), None),
+    ("center crop: {size: 224}", A.CenterCrop(224, 224), v2.CenterCrop(224)),
+    ("channel mask: {mask: [1, 0, 1]}", A.ChannelDropout(), None),
+    ("channel shift", A.RGBShift(), None),
+    ("channel shuffle", A.ChannelShuffle(), v2.RandomChannelPermutation()),
+    ("clahe", A.CLAHE(), None),
+    ("coarse dropout", A.CoarseDropout(), None),
+    ("color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.1}", A.ColorJitter(0.4, 0.4, 0.4, 0.1), v2.ColorJitter(0.4, 0.4, 0.4, 0.1)),
+    ("crop: {box: [50, 40, 350, 300]}", A.Crop(50, 40, 350, 300), None),
+    ("downscale: {antialias: false}", A.Downscale((0.25, 0.75), {"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_LINEAR}), None),
+    ("elastic", A.ElasticTransform(50, 5), v2.ElasticTransform()),
+    ("equalize", A.Equalize(), v2.RandomEqualize(1)),
+    ("erasing", A.Erasing(), v2.RandomErasing(1)),
+    ("gamma", A.RandomGamma(), None),
+    ("gaussian blur: {sigma: [0.1, 2], size: 7}", A.GaussianBlur((7, 7), (0.1, 2)), v2.GaussianBlur(7)),
+    ("gaussian noise: {std: [3, 12]}", A.GaussNoise((0.012, 0.047)), None),
+    ("grayscale", A.ToGray(), v2.Grayscale(3)),
+    ("grid distortion", A.GridDistortion(), None),
+    ("grid mask: {cells: 8, fraction: 0.25}", A.GridDropout(0.5, holes_number_xy=(4, 4)), None),
+    ("horizontal flip: {p: 1}", A.HorizontalFlip(), v2.RandomHorizontalFlip(1)),
+    ("hue saturation value: {hue: [-0.1, 0.1], saturation: [-0.1, 0.1], value: [-0.1, 0.1]}", A.HueSaturationValue(), None),
+    ("instance normalize", A.Normalize(normalization="image_per_channel"), None),
+    ("invert", A.InvertImg(), v2.RandomInvert(1)),
+    ("jpeg compression", A.ImageCompression(quality_range=(50, 100)), v2.JPEG((50, 100))),
+    ("median blur", A.MedianBlur((3, 7)), None),
+    ("motion blur", A.MotionBlur((3, 7)), None),
+    ("multiplicative noise", A.MultiplicativeNoise(per_channel=True, elementwise=True), None),
+    (f"normalize: {{mean: {MEAN}, std: {STD}}}", A.Normalize(), v2.Compose([AS_FLOAT, v2.Normalize(MEAN, STD, True)])),
+    ("optical distortion", A.OpticalDistortion(), None),
+    ("pad: {size: 512}", A.PadIfNeeded(512, 512), v2.Pad([6, 68, 6, 69])),
+    ("perspective", A.Perspective(), v2.RandomPerspective(p=1)),
+    ("posterize", A.Posterize(4), v2.RandomPosterize(4, 1)),
+    ("rand augment", None, v2.RandAugment()),
+    ("random crop: {size: 224}", A.RandomCrop(224, 224), v2.RandomCrop(224)),
+    ("random resized crop: {size: 224, antialias: false}", A.RandomResizedCrop((224, 224)), v2.RandomResizedCrop(224, antialias=False)),
+    ("rescale: {to: [0, 1]}", A.ToFloat(), v2.ToDtype(torch.float32, scale=True)),
+    ("resize: {size: 256, antialias: false}", A.Resize(256, 256), v2.Resize((256, 256), antialias=False)),
+    ("rotate: {angle: [-30, 30]}", A.Rotate(30), v2.RandomRotation(30, BILINEAR)),
+    ("center crop: {size: 375}, rotate 90", A.Sequential([A.CenterCrop(375, 375), A.RandomRotate90(p=1)], p=1), None),
+    ("sensor noise", A.ISONoise(), None),
+    ("sharpen", A.Sharpen(), v2.RandomAdjustSharpness(2, 1)),
+    ("solarize", A.Solarize(), v2.RandomSolarize(128, 1)),
+    ("transpose", A.Transpose(), None),
+    ("trivial augment", None, v2.TrivialAugmentWide()),
+    ("unsharp mask", A.UnsharpMask((7, 7), (1, 1)), None),
+    ("vertical flip: {p: 1}", A.VerticalFlip(), v2.RandomVerticalFlip(1)),
+    ("zoom out: {scale: 1.5}", None, v2.RandomZoomOut(side_range=(1.5, 1.5), p=1)),
+]
+
+
+def single(step: str, albumentations: Any, torchvision: Any, inputs: Inputs) -> dict[str, Contender]:
+    field = {"augspec": ours({"steps": yaml.safe_load(f"[{step}]")}, image=inputs.photos)}
+    if albumentations:
+        albumentations.p = 1
+        field["Albumentations"] = collated(lambda image: [albumentations(image=image)["image"]], inputs.photos)
+    if torchvision:
+        planes = tensors(inputs.photos)
+        # It gets whichever memory layout suits the operator, and collates in that layout.
+        field["torchvision"] = collated(lambda image: [torchvision(image).permute(1, 2, 0)], planes)
+        field["torchvision (planar)"] = collated(lambda image: [torchvision(image)], planes.contiguous())
+    return field
+
+
+def mixing(step: str, theirs: Any, inputs: Inputs) -> dict[str, Contender]:
+    labels, planes = np.arange(len(inputs.photos)), tensors(inputs.photos)
+    config = {"inputs": {"image": {"kind": "image"}, "label": {"kind": "label", "classes": 1000}}, "steps": [step]}
+    # torchvision's mixup needs floats.
+    prepare = AS_FLOAT if step == "mixup" else v2.Identity()
+    return {
+        "augspec": ours(config, {"outputs.image.dtype": "float32" if step == "mixup" else "uint8"}, image=inputs.photos, label=labels),
+        "torchvision": lambda n: theirs(prepare(pick(planes, n)), torch.from_numpy(pick(labels, n))),
+    }
+
+
+def _name(step: str) -> str:
+    (name,) = last if isinstance(last := yaml.safe_load(f"[{step}]")[-1], dict) else [last]
+    return str(name)
+
+
+OPERATORS: dict[str, Callable[[Inputs], dict[str, Contender]]] = {
+    **{_name(row[0]): functools.partial(single, *row) for row in STEPS},
+    "mixup": functools.partial(mixing, "mixup", v2.MixUp(num_classes=1000)),
+    "cutmix": functools.partial(mixing, "cutmix", v2.CutMix(num_classes=1000)),
+}
