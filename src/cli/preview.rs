@@ -59,9 +59,12 @@ impl Preview {
 }
 
 pub fn preview(arguments: Preview) -> Outcome {
+    if !arguments.watch {
+        return arguments.render(&arguments.source.load()?);
+    }
     let mut shown = None;
     // Loading takes milliseconds, and follows every inherited file, however an editor saves it.
-    while arguments.watch {
+    loop {
         let state = arguments
             .source
             .builder()
@@ -72,5 +75,4 @@ pub fn preview(arguments: Preview) -> Outcome {
         }
         std::thread::sleep(Duration::from_millis(200));
     }
-    arguments.render(&arguments.source.load()?)
 }

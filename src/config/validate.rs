@@ -173,7 +173,8 @@ impl<'a> Validator<'a> {
                 "give one that float32 holds",
             );
         }
-        let bounds: [(_, _, fn(f64, f64) -> bool); 3] = [
+        type Holds = fn(f64, f64) -> bool;
+let bounds: [(_, _, Holds); 3] = [
             ("minimum", "at least", |a, b| a >= b),
             ("exclusiveMinimum", "more than", |a, b| a > b),
             ("maximum", "at most", |a, b| a <= b),

@@ -40,13 +40,16 @@ impl Pixels<'_> {
     }
 }
 
+/// An image's identity, and whether only its mean is wanted.
+type Reduction = (usize, bool);
+
 pub struct Fused<'a> {
     pub isa: Isa,
     pub samples: &'a [Sample<'a>],
     /// Identities of the images that are computed once and then read from memory.
     to_keep: Vec<usize>,
     kept: Vec<(usize, Pixels<'a>)>,
-    moments: Vec<((usize, bool), Rc<[Moments]>)>,
+    moments: Vec<(Reduction, Rc<[Moments]>)>,
 }
 
 /// Room for a shape, with a vector to spare.

@@ -119,7 +119,7 @@ impl Pipeline {
     pub(crate) fn resolved(&self) -> serde_json::Value {
         let mut config = self.config().clone();
         for spec in &self.graph().outputs {
-            config.outputs.entry(spec.name.clone()).or_insert_with(Output::default).dtype = spec.dtype;
+            config.outputs.entry(spec.name.clone()).or_default().dtype = spec.dtype;
         }
         config.outputs.sort_by_cached_key(|name, _| self.graph().outputs.iter().position(|spec| spec.name == *name));
         serde_json::to_value(config).unwrap_or_default()

@@ -80,7 +80,7 @@ impl<'a> Fused<'a> {
         let mut ring = Buffer::scratch(limits::IMAGE.admit(&[rows, stride, size_of::<Lanes>()])?);
         let (pixels, selection) = self.source(input, needed)?;
         let (mut reader, mut terms) = (pixels.reader(isa, &selection), Vec::new());
-        let (across, weights): (Vec<(usize, f32)>, Vec<([usize; 2], f32)>) = match stencil {
+        let (across, weights): (Vec<_>, Vec<_>) = match stencil {
             Stencil::Separable([down, across]) => (
                 (0..).step_by(channels).zip(across.clone()).collect(),
                 (0..).map(|y| [y, 0]).zip(down.clone()).collect(),

@@ -77,7 +77,7 @@ kernel! {
             Curve::Power(0.5) => each!(value => if value <= 0.0 { 0.0 } else { value.sqrt() }),
             Curve::Power(power) => each!(value => {
                 let exponent = log2(value) * power as f32;
-                let raised = exp2(if exponent < -126.0 { -126.0 } else if exponent > 127.0 { 127.0 } else { exponent });
+                let raised = exp2(exponent.clamp(-126.0, 127.0));
                 if value > 0.0 { raised } else if value <= 0.0 { 0.0 } else { value }
             }),
             Curve::Quantise(step) => each!(value => ((value + ROUNDER - ROUNDER) * (1.0 / step) as f32).floor() * step as f32),

@@ -1,5 +1,7 @@
 //! Vector code, chosen at run time. Every instruction set computes the same bytes.
 #![allow(unsafe_code)]
+// Iterator closures can be compiled without a kernel's instruction set, so index loops are deliberate.
+#![allow(clippy::needless_range_loop)]
 
 #[macro_use]
 pub mod simd;

@@ -31,7 +31,9 @@ impl Operator for ChannelStats {
     fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
         let (image, epsilon) = (sample.only_image()?.1, self.epsilon);
         let zero = Image::filled([1, 1], vec![0.0; image.channels()], DType::F32);
-        let statistics: [(_, fn(&Moments, f64) -> f64); 2] = [("mean", |of, _| of.mean), ("std", |of, epsilon| (of.variance() + epsilon).sqrt())];
+        type Statistic = fn(&Moments, f64) -> f64;
+        let statistics: [(_, Statistic); 2] =
+            [("mean", |of, _| of.mean), ("std", |of, epsilon| (of.variance() + epsilon).sqrt())];
         for (name, statistic) in statistics {
             let constants = move |channels: &[Moments]| {
                 vec![Map::Levels(channels.iter().map(|of| Level::linear(1.0, statistic(of, epsilon))).collect())]
