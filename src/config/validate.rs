@@ -174,7 +174,7 @@ impl<'a> Validator<'a> {
             );
         }
         type Holds = fn(f64, f64) -> bool;
-let bounds: [(_, _, Holds); 3] = [
+        let bounds: [(_, _, Holds); 3] = [
             ("minimum", "at least", |a, b| a >= b),
             ("exclusiveMinimum", "more than", |a, b| a > b),
             ("maximum", "at most", |a, b| a <= b),

@@ -2,9 +2,9 @@
 
 use super::batch::Sample;
 use super::chain::Chain;
-use super::reader::Reader;
+use super::in_place::InPlace;
+use super::reader::{Blend, Reader};
 use super::render::{Render, Rendered, view_of};
-use super::sparse::Sparse;
 use super::streams::noise_row;
 use crate::graph::limits;
 use crate::kernels::buffer::Buffer;
@@ -285,28 +285,36 @@ impl<'a> Fused<'a> {
         maps: &[Map],
         mut out: ViewMut,
     ) -> Rendered {
-        let shape = Shape::new(wanted.size(), input.channels());
-        if let Some(mut sparse) =
-            Sparse::new(&self.fuse(input, Selection::whole(input.size())), filters, wanted, self.samples)
-        {
-            self.stream(shape, maps, out, |row, emit| sparse.rows(self.isa, row, emit));
-            return Ok(());
-        }
-        let (taps, needed) = narrow_resample(filters, wanted);
-        // The resampler's rows, and its columns for sixteen outputs.
+        let (shape, isa) = (Shape::new(wanted.size(), input.channels()), self.isa);
+        let [down, across] = wanted.orient([&filters[0], &filters[1]]);
+        let mut taps = [down.taps(wanted.rows.iter()), across.taps(wanted.columns.iter())];
+        // The resampler's rows.
         limits::IMAGE.admit(&[2 * taps[0].longest() + 32, shape.width, shape.channels, 4])?;
-        limits::IMAGE.admit(&[needed.columns.len(), shape.channels, 64])?;
-        let ((pixels, selection), isa) = (self.source(input, needed)?, self.isa);
         let chain = Chain::new(isa, maps, shape.channels, out.format.is_planar());
         let (mut row, store) = (chain.new_row(shape.width), chain.as_store(out.format));
-        pixels.reader(isa, &selection).resample(taps, chain.planar, &mut |y, ring, first, weights| match store {
-            Some(levels) if weights.len() <= 4 => ring.store(isa, first, weights, levels, shape.width, out.at(y, 0)),
+        let emit: Blend = &mut |y, ring, first, weights| match store {
+            Some(levels) if weights.len() <= 4 && ring.is_planar() == chain.planar => {
+                ring.store(isa, first, weights, levels, shape.width, out.at(y, 0))
+            }
             _ => {
                 ring.blend(isa, first, weights, &mut row);
                 chain.apply(&mut row);
                 store_row(isa, &mut row, &mut out, y);
             }
-        });
+        };
+        if let Some(source) = InPlace::new(self.fuse(input, Selection::whole(input.size())), self.samples)
+            && !wanted.transposed
+            && source.pays(&taps[1])
+        {
+            limits::IMAGE.admit(&[taps[1].longest() + 16, shape.width + 16, 8])?;
+            source.resample(isa, taps, chain.planar, emit);
+            return Ok(());
+        }
+        let needed = narrow_resample(&mut taps, wanted.transposed);
+        // Its columns for sixteen outputs.
+        limits::IMAGE.admit(&[needed.columns.len(), shape.channels, 64])?;
+        let (pixels, selection) = self.source(input, needed)?;
+        pixels.reader(isa, &selection).resample(taps, chain.planar, emit);
         Ok(())
     }
 

@@ -4,13 +4,13 @@ use super::fused::{Fused, scratch};
 use super::render::{Rendered, view_of};
 use crate::kernels::convert::narrow;
 use crate::kernels::dtype::DType;
-use crate::kernels::points::{Awkward, Canvas, Padded, blur, filter_pixels, mirror_margin, read_points, sobel};
+use crate::kernels::point_filters::{Padded, blur, mirror_margin, sobel};
+use crate::kernels::points::{Awkward, Canvas, POINTS_AT_ONCE, filter_pixels, read_awkward, read_points};
 use crate::kernels::row::Row;
 use crate::kernels::view::{Format, Shape, ViewMut};
 use crate::plan::image::{Image, Primitive, Reading};
 use crate::plan::selection::{Axis, Selection};
 
-const POINTS_IN_A_ROW: usize = 256;
 /// Float32 holds every coordinate, and half a pixel more, up to this side.
 const LONGEST_CANVAS: usize = 1 << 22;
 
@@ -71,17 +71,21 @@ impl<'a> Fused<'a> {
                 window(vec![pixels.view().bytes], image, 1, [[0.0, 1.0]; 2], false)
             }
         };
-        let (mut awkward, mut row) = (Vec::new(), Row::new(positions.len().min(POINTS_IN_A_ROW), channels));
+        if canvas.tile_size[0] * canvas.format.row_stride > u32::MAX as usize {
+            return Err("points cannot be read from an image of more than 4 GiB; crop or resize it first".to_string());
+        }
+        let (mut awkward, mut row) = (Vec::new(), Row::new(positions.len().min(POINTS_AT_ONCE), channels));
         for (chunk, (positions, out)) in
-            positions.chunks(POINTS_IN_A_ROW).zip(out.chunks_mut(POINTS_IN_A_ROW * channels)).enumerate()
+            positions.chunks(POINTS_AT_ONCE).zip(out.chunks_mut(POINTS_AT_ONCE * channels)).enumerate()
         {
             row.width = positions.len();
             let found = read_points(self.isa, &canvas, positions, row.reset(channels, true));
-            awkward.extend(found.into_iter().map(|one| Awkward { point: chunk * POINTS_IN_A_ROW + one.point, ..one }));
+            awkward.extend(found.into_iter().map(|one| Awkward { point: chunk * POINTS_AT_ONCE + one.point, ..one }));
             row.arrange(self.isa, false);
             narrow(self.isa, DType::F32, row.vectors(), bytemuck::cast_slice_mut(out));
         }
-        if awkward.is_empty() {
+        if canvas.has_all_tiles() {
+            read_awkward(self.isa, &canvas, &awkward, out);
             return Ok(());
         }
         let corners = awkward
@@ -107,19 +111,6 @@ impl<'a> Fused<'a> {
             }
             Primitive::Grid { tiles, columns } => {
                 let [height, width] = tiles[0].size();
-                if let Some(views) = at
-                    .iter()
-                    .map(|[y, x]| view_of(&tiles[y / height * columns + x / width], self.samples))
-                    .collect::<Option<Vec<_>>>()
-                {
-                    for ((pixel, view), [y, x]) in values.chunks_exact_mut(channels).zip(views).zip(at) {
-                        pixel
-                            .iter_mut()
-                            .enumerate()
-                            .for_each(|(channel, value)| *value = view.value(y % height, x % width, channel));
-                    }
-                    return Ok(values);
-                }
                 let mut by_tile: Vec<(usize, usize)> =
                     at.iter().enumerate().map(|(i, [y, x])| (y / height * columns + x / width, i)).collect();
                 by_tile.sort_unstable();

@@ -4,7 +4,6 @@ use crate::kernels::buffer::Buffer;
 use crate::kernels::bytes::ByteMap;
 use crate::kernels::convert::widen;
 use crate::kernels::memory::prefetch_all;
-use crate::kernels::permute::{Permutations, filter_row};
 use crate::kernels::pick::{Columns, Offsets, pick};
 use crate::kernels::resample::{Ring, Taps, Transposer};
 use crate::kernels::row::Row;
@@ -33,6 +32,8 @@ pub struct Reader<'a> {
     row_len: usize,
     /// The bytes from a row's start that are worth requesting ahead.
     dense: Range<usize>,
+    /// For a cold image that is read down its columns: so many rows share their cache lines.
+    rows_in_a_line: Option<usize>,
     /// Room for a row whose pixels are not adjacent, once one is read.
     picked: Option<Buffer>,
 }
@@ -62,6 +63,7 @@ impl<'a> Reader<'a> {
             columns,
             row_len,
             dense: if cold { dense } else { 0..0 },
+            rows_in_a_line: (cold && selection.transposed).then_some((64 / size).max(1)),
             picked: None,
         }
     }
@@ -82,6 +84,10 @@ impl<'a> Reader<'a> {
     fn request_after(&self, y: usize) {
         if !self.dense.is_empty() {
             self.request(if y == 0 { 0 } else { y + ROWS_AHEAD }..y + ROWS_AHEAD + 1);
+        } else if let (Some(shared), Columns::At(offsets)) = (self.rows_in_a_line, &self.columns)
+            && y.is_multiple_of(shared)
+        {
+            offsets.request(self.start_of((y + 2 * shared).min(self.rows.len() - 1), 0));
         }
     }
 
@@ -175,61 +181,26 @@ impl<'a> Reader<'a> {
 
     /// The view must be interleaved.
     pub fn resample(mut self, [down, mut across]: [Taps; 2], planar: bool, emit: Blend) {
-        let (format, isa) = (self.view.format, self.isa);
-        let (width, channels) = (self.row_len / format.pixel_stride(), format.channels);
+        let format = self.view.format;
         if matches!(self.columns, Columns::Reversed) {
-            across.mirror(width);
+            across.mirror(self.row_len / format.pixel_stride());
             self.columns = Columns::Adjacent;
         }
-        let table = (!format.dtype.is_float() && channels <= 4)
-            .then(|| Permutations::new(isa, &across, if planar { 1 } else { channels }));
-        let (mut filter, band) = match table.flatten() {
-            Some(table) => (Across::Permuting(table, Row::new(width, channels)), 1),
-            None => {
-                let room = matches!(self.columns, Columns::At(_))
-                    .then(|| Buffer::scratch(LANES * self.row_len.next_multiple_of(64) + 64));
-                (Across::Transposing(Transposer::new(&across, format.dtype, channels, planar), room), LANES)
-            }
-        };
-        let mut ring = Ring::new(down.longest() + band - 1, across.spans.len(), channels, planar);
-        let strides = [width.next_multiple_of(LANES), across.spans.len().div_ceil(LANES)];
-        let mut order: Vec<usize> = (0..down.spans.len()).collect();
-        order.sort_by_key(|&y| down.spans[y].start);
+        let mut room = matches!(self.columns, Columns::At(_))
+            .then(|| Buffer::scratch(LANES * self.row_len.next_multiple_of(64) + 64));
+        let mut transposer = Transposer::new(&across, format.dtype, format.channels, planar);
+        let mut ring = Ring::new(down.longest() + LANES - 1, across.spans.len(), format.channels, planar);
         let (mut filtered, mut requested) = (0, 0);
-        for y in order {
+        for y in down.rising_order() {
             let span = down.spans[y];
-            if band > 1 {
-                // The next band arrives bit by bit while this one is used.
-                self.request(requested..span.inputs().end + band);
-                requested = requested.max(span.inputs().end + band);
-            }
+            // The next band arrives bit by bit while this one is used.
+            self.request(requested..span.inputs().end + LANES);
+            requested = requested.max(span.inputs().end + LANES);
             while filtered < span.inputs().end {
-                match &mut filter {
-                    Across::Transposing(transposer, room) => {
-                        self.filter_band(filtered, room.as_mut(), transposer, ring.rows_from(filtered))
-                    }
-                    Across::Permuting(table, source) => {
-                        self.read(filtered, source);
-                        source.arrange(isa, planar);
-                        filter_row(
-                            isa,
-                            table,
-                            source.with_spare(),
-                            if planar { channels } else { 1 },
-                            strides,
-                            ring.rows_from(filtered).0,
-                        );
-                    }
-                }
-                filtered += band;
+                self.filter_band(filtered, room.as_mut(), &mut transposer, ring.rows_from(filtered));
+                filtered += LANES;
             }
             emit(y, &ring, span.inputs().start, down.weights_of(span));
         }
     }
-}
-
-/// The two ways to filter across, each with its working memory.
-enum Across<'a> {
-    Permuting(Permutations, Row),
-    Transposing(Transposer<'a>, Option<Buffer>),
 }

@@ -11,22 +11,18 @@ use super::view::Format;
 /// The places that are fetched before any is blended, so that their cache misses overlap.
 pub const GROUPS: usize = 4;
 
-pub const EVEN: [i32; LANES] = [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30];
-pub const ODD: [i32; LANES] = [1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31];
-
-pub type Fetched = [[u8; 8]; LANES];
+type Fetched = [[u8; 8]; LANES];
 
 /// The first and the last four of each place's bytes.
 #[inline(always)]
-pub fn words<V: Vector>(fetched: &Fetched) -> [V; 2] {
+fn words<V: Vector>(fetched: &Fetched) -> [V; 2] {
     let halves: &[[u8; 64]; 2] = bytemuck::cast_ref(fetched);
-    let halves = [V::from_bits(&halves[0]), V::from_bits(&halves[1])];
-    [V::permute(halves, &EVEN), V::permute(halves, &ODD)]
+    V::unzip([V::from_bits(&halves[0]), V::from_bits(&halves[1])])
 }
 
 /// The element that starts at `byte` of the eight.
 #[inline(always)]
-pub fn element<V: Vector>(words: [V; 2], dtype: DType, byte: usize) -> V {
+fn element<V: Vector>(words: [V; 2], dtype: DType, byte: usize) -> V {
     let (word, bit) = (if byte < 4 { words[0] } else { words[1] }, byte as u32 % 4 * 8);
     match dtype {
         DType::U8 => word.bit_field(bit, 8, false),
@@ -45,12 +41,23 @@ pub fn adjacent<V: Vector>(indices: [V; 2], weights: [V; 2], len: usize) -> (V, 
     (first, [left, right])
 }
 
+/// The offsets of pixels from their rows and columns. The image must be below 4 GiB.
+#[inline(always)]
+pub fn offsets_of(format: Format, [rows, columns]: [[i32; LANES]; 2]) -> [u32; LANES] {
+    let (mut offsets, down, across) = ([0; LANES], format.row_stride as u32, format.pixel_stride() as u32);
+    for lane in 0..LANES {
+        offsets[lane] =
+            (rows[lane] as u32).wrapping_mul(down).wrapping_add((columns[lane] as u32).wrapping_mul(across));
+    }
+    offsets
+}
+
 #[inline(always)]
 fn blend_as<'a, V: Vector>(
     dtype: DType,
     channels: usize,
     row_stride: usize,
-    place: impl Fn(usize) -> (&'a [u8], usize),
+    place: impl Fn(usize) -> (&'a [u8], u32),
     weights: &[[Lanes; 4]],
     out: &mut [Lanes],
     plane_len: usize,
@@ -63,8 +70,8 @@ fn blend_as<'a, V: Vector>(
         for group in 0..weights.len().min(GROUPS) {
             for lane in 0..LANES {
                 let (bytes, at) = place(group * LANES + lane);
-                let at = at + first * dtype.size();
-                let is_inside = at < bytes.len() && row_stride + size + 8 <= bytes.len() - at;
+                let at = at as usize + first * dtype.size();
+                let is_inside = at + row_stride + size + 8 <= bytes.len();
                 for corner in 0..2 * sides {
                     let from = at + corner % 2 * row_stride + corner / 2 * size;
                     fetched[corner][group][lane] = match is_inside {
@@ -104,7 +111,7 @@ fn blend_as<'a, V: Vector>(
 #[inline(always)]
 pub fn blend<'a, V: Vector>(
     format: Format,
-    place: impl Fn(usize) -> (&'a [u8], usize),
+    place: impl Fn(usize) -> (&'a [u8], u32),
     weights: &[[Lanes; 4]],
     out: &mut [Lanes],
     plane_len: usize,

@@ -23,16 +23,22 @@ pub fn map_file(file: &File) -> std::io::Result<memmap2::Mmap> {
     unsafe { memmap2::Mmap::map(file) }
 }
 
-/// Starts to bring the cache line at `offset` from the start of `bytes`, which may lie beyond their end.
+/// Starts to bring a cache line. Any address will do.
 #[inline(always)]
 #[allow(unused_variables)]
-pub fn prefetch(bytes: &[u8], offset: usize) {
+pub(super) fn prefetch_at(address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and cannot fault, whatever the address.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(bytes.as_ptr().wrapping_add(offset).cast());
+        _mm_prefetch::<_MM_HINT_T1>(address.cast());
     }
+}
+
+/// The line at `offset` from the start of `bytes`, which may lie beyond their end.
+#[inline(always)]
+pub fn prefetch(bytes: &[u8], offset: usize) {
+    prefetch_at(bytes.as_ptr().wrapping_add(offset));
 }
 
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! Copying whole pixels, whatever their type: flips, turns and nearest sampling.
 
+use super::memory::prefetch;
 use super::simd::{Isa, Vector};
 
 /// Where the pixels of a row lie, in bytes from the row's start.
@@ -46,6 +47,10 @@ impl Offsets {
             shuffles: shuffles.flatten().unwrap_or_default(),
             each,
         }
+    }
+
+    pub fn request(&self, row: &[u8]) {
+        self.each.iter().for_each(|&offset| prefetch(row, offset));
     }
 
     pub fn hull(&self) -> std::ops::Range<usize> {

@@ -40,6 +40,19 @@ impl Taps {
         self.spans.iter().map(|span| span.count as usize).max().unwrap_or(0)
     }
 
+    /// The mean distance between the inputs of adjacent outputs.
+    pub fn step(&self) -> f32 {
+        let [first, last] = [self.spans[0], self.spans[self.spans.len() - 1]].map(|span| span.start);
+        (first.abs_diff(last) + 1) as f32 / self.spans.len() as f32
+    }
+
+    /// The outputs, sorted by where they start to read.
+    pub fn rising_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.spans.len()).collect();
+        order.sort_by_key(|&i| self.spans[i].start);
+        order
+    }
+
     /// Makes them read the same pixels from `len` inputs that lie in reverse order.
     pub fn mirror(&mut self, len: usize) {
         for span in &mut self.spans {
@@ -95,6 +108,10 @@ impl Ring {
     pub fn new(fewest_rows: usize, width: usize, channels: usize, planar: bool) -> Ring {
         let (rows, stride) = (fewest_rows.next_power_of_two(), (width.div_ceil(LANES) * channels) | 1);
         Ring { buffer: Buffer::scratch(rows * stride * size_of::<Lanes>()), rows, stride, channels, planar }
+    }
+
+    pub fn is_planar(&self) -> bool {
+        self.planar
     }
 
     /// Room for the source rows from `first`, and their stride.

@@ -1,6 +1,6 @@
 //! Rows whose pixels each read the source at their own place.
 
-use super::bilinear::{GROUPS, blend};
+use super::bilinear::{GROUPS, blend, offsets_of};
 use super::simd::{COUNTING, Isa, LANES, Lanes, Vector};
 use super::view::View;
 use schemars::JsonSchema;
@@ -189,18 +189,14 @@ kernel! {
         for (chunk, (xs, ys)) in at[0].chunks(GROUPS).zip(at[1].chunks(GROUPS)).enumerate() {
             for (group, (x, y)) in xs.iter().zip(ys).enumerate().take(GROUPS) {
                 let ((row, down), (column, across)) = (along(source, V::load(y), source.size[0]), along(source, V::load(x), source.size[1]));
-                let (rows, columns) = (row.to_i32(), column.to_i32());
-                for lane in 0..LANES {
-                    // An image is below 4 GiB.
-                    offsets[group][lane] = (rows[lane] as u32).wrapping_mul(format.row_stride as u32).wrapping_add((columns[lane] as u32).wrapping_mul(format.pixel_stride() as u32));
-                }
+                offsets[group] = offsets_of(format, [row.to_i32(), column.to_i32()]);
                 for corner in 0..4 {
                     (down[corner / 2] * across[corner % 2]).store(&mut weights[group][corner]);
                 }
                 outside[group] = one - (down[0] + down[1]) * (across[0] + across[1]);
             }
             let planes = &mut planes[chunk * GROUPS..];
-            blend::<V>(format, |i| (source.view.bytes, offsets.as_flattened()[i] as usize), &weights[..xs.len()], planes, len);
+            blend::<V>(format, |i| (source.view.bytes, offsets.as_flattened()[i]), &weights[..xs.len()], planes, len);
             for (channel, &fill) in source.fill.iter().enumerate().filter(|_| has_fill) {
                 for (lanes, outside) in planes[channel * len..][..xs.len()].iter_mut().zip(outside) {
                     outside.mul_add(V::splat(fill), V::load(lanes)).store(lanes);

@@ -70,9 +70,11 @@ impl Operator for Affine {
     }
 
     fn lower(&self, draws: &Self::Draws, sample: &mut Lower) -> Outcome {
-        let ([angle, right, down, scale, shear_x, shear_y], size) = (draws.values(), self.size.map_or(sample.frame, |size| size.0));
+        let ([angle, right, down, scale, shear_x, shear_y], size) =
+            (draws.values(), self.size.map_or(sample.frame, |size| size.0));
         let shift = Matrix::shift([right * size[1] as f64, down * size[0] as f64].map(f64::round_ties_even));
-        let forward = Matrix::turn_and_shear(angle, [shear_x, shear_y], scale).between_centres(sample.frame, size).then(shift);
+        let forward =
+            Matrix::turn_and_shear(angle, [shear_x, shear_y], scale).between_centres(sample.frame, size).then(shift);
         sample.geometry(&warp(size, Deformation::projective(forward), self.interpolation, self.border, &self.fill))
     }
 }

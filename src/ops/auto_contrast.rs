@@ -16,7 +16,9 @@ impl Operator for AutoContrast {
         step.needs_range()
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|image, field| colour::auto_contrast(image, field.black_and_white()))

@@ -22,12 +22,18 @@ impl Operator for ChannelMask {
     fn check(&self, step: &mut Check) -> Outcome {
         match (&self.mask, self.dropout) {
             (None, None) => Err(Problem::new("`channel mask` has nothing to do", "give `mask` or `dropout`")),
-            (Some(_), Some(_)) => Err(Problem::new("`mask` and `dropout` cannot both be set", "remove one, or set it to `null`").at("dropout")),
+            (Some(_), Some(_)) => {
+                Err(Problem::new("`mask` and `dropout` cannot both be set", "remove one, or set it to `null`")
+                    .at("dropout"))
+            }
             (None, Some(_)) => Ok(()),
-            (Some(mask), None) => step.fields().find(|(_, field)| field.channels != mask.len()).map_or(Ok(()), |(name, field)| {
-                let message = format!("`mask` has {} values, but `{name}` has {} channels", mask.len(), field.channels);
-                Err(Problem::new(message, "give a 0 or a 1 for each channel").at("mask"))
-            }),
+            (Some(mask), None) => {
+                step.fields().find(|(_, field)| field.channels != mask.len()).map_or(Ok(()), |(name, field)| {
+                    let message =
+                        format!("`mask` has {} values, but `{name}` has {} channels", mask.len(), field.channels);
+                    Err(Problem::new(message, "give a 0 or a 1 for each channel").at("mask"))
+                })
+            }
         }
     }
 
@@ -39,6 +45,8 @@ impl Operator for ChannelMask {
     }
 
     fn lower(&self, mask: &Vec<u8>, sample: &mut Lower) -> Outcome {
-        sample.map(|field| Map::Levels(mask[..field.channels].iter().map(|&kept| Level::linear(kept.into(), 0.0)).collect()))
+        sample.map(|field| {
+            Map::Levels(mask[..field.channels].iter().map(|&kept| Level::linear(kept.into(), 0.0)).collect())
+        })
     }
 }

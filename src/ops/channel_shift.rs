@@ -28,13 +28,20 @@ impl Operator for ChannelShift {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        Ok((0..sample.channels()).map(|channel| self.shift.draw(&mut sample.rng, SHIFT) * self.weights.get(channel)).collect())
+        Ok((0..sample.channels())
+            .map(|channel| self.shift.draw(&mut sample.rng, SHIFT) * self.weights.get(channel))
+            .collect())
     }
 
     fn lower(&self, shifts: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.map(|field| {
             let range = field.black_and_white();
-            Map::Levels(shifts[..field.channels].iter().map(|shift| Level { bias: shift * (range[1] - range[0]), ..Level::clamp(range) }).collect())
+            Map::Levels(
+                shifts[..field.channels]
+                    .iter()
+                    .map(|shift| Level { bias: shift * (range[1] - range[0]), ..Level::clamp(range) })
+                    .collect(),
+            )
         })
     }
 }

@@ -12,13 +12,17 @@ impl Operator for ChannelShuffle {
     const TOUCHES: Touches = Touches::Values;
     type Draws = Vec<usize>;
 
-    fn check(&self, _: &mut Check) -> Outcome { Ok(()) }
+    fn check(&self, _: &mut Check) -> Outcome {
+        Ok(())
+    }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         Ok(sample.rng.permutation(sample.channels()))
     }
 
     fn lower(&self, order: &Self::Draws, sample: &mut Lower) -> Outcome {
-        sample.map(|field| Map::picking(order.iter().copied().filter(|&channel| channel < field.channels), field.channels))
+        sample.map(|field| {
+            Map::picking(order.iter().copied().filter(|&channel| channel < field.channels), field.channels)
+        })
     }
 }

@@ -32,7 +32,11 @@ impl Operator for Clahe {
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("clip limit", self.clip_limit.check(POSITIVE));
         if self.tiles.0.iter().any(|&count| count > MOST_TILES) {
-            return Err(Problem::new(format!("this is past the limit of {MOST_TILES} tiles along a side"), "count tiles, not pixels").at("tiles"));
+            return Err(Problem::new(
+                format!("this is past the limit of {MOST_TILES} tiles along a side"),
+                "count tiles, not pixels",
+            )
+            .at("tiles"));
         }
         step.needs_range()
     }
@@ -52,8 +56,12 @@ impl Operator for Clahe {
                 let (pixels, mut after) = (input.as_chunks::<3>().0, vec![0; input.len() / 3]);
                 let before: Vec<u8> = pixels.iter().copied().map(grey).collect();
                 equalize_locally(&before, size, tiles, limit, &mut after);
-                for ((out, pixel), (before, after)) in out.as_chunks_mut().0.iter_mut().zip(pixels).zip(before.into_iter().zip(after)) {
-                    *out = pixel.map(|level| level.saturating_add(after.saturating_sub(before)).saturating_sub(before.saturating_sub(after)));
+                for ((out, pixel), (before, after)) in
+                    out.as_chunks_mut().0.iter_mut().zip(pixels).zip(before.into_iter().zip(after))
+                {
+                    *out = pixel.map(|level| {
+                        level.saturating_add(after.saturating_sub(before)).saturating_sub(before.saturating_sub(after))
+                    });
                 }
             })
         };

@@ -37,9 +37,11 @@ impl Operator for CoarseDropout {
         let (image, rng) = (sample.size, &mut sample.rng);
         let count = self.holes.draw_whole(rng, HOLES);
         let hole = |_| {
-            let size = [(&self.height, image[0]), (&self.width, image[1])].map(|(amount, side)| match amount.draw(rng, NOT_NEGATIVE) {
-                fraction @ ..1.0 => (fraction * side as f64) as usize,
-                pixels => (pixels.round() as usize).min(side),
+            let size = [(&self.height, image[0]), (&self.width, image[1])].map(|(amount, side)| {
+                match amount.draw(rng, NOT_NEGATIVE) {
+                    fraction @ ..1.0 => (fraction * side as f64) as usize,
+                    pixels => (pixels.round() as usize).min(side),
+                }
             });
             Window::placed(rng, size, image)
         };

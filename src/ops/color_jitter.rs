@@ -56,7 +56,10 @@ impl Operator for ColorJitter {
             }
         }
         if self.amounts().iter().all(Option::is_none) {
-            step.problems.push(Problem::new("this step has no effect", "give `brightness`, `contrast`, `saturation` or `hue`").warning());
+            step.problems.push(
+                Problem::new("this step has no effect", "give `brightness`, `contrast`, `saturation` or `hue`")
+                    .warning(),
+            );
         }
         step.needs_range()
     }

@@ -39,10 +39,14 @@ impl Operator for Crop {
     fn check(&self, step: &mut Check) -> Outcome {
         let [x0, y0, x1, y1] = self.corners;
         if x1 <= x0 || y1 <= y0 {
-            return Err(Problem::new("the box is empty", "write `[x0, y0, x1, y1]`, with x0 < x1 and y0 < y1").at("box"));
+            return Err(
+                Problem::new("the box is empty", "write `[x0, y0, x1, y1]`, with x0 < x1 and y0 < y1").at("box")
+            );
         }
         if self.needed().is_none() && self.if_smaller == IfSmaller::Error {
-            return Err(Problem::new("the box starts outside the image", "start at 0, or add `if smaller: pad`").at("box"));
+            return Err(
+                Problem::new("the box starts outside the image", "start at 0, or add `if smaller: pad`").at("box")
+            );
         }
         self.if_smaller.check(step, "box", self.needed(), &self.fill);
         step.set_size(self.size());

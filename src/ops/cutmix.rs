@@ -1,5 +1,5 @@
-use super::prelude::*;
 use super::mixing::{check_mixing, draw_share, mix, pair};
+use super::prelude::*;
 use crate::plan::mix::{Piece, assemble};
 
 /// Pastes one rectangle of the sample before into each sample, masks and maps too. Labels become rows of class
@@ -29,7 +29,8 @@ impl Operator for Cutmix {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let (reach, mut rng) = ((1.0 - draw_share(sample, self.alpha)).sqrt() / 2.0, sample.keys.batch.part(2).generator());
+        let (reach, mut rng) =
+            ((1.0 - draw_share(sample, self.alpha)).sqrt() / 2.0, sample.keys.batch.part(2).generator());
         let [(top, height), (left, width)] = sample.size.map(|side| {
             let (centre, half) = (rng.below(side), (reach * side as f64) as usize);
             (centre.saturating_sub(half) as isize, (centre + half).min(side) - centre.saturating_sub(half))
@@ -40,7 +41,12 @@ impl Operator for Cutmix {
     fn lower(&self, hole: &Self::Draws, sample: &mut Lower) -> Outcome {
         let (places, size, at) = (pair(sample)?, sample.frame, hole.corner.map(|at| at as usize));
         let share = (hole.size[0] * hole.size[1]) as f64 / (size[0] * size[1]) as f64;
-        let pieces = [Piece { window: Geometry::crop([0, 0], size), at: [0, 0] }, Piece { window: Geometry::crop(at, hole.size), at }];
-        mix(sample, &places, &[1.0 - share, share], |values| assemble(size, values.iter().copied().zip(&pieces).take(if share > 0.0 { 2 } else { 1 })))
+        let pieces = [
+            Piece { window: Geometry::crop([0, 0], size), at: [0, 0] },
+            Piece { window: Geometry::crop(at, hole.size), at },
+        ];
+        mix(sample, &places, &[1.0 - share, share], |values| {
+            assemble(size, values.iter().copied().zip(&pieces).take(if share > 0.0 { 2 } else { 1 }))
+        })
     }
 }

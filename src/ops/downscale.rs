@@ -33,7 +33,11 @@ impl Operator for Downscale {
     fn lower(&self, scale: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|image, _| {
             let small = image.size().map(|side| ((side as f64 * scale).round() as usize).max(1));
-            image.resize(small, self.interpolation, self.antialias).resize(image.size(), self.interpolation, self.antialias)
+            image.resize(small, self.interpolation, self.antialias).resize(
+                image.size(),
+                self.interpolation,
+                self.antialias,
+            )
         })
     }
 }

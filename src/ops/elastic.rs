@@ -30,9 +30,12 @@ impl Elastic {
 /// Even noise in -1..1 under `kernel`, without its margin.
 fn smooth_noise(rng: &mut Rng, [rows, columns]: [usize; 2], kernel: &[f32], gain: f32) -> Vec<f32> {
     let width = columns + kernel.len() - 1;
-    let (mut noise, mut line, mut smooth) = (vec![0.0; (rows + kernel.len() - 1) * width], vec![0.0; width], vec![0.0; rows * columns]);
+    let (mut noise, mut line, mut smooth) =
+        (vec![0.0; (rows + kernel.len() - 1) * width], vec![0.0; width], vec![0.0; rows * columns]);
     rng.fill_units(&mut noise);
-    let add = |sums: &mut [f32], values: &[f32], weight: f32| sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * weight);
+    let add = |sums: &mut [f32], values: &[f32], weight: f32| {
+        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * weight)
+    };
     for (y, out) in smooth.chunks_exact_mut(columns).enumerate() {
         line.fill(-1.0);
         kernel.iter().enumerate().for_each(|(k, weight)| add(&mut line, &noise[(y + k) * width..], 2.0 * weight));
@@ -62,7 +65,9 @@ impl Operator for Elastic {
         let [alpha, sigma] = draws.values();
         let spacing = (sigma / 2.0).max(1.0);
         let nodes = sample.frame.map(|side| (side as f64 / spacing) as usize + 2);
-        limits::IMAGE.admit(&[nodes[0] + 16, nodes[1] + 16, 12]).map_err(|limit| Problem::new("the image is too large", limit))?;
+        limits::IMAGE
+            .admit(&[nodes[0] + 16, nodes[1] + 16, 12])
+            .map_err(|limit| Problem::new("the image is too large", limit))?;
         let (kernel, mut rng) = (gaussian(sigma / spacing, usize::MAX), sample.keys.own.generator());
         let shifts = [0; 2].map(|_| smooth_noise(&mut rng, nodes, &kernel, (alpha / 2.0 / spacing) as f32));
         let deformation = Deformation::lattice(Lattice { nodes, spacing: [spacing; 2], shifts });

@@ -16,7 +16,9 @@ impl Operator for Equalize {
         step.needs_range()
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|image, field| colour::equalize(image, field.black_and_white()))

@@ -33,7 +33,8 @@ impl Operator for Erasing {
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         let (image, rng) = (sample.size, &mut sample.rng);
         let attempt = |_| {
-            let (area, ratio) = (self.scale.draw(rng, UNIT) * (image[0] * image[1]) as f64, self.ratio.draw_in_logarithm(rng));
+            let (area, ratio) =
+                (self.scale.draw(rng, UNIT) * (image[0] * image[1]) as f64, self.ratio.draw_in_logarithm(rng));
             let size = [area * ratio, area / ratio].map(|square| square.sqrt().round_ties_even() as usize);
             (size[0] < image[0] && size[1] < image[1]).then(|| Window::placed(rng, size, image))
         };

@@ -27,7 +27,12 @@ impl Operator for GaussianBlur {
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         let sigma = self.sigma.draw(&mut sample.rng, SIGMA);
-        Ok((sigma, self.size.as_ref().map_or(2 * (3.0 * sigma).ceil() as usize + 1, |size| size.draw_odd(&mut sample.rng, KERNEL_SIDE))))
+        Ok((
+            sigma,
+            self.size
+                .as_ref()
+                .map_or(2 * (3.0 * sigma).ceil() as usize + 1, |size| size.draw_odd(&mut sample.rng, KERNEL_SIDE)),
+        ))
     }
 
     fn lower(&self, &(sigma, size): &Self::Draws, sample: &mut Lower) -> Outcome {

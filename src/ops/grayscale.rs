@@ -21,11 +21,17 @@ impl Operator for Grayscale {
         Ok(())
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.map(|field| {
-            let weights = if field.channels == 3 { colour::GREY.to_vec() } else { vec![1.0 / field.channels as f64; field.channels] };
+            let weights = if field.channels == 3 {
+                colour::GREY.to_vec()
+            } else {
+                vec![1.0 / field.channels as f64; field.channels]
+            };
             Map::Matrix(vec![weights; self.channels.unwrap_or(field.channels)])
         })
     }

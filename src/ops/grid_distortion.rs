@@ -39,7 +39,8 @@ impl Operator for GridDistortion {
         let (nodes, spacing) = (self.cells + 1, sample.frame.map(|side| side as f64 / self.cells as f64));
         let [down, across] = [0, 1].map(|axis| {
             let covered = |bands: &[f64]| bands.iter().map(|excess| 1.0 + excess).sum::<f64>();
-            let shift = |node: usize| covered(&bands[axis][..node]) / covered(&bands[axis]) * self.cells as f64 - node as f64;
+            let shift =
+                |node: usize| covered(&bands[axis][..node]) / covered(&bands[axis]) * self.cells as f64 - node as f64;
             (0..nodes).map(|node| (shift(node) * spacing[axis]) as f32).collect::<Vec<_>>()
         });
         let shifts = [across.repeat(nodes), down.iter().flat_map(|&shift| std::iter::repeat_n(shift, nodes)).collect()];

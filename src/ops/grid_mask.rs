@@ -1,5 +1,5 @@
-use super::prelude::*;
 use super::OneOrMany;
+use super::prelude::*;
 
 /// Lays a grid over the images, and blanks some of its cells. Give `count` or `fraction`.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -33,7 +33,10 @@ impl Operator for GridMask {
         match (&self.count, &self.fraction) {
             (Some(count), None) => count.check_whole(COUNT).map_err(|problem| problem.at("count")),
             (None, Some(fraction)) => fraction.check(UNIT).map_err(|problem| problem.at("fraction")),
-            _ => Err(Problem::new("`grid mask` needs to know how much to blank", "give exactly one of `count` and `fraction`")),
+            _ => Err(Problem::new(
+                "`grid mask` needs to know how much to blank",
+                "give exactly one of `count` and `fraction`",
+            )),
         }
     }
 
@@ -41,14 +44,17 @@ impl Operator for GridMask {
         let (sides, rng) = (self.cells.as_slice(), &mut sample.rng);
         let side = sides[rng.below(sides.len())];
         let mut blanked = rng.permutation(side * side);
-        let by_fraction = self.fraction.as_ref().map(|fraction| (fraction.draw(rng, UNIT) * blanked.len() as f64).round() as usize);
+        let by_fraction =
+            self.fraction.as_ref().map(|fraction| (fraction.draw(rng, UNIT) * blanked.len() as f64).round() as usize);
         blanked.truncate(by_fraction.or_else(|| Some(self.count.as_ref()?.draw_whole(rng, COUNT))).unwrap_or(0));
         Ok((side, blanked))
     }
 
     fn lower(&self, (side, blanked): &Self::Draws, sample: &mut Lower) -> Outcome {
         let cell = |number: &usize| {
-            let [start, end] = [0, 1].map(|past| [0, 1].map(|axis| ([number / side, number % side][axis] + past) * sample.frame[axis] / side));
+            let [start, end] = [0, 1].map(|past| {
+                [0, 1].map(|axis| ([number / side, number % side][axis] + past) * sample.frame[axis] / side)
+            });
             Window { corner: start.map(|at| at as isize), size: [end[0] - start[0], end[1] - start[1]] }
         };
         let holes: Vec<Window> = blanked.iter().map(cell).collect();

@@ -30,7 +30,9 @@ impl Operator for InstanceNormalize {
         sample.images(|image, _| {
             image.map_by(image, false, move |channels| {
                 let level = |mean: f64, gain: f64| Level::linear(gain, -mean * gain);
-                vec![Map::Levels(channels.iter().map(|of| level(of.mean, 1.0 / (of.variance() + epsilon).sqrt())).collect())]
+                vec![Map::Levels(
+                    channels.iter().map(|of| level(of.mean, 1.0 / (of.variance() + epsilon).sqrt())).collect(),
+                )]
             })
         })
     }

@@ -16,7 +16,9 @@ impl Operator for Invert {
         step.needs_range()
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.map(|field| Map::uniform(Level::linear(-1.0, field.black_and_white().iter().sum()), field.channels))

@@ -28,7 +28,10 @@ fn edges(window: &Window) -> [f64; 4] {
 }
 
 fn holds_centre(edges: [f64; 4], corners: [f64; 4]) -> bool {
-    (0..2).all(|axis| 2.0 * edges[axis] < corners[axis] + corners[axis + 2] && corners[axis] + corners[axis + 2] < 2.0 * edges[axis + 2])
+    (0..2).all(|axis| {
+        2.0 * edges[axis] < corners[axis] + corners[axis + 2]
+            && corners[axis] + corners[axis + 2] < 2.0 * edges[axis + 2]
+    })
 }
 
 impl IouCrop {
@@ -37,10 +40,12 @@ impl IouCrop {
         let window = Window::placed(rng, size, image);
         let edges = edges(&window);
         let overlaps = |&corners: &[f64; 4]| {
-            let common = area(std::array::from_fn(|k| if k < 2 { corners[k].max(edges[k]) } else { corners[k].min(edges[k]) }));
+            let common =
+                area(std::array::from_fn(|k| if k < 2 { corners[k].max(edges[k]) } else { corners[k].min(edges[k]) }));
             holds_centre(edges, corners) && common >= least * (area(corners) + area(edges) - common)
         };
-        ((self.ratio[0]..=self.ratio[1]).contains(&(size[1] as f64 / size[0] as f64)) && boxes.iter().any(overlaps)).then_some(window)
+        ((self.ratio[0]..=self.ratio[1]).contains(&(size[1] as f64 / size[0] as f64)) && boxes.iter().any(overlaps))
+            .then_some(window)
     }
 }
 
@@ -54,21 +59,32 @@ impl Operator for IouCrop {
         step.report("scale", self.scale.check(UNIT));
         step.report("ratio", check_order(self.ratio));
         if !step.fields().any(|(_, field)| matches!(field.kind, Kind::Boxes(_))) {
-            return Err(Problem::new("this step crops around boxes, and there are none", "declare them in `inputs`, or use `random resized crop`").inferred());
+            return Err(Problem::new(
+                "this step crops around boxes, and there are none",
+                "declare them in `inputs`, or use `random resized crop`",
+            )
+            .inferred());
         }
         step.change_size(|_| Extent::Open);
         Ok(())
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let alive = |boxes: &Boxes| (0..boxes.items.len()).filter(|&i| boxes.survives(i)).map(|i| boxes.items[i].corners).collect::<Vec<_>>();
-        let boxes: Vec<[f64; 4]> = sample.values().flat_map(|(value, _)| if let Value::Boxes(boxes) = value { alive(boxes) } else { Vec::new() }).collect();
+        let alive = |boxes: &Boxes| {
+            (0..boxes.items.len()).filter(|&i| boxes.survives(i)).map(|i| boxes.items[i].corners).collect::<Vec<_>>()
+        };
+        let boxes: Vec<[f64; 4]> = sample
+            .values()
+            .flat_map(|(value, _)| if let Value::Boxes(boxes) = value { alive(boxes) } else { Vec::new() })
+            .collect();
         for _ in 0..if boxes.is_empty() { 0 } else { 50 } {
             let least = self.overlaps[sample.rng.below(self.overlaps.len())];
             if least >= 1.0 {
                 break;
             }
-            if let Some(window) = (0..self.trials).find_map(|_| self.attempt(&mut sample.rng, sample.size, &boxes, least)) {
+            if let Some(window) =
+                (0..self.trials).find_map(|_| self.attempt(&mut sample.rng, sample.size, &boxes, least))
+            {
                 return Ok(Some(window));
             }
         }
@@ -79,7 +95,11 @@ impl Operator for IouCrop {
         let Some(window) = window else { return Ok(()) };
         sample.each(|value, _| {
             if let Value::Boxes(boxes) = value {
-                boxes.items.iter_mut().filter(|item| !holds_centre(edges(window), item.corners)).for_each(|item| item.visibility = 0.0);
+                boxes
+                    .items
+                    .iter_mut()
+                    .filter(|item| !holds_centre(edges(window), item.corners))
+                    .for_each(|item| item.visibility = 0.0);
             }
             Ok(())
         })?;

@@ -31,7 +31,9 @@ impl Operator for MedianBlur {
     fn lower(&self, &side: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|image, _| {
             let (shape, dtype) = (image.shape, image.dtype);
-            image.padded_for([side; 2], Border::Edge).opaque(shape.size(), dtype, move |isa, input, out| median(isa, dtype, input, shape, side, out))
+            image
+                .padded_for([side; 2], Border::Edge)
+                .opaque(shape.size(), dtype, move |isa, input, out| median(isa, dtype, input, shape, side, out))
         })
     }
 }

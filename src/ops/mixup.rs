@@ -1,5 +1,5 @@
-use super::prelude::*;
 use super::mixing::{check_mixing, draw_share, mix, pair};
+use super::prelude::*;
 use crate::plan::mix::append;
 
 /// Blends each sample with the one before it in the batch, in one drawn share. Labels become rows of class
@@ -38,7 +38,9 @@ impl Operator for Mixup {
             let mut mixed = values[0].clone();
             match (&mut mixed, values[1]) {
                 _ if places[0] == places[1] => {}
-                (Value::Raster(own), Value::Raster(other)) => own.image = Image::sum([(share, &own.image), (1.0 - share, &other.image)]),
+                (Value::Raster(own), Value::Raster(other)) => {
+                    own.image = Image::sum([(share, &own.image), (1.0 - share, &other.image)])
+                }
                 (own, other) => append(own, other)?,
             }
             Ok(Some(mixed))

@@ -1,5 +1,5 @@
-use super::prelude::*;
 use super::mixing::{check_mixing, mix};
+use super::prelude::*;
 use crate::plan::mix::{Piece, assemble};
 
 /// YOLO's mosaic: the sample and three others of its batch meet at a drawn point of a canvas, each cut or padded
@@ -39,8 +39,13 @@ impl Operator for Mosaic {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let (mut rng, own, count) = (sample.keys.batch.part(1).part(sample.keys.slot).generator(), sample.keys.place, sample.peers.samples.len());
-        let centre = self.size.0.map(|side| ((self.center.draw(&mut rng, UNIT) * side as f64) as usize).clamp(1, side - 1));
+        let (mut rng, own, count) = (
+            sample.keys.batch.part(1).part(sample.keys.slot).generator(),
+            sample.keys.place,
+            sample.peers.samples.len(),
+        );
+        let centre =
+            self.size.0.map(|side| ((self.center.draw(&mut rng, UNIT) * side as f64) as usize).clamp(1, side - 1));
         let others = rng.permutation(count.max(2) - 1);
         let mut places = [0, 1, 2, 3].map(|i| if i == 3 { own } else { (own + 1 + others[i % others.len()]) % count });
         rng.shuffle(&mut places);
@@ -50,7 +55,8 @@ impl Operator for Mosaic {
     fn lower(&self, (centre, places): &Self::Draws, sample: &mut Lower) -> Outcome {
         let (size, mut areas, mut pieces) = (self.size.0, Vec::new(), Vec::new());
         for (i, &place) in places.iter().enumerate() {
-            let frame = sample.touched.keys().find_map(|name| sample.peers.samples[place].get(name)?.frame()).unwrap_or(size);
+            let frame =
+                sample.touched.keys().find_map(|name| sample.peers.samples[place].get(name)?.frame()).unwrap_or(size);
             let is_first = [i < 2, i % 2 == 0];
             let part = [0, 1].map(|axis| if is_first[axis] { centre[axis] } else { size[axis] - centre[axis] });
             let corner = [0, 1].map(|axis| if is_first[axis] { frame[axis] as isize - part[axis] as isize } else { 0 });

@@ -34,7 +34,12 @@ impl Operator for MotionBlur {
         let (direction, radius) = ([-libm::sin(angle.to_radians()), libm::cos(angle.to_radians())], (size / 2) as f64);
         let step = direction.map(|part| part / direction[0].abs().max(direction[1].abs()));
         let reach = step.map(|part| (part * radius).abs().round());
-        let pixel = |i: usize| ([0, 1].map(|axis| (reach[axis] + (step[axis] * (i as f64 - radius)).round()) as usize), 1.0 / size as f32);
-        sample.images(|image, _| image.convolve(Stencil::Scattered(reach.map(|reach| 2 * reach as usize + 1), (0..size).map(pixel).collect())))
+        let pixel = |i: usize| {
+            ([0, 1].map(|axis| (reach[axis] + (step[axis] * (i as f64 - radius)).round()) as usize), 1.0 / size as f32)
+        };
+        sample.images(|image, _| {
+            image
+                .convolve(Stencil::Scattered(reach.map(|reach| 2 * reach as usize + 1), (0..size).map(pixel).collect()))
+        })
     }
 }

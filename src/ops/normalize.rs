@@ -17,7 +17,10 @@ impl Normalize {
     /// Statistics of 0..1 values on a 0..255 image, or the reverse.
     fn check_units(&self, name: &str, [black, white]: [f64; 2]) -> Outcome {
         let all = |values: &PerChannel, test: &dyn Fn(f64) -> bool| values.as_slice().iter().all(|&value| test(value));
-        let (guess, fix) = if white - black >= 100.0 && all(&self.mean, &|mean| 0.0 < mean && mean < 1.0) && all(&self.std, &|std| std <= 1.0) {
+        let (guess, fix) = if white - black >= 100.0
+            && all(&self.mean, &|mean| 0.0 < mean && mean < 1.0)
+            && all(&self.std, &|std| std <= 1.0)
+        {
             ("values in 0..1", "add `- rescale: {to: [0, 1]}` before this step")
         } else if white - black <= 2.0 && all(&self.mean, &|mean| mean > white + 10.0) {
             ("larger values", "remove the `rescale` before this step, or scale `mean` and `std` with it")
@@ -38,13 +41,20 @@ impl Operator for Normalize {
         step.per_channel("mean", &self.mean);
         step.per_channel("std", &self.std);
         if let Some(std) = self.std.as_slice().iter().find(|&&std| std < 1e-30) {
-            step.report("std", Err(Problem::new(format!("a deviation of {std} cannot be divided by"), "use positive deviations")));
+            step.report(
+                "std",
+                Err(Problem::new(format!("a deviation of {std} cannot be divided by"), "use positive deviations")),
+            );
         }
-        let units = step.fields().try_for_each(|(name, field)| field.range.map_or(Ok(()), |range| self.check_units(name, range)));
+        let units = step
+            .fields()
+            .try_for_each(|(name, field)| field.range.map_or(Ok(()), |range| self.check_units(name, range)));
         step.report("mean", units);
         step.update(|field| {
-            let moved = |channel: usize| Some(field.range?.map(|end| (end - self.mean.get(channel)) / self.std.get(channel)));
-            field.before_normalising = (0..field.channels).filter_map(moved).filter(|_| field.range != DType::U16.limits()).collect();
+            let moved =
+                |channel: usize| Some(field.range?.map(|end| (end - self.mean.get(channel)) / self.std.get(channel)));
+            field.before_normalising =
+                (0..field.channels).filter_map(moved).filter(|_| field.range != DType::U16.limits()).collect();
         });
         step.normalize()
     }

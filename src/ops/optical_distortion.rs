@@ -35,6 +35,12 @@ impl Operator for OpticalDistortion {
     }
 
     fn lower(&self, k: &Self::Draws, sample: &mut Lower) -> Outcome {
-        sample.geometry(&warp(sample.frame, Deformation::radial(*k, sample.frame), self.interpolation, self.border, &self.fill))
+        sample.geometry(&warp(
+            sample.frame,
+            Deformation::radial(*k, sample.frame),
+            self.interpolation,
+            self.border,
+            &self.fill,
+        ))
     }
 }

@@ -42,7 +42,8 @@ impl Operator for PatchMask {
     type Draws = Vec<usize>;
 
     fn check(&self, step: &mut Check) -> Outcome {
-        let unknown = Problem::new("the image's size is not known here", "give `input size`, or resize or crop first").inferred();
+        let unknown =
+            Problem::new("the image's size is not known here", "give `input size`, or resize or crop first").inferred();
         let size = self.input_size.map(|size| size.0).or(step.size()).ok_or(unknown)?;
         if let Some(image) = step.size().filter(|&image| image != size) {
             let message = format!("the mask is for {}, but the image is {}", show_size(size), show_size(image));
@@ -57,7 +58,9 @@ impl Operator for PatchMask {
             let message = format!("model patches of {cell} do not tile a mask patch of {patch}");
             return Err(Problem::new(message, "use a divisor of `mask patch size`").at("model patch size"));
         }
-        limits::IMAGE.admit(&[size[0] / cell, size[1] / cell, 8]).map_err(|limit| Problem::new("the mask is too large", limit))?;
+        limits::IMAGE
+            .admit(&[size[0] / cell, size[1] / cell, 8])
+            .map_err(|limit| Problem::new("the mask is too large", limit))?;
         let field = FieldType { axes: vec![size[0] / cell], ..FieldType::new(Kind::Array, DType::I64, size[1] / cell) };
         step.add(&self.into, field).map_err(|problem| problem.at("into"))
     }

@@ -35,7 +35,8 @@ impl Operator for Perspective {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let (distortion, sides) = (self.distortion.draw(&mut sample.rng, DISTORTION), [sample.size[1] as f64, sample.size[0] as f64]);
+        let (distortion, sides) =
+            (self.distortion.draw(&mut sample.rng, DISTORTION), [sample.size[1] as f64, sample.size[0] as f64]);
         let mut moved = |end: f64, side: f64| (end - sample.rng.between(0.0, distortion / 2.0)).abs() * side;
         Ok([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]].map(|[x, y]| [moved(x, sides[0]), moved(y, sides[1])]))
     }

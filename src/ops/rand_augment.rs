@@ -1,5 +1,5 @@
-use super::prelude::*;
 use super::policy::{Change, Extremes, apply_change, check_policy, draw_change};
+use super::prelude::*;
 
 /// torchvision's RandAugment: a few of fourteen changes, at one strength. Masks and boxes follow its geometry.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -39,7 +39,8 @@ impl Operator for RandAugment {
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         let translate = [sample.size[1], sample.size[0]].map(|side| side as f64 * 150.0 / 331.0);
-        let (extremes, rng) = (Extremes { shear: 0.3, translate, degrees: 30.0, factor: 0.9, lost_bits: 4.0 }, &mut sample.rng);
+        let (extremes, rng) =
+            (Extremes { shear: 0.3, translate, degrees: 30.0, factor: 0.9, lost_bits: 4.0 }, &mut sample.rng);
         let change = |_| {
             let strength = self.magnitude.draw(rng, MAGNITUDE) / MAGNITUDE[1];
             Some(draw_change(rng, strength, &extremes)).filter(|_| rng.chance(self.chance))

@@ -53,7 +53,11 @@ impl Operator for RandomCrop {
     fn check(&self, step: &mut Check) -> Outcome {
         self.if_smaller.check(step, "size", Some(self.size.0), &self.fill);
         if self.max_class_fraction.is_some() && step.fields().filter(|(_, field)| is_mask(field)).count() != 1 {
-            step.report("max class fraction", Err(Problem::new("this key needs exactly one mask", "declare one in `inputs`, or remove the key").inferred()));
+            step.report(
+                "max class fraction",
+                Err(Problem::new("this key needs exactly one mask", "declare one in `inputs`, or remove the key")
+                    .inferred()),
+            );
         }
         step.set_size(self.size.0);
         Ok(())
@@ -72,6 +76,6 @@ impl Operator for RandomCrop {
     }
 
     fn lower(&self, window: &Window, sample: &mut Lower) -> Outcome {
- sample.geometry(&Geometry::padded(window.corner, window.size, Border::Constant, self.fill.to_f32()))
- }
+        sample.geometry(&Geometry::padded(window.corner, window.size, Border::Constant, self.fill.to_f32()))
+    }
 }

@@ -43,7 +43,11 @@ fn whole(length: f64) -> usize {
 impl RandomResizedCrop {
     fn attempt(&self, rng: &mut Rng, [height, width]: [usize; 2]) -> Option<[usize; 2]> {
         let area = self.scale.draw(rng, POSITIVE) * (height * width) as f64;
-        let ratio = if self.ratio_sampling == RatioSampling::Log { self.ratio.draw_in_logarithm(rng) } else { self.ratio.draw(rng, POSITIVE) };
+        let ratio = if self.ratio_sampling == RatioSampling::Log {
+            self.ratio.draw_in_logarithm(rng)
+        } else {
+            self.ratio.draw(rng, POSITIVE)
+        };
         let mut size = [whole((area / ratio).sqrt()), whole((area * ratio).sqrt())];
         if self.ratio_sampling == RatioSampling::LinearSwap && rng.chance(0.5) {
             size.reverse();
@@ -71,7 +75,10 @@ impl Operator for RandomResizedCrop {
         step.report("scale", self.scale.check(POSITIVE));
         step.report("ratio", self.ratio.check(POSITIVE));
         if self.scale.bounds()[0] > 1.0 {
-            step.report("scale", Err(Problem::new("no window is larger than its image", "give fractions of the area, up to 1")));
+            step.report(
+                "scale",
+                Err(Problem::new("no window is larger than its image", "give fractions of the area, up to 1")),
+            );
         }
         let size = self.size.map(|size| size.0).or(step.size().map(|[height, _]| [height; 2]));
         step.change_size(|_| size.map_or(Extent::Open, Extent::Known));

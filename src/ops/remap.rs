@@ -34,7 +34,9 @@ impl Remap {
             let id = dtype.read(ids, i);
             last = if id == last.0 { last } else { (id, self.of(id)) };
             match last.1 == id {
-                true => out[i * dtype.size()..][..dtype.size()].copy_from_slice(&ids[i * dtype.size()..][..dtype.size()]),
+                true => {
+                    out[i * dtype.size()..][..dtype.size()].copy_from_slice(&ids[i * dtype.size()..][..dtype.size()])
+                }
                 false => dtype.write(out, i, last.1),
             }
         }
@@ -49,7 +51,11 @@ impl Operator for Remap {
 
     fn check(&self, step: &mut Check) -> Outcome {
         if self.from.len() != self.to.len() {
-            return Err(Problem::new(format!("`from` has {} ids and `to` has {}", self.from.len(), self.to.len()), "give a new id for each old one").at("to"));
+            return Err(Problem::new(
+                format!("`from` has {} ids and `to` has {}", self.from.len(), self.to.len()),
+                "give a new id for each old one",
+            )
+            .at("to"));
         }
         if let Some(id) = self.from.iter().enumerate().find_map(|(i, id)| self.from[..i].contains(id).then_some(id)) {
             step.report("from", Err(Problem::new(format!("{id} is listed twice"), "list each id once")));
@@ -58,13 +64,22 @@ impl Operator for Remap {
             step.warn_unused("shift", "beside `others`");
         }
         for (key, ids) in [("from", &self.from[..]), ("to", &self.to), ("others", self.others.as_slice())] {
-            let misfit = step.fields().find_map(|(name, field)| ids.iter().find(|&&id| !field.dtype.is_some_and(|dtype| dtype.holds(id as f64))).map(|id| format!("`{name}` cannot hold {id}")));
-            step.report(key, misfit.map_or(Ok(()), |message| Err(Problem::new(message, "declare a wider `dtype` in `inputs`"))));
+            let misfit = step.fields().find_map(|(name, field)| {
+                ids.iter()
+                    .find(|&&id| !field.dtype.is_some_and(|dtype| dtype.holds(id as f64)))
+                    .map(|id| format!("`{name}` cannot hold {id}"))
+            });
+            step.report(
+                key,
+                misfit.map_or(Ok(()), |message| Err(Problem::new(message, "declare a wider `dtype` in `inputs`"))),
+            );
         }
         Ok(())
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|mask, field| {

@@ -19,7 +19,9 @@ impl Operator for Rescale {
 
     fn check(&self, step: &mut Check) -> Outcome {
         if self.to[0] >= self.to[1] {
-            return Err(Problem::new("the range is empty or runs backwards", "put black first, as in `[0, 1]`").at("to"));
+            return Err(
+                Problem::new("the range is empty or runs backwards", "put black first, as in `[0, 1]`").at("to")
+            );
         }
         step.needs_range()?;
         step.update(|field| (field.range, field.dtype) = (Some(self.to), Some(DType::F32)));

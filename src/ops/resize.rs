@@ -33,7 +33,8 @@ pub struct Resize {
 impl Resize {
     fn size_from(&self, image: [usize; 2], scale: f64) -> [usize; 2] {
         let whole = |side: f64| (if self.round { side.round_ties_even() } else { side } as usize).max(1);
-        let fit = |size: [usize; 2], from: usize, to: usize| size.map(|side| whole(side as f64 * to as f64 / from as f64));
+        let fit =
+            |size: [usize; 2], from: usize, to: usize| size.map(|side| whole(side as f64 * to as f64 / from as f64));
         let size = match (self.size, self.shorter_side, self.longer_side) {
             (Some(size), ..) => return size.0,
             (_, Some(shorter), _) => fit(image, image[0].min(image[1]), shorter),
@@ -52,7 +53,8 @@ impl Operator for Resize {
     type Draws = [usize; 2];
 
     fn check(&self, step: &mut Check) -> Outcome {
-        let given = [self.size.is_some(), self.shorter_side.is_some(), self.longer_side.is_some(), self.scale.is_some()];
+        let given =
+            [self.size.is_some(), self.shorter_side.is_some(), self.longer_side.is_some(), self.scale.is_some()];
         let fix = "give exactly one of `size`, `shorter side`, `longer side` and `scale`";
         match given.iter().filter(|given| **given).count() {
             0 => return Err(Problem::new("`resize` has no size", fix)),

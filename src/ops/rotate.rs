@@ -37,11 +37,17 @@ impl Operator for Rotate {
     }
 
     fn lower(&self, angle: &Self::Draws, sample: &mut Lower) -> Outcome {
-        let (turn, [height, width]) = (Matrix::turn_and_shear(-angle, [0.0; 2], 1.0), sample.frame.map(|side| side as f64));
+        let (turn, [height, width]) =
+            (Matrix::turn_and_shear(-angle, [0.0; 2], 1.0), sample.frame.map(|side| side as f64));
         let [cos, sin] = [turn.0[0][0].abs(), turn.0[0][1].abs()];
         // As in torchvision, a side grows by whole pixels at both ends.
-        let around = |side: f64, old: f64| (((side + old) / 2.0 - 1e-4).ceil() - ((old - side) / 2.0 + 1e-4).floor()) as usize;
-        let size = if self.expand { [around(height * cos + width * sin, height), around(width * cos + height * sin, width)] } else { sample.frame };
+        let around =
+            |side: f64, old: f64| (((side + old) / 2.0 - 1e-4).ceil() - ((old - side) / 2.0 + 1e-4).floor()) as usize;
+        let size = if self.expand {
+            [around(height * cos + width * sin, height), around(width * cos + height * sin, width)]
+        } else {
+            sample.frame
+        };
         let deformation = Deformation::projective(turn.between_centres(sample.frame, size));
         sample.geometry(&warp(size, deformation, self.interpolation, self.border, &self.fill))
     }

@@ -1,5 +1,5 @@
-use super::prelude::*;
 use super::OneOrMany;
+use super::prelude::*;
 
 /// Turns by a drawn number of quarter turns.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -20,12 +20,17 @@ impl Operator for Rotate90 {
     fn check(&self, step: &mut Check) -> Outcome {
         let turns = self.turns.as_slice();
         if let Some(turn) = turns.iter().find(|turn| !(-3..=3).contains(*turn)) {
-            return Err(Problem::new(format!("{turn} is out of range"), "count quarter turns, not degrees: 0, 1, 2 or 3").at("turns"));
+            return Err(Problem::new(
+                format!("{turn} is out of range"),
+                "count quarter turns, not degrees: 0, 1, 2 or 3",
+            )
+            .at("turns"));
         }
         let shared = step.shared;
         step.change_size(|extent| {
             let Extent::Known([height, width]) = extent else { return extent };
-            let after = turns.iter().map(|turn| Extent::Known(if turn % 2 == 0 { [height, width] } else { [width, height] }));
+            let after =
+                turns.iter().map(|turn| Extent::Known(if turn % 2 == 0 { [height, width] } else { [width, height] }));
             after.reduce(|a, b| a.either(b, shared)).unwrap_or(extent)
         });
         Ok(())

@@ -27,7 +27,9 @@ impl Operator for SelectChannels {
         Ok(())
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.map(|field| Map::picking(self.channels.iter().copied(), field.channels))

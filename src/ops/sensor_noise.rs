@@ -38,7 +38,10 @@ impl Operator for SensorNoise {
         let ([shot, read], mut rng) = (draws.values(), sample.keys.own.generator());
         sample.images(|image, field| {
             let [black, white] = field.black_and_white();
-            let variance = Level { low: read * read, ..Level::linear(shot / (white - black), read * read - shot * black / (white - black)) };
+            let variance = Level {
+                low: read * read,
+                ..Level::linear(shot / (white - black), read * read - shot * black / (white - black))
+            };
             let deviation = image.map(Map::uniform(variance, image.channels())).map(Map::Curve(Curve::Power(0.5)));
             Image::sum([(1.0, image), (white - black, &deviation.times(&image.noise_like(rng.bits(), true, true)))])
         })

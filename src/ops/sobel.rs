@@ -20,22 +20,32 @@ impl Operator for Sobel {
     fn check(&self, step: &mut Check) -> Outcome {
         let factor = if self.magnitude { 1 } else { 2 };
         if step.fields().any(|(_, field)| field.channels * factor > limits::CHANNELS) {
-            return Err(Problem::new(format!("the result is past the limit of {} channels", limits::CHANNELS), "select fewer channels first"));
+            return Err(Problem::new(
+                format!("the result is past the limit of {} channels", limits::CHANNELS),
+                "select fewer channels first",
+            ));
         }
-        step.update(|field| (field.channels, field.range, field.dtype) = (field.channels * factor, None, Some(DType::F32)));
+        step.update(|field| {
+            (field.channels, field.range, field.dtype) = (field.channels * factor, None, Some(DType::F32))
+        });
         Ok(())
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|image, _| {
             let (slope, smooth, channels) = (vec![-1.0, 0.0, 1.0], vec![1.0, 2.0, 1.0], image.channels());
-            let [dy, dx] = [[slope.clone(), smooth.clone()], [smooth, slope]].map(|pair| image.convolve(Stencil::Separable(pair)));
+            let [dy, dx] =
+                [[slope.clone(), smooth.clone()], [smooth, slope]].map(|pair| image.convolve(Stencil::Separable(pair)));
             if self.magnitude {
                 return Image::sum([(1.0, &dy.times(&dy)), (1.0, &dx.times(&dx))]).map(Map::Curve(Curve::Power(0.5)));
             }
-            let spread = |side: usize| Map::picking((0..2 * channels).map(|to| if to % 2 == side { to / 2 } else { channels }), channels);
+            let spread = |side: usize| {
+                Map::picking((0..2 * channels).map(|to| if to % 2 == side { to / 2 } else { channels }), channels)
+            };
             Image::sum([(1.0, &dy.map(spread(0))), (1.0, &dx.map(spread(1)))])
         })
     }

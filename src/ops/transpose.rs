@@ -21,7 +21,9 @@ impl Operator for Transpose {
         Ok(())
     }
 
-    fn draw(&self, _: &mut Draw) -> Outcome { Ok(()) }
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.geometry(&Geometry::Orient(Orientation { transposed: true, ..Orientation::default() }))

@@ -1,5 +1,5 @@
-use super::prelude::*;
 use super::policy::{Change, Extremes, apply_change, check_policy, draw_change};
+use super::prelude::*;
 
 /// torchvision's wide TrivialAugment: one of fourteen changes, at one of 31 strengths. Masks and boxes follow its geometry.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]

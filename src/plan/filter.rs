@@ -71,10 +71,6 @@ impl Filter {
         }
     }
 
-    pub fn has_two_taps(&self) -> bool {
-        matches!(*self, Filter::Scale { from, to, interpolation: Interpolation::Bilinear, antialias } if !antialias || from <= to)
-    }
-
     /// The taps of the given outputs alone.
     pub fn taps(&self, outputs: impl ExactSizeIterator<Item = usize>) -> Taps {
         let Filter::Scale { from, to, interpolation, antialias } = *self;

@@ -1,6 +1,5 @@
 //! The rewrites. They pair primitives, never operators, and keep the meaning exactly.
 
-use super::filter::Filter;
 use super::image::{Image, Primitive};
 use super::map::Map;
 use super::selection::{Axis, Selection};
@@ -47,14 +46,10 @@ pub fn push_map(maps: &mut Vec<Map>, next: &Map) {
     }
 }
 
-/// Folds a selection into a resample: the taps of the wanted outputs, down and across, and the input pixels
-/// that they read. The taps count within those pixels.
-pub fn narrow_resample(filters: &[Filter; 2], wanted: &Selection) -> ([Taps; 2], Selection) {
-    let [down, across] = wanted.orient([&filters[0], &filters[1]]);
-    let (mut down, mut across) = (down.taps(wanted.rows.iter()), across.taps(wanted.columns.iter()));
+/// The input pixels that a resample's taps, down and across, read. The taps then count within those pixels.
+pub fn narrow_resample([down, across]: &mut [Taps; 2], transposed: bool) -> Selection {
     // Skipping a row is free, but picking columns costs a copy of each pixel.
-    let (rows, columns) = (narrow(&mut down, 1), narrow(&mut across, 4));
-    ([down, across], Selection { rows, columns, transposed: wanted.transposed })
+    Selection { rows: narrow(down, 1), columns: narrow(across, 4), transposed }
 }
 
 /// The inputs that `taps` read: their hull, or just themselves if the hull is over `sparseness` times as long.

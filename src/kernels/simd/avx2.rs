@@ -45,22 +45,36 @@ macro_rules! arithmetic {
 }
 arithmetic!(Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps);
 
+/// For a byte shuffle: the byte from bit `first` of each of four words, and zeros above it.
+#[inline(always)]
+pub(super) fn byte_of_each_word(first: u32) -> [u32; 4] {
+    let order = 0x8080_8000 + first / 8;
+    [order, order + 4, order + 8, order + 12]
+}
+
+/// Transposes the low 4×4 and the high 4×4.
+#[inline(always)]
+fn transpose4([a, b, c, d]: [__m256; 4]) -> [__m256; 4] {
+    avx2! {
+        let (low_ab, high_ab) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+        let (low_cd, high_cd) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
+        [
+            _mm256_shuffle_ps::<0x44>(low_ab, low_cd),
+            _mm256_shuffle_ps::<0xEE>(low_ab, low_cd),
+            _mm256_shuffle_ps::<0x44>(high_ab, high_cd),
+            _mm256_shuffle_ps::<0xEE>(high_ab, high_cd),
+        ]
+    }
+}
+
 #[inline(always)]
 fn transpose8(rows: [__m256; 8]) -> [__m256; 8] {
-    let (mut quads, mut columns) = (rows, rows);
+    let [a, b, c, d, e, f, g, h] = rows;
+    let (upper, lower, mut columns) = (transpose4([a, b, c, d]), transpose4([e, f, g, h]), rows);
     avx2! {
-        for first in [0, 4] {
-            let [a, b, c, d] = [rows[first], rows[first + 1], rows[first + 2], rows[first + 3]];
-            let (low_ab, high_ab) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-            let (low_cd, high_cd) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
-            quads[first] = _mm256_shuffle_ps::<0x44>(low_ab, low_cd);
-            quads[first + 1] = _mm256_shuffle_ps::<0xEE>(low_ab, low_cd);
-            quads[first + 2] = _mm256_shuffle_ps::<0x44>(high_ab, high_cd);
-            quads[first + 3] = _mm256_shuffle_ps::<0xEE>(high_ab, high_cd);
-        }
         for first in 0..4 {
-            columns[first] = _mm256_permute2f128_ps::<0x20>(quads[first], quads[first + 4]);
-            columns[first + 4] = _mm256_permute2f128_ps::<0x31>(quads[first], quads[first + 4]);
+            columns[first] = _mm256_permute2f128_ps::<0x20>(upper[first], lower[first]);
+            columns[first + 4] = _mm256_permute2f128_ps::<0x31>(upper[first], lower[first]);
         }
     }
     columns
@@ -168,19 +182,6 @@ impl Vector for Avx2 {
         cast(avx2!(_mm_shuffle_epi8(cast(bytes), cast(order))))
     }
     #[inline(always)]
-    #[allow(unused_unsafe)]
-    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self {
-        let places: [__m256i; 2] = cast(*places);
-        Self(halves!(h => {
-            let (bit_3, bit_4) = (cast(_mm256_slli_epi32::<28>(places[h])), cast(_mm256_slli_epi32::<27>(places[h])));
-            let [low, high] = halves!(v => {
-                let [first, second] = values[v].0;
-                _mm256_blendv_ps(_mm256_permutevar8x32_ps(first, places[h]), _mm256_permutevar8x32_ps(second, places[h]), bit_3)
-            });
-            _mm256_blendv_ps(low, high, bit_4)
-        }))
-    }
-    #[inline(always)]
     fn look_up(table: &[u8; 256], bytes: &[u8; 64]) -> [u8; 64] {
         let (parts, mut places, mut found): ([__m128i; 16], [__m256i; 2], [__m256i; 2]) =
             (cast(*table), cast(*bytes), cast([0u8; 64]));
@@ -200,12 +201,34 @@ impl Vector for Avx2 {
         Self(cast(*bytes))
     }
     #[inline(always)]
+    fn words(windows: [&[u8; 16]; LANES]) -> [Self; 4] {
+        let mut rows = [[Self::splat(0.0).0[0]; 4]; 2];
+        for i in 0..8 {
+            let first = i / 4 * 8 + i % 4;
+            rows[i / 4][i % 4] = avx2!(_mm256_set_m128(cast(*windows[first + 4]), cast(*windows[first])));
+        }
+        let (low, high) = (transpose4(rows[0]), transpose4(rows[1]));
+        [Self([low[0], high[0]]), Self([low[1], high[1]]), Self([low[2], high[2]]), Self([low[3], high[3]])]
+    }
+    #[inline(always)]
     fn bit_field(self, first: u32, width: u32, signed: bool) -> Self {
+        if (width, signed) == (8, false) {
+            let order = cast([byte_of_each_word(first); 2]);
+            return Self(halves!(h => _mm256_cvtepi32_ps(_mm256_shuffle_epi8(cast(self.0[h]), order))));
+        }
         Self(halves!(h => {
             let top = _mm256_sll_epi32(cast(self.0[h]), _mm_cvtsi32_si128((32 - first - width) as i32));
             let down = _mm_cvtsi32_si128((32 - width) as i32);
             _mm256_cvtepi32_ps(if signed { _mm256_sra_epi32(top, down) } else { _mm256_srl_epi32(top, down) })
         }))
+    }
+    #[inline(always)]
+    fn unzip(values: [Self; 2]) -> [Self; 2] {
+        const IN_ORDER: [i32; 8] = [0, 1, 4, 5, 2, 3, 6, 7];
+        [
+            Self(halves!(h => permute(_mm256_shuffle_ps::<0x88>(values[h].0[0], values[h].0[1]), IN_ORDER))),
+            Self(halves!(h => permute(_mm256_shuffle_ps::<0xDD>(values[h].0[0], values[h].0[1]), IN_ORDER))),
+        ]
     }
     #[inline(always)]
     fn transpose(rows: [Self; LANES]) -> [Self; LANES] {

@@ -49,6 +49,21 @@ fn weave(vectors: [__m512; 3], thirds: [usize; 3]) -> __m512 {
     avx512!(_mm512_mask_blend_ps(THIRDS[thirds[2]], two, vectors[2]))
 }
 
+/// Transposes each quarter's 4×4.
+#[inline(always)]
+fn transpose4([a, b, c, d]: [Avx512; 4]) -> [Avx512; 4] {
+    avx512! {
+        let (low_ab, high_ab) = (_mm512_unpacklo_ps(a.0, b.0), _mm512_unpackhi_ps(a.0, b.0));
+        let (low_cd, high_cd) = (_mm512_unpacklo_ps(c.0, d.0), _mm512_unpackhi_ps(c.0, d.0));
+        [
+            Avx512(_mm512_shuffle_ps::<0x44>(low_ab, low_cd)),
+            Avx512(_mm512_shuffle_ps::<0xEE>(low_ab, low_cd)),
+            Avx512(_mm512_shuffle_ps::<0x44>(high_ab, high_cd)),
+            Avx512(_mm512_shuffle_ps::<0xEE>(high_ab, high_cd)),
+        ]
+    }
+}
+
 impl Vector for Avx512 {
     type Quad = super::quad::Sse;
 
@@ -117,10 +132,6 @@ impl Vector for Avx512 {
         super::avx2::Avx2::shuffle(bytes, order)
     }
     #[inline(always)]
-    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self {
-        Self(avx512!(_mm512_permutex2var_ps(values[0].0, transmute::<[i32; LANES], __m512i>(*places), values[1].0)))
-    }
-    #[inline(always)]
     fn look_up(table: &[u8; 256], bytes: &[u8; 64]) -> [u8; 64] {
         // The table as 128 words. The upper seven bits of a byte pick the word, and the lowest picks its half.
         avx512! {
@@ -139,11 +150,36 @@ impl Vector for Avx512 {
         Self(avx512!(transmute::<[u8; 64], __m512>(*bytes)))
     }
     #[inline(always)]
+    fn words(windows: [&[u8; 16]; LANES]) -> [Self; 4] {
+        let mut rows = [Self::splat(0.0); 4];
+        for i in 0..4 {
+            rows[i].0 = avx512! {
+                let row = _mm512_castps128_ps512(bytemuck::cast(*windows[i]));
+                let row = _mm512_insertf32x4::<1>(row, bytemuck::cast(*windows[i + 4]));
+                let row = _mm512_insertf32x4::<2>(row, bytemuck::cast(*windows[i + 8]));
+                _mm512_insertf32x4::<3>(row, bytemuck::cast(*windows[i + 12]))
+            };
+        }
+        transpose4(rows)
+    }
+    #[inline(always)]
     fn bit_field(self, first: u32, width: u32, signed: bool) -> Self {
         avx512! {
+            if (width, signed) == (8, false) {
+                let order = transmute::<[[u32; 4]; 4], __m512i>([super::avx2::byte_of_each_word(first); 4]);
+                return Self(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(_mm512_castps_si512(self.0), order)));
+            }
             let top = _mm512_sll_epi32(_mm512_castps_si512(self.0), _mm_cvtsi32_si128((32 - first - width) as i32));
             let down = _mm_cvtsi32_si128((32 - width) as i32);
             Self(_mm512_cvtepi32_ps(if signed { _mm512_sra_epi32(top, down) } else { _mm512_srl_epi32(top, down) }))
+        }
+    }
+    #[inline(always)]
+    fn unzip(values: [Self; 2]) -> [Self; 2] {
+        avx512! {
+            let even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+            let (odd, [low, high]) = (_mm512_add_epi32(even, _mm512_set1_epi32(1)), values);
+            [Self(_mm512_permutex2var_ps(low.0, even, high.0)), Self(_mm512_permutex2var_ps(low.0, odd, high.0))]
         }
     }
     #[inline(always)]
@@ -151,13 +187,8 @@ impl Vector for Avx512 {
         let (mut quads, mut columns) = (rows, rows);
         avx512! {
             for first in [0, 4, 8, 12] {
-                let [a, b, c, d] = [rows[first].0, rows[first + 1].0, rows[first + 2].0, rows[first + 3].0];
-                let (low_ab, high_ab) = (_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));
-                let (low_cd, high_cd) = (_mm512_unpacklo_ps(c, d), _mm512_unpackhi_ps(c, d));
-                quads[first].0 = _mm512_shuffle_ps::<0x44>(low_ab, low_cd);
-                quads[first + 1].0 = _mm512_shuffle_ps::<0xEE>(low_ab, low_cd);
-                quads[first + 2].0 = _mm512_shuffle_ps::<0x44>(high_ab, high_cd);
-                quads[first + 3].0 = _mm512_shuffle_ps::<0xEE>(high_ab, high_cd);
+                let four = transpose4([rows[first], rows[first + 1], rows[first + 2], rows[first + 3]]);
+                quads[first..first + 4].copy_from_slice(&four);
             }
             for first in 0..4 {
                 let [a, b, c, d] = [quads[first].0, quads[first + 4].0, quads[first + 8].0, quads[first + 12].0];

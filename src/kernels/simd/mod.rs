@@ -55,17 +55,6 @@ impl Isa {
         }
     }
 
-    /// Up to this many taps, filtering by permutation beats transposing.
-    pub(super) fn most_permuted_taps(self) -> usize {
-        match self.0 {
-            Level::Portable => 0,
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => 2,
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => 2 * LANES,
-        }
-    }
-
     /// The one that `AUGSPEC_SIMD` names, else the fastest.
     pub fn from_environment() -> Result<Isa, String> {
         let available = Isa::available();
@@ -154,10 +143,12 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
 
     /// The bytes as they are, to be moved by `transpose` and read by `bit_field`.
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self;
+    /// Lane `i` of vector `k` holds bytes `4 * k..4 * k + 4` of window `i`, to be read by `bit_field`.
+    fn words(windows: [&[u8; 16]; LANES]) -> [Self; 4];
     /// The integer in `width` bits of each lane, from bit `first` up.
     fn bit_field(self, first: u32, width: u32, signed: bool) -> Self;
-    /// Lane `i` is value `places[i]` of the 32.
-    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self;
+    /// The even and the odd ones of 32 values.
+    fn unzip(values: [Self; 2]) -> [Self; 2];
     fn transpose(rows: [Self; LANES]) -> [Self; LANES];
     /// Sixteen interleaved pixels of three channels, as three planes.
     fn split3(pixels: [Self; 3]) -> [Self; 3];

@@ -88,12 +88,12 @@ impl Vector for Portable {
         order.map(|from| bytes[usize::from(from % 16)])
     }
     #[inline]
-    fn permute(values: [Self; 2], places: &[i32; LANES]) -> Self {
-        Self(places.map(|place| values[place as usize / LANES % 2].0[place as usize % LANES]))
-    }
-    #[inline]
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {
         Self(bytemuck::cast(*bytes))
+    }
+    #[inline]
+    fn words(windows: [&[u8; 16]; LANES]) -> [Self; 4] {
+        from_fn(|word| Self(windows.map(|window| f32::from_le_bytes(window.as_chunks().0[word]))))
     }
     #[inline]
     fn bit_field(self, first: u32, width: u32, signed: bool) -> Self {
@@ -101,6 +101,10 @@ impl Vector for Portable {
             let top = lane.to_bits() << (32 - first - width);
             if signed { (top as i32 >> (32 - width)) as f32 } else { (top >> (32 - width)) as f32 }
         }))
+    }
+    #[inline]
+    fn unzip(values: [Self; 2]) -> [Self; 2] {
+        from_fn(|odd| Self(from_fn(|i| values[i / 8].0[2 * i % LANES + odd])))
     }
     #[inline]
     fn transpose(rows: [Self; LANES]) -> [Self; LANES] {

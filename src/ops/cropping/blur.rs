@@ -54,8 +54,12 @@ impl Blured {
             return Err(Problem::new(message, "lower `max`, or set `max kernel`").at("max"));
         }
         let outcome = match &self.distribution {
-            Distribution::Choice { values: None, weights, min: None, max: None } => check_weights(weights.as_deref(), self.levels, "level"),
-            Distribution::Choice { .. } => Err(Problem::new("a choice of blur levels takes only `weights`", "give one weight for each level")),
+            Distribution::Choice { values: None, weights, min: None, max: None } => {
+                check_weights(weights.as_deref(), self.levels, "level")
+            }
+            Distribution::Choice { .. } => {
+                Err(Problem::new("a choice of blur levels takes only `weights`", "give one weight for each level"))
+            }
             continuous => continuous.check(UNIT),
         };
         outcome.map_err(|problem| problem.at("distribution"))
@@ -65,10 +69,16 @@ impl Blured {
     pub(super) fn draw(&self, rng: &mut Rng, points: usize) -> Arc<[u32]> {
         let mut level = || match &self.distribution {
             Distribution::Choice { weights: Some(weights), .. } => rng.weighted(weights) as u32,
-            Distribution::Choice { .. } | Distribution::Uniform { min: None, max: None } => rng.below(self.levels) as u32,
+            Distribution::Choice { .. } | Distribution::Uniform { min: None, max: None } => {
+                rng.below(self.levels) as u32
+            }
             continuous => ((continuous.draw(rng, UNIT) * self.levels as f64) as u32).min(self.levels as u32 - 1),
         };
-        if self.shared { std::iter::repeat_n(level(), points).collect() } else { (0..points).map(|_| level()).collect() }
+        if self.shared {
+            std::iter::repeat_n(level(), points).collect()
+        } else {
+            (0..points).map(|_| level()).collect()
+        }
     }
 
     pub(super) fn kernels(&self) -> Arc<[Vec<f32>]> {
@@ -79,6 +89,9 @@ impl Blured {
     /// `blur R`, `[N, 1]`.
     pub(super) fn radii(&self, drawn: &[u32]) -> Tensor {
         let by_level: Vec<f32> = (0..self.levels).map(|level| self.above_lowest(level) as f32).collect();
-        Tensor::from_slice(vec![drawn.len(), 1], &drawn.iter().map(|&level| by_level[level as usize]).collect::<Vec<_>>())
+        Tensor::from_slice(
+            vec![drawn.len(), 1],
+            &drawn.iter().map(|&level| by_level[level as usize]).collect::<Vec<_>>(),
+        )
     }
 }

@@ -83,16 +83,23 @@ impl Cropping {
 
     fn check_extras(&self, step: &mut Check) {
         if self.subsample.is_none() && !self.extras.is_empty() {
-            step.report("extras", Err(Problem::new("`extras` are read at points, but there are none", "add `subsample: {N: 1024}`")));
+            step.report(
+                "extras",
+                Err(Problem::new("`extras` are read at points, but there are none", "add `subsample: {N: 1024}`")),
+            );
         }
         for (i, extra) in self.extras.iter().enumerate() {
-            let repeated = self.extras[..i].iter().any(|other| std::mem::discriminant(other) == std::mem::discriminant(extra));
+            let repeated =
+                self.extras[..i].iter().any(|other| std::mem::discriminant(other) == std::mem::discriminant(extra));
             let outcome = match extra {
                 _ if repeated => Err(Problem::new("this extra is listed twice", "remove one")),
                 Extra::Blured(blur) => blur.check(),
                 Extra::Sobel => Ok(()),
             };
-            step.report("extras", outcome.map_err(|problem| problem.under(&crate::graph::problem::KeyPath::default().index(i))));
+            step.report(
+                "extras",
+                outcome.map_err(|problem| problem.under(&crate::graph::problem::KeyPath::default().index(i))),
+            );
         }
     }
 
@@ -132,13 +139,22 @@ impl Operator for Cropping {
         step.types.shift_remove(&name);
         self.warn_about_other_fields(step);
 
-        let colours = FieldType { range: input.range, normalized: input.normalized, before_normalising: input.before_normalising.clone(), ..FieldType::new(Kind::Image, DType::F32, input.channels) };
-        let square = |side: Option<usize>| FieldType { extent: side.map_or(Extent::Open, |side| Extent::Known([side; 2])), ..colours.clone() };
+        let colours = FieldType {
+            range: input.range,
+            normalized: input.normalized,
+            before_normalising: input.before_normalising.clone(),
+            ..FieldType::new(Kind::Image, DType::F32, input.channels)
+        };
+        let square = |side: Option<usize>| FieldType {
+            extent: side.map_or(Extent::Open, |side| Extent::Known([side; 2])),
+            ..colours.clone()
+        };
         step.add("src", square(Some(self.dest_size)))?;
         let Some(subsample) = &self.subsample else { return step.add("dest", square(target)) };
         step.report("subsample", subsample.check());
         let coloured = |kind, channels| FieldType { kind, channels, axes: vec![subsample.count], ..colours.clone() };
-        let plain = |kind, channels| FieldType { axes: vec![subsample.count], ..FieldType::new(kind, DType::F32, channels) };
+        let plain =
+            |kind, channels| FieldType { axes: vec![subsample.count], ..FieldType::new(kind, DType::F32, channels) };
         step.add("sampled", coloured(Kind::Sampled, input.channels))?;
         step.add("positions", plain(Kind::Positions, 2))?;
         if self.extras.contains(&Extra::Sobel) {
@@ -155,7 +171,8 @@ impl Operator for Cropping {
         // Each purpose has its own generator, so adding an extra moves no crop and no point.
         let [mut for_points, mut for_blur] = [1, 2].map(|purpose| sample.keys.own.part(purpose).generator());
         let positions = self.subsample.as_ref().map(|subsample| Arc::new(subsample.draw(&mut for_points)));
-        let blur_levels = self.blur().zip(self.subsample.as_ref()).map(|(blur, points)| blur.draw(&mut for_blur, points.count));
+        let blur_levels =
+            self.blur().zip(self.subsample.as_ref()).map(|(blur, points)| blur.draw(&mut for_blur, points.count));
         Ok(draws::Draws { window: self.draw_window(sample)?, positions, blur_levels: blur_levels.unwrap_or_default() })
     }
 

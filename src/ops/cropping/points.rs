@@ -61,11 +61,14 @@ const BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
 
 /// The first `count` numbers of the van der Corput sequence, with `digits` places each permuted at random.
 fn scrambled_sequence(rng: &mut Rng, base: usize, digits: u32, count: usize) -> impl Iterator<Item = f32> + use<> {
-    let places: Vec<[i32; 3]> = (0..digits).rev().map(|place| {
-        let mut digits = [0, 1, 2].map(|digit| digit * base.pow(place) as i32);
-        rng.shuffle(&mut digits[..base]);
-        digits
-    }).collect();
+    let places: Vec<[i32; 3]> = (0..digits)
+        .rev()
+        .map(|place| {
+            let mut digits = [0, 1, 2].map(|digit| digit * base.pow(place) as i32);
+            rng.shuffle(&mut digits[..base]);
+            digits
+        })
+        .collect();
     let mut numbers = Vec::with_capacity(count);
     numbers.push(places.iter().map(|place| place[0]).sum::<i32>());
     // The numbers whose highest digit is at one place are the earlier ones, each moved by the same amount.
@@ -102,7 +105,8 @@ impl Subsample {
                 points.fill(points[0]);
             }
             Sampling::Halton => {
-                let (across, down) = (scrambled_sequence(rng, 2, 24, self.count), scrambled_sequence(rng, 3, 16, self.count));
+                let (across, down) =
+                    (scrambled_sequence(rng, 2, 24, self.count), scrambled_sequence(rng, 3, 16, self.count));
                 points.iter_mut().zip(across.zip(down)).for_each(|(point, at)| *point = at.into());
             }
         }

@@ -63,8 +63,14 @@ pub fn ultra_grid<'a>(peers: &'a Peers, field: &str) -> &'a Image {
         let tile = images[0].size();
         let cover = |image: &&Image| {
             let [height, width] = image.size();
-            let size = if height * tile[1] > width * tile[0] { [height * tile[1] / width, tile[1]] } else { [tile[0], width * tile[0] / height] };
-            image.resize(size, Interpolation::Bilinear, true).window([0, 1].map(|axis| (size[axis] - tile[axis]) / 2), tile)
+            let size = if height * tile[1] > width * tile[0] {
+                [height * tile[1] / width, tile[1]]
+            } else {
+                [tile[0], width * tile[0] / height]
+            };
+            image
+                .resize(size, Interpolation::Bilinear, true)
+                .window([0, 1].map(|axis| (size[axis] - tile[axis]) / 2), tile)
         };
         let (tiles, side): (Vec<Image>, _) = (images.iter().map(cover).collect(), grid_side(images.len()));
         Image::grid(tiles.iter().cycle().take(side * side).cloned().collect(), side)
@@ -96,15 +102,22 @@ impl Cropping {
         match self.mode() {
             Mode::Centre | Mode::Shared => [all, all],
             Mode::PerImage => [self.min_crop_size.unwrap_or(all), self.max_crop_size.unwrap_or(all)],
-            Mode::UltraGrid => [self.min_crop_size.unwrap_or(CropSize::Fraction(0.1)), self.max_crop_size.unwrap_or(all)],
+            Mode::UltraGrid => {
+                [self.min_crop_size.unwrap_or(CropSize::Fraction(0.1)), self.max_crop_size.unwrap_or(all)]
+            }
         }
     }
 
     fn sides(&self, target: usize, canvas: [usize; 2]) -> Outcome<[usize; 2]> {
         let (shorter, mode) = (canvas[0].min(canvas[1]), self.mode());
-        let [min, max] = self.side_limits().map(|limit| limit.pixels(if mode == Mode::UltraGrid { shorter } else { target }));
+        let [min, max] =
+            self.side_limits().map(|limit| limit.pixels(if mode == Mode::UltraGrid { shorter } else { target }));
         if max > shorter {
-            let key = if matches!(mode, Mode::PerImage | Mode::UltraGrid) && self.max_crop_size.is_some() { "max crop size" } else { "crop size" };
+            let key = if matches!(mode, Mode::PerImage | Mode::UltraGrid) && self.max_crop_size.is_some() {
+                "max crop size"
+            } else {
+                "crop size"
+            };
             let what = if mode == Mode::UltraGrid { "ultra grid" } else { "image" };
             let message = format!("a crop of {max} pixels does not fit the {what}, which is {}", show_size(canvas));
             return Err(Problem::new(message, format!("lower `{key}`, or resize first")).at(key));
@@ -134,10 +147,20 @@ impl Cropping {
     pub(super) fn check_window(&self, step: &mut Check, image: Option<[usize; 2]>) -> Option<usize> {
         self.warn_about_ignored_keys(step);
         let mode = self.mode();
-        for (key, size) in [("crop size", self.crop_size), ("min crop size", self.min_crop_size), ("max crop size", self.max_crop_size)] {
-            let of_everything = if key == "crop size" { mode != Mode::UltraGrid } else { mode == Mode::UltraGrid || (mode == Mode::PerImage && self.crop_size.is_none()) };
+        for (key, size) in [
+            ("crop size", self.crop_size),
+            ("min crop size", self.min_crop_size),
+            ("max crop size", self.max_crop_size),
+        ] {
+            let of_everything = if key == "crop size" {
+                mode != Mode::UltraGrid
+            } else {
+                mode == Mode::UltraGrid || (mode == Mode::PerImage && self.crop_size.is_none())
+            };
             let problem = match size {
-                Some(CropSize::Pixels(1)) => Problem::new("`1` means one pixel", "write `1.0` for the whole size").warning(),
+                Some(CropSize::Pixels(1)) => {
+                    Problem::new("`1` means one pixel", "write `1.0` for the whole size").warning()
+                }
                 Some(CropSize::Fraction(fraction)) if fraction > 1.0 && of_everything => Problem::new(
                     format!("a float is a fraction, and {fraction:?} times the shorter side cannot fit"),
                     "write pixels without a decimal point",
@@ -151,9 +174,13 @@ impl Cropping {
             _ => image.map(|image| self.target(image)),
         };
         let outcome = match (self.side_limits(), target) {
-            (_, Some(target)) if mode != Mode::UltraGrid => self.sides(target, image.unwrap_or([usize::MAX; 2])).map(drop),
+            (_, Some(target)) if mode != Mode::UltraGrid => {
+                self.sides(target, image.unwrap_or([usize::MAX; 2])).map(drop)
+            }
             ([CropSize::Pixels(min), CropSize::Pixels(max)], _) if min > max => Err(backwards(min, max)),
-            ([CropSize::Fraction(min), CropSize::Fraction(max)], _) if min > max => Err(backwards(format!("{min:?}"), format!("{max:?}"))),
+            ([CropSize::Fraction(min), CropSize::Fraction(max)], _) if min > max => {
+                Err(backwards(format!("{min:?}"), format!("{max:?}")))
+            }
             _ => Ok(()),
         };
         step.problems.extend(outcome.err());
@@ -164,7 +191,10 @@ impl Cropping {
         let fields = sample.peers.samples.first().unwrap_or(sample.fields);
         let image = sample.touched.keys().find_map(|name| image_of(fields, name)).map_or(sample.size, Image::size);
         let (canvas, key) = match self.mode() {
-            Mode::UltraGrid => (image.map(|side| side * grid_side(sample.peers.samples.len())), sample.keys.batch.part(3).part(sample.keys.slot)),
+            Mode::UltraGrid => (
+                image.map(|side| side * grid_side(sample.peers.samples.len())),
+                sample.keys.batch.part(3).part(sample.keys.slot),
+            ),
             Mode::Shared => (image, sample.keys.batch),
             Mode::Centre | Mode::PerImage => (image, sample.keys.own),
         };
@@ -172,7 +202,8 @@ impl Cropping {
         check_sides([target; 2])?;
         let [min, max] = self.sides(target, canvas)?;
         let side = rng.integer(min, max);
-        let corner = canvas.map(|len| if self.mode() == Mode::Centre { (len - side) / 2 } else { rng.integer(0, len - side) });
+        let corner =
+            canvas.map(|len| if self.mode() == Mode::Centre { (len - side) / 2 } else { rng.integer(0, len - side) });
         Ok(Window { corner, side, target })
     }
 }

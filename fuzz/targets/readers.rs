@@ -1,0 +1,20 @@
+//! Any bytes are a picture, an array, labels, a loader's state, or a refusal.
+#![no_main]
+
+use augspec::Pipeline;
+use augspec::internal::{Coco, Given, Request, call, parse_state, parse_yolo};
+use std::sync::LazyLock;
+
+static CROP: LazyLock<Pipeline> = LazyLock::new(|| {
+    // The fuzzer's own hook aborts at once, even where a decoding library's panic is turned into an error.
+    _ = std::panic::take_hook();
+    Pipeline::builder().text("steps: [{center crop: {size: 4, if smaller: pad}}]").threads(1).build().unwrap()
+});
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    _ = call(&CROP, vec![(0, vec![("image", Given::Encoded(bytes))])], Request::default());
+    _ = parse_yolo(bytes, false);
+    _ = parse_yolo(bytes, true);
+    _ = Coco::parse(bytes);
+    _ = parse_state(&String::from_utf8_lossy(bytes));
+});
