@@ -12,7 +12,7 @@ DEST, SMALLEST, POINTS = 64, 32, 1024
 
 def _read_points(image: Array, positions: Array) -> Array:
     at = (positions * np.float32(len(image)) - np.float32(0.5))[None]
-    return np.asarray(cv2.remap(image, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_CONSTANT)[0])  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(image, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_CONSTANT)[0])
 
 
 def ultra_grid(images: Array) -> Contender:

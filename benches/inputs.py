@@ -33,7 +33,9 @@ class Inputs:
         self.files = [path.read_bytes() for path in itertools.islice(itertools.cycle(self.paths), BATCHES * BATCH)]
 
     def sized(self, height: int, width: int) -> Array:
-        return np.stack([cv2.resize(decode(file), (width, height), interpolation=cv2.INTER_AREA) for file in self.files])
+        return np.stack(
+            [cv2.resize(decode(file), (width, height), interpolation=cv2.INTER_AREA) for file in self.files]
+        )
 
     @functools.cached_property
     def photos(self) -> Array:

@@ -19,7 +19,11 @@ AS_FLOAT = v2.ToDtype(torch.float32)
 
 # A step, and the same in Albumentations and in torchvision.
 STEPS: list[tuple[str, Any, Any]] = [
-    ("affine: {angle: [-15, 15], scale: [0.8, 1.2]}", A.Affine((0.8, 1.2), rotate=(-15, 15)), v2.RandomAffine(15, None, (0.8, 1.2), None, BILINEAR)),
+    (
+        "affine: {angle: [-15, 15], scale: [0.8, 1.2]}",
+        A.Affine((0.8, 1.2), rotate=(-15, 15)),
+        v2.RandomAffine(15, None, (0.8, 1.2), None, BILINEAR),
+    ),
     ("auto contrast", A.AutoContrast(method="pil"), v2.RandomAutocontrast(1)),
     ("box blur", A.Blur((3, 7)), None),
     ("brightness contrast", A.RandomBrightnessContrast(), None),
@@ -29,9 +33,17 @@ STEPS: list[tuple[str, Any, Any]] = [
     ("channel shuffle", A.ChannelShuffle(), v2.RandomChannelPermutation()),
     ("clahe", A.CLAHE(), None),
     ("coarse dropout", A.CoarseDropout(), None),
-    ("color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.1}", A.ColorJitter(0.4, 0.4, 0.4, 0.1), v2.ColorJitter(0.4, 0.4, 0.4, 0.1)),
+    (
+        "color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.1}",
+        A.ColorJitter(0.4, 0.4, 0.4, 0.1),
+        v2.ColorJitter(0.4, 0.4, 0.4, 0.1),
+    ),
     ("crop: {box: [50, 40, 350, 300]}", A.Crop(50, 40, 350, 300), None),
-    ("downscale: {antialias: false}", A.Downscale((0.25, 0.75), {"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_LINEAR}), None),
+    (
+        "downscale: {antialias: false}",
+        A.Downscale((0.25, 0.75), {"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_LINEAR}),
+        None,
+    ),
     ("elastic", A.ElasticTransform(50, 5), v2.ElasticTransform()),
     ("equalize", A.Equalize(), v2.RandomEqualize(1)),
     ("erasing", A.Erasing(), v2.RandomErasing(1)),
@@ -42,7 +54,11 @@ STEPS: list[tuple[str, Any, Any]] = [
     ("grid distortion", A.GridDistortion(), None),
     ("grid mask: {cells: 8, fraction: 0.25}", A.GridDropout(0.5, holes_number_xy=(4, 4)), None),
     ("horizontal flip: {p: 1}", A.HorizontalFlip(), v2.RandomHorizontalFlip(1)),
-    ("hue saturation value: {hue: [-0.1, 0.1], saturation: [-0.1, 0.1], value: [-0.1, 0.1]}", A.HueSaturationValue(), None),
+    (
+        "hue saturation value: {hue: [-0.1, 0.1], saturation: [-0.1, 0.1], value: [-0.1, 0.1]}",
+        A.HueSaturationValue(),
+        None,
+    ),
     ("instance normalize", A.Normalize(normalization="image_per_channel"), None),
     ("invert", A.InvertImg(), v2.RandomInvert(1)),
     ("jpeg compression", A.ImageCompression(quality_range=(50, 100)), v2.JPEG((50, 100))),
@@ -56,7 +72,11 @@ STEPS: list[tuple[str, Any, Any]] = [
     ("posterize", A.Posterize(4), v2.RandomPosterize(4, 1)),
     ("rand augment", None, v2.RandAugment()),
     ("random crop: {size: 224}", A.RandomCrop(224, 224), v2.RandomCrop(224)),
-    ("random resized crop: {size: 224, antialias: false}", A.RandomResizedCrop((224, 224)), v2.RandomResizedCrop(224, antialias=False)),
+    (
+        "random resized crop: {size: 224, antialias: false}",
+        A.RandomResizedCrop((224, 224)),
+        v2.RandomResizedCrop(224, antialias=False),
+    ),
     ("rescale: {to: [0, 1]}", A.ToFloat(), v2.ToDtype(torch.float32, scale=True)),
     ("resize: {size: 256, antialias: false}", A.Resize(256, 256), v2.Resize((256, 256), antialias=False)),
     ("rotate: {angle: [-30, 30]}", A.Rotate(30), v2.RandomRotation(30, BILINEAR)),
@@ -91,7 +111,12 @@ def mixing(step: str, theirs: Any, inputs: Inputs) -> dict[str, Contender]:
     # torchvision's mixup needs floats.
     prepare = AS_FLOAT if step == "mixup" else v2.Identity()
     return {
-        "augspec": ours(config, {"outputs.image.dtype": "float32" if step == "mixup" else "uint8"}, image=inputs.photos, label=labels),
+        "augspec": ours(
+            config,
+            {"outputs.image.dtype": "float32" if step == "mixup" else "uint8"},
+            image=inputs.photos,
+            label=labels,
+        ),
         "torchvision": lambda n: theirs(prepare(pick(planes, n)), torch.from_numpy(pick(labels, n))),
     }
 

@@ -13,7 +13,9 @@ from timing import BATCH, Contender
 
 def ours(config: Any, overrides: Any = None, threads: int = 1, **fields: Any) -> Contender:
     pipeline = augspec.load(config, overrides, threads)
-    return lambda n: pipeline.batch(epoch=n, index=range(BATCH), **{key: pick(value, n) for key, value in fields.items()})
+    return lambda n: pipeline.batch(
+        epoch=n, index=range(BATCH), **{key: pick(value, n) for key, value in fields.items()}
+    )
 
 
 def collated(transform: Callable[..., Sequence[Any]], *fields: Any) -> Contender:

@@ -18,7 +18,9 @@ def dino(inputs: Inputs) -> dict[str, Contender]:
     def view(size: int, scale: tuple[float, float], blur: float, solarize: float = 0) -> Any:
         crop = [v2.RandomResizedCrop(size, scale, interpolation=BICUBIC), v2.RandomHorizontalFlip()]
         colour = [v2.RandomApply([v2.ColorJitter(0.4, 0.4, 0.2, 0.1)], 0.8), v2.RandomGrayscale(0.2)]
-        return v2.Compose([*crop, *colour, v2.RandomApply([v2.GaussianBlur(9)], blur), v2.RandomSolarize(128, solarize), *NORMALIZE])
+        return v2.Compose(
+            [*crop, *colour, v2.RandomApply([v2.GaussianBlur(9)], blur), v2.RandomSolarize(128, solarize), *NORMALIZE]
+        )
 
     views = [view(224, (0.4, 1), 1), view(224, (0.4, 1), 0.1, 0.2), *[view(96, (0.05, 0.4), 0.5)] * 8]
     theirs = collated(lambda image: [one(image) for one in views], tensors(inputs.photos))

@@ -32,7 +32,9 @@ def compare(table: Mapping[str, Callable[[Any], Any]], inputs: Any, runs: int, s
         rates = results[name] = {contender: rate * BATCH for contender, rate in found.items()}
         ranked = sorted(set(rates) - {"augspec", "limit"}, key=rates.__getitem__, reverse=True)
         peers = ", ".join(f"{peer} {rates[peer]:,.0f}" for peer in ranked)
-        print(f"| {name} | {rates['augspec']:,.0f} | {peers} | {rates['limit']:,.0f} | {ratio(rates):.2f}× |", flush=True)
+        print(
+            f"| {name} | {rates['augspec']:,.0f} | {peers} | {rates['limit']:,.0f} | {ratio(rates):.2f}× |", flush=True
+        )
     print(f"\nGeometric mean: {statistics.geometric_mean(map(ratio, results.values())):.2f}×\n")
     return results
 

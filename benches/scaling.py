@@ -68,7 +68,9 @@ def _growth(label: str, make: Any) -> Line:
         calls[str(factor)] = lambda n, run=pipeline.batch, x=images: run(image=x, epoch=n, index=range(len(x)))
         before = _resident_mib()
         kept = calls[str(factor)](0)
-        sizes.append(f"{max(_resident_mib() - before, 0):.0f} MiB for {sum(a.nbytes for a in kept.values()) / 2**20:.0f}")
+        sizes.append(
+            f"{max(_resident_mib() - before, 0):.0f} MiB for {sum(a.nbytes for a in kept.values()) / 2**20:.0f}"
+        )
     small, large = calls_per_second(calls).values()
     return f"Ten times the {label}", f"{small / large:.1f}× the time; memory grows by {sizes[1]} MiB of outputs"
 

@@ -130,7 +130,11 @@ def eurosat(inputs: Inputs) -> Field:
     clip, normalize = (next(iter(step.values())) for step in yaml.safe_load(path.read_text())["steps"][3:5])
     # Whole tiles of constants spare NumPy its slow broadcast over a last axis of 13.
     top, mean, std = (np.tile(np.float32(row), (64, 64, 1)) for row in (clip["max"], *normalize.values()))
-    theirs, out, gain = A.Compose([A.RandomRotate90(p=1), A.HorizontalFlip()]), np.empty((BATCH, *top.shape), "f4"), 1 / std
+    theirs, out, gain = (
+        A.Compose([A.RandomRotate90(p=1), A.HorizontalFlip()]),
+        np.empty((BATCH, *top.shape), "f4"),
+        1 / std,
+    )
 
     def albumentations(number: int) -> None:
         for tile, slot in zip(pick(tiles, number), out, strict=True):

@@ -44,9 +44,15 @@ def main() -> None:
     checkpoint: Path = arguments.checkpoint
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
 
-    changes = {"steps": [{"rescale": {"to": [-1, 1]}}], "outputs": {"src": {"layout": "chw"}}, "data": {"shuffle": True}}
+    changes = {
+        "steps": [{"rescale": {"to": [-1, 1]}}],
+        "outputs": {"src": {"layout": "chw"}},
+        "data": {"shuffle": True},
+    }
     pipeline = augspec.load([CONFIG, changes, {"keep": ["src", "positions", "sampled"]}])
-    loader = augspec.torch.Loader(pipeline, arguments.photos or write_waves(checkpoint.with_suffix(".npy")), batch_size=16)
+    loader = augspec.torch.Loader(
+        pipeline, arguments.photos or write_waves(checkpoint.with_suffix(".npy")), batch_size=16
+    )
     torch.manual_seed(0)
     model, done, records = CoordinateNetwork(), 0, []
     optimizer = torch.optim.Adam(model.parameters(), 3e-3)
@@ -67,7 +73,9 @@ def main() -> None:
             state = {"model": model.state_dict(), "optimizer": optimizer.state_dict(), "loader": loader.state_dict()}
             torch.save(state | {"step": step}, partial := checkpoint.with_suffix(".partial"))
             partial.replace(checkpoint)
-            print(f"step {step}, epoch {loader.epoch}, loss {augspec.mean_metrics(records[-10:])['loss']:.5f}", flush=True)
+            print(
+                f"step {step}, epoch {loader.epoch}, loss {augspec.mean_metrics(records[-10:])['loss']:.5f}", flush=True
+            )
 
 
 if __name__ == "__main__":

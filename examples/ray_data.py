@@ -1,5 +1,6 @@
 """A pipeline in Ray Data, on a local Ray. Each row carries its index, so any partitioning gives the same bytes."""
 
+import functools
 import os
 import site
 import tempfile
@@ -30,7 +31,7 @@ def main() -> None:
     pipeline = augspec.load({"steps": [{"random resized crop": {"size": 32}}, "horizontal flip"]}, threads=1)
     images = [np.random.default_rng(i).integers(0, 256, (40 + i, 64, 3), np.uint8) for i in range(24)]
     rows = ray.data.from_items([{"image": image, "index": i} for i, image in enumerate(images)], override_num_blocks=4)
-    done = rows.map_batches(augment, batch_size=5, fn_kwargs={"pipeline": pipeline, "epoch": 0}).take_all()
+    done = rows.map_batches(functools.partial(augment, pipeline=pipeline, epoch=0), batch_size=5).take_all()
     ray.shutdown()
 
     spread = np.stack([row["image"] for row in sorted(done, key=lambda row: row["index"])])

@@ -2,6 +2,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from typing_extensions import Self
+
 VERSION: str
 
 # Fields, epoch, index, whether it is a single sample, and the converter of values that are no plain arrays.
@@ -11,7 +13,7 @@ _Path: TypeAlias = str | os.PathLike[str]
 class Pipeline:
     def __new__(
         cls, layers: Sequence[tuple[_Path | None, str]], overrides: Sequence[tuple[str, str]], threads: int | None
-    ) -> Pipeline: ...
+    ) -> Self: ...
     def run(self, call: _Call) -> dict[str, Any]: ...
     def trace(self, call: _Call) -> str: ...
     def warnings(self) -> list[str]: ...

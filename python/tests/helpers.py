@@ -19,14 +19,14 @@ def load(steps, inputs="image: {kind: image}", rest="", **options):
 
 def cli(*arguments, status=0, **options):
     """Returns standard output, or both streams if it is meant to fail."""
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options)
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "panicked" not in done.stderr
     return done.stdout + done.stderr if status else done.stdout
 
 
 def python(code, *arguments, **options):
-    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
+    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -55,7 +55,10 @@ def cut_in_half(path):
 
 
 def as_bytes(batches):
-    return [{name: (np.asarray(array).shape, np.asarray(array).tobytes()) for name, array in batch.items()} for batch in batches]
+    return [
+        {name: (np.asarray(array).shape, np.asarray(array).tobytes()) for name, array in batch.items()}
+        for batch in batches
+    ]
 
 
 def files_of(folder):

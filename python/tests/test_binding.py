@@ -23,8 +23,21 @@ def test_every_form_of_input(tmp_path):
     image = noise(20, 30, 3)
     path, frozen, pipeline = save(tmp_path / "a.png", image), image.copy(), load(CROP)
     frozen.flags.writeable = False
-    forms = [frozen, np.asfortranarray(image), image.repeat(2, 1)[:, ::2], image[::-1].copy()[::-1], torch.from_numpy(image)]
-    forms += [Image.fromarray(image), Image.fromarray(image).convert("RGBA"), path, str(path), path.read_bytes(), bytearray(path.read_bytes())]
+    forms = [
+        frozen,
+        np.asfortranarray(image),
+        image.repeat(2, 1)[:, ::2],
+        image[::-1].copy()[::-1],
+        torch.from_numpy(image),
+    ]
+    forms += [
+        Image.fromarray(image),
+        Image.fromarray(image).convert("RGBA"),
+        path,
+        str(path),
+        path.read_bytes(),
+        bytearray(path.read_bytes()),
+    ]
     wanted = pipeline(image=image, **KEY)["image"]
     assert all(np.array_equal(pipeline(image=form, **KEY)["image"], wanted) for form in forms)
     assert (pipeline.batch(image=forms, epoch=0, index=np.full(len(forms), 3))["image"] == wanted).all()
@@ -82,7 +95,10 @@ def test_samples_of_unequal_size():
     images = [noise(4, 4, 3), noise(4, 5, 3)]
     with refused(r"sample 1.*\[4, 5, 3\].*sample 0.*stack: false"):
         load("").batch(image=images)
-    assert [one.shape for one in load("", rest="outputs: {image: {stack: false}}").batch(image=images)["image"]] == [(4, 4, 3), (4, 5, 3)]
+    assert [one.shape for one in load("", rest="outputs: {image: {stack: false}}").batch(image=images)["image"]] == [
+        (4, 4, 3),
+        (4, 5, 3),
+    ]
 
 
 def test_a_cropping_dictionary_loads_as_it_is():
@@ -91,7 +107,11 @@ def test_a_cropping_dictionary_loads_as_it_is():
     pipeline = augspec.load(keys, overrides={"subsample.N": 25})
     assert pipeline(image=noise(20, 20, 3))["sobel"].shape == (25, 6) and "sobel: gradients" in repr(pipeline)
     with pytest.warns(augspec.ConfigWarning, match="write `dest size`"):
-        assert augspec.load({"dest_size": 8}).fingerprint == augspec.load({"dest size": 8}).fingerprint != pipeline.fingerprint
+        assert (
+            augspec.load({"dest_size": 8}).fingerprint
+            == augspec.load({"dest size": 8}).fingerprint
+            != pipeline.fingerprint
+        )
 
 
 def run_batch(pipeline):
@@ -125,7 +145,9 @@ pipeline = augspec.load({"steps": [{"resize": {"size": 128}}]}, threads=2)
 for _ in range(2):
     for _ in range(500): next(iter(pipeline.loader(sys.argv[1], batch_size=4)))
     print(threads(), open("/proc/self/statm").read().split()[1])"""
-    (threads, pages), (later_threads, later_pages) = (map(int, line.split()) for line in python(COUNT_THREADS + code, photos(tmp_path, 8)).splitlines())
+    (threads, pages), (later_threads, later_pages) = (
+        map(int, line.split()) for line in python(COUNT_THREADS + code, photos(tmp_path, 8)).splitlines()
+    )
     assert later_threads <= threads + 1 and later_pages < pages + 2000
 
 
@@ -146,7 +168,9 @@ def test_ctrl_c_interrupts_a_waiting_loader(tmp_path):
         loader = augspec.load({"steps": [{"median blur": {"size": 31}}] * 200}, threads=2).loader(sys.argv[1])
         try: print(flush=True), next(iter(loader))
         except KeyboardInterrupt: del loader; sys.exit(7)"""
-    with subprocess.Popen([sys.executable, "-c", code, photos(tmp_path, 2, size=(999, 999))], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, "-c", code, photos(tmp_path, 2, size=(999, 999))], stdout=subprocess.PIPE
+    ) as process:
         try:
             process.stdout.readline()
             with pytest.raises(subprocess.TimeoutExpired):
@@ -164,13 +188,25 @@ def test_python_rust_and_the_command_give_the_same_bytes(tmp_path):
     np.save(tmp_path / "in.npy", images)
     cli("run", config, tmp_path / "in.npy", "--output", tmp_path / "out", "--seed", 5)
     assert as_bytes([np.load(tmp_path / "out/batch-000000.npz")]) == as_bytes([batch | {"index": np.arange(8)}])
-    rust = subprocess.run(["cargo", "run", "--quiet", "--example", "batch", config, "seed=5"], cwd=ROOT, capture_output=True, text=True, check=True)
-    checksums = [int(array.ravel().view("u1").astype("u8") @ np.arange(1, array.nbytes + 1, dtype="u8")) for array in batch.values()]
+    rust = subprocess.run(
+        ["cargo", "run", "--quiet", "--example", "batch", config, "seed=5"],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    checksums = [
+        int(array.ravel().view("u1").astype("u8") @ np.arange(1, array.nbytes + 1, dtype="u8"))
+        for array in batch.values()
+    ]
     assert [int(line.split()[-1]) for line in rust.stdout.splitlines()] == checksums
 
 
 def test_monitors():
-    assert augspec.mean_metrics([{"loss": 1, "iou": torch.tensor(0.5)}, {"iou": 1.0, "loss": np.float32(2)}]) == {"loss": 1.5, "iou": 0.75}
+    assert augspec.mean_metrics([{"loss": 1, "iou": torch.tensor(0.5)}, {"iou": 1.0, "loss": np.float32(2)}]) == {
+        "loss": 1.5,
+        "iou": 0.75,
+    }
     with refused("`iou`"):
         augspec.mean_metrics([{"loss": 1}, {"loss": 1, "iou": 1}])
     gradients = {"a": [np.float32([1, -3]), None], "b": torch.full((2, 2), 5.0, requires_grad=True)}

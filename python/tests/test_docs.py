@@ -34,7 +34,9 @@ def test_blocks(page, tmp_path, monkeypatch):
             assert cli("check", save(tmp_path / "bad.yaml", block).name, status=1).rsplit("\n\n", 1)[0] in text
         elif how == "step":
             more = next((field for name, field in NEEDS.items() if name in block), "")
-            assert yaml.safe_load(augspec.load(f"inputs: {{image: {{kind: image}}, {more}}}\nsteps:\n{block}").to_yaml())["steps"]
+            assert yaml.safe_load(
+                augspec.load(f"inputs: {{image: {{kind: image}}, {more}}}\nsteps:\n{block}").to_yaml()
+            )["steps"]
         elif language == "yaml":
             config = save(tmp_path / (how if "." in how else "block.yaml"), block + "steps: []" * (how == "part"))
             assert "0 errors, 0 warnings" in cli("check", config)
@@ -50,11 +52,15 @@ def test_links(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
         assert path.exists(), target
-        assert not anchor or anchor in [title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)]
+        assert not anchor or anchor in [
+            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+        ]
 
 
 def test_the_operator_reference_is_current():
-    assert (ROOT / "docs/operators.md").read_text() == cli("ops", "--markdown"), "renew it: augspec ops --markdown > docs/operators.md"
+    assert (ROOT / "docs/operators.md").read_text() == cli("ops", "--markdown"), (
+        "renew it: augspec ops --markdown > docs/operators.md"
+    )
 
 
 def test_ops_init_and_completions(tmp_path):

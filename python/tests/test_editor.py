@@ -9,7 +9,15 @@ import pytest
 from helpers import CONFIGS, cli
 
 SERVER = Path(__file__).with_name("editor") / "node_modules/.bin/yaml-language-server"
-SETTINGS = {"yaml": {"schemaStore": {"enable": False}, "kubernetesCRDStore": {"enable": False}, "validate": True, "hover": True, "completion": True}}
+SETTINGS = {
+    "yaml": {
+        "schemaStore": {"enable": False},
+        "kubernetesCRDStore": {"enable": False},
+        "validate": True,
+        "hover": True,
+        "completion": True,
+    }
+}
 NESTED = "steps:\n  - one of:\n      steps:\n        - sequence:\n            steps:\n              - "
 
 
@@ -17,7 +25,10 @@ class Editor:
     def __init__(self, process, folder):
         self.process, self.folder, self.numbers = process, folder, itertools.count()
         self.modeline = (folder / "pipeline.yaml").read_text().splitlines()[0]
-        self.ask("initialize", {"processId": None, "rootUri": folder.as_uri(), "capabilities": {"workspace": {"configuration": True}}})
+        self.ask(
+            "initialize",
+            {"processId": None, "rootUri": folder.as_uri(), "capabilities": {"workspace": {"configuration": True}}},
+        )
         self.send(method="initialized", params={})
 
     def send(self, **message):
@@ -42,14 +53,20 @@ class Editor:
     def marks(self, text, folder=None):
         self.uri = ((folder or self.folder) / f"open{next(self.numbers)}.yaml").as_uri()
         text = text if folder else f"{self.modeline}\n{text}"
-        self.send(method="textDocument/didOpen", params={"textDocument": {"uri": self.uri, "languageId": "yaml", "version": 1, "text": text}})
+        self.send(
+            method="textDocument/didOpen",
+            params={"textDocument": {"uri": self.uri, "languageId": "yaml", "version": 1, "text": text}},
+        )
         found = self.wait_for(lambda message: message.get("params", {}).get("uri") == self.uri)["params"]["diagnostics"]
         return [(mark["range"]["start"]["line"], mark["message"]) for mark in found]
 
     def at_cursor(self, method, text):
         self.marks(text.replace("|", ""))
         lines = text.split("|")[0].split("\n")
-        return self.ask(f"textDocument/{method}", {"textDocument": {"uri": self.uri}, "position": {"line": len(lines), "character": len(lines[-1])}})
+        return self.ask(
+            f"textDocument/{method}",
+            {"textDocument": {"uri": self.uri}, "position": {"line": len(lines), "character": len(lines[-1])}},
+        )
 
 
 @pytest.fixture(scope="module")

@@ -42,7 +42,11 @@ def test_a_palette_mask_gives_its_indices(extension, tmp_path):
 
 def test_a_keypoint_at_the_edge_is_kept_and_pairs_swap():
     flip = load("horizontal flip: {p: 1}", f"{GREY}, points: {{kind: keypoints, flip pairs: [[1, 2]]}}")
-    assert flip(image=noise(4, 25), points=[[24.5, 1], [3, 2], [9, 3]])["points"].tolist() == [[0.5, 1], [16, 3], [22, 2]]
+    assert flip(image=noise(4, 25), points=[[24.5, 1], [3, 2], [9, 3]])["points"].tolist() == [
+        [0.5, 1],
+        [16, 3],
+        [22, 2],
+    ]
 
 
 def test_a_box_takes_its_label_and_mask_along():
@@ -62,7 +66,10 @@ def test_a_box_may_overshoot_by_rounding_only():
 
 @pytest.mark.parametrize("bands", [10, 192])
 def test_every_band_is_filled(bands):
-    image, shift = noise(4, 8, bands), load("affine: {translate x: 0.25, fill: 114}", f"image: {{kind: image, channels: {bands}}}")
+    image, shift = (
+        noise(4, 8, bands),
+        load("affine: {translate x: 0.25, fill: 114}", f"image: {{kind: image, channels: {bands}}}"),
+    )
     shifted = shift(image=image)["image"]
     assert (shifted[:, :2] == 114).all() and np.array_equal(shifted[:, 2:], image[:, :6])
 
@@ -78,7 +85,10 @@ def test_the_declared_range_rules():
 
 
 def test_gamma_below_black_is_black():
-    darken = load("brightness contrast: {brightness: -0.5}, gaussian noise: {std: 0, mean: -1}, gamma: {gamma: 1.2}, rescale: {to: [0, 1]}", GREY)
+    darken = load(
+        "brightness contrast: {brightness: -0.5}, gaussian noise: {std: 0, mean: -1}, gamma: {gamma: 1.2}, rescale: {to: [0, 1]}",
+        GREY,
+    )
     assert darken(image=np.uint8([[0]]))["image"].item() == 0
 
 

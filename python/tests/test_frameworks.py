@@ -1,5 +1,6 @@
 """PyTorch's real DataLoader, torchrun and Ray, all on loopback."""
 
+import itertools
 import json
 import os
 import socket
@@ -25,7 +26,11 @@ def wrapped(count):
 
 
 def by_label(batches):
-    return {int(label): image.numpy().tobytes() for batch in batches for label, image in zip(batch["label"], batch["image"], strict=True)}
+    return {
+        int(label): image.numpy().tobytes()
+        for batch in batches
+        for label, image in zip(batch["label"], batch["image"], strict=True)
+    }
 
 
 class Flipped(torch.utils.data.Dataset):
@@ -46,7 +51,9 @@ def test_without_a_seed_workers_and_epochs_differ():
 
 def test_workers_change_no_byte():
     dataset = wrapped(16)
-    runs = [by_label(DataLoader(dataset, 2, sampler=dataset.sampler(), num_workers=workers)) for workers in (0, 1, 2, 8)]
+    runs = [
+        by_label(DataLoader(dataset, 2, sampler=dataset.sampler(), num_workers=workers)) for workers in (0, 1, 2, 8)
+    ]
     assert all(run == runs[0] for run in runs) and len(runs[0]) == 16
 
 
@@ -91,22 +98,42 @@ torch.distributed.destroy_process_group()
 def test_torchrun(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
     command = [*launch, save(tmp_path / "rank.py", RANK), photos(tmp_path / "in", 9)]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
     first, second = (json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in range(2))
-    assert len(first["seen"]) == len(second["seen"]) == 3 and set(sum(first["seen"] + second["seen"], [])) == set(range(9))
+    assert len(first["seen"]) == len(second["seen"]) == 3 and set(itertools.chain(*first["seen"], *second["seen"])) == set(
+        range(9)
+    )
     assert (first["state"], first["gradient"]) == (second["state"], second["gradient"])
     assert first["threads"] <= len(os.sched_getaffinity(0)) // 2
 
 
 def test_ray(tmp_path):
-    assert "equal to one process: True" in python("import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')", ROOT / "examples/ray_data.py", timeout=600)
+    assert "equal to one process: True" in python(
+        "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')",
+        ROOT / "examples/ray_data.py",
+        timeout=600,
+    )
 
 
 def test_a_killed_training_run_ends_with_the_same_weights(tmp_path):
     def train(name):
-        return [sys.executable, ROOT / "examples/coordinate_network.py", "--steps", "40", "--checkpoint", tmp_path / name]
+        return [
+            sys.executable,
+            ROOT / "examples/coordinate_network.py",
+            "--steps",
+            "40",
+            "--checkpoint",
+            tmp_path / name,
+        ]
 
     losses = [float(line.split()[-1]) for line in subprocess.check_output(train("whole"), text=True).splitlines()]
     assert losses[-1] < 0.8 * losses[0]

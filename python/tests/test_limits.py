@@ -23,7 +23,15 @@ def capped(*arguments, status=1, **variables):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
-    return cli(*arguments, "--threads", 2, status=status, preexec_fn=cap, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | variables, timeout=60)
+    return cli(
+        *arguments,
+        "--threads",
+        2,
+        status=status,
+        preexec_fn=cap,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | variables,
+        timeout=60,
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,9 +105,13 @@ def test_one_pixel_passes_every_operator():
 def test_nan_pixels_stay_where_they_are():
     image, inputs = np.ones((9, 9), "f4"), "image: {kind: image, channels: 1, dtype: float32, range: [0, 1]}"
     image[0, 0] = np.nan
-    steps = "horizontal flip: {p: 1}, affine: {translate y: 0.11}, gamma, brightness contrast, normalize: {mean: 0, std: 2}"
+    steps = (
+        "horizontal flip: {p: 1}, affine: {translate y: 0.11}, gamma, brightness contrast, normalize: {mean: 0, std: 2}"
+    )
     assert np.argwhere(np.isnan(load(steps, inputs)(image=image)["image"])).tolist() == [[1, 8, 0]]
-    assert load("rescale: {to: [0, 255]}", inputs, "outputs: {image: {dtype: uint8}}")(image=image)["image"][0, :2, 0].tolist() == [0, 255]
+    assert load("rescale: {to: [0, 255]}", inputs, "outputs: {image: {dtype: uint8}}")(image=image)["image"][
+        0, :2, 0
+    ].tolist() == [0, 255]
 
 
 @pytest.mark.parametrize("name", ["a.yaml", "a.json"])
@@ -112,8 +124,15 @@ def test_encodings_and_line_ends(name, encoding, tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [("  - invert", "\t- invert", "tabs"), ("size: 8", "size:\u00a08", "non-breaking"), ('"my crop"', "\u201cmy crop\u201d", "curly"), ("seed: 4", "seed: 4\nseed: 5", "duplicate")],
+    [
+        ("  - invert", "\t- invert", "tabs"),
+        ("size: 8", "size:\u00a08", "non-breaking"),
+        ('"my crop"', "\u201cmy crop\u201d", "curly"),
+        ("seed: 4", "seed: 4\nseed: 5", "duplicate"),
+    ],
 )
 def test_what_editors_put_in_is_named(old, new, cause, tmp_path):
-    (found, *_) = json.loads(cli("check", "--format", "json", save(tmp_path / "a.yaml", YAML.replace(old, new)), status=1))
+    (found, *_) = json.loads(
+        cli("check", "--format", "json", save(tmp_path / "a.yaml", YAML.replace(old, new)), status=1)
+    )
     assert cause in found["message"] and found["line"] > 1

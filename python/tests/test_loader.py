@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 
@@ -28,7 +29,11 @@ def test_listing(tmp_path):
     (tmp_path / "a/loop").symlink_to(tmp_path)
     found = loader(tmp_path, "labels: folders", "", GREY)
     (batch,) = found
-    assert (batch["image"][:, 0, 0, 0].tolist(), batch["label"].tolist(), found.classes) == ([1, 2, 3, 4], [0, 0, 1, 1], ["a", "b"])
+    assert (batch["image"][:, 0, 0, 0].tolist(), batch["label"].tolist(), found.classes) == (
+        [1, 2, 3, 4],
+        [0, 0, 1, 1],
+        ["a", "b"],
+    )
 
 
 def test_splits_divide_whatever_the_seed(tmp_path):
@@ -53,19 +58,24 @@ def test_each_epoch_has_its_own_order(tmp_path):
     assert len(indices(loader(tmp_path, "drop last: true", batch_size=4))) == 8
 
 
-@pytest.mark.parametrize(("uneven", "counts", "distinct"), [("pad", [4, 4, 4], 10), ("drop", [3, 3, 3], 9), ("keep", [4, 3, 3], 10)])
+@pytest.mark.parametrize(
+    ("uneven", "counts", "distinct"), [("pad", [4, 4, 4], 10), ("drop", [3, 3, 3], 9), ("keep", [4, 3, 3], 10)]
+)
 def test_ranks(uneven, counts, distinct, tmp_path):
     data = f"shuffle: true, uneven ranks: {uneven}, batch size: 3"
     shares = [list(loader(photos(tmp_path, 10), data, rank=rank, world_size=3)) for rank in range(3)]
-    assert [len(indices(share)) for share in shares] == counts and len(set(indices(sum(shares, [])))) == distinct
+    assert [len(indices(share)) for share in shares] == counts and len(set(indices(list(itertools.chain(*shares))))) == distinct
     alone = np.concatenate([batch["image"] for batch in loader(tmp_path)])
-    assert all(np.array_equal(batch["image"], alone[batch["index"]]) for batch in sum(shares, []))
+    assert all(np.array_equal(batch["image"], alone[batch["index"]]) for batch in list(itertools.chain(*shares)))
 
 
 def test_resuming_in_a_new_process_ignores_what_was_prefetched(tmp_path):
     config = save(tmp_path / "a.yaml", f"steps: [{CROP}]\ndata: {{shuffle: true, batch size: 2}}")
     folder = photos(tmp_path / "in", 20)
-    unbroken, first = list(augspec.load(config).loader(folder)), augspec.load(config, threads=2).loader(folder, prefetch=4)
+    unbroken, first = (
+        list(augspec.load(config).loader(folder)),
+        augspec.load(config, threads=2).loader(folder, prefetch=4),
+    )
     assert len([batch for _, batch in zip(range(3), first, strict=False)]) == 3
     code = """if True:
         import augspec, json, sys
@@ -73,13 +83,19 @@ def test_resuming_in_a_new_process_ignores_what_was_prefetched(tmp_path):
         loader.load_state_dict(json.loads(sys.argv[3]))
         loader.set_epoch(0)
         print(*(batch["image"].tobytes().hex() for batch in loader))"""
-    assert python(code, config, folder, json.dumps(first.state_dict())).split() == [batch["image"].tobytes().hex() for batch in unbroken[3:]]
+    assert python(code, config, folder, json.dumps(first.state_dict())).split() == [
+        batch["image"].tobytes().hex() for batch in unbroken[3:]
+    ]
 
 
 def test_a_state_fits_only_its_own_run(tmp_path):
     state = loader(photos(tmp_path, 4)).state_dict()
     loader(tmp_path, "cache: 1 MiB").load_state_dict(state)
-    for other, reason in ((loader(tmp_path, "shuffle: true"), "config"), (loader(tmp_path, batch_size=2), "batch size"), (loader(tmp_path, rank=0, world_size=2), "world size")):
+    for other, reason in (
+        (loader(tmp_path, "shuffle: true"), "config"),
+        (loader(tmp_path, batch_size=2), "batch size"),
+        (loader(tmp_path, rank=0, world_size=2), "world size"),
+    ):
         with refused(reason):
             other.load_state_dict(state)
     with refused("upgrade"):
@@ -121,7 +137,11 @@ def test_an_empty_folder_and_a_vanished_file(tmp_path):
 
 def test_the_cache_spares_the_files_within_its_size(tmp_path):
     wanted = loader(photos(tmp_path, 4, "jpg"))
-    wanted, cached, small = [*wanted, *wanted], loader(tmp_path, "cache: 1 MiB", threads=1), loader(tmp_path, "cache: 6 kB", threads=1)
+    wanted, cached, small = (
+        [*wanted, *wanted],
+        loader(tmp_path, "cache: 1 MiB", threads=1),
+        loader(tmp_path, "cache: 6 kB", threads=1),
+    )
     first, _ = list(cached), list(small)
     for path in tmp_path.iterdir():
         path.unlink()
@@ -144,7 +164,9 @@ def test_pairs(tmp_path):
     assert next(iter(paired("skip")))["image"][:, 0, 0, 0].tolist() == [0, 2]
 
 
-@pytest.mark.parametrize("stored", [lambda x: x, lambda x: x.astype(">u2"), np.asfortranarray], ids=["plain", "big-endian", "fortran"])
+@pytest.mark.parametrize(
+    "stored", [lambda x: x, lambda x: x.astype(">u2"), np.asfortranarray], ids=["plain", "big-endian", "fortran"]
+)
 @pytest.mark.parametrize("write", [np.save, np.savez, np.savez_compressed])
 def test_arrays(stored, write, tmp_path):
     images = noise(5, 3, 4, 2, dtype="u2")
@@ -155,7 +177,11 @@ def test_arrays(stored, write, tmp_path):
 
 def test_bad_arrays(tmp_path):
     path = tmp_path / "a.npy"
-    for array, reason in ((np.array([{}]), "Python objects"), (np.zeros((0, 4, 4, 3), "u1"), "no sample"), (np.array(["a"]), "not plain numbers")):
+    for array, reason in (
+        (np.array([{}]), "Python objects"),
+        (np.zeros((0, 4, 4, 3), "u1"), "no sample"),
+        (np.array(["a"]), "not plain numbers"),
+    ):
         np.save(path, array)
         with refused(reason):
             loader(path)
@@ -180,10 +206,22 @@ def test_yolo(tmp_path):
         return next(iter(loader(tmp_path, f"source: {{{source}}}", "", inputs)))
 
     photos(tmp_path / "images", 2, size=(10, 20))
-    for text in ("3 0.5 0.5 0.5 0.2\n", "\ufeff3\t0.5 0.5 0.5 0.2\r\n\r\n".encode(), "3 .25 .4 .75 .4 .75 .6".encode("utf-16")):
+    for text in (
+        "3 0.5 0.5 0.5 0.2\n",
+        "\ufeff3\t0.5 0.5 0.5 0.2\r\n\r\n".encode(),
+        "3 .25 .4 .75 .4 .75 .6".encode("utf-16"),
+    ):
         batch = labelled(text)
-        assert (batch["boxes"][0].tolist(), batch["ids"][0].tolist(), batch["boxes count"].tolist()) == ([[5, 4, 15, 6]], [3], [1, 0])
-    pose = labelled("0 .5 .5 .5 .2 .1 .2 2", f"{DETECTION}, points: {{kind: keypoints}}", ", points: {path: labels, format: yolo, missing: empty}")
+        assert (batch["boxes"][0].tolist(), batch["ids"][0].tolist(), batch["boxes count"].tolist()) == (
+            [[5, 4, 15, 6]],
+            [3],
+            [1, 0],
+        )
+    pose = labelled(
+        "0 .5 .5 .5 .2 .1 .2 2",
+        f"{DETECTION}, points: {{kind: keypoints}}",
+        ", points: {path: labels, format: yolo, missing: empty}",
+    )
     assert pose["points"][0].tolist() == [[2, 2, 2]]
     with refused("000.txt.*line 2.*decimals"):
         labelled("\n3 0,5 0,5 0,5 0,2")
@@ -191,23 +229,41 @@ def test_yolo(tmp_path):
 
 def test_coco(tmp_path):
     photos(tmp_path / "images", 2, size=(10, 20))
-    square = {"image_id": 9, "category_id": 5, "bbox": [2, 1, 4, 3], "segmentation": [[2, 1, 6, 1, 6, 4, 2, 4]], "keypoints": [3, 2, 2, 5, 2, 1]}
+    square = {
+        "image_id": 9,
+        "category_id": 5,
+        "bbox": [2, 1, 4, 3],
+        "segmentation": [[2, 1, 6, 1, 6, 4, 2, 4]],
+        "keypoints": [3, 2, 2, 5, 2, 1],
+    }
     images = [{"id": 9, "file_name": "001.png", "height": 10, "width": 20}, {"id": 4, "file_name": "000.png"}]
     save(tmp_path / "a.json", json.dumps({"images": images, "annotations": [square, square | {"iscrowd": 1}, square]}))
     inputs = f"{DETECTION}, masks: {{kind: mask, of: boxes}}, points: {{kind: keypoints, flip pairs: [[0, 1]]}}"
     source = "source: {image: images, boxes: &coco {path: a.json, format: coco}, points: *coco}"
     (batch,) = loader(tmp_path, source, "horizontal flip: {p: 1}", inputs)
-    assert (batch["boxes count"].tolist(), batch["boxes"][1, 0].tolist(), batch["ids"][1].tolist()) == ([0, 2], [14, 1, 18, 4], [5, 5])
+    assert (batch["boxes count"].tolist(), batch["boxes"][1, 0].tolist(), batch["ids"][1].tolist()) == (
+        [0, 2],
+        [14, 1, 18, 4],
+        [5, 5],
+    )
     assert batch["masks"][1, 0].sum() == batch["masks"][1, 0, 1:4, 14:18].sum() == 12
     assert batch["points"][1].tolist() == [[15, 2, 1], [17, 2, 2]] * 2
 
 
 def test_statistics_and_the_steps_that_they_give(tmp_path):
-    images, inputs = np.random.default_rng(0).integers(0, 60000, (40, 9, 7, 2), "u2"), "image: {kind: image, channels: 2, dtype: uint16}"
+    images, inputs = (
+        np.random.default_rng(0).integers(0, 60000, (40, 9, 7, 2), "u2"),
+        "image: {kind: image, channels: 2, dtype: uint16}",
+    )
     np.save(path := tmp_path / "a.npy", images)
     found, values = load("invert", inputs).statistics(path, percentiles=[0.1, 50, 99.9])["image"], images.reshape(-1, 2)
-    assert np.allclose([found[key] for key in ("mean", "std", "min", "max")], [values.mean(0), values.std(0), values.min(0), values.max(0)])
+    assert np.allclose(
+        [found[key] for key in ("mean", "std", "min", "max")],
+        [values.mean(0), values.std(0), values.min(0), values.max(0)],
+    )
     assert np.allclose(found["percentiles"], np.percentile(values, [0.1, 50, 99.9], axis=0))
-    steps = yaml.safe_load(cli("stats", save(tmp_path / "a.yaml", f"inputs: {{{inputs}}}\nsteps: []"), path, "--clip", "5,95"))
+    steps = yaml.safe_load(
+        cli("stats", save(tmp_path / "a.yaml", f"inputs: {{{inputs}}}\nsteps: []"), path, "--clip", "5,95")
+    )
     after = augspec.load([tmp_path / "a.yaml", {"steps": steps}]).statistics(path, outputs=True)["image"]
     assert np.allclose(after["mean"], 0, atol=1e-4) and np.allclose(after["std"], 1, atol=1e-4)

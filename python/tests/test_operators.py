@@ -34,7 +34,9 @@ def test_other_noises():
 
 def test_elastic_shifts_have_the_documented_size():
     ramp = np.tile(np.arange(400, dtype="f4"), (400, 1))
-    warped = as_floats("elastic: {alpha: 100, sigma: 6, border: edge}", ramp, "image: {kind: image, channels: 1, dtype: float32}")
+    warped = as_floats(
+        "elastic: {alpha: 100, sigma: 6, border: edge}", ramp, "image: {kind: image, channels: 1, dtype: float32}"
+    )
     assert (warped[..., 0] - ramp)[:, 20:-20].std() == pytest.approx(0.08 * 100 / 6, rel=0.12)
 
 
@@ -55,13 +57,18 @@ def test_channels():
 
 def test_downscale_is_two_resizes():
     image = noise(20, 30, 3)
-    assert np.array_equal(as_floats("downscale: {scale: 0.5}", image), as_floats("resize: {size: [10, 15]}, resize: {size: [20, 30]}", image))
+    assert np.array_equal(
+        as_floats("downscale: {scale: 0.5}", image),
+        as_floats("resize: {size: [10, 15]}, resize: {size: [20, 30]}", image),
+    )
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int32"])
 def test_remap(dtype):
     def remapped(keys):
-        return load(f"remap: {{{keys}}}", f"mask: {{kind: mask, dtype: {dtype}}}")(mask=np.array([[0, 1, 7]], dtype))["mask"]
+        return load(f"remap: {{{keys}}}", f"mask: {{kind: mask, dtype: {dtype}}}")(mask=np.array([[0, 1, 7]], dtype))[
+            "mask"
+        ]
 
     assert remapped("from: [0], to: [255], shift: -1").tolist() == [[255, 0, 6]]
     assert remapped("from: [7, 1], to: [1, 2], others: 9").tolist() == [[9, 2, 1]]
@@ -73,7 +80,9 @@ def test_max_class_fraction_finds_the_boundary():
 
     def mixed(key):
         pipeline = load(f"random crop: {{size: 8{key}}}", "mask: {kind: mask}")
-        return (np.abs(pipeline.batch(mask=[mask] * 300, epoch=0, index=range(300))["mask"].mean((1, 2)) - 0.5) <= 0.25).mean()
+        return (
+            np.abs(pipeline.batch(mask=[mask] * 300, epoch=0, index=range(300))["mask"].mean((1, 2)) - 0.5) <= 0.25
+        ).mean()
 
     assert mixed("") < 0.25 and mixed(", max class fraction: 0.75") > 0.75
 
@@ -112,27 +121,41 @@ def test_the_ultra_grid_is_the_batch_in_rows():
 
 def test_a_fine_field_follows_its_coarse_one():
     low = noise(12, 14, 3)
-    out = load("random crop: {size: 5}, rotate 90, horizontal flip", "low: {kind: image}, high: {kind: image, like: low, scale: 3}").batch(
-        low=[low] * 20, high=[low.repeat(3, 0).repeat(3, 1)] * 20
-    )
+    out = load(
+        "random crop: {size: 5}, rotate 90, horizontal flip",
+        "low: {kind: image}, high: {kind: image, like: low, scale: 3}",
+    ).batch(low=[low] * 20, high=[low.repeat(3, 0).repeat(3, 1)] * 20)
     assert np.array_equal(out["high"], out["low"].repeat(3, 1).repeat(3, 2))
 
 
 def test_truncation_piles_up_no_mass():
-    angles = np.array([steps[0]["draws"] for steps in draws("rotate: {angle: {name: normal, mean: 0, std: 10, min: 0, max: 10}}")])
+    angles = np.array(
+        [steps[0]["draws"] for steps in draws("rotate: {angle: {name: normal, mean: 0, std: 10, min: 0, max: 10}}")]
+    )
     assert 0 < angles.min() and angles.max() < 10 and np.median(angles) == pytest.approx(4.42, abs=0.3)
 
 
 def test_containers_pick_as_told():
-    chosen = [[entry["step"] for entry in steps] for steps in draws("one of: {weights: [3, 1], steps: [invert, gamma], p: 0.8}")]
+    chosen = [
+        [entry["step"] for entry in steps]
+        for steps in draws("one of: {weights: [3, 1], steps: [invert, gamma], p: 0.8}")
+    ]
     assert np.allclose([chosen.count(one) / 2000 for one in (["invert"], ["gamma"], [])], [0.6, 0.2, 0.2], atol=0.03)
-    some = {tuple(entry["step"] for entry in steps) for steps in draws("some of: {count: 2, steps: [invert, gamma, equalize]}", 50)}
+    some = {
+        tuple(entry["step"] for entry in steps)
+        for steps in draws("some of: {count: 2, steps: [invert, gamma, equalize]}", 50)
+    }
     assert some == {("invert", "gamma"), ("invert", "equalize"), ("gamma", "equalize")}
 
 
 def test_epochs_bound_a_step():
     pipeline = load("invert: {epochs: [1, 2]}", GREY)
-    assert [pipeline(image=np.uint8([[0]]), epoch=epoch, index=0)["image"].item() for epoch in range(4)] == [0, 255, 255, 0]
+    assert [pipeline(image=np.uint8([[0]]), epoch=epoch, index=0)["image"].item() for epoch in range(4)] == [
+        0,
+        255,
+        255,
+        0,
+    ]
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)

@@ -8,25 +8,43 @@ from helpers import COMMAND, cli, load, noise, save
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--no-first-run"]
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
 QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND"]
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 
 def colours(preview):
     pixels = np.asarray(Image.open(io.BytesIO(preview._repr_png_()))).reshape(-1, 3)
-    return dict(zip(*(map(tuple, found) if found.ndim > 1 else found for found in np.unique(pixels, axis=0, return_counts=True)), strict=True))
+    return dict(
+        zip(
+            *(
+                map(tuple, found) if found.ndim > 1 else found
+                for found in np.unique(pixels, axis=0, return_counts=True)
+            ),
+            strict=True,
+        )
+    )
 
 
 def test_normalised_images_are_mapped_back(tmp_path):
     path = save(tmp_path / "a.png", np.full((8, 8, 3), [200, 30, 90], "u1"))
-    pipeline = load("rescale: {to: [0, 1]}, normalize: {mean: [0.4, 0.5, 0.6], std: 0.2}", rest="outputs: {image: {layout: chw}}")
+    pipeline = load(
+        "rescale: {to: [0, 1]}, normalize: {mean: [0.4, 0.5, 0.6], std: 0.2}", rest="outputs: {image: {layout: chw}}"
+    )
     assert colours(pipeline.preview(path, draws=2))[200, 30, 90] == 3 * 168 * 168
 
 
 def test_bands_are_chosen(tmp_path):
     np.save(tmp_path / "a.npy", np.full((1, 8, 8, 5), [10, 20, 30, 40, 50], "u1"))
-    assert (50, 10, 30) in colours(load("", "image: {kind: image, channels: 5}").preview(tmp_path / "a.npy", bands=[4, 0, 2]))
+    assert (50, 10, 30) in colours(
+        load("", "image: {kind: image, channels: 5}").preview(tmp_path / "a.npy", bands=[4, 0, 2])
+    )
 
 
 def test_masks_boxes_and_keypoints_are_drawn():
@@ -38,17 +56,30 @@ def test_masks_boxes_and_keypoints_are_drawn():
 
 def test_the_page_in_a_browser(tmp_path):
     config = save(tmp_path / "a.yaml", f"steps:\n  - random crop: {{size: 8, id: '</li>{HOSTILE}'}}\n  - invert")
-    cli("preview", config, save(tmp_path / f"in/{HOSTILE}.png", noise(16, 16, 3)).parent, "--output", tmp_path / "a.html")
+    cli(
+        "preview",
+        config,
+        save(tmp_path / f"in/{HOSTILE}.png", noise(16, 16, 3)).parent,
+        "--output",
+        tmp_path / "a.html",
+    )
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     assert browser, "install Chromium"
     with sync_playwright() as playwright:
         page, requests = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "a.html").as_uri())
-        assert page.locator("h3").all_inner_texts() == ["input", *(f"epoch {i}" for i in range(4)), "after random crop", "after invert"]
+        assert page.locator("h3").all_inner_texts() == [
+            "input",
+            *(f"epoch {i}" for i in range(4)),
+            "after random crop",
+            "after invert",
+        ]
         assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [168] * 7
         assert all(HOSTILE in page.locator(where).first.inner_text() for where in ("h2", "li", "#graph"))
-        assert "corner" in page.locator("li").first.inner_text() and "image 8×8×3" in page.locator("#graph").inner_text()
+        assert (
+            "corner" in page.locator("li").first.inner_text() and "image 8×8×3" in page.locator("#graph").inner_text()
+        )
         assert [url for url in requests if not url.startswith("data:")] == [page.url]
 
 
@@ -58,7 +89,12 @@ def test_watching_outlives_an_error(tmp_path):
 
     write("steps: []")
     config, sheet = save(tmp_path / "a.yaml", "inherit: base.yaml"), tmp_path / "a.png"
-    with subprocess.Popen([*COMMAND, "preview", config, "--output", sheet, "--watch"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    with subprocess.Popen(
+        [*COMMAND, "preview", config, "--output", sheet, "--watch"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as process:
         try:
             assert "wrote" in process.stdout.readline()
             write("steps: [invret]")

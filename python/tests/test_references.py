@@ -68,7 +68,10 @@ def test_a_jpeg_that_is_decoded_in_part_equals_its_array(subsampling, options, t
 
 @pytest.mark.parametrize("path", sorted((EXPECTED / "albumentations").iterdir()), ids=lambda path: path.stem)
 def test_an_imported_pipeline_agrees_with_albumentations(path):
-    image, wanted = augspec.load(cli("import", path))(image=DECODED["rgb.png"])["image"], DECODED[f"albumentations/{path.stem}"]
+    image, wanted = (
+        augspec.load(cli("import", path))(image=DECODED["rgb.png"])["image"],
+        DECODED[f"albumentations/{path.stem}"],
+    )
     assert (image.dtype, image.shape) == (wanted.dtype, wanted.shape)
     # It rounds after each step, and within its conversion to HSV.
     assert np.abs(image.astype(float) - wanted).max() <= (0.02 if wanted.dtype == "f4" else 3)

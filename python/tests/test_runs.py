@@ -29,7 +29,12 @@ def test_the_manifest_and_the_trace(run, tmp_path):
     assert "wrote 18 samples in 6 batches" in cli(*run, "out", "--epochs", 2, "--seed", 3, "--trace")
     manifest = json.loads((tmp_path / "out/manifest.json").read_text())
     pipeline = augspec.load(manifest["config"])
-    assert (manifest["version"], manifest["augspec"], manifest["seed"], manifest["fingerprint"]) == (1, augspec.__version__, 3, pipeline.fingerprint)
+    assert (manifest["version"], manifest["augspec"], manifest["seed"], manifest["fingerprint"]) == (
+        1,
+        augspec.__version__,
+        3,
+        pipeline.fingerprint,
+    )
     assert len(manifest["inputs"]) == 10 and ["004.png" in one["reason"] for one in manifest["skipped"]] == [True]
     line = json.loads((tmp_path / "out/trace.jsonl").read_text().splitlines()[-1])
     again = {"image": line["source"], "epoch": line["epoch"], "index": line["index"]}
@@ -44,7 +49,11 @@ def test_threads_and_instruction_sets_change_no_file(run, tmp_path):
 
 
 def test_png_loses_nothing(run):
-    cli(*run, "a"), cli(*run, "b", "--format", "png"), cli(*run, "c", "--format", "png", "--set", "steps=[rescale: {to: [-1, 1]}]")
+    (
+        cli(*run, "a"),
+        cli(*run, "b", "--format", "png"),
+        cli(*run, "c", "--format", "png", "--set", "steps=[rescale: {to: [-1, 1]}]"),
+    )
     assert np.array_equal(Image.open("b/batch-000000-image-01.png"), np.load("a/batch-000000.npz")["image"][1])
     floats = np.load("c/batch-000000.npz")["image"][1]
     assert np.array_equal(Image.open("c/batch-000000-image-01.png"), np.rint((floats + 1) * 127.5))
@@ -71,10 +80,12 @@ def test_kills_at_random_moments(run, tmp_path):
     options, dice = ["--epochs", "60", "--trace", "--resume"], random.Random(0)
     cli(*run, "whole", *options)
     whole = files_of(tmp_path / "whole")
-    for attempt in range(10 * int(os.environ.get("AUGSPEC_TEST_EFFORT", 1))):
+    for attempt in range(10 * int(os.environ.get("AUGSPEC_TEST_EFFORT", "1"))):
         out = tmp_path / f"out{attempt}"
         moment = out / f"batch-{dice.randrange(180):06}.npz" if attempt % 5 else out
-        with subprocess.Popen([*COMMAND, *run, out, *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            [*COMMAND, *run, out, *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as process:
             while not moment.exists() and process.poll() is None:
                 time.sleep(0.0001)
             process.send_signal(signal.SIGINT if attempt % 4 == 3 else signal.SIGKILL)
@@ -100,12 +111,18 @@ def test_a_folder_is_never_taken_by_surprise(run, tmp_path):
     assert "--resume" in cli(*run, "out", status=1)
     assert "seed 0" in cli(*run, "out", "--epochs", 2, "--resume", "--seed", 1, status=1)
     assert "another config" in cli(*run, "out", "--epochs", 2, "--resume", "--set", "data.shuffle=false", status=1)
-    assert "never overwritten" in cli("run", "a.yaml", "out/batch-000000.npz", "--output", "out", "--overwrite", status=1)
+    assert "never overwritten" in cli(
+        "run", "a.yaml", "out/batch-000000.npz", "--output", "out", "--overwrite", status=1
+    )
     assert "never overwritten" in cli(*run, "in", "--overwrite", status=1)
     cli(*run, "out", "--epochs", 2, "--resume")
     assert files_of(tmp_path / "out") == before
     cli(*run, "out", "--overwrite")
-    assert list(files_of(tmp_path / "out")) == [*(f"batch-00000{i}.npz" for i in range(3)), "manifest.json", "notes.txt"]
+    assert list(files_of(tmp_path / "out")) == [
+        *(f"batch-00000{i}.npz" for i in range(3)),
+        "manifest.json",
+        "notes.txt",
+    ]
     save(tmp_path / "other/batch-000000.npz", "mine")
     assert "did not write this" in cli(*run, "other", "--overwrite", status=1)
 

@@ -43,7 +43,9 @@ for name, (image, options) in {
     image.save(HERE / "files" / name, **options)
     expected[name] = np.asarray(ImageOps.exif_transpose(Image.open(HERE / "files" / name)).convert("RGB"))
 inks = 255 - np.asarray(picture.convert("CMYK"))
-(HERE / "files/ycck.jpg").write_bytes(imagecodecs.jpeg8_encode(inks, colorspace="CMYK", outcolorspace="YCCK", subsampling="444"))
+(HERE / "files/ycck.jpg").write_bytes(
+    imagecodecs.jpeg8_encode(inks, colorspace="CMYK", outcolorspace="YCCK", subsampling="444")
+)
 expected["ycck.jpg"] = np.asarray(Image.open(HERE / "files/ycck.jpg").convert("RGB"))
 
 wide = rng.integers(0, 65536, (19, 21, 6), "u2") // np.uint16(4099) * np.uint16(4099)
@@ -67,7 +69,11 @@ for name, steps in {
     "shear-x": [A.Affine(shear={"x": (15, 15), "y": (0, 0)}, border_mode=1, p=1)],
     "shear-y": [A.Affine(shear={"x": (0, 0), "y": (15, 15)}, border_mode=1, p=1)],
     "shift-scale-rotate": [A.ShiftScaleRotate((0, 0), (0.1, 0.1), (15, 15), border_mode=1, p=1)],
-    "colours": [A.RandomBrightnessContrast((0.1, 0.1), (0.2, 0.2), p=1), A.RandomGamma((120, 120), p=1), A.InvertImg(p=1)],
+    "colours": [
+        A.RandomBrightnessContrast((0.1, 0.1), (0.2, 0.2), p=1),
+        A.RandomGamma((120, 120), p=1),
+        A.InvertImg(p=1),
+    ],
     "levels": [A.Posterize(5, p=1), A.Solarize((0.6, 0.6), p=1), A.MedianBlur((3, 3), p=1), A.Blur((5, 5), p=1)],
     "hsv": [A.HueSaturationValue((10, 10), (20, 20), (-10, -10), p=1), A.ToGray(p=1), A.Resize(12, 30)],
 }.items():

@@ -15,9 +15,9 @@ import PIL.Image
 import scipy.ndimage as ndi
 import tensorflow as tf
 import torch
-import torchvision.transforms.v2 as v2
 import torchvision.transforms.v2.functional as F
 import yaml
+from torchvision.transforms import v2
 
 rng = np.random.default_rng(0)
 smooth = ndi.gaussian_filter(rng.random((22, 30, 3)), (1.5, 1.5, 0))
@@ -90,9 +90,17 @@ for method, ours in (("bilinear", "bilinear"), ("cubic", "bicubic"), ("lanczos3"
     for size in ([9, 13], [27, 35]):
         wanted = jax.image.resize(RGB, (*size, 3), method)
         case(f"{ours} to {size}", "JAX", f"resize: {{size: {size}, interpolation: {ours}}}", wanted)
-wanted = {"image": jax.image.resize(RGB, (16, 16, 3), "bilinear"), "mask": jax.image.resize(INPUTS["ids"], (16, 16), "nearest")}
+wanted = {
+    "image": jax.image.resize(RGB, (16, 16, 3), "bilinear"),
+    "mask": jax.image.resize(INPUTS["ids"], (16, 16), "nearest"),
+}
 case("segmentation", "JAX", "resize: {size: 16}", wanted, mask=True)
-case("area", "OpenCV", "resize: {size: [9, 13], interpolation: area}", cv2.resize(RGB, (13, 9), interpolation=cv2.INTER_AREA))
+case(
+    "area",
+    "OpenCV",
+    "resize: {size: [9, 13], interpolation: area}",
+    cv2.resize(RGB, (13, 9), interpolation=cv2.INTER_AREA),
+)
 
 turned = tf.image.flip_left_right(tf.image.rot90(INPUTS["bands"].astype("f4"), 3)).numpy()
 wanted = (np.clip(jax.image.resize(turned, (4, 4, 13), "bilinear"), 0, 2500) - 1300) / 240 * (np.arange(13) % 2)
@@ -107,17 +115,33 @@ def simmim(draws, _):
     return in_torch(lambda x: torch.nn.functional.interpolate(x[None], (12, 12), mode="bicubic")[0], crop, 1)
 
 
-case("simmim", "PyTorch", "random resized crop: {ratio sampling: linear swap, interpolation: bicubic, antialias: false}", simmim, "floats")
+case(
+    "simmim",
+    "PyTorch",
+    "random resized crop: {ratio sampling: linear swap, interpolation: bicubic, antialias: false}",
+    simmim,
+    "floats",
+)
 
 
 def jitter(draws, _):
-    return in_torch(v2.Compose([lambda x, k=key, a=amount: getattr(F, f"adjust_{k}")(x, a) for key, amount in draws.items()]))
+    return in_torch(
+        v2.Compose([lambda x, k=key, a=amount: getattr(F, f"adjust_{k}")(x, a) for key, amount in draws.items()])
+    )
 
 
 case("color jitter", "torchvision", "color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.2}", jitter)
 for name, steps, change in [
-    ("style transfer", "resize: {shorter side: 15}, center crop: {size: 15}", lambda x: F.center_crop(F.resize(x, [15]), [15])),
-    ("affine", "affine: {angle: 20, translate x: 0.1, scale: 1.2, shear x: 10, shear y: -5}", lambda x: F.affine(x, 20, [3, 0], 1.2, [10, -5], BILINEAR)),
+    (
+        "style transfer",
+        "resize: {shorter side: 15}, center crop: {size: 15}",
+        lambda x: F.center_crop(F.resize(x, [15]), [15]),
+    ),
+    (
+        "affine",
+        "affine: {angle: 20, translate x: 0.1, scale: 1.2, shear x: 10, shear y: -5}",
+        lambda x: F.affine(x, 20, [3, 0], 1.2, [10, -5], BILINEAR),
+    ),
     ("rotate", "rotate: {angle: 33, expand: true}", lambda x: F.rotate(x, 33, BILINEAR, expand=True)),
     ("pad", "pad: {padding: [1, 2, 3, 4], border: mirror}", lambda x: F.pad(x, [1, 2, 3, 4], padding_mode="reflect")),
     ("gamma", "gamma: {gamma: 0.7}", lambda x: F.adjust_gamma(x, 0.7)),
@@ -140,10 +164,14 @@ case("equalize", "torchvision", "equalize", in_levels(F.equalize), within=0)
 def policy(draws, _):
     change, amount = draws
     name = change.title().replace("_", "")
-    amount = {"Solarize": amount, "Posterize": int(amount)}.get(name, amount - (name in ("Brightness", "Color", "Contrast", "Sharpness")))
+    amount = {"Solarize": amount, "Posterize": int(amount)}.get(
+        name, amount - (name in ("Brightness", "Color", "Contrast", "Sharpness"))
+    )
 
     def apply(image):
-        return v2.TrivialAugmentWide()._apply_image_or_video_transform(image, name, amount, BILINEAR, {torch.Tensor: None})
+        return v2.TrivialAugmentWide()._apply_image_or_video_transform(
+            image, name, amount, BILINEAR, {torch.Tensor: None}
+        )
 
     return in_levels(apply) if name in ("Posterize", "Solarize", "Equalize") else in_torch(apply)
 
@@ -158,14 +186,38 @@ for index in range(200):
 
 hsv = cv2.cvtColor(RGB / 255, cv2.COLOR_RGB2HSV)
 hsv = np.dstack([(hsv[..., 0] + 72) % 360, np.clip(hsv[..., 1] + 0.1, 0, 1), np.clip(hsv[..., 2] - 0.1, 0, 1)])
-case("hsv", "OpenCV", "hue saturation value: {hue: 0.2, saturation: 0.1, value: -0.1}", cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB) * 255)
+case(
+    "hsv",
+    "OpenCV",
+    "hue saturation value: {hue: 0.2, saturation: 0.1, value: -0.1}",
+    cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB) * 255,
+)
 case("box blur", "OpenCV", "box blur: {size: 5}", cv2.blur(RGB, (5, 5)))
 case("median blur", "OpenCV", "median blur: {size: 7}", cv2.medianBlur(INPUTS["rgb"], 7), within=0)
-case("median of floats", "SciPy", "median blur: {size: 3}", ndi.median_filter(INPUTS["floats"], (3, 3, 1), mode="nearest"), "floats", 0)
+case(
+    "median of floats",
+    "SciPy",
+    "median blur: {size: 3}",
+    ndi.median_filter(INPUTS["floats"], (3, 3, 1), mode="nearest"),
+    "floats",
+    0,
+)
 case("motion blur", "OpenCV", "motion blur: {size: 5, angle: 45}", cv2.filter2D(RGB, -1, np.eye(5)[::-1] / 5))
-case("unsharp mask", "OpenCV", "unsharp mask: {sigma: 1, amount: 0.5}", 1.5 * RGB - 0.5 * cv2.GaussianBlur(RGB, (7, 7), 1))
+case(
+    "unsharp mask",
+    "OpenCV",
+    "unsharp mask: {sigma: 1, amount: 0.5}",
+    1.5 * RGB - 0.5 * cv2.GaussianBlur(RGB, (7, 7), 1),
+)
 case("sobel", "TensorFlow", "sobel", tf.image.sobel_edges(tf.constant(RGB[None])).numpy().reshape(22, 30, 6))
-case("clahe", "OpenCV", "clahe: {clip limit: 30, tiles: [2, 4]}", cv2.createCLAHE(30, (4, 2)).apply(INPUTS["grey"])[..., None], "grey", 0.005)
+case(
+    "clahe",
+    "OpenCV",
+    "clahe: {clip limit: 30, tiles: [2, 4]}",
+    cv2.createCLAHE(30, (4, 2)).apply(INPUTS["grey"])[..., None],
+    "grey",
+    0.005,
+)
 camera = np.array([[30, 0, 14.5], [0, 22, 10.5], [0, 0, 1]])
 across, down = cv2.initUndistortRectifyMap(camera, np.array([0.4, 0.4, 0, 0, 0]), None, camera, (30, 22), cv2.CV_32FC1)
 wanted = np.dstack([ndi.map_coordinates(RGB[..., c], [down, across], order=1, mode="mirror") for c in range(3)])
@@ -174,7 +226,15 @@ for source in ("grey", "rgb"):
     PIL.Image.fromarray(INPUTS[source].squeeze()).save(file := io.BytesIO(), "JPEG", quality=40)
     wanted = np.atleast_3d(PIL.Image.open(file))
     # One level of difference before quantising can move a coefficient by a whole step, so the mean is judged.
-    case(f"jpeg, {source}", "Pillow", "jpeg compression: {quality: 40}", wanted, source, 0.002 if source == "grey" else 0.015, on_average=True)
+    case(
+        f"jpeg, {source}",
+        "Pillow",
+        "jpeg compression: {quality: 40}",
+        wanted,
+        source,
+        0.002 if source == "grey" else 0.015,
+        on_average=True,
+    )
 
 np.savez_compressed(Path(__file__).with_name("values.npz"), **arrays)
 lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in cases.items())
