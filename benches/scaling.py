@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,11 @@ def _loading(inputs: Inputs, batches: int, threads: int, **data: Any) -> Contend
 def on_two_cores(inputs: Inputs) -> Iterator[Line]:
     two, one = (ours(CONFIG, threads=threads, image=inputs.files) for threads in (2, 1))
     yield _compare("Two threads against one, from JPEG", two, one)
+    # Two virtual cores may share one real core, so this is the most that two threads can give.
+    with ThreadPoolExecutor(2) as pool:
+        label = "The limit for that: two separate one-thread pipelines against one"
+        other = ours(CONFIG, image=inputs.files)
+        yield _compare(label, lambda n: list(pool.map(lambda run: run(n), (one, other))), lambda n: (one(n), other(n)), 2 * BATCH)
     theirs = torch.utils.data.DataLoader(Photos(inputs.paths), BATCH, True, num_workers=2, persistent_workers=True)
     label = "The loader against a DataLoader with two Albumentations workers"
     yield _compare(label, _loading(inputs, 16, 2), lambda _: [len(batch) for batch in theirs], 16 * BATCH)

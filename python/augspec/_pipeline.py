@@ -43,6 +43,9 @@ class Pipeline:
         A field is an array, a CPU tensor, a PIL image, a path or a file's bytes. `epoch` and `index` fix the
         draws, with the config's seed. With neither, each call draws afresh.
         """
+        # Checking plain integers here spares a small sample a tenth of its time.
+        if type(epoch) is int and type(index) is int and 0 <= epoch | index < 1 << 63:
+            return self._native.run((fields, epoch, (index,), True, self._convert))
         return self._native.run(self._one(epoch, index, fields))
 
     def batch(

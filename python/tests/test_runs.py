@@ -151,5 +151,5 @@ def test_failures_write_nothing(run, tmp_path):
 def test_a_closed_pipe_is_no_error():
     reader, writer = os.pipe()
     os.close(reader)
-    done = subprocess.run([*COMMAND, "schema"], stdout=writer, stderr=subprocess.PIPE)
+    done = subprocess.run([*COMMAND, "schema"], stdout=writer, stderr=subprocess.PIPE, check=False)
     assert (done.returncode, done.stderr) == (0, b"")

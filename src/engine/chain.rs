@@ -61,6 +61,9 @@ impl<'a> Chain<'a> {
         };
         match &self.stages[..] {
             [Stage::Levels(table)] if !self.planar => Some(ByteMap::Levels(table)),
+            [Stage::Matrix(weights)] if (self.most_channels, weights.len()) == (3, 9) => {
+                weights.as_chunks().0.try_into().ok().map(ByteMap::Matrix)
+            }
             _ if maps.iter().all(is_uniform) => {
                 let (mut row, mut table) = (self.new_row(256), Box::new(std::array::from_fn(|level| level as u8)));
                 let vectors = row.reset(self.most_channels, false);

@@ -20,6 +20,8 @@ pub type Blend<'e> = &'e mut dyn FnMut(usize, &Ring, usize, &[f32]);
 
 /// Rows are requested this far ahead. The processor does not foresee the jump from one short row to the next.
 const ROWS_AHEAD: usize = 4;
+/// For fewer bytes than this, the requests cost more than they save.
+const SMALLEST_REQUESTED: usize = 16 << 10;
 
 pub struct Reader<'a> {
     isa: Isa,
@@ -44,6 +46,7 @@ impl<'a> Reader<'a> {
         let size = view.format.pixel_stride();
         let [row_stride, column_stride] = selection.orient([view.format.row_stride, size]);
         let row_len = selection.columns.len() * size;
+        let cold = cold && row_len * selection.rows.len() > SMALLEST_REQUESTED;
         let (first_column, columns, dense) = match selection.columns {
             Axis::Run { start, reversed, .. } if !selection.transposed => {
                 (start * column_stride, if reversed { Columns::Reversed } else { Columns::Adjacent }, 0..row_len)
@@ -80,7 +83,7 @@ impl<'a> Reader<'a> {
         (rows.start..rows.end.min(self.rows.len())).for_each(|y| prefetch_all(self.start_of(y, 0), self.dense.clone()));
     }
 
-    #[inline]
+    #[inline(always)]
     fn request_after(&self, y: usize) {
         if !self.dense.is_empty() {
             self.request(if y == 0 { 0 } else { y + ROWS_AHEAD }..y + ROWS_AHEAD + 1);
@@ -91,7 +94,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pick(&self, y: usize, plane: usize, out: &mut [u8]) {
         pick(
             self.isa,

@@ -1,5 +1,6 @@
 //! Maps from bytes straight to bytes, for rows that need no other work.
 
+use super::colour::mix;
 use super::convert::{STORE_AHEAD, padded};
 use super::levels::LevelTable;
 use super::memory::prefetch;
@@ -8,6 +9,8 @@ use super::simd::{Isa, LANES, Lanes, Vector};
 pub enum ByteMap<'a> {
     /// Made for interleaved rows.
     Levels(&'a LevelTable),
+    /// From 3 channels to 3, a row of weights for each.
+    Matrix([[f32; 3]; 3]),
     /// The same for every channel.
     Table(Box<[u8; 256]>),
 }
@@ -17,6 +20,7 @@ impl ByteMap<'_> {
     pub fn apply(&self, isa: Isa, row: &[u8], out: &mut [u8]) {
         match self {
             ByteMap::Levels(table) => apply_levels(isa, table.vectors(), row, out),
+            ByteMap::Matrix(weights) => apply_matrix(isa, weights, row, out),
             ByteMap::Table(table) => look_up(isa, table, row, out),
         }
     }
@@ -50,6 +54,39 @@ kernel! {
         match table {
             &[red, green, blue] => apply_periods::<V>(&[red, green, blue], row, out),
             _ => apply_periods::<V>(table, row, out),
+        }
+    }
+}
+
+#[inline(always)]
+fn mixed<V: Vector>(weights: &[[f32; 3]; 3], is_grey: bool, pixels: &[u8; 3 * LANES]) -> [u8; 3 * LANES] {
+    let [a, b, c]: [[u8; LANES]; 3] = bytemuck::cast(*pixels);
+    let channels = V::split3([V::from_u8(&a), V::from_u8(&b), V::from_u8(&c)]);
+    let mut planes = channels;
+    for i in 0..3 {
+        let fresh = mix(weights[i], channels).max(V::splat(0.0)).min(V::splat(255.0));
+        planes[i] = if is_grey && i > 0 { planes[0] } else { fresh };
+    }
+    let [a, b, c] = V::join3(planes);
+    bytemuck::cast([a.to_u8(), b.to_u8(), c.to_u8()])
+}
+
+#[inline(always)]
+fn mix_row<V: Vector>(weights: [[f32; 3]; 3], is_grey: bool, row: &[u8], out: &mut [u8]) {
+    let (whole, rest) = out.as_chunks_mut::<{ 3 * LANES }>();
+    for (to, from) in whole.iter_mut().zip(row.as_chunks().0) {
+        prefetch(from, STORE_AHEAD);
+        prefetch(to, STORE_AHEAD);
+        *to = mixed::<V>(&weights, is_grey, from);
+    }
+    rest.copy_from_slice(&mixed::<V>(&weights, is_grey, &padded(&row[3 * LANES * whole.len()..]))[..rest.len()]);
+}
+
+kernel! {
+    fn apply_matrix(weights: &[[f32; 3]; 3], row: &[u8], out: &mut [u8]) {
+        match weights.iter().all(|other| *other == weights[0]) {
+            true => mix_row::<V>(*weights, true, row, out),
+            false => mix_row::<V>(*weights, false, row, out),
         }
     }
 }

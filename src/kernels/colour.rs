@@ -3,6 +3,11 @@
 use super::row::Row;
 use super::simd::{Lanes, Vector};
 
+#[inline(always)]
+pub(super) fn mix<V: Vector>(weights: [f32; 3], [red, green, blue]: [V; 3]) -> V {
+    blue.mul_add(V::splat(weights[2]), green.mul_add(V::splat(weights[1]), red * V::splat(weights[0])))
+}
+
 kernel! {
     /// `weights` has one run of `row.channels` numbers for each new channel.
     pub fn matrix(weights: &[f32], row: &mut Row) {
@@ -10,9 +15,8 @@ kernel! {
         if let (3, [to_red, to_green, to_blue]) = (channels, weights.as_chunks::<3>().0) {
             let [to_red, to_green, to_blue] = [*to_red, *to_green, *to_blue];
             for (red, green, blue) in row.rgb_mut() {
-                let (r, g, b) = (V::load(red), V::load(green), V::load(blue));
-                let mix = |[wr, wg, wb]: [f32; 3]| b.mul_add(V::splat(wb), g.mul_add(V::splat(wg), r * V::splat(wr)));
-                (*red, *green, *blue) = (mix(to_red).lanes(), mix(to_green).lanes(), mix(to_blue).lanes());
+                let rgb = [V::load(red), V::load(green), V::load(blue)];
+                (*red, *green, *blue) = (mix(to_red, rgb).lanes(), mix(to_green, rgb).lanes(), mix(to_blue, rgb).lanes());
             }
             return;
         }

@@ -130,33 +130,42 @@ fn move_pixels(row: &[u8], offsets: impl ExactSizeIterator<Item = usize>, reach:
     }
 }
 
-/// Returns the pixels that it wrote.
-#[inline(always)]
-fn reverse_blocks<V: Vector, const SIZE: usize>(row: &[u8], out: &mut [u8]) -> usize {
-    let mut order = [0; BLOCK];
-    for (i, from) in order.iter_mut().enumerate().take(BLOCK / SIZE * SIZE) {
-        *from = (BLOCK - (i / SIZE + 1) * SIZE + i % SIZE) as u8;
+/// The shuffle that reverses a block's pixels. Whole pixels end the block that is read, and start the result, or the
+/// other way round for a row's last block.
+const fn reversing(size: usize, is_last: bool) -> [u8; BLOCK] {
+    let (mut order, whole, mut i) = ([0; BLOCK], BLOCK / size * size, 0);
+    while i < whole {
+        let (from, spare) = (whole - (i / size + 1) * size + i % size, BLOCK - whole);
+        order[if is_last { i + spare } else { i }] = if is_last { from } else { from + spare } as u8;
+        i += 1;
     }
+    order
+}
+
+/// `out` holds at least a block.
+#[inline(always)]
+fn reverse_blocks<V: Vector, const SIZE: usize>(row: &[u8], out: &mut [u8]) {
     let (row, mut at) = (&row[..out.len()], 0);
     while let (Some(block), Some(slot)) = (row[..row.len() - at].last_chunk(), out[at..].first_chunk_mut()) {
-        *slot = V::shuffle(*block, order);
+        *slot = V::shuffle(*block, const { reversing(SIZE, false) });
         at += BLOCK / SIZE * SIZE;
     }
-    at / SIZE
+    if let (Some(block), Some(slot)) = (row.first_chunk(), out.last_chunk_mut::<BLOCK>()) {
+        // The first byte may belong to a pixel that the block does not hold, and is already right.
+        let first = slot[0];
+        *slot = V::shuffle(*block, const { reversing(SIZE, true) });
+        slot[0] = first;
+    }
 }
 
 kernel! {
     fn reverse(row: &[u8], size: usize, out: &mut [u8]) {
-        let done = match size {
-            1 => reverse_blocks::<V, 1>(row, out),
-            2 => reverse_blocks::<V, 2>(row, out),
-            3 => reverse_blocks::<V, 3>(row, out),
-            4 => reverse_blocks::<V, 4>(row, out),
-            _ => 0,
-        };
-        let rest = &mut out[done * size..];
-        if !rest.is_empty() {
-            move_pixels(row, (0..rest.len() / size).rev().map(|x| x * size), rest.len(), size, rest);
+        match (size, out.len() >= BLOCK) {
+            (1, true) => reverse_blocks::<V, 1>(row, out),
+            (2, true) => reverse_blocks::<V, 2>(row, out),
+            (3, true) => reverse_blocks::<V, 3>(row, out),
+            (4, true) => reverse_blocks::<V, 4>(row, out),
+            _ => move_pixels(row, (0..out.len() / size).rev().map(|x| x * size), out.len(), size, out),
         }
     }
 }
