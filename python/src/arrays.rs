@@ -1,6 +1,6 @@
 //! NumPy arrays in and out, without copies.
 
-use augspec::internal::{Given, bytes_mut};
+use augspec::internal::{DTYPES, Given, bytes_mut};
 use augspec::{Batch, DType, Field, Tensor, TensorView};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
@@ -76,13 +76,20 @@ struct Memory {
     hidden_axes: usize,
 }
 
+fn dtype_code(py: Python<'_>, dtype: DType) -> Option<&Py<PyString>> {
+    static CODES: PyOnceLock<Vec<Py<PyString>>> = PyOnceLock::new();
+    let code = |&dtype: &DType| PyString::new(py, &augspec::internal::dtype_code(dtype)).unbind();
+    let codes = CODES.get_or_init(py, || DTYPES.iter().map(code).collect());
+    codes.get(DTYPES.iter().position(|&other| other == dtype)?)
+}
+
 #[pymethods]
 impl Memory {
     #[getter]
     fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (interface, is_read_only) = (PyDict::new(py), false);
         interface.set_item(intern!(py, "shape"), PyTuple::new(py, &self.tensor.shape()[self.hidden_axes..])?)?;
-        interface.set_item(intern!(py, "typestr"), augspec::internal::dtype_code(self.tensor.dtype()))?;
+        interface.set_item(intern!(py, "typestr"), dtype_code(py, self.tensor.dtype()))?;
         interface.set_item(intern!(py, "data"), (self.address, is_read_only))?;
         interface.set_item(intern!(py, "version"), 3)?;
         Ok(interface)

@@ -4,7 +4,7 @@ use crate::kernels::buffer::Buffer;
 use crate::kernels::bytes::ByteMap;
 use crate::kernels::convert::widen;
 use crate::kernels::memory::prefetch_all;
-use crate::kernels::pick::{Columns, Offsets, pick};
+use crate::kernels::pick::{Columns, Offsets, pick, reverse};
 use crate::kernels::resample::{Ring, Taps, Transposer};
 use crate::kernels::row::Row;
 use crate::kernels::simd::{Isa, LANES, Lanes};
@@ -112,8 +112,19 @@ impl<'a> Reader<'a> {
     /// Copies the bytes as they are. `out` has this view's dtype and layout.
     pub fn copy(&self, out: ViewMut) {
         let stride = out.format.row_stride;
+        let is_one_block = [self.row_stride, stride] == [self.row_len; 2]
+            && matches!((self.rows, &self.columns), (Axis::Run { reversed: false, .. }, Columns::Adjacent | Columns::Reversed))
+            && self.dense.is_empty();
         for plane in 0..self.planes() {
             let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..];
+            if is_one_block {
+                let (from, to) = (self.start_of(0, plane), &mut bytes[..self.rows.len() * stride]);
+                match self.columns {
+                    Columns::Reversed => reverse(self.isa, from, stride, self.view.format.pixel_stride(), to),
+                    _ => to.copy_from_slice(&from[..to.len()]),
+                }
+                continue;
+            }
             for y in 0..self.rows.len() {
                 self.request_after(y);
                 if !self.dense.is_empty() {

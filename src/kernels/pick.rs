@@ -67,7 +67,7 @@ fn pixels_in_block(size: usize) -> usize {
 pub fn pick(isa: Isa, row: &[u8], columns: &Columns, size: usize, mut out: &mut [u8]) {
     match columns {
         Columns::Adjacent => out.copy_from_slice(&row[..out.len()]),
-        Columns::Reversed => reverse(isa, row, size, out),
+        Columns::Reversed => reverse(isa, row, out.len(), size, out),
         Columns::At(Offsets { runs, .. }) if !runs.is_empty() => {
             for &(from, len) in runs {
                 out.split_off_mut(..len).unwrap_or_default().copy_from_slice(&row[from..][..len]);
@@ -158,14 +158,22 @@ fn reverse_blocks<V: Vector, const SIZE: usize>(row: &[u8], out: &mut [u8]) {
     }
 }
 
+#[inline(always)]
+fn reverse_row<V: Vector>(row: &[u8], size: usize, out: &mut [u8]) {
+    match (size, out.len() >= BLOCK) {
+        (1, true) => reverse_blocks::<V, 1>(row, out),
+        (2, true) => reverse_blocks::<V, 2>(row, out),
+        (3, true) => reverse_blocks::<V, 3>(row, out),
+        (4, true) => reverse_blocks::<V, 4>(row, out),
+        _ => move_pixels(row, (0..out.len() / size).rev().map(|x| x * size), out.len(), size, out),
+    }
+}
+
 kernel! {
-    fn reverse(row: &[u8], size: usize, out: &mut [u8]) {
-        match (size, out.len() >= BLOCK) {
-            (1, true) => reverse_blocks::<V, 1>(row, out),
-            (2, true) => reverse_blocks::<V, 2>(row, out),
-            (3, true) => reverse_blocks::<V, 3>(row, out),
-            (4, true) => reverse_blocks::<V, 4>(row, out),
-            _ => move_pixels(row, (0..out.len() / size).rev().map(|x| x * size), out.len(), size, out),
+    /// Reverses each row of `len` bytes in `out`. The rows of both are packed.
+    pub fn reverse(rows: &[u8], len: usize, size: usize, out: &mut [u8]) {
+        for (y, row) in out.chunks_exact_mut(len).enumerate() {
+            reverse_row::<V>(&rows[y * len..], size, row);
         }
     }
 }
