@@ -10,10 +10,11 @@ use crate::graph::limits;
 use crate::kernels::buffer::Buffer;
 use crate::kernels::convert::store_row;
 use crate::kernels::dtype::DType;
-use crate::kernels::reduce::{Moments, add_row};
+use crate::kernels::reduce::{Moments, add_row, add_values};
 use crate::kernels::row::Row;
 use crate::kernels::simd::Isa;
 use crate::kernels::view::{Format, Shape, View, ViewMut};
+use crate::kernels::windows::Target;
 use crate::plan::filter::Filter;
 use crate::plan::fuse::{Pass, fuse, narrow_resample, push_map, worth_keeping};
 use crate::plan::image::{Image, Primitive};
@@ -145,12 +146,21 @@ impl<'a> Fused<'a> {
             pass = fuse(image, Selection::whole(image.size()), |_| true);
         }
         let (pixels, maps, isa) = (self.pixels(pass.head, true)?, self.maps(&pass, &[])?, self.isa);
-        let chain = Chain::new(isa, &maps, pass.head.channels(), true);
         let mut totals = vec![Moments::EMPTY; image.channels()];
-        pixels.reader(isa, &pass.selection).rows(&mut chain.new_row(image.shape.width), &mut |_, row| {
-            chain.apply(row);
-            add_row(isa, row, mean_only, &mut totals);
-        });
+        if let Pixels::Computed(buffer, Format { dtype: DType::F32, plane_stride: Some(stride), .. }) = &pixels
+            && maps.is_empty()
+            && pass.selection == Selection::whole(pass.head.size())
+        {
+            for (channel, total) in totals.iter_mut().enumerate() {
+                add_values(isa, &buffer.elements()[channel * stride / 4..], stride / 4, mean_only, total);
+            }
+        } else {
+            let chain = Chain::new(isa, &maps, pass.head.channels(), true);
+            pixels.reader(isa, &pass.selection).rows(&mut chain.new_row(image.shape.width), &mut |_, row| {
+                chain.apply(row);
+                add_row(isa, row, mean_only, &mut totals);
+            });
+        }
         self.moments.push((key, totals.as_slice().into()));
         Ok(totals.into())
     }
@@ -292,6 +302,7 @@ impl<'a> Fused<'a> {
         limits::IMAGE.admit(&[2 * taps[0].longest() + 32, shape.width, shape.channels, 4])?;
         let chain = Chain::new(isa, maps, shape.channels, out.format.is_planar());
         let (mut row, store) = (chain.new_row(shape.width), chain.as_store(out.format));
+        let target = Target::of(&out);
         let emit: Blend = &mut |y, ring, first, weights| match store {
             Some(levels) if weights.len() <= 4 && ring.is_planar() == chain.planar => {
                 ring.store(isa, first, weights, levels, shape.width, out.at(y, 0))
@@ -307,7 +318,7 @@ impl<'a> Fused<'a> {
             && source.pays(&taps[1])
         {
             limits::IMAGE.admit(&[taps[1].longest() + 16, shape.width + 16, 8])?;
-            source.resample(isa, taps, chain.planar, emit);
+            source.resample(isa, taps, chain.planar, target, emit);
             return Ok(());
         }
         let needed = narrow_resample(&mut taps, wanted.transposed);

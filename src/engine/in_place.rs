@@ -6,7 +6,7 @@ use super::render::view_of;
 use crate::kernels::dtype::DType;
 use crate::kernels::resample::{Ring, Taps};
 use crate::kernels::simd::Isa;
-use crate::kernels::windows::{Tiles, Windows};
+use crate::kernels::windows::{Target, Tiles, Windows};
 use crate::plan::fuse::Pass;
 use crate::plan::image::Primitive;
 use crate::plan::selection::Axis;
@@ -43,7 +43,7 @@ impl<'a> InPlace<'a> {
         self.tiles.bytes.len() > 1 || across.longest() as f32 <= 2.0 * across.step().max(1.0) + 2.0
     }
 
-    pub fn resample(self, isa: Isa, [down, mut across]: [Taps; 2], planar: bool, emit: Blend) {
+    pub fn resample(self, isa: Isa, [down, mut across]: [Taps; 2], planar: bool, target: Target, emit: Blend) {
         let InPlace { tiles, rows, columns: (start, len, reversed) } = self;
         if reversed {
             across.mirror(len);
@@ -56,7 +56,7 @@ impl<'a> InPlace<'a> {
             let (span, later) = (down.spans[y], down.spans[order[(i + OUTPUTS_AHEAD).min(order.len() - 1)]]);
             for row in filtered.max(span.inputs().start)..span.inputs().end {
                 let later = (later.inputs().end + row).saturating_sub(span.inputs().end);
-                windows.filter(isa, rows.get(row), rows.get(later), planar, ring.rows_from(row).0);
+                windows.filter(isa, [rows.get(row), rows.get(later)], target.row(y + 1), planar, ring.rows_from(row).0);
                 filtered = row + 1;
             }
             emit(y, &ring, span.inputs().start, down.weights_of(span));

@@ -113,7 +113,10 @@ impl<'a> Reader<'a> {
     pub fn copy(&self, out: ViewMut) {
         let stride = out.format.row_stride;
         let is_one_block = [self.row_stride, stride] == [self.row_len; 2]
-            && matches!((self.rows, &self.columns), (Axis::Run { reversed: false, .. }, Columns::Adjacent | Columns::Reversed))
+            && matches!(
+                (self.rows, &self.columns),
+                (Axis::Run { reversed: false, .. }, Columns::Adjacent | Columns::Reversed)
+            )
             && self.dense.is_empty();
         for plane in 0..self.planes() {
             let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..];

@@ -40,41 +40,46 @@ impl Moments {
 /// Sums in 32 bits stay accurate over this many vectors.
 const BLOCK: usize = 64;
 
+/// Adds a planar row. With `mean_only`, the other moments are left alone.
+pub fn add_row(isa: Isa, row: &Row, mean_only: bool, totals: &mut [Moments]) {
+    for (total, plane) in totals.iter_mut().zip(row.vectors().chunks_exact(row.plane_len())) {
+        add_values(isa, plane.as_flattened(), row.width, mean_only, total);
+    }
+}
+
 kernel! {
-    /// Adds a planar row. With `mean_only`, the other moments are left alone.
-    pub fn add_row(row: &Row, mean_only: bool, totals: &mut [Moments]) {
+    /// Adds the first `len` values, which are padded to whole vectors.
+    pub fn add_values(values: &[f32], len: usize, mean_only: bool, total: &mut Moments) {
         let (zero, counting) = (V::splat(0.0), V::load(&COUNTING));
-        for (total, plane) in totals.iter_mut().zip(row.vectors().chunks_exact(row.plane_len())) {
-            for (i, block) in plane.chunks(BLOCK).enumerate() {
-                let count = (row.width - i * BLOCK * LANES).min(BLOCK * LANES);
-                let Some((last, whole)) = block.split_last() else { continue };
-                let used = V::splat((count - whole.len() * LANES) as f32);
-                let last_or = |padding: V| counting.if_below(used, V::load(last), padding);
-                // Sums are taken around the first value, so a flat channel has exactly its value as its mean.
-                let origin = V::splat(if block[0][0].is_finite() { block[0][0] } else { 0.0 });
-                let mut sum = last_or(origin) - origin;
-                for lanes in whole {
-                    sum = sum + (V::load(lanes) - origin);
-                }
-                let mean = f64::from(origin.lanes()[0]) + f64::from(sum.sum()) / count as f64;
-                let mut moments = Moments { count: count as f64, mean, ..Moments::EMPTY };
-                if !mean_only {
-                    let centre = V::splat(mean as f32);
-                    let (mut min, mut max) = (V::splat(f32::INFINITY), V::splat(f32::NEG_INFINITY));
-                    let distance = last_or(centre) - centre;
-                    let mut squares = distance.mul_add(distance, zero);
-                    (min, max) = (last_or(min).min(min), last_or(max).max(max));
-                    for lanes in whole {
-                        let value = V::load(lanes);
-                        squares = (value - centre).mul_add(value - centre, squares);
-                        (min, max) = (value.min(min), value.max(max));
-                    }
-                    let fold = |lanes: Lanes, pick: fn(f32, f32) -> f32| f64::from(lanes.into_iter().fold(lanes[0], pick));
-                    moments.squares = f64::from(squares.sum());
-                    (moments.min, moments.max) = (fold(min.lanes(), f32::min), fold(max.lanes(), f32::max));
-                }
-                total.merge(&moments);
+        for (i, block) in values.as_chunks::<LANES>().0[..len.div_ceil(LANES)].chunks(BLOCK).enumerate() {
+            let count = (len - i * BLOCK * LANES).min(BLOCK * LANES);
+            let Some((last, whole)) = block.split_last() else { continue };
+            let used = V::splat((count - whole.len() * LANES) as f32);
+            let last_or = |padding: V| counting.if_below(used, V::load(last), padding);
+            // Sums are taken around the first value, so a flat channel has exactly its value as its mean.
+            let origin = V::splat(if block[0][0].is_finite() { block[0][0] } else { 0.0 });
+            let mut sum = last_or(origin) - origin;
+            for lanes in whole {
+                sum = sum + (V::load(lanes) - origin);
             }
+            let mean = f64::from(origin.lanes()[0]) + f64::from(sum.sum()) / count as f64;
+            let mut moments = Moments { count: count as f64, mean, ..Moments::EMPTY };
+            if !mean_only {
+                let centre = V::splat(mean as f32);
+                let (mut min, mut max) = (V::splat(f32::INFINITY), V::splat(f32::NEG_INFINITY));
+                let distance = last_or(centre) - centre;
+                let mut squares = distance.mul_add(distance, zero);
+                (min, max) = (last_or(min).min(min), last_or(max).max(max));
+                for lanes in whole {
+                    let value = V::load(lanes);
+                    squares = (value - centre).mul_add(value - centre, squares);
+                    (min, max) = (value.min(min), value.max(max));
+                }
+                let fold = |lanes: Lanes, pick: fn(f32, f32) -> f32| lanes.into_iter().fold(lanes[0], pick).into();
+                moments.squares = f64::from(squares.sum());
+                (moments.min, moments.max) = (fold(min.lanes(), f32::min), fold(max.lanes(), f32::max));
+            }
+            total.merge(&moments);
         }
     }
 }

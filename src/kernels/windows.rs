@@ -6,7 +6,7 @@
 use super::memory::prefetch_at;
 use super::resample::{Span, Taps};
 use super::simd::{Isa, LANES, Lanes, Vector};
-use super::view::Shape;
+use super::view::{Shape, ViewMut};
 
 /// The taps that one load of 16 bytes holds, at up to 4 channels.
 const TAPS_IN_A_LOAD: usize = 4;
@@ -16,6 +16,28 @@ pub struct Tiles<'a> {
     pub bytes: Vec<&'a [u8]>,
     pub shape: Shape,
     pub across: usize,
+}
+
+/// Where the outputs go. Its cache lines are requested while rows are filtered, so that memory is never idle.
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// Three addresses within the first vector of pixels.
+    lines: [*const u8; 3],
+    vector_stride: usize,
+    row_stride: usize,
+}
+
+impl Target {
+    pub fn of(out: &ViewMut) -> Target {
+        let (vector_stride, row_stride) = (LANES * out.format.pixel_stride(), out.format.row_stride);
+        let step = out.format.plane_stride.unwrap_or(vector_stride / 3);
+        Target { lines: [0, 1, 2].map(|i| out.bytes.as_ptr().wrapping_add(i * step)), vector_stride, row_stride }
+    }
+
+    #[inline]
+    pub fn row(self, y: usize) -> Target {
+        Target { lines: self.lines.map(|line| line.wrapping_add(y * self.row_stride)), ..self }
+    }
 }
 
 pub struct Windows<'a> {
@@ -108,7 +130,7 @@ impl<'a> Windows<'a> {
     }
 
     /// Filters row `y` of the grid into planes or, for 3 channels, perhaps into pixels. Requests row `later`.
-    pub fn filter(&mut self, isa: Isa, y: usize, later: usize, planar: bool, out: &mut [Lanes]) {
+    pub fn filter(&mut self, isa: Isa, [y, later]: [usize; 2], target: Target, planar: bool, out: &mut [Lanes]) {
         let (down, row) = self.locate(y);
         let tiles = &self.tiles.bytes[down * self.tiles.across..];
         if self.aimed_at.replace(down) != Some(down) {
@@ -127,7 +149,7 @@ impl<'a> Windows<'a> {
             self.patch(&seams, down, row);
             self.seams = seams;
         }
-        filter_windows(isa, self, [row, self.locate(later).1], planar, out);
+        filter_windows(isa, self, [row, self.locate(later).1], &target, planar, out);
     }
 }
 
@@ -136,6 +158,7 @@ fn filter_as<V: Vector, const CHANNELS: usize>(
     windows: &Windows,
     taps: usize,
     [row, later]: [usize; 2],
+    target: &Target,
     planar: bool,
     out: &mut [Lanes],
 ) {
@@ -150,6 +173,7 @@ fn filter_as<V: Vector, const CHANNELS: usize>(
             2.. => request(2),
             _ => request(1),
         }
+        target.lines.iter().for_each(|line| prefetch_at(line.wrapping_add(i * target.vector_stride)));
         let mut sums = [V::splat(0.0); CHANNELS];
         for load in 0..taps.div_ceil(TAPS_IN_A_LOAD) {
             let mut loaded = [&[0; 16]; LANES];
@@ -183,15 +207,15 @@ fn filter_as<V: Vector, const CHANNELS: usize>(
 }
 
 kernel! {
-    fn filter_windows(windows: &Windows, rows: [usize; 2], planar: bool, out: &mut [Lanes]) {
+    fn filter_windows(windows: &Windows, rows: [usize; 2], target: &Target, planar: bool, out: &mut [Lanes]) {
         match (windows.tiles.shape.channels, windows.taps) {
-            (1, taps) => filter_as::<V, 1>(windows, taps, rows, planar, out),
-            (2, taps) => filter_as::<V, 2>(windows, taps, rows, planar, out),
-            (3, 2) => filter_as::<V, 3>(windows, 2, rows, planar, out),
-            (3, 3) => filter_as::<V, 3>(windows, 3, rows, planar, out),
-            (3, 4) => filter_as::<V, 3>(windows, 4, rows, planar, out),
-            (3, taps) => filter_as::<V, 3>(windows, taps, rows, planar, out),
-            (_, taps) => filter_as::<V, 4>(windows, taps, rows, planar, out),
+            (1, taps) => filter_as::<V, 1>(windows, taps, rows, target, planar, out),
+            (2, taps) => filter_as::<V, 2>(windows, taps, rows, target, planar, out),
+            (3, 2) => filter_as::<V, 3>(windows, 2, rows, target, planar, out),
+            (3, 3) => filter_as::<V, 3>(windows, 3, rows, target, planar, out),
+            (3, 4) => filter_as::<V, 3>(windows, 4, rows, target, planar, out),
+            (3, taps) => filter_as::<V, 3>(windows, taps, rows, target, planar, out),
+            (_, taps) => filter_as::<V, 4>(windows, taps, rows, target, planar, out),
         }
     }
 }
