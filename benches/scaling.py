@@ -56,7 +56,9 @@ def on_two_cores(inputs: Inputs) -> Iterator[Line]:
     with ThreadPoolExecutor(2) as pool:
         label = "The limit for that: two separate one-thread pipelines against one"
         other = ours(CONFIG, image=inputs.files)
-        yield _compare(label, lambda n: list(pool.map(lambda run: run(n), (one, other))), lambda n: (one(n), other(n)), 2 * BATCH)
+        yield _compare(
+            label, lambda n: list(pool.map(lambda run: run(n), (one, other))), lambda n: (one(n), other(n)), 2 * BATCH
+        )
     theirs = torch.utils.data.DataLoader(Photos(inputs.paths), BATCH, True, num_workers=2, persistent_workers=True)
     label = "The loader against a DataLoader with two Albumentations workers"
     yield _compare(label, _loading(inputs, 16, 2), lambda _: [len(batch) for batch in theirs], 16 * BATCH)

@@ -57,6 +57,14 @@ def test_links(page):
         ]
 
 
+@pytest.mark.parametrize("page", ["limits.md", "reproducibility.md"])
+def test_each_promise_names_a_test_that_exists(page):
+    sources = "".join(path.read_text() for path in [*ROOT.glob("tests/suite/*.rs"), *ROOT.glob("python/tests/*.py")])
+    rows = re.findall(r"^\|.* \| (`.*) \|$", (ROOT / "docs" / page).read_text(), re.MULTILINE)
+    names = {name for row in rows for name in re.findall(r"`(\w+)`", row)}
+    assert len(names) > 10 and [name for name in names if f" {name}(" not in sources] == []
+
+
 def test_the_operator_reference_is_current():
     assert (ROOT / "docs/operators.md").read_text() == cli("ops", "--markdown"), (
         "renew it: augspec ops --markdown > docs/operators.md"

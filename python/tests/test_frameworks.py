@@ -109,9 +109,9 @@ def test_torchrun(tmp_path):
     command = [*launch, save(tmp_path / "rank.py", RANK), photos(tmp_path / "in", 9)]
     subprocess.run(command, cwd=tmp_path, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=300)
     first, second = (json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in range(2))
-    assert len(first["seen"]) == len(second["seen"]) == 3 and set(itertools.chain(*first["seen"], *second["seen"])) == set(
-        range(9)
-    )
+    assert len(first["seen"]) == len(second["seen"]) == 3 and set(
+        itertools.chain(*first["seen"], *second["seen"])
+    ) == set(range(9))
     assert (first["state"], first["gradient"]) == (second["state"], second["gradient"])
     assert first["threads"] <= len(os.sched_getaffinity(0)) // 2
 

@@ -10,7 +10,7 @@ import zlib
 import augspec
 import numpy as np
 import pytest
-from helpers import cli, load, noise, photos, save
+from helpers import cli, load, noise, photos, refused, save
 from PIL import Image
 
 BOMB = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 8}]\n" for i in range(12))
@@ -89,6 +89,26 @@ def test_the_limits_on_memory_can_be_changed(variable, tmp_path):
     run = ["run", save(tmp_path / "a.yaml", "steps: []"), photos(tmp_path / "in", 1), "--output", tmp_path / "out"]
     assert variable in capped(*run, **{variable: "2 KiB"}) and "write a size" in capped(*run, **{variable: "lots"})
     capped(*run, status=0, **{variable: "3 KiB"})
+
+
+@pytest.mark.parametrize(
+    ("config", "reason"),
+    [
+        ("steps: [gamma: {gamma: .nan}]", "finite"),
+        ("steps: [rotate: {angle: [0, .inf]}]", "finite"),
+        ("steps: [normalize: {mean: 100, std: 0}]", "0"),
+        ("steps: [rotate: {angle: [9, -9]}]", "backwards"),
+        ("", "steps"),
+    ],
+)
+def test_senseless_values(config, reason, tmp_path):
+    (found,) = json.loads(cli("check", "--format", "json", save(tmp_path / "a.yaml", config), status=1))
+    assert found["line"] == 1 and reason in found["message"] + found["fix"]
+
+
+def test_an_empty_image():
+    with refused("sample 7.*0×4"):
+        load("invert")(image=noise(0, 4, 3), epoch=0, index=7)
 
 
 def test_one_pixel_passes_every_operator():

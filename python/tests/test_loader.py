@@ -64,7 +64,9 @@ def test_each_epoch_has_its_own_order(tmp_path):
 def test_ranks(uneven, counts, distinct, tmp_path):
     data = f"shuffle: true, uneven ranks: {uneven}, batch size: 3"
     shares = [list(loader(photos(tmp_path, 10), data, rank=rank, world_size=3)) for rank in range(3)]
-    assert [len(indices(share)) for share in shares] == counts and len(set(indices(list(itertools.chain(*shares))))) == distinct
+    assert [len(indices(share)) for share in shares] == counts and len(
+        set(indices(list(itertools.chain(*shares))))
+    ) == distinct
     alone = np.concatenate([batch["image"] for batch in loader(tmp_path)])
     assert all(np.array_equal(batch["image"], alone[batch["index"]]) for batch in list(itertools.chain(*shares)))
 

@@ -59,6 +59,19 @@ impl<const N: usize> serde::Serialize for Named<N> {
     }
 }
 
+/// Two drawn parameters of any types, after their keys.
+pub struct NamedPair<A, B>(pub [&'static str; 2], pub A, pub B);
+
+impl<A: serde::Serialize, B: serde::Serialize> serde::Serialize for NamedPair<A, B> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeMap;
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry(self.0[0], &self.1)?;
+        map.serialize_entry(self.0[1], &self.2)?;
+        map.end()
+    }
+}
+
 impl<'a> Draw<'a> {
     /// Each has a generator of its own, so that changing one moves no other.
     pub fn parameters<const N: usize>(&self, parameters: [(&'static str, &Random, Domain); N]) -> Named<N> {

@@ -17,7 +17,7 @@ impl Operator for GaussianBlur {
     const NAME: &str = "gaussian blur";
     const EXAMPLE: &str = "{sigma: [0.1, 2.0]}";
     const TOUCHES: Touches = Touches::Images;
-    type Draws = (f64, usize);
+    type Draws = NamedPair<f64, usize>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("sigma", self.sigma.check(SIGMA));
@@ -27,7 +27,8 @@ impl Operator for GaussianBlur {
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         let sigma = self.sigma.draw(&mut sample.rng, SIGMA);
-        Ok((
+        Ok(NamedPair(
+            ["sigma", "size"],
             sigma,
             self.size
                 .as_ref()
@@ -35,7 +36,7 @@ impl Operator for GaussianBlur {
         ))
     }
 
-    fn lower(&self, &(sigma, size): &Self::Draws, sample: &mut Lower) -> Outcome {
+    fn lower(&self, &NamedPair(_, sigma, size): &Self::Draws, sample: &mut Lower) -> Outcome {
         let kernel = gaussian_of_radius(sigma, size / 2);
         sample.images(|image, _| image.blur(&kernel))
     }

@@ -23,7 +23,7 @@ impl Operator for GridMask {
     const NAME: &str = "grid mask";
     const EXAMPLE: &str = "{cells: [4, 8], fraction: [0.1, 0.5]}";
     const TOUCHES: Touches = Touches::Images;
-    type Draws = (usize, Vec<usize>);
+    type Draws = NamedPair<usize, Vec<usize>>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         if let Some(cells) = self.cells.as_slice().iter().find(|cells| !(1..=256).contains(*cells)) {
@@ -47,10 +47,10 @@ impl Operator for GridMask {
         let by_fraction =
             self.fraction.as_ref().map(|fraction| (fraction.draw(rng, UNIT) * blanked.len() as f64).round() as usize);
         blanked.truncate(by_fraction.or_else(|| Some(self.count.as_ref()?.draw_whole(rng, COUNT))).unwrap_or(0));
-        Ok((side, blanked))
+        Ok(NamedPair(["cells", "blanked"], side, blanked))
     }
 
-    fn lower(&self, (side, blanked): &Self::Draws, sample: &mut Lower) -> Outcome {
+    fn lower(&self, NamedPair(_, side, blanked): &Self::Draws, sample: &mut Lower) -> Outcome {
         let cell = |number: &usize| {
             let [start, end] = [0, 1].map(|past| {
                 [0, 1].map(|axis| ([number / side, number % side][axis] + past) * sample.frame[axis] / side)

@@ -22,7 +22,7 @@ impl Operator for Mosaic {
     const NAME: &str = "mosaic";
     const EXAMPLE: &str = "{size: 400, fill: 114}";
     const TOUCHES: Touches = Touches::Everything;
-    type Draws = ([usize; 2], [usize; 4]);
+    type Draws = NamedPair<[usize; 2], [usize; 4]>;
 
     fn reads_batch(&self) -> bool {
         true
@@ -49,10 +49,10 @@ impl Operator for Mosaic {
         let others = rng.permutation(count.max(2) - 1);
         let mut places = [0, 1, 2, 3].map(|i| if i == 3 { own } else { (own + 1 + others[i % others.len()]) % count });
         rng.shuffle(&mut places);
-        Ok((centre, places))
+        Ok(NamedPair(["center", "places"], centre, places))
     }
 
-    fn lower(&self, (centre, places): &Self::Draws, sample: &mut Lower) -> Outcome {
+    fn lower(&self, NamedPair(_, centre, places): &Self::Draws, sample: &mut Lower) -> Outcome {
         let (size, mut areas, mut pieces) = (self.size.0, Vec::new(), Vec::new());
         for (i, &place) in places.iter().enumerate() {
             let frame =

@@ -18,7 +18,7 @@ impl Operator for MotionBlur {
     const NAME: &str = "motion blur";
     const EXAMPLE: &str = "{size: [3, 7], angle: [0, 180]}";
     const TOUCHES: Touches = Touches::Images;
-    type Draws = (usize, f64);
+    type Draws = NamedPair<usize, f64>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("size", self.size.check_odd(KERNEL_SIDE));
@@ -27,10 +27,11 @@ impl Operator for MotionBlur {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        Ok((self.size.draw_odd(&mut sample.rng, KERNEL_SIDE), self.angle.draw(&mut sample.rng, ANY)))
+        let size = self.size.draw_odd(&mut sample.rng, KERNEL_SIDE);
+        Ok(NamedPair(["size", "angle"], size, self.angle.draw(&mut sample.rng, ANY)))
     }
 
-    fn lower(&self, &(size, angle): &Self::Draws, sample: &mut Lower) -> Outcome {
+    fn lower(&self, &NamedPair(_, size, angle): &Self::Draws, sample: &mut Lower) -> Outcome {
         let (direction, radius) = ([-libm::sin(angle.to_radians()), libm::cos(angle.to_radians())], (size / 2) as f64);
         let step = direction.map(|part| part / direction[0].abs().max(direction[1].abs()));
         let reach = step.map(|part| (part * radius).abs().round());

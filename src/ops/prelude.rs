@@ -7,7 +7,7 @@ pub use crate::graph::distribution::{
     ANY, Domain, KERNEL_SIDE, NOT_NEGATIVE, POSITIVE, Random, SIGMA, UNIT, check_order,
 };
 pub use crate::graph::limits;
-pub use crate::graph::lower::{Draw, Lower, Named};
+pub use crate::graph::lower::{Draw, Lower, Named, NamedPair};
 pub use crate::graph::operator::{Operator, Touches};
 pub use crate::graph::params::{PerChannel, Size, show_size};
 pub use crate::graph::problem::{Outcome, Problem};

@@ -1,0 +1,86 @@
+"""What a config draws and computes on fixed inputs. Run as a script, it stores a release's files in `stored/`."""
+
+import json
+import os
+import pickle
+import re
+from pathlib import Path
+
+import augspec
+import numpy as np
+import yaml
+from helpers import CONFIGS, cli, photos, save
+
+STORED = Path(__file__).with_name("stored")
+RUN_CONFIG = "seed: 5\nsteps: [random crop: {size: 6}, horizontal flip]\ndata: {shuffle: true, batch size: 2}\n"
+FIELDS = {"remap": "mask: {kind: mask}", "iou crop": "boxes: {kind: boxes}"}
+DISTRIBUTIONS = [
+    "{name: normal, mean: 1, std: 0.2, min: 0.9}",
+    "{name: uniform, min: 0.5, max: 2}",
+    "{name: log uniform, min: 0.5, max: 2}",
+    "{name: exponential, rate: 2, min: 0.5, max: 2}",
+    "{name: beta, alpha: 2, beta: 3}",
+    "{name: choice, values: [0.5, 1, 2], weights: [1, 2, 3]}",
+]
+
+
+def field(keys, sample):
+    """A formula, because no library promises to keep its random numbers."""
+    if keys["kind"] == "boxes":
+        return (
+            [[0.2, 0.2, 0.3, 0.3], [0.5, 0.4, 0.6, 0.7]]
+            if keys.get("normalized")
+            else [[9, 9, 90, 70], [60, 80, 200, 220]]
+        )
+    if keys["kind"] == "label":
+        return [sample, 7] if "of" in keys else sample
+    height, width = np.broadcast_to(keys.get("size") or [240, 256], 2) * (keys.get("scale") or 1)
+    y, x, channel = np.mgrid[:height, :width, : keys.get("channels") or (3 if keys["kind"] == "image" else 1)]
+    if keys["kind"] == "mask":
+        return ((y // 40 + x // 50) % 5).astype(keys["dtype"])[..., 0]
+    levels = (abs((2 * y + 3 * x + 70 * channel + 41 * sample) % 400 - 200) + y * x % 31).astype("u1")
+    return levels.astype(keys.get("dtype") or "u1")
+
+
+def observe(config):
+    """The draws of one sample, and each output's type and a few of its values for a batch of three."""
+    pipeline = augspec.load(config)
+    inputs = yaml.safe_load(pipeline.to_yaml())["inputs"]
+    fields = {name: [field(keys, sample) for sample in range(3)] for name, keys in inputs.items()}
+    first = {name: values[0] for name, values in fields.items()}
+    draws, outputs = pipeline.parameters(epoch=2, index=11, **first), {}
+    unstacked = {f"outputs.{name}.stack": False for name in pipeline(**first) if not name.endswith(" count")}
+    batch = augspec.load(pipeline.to_yaml(), unstacked).batch(epoch=2, index=[11, 4, 9], **fields)
+    for name, arrays in batch.items():
+        array = np.concatenate([np.ravel(one) for one in arrays])
+        picked = array[np.arange(1, 17) * 104729 % array.size].astype(float)
+        outputs[name] = {"type": f"{array.dtype} {arrays[0].shape}", "values": [float(f"{one:.6g}") for one in picked]}
+    return {"config": config, "fingerprint": pipeline.fingerprint, "draws": draws, "outputs": outputs}
+
+
+def configs():
+    for example in re.findall(r"^- .*", cli("ops", "--markdown"), re.MULTILINE):
+        more = next((keys for name, keys in FIELDS.items() if name in example), "")
+        yield f"inputs: {{image: {{kind: image}}, {more}}}\nsteps:\n{example}\n"
+    yield from (f"seed: 9\nsteps: [gamma: {{gamma: {distribution}}}]\n" for distribution in DISTRIBUTIONS)
+    for sampling in ("uniform", "halton", "structured", "structured noisy"):
+        yield f"dest size: 8\nsubsample: {{N: 16, sampling: {sampling}}}\n"
+    for path in sorted(CONFIGS.glob("*.yaml")):
+        text = path.read_text()
+        yield augspec.load(path).to_yaml() if "inherit" in text else re.sub(r" *#.*", "", text).lstrip()
+
+
+def store(folder):
+    folder.mkdir(parents=True)
+    os.chdir(folder)
+    save(Path("golden.jsonl"), "".join(json.dumps(observe(config)) + "\n" for config in configs()))
+    pipeline = augspec.load(save(Path("pipeline.yaml"), RUN_CONFIG))
+    save(Path("pipeline.pickle"), pickle.dumps(pipeline, protocol=4))
+    loader = pipeline.loader(photos(Path("photos"), 5, size=(9, 12)))
+    next(iter(loader))
+    save(Path("loader-state.json"), json.dumps(loader.state_dict()) + "\n")
+    cli("run", "pipeline.yaml", "photos", "--output", "run", "--trace")
+
+
+if __name__ == "__main__":
+    store(STORED.resolve() / augspec.__version__)

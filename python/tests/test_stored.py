@@ -1,0 +1,68 @@
+"""What each release stored still opens, with its draws and values. The files in `stored/` never change."""
+
+import json
+import pickle
+import shutil
+
+import augspec
+import numpy as np
+import pytest
+from golden import STORED, observe
+from helpers import as_bytes, cli, files_of, refused
+
+RELEASES = sorted(STORED.iterdir())
+GOLDEN = [json.loads(line) for release in RELEASES for line in (release / "golden.jsonl").read_text().splitlines()]
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
+def release(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(copy := shutil.copytree(request.param, tmp_path / "copy"))
+    return copy
+
+
+def stored_batches(release):
+    return as_bytes(np.load(path) for path in sorted((release / "run").glob("*.npz")))
+
+
+@pytest.mark.parametrize("golden", GOLDEN, ids=lambda golden: golden["fingerprint"][:8])
+def test_draws_and_values(golden):
+    now = observe(golden["config"])
+    assert (now["draws"], now["fingerprint"], list(now["outputs"])) == (
+        golden["draws"],
+        golden["fingerprint"],
+        list(golden["outputs"]),
+    )
+    for name, then in golden["outputs"].items():
+        size, dtype = max(1, np.abs(then["values"]).max()), then["type"].split()[0]
+        allowed = {"float32": 2e-4 * size, "float16": 1e-3 * size}.get(dtype, int(name == "image"))
+        assert now["outputs"][name]["type"] == then["type"]
+        assert now["outputs"][name]["values"] == pytest.approx(then["values"], abs=allowed, rel=0), name
+
+
+def test_a_run_verifies_and_resumes(release):
+    before = files_of(release / "run")
+    assert "verified 5 samples" in cli("verify", "run")
+    (release / "run/batch-000001.npz").unlink()
+    cli("run", "pipeline.yaml", "photos", "--output", "run", "--trace", "--resume")
+    after = files_of(release / "run")
+    assert all(after[name] == content for name, content in before.items() if name != "manifest.json")
+
+
+def test_a_pickle_and_a_loader_state(release):
+    pipeline = pickle.loads((release / "pipeline.pickle").read_bytes())
+    assert as_bytes(pipeline.loader("photos")) == stored_batches(release)
+    loader = pipeline.loader("photos")
+    loader.load_state_dict(json.loads((release / "loader-state.json").read_text()))
+    assert as_bytes(loader) == stored_batches(release)[1:]
+
+
+def test_later_formats_are_refused(release):
+    pipeline = augspec.load("pipeline.yaml")
+    with refused("upgrade augspec"):
+        pipeline.loader("photos").load_state_dict({"version": 99})
+    with pytest.raises(augspec.ConfigError, match="upgrade augspec"):
+        pipeline.__reduce__()[0](99, "whatever it holds by then")
+    with pytest.raises(augspec.ConfigError, match="upgrade augspec"):
+        augspec.load({"version": 99, "steps": []})
+    (release / "run/manifest.json").write_text('{"format": "augspec run", "version": 99}')
+    assert "upgrade augspec" in cli("verify", "run", status=1)
