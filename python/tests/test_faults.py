@@ -1,5 +1,7 @@
 """Kinds of fault that users of other libraries have reported. Seeds, resuming and threads are in their own files."""
 
+import struct
+
 import augspec
 import numpy as np
 import pytest
@@ -38,6 +40,19 @@ def test_a_palette_mask_gives_its_indices(extension, tmp_path):
     mask.save(path := tmp_path / f"mask.{extension}")
     for given in (path, mask):
         assert load("", "mask: {kind: mask, dtype: uint16}")(mask=given)["mask"].tolist() == [[0, 1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("bits", "compression", "pixels"),
+    [(1, 0, b"\x60\0\0\0"), (4, 0, b"\x01\x10\0\0"), (8, 1, b"\1\0\2\1\0\1"), (4, 2, b"\2\x01\1\x10\0\1")],
+)
+def test_packed_and_run_length_bmp(bits, compression, pixels):
+    header = struct.pack(
+        "<2sI4xIIiiHHII8xI4x", b"BM", 62 + len(pixels), 62, 40, 3, 1, 1, bits, compression, len(pixels), 2
+    )
+    file = header + bytes([3, 2, 1, 0, 30, 20, 10, 0]) + pixels
+    out = load("", "image: {kind: image}, mask: {kind: mask}")(image=file, mask=file)
+    assert (out["mask"].tolist(), out["image"].tolist()) == ([[0, 1, 1]], [[[1, 2, 3], [10, 20, 30], [10, 20, 30]]])
 
 
 def test_a_keypoint_at_the_edge_is_kept_and_pairs_swap():

@@ -239,7 +239,15 @@ def test_coco(tmp_path):
         "keypoints": [3, 2, 2, 5, 2, 1],
     }
     images = [{"id": 9, "file_name": "001.png", "height": 10, "width": 20}, {"id": 4, "file_name": "000.png"}]
-    save(tmp_path / "a.json", json.dumps({"images": images, "annotations": [square, square | {"iscrowd": 1}, square]}))
+    save(
+        tmp_path / "a.json",
+        json.dumps(
+            {
+                "images": images,
+                "annotations": [square, square | {"iscrowd": 1}, square | {"image_id": 9.0, "category_id": 5.0}],
+            }
+        ),
+    )
     inputs = f"{DETECTION}, masks: {{kind: mask, of: boxes}}, points: {{kind: keypoints, flip pairs: [[0, 1]]}}"
     source = "source: {image: images, boxes: &coco {path: a.json, format: coco}, points: *coco}"
     (batch,) = loader(tmp_path, source, "horizontal flip: {p: 1}", inputs)

@@ -34,12 +34,19 @@ enum Segmentation {
 #[derive(Deserialize)]
 struct Annotation {
     image_id: Json,
-    category_id: i64,
+    /// Exports from data frames write `2.0`.
+    category_id: f64,
     bbox: [f64; 4],
     #[serde(default)]
     iscrowd: Json,
     segmentation: Option<Segmentation>,
     keypoints: Option<Vec<f64>>,
+}
+
+/// An id is a number or text, and `9.0` is `9`.
+fn key_of(id: &Json) -> String {
+    let text = id.to_string();
+    text.strip_suffix(".0").unwrap_or(&text).to_string()
 }
 
 /// Each image's file name and objects.
@@ -66,7 +73,7 @@ impl Coco {
         })?;
         let mut places = HashMap::new();
         if let Some((_, image)) =
-            images.iter().enumerate().find(|(place, image)| places.insert(&image.id, *place).is_some())
+            images.iter().enumerate().find(|(place, image)| places.insert(key_of(&image.id), *place).is_some())
         {
             return Err(format!("two images have the id {}; give each its own", image.id));
         }
@@ -76,12 +83,16 @@ impl Coco {
         };
         let mut entries: Vec<(String, Objects)> = images.iter().map(entry).collect();
         for (i, annotation) in annotations.into_iter().enumerate() {
-            let Annotation { image_id, category_id: class, bbox, iscrowd, segmentation, keypoints } = annotation;
-            let place = places.get(&image_id).ok_or_else(|| {
+            let Annotation { image_id, category_id, bbox, iscrowd, segmentation, keypoints } = annotation;
+            let class = category_id as i64;
+            if class as f64 != category_id {
+                return Err(format!("annotation {i} has the `category_id` {category_id}; give a whole number"));
+            }
+            let place = places.get(&key_of(&image_id)).ok_or_else(|| {
                 format!("annotation {i} is of image {image_id}, which `images` lacks; add it, or remove the annotation")
             })?;
             // A crowd is a region to ignore in evaluation, and no object to learn.
-            if iscrowd != 1 && iscrowd != true {
+            if iscrowd != 1.0 && iscrowd != true {
                 let outlines =
                     if let Some(Segmentation::Polygons(outlines)) = segmentation { outlines } else { Vec::new() };
                 let keypoints = keypoints.unwrap_or_default().as_chunks().0.to_vec();

@@ -21,13 +21,27 @@ pub fn decode_webp(file: &[u8], order: Order) -> Result<Picture, String> {
     read("WebP", WebPDecoder::new(Cursor::new(file)).map_err(|error| damaged("WebP", error))?, Colours::Rgb, order)
 }
 
+/// The same file, with each palette entry's index as its colour. The decoder's own indexed mode panics on packed and
+/// run-length pixels.
+fn with_indices_as_colours(file: &[u8]) -> Option<Vec<u8>> {
+    let number = |at: usize| Some(u32::from_le_bytes(*file.get(at..)?.first_chunk()?) as usize);
+    let (pixels_at, header_len, mut copy) = (number(10)?, number(14)?, file.to_vec());
+    let entries = copy.get_mut(14 + header_len..pixels_at)?.chunks_exact_mut(if header_len == 12 { 3 } else { 4 });
+    entries.zip(0..=u8::MAX).for_each(|(entry, index)| entry.fill(index));
+    Some(copy)
+}
+
 pub fn decode_bmp(file: &[u8], order: Order) -> Result<Picture, String> {
-    let mut decoder = BmpDecoder::new(Cursor::new(file)).map_err(|error| damaged("BMP", error))?;
-    let palette = decoder
-        .get_palette()
-        .map(|entries| entries.iter().map(|&[red, green, blue]| [red, green, blue, 255]).collect());
-    decoder.set_indexed_color(palette.is_some());
-    read("BMP", decoder, palette.map_or(Colours::Rgb, Colours::Palette), order)
+    let open = |file| BmpDecoder::new(Cursor::new(file)).map_err(|error| damaged("BMP", error));
+    let decoder = open(file)?;
+    let Some(palette) = decoder.get_palette() else { return read("BMP", decoder, Colours::Rgb, order) };
+    let colours = Colours::Palette(palette.iter().map(|&[red, green, blue]| [red, green, blue, 255]).collect());
+    let indexed = with_indices_as_colours(file).ok_or_else(|| damaged("BMP", "its pixels lie outside the file"))?;
+    let Picture { pixels: wide, orientation, .. } = read("BMP", open(&indexed)?, Colours::Rgb, order)?;
+    let mut pixels = order.room(DType::U8, [wide.shape[0], wide.shape[1], 1])?;
+    let indices = wide.bytes().iter().step_by(wide.shape[2]);
+    pixels.buffer.bytes_mut().iter_mut().zip(indices).for_each(|(slot, &index)| *slot = index);
+    Ok(Picture { pixels, colours, orientation })
 }
 
 pub fn decode_gif(file: &[u8], order: Order) -> Result<Picture, String> {
