@@ -45,7 +45,7 @@ def capped(*arguments, status=1, **variables):
         ("steps: [views: {into: a, count: 1025, steps: []}]", "at most 1024"),
         (f"steps: [{NESTED}]", "limit of 16384"),
         ("dest size: 8\nsubsample: {N: 16777217}", "at most 16777216"),
-        ("dest size: 8\nsubsample: {N: 16777216}\nextras: [sobel]", "AUGSPEC_MAX_BATCH"),
+        ("dest size: 8\nsubsample: {N: 16777216}\nextras: [sobel]", "too many points"),
         ("inputs: {image: {kind: image, channels: 4097}}\nsteps: []", "at most 4096"),
         ("steps: [resize: {size: 1048577}]", "at most 1048576"),
         ("steps: [resize: {scale: 99999}]", "limit for a side"),

@@ -162,8 +162,12 @@ impl Planner<'_> {
         plans: &mut [Plan],
         view: ViewPath,
     ) -> Result<(), DataError> {
-        let mut peers =
-            Peers { samples: Vec::new(), common: Default::default(), compute: &|image| self.compute(image) };
+        let mut peers = Peers {
+            count: self.samples.len(),
+            samples: Vec::new(),
+            common: Default::default(),
+            compute: &|image| self.compute(image),
+        };
         if node.reads_batch {
             peers.samples = self
                 .pipeline

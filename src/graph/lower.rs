@@ -14,6 +14,8 @@ use std::sync::OnceLock;
 
 /// What lies beyond the sample's own plan.
 pub struct Peers<'a> {
+    /// The samples in the batch, whether or not the step reads them.
+    pub count: usize,
     /// The batch as it was before a batch step. Empty for other steps.
     pub samples: Vec<Fields>,
     /// For an image that is the same for the whole batch.

@@ -173,7 +173,7 @@ impl Operator for Cropping {
             let readings =
                 1 + 2 * usize::from(self.extras.contains(&Extra::Sobel)) + usize::from(self.blur().is_some());
             let bytes_each = 4 * (2 + readings * sample.channels());
-            let needed = limits::BATCH.admit(&[sample.peers.samples.len(), points.count, bytes_each]);
+            let needed = limits::BATCH.admit(&[sample.peers.count, points.count, bytes_each]);
             needed.map_err(|limit| Problem::new("the batch has too many points", limit))?;
         }
         // Each purpose has its own generator, so adding an extra moves no crop and no point.
