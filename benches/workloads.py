@@ -116,12 +116,12 @@ def segmentation(inputs: Inputs) -> Field:
     if is_installed("jax"):
         import jax
 
-        @jax.jit
         def resize(images: Any, ids: Any) -> Any:
             resized = jax.image.resize(images.astype("float32"), images_out.shape, "bilinear")
             return resized, jax.image.resize(ids, masks_out.shape, "nearest")
 
-        field["JAX"] = lambda n: jax.block_until_ready(resize(pick(photos, n), pick(masks, n)))
+        compiled = jax.jit(resize)
+        field["JAX"] = lambda n: jax.block_until_ready(compiled(pick(photos, n), pick(masks, n)))
     return field | dali(graph, photos, masks[..., None])
 
 

@@ -13,6 +13,9 @@
 //!
 //! [`Pipeline::loader`] reads files, and [`config::Config`] builds a pipeline from typed structs.
 
+// Run folders and the operator reference have no caller but the command line.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
 #[cfg(feature = "cli")]
 mod cli;
 #[warn(missing_docs)]

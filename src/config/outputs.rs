@@ -114,7 +114,8 @@ impl Output {
             show_size(b)
         );
         let fix = format!(
-            "end with one size, draw once for the batch with `shared: true`, or set `outputs: {{{name}: {{stack: false}}}}`"
+            "end with one size, draw once for the batch with `shared: true`, or set `outputs: {{{name}: \
+             {{stack: false}}}}`"
         );
         Err(Problem::new(message, fix).inferred())
     }

@@ -65,7 +65,10 @@ fn tagged(variants: Vec<Json>) -> Json {
         add_choice(&mut name, &tag, &variant["description"]);
         variant["properties"]["name"] = json!({});
         remove(&mut variant, "type");
-        cases.push(json!({"if": {"type": "object", "required": ["name"], "properties": {"name": {"const": tag}}}, "then": variant}));
+        cases.push(json!({
+            "if": {"type": "object", "required": ["name"], "properties": {"name": {"const": tag}}},
+            "then": variant,
+        }));
     }
     json!({"type": "object", "properties": {"name": name}, "required": ["name"], "allOf": cases})
 }
@@ -189,7 +192,8 @@ fn whole() -> Json {
         "items": {"type": "string"},
     });
     schema["properties"]["set"] = json!({
-        "description": "Changes single values, as in `steps.crop.size: 192`. A path names a step by its `id`, or by its operator if that occurs once.",
+        "description": "Changes single values, as in `steps.crop.size: 192`. A path names a step by its `id`, \
+         or by its operator if that occurs once.",
         "type": ["object", "null"],
     });
     schema["properties"]["$schema"] =

@@ -54,7 +54,8 @@ pub fn ranks(rank: Option<usize>, world_size: Option<usize>) -> Result<[usize; 2
             let [rank, world_size] =
                 [rank, world_size].map(|number| number.map_or("not given".to_string(), |number| number.to_string()));
             Err(DataError::new(format!(
-                "the rank is {rank} and the world size is {world_size}; give both, with ranks counted from 0, as arguments or in RANK and WORLD_SIZE"
+                "the rank is {rank} and the world size is {world_size}; give both, with ranks counted from 0, \
+                 as arguments or in RANK and WORLD_SIZE"
             )))
         }
     }
@@ -101,7 +102,8 @@ impl LoaderBuilder {
         if Order::new(config, dataset.len(), batch_size, [0, ranks[1]]).batches() == 0 {
             let (samples, ranks) = (counted(dataset.len(), "sample"), counted(ranks[1], "rank"));
             return Err(DataError::new(format!(
-                "{samples} on {ranks} fill no batch of {batch_size}; lower the batch size, or turn off `drop last` and `uneven ranks: drop`"
+                "{samples} on {ranks} fill no batch of {batch_size}; lower the batch size, or turn off `drop \
+                 last` and `uneven ranks: drop`"
             )));
         }
         let ahead = if self.pipeline.threads().count > 1 { self.prefetch } else { 0 };

@@ -40,7 +40,8 @@ fn fitting_line(name: &str, array: &TensorView, kind: Option<&Kind>) -> String {
         }
         ("image" | "map", [_, _] | [_, _, _]) => {
             return format!(
-                "convert it to float32 and declare `inputs: {{{name}: {{kind: {kind}, channels: {}, dtype: float32}}}}`",
+                "convert it to float32 and declare `inputs: {{{name}: {{kind: {kind}, channels: {}, dtype: \
+                 float32}}}}`",
                 shape.get(2).unwrap_or(&1)
             );
         }

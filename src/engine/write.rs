@@ -66,7 +66,8 @@ fn common_shape(
                     .to_string()
             }
             _ => format!(
-                "end with a `resize` or a crop to one size, use batches of 1, or set `outputs: {{{name}: {{stack: false}}}}`"
+                "end with a `resize` or a crop to one size, use batches of 1, or set `outputs: {{{name}: \
+                 {{stack: false}}}}`"
             ),
         };
         let (model_label, shapes) =

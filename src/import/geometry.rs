@@ -138,9 +138,14 @@ fn affine(transform: &Transform) -> Carried<Json> {
     (combines.iter().filter(|used| **used).count() > 1)
         .then(|| transform.note("shear, turn and shift combine in torchvision's order"));
     let flipped = |range: [f64; 2]| drawn(range.map(|end| -end));
-    Ok(
-        json!({"angle": flipped(is_turned), "scale": drawn(scale), "translate x": drawn(shift[0]), "translate y": drawn(shift[1]), "shear x": drawn(shear[0]), "shear y": drawn(shear[1])}),
-    )
+    Ok(json!({
+        "angle": flipped(is_turned),
+        "scale": drawn(scale),
+        "translate x": drawn(shift[0]),
+        "translate y": drawn(shift[1]),
+        "shear x": drawn(shear[0]),
+        "shear y": drawn(shear[1]),
+    }))
 }
 
 fn flip(name: &'static str) -> Step {
@@ -160,7 +165,12 @@ fn warp(transform: &Transform, context: &mut Context) -> Carried<Option<Step>> {
             transform.note("shifts are whole pixels, and one scale is drawn for both axes");
             (
                 "affine",
-                json!({"angle": drawn(angle), "scale": drawn(scale), "translate x": shift("shift_limit_x")?, "translate y": shift("shift_limit_y")?}),
+                json!({
+                    "angle": drawn(angle),
+                    "scale": drawn(scale),
+                    "translate x": shift("shift_limit_x")?,
+                    "translate y": shift("shift_limit_y")?,
+                }),
             )
         }
         "Perspective" => {
@@ -183,13 +193,19 @@ fn warp(transform: &Transform, context: &mut Context) -> Carried<Option<Step>> {
                 if transform.get(&["noise_distribution"]).is_some_and(|kind| *kind == "gaussian") { 0.74 } else { 2.0 };
             (
                 "elastic",
-                json!({"alpha": tidy(gain * transform.number(&["alpha"], 1.0)?), "sigma": tidy(transform.number(&["sigma"], 50.0)?)}),
+                json!({
+                    "alpha": tidy(gain * transform.number(&["alpha"], 1.0)?),
+                    "sigma": tidy(transform.number(&["sigma"], 50.0)?),
+                }),
             )
         }
         "GridDistortion" => {
             transform.note("the bands are scaled so that the picture's edges stay");
             transform.get(&[&MASK_FILLS[..], &["border_mode", "fill", "value", "normalized"]].concat());
-            let keys = json!({"cells": tidy(transform.number(&["num_steps"], 5.0)?), "distortion": drawn(transform.limit(&["distort_limit"], 0.3)?)});
+            let keys = json!({
+                "cells": tidy(transform.number(&["num_steps"], 5.0)?),
+                "distortion": drawn(transform.limit(&["distort_limit"], 0.3)?),
+            });
             return Ok(Some(step("grid distortion", warping(transform, keys)?)));
         }
         "OpticalDistortion" => {
@@ -264,7 +280,11 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
                     .filter(|pair| pair.iter().any(Option::is_some))
                     .map(|pair| pair.map(|side| side.unwrap_or(1.into())))
             };
-            let keys = json!({"size": pair(["min_height", "min_width"]), "multiple": pair(["pad_height_divisor", "pad_width_divisor"]), "position": position(transform, "position")?});
+            let keys = json!({
+                "size": pair(["min_height", "min_width"]),
+                "multiple": pair(["pad_height_divisor", "pad_width_divisor"]),
+                "position": position(transform, "position")?,
+            });
             transform.require(&["padding"], 0.into())?;
             step("pad", bordered(transform, context, keys)?)
         }

@@ -27,7 +27,10 @@ fn normalize(transform: &Transform, context: &mut Context) -> Carried {
             })
             .collect::<Json>()
     };
-    let keys = json!({"mean": values("mean", json!([0.485, 0.456, 0.406])), "std": values("std", json!([0.229, 0.224, 0.225]))});
+    let keys = json!({
+        "mean": values("mean", json!([0.485, 0.456, 0.406])),
+        "std": values("std", json!([0.229, 0.224, 0.225])),
+    });
     Ok(is_rescaled
         .then(|| step("rescale", json!({"to": [0, 1]})))
         .into_iter()
@@ -77,7 +80,12 @@ fn dropout(transform: &Transform) -> Carried<Step> {
         constant(transform.number(&["num_holes"], 8.0)?),
     )?;
     (transform.name == "Cutout").then(|| transform.note("holes lie wholly inside the picture"));
-    let keys = json!({"holes": drawn(holes), "height": drawn(side("height", "max_h_size")?), "width": drawn(side("width", "max_w_size")?), "fill": fill_of(transform)?});
+    let keys = json!({
+        "holes": drawn(holes),
+        "height": drawn(side("height", "max_h_size")?),
+        "width": drawn(side("width", "max_w_size")?),
+        "fill": fill_of(transform)?,
+    });
     Ok(step("coarse dropout", keys))
 }
 
@@ -107,7 +115,11 @@ fn damage(transform: &Transform, white: f64) -> Carried<Option<Step>> {
             let factor = transform.range(&["multiplier"], [0.9, 1.1], constant)?.map(tidy);
             step(
                 "multiplicative noise",
-                json!({"factor": factor, "per channel": transform.flag("per_channel", false)?, "per pixel": transform.flag("elementwise", false)?}),
+                json!({
+                    "factor": factor,
+                    "per channel": transform.flag("per_channel", false)?,
+                    "per pixel": transform.flag("elementwise", false)?,
+                }),
             )
         }
         "UnsharpMask" => {
@@ -131,7 +143,10 @@ fn colour(transform: &Transform) -> Carried<Option<Step>> {
             transform.require(&["brightness_by_max"], true.into())?;
             step(
                 "brightness contrast",
-                json!({"brightness": drawn(transform.limit(&["brightness_limit"], 0.2)?), "contrast": drawn(transform.limit(&["contrast_limit"], 0.2)?)}),
+                json!({
+                    "brightness": drawn(transform.limit(&["brightness_limit"], 0.2)?),
+                    "contrast": drawn(transform.limit(&["contrast_limit"], 0.2)?),
+                }),
             )
         }
         "RandomBrightness" => {
@@ -155,7 +170,10 @@ fn colour(transform: &Transform) -> Carried<Option<Step>> {
                 true => step("channel shift", json!({"shift": over(limits[0], 255.0)})),
                 false if limits.iter().all(|[low, high]| *low == -high) => step(
                     "channel shift",
-                    json!({"shift": [-1, 1], "weights": limits.iter().map(|limit| tidy(limit[1] / 255.0)).collect::<Json>()}),
+                    json!({
+                        "shift": [-1, 1],
+                        "weights": limits.iter().map(|limit| tidy(limit[1] / 255.0)).collect::<Json>(),
+                    }),
                 ),
                 false => return Err("limits that differ and are not symmetric have no counterpart".to_string()),
             }
@@ -168,7 +186,12 @@ fn colour(transform: &Transform) -> Carried<Option<Step>> {
             };
             step(
                 "color jitter",
-                json!({"brightness": factor("brightness")?, "contrast": factor("contrast")?, "saturation": factor("saturation")?, "hue": transform.limit(&["hue"], 0.2)?.map(tidy)}),
+                json!({
+                    "brightness": factor("brightness")?,
+                    "contrast": factor("contrast")?,
+                    "saturation": factor("saturation")?,
+                    "hue": transform.limit(&["hue"], 0.2)?.map(tidy),
+                }),
             )
         }
         "RandomGamma" => {
@@ -184,7 +207,9 @@ fn colour(transform: &Transform) -> Carried<Option<Step>> {
             // Just below, so that the rounded fraction cannot pass its level.
             step(
                 "solarize",
-                json!({"threshold": drawn(transform.range(&["threshold_range"], old.map(|share| (share * 1e6).floor() / 1e6), constant)?)}),
+                json!({
+                    "threshold": drawn(transform.range(&["threshold_range"], old.map(|share| (share * 1e6).floor() / 1e6), constant)?),
+                }),
             )
         }
         "Posterize" => step("posterize", json!({"bits": drawn(transform.range(&["num_bits"], [4.0; 2], constant)?)})),
@@ -207,7 +232,10 @@ fn colour(transform: &Transform) -> Carried<Option<Step>> {
             let [across, down] = transform.range(&["tile_grid_size"], [8.0; 2], constant)?.map(tidy);
             step(
                 "clahe",
-                json!({"clip limit": drawn(transform.range(&["clip_limit"], [1.0, 4.0], |most| [1.0, most])?), "tiles": [down, across]}),
+                json!({
+                    "clip limit": drawn(transform.range(&["clip_limit"], [1.0, 4.0], |most| [1.0, most])?),
+                    "tiles": [down, across],
+                }),
             )
         }
         "InvertImg" => step("invert", json!({})),
@@ -235,7 +263,10 @@ fn filter(transform: &Transform) -> Carried<Step> {
             transform.get(&["allow_shifted", "direction_range"]);
             step(
                 "motion blur",
-                json!({"size": drawn(odd_sizes(transform)?), "angle": drawn(transform.range(&["angle_range"], [0.0, 360.0], constant)?.map(|end| -end))}),
+                json!({
+                    "size": drawn(odd_sizes(transform)?),
+                    "angle": drawn(transform.range(&["angle_range"], [0.0, 360.0], constant)?.map(|end| -end)),
+                }),
             )
         }
         "Sharpen" => {
@@ -244,7 +275,9 @@ fn filter(transform: &Transform) -> Carried<Step> {
             transform.note("`lightness` is 1, and the outermost pixels stay");
             step(
                 "sharpen",
-                json!({"factor": drawn(transform.range(&["alpha"], [0.2, 0.5], constant)?.map(|alpha| 1.0 + 13.0 * alpha))}),
+                json!({
+                    "factor": drawn(transform.range(&["alpha"], [0.2, 0.5], constant)?.map(|alpha| 1.0 + 13.0 * alpha)),
+                }),
             )
         }
         "ImageCompression" | "JpegCompression" => {
@@ -253,7 +286,9 @@ fn filter(transform: &Transform) -> Carried<Step> {
             }
             step(
                 "jpeg compression",
-                json!({"quality": drawn(transform.ends("quality_range", ["quality_lower", "quality_upper"], [99.0, 100.0])?.map(|end| end.max(1.0)))}),
+                json!({
+                    "quality": drawn(transform.ends("quality_range", ["quality_lower", "quality_upper"], [99.0, 100.0])?.map(|end| end.max(1.0))),
+                }),
             )
         }
         "Downscale" => {
@@ -274,7 +309,11 @@ fn filter(transform: &Transform) -> Carried<Step> {
             transform.note("a rectangle that does not fit is drawn again");
             step(
                 "erasing",
-                json!({"scale": drawn(transform.range(&["scale"], [0.02, 0.33], constant)?), "ratio": drawn(transform.range(&["ratio"], [0.3, 3.3], constant)?), "fill": fill_of(transform)?}),
+                json!({
+                    "scale": drawn(transform.range(&["scale"], [0.02, 0.33], constant)?),
+                    "ratio": drawn(transform.range(&["ratio"], [0.3, 3.3], constant)?),
+                    "fill": fill_of(transform)?,
+                }),
             )
         }
         _ => return Err("there is no such operator".to_string()),

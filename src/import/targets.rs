@@ -36,10 +36,20 @@ fn annotations(
                 },
                 matches!(format, "yolo" | "albumentations"),
             );
-            json!({"kind": "boxes", "format": order, "normalized": normalized, "min size": tidy(least), "min visibility": tidy(params.number(&["min_visibility"], 0.0)?)})
+            json!({
+                "kind": "boxes",
+                "format": order,
+                "normalized": normalized,
+                "min size": tidy(least),
+                "min visibility": tidy(params.number(&["min_visibility"], 0.0)?),
+            })
         }
         "xy" => {
-            comments.push("# Approximates keypoints: add 0.5 to pixel indices, and a third column to keep those that leave the picture.".to_string());
+            comments.push(
+                "# Approximates keypoints: add 0.5 to pixel indices, and a third column to keep \
+                those that leave the picture."
+                    .to_string(),
+            );
             json!({"kind": "keypoints"})
         }
         _ => return Err(format!("the format `{format}` has no counterpart")),

@@ -16,7 +16,8 @@ kernel! {
             let [to_red, to_green, to_blue] = [*to_red, *to_green, *to_blue];
             for (red, green, blue) in row.rgb_mut() {
                 let rgb = [V::load(red), V::load(green), V::load(blue)];
-                (*red, *green, *blue) = (mix(to_red, rgb).lanes(), mix(to_green, rgb).lanes(), mix(to_blue, rgb).lanes());
+                (*red, *green, *blue) =
+                    (mix(to_red, rgb).lanes(), mix(to_green, rgb).lanes(), mix(to_blue, rgb).lanes());
             }
             return;
         }
@@ -67,7 +68,8 @@ kernel! {
             let hue = hue_of([r, g, b], top, chroma) + V::splat(6.0 * turn);
             if let Some([[saturation_gain, saturation_shift], [gain, shift]]) = tones {
                 let added = (chroma * V::splat(PER_LEVEL)).min(one) * V::splat(saturation_shift);
-                let saturation = (chroma / top.max(V::splat(f32::MIN_POSITIVE))).mul_add(V::splat(saturation_gain), added);
+                let saturation =
+                    (chroma / top.max(V::splat(f32::MIN_POSITIVE))).mul_add(V::splat(saturation_gain), added);
                 top = top.mul_add(V::splat(gain), V::splat(shift)).clamp(zero, one);
                 chroma = top * saturation.clamp(zero, one);
             }

@@ -63,7 +63,8 @@ kernel! {
                 tile = V::transpose(tile);
                 transform::<V, true>(&mut tile, &basis);
                 for (y, row) in tile.iter().enumerate() {
-                    out[y * width + x..][..LANES].copy_from_slice(&(*row + middle).max(zero).min(V::splat(255.0)).to_u8());
+                    out[y * width + x..][..LANES]
+                        .copy_from_slice(&(*row + middle).max(zero).min(V::splat(255.0)).to_u8());
                 }
             }
         }

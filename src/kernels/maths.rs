@@ -80,8 +80,12 @@ kernel! {
                 let raised = exp2(exponent.clamp(-126.0, 127.0));
                 if value > 0.0 { raised } else if value <= 0.0 { 0.0 } else { value }
             }),
-            Curve::Quantise(step) => each!(value => ((value + ROUNDER - ROUNDER) * (1.0 / step) as f32).floor() * step as f32),
-            Curve::Fold { threshold, mirror } => each!(value => if value >= threshold as f32 { mirror as f32 - value } else { value }),
+            Curve::Quantise(step) => {
+                each!(value => ((value + ROUNDER - ROUNDER) * (1.0 / step) as f32).floor() * step as f32)
+            }
+            Curve::Fold { threshold, mirror } => {
+                each!(value => if value >= threshold as f32 { mirror as f32 - value } else { value })
+            }
             Curve::Gate(size) => each!(value => if value.abs() <= size as f32 { 0.0 } else { value }),
         }
     }
@@ -106,7 +110,8 @@ kernel! {
             // The normal quantile, by formula 26.2.23 of Abramowitz and Stegun, which is good to 4.5e-4.
             let is_low = *slot < 0.5;
             let t = (log2(if is_low { *slot } else { 1.0 - *slot }) * (-2.0 * std::f32::consts::LN_2)).sqrt();
-            let distance = t - polynomial(t, [2.515_517, 0.802_853, 0.010_328]) / polynomial(t, [1.0, 1.432_788, 0.189_269, 0.001_308]);
+            let distance = t - polynomial(t, [2.515_517, 0.802_853, 0.010_328])
+                / polynomial(t, [1.0, 1.432_788, 0.189_269, 0.001_308]);
             *slot = if is_low { -distance } else { distance };
         }
     }

@@ -86,7 +86,9 @@ kernel! {
     fn shuffle_blocks(row: &[u8], shuffles: &[(usize, [u8; BLOCK])], size: usize, out: &mut [u8]) -> usize {
         let (step, mut done) = (pixels_in_block(size), 0);
         for (start, order) in shuffles {
-            let (Some(block), Some(slot)) = (row[*start..].first_chunk(), out[done * size..].first_chunk_mut()) else { break };
+            let (Some(block), Some(slot)) = (row[*start..].first_chunk(), out[done * size..].first_chunk_mut()) else {
+                break;
+            };
             *slot = V::shuffle(*block, *order);
             done += step;
         }

@@ -1,6 +1,8 @@
 //! An image's gradient or blur at scattered points.
 
 use super::buffer::Buffer;
+use super::convert::STORE_AHEAD;
+use super::memory::prefetch_all;
 use super::points::{locate, mirror, spill};
 use super::simd::{LANES, Lanes, Quad, Vector};
 use super::view::Shape;
@@ -146,6 +148,7 @@ fn dense_sobel<V: Vector>(image: &Padded, channels: usize, positions: &[[f32; 2]
             (y.weights[corner / 2] * x.weights[corner % 2]).store(&mut weights[corner]);
         }
         let out = &mut out[2 * group * LANES * channels..];
+        prefetch_all(bytemuck::cast_slice(out), STORE_AHEAD..STORE_AHEAD + 8 * LANES * channels);
         for i in 0..positions.len().min(LANES) {
             let patch = &gradients[starts[i] as usize..][..3 * half + channels + 4];
             let mut sums = [V::Quad::zero(); 2];
@@ -189,7 +192,8 @@ kernel! {
         for (group, (positions, levels)) in positions.chunks(LANES).zip(levels.chunks(LANES)).enumerate() {
             let [y, x] = locate::<V>(positions, image.shape.size());
             let (ys, xs) = (y.second.to_i32(), x.second.to_i32());
-            let [top, bottom, left, right] = [y.weights[0].lanes(), y.weights[1].lanes(), x.weights[0].lanes(), x.weights[1].lanes()];
+            let [top, bottom, left, right] =
+                [y.weights[0].lanes(), y.weights[1].lanes(), x.weights[0].lanes(), x.weights[1].lanes()];
             for (i, &level) in levels.iter().enumerate() {
                 let kernel = &kernels[level as usize];
                 let taps = kernel.len() - LANES - 1;
@@ -214,7 +218,10 @@ kernel! {
                         sums[0] = sums[0].add_scaled(quad::<V>(&columns, 2 * pair * channels + first), *left);
                         sums[1] = sums[1].add_scaled(quad::<V>(&columns, (2 * pair + 1) * channels + first), *right);
                     }
-                    spill(sums[0].add_scaled(sums[1], 1.0).values(), &mut out[(group * LANES + i) * channels + first..]);
+                    spill(
+                        sums[0].add_scaled(sums[1], 1.0).values(),
+                        &mut out[(group * LANES + i) * channels + first..],
+                    );
                 }
             }
         }

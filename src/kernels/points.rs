@@ -6,8 +6,8 @@ use super::bilinear::{GROUPS, adjacent, blend, offsets_of};
 use super::convert::padded;
 use super::dtype::DType;
 use super::memory::prefetch;
-use super::resample::Taps;
 use super::simd::{LANES, Lanes, Quad, Vector};
+use super::taps::Taps;
 use super::view::{Format, Shape, View};
 use bytemuck::cast;
 

@@ -103,7 +103,8 @@ kernel! {
     fn join(planes: &[Lanes], pixels: &mut [Lanes], channels: usize, len: usize) {
         if channels == 3 {
             for (i, out) in pixels[..3 * len].as_chunks_mut().0.iter_mut().enumerate() {
-                let [a, b, c] = V::join3([V::load(&planes[i]), V::load(&planes[len + i]), V::load(&planes[2 * len + i])]);
+                let [a, b, c] =
+                    V::join3([V::load(&planes[i]), V::load(&planes[len + i]), V::load(&planes[2 * len + i])]);
                 *out = [a.lanes(), b.lanes(), c.lanes()];
             }
             return;

@@ -128,7 +128,11 @@ kernel! {
             }
             Mapping::Radial { k, sides } => {
                 let ([width, height], k) = (sides.map(|side| side * scale), V::splat(*k as f32));
-                let (centre, dy, v) = (V::splat(width as f32 / 2.0), V::splat((y - height / 2.0) as f32), V::splat((y / height - 0.5) as f32));
+                let (centre, dy, v) = (
+                    V::splat(width as f32 / 2.0),
+                    V::splat((y - height / 2.0) as f32),
+                    V::splat((y / height - 0.5) as f32),
+                );
                 each!(_i => {
                     let u = (x - centre) * V::splat(1.0 / width as f32);
                     let square = u.mul_add(u, v * v);
@@ -137,7 +141,8 @@ kernel! {
                 });
             }
             Mapping::Lattice(_) => {
-                let ([(_, even), (_, odd)], [of_even, of_odd]) = (&places.spread, [V::splat(down[0]), V::splat(down[1])]);
+                let ([(_, even), (_, odd)], [of_even, of_odd]) =
+                    (&places.spread, [V::splat(down[0]), V::splat(down[1])]);
                 each!(i => [
                     V::load(&odd[0][i]).mul_add(of_odd, V::load(&even[0][i]).mul_add(of_even, x)),
                     V::load(&odd[1][i]).mul_add(of_odd, V::load(&even[1][i]).mul_add(of_even, V::splat(y as f32))),
@@ -184,11 +189,13 @@ kernel! {
     /// Reads one row into planes.
     pub fn read_row(source: &Source, at: &[Vec<Lanes>; 2], planes: &mut [Lanes]) {
         let (format, len, one) = (source.view.format, at[0].len(), V::splat(1.0));
-        let (mut offsets, mut weights, mut outside) = ([[0; LANES]; GROUPS], [[[0.0; LANES]; 4]; GROUPS], [one; GROUPS]);
+        let (mut offsets, mut weights, mut outside) =
+            ([[0; LANES]; GROUPS], [[[0.0; LANES]; 4]; GROUPS], [one; GROUPS]);
         let has_fill = source.border == Border::Constant && source.fill.iter().any(|&value| value != 0.0);
         for (chunk, (xs, ys)) in at[0].chunks(GROUPS).zip(at[1].chunks(GROUPS)).enumerate() {
             for (group, (x, y)) in xs.iter().zip(ys).enumerate().take(GROUPS) {
-                let ((row, down), (column, across)) = (along(source, V::load(y), source.size[0]), along(source, V::load(x), source.size[1]));
+                let ((row, down), (column, across)) =
+                    (along(source, V::load(y), source.size[0]), along(source, V::load(x), source.size[1]));
                 offsets[group] = offsets_of(format, [row.to_i32(), column.to_i32()]);
                 for corner in 0..4 {
                     (down[corner / 2] * across[corner % 2]).store(&mut weights[group][corner]);

@@ -4,8 +4,8 @@
 //! sums are those of the transposing filter, in the same order, so the choice between the two changes no byte.
 
 use super::memory::prefetch_at;
-use super::resample::{Span, Taps};
 use super::simd::{Isa, LANES, Lanes, Vector};
+use super::taps::{Span, Taps};
 use super::view::{Shape, ViewMut};
 
 /// The taps that one load of 16 bytes holds, at up to 4 channels.

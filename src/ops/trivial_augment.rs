@@ -1,7 +1,8 @@
 use super::policy::{Change, Extremes, apply_change, check_policy, draw_change};
 use super::prelude::*;
 
-/// torchvision's wide TrivialAugment: one of fourteen changes, at one of 31 strengths. Masks and boxes follow its geometry.
+/// torchvision's wide TrivialAugment: one of fourteen changes, at one of 31 strengths.
+/// Masks and boxes follow its geometry.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

@@ -1,6 +1,6 @@
 //! The weights of separable filters.
 
-use crate::kernels::resample::{Span, Taps};
+use crate::kernels::taps::{Span, Taps};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

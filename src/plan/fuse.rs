@@ -3,7 +3,7 @@
 use super::image::{Image, Primitive};
 use super::map::Map;
 use super::selection::{Axis, Selection};
-use crate::kernels::resample::Taps;
+use crate::kernels::taps::Taps;
 use std::collections::HashSet;
 
 /// One trip over pixels: a head makes rows, and maps change them on the way to the output.

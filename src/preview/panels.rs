@@ -211,9 +211,9 @@ impl Leaf<'_> {
             .enumerate()
             .filter(|(_, weight)| *weight > 0.0)
             .take(4)
-            .map(|(i, weight)| format!("{:.0}% {}", 100.0 * weight, classes.get(i).unwrap_or(&i.to_string())));
+            .map(|(i, weight)| format!("{}: {:.0}%", classes.get(i).unwrap_or(&i.to_string()), 100.0 * weight));
         if self.field.soft {
-            Some(weights.collect::<Vec<_>>().join(" "))
+            Some(weights.collect::<Vec<_>>().join(", "))
         } else {
             self.array.shape.is_empty().then(|| class(self.at(0)))
         }

@@ -68,7 +68,8 @@ impl Dice<'_> {
             8 => format!("pad: {{size: {}, position: random, {}}}", self.size(), self.outside()),
             9 => format!("zoom out: {{scale: [1, 1.6], {}}}", self.outside()),
             10 => format!(
-                "affine: {{angle: [-180, 180], scale: [0.5, 2], translate x: [-0.3, 0.3], shear y: [-20, 20], {warping}}}"
+                "affine: {{angle: [-180, 180], scale: [0.5, 2], translate x: [-0.3, 0.3], shear y: [-20, 20], \
+                 {warping}}}"
             ),
             11 => format!("rotate: {{angle: [-90, 90], expand: {}, {warping}}}", self.pick(&[true, false])),
             12 => format!("perspective: {{{warping}}}"),
@@ -174,7 +175,8 @@ impl Dice<'_> {
         };
         let steps: Vec<String> = (0..1 + self.below(4)).map(|_| format!("{{{}}}", self.step(0))).collect();
         let mut config = format!(
-            "inputs: {{image: {{kind: image, dtype: {dtype}, channels: {channels}{range}}}{annotations}}}\nsteps: [{}]\n",
+            "inputs: {{image: {{kind: image, dtype: {dtype}, channels: \
+             {channels}{range}}}{annotations}}}\nsteps: [{}]\n",
             steps.join(", ")
         );
         if let Ok(pipeline) = augspec::Pipeline::from_str(&config) {

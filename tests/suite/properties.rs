@@ -86,7 +86,8 @@ fn boxes_and_keypoints_stay_on_what_was_painted() {
         // The box around a turned box is loose when it is turned again, so a chain bends once.
         let mut steps: Vec<&str> = (0..1 + dice.below(3)).map(|_| dice.pick(&straight)).collect();
         steps.insert(dice.below(steps.len() + 1), dice.pick(&bent));
-        let inputs = "{image: {kind: image, channels: 2, dtype: float32}, boxes: {kind: boxes, min visibility: 0.999}, points: {kind: keypoints}}";
+        let inputs = "{image: {kind: image, channels: 2, dtype: float32}, boxes: {kind: boxes, min \
+            visibility: 0.999}, points: {kind: keypoints}}";
         let config = format!("inputs: {inputs}\nsteps: [{{{}}}]", steps.join("}, {"));
         let Ok(pipeline) = Pipeline::from_str(&config) else { continue };
         let batch = pipeline

@@ -10,7 +10,8 @@ const IMAGE: &str = "image: {kind: image, size: [40, 56]}";
 const OTHERS: [&str; 5] = [
     "",
     ", mask: {kind: mask, fill: 255}, depth: {kind: map, interpolation: bilinear}, label: {kind: label, classes: 4}",
-    ", boxes: {kind: boxes}, ids: {kind: label, of: boxes}, masks: {kind: mask, of: boxes, fill: 0}, points: {kind: keypoints, flip pairs: [[0, 1]]}",
+    ", boxes: {kind: boxes}, ids: {kind: label, of: boxes}, masks: {kind: mask, of: boxes, fill: 0}, points: \
+     {kind: keypoints, flip pairs: [[0, 1]]}",
     ", large: {kind: image, like: image, scale: 2}",
     ", bands: {kind: image, channels: 5, dtype: uint16}",
 ];

@@ -106,7 +106,8 @@ pub fn pair(root: &Path, columns: &mut [Column]) -> Result<(), DataError> {
         return Err(DataError::at(
             root,
             format!(
-                "no file has a partner of the same name: there is {examples}; rename them, or set `suffix` in `data.source`"
+                "no file has a partner of the same name: there is {examples}; rename them, or set `suffix` in \
+                 `data.source`"
             ),
         ));
     }

@@ -38,7 +38,8 @@ fn object(numbers: &[f64], has_keypoints: bool) -> Result<Object, String> {
             })
         }
         _ => Err(format!(
-            "it has {} numbers; write `class cx cy w h`, then `x y visibility` for each declared keypoint, or `class` and a polygon",
+            "it has {} numbers; write `class cx cy w h`, then `x y visibility` for each declared keypoint, or \
+             `class` and a polygon",
             numbers.len()
         )),
     }

@@ -189,7 +189,8 @@ impl Vector for Avx2 {
             for part in parts {
                 for (found, place) in found.iter_mut().zip(&mut places) {
                     // A place outside this sixteenth of the table gets its top bit set, and so reads as 0.
-                    let picked = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(part), _mm256_adds_epu8(*place, _mm256_set1_epi8(0x70)));
+                    let order = _mm256_adds_epu8(*place, _mm256_set1_epi8(0x70));
+                    let picked = _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(part), order);
                     (*found, *place) = (_mm256_or_si256(*found, picked), _mm256_sub_epi8(*place, _mm256_set1_epi8(16)));
                 }
             }

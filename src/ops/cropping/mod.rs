@@ -124,7 +124,8 @@ impl Cropping {
 
 impl Operator for Cropping {
     const NAME: &str = "cropping";
-    const EXAMPLE: &str = "{dest size: 16, random crop: true, shared crops: false, min crop size: 0.5, subsample: {N: 64}, extras: [sobel]}";
+    const EXAMPLE: &str = "{dest size: 16, random crop: true, shared crops: false, min crop size: 0.5, \
+        subsample: {N: 64}, extras: [sobel]}";
     const TOUCHES: Touches = Touches::Images;
     type Draws = draws::Draws;
 

@@ -53,7 +53,9 @@ pub mod or_false {
     }
 
     pub fn schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"anyOf": [{"type": "boolean", "enum": [false]}, generator.subschema_for::<Subsample>()]})
+        schemars::json_schema!({
+            "anyOf": [{"type": "boolean", "enum": [false]}, generator.subschema_for::<Subsample>()],
+        })
     }
 }
 
