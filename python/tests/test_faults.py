@@ -1,6 +1,8 @@
 """Kinds of fault that users of other libraries have reported. Seeds, resuming and threads are in their own files."""
 
+import io
 import struct
+import zlib
 
 import augspec
 import numpy as np
@@ -154,3 +156,51 @@ def test_a_broken_jpeg_changes_no_other_sample(step, broken, tmp_path):
 def test_an_unknown_key_is_named():
     with pytest.raises(augspec.ConfigError, match="always_apply"):
         load("horizontal flip: {always_apply: true}")
+
+
+def test_an_interlaced_png_owes_nothing_to_the_file_before_it():
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    # The rows of Adam7's seven passes over 64×64 black bits, each with its filter byte.
+    rows = bytes(
+        sum(
+            height * (1 + width // 8)
+            for height, width in [(8, 8), (8, 8), (8, 16), (16, 16), (16, 32), (32, 32), (32, 64)]
+        )
+    )
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 64, 64, 1, 0, 0, 0, 1))
+    black = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+    Image.new("L", (64, 64), 255).save(white := io.BytesIO(), "PNG")
+    pipeline = load("", GREY, threads=1)
+    assert [pipeline(image=file)["image"].max() for file in (white.getvalue(), black)] == [255, 0]
+
+
+def test_a_box_takes_its_keypoints_along():
+    inputs = f"{GREY}, boxes: {{kind: boxes}}, pose: {{kind: keypoints, of: boxes, flip pairs: [[0, 1]]}}"
+    pipeline = load("crop: {box: [10, 0, 20, 10]}, horizontal flip: {p: 1}", inputs)
+    poses = [[[1, 1, 2], [2, 2, 2]], [[12, 3, 2], [8, 4, 2]]]
+    out = pipeline.batch(image=noise(2, 10, 20), boxes=[[[0, 0, 5, 5], [8, 2, 15, 6]], []], pose=[poses, []])
+    assert (out["pose"][0].tolist(), out["pose count"].tolist()) == ([[[12, 4, 0], [8, 3, 2]]], [1, 0])
+    assert pipeline.preview()._repr_png_().startswith(b"\x89PNG")
+
+
+def test_remap_merges_no_ids_and_keeps_the_fill():
+    assert mask_after("pad: {padding: [1, 0, 0, 0]}, remap: {from: [], to: [], shift: -1}", [[1, 2]]).tolist() == [
+        [255, 0, 1]
+    ]
+    with refused("id 0 to -1"):
+        mask_after("remap: {from: [], to: [], shift: -1}", [[0, 1, 2]])
+
+
+def test_an_expanding_quarter_turn_is_exact():
+    image = noise(2, 3, 1)
+    assert np.array_equal(load("rotate: {angle: 90, expand: true}", GREY)(image=image)["image"], np.rot90(image))
+
+
+@pytest.mark.parametrize("step", ["instance normalize", "auto contrast", "color jitter: {contrast: [0.3, 0.3]}"])
+def test_points_take_the_statistics_of_src(step):
+    crop, image = "cropping: {dest size: 8, subsample: {N: 3}}", noise(8, 8, 1) // 2 + 20
+    before, after = (load(steps, GREY)(image=image, **ONE) for steps in (crop, f"{crop}, {step}"))
+    line = np.polyfit(before["src"].ravel(), after["src"].ravel(), 1)
+    assert np.allclose(after["sampled"], np.polyval(line, before["sampled"]), atol=0.01)

@@ -225,6 +225,10 @@ def test_yolo(tmp_path):
         ", points: {path: labels, format: yolo, missing: empty}",
     )
     assert pose["points"][0].tolist() == [[2, 2, 2]]
+    owned = labelled("0 .5 .5 .5 .2 .1 .2 2", f"{DETECTION}, points: {{kind: keypoints, of: boxes}}")
+    assert owned["points"][0].tolist() == [[[2, 2, 2]]]
+    with pytest.raises(augspec.ConfigError, match="`area` is a second"):
+        labelled("", f"{DETECTION}, area: {{kind: label, of: boxes}}")
     with refused("000.txt.*line 2.*decimals"):
         labelled("\n3 0,5 0,5 0,5 0,2")
 

@@ -2,7 +2,7 @@
 
 use crate::graph::limits::parse_bytes;
 use crate::graph::problem::Problem;
-use crate::graph::types::Types;
+use crate::graph::types::{FieldType, Kind, Types};
 use crate::ops::compile::unknown_field;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -174,7 +174,19 @@ impl Data {
             let SourceOptions { format, missing, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {
                 None => unknown_field(name, inputs),
-                Some(kind) if kind.is_annotation() => continue,
+                Some(kind) if kind.is_annotation() => {
+                    let is_filled = |(other, field): &(&String, &FieldType)| {
+                        matches!(field.kind, Kind::Label { .. })
+                            && field.of.as_ref() == Some(name)
+                            && !self.source.contains_key(*other)
+                    };
+                    let Some((second, _)) = inputs.iter().filter(is_filled).nth(1).filter(|_| format.is_some()) else {
+                        continue;
+                    };
+                    let message =
+                        format!("these files give one label for each object, its class, and `{second}` is a second");
+                    Problem::new(message, format!("remove `{second}`, or give it a source of its own"))
+                }
                 _ if format.is_some() => {
                     Problem::new(format!("`format` is for boxes and keypoints, and `{name}` is neither"), "remove it")
                         .at("format")

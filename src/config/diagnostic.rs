@@ -67,7 +67,9 @@ pub struct ConfigError {
 
 impl fmt::Display for ConfigError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n\n"))
+        let mut errors_first: Vec<&Diagnostic> = self.diagnostics.iter().collect();
+        errors_first.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
+        out.write_str(&errors_first.into_iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n\n"))
     }
 }
 

@@ -27,7 +27,7 @@ pub enum InputKind {
     Map,
     /// `[K, 4]`.
     Boxes,
-    /// `[K, 2]`, or `[K, 3]` with visibility. `[N, K, 3]` gives those of several objects, one after another.
+    /// `[K, 2]`, or `[K, 3]` with visibility. With `of`, `[N, K, 3]`: those of each box.
     Keypoints,
     /// Any array, passed through.
     Label,
@@ -70,7 +70,7 @@ pub struct Input {
     pub fill: Option<f64>,
     /// Maps: how they are resampled. Default: nearest.
     pub interpolation: Option<Interpolation>,
-    /// Masks and labels: the boxes or keypoints that their rows belong to, and are dropped with.
+    /// Masks, labels and keypoints: the boxes or keypoints that their rows belong to, and are dropped with.
     pub of: Option<String>,
     /// The field whose size, times `scale`, is this one's.
     pub like: Option<String>,
@@ -108,7 +108,7 @@ impl InputKind {
             InputKind::Mask => &["dtype", "size", "fill", "of", "like", "scale"],
             InputKind::Map => &["channels", "dtype", "size", "range", "fill", "interpolation", "like", "scale"],
             InputKind::Boxes => &["format", "normalized", "min size", "min visibility"],
-            InputKind::Keypoints => &["flip pairs"],
+            InputKind::Keypoints => &["flip pairs", "of"],
             InputKind::Label => &["dtype", "of", "classes"],
         }
     }
@@ -159,11 +159,10 @@ impl Input {
                 let (min_size, min_visibility) = (self.min_size.unwrap_or(0.0), self.min_visibility.unwrap_or(0.0));
                 FieldType::new(Kind::Boxes(BoxRules { format, normalized, min_size, min_visibility }), DType::F32, 4)
             }
-            InputKind::Keypoints => FieldType::new(
-                Kind::Keypoints { flip_pairs: self.flip_pairs.clone().unwrap_or_default() },
-                DType::F32,
-                2,
-            ),
+            InputKind::Keypoints => {
+                let kind = Kind::Keypoints { flip_pairs: self.flip_pairs.clone().unwrap_or_default() };
+                FieldType { of, ..FieldType::new(kind, DType::F32, 2) }
+            }
             InputKind::Label => {
                 FieldType { dtype: self.dtype, of, ..FieldType::new(Kind::Label { classes: self.classes }, dtype, 1) }
             }
@@ -217,7 +216,14 @@ impl Input {
             let fix = if known.is_empty() { "declare that field in `inputs`".into() } else { suggest(name, known) };
             Err(Problem::new(format!("`{key}` must name {what}, and `{name}` is none"), fix).at(key))
         };
-        refer("of", field.of.as_ref(), "boxes or keypoints", &|other| other.kind.is_annotation())?;
+        match field.kind {
+            Kind::Keypoints { .. } => {
+                refer("of", field.of.as_ref(), "boxes", &|other| matches!(other.kind, Kind::Boxes(_)))?
+            }
+            _ => refer("of", field.of.as_ref(), "boxes, or keypoints without `of`", &|other| {
+                other.kind.is_annotation() && other.of.is_none()
+            })?,
+        }
         if !field.kind.is_raster() {
             return match field.kind.is_annotation() && !types.values().any(|other| other.kind.is_raster()) {
                 true => Err(Problem::new("coordinates need an image to lie in", "declare an image in `inputs`")),

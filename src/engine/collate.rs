@@ -122,7 +122,16 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
                 let point = points.items[i];
                 [point.at[0], point.at[1], if point.lost { 0.0 } else { point.visibility }].into_iter().take(columns)
             };
-            Part::array(table(columns, kept().flat_map(numbers)), spec.dtype, true)
+            if field.of.is_none() {
+                return Ok(Part::array(table(columns, kept().flat_map(numbers)), spec.dtype, true));
+            }
+            let each = points.per_object;
+            if !kept().all(|i| (i + 1) * each <= points.items.len()) || !points.items.len().is_multiple_of(each) {
+                return Err("the samples that were mixed differ in their points for each box".to_string());
+            }
+            let values: Vec<f32> =
+                kept().flat_map(|i| i * each..(i + 1) * each).flat_map(numbers).map(|value| value as f32).collect();
+            Part::array(Arc::new(Tensor::from_slice(vec![kept().count(), each, columns], &values)), spec.dtype, true)
         }
         (Value::Array(label), Kind::Label { classes: Some(classes) }) if field.soft => Part::array(
             Arc::new(Tensor::from_slice(vec![*classes], &class_weights(label, *classes)?)),

@@ -244,8 +244,7 @@ impl<'a> Fused<'a> {
             }
             Primitive::Opaque(input, function) => {
                 let pixels = self.packed(input, image.dtype)?;
-                function(self.isa, &pixels.view().bytes[..input.shape.elements() * image.dtype.size()], out);
-                Ok(())
+                function(self.isa, &pixels.view().bytes[..input.shape.elements() * image.dtype.size()], out)
             }
             _ => Ok(()),
         }

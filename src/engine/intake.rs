@@ -89,6 +89,9 @@ impl Given<'_> {
                 [first, _, _] if *first == field.channels && channels != field.channels => {
                     "it seems to be [C, H, W]: move the channels last".into()
                 }
+                [_, last] if *last == field.channels && !is_mask && *last > 1 => {
+                    "it seems to be a row of one image: put the samples of a batch on a first axis".into()
+                }
                 _ => fitting_line(name, array, Some(&field.kind)),
             };
             return Err(self.mismatch(&field.to_string(), &fix));
@@ -194,7 +197,11 @@ impl Given<'_> {
                 self.name
             ));
         }
-        let per_object = if let [_, per_object, _] = self.array.shape[..] { per_object } else { rows.len() };
+        let per_object = match self.array.shape[..] {
+            [_, per_object, _] => per_object,
+            _ if self.field.of.is_some() => 1,
+            _ => rows.len(),
+        };
         if let Some(row) = flip_pairs.as_flattened().iter().find(|&&row| row >= per_object && !rows.is_empty()) {
             return Err(format!(
                 "`flip pairs` names row {row}, but `{}` has {per_object} rows; correct one of them",
@@ -253,11 +260,12 @@ fn common_frame(given: &[Given]) -> Result<[usize; 2], String> {
 /// `place` is the sample's in its batch.
 pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<Fields, String> {
     if let Some((name, array)) = sample.fields.iter().find(|(name, _)| !graph.inputs.contains_key(name)) {
-        return Err(format!(
-            "the config has no input `{name}`, only {}; rename it, or {}",
-            listed(graph.inputs.keys()),
-            fitting_line(name, array, None)
-        ));
+        let fix = match name.as_str() {
+            "seed" => "set the seed in the config, or in its overrides".to_string(),
+            _ if name.ends_with(" count") => "leave it out, and give only the rows that it counts".to_string(),
+            _ => format!("rename it, or {}", fitting_line(name, array, None)),
+        };
+        return Err(format!("the config has no input `{name}`, only {}; {fix}", listed(graph.inputs.keys())));
     }
     let mut given = Vec::with_capacity(graph.inputs.len());
     for (name, field) in &graph.inputs {

@@ -121,11 +121,11 @@ impl Dense {
         Dense { shape, values }
     }
 
-    fn opaque(&self, shape: Shape, dtype: DType, function: &Opaque) -> Dense {
+    fn opaque(&self, shape: Shape, dtype: DType, function: &Opaque) -> Rendered<Dense> {
         let [mut input, mut output] = [self.shape, shape].map(|shape| Tensor::zeros(dtype, vec![shape.elements()]));
         self.values.iter().enumerate().for_each(|(i, &value)| dtype.write(input.buffer.bytes_mut(), i, value));
-        function(Isa::available()[0], input.bytes(), output.buffer.bytes_mut());
-        Dense { shape, values: output.values().collect() }
+        function(Isa::available()[0], input.bytes(), output.buffer.bytes_mut())?;
+        Ok(Dense { shape, values: output.values().collect() })
     }
 
     fn moments(&self) -> Vec<Moments> {
@@ -211,7 +211,7 @@ impl<'a> Plain<'a> {
             Primitive::Warp(_, warp) => inputs[0].warp(shape, warp),
             Primitive::Convolve(_, stencil) => inputs[0].convolve(shape, stencil),
             Primitive::Noise(noise) => Dense::noise(shape, *noise),
-            Primitive::Opaque(_, function) => inputs[0].opaque(shape, image.dtype, function),
+            Primitive::Opaque(_, function) => inputs[0].opaque(shape, image.dtype, function)?,
             Primitive::Combine(_, how) => Dense::from_fn(shape, |y, x, channel| {
                 let values = inputs.iter().map(|term| term.at(y, x, channel));
                 match how {

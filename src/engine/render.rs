@@ -7,7 +7,7 @@ use crate::kernels::simd::Isa;
 use crate::kernels::view::{Format, View, ViewMut};
 use crate::plan::image::{Image, Primitive};
 
-/// It fails only past a memory limit.
+/// It fails past a memory limit, or if an operator's own function refuses the pixels.
 pub type Rendered<T = ()> = Result<T, String>;
 
 /// Computes the images of one sample.

@@ -161,6 +161,15 @@ impl Scenes {
                 let side = if rules.normalized { [width, height][i % 2] as f64 } else { 1.0 };
                 rules.format.numbers([x - radius, y - radius, x + radius, y + radius])[i % 4] * unit / side
             }),
+            Kind::Keypoints { flip_pairs } if field.of.is_some() => {
+                let each = flip_pairs.as_flattened().iter().fold(1, |each: usize, row| each.max(row.saturating_add(1)));
+                fill(vec![DISCS, each, 3], &|i| match (&scene.discs[i / 3 / each], i % 3) {
+                    (_, 2) => 2.0,
+                    (disc, axis) => {
+                        (disc.centre[axis] + disc.radius * (i / 3 % each) as f64 / (2 * each) as f64) * unit
+                    }
+                })
+            }
             Kind::Keypoints { .. } => fill(vec![rows, 3], &|i| match (&scene.discs[i / 3 % DISCS], i % 3) {
                 (_, 2) => 2.0,
                 (disc, axis) => {

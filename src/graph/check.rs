@@ -53,6 +53,12 @@ impl Check<'_> {
         self.problems.push(Problem::new(format!("`{key}` has no effect {because}"), "remove it").at(key).warning());
     }
 
+    /// For a step whose defaults change nothing.
+    pub fn warn_if_idle(&mut self, is_idle: bool, keys: &str) {
+        self.problems
+            .extend(is_idle.then(|| Problem::new("this step has no effect", format!("give {keys}")).warning()));
+    }
+
     pub fn add(&mut self, name: &str, field: FieldType) -> Outcome {
         check_new_name(self.types, name)?;
         self.types.insert(name.to_string(), field);

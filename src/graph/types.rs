@@ -160,6 +160,7 @@ impl fmt::Display for FieldType {
             Kind::Image | Kind::Map(_) => axes.extend([size, self.channels.to_string()]),
             Kind::Mask => axes.push(size),
             Kind::Label { classes } => axes.extend(classes.filter(|_| self.soft).map(|classes| classes.to_string())),
+            Kind::Keypoints { .. } if self.of.is_some() => axes.push("points×(2 or 3)".to_string()),
             Kind::Keypoints { .. } => axes.push("(2 or 3)".to_string()),
             _ => axes.push(self.channels.to_string()),
         }

@@ -29,7 +29,8 @@ pub struct Affine {
     pub shear_y: Random,
     /// `[height, width]` of the result in pixels, or one number. Default: the input's.
     pub size: Option<Size>,
-    /// For images: `nearest` or `bilinear`. Masks always use `nearest`, and maps their own.
+    /// For images. Masks always use `nearest`, and maps their own.
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
     /// What lies outside the picture.
     pub border: Border,
@@ -60,7 +61,8 @@ impl Operator for Affine {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
-        check_warp(step, self.interpolation, self.border, &self.fill);
+        step.warn_if_idle(*self == Affine::default(), "an `angle`, a `scale`, a translation or a shear");
+        check_border(step, self.border, &self.fill);
         self.size.into_iter().for_each(|size| step.set_size(size.0));
         Ok(())
     }

@@ -9,7 +9,7 @@ pub struct AutoContrast {}
 impl Operator for AutoContrast {
     const NAME: &str = "auto contrast";
     const EXAMPLE: &str = "{p: 1}";
-    const TOUCHES: Touches = Touches::Images;
+    const TOUCHES: Touches = Touches::Values;
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {
@@ -21,6 +21,8 @@ impl Operator for AutoContrast {
     }
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
-        sample.images(|image, field| colour::auto_contrast(image, field.black_and_white()))
+        sample.images_by_statistics(|image, measured, field| {
+            colour::auto_contrast(image, measured, field.black_and_white())
+        })
     }
 }

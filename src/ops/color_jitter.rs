@@ -21,14 +21,33 @@ struct Change {
     domain: Domain,
     /// Empty for any count.
     channels: &'static [usize],
-    apply: fn(&Image, f64, [f64; 2]) -> Image,
+    /// The second image is the one whose statistics count.
+    apply: fn(&Image, &Image, f64, [f64; 2]) -> Image,
 }
 
 const CHANGES: [Change; 4] = [
-    Change { key: "brightness", neutral: 1.0, domain: NOT_NEGATIVE, channels: &[], apply: colour::brightness },
+    Change {
+        key: "brightness",
+        neutral: 1.0,
+        domain: NOT_NEGATIVE,
+        channels: &[],
+        apply: |image, _, amount, range| colour::brightness(image, amount, range),
+    },
     Change { key: "contrast", neutral: 1.0, domain: NOT_NEGATIVE, channels: &[1, 3], apply: colour::contrast },
-    Change { key: "saturation", neutral: 1.0, domain: NOT_NEGATIVE, channels: &[3], apply: colour::saturation },
-    Change { key: "hue", neutral: 0.0, domain: [-0.5, 0.5], channels: &[3], apply: colour::hue },
+    Change {
+        key: "saturation",
+        neutral: 1.0,
+        domain: NOT_NEGATIVE,
+        channels: &[3],
+        apply: |image, _, amount, range| colour::saturation(image, amount, range),
+    },
+    Change {
+        key: "hue",
+        neutral: 0.0,
+        domain: [-0.5, 0.5],
+        channels: &[3],
+        apply: |image, _, amount, range| colour::hue(image, amount, range),
+    },
 ];
 
 impl ColorJitter {
@@ -55,12 +74,10 @@ impl Operator for ColorJitter {
                 step.report(change.key, step.needs_channels(change.channels));
             }
         }
-        if self.amounts().iter().all(Option::is_none) {
-            step.problems.push(
-                Problem::new("this step has no effect", "give `brightness`, `contrast`, `saturation` or `hue`")
-                    .warning(),
-            );
-        }
+        step.warn_if_idle(
+            self.amounts().iter().all(Option::is_none),
+            "`brightness`, `contrast`, `saturation` or `hue`",
+        );
         step.needs_range()
     }
 
@@ -80,7 +97,9 @@ impl Operator for ColorJitter {
     fn lower(&self, draws: &Self::Draws, sample: &mut Lower) -> Outcome {
         for (key, amount) in draws {
             for change in CHANGES.iter().filter(|change| change.key == *key) {
-                sample.images(|image, field| (change.apply)(image, *amount, field.black_and_white()))?;
+                sample.images_by_statistics(|image, measured, field| {
+                    (change.apply)(image, measured, *amount, field.black_and_white())
+                })?;
             }
         }
         Ok(())

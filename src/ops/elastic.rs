@@ -13,7 +13,8 @@ pub struct Elastic {
     /// The smoothness: a Gaussian's σ, in pixels.
     #[default(Random::Constant(5.0))]
     pub sigma: Random,
-    /// For images: `nearest` or `bilinear`. Masks always use `nearest`, and maps their own.
+    /// For images. Masks always use `nearest`, and maps their own.
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
     /// What lies outside the picture.
     pub border: Border,
@@ -52,7 +53,7 @@ impl Operator for Elastic {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
-        check_warp(step, self.interpolation, self.border, &self.fill);
+        check_border(step, self.border, &self.fill);
         Ok(())
     }
 

@@ -13,7 +13,8 @@ pub struct GridDistortion {
     /// Drawn for each band: the fraction by which it covers more of the source than its share.
     #[default(Random::Between([-0.3, 0.3]))]
     pub distortion: Random,
-    /// For images: `nearest` or `bilinear`. Masks always use `nearest`, and maps their own.
+    /// For images. Masks always use `nearest`, and maps their own.
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
 }
 
@@ -27,7 +28,7 @@ impl Operator for GridDistortion {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("distortion", self.distortion.check(DISTORTION));
-        check_warp(step, self.interpolation, Border::Edge, &PerChannel::default());
+        check_border(step, Border::Edge, &PerChannel::default());
         Ok(())
     }
 

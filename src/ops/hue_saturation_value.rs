@@ -33,6 +33,7 @@ impl Operator for HueSaturationValue {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
+        step.warn_if_idle(*self == Self::default(), "`hue`, `saturation` or `value`");
         step.needs_channels(&[3])?;
         step.needs_range()
     }

@@ -27,8 +27,8 @@ impl Operator for InstanceNormalize {
 
     fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
         let epsilon = self.epsilon;
-        sample.images(|image, _| {
-            image.map_by(image, false, move |channels| {
+        sample.images_by_statistics(|image, measured, _| {
+            image.map_by(measured, false, move |channels| {
                 let level = |mean: f64, gain: f64| Level::linear(gain, -mean * gain);
                 vec![Map::Levels(
                     channels.iter().map(|of| level(of.mean, 1.0 / (of.variance() + epsilon).sqrt())).collect(),

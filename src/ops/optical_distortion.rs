@@ -8,7 +8,8 @@ pub struct OpticalDistortion {
     /// `k`. Above 0 is a barrel, which shows the outside; below 0 is a pincushion.
     #[default(Random::Between([-0.05, 0.05]))]
     pub distortion: Random,
-    /// For images: `nearest` or `bilinear`. Masks always use `nearest`, and maps their own.
+    /// For images. Masks always use `nearest`, and maps their own.
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
     /// What lies outside the picture.
     pub border: Border,
@@ -26,7 +27,7 @@ impl Operator for OpticalDistortion {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("distortion", self.distortion.check(DISTORTION));
-        check_warp(step, self.interpolation, self.border, &self.fill);
+        check_border(step, self.border, &self.fill);
         Ok(())
     }
 

@@ -50,14 +50,9 @@ pub fn check_border(step: &mut Check, border: Border, fill: &PerChannel) {
     }
 }
 
-pub fn check_warp(step: &mut Check, interpolation: Interpolation, border: Border, fill: &PerChannel) {
-    if !matches!(interpolation, Interpolation::Nearest | Interpolation::Bilinear) {
-        step.report(
-            "interpolation",
-            Err(Problem::new("this step cannot interpolate that way", "use `nearest` or `bilinear`")),
-        );
-    }
-    check_border(step, border, fill);
+/// The schema of a warp's `interpolation`.
+pub fn warp_interpolations(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": "string", "enum": [Interpolation::Nearest, Interpolation::Bilinear]})
 }
 
 pub fn warp(

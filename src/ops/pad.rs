@@ -55,6 +55,9 @@ impl Operator for Pad {
         if self.size.is_none() && self.multiple.is_none() && self.padding.is_none() {
             return Err(Problem::new("`pad` has no size", "give `size`, `multiple` or `padding`"));
         }
+        if self.position != Position::default() && self.size.is_none() && self.multiple.is_none() {
+            step.warn_unused("position", "with `padding` alone");
+        }
         check_border(step, self.border, &self.fill);
         step.change_size(|extent| extent.known().map_or(Extent::Open, |size| Extent::Known(self.sizes(size)[1])));
         Ok(())

@@ -11,7 +11,8 @@ pub struct Perspective {
     /// Stretch what lies between the moved corners over the whole picture, as Albumentations does, and show no outside.
     #[serde(rename = "zoom in")]
     pub zoom_in: bool,
-    /// For images: `nearest` or `bilinear`. Masks always use `nearest`, and maps their own.
+    /// For images. Masks always use `nearest`, and maps their own.
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
     /// What lies outside the picture.
     pub border: Border,
@@ -30,7 +31,7 @@ impl Operator for Perspective {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("distortion", self.distortion.check(DISTORTION));
-        check_warp(step, self.interpolation, self.shown_border(), &self.fill);
+        check_border(step, self.shown_border(), &self.fill);
         Ok(())
     }
 

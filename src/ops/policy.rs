@@ -65,8 +65,8 @@ pub fn draw_change(rng: &mut Rng, strength: f64, extremes: &Extremes) -> (Change
     (change, amount)
 }
 
-pub fn check_policy(step: &mut Check, interpolation: Interpolation, fill: &PerChannel) -> Outcome {
-    check_warp(step, interpolation, Border::Constant, fill);
+pub fn check_policy(step: &mut Check, fill: &PerChannel) -> Outcome {
+    check_border(step, Border::Constant, fill);
     let images: Vec<String> =
         step.fields().filter(|(_, field)| field.kind == Kind::Image).map(|(name, _)| name.to_string()).collect();
     Check { types: step.types, touched: &images, shared: step.shared, problems: Vec::new() }.needs_range()
@@ -76,11 +76,11 @@ fn recoloured(image: &Image, change: Change, amount: f64, range: [f64; 2]) -> Im
     match change {
         Brightness => colour::brightness(image, amount, range),
         Color if image.channels() == 3 => colour::saturation(image, amount, range),
-        Contrast => colour::contrast(image, amount, range),
+        Contrast => colour::contrast(image, image, amount, range),
         Sharpness => colour::sharpness(image, amount, range),
         Posterize => colour::posterize(image, amount as usize, range),
         Solarize => colour::solarize(image, amount, range),
-        AutoContrast => colour::auto_contrast(image, range),
+        AutoContrast => colour::auto_contrast(image, image, range),
         Equalize => colour::equalize(image, range),
         _ => image.clone(),
     }

@@ -1,6 +1,6 @@
 //! What most operators import.
 
-pub(super) use super::outside::{check_border, check_warp, warp};
+pub(super) use super::outside::{check_border, warp, warp_interpolations};
 pub(super) use super::window::{Window, cover};
 pub use crate::graph::check::Check;
 pub use crate::graph::distribution::{

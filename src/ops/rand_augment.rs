@@ -17,8 +17,9 @@ pub struct RandAugment {
     #[default(1.0)]
     #[schemars(range(min = 0, max = 1))]
     pub chance: f64,
-    /// For images: `nearest`, as in torchvision, or `bilinear`.
+    /// For images. The default is torchvision's.
     #[default(Interpolation::Nearest)]
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
     /// The outside of images, in their current units: one value, or one for each channel.
     pub fill: PerChannel,
@@ -34,7 +35,7 @@ impl Operator for RandAugment {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("magnitude", self.magnitude.check(MAGNITUDE));
-        check_policy(step, self.interpolation, &self.fill)
+        check_policy(step, &self.fill)
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {

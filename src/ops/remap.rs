@@ -1,6 +1,6 @@
 use super::prelude::*;
 
-/// Gives a mask's ids new values. Its `fill` stays as declared.
+/// Gives a mask's ids new values. Pixels that hold its `fill` keep it, unless `from` lists that id.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(extend("required" = ["from", "to"]))]
@@ -17,29 +17,35 @@ pub struct Remap {
 }
 
 impl Remap {
-    /// A shift stops at the ends of the dtype.
-    fn of(&self, id: f64) -> f64 {
-        let listed = self.from.iter().position(|&old| old as f64 == id).map(|i| self.to[i]);
-        listed.or(self.others).map_or(id + self.shift as f64, |new| new as f64)
+    fn of(&self, id: f64, fill: Option<f64>) -> f64 {
+        match self.from.iter().position(|&old| old as f64 == id) {
+            Some(i) => self.to[i] as f64,
+            None if fill == Some(id) => id,
+            None => self.others.map_or(id + self.shift as f64, |new| new as f64),
+        }
     }
 
-    fn apply(&self, dtype: DType, ids: &[u8], out: &mut [u8]) {
-        if dtype.size() == 1 {
-            let mut table = [0; 256];
-            (0..=255).for_each(|byte| dtype.write(&mut table, byte.into(), self.of(dtype.read(&[byte], 0))));
-            return out.iter_mut().zip(ids).for_each(|(out, &id)| *out = table[usize::from(id)]);
-        }
-        let mut last = (f64::NAN, 0.0);
-        for i in 0..ids.len() / dtype.size() {
-            let id = dtype.read(ids, i);
-            last = if id == last.0 { last } else { (id, self.of(id)) };
-            match last.1 == id {
-                true => {
-                    out[i * dtype.size()..][..dtype.size()].copy_from_slice(&ids[i * dtype.size()..][..dtype.size()])
+    fn apply(&self, dtype: DType, fill: Option<f64>, ids: &[u8], out: &mut [u8]) -> Result<(), String> {
+        let (size, mut last, mut new) = (dtype.size(), &[][..], [0; 8]);
+        for (old, slot) in ids.chunks_exact(size).zip(out.chunks_exact_mut(size)) {
+            // Ids come in long runs.
+            if !old.iter().eq(last) {
+                let (from, to) = (dtype.read(old, 0), self.of(dtype.read(old, 0), fill));
+                if from == to {
+                    new[..size].copy_from_slice(old);
+                } else if dtype.holds(to) {
+                    dtype.write(&mut new, 0, to);
+                } else {
+                    return Err(format!(
+                        "`remap` shifts id {from} to {to}, which {dtype} cannot hold; list it in `from`, or declare a \
+                         wider `dtype`"
+                    ));
                 }
-                false => dtype.write(out, i, last.1),
+                last = old;
             }
+            slot.iter_mut().zip(new).for_each(|(slot, byte)| *slot = byte);
         }
+        Ok(())
     }
 }
 
@@ -83,8 +89,8 @@ impl Operator for Remap {
 
     fn lower(&self, _: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|mask, field| {
-            let (remap, dtype) = (self.clone(), field.dtype.unwrap_or(DType::U8));
-            mask.opaque(mask.size(), DType::U8, move |_, ids, out| remap.apply(dtype, ids, out))
+            let (remap, dtype, fill) = (self.clone(), field.dtype.unwrap_or(DType::U8), field.fill);
+            mask.try_opaque(mask.size(), DType::U8, Arc::new(move |_, ids, out| remap.apply(dtype, fill, ids, out)))
         })
     }
 }

@@ -64,6 +64,9 @@ impl Operator for Resize {
         if self.max_size.is_some() && self.size.is_some() {
             step.warn_unused("max size", "beside `size`");
         }
+        if self.round && self.size.is_some() {
+            step.warn_unused("round", "beside `size`");
+        }
         if !self.antialias && matches!(self.interpolation, Interpolation::Nearest | Interpolation::Area) {
             step.warn_unused("antialias", "on `nearest` and `area`");
         }

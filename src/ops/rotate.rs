@@ -11,7 +11,8 @@ pub struct Rotate {
     pub angle: Random,
     /// Grow the result so that it holds the whole picture.
     pub expand: bool,
-    /// For images: `nearest` or `bilinear`. Masks always use `nearest`, and maps their own.
+    /// For images. Masks always use `nearest`, and maps their own.
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
     /// What lies outside the picture.
     pub border: Border,
@@ -27,7 +28,7 @@ impl Operator for Rotate {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("angle", self.angle.check(ANY));
-        check_warp(step, self.interpolation, self.border, &self.fill);
+        check_border(step, self.border, &self.fill);
         step.change_size(|extent| if self.expand { Extent::Open } else { extent });
         Ok(())
     }
@@ -43,7 +44,9 @@ impl Operator for Rotate {
         // As in torchvision, a side grows by whole pixels at both ends.
         let around =
             |side: f64, old: f64| (((side + old) / 2.0 - 1e-4).ceil() - ((old - side) / 2.0 + 1e-4).floor()) as usize;
-        let size = if self.expand {
+        let size = if self.expand && cos < 1e-9 {
+            [sample.frame[1], sample.frame[0]]
+        } else if self.expand {
             [around(height * cos + width * sin, height), around(width * cos + height * sin, width)]
         } else {
             sample.frame

@@ -7,8 +7,9 @@ use super::prelude::*;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TrivialAugment {
-    /// For images: `nearest`, as in torchvision, or `bilinear`.
+    /// For images. The default is torchvision's.
     #[default(Interpolation::Nearest)]
+    #[schemars(schema_with = "warp_interpolations")]
     pub interpolation: Interpolation,
     /// The outside of images, in their current units: one value, or one for each channel.
     pub fill: PerChannel,
@@ -23,7 +24,7 @@ impl Operator for TrivialAugment {
     type Draws = (Change, f64);
 
     fn check(&self, step: &mut Check) -> Outcome {
-        check_policy(step, self.interpolation, &self.fill)
+        check_policy(step, &self.fill)
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {

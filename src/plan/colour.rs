@@ -18,9 +18,9 @@ pub fn brightness(image: &Image, factor: f64, range: [f64; 2]) -> Image {
     image.map(stretch(range[0], factor, range, image.channels()))
 }
 
-/// Stretches around the mean grey.
-pub fn contrast(image: &Image, factor: f64, range: [f64; 2]) -> Image {
-    image.map_by(image, true, move |channels| {
+/// Stretches around the mean grey of `measured`.
+pub fn contrast(image: &Image, measured: &Image, factor: f64, range: [f64; 2]) -> Image {
+    image.map_by(measured, true, move |channels| {
         let weight = |channel: usize| if channels.len() == 3 { GREY[channel] } else { 1.0 / channels.len() as f64 };
         let grey: f64 = channels.iter().enumerate().map(|(channel, of)| weight(channel) * (of.mean - range[0])).sum();
         vec![stretch(range[0] + grey, factor, range, channels.len())]
@@ -132,13 +132,13 @@ pub fn solarize(image: &Image, threshold: f64, range: [f64; 2]) -> Image {
 }
 
 /// Stretches each channel's extremes to the range. A flat channel stays.
-pub fn auto_contrast(image: &Image, range: [f64; 2]) -> Image {
+pub fn auto_contrast(image: &Image, measured: &Image, range: [f64; 2]) -> Image {
     let level = move |of: &Moments| {
         // Rounding leaves a resampled flat channel not quite flat.
         let gain = Some((range[1] - range[0]) / (of.max - of.min)).filter(|gain| (0.0..1e5).contains(gain));
         gain.map_or(Level::clamp(range), |gain| Level { gain, bias: range[0] - of.min * gain, ..Level::clamp(range) })
     };
-    image.map_by(image, false, move |channels| vec![Map::Levels(channels.iter().map(level).collect())])
+    image.map_by(measured, false, move |channels| vec![Map::Levels(channels.iter().map(level).collect())])
 }
 
 pub fn equalize(image: &Image, range: [f64; 2]) -> Image {

@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 pub type FromMoments = Arc<dyn Fn(&[Moments]) -> Vec<Map> + Send + Sync>;
 
 /// An operator's own function of a finished image. Both images are packed and interleaved, in the node's dtype.
-pub type Opaque = Arc<dyn Fn(Isa, &[u8], &mut [u8]) + Send + Sync>;
+pub type Opaque = Arc<dyn Fn(Isa, &[u8], &mut [u8]) -> Result<(), String> + Send + Sync>;
 
 /// Independent values, each fixed by the seed and its place: standard normal, or else even in 0..1.
 #[derive(Clone, Copy)]
@@ -263,7 +263,19 @@ impl Image {
         dtype: DType,
         function: impl Fn(Isa, &[u8], &mut [u8]) + Send + Sync + 'static,
     ) -> Image {
-        Image::new(Shape::new(size, self.channels()), dtype, Primitive::Opaque(self.clone(), Arc::new(function)))
+        self.try_opaque(
+            size,
+            dtype,
+            Arc::new(move |isa, input, out| {
+                function(isa, input, out);
+                Ok(())
+            }),
+        )
+    }
+
+    /// For a function that may refuse the pixels.
+    pub fn try_opaque(&self, size: [usize; 2], dtype: DType, function: Opaque) -> Image {
+        Image::new(Shape::new(size, self.channels()), dtype, Primitive::Opaque(self.clone(), function))
     }
 
     pub fn grid(tiles: Vec<Image>, columns: usize) -> Image {

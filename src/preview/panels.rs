@@ -163,8 +163,9 @@ impl Leaf<'_> {
                 );
             }),
             Kind::Keypoints { .. } => {
-                let columns = self.array.shape[1];
-                for row in (0..rows).filter(|row| columns == 2 || self.at(3 * row + 2) > 0.0) {
+                let columns = self.array.shape.last().copied().unwrap_or(2);
+                let each = if let [_, each, _] = self.array.shape[..] { each } else { 1 };
+                for row in (0..rows * each).filter(|row| columns == 2 || self.at(3 * row + 2) > 0.0) {
                     let at = [0, 1].map(|axis| to_canvas(self.at(columns * row + axis), axis));
                     [(7, [0; 3]), (5, colour_of(row as f64))]
                         .into_iter()

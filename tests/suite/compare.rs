@@ -17,7 +17,7 @@ fn assert_close(fused: &Batch, plain: &Batch, rounds: bool, config: &str) {
     assert_eq!(tensors(fused).len(), tensors(plain).len());
     let pictures: Vec<f64> = tensors(plain)
         .into_iter()
-        .filter(|(name, _)| name.ends_with("src"))
+        .filter(|(name, _)| name.ends_with("src") || name.ends_with("mean"))
         .flat_map(|(_, tensor)| values(tensor))
         .collect();
     let white = if !config.contains("sobel: {}") {
@@ -30,10 +30,10 @@ fn assert_close(fused: &Batch, plain: &Batch, rounds: bool, config: &str) {
     for ((name, fused), (_, plain)) in tensors(fused).into_iter().zip(tensors(plain)) {
         assert_eq!((fused.dtype(), fused.shape()), (plain.dtype(), plain.shape()), "{name} of {config}");
         let (got, wanted) = (values(fused), values(plain));
-        // A gradient of a flat picture is near 0, but its range is that of the picture.
+        // A gradient or a deviation of a flat picture is near 0, but its range is that of the picture.
         let size = wanted
             .iter()
-            .chain(pictures.iter().filter(|_| name.ends_with("sobel")))
+            .chain(pictures.iter().filter(|_| name.ends_with("sobel") || name.ends_with("std")))
             .fold(f64::max(white, 1.0), |most, value| value.abs().max(most));
         let allowed = match fused.dtype() {
             _ if name.contains("mask") => 0.0,

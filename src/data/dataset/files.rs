@@ -128,9 +128,12 @@ impl Files {
 
     /// Whether keypoints are read from the same files as this column.
     fn has_keypoints(&self, column: &Column) -> bool {
-        let is_keypoints =
-            |other: &Column| matches!(self.pipeline.graph().inputs[&other.field].kind, Kind::Keypoints { .. });
-        self.columns.iter().any(|other| other.options.path == column.options.path && is_keypoints(other))
+        let is_read_here = |name: &String| {
+            self.columns.iter().any(|other| other.field == *name && other.options.path == column.options.path)
+        };
+        self.pipeline.graph().inputs.iter().any(|(name, field)| {
+            matches!(field.kind, Kind::Keypoints { .. }) && (is_read_here(name) || field.of.iter().any(is_read_here))
+        })
     }
 
     fn add_field(

@@ -41,7 +41,7 @@ fn convert<T: Element + Into<u32> + TryFrom<u32>>(
     order: Order,
     rgba: impl Fn(&[T]) -> [T; 4],
 ) -> Result<Tensor, String> {
-    let mut converted = order.room(T::DTYPE, [pixels.shape[0], pixels.shape[1], order.channels])?;
+    let mut converted = order.used_room(T::DTYPE, [pixels.shape[0], pixels.shape[1], order.channels])?;
     let colours = pixels.buffer.elements().chunks_exact(pixels.shape[2]).map(rgba);
     let grey = |[red, green, blue, _]: [T; 4]| {
         T::try_from((19595 * red.into() + 38470 * green.into() + 7471 * blue.into() + 0x8000) >> 16).unwrap_or(red)

@@ -39,7 +39,7 @@ fn open(file: &[u8]) -> Result<Opened<'_>, String> {
 
 pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
     let Opened { mut decoder, shape, colours, orientation } = open(file)?;
-    let mut pixels = order.room(DType::U8, shape)?;
+    let mut pixels = order.used_room(DType::U8, shape)?;
     decoder.decode_into(pixels.buffer.bytes_mut()).map_err(failed)?;
     Ok(Picture { pixels, colours, orientation })
 }
@@ -64,7 +64,7 @@ impl Waiting<'_> {
     fn decode(&self, rows: Range<usize>) -> Result<Tensor, String> {
         let Opened { mut decoder, shape, .. } = open(&self.file)?;
         let (mut pixels, stride) =
-            (Order { pool: &self.pool, channels: shape[2] }.room(DType::U8, shape)?, shape[1] * shape[2]);
+            (Order { pool: &self.pool, channels: shape[2] }.used_room(DType::U8, shape)?, shape[1] * shape[2]);
         if rows.len() == shape[0] {
             return decoder.decode_into(pixels.buffer.bytes_mut()).map(|()| pixels).map_err(failed);
         }

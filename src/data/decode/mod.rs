@@ -49,8 +49,15 @@ struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// Room for pixels, if the size that the header claims is within the limit.
+    /// Zeroed, because decoders may leave parts alone, or merge packed bits into what is there.
     fn room(&self, dtype: DType, shape: [usize; 3]) -> Result<Tensor, String> {
+        let mut pixels = self.used_room(dtype, shape)?;
+        pixels.buffer.bytes_mut().fill(0);
+        Ok(pixels)
+    }
+
+    /// Room for pixels, if the size that the header claims is within the limit. It holds earlier contents.
+    fn used_room(&self, dtype: DType, shape: [usize; 3]) -> Result<Tensor, String> {
         let claim = |problem: &str| format!("its header claims {dtype} {shape:?}: {problem}");
         if shape.contains(&0) {
             return Err(claim("it has no pixels"));

@@ -134,8 +134,9 @@ impl Vector for Avx512 {
     #[inline(always)]
     fn look_up(table: &[u8; 256], bytes: &[u8; 64]) -> [u8; 64] {
         // The table as 128 words. The upper seven bits of a byte pick the word, and the lowest picks its half.
-        let ([a, b, c, d], pairs): ([__m512i; 4], __m512i) = (bytemuck::cast(*table), bytemuck::cast(*bytes));
         avx512! {
+            let [a, b, c, d] = transmute::<[u8; 256], [__m512i; 4]>(*table);
+            let pairs = transmute::<[u8; 64], __m512i>(*bytes);
             let mut found = [pairs, _mm512_srli_epi16::<8>(pairs)];
             for byte in &mut found {
                 let word = _mm512_srli_epi16::<1>(*byte);
@@ -143,7 +144,8 @@ impl Vector for Avx512 {
                 let both = _mm512_mask_blend_epi16(_mm512_test_epi16_mask(*byte, _mm512_set1_epi16(0x80)), lower, upper);
                 *byte = _mm512_srlv_epi16(both, _mm512_and_si512(_mm512_slli_epi16::<3>(*byte), _mm512_set1_epi16(8)));
             }
-            bytemuck::cast(_mm512_mask_blend_epi8(0xAAAA_AAAA_AAAA_AAAA, found[0], _mm512_slli_epi16::<8>(found[1])))
+            let joined = _mm512_mask_blend_epi8(0xAAAA_AAAA_AAAA_AAAA, found[0], _mm512_slli_epi16::<8>(found[1]));
+            transmute::<__m512i, [u8; 64]>(joined)
         }
     }
     #[inline(always)]
