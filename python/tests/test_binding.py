@@ -164,7 +164,8 @@ next(batches), os.write(1, b"%d " % (threads() - before))"""
 
 def test_ctrl_c_interrupts_a_waiting_loader(tmp_path):
     code = """if True:
-        import augspec, os, sys
+        import augspec, signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         loader = augspec.load({"steps": [{"median blur": {"size": 31}}] * 200}, threads=2).loader(sys.argv[1])
         try: print(flush=True), next(iter(loader))
         except KeyboardInterrupt: del loader; sys.exit(7)"""
@@ -189,7 +190,7 @@ def test_python_rust_and_the_command_give_the_same_bytes(tmp_path):
     cli("run", config, tmp_path / "in.npy", "--output", tmp_path / "out", "--seed", 5)
     assert as_bytes([np.load(tmp_path / "out/batch-000000.npz")]) == as_bytes([batch | {"index": np.arange(8)}])
     rust = subprocess.run(
-        ["cargo", "run", "--quiet", "--release", "--example", "batch", config, "seed=5"],
+        ["cargo", "run", "--quiet", "--example", "batch", config, "seed=5"],
         cwd=ROOT,
         capture_output=True,
         text=True,
