@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import statistics
 import warnings
 from collections.abc import Callable, Mapping
@@ -39,6 +40,20 @@ def compare(table: Mapping[str, Callable[[Any], Any]], inputs: Any, runs: int, s
     return results
 
 
+def compare_scaling(inputs: Any, cores: list[int], runs: int) -> None:
+    """Prints a row for each measure: the run whose ratio, or whose only number, is the median."""
+    import scaling
+
+    def figure(line: tuple[str, str]) -> float:
+        return float(re.findall(r"([\d.]+)(?:×| MiB$)", line[1])[0])
+
+    print("| Measure | Result |\n|---|---|")
+    for measure, allowed in ((scaling.on_one_core, cores[-1:]), (scaling.on_two_cores, cores[-2:])):
+        os.sched_setaffinity(0, allowed)
+        for lines in zip(*(list(measure(inputs)) for _ in range(runs)), strict=True):
+            print("| {} | {} |".format(*sorted(lines, key=figure)[(runs - 1) // 2]), flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of at least 32 JPEG files")
@@ -60,13 +75,7 @@ def main() -> None:
     cv2.setNumThreads(0)
     photos = inputs.Inputs(arguments.photos)
     if arguments.part == "scaling":
-        import scaling
-
-        print("| | |\n|---|---|")
-        for measure, allowed in ((scaling.on_one_core, cores[-1:]), (scaling.on_two_cores, cores[-2:])):
-            os.sched_setaffinity(0, allowed)
-            for label, result in measure(photos):
-                print(f"| {label} | {result} |", flush=True)
+        compare_scaling(photos, cores, arguments.runs)
         return
     table = getattr(__import__(arguments.part), arguments.part.upper())
     if unknown := set(arguments.only or ()) - set(table):

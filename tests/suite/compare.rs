@@ -15,26 +15,18 @@ fn tensors(batch: &Batch) -> Vec<(&str, &Tensor)> {
 /// A step that rounds may round a tie the other way, so `rounds` holds only the mean difference to the tolerance.
 fn assert_close(fused: &Batch, plain: &Batch, rounds: bool, config: &str) {
     assert_eq!(tensors(fused).len(), tensors(plain).len());
-    let pictures: Vec<f64> = tensors(plain)
-        .into_iter()
-        .filter(|(name, _)| name.ends_with("src") || name.ends_with("mean"))
-        .flat_map(|(_, tensor)| values(tensor))
-        .collect();
-    let white = if !config.contains("sobel: {}") {
-        0.0
-    } else if config.contains("int16, channels") {
-        65535.0
-    } else {
-        255.0
+    let input_white = match () {
+        _ if config.contains("int16, channels") => 65535.0,
+        _ if config.contains("float32, channels") => 1.0,
+        _ => 255.0,
     };
     for ((name, fused), (_, plain)) in tensors(fused).into_iter().zip(tensors(plain)) {
         assert_eq!((fused.dtype(), fused.shape()), (plain.dtype(), plain.shape()), "{name} of {config}");
         let (got, wanted) = (values(fused), values(plain));
         // A gradient or a deviation of a flat picture is near 0, but its range is that of the picture.
-        let size = wanted
-            .iter()
-            .chain(pictures.iter().filter(|_| name.ends_with("sobel") || name.ends_with("std")))
-            .fold(f64::max(white, 1.0), |most, value| value.abs().max(most));
+        let is_difference = name.ends_with("sobel") || name.ends_with("std") || config.contains("sobel: {}");
+        let size =
+            wanted.iter().fold(if is_difference { input_white } else { 1.0 }, |most, value| value.abs().max(most));
         let allowed = match fused.dtype() {
             _ if name.contains("mask") => 0.0,
             DType::F32 => 2e-4 * size,
