@@ -10,6 +10,7 @@ use crate::graph::limits;
 use crate::kernels::buffer::Buffer;
 use crate::kernels::convert::store_row;
 use crate::kernels::dtype::DType;
+use crate::kernels::levels::LevelTable;
 use crate::kernels::reduce::{Moments, add_row, add_values};
 use crate::kernels::row::Row;
 use crate::kernels::simd::Isa;
@@ -275,6 +276,12 @@ impl<'a> Fused<'a> {
         let (format, mut reader) = (pixels.view().format, pixels.reader(self.isa, selection));
         if maps.is_empty() && format.dtype == out.format.dtype && format.is_planar() == out.format.is_planar() {
             return reader.copy(out);
+        }
+        if let ([Map::Levels(levels)], DType::F32) = (maps, out.format.dtype)
+            && !format.is_planar()
+            && !out.format.is_planar()
+        {
+            return reader.apply_levels(&LevelTable::new(levels, false), out);
         }
         let is_bytes = [format, out.format].iter().all(|format| format.dtype == DType::U8 && !format.is_planar());
         let chain =

@@ -3,6 +3,7 @@
 use crate::kernels::buffer::Buffer;
 use crate::kernels::bytes::ByteMap;
 use crate::kernels::convert::widen;
+use crate::kernels::levels::LevelTable;
 use crate::kernels::memory::prefetch_all;
 use crate::kernels::pick::{Columns, Offsets, pick, reverse};
 use crate::kernels::ring::Ring;
@@ -151,21 +152,38 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Gives `use_bytes` one plane of row `y` with its pixels adjacent. The bytes may run on past its end.
+    #[inline]
+    fn with_row(&mut self, y: usize, plane: usize, use_bytes: impl FnOnce(&[u8])) {
+        if matches!(self.columns, Columns::Adjacent) {
+            return use_bytes(self.start_of(y, plane));
+        }
+        let mut picked = self.picked.take().unwrap_or_else(|| Buffer::scratch(self.row_len + 64));
+        self.pick(y, plane, picked.bytes_mut());
+        use_bytes(picked.bytes());
+        self.picked = Some(picked);
+    }
+
+    /// The view is interleaved, and so is `out`, of float32.
+    pub fn apply_levels(&mut self, levels: &LevelTable, out: ViewMut) {
+        let (isa, dtype) = (self.isa, self.view.format.dtype);
+        let len = self.row_len / dtype.size() * size_of::<f32>();
+        for (y, row) in out.bytes.chunks_mut(out.format.row_stride).take(self.rows.len()).enumerate() {
+            self.request_after(y);
+            self.with_row(y, 0, |bytes| levels.apply_stored(isa, dtype, bytes, &mut row[..len]));
+        }
+    }
+
     /// Writes the vectors of row `y`, in the view's layout.
     pub fn read_into(&mut self, y: usize, vectors: &mut [Lanes]) {
-        let (format, mut picked) = (self.view.format, self.picked.take());
+        let (isa, format) = (self.isa, self.view.format);
         self.request_after(y);
         let plane_len = if format.is_planar() { vectors.len() / format.channels } else { vectors.len() };
         for plane in 0..self.planes() {
-            let mut bytes = self.start_of(y, plane);
-            if !matches!(self.columns, Columns::Adjacent) {
-                let picked = picked.get_or_insert_with(|| Buffer::scratch(self.row_len + 64));
-                self.pick(y, plane, picked.bytes_mut());
-                bytes = picked.bytes();
-            }
-            widen(self.isa, format.dtype, bytes, &mut vectors[plane * plane_len..][..plane_len]);
+            self.with_row(y, plane, |bytes| {
+                widen(isa, format.dtype, bytes, &mut vectors[plane * plane_len..][..plane_len])
+            });
         }
-        self.picked = picked;
     }
 
     pub fn read(&mut self, y: usize, row: &mut Row) {

@@ -1,5 +1,8 @@
 //! Any run of gains, offsets and clamps, as one multiply-add and one clamp.
 
+use super::convert::{STORE_AHEAD, padded};
+use super::dtype::DType;
+use super::memory::prefetch;
 use super::row::Row;
 use super::simd::{Isa, LANES, Lanes, Vector};
 
@@ -65,6 +68,11 @@ impl LevelTable {
     pub fn apply(&self, isa: Isa, row: &mut Row) {
         apply(isa, &self.0, row);
     }
+
+    /// From a stored row straight to float32 in `out`, both interleaved. `row` may run on past its end.
+    pub fn apply_stored(&self, isa: Isa, dtype: DType, row: &[u8], out: &mut [u8]) {
+        apply_stored(isa, &self.0, dtype, row, out);
+    }
 }
 
 kernel! {
@@ -83,6 +91,43 @@ kernel! {
                     level(&mut vectors[i * table.len() + phase]);
                 }
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn level_stored<V: Vector, const N: usize>(
+    table: &[[Lanes; 4]],
+    read: impl Fn([u8; N]) -> V,
+    row: &[u8],
+    out: &mut [u8],
+) {
+    let ((whole, rest), mut phase) = (out.as_chunks_mut::<64>(), 0);
+    macro_rules! leveled {
+        ($bytes:expr) => {{
+            let [gain, bias, low, high] = &table[phase];
+            bytemuck::cast::<_, [u8; 64]>(
+                read($bytes).mul_add(V::load(gain), V::load(bias)).clamp(V::load(low), V::load(high)).lanes(),
+            )
+        }};
+    }
+    for (to, from) in whole.iter_mut().zip(row.as_chunks().0) {
+        prefetch(to, STORE_AHEAD);
+        *to = leveled!(*from);
+        phase = if phase + 1 == table.len() { 0 } else { phase + 1 };
+    }
+    if !rest.is_empty() {
+        rest.copy_from_slice(&leveled!(padded(&row[whole.len() * N..]))[..rest.len()]);
+    }
+}
+
+kernel! {
+    fn apply_stored(table: &[[Lanes; 4]], dtype: DType, row: &[u8], out: &mut [u8]) {
+        match dtype {
+            DType::U8 => level_stored(table, |bytes| V::from_u8(&bytes), row, out),
+            DType::U16 => level_stored::<V, 32>(table, |bytes| V::from_u16(&bytemuck::cast(bytes)), row, out),
+            DType::I16 => level_stored::<V, 32>(table, |bytes| V::from_i16(&bytemuck::cast(bytes)), row, out),
+            _ => level_stored(table, |bytes| V::from_bits(&bytes), row, out),
         }
     }
 }
