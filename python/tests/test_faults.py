@@ -204,3 +204,9 @@ def test_points_take_the_statistics_of_src(step):
     before, after = (load(steps, GREY)(image=image, **ONE) for steps in (crop, f"{crop}, {step}"))
     line = np.polyfit(before["src"].ravel(), after["src"].ravel(), 1)
     assert np.allclose(after["sampled"], np.polyval(line, before["sampled"]), atol=0.01)
+
+
+def test_a_keypoint_that_a_lens_hides_is_not_visible():
+    lens = load("optical distortion: {distortion: -0.5}", f"{GREY}, points: {{kind: keypoints}}")
+    points = lens(image=noise(75, 75), points=[[9, 9, 2], [37.5, 37.5, 2]])["points"]
+    assert points[0, 2] == 0 and points[1].tolist() == [37.5, 37.5, 2]

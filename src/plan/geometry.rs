@@ -111,6 +111,15 @@ impl Geometry {
         }
     }
 
+    /// A point that a lens pushes out of sight, or that is not found among folds, is put outside the picture.
+    fn keypoint(&self, frame: [usize; 2], at: [f64; 2]) -> [f64; 2] {
+        let moved = self.point(frame, at);
+        match self {
+            Geometry::Warp { warp, .. } if !warp.deformation.shows(moved, at) => [-1.0; 2],
+            _ => moved,
+        }
+    }
+
     fn bounds(&self, frame: [usize; 2], [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
         let steps = if matches!(self, Geometry::Warp { warp, .. } if !warp.deformation.keeps_lines()) { 8 } else { 1 };
         let between = |low: f64, high: f64, step: u32| low + (high - low) * f64::from(step) / f64::from(steps);
@@ -162,7 +171,7 @@ impl Geometry {
             }
             (Value::Keypoints(keypoints), _) => {
                 let frame = keypoints.frame;
-                keypoints.follow(self.size_after(frame), self.is_mirror(), |at| self.point(frame, at));
+                keypoints.follow(self.size_after(frame), self.is_mirror(), |at| self.keypoint(frame, at));
             }
             (Value::Positions(positions), Geometry::Orient(_)) => {
                 let moved = |at: &[f32; 2]| self.point([1, 1], at.map(f64::from)).map(|at| at as f32);

@@ -116,6 +116,11 @@ impl Deformation {
         }
     }
 
+    /// Whether the result, at `at`, has the source's point `wanted`.
+    pub fn shows(&self, at: [f64; 2], wanted: [f64; 2]) -> bool {
+        self.source(at).iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 0.1)
+    }
+
     /// Where a point of the source appears. If the picture folds over itself, it is one of those places.
     pub fn point(&self, wanted: [f64; 2]) -> [f64; 2] {
         if let Mapping::Projective(back) = &*self.0 {

@@ -88,17 +88,17 @@ fn boxes_and_keypoints_stay_on_what_was_painted() {
         steps.insert(dice.below(steps.len() + 1), dice.pick(&bent));
         let inputs = "{image: {kind: image, channels: 2, dtype: float32}, boxes: {kind: boxes, min \
             visibility: 0.999}, points: {kind: keypoints}}";
-        let config = format!("inputs: {inputs}\nsteps: [{{{}}}]", steps.join("}, {"));
-        let Ok(pipeline) = Pipeline::from_str(&config) else { continue };
-        let batch = pipeline
-            .run(
-                &[Sample::new(seed)
-                    .with("image", image.view())
-                    .with("boxes", boxes.view())
-                    .with("points", points.view())],
-                0,
-            )
-            .unwrap();
+        let config_of = |steps: &[&str]| format!("inputs: {inputs}\nsteps: [{{{}}}]", steps.join("}, {"));
+        let sample =
+            [Sample::new(seed).with("image", image.view()).with("boxes", boxes.view()).with("points", points.view())];
+        let after = |count: usize| Some(Pipeline::from_str(&config_of(&steps[..count])).ok()?.run(&sample, 0).unwrap());
+        let (config, Some(batch)) = (config_of(&steps), after(steps.len())) else { continue };
+        // A spot that an edge has cut, at any step, is no longer centred on its keypoint.
+        let is_clear_of_edges = |batch: augspec::Batch| {
+            let [image, points] = ["image", "points"].map(|name| batch.array::<f32>(name).unwrap());
+            points.iter().enumerate().all(|(axis, &at)| at > 6.0 && at < image.shape()[2 - axis] as f32 - 6.0)
+        };
+        let is_whole = (1..=steps.len()).filter_map(after).all(is_clear_of_edges);
         let [image, boxes, points] =
             ["image", "boxes", "points"].map(|name| batch.array::<f32>(name).unwrap().index_axis_move(Axis(0), 0));
         let lit = |channel: usize| {
@@ -115,9 +115,6 @@ fn boxes_and_keypoints_stay_on_what_was_painted() {
             );
             checked[0] += 1;
         }
-        let is_whole = lit(1).count() > 8
-            && lit(1)
-                .all(|(at, _)| (0..2).all(|axis| at[axis] > 1.0 && at[axis] < image.shape()[1 - axis] as f32 - 1.0));
         for (axis, &given) in points.iter().enumerate().filter(|_| is_whole) {
             let found =
                 lit(1).map(|(at, value)| at[axis] * value).sum::<f32>() / lit(1).map(|(_, value)| value).sum::<f32>();
