@@ -16,6 +16,7 @@
 // Run folders and the operator reference have no caller but the command line.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
+mod array;
 #[cfg(feature = "cli")]
 mod cli;
 #[warn(missing_docs)]
@@ -32,18 +33,19 @@ mod kernels;
 pub mod ops;
 mod plan;
 mod preview;
+mod run;
 
+pub use array::dtype::{DType, Element};
+pub use array::tensor::{Tensor, TensorView};
 pub use config::diagnostic::{ConfigError, Diagnostic, Severity};
 pub use config::schema::schema;
+pub use data::loader::state::LoaderState;
 pub use data::loader::{Loader, LoaderBuilder};
-pub use data::monitors::{GradientCheck, check_gradients, mean_metrics};
-pub use data::state::LoaderState;
+pub use data::stats::monitors::{GradientCheck, check_gradients, mean_metrics};
 pub use data::stats::{ChannelStatistics, Statistics};
 pub use engine::batch::{Batch, Field, Sample};
 pub use engine::error::{DataError, Error};
 pub use engine::pipeline::{Builder, Pipeline};
-pub use kernels::dtype::{DType, Element};
-pub use plan::tensor::{Tensor, TensorView};
 pub use {half, ndarray};
 
 /// This release's version.

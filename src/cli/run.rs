@@ -2,10 +2,10 @@
 
 use super::arguments::{Source, Threads};
 use super::console::{Outcome, print, progress_bar, tell};
-use crate::data::record;
-use crate::data::record::manifest::{FileFormat, Manifest, Settings};
-use crate::data::record::run::Existing;
 use crate::graph::problem::counted;
+use crate::run::manifest::{FileFormat, Manifest, Settings};
+use crate::run::writer::Existing;
+use crate::run::{verify, writer};
 use clap::Args;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
@@ -55,7 +55,7 @@ pub fn run(arguments: Run) -> Outcome {
         Existing::Refuse
     };
     let settings = Settings { epochs: epochs.get(), batch_size, format, trace };
-    let run = record::run::Run::start(&pipeline, input.as_deref(), &output, settings, existing)?;
+    let run = writer::Run::start(&pipeline, input.as_deref(), &output, settings, existing)?;
     let (bar, mut told) = (progress_bar(run.progress()[1]), run.manifest.skipped.len());
     let manifest = run.finish(|run| {
         run.manifest.skipped[told..]
@@ -82,15 +82,11 @@ pub struct Verify {
 
 pub fn verify(arguments: Verify) -> Outcome {
     let bar = progress_bar(0);
-    let manifest = record::verify::verify(
-        &arguments.dir,
-        arguments.input.as_deref(),
-        arguments.threads.builder(),
-        |[done, total]| {
+    let manifest =
+        verify::verify(&arguments.dir, arguments.input.as_deref(), arguments.threads.builder(), |[done, total]| {
             bar.set_length(total);
             bar.set_position(done);
-        },
-    )?;
+        })?;
     drop(bar);
     print(format!("verified {}", summary(&manifest)))
 }

@@ -1,13 +1,13 @@
 //! The `inputs` section.
 
+use crate::array::dtype::DType;
 use crate::graph::check::check_new_name;
 use crate::graph::limits;
 use crate::graph::params::{Size, show_size};
 use crate::graph::problem::{Outcome, Problem, listed, suggest};
 use crate::graph::types::{BoxRules, Extent, FieldType, Kind, Types};
-use crate::kernels::dtype::DType;
-use crate::plan::annotations::BoxFormat;
-use crate::plan::filter::Interpolation;
+use crate::plan::field::annotations::BoxFormat;
+use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};

@@ -16,7 +16,7 @@ pub(crate) mod tree;
 mod validate;
 pub(crate) mod yaml;
 
-pub use crate::plan::annotations::BoxFormat;
+pub use crate::plan::field::annotations::BoxFormat;
 pub use data::{Data, Exif, LabelFormat, Labels, Missing, OnError, Source, SourceOptions, UnevenRanks};
 pub use fields::{Input, InputKind, OtherChannels};
 pub use model::Config;

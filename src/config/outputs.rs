@@ -1,9 +1,9 @@
 //! The `outputs` and `keep` sections.
 
+use crate::array::dtype::DType;
 use crate::graph::params::show_size;
 use crate::graph::problem::{Outcome, Problem, listed};
 use crate::graph::types::{Extent, FieldType, Kind};
-use crate::kernels::dtype::DType;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;

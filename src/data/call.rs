@@ -1,11 +1,11 @@
 //! Runs a pipeline on a caller's arrays, paths and encoded files.
 
 use super::decode::{decode_lazily, read_file};
+use crate::array::tensor::TensorView;
 use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::Request;
-use crate::plan::tensor::TensorView;
 use std::path::Path;
 
 /// One field of one sample.

@@ -1,14 +1,8 @@
-//! From files to samples, and from batches to files.
+//! From files to samples and batches.
 
+pub mod annotations;
 pub mod call;
-pub mod dataset;
 pub mod decode;
-mod feed;
 pub mod loader;
-pub mod monitors;
-pub mod npy;
-pub mod order;
-mod prefetch;
-pub mod record;
-pub mod state;
+pub mod source;
 pub mod stats;

@@ -1,8 +1,8 @@
 //! What goes into a pipeline, and what comes out.
 
 use super::error::DataError;
-use crate::kernels::dtype::Element;
-use crate::plan::tensor::{Tensor, TensorView};
+use crate::array::dtype::Element;
+use crate::array::tensor::{Tensor, TensorView};
 use ndarray::ArrayViewD;
 
 /// One sample's arrays, by field name.
@@ -76,7 +76,7 @@ impl Batch {
     }
 
     pub(crate) fn index_tensor(&self) -> Tensor {
-        Tensor::from_bytes(crate::kernels::dtype::DType::I64, vec![self.index.len()], bytemuck::cast_slice(&self.index))
+        Tensor::from_bytes(crate::array::dtype::DType::I64, vec![self.index.len()], bytemuck::cast_slice(&self.index))
     }
 
     /// The outputs, in the config's order.

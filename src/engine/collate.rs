@@ -1,12 +1,12 @@
 //! What each sample contributes to each output, and in what shape.
 
+use crate::array::dtype::DType;
+use crate::array::tensor::Tensor;
 use crate::config::OutputSpec;
 use crate::graph::types::Kind;
-use crate::kernels::dtype::DType;
-use crate::plan::annotations::class_weights;
+use crate::plan::field::annotations::class_weights;
+use crate::plan::field::value::{Fields, Value};
 use crate::plan::image::Image;
-use crate::plan::tensor::Tensor;
-use crate::plan::value::{Fields, Value};
 use std::sync::Arc;
 
 pub enum Content {

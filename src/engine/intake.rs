@@ -1,19 +1,19 @@
 //! Holds a sample's arrays to the declared inputs, and turns them into values.
 
 use super::batch::Sample;
+use crate::array::dtype::DType;
+use crate::array::tensor::TensorView;
+use crate::array::view::Shape;
 use crate::config::compile::{Graph, LABEL};
 use crate::graph::limits;
 use crate::graph::params::show_size;
 use crate::graph::problem::listed;
 use crate::graph::types::{BoxRules, FieldType, Kind};
-use crate::kernels::dtype::DType;
-use crate::kernels::reduce::extremes;
+use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
-use crate::kernels::view::Shape;
-use crate::plan::annotations::{BoundingBox, Boxes, Keypoint, Keypoints};
+use crate::plan::field::annotations::{BoundingBox, Boxes, Keypoint, Keypoints};
+use crate::plan::field::value::{Fields, Raster, Value};
 use crate::plan::image::{Image, Primitive};
-use crate::plan::tensor::TensorView;
-use crate::plan::value::{Fields, Raster, Value};
 use std::sync::Arc;
 
 /// Coordinates may overshoot the picture by this share of its side, as rounded label files do.

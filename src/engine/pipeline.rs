@@ -2,18 +2,18 @@
 
 use super::batch::{Batch, Sample};
 use super::error::DataError;
+use super::exec::render::Executor;
 use super::planner::{Planner, Request};
-use super::render::Executor;
 use super::threads::Threads;
 use super::write::write_outputs;
+use crate::array::buffer::Pool;
+use crate::array::tensor::TensorView;
 use crate::config::compile::Graph;
 use crate::config::diagnostic::{ConfigError, Diagnostic};
 use crate::config::load::{Layer, Loaded, load};
 use crate::config::{Config, Output, yaml};
 use crate::graph::node::Node;
-use crate::kernels::buffer::Pool;
 use crate::kernels::simd::Isa;
-use crate::plan::tensor::TensorView;
 use std::path::Path;
 use std::sync::Arc;
 

@@ -3,16 +3,16 @@
 use super::batch::{Field, Sample};
 use super::collate::{Content, Part, Share, share};
 use super::error::DataError;
-use super::fused::scratch;
+use super::exec::fused::draw::scratch;
+use super::exec::render::{Render, Rendered};
 use super::pipeline::Pipeline;
 use super::planner::Plan;
-use super::render::{Render, Rendered};
+use crate::array::dtype::{DType, convert_exactly};
+use crate::array::tensor::Tensor;
+use crate::array::view::{Format, ViewMut};
 use crate::config::OutputSpec;
 use crate::graph::limits;
-use crate::kernels::dtype::{DType, convert_exactly};
-use crate::kernels::view::{Format, ViewMut};
-use crate::plan::reach::rows_read;
-use crate::plan::tensor::Tensor;
+use crate::plan::rewrite::reach::rows_read;
 
 /// One output, with a share from each sample.
 struct Column {

@@ -143,7 +143,7 @@ impl Check<'_> {
             return Err(Problem::new(format!("`{name}` is normalised twice"), "remove one of the two steps"));
         }
         self.update(|field| {
-            (field.range, field.normalized, field.dtype) = (None, true, Some(crate::kernels::dtype::DType::F32))
+            (field.range, field.normalized, field.dtype) = (None, true, Some(crate::array::dtype::DType::F32))
         });
         Ok(())
     }

@@ -5,11 +5,11 @@ use super::limits;
 use super::problem::{Outcome, Problem};
 use super::random::{RandomKey, Rng, hash_bytes};
 use super::types::{FieldType, Kind, Types};
-use crate::plan::geometry::Geometry;
+use crate::array::tensor::Tensor;
+use crate::plan::field::geometry::Geometry;
+use crate::plan::field::value::{Fields, Raster, Value};
 use crate::plan::image::Image;
-use crate::plan::map::Map;
-use crate::plan::tensor::Tensor;
-use crate::plan::value::{Fields, Raster, Value};
+use crate::plan::image::map::Map;
 use std::sync::OnceLock;
 
 /// What lies beyond the sample's own plan.

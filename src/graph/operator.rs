@@ -4,7 +4,7 @@ use super::check::Check;
 use super::lower::{Draw, Lower};
 use super::problem::Outcome;
 use super::types::Kind;
-use crate::plan::value::{Fields, Value};
+use crate::plan::field::value::{Fields, Value};
 use serde::Serialize;
 
 /// The fields that an operator works on.

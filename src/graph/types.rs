@@ -2,9 +2,9 @@
 
 use super::params::show_size;
 use super::problem::{Outcome, Problem};
-use crate::kernels::dtype::DType;
-use crate::plan::annotations::BoxFormat;
-use crate::plan::filter::Interpolation;
+use crate::array::dtype::DType;
+use crate::plan::field::annotations::BoxFormat;
+use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
 use std::fmt;
 

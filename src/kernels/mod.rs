@@ -6,27 +6,9 @@
 #[macro_use]
 pub mod simd;
 
-mod bilinear;
-pub mod buffer;
-pub mod bytes;
-pub mod colour;
-pub mod convert;
-pub mod dct;
-pub mod dtype;
-pub mod histogram;
-pub mod levels;
-pub mod maths;
-pub mod median;
+pub mod filter;
+pub mod jpeg;
 pub mod memory;
-pub mod pick;
-pub mod point_filters;
-pub mod points;
-pub mod reduce;
-pub mod ring;
-pub mod row;
-pub mod sums;
-pub mod taps;
-pub mod transposer;
-pub mod view;
-pub mod warp;
-pub mod windows;
+pub mod pixel;
+pub mod resample;
+pub mod sample;

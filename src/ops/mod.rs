@@ -2,9 +2,17 @@
 //!
 //! Start from `Default` and set what you need. A pipeline built from them is checked as a file is.
 
+mod channels;
+mod colour;
 pub(crate) mod compile;
 mod containers;
-mod mixing;
+mod crop;
+mod cropping;
+mod dropout;
+mod filter;
+mod geometry;
+mod mix;
+mod noise;
 mod outside;
 mod policy;
 mod prelude;
@@ -14,72 +22,72 @@ mod window;
 
 pub use crate::graph::distribution::{Distribution, Random};
 pub use crate::graph::params::{OneOrMany, PerChannel, Size};
-pub use crate::plan::filter::Interpolation;
-pub use crate::plan::warp::Border;
+pub use crate::plan::image::filter::Interpolation;
+pub use crate::plan::image::warp::Border;
 pub use containers::{OneOf, Sequence, SomeOf, Views};
 pub use outside::IfSmaller;
 pub use step::{Step, StepOptions};
 
 registry::operators! {
-    affine::Affine,
-    auto_contrast::AutoContrast,
-    box_blur::BoxBlur,
-    brightness_contrast::BrightnessContrast,
-    center_crop::CenterCrop,
-    channel_mask::ChannelMask,
-    channel_shift::ChannelShift,
-    channel_shuffle::ChannelShuffle,
-    channel_stats::ChannelStats,
-    clahe::Clahe,
-    clip::Clip,
-    coarse_dropout::CoarseDropout,
-    color_jitter::ColorJitter,
-    crop::Crop,
-    cropping::Cropping,
-    cutmix::Cutmix,
-    downscale::Downscale,
-    elastic::Elastic,
-    equalize::Equalize,
-    erasing::Erasing,
-    gamma::Gamma,
-    gaussian_blur::GaussianBlur,
-    gaussian_noise::GaussianNoise,
-    grayscale::Grayscale,
-    grid_distortion::GridDistortion,
-    grid_mask::GridMask,
-    horizontal_flip::HorizontalFlip,
-    hue_saturation_value::HueSaturationValue,
-    instance_normalize::InstanceNormalize,
-    invert::Invert,
-    iou_crop::IouCrop,
-    jpeg_compression::JpegCompression,
-    median_blur::MedianBlur,
-    mixup::Mixup,
-    mosaic::Mosaic,
-    motion_blur::MotionBlur,
-    multiplicative_noise::MultiplicativeNoise,
-    normalize::Normalize,
-    optical_distortion::OpticalDistortion,
-    pad::Pad,
-    patch_mask::PatchMask,
-    perspective::Perspective,
-    posterize::Posterize,
-    rand_augment::RandAugment,
-    random_crop::RandomCrop,
-    random_resized_crop::RandomResizedCrop,
-    remap::Remap,
-    rescale::Rescale,
-    resize::Resize,
-    rotate::Rotate,
-    rotate_90::Rotate90,
-    select_channels::SelectChannels,
-    sensor_noise::SensorNoise,
-    sharpen::Sharpen,
-    sobel::Sobel,
-    solarize::Solarize,
-    transpose::Transpose,
-    trivial_augment::TrivialAugment,
-    unsharp_mask::UnsharpMask,
-    vertical_flip::VerticalFlip,
-    zoom_out::ZoomOut,
+    geometry::affine::Affine,
+    colour::auto_contrast::AutoContrast,
+    filter::box_blur::BoxBlur,
+    colour::brightness_contrast::BrightnessContrast,
+    crop::center_crop::CenterCrop,
+    channels::channel_mask::ChannelMask,
+    channels::channel_shift::ChannelShift,
+    channels::channel_shuffle::ChannelShuffle,
+    channels::channel_stats::ChannelStats,
+    colour::clahe::Clahe,
+    colour::clip::Clip,
+    dropout::coarse_dropout::CoarseDropout,
+    colour::color_jitter::ColorJitter,
+    crop::fixed_crop::Crop,
+    cropping::operator::Cropping,
+    mix::cutmix::Cutmix,
+    filter::downscale::Downscale,
+    geometry::elastic::Elastic,
+    colour::equalize::Equalize,
+    dropout::erasing::Erasing,
+    colour::gamma::Gamma,
+    filter::gaussian_blur::GaussianBlur,
+    noise::gaussian_noise::GaussianNoise,
+    colour::grayscale::Grayscale,
+    geometry::grid_distortion::GridDistortion,
+    dropout::grid_mask::GridMask,
+    geometry::horizontal_flip::HorizontalFlip,
+    colour::hue_saturation_value::HueSaturationValue,
+    colour::instance_normalize::InstanceNormalize,
+    colour::invert::Invert,
+    crop::iou_crop::IouCrop,
+    filter::jpeg_compression::JpegCompression,
+    filter::median_blur::MedianBlur,
+    mix::mixup::Mixup,
+    mix::mosaic::Mosaic,
+    filter::motion_blur::MotionBlur,
+    noise::multiplicative_noise::MultiplicativeNoise,
+    colour::normalize::Normalize,
+    geometry::optical_distortion::OpticalDistortion,
+    geometry::pad::Pad,
+    dropout::patch_mask::PatchMask,
+    geometry::perspective::Perspective,
+    colour::posterize::Posterize,
+    policy::rand_augment::RandAugment,
+    crop::random_crop::RandomCrop,
+    crop::random_resized_crop::RandomResizedCrop,
+    channels::remap::Remap,
+    colour::rescale::Rescale,
+    geometry::resize::Resize,
+    geometry::rotate::Rotate,
+    geometry::rotate_90::Rotate90,
+    channels::select_channels::SelectChannels,
+    noise::sensor_noise::SensorNoise,
+    filter::sharpen::Sharpen,
+    filter::sobel::Sobel,
+    colour::solarize::Solarize,
+    geometry::transpose::Transpose,
+    policy::trivial_augment::TrivialAugment,
+    filter::unsharp_mask::UnsharpMask,
+    geometry::vertical_flip::VerticalFlip,
+    geometry::zoom_out::ZoomOut,
 }

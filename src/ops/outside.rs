@@ -65,6 +65,6 @@ pub fn warp(
     let nearest = interpolation == Interpolation::Nearest;
     Geometry::Warp {
         size,
-        warp: crate::plan::warp::Warp { deformation, nearest, border, fill: fill.to_f32(), scale: 1 },
+        warp: crate::plan::image::warp::Warp { deformation, nearest, border, fill: fill.to_f32(), scale: 1 },
     }
 }

@@ -2,6 +2,8 @@
 
 pub(super) use super::outside::{check_border, warp, warp_interpolations};
 pub(super) use super::window::{Window, cover};
+pub use crate::array::dtype::DType;
+pub use crate::array::tensor::Tensor;
 pub use crate::graph::check::Check;
 pub use crate::graph::distribution::{
     ANY, Domain, KERNEL_SIDE, NOT_NEGATIVE, POSITIVE, Random, SIGMA, UNIT, check_order,
@@ -13,15 +15,13 @@ pub use crate::graph::params::{PerChannel, Size, show_size};
 pub use crate::graph::problem::{Outcome, Problem};
 pub use crate::graph::random::Rng;
 pub use crate::graph::types::{Extent, FieldType, Kind};
-pub use crate::kernels::dtype::DType;
-pub(super) use crate::plan::colour;
-pub use crate::plan::filter::Interpolation;
-pub use crate::plan::geometry::{Geometry, Orientation};
+pub use crate::plan::field::geometry::{Geometry, Orientation};
+pub use crate::plan::field::value::Value;
 pub use crate::plan::image::Image;
-pub use crate::plan::map::{Curve, Level, Map};
-pub use crate::plan::tensor::Tensor;
-pub use crate::plan::value::Value;
-pub use crate::plan::warp::{Border, Deformation, Matrix};
+pub(super) use crate::plan::image::colour;
+pub use crate::plan::image::filter::Interpolation;
+pub use crate::plan::image::map::{Curve, Level, Map};
+pub use crate::plan::image::warp::{Border, Deformation, Matrix};
 pub use schemars::JsonSchema;
 pub use serde::{Deserialize, Serialize};
 pub use smart_default::SmartDefault;

@@ -17,8 +17,8 @@ pub fn find(name: &str) -> Option<&'static Entry> {
 }
 
 macro_rules! operators {
-    ($($module:ident::$operator:ident,)*) => {
-        $(mod $module; pub use $module::*;)*
+    ($($room:ident::$module:ident::$operator:ident,)*) => {
+        $(pub use $room::$module::*;)*
 
         registry::entries! { [Sequence, OneOf, SomeOf, Views] $($operator)* }
     };

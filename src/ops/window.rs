@@ -1,7 +1,7 @@
 //! Rectangles that are drawn: crops, canvases and holes.
 
 use super::prelude::*;
-use crate::kernels::view::Shape;
+use crate::array::view::Shape;
 
 /// It may reach outside the picture.
 #[derive(Clone, Copy, Serialize)]

@@ -1,12 +1,13 @@
 //! What a pipeline does to some samples, as a contact sheet or a page.
 
 mod canvas;
+mod explain;
 mod page;
 mod panels;
 mod sheet;
 
 use crate::config::{Config, OnError};
-use crate::data::dataset::Dataset;
+use crate::data::source::dataset::Dataset;
 use crate::engine::batch::Sample;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Pipeline;

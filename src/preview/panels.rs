@@ -1,12 +1,12 @@
 //! One sample's outputs as small pictures.
 
 use super::canvas::{Canvas, Colour};
+use crate::array::tensor::TensorView;
 use crate::engine::batch::Batch;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::params::show_size;
 use crate::graph::random::scramble;
 use crate::graph::types::{FieldType, Kind};
-use crate::plan::tensor::TensorView;
 
 /// A panel's longer side.
 pub const SIDE: usize = 168;

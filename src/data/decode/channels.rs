@@ -1,9 +1,9 @@
 //! From a file's channels to a field's, with Pillow's arithmetic.
 
 use super::{Colours, Order, Picture};
+use crate::array::dtype::{DType, Element};
+use crate::array::tensor::Tensor;
 use crate::graph::problem::counted;
-use crate::kernels::dtype::{DType, Element};
-use crate::plan::tensor::Tensor;
 
 /// Spreads rows of packed values, which lie at the start of `pixels`, to a byte each.
 pub fn unpack(pixels: &mut Tensor, bits: u8) {

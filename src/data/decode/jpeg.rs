@@ -1,7 +1,7 @@
 use super::{Colours, Order, Picture, damaged, exif_orientation};
-use crate::kernels::buffer::Pool;
-use crate::kernels::dtype::DType;
-use crate::plan::tensor::{Deferred, Tensor, TensorView};
+use crate::array::buffer::Pool;
+use crate::array::dtype::DType;
+use crate::array::tensor::{Deferred, Tensor, TensorView};
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};

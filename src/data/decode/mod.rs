@@ -2,19 +2,19 @@
 
 mod channels;
 mod jpeg;
+pub mod npy;
 mod png;
 mod tiff;
 mod web;
 
-use super::npy;
+use crate::array::buffer::Pool;
+use crate::array::dtype::{DType, convert_exactly};
+use crate::array::tensor::{Tensor, TensorView};
 use crate::config::{Exif, OtherChannels};
 use crate::engine::pipeline::Pipeline;
 use crate::graph::limits;
 use crate::graph::types::{FieldType, Kind};
-use crate::kernels::buffer::Pool;
-use crate::kernels::dtype::{DType, convert_exactly};
-use crate::plan::geometry::Orientation;
-use crate::plan::tensor::{Tensor, TensorView};
+use crate::plan::field::geometry::Orientation;
 use std::borrow::Cow;
 use std::path::Path;
 

@@ -1,6 +1,6 @@
 use super::channels::unpack;
 use super::{Colours, Order, Picture, damaged, exif_orientation};
-use crate::kernels::dtype::DType;
+use crate::array::dtype::DType;
 use png::ColorType;
 
 pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {

@@ -2,8 +2,8 @@
 
 use super::channels::unpack;
 use super::{Colours, Order, Picture, damaged};
-use crate::kernels::dtype::DType;
-use crate::plan::tensor::Tensor;
+use crate::array::dtype::DType;
+use crate::array::tensor::Tensor;
 use std::io::Cursor;
 use tiff::decoder::{ChunkType, Decoder, DecodingSampleType as Sample, Limits};
 use tiff::tags::Tag;

@@ -1,7 +1,7 @@
 //! WebP, BMP and GIF. An animation gives its first frame.
 
 use super::{Colours, Order, Picture, damaged};
-use crate::kernels::dtype::DType;
+use crate::array::dtype::DType;
 use image::ImageDecoder;
 use image::codecs::{bmp::BmpDecoder, webp::WebPDecoder};
 use std::io::Cursor;

@@ -1,8 +1,8 @@
 //! The `blured` extra.
 
-use super::super::prelude::*;
 use crate::graph::distribution::{Distribution, check_weights};
-use crate::plan::filter::gaussian;
+use crate::ops::prelude::*;
+use crate::plan::image::filter::gaussian;
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

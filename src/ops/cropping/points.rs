@@ -1,6 +1,6 @@
 //! Where the points lie.
 
-use super::super::prelude::*;
+use crate::ops::prelude::*;
 
 /// The points that are read from the crop.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]

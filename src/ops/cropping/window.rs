@@ -1,8 +1,8 @@
 //! Where the crop lies.
 
-use super::super::prelude::*;
-use super::Cropping;
+use super::operator::Cropping;
 use crate::graph::lower::{Peers, check_sides, image_of};
+use crate::ops::prelude::*;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use std::borrow::Cow;
 

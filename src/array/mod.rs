@@ -1,0 +1,6 @@
+//! Element types, and the memory that holds them.
+
+pub mod buffer;
+pub mod dtype;
+pub mod tensor;
+pub mod view;

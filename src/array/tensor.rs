@@ -1,0 +1,176 @@
+//! Arrays of any dtype, owned and borrowed.
+
+use super::buffer::Buffer;
+use super::dtype::{DType, Element};
+use ndarray::{ArrayView, ArrayViewD, Dimension};
+use std::sync::Arc;
+
+/// An owned array in row-major order. Dropping it lets the pipeline use its memory again.
+pub struct Tensor {
+    pub(crate) dtype: DType,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) buffer: Buffer,
+}
+
+impl Tensor {
+    pub(crate) fn zeros(dtype: DType, shape: Vec<usize>) -> Tensor {
+        Tensor { dtype, buffer: Buffer::zeroed(shape.iter().product::<usize>() * dtype.size()), shape }
+    }
+
+    pub(crate) fn from_bytes(dtype: DType, shape: Vec<usize>, bytes: &[u8]) -> Tensor {
+        let mut tensor = Tensor::zeros(dtype, shape);
+        tensor.buffer.bytes_mut().copy_from_slice(bytes);
+        tensor
+    }
+
+    pub(crate) fn from_slice<T: Element>(shape: Vec<usize>, values: &[T]) -> Tensor {
+        Tensor::from_bytes(T::DTYPE, shape, bytemuck::cast_slice(values))
+    }
+
+    /// The type of its elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Its elements, in this machine's byte order.
+    pub fn bytes(&self) -> &[u8] {
+        self.buffer.bytes()
+    }
+
+    /// Its elements as an `ndarray` view, or `None` if they are not of type `T`.
+    pub fn array<T: Element>(&self) -> Option<ArrayViewD<'_, T>> {
+        (self.dtype == T::DTYPE).then(|| ArrayViewD::from_shape(self.shape.clone(), self.buffer.elements()).ok())?
+    }
+
+    /// Borrows it as an input.
+    pub fn view(&self) -> TensorView<'_> {
+        TensorView { dtype: self.dtype, shape: self.shape.clone(), data: Data::Borrowed(self.bytes()) }
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = f64> + '_ {
+        (0..self.bytes().len() / self.dtype.size()).map(|i| self.dtype.read(self.bytes(), i))
+    }
+
+    /// Some slices along the first axis.
+    pub(crate) fn rows(&self, rows: &[usize]) -> Tensor {
+        let all = self.view();
+        let bytes: Vec<u8> = rows.iter().flat_map(|&row| all.slice(row).bytes().to_vec()).collect();
+        Tensor::from_bytes(self.dtype, [&[rows.len()], &self.shape[1..]].concat(), &bytes)
+    }
+}
+
+impl std::fmt::Debug for Tensor {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Tensor({} {:?})", self.dtype, self.shape)
+    }
+}
+
+impl PartialEq for Tensor {
+    /// Compares dtype, shape and bytes.
+    fn eq(&self, other: &Tensor) -> bool {
+        self.dtype == other.dtype && self.shape == other.shape && self.bytes() == other.bytes()
+    }
+}
+
+/// An image that is decoded once its plan tells which rows are needed.
+pub trait Deferred: Send + Sync {
+    /// The first call decides the rows. The others hold leftovers.
+    fn prepare(&self, rows: std::ops::Range<usize>) -> Result<(), String>;
+    /// Empty until it is prepared.
+    fn bytes(&self) -> &[u8];
+}
+
+#[derive(Clone)]
+enum Data<'a> {
+    Borrowed(&'a [u8]),
+    Shared(Arc<Tensor>, std::ops::Range<usize>),
+    Deferred(Arc<dyn Deferred + 'a>),
+}
+
+/// An input array. Make one with `into()` from an `ndarray` view, which is copied only if it is not contiguous.
+#[derive(Clone)]
+pub struct TensorView<'a> {
+    pub(crate) dtype: DType,
+    pub(crate) shape: Vec<usize>,
+    data: Data<'a>,
+}
+
+impl<'a> TensorView<'a> {
+    /// Borrows row-major elements in this machine's byte order. `None` if their count does not fit the shape.
+    pub fn from_bytes(dtype: DType, shape: &[usize], bytes: &'a [u8]) -> Option<TensorView<'a>> {
+        let len = shape.iter().try_fold(dtype.size(), |len, &axis| len.checked_mul(axis))?;
+        (len == bytes.len()).then(|| TensorView { dtype, shape: shape.to_vec(), data: Data::Borrowed(bytes) })
+    }
+
+    pub(crate) fn deferred(dtype: DType, shape: Vec<usize>, image: Arc<dyn Deferred + 'a>) -> TensorView<'a> {
+        TensorView { dtype, shape, data: Data::Deferred(image) }
+    }
+
+    pub(crate) fn as_deferred(&self) -> Option<&dyn Deferred> {
+        if let Data::Deferred(image) = &self.data { Some(image.as_ref()) } else { None }
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match &self.data {
+            Data::Borrowed(bytes) => bytes,
+            Data::Shared(tensor, range) => &tensor.bytes()[range.clone()],
+            Data::Deferred(image) => image.bytes(),
+        }
+    }
+
+    /// Its slices along the first axis, without copying.
+    pub fn split(&self) -> impl ExactSizeIterator<Item = TensorView<'a>> + '_ {
+        (0..self.shape.first().copied().unwrap_or(0)).map(|i| self.slice(i))
+    }
+
+    pub(crate) fn slice(&self, i: usize) -> TensorView<'a> {
+        let len = self.bytes().len() / self.shape[0];
+        let data = match &self.data {
+            Data::Borrowed(bytes) => Data::Borrowed(&bytes[i * len..][..len]),
+            Data::Shared(tensor, all) => Data::Shared(tensor.clone(), all.start + i * len..all.start + (i + 1) * len),
+            Data::Deferred(image) => {
+                TensorView::from(Tensor::from_bytes(DType::U8, vec![len], &image.bytes()[i * len..][..len])).data
+            }
+        };
+        TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data }
+    }
+
+    pub(crate) fn values(&self) -> impl Iterator<Item = f64> + '_ {
+        let bytes = self.bytes();
+        (0..bytes.len() / self.dtype.size()).map(|i| self.dtype.read(bytes, i))
+    }
+
+    pub(crate) fn to_tensor(&self) -> Tensor {
+        Tensor::from_bytes(self.dtype, self.shape.clone(), self.bytes())
+    }
+}
+
+impl From<Arc<Tensor>> for TensorView<'_> {
+    fn from(tensor: Arc<Tensor>) -> Self {
+        let range = 0..tensor.bytes().len();
+        TensorView { dtype: tensor.dtype, shape: tensor.shape.clone(), data: Data::Shared(tensor, range) }
+    }
+}
+
+impl From<Tensor> for TensorView<'_> {
+    fn from(tensor: Tensor) -> Self {
+        Arc::new(tensor).into()
+    }
+}
+
+impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for TensorView<'a> {
+    fn from(array: ArrayView<'a, T, D>) -> Self {
+        let shape = array.shape().to_vec();
+        if let Some(values) = array.to_slice() {
+            return TensorView { dtype: T::DTYPE, shape, data: Data::Borrowed(bytemuck::cast_slice(values)) };
+        }
+        let mut copy = Tensor::zeros(T::DTYPE, shape);
+        copy.buffer.elements_mut().iter_mut().zip(&array).for_each(|(slot, value)| *slot = *value);
+        copy.into()
+    }
+}

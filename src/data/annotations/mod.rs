@@ -1,0 +1,5 @@
+//! Boxes, polygons and keypoints in other tools' formats.
+
+pub mod coco;
+pub mod objects;
+pub mod yolo;

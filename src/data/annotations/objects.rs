@@ -1,0 +1,124 @@
+//! Annotated objects, whatever their file's format, as the arrays of a sample.
+
+use crate::array::dtype::DType;
+use crate::array::tensor::Tensor;
+use crate::engine::batch::Sample;
+use crate::engine::pipeline::Pipeline;
+use crate::graph::limits;
+use crate::graph::params::show_size;
+use crate::graph::types::{FieldType, Kind};
+
+#[derive(Clone, Default)]
+pub struct Object {
+    pub class: i64,
+    /// `[x0, y0, x1, y1]`
+    pub corners: [f64; 4],
+    /// Each is `x, y, x, y, …`.
+    pub outlines: Vec<Vec<f64>>,
+    /// `[x, y, visibility]`
+    pub keypoints: Vec<[f64; 3]>,
+}
+
+#[derive(Clone, Default)]
+pub struct Objects {
+    pub items: Vec<Object>,
+    /// Coordinates are fractions of the image's sides, and not pixels.
+    pub normalized: bool,
+    /// The `[height, width]` of the image that was annotated.
+    pub size: Option<[usize; 2]>,
+}
+
+/// Marks the pixels whose centres lie inside the outline.
+fn paint(outline: &[[f64; 2]], width: usize, mut mark: impl FnMut(usize), height: usize) {
+    for y in 0..height {
+        let centre = y as f64 + 0.5;
+        let edges =
+            outline.iter().zip(outline.iter().cycle().skip(1)).filter(|(a, b)| (a[1] <= centre) != (b[1] <= centre));
+        let crossing = |(a, b): (&[f64; 2], &[f64; 2])| a[0] + (centre - a[1]) / (b[1] - a[1]) * (b[0] - a[0]);
+        let mut crossings: Vec<usize> = edges.map(|edge| ((crossing(edge) - 0.5).ceil() as usize).min(width)).collect();
+        crossings.sort_unstable();
+        crossings.as_chunks().0.iter().flat_map(|&[left, right]| left..right).for_each(|x| mark(y * width + x));
+    }
+}
+
+fn masks(objects: &Objects, field: &FieldType, frame: [usize; 2], unit: [f64; 2]) -> Result<Tensor, String> {
+    let (dtype, [height, width]) = (field.dtype.unwrap_or(DType::U8), frame.map(|side| side * field.scale));
+    limits::IMAGE.admit(&[objects.items.len(), height, width, dtype.size()])?;
+    let mut masks = Tensor::zeros(dtype, vec![objects.items.len(), height, width]);
+    for (i, object) in objects.items.iter().enumerate() {
+        if object.outlines.is_empty() {
+            return Err(format!(
+                "object {i} has no polygon to make its mask from; add one, or remove the mask from `inputs`"
+            ));
+        }
+        for outline in &object.outlines {
+            let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * field.scale as f64);
+            let outline: Vec<[f64; 2]> = outline.as_chunks().0.iter().map(scaled).collect();
+            paint(
+                &outline,
+                width,
+                |pixel| dtype.write(masks.buffer.bytes_mut(), i * height * width + pixel, 1.0),
+                height,
+            );
+        }
+    }
+    Ok(masks)
+}
+
+fn keypoints(objects: &Objects, unit: [f64; 2]) -> Result<Tensor, String> {
+    let each = objects.items.iter().map(|object| object.keypoints.len()).max().unwrap_or(0);
+    limits::IMAGE.admit(&[objects.items.len(), each, 24])?;
+    let rows = objects
+        .items
+        .iter()
+        .flat_map(|object| object.keypoints.iter().copied().chain(std::iter::repeat([0.0; 3])).take(each));
+    let values: Vec<f64> = rows.flat_map(|[x, y, visibility]| [x * unit[0], y * unit[1], visibility]).collect();
+    Ok(Tensor::from_slice(vec![objects.items.len(), each, 3], &values))
+}
+
+/// Adds the boxes or keypoints `name`, and the labels and masks of them that have no source of their own.
+pub fn add_objects(
+    pipeline: &Pipeline,
+    mut sample: Sample<'static>,
+    name: &str,
+    objects: &Objects,
+) -> Result<Sample<'static>, String> {
+    let inputs = &pipeline.graph().inputs;
+    let picture = sample
+        .fields
+        .iter()
+        .find(|(name, array)| inputs[name].kind.is_raster() && inputs[name].of.is_none() && array.shape.len() > 1);
+    let frame = picture.map_or([1, 1], |(name, array)| [0, 1].map(|axis| array.shape[axis] / inputs[name].scale));
+    if let Some(size) = objects.size.filter(|&size| size != frame) {
+        let fix = if size == [frame[1], frame[0]] {
+            "set `exif: ignore`, or annotate the upright image"
+        } else {
+            "annotate the image at its own size"
+        };
+        return Err(format!(
+            "the annotations are for {}, but the image is {}; {fix}",
+            show_size(size),
+            show_size(frame)
+        ));
+    }
+    let sides = [frame[1] as f64, frame[0] as f64];
+    let (unit, count) = (if objects.normalized { sides } else { [1.0; 2] }, objects.items.len());
+    let is_own = |other: &String, field: &FieldType| {
+        other == name || (field.of.as_deref() == Some(name) && !pipeline.config().data.source.contains_key(other))
+    };
+    for (other, field) in inputs.iter().filter(|(other, field)| is_own(other, field)) {
+        let array = match &field.kind {
+            Kind::Boxes(rules) => {
+                let scale = |k: usize| unit[k % 2] / if rules.normalized { sides[k % 2] } else { 1.0 };
+                let numbers =
+                    |object: &Object| rules.format.numbers(std::array::from_fn(|k| object.corners[k] * scale(k)));
+                Tensor::from_slice(vec![count, 4], &objects.items.iter().flat_map(numbers).collect::<Vec<_>>())
+            }
+            Kind::Keypoints { .. } => keypoints(objects, unit)?,
+            Kind::Mask => masks(objects, field, frame, unit)?,
+            _ => Tensor::from_slice(vec![count], &objects.items.iter().map(|object| object.class).collect::<Vec<_>>()),
+        };
+        sample = sample.with(other, array);
+    }
+    Ok(sample)
+}

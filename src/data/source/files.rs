@@ -1,0 +1,211 @@
+//! Samples that are files in folders.
+
+use super::dataset::Store;
+use super::listing::{Listing, portable_name};
+use super::pairing::{Column, pair};
+use crate::array::tensor::Tensor;
+use crate::config::compile::LABEL;
+use crate::config::{Missing, OnError, SourceOptions};
+use crate::data::annotations::objects::add_objects;
+use crate::data::annotations::yolo;
+use crate::data::decode::{decode_field, decode_lazily, read_file};
+use crate::engine::batch::Sample;
+use crate::engine::error::DataError;
+use crate::engine::pipeline::Pipeline;
+use crate::graph::problem::listed;
+use crate::graph::types::Kind;
+use std::path::{Path, PathBuf};
+
+pub struct Files {
+    pipeline: Pipeline,
+    root: PathBuf,
+    /// Pictures come first: annotations need their size.
+    columns: Vec<Column>,
+    /// If folders give labels.
+    classes: Option<Vec<String>>,
+}
+
+/// Each field that has files of its own, with its source.
+fn sources(pipeline: &Pipeline, path: &Path) -> Result<Vec<(String, SourceOptions)>, DataError> {
+    let (data, inputs) = (&pipeline.config().data, &pipeline.graph().inputs);
+    let is_annotated = |owner: &String| data.source.get(owner).is_some_and(|source| source.options().format.is_some());
+    let comes_along =
+        |name: &String| (name == LABEL && data.labels.is_some()) || inputs[name].of.as_ref().is_some_and(is_annotated);
+    let fields: Vec<&String> =
+        inputs.keys().filter(|name| data.source.contains_key(*name) || !comes_along(name)).collect();
+    let lacking: Vec<&String> = fields.iter().copied().filter(|name| !data.source.contains_key(*name)).collect();
+    if fields.len() > 1 && !lacking.is_empty() {
+        let example = fields.iter().map(|name| format!("{name}: FOLDER")).collect::<Vec<_>>().join(", ");
+        let fix = format!("name a folder for each input, as in `data: {{source: {{{example}}}}}`, or give an .npz");
+        return Err(DataError::at(
+            path,
+            format!("the config does not say where the files of {} are; {fix}", listed(lacking)),
+        ));
+    }
+    let source =
+        |name: &String| (name.clone(), data.source.get(name).map(|source| source.options()).unwrap_or_default());
+    let mut sources: Vec<_> = fields.into_iter().map(source).collect();
+    sources.sort_by_key(|(name, options)| (options.format.is_some(), inputs[name].kind != Kind::Image));
+    Ok(sources)
+}
+
+impl Files {
+    pub fn in_folder(pipeline: &Pipeline, root: &Path) -> Result<Files, DataError> {
+        let (sources, data) = (sources(pipeline, root)?, &pipeline.config().data);
+        let all: Vec<SourceOptions> = sources.iter().map(|(_, options)| options.clone()).collect();
+        let mut columns = sources
+            .iter()
+            .map(|(field, options)| Column::list(root, field, options, &all))
+            .collect::<Result<Vec<_>, _>>()?;
+        if columns.len() > 1 {
+            pair(root, &mut columns)?;
+        }
+        let first = columns
+            .first()
+            .ok_or_else(|| DataError::at(root, "no input is read from files; declare an image in `inputs`"))?;
+        let classes =
+            data.labels.map(|_| first.listing.folders.iter().map(|name| name.to_string_lossy().into_owned()).collect());
+        let files = Files { pipeline: pipeline.clone(), root: root.to_path_buf(), columns, classes };
+        if data.on_error == OnError::Fail {
+            // What the names alone show is told now, and not hours into the run.
+            (0..files.len()).try_for_each(|number| {
+                files.check_names(number).map(drop).map_err(|problem| DataError::at(&files.path(number), problem))
+            })?;
+        }
+        Ok(files)
+    }
+
+    pub fn single(pipeline: &Pipeline, path: &Path) -> Result<Files, DataError> {
+        let [(field, _)] = &sources(pipeline, path)?[..] else {
+            return Err(DataError::at(
+                path,
+                "one file cannot fill several inputs; give the folder that holds their sources, or an .npz",
+            ));
+        };
+        let listing = Listing { files: vec![path.file_name().unwrap_or_default().into()], folders: Vec::new() };
+        let columns = vec![Column::new(field, SourceOptions::default(), listing)];
+        Ok(Files {
+            pipeline: pipeline.clone(),
+            root: path.parent().unwrap_or(path).to_path_buf(),
+            columns,
+            classes: None,
+        })
+    }
+
+    fn name(&self, number: usize) -> &Path {
+        self.columns.iter().find_map(|column| column.name(number)).unwrap_or(Path::new(""))
+    }
+
+    /// The file that stands for the sample in messages.
+    fn path(&self, number: usize) -> PathBuf {
+        self.root.join(self.columns.iter().find_map(|column| column.file(number)).unwrap_or_default())
+    }
+
+    /// Returns the sample's class, if folders give one.
+    fn check_names(&self, number: usize) -> Result<Option<usize>, String> {
+        let name = self.name(number);
+        if let Some(column) = self
+            .columns
+            .iter()
+            .find(|column| column.places[number].is_none() && column.options.missing != Missing::Empty)
+        {
+            let (source, field) = (self.root.join(&column.options.path), &column.field);
+            let choices =
+                if column.options.format.is_some() { "`missing: empty` or `missing: skip`" } else { "`missing: skip`" };
+            return Err(format!(
+                "`{}` has no partner in {}; add one, or set {choices} in `data.source.{field}`",
+                name.display(),
+                source.display()
+            ));
+        }
+        if self.classes.is_none() {
+            return Ok(None);
+        }
+        let class = name.iter().next().and_then(|folder| {
+            self.columns[0].listing.folders.binary_search_by(|other| other.as_os_str().cmp(folder)).ok()
+        });
+        class.map(Some).ok_or("it lies in no class folder; move it into one, or remove `labels: folders`".to_string())
+    }
+
+    /// Whether keypoints are read from the same files as this column.
+    fn has_keypoints(&self, column: &Column) -> bool {
+        let is_read_here = |name: &String| {
+            self.columns.iter().any(|other| other.field == *name && other.options.path == column.options.path)
+        };
+        self.pipeline.graph().inputs.iter().any(|(name, field)| {
+            matches!(field.kind, Kind::Keypoints { .. }) && (is_read_here(name) || field.of.iter().any(is_read_here))
+        })
+    }
+
+    fn add_field(
+        &self,
+        sample: Sample<'static>,
+        column: &Column,
+        number: usize,
+        lazily: bool,
+    ) -> Result<Sample<'static>, String> {
+        let file = column.file(number).map(|file| self.root.join(file));
+        let objects = match (&column.coco, column.places[number], &file) {
+            (Some(coco), Some(place), _) => coco.objects(place as usize),
+            (_, _, Some(file)) if column.options.format.is_some() => {
+                yolo::parse(&read_file(file)?, self.has_keypoints(column))?
+            }
+            (_, _, Some(file)) => {
+                let (pipeline, name, file) = (&self.pipeline, &column.field, read_file(file)?);
+                let array = if lazily {
+                    decode_lazily(pipeline, name, file.into())
+                } else {
+                    decode_field(pipeline, name, &file)
+                };
+                return Ok(sample.with(name, array?));
+            }
+            _ => Default::default(),
+        };
+        add_objects(&self.pipeline, sample, &column.field, &objects)
+    }
+
+    fn sample(&self, number: usize, index: u64, lazily: bool) -> Result<Sample<'static>, DataError> {
+        let named = |path: PathBuf| Sample { source: Some(path.display().to_string()), ..Sample::new(index) };
+        let mut sample = named(self.path(number));
+        let class = self.check_names(number).map_err(|problem| sample.error(None, problem))?;
+        for column in &self.columns {
+            let blame = |problem| {
+                named(column.file(number).map_or_else(|| self.path(number), |file| self.root.join(file)))
+                    .error(None, problem)
+            };
+            sample = self.add_field(sample, column, number, lazily).map_err(blame)?;
+        }
+        Ok(class
+            .into_iter()
+            .fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class as i64]))))
+    }
+}
+
+impl Store for Files {
+    fn len(&self) -> usize {
+        self.columns[0].places.len()
+    }
+
+    fn key(&self, number: usize) -> Vec<u8> {
+        portable_name(self.name(number))
+    }
+
+    fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
+        self.sample(number, index, true)
+    }
+
+    fn decode(&self, number: usize, index: u64) -> Option<Result<Sample<'static>, DataError>> {
+        Some(self.sample(number, index, false))
+    }
+
+    fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {
+        let mut files: Vec<PathBuf> =
+            self.columns.iter().flat_map(|column| numbers.iter().filter_map(|&number| column.file(number))).collect();
+        files.dedup();
+        files
+    }
+
+    fn classes(&self) -> &[String] {
+        self.classes.as_deref().unwrap_or_default()
+    }
+}

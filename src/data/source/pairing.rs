@@ -1,0 +1,118 @@
+//! Matches the files of several sources by relative path.
+
+use super::listing::{Listing, has_extension, is_picture, portable_name};
+use crate::config::{LabelFormat, Missing, SourceOptions};
+use crate::data::annotations::coco::Coco;
+use crate::engine::error::DataError;
+use indexmap::IndexMap;
+use std::path::{Path, PathBuf};
+
+/// One field's files.
+pub struct Column {
+    pub field: String,
+    pub options: SourceOptions,
+    /// For COCO, the names of the images that it describes.
+    pub listing: Listing,
+    pub coco: Option<Coco>,
+    /// For each sample, its place in `listing.files`.
+    pub places: Vec<Option<u32>>,
+}
+
+fn has_suffix(name: &Path, suffix: &str) -> bool {
+    name.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(suffix.as_bytes()))
+}
+
+impl Column {
+    pub fn new(field: &str, options: SourceOptions, listing: Listing) -> Column {
+        let places = (0..listing.files.len() as u32).map(Some).collect();
+        Column { field: field.to_string(), options, listing, coco: None, places }
+    }
+
+    /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
+    pub fn list(root: &Path, field: &str, options: &SourceOptions, all: &[SourceOptions]) -> Result<Column, DataError> {
+        let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
+        if options.format == Some(LabelFormat::Coco) {
+            let coco = Coco::open(&path).map_err(|problem| DataError::at(&path, problem))?;
+            let listing = Listing { files: coco.file_names(), folders: Vec::new() };
+            return Ok(Column { coco: Some(coco), ..Column::new(field, options.clone(), listing) });
+        }
+        let suffix = options.suffix.as_deref().unwrap_or_default();
+        let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
+        let taken: Vec<&str> =
+            neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
+        let listing = Listing::of(&path, &|folder, name| {
+            let is_own = has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
+            is_own
+                && if options.format.is_some() {
+                    has_extension(name, &["txt"]) && name != "classes.txt"
+                } else {
+                    is_picture(folder, name)
+                }
+        })?;
+        if listing.files.is_empty() && options.missing != Missing::Empty {
+            let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
+            let formats = if options.format.is_some() { ".txt" } else { "JPEG, PNG, TIFF, WebP, BMP, GIF or .npy" };
+            return Err(DataError::at(
+                &path,
+                format!("there is no {formats} file{ending} for `{field}` here; check the path"),
+            ));
+        }
+        Ok(Column::new(field, options.clone(), listing))
+    }
+
+    /// Relative to the source's folder.
+    pub fn name(&self, sample: usize) -> Option<&Path> {
+        self.places[sample].map(|place| self.listing.files[place as usize].as_path())
+    }
+
+    /// Relative to the input folder.
+    pub fn file(&self, sample: usize) -> Option<PathBuf> {
+        let source = Path::new(&self.options.path);
+        self.name(sample).map(|name| if self.coco.is_some() { source.to_path_buf() } else { source.join(name) })
+    }
+
+    fn key(&self, name: &Path) -> Vec<u8> {
+        let mut key = portable_name(&name.with_extension(""));
+        key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
+        key
+    }
+}
+
+/// Lines the columns up, in the first one's order. Files that it has no partner for come last.
+pub fn pair(root: &Path, columns: &mut [Column]) -> Result<(), DataError> {
+    let mut rows: IndexMap<Vec<u8>, Vec<Option<u32>>> = IndexMap::new();
+    for (i, column) in columns.iter().enumerate() {
+        for (place, name) in column.listing.files.iter().enumerate() {
+            if let Some(other) =
+                rows.entry(column.key(name)).or_insert_with(|| vec![None; columns.len()])[i].replace(place as u32)
+            {
+                let both = format!("`{}` and `{}`", column.listing.files[other as usize].display(), name.display());
+                return Err(DataError::at(
+                    &root.join(&column.options.path),
+                    format!("{both} would be paired with the same sample; remove or rename one"),
+                ));
+            }
+        }
+    }
+    rows.retain(|_, row| {
+        row.iter().zip(&*columns).all(|(place, column)| place.is_some() || column.options.missing != Missing::Skip)
+    });
+    if !rows.values().any(|row| {
+        row.iter().zip(&*columns).all(|(place, column)| place.is_some() || column.options.missing == Missing::Empty)
+    }) {
+        let example =
+            |column: &Column| Some(format!("`{}` for `{}`", column.listing.files.first()?.display(), column.field));
+        let examples = columns.iter().filter_map(example).collect::<Vec<_>>().join(", ");
+        return Err(DataError::at(
+            root,
+            format!(
+                "no file has a partner of the same name: there is {examples}; rename them, or set `suffix` in \
+                 `data.source`"
+            ),
+        ));
+    }
+    for (i, column) in columns.iter_mut().enumerate() {
+        column.places = rows.values().map(|row| row[i]).collect();
+    }
+    Ok(())
+}

@@ -1,0 +1,186 @@
+//! Generated samples that fit a config's inputs: discs over a landscape, with their masks, boxes and labels.
+
+use crate::array::dtype::DType;
+use crate::array::tensor::Tensor;
+use crate::engine::batch::Sample;
+use crate::engine::error::DataError;
+use crate::engine::pipeline::Pipeline;
+use crate::engine::planner::{Planner, Request};
+use crate::graph::limits;
+use crate::graph::random::RandomKey;
+use crate::graph::types::{FieldType, Kind, Types};
+
+const DISCS: usize = 3;
+/// Tried in turn when the config leaves the size open.
+const SIZES: [[usize; 2]; 4] = [[240, 320], [600, 800], [1200, 1600], [2400, 3200]];
+
+/// In fractions of the shorter side.
+struct Disc {
+    centre: [f64; 2],
+    radius: f64,
+    colour: [f64; 3],
+}
+
+struct Scene {
+    discs: [Disc; DISCS],
+    sky: [f64; 3],
+    horizon: f64,
+}
+
+impl Scene {
+    fn new(index: u64, [height, width]: [usize; 2]) -> Scene {
+        let mut rng = RandomKey { seed: 0, epoch: 0, index, step: 0, view: 0 }.generator();
+        let extent = [width, height].map(|side| side as f64 / height.min(width) as f64);
+        let discs = [0; DISCS].map(|_| {
+            let radius = rng.between(0.1, 0.22);
+            Disc {
+                centre: extent.map(|side| rng.between(radius, side - radius)),
+                radius,
+                colour: [0; 3].map(|_| rng.between(0.1, 1.0)),
+            }
+        });
+        Scene {
+            discs,
+            sky: [rng.between(0.3, 0.7), rng.between(0.5, 0.8), rng.between(0.8, 1.0)],
+            horizon: rng.between(0.45, 0.7) * extent[1],
+        }
+    }
+
+    fn distance(&self, disc: usize, [x, y]: [f64; 2]) -> f64 {
+        let Disc { centre, radius, .. } = self.discs[disc];
+        ((x - centre[0]).powi(2) + (y - centre[1]).powi(2)).sqrt() / radius
+    }
+
+    fn disc_at(&self, at: [f64; 2]) -> Option<usize> {
+        (0..DISCS).rev().find(|&disc| self.distance(disc, at) < 1.0)
+    }
+
+    /// In 0..1.
+    fn colour(&self, at: [f64; 2], channel: usize) -> f64 {
+        let (band, [x, y]) = (channel % 3, at);
+        let value = match self.disc_at(at) {
+            Some(disc) => {
+                self.discs[disc].colour[band]
+                    * (1.0 - 0.45 * self.distance(disc, [x + 0.04, y + 0.05]).min(1.4).powi(2))
+            }
+            None if y < self.horizon + 0.12 * x - 0.08 => self.sky[band] * (0.7 + 0.3 * y / self.horizon),
+            None => [0.35, 0.55, 0.25][band] * if ((x * 10.0) as i64 + (y * 14.0) as i64) % 2 == 0 { 1.0 } else { 0.7 },
+        };
+        (value / (1.0 + 0.1 * (channel / 3) as f64)).clamp(0.0, 1.0)
+    }
+}
+
+pub struct Scenes {
+    inputs: Types,
+    /// Of the coarse grid.
+    size: [usize; 2],
+}
+
+impl Scenes {
+    pub const COUNT: usize = 8;
+
+    /// Of the declared size, else of the smallest one that the pipeline's crops accept.
+    pub fn fitting(pipeline: &Pipeline) -> Scenes {
+        let inputs = &pipeline.graph().inputs;
+        let at = |size| Scenes { inputs: inputs.clone(), size };
+        let fits = |&size: &[usize; 2]| {
+            let planned = at(size).blank(0).and_then(|sample| {
+                Planner { pipeline, samples: &[sample], request: Request { explain: true, ..Request::default() } }
+                    .plan(&pipeline.graph().nodes)
+            });
+            planned.is_ok()
+        };
+        at(inputs
+            .values()
+            .find_map(|field| field.extent.known())
+            .or_else(|| SIZES.into_iter().find(fits))
+            .unwrap_or(SIZES[0]))
+    }
+
+    pub fn sample(&self, index: u64) -> Result<Sample<'static>, DataError> {
+        self.make(index, true)
+    }
+
+    /// Without its pixels painted, for planning.
+    pub fn blank(&self, index: u64) -> Result<Sample<'static>, DataError> {
+        self.make(index, false)
+    }
+
+    fn make(&self, index: u64, paint: bool) -> Result<Sample<'static>, DataError> {
+        let scene = Scene::new(index, self.size);
+        let mut sample = Sample { source: Some(format!("scene {index}")), ..Sample::new(index) };
+        for (name, field) in &self.inputs {
+            let array = self.array(&scene, index, field, paint).map_err(|problem| sample.error(None, problem))?;
+            sample = sample.with(name, array);
+        }
+        Ok(sample)
+    }
+
+    fn rows_of(&self, field: &FieldType) -> usize {
+        match &field.of.as_ref().map_or(field, |owner| &self.inputs[owner]).kind {
+            Kind::Keypoints { flip_pairs } => {
+                flip_pairs.as_flattened().iter().fold(DISCS, |rows, row| rows.max(row.saturating_add(1)))
+            }
+            _ => DISCS,
+        }
+    }
+
+    fn array(&self, scene: &Scene, index: u64, field: &FieldType, paint: bool) -> Result<Tensor, String> {
+        let [height, width] = self.size.map(|side| side * field.scale);
+        let (dtype, channels, rows) = (field.dtype.unwrap_or(DType::I64), field.channels, self.rows_of(field));
+        let unit = height.min(width) as f64;
+        let at = |pixel: usize| [pixel % width, pixel / width % height].map(|at| (at as f64 + 0.5) / unit);
+        let fill = |shape: Vec<usize>, value: &dyn Fn(usize) -> f64| {
+            let len = limits::IMAGE.admit(&[&shape[..], &[dtype.size()]].concat())? / dtype.size();
+            let mut tensor = Tensor::zeros(dtype, shape);
+            let is_needed = paint
+                || !field.kind.is_raster()
+                || field.range.is_some_and(|[black, white]| black > 0.0 || white < 0.0);
+            (0..if is_needed { len } else { 0 }).for_each(|i| dtype.write(tensor.buffer.bytes_mut(), i, value(i)));
+            Ok(tensor)
+        };
+        let [black, white] = field.range.unwrap_or([0.0, if dtype == DType::F32 { 1.0 } else { 10_000.0 }]);
+        // Sensors seldom use all 16 bits.
+        let white = if white == 65_535.0 && channels > 4 { 4000.0 } else { white };
+        match &field.kind {
+            Kind::Image => fill(vec![height, width, channels], &|i| {
+                black + (white - black) * scene.colour(at(i / channels), i % channels)
+            }),
+            Kind::Map(_) => fill(vec![height, width, channels], &|i| {
+                let depth = scene
+                    .disc_at(at(i / channels))
+                    .map_or(1.0 - 0.4 * (i / channels / width) as f64 / height as f64, |disc| 0.5 - 0.15 * disc as f64);
+                black + (white - black) * depth
+            }),
+            Kind::Mask if field.of.is_some() => {
+                fill(vec![rows, height, width], &|i| f64::from(scene.disc_at(at(i)) == Some(i / (height * width))))
+            }
+            Kind::Mask => fill(vec![height, width], &|i| scene.disc_at(at(i)).map_or(0.0, |disc| disc as f64 + 1.0)),
+            Kind::Boxes(rules) => fill(vec![DISCS, 4], &|i| {
+                let Disc { centre: [x, y], radius, .. } = scene.discs[i / 4];
+                let side = if rules.normalized { [width, height][i % 2] as f64 } else { 1.0 };
+                rules.format.numbers([x - radius, y - radius, x + radius, y + radius])[i % 4] * unit / side
+            }),
+            Kind::Keypoints { flip_pairs } if field.of.is_some() => {
+                let each = flip_pairs.as_flattened().iter().fold(1, |each: usize, row| each.max(row.saturating_add(1)));
+                fill(vec![DISCS, each, 3], &|i| match (&scene.discs[i / 3 / each], i % 3) {
+                    (_, 2) => 2.0,
+                    (disc, axis) => {
+                        (disc.centre[axis] + disc.radius * (i / 3 % each) as f64 / (2 * each) as f64) * unit
+                    }
+                })
+            }
+            Kind::Keypoints { .. } => fill(vec![rows, 3], &|i| match (&scene.discs[i / 3 % DISCS], i % 3) {
+                (_, 2) => 2.0,
+                (disc, axis) => {
+                    (disc.centre[axis] + disc.radius * ((i / 3 / DISCS * (axis + 2)) % 7) as f64 / 10.0) * unit
+                }
+            }),
+            Kind::Label { classes } => {
+                let shape = if field.of.is_some() { vec![rows] } else { Vec::new() };
+                fill(shape, &|i| ((index as usize + i) % classes.unwrap_or(DISCS)) as f64)
+            }
+            _ => fill(Vec::new(), &|_| 0.0),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Reading at points, without computing the pixels between them.
+
+use super::draw::{Fused, scratch};
+use crate::array::dtype::DType;
+use crate::array::view::{Format, Shape, ViewMut};
+use crate::engine::exec::render::{Rendered, view_of};
+use crate::kernels::pixel::convert::narrow;
+use crate::kernels::pixel::row::Row;
+use crate::kernels::sample::point_filters::{Padded, blur, mirror_margin, sobel};
+use crate::kernels::sample::points::{Awkward, Canvas, POINTS_AT_ONCE, filter_pixels, read_awkward, read_points};
+use crate::plan::image::selection::{Axis, Selection};
+use crate::plan::image::{Image, Primitive, Reading};
+
+/// Float32 holds every coordinate, and half a pixel more, up to this side.
+const LONGEST_CANVAS: usize = 1 << 22;
+
+/// The first index and the step along each axis, if both are runs.
+fn runs(selection: &Selection) -> Option<[[f32; 2]; 2]> {
+    let run = |axis: &Axis| match axis {
+        Axis::Run { reversed, .. } => Some([axis.get(0) as f32, if *reversed { -1.0 } else { 1.0 }]),
+        Axis::List(_) => None,
+    };
+    Some([run(&selection.rows)?, run(&selection.columns)?])
+}
+
+impl<'a> Fused<'a> {
+    pub fn gather(&mut self, image: &'a Image, positions: &[[f32; 2]], reading: &Reading, out: &mut [f32]) -> Rendered {
+        let margin = match reading {
+            Reading::Value => return self.gather_values(image, positions, out),
+            Reading::Sobel => 2,
+            Reading::Blur { kernels, levels } => {
+                levels.iter().map(|&level| kernels[level as usize].len() / 2).max().unwrap_or(0) + 1
+            }
+        };
+        let shape = Shape::new(image.size().map(|len| len + 2 * margin), image.channels());
+        let mut buffer = scratch(shape, DType::F32)?;
+        let mut whole = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, DType::F32, false) };
+        self.draw(image, Selection::whole(image.size()), &[], whole.at(margin, margin))?;
+        mirror_margin(buffer.elements_mut(), image.shape, margin);
+        let padded = Padded { values: buffer.elements(), shape: image.shape, margin };
+        match reading {
+            Reading::Blur { kernels, levels } => blur(self.isa, &padded, positions, kernels, levels, out),
+            _ => sobel(self.isa, &padded, positions, out),
+        }
+        Ok(())
+    }
+
+    fn gather_values(&mut self, image: &'a Image, positions: &[[f32; 2]], out: &mut [f32]) -> Rendered {
+        let whole = Selection::whole(image.size());
+        let pass = self.fuse(image, whole.clone());
+        let channels = image.channels();
+        let pixels;
+        let in_place = runs(&pass.selection)
+            .filter(|_| pass.maps.is_empty() && pass.head.size().iter().all(|&side| side <= LONGEST_CANVAS));
+        let window = |tiles, tile: &Image, tiles_across, runs, transposed| {
+            let format = Format::packed(tile.shape, image.dtype, false);
+            Canvas { tiles, format, tile_size: tile.size(), tiles_across, window: image.shape, runs, transposed }
+        };
+        let bytes_of = |tile: &'a Image| {
+            view_of(tile, self.samples).filter(|_| tile.dtype == image.dtype).map_or(&[][..], |view| view.bytes)
+        };
+        let canvas = match (&pass.head.primitive, in_place) {
+            (Primitive::Grid { tiles, columns }, Some(runs)) => {
+                window(tiles.iter().map(bytes_of).collect(), &tiles[0], *columns, runs, pass.selection.transposed)
+            }
+            (_, Some(runs)) if pass.head.is_in_memory() => {
+                window(vec![bytes_of(pass.head)], pass.head, 1, runs, pass.selection.transposed)
+            }
+            _ => {
+                pixels = self.compute(image, whole, image.dtype, false)?;
+                window(vec![pixels.view().bytes], image, 1, [[0.0, 1.0]; 2], false)
+            }
+        };
+        if canvas.tile_size[0] * canvas.format.row_stride > u32::MAX as usize {
+            return Err("points cannot be read from an image of more than 4 GiB; crop or resize it first".to_string());
+        }
+        let (mut awkward, mut row) = (Vec::new(), Row::new(positions.len().min(POINTS_AT_ONCE), channels));
+        for (chunk, (positions, out)) in
+            positions.chunks(POINTS_AT_ONCE).zip(out.chunks_mut(POINTS_AT_ONCE * channels)).enumerate()
+        {
+            row.width = positions.len();
+            let found = read_points(self.isa, &canvas, positions, row.reset(channels, true));
+            awkward.extend(found.into_iter().map(|one| Awkward { point: chunk * POINTS_AT_ONCE + one.point, ..one }));
+            row.arrange(self.isa, false);
+            narrow(self.isa, DType::F32, row.vectors(), bytemuck::cast_slice_mut(out));
+        }
+        if canvas.has_all_tiles() {
+            read_awkward(self.isa, &canvas, &awkward, out);
+            return Ok(());
+        }
+        let corners = awkward
+            .iter()
+            .flat_map(|&Awkward { at: [[y0, y1], [x0, x1]], .. }| [[y0, x0], [y0, x1], [y1, x0], [y1, x1]]);
+        let values = self.pixels_at(pass.head, corners.collect())?;
+        for (Awkward { point, weights, .. }, corners) in awkward.iter().zip(values.chunks_exact(4 * channels)) {
+            for (channel, sum) in out[point * channels..][..channels].iter_mut().enumerate() {
+                *sum = (0..4).map(|corner| corners[corner * channels + channel] * weights[corner]).sum();
+            }
+        }
+        Ok(())
+    }
+
+    /// Single pixels, each at `[y, x]`.
+    fn pixels_at(&mut self, image: &'a Image, mut at: Vec<[usize; 2]>) -> Rendered<Vec<f32>> {
+        let channels = image.channels();
+        let mut values = vec![0.0; at.len() * channels];
+        match &image.primitive {
+            Primitive::Select(input, selection) => {
+                at.iter_mut().for_each(|at| *at = selection.source_of(at[0], at[1]));
+                return self.pixels_at(input, at);
+            }
+            Primitive::Grid { tiles, columns } => {
+                let [height, width] = tiles[0].size();
+                let mut by_tile: Vec<(usize, usize)> =
+                    at.iter().enumerate().map(|(i, [y, x])| (y / height * columns + x / width, i)).collect();
+                by_tile.sort_unstable();
+                for group in by_tile.chunk_by(|a, b| a.0 == b.0) {
+                    let inside = group.iter().map(|&(_, i)| [at[i][0] % height, at[i][1] % width]).collect();
+                    for (&(_, i), pixel) in
+                        group.iter().zip(self.pixels_at(&tiles[group[0].0], inside)?.chunks_exact(channels))
+                    {
+                        values[i * channels..][..channels].copy_from_slice(pixel);
+                    }
+                }
+            }
+            Primitive::Resample(input, filters) if input.is_in_memory() => {
+                let taps = [0, 1].map(|axis| filters[axis].taps(at.iter().map(|at| at[axis])));
+                filter_pixels(self.isa, &self.pixels(input, false)?.view(), &taps, &mut values);
+            }
+            _ => {
+                let pixels = self.pixels(image, false)?;
+                let view = pixels.view();
+                for (pixel, &[y, x]) in values.chunks_exact_mut(channels).zip(&at) {
+                    pixel.iter_mut().enumerate().for_each(|(channel, value)| *value = view.value(y, x, channel));
+                }
+            }
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,4 @@
+//! Filters over a pixel's neighbours.
+
+pub mod median;
+pub mod sums;

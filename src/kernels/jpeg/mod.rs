@@ -1,0 +1,3 @@
+//! JPEG's transforms.
+
+pub mod dct;

@@ -1,0 +1,6 @@
+//! Separable filters that change an image's size.
+
+pub mod ring;
+pub mod taps;
+pub mod transposer;
+pub mod windows;

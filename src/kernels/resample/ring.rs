@@ -1,0 +1,172 @@
+//! Filtering down, over rows that were filtered across.
+
+use crate::array::buffer::Buffer;
+use crate::array::view::ViewMut;
+use crate::kernels::memory::prefetch;
+use crate::kernels::pixel::convert::STORE_AHEAD;
+use crate::kernels::pixel::levels::LevelTable;
+use crate::kernels::pixel::row::Row;
+use crate::kernels::simd::{Isa, LANES, Lanes, Vector};
+
+/// The latest source rows, filtered across.
+pub struct Ring {
+    buffer: Buffer,
+    rows: usize,
+    /// The vectors in a row. Odd, so that the rows of a band fall in different cache sets.
+    stride: usize,
+    channels: usize,
+    planar: bool,
+}
+
+impl Ring {
+    pub fn new(fewest_rows: usize, width: usize, channels: usize, planar: bool) -> Ring {
+        let (rows, stride) = (fewest_rows.next_power_of_two(), (width.div_ceil(LANES) * channels) | 1);
+        Ring { buffer: Buffer::scratch(rows * stride * size_of::<Lanes>()), rows, stride, channels, planar }
+    }
+
+    pub fn is_planar(&self) -> bool {
+        self.planar
+    }
+
+    /// Room for the source rows from `first`, and their stride.
+    #[inline]
+    pub fn rows_from(&mut self, first: usize) -> (&mut [Lanes], usize) {
+        (&mut self.buffer.elements_mut()[(first & (self.rows - 1)) * self.stride..], self.stride)
+    }
+
+    /// The weighted sum of the source rows from `first`, which must be among the latest.
+    #[inline]
+    pub fn blend(&self, isa: Isa, first: usize, weights: &[f32], row: &mut Row) {
+        filter_down(
+            isa,
+            self.buffer.elements(),
+            [self.rows, self.stride],
+            first,
+            weights,
+            row.reset(self.channels, self.planar),
+        );
+    }
+
+    /// The same sum, through the levels and straight into `out`: a row of float32, in the ring's layout. It takes
+    /// up to 4 weights, and levels only for planes.
+    #[inline]
+    pub fn store(
+        &self,
+        isa: Isa,
+        first: usize,
+        weights: &[f32],
+        levels: Option<&LevelTable>,
+        width: usize,
+        out: ViewMut,
+    ) {
+        store_down(isa, self, first, weights, levels.map(LevelTable::vectors), width, out);
+    }
+}
+
+/// Adds `N` weighted rows to `out`, or starts it with them.
+#[inline(always)]
+fn add_rows<'a, V: Vector, const N: usize>(
+    row: impl Fn(usize) -> &'a [Lanes],
+    weights: &[f32],
+    fresh: bool,
+    out: &mut [Lanes],
+) {
+    let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
+    for k in 0..N {
+        (rows[k], factors[k]) = (&row(k)[..out.len()], V::splat(weights[k]));
+    }
+    for (i, lanes) in out.iter_mut().enumerate() {
+        let mut sum = if fresh { V::splat(0.0) } else { V::load(lanes) };
+        for k in 0..N {
+            sum = V::load(&rows[k][i]).mul_add(factors[k], sum);
+        }
+        sum.store(lanes);
+    }
+}
+
+kernel! {
+    fn filter_down(ring: &[Lanes], layout: [usize; 2], first: usize, weights: &[f32], out: &mut [Lanes]) {
+        let [ring_rows, stride] = layout;
+        for (group, weights) in weights.chunks(4).enumerate() {
+            let row = |k: usize| &ring[((first + 4 * group + k) & (ring_rows - 1)) * stride..];
+            match weights.len() {
+                1 => add_rows::<V, 1>(row, weights, group == 0, out),
+                2 => add_rows::<V, 2>(row, weights, group == 0, out),
+                3 => add_rows::<V, 3>(row, weights, group == 0, out),
+                _ => add_rows::<V, 4>(row, weights, group == 0, out),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn weighted<V: Vector, const N: usize>(rows: &[&[Lanes]; N], factors: &[V; N], i: usize) -> V {
+    let mut sum = V::splat(0.0);
+    for k in 0..N {
+        sum = V::load(&rows[k][i]).mul_add(factors[k], sum);
+    }
+    sum
+}
+
+#[inline(always)]
+fn store_rows<V: Vector, const N: usize>(
+    ring: &Ring,
+    first: usize,
+    weights: &[f32],
+    levels: Option<&[[Lanes; 4]]>,
+    width: usize,
+    out: ViewMut,
+) {
+    let (planes, len) = if out.format.is_planar() { (ring.channels, width) } else { (1, width * ring.channels) };
+    let (vectors, all) = (len.div_ceil(LANES), ring.buffer.elements::<Lanes>());
+    for plane in 0..planes {
+        let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
+        for k in 0..N {
+            (rows[k], factors[k]) = (
+                &all[((first + k) & (ring.rows - 1)) * ring.stride + plane * vectors..][..vectors],
+                V::splat(weights[k]),
+            );
+        }
+        let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..][..4 * len];
+        let (whole, rest) = bytes.as_chunks_mut::<64>();
+        macro_rules! store {
+            ($sum:ident => $value:expr) => {{
+                assert!(whole.len() <= vectors);
+                for (i, chunk) in whole.iter_mut().enumerate() {
+                    prefetch(chunk, STORE_AHEAD);
+                    let $sum = weighted(&rows, &factors, i);
+                    *chunk = bytemuck::cast($value.lanes());
+                }
+                if !rest.is_empty() {
+                    let $sum = weighted(&rows, &factors, vectors - 1);
+                    rest.copy_from_slice(&bytemuck::bytes_of(&$value.lanes())[..rest.len()]);
+                }
+            }};
+        }
+        match levels.map(|levels| &levels[plane]) {
+            None => store!(sum => sum),
+            Some([gain, bias, low, high]) => {
+                let (gain, bias, low, high) = (V::load(gain), V::load(bias), V::load(low), V::load(high));
+                store!(sum => sum.mul_add(gain, bias).clamp(low, high));
+            }
+        }
+    }
+}
+
+kernel! {
+    fn store_down(
+        ring: &Ring,
+        first: usize,
+        weights: &[f32],
+        levels: Option<&[[Lanes; 4]]>,
+        width: usize,
+        out: ViewMut,
+    ) {
+        match weights.len() {
+            1 => store_rows::<V, 1>(ring, first, weights, levels, width, out),
+            2 => store_rows::<V, 2>(ring, first, weights, levels, width, out),
+            3 => store_rows::<V, 3>(ring, first, weights, levels, width, out),
+            _ => store_rows::<V, 4>(ring, first, weights, levels, width, out),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Bilinear reading at any places, 16 at a time.
+//!
+//! A tight scalar loop copies 8 bytes from each of a place's two rows, and vectors do the rest. Gather
+//! instructions would save little, and many processors run them slowly.
+
+use crate::array::dtype::DType;
+use crate::array::view::Format;
+use crate::kernels::pixel::convert::padded;
+use crate::kernels::simd::{LANES, Lanes, Vector};
+
+/// The places that are fetched before any is blended, so that their cache misses overlap.
+pub const GROUPS: usize = 4;
+
+type Fetched = [[u8; 8]; LANES];
+
+/// The first and the last four of each place's bytes.
+#[inline(always)]
+fn words<V: Vector>(fetched: &Fetched) -> [V; 2] {
+    let halves: &[[u8; 64]; 2] = bytemuck::cast_ref(fetched);
+    V::unzip([V::from_bits(&halves[0]), V::from_bits(&halves[1])])
+}
+
+/// The element that starts at `byte` of the eight.
+#[inline(always)]
+fn element<V: Vector>(words: [V; 2], dtype: DType, byte: usize) -> V {
+    let (word, bit) = (if byte < 4 { words[0] } else { words[1] }, byte as u32 % 4 * 8);
+    match dtype {
+        DType::U8 => word.bit_field(bit, 8, false),
+        DType::U16 => word.bit_field(bit, 16, false),
+        DType::I16 => word.bit_field(bit, 16, true),
+        _ => word,
+    }
+}
+
+/// Two indices below `len`, at most one apart, as the first of two adjacent pixels and the weights of those.
+#[inline(always)]
+pub fn adjacent<V: Vector>(indices: [V; 2], weights: [V; 2], len: usize) -> (V, [V; 2]) {
+    let (zero, first) = (V::splat(0.0), indices[0].min(indices[1]).min(V::splat(len.saturating_sub(2) as f32)));
+    let left = first.if_below(indices[0], zero, weights[0]) + first.if_below(indices[1], zero, weights[1]);
+    let right = first.if_below(indices[0], weights[0], zero) + first.if_below(indices[1], weights[1], zero);
+    (first, [left, right])
+}
+
+/// The offsets of pixels from their rows and columns. The image must be below 4 GiB.
+#[inline(always)]
+pub fn offsets_of(format: Format, [rows, columns]: [[i32; LANES]; 2]) -> [u32; LANES] {
+    let (mut offsets, down, across) = ([0; LANES], format.row_stride as u32, format.pixel_stride() as u32);
+    for lane in 0..LANES {
+        offsets[lane] =
+            (rows[lane] as u32).wrapping_mul(down).wrapping_add((columns[lane] as u32).wrapping_mul(across));
+    }
+    offsets
+}
+
+#[inline(always)]
+fn blend_as<'a, V: Vector>(
+    dtype: DType,
+    channels: usize,
+    row_stride: usize,
+    place: impl Fn(usize) -> (&'a [u8], u32),
+    weights: &[[Lanes; 4]],
+    out: &mut [Lanes],
+    plane_len: usize,
+) {
+    let (size, each) = (channels * dtype.size(), 8 / dtype.size());
+    // A small pixel's right neighbour comes with it.
+    let (sides, zero) = (if size <= 4 { 1 } else { 2 }, V::splat(0.0));
+    let mut fetched = [[[[0; 8]; LANES]; GROUPS]; 4];
+    for first in (0..channels.div_ceil(each)).map(|chunk| chunk * each) {
+        for group in 0..weights.len().min(GROUPS) {
+            for lane in 0..LANES {
+                let (bytes, at) = place(group * LANES + lane);
+                let at = at as usize + first * dtype.size();
+                let is_inside = at + row_stride + size + 8 <= bytes.len();
+                for corner in 0..2 * sides {
+                    let from = at + corner % 2 * row_stride + corner / 2 * size;
+                    fetched[corner][group][lane] = match is_inside {
+                        // SAFETY: the farthest corner has 8 bytes in `bytes`, which need no alignment.
+                        true => unsafe { *bytes.as_ptr().add(from).cast() },
+                        false => padded(bytes.get(from..).unwrap_or_default()),
+                    };
+                }
+            }
+        }
+        for (group, weights) in weights.iter().enumerate().take(GROUPS) {
+            let (upper, lower) = (words::<V>(&fetched[0][group]), words::<V>(&fetched[1][group]));
+            let right = if sides == 1 {
+                [upper, lower]
+            } else {
+                [words::<V>(&fetched[2][group]), words::<V>(&fetched[3][group])]
+            };
+            for channel in 0..each.min(channels - first) {
+                let (mut sum, byte) = (zero, channel * dtype.size());
+                for (corner, words) in [upper, right[0], lower, right[1]].into_iter().enumerate() {
+                    let (value, weight) = (
+                        element(words, dtype, byte + if sides == 1 { corner % 2 * size } else { 0 }),
+                        V::load(&weights[corner]),
+                    );
+                    // A NaN that has no weight must not spread.
+                    sum = if dtype == DType::F32 { zero.if_below(weight, value, zero) } else { value }
+                        .mul_add(weight, sum);
+                }
+                sum.store(&mut out[(first + channel) * plane_len + group]);
+            }
+        }
+    }
+}
+
+/// Writes a vector to each plane for each group of weights, which go row by row. `place` gives the interleaved
+/// image of each of the places, and the offset of its upper left pixel there.
+#[inline(always)]
+pub fn blend<'a, V: Vector>(
+    format: Format,
+    place: impl Fn(usize) -> (&'a [u8], u32),
+    weights: &[[Lanes; 4]],
+    out: &mut [Lanes],
+    plane_len: usize,
+) {
+    macro_rules! blend {
+        ($dtype:expr, $channels:expr) => {
+            blend_as::<V>($dtype, $channels, format.row_stride, place, weights, out, plane_len)
+        };
+    }
+    match (format.dtype, format.channels) {
+        (DType::U8, 1) => blend!(DType::U8, 1),
+        (DType::U8, 3) => blend!(DType::U8, 3),
+        (DType::F32, channels) => blend!(DType::F32, channels),
+        (dtype, channels) => blend!(dtype, channels),
+    }
+}

@@ -1,0 +1,47 @@
+use crate::ops::prelude::*;
+
+/// Adds its own amount to each channel, clamped to the range.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ChannelShift {
+    /// Drawn for each channel, as a fraction of the range.
+    #[default(Random::Between([-0.08, 0.08]))]
+    pub shift: Random,
+    /// A factor on each channel's draw: one for all, or one for each.
+    #[default(PerChannel::One(1.0))]
+    pub weights: PerChannel,
+}
+
+const SHIFT: Domain = [-1.0, 1.0];
+
+impl Operator for ChannelShift {
+    const NAME: &str = "channel shift";
+    const EXAMPLE: &str = "{shift: [-0.08, 0.08]}";
+    const TOUCHES: Touches = Touches::Values;
+    type Draws = Vec<f64>;
+
+    fn check(&self, step: &mut Check) -> Outcome {
+        step.report("shift", self.shift.check(SHIFT));
+        step.per_channel("weights", &self.weights);
+        step.needs_range()
+    }
+
+    fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
+        Ok((0..sample.channels())
+            .map(|channel| self.shift.draw(&mut sample.rng, SHIFT) * self.weights.get(channel))
+            .collect())
+    }
+
+    fn lower(&self, shifts: &Self::Draws, sample: &mut Lower) -> Outcome {
+        sample.map(|field| {
+            let range = field.black_and_white();
+            Map::Levels(
+                shifts[..field.channels]
+                    .iter()
+                    .map(|shift| Level { bias: shift * (range[1] - range[0]), ..Level::clamp(range) })
+                    .collect(),
+            )
+        })
+    }
+}

@@ -1,0 +1,54 @@
+use crate::ops::prelude::*;
+
+/// torchvision's random erasing: covers one rectangle of the images. After ten draws that do not fit, it covers none.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Erasing {
+    /// The rectangle's area, as a fraction of the image's.
+    #[default(Random::Between([0.02, 0.33]))]
+    pub scale: Random,
+    /// Its height over its width. A range is drawn evenly in the logarithm.
+    #[default(Random::Between([0.3, 3.3]))]
+    pub ratio: Random,
+    /// In the image's current units: one value, or one for each channel.
+    pub fill: PerChannel,
+    /// The deviation of normal noise that is added to the fill. timm's `pixel` mode is 1, after `normalize`.
+    #[schemars(range(min = 0))]
+    pub noise: f64,
+}
+
+impl Operator for Erasing {
+    const NAME: &str = "erasing";
+    const EXAMPLE: &str = "{scale: [0.02, 0.33], noise: 20, fill: 128}";
+    const TOUCHES: Touches = Touches::Images;
+    type Draws = Option<Window>;
+
+    fn check(&self, step: &mut Check) -> Outcome {
+        step.parameters([("scale", &self.scale, UNIT), ("ratio", &self.ratio, POSITIVE)]);
+        step.per_channel("fill", &self.fill);
+        Ok(())
+    }
+
+    fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
+        let (image, rng) = (sample.size, &mut sample.rng);
+        let attempt = |_| {
+            let (area, ratio) =
+                (self.scale.draw(rng, UNIT) * (image[0] * image[1]) as f64, self.ratio.draw_in_logarithm(rng));
+            let size = [area * ratio, area / ratio].map(|square| square.sqrt().round_ties_even() as usize);
+            (size[0] < image[0] && size[1] < image[1]).then(|| Window::placed(rng, size, image))
+        };
+        Ok((0..10).find_map(attempt))
+    }
+
+    fn lower(&self, hole: &Self::Draws, sample: &mut Lower) -> Outcome {
+        let mut rng = sample.keys.own.part(1).generator();
+        cover(sample, hole.as_slice(), |shape, dtype| {
+            if self.noise == 0.0 {
+                return self.fill.patch(shape, dtype);
+            }
+            let levels = (0..shape.channels).map(|channel| Level::linear(self.noise, self.fill.get(channel)));
+            Image::noise(shape, rng.bits(), true).map(Map::Levels(levels.collect()))
+        })
+    }
+}

@@ -1,0 +1,88 @@
+use crate::ops::prelude::*;
+
+/// Adds SimMIM's mask: an int64 grid with a cell for each of the model's patches, 1 where the input is to be hidden.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PatchMask {
+    /// The new field.
+    #[default("mask".to_string())]
+    pub into: String,
+    /// The size of the model's input, in pixels. Default: the image's, which must then be known.
+    #[serde(rename = "input size")]
+    pub input_size: Option<Size>,
+    /// The side of the patches that are masked whole, in pixels.
+    #[default(32)]
+    #[schemars(range(min = 1))]
+    #[serde(rename = "mask patch size")]
+    pub mask_patch_size: usize,
+    /// The side of the model's patches, in pixels.
+    #[default(4)]
+    #[schemars(range(min = 1))]
+    #[serde(rename = "model patch size")]
+    pub model_patch_size: usize,
+    /// The share of the patches that is masked, rounded up.
+    #[default(0.6)]
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(rename = "mask ratio")]
+    pub mask_ratio: f64,
+}
+
+impl PatchMask {
+    fn size(&self, image: [usize; 2]) -> [usize; 2] {
+        self.input_size.map_or(image, |size| size.0)
+    }
+}
+
+impl Operator for PatchMask {
+    const NAME: &str = "patch mask";
+    const EXAMPLE: &str = "{into: hidden, input size: 192, mask patch size: 32, model patch size: 4, mask ratio: 0.6}";
+    const TOUCHES: Touches = Touches::Images;
+    /// The masked patches, numbered row by row.
+    type Draws = Vec<usize>;
+
+    fn check(&self, step: &mut Check) -> Outcome {
+        let unknown =
+            Problem::new("the image's size is not known here", "give `input size`, or resize or crop first").inferred();
+        let size = self.input_size.map(|size| size.0).or(step.size()).ok_or(unknown)?;
+        if let Some(image) = step.size().filter(|&image| image != size) {
+            let message = format!("the mask is for {}, but the image is {}", show_size(size), show_size(image));
+            step.report("input size", Err(Problem::new(message, "remove `input size` to follow the image").warning()));
+        }
+        let (patch, cell) = (self.mask_patch_size, self.model_patch_size);
+        if size.iter().any(|side| side % patch != 0) {
+            let message = format!("patches of {patch} do not tile {}", show_size(size));
+            return Err(Problem::new(message, "use a divisor of the input size").at("mask patch size"));
+        }
+        if patch % cell != 0 {
+            let message = format!("model patches of {cell} do not tile a mask patch of {patch}");
+            return Err(Problem::new(message, "use a divisor of `mask patch size`").at("model patch size"));
+        }
+        limits::IMAGE
+            .admit(&[size[0] / cell, size[1] / cell, 8])
+            .map_err(|limit| Problem::new("the mask is too large", limit))?;
+        let field = FieldType { axes: vec![size[0] / cell], ..FieldType::new(Kind::Array, DType::I64, size[1] / cell) };
+        step.add(&self.into, field).map_err(|problem| problem.at("into"))
+    }
+
+    fn draw(&self, sample: &mut Draw) -> Outcome<Vec<usize>> {
+        let patches = self.size(sample.size).iter().map(|side| side / self.mask_patch_size).product();
+        let mut masked = sample.rng.permutation(patches);
+        masked.truncate((patches as f64 * self.mask_ratio).ceil() as usize);
+        Ok(masked)
+    }
+
+    fn lower(&self, masked: &Vec<usize>, sample: &mut Lower) -> Outcome {
+        let [rows, columns] = self.size(sample.frame).map(|side| side / self.model_patch_size);
+        let side = self.mask_patch_size / self.model_patch_size;
+        let mut mask = Tensor::zeros(DType::I64, vec![rows, columns]);
+        for patch in masked {
+            let (top, left) = (patch / (columns / side) * side, patch % (columns / side) * side);
+            for row in mask.buffer.elements_mut::<i64>().chunks_exact_mut(columns).skip(top).take(side) {
+                row[left..left + side].fill(1);
+            }
+        }
+        sample.fields.set(&self.into, Value::Array(Arc::new(mask)));
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! Steps that move pixels.
+
+pub mod affine;
+pub mod elastic;
+pub mod grid_distortion;
+pub mod horizontal_flip;
+pub mod optical_distortion;
+pub mod pad;
+pub mod perspective;
+pub mod resize;
+pub mod rotate;
+pub mod rotate_90;
+pub mod transpose;
+pub mod vertical_flip;
+pub mod zoom_out;

@@ -1,0 +1,27 @@
+use crate::ops::prelude::*;
+
+/// Swaps top and bottom.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct VerticalFlip {}
+
+impl Operator for VerticalFlip {
+    const NAME: &str = "vertical flip";
+    const EXAMPLE: &str = "{p: 0.5}";
+    const TOUCHES: Touches = Touches::Layout;
+    const CHANCE: f64 = 0.5;
+    type Draws = ();
+
+    fn check(&self, _: &mut Check) -> Outcome {
+        Ok(())
+    }
+
+    fn draw(&self, _: &mut Draw) -> Outcome {
+        Ok(())
+    }
+
+    fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
+        sample.geometry(&Geometry::Orient(Orientation { flip_y: true, ..Orientation::default() }))
+    }
+}

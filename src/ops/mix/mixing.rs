@@ -1,0 +1,95 @@
+//! What the steps that mix samples have in common.
+
+use crate::ops::Distribution;
+use crate::ops::prelude::*;
+use crate::plan::field::mix::mix_labels;
+
+fn classes_of(field: &FieldType) -> Option<Option<usize>> {
+    if let (Kind::Label { classes }, None) = (&field.kind, &field.of) { Some(classes.to_owned()) } else { None }
+}
+
+/// Makes the samples' labels soft. `can_mix` says which spatial fields the step can take.
+pub fn check_mixing(step: &mut Check, can_mix: impl Fn(&FieldType) -> bool) -> Outcome {
+    for (name, field) in step.fields() {
+        let leave_out = "name the fields to mix in `fields`, and leave this one out";
+        let rows_apart =
+            step.types.iter().find(|(other, its)| its.of.as_deref() == Some(name) && !step.touched.contains(other));
+        match (
+            classes_of(field),
+            rows_apart.map(|(other, _)| other).or(field.of.as_ref().filter(|owner| !step.touched.contains(owner))),
+        ) {
+            (_, Some(other)) => {
+                return Err(Problem::new(
+                    format!("`{name}` and `{other}` must be mixed together"),
+                    "name both in `fields`, or neither",
+                ));
+            }
+            _ if !field.axes.is_empty() => {
+                return Err(Problem::new(format!("`{name}` has several views, which cannot be mixed"), leave_out));
+            }
+            (Some(None), _) => {
+                return Err(Problem::new(
+                    format!("`{name}` needs `classes` to be mixed"),
+                    format!("declare `inputs: {{{name}: {{kind: label, classes: 1000}}}}`, or {leave_out}"),
+                ));
+            }
+            (None, _) if !can_mix(field) => {
+                return Err(Problem::new(
+                    format!("this step cannot mix `{name}`, whose kind is {}", field.kind.name()),
+                    leave_out,
+                ));
+            }
+            _ => {}
+        }
+    }
+    step.update(|field| {
+        if classes_of(field).is_some() {
+            (field.soft, field.dtype) = (true, Some(DType::F32));
+        }
+    });
+    Ok(())
+}
+
+/// Beta(α, α), once for the batch.
+pub fn draw_share(sample: &Draw, alpha: f64) -> f64 {
+    Distribution::Beta { alpha, beta: alpha, min: None, max: None }
+        .draw(&mut sample.keys.batch.part(1).generator(), UNIT)
+}
+
+/// This sample and the one before it, as in torchvision. They must have one size.
+pub fn pair(sample: &Lower) -> Outcome<[usize; 2]> {
+    let (own, all) = (sample.keys.place, &sample.peers.samples);
+    let other = (own + all.len() - 1) % all.len();
+    let frame = sample.touched.keys().find_map(|name| all[other].get(name)?.frame()).unwrap_or(sample.frame);
+    if frame != sample.frame {
+        let message = format!("it is {}, and the sample before it is {}", show_size(sample.frame), show_size(frame));
+        return Err(Problem::new(message, "resize or crop to one size before mixing"));
+    }
+    Ok([own, other])
+}
+
+/// Replaces each touched field by a mix of those of the samples at `places`. Labels are mixed in `shares`.
+pub fn mix(
+    sample: &mut Lower,
+    places: &[usize],
+    shares: &[f64],
+    join: impl Fn(&[&Value]) -> Result<Option<Value>, String>,
+) -> Outcome {
+    for (name, field) in sample.touched {
+        let Some(values) =
+            places.iter().map(|&place| sample.peers.samples[place].get(name)).collect::<Option<Vec<&Value>>>()
+        else {
+            continue;
+        };
+        let mixed = match classes_of(field).flatten() {
+            Some(classes) => {
+                mix_labels(&values.into_iter().zip(shares.iter().copied()).collect::<Vec<_>>(), classes).map(Some)
+            }
+            None => join(&values),
+        };
+        let mixed = mixed
+            .map_err(|problem| Problem::new(format!("`{name}`: {problem}"), "correct the samples, or `inputs`"))?;
+        mixed.into_iter().for_each(|value| sample.fields.set(name, value));
+    }
+    Ok(())
+}

@@ -1,0 +1,5 @@
+//! Steps that add noise.
+
+pub mod gaussian_noise;
+pub mod multiplicative_noise;
+pub mod sensor_noise;

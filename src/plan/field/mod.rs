@@ -1,0 +1,6 @@
+//! A sample's fields, and how each kind follows geometry and mixing.
+
+pub mod annotations;
+pub mod geometry;
+pub mod mix;
+pub mod value;

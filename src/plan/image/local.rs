@@ -1,0 +1,74 @@
+//! Convolutions, and the padding that they read.
+
+use super::selection::{Axis, Selection};
+use super::warp::Border;
+use super::{Image, Primitive};
+use crate::array::dtype::DType;
+use crate::array::view::Shape;
+use crate::kernels::sample::points::mirror;
+
+/// Weights over a rectangle with odd sides.
+pub enum Stencil {
+    /// Down, and across.
+    Separable([Vec<f32>; 2]),
+    /// Each weight with its `[y, x]` in a rectangle of this size.
+    Scattered([usize; 2], Vec<([usize; 2], f32)>),
+}
+
+impl Stencil {
+    pub fn size(&self) -> [usize; 2] {
+        match self {
+            Stencil::Separable([down, across]) => [down.len(), across.len()],
+            Stencil::Scattered(size, _) => *size,
+        }
+    }
+}
+
+impl Image {
+    /// A window that may reach outside, where it sees the edge or, for any other border, the mirror image.
+    pub fn extended(&self, corner: [isize; 2], size: [usize; 2], border: Border) -> Image {
+        let [rows, columns] =
+            [0, 1].map(|axis| {
+                let (len, indices) = (self.size()[axis], corner[axis]..corner[axis] + size[axis] as isize);
+                Axis::of(indices.map(|i| {
+                    if border == Border::Edge { i.clamp(0, len as isize - 1) as usize } else { mirror(i, len) }
+                }))
+            });
+        self.select(Selection::new(rows, columns))
+    }
+
+    /// With room for a stencil of this size around every pixel.
+    pub fn padded_for(&self, stencil: [usize; 2], border: Border) -> Image {
+        self.extended(
+            stencil.map(|side| -(side as isize / 2)),
+            [0, 1].map(|axis| self.size()[axis] + stencil[axis] - 1),
+            border,
+        )
+    }
+
+    /// Borders are mirrored.
+    pub fn convolve(&self, stencil: Stencil) -> Image {
+        if stencil.size() == [1, 1] {
+            return self.clone();
+        }
+        Image::new(
+            self.shape,
+            DType::F32,
+            Primitive::Convolve(self.padded_for(stencil.size(), Border::Mirror), stencil),
+        )
+    }
+
+    pub fn blur(&self, kernel: &[f32]) -> Image {
+        self.convolve(Stencil::Separable([kernel.to_vec(), kernel.to_vec()]))
+    }
+
+    /// Covers rectangles, each at `[top, left]`, with what `patch` makes for its shape.
+    pub fn covered(
+        &self,
+        holes: impl Iterator<Item = ([usize; 2], [usize; 2])>,
+        mut patch: impl FnMut(Shape) -> Image,
+    ) -> Image {
+        let holes = holes.map(|(corner, size)| (corner, patch(Shape::new(size, self.channels()))));
+        Image::paste(self.size(), [([0, 0], self.clone())].into_iter().chain(holes).collect())
+    }
+}

@@ -1,0 +1,4 @@
+//! The rewrites that make a plan fast.
+
+pub mod fuse;
+pub mod reach;

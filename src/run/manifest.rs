@@ -1,0 +1,164 @@
+//! `manifest.json`.
+
+use crate::data::loader::state::check_version;
+use crate::data::source::dataset::{Dataset, RUN_MARK};
+use crate::engine::error::DataError;
+use crate::engine::pipeline::{Pipeline, hex};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub const NAME: &str = "manifest.json";
+pub const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum FileFormat {
+    /// An .npz for each batch
+    #[default]
+    Npz,
+    /// A PNG for each picture, beside an .npz with what PNG cannot hold exactly
+    Png,
+}
+
+/// What decides a run's files, beside its config and inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub epochs: u64,
+    pub batch_size: usize,
+    pub format: FileFormat,
+    pub trace: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileRecord {
+    pub name: String,
+    /// `None` for an input that could not be read.
+    pub sha256: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BatchRecord {
+    pub epoch: u64,
+    /// Its planned number in the epoch.
+    pub position: usize,
+    pub samples: usize,
+    /// Of its arrays' names, dtypes, shapes and bytes, whatever the files' format.
+    pub sha256: String,
+    pub files: Vec<FileRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skipped {
+    pub index: usize,
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    /// First, so that a run's folder is known by the start of this file.
+    format: String,
+    version: u32,
+    pub augspec: String,
+    pub complete: bool,
+    pub fingerprint: String,
+    pub seed: u64,
+    pub settings: Settings,
+    pub config: String,
+    /// As it was given. `None` for the built-in scenes.
+    pub input: Option<String>,
+    pub samples: usize,
+    pub classes: Vec<String>,
+    pub inputs: Vec<FileRecord>,
+    pub skipped: Vec<Skipped>,
+    pub batches: Vec<BatchRecord>,
+}
+
+pub fn hash_file(path: &Path) -> Option<String> {
+    let (mut file, mut hash, mut block) =
+        (std::fs::File::open(path.is_file().then_some(path)?).ok()?, Sha256::new(), [0; 1 << 16]);
+    loop {
+        match file.read(&mut block).ok()? {
+            0 => return Some(hex(&hash.finalize())),
+            len => hash.update(&block[..len]),
+        }
+    }
+}
+
+/// The first input that two lists disagree on, and how.
+pub fn first_difference(recorded: &[FileRecord], now: &[FileRecord]) -> Option<String> {
+    let at = (0..recorded.len().max(now.len())).find(|&i| recorded.get(i) != now.get(i))?;
+    let lacks = |files: &[FileRecord], file: &&FileRecord| files.iter().all(|other| other.name != file.name);
+    Some(match (recorded.get(at).filter(|file| lacks(now, file)), now.get(at).filter(|file| lacks(recorded, file))) {
+        (Some(file), _) => format!("the input `{}` is gone", file.name),
+        (_, Some(file)) => format!("the input `{}` is new", file.name),
+        _ => format!("the input `{}` has changed", recorded.get(at).or(now.get(at))?.name),
+    })
+}
+
+impl Manifest {
+    /// That of a run with no batch yet. It reads every input once, to hash it.
+    pub fn new(pipeline: &Pipeline, dataset: &Dataset, input: Option<&Path>, settings: Settings) -> Manifest {
+        let record = |file: PathBuf| FileRecord {
+            sha256: hash_file(&dataset.root.join(&file)),
+            name: file.display().to_string(),
+        };
+        Manifest {
+            format: "augspec run".to_string(),
+            version: VERSION,
+            augspec: crate::VERSION.to_string(),
+            complete: false,
+            fingerprint: pipeline.fingerprint(),
+            seed: pipeline.config().seed,
+            settings,
+            config: pipeline.to_yaml(),
+            input: input.map(|path| path.display().to_string()),
+            samples: dataset.len(),
+            classes: dataset.classes().to_vec(),
+            inputs: pipeline.threads().map(dataset.files().into_iter(), record),
+            skipped: Vec::new(),
+            batches: Vec::new(),
+        }
+    }
+
+    /// `None` if the folder has no manifest of ours.
+    pub fn read(folder: &Path) -> Result<Option<Manifest>, DataError> {
+        let path = folder.join(NAME);
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let bytes = std::fs::read(&path).map_err(|error| DataError::at(&path, error))?;
+        let damaged = |error| {
+            DataError::at(&path, format!("it is damaged ({error}); restore it, or run again into an empty folder"))
+        };
+        let json: serde_json::Value = match serde_json::from_slice(&bytes) {
+            Err(error) if bytes.starts_with(RUN_MARK.as_bytes()) => return Err(damaged(error)),
+            parsed => parsed.unwrap_or_default(),
+        };
+        if json["format"] != "augspec run" {
+            return Ok(None);
+        }
+        check_version("manifest", json["version"].as_u64().unwrap_or(0), VERSION)
+            .map_err(|error| DataError::at(&path, error))?;
+        serde_json::from_value(json).map_err(damaged)
+    }
+
+    /// Why this run cannot be continued as `wanted`.
+    pub fn conflict(&self, wanted: &Manifest) -> Option<String> {
+        let (had, wants) = (self.settings, wanted.settings);
+        Some(match self {
+            _ if self.seed != wanted.seed => format!("it has seed {}", self.seed),
+            _ if self.fingerprint != wanted.fingerprint => "it has another config".to_string(),
+            _ if had.batch_size != wants.batch_size => format!("it has batch size {}", had.batch_size),
+            _ if had.epochs != wants.epochs => format!("it has --epochs {}", had.epochs),
+            _ if had != wants => "it has another --format or --trace".to_string(),
+            _ => first_difference(&self.inputs, &wanted.inputs)?,
+        })
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        (serde_json::to_string_pretty(self).unwrap_or_default() + "\n").into_bytes()
+    }
+}

@@ -1,0 +1,66 @@
+//! Computes a run again, and holds its folder to the result.
+
+use super::manifest::{Manifest, first_difference};
+use super::serialise::hash_batch;
+use super::writer::{is_intact, open_loader};
+use crate::engine::error::{DataError, Error};
+use crate::engine::pipeline::Builder;
+use std::path::Path;
+
+/// `input` stands in for the recorded path. `progress` gets the samples that are done, and all of them.
+pub fn verify(
+    folder: &Path,
+    input: Option<&Path>,
+    builder: Builder,
+    mut progress: impl FnMut([u64; 2]),
+) -> Result<Manifest, Error> {
+    let recorded = Manifest::read(folder)?.ok_or_else(|| {
+        DataError::at(folder, "there is no run's manifest.json here; give a folder that `augspec run` wrote")
+    })?;
+    let differs = |problem: String| Err(DataError::at(folder, problem).into());
+    if !recorded.complete {
+        return differs("the run is not finished; repeat its command with --resume".to_string());
+    }
+    let pipeline = builder.text(&recorded.config).build()?;
+    if pipeline.fingerprint() != recorded.fingerprint || pipeline.config().seed != recorded.seed {
+        return differs(
+            "the manifest's config no longer matches its fingerprint and seed; restore the manifest".to_string(),
+        );
+    }
+    let input = input.or(recorded.input.as_deref().map(Path::new));
+    if let Some(input) = input.filter(|input| !input.exists()) {
+        return differs(format!(
+            "the input `{}` is not there; give its place, as in `augspec verify DIR INPUT`",
+            input.display()
+        ));
+    }
+    let mut loader = open_loader(&pipeline, input, recorded.settings)?;
+    if let Some(difference) = first_difference(
+        &recorded.inputs,
+        &Manifest::new(&pipeline, &loader.feed.dataset, input, recorded.settings).inputs,
+    ) {
+        return differs(difference);
+    }
+    let (mut records, mut done) = (recorded.batches.iter(), 0);
+    let total = recorded.batches.iter().map(|batch| batch.samples as u64).sum();
+    let mut number = 0;
+    while loader.epoch() < recorded.settings.epochs {
+        let Some(batch) = loader.wait_for_next()?.batch else { continue };
+        let Some(record) = records.next().filter(|record| record.sha256 == hash_batch(&batch)) else {
+            let versions = format!("the run was made by augspec {}, and this is {}", recorded.augspec, crate::VERSION);
+            return differs(format!("batch-{number:06} differs when it is computed again; {versions}"));
+        };
+        if let Some(file) = record.files.iter().find(|file| !is_intact(folder, file)) {
+            return differs(format!(
+                "`{}` is missing or has changed; repeat the run's command with --resume to restore it",
+                file.name
+            ));
+        }
+        (number, done) = (number + 1, done + record.samples as u64);
+        progress([done, total]);
+    }
+    if records.next().is_some() {
+        return differs(format!("batch-{number:06} is recorded, but the run does not make it"));
+    }
+    Ok(recorded)
+}
