@@ -4,8 +4,8 @@
 pub use crate::cli::main as command;
 pub use crate::data::annotations::{coco::Coco, yolo::parse as parse_yolo};
 pub use crate::data::call::{Given, GivenSample, call};
-pub use crate::data::decode::decode_field;
-pub use crate::data::decode::decode_lazily;
+pub use crate::data::decode::field::decode_field;
+
 pub use crate::data::loader::ranks;
 pub use crate::data::stats::statistics;
 pub use crate::engine::exec::render::Executor;
@@ -54,7 +54,7 @@ pub fn predictions(pipeline: &Pipeline) -> impl Iterator<Item = (&str, Option<DT
 pub fn order(pipeline: &Pipeline, samples: usize, shuffle: Option<bool>, ranks: [usize; 2], epoch: u64) -> Vec<usize> {
     let mut config = pipeline.config().clone();
     config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
-    crate::data::loader::order::Order::new(&config, samples, 1, ranks).indices(epoch)
+    crate::data::loader::order::EpochOrder::new(&config, samples, 1, ranks).indices(epoch)
 }
 
 /// The `inputs` section, with the label that folders give.

@@ -36,6 +36,7 @@ mod preview;
 mod run;
 
 pub use array::dtype::{DType, Element};
+pub use array::fault::DataErrorKind;
 pub use array::tensor::{Tensor, TensorView};
 pub use config::diagnostic::{ConfigError, Diagnostic, Severity};
 pub use config::schema::schema;
@@ -49,4 +50,4 @@ pub use engine::pipeline::{Builder, Pipeline};
 pub use {half, ndarray};
 
 /// This release's version.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const VERSION: &str = run::manifest::RELEASE;

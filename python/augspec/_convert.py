@@ -18,14 +18,16 @@ def plain_array(name: str, value: Any) -> NDArray[Any]:
     """A contiguous array of numbers. It shares the value's memory where it can."""
     if hasattr(value, "detach"):
         if value.device.type != "cpu":
-            raise DataError(f"`{name}` is on {value.device}; move it to the CPU with `.cpu()`")
+            raise DataError(f"`{name}` is on {value.device}; move it to the CPU with `.cpu()`", "mismatch")
         value = value.detach()
     try:
         array = np.asarray(value)
     except (TypeError, ValueError) as error:
-        raise DataError(f"`{name}` is no array of numbers: {error}") from None
+        raise DataError(f"`{name}` is no array of numbers: {error}", "mismatch") from None
     if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
-        raise DataError(f"`{name}` is a {type(value).__name__} of {array.dtype}; give numbers, a path or encoded bytes")
+        raise DataError(
+            f"`{name}` is a {type(value).__name__} of {array.dtype}; give numbers, a path or encoded bytes", "mismatch"
+        )
     return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
 
 
@@ -38,7 +40,9 @@ def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[
     # Pillow would clip the wide modes to 8 bits.
     if mode and image.mode != mode and image.mode[0] not in "IF":
         if declared.get("other channels") == "reject":
-            raise DataError(f"`{name}` has mode {image.mode}, and `other channels` is `reject`; convert it to {mode}")
+            raise DataError(
+                f"`{name}` has mode {image.mode}, and `other channels` is `reject`; convert it to {mode}", "mismatch"
+            )
         image = image.convert(mode)
     return plain_array(name, image)
 

@@ -5,9 +5,16 @@ class ConfigError(ValueError):
 
 
 class DataError(ValueError):
-    """A sample, a file, a folder or a saved state that cannot be used."""
+    """A sample, a file, a folder or a saved state that cannot be used.
+
+    `kind` is "unreadable", "damaged", "unsupported", "mismatch", "limit", "output", "state" or "usage".
+    """
 
     __module__ = "augspec"
+
+    def __init__(self, message: object = "", kind: str = "usage") -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
 class ConfigWarning(UserWarning):

@@ -1,5 +1,6 @@
 //! Element types.
 
+use crate::array::fault::Fault;
 use half::f16;
 use serde::{Deserialize, Serialize};
 
@@ -132,7 +133,7 @@ fn widen_each<From: Element, To: Element + std::convert::From<From>>(bytes: &[u8
 }
 
 /// Floats may round to a narrower float. Any other change of a value is an error.
-pub(crate) fn convert_exactly(from: DType, bytes: &[u8], to: DType, out: &mut [u8]) -> Result<(), String> {
+pub(crate) fn convert_exactly(from: DType, bytes: &[u8], to: DType, out: &mut [u8]) -> Result<(), Fault> {
     match (from, to) {
         _ if from == to => out.copy_from_slice(bytes),
         (DType::U8, DType::U16) => widen_each::<u8, u16>(bytes, out),
@@ -147,7 +148,9 @@ pub(crate) fn convert_exactly(from: DType, bytes: &[u8], to: DType, out: &mut [u
                 if !(from.is_float() && to.is_float())
                     && (to.read(out, i) != value || value.abs() >= (1u64 << 53) as f64)
                 {
-                    return Err(format!("the value {value} does not fit {to}; use a dtype that holds it"));
+                    return Err(Fault::mismatch(format!(
+                        "the value {value} does not fit {to}; use a dtype that holds it"
+                    )));
                 }
             }
         }

@@ -2,5 +2,7 @@
 
 pub mod buffer;
 pub mod dtype;
+pub mod fault;
+pub mod region;
 pub mod tensor;
 pub mod view;

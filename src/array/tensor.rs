@@ -2,6 +2,8 @@
 
 use super::buffer::Buffer;
 use super::dtype::{DType, Element};
+use super::region::Region;
+use crate::array::fault::Fault;
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 use std::sync::Arc;
 
@@ -77,12 +79,17 @@ impl PartialEq for Tensor {
     }
 }
 
-/// An image that is decoded once its plan tells which rows are needed.
+/// A part of an image, decoded.
+pub struct Decoded {
+    pub region: Region,
+    /// `[height, width, channels]` of the region.
+    pub pixels: Tensor,
+}
+
+/// An image that is decoded once the plans tell which of its pixels are needed.
 pub trait Deferred: Send + Sync {
-    /// The first call decides the rows. The others hold leftovers.
-    fn prepare(&self, rows: std::ops::Range<usize>) -> Result<(), String>;
-    /// Empty until it is prepared.
-    fn bytes(&self) -> &[u8];
+    /// The result holds at least `wanted`.
+    fn decode(&self, wanted: Region) -> Result<Decoded, Fault>;
 }
 
 #[derive(Clone)]
@@ -115,11 +122,12 @@ impl<'a> TensorView<'a> {
         if let Data::Deferred(image) = &self.data { Some(image.as_ref()) } else { None }
     }
 
+    /// Empty for a deferred image.
     pub(crate) fn bytes(&self) -> &[u8] {
         match &self.data {
             Data::Borrowed(bytes) => bytes,
             Data::Shared(tensor, range) => &tensor.bytes()[range.clone()],
-            Data::Deferred(image) => image.bytes(),
+            Data::Deferred(_) => &[],
         }
     }
 
@@ -133,9 +141,7 @@ impl<'a> TensorView<'a> {
         let data = match &self.data {
             Data::Borrowed(bytes) => Data::Borrowed(&bytes[i * len..][..len]),
             Data::Shared(tensor, all) => Data::Shared(tensor.clone(), all.start + i * len..all.start + (i + 1) * len),
-            Data::Deferred(image) => {
-                TensorView::from(Tensor::from_bytes(DType::U8, vec![len], &image.bytes()[i * len..][..len])).data
-            }
+            Data::Deferred(_) => Data::Borrowed(&[]),
         };
         TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data }
     }

@@ -101,7 +101,7 @@ impl Layers {
 
 /// A config, for commands whose next argument is the input.
 #[derive(Args)]
-pub struct Source {
+pub struct ConfigFile {
     /// A YAML or JSON file
     pub config: PathBuf,
     /// Another file to lay over the config
@@ -113,7 +113,7 @@ pub struct Source {
     threads: Threads,
 }
 
-impl Source {
+impl ConfigFile {
     pub fn builder(&self) -> Builder {
         self.overrides.apply(self.layer.iter().fold(self.threads.builder().file(&self.config), Builder::file))
     }

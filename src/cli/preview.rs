@@ -1,6 +1,6 @@
 //! `augspec preview`
 
-use super::arguments::Source;
+use super::arguments::ConfigFile;
 use super::console::{Failure, Outcome, print};
 use crate::Pipeline;
 use clap::Args;
@@ -15,7 +15,7 @@ fn picture_or_page(text: &str) -> Result<PathBuf, String> {
 #[derive(Args)]
 pub struct Preview {
     #[command(flatten)]
-    source: Source,
+    source: ConfigFile,
     /// A folder, an image, a .npy or an .npz [default: a few built-in scenes]
     input: Option<PathBuf>,
     /// A .png for a contact sheet, or an .html for a page that also shows each step

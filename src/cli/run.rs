@@ -1,6 +1,6 @@
 //! `augspec run` and `augspec verify`
 
-use super::arguments::{Source, Threads};
+use super::arguments::{ConfigFile, Threads};
 use super::console::{Outcome, print, progress_bar, tell};
 use crate::graph::problem::counted;
 use crate::run::manifest::{FileFormat, Manifest, Settings};
@@ -13,7 +13,7 @@ use std::path::PathBuf;
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
-    source: Source,
+    source: ConfigFile,
     /// A folder, an image, a .npy or an .npz [default: a few built-in scenes]
     input: Option<PathBuf>,
     /// The folder to write

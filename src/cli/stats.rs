@@ -1,6 +1,6 @@
 //! `augspec stats`
 
-use super::arguments::Source;
+use super::arguments::ConfigFile;
 use super::console::{Failure, Outcome, print, progress_bar, tell};
 use crate::config::yaml::inline;
 use crate::data::stats::{ChannelStatistics, statistics};
@@ -19,7 +19,7 @@ fn percent_range(text: &str) -> Result<[f64; 2], String> {
 #[derive(Args)]
 pub struct Stats {
     #[command(flatten)]
-    source: Source,
+    source: ConfigFile,
     /// A folder, an image, a .npy or an .npz
     input: PathBuf,
     /// Measure one epoch of the pipeline's outputs, and not its inputs

@@ -45,6 +45,17 @@ pub enum OtherChannels {
     Reject,
 }
 
+/// What the full-size pages of a TIFF are. Overviews and masks are no pages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Pages {
+    /// The channels of one picture, in order.
+    Channels,
+    /// Only the first counts.
+    First,
+}
+
 /// One field of a sample.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -66,6 +77,9 @@ pub struct Input {
     /// Images: what a grey, palette, alpha or CMYK file gets. Default: convert.
     #[serde(rename = "other channels")]
     pub other_channels: Option<OtherChannels>,
+    /// Images, maps and masks: what the pages of a TIFF are. Default: its channels if they add up to `channels`;
+    /// otherwise the first counts, with a warning.
+    pub pages: Option<Pages>,
     /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside.
     pub fill: Option<f64>,
     /// Maps: how they are resampled. Default: nearest.
@@ -104,9 +118,11 @@ pub(super) fn dtype_schema(_: &mut SchemaGenerator) -> Schema {
 impl InputKind {
     fn keys(self) -> &'static [&'static str] {
         match self {
-            InputKind::Image => &["channels", "dtype", "size", "range", "other channels", "like", "scale"],
-            InputKind::Mask => &["dtype", "size", "fill", "of", "like", "scale"],
-            InputKind::Map => &["channels", "dtype", "size", "range", "fill", "interpolation", "like", "scale"],
+            InputKind::Image => &["channels", "dtype", "size", "range", "other channels", "pages", "like", "scale"],
+            InputKind::Mask => &["dtype", "size", "fill", "pages", "of", "like", "scale"],
+            InputKind::Map => {
+                &["channels", "dtype", "size", "range", "fill", "interpolation", "pages", "like", "scale"]
+            }
             InputKind::Boxes => &["format", "normalized", "min size", "min visibility"],
             InputKind::Keypoints => &["flip pairs", "of"],
             InputKind::Label => &["dtype", "of", "classes"],

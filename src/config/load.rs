@@ -58,7 +58,7 @@ pub fn read(path: &Path) -> Result<String, (String, &'static str)> {
             "check that this is the config file",
         ));
     }
-    text::decode(&bytes).map_err(|reason| (reason, "save it as UTF-8"))
+    text::decode(&bytes).map_err(|reason| (reason.to_string(), "save it as UTF-8"))
 }
 
 impl Stack {

@@ -18,7 +18,7 @@ pub(crate) mod yaml;
 
 pub use crate::plan::field::annotations::BoxFormat;
 pub use data::{Data, Exif, LabelFormat, Labels, Missing, OnError, Source, SourceOptions, UnevenRanks};
-pub use fields::{Input, InputKind, OtherChannels};
+pub use fields::{Input, InputKind, OtherChannels, Pages};
 pub use model::Config;
 pub(crate) use outputs::OutputSpec;
 pub use outputs::{Layout, Output};

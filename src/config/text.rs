@@ -1,22 +1,28 @@
 //! From bytes to text, however an editor saved them.
 
-/// UTF-8 or UTF-16, with or without a byte-order mark. Lines end in `\n`.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (units, rest) = bytes.as_chunks();
-        let text = char::decode_utf16(units.iter().map(|pair| unit(*pair))).collect::<Result<String, _>>();
-        text.ok().filter(|_| rest.is_empty()).ok_or("it starts as UTF-16, but is none".to_string())
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("line {line} is not UTF-8")]
+pub struct NotText {
+    line: usize,
+}
+
+/// UTF-8, or the UTF-16 that Windows tools write. Lines end in `\n`.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    // A byte-order mark overrules this. Without one, YAML's rule holds: a zero beside the first character.
+    let unmarked = match bytes {
+        [0, ..] => UTF_16BE,
+        [_, 0, ..] => UTF_16LE,
+        _ => UTF_8,
     };
-    let text = match bytes {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] => Err("it is UTF-32, or no text".to_string()),
-        [0xFF, 0xFE, ..] | [1..=255, 0, ..] => utf16(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, ..] => utf16(u16::from_be_bytes),
-        _ => std::str::from_utf8(bytes).map(str::to_string).map_err(|error| {
-            let line = bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            format!("line {line} is not UTF-8")
-        }),
-    };
-    text.map(|text| tidy(&text))
+    let (text, _, is_malformed) = unmarked.decode(bytes);
+    let is_bad = |line: &str| line.contains(char::REPLACEMENT_CHARACTER);
+    match is_malformed.then(|| text.lines().position(is_bad)).flatten() {
+        Some(line) => Err(NotText { line: line + 1 }),
+        None if text.starts_with('\0') => Err(NotText { line: 1 }),
+        None => Ok(tidy(&text)),
+    }
 }
 
 pub fn tidy(text: &str) -> String {

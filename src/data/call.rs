@@ -1,6 +1,7 @@
 //! Runs a pipeline on a caller's arrays, paths and encoded files.
 
-use super::decode::{decode_lazily, read_file};
+use super::decode::{encoded::Encoded, field::decode_lazily};
+use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
@@ -23,14 +24,13 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
     for (name, given) in fields {
         let (array, source) = match given {
             Given::Array(array) => (Ok(array), None),
-            Given::Encoded(file) => (decode_lazily(pipeline, name, file.into()), None),
-            Given::Path(path) => (
-                read_file(path).and_then(|file| decode_lazily(pipeline, name, file.into())),
-                Some(path.display().to_string()),
-            ),
+            Given::Encoded(file) => (decode_lazily(pipeline, name, Encoded::Bytes(file.into())), None),
+            Given::Path(path) => {
+                (decode_lazily(pipeline, name, Encoded::Path(path.into())), Some(path.display().to_string()))
+            }
         };
-        let blame = |problem| {
-            Sample { source: source.clone(), ..Sample::new(index) }.error(None, format!("`{name}`: {problem}"))
+        let blame = |problem: Fault| {
+            Sample { source: source.clone(), ..Sample::new(index) }.error(None, problem.in_field(name))
         };
         sample = sample.with(name, array.map_err(blame)?);
         sample.source = sample.source.or(source);

@@ -2,7 +2,9 @@
 
 pub mod annotations;
 pub mod call;
+pub mod dataset;
 pub mod decode;
+pub mod encode;
 pub mod loader;
 pub mod source;
 pub mod stats;

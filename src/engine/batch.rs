@@ -2,6 +2,7 @@
 
 use super::error::DataError;
 use crate::array::dtype::Element;
+use crate::array::fault::Fault;
 use crate::array::tensor::{Tensor, TensorView};
 use ndarray::ArrayViewD;
 
@@ -36,8 +37,8 @@ impl<'a> Sample<'a> {
             .map_or_else(|| format!("sample {}", self.index), |source| format!("sample {} ({source})", self.index))
     }
 
-    pub(crate) fn error(&self, culprit: Option<usize>, problem: impl std::fmt::Display) -> DataError {
-        DataError { sample: Some(self.index), message: format!("{}: {problem}", self.label()), culprit }
+    pub(crate) fn error(&self, culprit: Option<usize>, fault: Fault) -> DataError {
+        DataError { sample: Some(self.index), culprit, ..fault.within(self.label()).into() }
     }
 }
 

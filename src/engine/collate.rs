@@ -1,6 +1,7 @@
 //! What each sample contributes to each output, and in what shape.
 
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::config::OutputSpec;
 use crate::graph::types::Kind;
@@ -82,7 +83,7 @@ fn table(columns: usize, values: impl Iterator<Item = f64>) -> Arc<Tensor> {
     Arc::new(Tensor::from_slice(vec![values.len() / columns, columns], &values))
 }
 
-fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Part, String> {
+fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Part, Fault> {
     let (field, dtype) = (&spec.field, spec.dtype.unwrap_or(DType::F32));
     let kept = || rows.iter().flatten().copied();
     let pixels = |image: &Image, shape| Part {
@@ -127,7 +128,7 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
             }
             let each = points.per_object;
             if !kept().all(|i| (i + 1) * each <= points.items.len()) || !points.items.len().is_multiple_of(each) {
-                return Err("the samples that were mixed differ in their points for each box".to_string());
+                return Err(Fault::mismatch("the samples that were mixed differ in their points for each box"));
             }
             let values: Vec<f32> =
                 kept().flat_map(|i| i * each..(i + 1) * each).flat_map(numbers).map(|value| value as f32).collect();
@@ -142,12 +143,12 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
             Part::array(Arc::new(array.rows(&rows.unwrap_or_default())), spec.dtype, true)
         }
         (Value::Array(array) | Value::Positions(array), _) => Part::array(array.clone(), spec.dtype, false),
-        (Value::Boxes(_) | Value::Views(_), _) => return Err("it is not of its declared kind".to_string()),
+        (Value::Boxes(_) | Value::Views(_), _) => return Err(Fault::mismatch("it is not of its declared kind")),
     })
 }
 
 /// `None` if the sample lacks the field, as it may lack its folder's label.
-pub fn share(spec: &OutputSpec, fields: &Fields) -> Result<Option<Share>, String> {
+pub fn share(spec: &OutputSpec, fields: &Fields) -> Result<Option<Share>, Fault> {
     let Some(value) = fields.get(&spec.name) else { return Ok(None) };
     let owners = spec.field.of.as_ref().and_then(|owner| fields.get(owner)).unwrap_or(value).leaves();
     let parts = value
@@ -160,8 +161,5 @@ pub fn share(spec: &OutputSpec, fields: &Fields) -> Result<Option<Share>, String
         views.push(values.len());
         inner = &values[0];
     }
-    Ok(Some(Share {
-        views,
-        parts: parts.collect::<Result<_, _>>().map_err(|problem| format!("`{}`: {problem}", spec.name))?,
-    }))
+    Ok(Some(Share { views, parts: parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))? }))
 }

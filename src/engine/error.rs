@@ -1,5 +1,6 @@
 //! What can go wrong once a config has loaded.
 
+use crate::array::fault::{DataErrorKind, Fault};
 use crate::config::diagnostic::ConfigError;
 
 /// A sample, a file or a folder that cannot be used.
@@ -7,6 +8,8 @@ use crate::config::diagnostic::ConfigError;
 #[error("{message}")]
 #[non_exhaustive]
 pub struct DataError {
+    /// What kind of thing went wrong.
+    pub kind: DataErrorKind,
     /// The index of the sample at fault, if one is.
     pub sample: Option<u64>,
     /// What is wrong, where, and the fix.
@@ -16,12 +19,14 @@ pub struct DataError {
 }
 
 impl DataError {
-    pub(crate) fn new(message: impl Into<String>) -> DataError {
-        DataError { sample: None, message: message.into(), culprit: None }
+    pub(crate) fn at(path: &std::path::Path, fault: Fault) -> DataError {
+        fault.within(path.display()).into()
     }
+}
 
-    pub(crate) fn at(path: &std::path::Path, problem: impl std::fmt::Display) -> DataError {
-        DataError::new(format!("{}: {problem}", path.display()))
+impl From<Fault> for DataError {
+    fn from(Fault { kind, message }: Fault) -> DataError {
+        DataError { kind, sample: None, message, culprit: None }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::batch::Sample;
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::array::view::Shape;
 use crate::config::compile::{Graph, LABEL};
@@ -52,7 +53,7 @@ fn fitting_line(name: &str, array: &TensorView, kind: Option<&Kind>) -> String {
     format!("declare `inputs: {{{name}: {{kind: {kind}{keys}}}}}`")
 }
 
-struct Given<'s> {
+struct InputArray<'s> {
     name: &'s str,
     field: &'s FieldType,
     array: &'s TensorView<'s>,
@@ -60,20 +61,21 @@ struct Given<'s> {
     place: [usize; 2],
 }
 
-impl Given<'_> {
-    fn mismatch(&self, expected: &str, fix: &str) -> String {
-        format!(
-            "`{}` is {} {:?}, but the config expects {expected}; {fix}",
-            self.name, self.array.dtype, self.array.shape
-        )
+impl InputArray<'_> {
+    fn mismatch(&self, expected: &str, fix: &str) -> Fault {
+        let InputArray { name, array, .. } = self;
+        Fault::mismatch(format!(
+            "`{name}` is {} {:?}, but the config expects {expected}; {fix}",
+            array.dtype, array.shape
+        ))
     }
 
     fn input(&self, shape: Shape, dtype: DType, offset: usize) -> Image {
         Image::new(shape, dtype, Primitive::Input { sample: self.place[0], field: self.place[1], offset })
     }
 
-    fn raster_size(&self) -> Result<[usize; 2], String> {
-        let Given { name, field, array, .. } = self;
+    fn raster_size(&self) -> Result<[usize; 2], Fault> {
+        let InputArray { name, field, array, .. } = self;
         let (axes, is_mask) = (&array.shape[..], field.kind == Kind::Mask);
         let (size, channels) = match (axes, field.of.is_some()) {
             (&[_, height, width], true) | (&[height, width], false) => ([height, width], 1),
@@ -97,11 +99,11 @@ impl Given<'_> {
             return Err(self.mismatch(&field.to_string(), &fix));
         }
         if size.iter().any(|side| !(1..=limits::SIDE).contains(side)) {
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "`{name}` is {}; a side must be from 1 to the limit of {} pixels",
                 show_size(size),
                 limits::SIDE
-            ));
+            )));
         }
         if field.size().is_some_and(|declared| declared != size) {
             return Err(self.mismatch(
@@ -112,7 +114,7 @@ impl Given<'_> {
         Ok(size)
     }
 
-    fn check_range(&self, isa: Isa) -> Result<(), String> {
+    fn check_range(&self, isa: Isa) -> Result<(), Fault> {
         let Some([black, white]) = self.field.range.filter(|&range| Some(range) != self.array.dtype.limits()) else {
             return Ok(());
         };
@@ -120,10 +122,10 @@ impl Given<'_> {
         let slack = (white - black) * RANGE_SLACK;
         if low < black - slack || high > white + slack {
             let fix = "correct `range` in `inputs`, or remove it and `clip` first";
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "`{}` has values from {low} to {high}, outside its range {black}..{white}; {fix}",
                 self.name
-            ));
+            )));
         }
         Ok(())
     }
@@ -150,7 +152,7 @@ impl Given<'_> {
     }
 
     /// The rows of `[K, columns]`. An empty list has none.
-    fn rows(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, String> {
+    fn rows(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Fault> {
         match self.array.shape[..] {
             [0] => Ok(Vec::new()),
             [_, len] | [_, _, len @ (2 | 3)] if columns.contains(&len) => {
@@ -163,7 +165,7 @@ impl Given<'_> {
         }
     }
 
-    fn boxes(&self, rules: BoxRules, frame: [usize; 2]) -> Result<Value, String> {
+    fn boxes(&self, rules: BoxRules, frame: [usize; 2]) -> Result<Value, Fault> {
         let read = |(i, row): (usize, &Vec<f64>)| {
             let side = |k: usize| frame[1 - k % 2] as f64;
             let given = rules.format.corners([row[0], row[1], row[2], row[3]]);
@@ -180,22 +182,22 @@ impl Given<'_> {
                 return Ok(BoundingBox { corners, visibility: 1.0 });
             };
             let row: Vec<f32> = row.iter().map(|&number| number as f32).collect();
-            Err(format!(
+            Err(Fault::mismatch(format!(
                 "box {i} of `{}`, {row:?}, {problem}; correct it, or `format` and `normalized` in `inputs`",
                 self.name
-            ))
+            )))
         };
         let items = self.rows(&[4])?.iter().enumerate().map(read).collect::<Result<_, _>>()?;
         Ok(Value::Boxes(Boxes { frame, items, min_size: rules.min_size, min_visibility: rules.min_visibility }))
     }
 
-    fn keypoints(&self, flip_pairs: &[[usize; 2]], frame: [usize; 2]) -> Result<Value, String> {
+    fn keypoints(&self, flip_pairs: &[[usize; 2]], frame: [usize; 2]) -> Result<Value, Fault> {
         let rows = self.rows(&[2, 3])?;
         if let Some(i) = rows.iter().position(|row| row.iter().any(|number| !number.is_finite())) {
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "keypoint {i} of `{}` is not finite; give it visibility 0 and any coordinates",
                 self.name
-            ));
+            )));
         }
         let per_object = match self.array.shape[..] {
             [_, per_object, _] => per_object,
@@ -203,10 +205,10 @@ impl Given<'_> {
             _ => rows.len(),
         };
         if let Some(row) = flip_pairs.as_flattened().iter().find(|&&row| row >= per_object && !rows.is_empty()) {
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "`flip pairs` names row {row}, but `{}` has {per_object} rows; correct one of them",
                 self.name
-            ));
+            )));
         }
         let items = rows
             .iter()
@@ -221,23 +223,23 @@ impl Given<'_> {
         }))
     }
 
-    fn label(&self, classes: Option<usize>) -> Result<Value, String> {
+    fn label(&self, classes: Option<usize>) -> Result<Value, Fault> {
         if let Some(classes) =
             classes.filter(|_| !self.array.dtype.is_float() && (self.array.shape.is_empty() || self.field.of.is_some()))
             && let Some(class) = self.array.values().find(|class| !(0.0..classes as f64).contains(class))
         {
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "`{}` is class {class}, but there are {classes}, counted from 0; correct it, or `classes`",
                 self.name
-            ));
+            )));
         }
         Ok(Value::Array(Arc::new(self.array.to_tensor())))
     }
 }
 
 /// The size of the coarse grid, which every raster must agree on.
-fn common_frame(given: &[Given]) -> Result<[usize; 2], String> {
-    let mut rasters: Vec<&Given> = given.iter().filter(|given| given.field.kind.is_raster()).collect();
+fn common_frame(given: &[InputArray]) -> Result<[usize; 2], Fault> {
+    let mut rasters: Vec<&InputArray> = given.iter().filter(|given| given.field.kind.is_raster()).collect();
     rasters.sort_by_key(|given| given.field.scale);
     let Some(first) = rasters.first() else { return Ok([1, 1]) };
     let frame = first.raster_size()?;
@@ -251,32 +253,43 @@ fn common_frame(given: &[Given]) -> Result<[usize; 2], String> {
                 first.name,
                 show_size(expected)
             );
-            return Err(format!("{sizes}; spatial fields have one size, unless `like` and `scale` relate them"));
+            return Err(Fault::mismatch(format!(
+                "{sizes}; spatial fields have one size, unless `like` and `scale` relate them"
+            )));
         }
     }
     Ok(frame)
 }
 
 /// `place` is the sample's in its batch.
-pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<Fields, String> {
+pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<Fields, Fault> {
     if let Some((name, array)) = sample.fields.iter().find(|(name, _)| !graph.inputs.contains_key(name)) {
         let fix = match name.as_str() {
             "seed" => "set the seed in the config, or in its overrides".to_string(),
             _ if name.ends_with(" count") => "leave it out, and give only the rows that it counts".to_string(),
             _ => format!("rename it, or {}", fitting_line(name, array, None)),
         };
-        return Err(format!("the config has no input `{name}`, only {}; {fix}", listed(graph.inputs.keys())));
+        return Err(Fault::mismatch(format!(
+            "the config has no input `{name}`, only {}; {fix}",
+            listed(graph.inputs.keys())
+        )));
     }
     let mut given = Vec::with_capacity(graph.inputs.len());
     for (name, field) in &graph.inputs {
         match sample.fields.iter().position(|(other, _)| other == name) {
-            Some(found) => given.push(Given { name, field, array: &sample.fields[found].1, place: [place, found] }),
+            Some(found) => {
+                given.push(InputArray { name, field, array: &sample.fields[found].1, place: [place, found] })
+            }
             None if name == LABEL && graph.label_is_optional => {}
-            None => return Err(format!("the input `{name}` is missing; give it, or remove it from `inputs`")),
+            None => {
+                return Err(Fault::mismatch(format!(
+                    "the input `{name}` is missing; give it, or remove it from `inputs`"
+                )));
+            }
         }
     }
     let frame = common_frame(&given)?;
-    let value = |one: &Given| {
+    let value = |one: &InputArray| {
         if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name))
             && let rows = owner.array.shape.iter().rev().skip(1).copied().reduce(|a, b| a * b).unwrap_or(0)
             && one.array.shape.first() != Some(&rows)

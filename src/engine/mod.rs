@@ -6,6 +6,7 @@ pub mod error;
 pub mod exec;
 mod fingerprint;
 mod intake;
+pub mod notices;
 pub mod pipeline;
 pub mod planner;
 pub mod threads;

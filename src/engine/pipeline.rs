@@ -3,10 +3,12 @@
 use super::batch::{Batch, Sample};
 use super::error::DataError;
 use super::exec::render::Executor;
+use super::notices::Notices;
 use super::planner::{Planner, Request};
 use super::threads::Threads;
 use super::write::write_outputs;
 use crate::array::buffer::Pool;
+use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::config::compile::Graph;
 use crate::config::diagnostic::{ConfigError, Diagnostic};
@@ -57,7 +59,14 @@ impl Builder {
             return Err(ConfigError::about("threads", "a pipeline cannot run on 0 threads".into(), "give 1 or more"));
         }
         let (loaded, threads) = (Arc::new(load(&self.layers)?), Arc::new(Threads::new(self.threads)));
-        Ok(Pipeline { loaded, threads, pool: Pool::default(), isa, executor: Executor::Fused(isa) })
+        Ok(Pipeline {
+            loaded,
+            threads,
+            pool: Pool::default(),
+            notices: Arc::default(),
+            isa,
+            executor: Executor::Fused(isa),
+        })
     }
 }
 
@@ -67,6 +76,7 @@ pub struct Pipeline {
     loaded: Arc<Loaded>,
     threads: Arc<Threads>,
     pool: Pool,
+    notices: Arc<Notices>,
     isa: Isa,
     executor: Executor,
 }
@@ -109,6 +119,16 @@ impl Pipeline {
     /// What the config would better say otherwise.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.loaded.warnings
+    }
+
+    /// Takes the warnings about data that have come up since the last call, in this pipeline, its clones and its
+    /// loaders. Each cause is told once.
+    pub fn take_data_warnings(&self) -> Vec<String> {
+        self.notices.take()
+    }
+
+    pub(crate) fn notices(&self) -> &Notices {
+        &self.notices
     }
 
     /// One self-contained config that loads to the same pipeline.
@@ -167,7 +187,7 @@ impl Pipeline {
                     array.shape,
                     samples.len()
                 );
-                return Err(DataError::new(message));
+                return Err(Fault::usage(message).into());
             }
             samples = samples.into_iter().zip(array.split()).map(|(sample, slice)| sample.with(name, slice)).collect();
         }
@@ -176,8 +196,21 @@ impl Pipeline {
 
     pub(crate) fn execute(&self, samples: &[Sample], request: Request) -> Result<Batch, DataError> {
         if samples.is_empty() {
-            return Err(DataError::new("the batch is empty; give at least one sample"));
+            return Err(Fault::usage("the batch is empty; give at least one sample").into());
         }
+        let decoded = self.threads().try_map(samples.iter().enumerate(), |(place, sample)| {
+            let mut sample = sample.clone();
+            for i in 0..sample.fields.len() {
+                let (name, array) = &sample.fields[i];
+                if let Some(image) = array.as_deferred() {
+                    let whole = crate::array::region::Region::whole([array.shape[0], array.shape[1]]);
+                    let part = image.decode(whole).map_err(|fault| sample.error(Some(place), fault.in_field(name)))?;
+                    sample.fields[i].1 = part.pixels.into();
+                }
+            }
+            Ok::<_, DataError>(sample)
+        })?;
+        let samples = &decoded;
         let plans = Planner { pipeline: self, samples, request }.plan(&self.graph().nodes)?;
         let fields = write_outputs(self, &self.graph().outputs, samples, &plans)?;
         let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };

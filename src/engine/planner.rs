@@ -4,6 +4,7 @@ use super::batch::Sample;
 use super::error::DataError;
 use super::intake::intake;
 use super::pipeline::Pipeline;
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::array::view::{Format, ViewMut};
 use crate::graph::limits;
@@ -59,7 +60,7 @@ impl Planner<'_> {
             let mut plan = [Plan { place, fields, trace: Vec::new() }];
             self.sequence(first, &mut plan, &[])?;
             let [plan] = plan;
-            Ok(plan)
+            Ok::<_, DataError>(plan)
         })?;
         self.sequence(rest, &mut plans, &[])?;
         Ok(plans)
@@ -185,7 +186,8 @@ impl Planner<'_> {
                     problem.message,
                     problem.fix
                 );
-                self.samples[plan.place].error((!node.reads_batch).then_some(plan.place), message)
+                self.samples[plan.place]
+                    .error((!node.reads_batch).then_some(plan.place), Fault { kind: problem.kind, message })
             })?;
             plan.trace.extend(draws.into_iter().map(|draws| json!({"step": node.label, "view": view, "draws": draws})));
             if self.request.explain {
@@ -199,7 +201,7 @@ impl Planner<'_> {
         self.pipeline.threads().try_map(plans.iter_mut(), apply).map(drop)
     }
 
-    fn compute(&self, image: &Image) -> Result<Tensor, String> {
+    fn compute(&self, image: &Image) -> Result<Tensor, Fault> {
         let mut buffer = self.pipeline.pool().take(limits::IMAGE.admit(&[image.shape.elements(), image.dtype.size()])?);
         let out = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(image.shape, image.dtype, false) };
         self.pipeline.executor().start(self.samples, [image].into_iter()).render(image, out)?;
@@ -210,7 +212,7 @@ impl Planner<'_> {
     fn settle(&self, plan: &mut Plan, touched: &Types) -> Result<(), DataError> {
         let store = |image: &Image| {
             limits::BATCH.admit(&[image.shape.elements(), image.dtype.size(), self.samples.len()])?;
-            Ok::<_, String>(Image::new(image.shape, image.dtype, Primitive::Stored(Arc::new(self.compute(image)?))))
+            Ok::<_, Fault>(Image::new(image.shape, image.dtype, Primitive::Stored(Arc::new(self.compute(image)?))))
         };
         let mut outcome = Ok(());
         for (_, value) in

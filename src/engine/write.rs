@@ -8,11 +8,11 @@ use super::exec::render::{Render, Rendered};
 use super::pipeline::Pipeline;
 use super::planner::Plan;
 use crate::array::dtype::{DType, convert_exactly};
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::array::view::{Format, ViewMut};
 use crate::config::OutputSpec;
 use crate::graph::limits;
-use crate::plan::rewrite::reach::rows_read;
 
 /// One output, with a share from each sample.
 struct Column {
@@ -32,8 +32,10 @@ fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<V
             if shares.iter().all(Option::is_none) {
                 continue;
             }
-            return Err(samples[lacking]
-                .error(None, format!("`{}` is missing; give it for all samples or for none", spec.name)));
+            return Err(samples[lacking].error(
+                None,
+                Fault::mismatch(format!("`{}` is missing; give it for all samples or for none", spec.name)),
+            ));
         }
         let shares: Vec<Share> = shares.into_iter().flatten().collect();
         let owner_is_counted = spec.field.of.as_ref().map(|owner| specs.iter().any(|other| other.name == *owner));
@@ -74,10 +76,10 @@ fn common_shape(
             (samples[model_place].label(), [other, model].map(|part| format!("{} {:?}", part.dtype, part.shape)));
         return Err(samples[place].error(
             None,
-            format!(
+            Fault::mismatch(format!(
                 "`{name}` is {}, but in {model_label} it is {}, so they cannot be stacked; {fix}",
                 shapes[0], shapes[1]
-            ),
+            )),
         ));
     }
     let rows = parts().filter_map(|(_, part)| part.rows).max();
@@ -94,7 +96,7 @@ fn allocate(pipeline: &Pipeline, columns: &[Column], samples: &[Sample]) -> Resu
             let len = shape.iter().fold(dtype.size(), |len, &axis| len.saturating_mul(axis));
             total = total.saturating_add(len);
             limits::BATCH.admit(&[total]).map_err(|problem| {
-                DataError::new(format!("`{}` would be {dtype} {shape:?}: {problem}", column.name))
+                DataError::from(problem.within(format_args!("`{}` would be {dtype} {shape:?}", column.name)))
             })?;
             Ok((dtype, shape, len))
         };
@@ -152,21 +154,16 @@ pub fn write_outputs(
     }
     pipeline.threads().try_map(slices.into_iter().enumerate(), |(place, slices)| {
         let images = columns.iter().flat_map(|column| &column.shares[place].parts).flat_map(Part::images);
-        for (field, (name, array)) in samples[place].fields.iter().enumerate() {
-            let prepared = array.as_deferred().map_or(Ok(()), |image| image.prepare(rows_read(images.clone(), field)));
-            prepared.map_err(|problem| samples[place].error(Some(place), format!("`{name}`: {problem}")))?;
-        }
         let mut executor = pipeline.executor().start(samples, images);
         for (column, slice) in columns.iter().zip(slices) {
             let parts = &column.shares[place].parts;
             for (part, out) in parts.iter().zip(equal_slices(slice, parts.len())) {
                 let written = write_part(executor.as_mut(), part, out);
-                let written =
-                    written.map_err(|problem| samples[place].error(None, format!("`{}`: {problem}", column.name)))?;
+                let written = written.map_err(|problem| samples[place].error(None, problem.in_field(&column.name)))?;
                 out[written..].fill(0);
             }
         }
-        Ok(())
+        Ok::<_, DataError>(())
     })?;
     let field = |(column, mut tensors): (Column, Vec<Tensor>)| {
         (column.name, if column.stack { Field::Stacked(tensors.remove(0)) } else { Field::List(tensors) })

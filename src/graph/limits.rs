@@ -1,5 +1,6 @@
 //! Bounds that are checked before anything is allocated. `docs/limits.md` gives the reasons.
 
+use crate::array::fault::Fault;
 use std::sync::LazyLock;
 
 pub const CONFIG_BYTES: u64 = 1 << 20;
@@ -21,7 +22,7 @@ pub const BLUR_RADIUS: usize = 1024;
 pub struct MemoryLimit {
     what: &'static str,
     variable: &'static str,
-    bytes: Result<usize, String>,
+    bytes: Result<usize, Fault>,
 }
 
 pub static IMAGE: LazyLock<MemoryLimit> = LazyLock::new(|| MemoryLimit::new("an image", "AUGSPEC_MAX_IMAGE", 1 << 30));
@@ -34,13 +35,13 @@ impl MemoryLimit {
             Some(text) => text
                 .to_str()
                 .and_then(parse_bytes)
-                .ok_or(format!("{variable} is {text:?}; write a size such as `8 GiB`")),
+                .ok_or(Fault::limit(format!("{variable} is {text:?}; write a size such as `8 GiB`"))),
         };
         MemoryLimit { what, variable, bytes }
     }
 
     /// `factors` multiply to the bytes that are needed.
-    pub fn admit(&self, factors: &[usize]) -> Result<usize, String> {
+    pub fn admit(&self, factors: &[usize]) -> Result<usize, Fault> {
         let (needed, limit) =
             (factors.iter().fold(1usize, |bytes, &factor| bytes.saturating_mul(factor)), self.bytes.clone()?);
         if needed <= limit {
@@ -48,7 +49,9 @@ impl MemoryLimit {
         }
         let MemoryLimit { what, variable, .. } = self;
         let (needed, limit) = (show_bytes(needed), show_bytes(limit));
-        Err(format!("{needed} are needed, and the limit for {what} is {limit}; set {variable} to raise it"))
+        Err(Fault::limit(format!(
+            "{needed} are needed, and the limit for {what} is {limit}; set {variable} to raise it"
+        )))
     }
 }
 

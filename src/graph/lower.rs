@@ -5,6 +5,7 @@ use super::limits;
 use super::problem::{Outcome, Problem};
 use super::random::{RandomKey, Rng, hash_bytes};
 use super::types::{FieldType, Kind, Types};
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::plan::field::geometry::Geometry;
 use crate::plan::field::value::{Fields, Raster, Value};
@@ -21,7 +22,7 @@ pub struct Peers<'a> {
     /// For an image that is the same for the whole batch.
     pub common: OnceLock<Image>,
     /// Computes an image now, for the few draws that depend on a mask.
-    pub compute: &'a (dyn Fn(&Image) -> Result<Tensor, String> + Sync),
+    pub compute: &'a (dyn Fn(&Image) -> Result<Tensor, Fault> + Sync),
 }
 
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! What is wrong, before anyone knows the file and line.
 
+use crate::array::fault::{DataErrorKind, Fault};
 /// One step of a key path.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Key {
@@ -38,6 +39,8 @@ pub struct Problem {
     pub is_warning: bool,
     /// It rests on what earlier steps did, so it is held back when one of those is broken.
     pub is_inferred: bool,
+    /// What it becomes if a sample meets it.
+    pub kind: DataErrorKind,
 }
 
 pub type Outcome<T = ()> = Result<T, Problem>;
@@ -50,7 +53,13 @@ impl Problem {
             path: KeyPath::default(),
             is_warning: false,
             is_inferred: false,
+            kind: DataErrorKind::Mismatch,
         }
+    }
+
+    /// The fault's own message is the fix.
+    pub fn caused_by(fault: Fault, message: &str) -> Problem {
+        Problem { kind: fault.kind, ..Problem::new(message, fault.message) }
     }
 
     /// Points at a key. Call it again for the keys around that one.

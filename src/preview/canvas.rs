@@ -1,6 +1,6 @@
 //! An RGB picture to draw on.
 
-use crate::run::pictures::encode_png;
+use crate::data::encode::encode_png;
 use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_7X13};
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;

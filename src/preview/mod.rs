@@ -6,8 +6,9 @@ mod page;
 mod panels;
 mod sheet;
 
+use crate::array::fault::Fault;
 use crate::config::{Config, OnError};
-use crate::data::source::dataset::Dataset;
+use crate::data::dataset::Dataset;
 use crate::engine::batch::Sample;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Pipeline;
@@ -54,9 +55,10 @@ fn before_step(config: &Config, number: usize) -> Config {
 impl Preview<'_> {
     fn check(&self, pipeline: &Pipeline) -> Result<(), DataError> {
         if [self.samples, self.draws].iter().any(|count| !(1..=MOST_SHOWN).contains(count)) {
-            return Err(DataError::new(format!(
+            return Err(Fault::usage(format!(
                 "a preview shows from 1 to {MOST_SHOWN} samples and draws; change their numbers"
-            )));
+            ))
+            .into());
         }
         let channels = pipeline
             .graph()
@@ -68,9 +70,10 @@ impl Preview<'_> {
             .unwrap_or(0);
         match self.bands {
             Some(bands) if !matches!(bands.len(), 1 | 3) || bands.iter().any(|&band| band >= channels) => {
-                Err(DataError::new(format!(
+                Err(Fault::usage(format!(
                     "the bands are {bands:?}, and the image has {channels}; give one or three of them, counted from 0"
-                )))
+                ))
+                .into())
             }
             _ => Ok(()),
         }

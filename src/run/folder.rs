@@ -4,6 +4,7 @@
 //! manifest takes over the journal's entries when the run ends.
 
 use super::manifest::{self, BatchRecord, Manifest, Skipped};
+use crate::array::fault::Fault;
 use crate::engine::error::DataError;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -31,18 +32,28 @@ pub struct Folder {
 }
 
 fn failed(path: &Path, error: std::io::Error) -> DataError {
-    DataError::at(path, format!("cannot write: {error}; make room or fix the permissions, then add --resume"))
+    DataError::at(
+        path,
+        Fault::output(format!("cannot write: {error}; make room or fix the permissions, then add --resume")),
+    )
 }
 
 impl Folder {
     pub fn lock(path: &Path) -> Result<Folder, DataError> {
-        let unusable =
-            |error| DataError::at(path, format!("this cannot be the output folder: {error}; choose another --output"));
+        let unusable = |error| {
+            DataError::at(
+                path,
+                Fault::output(format!("this cannot be the output folder: {error}; choose another --output")),
+            )
+        };
         fs::create_dir_all(path).map_err(unusable)?;
         // Only Unix can lock the folder itself.
         let lock = if cfg!(unix) { File::open(path) } else { File::create(path.join(LOCK)) }.map_err(unusable)?;
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(DataError::at(path, "another run is writing here; wait for it, or choose another --output"));
+            return Err(DataError::at(
+                path,
+                Fault::output("another run is writing here; wait for it, or choose another --output"),
+            ));
         }
         Ok(Folder { path: path.to_path_buf(), _lock: lock })
     }
@@ -76,9 +87,10 @@ impl Folder {
 
     pub fn refuse_foreign(&self, name: &str) -> Result<(), DataError> {
         match self.path.join(name) {
-            path if path.symlink_metadata().is_ok() => {
-                Err(DataError::at(&path, "augspec did not write this, and will not replace it; move it away"))
-            }
+            path if path.symlink_metadata().is_ok() => Err(DataError::at(
+                &path,
+                Fault::output("augspec did not write this, and will not replace it; move it away"),
+            )),
             _ => Ok(()),
         }
     }

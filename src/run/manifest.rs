@@ -1,7 +1,9 @@
 //! `manifest.json`.
 
+use crate::array::fault::Fault;
+use crate::data::dataset::Dataset;
 use crate::data::loader::state::check_version;
-use crate::data::source::dataset::{Dataset, RUN_MARK};
+use crate::data::source::listing::RUN_MARK;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::{Pipeline, hex};
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub const NAME: &str = "manifest.json";
 pub const VERSION: u32 = 1;
+pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -108,7 +111,7 @@ impl Manifest {
         Manifest {
             format: "augspec run".to_string(),
             version: VERSION,
-            augspec: crate::VERSION.to_string(),
+            augspec: RELEASE.to_string(),
             complete: false,
             fingerprint: pipeline.fingerprint(),
             seed: pipeline.config().seed,
@@ -129,9 +132,12 @@ impl Manifest {
         if !path.is_file() {
             return Ok(None);
         }
-        let bytes = std::fs::read(&path).map_err(|error| DataError::at(&path, error))?;
+        let bytes = std::fs::read(&path).map_err(|error| DataError::at(&path, Fault::unreadable(error)))?;
         let damaged = |error| {
-            DataError::at(&path, format!("it is damaged ({error}); restore it, or run again into an empty folder"))
+            DataError::at(
+                &path,
+                Fault::damaged(format!("it is damaged ({error}); restore it, or run again into an empty folder")),
+            )
         };
         let json: serde_json::Value = match serde_json::from_slice(&bytes) {
             Err(error) if bytes.starts_with(RUN_MARK.as_bytes()) => return Err(damaged(error)),

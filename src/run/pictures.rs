@@ -3,25 +3,8 @@
 use crate::array::dtype::DType;
 use crate::array::tensor::TensorView;
 use crate::config::OutputSpec;
+use crate::data::encode::encode_png;
 use crate::graph::types::Kind;
-
-/// `pixels` are interleaved, in 8 or in 16 big-endian bits.
-pub fn encode_png([height, width]: [usize; 2], channels: usize, pixels: &[u8]) -> std::io::Result<Vec<u8>> {
-    use png::ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
-    let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
-    encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][channels - 1]);
-    encoder.set_depth(if pixels.len() > height * width * channels {
-        png::BitDepth::Sixteen
-    } else {
-        png::BitDepth::Eight
-    });
-    encoder.set_compression(png::Compression::Fast);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels)?;
-    writer.finish()?;
-    Ok(file)
-}
 
 /// Whether PNG keeps every value of this output.
 pub fn is_exact(spec: &OutputSpec) -> bool {

@@ -1,8 +1,9 @@
 //! Computes a run again, and holds its folder to the result.
 
-use super::manifest::{Manifest, first_difference};
+use super::manifest::{Manifest, RELEASE, first_difference};
 use super::serialise::hash_batch;
 use super::writer::{is_intact, open_loader};
+use crate::array::fault::Fault;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Builder;
 use std::path::Path;
@@ -15,9 +16,12 @@ pub fn verify(
     mut progress: impl FnMut([u64; 2]),
 ) -> Result<Manifest, Error> {
     let recorded = Manifest::read(folder)?.ok_or_else(|| {
-        DataError::at(folder, "there is no run's manifest.json here; give a folder that `augspec run` wrote")
+        DataError::at(
+            folder,
+            Fault::state("there is no run's manifest.json here; give a folder that `augspec run` wrote"),
+        )
     })?;
-    let differs = |problem: String| Err(DataError::at(folder, problem).into());
+    let differs = |problem: String| Err(DataError::at(folder, Fault::state(problem)).into());
     if !recorded.complete {
         return differs("the run is not finished; repeat its command with --resume".to_string());
     }
@@ -47,7 +51,7 @@ pub fn verify(
     while loader.epoch() < recorded.settings.epochs {
         let Some(batch) = loader.wait_for_next()?.batch else { continue };
         let Some(record) = records.next().filter(|record| record.sha256 == hash_batch(&batch)) else {
-            let versions = format!("the run was made by augspec {}, and this is {}", recorded.augspec, crate::VERSION);
+            let versions = format!("the run was made by augspec {}, and this is {}", recorded.augspec, RELEASE);
             return differs(format!("batch-{number:06} differs when it is computed again; {versions}"));
         };
         if let Some(file) = record.files.iter().find(|file| !is_intact(folder, file)) {

@@ -3,6 +3,7 @@
 use super::folder::{Entry, Folder, TRACE};
 use super::manifest::{BatchRecord, FileRecord, Manifest, Settings, Skipped, hash_file};
 use super::serialise::{files, hash_batch, trace_lines};
+use crate::array::fault::Fault;
 use crate::data::loader::feed::Delivery;
 use crate::data::loader::order::Position;
 use crate::data::loader::{Loader, LoaderBuilder};
@@ -59,7 +60,10 @@ impl Run {
             } else {
                 "add --overwrite to write beside its files"
             };
-            return Err(DataError::at(output, format!("the folder is not empty; {fix}, or choose another --output")));
+            return Err(DataError::at(
+                output,
+                Fault::output(format!("the folder is not empty; {fix}, or choose another --output")),
+            ));
         }
         let manifest = Manifest::new(pipeline, &loader.feed.dataset, input, settings);
         let mut run = Run { loader, folder, manifest, reported: HashSet::new(), existed };
@@ -84,7 +88,7 @@ impl Run {
         {
             return Err(DataError::at(
                 &self.folder.path,
-                "the input lies here, and an input is never overwritten; choose another --output",
+                Fault::output("the input lies here, and an input is never overwritten; choose another --output"),
             ));
         }
         doomed.iter().try_for_each(|name| self.folder.remove(name))?;
@@ -104,7 +108,9 @@ impl Run {
         if let Some(conflict) = earlier.conflict(&self.manifest) {
             return Err(DataError::at(
                 &path,
-                format!("this run cannot be resumed: {conflict}; restore that, or start again with --overwrite"),
+                Fault::state(format!(
+                    "this run cannot be resumed: {conflict}; restore that, or start again with --overwrite"
+                )),
             ));
         }
         let is_whole = |batch: &BatchRecord| batch.files.iter().all(|file| is_intact(&path, file));
@@ -159,7 +165,7 @@ impl Run {
         if let Some(batch) = &delivery.batch {
             let number = self.manifest.batches.len();
             made = files(&self.loader.feed.pipeline, batch, number, self.manifest.settings.format)
-                .map_err(|error| DataError::at(&self.folder.path, error))?;
+                .map_err(|error| DataError::at(&self.folder.path, Fault::output(error)))?;
             let files = made
                 .iter()
                 .map(|(name, bytes)| FileRecord { name: name.clone(), sha256: Some(hex(&Sha256::digest(bytes))) })

@@ -1,8 +1,9 @@
 //! COCO's JSON: one file for all images, in pixels.
 
 use super::objects::{Object, Objects};
+use crate::array::fault::Fault;
 use crate::config::text;
-use crate::data::decode::read_file;
+use crate::data::decode::encoded::read_file;
 use crate::plan::field::annotations::BoxFormat;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -53,12 +54,12 @@ fn key_of(id: &Json) -> String {
 pub struct Coco(Vec<(String, Objects)>);
 
 impl Coco {
-    pub fn open(path: &Path) -> Result<Coco, String> {
+    pub fn open(path: &Path) -> Result<Coco, Fault> {
         Coco::parse(&read_file(path)?)
     }
 
-    pub fn parse(file: &[u8]) -> Result<Coco, String> {
-        let text = text::decode(file).map_err(|problem| format!("{problem}; save it as UTF-8"))?;
+    pub fn parse(file: &[u8]) -> Result<Coco, Fault> {
+        let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
         let Document { images, annotations } = serde_json::from_str(&text).map_err(|error| {
             let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
             let nearby = line
@@ -69,13 +70,13 @@ impl Coco {
                 "COCO JSON has `images`, and `annotations` with `image_id`, `category_id` and `bbox`".into(),
                 |(what, fix)| format!("that is {what}; {fix}"),
             );
-            format!("{error}; {fix}")
+            Fault::damaged(format!("{error}; {fix}"))
         })?;
         let mut places = HashMap::new();
         if let Some((_, image)) =
             images.iter().enumerate().find(|(place, image)| places.insert(key_of(&image.id), *place).is_some())
         {
-            return Err(format!("two images have the id {}; give each its own", image.id));
+            return Err(Fault::damaged(format!("two images have the id {}; give each its own", image.id)));
         }
         let entry = |image: &Image| {
             let size = image.height.zip(image.width).map(|(height, width)| [height as usize, width as usize]);
@@ -86,10 +87,14 @@ impl Coco {
             let Annotation { image_id, category_id, bbox, iscrowd, segmentation, keypoints } = annotation;
             let class = category_id as i64;
             if class as f64 != category_id {
-                return Err(format!("annotation {i} has the `category_id` {category_id}; give a whole number"));
+                return Err(Fault::damaged(format!(
+                    "annotation {i} has the `category_id` {category_id}; give a whole number"
+                )));
             }
             let place = places.get(&key_of(&image_id)).ok_or_else(|| {
-                format!("annotation {i} is of image {image_id}, which `images` lacks; add it, or remove the annotation")
+                Fault::damaged(format!(
+                    "annotation {i} is of image {image_id}, which `images` lacks; add it, or remove the annotation"
+                ))
             })?;
             // A crowd is a region to ignore in evaluation, and no object to learn.
             if iscrowd != 1.0 && iscrowd != true {

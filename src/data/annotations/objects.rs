@@ -1,6 +1,7 @@
 //! Annotated objects, whatever their file's format, as the arrays of a sample.
 
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::engine::batch::Sample;
 use crate::engine::pipeline::Pipeline;
@@ -41,15 +42,15 @@ fn paint(outline: &[[f64; 2]], width: usize, mut mark: impl FnMut(usize), height
     }
 }
 
-fn masks(objects: &Objects, field: &FieldType, frame: [usize; 2], unit: [f64; 2]) -> Result<Tensor, String> {
+fn masks(objects: &Objects, field: &FieldType, frame: [usize; 2], unit: [f64; 2]) -> Result<Tensor, Fault> {
     let (dtype, [height, width]) = (field.dtype.unwrap_or(DType::U8), frame.map(|side| side * field.scale));
     limits::IMAGE.admit(&[objects.items.len(), height, width, dtype.size()])?;
     let mut masks = Tensor::zeros(dtype, vec![objects.items.len(), height, width]);
     for (i, object) in objects.items.iter().enumerate() {
         if object.outlines.is_empty() {
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "object {i} has no polygon to make its mask from; add one, or remove the mask from `inputs`"
-            ));
+            )));
         }
         for outline in &object.outlines {
             let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * field.scale as f64);
@@ -65,7 +66,7 @@ fn masks(objects: &Objects, field: &FieldType, frame: [usize; 2], unit: [f64; 2]
     Ok(masks)
 }
 
-fn keypoints(objects: &Objects, unit: [f64; 2]) -> Result<Tensor, String> {
+fn keypoints(objects: &Objects, unit: [f64; 2]) -> Result<Tensor, Fault> {
     let each = objects.items.iter().map(|object| object.keypoints.len()).max().unwrap_or(0);
     limits::IMAGE.admit(&[objects.items.len(), each, 24])?;
     let rows = objects
@@ -82,7 +83,7 @@ pub fn add_objects(
     mut sample: Sample<'static>,
     name: &str,
     objects: &Objects,
-) -> Result<Sample<'static>, String> {
+) -> Result<Sample<'static>, Fault> {
     let inputs = &pipeline.graph().inputs;
     let picture = sample
         .fields
@@ -95,11 +96,11 @@ pub fn add_objects(
         } else {
             "annotate the image at its own size"
         };
-        return Err(format!(
+        return Err(Fault::mismatch(format!(
             "the annotations are for {}, but the image is {}; {fix}",
             show_size(size),
             show_size(frame)
-        ));
+        )));
     }
     let sides = [frame[1] as f64, frame[0] as f64];
     let (unit, count) = (if objects.normalized { sides } else { [1.0; 2] }, objects.items.len());

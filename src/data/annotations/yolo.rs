@@ -1,24 +1,25 @@
 //! YOLO's text labels: a line for each object, in fractions of the image's sides.
 
 use super::objects::{Object, Objects};
+use crate::array::fault::Fault;
 use crate::config::text;
 use crate::plan::field::annotations::BoxFormat;
 
-fn number(word: &str) -> Result<f64, String> {
+fn number(word: &str) -> Result<f64, Fault> {
     word.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
         let fix = match word.chars().find_map(text::lookalike) {
             Some((what, fix)) => format!("it has {what}; {fix}"),
             None if word.contains(',') => "write decimals with a point, and spaces between numbers".to_string(),
             None => "write `class cx cy w h`, with the class as a number".to_string(),
         };
-        format!("`{}` is no number; {fix}", word.chars().take(40).collect::<String>())
+        Fault::damaged(format!("`{}` is no number; {fix}", word.chars().take(40).collect::<String>()))
     })
 }
 
-fn object(numbers: &[f64], has_keypoints: bool) -> Result<Object, String> {
+fn object(numbers: &[f64], has_keypoints: bool) -> Result<Object, Fault> {
     let (class, rest) = (numbers[0], &numbers[1..]);
     if class < 0.0 || class.fract() != 0.0 {
-        return Err(format!("the class is {class}; start the line with a whole number, from 0"));
+        return Err(Fault::damaged(format!("the class is {class}; start the line with a whole number, from 0")));
     }
     let class = class as i64;
     match *rest {
@@ -37,16 +38,16 @@ fn object(numbers: &[f64], has_keypoints: bool) -> Result<Object, String> {
                 ..Object::default()
             })
         }
-        _ => Err(format!(
+        _ => Err(Fault::damaged(format!(
             "it has {} numbers; write `class cx cy w h`, then `x y visibility` for each declared keypoint, or \
              `class` and a polygon",
             numbers.len()
-        )),
+        ))),
     }
 }
 
-pub fn parse(file: &[u8], has_keypoints: bool) -> Result<Objects, String> {
-    let text = text::decode(file).map_err(|problem| format!("{problem}; save it as UTF-8"))?;
+pub fn parse(file: &[u8], has_keypoints: bool) -> Result<Objects, Fault> {
+    let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
     let lines = text
         .lines()
         .map(|line| line.split('#').next().unwrap_or_default())
@@ -56,7 +57,7 @@ pub fn parse(file: &[u8], has_keypoints: bool) -> Result<Objects, String> {
         let numbers = line.split_whitespace().map(number).collect::<Result<Vec<_>, _>>();
         numbers
             .and_then(|numbers| object(&numbers, has_keypoints))
-            .map_err(|problem| format!("line {}: {problem}", i + 1))
+            .map_err(|fault| fault.within(format_args!("line {}", i + 1)))
     });
     Ok(Objects { items: items.collect::<Result<_, _>>()?, normalized: true, size: None })
 }

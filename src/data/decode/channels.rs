@@ -1,7 +1,8 @@
 //! From a file's channels to a field's, with Pillow's arithmetic.
 
-use super::{Colours, Order, Picture};
+use super::picture::{Colours, DecodeRequest, Picture};
 use crate::array::dtype::{DType, Element};
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::graph::problem::counted;
 
@@ -20,7 +21,7 @@ pub fn unpack(pixels: &mut Tensor, bits: u8) {
 }
 
 /// The stored numbers: a palette's indices, and not its colours.
-pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, String> {
+pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, Fault> {
     let (size, channels) = (pixels.dtype.size(), pixels.shape[2]);
     if channels == 1 {
         return Ok(pixels);
@@ -28,9 +29,9 @@ pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, String> {
     let each = || pixels.bytes().chunks_exact(channels * size);
     let is_grey = |pixel: &[u8]| pixel[..2 * size] == pixel[size..3 * size];
     if !(matches!(colours, Colours::Grey { .. }) || (colours == Colours::Rgb && each().all(is_grey))) {
-        return Err(
-            "it has colours, but a mask has one id for each pixel; save it as a grey or palette PNG".to_string()
-        );
+        return Err(Fault::mismatch(
+            "it has colours, but a mask has one id for each pixel; save it as a grey or palette PNG",
+        ));
     }
     let first: Vec<u8> = each().flat_map(|pixel| &pixel[..size]).copied().collect();
     Ok(Tensor::from_bytes(pixels.dtype, vec![pixels.shape[0], pixels.shape[1], 1], &first))
@@ -38,16 +39,16 @@ pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, String> {
 
 fn convert<T: Element + Into<u32> + TryFrom<u32>>(
     pixels: &Tensor,
-    order: Order,
+    request: DecodeRequest,
     rgba: impl Fn(&[T]) -> [T; 4],
-) -> Result<Tensor, String> {
-    let mut converted = order.used_room(T::DTYPE, [pixels.shape[0], pixels.shape[1], order.channels])?;
+) -> Result<Tensor, Fault> {
+    let mut converted = request.used_room(T::DTYPE, [pixels.shape[0], pixels.shape[1], request.channels])?;
     let colours = pixels.buffer.elements().chunks_exact(pixels.shape[2]).map(rgba);
     let grey = |[red, green, blue, _]: [T; 4]| {
         T::try_from((19595 * red.into() + 38470 * green.into() + 7471 * blue.into() + 0x8000) >> 16).unwrap_or(red)
     };
     let out = converted.buffer.elements_mut::<T>();
-    match order.channels {
+    match request.channels {
         1 => out.iter_mut().zip(colours).for_each(|(out, colour)| *out = grey(colour)),
         2 => out.as_chunks_mut().0.iter_mut().zip(colours).for_each(|(out, colour)| *out = [grey(colour), colour[3]]),
         3 => out
@@ -70,7 +71,11 @@ fn with_alpha<T: Copy>(pixel: &[T], opaque: T) -> [T; 4] {
 }
 
 /// A picture that cannot be converted is left as it is, for the input check to refuse.
-pub fn colours(Picture { mut pixels, colours, .. }: Picture, order: Order, rejects: bool) -> Result<Tensor, String> {
+pub fn colours(
+    Picture { mut pixels, colours, .. }: Picture,
+    request: DecodeRequest,
+    rejects: bool,
+) -> Result<Tensor, Fault> {
     let channels = pixels.shape[2];
     if let Colours::Grey { bits: bits @ ..8 } = colours {
         pixels.buffer.bytes_mut().iter_mut().for_each(|value| *value *= 255 / ((1 << bits) - 1));
@@ -78,26 +83,26 @@ pub fn colours(Picture { mut pixels, colours, .. }: Picture, order: Order, rejec
     let what = match colours {
         Colours::Print => "is CMYK".to_string(),
         Colours::Palette(_) => "has a palette".to_string(),
-        _ if channels == order.channels => return Ok(pixels),
-        _ => format!("has {} and not {}", counted(channels, "channel"), order.channels),
+        _ if channels == request.channels => return Ok(pixels),
+        _ => format!("has {} and not {}", counted(channels, "channel"), request.channels),
     };
     if rejects {
-        return Err(format!(
+        return Err(Fault::mismatch(format!(
             "it {what}, and `other channels` is `reject`; convert the file, or set `other channels: convert`"
-        ));
+        )));
     }
     match (&colours, pixels.dtype) {
         (Colours::Bands, _) => Ok(pixels),
-        _ if order.channels > 4 => Ok(pixels),
-        (Colours::Palette(entries), _) => convert(&pixels, order, |index: &[u8]| {
+        _ if request.channels > 4 => Ok(pixels),
+        (Colours::Palette(entries), _) => convert(&pixels, request, |index: &[u8]| {
             entries.get(usize::from(index[0])).copied().unwrap_or([0, 0, 0, 255])
         }),
-        (Colours::Print, _) if channels == 4 => convert(&pixels, order, |inks: &[u8]| {
+        (Colours::Print, _) if channels == 4 => convert(&pixels, request, |inks: &[u8]| {
             let light = |ink: u8| ((u32::from(255 - ink) * u32::from(255 - inks[3]) + 127) / 255) as u8;
             [light(inks[0]), light(inks[1]), light(inks[2]), 255]
         }),
-        (_, DType::U8) => convert(&pixels, order, |pixel| with_alpha(pixel, u8::MAX)),
-        (_, DType::U16) => convert(&pixels, order, |pixel| with_alpha(pixel, u16::MAX)),
+        (_, DType::U8) => convert(&pixels, request, |pixel| with_alpha(pixel, u8::MAX)),
+        (_, DType::U16) => convert(&pixels, request, |pixel| with_alpha(pixel, u16::MAX)),
         _ => Ok(pixels),
     }
 }

@@ -1,6 +1,7 @@
 //! NumPy's `.npy` format.
 
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::tensor::{Tensor, TensorView};
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -34,17 +35,19 @@ fn dictionary(file: &[u8]) -> Option<(String, usize)> {
 
 impl Header {
     /// `file` is the whole file, whose length is checked.
-    pub fn parse(file: &[u8]) -> Result<Header, String> {
-        let damaged = || "its .npy header is damaged; save it again with `numpy.save`".to_string();
+    pub fn parse(file: &[u8]) -> Result<Header, Fault> {
+        let damaged = || Fault::damaged("its .npy header is damaged; save it again with `numpy.save`");
         let (text, start) = dictionary(file).ok_or_else(damaged)?;
         let value = |key: usize| {
             KEYS[key].captures(&text).and_then(|found| found.get(1)).map(|found| found.as_str()).ok_or_else(damaged)
         };
         let descr = value(0)?;
         let code = descr.trim_start_matches(['<', '>', '|', '=']);
-        let dtype = *DType::ALL.iter().find(|dtype| dtype.code() == code).ok_or_else(|| match code {
-            "O" => "it holds Python objects, which are never unpickled; save an array of numbers".to_string(),
-            _ => format!("it holds `{descr}`, and not plain numbers; save an array of integers or floats"),
+        let dtype = *DType::ALL.iter().find(|dtype| dtype.code() == code).ok_or_else(|| {
+            Fault::unsupported(match code {
+                "O" => "it holds Python objects, which are never unpickled; save an array of numbers".to_string(),
+                _ => format!("it holds `{descr}`, and not plain numbers; save an array of integers or floats"),
+            })
         })?;
         let axes = value(2)?.split(',').map(|axis| axis.trim().trim_end_matches('L')).filter(|axis| !axis.is_empty());
         let shape: Vec<usize> = axes.map(str::parse).collect::<Result<_, _>>().map_err(|_| damaged())?;
@@ -53,9 +56,9 @@ impl Header {
         let len = shape.iter().product::<usize>() * dtype.size();
         if file.len() < start + len {
             let has = file.len().saturating_sub(start);
-            return Err(format!(
+            return Err(Fault::damaged(format!(
                 "it is truncated: {dtype} {shape:?} needs {len} bytes, and it has {has}; save or copy it again"
-            ));
+            )));
         }
         let swapped = dtype.size() > 1 && descr.starts_with(if cfg!(target_endian = "little") { '>' } else { '<' });
         Ok(Header {

@@ -1,9 +1,10 @@
 use super::channels::unpack;
-use super::{Colours, Order, Picture, damaged, exif_orientation};
+use super::picture::{Colours, DecodeRequest, Picture, damaged, exif_orientation};
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use png::ColorType;
 
-pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
+pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let failed = |error| damaged("PNG", error);
     let mut decoder = png::Decoder::new_with_limits(std::io::Cursor::new(file), png::Limits { bytes: 256 << 20 });
     decoder.set_ignore_text_chunk(true);
@@ -12,7 +13,7 @@ pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
     let info = reader.info();
     let (bits, kind) = (info.bit_depth as u8, info.color_type);
     let shape = [info.height as usize, info.width as usize, kind.samples()];
-    let mut pixels = order.room(if bits == 16 { DType::U16 } else { DType::U8 }, shape)?;
+    let mut pixels = request.room(if bits == 16 { DType::U16 } else { DType::U8 }, shape)?;
     let frame = reader.next_frame(pixels.buffer.bytes_mut()).map_err(failed)?;
     if [frame.height as usize, frame.width as usize] != shape[..2] {
         return Err(damaged("PNG", "its first frame does not fill it"));

@@ -1,8 +1,9 @@
 //! TIFF and GeoTIFF: the first image, with all its bands.
 
 use super::channels::unpack;
-use super::{Colours, Order, Picture, damaged};
+use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use std::io::Cursor;
 use tiff::decoder::{ChunkType, Decoder, DecodingSampleType as Sample, Limits};
@@ -59,12 +60,12 @@ fn ycbcr_to_rgb(pixel: &mut [u8; 3]) {
 }
 
 /// Chunk by chunk: reading a planar file whole lets the padding of its lowest tiles spill into the next plane.
-fn read_planes(decoder: &mut Decoder<Cursor<&[u8]>>, pixels: &mut Tensor, order: Order) -> Result<(), String> {
+fn read_planes(decoder: &mut Decoder<Cursor<&[u8]>>, pixels: &mut Tensor, request: DecodeRequest) -> Result<(), Fault> {
     let ([height, width, channels], size) = ([0, 1, 2].map(|axis| pixels.shape[axis]), pixels.dtype.size());
     let (columns, rows) = decoder.chunk_dimensions();
     let is_tiled = decoder.get_chunk_type() == ChunkType::Tile;
     let (rows, columns) = (if is_tiled { rows as usize } else { height.min(rows as usize) }, columns as usize);
-    let mut chunk = order.room(pixels.dtype, [rows, columns, channels])?;
+    let mut chunk = request.room(pixels.dtype, [rows, columns, channels])?;
     let corners = (0..height).step_by(rows).flat_map(|top| (0..width).step_by(columns).map(move |left| (top, left)));
     for (number, (channel, (top, left))) in
         (0..).zip((0..channels).flat_map(|channel| corners.clone().map(move |corner| (channel, corner))))
@@ -80,7 +81,7 @@ fn read_planes(decoder: &mut Decoder<Cursor<&[u8]>>, pixels: &mut Tensor, order:
     Ok(())
 }
 
-pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
+pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let failed = |error| damaged("TIFF", error);
     let mut decoder = open(file).map_err(failed)?;
     let mut numbers = |tag| decoder.find_tag_unsigned_vec::<u16>(tag).map(Option::unwrap_or_default).map_err(failed);
@@ -98,17 +99,17 @@ pub fn decode(file: &[u8], order: Order) -> Result<Picture, String> {
         (decoder.dimensions().map_err(failed)?, decoder.image_buffer_layout().map_err(failed)?);
     let is_whole =
         |dtype: &DType| usize::from(bits) == 8 * dtype.size() || (matches!(bits, 1 | 2 | 4) && channels == 1);
-    let dtype = dtype_of(layout.sample_type)
-        .filter(is_whole)
-        .ok_or(format!("TIFF with {bits}-bit samples is not read; convert it to 8, 16 or 32 bits"))?;
+    let dtype = dtype_of(layout.sample_type).filter(is_whole).ok_or(Fault::unsupported(format!(
+        "TIFF with {bits}-bit samples is not read; convert it to 8, 16 or 32 bits"
+    )))?;
     let shape = [height as usize, width as usize, channels];
-    let mut pixels = order.room(dtype, shape)?;
+    let mut pixels = request.room(dtype, shape)?;
     if layout.complete_len != (shape[1] * channels * usize::from(bits)).div_ceil(8) * shape[0] {
         return Err(damaged("TIFF", "its samples are subsampled, or not all can be read"));
     }
     pixels.buffer.bytes_mut().fill(0);
     if layout.planes > 1 {
-        read_planes(&mut decoder, &mut pixels, order)?;
+        read_planes(&mut decoder, &mut pixels, request)?;
     } else {
         decoder.read_image_bytes(&mut pixels.buffer.bytes_mut()[..layout.complete_len]).map_err(failed)?;
         unpack(&mut pixels, bits as u8);

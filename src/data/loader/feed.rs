@@ -1,8 +1,9 @@
 //! Makes the batch at a position: reads its samples, runs the pipeline, and follows `on error`.
 
-use super::order::{Order, Position};
+use super::order::{EpochOrder, Position};
+use crate::array::fault::Fault;
 use crate::config::OnError;
-use crate::data::source::dataset::Dataset;
+use crate::data::dataset::Dataset;
 use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -23,7 +24,7 @@ pub struct Delivery {
 pub struct Feed {
     pub pipeline: Pipeline,
     pub dataset: Arc<Dataset>,
-    pub order: Order,
+    pub order: EpochOrder,
     pub trace: bool,
     /// The latest epoch's indices.
     indices: Option<(u64, Arc<[usize]>)>,
@@ -39,14 +40,14 @@ struct Slot<'a> {
 }
 
 pub fn nothing_usable(first: Option<&DataError>) -> DataError {
-    DataError::new(format!(
+    DataError::from(Fault::mismatch(format!(
         "no sample can be used{}",
         first.map_or(String::new(), |first| format!("; the first is {first}"))
-    ))
+    )))
 }
 
 impl Feed {
-    pub fn new(pipeline: Pipeline, dataset: Dataset, order: Order) -> Feed {
+    pub fn new(pipeline: Pipeline, dataset: Dataset, order: EpochOrder) -> Feed {
         Feed { pipeline, dataset: Arc::new(dataset), order, trace: false, indices: None }
     }
 

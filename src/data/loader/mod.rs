@@ -5,11 +5,12 @@ pub mod order;
 mod prefetch;
 pub mod state;
 
+use crate::array::fault::Fault;
+use crate::data::dataset::Dataset;
 use crate::data::loader::feed::{Delivery, Feed, nothing_usable};
-use crate::data::loader::order::{Order, Position};
+use crate::data::loader::order::{EpochOrder, Position};
 use crate::data::loader::prefetch::Prefetcher;
 use crate::data::loader::state::{LoaderState, VERSION};
-use crate::data::source::dataset::Dataset;
 use crate::engine::batch::Batch;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -43,9 +44,9 @@ impl Pipeline {
 fn from_environment(variable: &str) -> Result<Option<usize>, DataError> {
     let Some(text) = std::env::var_os(variable).filter(|text| !text.is_empty()) else { return Ok(None) };
     let number = text.to_str().and_then(|text| text.parse().ok());
-    number
-        .map(Some)
-        .ok_or_else(|| DataError::new(format!("{variable} is {text:?}; set it to a whole number, or unset it")))
+    number.map(Some).ok_or_else(|| {
+        DataError::from(Fault::usage(format!("{variable} is {text:?}; set it to a whole number, or unset it")))
+    })
 }
 
 /// `[rank, world size]`: as given, else from the environment.
@@ -58,10 +59,11 @@ pub fn ranks(rank: Option<usize>, world_size: Option<usize>) -> Result<[usize; 2
         (rank, world_size) => {
             let [rank, world_size] =
                 [rank, world_size].map(|number| number.map_or("not given".to_string(), |number| number.to_string()));
-            Err(DataError::new(format!(
+            Err(Fault::usage(format!(
                 "the rank is {rank} and the world size is {world_size}; give both, with ranks counted from 0, \
                  as arguments or in RANK and WORLD_SIZE"
-            )))
+            ))
+            .into())
         }
     }
 }
@@ -98,18 +100,19 @@ impl LoaderBuilder {
         let (batch_size, ranks) =
             (self.batch_size.unwrap_or(config.data.batch_size), ranks(self.rank, self.world_size)?);
         if batch_size == 0 {
-            return Err(DataError::new("the batch size is 0; give 1 or more"));
+            return Err(Fault::usage("the batch size is 0; give 1 or more").into());
         }
         let dataset = Dataset::open(&self.pipeline, self.input.as_deref())?;
         // The few built-in scenes are to be seen even under `drop last`.
         let batch_size = if self.input.is_none() { batch_size.min(dataset.len()) } else { batch_size };
-        let order = Order::new(config, dataset.len(), batch_size, ranks);
-        if Order::new(config, dataset.len(), batch_size, [0, ranks[1]]).batches() == 0 {
+        let order = EpochOrder::new(config, dataset.len(), batch_size, ranks);
+        if EpochOrder::new(config, dataset.len(), batch_size, [0, ranks[1]]).batches() == 0 {
             let (samples, ranks) = (counted(dataset.len(), "sample"), counted(ranks[1], "rank"));
-            return Err(DataError::new(format!(
+            return Err(Fault::usage(format!(
                 "{samples} on {ranks} fill no batch of {batch_size}; lower the batch size, or turn off `drop \
                  last` and `uneven ranks: drop`"
-            )));
+            ))
+            .into());
         }
         let ahead = if self.pipeline.threads().count > 1 { self.prefetch } else { 0 };
         let (feed, position) = (Feed::new(self.pipeline, dataset, order), Position::default());
@@ -185,7 +188,7 @@ impl Loader {
 
     /// The position of the next batch that will be delivered, whatever has been prefetched.
     pub fn state(&self) -> LoaderState {
-        let (Position { epoch, batch }, Order { batch_size, world_size, .. }) = (self.position, self.feed.order);
+        let (Position { epoch, batch }, EpochOrder { batch_size, world_size, .. }) = (self.position, self.feed.order);
         let (config, dataset) = (self.feed.pipeline.resume_fingerprint(), self.feed.dataset.identity().to_string());
         LoaderState { version: VERSION, epoch, batch, config, dataset, batch_size, world_size }
     }

@@ -12,7 +12,7 @@ pub struct Position {
 }
 
 #[derive(Clone, Copy)]
-pub struct Order {
+pub struct EpochOrder {
     samples: usize,
     pub batch_size: usize,
     pub rank: usize,
@@ -23,12 +23,12 @@ pub struct Order {
     uneven_ranks: UnevenRanks,
 }
 
-impl Order {
-    pub fn new(config: &Config, samples: usize, batch_size: usize, [rank, world_size]: [usize; 2]) -> Order {
+impl EpochOrder {
+    pub fn new(config: &Config, samples: usize, batch_size: usize, [rank, world_size]: [usize; 2]) -> EpochOrder {
         let data = &config.data;
         let (shuffle, drop_last, uneven_ranks) =
             (data.shuffle.then_some(config.seed), data.drop_last, data.uneven_ranks);
-        Order { samples, batch_size, rank, world_size, shuffle, drop_last, uneven_ranks }
+        EpochOrder { samples, batch_size, rank, world_size, shuffle, drop_last, uneven_ranks }
     }
 
     /// The samples that this rank gets in an epoch.

@@ -2,6 +2,7 @@
 
 use super::feed::{Delivery, Feed};
 use super::order::Position;
+use crate::array::fault::Fault;
 use crate::engine::error::DataError;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::sync::{Mutex, PoisonError};
@@ -45,7 +46,7 @@ impl Prefetcher {
             Ok(made) => Some(made),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => {
-                Some(Err(DataError::new("the loader's thread has crashed; please report this")))
+                Some(Err(Fault::usage("the loader's thread has crashed; please report this").into()))
             }
         }
     }

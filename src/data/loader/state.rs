@@ -1,5 +1,6 @@
 //! A loader's saved position.
 
+use crate::array::fault::Fault;
 use crate::engine::error::DataError;
 use serde::{Deserialize, Serialize};
 
@@ -20,9 +21,9 @@ pub struct LoaderState {
     pub(crate) world_size: usize,
 }
 
-pub fn check_version(what: &str, found: u64, known: u32) -> Result<(), DataError> {
+pub fn check_version(what: &str, found: u64, known: u32) -> Result<(), Fault> {
     if found > known.into() {
-        return Err(DataError::new(format!(
+        return Err(Fault::state(format!(
             "this {what} has format version {found}, and this augspec reads up to {known}; upgrade augspec"
         )));
     }
@@ -31,8 +32,11 @@ pub fn check_version(what: &str, found: u64, known: u32) -> Result<(), DataError
 
 impl LoaderState {
     pub(crate) fn from_json(text: &str) -> Result<LoaderState, DataError> {
-        let foreign =
-            |error| DataError::new(format!("this is no loader state: {error}; give what `state_dict()` returned"));
+        let foreign = |error| {
+            DataError::from(Fault::state(format!(
+                "this is no loader state: {error}; give what `state_dict()` returned"
+            )))
+        };
         let json: serde_json::Value = serde_json::from_str(text).map_err(foreign)?;
         check_version("loader state", json["version"].as_u64().unwrap_or(0), VERSION)?;
         serde_json::from_value(json).map_err(foreign)
@@ -54,9 +58,10 @@ impl LoaderState {
             }
             _ => return Ok(()),
         };
-        Err(DataError::new(format!(
+        Err(Fault::state(format!(
             "the state was saved with {difference}; restore that, or start epoch {} afresh with `set_epoch`",
             self.epoch
-        )))
+        ))
+        .into())
     }
 }

@@ -1,8 +1,9 @@
 //! Samples along the first axis of a `.npy`, or of each array in an `.npz`. The file is mapped.
 
-use super::dataset::Store;
+use super::SampleSource;
+use crate::array::fault::Fault;
 use crate::config::compile::LABEL;
-use crate::data::decode::as_declared;
+use crate::data::decode::field::as_declared;
 use crate::data::decode::npy::{self, Header};
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
@@ -38,9 +39,10 @@ pub struct Arrays {
     arrays: Vec<(String, Header, Place)>,
 }
 
-fn archive_entries(map: &[u8]) -> Result<Vec<(String, Place)>, String> {
-    let damaged =
-        |error: &dyn std::fmt::Display| format!("this .npz is truncated or damaged ({error}); save or copy it again");
+fn archive_entries(map: &[u8]) -> Result<Vec<(String, Place)>, Fault> {
+    let damaged = |error: &dyn std::fmt::Display| {
+        Fault::damaged(format!("this .npz is truncated or damaged ({error}); save or copy it again"))
+    };
     let mut archive = zip::ZipArchive::new(Cursor::new(map)).map_err(|error| damaged(&error))?;
     let (mut entries, mut inflated) = (Vec::new(), 0usize);
     for i in 0..archive.len() {
@@ -54,7 +56,7 @@ fn archive_entries(map: &[u8]) -> Result<Vec<(String, Place)>, String> {
         inflated = inflated.saturating_add(len);
         limits::BATCH
             .admit(&[inflated])
-            .map_err(|problem| format!("a compressed .npz is read whole: {problem}, or save it with `numpy.savez`"))?;
+            .map_err(|fault| fault.within("a compressed .npz is read whole").and(", or save it with `numpy.savez`"))?;
         let mut bytes = Vec::new();
         entry.by_ref().take(len as u64 + 1).read_to_end(&mut bytes).map_err(|error| damaged(&error))?;
         entries.push((name, Place::Inflated(bytes)));
@@ -65,9 +67,9 @@ fn archive_entries(map: &[u8]) -> Result<Vec<(String, Place)>, String> {
 }
 
 impl Arrays {
-    pub fn open(pipeline: &Pipeline, path: &Path) -> Result<Arrays, String> {
-        let file = File::open(path).map_err(|error| error.to_string())?;
-        let (map, graph) = (map_file(&file).map_err(|error| error.to_string())?, pipeline.graph());
+    pub fn open(pipeline: &Pipeline, path: &Path) -> Result<Arrays, Fault> {
+        let file = File::open(path).map_err(Fault::unreadable)?;
+        let (map, graph) = (map_file(&file).map_err(Fault::unreadable)?, pipeline.graph());
         let mut entries = if map.starts_with(npy::MAGIC) {
             vec![("arr_0".to_string(), Place::Mapped(0..map.len()))]
         } else {
@@ -86,31 +88,35 @@ impl Arrays {
             } else {
                 format!("[{}]", listed(entries.iter().map(|(name, _)| name)))
             };
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "it holds {found}, and no `{name}`; save an .npz with a key for each of {}",
                 listed(needed.iter())
-            ));
+            )));
         }
         let parse = |(name, place): (String, Place)| match Header::parse(place.bytes(&map)) {
             Ok(header) if header.shape.first().is_some_and(|&len| len > 0) => Ok((name, header, place)),
-            Ok(header) => {
-                Err(format!("`{name}` is {:?}, which holds no sample; put the samples on the first axis", header.shape))
-            }
-            Err(problem) => Err(format!("`{name}`: {problem}")),
+            Ok(header) => Err(Fault::mismatch(format!(
+                "`{name}` is {:?}, which holds no sample; put the samples on the first axis",
+                header.shape
+            ))),
+            Err(problem) => Err(problem.in_field(&name)),
         };
         let arrays = entries.into_iter().map(parse).collect::<Result<Vec<_>, _>>()?;
         let (first, count) = arrays
             .first()
             .map(|(name, header, _)| (name, header.shape[0]))
-            .ok_or("it holds no array; save one for each input")?;
+            .ok_or(Fault::mismatch("it holds no array; save one for each input"))?;
         if let Some((name, header, _)) = arrays.iter().find(|(_, header, _)| header.shape[0] != count) {
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "`{first}` has {count} samples and `{name}` has {}; give equally many",
                 header.shape[0]
-            ));
+            )));
         }
         if arrays.iter().all(|(_, header, _)| header.shape.contains(&0)) {
-            return Err(format!("`{first}` is {:?}, which holds no pixels; save it again", arrays[0].1.shape));
+            return Err(Fault::mismatch(format!(
+                "`{first}` is {:?}, which holds no pixels; save it again",
+                arrays[0].1.shape
+            )));
         }
         Ok(Arrays { pipeline: pipeline.clone(), path: path.to_path_buf(), file, map, arrays })
     }
@@ -121,7 +127,7 @@ impl Arrays {
     }
 }
 
-impl Store for Arrays {
+impl SampleSource for Arrays {
     fn len(&self) -> usize {
         self.arrays[0].1.shape[0]
     }
@@ -129,7 +135,9 @@ impl Store for Arrays {
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
         let mut sample = Sample { source: Some(format!("{}[{number}]", self.path.display())), ..Sample::new(index) };
         if !self.is_whole() {
-            return Err(sample.error(None, "the file was cut short while it was being read; restore it"));
+            return Err(
+                sample.error(None, Fault::damaged("the file was cut short while it was being read; restore it"))
+            );
         }
         let find = |name: &str| self.arrays.iter().find(|(other, ..)| other == name);
         for (name, header, place) in &self.arrays {
@@ -144,12 +152,16 @@ impl Store for Arrays {
                 let count = header.read(place.bytes(&self.map), Some(number)).values().next().unwrap_or(0.0) as usize;
                 let rows = array.shape.first().copied().filter(|&rows| count <= rows);
                 rows.ok_or_else(|| {
-                    sample.error(None, format!("`{name}` has fewer rows than its count of {count}; correct the count"))
+                    sample.error(
+                        None,
+                        Fault::mismatch(format!(
+                            "`{name}` has fewer rows than its count of {count}; correct the count"
+                        )),
+                    )
                 })?;
                 array = array.to_tensor().rows(&(0..count).collect::<Vec<_>>()).into();
             }
-            let array =
-                as_declared(array, field).map_err(|problem| sample.error(None, format!("`{name}`: {problem}")))?;
+            let array = as_declared(array, field).map_err(|problem| sample.error(None, problem.in_field(name)))?;
             sample.fields.push((name.clone(), array));
         }
         Ok(sample)

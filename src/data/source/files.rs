@@ -1,14 +1,16 @@
 //! Samples that are files in folders.
 
-use super::dataset::Store;
+use super::SampleSource;
 use super::listing::{Listing, portable_name};
 use super::pairing::{Column, pair};
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::config::compile::LABEL;
 use crate::config::{Missing, OnError, SourceOptions};
 use crate::data::annotations::objects::add_objects;
 use crate::data::annotations::yolo;
-use crate::data::decode::{decode_field, decode_lazily, read_file};
+use crate::data::decode::encoded::{Encoded, read_file};
+use crate::data::decode::field::{decode_field, decode_lazily};
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -39,7 +41,7 @@ fn sources(pipeline: &Pipeline, path: &Path) -> Result<Vec<(String, SourceOption
         let fix = format!("name a folder for each input, as in `data: {{source: {{{example}}}}}`, or give an .npz");
         return Err(DataError::at(
             path,
-            format!("the config does not say where the files of {} are; {fix}", listed(lacking)),
+            Fault::mismatch(format!("the config does not say where the files of {} are; {fix}", listed(lacking))),
         ));
     }
     let source =
@@ -60,9 +62,9 @@ impl Files {
         if columns.len() > 1 {
             pair(root, &mut columns)?;
         }
-        let first = columns
-            .first()
-            .ok_or_else(|| DataError::at(root, "no input is read from files; declare an image in `inputs`"))?;
+        let first = columns.first().ok_or_else(|| {
+            DataError::at(root, Fault::mismatch("no input is read from files; declare an image in `inputs`"))
+        })?;
         let classes =
             data.labels.map(|_| first.listing.folders.iter().map(|name| name.to_string_lossy().into_owned()).collect());
         let files = Files { pipeline: pipeline.clone(), root: root.to_path_buf(), columns, classes };
@@ -79,7 +81,9 @@ impl Files {
         let [(field, _)] = &sources(pipeline, path)?[..] else {
             return Err(DataError::at(
                 path,
-                "one file cannot fill several inputs; give the folder that holds their sources, or an .npz",
+                Fault::mismatch(
+                    "one file cannot fill several inputs; give the folder that holds their sources, or an .npz",
+                ),
             ));
         };
         let listing = Listing { files: vec![path.file_name().unwrap_or_default().into()], folders: Vec::new() };
@@ -102,7 +106,7 @@ impl Files {
     }
 
     /// Returns the sample's class, if folders give one.
-    fn check_names(&self, number: usize) -> Result<Option<usize>, String> {
+    fn check_names(&self, number: usize) -> Result<Option<usize>, Fault> {
         let name = self.name(number);
         if let Some(column) = self
             .columns
@@ -112,11 +116,11 @@ impl Files {
             let (source, field) = (self.root.join(&column.options.path), &column.field);
             let choices =
                 if column.options.format.is_some() { "`missing: empty` or `missing: skip`" } else { "`missing: skip`" };
-            return Err(format!(
+            return Err(Fault::mismatch(format!(
                 "`{}` has no partner in {}; add one, or set {choices} in `data.source.{field}`",
                 name.display(),
                 source.display()
-            ));
+            )));
         }
         if self.classes.is_none() {
             return Ok(None);
@@ -124,7 +128,9 @@ impl Files {
         let class = name.iter().next().and_then(|folder| {
             self.columns[0].listing.folders.binary_search_by(|other| other.as_os_str().cmp(folder)).ok()
         });
-        class.map(Some).ok_or("it lies in no class folder; move it into one, or remove `labels: folders`".to_string())
+        class
+            .map(Some)
+            .ok_or(Fault::mismatch("it lies in no class folder; move it into one, or remove `labels: folders`"))
     }
 
     /// Whether keypoints are read from the same files as this column.
@@ -143,7 +149,7 @@ impl Files {
         column: &Column,
         number: usize,
         lazily: bool,
-    ) -> Result<Sample<'static>, String> {
+    ) -> Result<Sample<'static>, Fault> {
         let file = column.file(number).map(|file| self.root.join(file));
         let objects = match (&column.coco, column.places[number], &file) {
             (Some(coco), Some(place), _) => coco.objects(place as usize),
@@ -151,11 +157,11 @@ impl Files {
                 yolo::parse(&read_file(file)?, self.has_keypoints(column))?
             }
             (_, _, Some(file)) => {
-                let (pipeline, name, file) = (&self.pipeline, &column.field, read_file(file)?);
+                let (pipeline, name) = (&self.pipeline, &column.field);
                 let array = if lazily {
-                    decode_lazily(pipeline, name, file.into())
+                    decode_lazily(pipeline, name, Encoded::Path(file.clone()))
                 } else {
-                    decode_field(pipeline, name, &file)
+                    decode_field(pipeline, name, &read_file(file)?)
                 };
                 return Ok(sample.with(name, array?));
             }
@@ -181,7 +187,7 @@ impl Files {
     }
 }
 
-impl Store for Files {
+impl SampleSource for Files {
     fn len(&self) -> usize {
         self.columns[0].places.len()
     }

@@ -1,5 +1,6 @@
 //! The files under a folder, in sorted order.
 
+use crate::array::fault::Fault;
 use crate::data::decode;
 use crate::engine::error::DataError;
 use std::ffi::OsString;
@@ -30,7 +31,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 
 pub fn is_picture(folder: &Path, name: &Path) -> bool {
     has_extension(name, &PICTURES)
-        || (!has_extension(name, &COMPANIONS) && starts_as(&folder.join(name), 16, decode::is_known))
+        || (!has_extension(name, &COMPANIONS) && starts_as(&folder.join(name), 16, decode::format::is_known))
 }
 
 /// The same bytes on every platform.
@@ -78,7 +79,10 @@ impl Listing {
         ancestors: &mut Vec<PathBuf>,
     ) -> Result<(), DataError> {
         let unreadable = |error| {
-            DataError::at(folder, format!("this folder cannot be listed: {error}; check the path and `data.source`"))
+            DataError::at(
+                folder,
+                Fault::unreadable(format!("this folder cannot be listed: {error}; check the path and `data.source`")),
+            )
         };
         let real = folder.canonicalize().map_err(unreadable)?;
         let is_run = || starts_as(&folder.join("manifest.json"), RUN_MARK.len(), |start| start == RUN_MARK.as_bytes());

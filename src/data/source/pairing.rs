@@ -1,6 +1,7 @@
 //! Matches the files of several sources by relative path.
 
 use super::listing::{Listing, has_extension, is_picture, portable_name};
+use crate::array::fault::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
 use crate::data::annotations::coco::Coco;
 use crate::engine::error::DataError;
@@ -54,7 +55,7 @@ impl Column {
             let formats = if options.format.is_some() { ".txt" } else { "JPEG, PNG, TIFF, WebP, BMP, GIF or .npy" };
             return Err(DataError::at(
                 &path,
-                format!("there is no {formats} file{ending} for `{field}` here; check the path"),
+                Fault::mismatch(format!("there is no {formats} file{ending} for `{field}` here; check the path")),
             ));
         }
         Ok(Column::new(field, options.clone(), listing))
@@ -89,7 +90,7 @@ pub fn pair(root: &Path, columns: &mut [Column]) -> Result<(), DataError> {
                 let both = format!("`{}` and `{}`", column.listing.files[other as usize].display(), name.display());
                 return Err(DataError::at(
                     &root.join(&column.options.path),
-                    format!("{both} would be paired with the same sample; remove or rename one"),
+                    Fault::mismatch(format!("{both} would be paired with the same sample; remove or rename one")),
                 ));
             }
         }
@@ -105,10 +106,10 @@ pub fn pair(root: &Path, columns: &mut [Column]) -> Result<(), DataError> {
         let examples = columns.iter().filter_map(example).collect::<Vec<_>>().join(", ");
         return Err(DataError::at(
             root,
-            format!(
+            Fault::mismatch(format!(
                 "no file has a partner of the same name: there is {examples}; rename them, or set `suffix` in \
                  `data.source`"
-            ),
+            )),
         ));
     }
     for (i, column) in columns.iter_mut().enumerate() {

@@ -1,6 +1,8 @@
 //! Generated samples that fit a config's inputs: discs over a landscape, with their masks, boxes and labels.
 
+use super::SampleSource;
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
@@ -9,6 +11,7 @@ use crate::engine::planner::{Planner, Request};
 use crate::graph::limits;
 use crate::graph::random::RandomKey;
 use crate::graph::types::{FieldType, Kind, Types};
+use std::path::PathBuf;
 
 const DISCS: usize = 3;
 /// Tried in turn when the config leaves the size open.
@@ -125,7 +128,7 @@ impl Scenes {
         }
     }
 
-    fn array(&self, scene: &Scene, index: u64, field: &FieldType, paint: bool) -> Result<Tensor, String> {
+    fn array(&self, scene: &Scene, index: u64, field: &FieldType, paint: bool) -> Result<Tensor, Fault> {
         let [height, width] = self.size.map(|side| side * field.scale);
         let (dtype, channels, rows) = (field.dtype.unwrap_or(DType::I64), field.channels, self.rows_of(field));
         let unit = height.min(width) as f64;
@@ -182,5 +185,19 @@ impl Scenes {
             }
             _ => fill(Vec::new(), &|_| 0.0),
         }
+    }
+}
+
+impl SampleSource for Scenes {
+    fn len(&self) -> usize {
+        Scenes::COUNT
+    }
+
+    fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
+        Ok(Sample { index, ..self.sample(number as u64)? })
+    }
+
+    fn files(&self, _: &[usize]) -> Vec<PathBuf> {
+        Vec::new()
     }
 }

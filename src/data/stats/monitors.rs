@@ -1,5 +1,6 @@
 //! Two checks for training loops.
 
+use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::engine::error::DataError;
 
@@ -15,14 +16,15 @@ pub fn mean_metrics<K: AsRef<str>>(
         }
         count += 1;
         if let Some((key, _)) = sums.iter().find(|(_, (_, times))| *times != count) {
-            return Err(DataError::new(format!(
+            return Err(Fault::usage(format!(
                 "records 0 and {} differ in the key `{key}`; give every record the same keys",
                 count - 1
-            )));
+            ))
+            .into());
         }
     }
     if count == 0 {
-        return Err(DataError::new("there is no record to average; give at least one"));
+        return Err(Fault::usage("there is no record to average; give at least one").into());
     }
     Ok(sums.into_iter().map(|(key, (sum, _))| (key, sum / count as f64)).collect())
 }
@@ -46,16 +48,17 @@ pub fn check_gradients<'a>(
     max: f64,
 ) -> Result<GradientCheck, DataError> {
     if min > max || min.is_nan() || max.is_nan() {
-        return Err(DataError::new(format!(
+        return Err(Fault::usage(format!(
             "the bounds are {min} and {max}; give two numbers, the minimum not above the maximum"
-        )));
+        ))
+        .into());
     }
     let size = |array: TensorView| {
         (!array.bytes().is_empty()).then(|| (array.values().sum::<f64>() / array.values().count() as f64).abs())
     };
     let sizes: Vec<f64> = arrays.into_iter().filter_map(size).collect();
     if sizes.is_empty() {
-        return Err(DataError::new("there is no gradient to check; give at least one array with elements"));
+        return Err(Fault::usage("there is no gradient to check; give at least one array with elements").into());
     }
     let mean = sizes.iter().sum::<f64>() / sizes.len() as f64;
     Ok(GradientCheck { vanished: mean < min, exploded: mean > max || mean.is_nan(), mean })

@@ -2,13 +2,14 @@
 
 use super::fused::draw::Fused;
 use super::plain::Plain;
+use crate::array::fault::Fault;
 use crate::array::view::{Format, View, ViewMut};
 use crate::engine::batch::Sample;
 use crate::kernels::simd::Isa;
 use crate::plan::image::{Image, Primitive};
 
 /// It fails past a memory limit, or if an operator's own function refuses the pixels.
-pub type Rendered<T = ()> = Result<T, String>;
+pub type Rendered<T = ()> = Result<T, Fault>;
 
 /// Computes the images of one sample.
 pub trait Render<'a> {

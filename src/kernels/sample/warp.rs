@@ -152,7 +152,7 @@ kernel! {
     }
 }
 
-pub struct Source<'a> {
+pub struct WarpInput<'a> {
     /// Interleaved.
     pub view: View<'a>,
     pub size: [usize; 2],
@@ -166,7 +166,7 @@ pub struct Source<'a> {
 pub const FARTHEST: f32 = (1 << 22) as f32;
 
 #[inline(always)]
-fn along<V: Vector>(source: &Source, at: V, len: usize) -> (V, [V; 2]) {
+fn along<V: Vector>(source: &WarpInput, at: V, len: usize) -> (V, [V; 2]) {
     let (zero, one, last) = (V::splat(0.0), V::splat(1.0), V::splat((len - 1) as f32));
     let at = at.max(V::splat(-FARTHEST)).min(V::splat(FARTHEST));
     let mut at = if source.nearest { at.floor() } else { at - V::splat(0.5) };
@@ -187,7 +187,7 @@ fn along<V: Vector>(source: &Source, at: V, len: usize) -> (V, [V; 2]) {
 
 kernel! {
     /// Reads one row into planes.
-    pub fn read_row(source: &Source, at: &[Vec<Lanes>; 2], planes: &mut [Lanes]) {
+    pub fn read_row(source: &WarpInput, at: &[Vec<Lanes>; 2], planes: &mut [Lanes]) {
         let (format, len, one) = (source.view.format, at[0].len(), V::splat(1.0));
         let (mut offsets, mut weights, mut outside) =
             ([[0; LANES]; GROUPS], [[[0.0; LANES]; 4]; GROUPS], [one; GROUPS]);

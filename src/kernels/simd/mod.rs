@@ -15,7 +15,7 @@ pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Level {
+pub(super) enum Tier {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2,
@@ -25,20 +25,20 @@ pub(super) enum Level {
 
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Isa(pub(super) Level);
+pub struct Isa(pub(super) Tier);
 
 impl Isa {
     /// From the slowest to the fastest.
     pub fn available() -> Vec<Isa> {
         #[allow(unused_mut)]
-        let mut found = vec![Isa(Level::Portable)];
+        let mut found = vec![Isa(Tier::Portable)];
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
             if has!("avx2") && has!("fma") && has!("f16c") {
-                found.push(Isa(Level::Avx2));
+                found.push(Isa(Tier::Avx2));
                 if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
-                    found.push(Isa(Level::Avx512));
+                    found.push(Isa(Tier::Avx512));
                 }
             }
         }
@@ -47,11 +47,11 @@ impl Isa {
 
     pub fn name(self) -> &'static str {
         match self.0 {
-            Level::Portable => "scalar",
+            Tier::Portable => "scalar",
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => "avx2",
+            Tier::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => "avx512",
+            Tier::Avx512 => "avx512",
         }
     }
 
@@ -94,13 +94,13 @@ macro_rules! kernel {
                 $body
             }
             match isa.0 {
-                simd::Level::Portable => portable($($argument),*),
+                simd::Tier::Portable => portable($($argument),*),
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: `Isa::available` makes this level only when the processor has its features.
-                simd::Level::Avx2 => unsafe { avx2($($argument),*) },
+                simd::Tier::Avx2 => unsafe { avx2($($argument),*) },
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: as above.
-                simd::Level::Avx512 => unsafe { avx512($($argument),*) },
+                simd::Tier::Avx512 => unsafe { avx512($($argument),*) },
             }
         }
     };

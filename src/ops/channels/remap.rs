@@ -1,3 +1,4 @@
+use crate::array::fault::Fault;
 use crate::ops::prelude::*;
 
 /// Gives a mask's ids new values. Pixels that hold its `fill` keep it, unless `from` lists that id.
@@ -25,7 +26,7 @@ impl Remap {
         }
     }
 
-    fn apply(&self, dtype: DType, fill: Option<f64>, ids: &[u8], out: &mut [u8]) -> Result<(), String> {
+    fn apply(&self, dtype: DType, fill: Option<f64>, ids: &[u8], out: &mut [u8]) -> Result<(), Fault> {
         let (size, mut last, mut new) = (dtype.size(), &[][..], [0; 8]);
         for (old, slot) in ids.chunks_exact(size).zip(out.chunks_exact_mut(size)) {
             // Ids come in long runs.
@@ -36,10 +37,10 @@ impl Remap {
                 } else if dtype.holds(to) {
                     dtype.write(&mut new, 0, to);
                 } else {
-                    return Err(format!(
+                    return Err(Fault::mismatch(format!(
                         "`remap` shifts id {from} to {to}, which {dtype} cannot hold; list it in `from`, or declare a \
                          wider `dtype`"
-                    ));
+                    )));
                 }
                 last = old;
             }

@@ -30,7 +30,8 @@ fn is_varied(sample: &Draw, window: Window, most: f64) -> Outcome<bool> {
     let mut mask = mask.clone();
     Geometry::padded(window.corner, window.size, Border::Constant, Vec::new()).apply(&mut mask);
     let Value::Raster(mask) = mask else { return Ok(true) };
-    let ids = (sample.peers.compute)(&mask.image).map_err(|limit| Problem::new("the window is too large", limit))?;
+    let ids =
+        (sample.peers.compute)(&mask.image).map_err(|fault| Problem::caused_by(fault, "the window is too large"))?;
     let (dtype, mut counts) = (field.dtype.unwrap_or(DType::U8), std::collections::BTreeMap::new());
     let (mut rest, size) = (ids.bytes(), dtype.size());
     while !rest.is_empty() {

@@ -64,7 +64,7 @@ mod draws {
     #[derive(Serialize)]
     pub struct Draws {
         #[serde(flatten)]
-        pub window: window::Window,
+        pub window: window::CropWindow,
         // These two are outputs already.
         #[serde(skip)]
         pub positions: Option<Arc<Tensor>>,
@@ -172,7 +172,7 @@ impl Operator for Cropping {
                 1 + 2 * usize::from(self.extras.contains(&Extra::Sobel)) + usize::from(self.blur().is_some());
             let bytes_each = 4 * (2 + readings * sample.channels());
             let needed = limits::BATCH.admit(&[sample.peers.count, points.count, bytes_each]);
-            needed.map_err(|limit| Problem::new("the batch has too many points", limit))?;
+            needed.map_err(|fault| Problem::caused_by(fault, "the batch has too many points"))?;
         }
         // Each purpose has its own generator, so adding an extra moves no crop and no point.
         let [mut for_points, mut for_blur] = [1, 2].map(|purpose| sample.keys.own.part(purpose).generator());

@@ -46,7 +46,7 @@ pub enum Mode {
 }
 
 #[derive(Serialize)]
-pub struct Window {
+pub struct CropWindow {
     pub corner: [usize; 2],
     pub side: usize,
     pub target: usize,
@@ -187,7 +187,7 @@ impl Cropping {
         target
     }
 
-    pub(super) fn draw_window(&self, sample: &Draw) -> Outcome<Window> {
+    pub(super) fn draw_window(&self, sample: &Draw) -> Outcome<CropWindow> {
         let fields = sample.peers.samples.first().unwrap_or(sample.fields);
         let image = sample.touched.keys().find_map(|name| image_of(fields, name)).map_or(sample.size, Image::size);
         let (canvas, key) = match self.mode() {
@@ -204,6 +204,6 @@ impl Cropping {
         let side = rng.integer(min, max);
         let corner =
             canvas.map(|len| if self.mode() == Mode::Centre { (len - side) / 2 } else { rng.integer(0, len - side) });
-        Ok(Window { corner, side, target })
+        Ok(CropWindow { corner, side, target })
     }
 }

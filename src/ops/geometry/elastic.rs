@@ -68,7 +68,7 @@ impl Operator for Elastic {
         let nodes = sample.frame.map(|side| (side as f64 / spacing) as usize + 2);
         limits::IMAGE
             .admit(&[nodes[0] + 16, nodes[1] + 16, 12])
-            .map_err(|limit| Problem::new("the image is too large", limit))?;
+            .map_err(|fault| Problem::caused_by(fault, "the image is too large"))?;
         let (kernel, mut rng) = (gaussian(sigma / spacing, usize::MAX), sample.keys.own.generator());
         let shifts = [0; 2].map(|_| smooth_noise(&mut rng, nodes, &kernel, (alpha / 2.0 / spacing) as f32));
         let deformation = Deformation::lattice(Lattice { nodes, spacing: [spacing; 2], shifts });

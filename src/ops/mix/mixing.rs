@@ -1,5 +1,6 @@
 //! What the steps that mix samples have in common.
 
+use crate::array::fault::Fault;
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
 use crate::plan::field::mix::mix_labels;
@@ -73,7 +74,7 @@ pub fn mix(
     sample: &mut Lower,
     places: &[usize],
     shares: &[f64],
-    join: impl Fn(&[&Value]) -> Result<Option<Value>, String>,
+    join: impl Fn(&[&Value]) -> Result<Option<Value>, Fault>,
 ) -> Outcome {
     for (name, field) in sample.touched {
         let Some(values) =

@@ -2,6 +2,7 @@
 //!
 //! One that leaves the picture is only marked. It goes, with whatever belongs to it, when the batch is written.
 
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -116,12 +117,14 @@ impl Keypoints {
 }
 
 /// A label as a weight for each class. It is one class, or such weights already.
-pub fn class_weights(label: &Tensor, classes: usize) -> Result<Vec<f32>, String> {
+pub fn class_weights(label: &Tensor, classes: usize) -> Result<Vec<f32>, Fault> {
     match label.values().collect::<Vec<_>>()[..] {
         [class] if label.shape != [classes] && class.fract() == 0.0 && (0.0..classes as f64).contains(&class) => {
             Ok((0..classes).map(|other| f32::from(other as f64 == class)).collect())
         }
         ref weights if label.shape == [classes] => Ok(weights.iter().map(|&weight| weight as f32).collect()),
-        _ => Err(format!("a label that is mixed must be one class below {classes}, or {classes} weights")),
+        _ => Err(Fault::mismatch(format!(
+            "a label that is mixed must be one class below {classes}, or {classes} weights"
+        ))),
     }
 }

@@ -3,22 +3,25 @@
 use super::annotations::class_weights;
 use super::geometry::Geometry;
 use super::value::Value;
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::plan::image::Image;
 use std::sync::Arc;
 
 /// The rows of the classes' weights, mixed in the given shares.
-pub fn mix_labels(parts: &[(&Value, f64)], classes: usize) -> Result<Value, String> {
+pub fn mix_labels(parts: &[(&Value, f64)], classes: usize) -> Result<Value, Fault> {
     let mut mixed = vec![0.0; classes];
     for (value, share) in parts {
-        let Value::Array(label) = value else { return Err("a label with several views cannot be mixed".to_string()) };
+        let Value::Array(label) = value else {
+            return Err(Fault::mismatch("a label with several views cannot be mixed"));
+        };
         mixed.iter_mut().zip(class_weights(label, classes)?).for_each(|(sum, weight)| *sum += weight * *share as f32);
     }
     Ok(Value::Array(Arc::new(Tensor::from_slice(vec![classes], &mixed))))
 }
 
 /// Adds the boxes or keypoints of `more`, or the masks or labels that belong to them.
-pub fn append(value: &mut Value, more: &Value) -> Result<(), String> {
+pub fn append(value: &mut Value, more: &Value) -> Result<(), Fault> {
     match (value, more) {
         (Value::Boxes(boxes), Value::Boxes(more)) => boxes.items.extend(&more.items),
         (Value::Keypoints(points), Value::Keypoints(more)) if points.items.is_empty() => *points = more.clone(),
@@ -36,7 +39,7 @@ pub fn append(value: &mut Value, more: &Value) -> Result<(), String> {
             let shape = [&[rows.shape[0] + more.shape[0]], &rows.shape[1..]].concat();
             *rows = Arc::new(Tensor::from_bytes(rows.dtype, shape, &[rows.bytes(), more.bytes()].concat()));
         }
-        _ => return Err("its rows differ in dtype or shape between samples".to_string()),
+        _ => return Err(Fault::mismatch("its rows differ in dtype or shape between samples")),
     }
     Ok(())
 }
@@ -53,7 +56,7 @@ pub struct Piece {
 pub fn assemble<'v>(
     size: [usize; 2],
     pieces: impl Iterator<Item = (&'v Value, &'v Piece)>,
-) -> Result<Option<Value>, String> {
+) -> Result<Option<Value>, Fault> {
     let (mut whole, mut images) = (None, Vec::new());
     for (value, Piece { window, at }) in pieces {
         let mut value = value.clone();

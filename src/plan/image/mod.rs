@@ -8,6 +8,7 @@ pub mod selection;
 pub mod warp;
 
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::array::view::Shape;
 use crate::kernels::pixel::reduce::Moments;
@@ -23,7 +24,7 @@ use std::sync::{Arc, OnceLock};
 pub type FromMoments = Arc<dyn Fn(&[Moments]) -> Vec<Map> + Send + Sync>;
 
 /// An operator's own function of a finished image. Both images are packed and interleaved, in the node's dtype.
-pub type Opaque = Arc<dyn Fn(Isa, &[u8], &mut [u8]) -> Result<(), String> + Send + Sync>;
+pub type Opaque = Arc<dyn Fn(Isa, &[u8], &mut [u8]) -> Result<(), Fault> + Send + Sync>;
 
 /// Independent values, each fixed by the seed and its place: standard normal, or else even in 0..1.
 #[derive(Clone, Copy)]

@@ -1,4 +1,3 @@
 //! The rewrites that make a plan fast.
 
 pub mod fuse;
-pub mod reach;

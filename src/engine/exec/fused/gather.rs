@@ -2,6 +2,7 @@
 
 use super::draw::{Fused, scratch};
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::view::{Format, Shape, ViewMut};
 use crate::engine::exec::render::{Rendered, view_of};
 use crate::kernels::pixel::convert::narrow;
@@ -72,7 +73,9 @@ impl<'a> Fused<'a> {
             }
         };
         if canvas.tile_size[0] * canvas.format.row_stride > u32::MAX as usize {
-            return Err("points cannot be read from an image of more than 4 GiB; crop or resize it first".to_string());
+            return Err(Fault::limit(
+                "points cannot be read from an image of more than 4 GiB; crop or resize it first",
+            ));
         }
         let (mut awkward, mut row) = (Vec::new(), Row::new(positions.len().min(POINTS_AT_ONCE), channels));
         for (chunk, (positions, out)) in

@@ -4,6 +4,7 @@ use super::chain::Chain;
 use super::draw::{Fused, Pixels};
 use crate::array::buffer::Buffer;
 use crate::array::dtype::DType;
+use crate::array::fault::Fault;
 use crate::array::view::{Shape, ViewMut};
 use crate::engine::exec::render::Rendered;
 use crate::graph::limits;
@@ -11,7 +12,7 @@ use crate::graph::random::combine;
 use crate::kernels::filter::sums::{multiply, weighted_sum};
 use crate::kernels::pixel::maths::fill_noise;
 use crate::kernels::pixel::row::Row;
-use crate::kernels::sample::warp::{Places, Source, read_row};
+use crate::kernels::sample::warp::{Places, WarpInput, read_row};
 use crate::kernels::simd::{Isa, LANES, Lanes};
 use crate::plan::image::local::Stencil;
 use crate::plan::image::map::Map;
@@ -50,10 +51,10 @@ impl<'a> Fused<'a> {
         let mut view = pixels.view();
         view.bytes = &view.bytes[view.format.offset(corner[0], corner[1])..];
         if input.shape.height * view.format.row_stride > u32::MAX as usize {
-            return Err("an image of more than 4 GiB cannot be warped; crop or resize it first".to_string());
+            return Err(Fault::limit("an image of more than 4 GiB cannot be warped; crop or resize it first"));
         }
         let fill: Vec<f32> = warp.fill.iter().cycle().take(shape.channels).copied().collect();
-        let source = Source { view, size: input.size(), nearest: warp.nearest, border: warp.border, fill: &fill };
+        let source = WarpInput { view, size: input.size(), nearest: warp.nearest, border: warp.border, fill: &fill };
         let mut places = Places::new(&warp.deformation.0, warp.scale, left..left + shape.width);
         self.stream(shape, maps, out, |row, emit| {
             for y in 0..shape.height {

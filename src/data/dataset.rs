@@ -1,10 +1,9 @@
 //! The samples behind an input path, in their fixed order.
 
-use super::{arrays, files, listing};
+use super::source::{SampleSource, arrays, files, listing};
+use crate::array::fault::Fault;
 
-pub use super::listing::RUN_MARK;
-
-use super::scenes::Scenes;
+use super::source::scenes::Scenes;
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::{Pipeline, hex};
@@ -16,56 +15,21 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub trait Store: Send + Sync {
-    fn len(&self) -> usize;
-    /// What the split orders it by: its relative path, or its number.
-    fn key(&self, number: usize) -> Vec<u8> {
-        number.to_string().into_bytes()
-    }
-    /// `index` is its position in the split.
-    fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError>;
-    /// The same, decoded whole, if it is worth caching.
-    fn decode(&self, _number: usize, _index: u64) -> Option<Result<Sample<'static>, DataError>> {
-        None
-    }
-    /// The files that these samples are read from.
-    fn files(&self, numbers: &[usize]) -> Vec<PathBuf>;
-    /// Cheap evidence of the contents, beyond the files' names and sizes.
-    fn probe(&self, _hash: &mut Sha256) {}
-    fn classes(&self) -> &[String] {
-        &[]
-    }
-}
-
-impl Store for Scenes {
-    fn len(&self) -> usize {
-        Scenes::COUNT
-    }
-
-    fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
-        Ok(Sample { index, ..self.sample(number as u64)? })
-    }
-
-    fn files(&self, _: &[usize]) -> Vec<PathBuf> {
-        Vec::new()
-    }
-}
-
 pub struct Dataset {
-    store: Box<dyn Store>,
+    source: Box<dyn SampleSource>,
     /// The folder that the names of files start from.
     pub root: PathBuf,
-    /// The store's numbers of the samples in the split, rising.
+    /// The source's numbers of the samples in the split, rising.
     numbers: Vec<usize>,
     cache: Vec<OnceLock<Box<Sample<'static>>>>,
     cache_room: AtomicUsize,
     identity: OnceLock<String>,
 }
 
-fn split(store: &dyn Store, ends: Option<[f64; 2]>) -> Vec<usize> {
-    let Some(ends) = ends else { return (0..store.len()).collect() };
+fn split(source: &dyn SampleSource, ends: Option<[f64; 2]>) -> Vec<usize> {
+    let Some(ends) = ends else { return (0..source.len()).collect() };
     let mut order: Vec<(u64, usize)> =
-        (0..store.len()).map(|number| (hash_bytes(&store.key(number)), number)).collect();
+        (0..source.len()).map(|number| (hash_bytes(&source.key(number)), number)).collect();
     order.sort_unstable();
     let [start, end] = ends.map(|percent| (order.len() as f64 * percent / 100.0).round() as usize);
     let mut numbers: Vec<usize> = order[start..end].iter().map(|(_, number)| *number).collect();
@@ -73,8 +37,9 @@ fn split(store: &dyn Store, ends: Option<[f64; 2]>) -> Vec<usize> {
     numbers
 }
 
-fn open_store(pipeline: &Pipeline, path: &Path) -> Result<Box<dyn Store>, DataError> {
-    let unreadable = |error| DataError::at(path, format!("{error}; give a folder, an image, a .npy or an .npz"));
+fn open_source(pipeline: &Pipeline, path: &Path) -> Result<Box<dyn SampleSource>, DataError> {
+    let unreadable =
+        |error| DataError::at(path, Fault::unreadable(format!("{error}; give a folder, an image, a .npy or an .npz")));
     let about = path.metadata().map_err(unreadable)?;
     if about.is_dir() {
         return Ok(Box::new(files::Files::in_folder(pipeline, path)?));
@@ -93,21 +58,24 @@ impl Dataset {
     /// Without a path, the built-in scenes, all of them whatever the split.
     pub fn open(pipeline: &Pipeline, path: Option<&Path>) -> Result<Dataset, DataError> {
         let data = &pipeline.config().data;
-        let store = path.map_or_else(
-            || Ok(Box::new(Scenes::fitting(pipeline)) as Box<dyn Store>),
-            |path| open_store(pipeline, path),
+        let source = path.map_or_else(
+            || Ok(Box::new(Scenes::fitting(pipeline)) as Box<dyn SampleSource>),
+            |path| open_source(pipeline, path),
         )?;
-        let numbers = split(store.as_ref(), data.split_ends().filter(|_| path.is_some()));
+        let numbers = split(source.as_ref(), data.split_ends().filter(|_| path.is_some()));
         let path = path.unwrap_or(Path::new(""));
         if numbers.is_empty() {
             return Err(DataError::at(
                 path,
-                format!("the split leaves none of its {}; widen `data.split`", counted(store.len(), "sample")),
+                Fault::mismatch(format!(
+                    "the split leaves none of its {}; widen `data.split`",
+                    counted(source.len(), "sample")
+                )),
             ));
         }
         let root = if path.is_dir() { path } else { path.parent().unwrap_or(path) }.to_path_buf();
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
-        Ok(Dataset { store, root, numbers, cache, cache_room: data.cache_bytes().into(), identity: OnceLock::new() })
+        Ok(Dataset { source, root, numbers, cache, cache_room: data.cache_bytes().into(), identity: OnceLock::new() })
     }
 
     pub fn len(&self) -> usize {
@@ -115,12 +83,12 @@ impl Dataset {
     }
 
     pub fn classes(&self) -> &[String] {
-        self.store.classes()
+        self.source.classes()
     }
 
     /// Unlike what `read` gives, it can be run more than once.
     pub fn read_whole(&self, index: usize) -> Result<Sample<'_>, DataError> {
-        self.store.decode(self.numbers[index], index as u64).unwrap_or_else(|| self.read(index))
+        self.source.decode(self.numbers[index], index as u64).unwrap_or_else(|| self.read(index))
     }
 
     pub fn read(&self, index: usize) -> Result<Sample<'_>, DataError> {
@@ -128,8 +96,9 @@ impl Dataset {
         if let Some(cached) = slot.and_then(OnceLock::get) {
             return Ok(Sample::clone(cached));
         }
-        let Some((slot, decoded)) = slot.and_then(|slot| Some((slot, self.store.decode(number, index as u64)?))) else {
-            return self.store.read(number, index as u64);
+        let Some((slot, decoded)) = slot.and_then(|slot| Some((slot, self.source.decode(number, index as u64)?)))
+        else {
+            return self.source.read(number, index as u64);
         };
         let mut sample = decoded?;
         let len: usize = sample.fields.iter().map(|(_, array)| array.bytes().len() + 256).sum();
@@ -144,7 +113,7 @@ impl Dataset {
 
     /// Relative to `root`.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.store.files(&self.numbers)
+        self.source.files(&self.numbers)
     }
 
     /// A hash of the files' relative paths and sizes. Moving the whole dataset does not change it.
@@ -155,7 +124,7 @@ impl Dataset {
                 hash.update(listing::portable_name(&file));
                 hash.update(self.root.join(file).metadata().map_or(0, |about| about.len()).to_le_bytes());
             }
-            self.store.probe(&mut hash);
+            self.source.probe(&mut hash);
             hex(&hash.finalize()[..16])
         })
     }

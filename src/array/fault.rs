@@ -1,0 +1,61 @@
+//! Why data cannot be used, before anyone knows which sample or file it belongs to.
+
+use std::fmt::Display;
+
+/// What kind of thing went wrong, for callers that treat some differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DataErrorKind {
+    /// A file or a folder is missing, or cannot be read.
+    Unreadable,
+    /// A file is truncated, or breaks its format's rules.
+    Damaged,
+    /// A file may be valid, but is of a kind that augspec does not read.
+    Unsupported,
+    /// The data does not fit the config.
+    Mismatch,
+    /// It is past one of the stated limits.
+    Limit,
+    /// A path cannot be written, or must not be.
+    Output,
+    /// A saved state or a run does not belong to this config, dataset or release.
+    State,
+    /// An argument or an environment variable makes no sense.
+    Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: DataErrorKind,
+    /// What is wrong, and the fix.
+    pub message: String,
+}
+
+macro_rules! constructors {
+    ($($name:ident $kind:ident),*) => {$(
+        pub fn $name(message: impl Display) -> Fault {
+            Fault { kind: DataErrorKind::$kind, message: message.to_string() }
+        }
+    )*};
+}
+
+impl Fault {
+    constructors!(unreadable Unreadable, damaged Damaged, unsupported Unsupported, mismatch Mismatch, limit Limit);
+    constructors!(output Output, state State, usage Usage);
+
+    /// Says where it lies: in a field, a line or a file.
+    pub fn within(self, place: impl Display) -> Fault {
+        Fault { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    pub fn in_field(self, name: &str) -> Fault {
+        self.within(format_args!("`{name}`"))
+    }
+
+    /// Continues the message.
+    pub fn and(self, more: impl Display) -> Fault {
+        Fault { message: format!("{}{more}", self.message), ..self }
+    }
+}

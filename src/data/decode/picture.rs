@@ -1,0 +1,80 @@
+//! What every decoder is given, and gives.
+
+use crate::array::buffer::Pool;
+use crate::array::dtype::DType;
+use crate::array::fault::Fault;
+use crate::array::tensor::Tensor;
+use crate::graph::limits;
+use crate::kernels::simd::Isa;
+
+/// What a picture's channels mean.
+#[derive(Clone, PartialEq)]
+pub enum Colours {
+    /// With alpha if there are two channels. Values below 8 bits are as stored.
+    Grey {
+        bits: u8,
+    },
+    /// With alpha if there are four channels.
+    Rgb,
+    /// A CMYK file, as RGB or as its four inks.
+    Print,
+    Palette(Vec<[u8; 4]>),
+    Bands,
+}
+
+pub struct Picture {
+    /// `[H, W, C]`
+    pub pixels: Tensor,
+    pub colours: Colours,
+    /// EXIF's number, from 1 to 8.
+    pub orientation: u8,
+}
+
+/// What a decoder is asked for.
+#[derive(Clone, Copy)]
+pub struct DecodeRequest<'a> {
+    pub isa: Isa,
+    pub pool: &'a Pool,
+    pub channels: usize,
+}
+
+impl DecodeRequest<'_> {
+    /// Zeroed, because decoders may leave parts alone, or merge packed bits into what is there.
+    pub fn room(&self, dtype: DType, shape: [usize; 3]) -> Result<Tensor, Fault> {
+        let mut pixels = self.used_room(dtype, shape)?;
+        pixels.buffer.bytes_mut().fill(0);
+        Ok(pixels)
+    }
+
+    /// Room for pixels, if the size that the header claims is within the limit. It holds earlier contents.
+    pub fn used_room(&self, dtype: DType, shape: [usize; 3]) -> Result<Tensor, Fault> {
+        let claim = |fault: Fault| fault.within(format_args!("its header claims {dtype} {shape:?}"));
+        if shape.contains(&0) {
+            return Err(claim(Fault::damaged("it has no pixels")));
+        }
+        let len =
+            limits::IMAGE.admit(&[shape[0], shape[1], shape[2].max(self.channels), dtype.size()]).map_err(claim)?;
+        Ok(Tensor {
+            dtype,
+            shape: shape.to_vec(),
+            buffer: self.pool.take(len / shape[2].max(self.channels) * shape[2]),
+        })
+    }
+}
+
+pub fn damaged(format: &str, error: impl std::fmt::Display) -> Fault {
+    Fault::damaged(format!(
+        "this {format} is truncated, damaged or of an unusual kind ({}); replace or remove it",
+        error.to_string().trim().trim_matches('"')
+    ))
+}
+
+/// The decoders are other people's code, and a file must never end the run with a panic.
+pub fn without_panic<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
+    decoded.unwrap_or_else(|_| Err(damaged("file", "its decoder gave up")))
+}
+
+pub fn exif_orientation(exif: Option<&[u8]>) -> u8 {
+    exif.and_then(image::metadata::Orientation::from_exif_chunk).map_or(1, image::metadata::Orientation::to_exif)
+}
