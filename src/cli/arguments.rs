@@ -1,47 +1,11 @@
-//! The command line.
+//! The arguments that several commands share.
 
 use super::console::{Outcome, tell};
-use super::{check, import, init, preview, reference, run, stats};
-use crate::{Builder, Pipeline};
-use clap::{Args, Parser, Subcommand};
+
+use crate::engine::pipeline::{Builder, Pipeline};
+use clap::Args;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-
-/// A declarative language for image augmentation
-#[derive(Parser)]
-#[command(name = "augspec", bin_name = "augspec", version)]
-pub struct Arguments {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Write a commented config, and the schema that an editor checks it by
-    Init(init::Init),
-    /// Show what a pipeline does, as a contact sheet or a page
-    Preview(preview::Preview),
-    /// Run a pipeline, and write its batches to a folder
-    Run(run::Run),
-    /// Report each config's errors and warnings
-    Check(check::Check),
-    /// Print the typed graph, and what was fused
-    Explain(Layers),
-    /// Print one self-contained config, with every default filled in
-    Resolve(Layers),
-    /// Print the JSON Schema of a config
-    Schema,
-    /// Print each channel's statistics, and steps that normalise it
-    Stats(stats::Stats),
-    /// Compute a run again, and name the first input or batch that differs
-    Verify(run::Verify),
-    /// List the operators, or describe one
-    Ops(reference::Ops),
-    /// Print the config for a saved Albumentations pipeline
-    Import(import::Import),
-    /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
-}
 
 fn key_and_value(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, as in \"subsample.N=4096\"")?;

@@ -2,8 +2,9 @@
 
 use super::arguments::Overrides;
 use super::console::{Failure, Outcome, print};
+use crate::config::diagnostic::{Diagnostic, Severity};
+use crate::engine::pipeline::Pipeline;
 use crate::graph::problem::counted;
-use crate::{Diagnostic, Pipeline, Severity};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 

@@ -1,6 +1,7 @@
 //! Printing, and how a command fails.
 
-use crate::{ConfigError, DataError, Error};
+use crate::config::diagnostic::ConfigError;
+use crate::engine::error::{DataError, Error};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};

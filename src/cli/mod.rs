@@ -10,10 +10,47 @@ mod reference;
 mod run;
 mod stats;
 
-use arguments::{Arguments, Command};
-use clap::{CommandFactory, Parser};
+use crate::config::schema::schema;
+use arguments::Layers;
+use clap::{CommandFactory, Parser, Subcommand};
 use console::{Outcome, print};
 use std::ffi::OsString;
+
+/// A declarative language for image augmentation
+#[derive(Parser)]
+#[command(name = "augspec", bin_name = "augspec", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a commented config, and the schema that an editor checks it by
+    Init(init::Init),
+    /// Show what a pipeline does, as a contact sheet or a page
+    Preview(preview::Preview),
+    /// Run a pipeline, and write its batches to a folder
+    Run(run::Run),
+    /// Report each config's errors and warnings
+    Check(check::Check),
+    /// Print the typed graph, and what was fused
+    Explain(Layers),
+    /// Print one self-contained config, with every default filled in
+    Resolve(Layers),
+    /// Print the JSON Schema of a config
+    Schema,
+    /// Print each channel's statistics, and steps that normalise it
+    Stats(stats::Stats),
+    /// Compute a run again, and name the first input or batch that differs
+    Verify(run::Verify),
+    /// List the operators, or describe one
+    Ops(reference::Ops),
+    /// Print the config for a saved Albumentations pipeline
+    Import(import::Import),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
 
 fn dispatch(command: Command) -> Outcome {
     match command {
@@ -31,7 +68,7 @@ fn dispatch(command: Command) -> Outcome {
             clap_complete::generate(shell, &mut Arguments::command(), "augspec", &mut script);
             print(String::from_utf8_lossy(&script))
         }
-        Command::Schema => print(crate::schema()),
+        Command::Schema => print(schema()),
         Command::Stats(arguments) => stats::stats(arguments),
     }
 }

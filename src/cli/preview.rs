@@ -2,7 +2,7 @@
 
 use super::arguments::ConfigFile;
 use super::console::{Failure, Outcome, print};
-use crate::Pipeline;
+use crate::engine::pipeline::Pipeline;
 use clap::Args;
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,23 +1,13 @@
 //! From a config to its typed graph.
 
 use super::fields::input_types;
-use super::{Config, Input, InputKind, OutputSpec};
+use super::{Config, Input};
+use crate::graph::compiled::{Graph, LABEL};
 use crate::graph::node::Node;
 use crate::graph::problem::{KeyPath, Problem};
 use crate::graph::types::{Extent, Kind, Types};
 use crate::ops::compile::{Compiler, Scope, unknown_field};
 use crate::ops::{Op, Step};
-
-/// The field that `labels: folders` fills.
-pub const LABEL: &str = "label";
-
-pub struct Graph {
-    pub inputs: Types,
-    /// Folders give it, so arrays may come without.
-    pub label_is_optional: bool,
-    pub nodes: Vec<Node>,
-    pub outputs: Vec<OutputSpec>,
-}
 
 fn mentions(step: &Step, name: &String) -> bool {
     let named = step.options.fields.iter().any(|fields| fields.as_slice().contains(name));
@@ -43,10 +33,10 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
     config.inputs.values_mut().for_each(Input::fill_defaults);
     let mut declared = config.inputs.clone();
     if config.data.labels.is_some() {
-        declared.entry(LABEL.to_string()).or_insert(Input { kind: InputKind::Label, ..Input::default() });
+        declared.entry(LABEL.to_string()).or_insert(Input { kind: Kind::Label, ..Input::default() });
     }
     let (inputs, mut problems) = input_types(&declared);
-    if config.data.labels.is_some() && !matches!(inputs[LABEL].kind, Kind::Label { .. }) {
+    if config.data.labels.is_some() && inputs[LABEL].kind != Kind::Label {
         problems.push(
             Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input")
                 .at("labels")

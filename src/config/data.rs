@@ -176,7 +176,7 @@ impl Data {
                 None => unknown_field(name, inputs),
                 Some(kind) if kind.is_annotation() => {
                     let is_filled = |(other, field): &(&String, &FieldType)| {
-                        matches!(field.kind, Kind::Label { .. })
+                        field.kind == Kind::Label
                             && field.of.as_ref() == Some(name)
                             && !self.source.contains_key(*other)
                     };

@@ -7,31 +7,12 @@ use crate::graph::params::{Size, show_size};
 use crate::graph::problem::{Outcome, Problem, listed, suggest};
 use crate::graph::types::{BoxRules, Extent, FieldType, Kind, Types};
 use crate::plan::field::annotations::BoxFormat;
+use crate::plan::field::kind::made_by_steps;
 use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
-
-/// What a field holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum InputKind {
-    /// `[H, W, C]`, with any channel count.
-    #[default]
-    Image,
-    /// Integer ids, `[H, W]`, or `[K, H, W]` with `of`.
-    Mask,
-    /// Depth and the like: it follows geometry, and value steps touch it only through `fields`.
-    Map,
-    /// `[K, 4]`.
-    Boxes,
-    /// `[K, 2]`, or `[K, 3]` with visibility. With `of`, `[N, K, 3]`: those of each box.
-    Keypoints,
-    /// Any array, passed through.
-    Label,
-}
 
 /// What happens to a file with other channels than the input's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -63,7 +44,7 @@ pub enum Pages {
 #[non_exhaustive]
 pub struct Input {
     /// What the field holds.
-    pub kind: InputKind,
+    pub kind: Kind,
     /// Images (default 3) and maps (default 1): the channel count.
     #[schemars(range(min = 1, max = limits::CHANNELS))]
     pub channels: Option<usize>,
@@ -115,17 +96,16 @@ pub(super) fn dtype_schema(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "string", "enum": DType::ALL})
 }
 
-impl InputKind {
+impl Kind {
     fn keys(self) -> &'static [&'static str] {
         match self {
-            InputKind::Image => &["channels", "dtype", "size", "range", "other channels", "pages", "like", "scale"],
-            InputKind::Mask => &["dtype", "size", "fill", "pages", "of", "like", "scale"],
-            InputKind::Map => {
-                &["channels", "dtype", "size", "range", "fill", "interpolation", "pages", "like", "scale"]
-            }
-            InputKind::Boxes => &["format", "normalized", "min size", "min visibility"],
-            InputKind::Keypoints => &["flip pairs", "of"],
-            InputKind::Label => &["dtype", "of", "classes"],
+            Kind::Image => &["channels", "dtype", "size", "range", "other channels", "pages", "like", "scale"],
+            Kind::Mask => &["dtype", "size", "fill", "pages", "of", "like", "scale"],
+            Kind::Map => &["channels", "dtype", "size", "range", "fill", "interpolation", "pages", "like", "scale"],
+            Kind::Boxes => &["format", "normalized", "min size", "min visibility"],
+            Kind::Keypoints => &["flip pairs", "of"],
+            Kind::Label => &["dtype", "of", "classes"],
+            made_by_steps!() => &[],
         }
     }
 }
@@ -137,24 +117,24 @@ impl Input {
             key.get_or_insert(default);
         }
         match self.kind {
-            InputKind::Image => {
+            Kind::Image => {
                 fill(&mut self.channels, 3);
                 fill(&mut self.dtype, DType::U8);
                 fill(&mut self.other_channels, OtherChannels::Convert);
             }
-            InputKind::Mask => fill(&mut self.dtype, DType::U8),
-            InputKind::Map => {
+            Kind::Mask => fill(&mut self.dtype, DType::U8),
+            Kind::Map => {
                 fill(&mut self.channels, 1);
                 fill(&mut self.dtype, DType::F32);
                 fill(&mut self.interpolation, Interpolation::Nearest);
             }
-            InputKind::Boxes => {
+            Kind::Boxes => {
                 fill(&mut self.format, BoxFormat::Xyxy);
                 fill(&mut self.normalized, false);
                 fill(&mut self.min_size, 0.0);
                 fill(&mut self.min_visibility, 0.0);
             }
-            InputKind::Keypoints | InputKind::Label => {}
+            Kind::Keypoints | Kind::Label | made_by_steps!() => {}
         }
     }
 
@@ -163,25 +143,22 @@ impl Input {
         let (dtype, channels) = (self.dtype.unwrap_or(DType::F32), self.channels.unwrap_or(1));
         let range = self.range.or(dtype.limits().filter(|limits| limits[0] == 0.0));
         let (scale, of) = (self.scale.filter(|_| self.like.is_some()).unwrap_or(1), self.of.clone());
-        let raster = |kind| FieldType { range, scale, ..FieldType::new(kind, dtype, channels) };
+        let plain = |dtype, channels| FieldType::new(self.kind, dtype, channels);
+        let picture = FieldType { range, scale, ..plain(dtype, channels) };
         match self.kind {
-            InputKind::Image => raster(Kind::Image),
-            InputKind::Map => {
-                FieldType { fill: self.fill, ..raster(Kind::Map(self.interpolation.unwrap_or_default())) }
-            }
-            InputKind::Mask => FieldType { fill: self.fill, of, scale, ..FieldType::new(Kind::Mask, dtype, 1) },
-            InputKind::Boxes => {
+            Kind::Image => picture,
+            Kind::Map => FieldType { fill: self.fill, interpolation: self.interpolation, ..picture },
+            Kind::Mask => FieldType { fill: self.fill, of, scale, ..plain(dtype, 1) },
+            Kind::Boxes => {
                 let (format, normalized) = (self.format.unwrap_or_default(), self.normalized.unwrap_or_default());
                 let (min_size, min_visibility) = (self.min_size.unwrap_or(0.0), self.min_visibility.unwrap_or(0.0));
-                FieldType::new(Kind::Boxes(BoxRules { format, normalized, min_size, min_visibility }), DType::F32, 4)
+                FieldType { boxes: BoxRules { format, normalized, min_size, min_visibility }, ..plain(DType::F32, 4) }
             }
-            InputKind::Keypoints => {
-                let kind = Kind::Keypoints { flip_pairs: self.flip_pairs.clone().unwrap_or_default() };
-                FieldType { of, ..FieldType::new(kind, DType::F32, 2) }
+            Kind::Keypoints => {
+                FieldType { of, flip_pairs: self.flip_pairs.clone().unwrap_or_default(), ..plain(DType::F32, 2) }
             }
-            InputKind::Label => {
-                FieldType { dtype: self.dtype, of, ..FieldType::new(Kind::Label { classes: self.classes }, dtype, 1) }
-            }
+            Kind::Label => FieldType { dtype: self.dtype, of, classes: self.classes, ..plain(dtype, 1) },
+            made_by_steps!() => plain(dtype, channels),
         }
     }
 
@@ -199,10 +176,10 @@ impl Input {
         let dtype = field.dtype.unwrap_or(DType::F32);
         let wrong = |key: &str, message: String, fix: &str| Err(Problem::new(message, fix).at(key));
         match &field.kind {
-            Kind::Image | Kind::Map(_) if !DType::PIXELS.contains(&dtype) => {
+            Kind::Image | Kind::Map if !DType::PIXELS.contains(&dtype) => {
                 wrong("dtype", format!("pixels cannot be {dtype}"), "use uint8, uint16, int16 or float32")
             }
-            Kind::Image | Kind::Map(_) if field.range.is_some_and(|[black, white]| black >= white) => {
+            Kind::Image | Kind::Map if field.range.is_some_and(|[black, white]| black >= white) => {
                 wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
             }
             Kind::Mask if dtype.is_float() => {
@@ -211,8 +188,8 @@ impl Input {
             Kind::Mask if field.fill.is_some_and(|fill| !dtype.holds(fill)) => {
                 wrong("fill", format!("`fill` is no {dtype}"), "use an id that the dtype holds, or a wider dtype")
             }
-            Kind::Keypoints { flip_pairs } => {
-                let rows = flip_pairs.as_flattened();
+            Kind::Keypoints => {
+                let rows = field.flip_pairs.as_flattened();
                 match rows.iter().enumerate().find(|(i, row)| rows[..*i].contains(row)) {
                     Some((_, row)) => {
                         wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once")
@@ -220,7 +197,7 @@ impl Input {
                     None => Ok(()),
                 }
             }
-            _ => Ok(()),
+            Kind::Image | Kind::Map | Kind::Mask | Kind::Boxes | Kind::Label | made_by_steps!() => Ok(()),
         }
     }
 
@@ -232,14 +209,12 @@ impl Input {
             let fix = if known.is_empty() { "declare that field in `inputs`".into() } else { suggest(name, known) };
             Err(Problem::new(format!("`{key}` must name {what}, and `{name}` is none"), fix).at(key))
         };
-        match field.kind {
-            Kind::Keypoints { .. } => {
-                refer("of", field.of.as_ref(), "boxes", &|other| matches!(other.kind, Kind::Boxes(_)))?
-            }
-            _ => refer("of", field.of.as_ref(), "boxes, or keypoints without `of`", &|other| {
-                other.kind.is_annotation() && other.of.is_none()
-            })?,
+        if field.kind == Kind::Keypoints {
+            refer("of", field.of.as_ref(), "boxes", &|other| other.kind == Kind::Boxes)?;
         }
+        refer("of", field.of.as_ref(), "boxes, or keypoints without `of`", &|other| {
+            other.kind.is_annotation() && other.of.is_none()
+        })?;
         if !field.kind.is_raster() {
             return match field.kind.is_annotation() && !types.values().any(|other| other.kind.is_raster()) {
                 true => Err(Problem::new("coordinates need an image to lie in", "declare an image in `inputs`")),

@@ -1,12 +1,13 @@
 //! From files and overrides to a checked config.
 
-use super::compile::{Graph, compile};
+use super::compile::compile;
 use super::diagnostic::{ConfigError, Diagnostic, Report, Severity};
 use super::model::VERSION;
 use super::schema::CROPPING_KEYS;
 use super::tree::{Entry, Item, Span, Tree};
 use super::validate::Validator;
 use super::{Config, layer, text, yaml};
+use crate::graph::compiled::Graph;
 use crate::graph::limits;
 use crate::graph::node::Node;
 use crate::graph::problem::KeyPath;

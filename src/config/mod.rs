@@ -17,8 +17,9 @@ mod validate;
 pub(crate) mod yaml;
 
 pub use crate::plan::field::annotations::BoxFormat;
+pub use crate::plan::field::kind::Kind as InputKind;
 pub use data::{Data, Exif, LabelFormat, Labels, Missing, OnError, Source, SourceOptions, UnevenRanks};
-pub use fields::{Input, InputKind, OtherChannels, Pages};
+pub use fields::{Input, OtherChannels, Pages};
 pub use model::Config;
-pub(crate) use outputs::OutputSpec;
+
 pub use outputs::{Layout, Output};

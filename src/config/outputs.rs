@@ -1,6 +1,7 @@
 //! The `outputs` and `keep` sections.
 
 use crate::array::dtype::DType;
+use crate::graph::compiled::OutputSpec;
 use crate::graph::params::show_size;
 use crate::graph::problem::{Outcome, Problem, listed};
 use crate::graph::types::{Extent, FieldType, Kind};
@@ -35,22 +36,11 @@ pub struct Output {
     pub stack: bool,
 }
 
-/// A field that is output.
-#[derive(Clone)]
-pub(crate) struct OutputSpec {
-    pub name: String,
-    pub field: FieldType,
-    /// Open only for a label.
-    pub dtype: Option<DType>,
-    pub planar: bool,
-    pub stack: bool,
-}
-
 const COMPUTED: [DType; 5] = [DType::U8, DType::U16, DType::I16, DType::F16, DType::F32];
 
 impl Output {
     pub(super) fn spec(&self, name: &str, field: &FieldType) -> OutputSpec {
-        let planar = self.layout == Layout::Chw && matches!(field.kind, Kind::Image | Kind::Map(_));
+        let planar = self.layout == Layout::Chw && field.kind.is_picture();
         OutputSpec {
             name: name.to_string(),
             field: field.clone(),
@@ -63,28 +53,25 @@ impl Output {
     pub(super) fn check_dtype(&self, name: &str, field: &FieldType) -> Outcome {
         let Some(dtype) = self.dtype.filter(|&dtype| Some(dtype) != field.dtype) else { return Ok(()) };
         let is_narrow = |[black, white]: [f64; 2]| white - black <= 2.0;
-        let problem = match field.kind {
-            Kind::Image | Kind::Map(_) | Kind::Sampled | Kind::Gradients | Kind::Statistics
-                if !COMPUTED.contains(&dtype) =>
-            {
-                Problem::new(
-                    format!("`{name}` cannot be written as {dtype}"),
-                    format!("use one of {}", listed(COMPUTED)),
-                )
-            }
+        let problem = match () {
+            _ if field.kind.is_computed() && !COMPUTED.contains(&dtype) => Problem::new(
+                format!("`{name}` cannot be written as {dtype}"),
+                format!("use one of {}", listed(COMPUTED)),
+            ),
             _ if !dtype.is_float() && (field.soft || field.kind == Kind::Positions) => {
                 Problem::new(format!("`{name}` holds fractions, which {dtype} would round away"), "use a float type")
             }
-            Kind::Image | Kind::Sampled
-                if !dtype.is_float() && (field.normalized || field.range.is_some_and(is_narrow)) =>
+            _ if field.kind.holds_colours()
+                && !dtype.is_float()
+                && (field.normalized || field.range.is_some_and(is_narrow)) =>
             {
                 let fix = "use a float type, or rescale to the integer's range";
                 Problem::new(format!("`{name}` is {field}, so {dtype} keeps only a few levels"), fix)
                     .warning()
                     .inferred()
             }
-            Kind::Image | Kind::Sampled
-                if field.range.zip(dtype.limits()).is_some_and(|(has, fits)| has[0] < fits[0] || has[1] > fits[1]) =>
+            _ if field.kind.holds_colours()
+                && field.range.zip(dtype.limits()).is_some_and(|(has, fits)| has[0] < fits[0] || has[1] > fits[1]) =>
             {
                 Problem::new(
                     format!("`{name}` is {field}, so {dtype} saturates it"),

@@ -3,7 +3,7 @@
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
-use crate::config::OutputSpec;
+use crate::graph::compiled::OutputSpec;
 use crate::graph::types::Kind;
 use crate::plan::field::annotations::class_weights;
 use crate::plan::field::value::{Fields, Value};
@@ -74,7 +74,13 @@ fn survivors(value: &Value) -> Option<Vec<usize>> {
         Value::Keypoints(points) => {
             Some((0..points.items.len()).filter(|&i| points.has_visibility || !points.items[i].lost).collect())
         }
-        _ => None,
+        Value::Raster(_)
+        | Value::Instances { .. }
+        | Value::Positions(_)
+        | Value::Values(_)
+        | Value::Gradients(_)
+        | Value::Array(_)
+        | Value::Views(_) => None,
     }
 }
 
@@ -98,26 +104,27 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
         dtype,
         content: Content::Ids(masks, field.dtype.unwrap_or(dtype)),
     };
-    Ok(match (value, &field.kind) {
-        (Value::Raster(mask), Kind::Mask) => ids(vec![mask.image.clone()], mask.image.size(), None),
-        (Value::Raster(raster), _) => {
+    Ok(match value {
+        Value::Raster(mask) if field.kind == Kind::Mask => ids(vec![mask.image.clone()], mask.image.size(), None),
+        Value::Raster(raster) => {
             let ([height, width], channels) = (raster.image.size(), raster.image.channels());
             pixels(
                 &raster.image,
                 if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] },
             )
         }
-        (Value::Instances { masks, blank }, _) => {
+        Value::Instances { masks, blank } => {
             ids(kept().filter_map(|i| masks.get(i).cloned()).collect(), blank.image.size(), Some(kept().count()))
         }
-        (Value::Values(image), Kind::Statistics) => pixels(image, vec![image.channels()]),
-        (Value::Values(image) | Value::Gradients(image), _) => pixels(image, vec![image.shape.width, image.channels()]),
-        (Value::Boxes(boxes), Kind::Boxes(rules)) => {
+        Value::Values(image) if !field.kind.is_at_points() => pixels(image, vec![image.channels()]),
+        Value::Values(image) | Value::Gradients(image) => pixels(image, vec![image.shape.width, image.channels()]),
+        Value::Boxes(boxes) => {
+            let rules = field.boxes;
             let unit = |k: usize| if rules.normalized { boxes.frame[1 - k % 2] as f64 } else { 1.0 };
             let numbers = |i: usize| rules.format.numbers(std::array::from_fn(|k| boxes.items[i].corners[k] / unit(k)));
             Part::array(table(4, kept().flat_map(numbers)), spec.dtype, true)
         }
-        (Value::Keypoints(points), _) => {
+        Value::Keypoints(points) => {
             let columns = 2 + usize::from(points.has_visibility);
             let numbers = |i: usize| {
                 let point = points.items[i];
@@ -134,16 +141,15 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
                 kept().flat_map(|i| i * each..(i + 1) * each).flat_map(numbers).map(|value| value as f32).collect();
             Part::array(Arc::new(Tensor::from_slice(vec![kept().count(), each, columns], &values)), spec.dtype, true)
         }
-        (Value::Array(label), Kind::Label { classes: Some(classes) }) if field.soft => Part::array(
-            Arc::new(Tensor::from_slice(vec![*classes], &class_weights(label, *classes)?)),
-            spec.dtype,
-            false,
-        ),
-        (Value::Array(array), _) if rows.is_some() => {
+        Value::Array(label) if field.soft => {
+            let classes = field.classes.unwrap_or(1);
+            Part::array(Arc::new(Tensor::from_slice(vec![classes], &class_weights(label, classes)?)), spec.dtype, false)
+        }
+        Value::Array(array) if rows.is_some() => {
             Part::array(Arc::new(array.rows(&rows.unwrap_or_default())), spec.dtype, true)
         }
-        (Value::Array(array) | Value::Positions(array), _) => Part::array(array.clone(), spec.dtype, false),
-        (Value::Boxes(_) | Value::Views(_), _) => return Err(Fault::mismatch("it is not of its declared kind")),
+        Value::Array(array) | Value::Positions(array) => Part::array(array.clone(), spec.dtype, false),
+        Value::Views(_) => return Err(Fault::mismatch("it is not of its declared kind")),
     })
 }
 

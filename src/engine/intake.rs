@@ -5,7 +5,7 @@ use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::array::view::Shape;
-use crate::config::compile::{Graph, LABEL};
+use crate::graph::compiled::{Graph, LABEL};
 use crate::graph::limits;
 use crate::graph::params::show_size;
 use crate::graph::problem::listed;
@@ -13,6 +13,7 @@ use crate::graph::types::{BoxRules, FieldType, Kind};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::{BoundingBox, Boxes, Keypoint, Keypoints};
+use crate::plan::field::kind::made_by_steps;
 use crate::plan::field::value::{Fields, Raster, Value};
 use crate::plan::image::{Image, Primitive};
 use std::sync::Arc;
@@ -23,7 +24,7 @@ const COORDINATE_SLACK: f64 = 1e-3;
 const RANGE_SLACK: f64 = 1e-3;
 
 /// The `inputs` line that would take `array`.
-fn fitting_line(name: &str, array: &TensorView, kind: Option<&Kind>) -> String {
+fn fitting_line(name: &str, array: &TensorView, kind: Option<Kind>) -> String {
     let (dtype, shape) = (array.dtype, &array.shape[..]);
     let kind = kind.map_or_else(
         || match shape {
@@ -94,7 +95,7 @@ impl InputArray<'_> {
                 [_, last] if *last == field.channels && !is_mask && *last > 1 => {
                     "it seems to be a row of one image: put the samples of a batch on a first axis".into()
                 }
-                _ => fitting_line(name, array, Some(&field.kind)),
+                _ => fitting_line(name, array, Some(field.kind)),
             };
             return Err(self.mismatch(&field.to_string(), &fix));
         }
@@ -134,12 +135,8 @@ impl InputArray<'_> {
         let (field, dtype) = (self.field, self.array.dtype);
         if field.kind != Kind::Mask {
             let image = self.input(Shape::new(size, field.channels), dtype, 0);
-            let (interpolation, fill) = match field.kind {
-                Kind::Map(interpolation) => {
-                    (Some(interpolation), Some(vec![field.fill.unwrap_or(0.0) as f32; field.channels]))
-                }
-                _ => (None, None),
-            };
+            let interpolation = field.interpolation;
+            let fill = (field.kind == Kind::Map).then(|| vec![field.fill.unwrap_or(0.0) as f32; field.channels]);
             return Value::Raster(Raster { image, interpolation, fill, scale: field.scale });
         }
         let shape = Shape::new(size, dtype.size());
@@ -297,11 +294,12 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
             return Err(one.mismatch(&format!("a row for each of the {rows} of `{}`", owner.name), "give equally many"));
         }
         one.check_range(isa)?;
-        match &one.field.kind {
-            Kind::Boxes(rules) => one.boxes(*rules, frame),
-            Kind::Keypoints { flip_pairs } => one.keypoints(flip_pairs, frame),
-            Kind::Label { classes } => one.label(*classes),
-            _ => Ok(one.raster(frame.map(|side| side * one.field.scale))),
+        match one.field.kind {
+            Kind::Image | Kind::Map | Kind::Mask => Ok(one.raster(frame.map(|side| side * one.field.scale))),
+            Kind::Boxes => one.boxes(one.field.boxes, frame),
+            Kind::Keypoints => one.keypoints(&one.field.flip_pairs, frame),
+            Kind::Label => one.label(one.field.classes),
+            made_by_steps!() => Err(one.mismatch("a field that a step makes", "give it another `kind`")),
         }
     };
     given.iter().map(|one| Ok((one.name.into(), value(one)?))).collect::<Result<_, _>>().map(Fields)

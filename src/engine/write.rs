@@ -11,13 +11,14 @@ use crate::array::dtype::{DType, convert_exactly};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::array::view::{Format, ViewMut};
-use crate::config::OutputSpec;
+use crate::graph::compiled::OutputSpec;
 use crate::graph::limits;
 
 /// One output, with a share from each sample.
 struct Column {
     name: String,
     stack: bool,
+    size_advice: Option<&'static str>,
     shares: Vec<Share>,
 }
 
@@ -41,15 +42,25 @@ fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<V
         let owner_is_counted = spec.field.of.as_ref().map(|owner| specs.iter().any(|other| other.name == *owner));
         let counts = (spec.field.kind.is_annotation() || owner_is_counted == Some(false))
             .then(|| shares.iter().map(Share::counts).collect());
-        columns.push(Column { name: spec.name.clone(), stack: spec.stack, shares });
-        columns.extend(counts.map(|shares| Column { name: format!("{} count", spec.name), stack: true, shares }));
+        columns.push(Column {
+            name: spec.name.clone(),
+            stack: spec.stack,
+            size_advice: spec.field.size_advice,
+            shares,
+        });
+        columns.extend(counts.map(|shares| Column {
+            name: format!("{} count", spec.name),
+            stack: true,
+            size_advice: None,
+            shares,
+        }));
     }
     Ok(columns)
 }
 
 /// The dtype and the shape of one sample in an array that holds all of `shares`, which start at sample `first`.
 fn common_shape(
-    name: &str,
+    Column { name, size_advice, .. }: &Column,
     shares: &[Share],
     first: usize,
     samples: &[Sample],
@@ -61,16 +72,11 @@ fn common_shape(
     if let Some((place, other)) =
         telling().find(|(_, other)| (&other.shape, other.dtype) != (&model.shape, model.dtype))
     {
-        let fix = match name {
+        let unstack = format!("or set `outputs: {{{name}: {{stack: false}}}}`");
+        let fix = match size_advice {
             _ if other.dtype != model.dtype => format!("declare its `dtype` in `inputs.{name}`"),
-            "dest" => {
-                "set `crop size` in pixels, leave `dest` out with `keep`, or set `outputs: {dest: {stack: false}}`"
-                    .to_string()
-            }
-            _ => format!(
-                "end with a `resize` or a crop to one size, use batches of 1, or set `outputs: {{{name}: \
-                 {{stack: false}}}}`"
-            ),
+            Some(advice) => format!("{advice}, leave `{name}` out with `keep`, {unstack}"),
+            None => format!("end with a `resize` or a crop to one size, use batches of 1, {unstack}"),
         };
         let (model_label, shapes) =
             (samples[model_place].label(), [other, model].map(|part| format!("{} {:?}", part.dtype, part.shape)));
@@ -91,7 +97,7 @@ fn allocate(pipeline: &Pipeline, columns: &[Column], samples: &[Sample]) -> Resu
     let mut plan = |column: &Column| {
         let groups = column.shares.chunks(if column.stack { samples.len() } else { 1 }).enumerate();
         let layout = |(first, shares): (usize, &[Share])| {
-            let (dtype, mut shape) = common_shape(&column.name, shares, first, samples)?;
+            let (dtype, mut shape) = common_shape(column, shares, first, samples)?;
             shape.splice(0..0, column.stack.then_some(shares.len()));
             let len = shape.iter().fold(dtype.size(), |len, &axis| len.saturating_mul(axis));
             total = total.saturating_add(len);

@@ -95,7 +95,7 @@ impl Check<'_> {
 
     /// Checks that `values` fit the channels of every image, map and sampled colour.
     pub fn per_channel(&mut self, key: &str, values: &PerChannel) {
-        let coloured = |field: &FieldType| matches!(field.kind, Kind::Image | Kind::Map(_) | Kind::Sampled);
+        let coloured = |field: &FieldType| field.kind.has_channels();
         let wrong = self
             .fields()
             .filter(|(_, field)| coloured(field))

@@ -4,7 +4,7 @@ use super::distribution::{Domain, Random};
 use super::limits;
 use super::problem::{Outcome, Problem};
 use super::random::{RandomKey, Rng, hash_bytes};
-use super::types::{FieldType, Kind, Types};
+use super::types::{FieldType, Types};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::plan::field::geometry::Geometry;
@@ -165,17 +165,18 @@ impl<'a> Lower<'a> {
         })
     }
 
-    /// As `images`, with the image whose statistics count: its own, or for colours at points, that of their `src`.
+    /// As `images`, with the image whose statistics count: its own, or for colours at points, the picture that they stand for.
     pub fn images_by_statistics(&mut self, change: impl Fn(&Image, &Image, &FieldType) -> Image) -> Outcome {
         let before = self.fields.clone();
         for (name, field) in self.touched {
-            let prefix = name.strip_suffix("sampled").or(name.strip_suffix("blured"));
-            let src = prefix.filter(|_| field.kind == Kind::Sampled).map(|prefix| format!("{prefix}src"));
-            let src = src.filter(|src| self.touched.get(src).is_some_and(|src| src.channels == field.channels));
-            let mut sources = src.and_then(|src| before.get(&src)).map(Value::leaves).unwrap_or_default().into_iter();
+            let origin = field.points.as_ref().filter(|_| field.kind.holds_colours()).map(|origin| &origin.image);
+            let origin =
+                origin.filter(|origin| self.touched.get(*origin).is_some_and(|its| its.channels == field.channels));
+            let mut sources =
+                origin.and_then(|origin| before.get(origin)).map(Value::leaves).unwrap_or_default().into_iter();
             let Some(value) = self.fields.get_mut(name) else { continue };
             value.for_each_image(&mut |image| {
-                let measured = if let Some(Value::Raster(src)) = sources.next() { &src.image } else { &*image };
+                let measured = if let Some(Value::Raster(origin)) = sources.next() { &origin.image } else { &*image };
                 *image = change(image, measured, field);
             });
         }

@@ -1,6 +1,7 @@
 //! Field types, the operator trait, the typed graph, and random draws.
 
 pub mod check;
+pub mod compiled;
 pub mod distribution;
 pub mod limits;
 pub mod lower;

@@ -27,20 +27,23 @@ pub enum Touches {
 }
 
 impl Touches {
-    pub fn by_default(self, kind: &Kind) -> bool {
-        match self {
-            Touches::Geometry => kind.is_spatial() || *kind == Kind::Positions,
-            Touches::Layout => kind.is_spatial() || matches!(kind, Kind::Positions | Kind::Gradients),
-            Touches::Values => matches!(kind, Kind::Image | Kind::Sampled),
-            Touches::ValuesAndGradients => matches!(kind, Kind::Image | Kind::Sampled | Kind::Gradients),
-            Touches::Images => *kind == Kind::Image,
-            Touches::Masks => *kind == Kind::Mask,
-            Touches::Everything => kind.is_spatial() || matches!(kind, Kind::Positions | Kind::Label { .. }),
+    pub fn by_default(self, kind: Kind) -> bool {
+        use Touches::*;
+        match kind {
+            Kind::Image => self != Masks,
+            Kind::Mask => matches!(self, Geometry | Layout | Masks | Everything),
+            Kind::Map | Kind::Boxes | Kind::Keypoints | Kind::Positions => {
+                matches!(self, Geometry | Layout | Everything)
+            }
+            Kind::Label => self == Everything,
+            Kind::Sampled => matches!(self, Values | ValuesAndGradients),
+            Kind::Gradients => matches!(self, Layout | ValuesAndGradients),
+            Kind::Statistics | Kind::Patches | Kind::PointValues => false,
         }
     }
 
-    pub fn when_named(self, kind: &Kind) -> bool {
-        self.by_default(kind) || (self != Touches::Masks && matches!(kind, Kind::Map(_)))
+    pub fn when_named(self, kind: Kind) -> bool {
+        self.by_default(kind) || (self != Touches::Masks && kind.is_picture())
     }
 }
 

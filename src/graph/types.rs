@@ -4,72 +4,20 @@ use super::params::show_size;
 use super::problem::{Outcome, Problem};
 use crate::array::dtype::DType;
 use crate::plan::field::annotations::BoxFormat;
+pub use crate::plan::field::kind::Kind;
+use crate::plan::field::kind::made_by_steps;
 use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
 use std::fmt;
 
 pub const RESERVED_NAMES: [&str; 3] = ["index", "epoch", "seed"];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct BoxRules {
     pub format: BoxFormat,
     pub normalized: bool,
     pub min_size: f64,
     pub min_visibility: f64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
-    Image,
-    Mask,
-    Map(Interpolation),
-    Boxes(BoxRules),
-    Keypoints {
-        flip_pairs: Vec<[usize; 2]>,
-    },
-    Label {
-        classes: Option<usize>,
-    },
-    Positions,
-    /// Colours at points.
-    Sampled,
-    /// Gradients of colours at points.
-    Gradients,
-    /// One number for each channel.
-    Statistics,
-    /// Made by a step, and left alone by later ones.
-    Array,
-}
-
-impl Kind {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Kind::Image => "image",
-            Kind::Mask => "mask",
-            Kind::Map(_) => "map",
-            Kind::Boxes(_) => "boxes",
-            Kind::Keypoints { .. } => "keypoints",
-            Kind::Label { .. } => "label",
-            Kind::Positions => "positions",
-            Kind::Sampled => "colours at points",
-            Kind::Gradients => "gradients at points",
-            Kind::Statistics => "statistics",
-            Kind::Array => "array",
-        }
-    }
-
-    pub fn is_raster(&self) -> bool {
-        matches!(self, Kind::Image | Kind::Mask | Kind::Map(_))
-    }
-
-    /// It lies on a grid of pixels.
-    pub fn is_spatial(&self) -> bool {
-        self.is_raster() || self.is_annotation()
-    }
-
-    pub fn is_annotation(&self) -> bool {
-        matches!(self, Kind::Boxes(_) | Kind::Keypoints { .. })
-    }
 }
 
 /// The size of a field's grid, as far as the config tells.
@@ -100,6 +48,14 @@ impl Extent {
     }
 }
 
+/// The fields that values at points go with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PointOrigin {
+    pub positions: String,
+    /// The picture that they stand for, and whose statistics they follow.
+    pub image: String,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct FieldType {
     pub kind: Kind,
@@ -121,6 +77,16 @@ pub struct FieldType {
     pub axes: Vec<usize>,
     /// A label that is mixed leaves as a row of class weights.
     pub soft: bool,
+    /// A label's count of classes.
+    pub classes: Option<usize>,
+    /// A map's, which is used in place of a step's.
+    pub interpolation: Option<Interpolation>,
+    pub boxes: BoxRules,
+    /// The rows of keypoints that swap in a mirror.
+    pub flip_pairs: Vec<[usize; 2]>,
+    pub points: Option<PointOrigin>,
+    /// How the step that made it can give it one size in all samples.
+    pub size_advice: Option<&'static str>,
 }
 
 impl FieldType {
@@ -138,7 +104,18 @@ impl FieldType {
             of: None,
             axes: Vec::new(),
             soft: false,
+            classes: None,
+            interpolation: None,
+            boxes: BoxRules::default(),
+            flip_pairs: Vec::new(),
+            points: None,
+            size_advice: None,
         }
+    }
+
+    /// The names of the other fields that it refers to.
+    pub fn references(&mut self) -> impl Iterator<Item = &mut String> {
+        self.of.iter_mut().chain(self.points.iter_mut().flat_map(|origin| [&mut origin.positions, &mut origin.image]))
     }
 
     /// For steps that have checked that there is a range.
@@ -156,13 +133,13 @@ impl fmt::Display for FieldType {
         let mut axes: Vec<String> = self.axes.iter().map(usize::to_string).collect();
         axes.extend((self.of.is_some() || self.kind.is_annotation()).then(|| "K".to_string()));
         let size = self.size().map_or("H×W".to_string(), show_size);
-        match &self.kind {
-            Kind::Image | Kind::Map(_) => axes.extend([size, self.channels.to_string()]),
+        match self.kind {
+            Kind::Image | Kind::Map => axes.extend([size, self.channels.to_string()]),
             Kind::Mask => axes.push(size),
-            Kind::Label { classes } => axes.extend(classes.filter(|_| self.soft).map(|classes| classes.to_string())),
-            Kind::Keypoints { .. } if self.of.is_some() => axes.push("points×(2 or 3)".to_string()),
-            Kind::Keypoints { .. } => axes.push("(2 or 3)".to_string()),
-            _ => axes.push(self.channels.to_string()),
+            Kind::Label => axes.extend(self.classes.filter(|_| self.soft).map(|classes| classes.to_string())),
+            Kind::Keypoints if self.of.is_some() => axes.push("points×(2 or 3)".to_string()),
+            Kind::Keypoints => axes.push("(2 or 3)".to_string()),
+            Kind::Boxes | made_by_steps!() => axes.push(self.channels.to_string()),
         }
         write!(out, "{}", self.kind.name())?;
         if !axes.is_empty() {
@@ -204,6 +181,7 @@ pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
                 soft: merged.soft,
                 dtype,
                 before_normalising: merged.before_normalising.clone(),
+                size_advice: merged.size_advice,
                 ..second.clone()
             })
         {

@@ -104,7 +104,7 @@ pub fn inputs(root: &Json, context: &mut Context, with_mask: bool) -> Vec<String
 /// Albumentations works on single samples, so a pipeline that leaves their size open must not be stacked.
 pub fn outputs(pipeline: &Pipeline, channels_first: bool) -> Vec<String> {
     let rasters = pipeline.graph().outputs.iter().filter(|spec| spec.field.kind.is_raster());
-    let line = |spec: &crate::config::OutputSpec| {
+    let line = |spec: &crate::graph::compiled::OutputSpec| {
         let layout = (channels_first && spec.field.kind.name() == "image").then_some("chw");
         let keys = inline(&json!({"layout": layout, "stack": spec.field.size().is_none().then_some(false)}));
         (keys != "{}").then(|| format!("  {}: {keys}", inline(&spec.name.as_str().into())))

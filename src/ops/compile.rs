@@ -223,10 +223,10 @@ impl Compiler {
         };
         types.retain(|name, _| !(from.contains(name) && into.contains(name)));
         let mut exports = Vec::new();
-        for (name, mut field) in branch {
+        for (name, mut field) in branch.clone() {
             let export = outside(&name);
             check_new_name(types, &export).map_err(|problem| problem.at("into"))?;
-            field.of = field.of.as_ref().map(outside);
+            field.references().filter(|other| branch.contains_key(*other)).for_each(|other| *other = outside(other));
             field.axes.splice(0..0, views.count);
             types.insert(export.clone(), field);
             exports.push((name, export));
@@ -236,14 +236,14 @@ impl Compiler {
 }
 
 fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, types: &Types) -> Outcome<Types> {
-    if let Some(name) = named.into_iter().flatten().find(|name| !touches.when_named(&types[*name].kind)) {
+    if let Some(name) = named.into_iter().flatten().find(|name| !touches.when_named(types[*name].kind)) {
         let message = format!("this step does not apply to `{name}`, whose kind is {}", types[name].kind.name());
         return Err(Problem::new(message, "remove it from `fields`").at("fields"));
     }
     let mut touched = types.clone();
     touched.retain(|name, field| match scope.fields {
-        Some(fields) => fields.contains(name) && touches.when_named(&field.kind),
-        None => touches.by_default(&field.kind),
+        Some(fields) => fields.contains(name) && touches.when_named(field.kind),
+        None => touches.by_default(field.kind),
     });
     if touched.is_empty() {
         return Err(Problem::new(

@@ -1,6 +1,7 @@
 //! One sample's outputs as small pictures.
 
 use super::canvas::{Canvas, Colour};
+use crate::array::dtype::DType;
 use crate::array::tensor::TensorView;
 use crate::engine::batch::Batch;
 use crate::engine::pipeline::Pipeline;
@@ -29,8 +30,7 @@ struct Leaf<'a> {
 }
 
 fn add_leaves<'a>(leaf: Leaf<'a>, leaves: &mut Vec<Leaf<'a>>) {
-    let own_axes =
-        usize::from(matches!(leaf.field.kind, Kind::Positions | Kind::Sampled | Kind::Gradients | Kind::Array));
+    let own_axes = usize::from(leaf.field.kind.is_at_points() || leaf.field.kind == Kind::Patches);
     if leaf.view.len() + own_axes >= leaf.field.axes.len() {
         return leaves.push(leaf);
     }
@@ -72,7 +72,7 @@ impl Leaf<'_> {
             &[0, 1, 2]
         });
         // Sensors and depth maps use a small part of their dtype, so they are stretched.
-        let is_full = |range: &[f64; 2]| Some(*range) != crate::DType::U16.limits();
+        let is_full = |range: &[f64; 2]| Some(*range) != DType::U16.limits();
         [0, 1, 2].map(|i| bands[i % bands.len()]).map(|band| {
             let known = field.range.filter(is_full).or(field
                 .before_normalising
@@ -138,7 +138,8 @@ impl Leaf<'_> {
         let (rows, sides) =
             (self.array.shape.first().copied().unwrap_or(0), [canvas.width as f64, canvas.height as f64]);
         let to_canvas = |value: f64, axis: usize| value * sides[axis] / frame[1 - axis] as f64;
-        match &self.field.kind {
+        let rules = self.field.boxes;
+        match self.field.kind {
             Kind::Mask if self.field.of.is_some() => {
                 let len = self.size()[0] * self.size()[1];
                 Leaf::tint(canvas, self.size(), |i| {
@@ -150,10 +151,8 @@ impl Leaf<'_> {
                     .filter(|&id| id != 0.0)
                     .map(|id| (if Some(id) == self.field.fill { [255; 3] } else { colour_of(id) }, 0.45))
             }),
-            Kind::Array if self.array.dtype == crate::DType::I64 => {
-                Leaf::tint(canvas, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7)))
-            }
-            Kind::Boxes(rules) => (0..rows).for_each(|row| {
+            Kind::Patches => Leaf::tint(canvas, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7))),
+            Kind::Boxes => (0..rows).for_each(|row| {
                 let corners = rules.format.corners(std::array::from_fn(|k| self.at(4 * row + k)));
                 canvas.outline(
                     std::array::from_fn(|k| {
@@ -162,7 +161,7 @@ impl Leaf<'_> {
                     colour_of(row as f64),
                 );
             }),
-            Kind::Keypoints { .. } => {
+            Kind::Keypoints => {
                 let columns = self.array.shape.last().copied().unwrap_or(2);
                 let each = if let [_, each, _] = self.array.shape[..] { each } else { 1 };
                 for row in (0..rows * each).filter(|row| columns == 2 || self.at(3 * row + 2) > 0.0) {
@@ -172,7 +171,14 @@ impl Leaf<'_> {
                         .for_each(|(diameter, colour)| canvas.dot(at, diameter, colour));
                 }
             }
-            _ => {}
+            Kind::Image
+            | Kind::Map
+            | Kind::Label
+            | Kind::Positions
+            | Kind::Sampled
+            | Kind::Gradients
+            | Kind::Statistics
+            | Kind::PointValues => {}
         }
     }
 
@@ -198,7 +204,7 @@ impl Leaf<'_> {
     }
 
     fn label(&self, classes: &[String]) -> Option<String> {
-        let (Kind::Label { .. }, None) = (&self.field.kind, &self.field.of) else { return None };
+        let (Kind::Label, None) = (&self.field.kind, &self.field.of) else { return None };
         let class = |number: f64| {
             classes
                 .get(number as usize)
@@ -236,7 +242,7 @@ pub fn panels(
             add_leaves(Leaf { name, field: &spec.field, view: Vec::new(), array: arrays.sample(place) }, &mut leaves)
         });
     }
-    let is_picture = |leaf: &Leaf| matches!(leaf.field.kind, Kind::Image | Kind::Map(_));
+    let is_picture = |leaf: &Leaf| leaf.field.kind.is_picture();
     // A field belongs with the nearest image before it, which is how `inputs` and `views` order them.
     let owner = |i: usize| {
         (0..i)
@@ -251,15 +257,11 @@ pub fn panels(
             overlays
                 .for_each(|other| leaves[other].overlay(&mut picture, leaf.size().map(|side| side / leaf.field.scale)));
             (picture, show_size(leaf.size()))
-        } else if matches!(leaf.field.kind, Kind::Sampled | Kind::Gradients) {
+        } else if let Some(origin) = &leaf.field.points {
             let fits = |other: &&Leaf| {
-                other.field.kind == Kind::Positions
-                    && other.view == leaf.view
-                    && other.array.shape[0] == leaf.array.shape[0]
+                other.name == origin.positions && other.view == leaf.view && other.array.shape[0] == leaf.array.shape[0]
             };
-            let positions = leaves.iter().filter(fits).max_by_key(|other| {
-                leaf.name.starts_with(other.name.trim_end_matches("positions")).then_some(other.name.len())
-            })?;
+            let positions = leaves.iter().find(fits)?;
             (leaf.points(positions, bands), format!("at {}", leaf.array.shape[0]))
         } else {
             return None;

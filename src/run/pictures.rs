@@ -2,8 +2,8 @@
 
 use crate::array::dtype::DType;
 use crate::array::tensor::TensorView;
-use crate::config::OutputSpec;
 use crate::data::encode::encode_png;
+use crate::graph::compiled::OutputSpec;
 use crate::graph::types::Kind;
 
 /// Whether PNG keeps every value of this output.

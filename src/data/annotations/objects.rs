@@ -8,6 +8,7 @@ use crate::engine::pipeline::Pipeline;
 use crate::graph::limits;
 use crate::graph::params::show_size;
 use crate::graph::types::{FieldType, Kind};
+use crate::plan::field::kind::made_by_steps;
 
 #[derive(Clone, Default)]
 pub struct Object {
@@ -108,16 +109,21 @@ pub fn add_objects(
         other == name || (field.of.as_deref() == Some(name) && !pipeline.config().data.source.contains_key(other))
     };
     for (other, field) in inputs.iter().filter(|(other, field)| is_own(other, field)) {
-        let array = match &field.kind {
-            Kind::Boxes(rules) => {
+        let array = match field.kind {
+            Kind::Boxes => {
+                let rules = field.boxes;
                 let scale = |k: usize| unit[k % 2] / if rules.normalized { sides[k % 2] } else { 1.0 };
                 let numbers =
                     |object: &Object| rules.format.numbers(std::array::from_fn(|k| object.corners[k] * scale(k)));
                 Tensor::from_slice(vec![count, 4], &objects.items.iter().flat_map(numbers).collect::<Vec<_>>())
             }
-            Kind::Keypoints { .. } => keypoints(objects, unit)?,
+            Kind::Keypoints => keypoints(objects, unit)?,
             Kind::Mask => masks(objects, field, frame, unit)?,
-            _ => Tensor::from_slice(vec![count], &objects.items.iter().map(|object| object.class).collect::<Vec<_>>()),
+            Kind::Label => {
+                Tensor::from_slice(vec![count], &objects.items.iter().map(|object| object.class).collect::<Vec<_>>())
+            }
+            // These cannot be `of` objects.
+            Kind::Image | Kind::Map | made_by_steps!() => continue,
         };
         sample = sample.with(other, array);
     }

@@ -35,7 +35,7 @@ fn upright(pixels: Tensor, orientation: u8, pool: &Pool) -> Tensor {
 
 /// Gives a stored array its field's dtype, where no value changes. An image's dtype sets its range, so it stays.
 pub fn as_declared<'a>(array: TensorView<'a>, field: &FieldType) -> Result<TensorView<'a>, Fault> {
-    let converts = matches!(field.kind, Kind::Mask | Kind::Map(_));
+    let converts = matches!(field.kind, Kind::Mask | Kind::Map);
     let Some(dtype) = field.dtype.filter(|&dtype| converts && dtype != array.dtype && array.dtype != DType::F64) else {
         return Ok(array);
     };

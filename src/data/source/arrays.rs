@@ -2,12 +2,12 @@
 
 use super::SampleSource;
 use crate::array::fault::Fault;
-use crate::config::compile::LABEL;
 use crate::data::decode::field::as_declared;
 use crate::data::decode::npy::{self, Header};
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
+use crate::graph::compiled::LABEL;
 use crate::graph::limits;
 use crate::graph::problem::listed;
 use crate::kernels::memory::map_file;

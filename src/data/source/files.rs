@@ -5,7 +5,6 @@ use super::listing::{Listing, portable_name};
 use super::pairing::{Column, pair};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
-use crate::config::compile::LABEL;
 use crate::config::{Missing, OnError, SourceOptions};
 use crate::data::annotations::objects::add_objects;
 use crate::data::annotations::yolo;
@@ -14,6 +13,7 @@ use crate::data::decode::field::{decode_field, decode_lazily};
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
+use crate::graph::compiled::LABEL;
 use crate::graph::problem::listed;
 use crate::graph::types::Kind;
 use std::path::{Path, PathBuf};
@@ -139,7 +139,7 @@ impl Files {
             self.columns.iter().any(|other| other.field == *name && other.options.path == column.options.path)
         };
         self.pipeline.graph().inputs.iter().any(|(name, field)| {
-            matches!(field.kind, Kind::Keypoints { .. }) && (is_read_here(name) || field.of.iter().any(is_read_here))
+            field.kind == Kind::Keypoints && (is_read_here(name) || field.of.iter().any(is_read_here))
         })
     }
 

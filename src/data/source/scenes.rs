@@ -11,6 +11,7 @@ use crate::engine::planner::{Planner, Request};
 use crate::graph::limits;
 use crate::graph::random::RandomKey;
 use crate::graph::types::{FieldType, Kind, Types};
+use crate::plan::field::kind::made_by_steps;
 use std::path::PathBuf;
 
 const DISCS: usize = 3;
@@ -120,12 +121,8 @@ impl Scenes {
     }
 
     fn rows_of(&self, field: &FieldType) -> usize {
-        match &field.of.as_ref().map_or(field, |owner| &self.inputs[owner]).kind {
-            Kind::Keypoints { flip_pairs } => {
-                flip_pairs.as_flattened().iter().fold(DISCS, |rows, row| rows.max(row.saturating_add(1)))
-            }
-            _ => DISCS,
-        }
+        let pairs = &field.of.as_ref().map_or(field, |owner| &self.inputs[owner]).flip_pairs;
+        pairs.as_flattened().iter().fold(DISCS, |rows, row| rows.max(row.saturating_add(1)))
     }
 
     fn array(&self, scene: &Scene, index: u64, field: &FieldType, paint: bool) -> Result<Tensor, Fault> {
@@ -145,11 +142,12 @@ impl Scenes {
         let [black, white] = field.range.unwrap_or([0.0, if dtype == DType::F32 { 1.0 } else { 10_000.0 }]);
         // Sensors seldom use all 16 bits.
         let white = if white == 65_535.0 && channels > 4 { 4000.0 } else { white };
-        match &field.kind {
+        let (rules, flip_pairs) = (field.boxes, &field.flip_pairs);
+        match field.kind {
             Kind::Image => fill(vec![height, width, channels], &|i| {
                 black + (white - black) * scene.colour(at(i / channels), i % channels)
             }),
-            Kind::Map(_) => fill(vec![height, width, channels], &|i| {
+            Kind::Map => fill(vec![height, width, channels], &|i| {
                 let depth = scene
                     .disc_at(at(i / channels))
                     .map_or(1.0 - 0.4 * (i / channels / width) as f64 / height as f64, |disc| 0.5 - 0.15 * disc as f64);
@@ -159,12 +157,12 @@ impl Scenes {
                 fill(vec![rows, height, width], &|i| f64::from(scene.disc_at(at(i)) == Some(i / (height * width))))
             }
             Kind::Mask => fill(vec![height, width], &|i| scene.disc_at(at(i)).map_or(0.0, |disc| disc as f64 + 1.0)),
-            Kind::Boxes(rules) => fill(vec![DISCS, 4], &|i| {
+            Kind::Boxes => fill(vec![DISCS, 4], &|i| {
                 let Disc { centre: [x, y], radius, .. } = scene.discs[i / 4];
                 let side = if rules.normalized { [width, height][i % 2] as f64 } else { 1.0 };
                 rules.format.numbers([x - radius, y - radius, x + radius, y + radius])[i % 4] * unit / side
             }),
-            Kind::Keypoints { flip_pairs } if field.of.is_some() => {
+            Kind::Keypoints if field.of.is_some() => {
                 let each = flip_pairs.as_flattened().iter().fold(1, |each: usize, row| each.max(row.saturating_add(1)));
                 fill(vec![DISCS, each, 3], &|i| match (&scene.discs[i / 3 / each], i % 3) {
                     (_, 2) => 2.0,
@@ -173,17 +171,17 @@ impl Scenes {
                     }
                 })
             }
-            Kind::Keypoints { .. } => fill(vec![rows, 3], &|i| match (&scene.discs[i / 3 % DISCS], i % 3) {
+            Kind::Keypoints => fill(vec![rows, 3], &|i| match (&scene.discs[i / 3 % DISCS], i % 3) {
                 (_, 2) => 2.0,
                 (disc, axis) => {
                     (disc.centre[axis] + disc.radius * ((i / 3 / DISCS * (axis + 2)) % 7) as f64 / 10.0) * unit
                 }
             }),
-            Kind::Label { classes } => {
+            Kind::Label => {
                 let shape = if field.of.is_some() { vec![rows] } else { Vec::new() };
-                fill(shape, &|i| ((index as usize + i) % classes.unwrap_or(DISCS)) as f64)
+                fill(shape, &|i| ((index as usize + i) % field.classes.unwrap_or(DISCS)) as f64)
             }
-            _ => fill(Vec::new(), &|_| 0.0),
+            made_by_steps!() => fill(Vec::new(), &|_| 0.0),
         }
     }
 }

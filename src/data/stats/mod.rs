@@ -8,7 +8,7 @@ use crate::data::loader::{Loader, LoaderBuilder};
 use crate::engine::batch::Field;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Pipeline;
-use crate::graph::types::Kind;
+
 use crate::kernels::pixel::convert::widen;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::{Isa, LANES};
@@ -186,11 +186,7 @@ pub fn statistics<E: From<DataError>>(
 ) -> Result<Statistics, E> {
     let pipeline = loader.feed.pipeline.clone();
     let empty = Tally { moments: Moments::EMPTY, histogram: Histogram(vec![None; 1 << 16]), not_finite: 0 };
-    let coloured = pipeline
-        .graph()
-        .outputs
-        .iter()
-        .filter(|spec| matches!(spec.field.kind, Kind::Image | Kind::Map(_) | Kind::Sampled));
+    let coloured = pipeline.graph().outputs.iter().filter(|spec| spec.field.kind.has_channels());
     let mut tallies: Vec<(&str, Vec<Tally>)> =
         coloured.map(|spec| (spec.name.as_str(), vec![empty.clone(); spec.field.channels])).collect();
     let mut samples = 0;

@@ -58,7 +58,7 @@ impl Operator for IouCrop {
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("scale", self.scale.check(UNIT));
         step.report("ratio", check_order(self.ratio));
-        if !step.fields().any(|(_, field)| matches!(field.kind, Kind::Boxes(_))) {
+        if !step.fields().any(|(_, field)| field.kind == Kind::Boxes) {
             return Err(Problem::new(
                 "this step crops around boxes, and there are none",
                 "declare them in `inputs`, or use `random resized crop`",

@@ -1,9 +1,10 @@
 pub use super::blur::Blured;
 pub use super::points::{Sampling, Subsample};
 pub use super::window::CropSize;
+use crate::graph::types::PointOrigin;
 
 use super::points;
-use super::window::{self, Mode};
+use super::window::{self, Mode, WindowKeys};
 use crate::ops::prelude::*;
 use crate::plan::image::Reading;
 
@@ -74,6 +75,12 @@ mod draws {
 }
 
 impl Cropping {
+    fn window(&self) -> WindowKeys {
+        let Cropping { random_crop, shared_crops, ultra_grid, crop_size, min_crop_size, max_crop_size, .. } = *self;
+        let has_points = self.subsample.is_some();
+        WindowKeys { random_crop, shared_crops, ultra_grid, crop_size, min_crop_size, max_crop_size, has_points }
+    }
+
     fn blur(&self) -> Option<&Blured> {
         self.extras.iter().find_map(|extra| if let Extra::Blured(blur) = extra { Some(blur) } else { None })
     }
@@ -103,7 +110,7 @@ impl Cropping {
     fn warn_about_other_fields(&self, step: &mut Check) {
         for (name, field) in step.types.iter() {
             let problem = match field.kind {
-                Kind::Label { .. } if self.mode() == Mode::UltraGrid => Problem::new(
+                Kind::Label if self.window().mode() == Mode::UltraGrid => Problem::new(
                     format!("ultra grid crops mix samples, so `{name}` no longer describes them"),
                     "drop the label, or turn the ultra grid off",
                 )
@@ -127,12 +134,12 @@ impl Operator for Cropping {
     type Draws = draws::Draws;
 
     fn reads_batch(&self) -> bool {
-        self.mode() == Mode::UltraGrid
+        self.window().mode() == Mode::UltraGrid
     }
 
     fn check(&self, step: &mut Check) -> Outcome {
         let (name, input) = step.only_field()?;
-        let target = self.check_window(step, input.size());
+        let target = self.window().check_window(step, input.size());
         self.check_extras(step);
         step.types.shift_remove(&name);
         self.warn_about_other_fields(step);
@@ -148,9 +155,18 @@ impl Operator for Cropping {
             ..colours.clone()
         };
         step.add("src", square(Some(self.dest_size)))?;
-        let Some(subsample) = &self.subsample else { return step.add("dest", square(target)) };
+        let Some(subsample) = &self.subsample else {
+            return step.add("dest", FieldType { size_advice: Some("set `crop size` in pixels"), ..square(target) });
+        };
         step.report("subsample", subsample.check());
-        let coloured = |kind, channels| FieldType { kind, channels, axes: vec![subsample.count], ..colours.clone() };
+        let origin = Some(PointOrigin { positions: "positions".to_string(), image: "src".to_string() });
+        let coloured = |kind, channels| FieldType {
+            kind,
+            channels,
+            points: origin.clone(),
+            axes: vec![subsample.count],
+            ..colours.clone()
+        };
         let plain =
             |kind, channels| FieldType { axes: vec![subsample.count], ..FieldType::new(kind, DType::F32, channels) };
         step.add("sampled", coloured(Kind::Sampled, input.channels))?;
@@ -160,7 +176,7 @@ impl Operator for Cropping {
         }
         if self.blur().is_some() {
             step.add("blured", coloured(Kind::Sampled, input.channels))?;
-            step.add("blur R", plain(Kind::Array, 1))?;
+            step.add("blur R", plain(Kind::PointValues, 1))?;
         }
         Ok(())
     }
@@ -179,12 +195,17 @@ impl Operator for Cropping {
         let positions = self.subsample.as_ref().map(|subsample| Arc::new(subsample.draw(&mut for_points)));
         let blur_levels =
             self.blur().zip(self.subsample.as_ref()).map(|(blur, points)| blur.draw(&mut for_blur, points.count));
-        Ok(draws::Draws { window: self.draw_window(sample)?, positions, blur_levels: blur_levels.unwrap_or_default() })
+        Ok(draws::Draws {
+            window: self.window().draw_window(sample)?,
+            positions,
+            blur_levels: blur_levels.unwrap_or_default(),
+        })
     }
 
     fn lower(&self, draws: &draws::Draws, sample: &mut Lower) -> Outcome {
         let (name, image) = sample.only_image()?;
-        let canvas = if self.mode() == Mode::UltraGrid { window::ultra_grid(sample.peers, name) } else { &image };
+        let canvas =
+            if self.window().mode() == Mode::UltraGrid { window::ultra_grid(sample.peers, name) } else { &image };
         let crop = canvas.window(draws.window.corner, [draws.window.side; 2]);
         let resized = |side| crop.resize([side; 2], Interpolation::Bilinear, false);
         let (src, fields) = (resized(self.dest_size), &mut *sample.fields);

@@ -1,6 +1,5 @@
 //! Where the crop lies.
 
-use super::operator::Cropping;
 use crate::graph::lower::{Peers, check_sides, image_of};
 use crate::ops::prelude::*;
 use schemars::{Schema, SchemaGenerator, json_schema};
@@ -82,12 +81,24 @@ fn backwards(min: impl std::fmt::Display, max: impl std::fmt::Display) -> Proble
     Problem::new(message, "lower `min crop size` or raise `max crop size`").at("min crop size")
 }
 
-impl Cropping {
+/// The keys of `cropping` that place its window.
+#[derive(Clone, Copy)]
+pub struct WindowKeys {
+    pub random_crop: bool,
+    pub shared_crops: bool,
+    pub ultra_grid: bool,
+    pub crop_size: Option<CropSize>,
+    pub min_crop_size: Option<CropSize>,
+    pub max_crop_size: Option<CropSize>,
+    pub has_points: bool,
+}
+
+impl WindowKeys {
     pub(super) fn mode(&self) -> Mode {
         match self {
-            Cropping { random_crop: false, .. } => Mode::Centre,
-            Cropping { shared_crops: true, .. } => Mode::Shared,
-            Cropping { ultra_grid: true, .. } => Mode::UltraGrid,
+            WindowKeys { random_crop: false, .. } => Mode::Centre,
+            WindowKeys { shared_crops: true, .. } => Mode::Shared,
+            WindowKeys { ultra_grid: true, .. } => Mode::UltraGrid,
             _ => Mode::PerImage,
         }
     }
@@ -129,7 +140,7 @@ impl Cropping {
         let because = match self.mode() {
             Mode::Centre => "without `random crop: true`",
             Mode::Shared => "without `shared crops: false`",
-            Mode::UltraGrid if self.subsample.is_some() && self.crop_size.is_some() => {
+            Mode::UltraGrid if self.has_points && self.crop_size.is_some() => {
                 return step.warn_unused("crop size", "on an ultra grid with `subsample`, which makes no `dest`");
             }
             _ => return,

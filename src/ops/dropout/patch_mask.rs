@@ -61,7 +61,8 @@ impl Operator for PatchMask {
         limits::IMAGE
             .admit(&[size[0] / cell, size[1] / cell, 8])
             .map_err(|fault| Problem::caused_by(fault, "the mask is too large"))?;
-        let field = FieldType { axes: vec![size[0] / cell], ..FieldType::new(Kind::Array, DType::I64, size[1] / cell) };
+        let field =
+            FieldType { axes: vec![size[0] / cell], ..FieldType::new(Kind::Patches, DType::I64, size[1] / cell) };
         step.add(&self.into, field).map_err(|problem| problem.at("into"))
     }
 

@@ -1,5 +1,5 @@
 use crate::ops::prelude::*;
-use crate::plan::image::local::Stencil;
+use crate::plan::image::stencil::Stencil;
 
 /// The mean along a line through each pixel, with mirrored borders.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,5 @@
 use crate::ops::prelude::*;
-use crate::plan::image::local::Stencil;
+use crate::plan::image::stencil::Stencil;
 
 /// Replaces the image by its unnormalised 3×3 Sobel, as `(dy, dx)` for each channel, with mirrored borders.
 /// The result is float32 and has no range. Put it inside `views` to keep the image too.

@@ -6,7 +6,7 @@ use crate::ops::prelude::*;
 use crate::plan::field::mix::mix_labels;
 
 fn classes_of(field: &FieldType) -> Option<Option<usize>> {
-    if let (Kind::Label { classes }, None) = (&field.kind, &field.of) { Some(classes.to_owned()) } else { None }
+    (field.kind == Kind::Label && field.of.is_none()).then_some(field.classes)
 }
 
 /// Makes the samples' labels soft. `can_mix` says which spatial fields the step can take.

@@ -2,5 +2,6 @@
 
 pub mod annotations;
 pub mod geometry;
+pub mod kind;
 pub mod mix;
 pub mod value;

@@ -68,7 +68,7 @@ impl Value {
             }
             Value::Boxes(boxes) => Some(boxes.frame),
             Value::Keypoints(keypoints) => Some(keypoints.frame),
-            _ => None,
+            Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) | Value::Views(_) => None,
         }
     }
 
@@ -93,7 +93,7 @@ impl Value {
             Value::Raster(Raster { image, .. }) | Value::Values(image) | Value::Gradients(image) => visit(image),
             Value::Instances { masks, .. } => masks.iter_mut().for_each(visit),
             Value::Views(views) => views.iter_mut().for_each(|view| view.for_each_image(visit)),
-            _ => {}
+            Value::Boxes(_) | Value::Keypoints(_) | Value::Positions(_) | Value::Array(_) => {}
         }
     }
 }

@@ -1,7 +1,7 @@
 //! torchvision's colour adjustments, as primitives. Each clamps to `range`, the values of black and white.
 
-use super::local::Stencil;
 use super::map::{Curve, Level, Map, PixelFunction};
+use super::stencil::Stencil;
 use super::{Image, Primitive};
 use crate::array::{dtype::DType, view::Shape};
 use crate::kernels::pixel::{colour, histogram, reduce::Moments, row::Row};

@@ -1,28 +1,12 @@
 //! Convolutions, and the padding that they read.
 
 use super::selection::{Axis, Selection};
+use super::stencil::Stencil;
 use super::warp::Border;
 use super::{Image, Primitive};
 use crate::array::dtype::DType;
 use crate::array::view::Shape;
 use crate::kernels::sample::points::mirror;
-
-/// Weights over a rectangle with odd sides.
-pub enum Stencil {
-    /// Down, and across.
-    Separable([Vec<f32>; 2]),
-    /// Each weight with its `[y, x]` in a rectangle of this size.
-    Scattered([usize; 2], Vec<([usize; 2], f32)>),
-}
-
-impl Stencil {
-    pub fn size(&self) -> [usize; 2] {
-        match self {
-            Stencil::Separable([down, across]) => [down.len(), across.len()],
-            Stencil::Scattered(size, _) => *size,
-        }
-    }
-}
 
 impl Image {
     /// A window that may reach outside, where it sees the edge or, for any other border, the mirror image.

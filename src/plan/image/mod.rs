@@ -5,6 +5,7 @@ pub mod filter;
 pub mod local;
 pub mod map;
 pub mod selection;
+pub mod stencil;
 pub mod warp;
 
 use crate::array::dtype::DType;
@@ -14,9 +15,9 @@ use crate::array::view::Shape;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::Isa;
 use crate::plan::image::filter::{Filter, Interpolation};
-use crate::plan::image::local::Stencil;
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::{Axis, Selection};
+use crate::plan::image::stencil::Stencil;
 use crate::plan::image::warp::Warp;
 use std::sync::{Arc, OnceLock};
 

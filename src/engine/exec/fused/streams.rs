@@ -14,9 +14,9 @@ use crate::kernels::pixel::maths::fill_noise;
 use crate::kernels::pixel::row::Row;
 use crate::kernels::sample::warp::{Places, WarpInput, read_row};
 use crate::kernels::simd::{Isa, LANES, Lanes};
-use crate::plan::image::local::Stencil;
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::Selection;
+use crate::plan::image::stencil::Stencil;
 use crate::plan::image::warp::Warp;
 use crate::plan::image::{Combination, Image, Noise, Primitive};
 
