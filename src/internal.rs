@@ -6,18 +6,22 @@ pub use crate::data::annotations::{coco::Coco, yolo::parse as parse_yolo};
 pub use crate::data::call::{Given, GivenSample, call};
 pub use crate::data::decode::field::decode_field;
 
-pub use crate::data::loader::ranks;
-pub use crate::data::stats::statistics;
-pub use crate::engine::exec::render::Executor;
+pub use crate::data::destination::check_file;
+pub use crate::data::loader::bookmark::Bookmark;
+pub use crate::data::loader::ranks::ranks;
+
+pub use crate::engine::exec::Executor;
+pub use crate::engine::interrupt::interruptible;
 pub use crate::engine::planner::Request;
 #[cfg(feature = "cli")]
 pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
+pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
 pub use crate::preview::Preview;
 
 use crate::data::source::scenes::Scenes;
-use crate::{Batch, DType, DataError, Error, Loader, LoaderState, Pipeline, Sample, Tensor, TensorView};
-use std::path::Path;
+use crate::{Batch, DType, DataError, Loader, LoaderState, Pipeline, Sample, Tensor, TensorView};
+
 use std::time::Duration;
 
 pub const DTYPES: &[DType] = DType::ALL;
@@ -79,12 +83,28 @@ pub fn advance(loader: &mut Loader, patience: Duration) -> Option<Result<Option<
     loader.advance(patience).map(|made| made.map(|delivery| delivery.batch))
 }
 
-pub fn parse_state(json: &str) -> Result<LoaderState, DataError> {
-    LoaderState::from_json(json)
+pub fn begin_pass(loader: &mut Loader) {
+    loader.begin_pass();
 }
 
-pub fn measuring_loader(pipeline: &Pipeline, input: &Path, of_outputs: bool) -> Result<Loader, Error> {
-    pipeline.measuring_loader(input, of_outputs)
+pub fn set_ranks(loader: &mut Loader, ranks: [usize; 2]) -> Result<(), DataError> {
+    loader.set_ranks(ranks)
+}
+
+pub fn bookmark(loader: &Loader) -> Bookmark {
+    loader.bookmark()
+}
+
+pub fn reads_batch(pipeline: &Pipeline) -> bool {
+    pipeline.graph().reads_batch()
+}
+
+pub fn depends_on_epoch(pipeline: &Pipeline) -> bool {
+    pipeline.graph().all_nodes().any(|node| node.epochs.is_some())
+}
+
+pub fn parse_state(json: &str) -> Result<LoaderState, DataError> {
+    LoaderState::from_json(json)
 }
 
 /// As in NumPy's array interface.

@@ -10,6 +10,6 @@ mod generate;
 libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     let (config, samples) = generate::Dice { script, state: script.len() as u64 }.case();
     if augspec::Pipeline::from_str(&config).is_ok() {
-        compare::assert_promises(&config, &samples, script.len() as u64, false);
+        compare::assert_promises(&config, &samples, script.len() as u64, compare::Closeness::of_random(&config));
     }
 });

@@ -3,6 +3,7 @@
 import json
 import operator
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -91,4 +92,6 @@ def _as_json(value: Any) -> Any:
 
 def config_text(value: Any, indent: int | None = None) -> str:
     """JSON, which is YAML too, and keeps `1` apart from `1.0`."""
-    return json.dumps(value, default=_as_json, ensure_ascii=False, indent=indent)
+    text = json.dumps(value, default=_as_json, ensure_ascii=False, indent=indent)
+    # YAML refuses these, or reads them as line breaks.
+    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text)

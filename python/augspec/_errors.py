@@ -7,7 +7,7 @@ class ConfigError(ValueError):
 class DataError(ValueError):
     """A sample, a file, a folder or a saved state that cannot be used.
 
-    `kind` is "unreadable", "damaged", "unsupported", "mismatch", "limit", "output", "state" or "usage".
+    `kind` is "unreadable", "damaged", "unsupported", "mismatch", "limit", "memory", "output", "state" or "usage".
     """
 
     __module__ = "augspec"
@@ -24,6 +24,6 @@ class ConfigWarning(UserWarning):
 
 
 class DataWarning(UserWarning):
-    """A file that was skipped or replaced."""
+    """A file that was skipped or replaced, or data that may not be read or delivered as it was meant."""
 
     __module__ = "augspec"

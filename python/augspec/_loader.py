@@ -3,9 +3,17 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import _native
 from ._convert import config_text, count
 from ._errors import DataWarning
+from ._native import Loader as NativeLoader
+from ._ranks import Ranks
+
+
+class LoaderSampler:
+    """Where Lightning and its kin look for `set_epoch`."""
+
+    def __init__(self, loader: "Loader") -> None:
+        self.set_epoch = loader.set_epoch
 
 
 class Loader:
@@ -17,9 +25,16 @@ class Loader:
 
     __module__ = "augspec"
 
-    def __init__(self, native: _native.Loader) -> None:
-        self._native = native
+    def __init__(self, native: NativeLoader, ranks: Ranks) -> None:
+        self._opened, self._ranks, self._sharded_as = native, ranks, ranks.so_far()
         self._reported = 0
+
+    @property
+    def _native(self) -> NativeLoader:
+        if (ranks := self._ranks.now()) != self._sharded_as:
+            self._opened.set_ranks(ranks)
+            self._sharded_as = ranks
+        return self._opened
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return self._batches(endless=False)
@@ -38,14 +53,19 @@ class Loader:
         return self._native.epoch()
 
     @property
+    def sampler(self) -> LoaderSampler:
+        """Its `set_epoch` is the loader's, so that a trainer's epochs are the loader's."""
+        return LoaderSampler(self)
+
+    @property
     def samples(self) -> int:
         """The samples in the dataset, on all ranks together."""
-        return self._native.samples()
+        return self._opened.samples()
 
     @property
     def classes(self) -> list[str]:
         """The class folders, in the order of their labels."""
-        return self._native.classes()
+        return self._opened.classes()
 
     @property
     def skipped(self) -> list[str]:
@@ -65,12 +85,14 @@ class Loader:
         self._native.load_state(config_text(state))
 
     def __repr__(self) -> str:
-        return repr(self._native)
+        return repr(self._opened)
 
     def __reduce__(self) -> Any:
         raise TypeError("a loader cannot be pickled; store its `state_dict()`, and make a loader in each process")
 
     def _batches(self, endless: bool) -> Iterator[dict[str, Any]]:
+        if not endless:
+            self._native.begin_pass()
         epoch = self.epoch
         while endless or self.epoch == epoch:
             batch = self._native.advance()

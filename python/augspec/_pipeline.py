@@ -1,6 +1,7 @@
 import functools
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
@@ -13,10 +14,13 @@ from ._convert import config_text, convert_input, count, optional_count, per_sam
 from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
 from ._loader import Loader
 from ._preview import Preview
+from ._ranks import Ranks
 
 Path = str | os.PathLike[str]
 Layer = Path | Mapping[str, Any]
+Overrides = Mapping[str, Any] | Sequence[str]
 PICKLE_VERSION = 1
+ONE_LINE_OF_YAML = re.compile(r"\s*(\{.*:|[^/\\:]+:\s)")
 
 
 def _check_together(epoch: object, index: object) -> None:
@@ -76,15 +80,19 @@ class Pipeline:
         rank: int | None = None,
         world_size: int | None = None,
         prefetch: int = 2,
+        restart: bool | None = None,
     ) -> Loader:
         """Reads a folder, an image, a .npy or an .npz, as the config's `data` section says.
 
-        `rank` and `world_size` default to RANK and WORLD_SIZE. Up to `prefetch` batches are made ahead, unless the
-        pipeline has one thread.
+        `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
+        `prefetch` batches are made ahead, unless the pipeline has one thread. After a `break`, the next `for` begins
+        the next epoch if `restart` is true, and otherwise goes on: with a warning, unless `restart` is false.
         """
-        ranks = _native.ranks(optional_count("rank", rank), optional_count("world_size", world_size))
-        batch_size = optional_count("batch_size", batch_size)
-        return Loader(self._native.loader(input, batch_size, ranks, count("prefetch", prefetch)))
+        ranks, batch_size = Ranks(rank, world_size), optional_count("batch_size", batch_size)
+        restart = None if restart is None else bool(restart)
+        return Loader(
+            self._native.loader(input, batch_size, ranks.so_far(), count("prefetch", prefetch), restart), ranks
+        )
 
     def statistics(
         self, input: Path, *, outputs: bool = False, percentiles: Sequence[float] = (0.1, 1, 50, 99, 99.9)
@@ -109,7 +117,8 @@ class Pipeline:
         """Some inputs, each beside several draws. A notebook shows it inline. Without `input`, built-in scenes."""
         counts = count("samples", samples), count("draws", draws)
         channels = None if bands is None else [count("bands", band) for band in bands]
-        return Preview(functools.partial(self._native.preview, input, counts, channels))
+        render = functools.partial(self._native.preview, input, counts, channels)
+        return Preview(render, lambda path: self._native.check_preview_path(path, input))
 
     def to_yaml(self) -> str:
         """One self-contained config that loads to the same pipeline."""
@@ -150,21 +159,33 @@ def _layer(config: Layer) -> tuple[Path | None, str]:
         return None, config_text(config, indent=1)
     if not isinstance(config, (str, os.PathLike)):
         raise ConfigError(f"a config cannot be {config!r}; give a path, a dict, or a list of those")
-    return (None, config) if isinstance(config, str) and "\n" in config else (config, "")
+    if isinstance(config, str) and ("\n" in config or (ONE_LINE_OF_YAML.match(config) and not os.path.exists(config))):
+        return None, config
+    return config, ""
 
 
-def load(
-    config: Layer | Sequence[Layer], overrides: Mapping[str, Any] | None = None, threads: int | None = None
-) -> Pipeline:
-    """Checks and compiles a config: a path, a dict, YAML text of several lines, or a list of those, layered in order.
+def _overrides(overrides: Overrides) -> list[tuple[str, str]]:
+    if hasattr(overrides, "items"):
+        return [(path, config_text(value)) for path, value in overrides.items()]
+    changes = []
+    for change in [overrides] if isinstance(overrides, str) else overrides:
+        if not isinstance(change, str) or "=" not in change:
+            raise ConfigError(f"an override cannot be {change!r}; write `path=value`, or give a dict of them")
+        path, _, value = change.partition("=")
+        changes.append((path.strip(), value))
+    return changes
 
-    `overrides` changes single values, as in `{"steps.crop.size": 192}`. `threads` defaults to all cores, divided
-    among the ranks on this machine. Raises `ConfigError`; warnings are `ConfigWarning`s.
+
+def load(config: Layer | Sequence[Layer], overrides: Overrides | None = None, threads: int | None = None) -> Pipeline:
+    """Checks and compiles a config: a path, a dict, YAML text, or a list of those, layered in order.
+
+    `overrides` changes single values, as in `{"steps.crop.size": 192}` or `["steps.crop.size=192"]`. `threads`
+    defaults to all cores, divided among the ranks on this machine. Raises `ConfigError`; warnings are `ConfigWarning`s.
     """
     layers: Sequence[Any] = config if isinstance(config, (list, tuple)) else [config]
     if threads is not None and threads < 1:
         raise ConfigError(f"a pipeline cannot run on {threads} threads; give 1 or more, or None for all cores")
-    changes = [(path, config_text(value)) for path, value in (overrides or {}).items()]
+    changes = _overrides(overrides or {})
     native = _native.Pipeline([_layer(layer) for layer in layers], changes, threads)
     for warning in native.warnings():
         warnings.warn(warning, ConfigWarning, stacklevel=2)

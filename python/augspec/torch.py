@@ -1,15 +1,17 @@
 """For PyTorch. `import augspec` alone never imports it."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import torch
 import torch.utils.data
 
-from . import _loader, _native
-from ._convert import count, optional_count
-from ._errors import DataError
+from . import _loader
+from ._convert import count
+from ._errors import DataError, DataWarning
 from ._pipeline import Path, Pipeline
+from ._ranks import Ranks
 
 __all__ = ["Dataset", "Loader", "Sampler"]
 
@@ -25,7 +27,8 @@ class Loader(_loader.Loader):
     """`pipeline.loader(input, **options)`, giving tensors. It needs no DataLoader around it, and copies nothing."""
 
     def __init__(self, pipeline: Pipeline, input: Path, **options: Any) -> None:
-        super().__init__(pipeline.loader(input, **options)._native)
+        plain = pipeline.loader(input, **options)
+        super().__init__(plain._opened, plain._ranks)
 
     def _deliver(self, batch: dict[str, Any]) -> dict[str, Any]:
         return _tensors(batch)
@@ -37,7 +40,7 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
     Make one with `Dataset.sampler`. Its order is that of `Pipeline.loader`.
     """
 
-    def __init__(self, pipeline: Pipeline, samples: Sized, shuffle: bool | None, ranks: tuple[int, int]) -> None:
+    def __init__(self, pipeline: Pipeline, samples: Sized, shuffle: bool | None, ranks: Ranks) -> None:
         self._pipeline, self._samples, self._shuffle, self._ranks = pipeline, samples, shuffle, ranks
         self._epoch = self._skip = 0
 
@@ -46,7 +49,8 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
         self._epoch, self._skip = count("epoch", epoch), count("skip", skip)
 
     def _order(self) -> list[int]:
-        return self._pipeline._native.order(len(self._samples), self._shuffle, self._ranks, self._epoch)[self._skip :]
+        order = self._pipeline._native.order(len(self._samples), self._shuffle, self._ranks.now(), self._epoch)
+        return order[self._skip :]
 
     def __len__(self) -> int:
         return len(self._order())
@@ -59,25 +63,48 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
             yield epoch, index
 
 
+def _no_epoch() -> torch.Tensor:
+    """In memory that a DataLoader's workers share."""
+    return torch.tensor(-1, device="cpu").share_memory_()
+
+
 class Dataset(torch.utils.data.Dataset[dict[str, Any]]):
     """Runs a pipeline on the items of a dataset, and gives dicts of tensors.
 
     An item is a dict of fields, or a tuple whose parts `fields` names, or a single image. Parts that are no inputs
-    of the pipeline pass through. With `sampler()`, the draws follow the seed; with any other, they are fresh.
+    of the pipeline pass through. With `sampler()`, the draws follow the seed; with any other, they are fresh, and
+    `set_epoch` tells the epoch.
     """
 
     def __init__(self, dataset: Any, pipeline: Pipeline, fields: Sequence[str] = ("image", "label")) -> None:
         self.dataset, self.pipeline, self.fields = dataset, pipeline, tuple(fields)
+        self._epoch = _no_epoch()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"_epoch": _no_epoch()} | state)
+        self._epoch.share_memory_()
+
+    def set_epoch(self, epoch: int) -> None:
+        """For steps with `epochs`, under a sampler other than `sampler()`. Persistent workers follow it too."""
+        self._epoch.fill_(count("epoch", epoch))
 
     def sampler(self, shuffle: bool | None = None, rank: int | None = None, world_size: int | None = None) -> Sampler:
-        """`shuffle` defaults to the config's; `rank` and `world_size` to RANK and WORLD_SIZE."""
-        ranks = _native.ranks(optional_count("rank", rank), optional_count("world_size", world_size))
+        """`shuffle` defaults to the config's; `rank` and `world_size` as for `Pipeline.loader`."""
+        ranks = Ranks(rank, world_size)
+        ranks.so_far()
         return Sampler(self.pipeline, self.dataset, shuffle, ranks)
 
     def __len__(self) -> int:
         return len(self.dataset)
 
     def __getitem__(self, key: Any) -> dict[str, Any]:
+        if self.pipeline._native.reads_batch():
+            warnings.warn(
+                "a step that reads other samples got one alone, so nothing is mixed: a ConcatDataset, like indexing, "
+                "fetches items one by one; wrap the ConcatDataset in one augspec.torch.Dataset, and not its parts",
+                DataWarning,
+                stacklevel=2,
+            )
         return self.__getitems__([key])[0]
 
     # A DataLoader calls this with a whole batch, so that shared and batch steps see it.
@@ -86,9 +113,24 @@ class Dataset(torch.utils.data.Dataset[dict[str, Any]]):
         indices = [key[1] for key in keys] if is_keyed else list(keys)
         items = [self._named(self.dataset[index]) for index in indices]
         fields = {name: [item.pop(name) for item in items] for name in self.pipeline._inputs if name in items[0]}
-        epoch, index = (keys[0][0], indices) if is_keyed else (None, None)
-        outputs = _tensors(self.pipeline.batch(epoch=epoch, index=index, **fields))
+        if is_keyed:
+            outputs = _tensors(self.pipeline.batch(epoch=keys[0][0], index=indices, **fields))
+        else:
+            outputs = _tensors(
+                self.pipeline._native.run((fields, self._told_epoch(), None, False, self.pipeline._convert))
+            )
         return [item | {name: value[i] for name, value in outputs.items()} for i, item in enumerate(items)]
+
+    def _told_epoch(self) -> int:
+        epoch = int(self._epoch)
+        if epoch < 0 and self.pipeline._native.depends_on_epoch():
+            warnings.warn(
+                "a step has `epochs`, but this dataset was never told the epoch, and stays in epoch 0; call its "
+                "`set_epoch` before each epoch, or use its `sampler()`",
+                DataWarning,
+                stacklevel=2,
+            )
+        return max(epoch, 0)
 
     def _named(self, item: Any) -> dict[str, Any]:
         if isinstance(item, Mapping):

@@ -35,9 +35,18 @@ fn check_gradients(py: Python, arrays: Vec<Bound<PyAny>>, min: f64, max: f64) ->
 
 #[pymodule]
 mod _native {
+    use pyo3::prelude::{Bound, PyModule, PyResult};
+
     #[pymodule_export]
     use super::{check_gradients, command, loader::Loader, mean_metrics, pipeline::Pipeline, ranks};
 
     #[pymodule_export]
     const VERSION: &str = augspec::VERSION;
+
+    /// NumPy's API loads at its first use, and would panic if Ctrl-C came just then.
+    #[pymodule_init]
+    fn load_numpy(module: &Bound<PyModule>) -> PyResult<()> {
+        module.py().import("numpy")?;
+        super::Held::of(&numpy::PyArray1::<u8>::zeros(module.py(), 1, false)).map(drop)
+    }
 }

@@ -1,62 +1,128 @@
 use crate::arrays::to_dict;
-use crate::errors::data_error;
-use augspec::internal;
+use crate::errors::{DataError, data_error, detached};
+use augspec::internal::{self, Bookmark};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 /// How long a wait may last before Python gets to handle Ctrl-C.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-#[pyclass(module = "augspec._native")]
-pub struct Loader(pub augspec::Loader);
+#[pyclass(frozen, module = "augspec._native")]
+pub struct Loader {
+    pipeline: augspec::Pipeline,
+    loader: Mutex<augspec::Loader>,
+    /// Other threads, and signal handlers, read this while a batch is being made. It is locked only with the GIL.
+    standing: Mutex<(Bookmark, Vec<String>)>,
+}
+
+thread_local! {
+    static IS_LOADING: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Loader {
+    pub fn new(pipeline: augspec::Pipeline, loader: augspec::Loader) -> Loader {
+        Loader { pipeline, standing: Mutex::new((internal::bookmark(&loader), Vec::new())), loader: Mutex::new(loader) }
+    }
+
+    fn read<T>(&self, look: impl FnOnce(&mut (Bookmark, Vec<String>)) -> T) -> T {
+        look(&mut self.standing.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn change<T: Send>(
+        &self,
+        py: Python,
+        work: impl Send + FnOnce(&mut augspec::Loader) -> Result<T, augspec::DataError>,
+    ) -> PyResult<T> {
+        if IS_LOADING.replace(true) {
+            return Err(DataError::new_err("a signal handler may read a loader's state, but not move a loader"));
+        }
+        let (known, mut news) = (self.read(|(_, skipped)| skipped.len()), None);
+        let result = detached(py, &self.pipeline, || {
+            let mut loader = self.loader.lock().unwrap_or_else(PoisonError::into_inner);
+            let result = work(&mut loader);
+            news = Some((
+                internal::bookmark(&loader),
+                loader.skipped().skip(known).map(ToString::to_string).collect::<Vec<_>>(),
+            ));
+            result
+        });
+        IS_LOADING.set(false);
+        if let Some((now, more)) = news {
+            self.read(|(bookmark, skipped)| {
+                *bookmark = now;
+                skipped.splice(known.., more);
+            });
+        }
+        result
+    }
+}
 
 #[pymethods]
 impl Loader {
     /// `None` if the batch is not ready yet, or lost all its samples.
-    fn advance<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
-        let made = py.detach(|| internal::advance(&mut self.0, PATIENCE)).transpose().map_err(data_error)?;
-        let Some(batch) = made.flatten() else { return Ok(None) };
+    fn advance<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let Some(batch) = self.change(py, |loader| internal::advance(loader, PATIENCE).transpose())?.flatten() else {
+            return Ok(None);
+        };
         let index = PyArray1::from_iter(py, batch.index().iter().map(|&index| index as i64));
         let arrays = to_dict(py, batch, false)?;
         arrays.set_item("index", index)?;
         Ok(Some(arrays))
     }
 
+    fn begin_pass(&self, py: Python) -> PyResult<()> {
+        self.change(py, |loader| {
+            internal::begin_pass(loader);
+            Ok(())
+        })
+    }
+
+    fn set_ranks(&self, py: Python, ranks: [usize; 2]) -> PyResult<()> {
+        self.change(py, |loader| internal::set_ranks(loader, ranks))
+    }
+
     fn skipped(&self, start: usize) -> Vec<String> {
-        self.0.skipped().skip(start).map(ToString::to_string).collect()
+        self.read(|(_, skipped)| skipped.get(start..).unwrap_or_default().to_vec())
     }
 
     fn __len__(&self) -> usize {
-        self.0.len()
+        self.read(|(bookmark, _)| bookmark.batches())
     }
 
     fn __repr__(&self) -> String {
-        format!("{:?}", self.0)
+        self.read(|(bookmark, _)| bookmark.to_string())
     }
 
     fn samples(&self) -> usize {
-        self.0.samples()
+        self.read(|(bookmark, _)| bookmark.samples())
     }
 
     fn classes(&self) -> Vec<String> {
-        self.0.classes().to_vec()
+        self.read(|(bookmark, _)| bookmark.classes().to_vec())
     }
 
     fn epoch(&self) -> u64 {
-        self.0.epoch()
+        self.read(|(bookmark, _)| bookmark.epoch())
     }
 
-    fn set_epoch(&mut self, epoch: u64) {
-        self.0.set_epoch(epoch);
+    fn set_epoch(&self, py: Python, epoch: u64) -> PyResult<()> {
+        self.change(py, |loader| {
+            loader.set_epoch(epoch);
+            Ok(())
+        })
     }
 
     fn state(&self, py: Python) -> String {
-        py.detach(|| serde_json::to_string(&self.0.state()).unwrap_or_default())
+        let bookmark = self.read(|(bookmark, _)| bookmark.clone());
+        py.detach(|| serde_json::to_string(&bookmark.state()).unwrap_or_default())
     }
 
-    fn load_state(&mut self, py: Python, json: &str) -> PyResult<()> {
-        py.detach(|| self.0.load_state(&internal::parse_state(json)?)).map_err(data_error)
+    fn load_state(&self, py: Python, json: &str) -> PyResult<()> {
+        let state = internal::parse_state(json).map_err(data_error)?;
+        self.change(py, |loader| loader.load_state(&state))
     }
 }

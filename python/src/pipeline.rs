@@ -1,5 +1,5 @@
 use crate::arrays::{Held, to_dict};
-use crate::errors::{DataError, config_error, data_error, either_error};
+use crate::errors::{DataError, config_error, detached};
 use crate::loader::Loader;
 use augspec::internal::{self, Given, GivenSample, Request};
 use augspec::{Batch, ChannelStatistics};
@@ -47,11 +47,7 @@ impl<'py> Call<'py> {
         fields.iter().map(field).collect()
     }
 
-    /// Runs `work` on the samples, without the GIL.
-    fn with_samples<T: Send>(
-        &self,
-        work: impl Send + FnOnce(Vec<GivenSample>, Request) -> Result<T, augspec::DataError>,
-    ) -> PyResult<T> {
+    fn run(&self, pipeline: &augspec::Pipeline, trace: bool) -> PyResult<Batch> {
         let (Call(fields, epoch, index, single, _), held) = (self, self.held()?);
         let mut samples: Option<Vec<GivenSample>> =
             index.as_ref().map(|index| index.iter().map(|&index| (index, Vec::new())).collect());
@@ -74,12 +70,9 @@ impl<'py> Call<'py> {
             samples.iter_mut().zip(given).for_each(|((_, fields), given)| fields.push((name, given)));
         }
         let request =
-            Request { epoch: epoch.unwrap_or(0), seed: epoch.is_none().then(fresh_seed), ..Request::default() };
-        fields.py().detach(|| work(samples.unwrap_or_else(|| vec![(0, Vec::new())]), request)).map_err(data_error)
-    }
-
-    fn run(&self, pipeline: &augspec::Pipeline, trace: bool) -> PyResult<Batch> {
-        self.with_samples(|samples, request| internal::call(pipeline, samples, Request { trace, ..request }))
+            Request { epoch: epoch.unwrap_or(0), seed: index.is_none().then(fresh_seed), trace, ..Request::default() };
+        let samples = samples.unwrap_or_else(|| vec![(0, Vec::new())]);
+        detached(fields.py(), pipeline, || internal::call(pipeline, samples, request))
     }
 }
 
@@ -135,6 +128,18 @@ impl Pipeline {
         self.0.to_string()
     }
 
+    fn reads_batch(&self) -> bool {
+        internal::reads_batch(&self.0)
+    }
+
+    fn depends_on_epoch(&self) -> bool {
+        internal::depends_on_epoch(&self.0)
+    }
+
+    fn check_preview_path(&self, py: Python, path: PathBuf, input: Option<PathBuf>) -> PyResult<()> {
+        detached(py, &self.0, || internal::check_file(&self.0, input.as_deref(), &path))
+    }
+
     fn explain(&self) -> String {
         self.0.explain()
     }
@@ -150,11 +155,13 @@ impl Pipeline {
         batch_size: Option<usize>,
         ranks: [usize; 2],
         prefetch: usize,
+        restart: Option<bool>,
     ) -> PyResult<Loader> {
         let builder = self.0.loader(input).rank(ranks[0]).world_size(ranks[1]).prefetch(prefetch);
-        py.detach(|| batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open())
-            .map(Loader)
-            .map_err(data_error)
+        let builder = restart.into_iter().fold(builder, augspec::LoaderBuilder::restart);
+        let loader =
+            detached(py, &self.0, || batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open())?;
+        Ok(Loader::new(self.0.clone(), loader))
     }
 
     /// The contact sheet, or the page.
@@ -172,10 +179,9 @@ impl Pipeline {
             draws: counts[1],
             bands: bands.as_deref(),
         };
-        py.detach(
-            || if as_page { preview.html(&self.0, "augspec").map(String::into_bytes) } else { preview.png(&self.0) },
-        )
-        .map_err(either_error)
+        detached(py, &self.0, || {
+            if as_page { preview.html(&self.0, "augspec").map(String::into_bytes) } else { preview.png(&self.0) }
+        })
     }
 
     #[allow(clippy::type_complexity)]
@@ -186,16 +192,9 @@ impl Pipeline {
         of_outputs: bool,
         percents: Vec<f64>,
     ) -> PyResult<(Vec<(String, Channels)>, Vec<String>)> {
-        struct Stop(PyErr);
-        impl From<augspec::DataError> for Stop {
-            fn from(error: augspec::DataError) -> Stop {
-                Stop(data_error(error))
-            }
-        }
-        let found = py.detach(|| {
-            let loader = internal::measuring_loader(&self.0, &input, of_outputs).map_err(either_error)?;
-            internal::statistics(loader, |_| Python::attach(|py| py.check_signals()).map_err(Stop))
-                .map_err(|stop| stop.0)
+        let found = detached(py, &self.0, || match of_outputs {
+            true => self.0.output_statistics(input),
+            false => self.0.input_statistics(input),
         })?;
         let numbers = |of: &ChannelStatistics| {
             [of.mean, of.std, of.min, of.max, of.not_finite as f64]

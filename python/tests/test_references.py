@@ -21,8 +21,12 @@ def reader_for(path):
 @pytest.mark.parametrize("name", CASES)
 def test_values(name):
     case = CASES[name]
-    fields = {field: VALUES[key] for field, key in case["fields"].items()}
-    outputs = augspec.load(case["config"])(epoch=0, index=case["index"], **fields)
+    samples = [case["fields"], *case.get("others", ())]
+    fields = {field: [VALUES[sample[field]] for sample in samples] for field in case["fields"]}
+    batch = augspec.load(case["config"]).batch(
+        epoch=0, index=range(case["index"], case["index"] + len(samples)), **fields
+    )
+    outputs = {field: arrays[0] for field, arrays in batch.items()}
     wanted = {key.split("/")[1]: VALUES[key] for key in VALUES if key.startswith(f"{name}/")}
     assert wanted
     for field, values in wanted.items():

@@ -1,5 +1,6 @@
 //! Aligned memory that is reused, so that a steady run takes no page faults.
 
+use super::block::Block;
 use bytemuck::Pod;
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, Weak};
@@ -11,18 +12,18 @@ const SMALLEST_POOLED: usize = 1 << 10;
 /// Spare blocks, the most recently used last.
 #[derive(Default)]
 struct Spares {
-    blocks: Vec<Vec<u8>>,
+    blocks: Vec<Block>,
     bytes: usize,
 }
 
 impl Spares {
-    fn take(&mut self, capacity: usize) -> Option<Vec<u8>> {
+    fn take(&mut self, capacity: usize) -> Option<Block> {
         let found = self.blocks.iter().rposition(|block| (capacity..=2 * capacity).contains(&block.len()))?;
         self.bytes -= self.blocks[found].len();
         Some(self.blocks.remove(found))
     }
 
-    fn keep(&mut self, block: Vec<u8>, most_blocks: usize, most_bytes: usize) {
+    fn keep(&mut self, block: Block, most_blocks: usize, most_bytes: usize) {
         self.bytes += block.len();
         self.blocks.push(block);
         while self.blocks.len() > most_blocks || self.bytes > most_bytes {
@@ -53,7 +54,7 @@ enum Home {
 }
 
 pub struct Buffer {
-    block: Vec<u8>,
+    block: Block,
     start: usize,
     len: usize,
     home: Home,
@@ -61,7 +62,7 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn zeroed(len: usize) -> Buffer {
-        Buffer::within(vec![0; len + ALIGNMENT], len, Home::Nowhere)
+        Buffer::within(Block::zeroed(len + ALIGNMENT), len, Home::Nowhere)
     }
 
     /// Working memory of this thread. The contents are left over from earlier use.
@@ -69,21 +70,16 @@ impl Buffer {
         Buffer::reuse(len, Home::Thread, |capacity| SCRATCH.with_borrow_mut(|spares| spares.take(capacity)))
     }
 
-    fn reuse(len: usize, home: Home, spare: impl FnOnce(usize) -> Option<Vec<u8>>) -> Buffer {
+    fn reuse(len: usize, home: Home, spare: impl FnOnce(usize) -> Option<Block>) -> Buffer {
         if len < SMALLEST_POOLED {
             return Buffer::zeroed(len);
         }
         // Rounding up to a few sizes lets images of mixed sizes share blocks.
         let capacity = (len + ALIGNMENT).next_multiple_of(len.next_power_of_two() / 8);
-        let block = spare(capacity).unwrap_or_else(|| {
-            let mut block = vec![0; capacity];
-            crate::kernels::memory::prefer_huge_pages(&mut block);
-            block
-        });
-        Buffer::within(block, len, home)
+        Buffer::within(spare(capacity).unwrap_or_else(|| Block::zeroed(capacity)), len, home)
     }
 
-    fn within(block: Vec<u8>, len: usize, home: Home) -> Buffer {
+    fn within(block: Block, len: usize, home: Home) -> Buffer {
         Buffer { start: block.as_ptr().addr().wrapping_neg() % ALIGNMENT, block, len, home }
     }
 

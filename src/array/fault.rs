@@ -17,12 +17,16 @@ pub enum DataErrorKind {
     Mismatch,
     /// It is past one of the stated limits.
     Limit,
+    /// The system refused memory.
+    Memory,
     /// A path cannot be written, or must not be.
     Output,
     /// A saved state or a run does not belong to this config, dataset or release.
     State,
     /// An argument or an environment variable makes no sense.
     Usage,
+    /// The caller stopped the work, as with Ctrl-C.
+    Interrupted,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -58,4 +62,27 @@ impl Fault {
     pub fn and(self, more: impl Display) -> Fault {
         Fault { message: format!("{}{more}", self.message), ..self }
     }
+}
+
+pub fn show_bytes(bytes: usize) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4) as usize;
+    format!("{:.1} {}", bytes as f64 / (1u64 << (10 * power)) as f64, ["B", "KiB", "MiB", "GiB", "TiB"][power])
+}
+
+/// Whether a character would act on a terminal or a parser, and not show.
+fn is_unprintable(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
+}
+
+/// Users' text as one line that only shows. The escapes are those of JSON and YAML.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match is_unprintable(character) {
+            true => shown += &format!("\\u{:04x}", u32::from(character)),
+            false => shown.push(character),
+        }
+    }
+    shown
 }

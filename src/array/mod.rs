@@ -1,5 +1,6 @@
 //! Element types, and the memory that holds them.
 
+pub mod block;
 pub mod buffer;
 pub mod dtype;
 pub mod fault;

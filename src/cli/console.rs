@@ -1,7 +1,9 @@
 //! Printing, and how a command fails.
 
+use crate::array::fault::printable;
 use crate::config::diagnostic::ConfigError;
 use crate::engine::error::{DataError, Error};
+use crate::engine::pipeline::Pipeline;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
@@ -43,10 +45,14 @@ impl From<Error> for Failure {
     }
 }
 
+fn printable_lines(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
 /// Writes a result to standard output. A reader that has had enough is no error.
 pub fn print(text: impl Display) -> Outcome {
     let mut out = std::io::stdout().lock();
-    match writeln!(out, "{}", text.to_string().trim_end()).and_then(|()| out.flush()) {
+    match writeln!(out, "{}", printable_lines(text.to_string().trim_end())).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::new(format!("cannot write the result: {error}")))
         }
@@ -56,7 +62,11 @@ pub fn print(text: impl Display) -> Outcome {
 
 /// Writes to standard error. Unlike `eprintln!`, it does not panic if that is closed.
 pub fn tell(text: impl Display) {
-    _ = writeln!(std::io::stderr(), "{text}");
+    _ = writeln!(std::io::stderr(), "{}", printable_lines(&text.to_string()));
+}
+
+pub fn tell_data_warnings(pipeline: &Pipeline) {
+    pipeline.take_data_warnings().iter().for_each(|warning| tell(format!("warning: {warning}")));
 }
 
 /// Drawn on a terminal only.

@@ -1,9 +1,10 @@
 //! `augspec init`
 
-use super::console::{Failure, Outcome, print, write_whole};
+use super::console::{Outcome, print, write_whole};
+use crate::data::destination::check_new_file;
+use crate::data::source::listing::starts_as;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use std::path::Path;
 
 macro_rules! recipes {
     ($($name:literal),*) => {
@@ -46,13 +47,14 @@ pub struct Init {
 
 pub fn init(Init { recipe }: Init) -> Outcome {
     let own = RECIPES.iter().find(|(name, _)| *name == recipe).map_or("", |(_, text)| text);
-    if Path::new(&format!("{recipe}.yaml")).exists() {
-        return Err(Failure::new(format!(
-            "{recipe}.yaml exists; move it away, or renew only the schema with `augspec schema > {SCHEMA}`"
-        )));
+    let fix = format!("move it away, or renew only the schema with `augspec schema > {SCHEMA}`");
+    check_new_file(format!("{recipe}.yaml").as_ref(), &fix)?;
+    // The schema is renewed, unless it is another tool's.
+    if !starts_as(SCHEMA.as_ref(), 256, |start| String::from_utf8_lossy(start).contains("augspec")) {
+        check_new_file(SCHEMA.as_ref(), "move it away")?;
     }
     for (name, text) in RECIPES.iter().map(|(name, text)| (format!("{name}.yaml"), text)) {
-        if (**text == *own || own.contains(&format!("inherit: {name}"))) && !Path::new(&name).exists() {
+        if (**text == *own || own.contains(&format!("inherit: {name}"))) && check_new_file(name.as_ref(), "").is_ok() {
             write_whole(name.as_ref(), text.replace("../schemas/", "./").as_bytes())?;
         }
     }

@@ -1,7 +1,8 @@
 //! `augspec preview`
 
 use super::arguments::ConfigFile;
-use super::console::{Failure, Outcome, print};
+use super::console::{Failure, Outcome, print, tell_data_warnings, write_whole};
+use crate::data::destination::check_file;
 use crate::engine::pipeline::Pipeline;
 use clap::Args;
 use std::path::PathBuf;
@@ -37,10 +38,7 @@ pub struct Preview {
 
 impl Preview {
     fn render(&self, pipeline: &Pipeline) -> Outcome {
-        let real = self.output.canonicalize().ok();
-        if real.is_some() && self.input.as_ref().and_then(|input| input.canonicalize().ok()) == real {
-            return Err(Failure::new("the output is the input, which is never overwritten; choose another --output"));
-        }
+        check_file(pipeline, self.input.as_deref(), &self.output)?;
         let preview = crate::preview::Preview {
             input: self.input.as_deref(),
             samples: self.samples,
@@ -53,7 +51,8 @@ impl Preview {
         } else {
             preview.png(pipeline)?
         };
-        super::console::write_whole(&self.output, &bytes)?;
+        tell_data_warnings(pipeline);
+        write_whole(&self.output, &bytes)?;
         print(format!("wrote {}", self.output.display()))
     }
 }

@@ -79,7 +79,7 @@ fn as_text(entry: &Entry) -> String {
         )
     };
     let keys: String = keys_of(entry).into_iter().map(key).collect();
-    let common = "Every step also takes p, id, enabled, epochs, shared and fields. A drawn key takes a \
+    let common = "Every step also takes p, id, enabled, epochs, shared, per sample and fields. A drawn key takes a \
         constant, [low, high] or a distribution.";
     format!("{}\n\n{}\n\n  - {0}: {}\n\n{keys}\n{common}", entry.name, description(schema_of(entry)), entry.example)
 }

@@ -1,7 +1,7 @@
 //! `augspec run` and `augspec verify`
 
 use super::arguments::{ConfigFile, Threads};
-use super::console::{Outcome, print, progress_bar, tell};
+use super::console::{Outcome, print, progress_bar, tell, tell_data_warnings};
 use crate::graph::problem::counted;
 use crate::run::manifest::{FileFormat, Manifest, Settings};
 use crate::run::writer::Existing;
@@ -57,7 +57,9 @@ pub fn run(arguments: Run) -> Outcome {
     let settings = Settings { epochs: epochs.get(), batch_size, format, trace };
     let run = writer::Run::start(&pipeline, input.as_deref(), &output, settings, existing)?;
     let (bar, mut told) = (progress_bar(run.progress()[1]), run.manifest.skipped.len());
+    tell_data_warnings(&pipeline);
     let manifest = run.finish(|run| {
+        bar.suspend(|| tell_data_warnings(&pipeline));
         run.manifest.skipped[told..]
             .iter()
             .for_each(|skipped| bar.suspend(|| tell(format!("warning: left out {}", skipped.reason))));

@@ -1,7 +1,7 @@
 //! `augspec stats`
 
 use super::arguments::ConfigFile;
-use super::console::{Failure, Outcome, print, progress_bar, tell};
+use super::console::{Failure, Outcome, print, progress_bar, tell, tell_data_warnings};
 use crate::config::yaml::inline;
 use crate::data::stats::{ChannelStatistics, statistics};
 use crate::graph::problem::counted;
@@ -81,13 +81,12 @@ fn steps(channels: &[ChannelStatistics], clip: [f64; 2], fields: Option<String>)
 }
 
 pub fn stats(arguments: Stats) -> Outcome {
-    let loader = arguments.source.load()?.measuring_loader(&arguments.input, arguments.outputs)?;
+    let pipeline = arguments.source.load()?;
+    let loader = pipeline.measuring_loader(&arguments.input, arguments.outputs)?;
     let bar = progress_bar(loader.samples() as u64);
-    let found = statistics(loader, |samples| {
-        bar.inc(samples as u64);
-        Ok::<_, Failure>(())
-    })?;
+    let found = statistics(loader, |samples| bar.inc(samples as u64))?;
     drop(bar);
+    tell_data_warnings(&pipeline);
     found.skipped.iter().for_each(|error| tell(format!("warning: left out {error}")));
     if found.fields.is_empty() {
         return Err(Failure::new("there is no image, map or sampled colour to measure; declare or keep one"));

@@ -5,9 +5,10 @@ use super::{Config, Input};
 use crate::graph::compiled::{Graph, LABEL};
 use crate::graph::node::Node;
 use crate::graph::problem::{KeyPath, Problem};
-use crate::graph::types::{Extent, Kind, Types};
+use crate::graph::types::{Kind, Types};
 use crate::ops::compile::{Compiler, Scope, unknown_field};
 use crate::ops::{Op, Step};
+use std::mem::discriminant;
 
 fn mentions(step: &Step, name: &String) -> bool {
     let named = step.options.fields.iter().any(|fields| fields.as_slice().contains(name));
@@ -60,7 +61,13 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
         };
         types.retain(|name, _| !sources.contains(name) || needed(name));
     }
-    let mut graph = Graph { inputs, label_is_optional: config.data.labels.is_some(), nodes, outputs: Vec::new() };
+    let at_points = |node: &Node| {
+        let fields = node.types_after.values().filter(|field| field.kind.is_at_points());
+        fields.map(|field| field.rows().saturating_mul(4 * field.channels)).fold(0, usize::saturating_add)
+    };
+    let (bytes_at_points, label_is_optional) =
+        (nodes.iter().map(at_points).max().unwrap_or(0), config.data.labels.is_some());
+    let mut graph = Graph { inputs, label_is_optional, nodes, outputs: Vec::new(), bytes_at_points };
     output_specs(config, &types, &mut graph, &mut compiler);
     problems.extend(compiler.problems);
     (graph, problems)
@@ -79,10 +86,15 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
         {
             compiler.report(problem.at(name).at("outputs"));
         }
-        if let Err(problem) = output.check_stacking(name, field) {
-            let is_mixed =
-                |node: &&Node| node.types_after.get(name).is_some_and(|field| matches!(field.extent, Extent::Mixed(_)));
-            let cause = graph.nodes.iter().rev().take_while(is_mixed).last();
+        for problem in
+            [output.check_size(name, field), output.check_stacking(name, field)].into_iter().filter_map(Result::err)
+        {
+            let has_that_size = |node: &&Node| {
+                node.types_after.get(name).is_some_and(|its| {
+                    discriminant(&its.extent) == discriminant(&field.extent) && its.size() == field.size()
+                })
+            };
+            let cause = graph.nodes.iter().rev().take_while(has_that_size).last();
             compiler.report(problem.under(&cause.map(|node| node.path.clone()).unwrap_or_default()));
         }
         if field.kind.is_annotation() && types.contains_key(&format!("{name} count")) {

@@ -1,6 +1,7 @@
 //! Errors and warnings about a config, with their places.
 
 use super::tree::Span;
+use crate::array::fault::printable;
 use serde::Serialize;
 use std::fmt;
 
@@ -46,7 +47,8 @@ struct Excerpt {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Diagnostic { file, line, column, message, fix, .. } = self;
+        let (line, column) = (self.line, self.column);
+        let [file, message, fix] = [&self.file, &self.message, &self.fix].map(|text| printable(text));
         let severity = if self.severity == Severity::Error { "error" } else { "warning" };
         writeln!(out, "{file}:{line}:{column}: {severity}: {message}")?;
         let gutter = " ".repeat(line.to_string().len());

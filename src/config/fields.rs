@@ -6,7 +6,7 @@ use crate::graph::limits;
 use crate::graph::params::{Size, show_size};
 use crate::graph::problem::{Outcome, Problem, listed, suggest};
 use crate::graph::types::{BoxRules, Extent, FieldType, Kind, Types};
-use crate::plan::field::annotations::BoxFormat;
+use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
 use crate::plan::field::kind::made_by_steps;
 use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
@@ -84,6 +84,10 @@ pub struct Input {
     #[schemars(range(min = 0, max = 1))]
     #[serde(rename = "min visibility")]
     pub min_visibility: Option<f64>,
+    /// Boxes: what happens to one that is given partly outside its picture. Default: error.
+    pub outside: Option<Outside>,
+    /// Boxes: whether objects that a mirrored border shows again get boxes too. Default: ignore, with a warning.
+    pub mirrored: Option<Mirrored>,
     /// Keypoints: rows that swap when the picture is mirrored, as in `[[1, 2], [3, 4]]`.
     #[serde(rename = "flip pairs")]
     pub flip_pairs: Option<Vec<[usize; 2]>>,
@@ -102,7 +106,7 @@ impl Kind {
             Kind::Image => &["channels", "dtype", "size", "range", "other channels", "pages", "like", "scale"],
             Kind::Mask => &["dtype", "size", "fill", "pages", "of", "like", "scale"],
             Kind::Map => &["channels", "dtype", "size", "range", "fill", "interpolation", "pages", "like", "scale"],
-            Kind::Boxes => &["format", "normalized", "min size", "min visibility"],
+            Kind::Boxes => &["format", "normalized", "min size", "min visibility", "outside", "mirrored"],
             Kind::Keypoints => &["flip pairs", "of"],
             Kind::Label => &["dtype", "of", "classes"],
             made_by_steps!() => &[],
@@ -152,7 +156,17 @@ impl Input {
             Kind::Boxes => {
                 let (format, normalized) = (self.format.unwrap_or_default(), self.normalized.unwrap_or_default());
                 let (min_size, min_visibility) = (self.min_size.unwrap_or(0.0), self.min_visibility.unwrap_or(0.0));
-                FieldType { boxes: BoxRules { format, normalized, min_size, min_visibility }, ..plain(DType::F32, 4) }
+                FieldType {
+                    boxes: BoxRules {
+                        format,
+                        normalized,
+                        min_size,
+                        min_visibility,
+                        outside: self.outside,
+                        mirrored: self.mirrored,
+                    },
+                    ..plain(DType::F32, 4)
+                }
             }
             Kind::Keypoints => {
                 FieldType { of, flip_pairs: self.flip_pairs.clone().unwrap_or_default(), ..plain(DType::F32, 2) }

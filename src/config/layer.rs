@@ -1,9 +1,12 @@
 //! Layers: merging mappings, and setting values by path.
 
 use super::diagnostic::Report;
+use super::schema::{WHOLE, types_of};
 use super::spelling::is_same_name;
 use super::tree::{Entry, Item, Span, Tree};
+use super::yaml;
 use crate::graph::problem::{Key, suggest};
+use serde_json::Value as Json;
 
 /// Mappings merge; all else replaces. A mapping with another `name` is another thing, and replaces too.
 pub fn merge(base: &mut Tree, layer: Tree) {
@@ -126,11 +129,32 @@ impl Setter<'_> {
         }
     }
 
-    /// `parent` is the key that holds `tree`.
-    fn set(&mut self, tree: &mut Tree, parent: &str, path: &str, value: Tree) -> Lookup<()> {
+    /// The list that a default, or the one number of a square, stands for.
+    fn as_list(&self, tree: &Tree, key: &str, schema: &Json) -> Lookup<Tree> {
+        let value = if tree.is_null() { schema["default"].clone() } else { tree.to_json() };
+        let is_size = value.is_u64() && schema["maxItems"] == 2 && types_of(schema).contains(&"integer");
+        let items = if is_size { Json::from(vec![value; 2]) } else { value };
+        let parsed = yaml::parse(&items.to_string(), true, self.span).ok().filter(|_| items.is_array());
+        let mut list = parsed.ok_or((
+            format!("`{key}` is no list here, so it has no entries"),
+            format!("set all of it, as in `{key}=[0, 1]`"),
+        ))?;
+        list.move_to(self.span);
+        Ok(list)
+    }
+
+    /// `parent` is the key that holds `tree`, and `schema` is its schema.
+    fn set(&mut self, tree: &mut Tree, (parent, schema): (&str, &Json), path: &str, value: Tree) -> Lookup<()> {
         if path.is_empty() {
             merge(tree, value);
             return Ok(());
+        }
+        if types_of(schema).contains(&"array")
+            && parent != "steps"
+            && first_name(path).0.parse::<usize>().is_ok()
+            && !matches!(tree.item, Item::List(_))
+        {
+            *tree = self.as_list(tree, parent, schema)?;
         }
         if parent == "steps" || matches!(tree.item, Item::List(_)) {
             let (route, rest) =
@@ -142,7 +166,11 @@ impl Setter<'_> {
                 }
                 _ => None,
             });
-            return target.map_or(Ok(()), |target| self.set(target, "", rest, value));
+            let inner = match route.last() {
+                Some(Key::Name(operator)) => &WHOLE["definitions"]["step"]["properties"][operator],
+                _ => &schema["items"],
+            };
+            return target.map_or(Ok(()), |target| self.set(target, ("", inner), rest, value));
         }
         if !matches!(tree.item, Item::Map(_)) {
             *tree = Tree::empty_map(self.span);
@@ -168,7 +196,10 @@ impl Setter<'_> {
         if rest.is_empty() {
             entry.span = self.span;
         }
-        self.set(&mut entry.value, if users_names { "" } else { &entry.key }, rest, value)
+        let known =
+            schema["properties"].as_object().into_iter().flatten().find(|(key, _)| is_same_name(&entry.key, key));
+        let inner = known.map_or(&schema["additionalProperties"], |(_, inner)| inner);
+        self.set(&mut entry.value, (if users_names { "" } else { &entry.key }, inner), rest, value)
     }
 }
 
@@ -191,7 +222,8 @@ pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, report: &
         merge(config, Tree { item: map("inputs", map("image", map("kind", Item::Text("image".into())))), span });
     }
     let short_form = path.strip_prefix("steps.cropping.").filter(|_| config.get("dest size").is_some());
-    if let Err((message, fix)) = (Setter { report, span }).set(config, "", short_form.unwrap_or(&path), value) {
+    if let Err((message, fix)) = (Setter { report, span }).set(config, ("", &WHOLE), short_form.unwrap_or(&path), value)
+    {
         report.error("layer", span, message, fix);
     }
 }

@@ -9,7 +9,7 @@ use super::validate::Validator;
 use super::{Config, layer, text, yaml};
 use crate::graph::compiled::Graph;
 use crate::graph::limits;
-use crate::graph::node::Node;
+
 use crate::graph::problem::KeyPath;
 use std::collections::HashMap;
 use std::io::Read;
@@ -35,6 +35,8 @@ pub struct Loaded {
     pub warnings: Vec<Diagnostic>,
     /// `file:line:column` of each step, by its key.
     pub places: HashMap<u64, String>,
+    /// The files that it was read from.
+    pub files: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -43,7 +45,7 @@ struct Stack {
     tree: Option<Tree>,
     /// The files that are being read, to find cycles.
     chain: Vec<PathBuf>,
-    files: usize,
+    files: Vec<PathBuf>,
     broken: Vec<KeyPath>,
     /// Something was lost that later checks rest on.
     is_incomplete: bool,
@@ -71,12 +73,12 @@ impl Stack {
     fn add_file(&mut self, path: &Path, named_at: Option<Span>) {
         let name = path.display().to_string();
         let identity = path.canonicalize().unwrap_or(path.to_path_buf());
-        self.files += 1;
+        self.files.push(identity.clone());
         let text = match read(path) {
             _ if self.chain.contains(&identity) => {
                 Err(("it inherits from itself, in a cycle".to_string(), "remove one `inherit` of the cycle"))
             }
-            _ if self.files > limits::CONFIG_FILES => {
+            _ if self.files.len() > limits::CONFIG_FILES => {
                 Err((format!("it is past the limit of {} files in a config", limits::CONFIG_FILES), "inherit less"))
             }
             text => text,
@@ -204,12 +206,7 @@ impl Stack {
             let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
             self.report.add(severity, "type", tree.locate(&problem.path), problem.message, problem.fix);
         }
-        let mut places = HashMap::new();
-        let mut nodes: Vec<&Node> = graph.nodes.iter().collect();
-        while let Some(node) = nodes.pop() {
-            places.insert(node.key, self.report.place(tree.locate(&node.path)));
-            nodes.extend(node.children());
-        }
+        let places = graph.all_nodes().map(|node| (node.key, self.report.place(tree.locate(&node.path)))).collect();
         Some((config, graph, places))
     }
 }
@@ -229,7 +226,9 @@ pub fn load(layers: &[Layer]) -> Result<Loaded, ConfigError> {
     let compiled = stack.compile().filter(|_| stack.report.errors == 0);
     let diagnostics = stack.report.finish();
     match compiled {
-        Some((config, graph, places)) => Ok(Loaded { config, graph, warnings: diagnostics, places }),
+        Some((config, graph, places)) => {
+            Ok(Loaded { config, graph, warnings: diagnostics, places, files: stack.files })
+        }
         None => Err(ConfigError { diagnostics }),
     }
 }

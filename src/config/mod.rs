@@ -4,6 +4,7 @@ pub(crate) mod compile;
 mod data;
 pub(crate) mod diagnostic;
 mod fields;
+mod hints;
 mod layer;
 pub(crate) mod load;
 mod model;
@@ -16,7 +17,7 @@ pub(crate) mod tree;
 mod validate;
 pub(crate) mod yaml;
 
-pub use crate::plan::field::annotations::BoxFormat;
+pub use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind as InputKind;
 pub use data::{Data, Exif, LabelFormat, Labels, Missing, OnError, Source, SourceOptions, UnevenRanks};
 pub use fields::{Input, OtherChannels, Pages};

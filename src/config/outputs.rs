@@ -2,6 +2,7 @@
 
 use crate::array::dtype::DType;
 use crate::graph::compiled::OutputSpec;
+use crate::graph::limits;
 use crate::graph::params::show_size;
 use crate::graph::problem::{Outcome, Problem, listed};
 use crate::graph::types::{Extent, FieldType, Kind};
@@ -91,6 +92,17 @@ impl Output {
             return Err(Problem::new(message, "remove it").at("layout").warning());
         }
         Ok(())
+    }
+
+    pub(super) fn check_size(&self, name: &str, field: &FieldType) -> Outcome {
+        let (Some(size), Some(dtype)) = (field.size().filter(|_| field.kind.is_raster()), self.dtype.or(field.dtype))
+        else {
+            return Ok(());
+        };
+        let admitted = limits::IMAGE.admit(&[size[0], size[1], field.channels, dtype.size()]);
+        admitted
+            .map(drop)
+            .map_err(|fault| Problem::caused_by(fault, &format!("`{name}` would be {}", show_size(size))).inferred())
     }
 
     pub(super) fn check_stacking(&self, name: &str, field: &FieldType) -> Outcome {

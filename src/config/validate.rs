@@ -4,6 +4,7 @@
 //! to the verdicts of the `jsonschema` crate.
 
 use super::diagnostic::Report;
+use super::hints;
 use super::schema::{WHOLE, list, types_of};
 use super::spelling::{how_to_write, read_as_value, usual};
 use super::tree::{Entry, Item, Span, Tree};
@@ -104,6 +105,11 @@ impl<'a> Validator<'a> {
         name.map_or("a config".to_string(), |name| format!("`{name}`"))
     }
 
+    /// The operator whose keys are being checked, if the walk stands right there.
+    fn operator(&self) -> Option<&str> {
+        if let [.., Key::Index(_), Key::Name(name)] = &self.path.0[..] { Some(name) } else { None }
+    }
+
     fn inside(&mut self, key: Key, tree: &mut Tree, schema: &Json, owner: Span) -> bool {
         self.path.0.push(key);
         let valid = self.value(tree, schema, owner);
@@ -121,7 +127,9 @@ impl<'a> Validator<'a> {
         }
         self.respell(tree, schema);
         if !types_of(schema).iter().any(|kind| has_type(&tree.item, kind)) {
-            let fix = tree.text().and_then(how_to_write).unwrap_or(format!("give {}", expectation(schema)));
+            let bare = self.operator().and_then(|operator| hints::for_bare_value(operator, schema, tree));
+            let fix =
+                bare.or_else(|| tree.text().and_then(how_to_write)).unwrap_or(format!("give {}", expectation(schema)));
             return self.error(
                 if tree.is_null() { owner } else { tree.span },
                 format!("{} cannot take {}", self.subject(), describe(tree)),
@@ -270,12 +278,16 @@ impl<'a> Validator<'a> {
                     key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
                 let lookup = (noun == "operator" && nearest(key, keys_of(schema)).is_none())
                     .then(|| "`augspec ops` lists them".to_string());
+                let foreign = match noun {
+                    "operator" => hints::for_operator(key),
+                    _ => self.operator().and_then(|operator| hints::for_key(operator, schema, key)),
+                };
                 let place =
                     if noun == "key" && !self.path.0.is_empty() { format!(" in {subject}") } else { String::new() };
                 self.error(
                     entry.span,
                     format!("unknown {noun} `{key}`{place}"),
-                    spaced.or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema))),
+                    spaced.or(foreign).or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema))),
                 )
             }
         };
@@ -372,5 +384,48 @@ impl<'a> Validator<'a> {
             tree.item = entry("sequence", entry("steps", Item::List(Vec::new())));
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The keywords that the validator reads, or that need no check.
+    const KNOWN: &str = "$ref type enum pattern minLength minimum exclusiveMinimum maximum items minItems maxItems \
+        properties additionalProperties required allOf definitions default description markdownEnumDescriptions examples";
+
+    fn unknown_keywords(schema: &Json, path: &str, found: &mut Vec<String>) {
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            let path = format!("{path}/{keyword}");
+            match keyword.as_str() {
+                "properties" | "definitions" => value
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(key, inner)| unknown_keywords(inner, &format!("{path}/{key}"), found)),
+                "items" | "additionalProperties" => unknown_keywords(value, &path, found),
+                // Only a case for one type or one tag is understood, and it has no `else`.
+                "allOf" => list(value).iter().for_each(|case| {
+                    match (case.as_object().map(|case| case.len()), case["if"]["type"].as_str()) {
+                        (Some(2), Some(_)) => unknown_keywords(&case["then"], &path, found),
+                        _ => found.push(path.clone()),
+                    }
+                }),
+                // `step` checks these by itself.
+                "minProperties" | "maxProperties" if path.starts_with("/definitions/step/m") => {}
+                "minLength" if *value != 1 => found.push(path),
+                _ if !KNOWN.split(' ').any(|known| known == keyword) => found.push(path),
+                _ => {}
+            }
+        }
+    }
+
+    #[test]
+    fn the_schema_has_no_keyword_that_is_ignored() {
+        let (mut found, mut with_another) = (Vec::new(), WHOLE.clone());
+        with_another["properties"]["keep"]["uniqueItems"] = true.into();
+        unknown_keywords(&with_another, "", &mut found);
+        assert_eq!(found, ["/properties/keep/uniqueItems"], "teach the validator the others");
     }
 }

@@ -3,6 +3,7 @@
 use super::positions::{Outline, SyntaxError, outline, syntax_error, too_deep};
 use super::text::lookalike;
 use super::tree::{Entry, Item, Span, Tree};
+use crate::array::fault::printable;
 use serde_json::Value as Json;
 use serde_yaml::Value as Yaml;
 
@@ -144,7 +145,7 @@ pub fn inline(value: &Json) -> String {
 fn name(text: &str) -> String {
     let is_simple = text.chars().all(|character| character.is_ascii_alphanumeric() || " _-./%".contains(character));
     let is_plain = is_simple && serde_yaml::to_string(text).is_ok_and(|written| written.trim_end() == text);
-    if is_plain { text.to_string() } else { Json::from(text).to_string() }
+    if is_plain { text.to_string() } else { printable(&Json::from(text).to_string()) }
 }
 
 fn is_nested(value: &Json) -> bool {

@@ -1,10 +1,12 @@
 //! Runs a pipeline on a caller's arrays, paths and encoded files.
 
 use super::decode::{encoded::Encoded, field::decode_lazily};
+use crate::array::block::within_memory;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
+use crate::engine::interrupt;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::Request;
 use std::path::Path;
@@ -20,6 +22,7 @@ pub enum Given<'a> {
 pub type GivenSample<'a> = (u64, Vec<(&'a str, Given<'a>)>);
 
 fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<Sample<'a>, DataError> {
+    interrupt::poll()?;
     let mut sample = Sample::new(index);
     for (name, given) in fields {
         let (array, source) = match given {
@@ -46,5 +49,5 @@ fn decode_all<'a>(pipeline: &Pipeline, samples: Vec<GivenSample<'a>>) -> Result<
 }
 
 pub fn call(pipeline: &Pipeline, samples: Vec<GivenSample>, request: Request) -> Result<Batch, DataError> {
-    pipeline.execute(&decode_all(pipeline, samples)?, request)
+    within_memory(|| pipeline.execute(&decode_all(pipeline, samples)?, request))
 }

@@ -1,12 +1,17 @@
 //! The samples behind an input path, in their fixed order.
 
 use super::source::{SampleSource, arrays, files, listing};
+use crate::array::block::within_memory;
 use crate::array::fault::Fault;
+use crate::array::region::Region;
+use crate::array::tensor::TensorView;
+use crate::engine::intake::intake;
 
 use super::source::scenes::Scenes;
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
-use crate::engine::pipeline::{Pipeline, hex};
+use crate::engine::fingerprint::hex;
+use crate::engine::pipeline::Pipeline;
 use crate::graph::problem::counted;
 use crate::graph::random::hash_bytes;
 use sha2::{Digest, Sha256};
@@ -16,6 +21,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub struct Dataset {
+    pipeline: Pipeline,
     source: Box<dyn SampleSource>,
     /// The folder that the names of files start from.
     pub root: PathBuf,
@@ -23,6 +29,7 @@ pub struct Dataset {
     numbers: Vec<usize>,
     cache: Vec<OnceLock<Box<Sample<'static>>>>,
     cache_room: AtomicUsize,
+
     identity: OnceLock<String>,
 }
 
@@ -75,7 +82,15 @@ impl Dataset {
         }
         let root = if path.is_dir() { path } else { path.parent().unwrap_or(path) }.to_path_buf();
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
-        Ok(Dataset { source, root, numbers, cache, cache_room: data.cache_bytes().into(), identity: OnceLock::new() })
+        Ok(Dataset {
+            source,
+            root,
+            numbers,
+            cache,
+            cache_room: data.cache_bytes().into(),
+            pipeline: pipeline.clone(),
+            identity: OnceLock::new(),
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -86,34 +101,60 @@ impl Dataset {
         self.source.classes()
     }
 
-    /// Unlike what `read` gives, it can be run more than once.
-    pub fn read_whole(&self, index: usize) -> Result<Sample<'_>, DataError> {
-        self.source.decode(self.numbers[index], index as u64).unwrap_or_else(|| self.read(index))
-    }
-
     pub fn read(&self, index: usize) -> Result<Sample<'_>, DataError> {
         let (number, slot) = (self.numbers[index], self.cache.get(index));
         if let Some(cached) = slot.and_then(OnceLock::get) {
             return Ok(Sample::clone(cached));
         }
-        let Some((slot, decoded)) = slot.and_then(|slot| Some((slot, self.source.decode(number, index as u64)?)))
-        else {
-            return self.source.read(number, index as u64);
-        };
-        let mut sample = decoded?;
-        let len: usize = sample.fields.iter().map(|(_, array)| array.bytes().len() + 256).sum();
+        within_memory(|| {
+            let sample = self.source.read(number, index as u64)?;
+            let cached =
+                slot.and_then(|slot| self.for_cache(&sample).map(|whole| slot.get_or_init(|| Box::new(whole))));
+            Ok(cached.map_or(sample, |whole| Sample::clone(whole)))
+        })
+    }
+
+    /// The sample decoded whole, if it is sound and there is room. Any other is used as if there were no cache,
+    /// and so is bad only where a step needs what is wrong with it.
+    fn for_cache(&self, sample: &Sample) -> Option<Sample<'static>> {
+        let bytes_of =
+            |array: &TensorView| array.shape.iter().fold(array.dtype.size(), |bytes, &axis| bytes.saturating_mul(axis));
+        let len = sample
+            .fields
+            .iter()
+            .fold(0usize, |len, (_, array)| len.saturating_add(bytes_of(array)).saturating_add(256));
         // Nothing is evicted: under shuffling, no sample is needed sooner than another.
-        if self.cache_room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(len)).is_ok() {
-            // A decoder's buffer is reused, and may be larger than its array.
-            sample.fields.iter_mut().for_each(|(_, array)| *array = array.to_tensor().into());
-            _ = slot.set(Box::new(sample.clone()));
-        }
-        Ok(sample)
+        self.cache_room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(len)).ok()?;
+        // A decoder's buffer is reused, and may be larger than its array, so each is copied.
+        let whole = |(name, array): &(String, TensorView)| {
+            let pixels = match array.as_deferred() {
+                Some(file) => {
+                    file.decode(Region::whole([array.shape[0], array.shape[1]])).ok()?.pixels.view().to_tensor()
+                }
+                None => array.to_tensor(),
+            };
+            Some((name.clone(), pixels.into()))
+        };
+        let fields = sample.fields.iter().map(whole).collect::<Option<_>>();
+        let kept = fields.map(|fields| Sample { fields, source: sample.source.clone(), ..Sample::new(sample.index) });
+        let kept = kept.filter(|kept| intake(self.pipeline.graph(), kept, 0, self.pipeline.isa()).is_ok());
+        self.cache_room.fetch_add(if kept.is_none() { len } else { 0 }, Ordering::Relaxed);
+        kept
     }
 
     /// Relative to `root`.
     pub fn files(&self) -> Vec<PathBuf> {
         self.source.files(&self.numbers)
+    }
+
+    /// As `files`, for the samples at these indices.
+    pub fn files_of(&self, indices: impl Iterator<Item = usize>) -> Vec<PathBuf> {
+        self.source.files(&indices.map(|index| self.numbers[index]).collect::<Vec<_>>())
+    }
+
+    /// As `files`, whatever the split.
+    pub fn all_files(&self) -> Vec<PathBuf> {
+        self.source.files(&(0..self.source.len()).collect::<Vec<_>>())
     }
 
     /// A hash of the files' relative paths and sizes. Moving the whole dataset does not change it.

@@ -4,6 +4,7 @@ pub mod annotations;
 pub mod call;
 pub mod dataset;
 pub mod decode;
+pub mod destination;
 pub mod encode;
 pub mod loader;
 pub mod source;

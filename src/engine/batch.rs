@@ -15,12 +15,14 @@ pub struct Sample<'a> {
     pub(crate) source: Option<String>,
     /// Its planned place in the batch, if samples before it were skipped.
     pub(crate) slot: Option<u64>,
+    /// The index of the sample that was read, which differs where it replaces a bad one.
+    pub(crate) read_from: Option<u64>,
 }
 
 impl<'a> Sample<'a> {
     /// `index` is its position in the dataset. With the seed and the epoch, it fixes the random draws.
     pub fn new(index: u64) -> Sample<'a> {
-        Sample { index, fields: Vec::new(), source: None, slot: None }
+        Sample { index, fields: Vec::new(), source: None, slot: None, read_from: None }
     }
 
     /// Adds a field. An image is `[H, W, C]`, or `[H, W]` for one channel.
@@ -32,13 +34,12 @@ impl<'a> Sample<'a> {
     }
 
     pub(crate) fn label(&self) -> String {
-        self.source
-            .as_ref()
-            .map_or_else(|| format!("sample {}", self.index), |source| format!("sample {} ({source})", self.index))
+        let index = self.read_from.unwrap_or(self.index);
+        self.source.as_ref().map_or_else(|| format!("sample {index}"), |source| format!("sample {index} ({source})"))
     }
 
     pub(crate) fn error(&self, culprit: Option<usize>, fault: Fault) -> DataError {
-        DataError { sample: Some(self.index), culprit, ..fault.within(self.label()).into() }
+        DataError { sample: Some(self.read_from.unwrap_or(self.index)), culprit, ..fault.within(self.label()).into() }
     }
 }
 

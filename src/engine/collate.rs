@@ -113,7 +113,7 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
                 if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] },
             )
         }
-        Value::Instances { masks, blank } => {
+        Value::Instances { masks, blank, .. } => {
             ids(kept().filter_map(|i| masks.get(i).cloned()).collect(), blank.image.size(), Some(kept().count()))
         }
         Value::Values(image) if !field.kind.is_at_points() => pixels(image, vec![image.channels()]),

@@ -1,6 +1,6 @@
 //! What can go wrong once a config has loaded.
 
-use crate::array::fault::{DataErrorKind, Fault};
+use crate::array::fault::{DataErrorKind, Fault, printable};
 use crate::config::diagnostic::ConfigError;
 
 /// A sample, a file or a folder that cannot be used.
@@ -26,7 +26,7 @@ impl DataError {
 
 impl From<Fault> for DataError {
     fn from(Fault { kind, message }: Fault) -> DataError {
-        DataError { kind, sample: None, message, culprit: None }
+        DataError { kind, sample: None, message: printable(&message), culprit: None }
     }
 }
 

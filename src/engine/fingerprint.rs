@@ -1,6 +1,5 @@
 //! A config's identity. Keys at their defaults are left out, so a release that adds a key keeps every fingerprint.
 
-use super::pipeline::hex;
 use crate::config::schema::WHOLE;
 use serde_json::Value as Json;
 use sha2::{Digest, Sha256};
@@ -22,4 +21,8 @@ fn drop_defaults(value: &mut Json, schema: &Json) {
 pub fn of(mut resolved: Json) -> String {
     drop_defaults(&mut resolved, &WHOLE);
     hex(&Sha256::digest(resolved.to_string())[..16])
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

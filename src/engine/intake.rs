@@ -12,7 +12,7 @@ use crate::graph::problem::listed;
 use crate::graph::types::{BoxRules, FieldType, Kind};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
-use crate::plan::field::annotations::{BoundingBox, Boxes, Keypoint, Keypoints};
+use crate::plan::field::annotations::{BoundingBox, Boxes, Keypoint, Keypoints, Outside};
 use crate::plan::field::kind::made_by_steps;
 use crate::plan::field::value::{Fields, Raster, Value};
 use crate::plan::image::{Image, Primitive};
@@ -79,7 +79,8 @@ impl InputArray<'_> {
         let InputArray { name, field, array, .. } = self;
         let (axes, is_mask) = (&array.shape[..], field.kind == Kind::Mask);
         let (size, channels) = match (axes, field.of.is_some()) {
-            (&[_, height, width], true) | (&[height, width], false) => ([height, width], 1),
+            (&[_, height, width], true) if array.as_deferred().is_none() => ([height, width], 1),
+            (&[height, width], false) => ([height, width], 1),
             (&[height, width, channels], false) if !is_mask || channels == 1 => ([height, width], channels),
             (_, true) => return Err(self.mismatch("[K, H, W]", "give one mask for each box")),
             _ => {
@@ -115,22 +116,6 @@ impl InputArray<'_> {
         Ok(size)
     }
 
-    fn check_range(&self, isa: Isa) -> Result<(), Fault> {
-        let Some([black, white]) = self.field.range.filter(|&range| Some(range) != self.array.dtype.limits()) else {
-            return Ok(());
-        };
-        let [low, high] = extremes(isa, self.array.dtype, self.array.bytes()).map(f64::from);
-        let slack = (white - black) * RANGE_SLACK;
-        if low < black - slack || high > white + slack {
-            let fix = "correct `range` in `inputs`, or remove it and `clip` first";
-            return Err(Fault::mismatch(format!(
-                "`{}` has values from {low} to {high}, outside its range {black}..{white}; {fix}",
-                self.name
-            )));
-        }
-        Ok(())
-    }
-
     fn raster(&self, size: [usize; 2]) -> Value {
         let (field, dtype) = (self.field, self.array.dtype);
         if field.kind != Kind::Mask {
@@ -145,7 +130,11 @@ impl InputArray<'_> {
             return Value::Raster(rules(self.input(shape, DType::U8, 0)));
         }
         let masks = (0..self.array.shape[0]).map(|i| self.input(shape, DType::U8, i * shape.elements())).collect();
-        Value::Instances { masks, blank: rules(Image::filled(size, vec![0.0; dtype.size()], DType::U8)) }
+        Value::Instances {
+            masks,
+            origins: Vec::new(),
+            blank: rules(Image::filled(size, vec![0.0; dtype.size()], DType::U8)),
+        }
     }
 
     /// The rows of `[K, columns]`. An empty list has none.
@@ -168,10 +157,16 @@ impl InputArray<'_> {
             let given = rules.format.corners([row[0], row[1], row[2], row[3]]);
             let shares: [f64; 4] =
                 std::array::from_fn(|k| if rules.normalized { given[k] } else { given[k] / side(k) });
-            let problem = if !shares.iter().all(|share| (-COORDINATE_SLACK..=1.0 + COORDINATE_SLACK).contains(share)) {
-                format!("reaches outside the {} image", show_size(frame))
+            let overhangs = !shares.iter().all(|share| (-COORDINATE_SLACK..=1.0 + COORDINATE_SLACK).contains(share));
+            let problem = if !shares.iter().all(|share| share.is_finite()) {
+                "is not finite; correct it".to_string()
+            } else if overhangs && rules.outside != Some(Outside::Clip) {
+                format!(
+                    "reaches outside the {} image; set `outside: clip` to cut it to the picture, or correct it",
+                    show_size(frame)
+                )
             } else if shares[2] < shares[0] || shares[3] < shares[1] {
-                "has a negative size".to_string()
+                "has a negative size; correct it".to_string()
             } else {
                 let corners = std::array::from_fn(|k| {
                     (given[k] * if rules.normalized { side(k) } else { 1.0 }).clamp(0.0, side(k))
@@ -180,7 +175,7 @@ impl InputArray<'_> {
             };
             let row: Vec<f32> = row.iter().map(|&number| number as f32).collect();
             Err(Fault::mismatch(format!(
-                "box {i} of `{}`, {row:?}, {problem}; correct it, or `format` and `normalized` in `inputs`",
+                "box {i} of `{}`, {row:?}, {problem}, or `format` and `normalized` in `inputs`",
                 self.name
             )))
         };
@@ -232,6 +227,20 @@ impl InputArray<'_> {
         }
         Ok(Value::Array(Arc::new(self.array.to_tensor())))
     }
+}
+
+/// A deferred image has no bytes yet, and passes.
+pub fn check_range(name: &str, field: &FieldType, array: &TensorView, isa: Isa) -> Result<(), Fault> {
+    let Some([black, white]) = field.range.filter(|&range| Some(range) != array.dtype.limits()) else { return Ok(()) };
+    let [low, high] = extremes(isa, array.dtype, array.bytes()).map(f64::from);
+    let slack = (white - black) * RANGE_SLACK;
+    if low < black - slack || high > white + slack {
+        let fix = "correct `range` in `inputs`, or remove it and `clip` first";
+        return Err(Fault::mismatch(format!(
+            "`{name}` has values from {low} to {high}, outside its range {black}..{white}; {fix}"
+        )));
+    }
+    Ok(())
 }
 
 /// The size of the coarse grid, which every raster must agree on.
@@ -293,7 +302,7 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
         {
             return Err(one.mismatch(&format!("a row for each of the {rows} of `{}`", owner.name), "give equally many"));
         }
-        one.check_range(isa)?;
+        check_range(one.name, one.field, one.array, isa)?;
         match one.field.kind {
             Kind::Image | Kind::Map | Kind::Mask => Ok(one.raster(frame.map(|side| side * one.field.scale))),
             Kind::Boxes => one.boxes(one.field.boxes, frame),

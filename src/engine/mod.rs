@@ -2,12 +2,15 @@
 
 pub mod batch;
 pub mod collate;
+pub mod context;
 pub mod error;
 pub mod exec;
-mod fingerprint;
-mod intake;
+pub mod fingerprint;
+pub mod intake;
+pub mod interrupt;
 pub mod notices;
 pub mod pipeline;
 pub mod planner;
+mod stages;
 pub mod threads;
 mod write;

@@ -1,5 +1,6 @@
 //! Warnings about data, which wait for the caller to show them.
 
+use crate::array::fault::printable;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -22,7 +23,7 @@ impl Notices {
     pub fn post(&self, cause: &str, message: impl FnOnce() -> String) {
         let mut board = self.board.lock().unwrap_or_else(PoisonError::into_inner);
         if board.causes.insert(cause.to_string()) {
-            board.waiting.push(message());
+            board.waiting.push(printable(&message()));
             self.has_news.store(true, Ordering::Release);
         }
     }

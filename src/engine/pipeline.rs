@@ -1,20 +1,23 @@
 //! The compiled pipeline.
 
 use super::batch::{Batch, Sample};
+use super::context::Engine;
 use super::error::DataError;
-use super::exec::render::Executor;
+use super::exec::Executor;
 use super::notices::Notices;
 use super::planner::{Planner, Request};
 use super::threads::Threads;
 use super::write::write_outputs;
+use crate::array::block::within_memory;
 use crate::array::buffer::Pool;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::config::diagnostic::{ConfigError, Diagnostic};
-use crate::config::load::{Layer, Loaded, load};
+use crate::config::load::{Layer, load};
 use crate::config::{Config, Output, yaml};
 use crate::graph::compiled::Graph;
-use crate::graph::node::Node;
+use crate::plan::rewrite::switches::Rewrites;
+
 use crate::kernels::simd::Isa;
 use std::path::Path;
 use std::sync::Arc;
@@ -59,13 +62,9 @@ impl Builder {
             return Err(ConfigError::about("threads", "a pipeline cannot run on 0 threads".into(), "give 1 or more"));
         }
         let (loaded, threads) = (Arc::new(load(&self.layers)?), Arc::new(Threads::new(self.threads)));
+        let executor = Executor::Fused(isa, Rewrites::ALL);
         Ok(Pipeline {
-            loaded,
-            threads,
-            pool: Pool::default(),
-            notices: Arc::default(),
-            isa,
-            executor: Executor::Fused(isa),
+            engine: Engine { loaded, threads, pool: Pool::default(), notices: Arc::default(), isa, executor },
         })
     }
 }
@@ -73,12 +72,7 @@ impl Builder {
 /// A checked and compiled config. Clones are cheap and share threads and memory.
 #[derive(Clone)]
 pub struct Pipeline {
-    loaded: Arc<Loaded>,
-    threads: Arc<Threads>,
-    pool: Pool,
-    notices: Arc<Notices>,
-    isa: Isa,
-    executor: Executor,
+    engine: Engine,
 }
 
 impl std::str::FromStr for Pipeline {
@@ -113,22 +107,22 @@ impl Pipeline {
 
     /// The config after layering, with its defaults filled in.
     pub fn config(&self) -> &Config {
-        &self.loaded.config
+        &self.engine.loaded.config
     }
 
     /// What the config would better say otherwise.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.loaded.warnings
+        &self.engine.loaded.warnings
     }
 
     /// Takes the warnings about data that have come up since the last call, in this pipeline, its clones and its
     /// loaders. Each cause is told once.
     pub fn take_data_warnings(&self) -> Vec<String> {
-        self.notices.take()
+        self.engine.notices.take()
     }
 
     pub(crate) fn notices(&self) -> &Notices {
-        &self.notices
+        &self.engine.notices
     }
 
     /// One self-contained config that loads to the same pipeline.
@@ -164,7 +158,7 @@ impl Pipeline {
             let output = config.outputs.entry(name).or_default();
             *output = Output { dtype: output.dtype, stack: false, ..Output::default() };
         }
-        Ok(Pipeline { loaded: Pipeline::from_config(&config)?.loaded, ..self.clone() })
+        Ok(Pipeline { engine: Engine { loaded: Pipeline::from_config(&config)?.engine.loaded, ..self.engine.clone() } })
     }
 
     /// Runs samples, which may differ in size, as one batch.
@@ -198,51 +192,36 @@ impl Pipeline {
         if samples.is_empty() {
             return Err(Fault::usage("the batch is empty; give at least one sample").into());
         }
-        let decoded = self.threads().try_map(samples.iter().enumerate(), |(place, sample)| {
-            let mut sample = sample.clone();
-            for i in 0..sample.fields.len() {
-                let (name, array) = &sample.fields[i];
-                if let Some(image) = array.as_deferred() {
-                    let whole = crate::array::region::Region::whole([array.shape[0], array.shape[1]]);
-                    let part = image.decode(whole).map_err(|fault| sample.error(Some(place), fault.in_field(name)))?;
-                    sample.fields[i].1 = part.pixels.into();
-                }
-            }
-            Ok::<_, DataError>(sample)
-        })?;
-        let samples = &decoded;
-        let plans = Planner { pipeline: self, samples, request }.plan(&self.graph().nodes)?;
-        let fields = write_outputs(self, &self.graph().outputs, samples, &plans)?;
-        let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
-        Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
+        within_memory(|| {
+            let plans = Planner { engine: &self.engine, samples, request }.plan(&self.graph().nodes)?;
+            let fields = write_outputs(&self.engine, samples, &plans)?;
+            let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
+            Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
+        })
     }
 
     pub(crate) fn with_executor(&self, executor: Executor) -> Pipeline {
-        Pipeline { executor, ..self.clone() }
+        Pipeline { engine: Engine { executor, ..self.engine.clone() } }
     }
 
     pub(crate) fn graph(&self) -> &Graph {
-        &self.loaded.graph
-    }
-
-    pub(crate) fn place_of(&self, node: &Node) -> &str {
-        self.loaded.places.get(&node.key).map_or("", String::as_str)
+        &self.engine.loaded.graph
     }
 
     pub(crate) fn threads(&self) -> &Threads {
-        &self.threads
+        &self.engine.threads
     }
 
     pub(crate) fn pool(&self) -> &Pool {
-        &self.pool
+        &self.engine.pool
     }
 
     pub(crate) fn isa(&self) -> Isa {
-        self.isa
+        self.engine.isa
     }
 
-    pub(crate) fn executor(&self) -> Executor {
-        self.executor
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.engine
     }
 }
 
@@ -250,8 +229,4 @@ impl std::fmt::Debug for Pipeline {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(out, "Pipeline({})", self.fingerprint())
     }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,13 +1,17 @@
 //! Walks the graph for a batch: draws, and lowers each step to primitives.
 
 use super::batch::Sample;
+use super::context::Engine;
 use super::error::DataError;
 use super::intake::intake;
-use super::pipeline::Pipeline;
+use super::interrupt;
+use super::threads::Threads;
 use crate::array::fault::Fault;
+use crate::array::region::Region;
 use crate::array::tensor::Tensor;
-use crate::array::view::{Format, ViewMut};
 use crate::graph::limits;
+use crate::graph::random::Rng;
+
 use crate::graph::lower::{Keys, Lower, Peers};
 use crate::graph::node::{Action, Node};
 use crate::graph::operator::AnyOperator;
@@ -16,7 +20,7 @@ use crate::graph::types::Types;
 use crate::plan::field::value::{Fields, Value};
 use crate::plan::image::{Image, Primitive};
 use serde_json::json;
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 /// The part of a step's key that decides `p`, so that changing `p` moves no other draw.
 const GATE: u64 = u64::MAX;
@@ -35,6 +39,7 @@ pub struct Request {
 }
 
 /// A sample being planned.
+#[derive(Clone)]
 pub struct Plan {
     /// In the batch.
     pub place: usize,
@@ -43,7 +48,7 @@ pub struct Plan {
 }
 
 pub struct Planner<'a> {
-    pub pipeline: &'a Pipeline,
+    pub engine: &'a Engine,
     pub samples: &'a [Sample<'a>],
     pub request: Request,
 }
@@ -53,9 +58,13 @@ type ViewPath<'v> = &'v [usize];
 
 impl Planner<'_> {
     pub fn plan(&self, nodes: &[Node]) -> Result<Vec<Plan>, DataError> {
+        limits::BATCH
+            .admit(&[self.samples.len(), self.engine.loaded.graph.bytes_at_points])
+            .map_err(|fault| fault.within("the batch has too many points"))?;
         let (first, rest) = nodes.split_at(nodes.iter().position(|node| node.reads_batch).unwrap_or(nodes.len()));
-        let mut plans = self.pipeline.threads().try_map(self.samples.iter().enumerate(), |(place, sample)| {
-            let fields = intake(self.pipeline.graph(), sample, place, self.pipeline.isa())
+        let mut plans = self.engine.threads.try_map(self.samples.iter().enumerate(), |(place, sample)| {
+            interrupt::poll()?;
+            let fields = intake(&self.engine.loaded.graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
             let mut plan = [Plan { place, fields, trace: Vec::new() }];
             self.sequence(first, &mut plan, &[])?;
@@ -71,7 +80,7 @@ impl Planner<'_> {
             if stage[0].reads_batch || plans.len() == 1 {
                 stage.iter().try_for_each(|node| self.step(node, plans, view))?;
             } else {
-                self.pipeline.threads().try_map(plans.chunks_mut(1), |plan| self.sequence(stage, plan, view))?;
+                self.engine.threads.try_map(plans.chunks_mut(1), |plan| self.sequence(stage, plan, view))?;
             }
         }
         Ok(())
@@ -80,9 +89,14 @@ impl Planner<'_> {
     fn keys(&self, node: &Node, place: usize, view: ViewPath) -> Keys {
         let (sample, Request { epoch, seed, first_index, .. }) = (&self.samples[place], self.request);
         let view = view.iter().fold(0, |outer, &number| combine(outer, number as u64));
-        let key =
-            |index| RandomKey { seed: seed.unwrap_or(self.pipeline.config().seed), epoch, index, step: node.key, view };
-        let batch = key(first_index.unwrap_or(self.samples[0].index));
+        let key = |index| RandomKey {
+            seed: seed.unwrap_or(self.engine.loaded.config.seed),
+            epoch,
+            index,
+            step: node.key,
+            view,
+        };
+        let batch = key(if node.per_sample { sample.index } else { first_index.unwrap_or(self.samples[0].index) });
         Keys {
             own: if node.shared { batch } else { key(sample.index) },
             batch,
@@ -91,29 +105,45 @@ impl Planner<'_> {
         }
     }
 
-    /// `plans` is one sample, or the whole batch for a step that reads it.
-    fn step(&self, node: &Node, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
-        let keys = self.keys(node, plans[0].place, view);
+    /// `None` if the step does not apply to the sample. Otherwise the branches that it picks, if it has a choice.
+    fn choice(&self, node: &Node, place: usize, view: ViewPath) -> Option<Vec<usize>> {
+        let keys = self.keys(node, place, view);
         let key = if node.reads_batch { keys.batch } else { keys.own };
         let in_season = node.epochs.is_none_or(|[first, last]| (first..=last).contains(&self.request.epoch));
-        if !(self.request.explain
-            || (in_season && (node.chance >= 1.0 || key.part(GATE).generator().chance(node.chance))))
-        {
-            return Ok(());
+        let applies = in_season && (node.chance >= 1.0 || key.part(GATE).generator().chance(node.chance));
+        (applies || self.request.explain).then(|| branches(&node.action, &mut key.generator()))
+    }
+
+    /// `plans` is one sample, or the whole batch for a step that reads it.
+    fn step(&self, node: &Node, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
+        if !node.per_sample {
+            return self
+                .choice(node, plans[0].place, view)
+                .map_or(Ok(()), |chosen| self.act(node, &chosen, plans, view));
         }
-        let mut rng = key.generator();
+        // Each choice is planned for the whole batch as it stands, and kept by the samples that made it.
+        plans
+            .iter_mut()
+            .filter(|_| !self.request.explain)
+            .for_each(|plan| share(plan, &node.types_after, Image::is_view));
+        let choices: Vec<_> = plans.iter().map(|plan| self.choice(node, plan.place, view)).collect();
+        let before = plans.to_vec();
+        for chosen in choices.iter().flatten().collect::<BTreeSet<_>>() {
+            let mut after = before.clone();
+            self.act(node, chosen, &mut after, view)?;
+            let takers =
+                plans.iter_mut().zip(after).zip(&choices).filter(|(_, choice)| choice.as_ref() == Some(chosen));
+            takers.for_each(|((plan, after), _)| *plan = after);
+        }
+        Ok(())
+    }
+
+    fn act(&self, node: &Node, chosen: &[usize], plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
         match &node.action {
             Action::Operator { operator, touched } => self.operator(node, operator.as_ref(), touched, plans, view),
             Action::Sequence(steps) => self.sequence(steps, plans, view),
-            Action::OneOf { steps, weights } => self.sequence(&steps[rng.weighted(weights)..][..1], plans, view),
-            Action::SomeOf { steps, count, shuffle } => {
-                let count = rng.integer(count[0], count[1]);
-                let mut chosen = rng.permutation(steps.len());
-                chosen.truncate(count);
-                if !shuffle {
-                    chosen.sort_unstable();
-                }
-                chosen.into_iter().try_for_each(|i| self.sequence(&steps[i..=i], plans, view))
+            Action::OneOf { steps, .. } | Action::SomeOf { steps, .. } => {
+                chosen.iter().try_for_each(|&i| self.sequence(&steps[i..=i], plans, view))
             }
             Action::Views { steps, from, exports, count } => {
                 let sources = |plan: &Plan| {
@@ -163,26 +193,23 @@ impl Planner<'_> {
         plans: &mut [Plan],
         view: ViewPath,
     ) -> Result<(), DataError> {
-        let mut peers = Peers {
-            count: self.samples.len(),
-            samples: Vec::new(),
-            common: Default::default(),
-            compute: &|image| self.compute(image),
-        };
+        let mut peers =
+            Peers { samples: Vec::new(), common: Default::default(), compute: &|image| self.compute(image) };
         if node.reads_batch {
-            peers.samples = self
-                .pipeline
-                .threads()
-                .try_map(plans.iter_mut(), |plan| self.settle(plan, touched).map(|()| plan.fields.clone()))?;
+            let is_computed_again =
+                |image: &Image| image.is_view() || (operator.shows_parts() && image.is_resized_view());
+            plans.iter_mut().filter(|_| !self.request.explain).for_each(|plan| share(plan, touched, is_computed_again));
+            peers.samples = plans.iter().map(|plan| plan.fields.clone()).collect();
         }
         let apply = |plan: &mut Plan| {
             let mut draws = Vec::new();
-            let mut lower = Lower::new(&mut plan.fields, touched, self.keys(node, plan.place, view), &peers);
+            let mut lower =
+                Lower::new(&mut plan.fields, [touched, &node.types_after], self.keys(node, plan.place, view), &peers);
             operator.apply(&mut lower, self.request.trace.then_some(&mut draws)).map_err(|problem| {
                 let message = format!(
                     "`{}` at {}: {}; {}",
                     node.label,
-                    self.pipeline.place_of(node),
+                    self.engine.loaded.places.get(&node.key).map_or("", String::as_str),
                     problem.message,
                     problem.fix
                 );
@@ -198,38 +225,50 @@ impl Planner<'_> {
             }
             Ok(())
         };
-        self.pipeline.threads().try_map(plans.iter_mut(), apply).map(drop)
+        self.engine.threads.try_map(plans.iter_mut(), apply).map(drop)
     }
 
     fn compute(&self, image: &Image) -> Result<Tensor, Fault> {
-        let mut buffer = self.pipeline.pool().take(limits::IMAGE.admit(&[image.shape.elements(), image.dtype.size()])?);
-        let out = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(image.shape, image.dtype, false) };
-        self.pipeline.executor().start(self.samples, [image].into_iter()).render(image, out)?;
-        Ok(Tensor { dtype: image.dtype, shape: vec![image.shape.elements()], buffer })
-    }
-
-    /// Computes the images that other samples are about to read, so that each is computed once.
-    fn settle(&self, plan: &mut Plan, touched: &Types) -> Result<(), DataError> {
-        let store = |image: &Image| {
-            limits::BATCH.admit(&[image.shape.elements(), image.dtype.size(), self.samples.len()])?;
-            Ok::<_, Fault>(Image::new(image.shape, image.dtype, Primitive::Stored(Arc::new(self.compute(image)?))))
-        };
-        let mut outcome = Ok(());
-        for (_, value) in
-            plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name) && !self.request.explain)
-        {
-            value.for_each_image(&mut |image| {
-                if outcome.is_ok() && !image.is_view() {
-                    outcome = store(image).map(|stored| *image = stored);
-                }
-            });
-        }
-        outcome.map_err(|problem| self.samples[plan.place].error(None, problem))
+        let whole = Region::whole(image.size());
+        // This may be a worker already.
+        let stock = self.engine.stock(self.samples, &[(image, whole)], &Threads::new(Some(1)));
+        self.engine.render(&stock.map_err(|error| Fault { kind: error.kind, message: error.message })?, image, whole)
     }
 }
 
 fn label(image: &Image, step: &str) {
     if !image.is_in_memory() && image.origin.set(step.to_string()).is_ok() {
         image.for_each_input(|input| label(input, step));
+    }
+}
+
+/// Marks the images that other samples are about to read, so that each is computed once.
+fn share(plan: &mut Plan, touched: &Types, is_computed_again: impl Fn(&Image) -> bool) {
+    for (_, value) in plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name)) {
+        value.for_each_image(&mut |image| {
+            if !is_computed_again(image) {
+                *image = Image::new(
+                    image.shape,
+                    image.dtype,
+                    Primitive::Shared { input: image.clone(), sample: plan.place },
+                );
+            }
+        });
+    }
+}
+
+fn branches(action: &Action, rng: &mut Rng) -> Vec<usize> {
+    match action {
+        Action::OneOf { weights, .. } => vec![rng.weighted(weights)],
+        Action::SomeOf { steps, count, shuffle } => {
+            let count = rng.integer(count[0], count[1]);
+            let mut chosen = rng.permutation(steps.len());
+            chosen.truncate(count);
+            if !shuffle {
+                chosen.sort_unstable();
+            }
+            chosen
+        }
+        Action::Operator { .. } | Action::Sequence(_) | Action::Views { .. } => Vec::new(),
     }
 }

@@ -1,5 +1,6 @@
 //! Worker threads that survive `fork`.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// The most threads that anyone can use; more would only exhaust the process.
@@ -69,11 +70,18 @@ impl Threads {
         results.into_iter().flatten().collect()
     }
 
+    /// No item is begun after one has failed.
     pub fn try_map<T: Send, R: Send, E: Send>(
         &self,
         items: impl ExactSizeIterator<Item = T> + Send,
         work: impl Fn(T) -> Result<R, E> + Sync,
     ) -> Result<Vec<R>, E> {
-        self.map(items, work).into_iter().collect()
+        // Items before the failed one must still run: one of them may hold the first error.
+        let first_failure = AtomicUsize::new(usize::MAX);
+        let results = self.map(items.enumerate(), |(i, item)| {
+            let result = (i < first_failure.load(Ordering::Relaxed)).then(|| work(item))?;
+            Some(result.inspect_err(|_| _ = first_failure.fetch_min(i, Ordering::Relaxed)))
+        });
+        results.into_iter().flatten().collect()
     }
 }

@@ -3,16 +3,21 @@
 use super::batch::{Field, Sample};
 use super::collate::{Content, Part, Share, share};
 use super::error::DataError;
-use super::exec::fused::draw::scratch;
-use super::exec::render::{Render, Rendered};
-use super::pipeline::Pipeline;
+
+use super::context::Engine;
+use super::exec::render::{Render, Rendered, scratch};
+use super::exec::stock::Stock;
+use super::interrupt;
 use super::planner::Plan;
+use super::threads::Threads;
 use crate::array::dtype::{DType, convert_exactly};
 use crate::array::fault::Fault;
+use crate::array::region::Region;
 use crate::array::tensor::Tensor;
 use crate::array::view::{Format, ViewMut};
 use crate::graph::compiled::OutputSpec;
 use crate::graph::limits;
+use crate::plan::image::Image;
 
 /// One output, with a share from each sample.
 struct Column {
@@ -92,12 +97,18 @@ fn common_shape(
     Ok((model.dtype, shares[0].views.iter().copied().chain(rows).chain(model.shape.iter().copied()).collect()))
 }
 
-fn allocate(pipeline: &Pipeline, columns: &[Column], samples: &[Sample]) -> Result<Vec<Vec<Tensor>>, DataError> {
+fn allocate(engine: &Engine, columns: &[Column], samples: &[Sample]) -> Result<Vec<Vec<Tensor>>, DataError> {
     let mut total = 0usize;
     let mut plan = |column: &Column| {
         let groups = column.shares.chunks(if column.stack { samples.len() } else { 1 }).enumerate();
         let layout = |(first, shares): (usize, &[Share])| {
             let (dtype, mut shape) = common_shape(column, shares, first, samples)?;
+            let fault_of = |fault: Fault| fault.within(format_args!("`{}` would be {dtype} {shape:?}", column.name));
+            if let Some(part) = shares[0].parts.iter().find(|part| !part.images().is_empty()) {
+                limits::IMAGE
+                    .admit(&[part.shape.iter().fold(dtype.size(), |len, &axis| len.saturating_mul(axis))])
+                    .map_err(fault_of)?;
+            }
             shape.splice(0..0, column.stack.then_some(shares.len()));
             let len = shape.iter().fold(dtype.size(), |len, &axis| len.saturating_mul(axis));
             total = total.saturating_add(len);
@@ -109,7 +120,7 @@ fn allocate(pipeline: &Pipeline, columns: &[Column], samples: &[Sample]) -> Resu
         groups.map(layout).collect::<Result<Vec<_>, DataError>>()
     };
     let layouts = columns.iter().map(&mut plan).collect::<Result<Vec<_>, _>>()?;
-    let tensor = |(dtype, shape, len)| Tensor { dtype, shape, buffer: pipeline.pool().take(len) };
+    let tensor = |(dtype, shape, len)| Tensor { dtype, shape, buffer: engine.pool.take(len) };
     Ok(layouts.into_iter().map(|layouts| layouts.into_iter().map(tensor).collect()).collect())
 }
 
@@ -119,17 +130,19 @@ fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [u8])
     let out = &mut out[..row_len * part.rows.unwrap_or(1)];
     match &part.content {
         Content::Array(array) => convert_exactly(array.dtype, array.bytes(), part.dtype, out)?,
-        Content::Pixels { image, planar } => {
-            executor.render(image, ViewMut { bytes: out, format: Format::packed(image.shape, part.dtype, *planar) })?
-        }
+        Content::Pixels { image, planar } => executor.render(
+            image,
+            Region::whole(image.size()),
+            ViewMut { bytes: out, format: Format::packed(image.shape, part.dtype, *planar) },
+        )?,
         Content::Ids(masks, dtype) => {
             for (mask, bytes) in masks.iter().zip(out.chunks_exact_mut(row_len)) {
-                let format = Format::packed(mask.shape, DType::U8, false);
+                let (format, whole) = (Format::packed(mask.shape, DType::U8, false), Region::whole(mask.size()));
                 if *dtype == part.dtype {
-                    executor.render(mask, ViewMut { bytes, format })?;
+                    executor.render(mask, whole, ViewMut { bytes, format })?;
                 } else {
                     let mut ids = scratch(mask.shape, DType::U8)?;
-                    executor.render(mask, ViewMut { bytes: ids.bytes_mut(), format })?;
+                    executor.render(mask, whole, ViewMut { bytes: ids.bytes_mut(), format })?;
                     convert_exactly(*dtype, &ids.bytes()[..mask.shape.elements()], part.dtype, bytes)?;
                 }
             }
@@ -144,23 +157,39 @@ fn equal_slices(mut bytes: &mut [u8], count: usize) -> impl Iterator<Item = &mut
     (0..count).filter_map(move |_| bytes.split_off_mut(..len))
 }
 
-pub fn write_outputs(
-    pipeline: &Pipeline,
-    specs: &[OutputSpec],
-    samples: &[Sample],
-    plans: &[Plan],
-) -> Result<Vec<(String, Field)>, DataError> {
-    let columns = columns(specs, samples, plans)?;
-    let mut tensors = allocate(pipeline, &columns, samples)?;
+/// The images that the sample at `place` writes.
+fn outputs_of(columns: &[Column], place: usize) -> impl Iterator<Item = (&Image, Region)> {
+    let images = columns.iter().flat_map(move |column| &column.shares[place].parts).flat_map(Part::images);
+    images.map(|image| (image, Region::whole(image.size())))
+}
+
+pub fn write_outputs(engine: &Engine, samples: &[Sample], plans: &[Plan]) -> Result<Vec<(String, Field)>, DataError> {
+    let graph = &engine.loaded.graph;
+    let columns = columns(&graph.outputs, samples, plans)?;
+    // Samples that read each other have one stock. Any other is decoded just before it is used, while it is cached.
+    let common = if graph.reads_batch() {
+        let outputs: Vec<_> = (0..samples.len()).flat_map(|place| outputs_of(&columns, place)).collect();
+        Some(engine.stock(samples, &outputs, &engine.threads)?)
+    } else {
+        None
+    };
+    let mut tensors = allocate(engine, &columns, samples)?;
     let mut slices: Vec<Vec<&mut [u8]>> = samples.iter().map(|_| Vec::with_capacity(columns.len())).collect();
     for tensors in &mut tensors {
         let count = samples.len() / tensors.len();
         let each = tensors.iter_mut().flat_map(|tensor| equal_slices(tensor.buffer.bytes_mut(), count));
         slices.iter_mut().zip(each).for_each(|(slices, slice)| slices.push(slice));
     }
-    pipeline.threads().try_map(slices.into_iter().enumerate(), |(place, slices)| {
-        let images = columns.iter().flat_map(|column| &column.shares[place].parts).flat_map(Part::images);
-        let mut executor = pipeline.executor().start(samples, images);
+    engine.threads.try_map(slices.into_iter().enumerate(), |(place, slices)| {
+        interrupt::poll()?;
+        let outputs: Vec<_> = outputs_of(&columns, place).collect();
+        let has_files = samples[place].fields.iter().any(|(_, array)| array.as_deferred().is_some());
+        let own = if has_files && common.is_none() {
+            engine.stock(samples, &outputs, &Threads::new(Some(1)))?
+        } else {
+            Stock::new(samples)
+        };
+        let mut executor = engine.executor.start(common.as_ref().unwrap_or(&own), &outputs);
         for (column, slice) in columns.iter().zip(slices) {
             let parts = &column.shares[place].parts;
             for (part, out) in parts.iter().zip(equal_slices(slice, parts.len())) {

@@ -5,6 +5,11 @@ use super::params::{PerChannel, show_size};
 use super::problem::{Outcome, Problem, counted};
 use super::types::{Extent, FieldType, Kind, RESERVED_NAMES, Types};
 
+/// A range this wide counts in levels, and not in fractions.
+pub const WIDE: f64 = 100.0;
+/// No normalised picture has values this many deviations out.
+const FARTHEST_NORMALISED: f64 = 20.0;
+
 pub struct Check<'a> {
     pub types: &'a mut Types,
     /// The names of the fields that the step works on. Never empty.
@@ -68,6 +73,10 @@ impl Check<'_> {
     /// For steps that read exactly one field.
     pub fn only_field(&self) -> Outcome<(String, FieldType)> {
         match self.touched {
+            [name] if !self.types[name].axes.is_empty() => Err(Problem::new(
+                format!("this step reads one image, but `{name}` has several views"),
+                "move it inside `views`",
+            )),
             [name] => Ok((name.clone(), self.types[name].clone())),
             names => {
                 let message = format!("this step reads one image, but there are {}", super::problem::listed(names));
@@ -101,6 +110,54 @@ impl Check<'_> {
             .filter(|(_, field)| coloured(field))
             .find_map(|(name, field)| values.check(key, name, field.channels).err());
         self.problems.extend(wrong);
+    }
+
+    /// Checks a key that paints images, and warns if it seems to be in other units than theirs.
+    pub fn fill(&mut self, values: &PerChannel) {
+        self.per_channel("fill", values);
+        let is_odd = |field: &FieldType, value: f64| match field.range {
+            // 0 is the default, whatever the range.
+            Some([black, white]) => {
+                value != 0.0
+                    && (!(black..=white).contains(&value) || (white - black >= WIDE && 0.0 < value && value < 1.0))
+            }
+            None => field.normalized && value.abs() > FARTHEST_NORMALISED,
+        };
+        self.warn_about_units("fill", |field| values.as_slice().iter().copied().find(|&value| is_odd(field, value)));
+    }
+
+    /// Warns if a difference, such as a noise's deviation, seems to be in other units than the images.
+    pub fn amount(&mut self, key: &str, amount: &Random) {
+        let is_meant = matches!(amount, Random::Between([low, high]) if low == high);
+        let size = Some(amount.bounds().map(f64::abs).into_iter().fold(0.0, f64::max))
+            .filter(|size| *size > 0.0 && size.is_finite() && !is_meant);
+        self.warn_about_units(key, |field| {
+            size.filter(|&size| match field.range {
+                Some([black, white]) => size > white - black || (white - black >= WIDE && size <= 0.5),
+                None => field.normalized && size > FARTHEST_NORMALISED / 2.0,
+            })
+        });
+    }
+
+    /// `odd_value` gives a value of `key` that makes no sense for an image.
+    pub fn warn_about_units(&mut self, key: &str, odd_value: impl Fn(&FieldType) -> Option<f64>) {
+        let odd = self.fields().filter(|(_, field)| field.kind.holds_colours()).find_map(|(name, field)| {
+            let units = field.range.map_or("normalised".to_string(), |[black, white]| format!("in {black}..{white}"));
+            Some(format!("`{key}` has {}, but here `{name}` is {units}", odd_value(field)?))
+        });
+        let fix = "give it in the image's units at this step, or move the step across the one that rescales";
+        self.problems.extend(odd.map(|message| Problem::new(message, fix).at(key).warning().inferred()));
+    }
+
+    /// For keys that other libraries read as a range around 0.
+    pub fn warn_if_one_sided<'p>(&mut self, parameters: impl IntoIterator<Item = (&'p str, &'p Random)>) {
+        for (key, parameter) in parameters {
+            if let Random::Constant(value @ f64::MIN_POSITIVE..) = parameter {
+                let message = format!("`{key}` is always {value} here, where other libraries draw from ±{value}");
+                let fix = format!("write `[-{value}, {value}]`, or `[{value}, {value}]` if it is meant");
+                self.problems.push(Problem::new(message, fix).at(key).warning());
+            }
+        }
     }
 
     /// For steps that can show what lies outside the picture.

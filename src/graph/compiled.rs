@@ -13,6 +13,8 @@ pub struct Graph {
     pub label_is_optional: bool,
     pub nodes: Vec<Node>,
     pub outputs: Vec<OutputSpec>,
+    /// The most bytes that a sample has at points. Points are drawn before the batch is sized.
+    pub bytes_at_points: usize,
 }
 
 /// A field that is output.
@@ -24,4 +26,16 @@ pub struct OutputSpec {
     pub dtype: Option<DType>,
     pub planar: bool,
     pub stack: bool,
+}
+
+impl Graph {
+    /// Those inside containers too.
+    pub fn all_nodes(&self) -> impl Iterator<Item = &Node> {
+        let mut waiting: Vec<&Node> = self.nodes.iter().collect();
+        std::iter::from_fn(move || waiting.pop().inspect(|node| waiting.extend(node.children())))
+    }
+
+    pub fn reads_batch(&self) -> bool {
+        self.nodes.iter().any(|node| node.reads_batch)
+    }
 }

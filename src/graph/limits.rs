@@ -1,6 +1,6 @@
 //! Bounds that are checked before anything is allocated. `docs/limits.md` gives the reasons.
 
-use crate::array::fault::Fault;
+use crate::array::fault::{Fault, show_bytes};
 use std::sync::LazyLock;
 
 pub const CONFIG_BYTES: u64 = 1 << 20;
@@ -14,6 +14,8 @@ pub const STEPS: usize = 256;
 pub const STEP_RUNS: usize = 16_384;
 pub const VIEWS: usize = 1024;
 pub const POINTS: usize = 1 << 24;
+/// Boxes or keypoints that mixing and mirroring may gather in one sample.
+pub const OBJECTS: usize = 1 << 18;
 pub const SIDE: usize = 1 << 20;
 pub const CHANNELS: usize = 4096;
 pub const BLUR_RADIUS: usize = 1024;
@@ -53,11 +55,6 @@ impl MemoryLimit {
             "{needed} are needed, and the limit for {what} is {limit}; set {variable} to raise it"
         )))
     }
-}
-
-fn show_bytes(bytes: usize) -> String {
-    let power = (bytes.max(1).ilog2() / 10).min(4) as usize;
-    format!("{:.1} {}", bytes as f64 / (1u64 << (10 * power)) as f64, ["B", "KiB", "MiB", "GiB", "TiB"][power])
 }
 
 /// `4 GiB`, `500MB` or `1024`.

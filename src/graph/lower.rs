@@ -7,7 +7,9 @@ use super::random::{RandomKey, Rng, hash_bytes};
 use super::types::{FieldType, Types};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
+use crate::plan::field::annotations::Mirrored;
 use crate::plan::field::geometry::Geometry;
+use crate::plan::field::reflections::Reflections;
 use crate::plan::field::value::{Fields, Raster, Value};
 use crate::plan::image::Image;
 use crate::plan::image::map::Map;
@@ -15,8 +17,6 @@ use std::sync::OnceLock;
 
 /// What lies beyond the sample's own plan.
 pub struct Peers<'a> {
-    /// The samples in the batch, whether or not the step reads them.
-    pub count: usize,
     /// The batch as it was before a batch step. Empty for other steps.
     pub samples: Vec<Fields>,
     /// For an image that is the same for the whole batch.
@@ -29,7 +29,7 @@ pub struct Peers<'a> {
 pub struct Keys {
     /// The sample's own, or the batch's if the step is `shared`.
     pub own: RandomKey,
-    /// The same for every sample of the batch.
+    /// The same for every sample of the batch, unless the step draws `per sample`.
     pub batch: RandomKey,
     /// The sample's planned place in its batch.
     pub slot: u64,
@@ -101,6 +101,8 @@ pub struct Lower<'a> {
     pub fields: &'a mut Fields,
     /// The fields that the step works on, with their types before it.
     pub touched: &'a Types,
+    /// Every field, after the step.
+    pub types: &'a Types,
     pub keys: Keys,
     pub peers: &'a Peers<'a>,
     pub frame: [usize; 2],
@@ -116,10 +118,15 @@ pub fn image_of<'a>(fields: &'a Fields, name: &str) -> Option<&'a Image> {
 }
 
 impl<'a> Lower<'a> {
-    pub fn new(fields: &'a mut Fields, touched: &'a Types, keys: Keys, peers: &'a Peers<'a>) -> Lower<'a> {
+    pub fn new(
+        fields: &'a mut Fields,
+        [touched, types]: [&'a Types; 2],
+        keys: Keys,
+        peers: &'a Peers<'a>,
+    ) -> Lower<'a> {
         let frames_before =
             touched.keys().filter_map(|name| fields.get(name)).flat_map(Value::leaves).map(Value::frame).collect();
-        Lower { fields, touched, keys, peers, frame: [1, 1], frames_before }
+        Lower { fields, touched, types, keys, peers, frame: [1, 1], frames_before }
     }
 
     pub fn draw(&self) -> Draw<'_> {
@@ -139,6 +146,7 @@ impl<'a> Lower<'a> {
 
     /// Moves the fields that had the size for which the step drew.
     pub fn geometry(&mut self, geometry: &Geometry) -> Outcome {
+        self.copy_mirrored_objects(geometry)?;
         let frames = std::mem::take(&mut self.frames_before);
         let (frame, first) = (self.frame, frames.iter().flatten().next().copied().unwrap_or(self.frame));
         let mut before = frames.iter();
@@ -155,6 +163,38 @@ impl<'a> Lower<'a> {
         });
         self.frames_before = frames;
         moved
+    }
+
+    /// Adds the objects that a mirrored border is about to show again, to the boxes that ask for it and to whatever
+    /// belongs to them.
+    fn copy_mirrored_objects(&mut self, geometry: &Geometry) -> Outcome {
+        for (owner, _) in self.touched.iter().filter(|(_, field)| field.boxes.mirrored == Some(Mirrored::Copy)) {
+            let reflections = |value: &Value| {
+                if let Value::Boxes(boxes) = value {
+                    Reflections::of(boxes, geometry, limits::OBJECTS)
+                } else {
+                    Ok(None)
+                }
+            };
+            let views = self
+                .fields
+                .get(owner)
+                .into_iter()
+                .flat_map(Value::leaves)
+                .map(reflections)
+                .collect::<Result<Vec<_>, _>>();
+            let views = views.map_err(|fault| Problem::caused_by(fault, "the mirrors show too many objects"))?;
+            for (name, _) in
+                self.types.iter().filter(|(name, field)| *name == owner || field.of.as_ref() == Some(owner))
+            {
+                let (mut views, Some(value)) = (views.iter().cycle(), self.fields.get_mut(name)) else { continue };
+                value.try_each(&mut |value| {
+                    views.next().into_iter().flatten().for_each(|reflections| reflections.add_to(value));
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
     }
 
     /// Replaces each touched image, map or row of values at points.

@@ -13,6 +13,8 @@ pub struct Node {
     pub chance: f64,
     pub epochs: Option<[u64; 2]>,
     pub shared: bool,
+    /// It reads the batch, but draws for each sample.
+    pub per_sample: bool,
     /// It, or a step inside it, reads other samples.
     pub reads_batch: bool,
     pub action: Action,

@@ -56,6 +56,12 @@ pub trait Operator: Send + Sync + 'static {
     /// The default of `p`.
     const CHANCE: f64 = 1.0;
 
+    /// It shows only parts of other samples, which are cheaper to resize again than to store whole.
+    const SHOWS_PARTS: bool = false;
+    /// What other libraries call it, less `random`. An error then shows its example.
+    const KNOWN_AS: &'static [&'static str] = &[];
+    /// Other libraries' keys, each with its own.
+    const KEYS_KNOWN_AS: &'static [(&'static str, &'static str)] = &[];
     /// What `--trace` records.
     type Draws: Serialize;
 
@@ -77,6 +83,7 @@ pub trait AnyOperator: Send + Sync {
     fn touches(&self) -> Touches;
     fn check(&self, step: &mut Check) -> Outcome;
     fn reads_batch(&self) -> bool;
+    fn shows_parts(&self) -> bool;
     /// Draws and lowers. The draws are added to `trace`.
     fn apply(&self, sample: &mut Lower, trace: Option<&mut Vec<serde_json::Value>>) -> Outcome;
 }
@@ -92,6 +99,10 @@ impl<T: Operator> AnyOperator for T {
 
     fn reads_batch(&self) -> bool {
         Operator::reads_batch(self)
+    }
+
+    fn shows_parts(&self) -> bool {
+        T::SHOWS_PARTS
     }
 
     fn apply(&self, sample: &mut Lower, mut trace: Option<&mut Vec<serde_json::Value>>) -> Outcome {

@@ -3,7 +3,7 @@
 use super::params::show_size;
 use super::problem::{Outcome, Problem};
 use crate::array::dtype::DType;
-use crate::plan::field::annotations::BoxFormat;
+use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind;
 use crate::plan::field::kind::made_by_steps;
 use crate::plan::image::filter::Interpolation;
@@ -18,6 +18,8 @@ pub struct BoxRules {
     pub normalized: bool,
     pub min_size: f64,
     pub min_visibility: f64,
+    pub outside: Option<Outside>,
+    pub mirrored: Option<Mirrored>,
 }
 
 /// The size of a field's grid, as far as the config tells.
@@ -116,6 +118,11 @@ impl FieldType {
     /// The names of the other fields that it refers to.
     pub fn references(&mut self) -> impl Iterator<Item = &mut String> {
         self.of.iter_mut().chain(self.points.iter_mut().flat_map(|origin| [&mut origin.positions, &mut origin.image]))
+    }
+
+    /// How many entries its leading axes have together.
+    pub fn rows(&self) -> usize {
+        self.axes.iter().fold(1, |rows, &axis| axis.saturating_mul(rows))
     }
 
     /// For steps that have checked that there is a range.

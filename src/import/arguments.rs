@@ -1,6 +1,6 @@
 //! A saved transform's arguments. Each must be read, or have a value that changes nothing.
 
-use super::{CLASS, Carried};
+use super::step::{CLASS, Carried};
 use serde_json::{Value as Json, json};
 use std::cell::RefCell;
 

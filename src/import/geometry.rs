@@ -1,7 +1,7 @@
 //! Albumentations' spatial transforms.
 
 use super::arguments::{Transform, drawn, pair_of, tidy};
-use super::{Carried, Context, Step, container, step};
+use super::step::{Carried, Context, Step, container, step};
 use serde_json::{Value as Json, json};
 
 pub fn interpolation(transform: &Transform, code: f64) -> Carried<&'static str> {

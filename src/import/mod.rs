@@ -3,74 +3,16 @@
 mod arguments;
 mod geometry;
 mod pixels;
+mod step;
 mod targets;
 
 use crate::config::diagnostic::Report;
-use crate::config::yaml::{self, inline};
+use crate::config::yaml;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::problem::listed;
 use arguments::Transform;
 use serde_json::{Value as Json, json};
-
-const CLASS: &str = "__class_fullname__";
-
-/// An operator's name and keys, or a container with its steps.
-struct Step {
-    name: &'static str,
-    keys: Json,
-    children: Vec<Step>,
-    comments: Vec<String>,
-}
-
-fn step(name: &'static str, keys: Json) -> Step {
-    Step { name, keys, children: Vec::new(), comments: Vec::new() }
-}
-
-fn container(name: &'static str, keys: Json, children: Vec<Step>) -> Step {
-    Step { children, ..step(name, keys) }
-}
-
-/// Why a transform cannot be carried over.
-type Carried<T = Vec<Step>> = Result<T, String>;
-
-/// What the transforms so far have told about the whole pipeline.
-struct Context {
-    /// The value of white, which `ToFloat` changes.
-    white: f64,
-    channels: usize,
-    mask_fills: Vec<f64>,
-    channels_first: bool,
-    refusals: Vec<String>,
-}
-
-impl Step {
-    fn write(&self, indent: usize, lines: &mut Vec<String>) {
-        let margin = " ".repeat(indent);
-        lines.extend(self.comments.iter().map(|comment| format!("{margin}# {comment}")));
-        if self.children.is_empty() {
-            return lines.push(format!("{margin}- {}: {}", self.name, inline(&self.keys)));
-        }
-        lines.push(format!("{margin}- {}:", self.name));
-        lines.extend(
-            self.keys
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(key, value)| format!("{margin}    {key}: {}", inline(value))),
-        );
-        lines.push(format!("{margin}    steps:"));
-        self.children.iter().for_each(|child| child.write(indent + 6, lines));
-    }
-}
-
-/// As one step, so that it can have a `p` or be a branch.
-fn as_one(mut steps: Vec<Step>) -> Step {
-    match steps.len() {
-        0 => step("sequence", json!({"steps": []})),
-        1 if steps[0].keys.get("p").is_none_or(|chance| *chance == 1) => steps.remove(0),
-        _ => container("sequence", json!({}), steps),
-    }
-}
+use step::{CLASS, Carried, Context, Step, as_one, container};
 
 impl Context {
     fn composition(&mut self, transform: &Transform) -> Carried {

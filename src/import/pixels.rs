@@ -2,7 +2,7 @@
 
 use super::arguments::{Transform, drawn, tidy};
 use super::geometry::{fill_of, interpolation, with_resampling};
-use super::{Carried, Context, Step, container, step};
+use super::step::{Carried, Context, Step, container, step};
 use serde_json::{Value as Json, json};
 
 fn constant(one: f64) -> [f64; 2] {

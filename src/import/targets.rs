@@ -1,7 +1,7 @@
 //! The `inputs` and `outputs` of an imported pipeline.
 
-use super::Context;
 use super::arguments::{Transform, tidy};
+use super::step::Context;
 use crate::config::yaml::inline;
 use crate::engine::pipeline::Pipeline;
 use serde_json::{Value as Json, json};

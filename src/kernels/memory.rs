@@ -2,21 +2,6 @@
 
 use std::fs::File;
 
-/// Asks for 2 MiB pages under a large block, which spares the TLB while a batch is written.
-#[cfg(target_os = "linux")]
-pub fn prefer_huge_pages(block: &mut [u8]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    if block.len() >= 2 * HUGE_PAGE {
-        let skip = block.as_ptr().addr().wrapping_neg() % 4096;
-        let pages = &mut block[skip..];
-        // SAFETY: the range lies in memory that we own, and this advice changes no contents.
-        unsafe { libc::madvise(pages.as_mut_ptr().cast(), pages.len(), libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn prefer_huge_pages(_block: &mut [u8]) {}
-
 pub fn map_file(file: &File) -> std::io::Result<memmap2::Mmap> {
     // SAFETY: the map is read-only and read as plain numbers, so a writer can change values but break no
     // invariant. Readers check the file's length before each sample, since a shortened file would fault.

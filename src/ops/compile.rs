@@ -1,6 +1,6 @@
 //! From steps to the typed graph.
 
-use super::{OneOf, Op, SomeOf, Step, Views};
+use super::{OneOf, Op, SomeOf, Step, StepOptions, Views};
 use crate::graph::check::{Check, check_new_name, different_sizes};
 use crate::graph::distribution::{check_order, check_weights};
 use crate::graph::limits;
@@ -8,7 +8,7 @@ use crate::graph::node::{Action, Node};
 use crate::graph::operator::{AnyOperator, Touches};
 use crate::graph::problem::{KeyPath, Outcome, Problem, counted, suggest};
 use crate::graph::random::{combine, hash_bytes};
-use crate::graph::types::{Extent, Kind, Types, either};
+use crate::graph::types::{Extent, FieldType, Kind, Types, either};
 use std::collections::HashMap;
 
 /// What a container hands down to its steps.
@@ -16,6 +16,9 @@ use std::collections::HashMap;
 pub struct Scope<'a> {
     fields: Option<&'a [String]>,
     shared: bool,
+    per_sample: bool,
+    /// The epochs that the containers leave.
+    epochs: Option<[u64; 2]>,
 }
 
 #[derive(Default)]
@@ -78,7 +81,7 @@ impl Compiler {
         if let Some(name) = named.into_iter().flatten().find(|name| !types.contains_key(*name)) {
             return Err(unknown_field(name, types).at("fields"));
         }
-        let scope = Scope { fields: named.or(outer.fields), shared: options.shared || outer.shared };
+        let scope = self.scope(options, path, outer)?;
         let before = types.clone();
         let action = match (&step.op, step.op.operator()) {
             (_, Some(operator)) => self.operator(operator, path, named, scope, types)?,
@@ -96,6 +99,7 @@ impl Compiler {
             chance,
             epochs,
             shared,
+            per_sample: false,
             reads_batch: false,
             action,
             types_after: Types::new(),
@@ -104,9 +108,14 @@ impl Compiler {
             Action::Operator { operator, .. } => operator.reads_batch(),
             _ => node.children().iter().any(|child| child.reads_batch),
         };
+        node.per_sample = node.reads_batch && scope.per_sample;
+        if options.per_sample == Some(true) && !node.reads_batch {
+            let idle = Problem::new("`per sample` has no effect on a step that reads no other sample", "remove it");
+            self.report(idle.at("per sample").warning().under(path));
+        }
         if chance < 1.0 || epochs.is_some() {
             let key = if chance < 1.0 { "p" } else { "epochs" };
-            let whole_batch = shared || node.reads_batch || chance == 1.0 || chance == 0.0;
+            let whole_batch = shared || (node.reads_batch && !node.per_sample) || chance == 1.0 || chance == 0.0;
             let fix = format!("the step may be skipped, so it must keep the types; remove `{key}`");
             *types = either(types, &before, whole_batch).map_err(|problem| Problem { fix, ..problem }.at(key))?;
         }
@@ -115,8 +124,31 @@ impl Compiler {
                 format!("with its views, this runs more than the limit of {} steps for one sample", limits::STEP_RUNS);
             return Err(Problem::new(message, "use fewer views"));
         }
+        let positions = types.values().filter(|field| field.kind == Kind::Positions);
+        if positions.map(FieldType::rows).fold(0, usize::saturating_add) > limits::POINTS {
+            let message = format!("with its views, a sample is past the limit of {} points", limits::POINTS);
+            return Err(Problem::new(message, "use fewer points or views"));
+        }
         node.types_after = types.clone();
         Ok(node)
+    }
+
+    fn scope<'a>(&mut self, options: &'a StepOptions, path: &KeyPath, outer: Scope<'a>) -> Outcome<Scope<'a>> {
+        let (shared, per_sample) =
+            (options.shared || outer.shared, options.per_sample.unwrap_or(outer.per_sample && !options.shared));
+        if shared && per_sample {
+            return Err(Problem::new("a step cannot be both `shared` and `per sample`", "remove one").at("per sample"));
+        }
+        let mut epochs = options.epochs.or(outer.epochs);
+        if let (Some([first, last]), Some([from, to])) = (options.epochs, outer.epochs) {
+            epochs = Some([first.max(from), last.min(to)]);
+            if from <= to && (first > to || last < from) {
+                let message = format!("this step never applies: its container applies only in epochs {from} to {to}");
+                self.report(Problem::new(message, "let the two ranges overlap").at("epochs").warning().under(path));
+            }
+        }
+        let fields = options.fields.as_ref().map(|fields| fields.as_slice()).or(outer.fields);
+        Ok(Scope { fields, shared, per_sample, epochs })
     }
 
     fn key(&mut self, step: &Step) -> Outcome<u64> {
@@ -167,7 +199,7 @@ impl Compiler {
         }
         let Some((first, others)) = steps.split_first() else { return Ok(Action::Sequence(steps)) };
         check_weights(Some(&weights), steps.len(), "step")?;
-        let shared = scope.shared || steps.iter().any(|node| node.reads_batch);
+        let shared = scope.shared || (!scope.per_sample && steps.iter().any(|node| node.reads_batch));
         *types = others
             .iter()
             .try_fold(first.types_after.clone(), |types, node| either(&types, &node.types_after, shared))?;
@@ -191,7 +223,7 @@ impl Compiler {
             let before = types.clone();
             if let Some(node) = self.child(&choice.steps, i, path, scope, types) {
                 if count[0] < enabled || choice.shuffle {
-                    *types = either(types, &before, scope.shared || node.reads_batch)?;
+                    *types = either(types, &before, scope.shared || (node.reads_batch && !node.per_sample))?;
                 }
                 steps.push(node);
             }

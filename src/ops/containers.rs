@@ -3,6 +3,9 @@
 use super::prelude::*;
 use super::{OneOrMany, Step};
 
+/// Other libraries' keys, each with the containers' own.
+pub(super) const CONTAINER_KEYS: &[(&str, &str)] = &[("transforms", "steps"), ("n", "count")];
+
 /// Runs its steps in order. It lets several steps share a `p`, or be one branch of a choice.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -15,6 +18,7 @@ pub struct Sequence {
 
 impl Sequence {
     pub(super) const NAME: &str = "sequence";
+    pub(super) const KNOWN_AS: &[&str] = &["compose", "sequential", "apply"];
     pub(super) const EXAMPLE: &str = "{p: 0.5, steps: [{horizontal flip: {p: 1}}, {vertical flip: {p: 1}}]}";
 }
 
@@ -34,6 +38,7 @@ pub struct OneOf {
 
 impl OneOf {
     pub(super) const NAME: &str = "one of";
+    pub(super) const KNOWN_AS: &[&str] = &["choice", "one or other"];
     pub(super) const EXAMPLE: &str = "{steps: [{horizontal flip: {p: 1}}, {vertical flip: {p: 1}}], weights: [3, 1]}";
 }
 
@@ -56,6 +61,7 @@ pub struct SomeOf {
 
 impl SomeOf {
     pub(super) const NAME: &str = "some of";
+    pub(super) const KNOWN_AS: &[&str] = &["order"];
     pub(super) const EXAMPLE: &str = "{count: [1, 2], steps: [{horizontal flip: {p: 1}}, {vertical flip: {p: 1}}]}";
 }
 
@@ -79,5 +85,6 @@ pub struct Views {
 
 impl Views {
     pub(super) const NAME: &str = "views";
+    pub(super) const KNOWN_AS: &[&str] = &["multi crop", "two crops"];
     pub(super) const EXAMPLE: &str = "{from: image, into: crops, count: 2, steps: [{random resized crop: {size: 24}}]}";
 }

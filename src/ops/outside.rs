@@ -1,6 +1,14 @@
 //! What steps do about the outside of the picture.
 
-use super::prelude::*;
+use crate::graph::check::Check;
+use crate::graph::params::{PerChannel, show_size};
+use crate::graph::problem::{Outcome, Problem};
+use crate::graph::types::Kind;
+use crate::plan::field::geometry::Geometry;
+use crate::plan::image::filter::Interpolation;
+use crate::plan::image::warp::{Border, Deformation, Warp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// What happens when a crop reaches outside the image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -34,7 +42,7 @@ impl IfSmaller {
         }
         if self == IfSmaller::Pad {
             step.report("if smaller", step.exposes_outside());
-            step.per_channel("fill", fill);
+            step.fill(fill);
         } else if *fill != PerChannel::default() {
             step.warn_unused("fill", "without `if smaller: pad`");
         }
@@ -42,9 +50,15 @@ impl IfSmaller {
 }
 
 pub fn check_border(step: &mut Check, border: Border, fill: &PerChannel) {
+    let undecided = step.fields().find(|(_, field)| field.kind == Kind::Boxes && field.boxes.mirrored.is_none());
+    if let Some((name, _)) = undecided.filter(|_| border == Border::Mirror) {
+        let message = format!("a mirrored border shows objects again, and `{name}` gets no boxes for them");
+        let fix = format!("add `mirrored: copy` to `inputs.{name}`, or `mirrored: ignore`");
+        step.problems.push(Problem::new(message, fix).at("border").warning());
+    }
     if border == Border::Constant {
         step.problems.extend(step.exposes_outside().err());
-        step.per_channel("fill", fill);
+        step.fill(fill);
     } else if *fill != PerChannel::default() {
         step.warn_unused("fill", "without a constant border");
     }
@@ -63,8 +77,5 @@ pub fn warp(
     fill: &PerChannel,
 ) -> Geometry {
     let nearest = interpolation == Interpolation::Nearest;
-    Geometry::Warp {
-        size,
-        warp: crate::plan::image::warp::Warp { deformation, nearest, border, fill: fill.to_f32(), scale: 1 },
-    }
+    Geometry::Warp { size, warp: Warp::new(deformation, nearest, border, fill.to_f32()) }
 }

@@ -1,32 +1,51 @@
 //! From an operator's name to its struct, schema and behaviour.
 
-use super::Op;
-use schemars::{Schema, SchemaGenerator};
+use super::containers::{CONTAINER_KEYS, OneOf, Sequence, SomeOf, Views};
+use crate::graph::operator::{AnyOperator, Operator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
-pub struct Entry {
+pub(crate) struct Entry {
     pub name: &'static str,
     pub example: &'static str,
     pub chance: f64,
+    pub known_as: &'static [&'static str],
+    pub keys_known_as: &'static [(&'static str, &'static str)],
     pub schema: fn(&mut SchemaGenerator) -> Schema,
     pub parse: fn(Value) -> serde_json::Result<Op>,
 }
 
-pub fn find(name: &str) -> Option<&'static Entry> {
-    super::ENTRIES.iter().find(|entry| entry.name == name)
+pub(crate) fn find(name: &str) -> Option<&'static Entry> {
+    ENTRIES.iter().find(|entry| entry.name == name)
 }
 
-macro_rules! operators {
-    ($($room:ident::$module:ident::$operator:ident,)*) => {
-        $(pub use $room::$module::*;)*
-
-        registry::entries! { [Sequence, OneOf, SomeOf, Views] $($operator)* }
+macro_rules! entry {
+    ($type:ident, $chance:expr, $keys:expr) => {
+        Entry {
+            name: $type::NAME,
+            example: $type::EXAMPLE,
+            chance: $chance,
+            known_as: $type::KNOWN_AS,
+            keys_known_as: $keys,
+            schema: <$type as JsonSchema>::json_schema,
+            parse: |keys| serde_json::from_value(keys).map(Op::$type),
+        }
     };
 }
 
-macro_rules! entries {
-    ([$($container:ident),*] $($operator:ident)*) => {
-        use crate::graph::operator::{AnyOperator, Operator};
+macro_rules! into_op {
+    ($type:ident) => {
+        impl From<$type> for Op {
+            fn from(keys: $type) -> Op {
+                Op::$type(keys)
+            }
+        }
+    };
+}
+
+macro_rules! operators {
+    ([$($container:ident),*] $($room:ident::$module:ident::$operator:ident,)*) => {
+        $(pub use super::$room::$module::*;)*
 
         /// Any operator or container.
         #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -38,9 +57,9 @@ macro_rules! entries {
             $($operator($operator),)*
         }
 
-        pub(crate) const ENTRIES: &[registry::Entry] = &[
-            $(registry::entry!($operator, $operator::CHANCE),)*
-            $(registry::entry!($container, 1.0),)*
+        pub(crate) const ENTRIES: &[Entry] = &[
+            $(entry!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS),)*
+            $(entry!($container, 1.0, CONTAINER_KEYS),)*
         ];
 
         impl Op {
@@ -55,37 +74,78 @@ macro_rules! entries {
             /// `None` for a container.
             pub(crate) fn operator(&self) -> Option<Box<dyn AnyOperator>> {
                 match self {
+                    $(Op::$container(_) => None,)*
                     $(Op::$operator(operator) => Some(Box::new(operator.clone())),)*
-                    _ => None,
                 }
             }
         }
 
-        $(registry::into_step!($container);)*
-        $(registry::into_step!($operator);)*
+        $(into_op!($container);)*
+        $(into_op!($operator);)*
     };
 }
 
-macro_rules! entry {
-    ($type:ident, $chance:expr) => {
-        registry::Entry {
-            name: $type::NAME,
-            example: $type::EXAMPLE,
-            chance: $chance,
-            schema: <$type as schemars::JsonSchema>::json_schema,
-            parse: |keys| serde_json::from_value(keys).map(Op::$type),
-        }
-    };
+operators! {
+    [Sequence, OneOf, SomeOf, Views]
+    geometry::affine::Affine,
+    colour::auto_contrast::AutoContrast,
+    filter::box_blur::BoxBlur,
+    colour::brightness_contrast::BrightnessContrast,
+    crop::center_crop::CenterCrop,
+    channels::channel_mask::ChannelMask,
+    channels::channel_shift::ChannelShift,
+    channels::channel_shuffle::ChannelShuffle,
+    channels::channel_stats::ChannelStats,
+    colour::clahe::Clahe,
+    colour::clip::Clip,
+    dropout::coarse_dropout::CoarseDropout,
+    colour::color_jitter::ColorJitter,
+    crop::fixed_crop::Crop,
+    cropping::operator::Cropping,
+    mix::cutmix::Cutmix,
+    filter::downscale::Downscale,
+    geometry::elastic::Elastic,
+    colour::equalize::Equalize,
+    dropout::erasing::Erasing,
+    colour::gamma::Gamma,
+    filter::gaussian_blur::GaussianBlur,
+    noise::gaussian_noise::GaussianNoise,
+    colour::grayscale::Grayscale,
+    geometry::grid_distortion::GridDistortion,
+    dropout::grid_mask::GridMask,
+    geometry::horizontal_flip::HorizontalFlip,
+    colour::hue_saturation_value::HueSaturationValue,
+    colour::instance_normalize::InstanceNormalize,
+    colour::invert::Invert,
+    crop::iou_crop::IouCrop,
+    filter::jpeg_compression::JpegCompression,
+    filter::median_blur::MedianBlur,
+    mix::mixup::Mixup,
+    mix::mosaic::Mosaic,
+    filter::motion_blur::MotionBlur,
+    noise::multiplicative_noise::MultiplicativeNoise,
+    colour::normalize::Normalize,
+    geometry::optical_distortion::OpticalDistortion,
+    geometry::pad::Pad,
+    dropout::patch_mask::PatchMask,
+    geometry::perspective::Perspective,
+    colour::posterize::Posterize,
+    policy::rand_augment::RandAugment,
+    crop::random_crop::RandomCrop,
+    crop::random_resized_crop::RandomResizedCrop,
+    channels::remap::Remap,
+    colour::rescale::Rescale,
+    geometry::resize::Resize,
+    geometry::rotate::Rotate,
+    geometry::rotate_90::Rotate90,
+    channels::select_channels::SelectChannels,
+    noise::sensor_noise::SensorNoise,
+    filter::sharpen::Sharpen,
+    filter::sobel::Sobel,
+    colour::solarize::Solarize,
+    geometry::transpose::Transpose,
+    policy::trivial_augment::TrivialAugment,
+    filter::unsharp_mask::UnsharpMask,
+    geometry::vertical_flip::VerticalFlip,
+    geometry::zoom_out::ZoomOut,
 }
-
-macro_rules! into_step {
-    ($type:ident) => {
-        impl From<$type> for Step {
-            fn from(keys: $type) -> Step {
-                Step { op: Op::$type(keys), options: StepOptions::default() }
-            }
-        }
-    };
-}
-
-pub(super) use {entries, entry, into_step, operators};

@@ -24,13 +24,17 @@ pub struct StepOptions {
     pub enabled: bool,
     /// `[first, last]`: the only epochs in which it applies, counted from 0, both included.
     pub epochs: Option<[u64; 2]>,
-    /// One draw for the whole batch.
+    /// One draw for the whole batch. A batch step, such as `mixup`, draws once even if this is `false`: use
+    /// `per sample` there.
     pub shared: bool,
+    /// For a batch step, or a container around one: each sample draws its own `p` and parameters. Default: false.
+    #[serde(rename = "per sample")]
+    pub per_sample: Option<bool>,
     /// The fields that it touches. Default: all spatial fields for geometry; images and sampled colours otherwise.
     pub fields: Option<OneOrMany<String>>,
 }
 
-pub(crate) const OPTION_KEYS: [&str; 6] = ["p", "id", "enabled", "epochs", "shared", "fields"];
+pub(crate) const OPTION_KEYS: [&str; 7] = ["p", "id", "enabled", "epochs", "shared", "per sample", "fields"];
 
 /// One entry of `steps`. Make one with `into()` from an operator's struct.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +44,12 @@ pub struct Step {
     pub op: Op,
     /// When, and to what.
     pub options: StepOptions,
+}
+
+impl<T: Into<Op>> From<T> for Step {
+    fn from(op: T) -> Step {
+        Step { op: op.into(), options: StepOptions::default() }
+    }
 }
 
 impl Step {

@@ -1,7 +1,13 @@
 //! Rectangles that are drawn: crops, canvases and holes.
 
-use super::prelude::*;
+use crate::array::dtype::DType;
 use crate::array::view::Shape;
+use crate::graph::lower::Lower;
+use crate::graph::params::PerChannel;
+use crate::graph::problem::Outcome;
+use crate::graph::random::Rng;
+use crate::plan::image::Image;
+use serde::Serialize;
 
 /// It may reach outside the picture.
 #[derive(Clone, Copy, Serialize)]

@@ -1,5 +1,6 @@
 //! An RGB picture to draw on.
 
+use crate::data::destination::PREVIEW_MARK;
 use crate::data::encode::encode_png;
 use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_7X13};
 use embedded_graphics::pixelcolor::Rgb888;
@@ -33,7 +34,7 @@ impl Canvas {
     }
 
     pub fn png(&self) -> Vec<u8> {
-        encode_png([self.height, self.width], 3, self.pixels.as_flattened()).unwrap_or_default()
+        encode_png([self.height, self.width], 3, self.pixels.as_flattened(), Some(PREVIEW_MARK)).unwrap_or_default()
     }
 
     /// `other` must fit.

@@ -9,8 +9,10 @@ use crate::graph::node::Node;
 use crate::graph::params::show_size;
 use crate::graph::types::{FieldType, Types};
 use crate::plan::image::selection::Selection;
-use crate::plan::image::{Image, Primitive, Reading};
-use crate::plan::rewrite::fuse::{fuse, worth_keeping};
+use crate::plan::image::{Image, Primitive, Reading, Storage};
+use crate::plan::rewrite::fuse::fuse;
+use crate::plan::rewrite::keep::Keeping;
+use crate::plan::rewrite::switches::Rewrites;
 use std::fmt::{self, Write};
 
 fn write_nodes(out: &mut fmt::Formatter, nodes: &[Node], before: &Types, depth: usize) -> fmt::Result {
@@ -20,6 +22,7 @@ fn write_nodes(out: &mut fmt::Formatter, nodes: &[Node], before: &Types, depth: 
         notes.extend((node.chance < 1.0).then(|| format!("p {}", node.chance)));
         notes.extend(node.epochs.map(|[first, last]| format!("epochs {first} to {last}")));
         notes.extend(node.shared.then(|| "shared".to_string()));
+        notes.extend(node.per_sample.then(|| "per sample".to_string()));
         notes.extend(node.reads_batch.then(|| "reads the batch".to_string()));
         writeln!(
             out,
@@ -61,13 +64,19 @@ impl fmt::Display for Pipeline {
 
 /// Describes passes as the fused executor would run them.
 struct Passes {
-    to_keep: Vec<usize>,
+    keeping: Keeping,
+    /// The identities of terms that are computed before they are combined.
+    terms: Vec<usize>,
     /// Identities, with the numbers of the passes that made them.
     done: Vec<(usize, usize)>,
     lines: Vec<String>,
 }
 
 impl Passes {
+    fn keeps(&self, image: &Image) -> bool {
+        self.keeping.keeps(image) || self.terms.contains(&image.identity())
+    }
+
     fn finish(&mut self, image: &Image, stages: String, destination: &str) -> usize {
         self.lines.push(format!("{stages} → {destination}"));
         self.done.push((image.identity(), self.lines.len()));
@@ -85,29 +94,27 @@ impl Passes {
 
     /// How a resample or a gather gets at its input.
     fn source(&mut self, image: &Image) -> String {
-        let pass = fuse(image, Selection::whole(image.size()), |other| self.to_keep.contains(&other.identity()));
-        let is_direct = pass.head.is_in_memory()
-            || matches!(pass.head.primitive, Primitive::Grid { .. })
-            || self.to_keep.contains(&pass.head.identity());
+        let pass = fuse(image, Selection::whole(image.size()), |other| self.keeps(other));
+        let is_direct = matches!(pass.head.storage(), Storage::Memory | Storage::Tiles) || self.keeps(pass.head);
         if is_direct && pass.maps.is_empty() { self.stages(image, false).0 } else { self.stored(image) }
     }
 
     /// How a combination gets at a term: its maps run in the same pass.
     fn term(&mut self, image: &Image) -> String {
-        let head = fuse(image, Selection::whole(image.size()), |other| self.to_keep.contains(&other.identity())).head;
-        self.to_keep
+        let head = fuse(image, Selection::whole(image.size()), |other| self.keeps(other)).head;
+        self.terms
             .extend((!head.is_in_memory() && !matches!(head.primitive, Primitive::Noise(_))).then(|| head.identity()));
         self.stages(image, false).0
     }
 
     /// The stages of the pass that ends in `image`, and whether the last is levels.
     fn stages(&mut self, image: &Image, is_root: bool) -> (String, bool) {
-        if !is_root && self.to_keep.contains(&image.identity()) {
+        if !is_root && self.keeps(image) {
             return (self.stored(image), false);
         }
         let step = image.origin.get().map_or("", String::as_str);
         let (before, stage) = match &image.primitive {
-            Primitive::Input { .. } | Primitive::Stored(_) => return ("input".to_string(), false),
+            Primitive::Input { .. } | Primitive::Shared { .. } => return ("input".to_string(), false),
             Primitive::Fill(_) => return ("constant".to_string(), false),
             Primitive::Grid { tiles, .. } => return (format!("{} tiles, read in place ({step})", tiles.len()), false),
             Primitive::Select(input, _) => {
@@ -161,13 +168,21 @@ impl Pipeline {
     fn passes(&self) -> Result<String, DataError> {
         let scenes = Scenes::fitting(self);
         let samples = (0..4).map(|index| scenes.blank(index)).collect::<Result<Vec<_>, _>>()?;
-        let plans =
-            Planner { pipeline: self, samples: &samples, request: Request { explain: true, ..Request::default() } }
-                .plan(&self.graph().nodes)?;
+        let plans = Planner {
+            engine: self.engine(),
+            samples: &samples,
+            request: Request { explain: true, ..Request::default() },
+        }
+        .plan(&self.graph().nodes)?;
         let shares: Vec<_> =
             self.graph().outputs.iter().filter_map(|spec| Some((spec, share(spec, &plans[0].fields).ok()??))).collect();
         let images = shares.iter().flat_map(|(_, share)| &share.parts).flat_map(Part::images);
-        let mut passes = Passes { to_keep: worth_keeping(images), done: Vec::new(), lines: Vec::new() };
+        let mut passes = Passes {
+            keeping: Keeping::of(images, Rewrites::ALL),
+            terms: Vec::new(),
+            done: Vec::new(),
+            lines: Vec::new(),
+        };
         for (spec, share) in &shares {
             let Some(image) = share.parts[0].images().first() else { continue };
             let (stages, views) =

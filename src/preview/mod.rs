@@ -81,12 +81,12 @@ impl Preview<'_> {
 
     /// Spread over the dataset, so that class folders show several classes. Those to be shown come first.
     fn read<'d>(&self, pipeline: &Pipeline, dataset: &'d Dataset) -> Result<Vec<Sample<'d>>, DataError> {
-        let reads_batch = pipeline.graph().nodes.iter().any(|node| node.reads_batch);
+        let reads_batch = pipeline.graph().reads_batch();
         let count = self
             .samples
             .max(if reads_batch { pipeline.config().data.batch_size.min(MOST_IN_BATCH) } else { 1 })
             .min(dataset.len());
-        let read = pipeline.threads().map(0..count, |i| dataset.read_whole(i * dataset.len() / count));
+        let read = pipeline.threads().map(0..count, |i| dataset.read(i * dataset.len() / count));
         let tolerates = pipeline.config().data.on_error != OnError::Fail && read.iter().any(Result::is_ok);
         read.into_iter().filter(|sample| sample.is_ok() || !tolerates).collect()
     }

@@ -5,6 +5,8 @@
 
 use super::manifest::{self, BatchRecord, Manifest, Skipped};
 use crate::array::fault::Fault;
+use crate::data::destination::check_new_file;
+use crate::data::source::listing::RUN_JOURNAL as JOURNAL;
 use crate::engine::error::DataError;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -12,12 +14,12 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 pub const TRACE: &str = "trace.jsonl";
-const JOURNAL: &str = ".augspec-journal";
+
 const PARTIAL: &str = ".augspec-partial";
 const LOCK: &str = ".augspec-lock";
 
 /// One planned batch.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     /// `None` if all its samples were skipped.
     pub batch: Option<BatchRecord>,
@@ -63,22 +65,35 @@ impl Folder {
         entries.all(|entry| [PARTIAL, LOCK, JOURNAL].iter().any(|own| entry.file_name() == *own))
     }
 
-    pub fn write(
+    /// Writes a file that has no name yet, and gives its path.
+    pub fn stage(
         &self,
         name: &str,
         fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
-    ) -> Result<(), DataError> {
-        let (partial, path) = (self.path.join(PARTIAL), self.path.join(name));
+    ) -> Result<PathBuf, DataError> {
+        let partial = self.path.join(PARTIAL);
         let written = File::create(&partial).map(BufWriter::new).and_then(|mut file| {
             fill(&mut file)?;
             file.flush()?;
             // Batches need no sync: a resumed run checks their hashes.
             if name == manifest::NAME { file.get_ref().sync_all() } else { Ok(()) }
         });
-        written.and_then(|()| fs::rename(&partial, &path)).map_err(|error| {
-            _ = fs::remove_file(&partial);
-            failed(&path, error)
-        })
+        written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(|error| failed(&self.path.join(name), error))?;
+        Ok(partial)
+    }
+
+    /// Gives the staged file its name.
+    pub fn publish(&self, name: &str) -> Result<(), DataError> {
+        let path = self.path.join(name);
+        fs::rename(self.path.join(PARTIAL), &path).map_err(|error| failed(&path, error))
+    }
+
+    pub fn write(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
+    ) -> Result<(), DataError> {
+        self.stage(name, fill).and_then(|_| self.publish(name))
     }
 
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<(), DataError> {
@@ -86,13 +101,7 @@ impl Folder {
     }
 
     pub fn refuse_foreign(&self, name: &str) -> Result<(), DataError> {
-        match self.path.join(name) {
-            path if path.symlink_metadata().is_ok() => Err(DataError::at(
-                &path,
-                Fault::output("augspec did not write this, and will not replace it; move it away"),
-            )),
-            _ => Ok(()),
-        }
+        check_new_file(&self.path.join(name), "augspec did not write it, so move it away")
     }
 
     pub fn enter(&self, entry: &Entry) -> Result<(), DataError> {

@@ -5,7 +5,8 @@ use crate::data::dataset::Dataset;
 use crate::data::loader::state::check_version;
 use crate::data::source::listing::RUN_MARK;
 use crate::engine::error::DataError;
-use crate::engine::pipeline::{Pipeline, hex};
+use crate::engine::fingerprint::hex;
+use crate::engine::pipeline::Pipeline;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::io::Read;
@@ -151,16 +152,23 @@ impl Manifest {
         serde_json::from_value(json).map_err(damaged)
     }
 
-    /// Why this run cannot be continued as `wanted`.
-    pub fn conflict(&self, wanted: &Manifest) -> Option<String> {
+    /// Why this run cannot be continued as `wanted`. An input that `may_change` must only keep its name.
+    pub fn conflict(&self, wanted: &Manifest, may_change: impl Fn(&str) -> bool) -> Option<String> {
         let (had, wants) = (self.settings, wanted.settings);
+        let fixed = |inputs: &[FileRecord]| {
+            let fixed = |file: &FileRecord| FileRecord {
+                name: file.name.clone(),
+                sha256: file.sha256.clone().filter(|_| !may_change(&file.name)),
+            };
+            inputs.iter().map(fixed).collect::<Vec<_>>()
+        };
         Some(match self {
             _ if self.seed != wanted.seed => format!("it has seed {}", self.seed),
             _ if self.fingerprint != wanted.fingerprint => "it has another config".to_string(),
             _ if had.batch_size != wants.batch_size => format!("it has batch size {}", had.batch_size),
             _ if had.epochs != wants.epochs => format!("it has --epochs {}", had.epochs),
             _ if had != wants => "it has another --format or --trace".to_string(),
-            _ => first_difference(&self.inputs, &wanted.inputs)?,
+            _ => first_difference(&fixed(&self.inputs), &fixed(&wanted.inputs))?,
         })
     }
 

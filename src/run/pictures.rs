@@ -34,7 +34,7 @@ fn one_picture(spec: &OutputSpec, array: &TensorView) -> std::io::Result<Vec<u8>
             values().map(|value| ((value - black) / (white - black) * 255.0).round() as u8).collect()
         }
     };
-    encode_png(size, shown, &pixels)
+    encode_png(size, shown, &pixels, None)
 }
 
 /// Adds a file for each picture in `array`, numbered along its leading axes.

@@ -5,9 +5,10 @@ use super::pictures::{add_pictures, is_exact};
 use crate::array::tensor::Tensor;
 use crate::data::decode::npy::header_of;
 use crate::engine::batch::{Batch, Field};
-use crate::engine::pipeline::{Pipeline, hex};
+use crate::engine::fingerprint::hex;
+use crate::engine::pipeline::Pipeline;
 use sha2::{Digest, Sha256};
-use std::io::{Cursor, Write};
+use std::io::{Seek, Write};
 
 /// A list's arrays get the keys `NAME/0`, `NAME/1`, …
 fn arrays<'b>((name, field): (&str, &'b Field)) -> Vec<(String, &'b Tensor)> {
@@ -26,9 +27,8 @@ pub fn hash_batch(batch: &Batch) -> String {
     hex(&hash.finalize())
 }
 
-fn npz(arrays: &[(String, &Tensor)]) -> std::io::Result<Vec<u8>> {
-    let len: usize = arrays.iter().map(|(_, tensor)| tensor.bytes().len() + 1024).sum();
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::with_capacity(len)));
+pub fn write_npz(arrays: &[(String, &Tensor)], file: impl Write + Seek) -> std::io::Result<()> {
+    let mut archive = zip::ZipWriter::new(file);
     let options = zip::write::SimpleFileOptions::default()
         .compression_method(zip::CompressionMethod::Stored)
         .last_modified_time(zip::DateTime::default());
@@ -37,7 +37,7 @@ fn npz(arrays: &[(String, &Tensor)]) -> std::io::Result<Vec<u8>> {
         archive.write_all(&header_of(tensor))?;
         archive.write_all(tensor.bytes())?;
     }
-    Ok(archive.finish()?.into_inner())
+    archive.finish()?.flush()
 }
 
 /// Distinct names stay distinct, and none leads out of the folder.
@@ -46,14 +46,22 @@ fn for_file_name(field: &str) -> String {
     field.bytes().map(|byte| if plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
 }
 
-/// Each file's name and bytes.
-pub fn files(
+/// A batch's files. The `.npz` is written straight from its arrays, which may fill most of the memory.
+pub struct BatchFiles<'b> {
+    pub npz_name: String,
+    pub arrays: Vec<(String, &'b Tensor)>,
+    /// Names and bytes.
+    pub pictures: Vec<(String, Vec<u8>)>,
+}
+
+pub fn files<'b>(
     pipeline: &Pipeline,
-    batch: &Batch,
+    batch: &'b Batch,
+    index: &'b Tensor,
     number: usize,
     format: FileFormat,
-) -> std::io::Result<Vec<(String, Vec<u8>)>> {
-    let (stem, index) = (format!("batch-{number:06}"), batch.index_tensor());
+) -> std::io::Result<BatchFiles<'b>> {
+    let stem = format!("batch-{number:06}");
     let (mut packed, mut pictures) = (Vec::new(), Vec::new());
     for (name, field) in batch.fields() {
         let spec = pipeline
@@ -71,12 +79,16 @@ pub fn files(
             );
         }
     }
-    packed.push(("index".to_string(), &index));
+    packed.push(("index".to_string(), index));
     let encoded = pipeline.threads().try_map(pictures.into_iter(), |(stem, spec, array)| {
         let mut files = Vec::new();
         add_pictures(&stem, spec, &array, &mut files).map(|()| files)
     })?;
-    Ok([(format!("{stem}.npz"), npz(&packed)?)].into_iter().chain(encoded.into_iter().flatten()).collect())
+    Ok(BatchFiles {
+        npz_name: format!("{stem}.npz"),
+        arrays: packed,
+        pictures: encoded.into_iter().flatten().collect(),
+    })
 }
 
 pub fn trace_lines(batch: &Batch, sources: &[String], epoch: u64, number: usize) -> Vec<String> {

@@ -3,7 +3,7 @@
 use super::manifest::{Manifest, RELEASE, first_difference};
 use super::serialise::hash_batch;
 use super::writer::{is_intact, open_loader};
-use crate::array::fault::Fault;
+use crate::array::fault::{Fault, printable};
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Builder;
 use std::path::Path;
@@ -25,7 +25,9 @@ pub fn verify(
     if !recorded.complete {
         return differs("the run is not finished; repeat its command with --resume".to_string());
     }
-    let pipeline = builder.text(&recorded.config).build()?;
+    // The first release left some characters in names unescaped, which YAML reads as line breaks.
+    let config: Vec<String> = recorded.config.split('\n').map(printable).collect();
+    let pipeline = builder.text(&config.join("\n")).build()?;
     if pipeline.fingerprint() != recorded.fingerprint || pipeline.config().seed != recorded.seed {
         return differs(
             "the manifest's config no longer matches its fingerprint and seed; restore the manifest".to_string(),

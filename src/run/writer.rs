@@ -2,15 +2,18 @@
 
 use super::folder::{Entry, Folder, TRACE};
 use super::manifest::{BatchRecord, FileRecord, Manifest, Settings, Skipped, hash_file};
-use super::serialise::{files, hash_batch, trace_lines};
+use super::serialise::{BatchFiles, files, hash_batch, trace_lines, write_npz};
 use crate::array::fault::Fault;
-use crate::data::loader::feed::Delivery;
+use crate::config::OnError;
+use crate::data::destination::{check_folder, lies_in};
+use crate::data::loader::feed::{Delivery, Feed};
 use crate::data::loader::order::Position;
 use crate::data::loader::{Loader, LoaderBuilder};
 use crate::engine::error::DataError;
-use crate::engine::pipeline::{Pipeline, hex};
+use crate::engine::fingerprint::hex;
+use crate::engine::pipeline::Pipeline;
 use sha2::{Digest, Sha256};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
 use std::path::Path;
 
@@ -30,6 +33,10 @@ pub struct Run {
     reported: HashSet<usize>,
     /// Whether the folder was there before.
     existed: bool,
+    /// The files of the run that this one replaces. They stay until this one has a batch.
+    replaced: Vec<String>,
+    /// The entries from before that batch.
+    waiting: Vec<Entry>,
 }
 
 /// A run is one process's work, whatever `RANK` says.
@@ -51,9 +58,11 @@ impl Run {
         settings: Settings,
         existing: Existing,
     ) -> Result<Run, DataError> {
-        let loader = open_loader(pipeline, input, settings)?;
+        let mut loader = open_loader(pipeline, input, settings)?;
         let (existed, folder) = (output.exists(), Folder::lock(output)?);
         let earlier = Manifest::read(output)?;
+        let replaced = earlier.as_ref().map(|earlier| folder.own_files(earlier)).unwrap_or_default();
+        check_folder(pipeline, input, &loader.feed.dataset, output, &replaced)?;
         if !folder.is_empty() && (existing == Existing::Refuse || (existing == Existing::Resume && earlier.is_none())) {
             let fix = if earlier.is_some() {
                 "add --resume to continue its run or --overwrite to replace it"
@@ -65,33 +74,24 @@ impl Run {
                 Fault::output(format!("the folder is not empty; {fix}, or choose another --output")),
             ));
         }
+        if earlier.is_none() && lies_in(output, input) {
+            // Once it is marked as a run's, the folder is no class.
+            folder.cut_journal(0)?;
+            loader = open_loader(pipeline, input, settings)?;
+        }
         let manifest = Manifest::new(pipeline, &loader.feed.dataset, input, settings);
-        let mut run = Run { loader, folder, manifest, reported: HashSet::new(), existed };
+        let mut run =
+            Run { loader, folder, manifest, reported: HashSet::new(), existed, replaced, waiting: Vec::new() };
         match earlier {
             Some(earlier) if existing == Existing::Resume => run.resume(earlier)?,
-            earlier => run.begin(earlier, input)?,
+            Some(_) => {}
+            None => run.begin()?,
         }
         Ok(run)
     }
 
-    fn begin(&mut self, earlier: Option<Manifest>, input: Option<&Path>) -> Result<(), DataError> {
-        let (dataset, output) = (&self.loader.feed.dataset, self.folder.path.canonicalize().ok());
-        let doomed = earlier.map(|earlier| self.folder.own_files(&earlier)).unwrap_or_default();
-        let names: HashSet<&str> = doomed.iter().map(String::as_str).collect();
-        let is_doomed = |file: &std::path::PathBuf| {
-            let real = dataset.root.join(file).canonicalize().unwrap_or_default();
-            real.parent() == output.as_deref()
-                && real.file_name().and_then(|name| name.to_str()).is_some_and(|name| names.contains(name))
-        };
-        if input.is_some_and(|input| input.canonicalize().ok() == output)
-            || (!names.is_empty() && dataset.files().iter().any(is_doomed))
-        {
-            return Err(DataError::at(
-                &self.folder.path,
-                Fault::output("the input lies here, and an input is never overwritten; choose another --output"),
-            ));
-        }
-        doomed.iter().try_for_each(|name| self.folder.remove(name))?;
+    fn begin(&mut self) -> Result<(), DataError> {
+        std::mem::take(&mut self.replaced).iter().try_for_each(|name| self.folder.remove(name))?;
         self.folder.remove_working_files()?;
         self.manifest
             .settings
@@ -100,12 +100,34 @@ impl Run {
             .into_iter()
             .chain([super::manifest::NAME])
             .try_for_each(|name| self.folder.refuse_foreign(name))?;
-        self.folder.write_manifest(&self.manifest)
+        self.folder.write_manifest(&self.manifest)?;
+        std::mem::take(&mut self.waiting).iter().try_for_each(|entry| self.folder.enter(entry))
+    }
+
+    /// The inputs that the journal's batches have read, or tried to.
+    fn used_inputs(&self) -> HashSet<String> {
+        let (Feed { order, dataset, pipeline, .. }, entries) = (&self.loader.feed, self.folder.entries());
+        let (mut used, mut batches) = (BTreeSet::new(), 0);
+        for (entry, _) in entries {
+            // The sample after a bad one may have replaced it.
+            let reach = usize::from(pipeline.config().data.on_error == OnError::Replace);
+            used.extend(
+                entry.skipped.iter().flat_map(|bad| [bad.index, bad.index + reach].map(|index| index % dataset.len())),
+            );
+            batches += 1;
+        }
+        for epoch in 0..usize::div_ceil(batches, order.batches()) {
+            used.extend(
+                order.indices(epoch as u64).into_iter().take((batches - epoch * order.batches()) * order.batch_size),
+            );
+        }
+        dataset.files_of(used.into_iter()).iter().map(|file| file.display().to_string()).collect()
     }
 
     fn resume(&mut self, earlier: Manifest) -> Result<(), DataError> {
+        let used = self.used_inputs();
         let path = self.folder.path.clone();
-        if let Some(conflict) = earlier.conflict(&self.manifest) {
+        if let Some(conflict) = earlier.conflict(&self.manifest, |input| !earlier.complete && !used.contains(input)) {
             return Err(DataError::at(
                 &path,
                 Fault::state(format!(
@@ -120,7 +142,11 @@ impl Run {
             return self.folder.remove_working_files();
         }
         if earlier.complete {
-            return self.begin(Some(earlier), None);
+            return Ok(());
+        }
+        self.replaced.clear();
+        if earlier.inputs != self.manifest.inputs {
+            self.folder.write_manifest(&self.manifest)?;
         }
         let (mut kept, mut is_sound) = (0, true);
         for (entry, len) in self.folder.entries() {
@@ -161,22 +187,35 @@ impl Run {
             .filter(is_new)
             .map(|(index, error)| Skipped { index, reason: error.message })
             .collect();
-        let (mut entry, mut made) = (Entry { batch: None, skipped, trace: Vec::new() }, Vec::new());
-        if let Some(batch) = &delivery.batch {
-            let number = self.manifest.batches.len();
-            made = files(&self.loader.feed.pipeline, batch, number, self.manifest.settings.format)
+        let mut entry = Entry { batch: None, skipped, trace: Vec::new() };
+        let Some(batch) = &delivery.batch else {
+            match self.replaced.is_empty() {
+                true => self.folder.enter(&entry)?,
+                false => self.waiting.push(entry.clone()),
+            }
+            self.note(entry);
+            return Ok(());
+        };
+        let (number, index) = (self.manifest.batches.len(), batch.index_tensor());
+        let BatchFiles { npz_name, arrays, pictures } =
+            files(&self.loader.feed.pipeline, batch, &index, number, self.manifest.settings.format)
                 .map_err(|error| DataError::at(&self.folder.path, Fault::output(error)))?;
-            let files = made
-                .iter()
-                .map(|(name, bytes)| FileRecord { name: name.clone(), sha256: Some(hex(&Sha256::digest(bytes))) })
-                .collect();
-            entry.batch =
-                Some(BatchRecord { epoch, position, samples: batch.index().len(), sha256: hash_batch(batch), files });
-            entry.trace = trace_lines(batch, &delivery.sources, epoch, number);
+        if !self.replaced.is_empty() {
+            self.begin()?;
         }
-        made.iter().try_for_each(|(name, _)| self.folder.refuse_foreign(name))?;
+        let staged = self.folder.stage(&npz_name, |file| write_npz(&arrays, file))?;
+        let hashes = pictures
+            .iter()
+            .map(|(name, bytes)| FileRecord { name: name.clone(), sha256: Some(hex(&Sha256::digest(bytes))) });
+        let files: Vec<FileRecord> =
+            [FileRecord { name: npz_name.clone(), sha256: hash_file(&staged) }].into_iter().chain(hashes).collect();
+        files.iter().try_for_each(|file| self.folder.refuse_foreign(&file.name))?;
+        entry.batch =
+            Some(BatchRecord { epoch, position, samples: batch.index().len(), sha256: hash_batch(batch), files });
+        entry.trace = trace_lines(batch, &delivery.sources, epoch, number);
         self.folder.enter(&entry)?;
-        made.iter().try_for_each(|(name, bytes)| self.folder.write(name, |file| file.write_all(bytes)))?;
+        self.folder.publish(&npz_name)?;
+        pictures.iter().try_for_each(|(name, bytes)| self.folder.write(name, |file| file.write_all(bytes)))?;
         self.note(entry);
         Ok(())
     }
@@ -208,7 +247,7 @@ impl Run {
 
     /// A run that made nothing leaves nothing, so that the corrected command finds no folder in its way.
     fn abandon(self, error: DataError) -> DataError {
-        if self.manifest.batches.is_empty() {
+        if self.manifest.batches.is_empty() && self.replaced.is_empty() {
             self.folder.own_files(&self.manifest).iter().for_each(|name| _ = self.folder.remove(name));
             _ = (!self.existed).then(|| std::fs::remove_dir(&self.folder.path));
         }

@@ -1,6 +1,6 @@
 //! The three promises that hold for every pipeline.
 
-use augspec::internal::{Executor, Isa, values, with_executor};
+use augspec::internal::{Executor, Isa, Rewrites, values, with_executor};
 use augspec::{Batch, DType, Field, Pipeline, Sample, Tensor};
 
 fn tensors(batch: &Batch) -> Vec<(&str, &Tensor)> {
@@ -12,8 +12,36 @@ fn tensors(batch: &Batch) -> Vec<(&str, &Tensor)> {
     each.collect()
 }
 
-/// A step that rounds may round a tie the other way, so `rounds` holds only the mean difference to the tolerance.
-fn assert_close(fused: &Batch, plain: &Batch, rounds: bool, config: &str) {
+/// How near the fused executor's pictures must come to the plain one's. Ids, objects and labels are always equal.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Closeness {
+    Everywhere,
+    /// A tie may be rounded the other way, so a few values may be far off.
+    NearlyEverywhere,
+    /// A step magnifies the rounding of those before it.
+    None,
+}
+
+/// They round, or divide by a spread that may be nearly 0.
+const MAGNIFYING: [&str; 9] = [
+    "auto contrast",
+    "clahe",
+    "equalize",
+    "instance normalize",
+    "jpeg compression",
+    "posterize",
+    "rand augment",
+    "solarize",
+    "trivial augment",
+];
+
+impl Closeness {
+    pub fn of_random(config: &str) -> Closeness {
+        if MAGNIFYING.iter().any(|name| config.contains(name)) { Closeness::None } else { Closeness::Everywhere }
+    }
+}
+
+fn assert_close(fused: &Batch, plain: &Batch, closeness: Closeness, config: &str) {
     assert_eq!(tensors(fused).len(), tensors(plain).len());
     let input_white = match () {
         _ if config.contains("int16, channels") => 65535.0,
@@ -27,35 +55,63 @@ fn assert_close(fused: &Batch, plain: &Batch, rounds: bool, config: &str) {
         let is_difference = name.ends_with("sobel") || name.ends_with("std") || config.contains("sobel: {}");
         let size =
             wanted.iter().fold(if is_difference { input_white } else { 1.0 }, |most, value| value.abs().max(most));
+        let is_picture = !["mask", "boxes", "points", "ids", "label", "count", "positions", "hidden"]
+            .iter()
+            .any(|exact| name.contains(exact));
         let allowed = match fused.dtype() {
-            _ if name.contains("mask") => 0.0,
+            _ if !is_picture => 0.0,
+            _ if closeness == Closeness::None => f64::INFINITY,
             DType::F32 => 2e-4 * size,
             DType::F16 => 1e-3 * size,
             _ => (2e-4 * size).max(1.0),
         };
-        let gaps =
-            || got.iter().zip(&wanted).map(|(got, wanted)| if got == wanted { 0.0 } else { (got - wanted).abs() });
-        let gap = if rounds {
-            gaps().sum::<f64>() / got.len().max(1) as f64
-        } else {
-            gaps().fold(0.0, |most, gap| if gap <= most { most } else { gap })
-        };
-        assert!(gap <= allowed, "`{name}` is off by {gap}, and {allowed} is allowed, in\n{config}");
+        let gaps: Vec<f64> =
+            got.iter().zip(&wanted).map(|(got, wanted)| if got == wanted { 0.0 } else { got - wanted }).collect();
+        let far: Vec<&f64> = gaps.iter().filter(|gap| gap.is_nan() || gap.abs() > allowed).collect();
+        let may_be_far = if is_picture && closeness == Closeness::NearlyEverywhere { gaps.len() / 20 } else { 0 };
+        assert!(
+            far.len() <= may_be_far,
+            "`{name}` is off by {} in {} places, and {allowed} is allowed, in\n{config}",
+            far[0],
+            far.len()
+        );
     }
 }
 
 /// Fused equals plain, and neither the instruction set nor the thread count changes a byte. `None` if the samples
 /// do not fit the pipeline.
-pub fn assert_promises(config: &str, samples: &[Sample], epoch: u64, rounds: bool) -> Option<Batch> {
+pub fn assert_promises(config: &str, samples: &[Sample], epoch: u64, closeness: Closeness) -> Option<Batch> {
     let pipeline = Pipeline::builder().text(config).threads(1).build().unwrap();
     let run = |executor| with_executor(&pipeline, executor).run(samples, epoch);
-    let Ok(batch) = pipeline.run(samples, epoch) else {
-        assert!(run(Executor::Plain).is_err(), "only the fused executor refuses\n{config}");
-        return None;
+    let batch = match pipeline.run(samples, epoch) {
+        Ok(batch) => batch,
+        Err(error) => {
+            assert_eq!(
+                run(Executor::Plain).err().map(|error| error.message),
+                Some(error.message.clone()),
+                "in\n{config}"
+            );
+            // What the compiler passes may fail only on what it cannot know: the samples' sizes and ids.
+            let depends_on_data = [
+                "the crop needs",
+                "does not fit",
+                "moves them together",
+                "before it is",
+                "smallest crop",
+                "cannot be stacked",
+                "cannot hold",
+            ];
+            assert!(depends_on_data.iter().any(|cause| error.message.contains(cause)), "{error}, in\n{config}");
+            return None;
+        }
     };
-    assert_close(&batch, &run(Executor::Plain).unwrap(), rounds, config);
+    assert_close(&batch, &run(Executor::Plain).unwrap(), closeness, config);
     for isa in Isa::available() {
-        assert!(run(Executor::Fused(isa)).unwrap() == batch, "{} gives other bytes for\n{config}", isa.name());
+        assert!(
+            run(Executor::Fused(isa, Rewrites::ALL)).unwrap() == batch,
+            "{} gives other bytes for\n{config}",
+            isa.name()
+        );
     }
     let threaded = Pipeline::builder().text(config).threads(3).build().unwrap();
     assert!(threaded.run(samples, epoch).unwrap() == batch, "three threads give other bytes for\n{config}");

@@ -1,7 +1,12 @@
 //! Random pipelines and samples. The fuzzer uses this too.
 
+use augspec::internal::examples;
 use augspec::ndarray::{Array1, Array2, Array3};
 use augspec::{Element, Sample, TensorView};
+use serde_json::{Value as Json, json};
+use std::sync::LazyLock;
+
+static SCHEMA: LazyLock<Json> = LazyLock::new(|| serde_json::from_str(&augspec::schema()).unwrap());
 
 /// Choices come from given bytes while they last, and then from a seed.
 pub struct Dice<'a> {
@@ -80,44 +85,33 @@ impl Dice<'_> {
         }
     }
 
-    /// Only steps that are continuous, so that the executors stay close.
-    fn values(&mut self) -> String {
-        let steps = [
-            "color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.2}",
-            "color jitter: {brightness: 0.5}",
-            "rescale: {to: [-1, 1]}",
-            "normalize: {mean: 3, std: 2}",
-            "clip: {min: 0.2, max: 200}",
-            "channel mask: {dropout: 0.3}",
-            "channel stats: {}",
-            "brightness contrast: {}",
-            "hue saturation value: {hue: [-0.5, 0.5], saturation: [-0.5, 0.5], value: [-0.5, 0.5], relative: true}",
-            "channel shift: {}",
-            "gamma: {gamma: [1, 2]}",
-            "grayscale: {}",
-            "grayscale: {channels: 1}",
-            "invert: {}",
-            "channel shuffle: {}",
-            "select channels: {channels: [0, 0]}",
-            "gaussian blur: {}",
-            "box blur: {size: [1, 9]}",
-            "median blur: {size: [3, 5]}",
-            "motion blur: {}",
-            "sharpen: {}",
-            "unsharp mask: {}",
-            "sobel: {}",
-            "gaussian noise: {std: 0.1, per channel: false}",
-            "gaussian noise: {std: 2}",
-            "multiplicative noise: {}",
-            "downscale: {}",
-            "erasing: {noise: 1}",
-            "coarse dropout: {}",
-            "grid mask: {cells: [2, 5], fraction: 0.3, fill: 0.5}",
-            "remap: {from: [1], to: [5], shift: 1}",
-            "mixup: {fields: image}",
-            "cutmix: {fields: image}",
-        ];
-        self.pick(&steps).to_string()
+    /// A value for a key of this schema, if it is of a kind that any operator can vary.
+    fn value(&mut self, key: &str, schema: &Json) -> Option<Json> {
+        let choices: Vec<&Json> =
+            schema["enum"].as_array().into_iter().flatten().filter(|value| value.is_string()).collect();
+        Some(match () {
+            _ if ["enabled", "subsample"].contains(&key) => return None,
+            _ if !choices.is_empty() => self.pick(&choices).clone(),
+            _ if schema["type"][0] == "boolean" => self.pick(&[true, false]).into(),
+            _ if schema["type"][0] == "integer" && schema["maxItems"] == 2 && key == "size" => {
+                json!([self.side(), self.side()])
+            }
+            _ if key == "fill" => self.pick(&[0.5, 1.0, 114.0]).into(),
+            _ if key == "p" => 0.7.into(),
+            _ => return None,
+        })
+    }
+
+    /// Any operator of the registry: its example, with some keys changed.
+    fn registered(&mut self) -> String {
+        let (name, example) = self.pick(&examples().collect::<Vec<_>>());
+        let mut keys: Json = serde_yaml::from_str(example).unwrap();
+        for (key, schema) in SCHEMA["definitions"]["step"]["properties"][name]["properties"].as_object().unwrap() {
+            if let Some(value) = self.value(key, schema).filter(|_| key == "size" || self.below(4) == 0) {
+                keys[key] = value;
+            }
+        }
+        format!("{name}: {keys}")
     }
 
     fn cropping(&mut self) -> String {
@@ -137,11 +131,11 @@ impl Dice<'_> {
     }
 
     fn step(&mut self, depth: usize) -> String {
-        match self.below(if depth > 1 { 11 } else { 13 }) {
-            0..6 => self.geometry(),
-            6..10 => self.values(),
-            10 => self.cropping(),
-            11 => format!(
+        match self.below(if depth > 1 { 15 } else { 17 }) {
+            0..5 => self.geometry(),
+            5..14 => self.registered(),
+            14 => self.cropping(),
+            15 => format!(
                 "{}, steps: [{{{}}}, {{{}}}]}}",
                 self.pick(&["one of: {p: 0.9", "some of: {count: [0, 2], shuffle: true", "sequence: {p: 0.5"]),
                 self.step(depth + 1),

@@ -4,8 +4,10 @@ mod api;
 mod compare;
 mod diagnostics;
 mod generate;
+mod layers;
 mod mutations;
 mod properties;
+mod references;
 mod registry;
 mod schema;
 

@@ -1,20 +1,23 @@
 //! Seeded random pipelines on random shapes.
 
 use crate::cases;
-use crate::compare::assert_promises;
+use crate::compare::{Closeness, assert_promises};
 use crate::generate::Dice;
-use augspec::internal::{Request, execute, scenes, trace};
+use augspec::internal::{Request, examples, execute, scenes, trace};
 use augspec::ndarray::{Array2, Array3, Axis, s};
 use augspec::{Pipeline, Sample};
 
 #[test]
 fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
-    let run = |seed: &u64| {
-        let (config, samples) = Dice::new(*seed).case();
-        Pipeline::from_str(&config).is_ok() && assert_promises(&config, &samples, *seed, false).is_some()
+    let run = |seed: u64| {
+        let (config, samples) = Dice::new(seed).case();
+        Pipeline::from_str(&config).ok()?;
+        assert_promises(&config, &samples, seed, Closeness::of_random(&config)).map(|_| config)
     };
-    let ran = (0..cases(400)).filter(run).count();
-    assert!(ran as u64 > cases(400) / 2, "only {ran} of the pipelines ran");
+    let ran: Vec<String> = (0..cases(900)).filter_map(run).collect();
+    assert!(ran.len() as u64 > cases(900) / 2, "only {} of the pipelines ran", ran.len());
+    let never_ran = |name: &&str| !ran.iter().any(|config| config.contains(&format!("{{{name}: ")));
+    assert_eq!(examples().map(|(name, _)| name).filter(never_ran).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
@@ -39,9 +42,11 @@ fn adding_a_step_leaves_other_draws_alone() {
             Pipeline::from_str(&format!("steps: [{extra}{{random crop: {{size: 9}}}}, {{gamma: {{}}}}]")).unwrap();
         let batch =
             execute(&pipeline, &scenes(&pipeline, 1).unwrap(), Request { trace: true, ..Request::default() }).unwrap();
-        trace(&batch)[0].iter().rev().take(2).cloned().collect::<Vec<_>>()
+        trace(&batch)[0].clone()
     };
-    assert_eq!(draws(""), draws("{color jitter: {hue: 0.1}}, {gamma: {id: early}}, "));
+    let (alone, with_more) = (draws(""), draws("{color jitter: {hue: 0.1}}, {gamma: {id: early}}, "));
+    assert_eq!((alone.len(), &alone[..]), (2, &with_more[2..]));
+    assert_ne!(with_more[1]["draws"], with_more[3]["draws"], "two steps of one kind share their draws");
 }
 
 /// A filled box in the first channel, and a spot in the second.

@@ -1,9 +1,9 @@
 //! What every operator gets tested for, by being in the registry.
 
-use crate::compare::assert_promises;
+use crate::compare::{Closeness, assert_promises};
 use crate::files_in;
 use augspec::internal::{examples, predictions, scenes};
-use augspec::{Field, Pipeline};
+use augspec::{DType, Field, Pipeline};
 use serde_json::{Value as Json, json};
 
 const IMAGE: &str = "image: {kind: image, size: [40, 56]}";
@@ -37,18 +37,25 @@ fn each_example_yields_its_predicted_type_on_both_executors() {
             let unstacked: Vec<String> =
                 predictions(&pipeline).map(|(name, ..)| format!("{name}: {{stack: false}}")).collect();
             let config = format!("{config}outputs: {{{}}}", unstacked.join(", "));
-            let batch = assert_promises(&config, &scenes(&pipeline, 3).unwrap(), 1, ROUNDING.contains(&name))
+            let closeness = if ROUNDING.contains(&name) { Closeness::NearlyEverywhere } else { Closeness::Everywhere };
+            let batch = assert_promises(&config, &scenes(&pipeline, 3).unwrap(), 1, closeness)
                 .unwrap_or_else(|| panic!("{config}"));
             for (field, dtype, channels, size) in predictions(&pipeline) {
                 let Some((_, Field::List(tensors))) = batch.fields().find(|(other, _)| *other == field) else {
                     panic!("no `{field}` in {config}")
                 };
-                let shape = tensors[0].shape();
-                assert!(dtype.is_none_or(|dtype| dtype == tensors[0].dtype()), "the dtype of `{field}` in {config}");
-                if let Some([height, width]) = size.filter(|_| !["boxes", "points"].contains(&field)) {
+                for tensor in tensors {
+                    assert_eq!(tensor.dtype(), dtype.unwrap_or(DType::I64), "the dtype of `{field}` in {config}");
+                    let own_axes = match (field, size) {
+                        ("boxes", _) => vec![4],
+                        ("points", _) => vec![3],
+                        ("mask" | "masks", size) => size.into_iter().flatten().collect(),
+                        ("label" | "ids", _) => Vec::new(),
+                        (_, size) => size.into_iter().flatten().chain([channels]).collect(),
+                    };
                     assert!(
-                        shape.ends_with(&[height, width, channels]) || shape.ends_with(&[height, width]),
-                        "`{field}` is {shape:?} in {config}"
+                        tensor.shape().ends_with(&own_axes),
+                        "`{field}` is {tensor:?}, and not {own_axes:?}, in {config}"
                     );
                 }
             }
@@ -60,7 +67,7 @@ fn assert_round_trip(pipeline: &Pipeline) {
     let again = Pipeline::from_str(&pipeline.to_yaml()).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!((again.to_yaml(), again.fingerprint()), (pipeline.to_yaml(), pipeline.fingerprint()));
     let samples = scenes(pipeline, 1).unwrap();
-    assert_eq!(again.run(&samples, 0).ok(), pipeline.run(&samples, 0).ok());
+    assert_eq!(again.run(&samples, 0).unwrap(), pipeline.run(&samples, 0).unwrap());
 }
 
 /// Values that the key might take, other than its default.
@@ -70,6 +77,32 @@ fn other_values(schema: &Json) -> Vec<Json> {
     values.extend(general.as_array().unwrap().iter().cloned());
     values.retain(|value| !value.is_null() && *value != schema["default"]);
     values
+}
+
+/// Whether `saved` is `given`, with defaults filled in.
+fn holds(saved: &Json, given: &Json) -> bool {
+    match (saved, given) {
+        (Json::Object(_), Json::Object(keys)) => keys.iter().all(|(key, value)| holds(&saved[key], value)),
+        (Json::Array(saved), Json::Array(given)) => {
+            saved.len() == given.len() && saved.iter().zip(given).all(|(saved, given)| holds(saved, given))
+        }
+        _ => saved == given || saved.as_f64().is_some_and(|number| Some(number) == given.as_f64()),
+    }
+}
+
+#[test]
+fn each_example_changes_its_input() {
+    for (name, example) in examples() {
+        let (config, pipeline) = configs(&format!("{{{name}: {example}}}")).swap_remove(0);
+        let (samples, idle) =
+            (scenes(&pipeline, 4).unwrap(), Pipeline::builder().text(&config).text("steps: []").build().unwrap());
+        // Two at a time if the step reads its batch, and otherwise alone, as sizes may differ.
+        let size = 1 + usize::from(augspec::internal::reads_batch(&pipeline));
+        assert!(
+            samples.chunks(size).any(|batch| pipeline.run(batch, 0).unwrap() != idle.run(batch, 0).unwrap()),
+            "{config}"
+        );
+    }
 }
 
 #[test]
@@ -95,18 +128,17 @@ fn every_key_of_every_operator_survives_saving() {
             let tries =
                 bases.iter().flat_map(|base| other_values(property).into_iter().map(move |value| (base, value)));
             // A step that changes types cannot be skipped, so the common keys are tried on one that can.
-            if ["p", "id", "enabled", "epochs", "shared", "fields"].contains(&key.as_str()) && name != "gamma" {
+            if ["p", "id", "enabled", "epochs", "shared", "per sample", "fields"].contains(&key.as_str())
+                && name != "gamma"
+            {
                 continue;
             }
             let (pipeline, value) =
                 tries.into_iter().find_map(with).unwrap_or_else(|| panic!("no value fits `{key}` of `{name}`"));
             let saved: Json = serde_yaml::from_str(&pipeline.to_yaml()).unwrap();
-            let plain = |value: &Json| value.to_string().replace(".0", "");
+
             let saved = &saved["steps"][0][name][key];
-            assert!(
-                plain(saved) == plain(&value) || saved.is_object() || saved[0].is_object(),
-                "`{key}` of `{name}` is saved as {saved}, and not {value}"
-            );
+            assert!(holds(saved, &value), "`{key}` of `{name}` is saved as {saved}, and not {value}");
             assert_round_trip(&pipeline);
         }
     }

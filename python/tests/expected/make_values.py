@@ -236,6 +236,131 @@ for source in ("grey", "rgb"):
         on_average=True,
     )
 
+# Steps that no library has in just this form are written out in NumPy.
+
+
+def covered(holes, fill):
+    image = RGB.copy()
+    for hole in holes:
+        (top, left), (height, width) = hole["corner"], hole["size"]
+        image[top : top + height, left : left + width] = fill
+    return image
+
+
+def window_of(draws, fill=0, image=RGB):
+    (top, left), (height, width) = np.add(draws["corner"], 99), draws["size"]
+    return np.pad(image, ((99, 99), (99, 99), (0, 0)), constant_values=fill)[top : top + height, left : left + width]
+
+
+def grid_mask(draws, _):
+    assert len(draws["blanked"]) == 3
+    return covered([{"corner": [cell // 2 * 11, cell % 2 * 15], "size": [11, 15]} for cell in draws["blanked"]], 9)
+
+
+def grid_distortion(draws, _):
+    places = []
+    for bands, side in zip(draws, (22, 30), strict=True):
+        edges = np.cumsum([0, *np.add(bands, 1)])
+        places.append(
+            np.interp(np.arange(side) + 0.5, np.linspace(0, side, len(edges)), edges / edges[-1] * side) - 0.5
+        )
+    grid = np.meshgrid(*places, indexing="ij")
+    return np.dstack([ndi.map_coordinates(RGB[..., c], grid, order=1, mode="nearest") for c in range(3)])
+
+
+def patch_mask(draws, _):
+    assert len(draws) == 3
+    return {"hidden": np.isin(np.arange(9), draws).reshape(3, 3).repeat(2, 0).repeat(2, 1)}
+
+
+def sized(size, holes):
+    assert [hole["size"] for hole in holes] == [size] * len(holes)
+    return holes
+
+
+SMALL = jax.image.resize(RGB, (11, 15, 3), "bilinear")
+STATISTICS = {"mean": RGB.mean((0, 1)), "std": np.sqrt(RGB.astype(float).var((0, 1), ddof=1) + 9)}
+for steps, wanted in {
+    "brightness contrast: {brightness: [0.1, 0.1], contrast: -0.3}": np.clip(RGB * 0.7 + 25.5, 0, 255),
+    "channel shift: {shift: -0.2, weights: [1, 0, -0.5]}": np.clip(RGB + [-51, 0, 25.5], 0, 255),
+    "channel shuffle": lambda order, _: RGB[..., order],
+    "channel stats: {epsilon: 9}": STATISTICS,
+    "select channels: {channels: [2, 0]}": RGB[..., [2, 0]],
+    "rescale: {to: [-1, 3]}": RGB / 255 * 4 - 1,
+    "crop: {box: [-2, 3, 11, 9], if smaller: pad, fill: 7}": window_of({"corner": [3, -2], "size": [6, 13]}, 7),
+    "random crop: {size: [5, 8]}": lambda draws, _: window_of(*sized([5, 8], [draws])),
+    "zoom out: {scale: 1.5, fill: 7}": lambda draws, _: window_of(*sized([33, 45], [draws]), 7),
+    "vertical flip: {p: 1}": RGB[::-1],
+    "transpose": RGB.transpose(1, 0, 2),
+    "downscale: {scale: 0.5}": jax.image.resize(SMALL, RGB.shape, "bilinear"),
+    "coarse dropout: {holes: 3, height: 4, width: 0.2, fill: 9}": lambda holes, _: covered(sized([4, 6], holes), 9),
+    "erasing: {scale: 0.11, ratio: 2, fill: 9}": lambda hole, _: covered(sized([12, 6], [hole]), 9),
+    "grid mask: {cells: 2, count: 3, fill: 9}": grid_mask,
+    "grid distortion: {cells: 3}": grid_distortion,
+    "patch mask: {into: hidden, input size: 12, mask patch size: 4, model patch size: 2, mask ratio: 0.3}": patch_mask,
+    "sequence: {steps: [invert, transpose]}": 255 - RGB.transpose(1, 0, 2),
+    "one of: {steps: [gamma, invert], weights: [0, 1]}": 255 - RGB,
+    "some of: {steps: [invert, vertical flip: {p: 1}], count: 2}": 255 - RGB[::-1],
+    "views: {into: image, count: 2, steps: [invert]}": np.stack([255 - RGB] * 2),
+}.items():
+    case(steps.split(":")[0], "NumPy", steps, wanted)
+IDS = INPUTS["ids"]
+case(
+    "remap",
+    "NumPy",
+    "remap: {from: [5], to: [1], shift: 2}",
+    {"mask": np.where(IDS == 5, 1, IDS + 2 * (IDS > 0))},
+    mask=True,
+)
+
+for index in range(60):
+    strong = "rand augment: {count: 1, magnitude: 20, interpolation: bilinear}"
+    probe = augspec.load({"steps": yaml.safe_load(f"[{strong}]")})
+    ((change, amount),) = probe.parameters(image=INPUTS["rgb"], epoch=0, index=index)[0]["draws"]
+    magnitudes, is_signed = v2.RandAugment._AUGMENTATION_SPACE[change.title().replace("_", "")]
+    if f"rand augment, {change}" not in cases and is_signed:
+        # The strength is torchvision's own; only its sign is taken from the draw.
+        around = change in ("brightness", "color", "contrast", "sharpness")
+        theirs = around + np.sign(amount - around) * float(magnitudes(31, 22, 30)[20])
+        case(f"rand augment, {change}", "torchvision", strong, policy((change, theirs), None), index=index)
+
+arrays["boxes"], arrays["negative"] = np.float32([[4, 3, 20, 17]]), 255 - INPUTS["rgb"][::-1]
+NEGATIVE = arrays["negative"].astype("f4")
+
+
+def more_fields(name, steps, fields, expected, others=(), inputs=None):
+    """A case with boxes, or with other samples in its batch."""
+    inputs = {"image": {"kind": "image"}} | (inputs or {})
+    config = {"inputs": inputs, "steps": yaml.safe_load(f"[{steps}]"), "outputs": {"image": {"dtype": "float32"}}}
+    pipeline, given = augspec.load(config), {field: arrays[key] for field, key in fields.items()}
+    for field, values in expected(pipeline.parameters(epoch=0, index=1, **given)[0]["draws"]).items():
+        arrays[f"{name}/{field}"] = np.asarray(values, "f4")
+    cases[name] = {"by": "NumPy", "config": config, "fields": fields, "others": others, "index": 1, "within": 2e-4}
+
+
+def iou_crop(draws):
+    start, size = np.tile(draws["corner"][::-1], 2), np.tile(draws["size"][::-1], 2)
+    return {"image": window_of(draws), "boxes": np.clip(arrays["boxes"] - start, 0, size)}
+
+
+def cutmix(hole):
+    return {"image": np.where(covered([hole], -1) < 0, NEGATIVE, RGB)}
+
+
+def mosaic(draws):
+    y, x = draws["center"]
+    around = np.vstack([np.hstack([RGB, RGB])] * 2)
+    return {"image": window_of({"corner": [22 - y, 30 - x], "size": [50, 50]}, 7, around)}
+
+
+ONE, OTHER = {"image": "rgb"}, [{"image": "negative"}]
+more_fields(
+    "iou crop", "iou crop: {overlaps: [0.5]}", ONE | {"boxes": "boxes"}, iou_crop, inputs={"boxes": {"kind": "boxes"}}
+)
+more_fields("mixup", "mixup", ONE, lambda share: {"image": share * RGB + (1 - share) * NEGATIVE}, OTHER)
+more_fields("cutmix", "cutmix", ONE, cutmix, OTHER)
+more_fields("mosaic", "mosaic: {size: 50, fill: 7}", ONE, mosaic)
+
 np.savez_compressed(Path(__file__).with_name("values.npz"), **arrays)
 lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in cases.items())
 Path(__file__).with_name("values.json").write_text(f"{{\n{lines}\n}}\n")

@@ -1,14 +1,16 @@
 //! Makes the batch at a position: reads its samples, runs the pipeline, and follows `on error`.
 
+use super::bad_samples::BadSamples;
 use super::order::{EpochOrder, Position};
-use crate::array::fault::Fault;
+use crate::array::fault::{DataErrorKind, Fault};
 use crate::config::OnError;
 use crate::data::dataset::Dataset;
 use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
+use crate::engine::interrupt;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::Request;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub struct Delivery {
@@ -26,17 +28,21 @@ pub struct Feed {
     pub dataset: Arc<Dataset>,
     pub order: EpochOrder,
     pub trace: bool,
-    /// The latest epoch's indices.
-    indices: Option<(u64, Arc<[usize]>)>,
+    /// The latest epoch, its indices, and its samples that failed under their own draws.
+    epoch: Option<(u64, Arc<[usize]>, Arc<BadSamples>)>,
 }
+
+/// So many samples after a bad one are judged by its draws alone. Later ones must pass their own too. That verdict
+/// holds for the whole epoch, so a long run of bad samples is tried once, and not once for each of them.
+const NEAR_REPLACEMENTS: usize = 4;
 
 /// A place in a batch, and the sample that is tried for it.
 struct Slot<'a> {
     number: usize,
     planned: usize,
-    /// How far past the planned sample its replacement lies.
+    /// How far past the planned sample this one lies.
     offset: usize,
-    sample: Option<Sample<'a>>,
+    sample: Result<Sample<'a>, DataError>,
 }
 
 pub fn nothing_usable(first: Option<&DataError>) -> DataError {
@@ -48,79 +54,124 @@ pub fn nothing_usable(first: Option<&DataError>) -> DataError {
 
 impl Feed {
     pub fn new(pipeline: Pipeline, dataset: Dataset, order: EpochOrder) -> Feed {
-        Feed { pipeline, dataset: Arc::new(dataset), order, trace: false, indices: None }
+        Feed { pipeline, dataset: Arc::new(dataset), order, trace: false, epoch: None }
+    }
+
+    pub fn reorder(&mut self, order: EpochOrder) {
+        (self.order, self.epoch) = (order, None);
     }
 
     pub fn deliver(&mut self, Position { epoch, batch }: Position) -> Result<Delivery, DataError> {
-        let indices = self
-            .indices
-            .take()
-            .filter(|(known, _)| *known == epoch)
-            .map_or_else(|| self.order.indices(epoch).into(), |(_, indices)| indices);
-        self.indices = Some((epoch, indices.clone()));
-        self.run(indices.chunks(self.order.batch_size).nth(batch).unwrap_or_default(), epoch)
+        let known = self.epoch.take().filter(|(known, ..)| *known == epoch);
+        let (_, indices, mut bad) = known.unwrap_or_else(|| (epoch, self.order.indices(epoch).into(), Arc::default()));
+        let planned = indices.chunks(self.order.batch_size).nth(batch).unwrap_or_default();
+        let first_index = planned.first().map(|&index| index as u64);
+        let request = Request { epoch, first_index, trace: self.trace, ..Request::default() };
+        let delivery = Attempt { feed: self, request, bad: &mut bad, unusable: BTreeMap::new() }.run(planned);
+        self.epoch = Some((epoch, indices, bad));
+        delivery
     }
 
-    pub fn run(&self, planned: &[usize], epoch: u64) -> Result<Delivery, DataError> {
-        let request = Request {
-            epoch,
-            first_index: planned.first().map(|&index| index as u64),
-            trace: self.trace,
-            ..Request::default()
+    fn slot(&self, number: usize, planned: usize, offset: usize) -> Slot<'_> {
+        let tried = (planned + offset) % self.dataset.len();
+        let stand_in = |sample| Sample {
+            index: planned as u64,
+            slot: Some(number as u64),
+            read_from: Some(tried as u64),
+            ..sample
         };
-        let mut slots: Vec<Slot> = planned
-            .iter()
-            .enumerate()
-            .map(|(number, &planned)| Slot { number, planned, offset: 0, sample: None })
-            .collect();
-        let (mut unusable, mut unreadable) = (BTreeMap::new(), BTreeSet::new());
-        while !slots.is_empty() {
-            let read = self.pipeline.threads().map(slots.iter_mut(), |slot| self.fill(slot).err());
-            let mut failures: Vec<(usize, DataError)> =
-                read.into_iter().enumerate().filter_map(|(place, error)| Some((place, error?))).collect();
-            unreadable.extend(failures.iter().map(|(place, _)| self.tried(&slots[*place])));
-            if failures.is_empty() {
-                let samples: Vec<Sample> = slots.iter().filter_map(|slot| slot.sample.clone()).collect();
-                match self.pipeline.execute(&samples, request) {
-                    Ok(batch) => {
-                        return Ok(Delivery {
-                            batch: Some(batch),
-                            sources: samples.into_iter().filter_map(|sample| sample.source).collect(),
-                            unusable,
-                        });
-                    }
-                    Err(error) => failures.push((error.culprit.ok_or_else(|| error.clone())?, error)),
-                }
-            }
-            if self.pipeline.config().data.on_error == OnError::Fail {
-                return Err(failures.swap_remove(0).1);
-            }
-            for (place, error) in failures.into_iter().rev() {
-                unusable.entry(self.tried(&slots[place])).or_insert(error);
-                if self.pipeline.config().data.on_error == OnError::Skip {
-                    slots.remove(place);
-                    continue;
-                }
-                let (slot, len) = (&mut slots[place], self.dataset.len());
-                let next = (slot.offset + 1..len).find(|offset| !unreadable.contains(&((slot.planned + offset) % len)));
-                (slot.offset, slot.sample) = (next.ok_or_else(|| nothing_usable(unusable.values().next()))?, None);
-            }
-        }
-        Ok(Delivery { batch: None, sources: Vec::new(), unusable })
+        Slot { number, planned, offset, sample: self.dataset.read(tried).map(stand_in) }
     }
 
-    fn tried(&self, slot: &Slot) -> usize {
-        (slot.planned + slot.offset) % self.dataset.len()
+    /// Runs a slot's sample by itself, and notes if that shows it to be bad.
+    fn try_alone(&self, slot: &mut Slot, request: Request) {
+        let run = |sample| self.pipeline.execute(std::slice::from_ref(sample), request).err();
+        if let Some(error) = slot.sample.as_ref().ok().and_then(run).filter(|error| error.culprit.is_some()) {
+            slot.sample = Err(error);
+        }
+    }
+}
+
+/// The making of one batch.
+struct Attempt<'a> {
+    feed: &'a Feed,
+    request: Request,
+    bad: &'a mut Arc<BadSamples>,
+    unusable: BTreeMap<usize, DataError>,
+}
+
+impl<'a> Attempt<'a> {
+    fn run(mut self, planned: &[usize]) -> Result<Delivery, DataError> {
+        let (feed, pipeline, request) = (self.feed, &self.feed.pipeline, self.request);
+        let read = |(number, &planned)| interrupt::poll().map(|()| feed.slot(number, planned, 0));
+        let mut slots = pipeline.threads().try_map(planned.iter().enumerate(), read)?;
+        loop {
+            slots = slots.into_iter().filter_map(|slot| self.mend(slot).transpose()).collect::<Result<_, _>>()?;
+            let samples: Vec<Sample> = slots.iter().filter_map(|slot| slot.sample.clone().ok()).collect();
+            if samples.is_empty() {
+                return Ok(Delivery { batch: None, sources: Vec::new(), unusable: self.unusable });
+            }
+            let error = match pipeline.execute(&samples, request) {
+                Ok(batch) => {
+                    let sources = samples.into_iter().filter_map(|sample| sample.source).collect();
+                    return Ok(Delivery { batch: Some(batch), sources, unusable: self.unusable });
+                }
+                Err(error) => error,
+            };
+            let Some(culprit) = error.culprit.filter(|_| self.tolerates(&error)) else { return Err(error) };
+            slots[culprit].sample = Err(error);
+            // Finding the other bad ones now spares a run of the batch for each.
+            if !pipeline.graph().reads_batch() {
+                pipeline.threads().map(slots[culprit..].iter_mut(), |slot| feed.try_alone(slot, request));
+            }
+        }
     }
 
-    fn fill<'a>(&'a self, slot: &mut Slot<'a>) -> Result<(), DataError> {
-        if slot.sample.is_none() {
-            slot.sample = Some(Sample {
-                index: slot.planned as u64,
-                slot: Some(slot.number as u64),
-                ..self.dataset.read(self.tried(slot))?
-            });
+    /// Running out of memory, or Ctrl-C, says nothing about a file.
+    fn tolerates(&self, error: &DataError) -> bool {
+        self.feed.pipeline.config().data.on_error != OnError::Fail
+            && !matches!(error.kind, DataErrorKind::Memory | DataErrorKind::Interrupted)
+    }
+
+    /// The slot with a sample that is not known to be bad, or `None` if it is skipped.
+    fn mend(&mut self, mut slot: Slot<'a>) -> Result<Option<Slot<'a>>, DataError> {
+        let (feed, len) = (self.feed, self.feed.dataset.len());
+        while let Err(error) = slot.sample {
+            if !self.tolerates(&error) {
+                return Err(error);
+            }
+            self.unusable.entry((slot.planned + slot.offset) % len).or_insert(error);
+            if feed.pipeline.config().data.on_error == OnError::Skip {
+                return Ok(None);
+            }
+            slot = feed.slot(slot.number, slot.planned, self.next_offset(slot.planned, slot.offset + 1)?);
+            feed.try_alone(&mut slot, self.request);
         }
-        Ok(())
+        Ok(Some(slot))
+    }
+
+    /// The first offset from `offset` on whose sample may replace the planned one.
+    fn next_offset(&mut self, planned: usize, mut offset: usize) -> Result<usize, DataError> {
+        let len = self.feed.dataset.len();
+        while offset < len {
+            interrupt::poll()?;
+            let index = (planned + offset) % len;
+            if offset <= NEAR_REPLACEMENTS {
+                return Ok(offset);
+            } else if self.bad.next_unknown(index) > index {
+                offset += self.bad.next_unknown(index) - index;
+                continue;
+            }
+            let mut own = self.feed.slot(0, index, 0);
+            self.feed.try_alone(&mut own, Request { first_index: None, ..self.request });
+            match own.sample {
+                Err(error) if self.tolerates(&error) => {
+                    self.unusable.entry(index).or_insert(error);
+                    Arc::make_mut(self.bad).add(index);
+                }
+                own => return own.map(|_| offset),
+            }
+        }
+        Err(nothing_usable(self.unusable.values().next()))
     }
 }

@@ -1,20 +1,26 @@
 //! From files to batches, epoch after epoch.
 
+mod bad_samples;
+pub mod bookmark;
 pub mod feed;
 pub mod order;
 mod prefetch;
+pub mod ranks;
 pub mod state;
 
-use crate::array::fault::Fault;
+use crate::array::fault::{DataErrorKind, Fault};
 use crate::data::dataset::Dataset;
-use crate::data::loader::feed::{Delivery, Feed, nothing_usable};
-use crate::data::loader::order::{EpochOrder, Position};
-use crate::data::loader::prefetch::Prefetcher;
-use crate::data::loader::state::{LoaderState, VERSION};
 use crate::engine::batch::Batch;
 use crate::engine::error::DataError;
+use crate::engine::interrupt;
 use crate::engine::pipeline::Pipeline;
-use crate::graph::problem::counted;
+use bookmark::Bookmark;
+use feed::{Delivery, Feed, nothing_usable};
+use order::{EpochOrder, Position};
+use prefetch::Prefetcher;
+use ranks::ranks;
+use state::LoaderState;
+
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -32,6 +38,7 @@ pub struct LoaderBuilder {
     rank: Option<usize>,
     world_size: Option<usize>,
     prefetch: usize,
+    restart: Option<bool>,
 }
 
 impl Pipeline {
@@ -41,37 +48,18 @@ impl Pipeline {
     }
 }
 
-fn from_environment(variable: &str) -> Result<Option<usize>, DataError> {
-    let Some(text) = std::env::var_os(variable).filter(|text| !text.is_empty()) else { return Ok(None) };
-    let number = text.to_str().and_then(|text| text.parse().ok());
-    number.map(Some).ok_or_else(|| {
-        DataError::from(Fault::usage(format!("{variable} is {text:?}; set it to a whole number, or unset it")))
-    })
-}
-
-/// `[rank, world size]`: as given, else from the environment.
-pub fn ranks(rank: Option<usize>, world_size: Option<usize>) -> Result<[usize; 2], DataError> {
-    let world_size = world_size.map_or_else(|| from_environment("WORLD_SIZE"), |given| Ok(Some(given)))?;
-    let alone = (world_size == Some(1)).then_some(0);
-    match (rank.or(alone).map_or_else(|| from_environment("RANK"), |given| Ok(Some(given)))?, world_size) {
-        (None | Some(0), None) => Ok([0, 1]),
-        (Some(rank), Some(world_size)) if rank < world_size && world_size <= 1 << 24 => Ok([rank, world_size]),
-        (rank, world_size) => {
-            let [rank, world_size] =
-                [rank, world_size].map(|number| number.map_or("not given".to_string(), |number| number.to_string()));
-            Err(Fault::usage(format!(
-                "the rank is {rank} and the world size is {world_size}; give both, with ranks counted from 0, \
-                 as arguments or in RANK and WORLD_SIZE"
-            ))
-            .into())
-        }
-    }
-}
-
 impl LoaderBuilder {
     pub(crate) fn new(pipeline: &Pipeline, input: Option<&Path>) -> LoaderBuilder {
         let input = input.map(Path::to_path_buf);
-        LoaderBuilder { pipeline: pipeline.clone(), input, batch_size: None, rank: None, world_size: None, prefetch: 2 }
+        LoaderBuilder {
+            pipeline: pipeline.clone(),
+            input,
+            batch_size: None,
+            rank: None,
+            world_size: None,
+            prefetch: 2,
+            restart: None,
+        }
     }
 
     /// In place of the config's.
@@ -94,6 +82,12 @@ impl LoaderBuilder {
         Self { prefetch: batches.min(MOST_AHEAD), ..self }
     }
 
+    /// `true`: each call of [`Loader::batches`] begins an epoch, unless a state was just loaded. `false`: it goes on
+    /// with an epoch that was left unfinished. Default: it goes on, and the first time with a warning.
+    pub fn restart(self, restart: bool) -> Self {
+        Self { restart: Some(restart), ..self }
+    }
+
     /// Lists the samples. None is decoded yet.
     pub fn open(self) -> Result<Loader, DataError> {
         let config = self.pipeline.config();
@@ -105,15 +99,7 @@ impl LoaderBuilder {
         let dataset = Dataset::open(&self.pipeline, self.input.as_deref())?;
         // The few built-in scenes are to be seen even under `drop last`.
         let batch_size = if self.input.is_none() { batch_size.min(dataset.len()) } else { batch_size };
-        let order = EpochOrder::new(config, dataset.len(), batch_size, ranks);
-        if EpochOrder::new(config, dataset.len(), batch_size, [0, ranks[1]]).batches() == 0 {
-            let (samples, ranks) = (counted(dataset.len(), "sample"), counted(ranks[1], "rank"));
-            return Err(Fault::usage(format!(
-                "{samples} on {ranks} fill no batch of {batch_size}; lower the batch size, or turn off `drop \
-                 last` and `uneven ranks: drop`"
-            ))
-            .into());
-        }
+        let order = EpochOrder::checked(config, dataset.len(), batch_size, ranks)?;
         let ahead = if self.pipeline.threads().count > 1 { self.prefetch } else { 0 };
         let (feed, position) = (Feed::new(self.pipeline, dataset, order), Position::default());
         Ok(Loader {
@@ -124,6 +110,7 @@ impl LoaderBuilder {
             unusable: IndexMap::new(),
             empty_batches: 0,
             just_resumed: false,
+            restart: self.restart,
         })
     }
 }
@@ -139,6 +126,7 @@ pub struct Loader {
     /// In a row.
     empty_batches: usize,
     just_resumed: bool,
+    restart: Option<bool>,
 }
 
 impl Loader {
@@ -172,6 +160,7 @@ impl Loader {
 
     /// What is left of this epoch. It ends after an error, and the loader then stands before the failed batch.
     pub fn batches(&mut self) -> impl Iterator<Item = Result<Batch, DataError>> + '_ {
+        self.begin_pass();
         let epoch = self.epoch();
         self.until(move |position| position.epoch != epoch)
     }
@@ -188,9 +177,37 @@ impl Loader {
 
     /// The position of the next batch that will be delivered, whatever has been prefetched.
     pub fn state(&self) -> LoaderState {
-        let (Position { epoch, batch }, EpochOrder { batch_size, world_size, .. }) = (self.position, self.feed.order);
-        let (config, dataset) = (self.feed.pipeline.resume_fingerprint(), self.feed.dataset.identity().to_string());
-        LoaderState { version: VERSION, epoch, batch, config, dataset, batch_size, world_size }
+        self.bookmark().state()
+    }
+
+    pub(crate) fn bookmark(&self) -> Bookmark {
+        Bookmark { feed: self.feed.clone(), position: self.position }
+    }
+
+    /// Decides what a new pass does about an epoch that was left unfinished.
+    pub(crate) fn begin_pass(&mut self) {
+        let Position { epoch, batch } = self.position;
+        match self.restart {
+            _ if batch == 0 || self.just_resumed => {}
+            Some(true) => self.seek(Position { epoch: epoch.wrapping_add(1), batch: 0 }),
+            Some(false) => {}
+            None => self.feed.pipeline.notices().post("restart", || {
+                format!(
+                    "this pass goes on from batch {batch} of epoch {epoch}, where the last one stopped; make the loader with \
+                     `restart` true to begin an epoch each time, or false to go on without this warning"
+                )
+            }),
+        }
+    }
+
+    /// For ranks that become known after the loader was made. The epoch begins again.
+    pub(crate) fn set_ranks(&mut self, ranks: [usize; 2]) -> Result<(), DataError> {
+        let EpochOrder { batch_size, rank, world_size, .. } = self.feed.order;
+        if ranks != [rank, world_size] {
+            self.feed.reorder(EpochOrder::checked(self.feed.pipeline.config(), self.samples(), batch_size, ranks)?);
+            (self.position.batch, self.prefetcher, self.empty_batches) = (0, None, 0);
+        }
+        Ok(())
     }
 
     /// Goes to a saved position. It refuses one from another config, dataset, batch size or world size.
@@ -233,7 +250,8 @@ impl Loader {
 
     pub(crate) fn wait_for_next(&mut self) -> Result<Delivery, DataError> {
         loop {
-            if let Some(made) = self.advance(Duration::from_secs(60)) {
+            interrupt::poll()?;
+            if let Some(made) = self.advance(Duration::from_millis(50)) {
                 return made;
             }
         }
@@ -248,6 +266,11 @@ impl Loader {
             Some(prefetcher) => prefetcher.take(patience)?,
             None => self.feed.deliver(self.position),
         };
+        if self.prefetcher.is_some() && made.as_ref().is_err_and(|error| error.kind == DataErrorKind::Memory) {
+            // One batch at a time may still fit.
+            (self.ahead, self.prefetcher) = (0, None);
+            return None;
+        }
         Some(made.and_then(|delivery| self.accept(delivery)).inspect_err(|_| self.prefetcher = None))
     }
 
@@ -266,12 +289,6 @@ impl Loader {
 
 impl std::fmt::Debug for Loader {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Position { epoch, batch } = self.position;
-        write!(
-            out,
-            "Loader({}, at batch {batch} of {} in epoch {epoch})",
-            counted(self.samples(), "sample"),
-            self.len()
-        )
+        std::fmt::Display::fmt(&self.bookmark(), out)
     }
 }

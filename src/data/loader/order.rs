@@ -1,6 +1,8 @@
 //! Which samples make which batch. It is all decided before anything is read.
 
+use crate::array::fault::Fault;
 use crate::config::{Config, UnevenRanks};
+use crate::graph::problem::counted;
 use crate::graph::random::{RandomKey, hash_bytes};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +31,16 @@ impl EpochOrder {
         let (shuffle, drop_last, uneven_ranks) =
             (data.shuffle.then_some(config.seed), data.drop_last, data.uneven_ranks);
         EpochOrder { samples, batch_size, rank, world_size, shuffle, drop_last, uneven_ranks }
+    }
+
+    /// Refuses an order in which no rank has a batch.
+    pub fn checked(config: &Config, samples: usize, batch_size: usize, ranks: [usize; 2]) -> Result<EpochOrder, Fault> {
+        if EpochOrder::new(config, samples, batch_size, [0, ranks[1]]).batches() == 0 {
+            let (samples, ranks) = (counted(samples, "sample"), counted(ranks[1], "rank"));
+            let fix = "lower the batch size, or turn off `drop last` and `uneven ranks: drop`";
+            return Err(Fault::usage(format!("{samples} on {ranks} fill no batch of {batch_size}; {fix}")));
+        }
+        Ok(EpochOrder::new(config, samples, batch_size, ranks))
     }
 
     /// The samples that this rank gets in an epoch.

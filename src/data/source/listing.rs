@@ -10,6 +10,9 @@ use std::path::{Path, PathBuf};
 /// How a run's `manifest.json` begins. Its folder is no part of the dataset around it.
 pub const RUN_MARK: &str = "{\n  \"format\": \"augspec run\"";
 
+/// It marks a run's folder before there is a manifest.
+pub const RUN_JOURNAL: &str = ".augspec-journal";
+
 /// Some of these cannot be decoded. They are listed so that they are reported, and not lost in silence.
 const PICTURES: [&str; 21] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "webp", "bmp", "gif", "npy", "heic", "heif", "avif", "jp2",
@@ -18,7 +21,7 @@ const PICTURES: [&str; 21] = [
 /// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
 const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
 
-fn starts_as(path: &Path, len: usize, test: impl Fn(&[u8]) -> bool) -> bool {
+pub fn starts_as(path: &Path, len: usize, test: impl Fn(&[u8]) -> bool) -> bool {
     let mut start = Vec::new();
     path.is_file()
         && std::fs::File::open(path).and_then(|file| file.take(len as u64).read_to_end(&mut start)).is_ok()
@@ -71,13 +74,14 @@ impl Listing {
         Ok(listing)
     }
 
+    /// Returns whether it met a run's folder.
     fn walk(
         &mut self,
         folder: &Path,
         relative: &Path,
         wanted: Wanted,
         ancestors: &mut Vec<PathBuf>,
-    ) -> Result<(), DataError> {
+    ) -> Result<bool, DataError> {
         let unreadable = |error| {
             DataError::at(
                 folder,
@@ -85,21 +89,29 @@ impl Listing {
             )
         };
         let real = folder.canonicalize().map_err(unreadable)?;
-        let is_run = || starts_as(&folder.join("manifest.json"), RUN_MARK.len(), |start| start == RUN_MARK.as_bytes());
-        // A link back to an ancestor would only repeat files.
-        if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) || (!ancestors.is_empty() && is_run()) {
-            return Ok(());
+        let has_manifest =
+            || starts_as(&folder.join("manifest.json"), RUN_MARK.len(), |start| start == RUN_MARK.as_bytes());
+        if !ancestors.is_empty() && (has_manifest() || folder.join(RUN_JOURNAL).exists()) {
+            return Ok(true);
         }
-        self.folders.extend((ancestors.len() == 1).then(|| relative.into()));
+        // A link back to an ancestor would only repeat files.
+        if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) {
+            return Ok(false);
+        }
         ancestors.push(real);
+        let (files_before, mut has_runs) = (self.files.len(), false);
         for (name, is_folder) in entries(folder).map_err(unreadable)? {
             if is_folder {
-                self.walk(&folder.join(&name), &relative.join(&name), wanted, ancestors)?;
+                has_runs |= self.walk(&folder.join(&name), &relative.join(&name), wanted, ancestors)?;
             } else if wanted(folder, name.as_ref()) {
                 self.files.push(relative.join(name));
             }
         }
         ancestors.pop();
-        Ok(())
+        // An empty folder is a class without samples, but one that was made to hold runs is none.
+        if ancestors.len() == 1 && !(has_runs && self.files.len() == files_before) {
+            self.folders.push(relative.into());
+        }
+        Ok(has_runs)
     }
 }

@@ -89,8 +89,12 @@ impl Scenes {
         let at = |size| Scenes { inputs: inputs.clone(), size };
         let fits = |&size: &[usize; 2]| {
             let planned = at(size).blank(0).and_then(|sample| {
-                Planner { pipeline, samples: &[sample], request: Request { explain: true, ..Request::default() } }
-                    .plan(&pipeline.graph().nodes)
+                Planner {
+                    engine: pipeline.engine(),
+                    samples: &[sample],
+                    request: Request { explain: true, ..Request::default() },
+                }
+                .plan(&pipeline.graph().nodes)
             });
             planned.is_ok()
         };

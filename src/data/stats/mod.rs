@@ -155,12 +155,12 @@ pub struct Statistics {
 impl Pipeline {
     /// Statistics of the samples as they are read, before any step.
     pub fn input_statistics(&self, input: impl AsRef<Path>) -> Result<Statistics, Error> {
-        statistics(self.measuring_loader(input.as_ref(), false)?, |_| Ok(()))
+        Ok(statistics(self.measuring_loader(input.as_ref(), false)?, |_| {})?)
     }
 
     /// Statistics of one epoch's outputs.
     pub fn output_statistics(&self, input: impl AsRef<Path>) -> Result<Statistics, Error> {
-        statistics(self.measuring_loader(input.as_ref(), true)?, |_| Ok(()))
+        Ok(statistics(self.measuring_loader(input.as_ref(), true)?, |_| {})?)
     }
 
     /// It delivers each good sample once, unstacked and with channels last.
@@ -179,11 +179,8 @@ impl Pipeline {
     }
 }
 
-/// `progress` gets the number of samples in each batch, and can end the pass.
-pub fn statistics<E: From<DataError>>(
-    mut loader: Loader,
-    mut progress: impl FnMut(usize) -> Result<(), E>,
-) -> Result<Statistics, E> {
+/// `progress` gets the number of samples in each batch.
+pub fn statistics(mut loader: Loader, mut progress: impl FnMut(usize)) -> Result<Statistics, DataError> {
     let pipeline = loader.feed.pipeline.clone();
     let empty = Tally { moments: Moments::EMPTY, histogram: Histogram(vec![None; 1 << 16]), not_finite: 0 };
     let coloured = pipeline.graph().outputs.iter().filter(|spec| spec.field.kind.has_channels());
@@ -200,7 +197,7 @@ pub fn statistics<E: From<DataError>>(
             }
         }
         samples += batch.index().len();
-        progress(batch.index().len())?;
+        progress(batch.index().len());
     }
     let fields = tallies
         .into_iter()

@@ -1,5 +1,38 @@
 //! The two executors, which compute a plan's pixels.
 
-pub mod fused;
+mod fused;
+mod noise;
 mod plain;
 pub mod render;
+pub mod stock;
+
+use crate::array::region::Region;
+use crate::kernels::simd::Isa;
+use crate::plan::image::Image;
+use crate::plan::rewrite::switches::Rewrites;
+use render::Render;
+use stock::Stock;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Executor {
+    Fused(Isa, Rewrites),
+    /// Step by step, in float64: the oracle of the tests.
+    Plain,
+}
+
+impl Executor {
+    pub(super) fn rewrites(self) -> Rewrites {
+        match self {
+            Executor::Fused(_, rewrites) => rewrites,
+            Executor::Plain => Rewrites::NONE,
+        }
+    }
+
+    /// `outputs` are all that will be rendered, so that what they share is computed once.
+    pub(super) fn start<'a>(self, stock: &'a Stock, outputs: &'a [(&'a Image, Region)]) -> Box<dyn Render<'a> + 'a> {
+        match self {
+            Executor::Fused(isa, rewrites) => Box::new(fused::Fused::new(isa, rewrites, stock, outputs)),
+            Executor::Plain => Box::new(plain::Plain::new(stock)),
+        }
+    }
+}

@@ -2,17 +2,19 @@
 //! executor's oracle, so it shares nothing with it but what defines a primitive: a filter's weights, a warp's
 //! places, noise, and an operator's own function.
 
-use super::fused::streams::noise_row;
-use super::render::{Render, Rendered, view_of};
+use super::noise::noise_row;
+use super::render::{Render, Rendered};
+use super::stock::Stock;
 use crate::array::dtype::DType;
+use crate::array::region::Region;
 use crate::array::tensor::Tensor;
 use crate::array::view::{Shape, ViewMut};
-use crate::engine::batch::Sample;
+
 use crate::graph::limits;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::pixel::row::Row;
 use crate::kernels::sample::points::mirror;
-use crate::kernels::sample::warp::{Border, FARTHEST, Places};
+use crate::kernels::sample::warp::{Border, FARTHEST};
 use crate::kernels::simd::Isa;
 use crate::plan::image::filter::Filter;
 use crate::plan::image::map::Map;
@@ -71,7 +73,7 @@ impl Dense {
     }
 
     fn warp(&self, shape: Shape, warp: &Warp) -> Dense {
-        let (mut places, mut values) = (Places::new(&warp.deformation.0, warp.scale, 0..shape.width), Vec::new());
+        let (mut places, mut values) = (warp.places(0..shape.width), Vec::new());
         let neighbours = |at: f32, len: usize| {
             let at = if at.is_nan() { -FARTHEST } else { at.clamp(-FARTHEST, FARTHEST) };
             let at = f64::from(if warp.nearest { at.floor() } else { at - 0.5 });
@@ -86,9 +88,9 @@ impl Dense {
                 .filter(|(_, weight)| *weight > 0.0)
         };
         for y in 0..shape.height {
-            places.find(Isa::available()[0], y);
+            let at = places.find(Isa::available()[0], y);
             for (x, channel) in (0..shape.width).flat_map(|x| (0..shape.channels).map(move |channel| (x, channel))) {
-                let [across, down] = places.at.each_ref().map(|row| row.as_flattened()[x]);
+                let [across, down] = at.each_ref().map(|row| row.as_flattened()[x]);
                 let pixel = |y: Option<usize>, x: Option<usize>| {
                     y.zip(x).map_or(warp.fill[channel].into(), |(y, x)| self.at(y, x, channel))
                 };
@@ -133,6 +135,7 @@ impl Dense {
         self.values
             .iter()
             .enumerate()
+            .filter(|(_, value)| value.is_finite())
             .for_each(|(i, &value)| totals[i % self.shape.channels].merge(&Moments::of(value)));
         totals
     }
@@ -179,13 +182,13 @@ impl Dense {
 }
 
 pub struct Plain<'a> {
-    samples: &'a [Sample<'a>],
+    stock: &'a Stock<'a>,
     done: HashMap<usize, Rc<Dense>>,
 }
 
 impl<'a> Plain<'a> {
-    pub fn new(samples: &'a [Sample<'a>]) -> Plain<'a> {
-        Plain { samples, done: HashMap::new() }
+    pub fn new(stock: &'a Stock<'a>) -> Plain<'a> {
+        Plain { stock, done: HashMap::new() }
     }
 
     fn evaluate(&mut self, image: &'a Image) -> Rendered<Rc<Dense>> {
@@ -195,12 +198,14 @@ impl<'a> Plain<'a> {
         let shape = image.shape;
         limits::IMAGE.admit(&[shape.elements(), 8])?;
         let mut inputs = Vec::new();
-        image.for_each_input(|input| inputs.push(input));
+        if !image.is_in_memory() {
+            image.for_each_input(|input| inputs.push(input));
+        }
         let inputs = inputs.into_iter().map(|input| self.evaluate(input)).collect::<Rendered<Vec<_>>>()?;
         let dense = Rc::new(match &image.primitive {
-            Primitive::Input { .. } | Primitive::Stored(_) => {
-                let view = view_of(image, self.samples);
-                Dense::from_fn(shape, |y, x, channel| view.map_or(0.0, |view| view.value(y, x, channel).into()))
+            Primitive::Input { .. } | Primitive::Shared { .. } => {
+                let (view, _) = self.stock.view_of(image)?;
+                Dense::from_fn(shape, |y, x, channel| view.value(y, x, channel).into())
             }
             Primitive::Fill(colour) => Dense::from_fn(shape, |_, _, channel| colour[channel].into()),
             Primitive::Select(_, selection) => Dense::from_fn(shape, |y, x, channel| {
@@ -246,7 +251,8 @@ impl<'a> Plain<'a> {
 }
 
 impl<'a> Render<'a> for Plain<'a> {
-    fn render(&mut self, image: &'a Image, out: ViewMut) -> Rendered {
+    fn render(&mut self, image: &'a Image, region: Region, out: ViewMut) -> Rendered {
+        debug_assert_eq!(region, Region::whole(image.size()), "no rewrite narrows its demand");
         let (dense, format) = (self.evaluate(image)?, out.format);
         let Shape { width, channels, .. } = image.shape;
         for (i, &value) in dense.values.iter().enumerate() {

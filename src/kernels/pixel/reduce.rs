@@ -48,7 +48,7 @@ pub fn add_row(isa: Isa, row: &Row, mean_only: bool, totals: &mut [Moments]) {
 }
 
 kernel! {
-    /// Adds the first `len` values, which are padded to whole vectors.
+    /// Adds the first `len` values, which are padded to whole vectors. NaN and infinity are passed over.
     pub fn add_values(values: &[f32], len: usize, mean_only: bool, total: &mut Moments) {
         let (zero, counting) = (V::splat(0.0), V::load(&COUNTING));
         for (i, block) in values.as_chunks::<LANES>().0[..len.div_ceil(LANES)].chunks(BLOCK).enumerate() {
@@ -63,6 +63,11 @@ kernel! {
                 sum = sum + (V::load(lanes) - origin);
             }
             let mean = f64::from(origin.lanes()[0]) + f64::from(sum.sum()) / count as f64;
+            if !mean.is_finite() {
+                let finite = block.as_flattened()[..count].iter().filter(|value| value.is_finite());
+                finite.for_each(|&value| total.merge(&Moments::of(value.into())));
+                continue;
+            }
             let mut moments = Moments { count: count as f64, mean, ..Moments::EMPTY };
             if !mean_only {
                 let centre = V::splat(mean as f32);

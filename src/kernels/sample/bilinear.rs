@@ -4,7 +4,7 @@
 //! instructions would save little, and many processors run them slowly.
 
 use crate::array::dtype::DType;
-use crate::array::view::Format;
+use crate::array::view::{Format, View};
 use crate::kernels::pixel::convert::padded;
 use crate::kernels::simd::{LANES, Lanes, Vector};
 
@@ -30,6 +30,12 @@ fn element<V: Vector>(words: [V; 2], dtype: DType, byte: usize) -> V {
         DType::I16 => word.bit_field(bit, 16, true),
         _ => word,
     }
+}
+
+/// A NaN that has no weight must not spread.
+#[inline(always)]
+pub fn unless_weightless<V: Vector>(dtype: DType, value: V, weight: V) -> V {
+    if dtype == DType::F32 { V::splat(0.0).if_below(weight, value, V::splat(0.0)) } else { value }
 }
 
 /// Two indices below `len`, at most one apart, as the first of two adjacent pixels and the weights of those.
@@ -96,9 +102,7 @@ fn blend_as<'a, V: Vector>(
                         element(words, dtype, byte + if sides == 1 { corner % 2 * size } else { 0 }),
                         V::load(&weights[corner]),
                     );
-                    // A NaN that has no weight must not spread.
-                    sum = if dtype == DType::F32 { zero.if_below(weight, value, zero) } else { value }
-                        .mul_add(weight, sum);
+                    sum = unless_weightless(dtype, value, weight).mul_add(weight, sum);
                 }
                 sum.store(&mut out[(first + channel) * plane_len + group]);
             }
@@ -126,5 +130,107 @@ pub fn blend<'a, V: Vector>(
         (DType::U8, 3) => blend!(DType::U8, 3),
         (DType::F32, channels) => blend!(DType::F32, channels),
         (dtype, channels) => blend!(dtype, channels),
+    }
+}
+
+/// The highest of some offsets.
+#[inline(always)]
+fn farthest(offsets: &[u32; LANES]) -> usize {
+    let mut most = 0;
+    for lane in 0..LANES {
+        most = most.max(offsets[lane]);
+    }
+    most as usize
+}
+
+/// The 16 bytes from each offset of `bytes`, as words.
+///
+/// # Safety
+/// `bytes` has 16 bytes from each offset.
+#[inline(always)]
+pub unsafe fn words_at<V: Vector>(bytes: &[u8], offsets: &[u32; LANES]) -> [V; 4] {
+    let mut windows = [&[0; 16]; LANES];
+    for lane in 0..LANES {
+        // SAFETY: the caller's promise. Bytes need no alignment.
+        windows[lane] = unsafe { &*bytes.as_ptr().add(offsets[lane] as usize).cast() };
+    }
+    V::words(windows)
+}
+
+/// As `blend_as`, with the same sums, for pixels of up to 16 bytes. `false` if a load would pass the view's end.
+#[inline(always)]
+fn blend_windows<V: Vector, const CHANNELS: usize>(
+    dtype: DType,
+    view: &View,
+    offsets: &[u32; LANES],
+    weights: &[Lanes; 4],
+    out: &mut [Lanes],
+    plane_len: usize,
+) -> bool {
+    let (size, stride, zero) = (CHANNELS * dtype.size(), view.format.row_stride, V::splat(0.0));
+    if farthest(offsets) + stride + size + 16 > view.bytes.len() {
+        return false;
+    }
+    let mut sums = [zero; CHANNELS];
+    for row in 0..2 {
+        let bytes = &view.bytes[row * stride..];
+        // SAFETY: checked above for the farthest offset, in the lower row and the right pixel.
+        let left = unsafe { words_at::<V>(bytes, offsets) };
+        // SAFETY: as above.
+        let (right, skipped) =
+            if size <= 8 { (left, size) } else { (unsafe { words_at::<V>(&bytes[size..], offsets) }, 0) };
+        for side in 0..2 {
+            let (words, weight) = (if side == 0 { left } else { right }, V::load(&weights[2 * row + side]));
+            for channel in 0..CHANNELS {
+                let byte = side * skipped + channel * dtype.size();
+                let value = element([words[byte / 4]; 2], dtype, byte % 4);
+                sums[channel] = unless_weightless(dtype, value, weight).mul_add(weight, sums[channel]);
+            }
+        }
+    }
+    for channel in 0..CHANNELS {
+        sums[channel].store(&mut out[channel * plane_len]);
+    }
+    true
+}
+
+/// As `blend`, for places that lie near each other in one image.
+#[inline(always)]
+pub fn blend_near<V: Vector>(
+    view: &View,
+    offsets: &[[u32; LANES]],
+    weights: &[[Lanes; 4]],
+    out: &mut [Lanes],
+    plane_len: usize,
+) {
+    let mut done = 0;
+    macro_rules! each {
+        ($dtype:expr, $channels:literal) => {
+            while done < offsets.len()
+                && blend_windows::<V, $channels>(
+                    $dtype,
+                    view,
+                    &offsets[done],
+                    &weights[done],
+                    &mut out[done..],
+                    plane_len,
+                )
+            {
+                done += 1;
+            }
+        };
+    }
+    match (view.format.dtype, view.format.channels) {
+        (DType::U8, 1) => each!(DType::U8, 1),
+        (DType::U8, 3) => each!(DType::U8, 3),
+        (DType::U8, 4) => each!(DType::U8, 4),
+        (DType::F32, 1) => each!(DType::F32, 1),
+        (DType::F32, 3) => each!(DType::F32, 3),
+        _ => {}
+    }
+    for first in (done..offsets.len()).step_by(GROUPS) {
+        let (place, end) =
+            (|i| (view.bytes, offsets.as_flattened()[first * LANES + i]), offsets.len().min(first + GROUPS));
+        blend::<V>(view.format, place, &weights[first..end], &mut out[first..], plane_len);
     }
 }

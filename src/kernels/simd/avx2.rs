@@ -144,6 +144,16 @@ impl Vector for Avx2 {
         Self(halves!(h => _mm256_blendv_ps(no.0[h], yes.0[h], _mm256_cmp_ps::<_CMP_LT_OQ>(self.0[h], bound.0[h]))))
     }
     #[inline(always)]
+    fn all_within(self, low: Self, high: Self) -> bool {
+        let [from, below] = [
+            halves!(h => _mm256_cmp_ps::<_CMP_GE_OQ>(self.0[h], low.0[h])),
+            halves!(h => _mm256_cmp_ps::<_CMP_LT_OQ>(self.0[h], high.0[h])),
+        ];
+        let [first, second] = halves!(h => _mm256_and_ps(from[h], below[h]));
+        avx2!(_mm256_movemask_ps(_mm256_and_ps(first, second))) == 0xFF
+    }
+
+    #[inline(always)]
     fn from_u8(values: &[u8; LANES]) -> Self {
         let parts: [i64; 2] = cast(*values);
         Self(halves!(h => _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(parts[h])))))

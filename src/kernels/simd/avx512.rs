@@ -100,6 +100,12 @@ impl Vector for Avx512 {
         Self(avx512!(_mm512_mask_blend_ps(_mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, bound.0), no.0, yes.0)))
     }
     #[inline(always)]
+    fn all_within(self, low: Self, high: Self) -> bool {
+        let from = avx512!(_mm512_cmp_ps_mask::<_CMP_GE_OQ>(self.0, low.0));
+        avx512!(_mm512_mask_cmp_ps_mask::<_CMP_LT_OQ>(from, self.0, high.0)) == u16::MAX
+    }
+
+    #[inline(always)]
     fn from_u8(values: &[u8; LANES]) -> Self {
         Self(avx512!(_mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytemuck::cast(*values)))))
     }

@@ -123,6 +123,8 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
     /// `yes` where `self < bound`, else `no`.
     fn if_below(self, bound: Self, yes: Self, no: Self) -> Self;
 
+    /// Whether every lane lies in `low..high`. NaN does not.
+    fn all_within(self, low: Self, high: Self) -> bool;
     fn from_u8(values: &[u8; LANES]) -> Self;
     fn from_u16(values: &[u16; LANES]) -> Self;
     fn from_i16(values: &[i16; LANES]) -> Self;

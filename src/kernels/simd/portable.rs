@@ -56,6 +56,11 @@ impl Vector for Portable {
         Self(from_fn(|i| if self.0[i] < bound.0[i] { yes.0[i] } else { no.0[i] }))
     }
     #[inline]
+    fn all_within(self, low: Self, high: Self) -> bool {
+        (0..LANES).all(|i| (low.0[i]..high.0[i]).contains(&self.0[i]))
+    }
+
+    #[inline]
     fn from_u8(values: &[u8; LANES]) -> Self {
         Self(values.map(f32::from))
     }

@@ -17,6 +17,7 @@ impl Operator for ChannelMask {
     const NAME: &str = "channel mask";
     const EXAMPLE: &str = "{dropout: 0.25}";
     const TOUCHES: Touches = Touches::Values;
+    const KNOWN_AS: &[&str] = &["channel dropout"];
     type Draws = Vec<u8>;
 
     fn check(&self, step: &mut Check) -> Outcome {

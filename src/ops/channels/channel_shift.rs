@@ -19,10 +19,12 @@ impl Operator for ChannelShift {
     const NAME: &str = "channel shift";
     const EXAMPLE: &str = "{shift: [-0.08, 0.08]}";
     const TOUCHES: Touches = Touches::Values;
+    const KNOWN_AS: &[&str] = &["rgb shift"];
     type Draws = Vec<f64>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("shift", self.shift.check(SHIFT));
+        step.warn_if_one_sided([("shift", &self.shift)]);
         step.per_channel("weights", &self.weights);
         step.needs_range()
     }

@@ -36,7 +36,12 @@ impl Operator for ChannelStats {
             [("mean", |of, _| of.mean), ("std", |of, epsilon| (of.variance() + epsilon).sqrt())];
         for (name, statistic) in statistics {
             let constants = move |channels: &[Moments]| {
-                vec![Map::Levels(channels.iter().map(|of| Level::linear(1.0, statistic(of, epsilon))).collect())]
+                vec![Map::Levels(
+                    channels
+                        .iter()
+                        .map(|of| Level::linear(1.0, if of.count > 0.0 { statistic(of, epsilon) } else { f64::NAN }))
+                        .collect(),
+                )]
             };
             sample.fields.set(name, Value::Values(zero.map_by(&image, false, constants)));
         }

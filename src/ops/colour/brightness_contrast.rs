@@ -27,6 +27,7 @@ impl Operator for BrightnessContrast {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
+        step.warn_if_one_sided(self.parameters().map(|(key, value, _)| (key, value)));
         step.needs_range()
     }
 

@@ -1,3 +1,4 @@
+use crate::graph::check::WIDE;
 use crate::ops::prelude::*;
 
 /// Limits the values. One `min` and one `max` also become the range of an image that has none.
@@ -22,6 +23,7 @@ impl Operator for Clip {
     const NAME: &str = "clip";
     const EXAMPLE: &str = "{min: 16, max: [235, 240, 240]}";
     const TOUCHES: Touches = Touches::Values;
+    const KNOWN_AS: &[&str] = &["clamp"];
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {
@@ -31,6 +33,12 @@ impl Operator for Clip {
         for (key, values) in [("min", &self.min), ("max", &self.max)] {
             values.iter().for_each(|values| step.per_channel(key, values));
         }
+        let top = self.max.as_ref().map(|max| max.as_slice().iter().copied().fold(f64::MIN, f64::max));
+        step.warn_about_units("max", |field| {
+            top.filter(|&top| {
+                field.range.is_some_and(|[black, white]| white - black >= WIDE && 0.0 < top && top <= 1.0)
+            })
+        });
         let channels = step.fields().map(|(_, field)| field.channels).max().unwrap_or(1);
         step.report("min", (0..channels).try_for_each(|channel| check_order(self.bounds(channel))));
         if let (Some(PerChannel::One(min)), Some(PerChannel::One(max))) = (&self.min, &self.max) {

@@ -14,6 +14,8 @@ impl Operator for Grayscale {
     const NAME: &str = "grayscale";
     const EXAMPLE: &str = "{p: 1}";
     const TOUCHES: Touches = Touches::Values;
+    const KNOWN_AS: &[&str] = &["to gray", "greyscale"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("num output channels", "channels")];
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

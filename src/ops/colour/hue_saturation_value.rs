@@ -29,10 +29,14 @@ impl Operator for HueSaturationValue {
     const NAME: &str = "hue saturation value";
     const EXAMPLE: &str = "{hue: [-0.1, 0.1], saturation: [-0.12, 0.12], value: [-0.08, 0.08]}";
     const TOUCHES: Touches = Touches::Values;
+    const KNOWN_AS: &[&str] = &["hsv"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] =
+        &[("hue shift limit", "hue"), ("sat shift limit", "saturation"), ("val shift limit", "value")];
     type Draws = Named<3>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
+        step.warn_if_one_sided(self.parameters().map(|(key, value, _)| (key, value)));
         step.warn_if_idle(*self == Self::default(), "`hue`, `saturation` or `value`");
         step.needs_channels(&[3])?;
         step.needs_range()

@@ -10,6 +10,7 @@ impl Operator for Invert {
     const NAME: &str = "invert";
     const EXAMPLE: &str = "{p: 1}";
     const TOUCHES: Touches = Touches::Values;
+    const KNOWN_AS: &[&str] = &["invert img"];
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -35,6 +35,7 @@ impl Operator for Normalize {
     const NAME: &str = "normalize";
     const EXAMPLE: &str = "{mean: [123.7, 116.3, 103.5], std: [58.4, 57.1, 57.4]}";
     const TOUCHES: Touches = Touches::ValuesAndGradients;
+    const KNOWN_AS: &[&str] = &["standardize"];
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -15,6 +15,8 @@ impl Operator for Rescale {
     const NAME: &str = "rescale";
     const EXAMPLE: &str = "{to: [0, 1]}";
     const TOUCHES: Touches = Touches::ValuesAndGradients;
+    const KNOWN_AS: &[&str] =
+        &["to tensor", "to tensor v2", "to float", "to dtype", "convert image dtype", "pil to tensor"];
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -20,6 +20,8 @@ impl Operator for CenterCrop {
     const NAME: &str = "center crop";
     const EXAMPLE: &str = "{size: 24}";
     const TOUCHES: Touches = Touches::Geometry;
+    const KNOWN_AS: &[&str] = &["central crop"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("height", "size"), ("width", "size")];
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -30,8 +30,8 @@ fn is_varied(sample: &Draw, window: Window, most: f64) -> Outcome<bool> {
     let mut mask = mask.clone();
     Geometry::padded(window.corner, window.size, Border::Constant, Vec::new()).apply(&mut mask);
     let Value::Raster(mask) = mask else { return Ok(true) };
-    let ids =
-        (sample.peers.compute)(&mask.image).map_err(|fault| Problem::caused_by(fault, "the window is too large"))?;
+    let ids = (sample.peers.compute)(&mask.image)
+        .map_err(|fault| Problem::caused_by(fault, "the mask's window cannot be read"))?;
     let (dtype, mut counts) = (field.dtype.unwrap_or(DType::U8), std::collections::BTreeMap::new());
     let (mut rest, size) = (ids.bytes(), dtype.size());
     while !rest.is_empty() {
@@ -49,6 +49,7 @@ impl Operator for RandomCrop {
     const NAME: &str = "random crop";
     const EXAMPLE: &str = "{size: 24}";
     const TOUCHES: Touches = Touches::Geometry;
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("height", "size"), ("width", "size"), ("pad if needed", "if smaller")];
     type Draws = Window;
 
     fn check(&self, step: &mut Check) -> Outcome {

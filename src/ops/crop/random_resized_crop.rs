@@ -69,6 +69,8 @@ impl Operator for RandomResizedCrop {
     const NAME: &str = "random resized crop";
     const EXAMPLE: &str = "{size: 32, scale: [0.25, 1.0]}";
     const TOUCHES: Touches = Touches::Geometry;
+    const KNOWN_AS: &[&str] = &["sized crop"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("height", "size"), ("width", "size")];
     type Draws = Window;
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -182,14 +182,6 @@ impl Operator for Cropping {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<draws::Draws> {
-        if let Some(points) = &self.subsample {
-            // Points are drawn before the batch is sized, so they are checked here.
-            let readings =
-                1 + 2 * usize::from(self.extras.contains(&Extra::Sobel)) + usize::from(self.blur().is_some());
-            let bytes_each = 4 * (2 + readings * sample.channels());
-            let needed = limits::BATCH.admit(&[sample.peers.count, points.count, bytes_each]);
-            needed.map_err(|fault| Problem::caused_by(fault, "the batch has too many points"))?;
-        }
         // Each purpose has its own generator, so adding an extra moves no crop and no point.
         let [mut for_points, mut for_blur] = [1, 2].map(|purpose| sample.keys.own.part(purpose).generator());
         let positions = self.subsample.as_ref().map(|subsample| Arc::new(subsample.draw(&mut for_points)));

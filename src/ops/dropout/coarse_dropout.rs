@@ -24,12 +24,19 @@ impl Operator for CoarseDropout {
     const NAME: &str = "coarse dropout";
     const EXAMPLE: &str = "{holes: [2, 6], height: [0.1, 0.2], width: [0.1, 0.2]}";
     const TOUCHES: Touches = Touches::Images;
+    const KNOWN_AS: &[&str] = &["cutout", "cut out", "xy masking"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[
+        ("num holes range", "holes"),
+        ("max holes", "holes"),
+        ("hole height range", "height"),
+        ("hole width range", "width"),
+    ];
     type Draws = Vec<Window>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("holes", self.holes.check_whole(HOLES));
         step.parameters([("height", &self.height, NOT_NEGATIVE), ("width", &self.width, NOT_NEGATIVE)]);
-        step.per_channel("fill", &self.fill);
+        step.fill(&self.fill);
         Ok(())
     }
 

@@ -22,11 +22,13 @@ impl Operator for Erasing {
     const NAME: &str = "erasing";
     const EXAMPLE: &str = "{scale: [0.02, 0.33], noise: 20, fill: 128}";
     const TOUCHES: Touches = Touches::Images;
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("value", "fill")];
     type Draws = Option<Window>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters([("scale", &self.scale, UNIT), ("ratio", &self.ratio, POSITIVE)]);
-        step.per_channel("fill", &self.fill);
+        step.fill(&self.fill);
+        step.amount("noise", &Random::Constant(self.noise));
         Ok(())
     }
 

@@ -23,13 +23,14 @@ impl Operator for GridMask {
     const NAME: &str = "grid mask";
     const EXAMPLE: &str = "{cells: [4, 8], fraction: [0.1, 0.5]}";
     const TOUCHES: Touches = Touches::Images;
+    const KNOWN_AS: &[&str] = &["grid dropout"];
     type Draws = NamedPair<usize, Vec<usize>>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         if let Some(cells) = self.cells.as_slice().iter().find(|cells| !(1..=256).contains(*cells)) {
             step.report("cells", Err(Problem::new(format!("{cells} is out of range"), "use values from 1 to 256")));
         }
-        step.per_channel("fill", &self.fill);
+        step.fill(&self.fill);
         match (&self.count, &self.fraction) {
             (Some(count), None) => count.check_whole(COUNT).map_err(|problem| problem.at("count")),
             (None, Some(fraction)) => fraction.check(UNIT).map_err(|problem| problem.at("fraction")),

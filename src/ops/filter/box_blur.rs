@@ -14,6 +14,8 @@ impl Operator for BoxBlur {
     const NAME: &str = "box blur";
     const EXAMPLE: &str = "{size: [3, 7]}";
     const TOUCHES: Touches = Touches::Images;
+    const KNOWN_AS: &[&str] = &["blur", "average blur"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("blur limit", "size"), ("kernel size", "size")];
     type Draws = usize;
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -17,6 +17,7 @@ impl Operator for GaussianBlur {
     const NAME: &str = "gaussian blur";
     const EXAMPLE: &str = "{sigma: [0.1, 2.0]}";
     const TOUCHES: Touches = Touches::Images;
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("kernel size", "size"), ("blur limit", "size"), ("sigma limit", "sigma")];
     type Draws = NamedPair<f64, usize>;
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -74,6 +74,7 @@ impl Operator for JpegCompression {
     const NAME: &str = "jpeg compression";
     const EXAMPLE: &str = "{quality: [50, 95]}";
     const TOUCHES: Touches = Touches::Images;
+    const KNOWN_AS: &[&str] = &["image compression", "jpeg"];
     type Draws = usize;
 
     fn check(&self, step: &mut Check) -> Outcome {

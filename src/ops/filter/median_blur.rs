@@ -17,6 +17,7 @@ impl Operator for MedianBlur {
     const NAME: &str = "median blur";
     const EXAMPLE: &str = "{size: [3, 7]}";
     const TOUCHES: Touches = Touches::Images;
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("blur limit", "size")];
     type Draws = usize;
 
     fn check(&self, step: &mut Check) -> Outcome {

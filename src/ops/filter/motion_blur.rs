@@ -18,6 +18,7 @@ impl Operator for MotionBlur {
     const NAME: &str = "motion blur";
     const EXAMPLE: &str = "{size: [3, 7], angle: [0, 180]}";
     const TOUCHES: Touches = Touches::Images;
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("blur limit", "size")];
     type Draws = NamedPair<usize, f64>;
 
     fn check(&self, step: &mut Check) -> Outcome {

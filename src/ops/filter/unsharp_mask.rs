@@ -31,6 +31,7 @@ impl Operator for UnsharpMask {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
+        step.amount("threshold", &Random::Constant(self.threshold));
         Ok(())
     }
 

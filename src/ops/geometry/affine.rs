@@ -57,10 +57,22 @@ impl Operator for Affine {
     const NAME: &str = "affine";
     const EXAMPLE: &str = "{angle: [-15, 15], translate x: [-0.1, 0.1], scale: [0.8, 1.2], shear x: [-10, 10]}";
     const TOUCHES: Touches = Touches::Geometry;
+    const KNOWN_AS: &[&str] = &["shift scale rotate", "shear", "translate"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[
+        ("degrees", "angle"),
+        ("rotate", "angle"),
+        ("rotate limit", "angle"),
+        ("scale limit", "scale"),
+        ("shift limit", "translate x"),
+        ("translate percent", "translate x"),
+    ];
     type Draws = Named<6>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
+        step.warn_if_one_sided(
+            self.parameters().into_iter().filter(|(key, ..)| *key != "scale").map(|(key, value, _)| (key, value)),
+        );
         step.warn_if_idle(*self == Affine::default(), "an `angle`, a `scale`, a translation or a shear");
         check_border(step, self.border, &self.fill);
         self.size.into_iter().for_each(|size| step.set_size(size.0));

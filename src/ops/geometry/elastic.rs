@@ -1,4 +1,4 @@
-use crate::kernels::sample::warp::Lattice;
+use crate::kernels::sample::places::Lattice;
 use crate::ops::prelude::*;
 use crate::plan::image::filter::gaussian;
 

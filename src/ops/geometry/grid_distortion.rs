@@ -1,4 +1,4 @@
-use crate::kernels::sample::warp::Lattice;
+use crate::kernels::sample::places::Lattice;
 use crate::ops::prelude::*;
 
 /// Cuts the picture into bands down and across, and stretches each by its own amount. The edges stay.
@@ -28,6 +28,7 @@ impl Operator for GridDistortion {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("distortion", self.distortion.check(DISTORTION));
+        step.warn_if_one_sided([("distortion", &self.distortion)]);
         check_border(step, Border::Edge, &PerChannel::default());
         Ok(())
     }

@@ -11,6 +11,7 @@ impl Operator for HorizontalFlip {
     const EXAMPLE: &str = "{p: 0.5}";
     const TOUCHES: Touches = Touches::Layout;
     const CHANCE: f64 = 0.5;
+    const KNOWN_AS: &[&str] = &["hflip", "flip", "flip left right", "fliplr", "mirror"];
     type Draws = ();
 
     fn check(&self, _: &mut Check) -> Outcome {

@@ -27,6 +27,7 @@ impl Operator for OpticalDistortion {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("distortion", self.distortion.check(DISTORTION));
+        step.warn_if_one_sided([("distortion", &self.distortion)]);
         check_border(step, self.border, &self.fill);
         Ok(())
     }

@@ -49,6 +49,8 @@ impl Operator for Pad {
     const NAME: &str = "pad";
     const EXAMPLE: &str = "{size: 400, multiple: 32, fill: 114}";
     const TOUCHES: Touches = Touches::Geometry;
+    const KNOWN_AS: &[&str] = &["pad if needed", "letterbox"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("min height", "size"), ("min width", "size")];
     type Draws = Window;
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -50,6 +50,9 @@ impl Operator for Resize {
     const NAME: &str = "resize";
     const EXAMPLE: &str = "{size: [24, 32], interpolation: bicubic}";
     const TOUCHES: Touches = Touches::Layout;
+    const KNOWN_AS: &[&str] =
+        &["longest max size", "smallest max size", "scale", "scale jitter", "shortest size", "resizing"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("height", "size"), ("width", "size")];
     type Draws = [usize; 2];
 
     fn check(&self, step: &mut Check) -> Outcome {

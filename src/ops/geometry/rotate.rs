@@ -24,10 +24,13 @@ impl Operator for Rotate {
     const NAME: &str = "rotate";
     const EXAMPLE: &str = "{angle: [-30, 30], border: mirror}";
     const TOUCHES: Touches = Touches::Geometry;
+    const KNOWN_AS: &[&str] = &["rotation", "safe rotate"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("degrees", "angle"), ("limit", "angle")];
     type Draws = f64;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("angle", self.angle.check(ANY));
+        step.warn_if_one_sided([("angle", &self.angle)]);
         check_border(step, self.border, &self.fill);
         step.change_size(|extent| if self.expand { Extent::Open } else { extent });
         Ok(())

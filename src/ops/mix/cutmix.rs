@@ -1,4 +1,4 @@
-use super::mixing::{check_mixing, draw_share, mix, pair};
+use super::mixing::{check_alpha, check_mixing, draw_share, mix, pair};
 use crate::ops::prelude::*;
 use crate::plan::field::mix::{Piece, assemble};
 
@@ -8,9 +8,10 @@ use crate::plan::field::mix::{Piece, assemble};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Cutmix {
-    /// The share that is kept is drawn from Beta(alpha, alpha), before the rectangle is cut to the picture.
+    /// The share that is kept is drawn from Beta(alpha, alpha), before the rectangle is cut to the picture. 0 mixes
+    /// nothing.
     #[default(1.0)]
-    #[schemars(range(min = 0.001))]
+    #[schemars(range(min = 0))]
     pub alpha: f64,
 }
 
@@ -18,6 +19,7 @@ impl Operator for Cutmix {
     const NAME: &str = "cutmix";
     const EXAMPLE: &str = "{alpha: 1.0}";
     const TOUCHES: Touches = Touches::Everything;
+    const SHOWS_PARTS: bool = true;
     type Draws = Window;
 
     fn reads_batch(&self) -> bool {
@@ -25,6 +27,7 @@ impl Operator for Cutmix {
     }
 
     fn check(&self, step: &mut Check) -> Outcome {
+        check_alpha(step, self.alpha);
         check_mixing(step, |field| field.kind.is_raster() && field.of.is_none())
     }
 

@@ -1,6 +1,6 @@
 //! What the steps that mix samples have in common.
 
-use crate::array::fault::Fault;
+use crate::array::fault::{DataErrorKind, Fault};
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
 use crate::plan::field::mix::mix_labels;
@@ -51,10 +51,40 @@ pub fn check_mixing(step: &mut Check, can_mix: impl Fn(&FieldType) -> bool) -> O
     Ok(())
 }
 
-/// Beta(α, α), once for the batch.
+/// Below it, both of the Beta distribution's parts round to 0.
+const LEAST_ALPHA: f64 = 0.001;
+
+pub fn check_alpha(step: &mut Check, alpha: f64) {
+    if alpha > 0.0 && alpha < LEAST_ALPHA {
+        step.report(
+            "alpha",
+            Err(Problem::new(format!("{alpha} is out of range"), format!("use 0, or {LEAST_ALPHA} and more"))),
+        );
+    }
+}
+
+/// Beta(α, α). An α of 0 mixes nothing, as in timm.
 pub fn draw_share(sample: &Draw, alpha: f64) -> f64 {
+    if alpha == 0.0 {
+        return 1.0;
+    }
     Distribution::Beta { alpha, beta: alpha, min: None, max: None }
         .draw(&mut sample.keys.batch.part(1).generator(), UNIT)
+}
+
+/// Each mix may double a sample's objects.
+fn check_objects(name: &str, values: &[&Value], samples: usize) -> Outcome {
+    /// An object's bytes, in all the copies that planning holds.
+    const BYTES: usize = 256;
+    let count: usize = values.iter().map(|value| value.objects()).sum();
+    if count > limits::OBJECTS {
+        let message = format!("`{name}` would have {count} objects, and the limit is {}", limits::OBJECTS);
+        return Err(Problem { kind: DataErrorKind::Limit, ..Problem::new(message, "mix fewer times") });
+    }
+    limits::BATCH
+        .admit(&[count, samples, BYTES])
+        .map(drop)
+        .map_err(|fault| Problem::caused_by(fault, "the batch has too many objects"))
 }
 
 /// This sample and the one before it, as in torchvision. They must have one size.
@@ -82,6 +112,7 @@ pub fn mix(
         else {
             continue;
         };
+        check_objects(name, &values, sample.peers.samples.len())?;
         let mixed = match classes_of(field).flatten() {
             Some(classes) => {
                 mix_labels(&values.into_iter().zip(shares.iter().copied()).collect::<Vec<_>>(), classes).map(Some)

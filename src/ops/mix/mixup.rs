@@ -1,4 +1,4 @@
-use super::mixing::{check_mixing, draw_share, mix, pair};
+use super::mixing::{check_alpha, check_mixing, draw_share, mix, pair};
 use crate::ops::prelude::*;
 use crate::plan::field::mix::append;
 
@@ -8,9 +8,9 @@ use crate::plan::field::mix::append;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Mixup {
-    /// The share is drawn from Beta(alpha, alpha).
+    /// The share is drawn from Beta(alpha, alpha). 0 mixes nothing.
     #[default(1.0)]
-    #[schemars(range(min = 0.001))]
+    #[schemars(range(min = 0))]
     pub alpha: f64,
 }
 
@@ -25,6 +25,7 @@ impl Operator for Mixup {
     }
 
     fn check(&self, step: &mut Check) -> Outcome {
+        check_alpha(step, self.alpha);
         check_mixing(step, |field| field.kind != Kind::Mask || field.of.is_some())
     }
 
@@ -37,7 +38,7 @@ impl Operator for Mixup {
         mix(sample, &places, &[share, 1.0 - share], |values| {
             let mut mixed = values[0].clone();
             match (&mut mixed, values[1]) {
-                _ if places[0] == places[1] => {}
+                _ if places[0] == places[1] || self.alpha == 0.0 => {}
                 (Value::Raster(own), Value::Raster(other)) => {
                     own.image = Image::sum([(share, &own.image), (1.0 - share, &other.image)])
                 }

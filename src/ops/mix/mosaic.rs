@@ -22,6 +22,7 @@ impl Operator for Mosaic {
     const NAME: &str = "mosaic";
     const EXAMPLE: &str = "{size: 400, fill: 114}";
     const TOUCHES: Touches = Touches::Everything;
+    const SHOWS_PARTS: bool = true;
     type Draws = NamedPair<[usize; 2], [usize; 4]>;
 
     fn reads_batch(&self) -> bool {

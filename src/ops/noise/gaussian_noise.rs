@@ -6,7 +6,7 @@ use crate::ops::prelude::*;
 #[schemars(extend("required" = ["std"]))]
 #[non_exhaustive]
 pub struct GaussianNoise {
-    /// The noise's deviation, in the image's current units.
+    /// The noise's deviation, in the image's current units. `[x, x]` says that an unlikely one is meant.
     #[default(Random::Constant(0.0))]
     pub std: Random,
     /// The noise's mean, in the image's current units.
@@ -28,10 +28,14 @@ impl Operator for GaussianNoise {
     const NAME: &str = "gaussian noise";
     const EXAMPLE: &str = "{std: [3, 12]}";
     const TOUCHES: Touches = Touches::Values;
+    const KNOWN_AS: &[&str] = &["gauss noise"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("sigma", "std"), ("var limit", "std"), ("std range", "std")];
     type Draws = Named<2>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
+        step.amount("std", &self.std);
+        step.amount("mean", &self.mean);
         Ok(())
     }
 

@@ -31,6 +31,8 @@ impl Operator for RandAugment {
     const NAME: &str = "rand augment";
     const EXAMPLE: &str = "{count: 2, magnitude: 9}";
     const TOUCHES: Touches = Touches::Geometry;
+    const KNOWN_AS: &[&str] = &["auto augment"];
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("num ops", "count")];
     type Draws = Vec<(Change, f64)>;
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -40,6 +40,28 @@ impl BoxFormat {
     }
 }
 
+/// What happens to a box that is given partly outside its picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outside {
+    /// The sample is refused.
+    Error,
+    /// The box is cut to the picture. One that lies wholly outside goes.
+    Clip,
+}
+
+/// What happens to objects that a mirrored border shows again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Mirrored {
+    /// Each copy gets a box, with its label, mask and keypoints.
+    Copy,
+    /// The copies get no boxes.
+    Ignore,
+}
+
 #[derive(Clone, Copy)]
 pub struct BoundingBox {
     /// `[x0, y0, x1, y1]`.
@@ -107,13 +129,19 @@ impl Keypoints {
             item.at = moved(item.at);
             item.lost |= (0..2).any(|i| !(-1e-9..=frame[1 - i] as f64 + 1e-9).contains(&item.at[i]));
         }
-        for object in self.items.chunks_mut(self.per_object.max(1)).filter(|_| mirrored) {
-            let len = object.len();
-            for &[left, right] in self.flip_pairs.iter().filter(|[left, right]| *left.max(right) < len) {
-                object.swap(left, right);
-            }
+        if mirrored {
+            self.items.chunks_mut(self.per_object.max(1)).for_each(|object| swap_sides(object, &self.flip_pairs));
         }
     }
+}
+
+/// For one object's keypoints, seen in a mirror.
+pub fn swap_sides(object: &mut [Keypoint], flip_pairs: &[[usize; 2]]) {
+    let len = object.len();
+    flip_pairs
+        .iter()
+        .filter(|[left, right]| *left.max(right) < len)
+        .for_each(|&[left, right]| object.swap(left, right));
 }
 
 /// A label as a weight for each class. It is one class, or such weights already.

@@ -6,7 +6,7 @@ use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::{Axis, Selection};
-use crate::plan::image::warp::{Border, Warp};
+use crate::plan::image::warp::{Border, Warp, bounds_of};
 use std::sync::Arc;
 
 /// A transpose, then flips.
@@ -126,10 +126,46 @@ impl Geometry {
         let outline = (0..steps).flat_map(|i| {
             [[between(x0, x1, i), y0], [x1, between(y0, y1, i)], [between(x1, x0, i), y1], [x0, between(y1, y0, i)]]
         });
-        let empty = [f64::INFINITY, f64::INFINITY, f64::NEG_INFINITY, f64::NEG_INFINITY];
-        outline
-            .map(|at| self.point(frame, at))
-            .fold(empty, |[x0, y0, x1, y1], [x, y]| [x0.min(x), y0.min(y), x1.max(x), y1.max(y)])
+        match self {
+            Geometry::Warp { warp: Warp { deformation, .. }, size } if steps > 1 => {
+                let found =
+                    outline.map(|at| (deformation.point(at), at)).filter(|&(moved, at)| deformation.shows(moved, at));
+                deformation.grown_over([x0, y0, x1, y1], bounds_of(found.map(|(moved, _)| moved)), *size)
+            }
+            _ => bounds_of(outline.map(|at| self.point(frame, at))),
+        }
+    }
+
+    /// If its border is a mirror: a box around the part of the mirrored plane that it shows.
+    pub fn mirrored_view(&self) -> Option<[f64; 4]> {
+        match *self {
+            Geometry::Extend { corner: [top, left], size: [height, width], border: Border::Mirror } => {
+                Some([left, top, left + width as isize, top + height as isize].map(|at| at as f64))
+            }
+            Geometry::Warp { size: [height, width], warp: Warp { border: Border::Mirror, ref deformation, .. } } => {
+                Some(deformation.source_bounds([0.0, 0.0, width as f64, height as f64]))
+            }
+            _ => None,
+        }
+    }
+
+    /// A mask that lies at `origin` in the mirrored plane, with nothing around it.
+    fn lone_mask(&self, mask: &Image, origin: [isize; 2], rules: &Raster) -> Image {
+        let (finer, fill) = (|size: &[usize; 2]| size.map(|side| side * rules.scale), vec![0.0; mask.channels()]);
+        match self {
+            Geometry::Extend { corner, size, .. } => {
+                window(mask, [0, 1].map(|axis| corner[axis] * rules.scale as isize - origin[axis]), finer(size), &fill)
+            }
+            Geometry::Warp { size, warp } => mask.warp(
+                finer(size),
+                Warp {
+                    scale: rules.scale,
+                    origin,
+                    ..Warp::new(warp.deformation.clone(), true, Border::Constant, fill)
+                },
+            ),
+            Geometry::Window { .. } | Geometry::Orient(_) | Geometry::Resize { .. } => self.image(mask, rules),
+        }
     }
 
     fn is_mirror(&self) -> bool {
@@ -161,8 +197,13 @@ impl Geometry {
     pub fn apply(&self, value: &mut Value) {
         match (value, self) {
             (Value::Raster(raster), _) => raster.image = self.image(&raster.image, raster),
-            (Value::Instances { masks, blank }, _) => {
-                masks.iter_mut().for_each(|mask| *mask = self.image(mask, blank));
+            (Value::Instances { masks, blank, origins }, _) => {
+                let mut origins = origins.drain(..);
+                for mask in masks {
+                    *mask = origins
+                        .next()
+                        .map_or_else(|| self.image(mask, blank), |origin| self.lone_mask(mask, origin, blank));
+                }
                 blank.image = self.image(&blank.image, blank);
             }
             (Value::Boxes(boxes), _) => {

@@ -4,4 +4,5 @@ pub mod annotations;
 pub mod geometry;
 pub mod kind;
 pub mod mix;
+pub mod reflections;
 pub mod value;

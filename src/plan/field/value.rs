@@ -41,6 +41,8 @@ pub enum Value {
     Instances {
         masks: Vec<Image>,
         blank: Raster,
+        /// Until the next geometry: where each mask lies in the mirrored plane, if copies were just made.
+        origins: Vec<[isize; 2]>,
     },
     Boxes(Boxes),
     Keypoints(Keypoints),
@@ -69,6 +71,17 @@ impl Value {
             Value::Boxes(boxes) => Some(boxes.frame),
             Value::Keypoints(keypoints) => Some(keypoints.frame),
             Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) | Value::Views(_) => None,
+        }
+    }
+
+    /// Its boxes or keypoints, with those that are lost.
+    pub fn objects(&self) -> usize {
+        match self {
+            Value::Boxes(boxes) => boxes.items.len(),
+            Value::Keypoints(points) => points.items.len(),
+            Value::Instances { masks, .. } => masks.len(),
+            Value::Views(views) => views.iter().map(Value::objects).sum(),
+            Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) => 0,
         }
     }
 

@@ -71,6 +71,12 @@ impl Filter {
         }
     }
 
+    /// The inputs that these outputs read.
+    pub fn reach(&self, outputs: std::ops::Range<usize>) -> std::ops::Range<usize> {
+        let ends = self.taps([outputs.start, outputs.end - 1].into_iter()).spans;
+        ends[0].inputs().start..ends[1].inputs().end
+    }
+
     /// The taps of the given outputs alone.
     pub fn taps(&self, outputs: impl ExactSizeIterator<Item = usize>) -> Taps {
         let Filter::Scale { from, to, interpolation, antialias } = *self;

@@ -4,6 +4,8 @@ pub mod colour;
 pub mod filter;
 pub mod local;
 pub mod map;
+pub mod matrix;
+mod needs;
 pub mod selection;
 pub mod stencil;
 pub mod warp;
@@ -14,12 +16,12 @@ use crate::array::tensor::Tensor;
 use crate::array::view::Shape;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::Isa;
-use crate::plan::image::filter::{Filter, Interpolation};
-use crate::plan::image::map::Map;
-use crate::plan::image::selection::{Axis, Selection};
-use crate::plan::image::stencil::Stencil;
-use crate::plan::image::warp::Warp;
+use filter::{Filter, Interpolation};
+use map::Map;
+use selection::{Axis, Selection};
 use std::sync::{Arc, OnceLock};
+use stencil::Stencil;
+use warp::Warp;
 
 /// The maps that follow from each channel's statistics.
 pub type FromMoments = Arc<dyn Fn(&[Moments]) -> Vec<Map> + Send + Sync>;
@@ -47,8 +49,11 @@ pub enum Primitive {
         field: usize,
         offset: usize,
     },
-    /// Pixels computed in an earlier stage.
-    Stored(Arc<Tensor>),
+    /// An image of `sample` that others read too. It is computed once for the batch, in an earlier stage.
+    Shared {
+        input: Image,
+        sample: usize,
+    },
     Fill(Vec<f32>),
     Select(Image, Selection),
     /// The filters go down and across.
@@ -95,6 +100,21 @@ pub enum Reading {
     },
 }
 
+/// How an executor gets at a primitive's pixels.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Storage {
+    /// They lie in memory when a sample's passes begin.
+    Memory,
+    /// Those of its tiles are read where they lie.
+    Tiles,
+    /// They come from no other image.
+    Generated,
+    /// Any rectangle can be computed by itself.
+    Computed,
+    /// It is computed all at once.
+    Whole,
+}
+
 pub struct Node {
     pub shape: Shape,
     /// A dtype that holds every value exactly.
@@ -133,30 +153,58 @@ impl Image {
         self.shape.channels
     }
 
+    pub fn storage(&self) -> Storage {
+        match self.primitive {
+            Primitive::Input { .. } | Primitive::Shared { .. } => Storage::Memory,
+            Primitive::Grid { .. } => Storage::Tiles,
+            Primitive::Fill(_) | Primitive::Noise(_) => Storage::Generated,
+            Primitive::Gather { .. } | Primitive::Opaque(..) => Storage::Whole,
+            Primitive::Select(..)
+            | Primitive::Resample(..)
+            | Primitive::Warp(..)
+            | Primitive::Convolve(..)
+            | Primitive::Combine(..)
+            | Primitive::Map(..)
+            | Primitive::Reduce { .. }
+            | Primitive::Paste(_) => Storage::Computed,
+        }
+    }
+
     pub fn is_in_memory(&self) -> bool {
-        matches!(self.primitive, Primitive::Input { .. } | Primitive::Stored(_))
+        self.storage() == Storage::Memory
+    }
+
+    /// Its tiles and how many lie in a row. Any image but a grid is one tile.
+    pub fn tiles(&self) -> (&[Image], usize) {
+        if let Primitive::Grid { tiles, columns } = &self.primitive {
+            (tiles, *columns)
+        } else {
+            (std::slice::from_ref(self), 1)
+        }
+    }
+
+    /// What lies under its selections.
+    pub fn unselected(&self) -> &Image {
+        if let Primitive::Select(input, _) = &self.primitive { input.unselected() } else { self }
     }
 
     /// Its pixels can be read with no computation.
     pub fn is_view(&self) -> bool {
-        match &self.primitive {
-            Primitive::Select(input, _) => input.is_view(),
-            primitive => self.is_in_memory() || matches!(primitive, Primitive::Fill(_)),
-        }
+        self.unselected().is_in_memory() || matches!(self.unselected().primitive, Primitive::Fill(_))
     }
 
-    /// No selection can make it cheaper.
-    pub fn is_computed_whole(&self) -> bool {
-        matches!(self.primitive, Primitive::Gather { .. } | Primitive::Opaque(..))
+    /// It is a view, perhaps resized.
+    pub fn is_resized_view(&self) -> bool {
+        self.is_view() || matches!(&self.unselected().primitive, Primitive::Resample(input, _) if input.is_view())
     }
 
     pub fn for_each_input<'a>(&'a self, mut visit: impl FnMut(&'a Image)) {
         match &self.primitive {
-            Primitive::Input { .. } | Primitive::Stored(_) | Primitive::Fill(_) | Primitive::Noise(_) => {}
+            Primitive::Input { .. } | Primitive::Fill(_) | Primitive::Noise(_) => {}
             Primitive::Warp(input, _) | Primitive::Convolve(input, _) | Primitive::Opaque(input, _) => visit(input),
             Primitive::Combine(terms, _) => terms.iter().for_each(visit),
             Primitive::Select(input, _) | Primitive::Resample(input, _) | Primitive::Map(input, _) => visit(input),
-            Primitive::Gather { input, .. } => visit(input),
+            Primitive::Gather { input, .. } | Primitive::Shared { input, .. } => visit(input),
             Primitive::Reduce { input, of, .. } => [input, of].into_iter().for_each(visit),
             Primitive::Paste(pieces) => pieces.iter().for_each(|(_, piece)| visit(piece)),
             Primitive::Grid { tiles, .. } => tiles.iter().for_each(visit),

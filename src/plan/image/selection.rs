@@ -1,6 +1,7 @@
 //! Which pixels, in which order. Crops, flips, turns and nearest sampling are all selections, and so is the
 //! request for "only the pixels that reach an output".
 
+use crate::array::region::Region;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -57,6 +58,21 @@ impl Axis {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = usize> + '_ {
         (0..self.len()).map(|i| self.get(i))
+    }
+
+    pub fn hull(&self) -> Range<usize> {
+        match self {
+            &Axis::Run { start, len, .. } => start..start + len,
+            Axis::List(_) => self.iter().min().unwrap_or(0)..self.iter().max().map_or(0, |last| last + 1),
+        }
+    }
+
+    /// Counted from `origin`, which no index is below.
+    fn relative_to(&self, origin: usize) -> Axis {
+        match *self {
+            Axis::Run { start, len, reversed } => Axis::Run { start: start - origin, len, reversed },
+            Axis::List(_) => Axis::List(self.iter().map(|index| (index - origin) as u32).collect()),
+        }
     }
 
     /// The entries of `inner` that this axis picks.
@@ -130,27 +146,30 @@ impl Selection {
         Selection::new(Axis::run(top, height), Axis::run(left, width))
     }
 
+    pub fn of(region: Region) -> Selection {
+        Selection::window(region.corner, region.size)
+    }
+
     pub fn size(&self) -> [usize; 2] {
         [self.rows.len(), self.columns.len()]
     }
 
-    /// `[top, left]`, if it is a plain window.
-    pub fn corner(&self) -> Option<[usize; 2]> {
-        let corner = [self.rows.get(0), self.columns.get(0)];
-        (*self == Selection::window(corner, self.size())).then_some(corner)
+    /// `None` unless it is a plain window.
+    pub fn as_region(&self) -> Option<Region> {
+        let region = Region { corner: [self.rows.get(0), self.columns.get(0)], size: self.size() };
+        (*self == Selection::of(region)).then_some(region)
     }
 
-    /// The smallest window around it, and the selection of that window which is this one.
-    pub fn within_window(&self) -> (Selection, Selection) {
-        let [(rows, inner_rows), (columns, inner_columns)] = [&self.rows, &self.columns].map(|axis| {
-            let (low, high) = (axis.iter().min().unwrap_or(0), axis.iter().max().unwrap_or(0));
-            (Axis::run(low, high + 1 - low), Axis::of(axis.iter().map(|i| i - low)))
-        });
-        let [rows, columns] = self.orient([rows, columns]);
-        (
-            Selection::new(rows, columns),
-            Selection { rows: inner_rows, columns: inner_columns, transposed: self.transposed },
-        )
+    /// The smallest rectangle of the source that holds it.
+    pub fn hull(&self) -> Region {
+        let [rows, columns] = self.orient([self.rows.hull(), self.columns.hull()]);
+        Region { corner: [rows.start, columns.start], size: [rows.len(), columns.len()] }
+    }
+
+    /// The same pixels, of a source that starts at `origin`.
+    pub fn relative_to(&self, origin: [usize; 2]) -> Selection {
+        let [rows, columns] = self.orient(origin);
+        Selection { rows: self.rows.relative_to(rows), columns: self.columns.relative_to(columns), ..*self }
     }
 
     /// Turns a `[vertical, horizontal]` pair of the source into one of the result, and back.

@@ -1,5 +1,6 @@
 //! The weights of a convolution.
 
+use crate::array::region::Region;
 /// Weights over a rectangle with odd sides.
 pub enum Stencil {
     /// Down, and across.
@@ -9,6 +10,11 @@ pub enum Stencil {
 }
 
 impl Stencil {
+    /// In the padded input.
+    pub fn reach(&self, wanted: Region) -> Region {
+        Region { size: [0, 1].map(|axis| wanted.size[axis] + self.size()[axis] - 1), ..wanted }
+    }
+
     pub fn size(&self) -> [usize; 2] {
         match self {
             Stencil::Separable([down, across]) => [down.len(), across.len()],

@@ -1,76 +1,16 @@
 //! Geometry that bends the grid: each output pixel reads the source at its own place.
 
-use crate::kernels::sample::warp::{Lattice, Mapping};
+use super::matrix::Matrix;
+use crate::array::region::Region;
+use crate::kernels::sample::places::{Lattice, Mapping, Places};
 use std::sync::Arc;
 
 pub use crate::kernels::sample::warp::Border;
 
-/// A 3×3 matrix on `(x, y, 1)`, row by row.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Matrix(pub [[f64; 3]; 3]);
-
-impl Matrix {
-    pub fn linear([[a, b], [c, d]]: [[f64; 2]; 2]) -> Matrix {
-        Matrix([[a, b, 0.0], [c, d, 0.0], [0.0, 0.0, 1.0]])
-    }
-
-    pub fn shift([x, y]: [f64; 2]) -> Matrix {
-        Matrix([[1.0, 0.0, x], [0.0, 1.0, y], [0.0, 0.0, 1.0]])
-    }
-
-    /// torchvision's: a clockwise turn of a shear along y, then x. Angles are in degrees.
-    pub fn turn_and_shear(angle: f64, shear: [f64; 2], scale: f64) -> Matrix {
-        let (turn, slant, tilt) = (angle.to_radians(), libm::tan(shear[0].to_radians()), shear[1].to_radians());
-        // Quarter turns must be exact, or they would blur.
-        let exact = |value: f64| if value.abs() < 1e-15 { 0.0 } else { value };
-        let [a, c] = [libm::cos(turn - tilt), libm::sin(turn - tilt)].map(|value| exact(value) / libm::cos(tilt));
-        let (b, d) = (-a * slant - exact(libm::sin(turn)), -c * slant + exact(libm::cos(turn)));
-        Matrix::linear([[a * scale, b * scale], [c * scale, d * scale]])
-    }
-
-    /// Takes the centre of one `[height, width]` to the centre of the other.
-    pub fn between_centres(self, from: [usize; 2], to: [usize; 2]) -> Matrix {
-        let centre = |[height, width]: [usize; 2], sign: f64| {
-            Matrix::shift([width, height].map(|side| sign * side as f64 / 2.0))
-        };
-        centre(from, -1.0).then(self).then(centre(to, 1.0))
-    }
-
-    /// Takes the corners of `[height, width]` to these, clockwise from the upper left.
-    pub fn onto_corners([height, width]: [usize; 2], [p0, p1, p2, p3]: [[f64; 2]; 4]) -> Matrix {
-        let cross = |a: [f64; 2], b: [f64; 2]| a[0] * b[1] - a[1] * b[0];
-        let [right, down, skew] = [
-            [0, 1].map(|i| p1[i] - p2[i]),
-            [0, 1].map(|i| p3[i] - p2[i]),
-            [0, 1].map(|i| p0[i] - p1[i] + p2[i] - p3[i]),
-        ];
-        let (g, h) = (cross(skew, down) / cross(right, down), cross(right, skew) / cross(right, down));
-        let row = |i: usize| [p1[i] * (1.0 + g) - p0[i], p3[i] * (1.0 + h) - p0[i], p0[i]];
-        Matrix::linear([[1.0 / width as f64, 0.0], [0.0, 1.0 / height as f64]]).then(Matrix([
-            row(0),
-            row(1),
-            [g, h, 1.0],
-        ]))
-    }
-
-    pub fn then(self, next: Matrix) -> Matrix {
-        Matrix(next.0.map(|row| [0, 1, 2].map(|column| (0..3).map(|k| row[k] * self.0[k][column]).sum())))
-    }
-
-    pub fn inverse(self) -> Matrix {
-        let m = self.0;
-        let minor = |r: usize, c: usize| {
-            m[(r + 1) % 3][(c + 1) % 3] * m[(r + 2) % 3][(c + 2) % 3]
-                - m[(r + 1) % 3][(c + 2) % 3] * m[(r + 2) % 3][(c + 1) % 3]
-        };
-        let determinant: f64 = (0..3).map(|column| m[0][column] * minor(0, column)).sum();
-        Matrix([0, 1, 2].map(|row| [0, 1, 2].map(|column| minor(column, row) / determinant)))
-    }
-
-    pub fn apply(self, [x, y]: [f64; 2]) -> [f64; 2] {
-        let [x, y, w] = self.0.map(|[a, b, c]| a * x + b * y + c);
-        [x / w, y / w]
-    }
+/// `[x0, y0, x1, y1]` around some points.
+pub fn bounds_of(points: impl IntoIterator<Item = [f64; 2]>) -> [f64; 4] {
+    let empty = [f64::INFINITY, f64::INFINITY, f64::NEG_INFINITY, f64::NEG_INFINITY];
+    points.into_iter().fold(empty, |[x0, y0, x1, y1], [x, y]| [x0.min(x), y0.min(y), x1.max(x), y1.max(y)])
 }
 
 /// From the result back to the source, in continuous coordinates of the coarse grid.
@@ -116,6 +56,79 @@ impl Deformation {
         }
     }
 
+    /// Each row of the result reads one height, and each column one width.
+    pub fn is_separable(&self) -> bool {
+        matches!(*self.0, Mapping::Projective([[_, 0.0, _], [0.0, _, _], [0.0, 0.0, _]]))
+    }
+
+    /// A box around everything that the box `[x0, y0, x1, y1]` of the result reads. It may be endless.
+    pub fn source_bounds(&self, [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
+        match &*self.0 {
+            Mapping::Projective(back) => {
+                let corners = [[x0, y0], [x1, y0], [x0, y1], [x1, y1]];
+                let depths = corners.map(|[x, y]| back[2][0] * x + back[2][1] * y + back[2][2]);
+                if !(depths.iter().all(|&depth| depth > 1e-3) || depths.iter().all(|&depth| depth < -1e-3)) {
+                    return [f64::NEG_INFINITY, f64::NEG_INFINITY, f64::INFINITY, f64::INFINITY];
+                }
+                bounds_of(corners.map(|at| self.source(at)))
+            }
+            Mapping::Radial { k, sides } => {
+                let [us, vs] =
+                    [([x0, x1], sides[0]), ([y0, y1], sides[1])].map(|(ends, side)| ends.map(|at| at / side - 0.5));
+                let squares = |[low, high]: [f64; 2]| [low.max(-high).max(0.0).powi(2), (-low).max(high).powi(2)];
+                let gains = [0, 1]
+                    .map(|end| squares(us)[end] + squares(vs)[end])
+                    .map(|square| 1.0 + k * square * (1.0 + square));
+                let place =
+                    |end: usize, gain: f64| [(us[end] * gain + 0.5) * sides[0], (vs[end] * gain + 0.5) * sides[1]];
+                bounds_of(gains.into_iter().flat_map(|gain| [place(0, gain), place(1, gain)]))
+            }
+            Mapping::Lattice(lattice) => {
+                let [rows, columns] = [(0, y0, y1), (1, x0, x1)]
+                    .map(|(axis, low, high)| lattice.cell(axis, low).0..lattice.cell(axis, high).0 + 2);
+                let [across, down] = lattice.shifts.each_ref().map(|plane| {
+                    let nodes = rows.clone().flat_map(|row| &plane[row * lattice.nodes[1]..][columns.clone()]);
+                    nodes
+                        .fold([f32::MAX, f32::MIN], |[low, high], &shift| [low.min(shift), high.max(shift)])
+                        .map(f64::from)
+                });
+                [x0 + across[0], y0 + down[0], x1 + across[1], y1 + down[1]]
+            }
+        }
+    }
+
+    /// `bounds`, grown over each pixel of a result of `size` that shows the source's box `object`. Where the
+    /// picture folds, the box's outline does not lead to them all.
+    pub fn grown_over(&self, object: [f64; 4], mut bounds: [f64; 4], size: [usize; 2]) -> [f64; 4] {
+        let mut waiting = vec![Region::whole(size)];
+        while let Some(region) = waiting.pop() {
+            let [rows, columns] = [0, 1].map(|axis| region.along(axis));
+            let centres = [columns.start, rows.start, columns.end - 1, rows.end - 1].map(|at| at as f64 + 0.5);
+            if (0..2).all(|axis| bounds[axis] <= centres[axis] && centres[axis + 2] <= bounds[axis + 2]) {
+                continue;
+            }
+            let read = if region.area() == 1 {
+                bounds_of([self.source([centres[0], centres[1]])])
+            } else {
+                self.source_bounds(centres)
+            };
+            if (0..2).any(|axis| read[axis + 2] < object[axis] || read[axis] >= object[axis + 2]) {
+                continue;
+            } else if region.area() == 1 {
+                bounds = std::array::from_fn(|k| {
+                    if k < 2 { bounds[k].min(centres[k] - 0.5) } else { bounds[k].max(centres[k] + 0.5) }
+                });
+                continue;
+            }
+            let axis = usize::from(region.size[1] > region.size[0]);
+            let (mut first, mut second) = (region, region);
+            first.size[axis] /= 2;
+            (second.corner[axis], second.size[axis]) = (first.along(axis).end, region.size[axis] - first.size[axis]);
+            waiting.extend([first, second]);
+        }
+        bounds
+    }
+
     /// Whether the result, at `at`, has the source's point `wanted`.
     pub fn shows(&self, at: [f64; 2], wanted: [f64; 2]) -> bool {
         self.source(at).iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 0.1)
@@ -158,4 +171,35 @@ pub struct Warp {
     pub fill: Vec<f32>,
     /// The image's pixels for each pixel of the coarse grid.
     pub scale: usize,
+    /// `[top, left]` of the image in the plane that the deformation reads, in its own pixels.
+    pub origin: [isize; 2],
+}
+
+impl Warp {
+    pub fn new(deformation: Deformation, nearest: bool, border: Border, fill: Vec<f32>) -> Warp {
+        Warp { deformation, nearest, border, fill, scale: 1, origin: [0; 2] }
+    }
+
+    pub fn places(&self, columns: std::ops::Range<usize>) -> Places<'_> {
+        Places::new(&self.deformation.0, self.scale, [self.origin[1] as f32, self.origin[0] as f32], columns)
+    }
+
+    /// The part of a source of `size` that `wanted` reads.
+    pub fn reach(&self, wanted: Region, size: [usize; 2]) -> Region {
+        // The second tap, and the rounding of places to float32.
+        const MARGIN: f64 = 2.0;
+        let (scale, [rows, columns]) = (self.scale as f64, [0, 1].map(|axis| wanted.along(axis)));
+        let bounds = self
+            .deformation
+            .source_bounds([columns.start, rows.start, columns.end, rows.end].map(|at| at as f64 / scale));
+        let [rows, columns] = [0, 1].map(|axis| {
+            let [mut low, mut high] = [1, 3].map(|end| bounds[end - axis] * scale - self.origin[axis] as f64);
+            let len = size[axis] as f64;
+            if self.border == Border::Mirror {
+                (low, high) = (low.min(2.0 * len - 1.0 - high), high.max(1.0 - low));
+            }
+            (low.min(len) - MARGIN).max(0.0) as usize..(high.max(0.0) + MARGIN).min(len).ceil() as usize
+        });
+        Region::spanning([rows, columns]).unwrap_or(Region::whole(size))
+    }
 }

@@ -1,10 +1,11 @@
 //! The maps of a pass, ready to run on rows.
 
+use super::reader::Emit;
 use crate::array::dtype::DType;
-use crate::array::view::Format;
+use crate::array::view::{Format, Shape, ViewMut};
 use crate::kernels::pixel::bytes::ByteMap;
 use crate::kernels::pixel::colour::matrix;
-use crate::kernels::pixel::convert::{narrow, widen};
+use crate::kernels::pixel::convert::{narrow, store_row, widen};
 use crate::kernels::pixel::levels::LevelTable;
 use crate::kernels::pixel::maths::apply_curve;
 use crate::kernels::pixel::row::Row;
@@ -88,4 +89,13 @@ impl<'a> Chain<'a> {
             }
         }
     }
+}
+
+/// Runs `rows` with a function that maps each row and stores it.
+pub fn stream(isa: Isa, shape: Shape, maps: &[Map], mut out: ViewMut, rows: impl FnOnce(&mut Row, Emit)) {
+    let chain = Chain::new(isa, maps, shape.channels, out.format.is_planar());
+    rows(&mut chain.new_row(shape.width), &mut |y, row| {
+        chain.apply(row);
+        store_row(isa, row, &mut out, y);
+    });
 }

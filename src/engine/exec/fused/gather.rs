@@ -1,16 +1,19 @@
 //! Reading at points, without computing the pixels between them.
 
-use super::draw::{Fused, scratch};
+use super::state::{Destination, Fused, Job};
+use crate::array::region::Region;
+use crate::plan::rewrite::switches::Rewrite;
+
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::view::{Format, Shape, ViewMut};
-use crate::engine::exec::render::{Rendered, view_of};
+use crate::engine::exec::render::{Rendered, scratch};
 use crate::kernels::pixel::convert::narrow;
 use crate::kernels::pixel::row::Row;
 use crate::kernels::sample::point_filters::{Padded, blur, mirror_margin, sobel};
 use crate::kernels::sample::points::{Awkward, Canvas, POINTS_AT_ONCE, filter_pixels, read_awkward, read_points};
 use crate::plan::image::selection::{Axis, Selection};
-use crate::plan::image::{Image, Primitive, Reading};
+use crate::plan::image::{Image, Primitive, Reading, Storage};
 
 /// Float32 holds every coordinate, and half a pixel more, up to this side.
 const LONGEST_CANVAS: usize = 1 << 22;
@@ -24,77 +27,96 @@ fn runs(selection: &Selection) -> Option<[[f32; 2]; 2]> {
     Some([run(&selection.rows)?, run(&selection.columns)?])
 }
 
+fn floats<'o>(out: ViewMut<'o>, count: usize) -> &'o mut [f32] {
+    bytemuck::cast_slice_mut(&mut out.bytes[..count * size_of::<f32>()])
+}
+
 impl<'a> Fused<'a> {
-    pub fn gather(&mut self, image: &'a Image, positions: &[[f32; 2]], reading: &Reading, out: &mut [f32]) -> Rendered {
+    pub fn gather(&mut self, image: &'a Image, positions: &'a [[f32; 2]], reading: &'a Reading) -> Rendered<Job<'a>> {
         let margin = match reading {
-            Reading::Value => return self.gather_values(image, positions, out),
+            Reading::Value => return self.gather_values(image, positions),
             Reading::Sobel => 2,
             Reading::Blur { kernels, levels } => {
                 levels.iter().map(|&level| kernels[level as usize].len() / 2).max().unwrap_or(0) + 1
             }
         };
-        let shape = Shape::new(image.size().map(|len| len + 2 * margin), image.channels());
-        let mut buffer = scratch(shape, DType::F32)?;
-        let mut whole = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, DType::F32, false) };
-        self.draw(image, Selection::whole(image.size()), &[], whole.at(margin, margin))?;
-        mirror_margin(buffer.elements_mut(), image.shape, margin);
-        let padded = Padded { values: buffer.elements(), shape: image.shape, margin };
-        match reading {
-            Reading::Blur { kernels, levels } => blur(self.isa, &padded, positions, kernels, levels, out),
-            _ => sobel(self.isa, &padded, positions, out),
-        }
-        Ok(())
+        let destination = Destination { dtype: DType::F32, planar: false, is_packed: false };
+        let inside = self.job(self.fuse(image, Selection::whole(image.size())), &[], destination)?;
+        Ok(Box::new(move |fused, out| {
+            let shape = Shape::new(image.size().map(|len| len + 2 * margin), image.channels());
+            let mut buffer = scratch(shape, DType::F32)?;
+            let mut whole = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, DType::F32, false) };
+            inside(fused, whole.at(margin, margin))?;
+            mirror_margin(buffer.elements_mut(), image.shape, margin);
+            let padded = Padded { values: buffer.elements(), shape: image.shape, margin };
+            if let Reading::Blur { kernels, levels } = reading {
+                blur(fused.isa, &padded, positions, kernels, levels, floats(out, positions.len() * shape.channels));
+            } else {
+                sobel(fused.isa, &padded, positions, floats(out, 2 * positions.len() * shape.channels));
+            }
+            Ok(())
+        }))
     }
 
-    fn gather_values(&mut self, image: &'a Image, positions: &[[f32; 2]], out: &mut [f32]) -> Rendered {
+    fn gather_values(&mut self, image: &'a Image, positions: &'a [[f32; 2]]) -> Rendered<Job<'a>> {
         let whole = Selection::whole(image.size());
         let pass = self.fuse(image, whole.clone());
-        let channels = image.channels();
-        let pixels;
-        let in_place = runs(&pass.selection)
-            .filter(|_| pass.maps.is_empty() && pass.head.size().iter().all(|&side| side <= LONGEST_CANVAS));
-        let window = |tiles, tile: &Image, tiles_across, runs, transposed| {
-            let format = Format::packed(tile.shape, image.dtype, false);
-            Canvas { tiles, format, tile_size: tile.size(), tiles_across, window: image.shape, runs, transposed }
-        };
-        let bytes_of = |tile: &'a Image| {
-            view_of(tile, self.samples).filter(|_| tile.dtype == image.dtype).map_or(&[][..], |view| view.bytes)
-        };
-        let canvas = match (&pass.head.primitive, in_place) {
-            (Primitive::Grid { tiles, columns }, Some(runs)) => {
-                window(tiles.iter().map(bytes_of).collect(), &tiles[0], *columns, runs, pass.selection.transposed)
-            }
-            (_, Some(runs)) if pass.head.is_in_memory() => {
-                window(vec![bytes_of(pass.head)], pass.head, 1, runs, pass.selection.transposed)
-            }
-            _ => {
-                pixels = self.compute(image, whole, image.dtype, false)?;
-                window(vec![pixels.view().bytes], image, 1, [[0.0, 1.0]; 2], false)
+        let is_in_place = matches!(pass.head.storage(), Storage::Memory | Storage::Tiles)
+            && pass.maps.is_empty()
+            && runs(&pass.selection).is_some()
+            && pass.head.size().iter().all(|&side| side <= LONGEST_CANVAS)
+            && self.rewrites.allow(Rewrite::GatherInPlace);
+        let (single, selection) = match pass.head.storage() {
+            _ if !is_in_place => (Some((self.compute(image, whole.clone(), image.dtype)?, image.size())), whole),
+            Storage::Tiles => (None, pass.selection),
+            Storage::Memory | Storage::Generated | Storage::Computed | Storage::Whole => {
+                let (pixels, selection) = self.selected(pass.head, pass.selection, false)?;
+                (Some((pixels, self.stock.view_of(pass.head)?.1.size)), selection)
             }
         };
+        Ok(Box::new(move |fused, out| {
+            let (stock, (tiles, tiles_across)) = (fused.stock, pass.head.tiles());
+            let bytes_of = |tile: &Image| match tile.is_in_memory() && tile.dtype == image.dtype {
+                true => stock.view_of(tile).map(|(view, _)| view.bytes),
+                false => Ok(&[][..]),
+            };
+            let (tiles, tile_size, tiles_across) = match &single {
+                Some((pixels, size)) => (vec![pixels.view().bytes], *size, 1),
+                None => (tiles.iter().map(bytes_of).collect::<Rendered<_>>()?, tiles[0].size(), tiles_across),
+            };
+            let format = Format::packed(Shape::new(tile_size, image.channels()), image.dtype, false);
+            let (runs, transposed) = (runs(&selection).unwrap_or_default(), selection.transposed);
+            let canvas = Canvas { tiles, format, tile_size, tiles_across, window: image.shape, runs, transposed };
+            fused.read_canvas(&canvas, pass.head, positions, floats(out, positions.len() * image.channels()))
+        }))
+    }
+
+    /// `whole` is the image whose tiles the canvas has, or lacks.
+    fn read_canvas(&mut self, canvas: &Canvas, whole: &'a Image, positions: &[[f32; 2]], out: &mut [f32]) -> Rendered {
         if canvas.tile_size[0] * canvas.format.row_stride > u32::MAX as usize {
             return Err(Fault::limit(
                 "points cannot be read from an image of more than 4 GiB; crop or resize it first",
             ));
         }
+        let channels = canvas.format.channels;
         let (mut awkward, mut row) = (Vec::new(), Row::new(positions.len().min(POINTS_AT_ONCE), channels));
         for (chunk, (positions, out)) in
             positions.chunks(POINTS_AT_ONCE).zip(out.chunks_mut(POINTS_AT_ONCE * channels)).enumerate()
         {
             row.width = positions.len();
-            let found = read_points(self.isa, &canvas, positions, row.reset(channels, true));
+            let found = read_points(self.isa, canvas, positions, row.reset(channels, true));
             awkward.extend(found.into_iter().map(|one| Awkward { point: chunk * POINTS_AT_ONCE + one.point, ..one }));
             row.arrange(self.isa, false);
             narrow(self.isa, DType::F32, row.vectors(), bytemuck::cast_slice_mut(out));
         }
         if canvas.has_all_tiles() {
-            read_awkward(self.isa, &canvas, &awkward, out);
+            read_awkward(self.isa, canvas, &awkward, out);
             return Ok(());
         }
         let corners = awkward
             .iter()
             .flat_map(|&Awkward { at: [[y0, y1], [x0, x1]], .. }| [[y0, x0], [y0, x1], [y1, x0], [y1, x1]]);
-        let values = self.pixels_at(pass.head, corners.collect())?;
+        let values = self.pixels_at(whole, corners.collect())?;
         for (Awkward { point, weights, .. }, corners) in awkward.iter().zip(values.chunks_exact(4 * channels)) {
             for (channel, sum) in out[point * channels..][..channels].iter_mut().enumerate() {
                 *sum = (0..4).map(|corner| corners[corner * channels + channel] * weights[corner]).sum();
@@ -126,15 +148,24 @@ impl<'a> Fused<'a> {
                     }
                 }
             }
-            Primitive::Resample(input, filters) if input.is_in_memory() => {
-                let taps = [0, 1].map(|axis| filters[axis].taps(at.iter().map(|at| at[axis])));
-                filter_pixels(self.isa, &self.pixels(input, false)?.view(), &taps, &mut values);
+            Primitive::Resample(input, filters)
+                if input.is_in_memory() && self.rewrites.allow(Rewrite::GatherResampled) =>
+            {
+                let (view, held) = self.stock.view_of(input)?;
+                let mut taps = [0, 1].map(|axis| filters[axis].taps(at.iter().map(|at| at[axis])));
+                for (taps, origin) in taps.iter_mut().zip(held.corner) {
+                    taps.spans.iter_mut().for_each(|span| span.start -= origin as u32);
+                }
+                filter_pixels(self.isa, &view, &taps, &mut values);
             }
             _ => {
-                let pixels = self.pixels(image, false)?;
+                let (pixels, Region { corner: [top, left], .. }) = self.pixels(image, false)?;
                 let view = pixels.view();
                 for (pixel, &[y, x]) in values.chunks_exact_mut(channels).zip(&at) {
-                    pixel.iter_mut().enumerate().for_each(|(channel, value)| *value = view.value(y, x, channel));
+                    pixel
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(channel, value)| *value = view.value(y - top, x - left, channel));
                 }
             }
         }

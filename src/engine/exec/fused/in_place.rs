@@ -2,14 +2,16 @@
 
 use super::reader::Blend;
 use crate::array::dtype::DType;
-use crate::engine::batch::Sample;
-use crate::engine::exec::render::view_of;
+
+use crate::array::view::Shape;
+use crate::engine::exec::render::Rendered;
+use crate::engine::exec::stock::{Stock, not_asked_for};
 use crate::kernels::resample::ring::Ring;
 use crate::kernels::resample::taps::Taps;
 use crate::kernels::resample::windows::{Target, Tiles, Windows};
 use crate::kernels::simd::Isa;
-use crate::plan::image::Primitive;
-use crate::plan::image::selection::Axis;
+use crate::plan::image::Image;
+use crate::plan::image::selection::{Axis, Selection};
 use crate::plan::rewrite::fuse::Pass;
 
 /// The source rows of the output this far ahead are requested.
@@ -23,25 +25,30 @@ pub struct InPlace<'a> {
 }
 
 impl<'a> InPlace<'a> {
-    /// `input` is the pass of the resample's whole input. `None` where that is not plain bytes.
-    pub fn new(input: Pass<'a>, samples: &'a [Sample]) -> Option<InPlace<'a>> {
+    /// `input` is the pass of what the taps read. `None` where that is not plain bytes, or the transposing filter
+    /// is faster: it converts each source pixel once, however many taps share it.
+    pub fn new(input: Pass<'a>, stock: &'a Stock, across: &Taps) -> Rendered<Option<InPlace<'a>>> {
         let Pass { head, selection, maps } = input;
-        let Axis::Run { start, len, reversed } = selection.columns else { return None };
-        if !maps.is_empty() || selection.transposed || head.dtype != DType::U8 || head.channels() > 4 {
-            return None;
+        let (tiles, tiles_across) = head.tiles();
+        let is_plain = maps.is_empty() && !selection.transposed && head.dtype == DType::U8 && head.channels() <= 4;
+        let pays = tiles.len() > 1 || across.longest() as f32 <= 2.0 * across.step().max(1.0) + 2.0;
+        if !(is_plain && pays && tiles.iter().all(Image::is_in_memory)) {
+            return Ok(None);
         }
-        let (tiles, across) = match &head.primitive {
-            Primitive::Grid { tiles, columns } => (&tiles[..], *columns),
-            _ => (std::slice::from_ref(head), 1),
+        let (bytes, held) = (tiles.iter().map(|tile| Ok(stock.view_of(tile)?.0.bytes)), stock.view_of(&tiles[0])?.1);
+        if tiles.len() == 1 && held.size != head.size() && !held.contains(selection.hull()) {
+            return Err(not_asked_for());
+        }
+        let Selection { rows, columns: Axis::Run { start, len, reversed }, .. } = selection.relative_to(held.corner)
+        else {
+            return Ok(None);
         };
-        let bytes = tiles.iter().map(|tile| Some(view_of(tile, samples)?.bytes)).collect::<Option<_>>()?;
-        let tiles = Tiles { bytes, shape: tiles[0].shape, across };
-        Some(InPlace { tiles, rows: selection.rows, columns: (start, len, reversed) })
-    }
-
-    /// Whether this beats the transposing filter, which converts each source pixel once however many taps share it.
-    pub fn pays(&self, across: &Taps) -> bool {
-        self.tiles.bytes.len() > 1 || across.longest() as f32 <= 2.0 * across.step().max(1.0) + 2.0
+        let tiles = Tiles {
+            bytes: bytes.collect::<Rendered<_>>()?,
+            shape: Shape::new(held.size, head.channels()),
+            across: tiles_across,
+        };
+        Ok(Some(InPlace { tiles, rows, columns: (start, len, reversed) }))
     }
 
     pub fn resample(self, isa: Isa, [down, mut across]: [Taps; 2], planar: bool, target: Target, emit: Blend) {

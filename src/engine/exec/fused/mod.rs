@@ -1,8 +1,19 @@
 //! The fused executor: each pass goes from memory to memory once, a row at a time.
 
 mod chain;
-pub mod draw;
+mod combine;
+mod convolve;
+mod copy;
+mod draw;
 mod gather;
 mod in_place;
+mod pixels;
 mod reader;
-pub mod streams;
+mod reduce;
+mod resample;
+mod state;
+#[cfg(test)]
+mod tests;
+mod warp;
+
+pub use state::Fused;

@@ -1,0 +1,30 @@
+"""This process's place among those that share a dataset."""
+
+import os
+import sys
+
+from . import _native
+from ._convert import optional_count
+
+
+class Ranks:
+    """The arguments, else PyTorch's process group, else RANK and WORLD_SIZE.
+
+    Lightning makes its process group after the script has made its loaders, so the answer may change once.
+    """
+
+    def __init__(self, rank: int | None, world_size: int | None) -> None:
+        self._given = optional_count("rank", rank), optional_count("world_size", world_size)
+        self._settled: tuple[int, int] | None = None
+
+    def now(self) -> tuple[int, int]:
+        (rank, world_size), group = self._given, sys.modules.get("torch.distributed")
+        if not self._settled and world_size != 1 and group and group.is_available() and group.is_initialized():
+            world_size = group.get_world_size() if world_size is None else world_size
+            self._settled = _native.ranks(group.get_rank() if rank is None else rank, world_size)
+        return self._settled or _native.ranks(rank, world_size)
+
+    def so_far(self) -> tuple[int, int]:
+        """As `now`, but a process whose launcher has not told it its rank yet stands alone."""
+        is_waiting = self._given == (None, None) and "LOCAL_RANK" in os.environ and "RANK" not in os.environ
+        return (0, 1) if is_waiting else self.now()

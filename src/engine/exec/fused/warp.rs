@@ -1,0 +1,127 @@
+//! The pass of a warp.
+
+use super::chain::stream;
+use super::state::{Fused, Job};
+use crate::array::buffer::Buffer;
+use crate::array::fault::Fault;
+use crate::array::region::Region;
+use crate::array::view::{Shape, ViewMut};
+use crate::engine::exec::render::Rendered;
+use crate::kernels::pixel::convert::widen;
+use crate::kernels::sample::nearest::Nearest;
+
+use crate::kernels::sample::separable::Separable;
+use crate::kernels::sample::warp::{WarpInput, read_row};
+use crate::plan::image::map::Map;
+use crate::plan::image::selection::Selection;
+use crate::plan::image::warp::Warp;
+use crate::plan::image::{Image, Primitive};
+use crate::plan::rewrite::switches::Rewrite;
+
+/// A computed source of this size stays in a core's own cache.
+const CACHED_BYTES: usize = 512 << 10;
+/// Tiles are tried in these shapes: bands suit a warp that keeps the rows, and squares one that turns them.
+const TILES: [[usize; 2]; 2] = [[48, usize::MAX], [128, 128]];
+/// The sources of tiles overlap. They may add up to so many percent of the whole source.
+const MOST_WORK: usize = 125;
+
+fn tiles(region: Region, [height, width]: [usize; 2]) -> impl Iterator<Item = Region> + Clone {
+    let cut = move |axis: usize, side: usize| {
+        region.along(axis).step_by(side).map(move |start| start..start.saturating_add(side).min(region.along(axis).end))
+    };
+    cut(0, height)
+        .flat_map(move |rows| cut(1, width).filter_map(move |columns| Region::spanning([rows.clone(), columns])))
+}
+
+impl<'a> Fused<'a> {
+    pub fn warp(&mut self, input: &'a Image, warp: &'a Warp, wanted: Region, maps: Vec<Map>) -> Rendered<Job<'a>> {
+        let read = |region: Region| warp.reach(region, input.size()).area();
+        if !input.is_view()
+            && read(wanted) * input.channels() * input.dtype.size() > CACHED_BYTES
+            && self.is_cheap_in_parts(input, 0)
+            && let Some(size) = TILES
+                .into_iter()
+                .find(|&size| 100 * tiles(wanted, size).map(read).sum::<usize>() <= MOST_WORK * read(wanted))
+            && self.rewrites.allow(Rewrite::WarpInTiles)
+        {
+            return Ok(Box::new(move |fused, mut out| {
+                tiles(wanted, size).try_for_each(|tile| {
+                    let [y, x] = tile.relative_to(wanted.corner).corner;
+                    fused.warp_at_once(input, warp, tile, maps.clone())?(fused, out.at(y, x))
+                })
+            }));
+        }
+        self.warp_at_once(input, warp, wanted, maps)
+    }
+
+    /// Its parts cost no more than the whole, and need no kept image to stay.
+    fn is_cheap_in_parts(&self, image: &Image, depth: usize) -> bool {
+        use Primitive::{Fill, Map, Paste, Resample, Select};
+        let mut is_cheap = depth < 12
+            && !self.is_kept(image)
+            && matches!(image.primitive, Select(..) | Resample(..) | Map(..) | Paste(_) | Fill(_));
+        image.for_each_input(|input| is_cheap = is_cheap && self.is_cheap_in_parts(input, depth + 1));
+        is_cheap || image.is_in_memory()
+    }
+
+    fn warp_at_once(&mut self, input: &'a Image, warp: &'a Warp, wanted: Region, maps: Vec<Map>) -> Rendered<Job<'a>> {
+        let region = warp.reach(wanted, input.size());
+        let (pixels, selection) = self.source(input, Selection::of(region))?;
+        let (pixels, [top, left]) = match selection.as_region() {
+            Some(held) => (pixels, held.corner),
+            None => (self.compute(input, Selection::of(region), input.dtype)?, [0, 0]),
+        };
+        if region.size[0] * pixels.view().format.row_stride > u32::MAX as usize {
+            return Err(Fault::limit("an image of more than 4 GiB cannot be warped; crop or resize it first"));
+        }
+        Ok(Box::new(move |fused, out| {
+            let mut view = pixels.view();
+            view.bytes = &view.bytes[view.format.offset(top, left)..];
+            let Warp { nearest, border, ref fill, .. } = *warp;
+            fused.read_rows(
+                &WarpInput { view, region, size: input.size(), nearest, border, fill },
+                warp,
+                wanted,
+                &maps,
+                out,
+            );
+            Ok(())
+        }))
+    }
+
+    fn read_rows(&self, source: &WarpInput, warp: &Warp, wanted: Region, maps: &[Map], out: ViewMut) {
+        let (isa, format, mut places) = (self.isa, source.view.format, warp.places(wanted.along(1)));
+        let (shape, rows) = (Shape::new(wanted.size, format.channels), wanted.along(0).enumerate());
+        if let Some(mut nearest) = Nearest::new(source, shape.width)
+            && self.rewrites.allow(Rewrite::NearestWarp)
+        {
+            let len = shape.width * format.pixel_stride();
+            let mut read = |y: usize, bytes: &mut [u8]| nearest.read_row(isa, places.find(isa, y), &mut bytes[..len]);
+            if maps.is_empty() && out.format.dtype == format.dtype && !out.format.is_planar() {
+                return rows.for_each(|(i, y)| read(y, &mut out.bytes[i * out.format.row_stride..]));
+            }
+            let mut picked = Buffer::scratch(len);
+            return stream(isa, shape, maps, out, |row, emit| {
+                for (i, y) in rows {
+                    read(y, picked.bytes_mut());
+                    widen(isa, format.dtype, picked.bytes(), row.reset(shape.channels, false));
+                    emit(i, row);
+                }
+            });
+        }
+        let mut separable = (warp.deformation.is_separable()
+            && Separable::takes(format)
+            && self.rewrites.allow(Rewrite::SeparableWarp))
+        .then(|| (Separable::new(isa, source, &places.find(isa, 0)[0]), warp.places(0..1)));
+        stream(isa, shape, maps, out, |row, emit| {
+            for (i, y) in rows {
+                let planes = row.reset(shape.channels, true);
+                match &mut separable {
+                    Some((separable, column)) => separable.read_row(isa, column.find(isa, y)[1][0][0], planes),
+                    None => read_row(isa, source, places.find(isa, y), planes),
+                }
+                emit(i, row);
+            }
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! Fills the stock: decodes what the outputs need of each file, then computes what several samples share.
+
+use super::batch::Sample;
+use super::context::Engine;
+use super::error::DataError;
+use super::exec::stock::Stock;
+use super::intake::check_range;
+use super::interrupt;
+use super::threads::Threads;
+use crate::array::fault::Fault;
+use crate::array::region::Region;
+use crate::array::tensor::{Decoded, Tensor};
+use crate::array::view::{Format, Shape, ViewMut};
+use crate::graph::limits;
+use crate::plan::image::{Image, Primitive};
+use crate::plan::rewrite::demand::Demand;
+
+/// An image that the stock must hold.
+struct Part<'p> {
+    image: &'p Image,
+    region: Region,
+    /// It reads only parts of earlier stages.
+    stage: usize,
+    /// The last stage that reads it.
+    needed_until: usize,
+}
+
+fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sample]) -> Vec<Part<'p>> {
+    let is_shared = |image: &Image| matches!(image.primitive, Primitive::Shared { .. });
+    let (mut stages, mut needed_until) = (vec![0; demand.images.len()], vec![0; demand.images.len()]);
+    for (place, (image, _)) in demand.images.iter().enumerate() {
+        image.for_each_input(|input| {
+            stages[place] = stages[place].max(stages[demand.place(input)] + usize::from(is_shared(image)))
+        });
+    }
+    outputs.iter().for_each(|(output, _)| needed_until[demand.place(output)] = usize::MAX);
+    let mut parts = Vec::new();
+    for (place, &(image, region)) in demand.images.iter().enumerate().rev() {
+        let Some(region) = region else { continue };
+        let reader = if is_shared(image) { stages[place] } else { needed_until[place] };
+        image.for_each_input(|input| needed_until[demand.place(input)] = reader.max(needed_until[demand.place(input)]));
+        if is_shared(image)
+            || matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.as_deferred().is_some())
+        {
+            parts.push(Part { image, region, stage: stages[place], needed_until: needed_until[place] });
+        }
+    }
+    parts.reverse();
+    parts.sort_by_key(|part| part.stage);
+    parts
+}
+
+impl Engine {
+    /// Everything in memory that these outputs read.
+    pub fn stock<'s>(
+        &self,
+        samples: &'s [Sample],
+        outputs: &[(&Image, Region)],
+        threads: &Threads,
+    ) -> Result<Stock<'s>, DataError> {
+        let (mut stock, parts) =
+            (Stock::new(samples), parts(&Demand::of(outputs, self.executor.rewrites(), |_| false), outputs, samples));
+        for stage in parts.chunk_by(|a, b| a.stage == b.stage) {
+            if stage[0].stage > 0 {
+                let bytes = stage
+                    .iter()
+                    .map(|part| part.region.area().saturating_mul(part.image.channels() * part.image.dtype.size()));
+                limits::BATCH
+                    .admit(&[bytes.fold(0, usize::saturating_add)])
+                    .map_err(|fault| fault.within("a step that reads other samples keeps their pictures"))?;
+            }
+            let made = threads.try_map(stage.iter(), |part| self.make(&stock, part))?;
+            stock.parts.extend(stage.iter().map(|part| part.image.identity()).zip(made));
+            for done in parts.iter().filter(|part| part.needed_until == stage[0].stage) {
+                stock.parts.remove(&done.image.identity());
+            }
+        }
+        Ok(stock)
+    }
+
+    fn make(&self, stock: &Stock, &Part { image, region, .. }: &Part) -> Result<Decoded, DataError> {
+        interrupt::poll()?;
+        if let Primitive::Input { sample, field, .. } = image.primitive
+            && let (name, array) = &stock.samples[sample].fields[field]
+            && let Some(file) = array.as_deferred()
+        {
+            let blame = |fault| stock.samples[sample].error(Some(sample), fault);
+            let part = file.decode(region).map_err(|fault| blame(fault.in_field(name)))?;
+            check_range(name, &self.loaded.graph.inputs[name], &part.pixels.view(), self.isa).map_err(blame)?;
+            return Ok(part);
+        }
+        let Primitive::Shared { input, sample } = &image.primitive else {
+            unreachable!("`parts` lists no other image")
+        };
+        let pixels = self.render(stock, input, region).map_err(|fault| stock.samples[*sample].error(None, fault))?;
+        Ok(Decoded { region, pixels })
+    }
+
+    /// A region of an image, packed and interleaved.
+    pub fn render(&self, stock: &Stock, image: &Image, region: Region) -> Result<Tensor, Fault> {
+        let shape = Shape::new(region.size, image.channels());
+        let mut buffer = self.pool.take(limits::IMAGE.admit(&[shape.elements(), image.dtype.size()])?);
+        let out = ViewMut { bytes: buffer.bytes_mut(), format: Format::packed(shape, image.dtype, false) };
+        self.executor.start(stock, &[(image, region)]).render(image, region, out)?;
+        Ok(Tensor { dtype: image.dtype, shape: vec![shape.height, shape.width, shape.channels], buffer })
+    }
+}

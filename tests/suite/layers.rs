@@ -1,0 +1,116 @@
+//! The shape of the source: layers import only downwards, and no two files import each other.
+
+use regex_lite::Regex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+/// From the top. Modules of one layer do not import each other.
+const LAYERS: [&[&str]; 11] = [
+    &["lib", "main", "internal"],
+    &["cli"],
+    &["run", "preview", "import"],
+    &["data"],
+    &["engine"],
+    &["config"],
+    &["ops"],
+    &["graph"],
+    &["plan"],
+    &["kernels"],
+    &["array"],
+];
+
+type Module = Vec<String>;
+
+/// Each file's code, without its comments and unit tests.
+fn read_modules(folder: &Path, module: Module, found: &mut BTreeMap<Module, String>) {
+    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let stem = path.file_stem().unwrap().to_str().unwrap();
+        let own = if stem == "mod" { module.clone() } else { [&module[..], &[stem.to_string()]].concat() };
+        if path.is_dir() {
+            read_modules(&path, own, found);
+        } else if stem != "tests" {
+            let text = std::fs::read_to_string(&path).unwrap();
+            let code = text
+                .split("#[cfg(test)]\nmod tests {")
+                .next()
+                .unwrap()
+                .lines()
+                .filter(|line| !line.trim_start().starts_with("//"));
+            found.insert(own, code.collect::<Vec<_>>().join("\n"));
+        }
+    }
+}
+
+/// `a::{b, c::{d}}` as `a::b` and `a::c::d`.
+fn flattened(tree: &str) -> Vec<String> {
+    let Some(group) = Regex::new(r"([\w:]*)\{([^{}]*)\}").unwrap().captures(tree) else {
+        return tree.split(',').filter_map(|path| path.split_whitespace().next()).map(str::to_string).collect();
+    };
+    let paths: Vec<String> = flattened(&group[2]).iter().map(|path| format!("{}{path}", &group[1])).collect();
+    flattened(&tree.replacen(&group[0], &paths.join(","), 1))
+}
+
+/// The file that a path, written in `module`, leads to. A name that no module holds is one of `lib.rs`.
+fn target(module: &Module, path: &str, modules: &BTreeMap<Module, String>) -> Option<Module> {
+    let mut place = module.clone();
+    for (i, part) in path.split("::").enumerate() {
+        let child = [&place[..], &[part.to_string()]].concat();
+        match part {
+            "crate" => place.clear(),
+            "super" => _ = place.pop(),
+            _ if modules.contains_key(&child) => place = child,
+            _ if i == 0 => return None,
+            _ => break,
+        }
+    }
+    Some(if place.is_empty() { vec!["lib".to_string()] } else { place })
+}
+
+fn imports(modules: &BTreeMap<Module, String>) -> BTreeSet<(Module, Module)> {
+    let (uses, paths) = (Regex::new(r"(pub )?use ([^;]*);").unwrap(), Regex::new(r"\b\w+(::\w+)+").unwrap());
+    let mut found = BTreeSet::new();
+    for (module, code) in modules {
+        // A re-export names a module's contents, and does not use them.
+        let used = uses
+            .captures_iter(code)
+            .filter(|found| found.get(1).is_none() || found[2].starts_with("crate"))
+            .flat_map(|found| flattened(&found[2]));
+        let rest = uses.replace_all(code, "");
+        let written = used.chain(paths.find_iter(&rest).map(|path| path.as_str().to_string()));
+        found.extend(
+            written
+                .filter_map(|path| target(module, &path, modules))
+                .filter(|other| other != module)
+                .map(|other| (module.clone(), other)),
+        );
+    }
+    found
+}
+
+fn offences(modules: &BTreeMap<Module, String>) -> Vec<String> {
+    let imports = imports(modules);
+    let layer = |module: &Module| {
+        LAYERS.iter().position(|names| names.contains(&module[0].as_str())).expect("every module has a layer")
+    };
+    let is_wrong = |(from, to): &&(Module, Module)| {
+        let goes_up = from[0] != to[0] && layer(to) <= layer(from) && layer(from) > 0;
+        goes_up || imports.contains(&(to.clone(), from.clone()))
+    };
+    imports.iter().filter(is_wrong).map(|(from, to)| format!("{} → {}", from.join("::"), to.join("::"))).collect()
+}
+
+#[test]
+fn layers_import_downwards_and_no_two_files_import_each_other() {
+    let mut modules = BTreeMap::new();
+    read_modules(Path::new("src"), Vec::new(), &mut modules);
+    assert_eq!(offences(&modules), [""; 0]);
+
+    let mut add =
+        |module: [&str; 2], line: &str| modules.get_mut(&module.map(String::from)[..]).unwrap().push_str(line);
+    add(["array", "view"], "use crate::{plan::{image::Image}};");
+    add(["array", "dtype"], "fn f() { super::tensor::f() }");
+    assert_eq!(
+        offences(&modules),
+        ["array::dtype → array::tensor", "array::tensor → array::dtype", "array::view → plan::image"]
+    );
+}
