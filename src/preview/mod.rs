@@ -14,7 +14,7 @@ use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::Request;
 use crate::graph::types::Kind;
-use panels::{Panel, panels};
+use panels::{Shot, Strip, panels};
 use std::path::Path;
 
 /// Batch steps are shown on a batch of the config's size, up to this.
@@ -27,19 +27,6 @@ pub struct Preview<'a> {
     pub draws: usize,
     /// The channels that many-band images are shown by.
     pub bands: Option<&'a [usize]>,
-}
-
-/// One sample at one point of a pipeline.
-struct Shot {
-    title: String,
-    panels: Vec<Panel>,
-    trace: Vec<serde_json::Value>,
-}
-
-/// One sample's shots, the input first.
-struct Strip {
-    source: String,
-    shots: Vec<Shot>,
 }
 
 /// The config up to, and without, one of its top-level steps.

@@ -1,7 +1,7 @@
 //! The page. It has no script and loads nothing, and every name and value in it is escaped.
 
 use super::panels::Panel;
-use super::{Shot, Strip};
+use super::panels::{Shot, Strip};
 use crate::config::yaml::inline;
 use crate::engine::pipeline::Pipeline;
 use base64::Engine;

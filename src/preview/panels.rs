@@ -20,6 +20,19 @@ pub struct Panel {
     pub labels: String,
 }
 
+/// One sample at one point of a pipeline.
+pub struct Shot {
+    pub title: String,
+    pub panels: Vec<Panel>,
+    pub trace: Vec<serde_json::Value>,
+}
+
+/// One sample's shots, the input first.
+pub struct Strip {
+    pub source: String,
+    pub shots: Vec<Shot>,
+}
+
 /// One view of one output.
 struct Leaf<'a> {
     name: &'a str,

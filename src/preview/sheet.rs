@@ -1,7 +1,7 @@
 //! The contact sheet.
 
-use super::Strip;
 use super::canvas::{Canvas, Colour, LETTER};
+use super::panels::Strip;
 use super::panels::{Panel, SIDE};
 
 const GAP: usize = 6;

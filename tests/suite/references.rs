@@ -93,7 +93,10 @@ fn noises() {
         [changes.mean().unwrap(), changes.std(0.0)]
     };
     let expected = [
-        ("elastic: {alpha: 50, sigma: 3}", [0.0, 50.0 / 2.0 / 3f64.sqrt() / (2.0 * std::f64::consts::PI.sqrt() * 3.0)]),
+        (
+            "elastic: {alpha: 50, sigma: 3, border: edge}",
+            [0.0, 50.0 / 2.0 / 3f64.sqrt() / (2.0 * std::f64::consts::PI.sqrt() * 3.0)],
+        ),
         ("gaussian noise: {std: 10, mean: 2}", [2.0, 10.0]),
         ("multiplicative noise: {factor: [0.9, 1.3]}", [10.0, 11.7]),
         ("sensor noise: {shot: 0.01, read: 0.05}", [0.0, 200.0 * (0.01 * 0.5 + 0.05f64.powi(2)).sqrt()]),

@@ -67,7 +67,10 @@ fn assert_round_trip(pipeline: &Pipeline) {
     let again = Pipeline::from_str(&pipeline.to_yaml()).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!((again.to_yaml(), again.fingerprint()), (pipeline.to_yaml(), pipeline.fingerprint()));
     let samples = scenes(pipeline, 1).unwrap();
-    assert_eq!(again.run(&samples, 0).unwrap(), pipeline.run(&samples, 0).unwrap());
+    let [first, second] = [pipeline, &again].map(|pipeline| pipeline.run(&samples, 0).map_err(|error| error.message));
+    // Only the ids in a mask can show that a `remap` does not fit them.
+    assert!(first.is_ok() || first.as_ref().is_err_and(|message| message.contains("`remap` shifts")), "{first:?}");
+    assert_eq!(first, second);
 }
 
 /// Values that the key might take, other than its default.

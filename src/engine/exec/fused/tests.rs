@@ -16,7 +16,7 @@ fn steps_for(rewrite: Rewrite) -> &'static str {
         Rewrite::KeepShared | Rewrite::ReducePlanes => "resize: {size: 20}, instance normalize",
         Rewrite::FollowDemand => "resize: {size: 60}, unsharp mask, random crop: {size: 9}",
         Rewrite::ThinResample => "gamma, resize: {size: 3, antialias: false}",
-        Rewrite::ResampleInPlace | Rewrite::StoreFromRing => "resize: {size: 50}, rescale: {to: [0, 1]}",
+        Rewrite::ResampleInPlace | Rewrite::StoreFromRing => "cropping: {dest size: 50}",
         Rewrite::CopyBytes => "rotate 90: {turns: 1}",
         Rewrite::MapBytes => "posterize",
         Rewrite::ComputeInOutput => "median blur: {size: 3}",
