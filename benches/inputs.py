@@ -1,7 +1,12 @@
 """The benchmarks' inputs: three batches of each kind, so that they do not sit in a core's own cache."""
 
+import atexit
 import functools
 import itertools
+import shutil
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +45,27 @@ class Inputs:
     @functools.cached_property
     def photos(self) -> Array:
         return self.sized(375, 500)
+
+    @functools.cached_property
+    def scratch(self) -> Path:
+        folder = Path(tempfile.mkdtemp())
+        atexit.register(shutil.rmtree, folder)
+        return folder
+
+    def dataset(self, indexed: bool = False) -> Path:
+        """The files in `images`, each with a mask in `masks` and seven boxes in `labels`."""
+        root = self.scratch / ("indexed" if indexed else "plain")
+        if root.exists():
+            return root
+        for name in ("images", "masks", "labels"):
+            (root / name).mkdir(parents=True)
+        for i, file in enumerate(self.files):
+            (root / f"images/{i:02}.jpg").write_bytes(file)
+            cv2.imwrite(str(root / f"masks/{i:02}.png"), cv2.blur(decode(file)[..., 0], (41, 41)) // 48)
+            (root / f"labels/{i:02}.txt").write_text("".join(f"{k} 0.{k + 2} 0.5 0.2 0.3\n" for k in range(7)))
+        if indexed:
+            subprocess.run([sys.executable, "-m", "augspec", "index", root / "images"], check=True, capture_output=True)
+        return root
 
     def bands(self, side: int, count: int) -> Array:
         return np.ascontiguousarray(self.sized(side, side)[..., np.arange(count) % 3])

@@ -57,7 +57,9 @@ def compare_scaling(inputs: Any, cores: list[int], runs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of at least 32 JPEG files")
-    parser.add_argument("--part", choices=["workloads", "scaling", "operators", "recipes"], default="workloads")
+    parser.add_argument(
+        "--part", choices=["from_files", "workloads", "scaling", "operators", "recipes"], default="from_files"
+    )
     parser.add_argument("--only", nargs="+", metavar="ROW", help="the rows to measure")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=0.2, help="a contender's turn, of which a run has five")

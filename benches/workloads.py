@@ -31,6 +31,12 @@ def ultra_grid(inputs: Inputs) -> Field:
     return {"augspec": ours(config, image=images), "OpenCV": by_hand.ultra_grid(images)}
 
 
+def ultra_grid_with_blur(inputs: Inputs) -> Field:
+    """OpenCV reads no blur, so this row shows what the blur adds."""
+    images = inputs.sized(218, 178)
+    return {"augspec": ours(CONFIGS / "ultra-grid.yaml", image=images), "OpenCV": by_hand.ultra_grid(images)}
+
+
 def per_image(inputs: Inputs) -> Field:
     images = inputs.sized(218, 178)
     return {"augspec": ours(CROPS, image=images), "OpenCV": by_hand.per_image(images)}
@@ -172,6 +178,7 @@ def simmim(inputs: Inputs) -> Field:
 
 WORKLOADS: dict[str, Callable[[Inputs], Field]] = {
     "ultra grid": ultra_grid,
+    "ultra grid, with blur": ultra_grid_with_blur,
     "per-image crops": per_image,
     "imagenet": imagenet,
     "imagenet from JPEG": imagenet_jpeg,

@@ -1,0 +1,151 @@
+"""Whole pipelines from files on disk, with no cache. Each contender reads every file that it uses."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import albumentations as A
+import augspec
+import cv2
+import numpy as np
+import tifffile
+from inputs import BATCHES, CONFIGS, Array, Inputs, pick
+from peers import collated
+from timing import BATCH, Contender
+from workloads import IMAGENET, MEAN, STD, Field, channels_first
+
+SEGMENTATION = f"""
+inputs: {{image: {{kind: image}}, mask: {{kind: mask, fill: 255}}}}
+steps:
+  - resize: {{shorter side: 512}}
+  - resize: {{scale: [0.5, 2]}}
+  - rotate: {{angle: [-30, 30]}}
+  - random crop: {{size: 512, if smaller: pad}}
+  - horizontal flip
+  - color jitter: {{brightness: 0.2, contrast: 0.2, saturation: 0.2, hue: 0.1, p: 0.5}}
+  - rescale: {{to: [0, 1]}}
+  - normalize: {{mean: {list(MEAN)}, std: {list(STD)}}}
+outputs: {{image: {{layout: chw}}}}
+data: {{source: {{image: images, mask: masks}}}}
+"""
+
+
+def read(path: Path) -> Array:
+    return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB))
+
+
+def loading(config: Any, folder: Path, batch_size: int = BATCH) -> Contender:
+    """It stays in the first epochs, where a recipe's steps all apply."""
+    loader = augspec.load(config, threads=1).loader(folder, batch_size=batch_size)
+    batches = loader.repeat()
+
+    def run(_: int) -> object:
+        if loader.epoch >= 80:
+            loader.set_epoch(0)
+        return {f"{name} {i}": array for i in range(BATCH // batch_size) for name, array in next(batches).items()}
+
+    return run
+
+
+def imagenet(inputs: Inputs, indexed: bool = False) -> Field:
+    folder = inputs.dataset(indexed) / "images"
+    return {
+        "augspec": loading(CONFIGS / "imagenet.yaml", folder),
+        "Albumentations": collated(lambda path: channels_first(IMAGENET, read(path)), sorted(folder.glob("*.jpg"))),
+    }
+
+
+def simclr(inputs: Inputs) -> Field:
+    folder = inputs.dataset() / "images"
+    colours = [A.ColorJitter(0.8, 0.8, 0.8, 0.2, p=0.8), A.ToGray(p=0.2), A.GaussianBlur(0, (0.1, 2.0), p=0.5)]
+    view = A.Compose([A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), *colours, A.ToFloat()])
+
+    def two_views(path: Path) -> list[Array]:
+        image = read(path)
+        return channels_first(view, image) + channels_first(view, image)
+
+    return {
+        "augspec": loading(CONFIGS / "simclr.yaml", folder),
+        "Albumentations": collated(two_views, sorted(folder.glob("*.jpg"))),
+    }
+
+
+def segmentation(inputs: Inputs) -> Field:
+    root = inputs.dataset()
+    geometry = [A.SmallestMaxSize(512), A.RandomScale((-0.5, 1), p=1), A.Rotate((-30, 30), fill_mask=255, p=1)]
+    crop = [A.RandomCrop(512, 512, pad_if_needed=True, fill_mask=255), A.HorizontalFlip()]
+    theirs = A.Compose([*geometry, *crop, A.ColorJitter(0.2, 0.2, 0.2, 0.1, p=0.5), A.Normalize(MEAN, STD)])
+
+    def one(path: Path) -> list[Array]:
+        sample = theirs(image=read(path), mask=cv2.imread(str(root / f"masks/{path.stem}.png"), cv2.IMREAD_UNCHANGED))
+        return [sample["image"].transpose(2, 0, 1), sample["mask"]]
+
+    return {"augspec": loading(SEGMENTATION, root), "Albumentations": collated(one, sorted(root.glob("images/*.jpg")))}
+
+
+def yolo(inputs: Inputs) -> Field:
+    """The peer moves no boxes, and reads each file once for the four mosaics that show it."""
+    root, rng = inputs.dataset(), np.random.default_rng(0)
+    paths, out = sorted(root.glob("images/*.jpg")), np.empty((16, 3, 640, 640), np.float32)
+    colours = A.Compose([A.HueSaturationValue(3, 70, 40, p=1), A.HorizontalFlip()])
+    canvas = np.empty((1280, 1280, 3), np.uint8)
+
+    def fitted(image: Array) -> Array:
+        gain = 640 / max(image.shape[:2])
+        return image if gain == 1 else cv2.resize(image, None, fx=gain, fy=gain)
+
+    def mosaic(images: list[Array]) -> Array:
+        canvas[:] = 114
+        y, x = rng.integers(320, 960, 2)
+        for i, image in enumerate(images):
+            top, left = (y - image.shape[0] if i < 2 else y), (x if i % 2 else x - image.shape[1])
+            part = image[max(-top, 0) : 1280 - top, max(-left, 0) : 1280 - left]
+            canvas[max(top, 0) :, max(left, 0) :][: part.shape[0], : part.shape[1]] = part
+        scale = rng.uniform(0.5, 1.5)
+        right, down = 320 - 640 * scale + rng.uniform(-64, 64, 2)
+        matrix = np.array([[scale, 0, right], [0, scale, down]])
+        return np.asarray(cv2.warpAffine(canvas, matrix, (640, 640), borderValue=(114, 114, 114)))
+
+    def opencv(number: int) -> None:
+        for batch in np.split(np.array(pick(paths, number)), BATCH // 16):
+            images = [fitted(read(path)) for path in batch]
+            for own, slot in enumerate(out):
+                picture = colours(image=mosaic([images[i] for i in (own, *rng.integers(0, 16, 3))]))["image"]
+                np.multiply(picture.transpose(2, 0, 1), np.float32(1 / 255), out=slot)
+
+    return {"augspec": loading(CONFIGS / "yolo.yaml", root, 16), "OpenCV": opencv}
+
+
+def tiff_window(inputs: Inputs) -> Field:
+    path, rng = inputs.scratch / "scene.tif", np.random.default_rng(0)
+    squares = inputs.bands(500, 4)[np.arange(256) % (BATCHES * BATCH)].reshape(16, 16, 500, 500, 4)
+    scene = squares.swapaxes(1, 2).reshape(8000, 8000, 4)
+    tifffile.imwrite(path, scene, photometric="minisblack", planarconfig="contig", tile=(256, 256), compression="zlib")
+    pipeline = augspec.load(
+        "{inputs: {image: {kind: image, channels: 4}}, steps: [random crop: {size: 256}]}", threads=1
+    )
+
+    def four_tiles(_: object) -> list[Array]:
+        (row, top), (column, left) = (divmod(int(at), 256) for at in rng.integers(0, 8000 - 256, 2))
+        tiles = []
+        with tifffile.TiffFile(path) as file:
+            page: Any = file.pages[0]
+            for number in 32 * row + column + np.array([0, 1, 32, 33]):
+                file.filehandle.seek(page.dataoffsets[number])
+                tiles.append(page.decode(file.filehandle.read(page.databytecounts[number]), int(number))[0][0])
+        return [np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])[top : top + 256, left : left + 256]]
+
+    return {
+        "augspec": lambda n: pipeline.batch(image=[path] * BATCH, epoch=n, index=range(BATCH)),
+        "tifffile": collated(four_tiles, range(BATCHES * BATCH)),
+    }
+
+
+FROM_FILES: dict[str, Callable[[Inputs], Field]] = {
+    "imagenet": imagenet,
+    "imagenet with an index": lambda inputs: imagenet(inputs, indexed=True),
+    "yolo": yolo,
+    "segmentation": segmentation,
+    "simclr": simclr,
+    "a window of a TIFF": tiff_window,
+}
