@@ -1,4 +1,5 @@
 //! Filters over a pixel's neighbours.
 
 pub mod median;
+mod ranks;
 pub mod sums;

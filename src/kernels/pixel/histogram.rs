@@ -53,18 +53,70 @@ pub fn equalize(levels: &[u8], channels: usize, out: &mut [u8]) {
     }
 }
 
-/// OpenCV's table for one tile: counts above the limit are spread over all levels.
-fn limited(mut counts: [u32; 256], area: usize, clip_limit: f64) -> [f32; 256] {
-    let most = ((clip_limit * area as f64 / 256.0) as u32).max(1);
-    let excess: u32 = counts.iter().map(|count| count.saturating_sub(most)).sum();
-    counts.iter_mut().for_each(|count| *count = most.min(*count) + excess / 256);
-    let rest = excess as usize % 256;
-    counts.iter_mut().step_by(256 / rest.max(1)).take(rest).for_each(|count| *count += 1);
-    let mut seen = 0;
-    counts.map(|count| {
-        seen += count;
-        f32::from(whole_level(seen as f32 * (255.0 / area as f32)))
-    })
+/// What is the same for every tile of an image.
+#[derive(Clone, Copy)]
+struct Clipping {
+    /// The most that a level may count.
+    most: u32,
+    /// From a running count to a level.
+    scale: f32,
+}
+
+/// OpenCV's mapping for one tile: counts above the limit are spread over all levels.
+trait Curve {
+    /// From the tile's counts, and the levels that were counted. It leaves the counts at zero.
+    fn new(counts: &mut [u32; 256], levels: impl Iterator<Item = u8>, clipping: Clipping) -> Self;
+    fn at(&self, level: u8) -> f32;
+}
+
+impl Curve for [f32; 256] {
+    fn new(counts: &mut [u32; 256], _: impl Iterator<Item = u8>, Clipping { most, scale }: Clipping) -> Self {
+        let excess: u32 = counts.iter().map(|count| count.saturating_sub(most)).sum();
+        counts.iter_mut().for_each(|count| *count = most.min(*count) + excess / 256);
+        let rest = excess as usize % 256;
+        counts.iter_mut().step_by(256 / rest.max(1)).take(rest).for_each(|count| *count += 1);
+        let mut seen = 0;
+        std::mem::replace(counts, [0; 256]).map(|count| {
+            seen += count;
+            f32::from(whole_level(seen as f32 * scale))
+        })
+    }
+
+    #[inline(always)]
+    fn at(&self, level: u8) -> f32 {
+        self[usize::from(level)]
+    }
+}
+
+const FEW: usize = 16;
+
+/// For a tile of up to `FEW` pixels, which would read too little of a table to pay for it.
+struct FewLevels {
+    levels: [u8; FEW],
+    /// Each level's clipped count, at its first place.
+    counts: [u8; FEW],
+    excess: u32,
+    scale: f32,
+}
+
+impl Curve for FewLevels {
+    fn new(counts: &mut [u32; 256], levels: impl Iterator<Item = u8>, Clipping { most, scale }: Clipping) -> Self {
+        let mut few = FewLevels { levels: [0; FEW], counts: [0; FEW], excess: 0, scale };
+        for (i, level) in levels.enumerate() {
+            let count = std::mem::take(&mut counts[usize::from(level)]);
+            (few.levels[i], few.counts[i]) = (level, count.min(most) as u8);
+            few.excess += count.saturating_sub(most);
+        }
+        few
+    }
+
+    #[inline(always)]
+    fn at(&self, level: u8) -> f32 {
+        let kept: u8 =
+            self.levels.iter().zip(self.counts).map(|(&other, count)| u8::from(other <= level) * count).sum();
+        let spread = 256u32.checked_div(self.excess).map_or(0, |step| self.excess.min(u32::from(level) / step + 1));
+        f32::from(whole_level((u32::from(kept) + spread) as f32 * self.scale))
+    }
 }
 
 /// Rounds ties to even, without the library call that baseline x86 needs for it.
@@ -75,9 +127,24 @@ fn whole_level(level: f32) -> u8 {
 
 /// OpenCV's CLAHE, on each of the interleaved channels.
 pub fn equalize_locally(levels: &[u8], size: [usize; 2], tiles: [usize; 2], clip_limit: f64, out: &mut [u8]) {
-    let ([height, width], channels) = (size, levels.len() / (size[0] * size[1]));
-    let is_even = height % tiles[0] == 0 && width % tiles[1] == 0;
+    let is_even = size[0].is_multiple_of(tiles[0]) && size[1].is_multiple_of(tiles[1]);
     let tile = [0, 1].map(|axis| size[axis] / tiles[axis] + usize::from(!is_even));
+    let area = tile[0] * tile[1];
+    let clipping = Clipping { most: ((clip_limit * area as f64 / 256.0) as u32).max(1), scale: 255.0 / area as f32 };
+    let blend = if area <= FEW { blend_tiles::<FewLevels> } else { blend_tiles::<[f32; 256]> };
+    blend(levels, size, tiles, tile, clipping, out)
+}
+
+/// Only the tiles that a pixel reads get a curve, and only two rows of them are held.
+fn blend_tiles<C: Curve>(
+    levels: &[u8],
+    [height, width]: [usize; 2],
+    tiles: [usize; 2],
+    tile: [usize; 2],
+    clipping: Clipping,
+    out: &mut [u8],
+) {
+    let channels = levels.len() / (height * width);
     let between = |axis: usize, at: usize| {
         let place = at as f32 * (1.0 / tile[axis] as f32) - 0.5;
         (
@@ -86,26 +153,71 @@ pub fn equalize_locally(levels: &[u8], size: [usize; 2], tiles: [usize; 2], clip
         )
     };
     let across: Vec<_> = (0..width).map(|x| between(1, x)).collect();
-    let columns: Vec<usize> = (0..tile[1] * tiles[1]).map(|x| mirror(x as isize, width) * channels).collect();
+    let tiles_across = across[width - 1].0[1] + 1;
+    let columns: Vec<usize> = (0..tile[1] * tiles_across).map(|x| mirror(x as isize, width) * channels).collect();
+    let mut counts = vec![[0; 256]; tiles_across];
     for channel in 0..channels {
-        let mut counts = vec![[0; 256]; tiles[0] * tiles[1]];
-        for y in 0..tile[0] * tiles[0] {
-            let row = &levels[mirror(y as isize, height) * width * channels + channel..];
-            for (counts, columns) in counts[y / tile[0] * tiles[1]..].iter_mut().zip(columns.chunks_exact(tile[1])) {
-                columns.iter().for_each(|&at| counts[usize::from(row[at])] += 1);
+        let mut curves_of = |tile_row: usize| -> Vec<C> {
+            let row = |y: usize| &levels[mirror(y as isize, height) * width * channels + channel..];
+            let rows: Vec<&[u8]> = (tile_row * tile[0]..).take(tile[0]).map(row).collect();
+            for row in &rows {
+                for (counts, columns) in counts.iter_mut().zip(columns.chunks_exact(tile[1])) {
+                    columns.iter().for_each(|&at| counts[usize::from(row[at])] += 1);
+                }
             }
-        }
-        let tables: Vec<_> = counts.into_iter().map(|counts| limited(counts, tile[0] * tile[1], clip_limit)).collect();
+            let curve = |(counts, columns): (_, &[usize])| {
+                C::new(counts, rows.iter().flat_map(|row| columns.iter().map(|&at| row[at])), clipping)
+            };
+            counts.iter_mut().zip(columns.chunks_exact(tile[1])).map(curve).collect()
+        };
+        // Rows of tiles take turns in the two places.
+        let (mut held, mut built) = ([Vec::new(), Vec::new()], 0);
         for (y, (row, out)) in
             levels.chunks_exact(width * channels).zip(out.chunks_exact_mut(width * channels)).enumerate()
         {
             let (rows, down) = between(0, y);
-            let [upper, lower] = rows.map(|row| &tables[row * tiles[1]..][..tiles[1]]);
+            while built <= rows[1] {
+                held[built % 2] = curves_of(built);
+                built += 1;
+            }
+            let [upper, lower] = rows.map(|row| &held[row % 2][..]);
             for (x, &([left, right], share)) in across.iter().enumerate() {
-                let level = usize::from(row[x * channels + channel]);
-                let line = |tables: &[[f32; 256]]| tables[left][level] * (1.0 - share) + tables[right][level] * share;
+                let level = row[x * channels + channel];
+                let line = |curves: &[C]| curves[left].at(level) * (1.0 - share) + curves[right].at(level) * share;
                 out[x * channels + channel] = whole_level(line(upper) * (1.0 - down) + line(lower) * down);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn few_levels_map_as_a_table_does() {
+        for (area, most, distinct) in
+            [(1, 1, 1), (4, 1, 1), (6, 2, 2), (15, 1, 4), (16, 1, 1), (16, 3, 5), (16, 99, 16)]
+        {
+            let levels = (0..area).map(|i: usize| (255 - i % distinct * 17) as u8);
+            let (clipping, mut counts) = (Clipping { most, scale: 255.0 / area as f32 }, [0; 256]);
+            levels.clone().for_each(|level| counts[usize::from(level)] += 1);
+            let table = <[f32; 256]>::new(&mut counts.clone(), levels.clone(), clipping);
+            let few = FewLevels::new(&mut counts, levels, clipping);
+            assert_eq!((table, counts), (std::array::from_fn(|level| few.at(level as u8)), [0; 256]));
+        }
+    }
+
+    #[test]
+    fn more_tiles_than_pixels_give_opencvs_levels() {
+        let levels = [0, 40, 40, 200, 90, 255, 10, 130, 77, 77, 3, 180];
+        let equalized = |tiles| {
+            let mut out = [0; 12];
+            equalize_locally(&levels, [3, 4], tiles, 2.0, &mut out);
+            out
+        };
+        assert_eq!(equalized([256, 256]), [255, 255, 255, 255, 255, 255, 64, 191, 128, 128, 64, 255]);
+        assert_eq!(equalized([2, 256]), [128, 128, 192, 255, 255, 255, 64, 192, 128, 128, 32, 223]);
+        assert_eq!(equalized([256, 1]), [102, 153, 153, 255, 153, 255, 102, 204, 128, 128, 76, 230]);
     }
 }
