@@ -1,12 +1,4 @@
-//! Requests to the operating system and the caches.
-
-use std::fs::File;
-
-pub fn map_file(file: &File) -> std::io::Result<memmap2::Mmap> {
-    // SAFETY: the map is read-only and read as plain numbers, so a writer can change values but break no
-    // invariant. Readers check the file's length before each sample, since a shortened file would fault.
-    unsafe { memmap2::Mmap::map(file) }
-}
+//! Requests to the caches.
 
 /// Starts to bring a cache line. Any address will do.
 #[inline(always)]

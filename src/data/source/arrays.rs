@@ -1,80 +1,73 @@
-//! Samples along the first axis of a `.npy`, or of each array in an `.npz`. The file is mapped.
+//! Samples along the first axis of a `.npy`, or of each array in an `.npz`.
 
 use super::SampleSource;
+use super::array_file::{Place, StoredArray, archive_members};
+use super::idle_keys::warn_of_idle_keys;
+use super::open_file::OpenFile;
 use crate::array::fault::Fault;
+use crate::array::tensor::TensorView;
+use crate::config::Exif;
 use crate::data::decode::field::as_declared;
-use crate::data::decode::npy::{self, Header};
+use crate::data::decode::npy;
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::compiled::LABEL;
-use crate::graph::limits;
 use crate::graph::problem::listed;
-use crate::kernels::memory::map_file;
 use sha2::{Digest, Sha256};
-use std::fs::File;
-use std::io::{Cursor, Read};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-enum Place {
-    Mapped(Range<usize>),
-    Inflated(Vec<u8>),
-}
-
-impl Place {
-    fn bytes<'a>(&'a self, map: &'a [u8]) -> &'a [u8] {
-        match self {
-            Place::Mapped(range) => map.get(range.clone()).unwrap_or_default(),
-            Place::Inflated(bytes) => bytes,
-        }
-    }
-}
+/// A dataset's identity hashes this many pieces of the file, each up to this long. Saved states depend on both.
+const PROBES: u64 = 256;
+const PROBE_BYTES: u64 = 4096;
 
 pub struct Arrays {
     pipeline: Pipeline,
     path: PathBuf,
-    file: File,
-    map: memmap2::Mmap,
-    arrays: Vec<(String, Header, Place)>,
+    file: OpenFile,
+    arrays: Vec<StoredArray>,
 }
 
-fn archive_entries(map: &[u8]) -> Result<Vec<(String, Place)>, Fault> {
-    let damaged = |error: &dyn std::fmt::Display| {
-        Fault::damaged(format!("this .npz is truncated or damaged ({error}); save or copy it again"))
-    };
-    let mut archive = zip::ZipArchive::new(Cursor::new(map)).map_err(|error| damaged(&error))?;
-    let (mut entries, mut inflated) = (Vec::new(), 0usize);
-    for i in 0..archive.len() {
-        let mut entry = archive.by_index(i).map_err(|error| damaged(&error))?;
-        let (name, len) =
-            (String::from_utf8_lossy(entry.name_raw()).trim_end_matches(".npy").to_string(), entry.size() as usize);
-        if let Some(start) = entry.data_start().filter(|_| entry.compression() == zip::CompressionMethod::Stored) {
-            entries.push((name, Place::Mapped(start as usize..(start as usize).saturating_add(len))));
-            continue;
-        }
-        inflated = inflated.saturating_add(len);
-        limits::BATCH
-            .admit(&[inflated])
-            .map_err(|fault| fault.within("a compressed .npz is read whole").and(", or save it with `numpy.savez`"))?;
-        let mut bytes = Vec::new();
-        entry.by_ref().take(len as u64 + 1).read_to_end(&mut bytes).map_err(|error| damaged(&error))?;
-        entries.push((name, Place::Inflated(bytes)));
+fn check_lengths(arrays: &[StoredArray]) -> Result<(), Fault> {
+    if let Some(StoredArray { name, header, .. }) =
+        arrays.iter().find(|array| array.header.shape.first().is_none_or(|&len| len == 0))
+    {
+        return Err(Fault::mismatch(format!(
+            "`{name}` is {:?}, which holds no sample; put the samples on the first axis",
+            header.shape
+        )));
     }
-    // `index` is written by `run`, whose batches can be read again.
-    entries.retain(|(name, _)| name != "index");
-    Ok(entries)
+    let first = arrays.first().ok_or(Fault::mismatch("it holds no array; save one for each input"))?;
+    let (name, shape) = (&first.name, &first.header.shape);
+    if let Some(other) = arrays.iter().find(|other| other.header.shape[0] != shape[0]) {
+        return Err(Fault::mismatch(format!(
+            "`{name}` has {} samples and `{}` has {}; give equally many",
+            shape[0], other.name, other.header.shape[0]
+        )));
+    }
+    if arrays.iter().all(|array| array.header.shape.contains(&0)) {
+        return Err(Fault::mismatch(format!("`{name}` is {shape:?}, which holds no pixels; save it again")));
+    }
+    Ok(())
 }
 
 impl Arrays {
     pub fn open(pipeline: &Pipeline, path: &Path) -> Result<Arrays, Fault> {
-        let file = File::open(path).map_err(Fault::unreadable)?;
-        let (map, graph) = (map_file(&file).map_err(Fault::unreadable)?, pipeline.graph());
-        let mut entries = if map.starts_with(npy::MAGIC) {
-            vec![("arr_0".to_string(), Place::Mapped(0..map.len()))]
-        } else {
-            archive_entries(&map)?
-        };
+        let mut file = OpenFile::open(path)?;
+        let arrays = Arrays::find_all(pipeline, &mut file);
+        file.check_unchanged()?;
+        let arrays = Arrays { pipeline: pipeline.clone(), path: path.to_path_buf(), file, arrays: arrays? };
+        arrays.post_warnings();
+        Ok(arrays)
+    }
+
+    fn find_all(pipeline: &Pipeline, file: &mut OpenFile) -> Result<Vec<StoredArray>, Fault> {
+        let (graph, mut start) = (pipeline.graph(), [0; npy::MAGIC.len()]);
+        let is_single = file.read_at(0, &mut start).is_ok() && start == npy::MAGIC;
+        let mut entries =
+            if is_single { vec![("arr_0".to_string(), Place::InFile(0..file.len()))] } else { archive_members(file)? };
+        // `index` is written by `run`, whose batches can be read again.
+        entries.retain(|(name, _)| name != "index");
         let needed: Vec<&String> =
             graph.inputs.keys().filter(|name| !(*name == LABEL && graph.label_is_optional)).collect();
         if let ([(name, _)], [input]) = (&mut entries[..], &needed[..])
@@ -83,7 +76,7 @@ impl Arrays {
             name.clone_from(input);
         }
         if let Some(name) = needed.iter().find(|name| entries.iter().all(|(other, _)| other != **name)) {
-            let found = if map.starts_with(npy::MAGIC) {
+            let found = if is_single {
                 "one array".to_string()
             } else {
                 format!("[{}]", listed(entries.iter().map(|(name, _)| name)))
@@ -93,78 +86,84 @@ impl Arrays {
                 listed(needed.iter())
             )));
         }
-        let parse = |(name, place): (String, Place)| match Header::parse(place.bytes(&map)) {
-            Ok(header) if header.shape.first().is_some_and(|&len| len > 0) => Ok((name, header, place)),
-            Ok(header) => Err(Fault::mismatch(format!(
-                "`{name}` is {:?}, which holds no sample; put the samples on the first axis",
-                header.shape
-            ))),
-            Err(problem) => Err(problem.in_field(&name)),
+        let open = |(name, place): (String, Place)| {
+            StoredArray::open(file, &name, place).map_err(|problem| problem.in_field(&name))
         };
-        let arrays = entries.into_iter().map(parse).collect::<Result<Vec<_>, _>>()?;
-        let (first, count) = arrays
-            .first()
-            .map(|(name, header, _)| (name, header.shape[0]))
-            .ok_or(Fault::mismatch("it holds no array; save one for each input"))?;
-        if let Some((name, header, _)) = arrays.iter().find(|(_, header, _)| header.shape[0] != count) {
-            return Err(Fault::mismatch(format!(
-                "`{first}` has {count} samples and `{name}` has {}; give equally many",
-                header.shape[0]
-            )));
-        }
-        if arrays.iter().all(|(_, header, _)| header.shape.contains(&0)) {
-            return Err(Fault::mismatch(format!(
-                "`{first}` is {:?}, which holds no pixels; save it again",
-                arrays[0].1.shape
-            )));
-        }
-        Ok(Arrays { pipeline: pipeline.clone(), path: path.to_path_buf(), file, map, arrays })
+        let arrays = entries.into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
+        check_lengths(&arrays).map(|()| arrays)
     }
 
-    /// Reading a map beyond its file's end would kill the process.
-    fn is_whole(&self) -> bool {
-        self.file.metadata().is_ok_and(|about| about.len() >= self.map.len() as u64)
+    fn post_warnings(&self) {
+        let data = &self.pipeline.config().data;
+        let has_no_labels = data.labels.is_some() && self.find(LABEL).is_none();
+        let keys = [
+            ("source", !data.source.is_empty(), "each field is the array of its name"),
+            ("labels", has_no_labels, "it has neither class folders nor an array `label`"),
+            ("exif", data.exif != Exif::default(), "arrays have no orientation"),
+            ("cache", data.cache_bytes() > 0, "arrays need no decoding"),
+        ];
+        warn_of_idle_keys(&self.pipeline, &self.path, &keys);
+        if let Some(array) = self.arrays.iter().find(|array| array.is_slow()) {
+            self.pipeline.notices().post("large array in Fortran order", || {
+                format!(
+                    "{}: `{}` is in Fortran order and too large to hold in memory, so each sample is slow to read; \
+                     save `numpy.ascontiguousarray` of it, or raise AUGSPEC_MAX_IMAGE",
+                    self.path.display(),
+                    array.name
+                )
+            });
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<&StoredArray> {
+        self.arrays.iter().find(|array| array.name == name)
+    }
+
+    /// `None` for the count of another field's rows.
+    fn field<'a>(&'a self, stored: &'a StoredArray, number: usize) -> Result<Option<TensorView<'a>>, Fault> {
+        let read = |array: &'a StoredArray| array.sample(&self.file, number, self.pipeline.pool());
+        let name = &stored.name;
+        let Some(field) = self.pipeline.graph().inputs.get(name) else {
+            let is_count = name.strip_suffix(" count").is_some_and(|owner| self.find(owner).is_some());
+            return (!is_count).then(|| read(stored)).transpose();
+        };
+        let mut array = read(stored)?;
+        // Rows are padded to the longest sample's, beside `NAME count`.
+        if let Some(counts) = self.find(&format!("{} count", field.of.as_ref().unwrap_or(name))) {
+            let count = read(counts)?.values().next().unwrap_or(0.0);
+            if count < 0.0 || count.fract() != 0.0 {
+                return Err(Fault::mismatch(format!("`{}` is {count}; give a whole number of rows", counts.name)));
+            }
+            if array.shape.first().is_none_or(|&rows| count as usize > rows) {
+                return Err(Fault::mismatch(format!(
+                    "`{name}` has fewer rows than its count of {count}; correct the count"
+                )));
+            }
+            array = array.to_tensor().rows(&(0..count as usize).collect::<Vec<_>>()).into();
+        }
+        as_declared(array, field).map(Some).map_err(|problem| problem.in_field(name))
     }
 }
 
 impl SampleSource for Arrays {
     fn len(&self) -> usize {
-        self.arrays[0].1.shape[0]
+        self.arrays[0].header.shape[0]
     }
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
-        let mut sample = Sample { source: Some(format!("{}[{number}]", self.path.display())), ..Sample::new(index) };
-        if !self.is_whole() {
-            return Err(
-                sample.error(None, Fault::damaged("the file was cut short while it was being read; restore it"))
-            );
+        let sample = Sample { source: Some(format!("{}[{number}]", self.path.display())), ..Sample::new(index) };
+        let fields = self
+            .arrays
+            .iter()
+            .filter_map(|stored| {
+                Some(self.field(stored, number).transpose()?.map(|array| (stored.name.clone(), array)))
+            })
+            .collect();
+        // A change to the file is the cause of whatever else went wrong.
+        match self.file.check_unchanged().and(fields) {
+            Ok(fields) => Ok(Sample { fields, ..sample }),
+            Err(problem) => Err(sample.error(None, problem)),
         }
-        let find = |name: &str| self.arrays.iter().find(|(other, ..)| other == name);
-        for (name, header, place) in &self.arrays {
-            let mut array = header.read(place.bytes(&self.map), Some(number));
-            let Some(field) = self.pipeline.graph().inputs.get(name) else {
-                let is_count = name.strip_suffix(" count").is_some_and(|owner| find(owner).is_some());
-                sample.fields.extend((!is_count).then(|| (name.clone(), array)));
-                continue;
-            };
-            // Rows are padded to the longest sample's, beside `NAME count`.
-            if let Some((_, header, place)) = find(&format!("{} count", field.of.as_ref().unwrap_or(name))) {
-                let count = header.read(place.bytes(&self.map), Some(number)).values().next().unwrap_or(0.0) as usize;
-                let rows = array.shape.first().copied().filter(|&rows| count <= rows);
-                rows.ok_or_else(|| {
-                    sample.error(
-                        None,
-                        Fault::mismatch(format!(
-                            "`{name}` has fewer rows than its count of {count}; correct the count"
-                        )),
-                    )
-                })?;
-                array = array.to_tensor().rows(&(0..count).collect::<Vec<_>>()).into();
-            }
-            let array = as_declared(array, field).map_err(|problem| sample.error(None, problem.in_field(name)))?;
-            sample.fields.push((name.clone(), array));
-        }
-        Ok(sample)
     }
 
     fn files(&self, _: &[usize]) -> Vec<PathBuf> {
@@ -172,10 +171,13 @@ impl SampleSource for Arrays {
     }
 
     fn probe(&self, hash: &mut Sha256) {
-        if self.is_whole() {
-            self.map
-                .chunks(self.map.len().div_ceil(256).max(1))
-                .for_each(|part| hash.update(&part[..part.len().min(4096)]));
+        let (len, mut piece) = (self.file.len(), [0; PROBE_BYTES as usize]);
+        let step = len.div_ceil(PROBES).max(1);
+        for start in (0..len).step_by(step as usize) {
+            let piece = &mut piece[..step.min(len - start).min(PROBE_BYTES) as usize];
+            if self.file.read_at(start, piece).is_ok() {
+                hash.update(piece);
+            }
         }
     }
 }

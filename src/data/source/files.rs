@@ -1,6 +1,7 @@
 //! Samples that are files in folders.
 
 use super::SampleSource;
+use super::idle_keys::warn_of_idle_keys;
 use super::listing::{Listing, portable_name};
 use super::pairing::{Column, pair};
 use crate::array::fault::Fault;
@@ -86,6 +87,12 @@ impl Files {
                 ),
             ));
         };
+        let data = &pipeline.config().data;
+        let keys = [
+            ("source", !data.source.is_empty(), "it is a single file"),
+            ("labels", data.labels.is_some(), "a single file has no class folders"),
+        ];
+        warn_of_idle_keys(pipeline, path, &keys);
         let listing = Listing { files: vec![path.file_name().unwrap_or_default().into()], folders: Vec::new() };
         let columns = vec![Column::new(field, SourceOptions::default(), listing)];
         Ok(Files {

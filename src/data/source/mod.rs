@@ -1,9 +1,11 @@
 //! Where samples come from: one file for each kind of source.
 
+mod array_file;
 pub mod arrays;
-
 pub mod files;
+mod idle_keys;
 pub mod listing;
+mod open_file;
 mod pairing;
 pub mod scenes;
 
