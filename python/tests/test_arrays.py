@@ -97,7 +97,7 @@ def test_a_changed_pixel_is_refused_as_numpy_refuses_it(tmp_path):
 
 @pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="needs /proc")
 def test_memory_does_not_grow_with_an_npz(tmp_path):
-    code = f"import augspec, sys\nfor _ in augspec.load('steps: []', threads=1).loader(sys.argv[1]): pass\n{PEAK}"
+    code = f"import augspec, sys\nfor _ in augspec.load({{'steps': []}}, threads=1).loader(sys.argv[1]): pass\n{PEAK}"
     peaks = []
     for count in (64, 4096):
         np.savez(tmp_path / "a.npz", np.zeros((count, 128, 128, 3), "u1"))

@@ -69,6 +69,24 @@ pub struct SourceOptions {
     pub format: Option<LabelFormat>,
     /// What happens to a sample that has no file here.
     pub missing: Missing,
+    /// For `yolo`, what every line holds. Default: what the numbers show, with a warning if they read either way.
+    pub lines: Option<Lines>,
+}
+
+/// What the lines of YOLO's files hold, after the class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Lines {
+    /// `cx cy w h`.
+    Boxes,
+    /// `x y` for each corner of an outline. The box is its extent.
+    Polygons,
+    /// A box, then `x y visibility` for each keypoint.
+    Poses,
+    /// A box, then `x y` for each keypoint. Points at `0 0` or with a negative number get visibility 0, and others 1.
+    #[serde(rename = "poses without visibility")]
+    PosesWithoutVisibility,
 }
 
 /// A format of annotations.
@@ -145,6 +163,26 @@ pub enum Exif {
     Ignore,
 }
 
+impl Lines {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Lines::Boxes => "boxes",
+            Lines::Polygons => "polygons",
+            Lines::Poses => "poses",
+            Lines::PosesWithoutVisibility => "poses without visibility",
+        }
+    }
+
+    /// Whether such lines can fill a field of this kind.
+    fn give(self, kind: Kind) -> bool {
+        match self {
+            Lines::Boxes => kind != Kind::Mask && kind != Kind::Keypoints,
+            Lines::Polygons => kind != Kind::Keypoints,
+            Lines::Poses | Lines::PosesWithoutVisibility => kind != Kind::Mask,
+        }
+    }
+}
+
 impl Source {
     pub(crate) fn options(&self) -> SourceOptions {
         match self {
@@ -165,12 +203,45 @@ impl Data {
         self.cache.as_deref().and_then(parse_bytes).unwrap_or(0)
     }
 
+    /// What any source says of the lines in the folder `path`.
+    pub(crate) fn lines_in(&self, path: &str) -> Option<Lines> {
+        self.source
+            .values()
+            .map(Source::options)
+            .filter(|options| options.path == path)
+            .find_map(|options| options.lines)
+    }
+
+    fn check_lines(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        let SourceOptions { path, format, lines: own, .. } = self.source[name].options();
+        if format != Some(LabelFormat::Yolo) {
+            let problem = Problem::new("`lines` is only for `format: yolo`", "remove it, or set that format");
+            return own.map(|_| problem.at("lines"));
+        }
+        let lines = self.lines_in(&path)?;
+        if own.is_some_and(|own| own != lines) {
+            let message = format!("another source reads the same files with `lines: {}`", lines.name());
+            return Some(Problem::new(message, "give both the same").at("lines"));
+        }
+        let is_filled = |(other, field): &(&String, &FieldType)| {
+            *other == name || (field.of.as_ref() == Some(name) && !self.source.contains_key(*other))
+        };
+        let (other, field) = inputs.iter().filter(is_filled).find(|(_, field)| !lines.give(field.kind))?;
+        let wanted = if field.kind == Kind::Mask { Lines::Polygons } else { Lines::Poses };
+        let problem = Problem::new(
+            format!("lines of {} cannot fill `{other}`", lines.name()),
+            format!("use `lines: {}`, or remove `{other}`", wanted.name()),
+        );
+        Some(if own.is_some() { problem.at("lines") } else { problem })
+    }
+
     pub(super) fn check(&self, inputs: &Types) -> Vec<Problem> {
         let mut problems = Vec::new();
         if self.split_ends().is_some_and(|[start, end]| start >= end) {
             problems.push(Problem::new("the split is empty", "write `[start, end]`, as in `[0%, 70%]`").at("split"));
         }
         for (name, source) in &self.source {
+            problems.extend(self.check_lines(name, inputs).map(|problem| problem.at(name).at("source")));
             let SourceOptions { format, missing, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {
                 None => unknown_field(name, inputs),

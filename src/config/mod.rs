@@ -19,7 +19,7 @@ pub(crate) mod yaml;
 
 pub use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind as InputKind;
-pub use data::{Data, Exif, LabelFormat, Labels, Missing, OnError, Source, SourceOptions, UnevenRanks};
+pub use data::{Data, Exif, LabelFormat, Labels, Lines, Missing, OnError, Source, SourceOptions, UnevenRanks};
 pub use fields::{Input, OtherChannels, Pages};
 pub use model::Config;
 

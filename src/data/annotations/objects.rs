@@ -3,6 +3,7 @@
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
+use crate::config::Source;
 use crate::engine::batch::Sample;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::limits;
@@ -28,6 +29,32 @@ pub struct Objects {
     pub normalized: bool,
     /// The `[height, width]` of the image that was annotated.
     pub size: Option<[usize; 2]>,
+}
+
+/// What the config takes from a source, beside boxes and classes.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    /// With the fewest for each object that `flip pairs` allows.
+    pub keypoints: Option<usize>,
+    pub masks: bool,
+}
+
+impl Needs {
+    /// Of all fields that are read from the files at `path`.
+    pub fn of(pipeline: &Pipeline, path: &str) -> Needs {
+        let sources = &pipeline.config().data.source;
+        let is_read_here = |(name, field): &(&String, &FieldType)| {
+            let source = sources.get(*name).or_else(|| sources.get(field.of.as_ref()?)).map(Source::options);
+            source.is_some_and(|source| source.format.is_some() && source.path == path)
+        };
+        let fields = || pipeline.graph().inputs.iter().filter(is_read_here).map(|(_, field)| field);
+        let fewest =
+            |field: &FieldType| field.flip_pairs.as_flattened().iter().max().map_or(0, |row| row.saturating_add(1));
+        Needs {
+            keypoints: fields().filter(|field| field.kind == Kind::Keypoints).map(fewest).max(),
+            masks: fields().any(|field| field.kind == Kind::Mask),
+        }
+    }
 }
 
 /// Marks the pixels whose centres lie inside the outline.

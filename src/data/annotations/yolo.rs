@@ -1,9 +1,14 @@
 //! YOLO's text labels: a line for each object, in fractions of the image's sides.
 
-use super::objects::{Object, Objects};
+use super::lines::{Evidence, Reading};
+use super::objects::{Needs, Object, Objects};
 use crate::array::fault::Fault;
-use crate::config::text;
+use crate::config::{Lines, text};
+use crate::graph::problem::counted;
 use crate::plan::field::annotations::BoxFormat;
+
+/// A coordinate this large is no fraction of a side, but in pixels, or a visibility.
+const TOO_FAR: f64 = 2.0;
 
 fn number(word: &str) -> Result<f64, Fault> {
     word.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
@@ -16,48 +21,153 @@ fn number(word: &str) -> Result<f64, Fault> {
     })
 }
 
-fn object(numbers: &[f64], has_keypoints: bool) -> Result<Object, Fault> {
-    let (class, rest) = (numbers[0], &numbers[1..]);
-    if class < 0.0 || class.fract() != 0.0 {
-        return Err(Fault::damaged(format!("the class is {class}; start the line with a whole number, from 0")));
-    }
-    let class = class as i64;
-    match *rest {
-        [x, y, width, height, ref points @ ..] if points.is_empty() || (has_keypoints && points.len() % 3 == 0) => {
-            let corners = BoxFormat::Cxcywh.corners([x, y, width, height]);
-            Ok(Object { class, corners, keypoints: points.as_chunks().0.to_vec(), ..Object::default() })
+struct Line {
+    /// Counted from 1.
+    place: usize,
+    class: i64,
+    numbers: Vec<f64>,
+}
+
+fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
+    let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
+    let line = |place: usize, line: &str| {
+        let mut numbers = line.split('#').next().unwrap_or_default().split_whitespace().map(number);
+        let Some(class) = numbers.next().transpose()? else { return Ok(None) };
+        let numbers = numbers.collect::<Result<_, _>>()?;
+        if class < 0.0 || class as i64 as f64 != class {
+            return Err(Fault::damaged(format!("the class is {class}; start the line with a whole number, from 0")));
         }
-        _ if !has_keypoints && rest.len() >= 6 && rest.len() % 2 == 0 => {
-            let along = |axis: usize| rest.iter().copied().skip(axis).step_by(2);
-            let [low, high] =
-                [f64::min, f64::max].map(|pick| [0, 1].map(|axis| along(axis).reduce(pick).unwrap_or(0.0)));
-            Ok(Object {
-                class,
-                corners: [low[0], low[1], high[0], high[1]],
-                outlines: vec![rest.to_vec()],
-                ..Object::default()
-            })
-        }
-        _ => Err(Fault::damaged(format!(
-            "it has {} numbers; write `class cx cy w h`, then `x y visibility` for each declared keypoint, or \
-             `class` and a polygon",
-            numbers.len()
-        ))),
+        Ok(Some(Line { place, class: class as i64, numbers }))
+    };
+    (1..)
+        .zip(text.lines())
+        .filter_map(|(place, text)| {
+            line(place, text).map_err(|fault: Fault| fault.within(format_args!("line {place}"))).transpose()
+        })
+        .collect()
+}
+
+fn layout(lines: Lines) -> &'static str {
+    match lines {
+        Lines::Boxes => "`class cx cy w h`",
+        Lines::Polygons => "`class`, then `x y` for each of three or more corners",
+        Lines::Poses => "`class cx cy w h`, then `x y visibility` for each keypoint",
+        Lines::PosesWithoutVisibility => "`class cx cy w h`, then `x y` for each keypoint",
     }
 }
 
+/// Such files mark a point that was not labelled with `0 0`, or with negative numbers.
+fn with_visibility(&[x, y]: &[f64; 2]) -> [f64; 3] {
+    [x, y, f64::from(x >= 0.0 && y >= 0.0 && [x, y] != [0.0; 2])]
+}
+
+/// `None` if the line has another shape.
+fn object(Line { class, numbers, .. }: &Line, lines: Lines) -> Option<Object> {
+    let (&outline, points) = numbers.split_first_chunk()?;
+    let boxed = Object { class: *class, corners: BoxFormat::Cxcywh.corners(outline), ..Object::default() };
+    let comes_in = |group: usize| !points.is_empty() && points.len() % group == 0;
+    match lines {
+        Lines::Boxes => points.is_empty().then_some(boxed),
+        Lines::Poses => comes_in(3).then(|| Object { keypoints: points.as_chunks().0.to_vec(), ..boxed }),
+        Lines::PosesWithoutVisibility => comes_in(2)
+            .then(|| Object { keypoints: points.as_chunks().0.iter().map(with_visibility).collect(), ..boxed }),
+        Lines::Polygons => comes_in(2).then(|| {
+            let along = |axis: usize| numbers.iter().copied().skip(axis).step_by(2);
+            let [low, high] =
+                [f64::min, f64::max].map(|pick| [0, 1].map(|axis| along(axis).reduce(pick).unwrap_or(0.0)));
+            Object { corners: [low[0], low[1], high[0], high[1]], outlines: vec![numbers.clone()], ..boxed }
+        }),
+    }
+}
+
+/// Reads the files of one source.
+pub struct Yolo {
+    given: Option<Lines>,
+    needs: Needs,
+    evidence: Evidence,
+}
+
+impl Yolo {
+    /// Unless the lines are `given`, some of the source's `files` tell what they hold, for all of them.
+    pub fn new(given: Option<Lines>, needs: Needs, files: impl Iterator<Item = Vec<u8>>) -> Yolo {
+        let mut evidence = Evidence::default();
+        if given.is_none() {
+            // A file that cannot be parsed is reported with its sample.
+            files.flat_map(|file| lines_of(&file)).flatten().for_each(|line| evidence.add(&line.numbers, needs));
+        }
+        Yolo { given, needs, evidence }
+    }
+
+    fn object(&self, line: &Line, lines: Lines) -> Result<Object, Fault> {
+        let (count, is_box) = (line.numbers.len() + 1, self.given.is_none() && line.numbers.len() == 4);
+        let object = object(line, if is_box { Lines::Boxes } else { lines }).ok_or_else(|| {
+            let (name, layout) = (lines.name(), layout(lines));
+            match self.given {
+                Some(_) => Fault::mismatch(format!(
+                    "it has {count} numbers, and `lines: {name}` means {layout}; correct the line, or `lines`"
+                )),
+                None => Fault::damaged(format!(
+                    "it has {count} numbers; write `class cx cy w h` for a box, and {layout} for {name}, or say \
+                     with the source's `lines` what the files hold"
+                )),
+            }
+        })?;
+        let seen = object.keypoints.iter().filter(|point| point[2] > 0.0 && self.needs.keypoints.is_some());
+        let shape = if object.outlines.is_empty() { &line.numbers[..4] } else { &line.numbers };
+        match shape.iter().chain(seen.flat_map(|point| &point[..2])).find(|&&coordinate| coordinate >= TOO_FAR) {
+            Some(far) => Err(Fault::damaged(format!(
+                "{far} is far outside the picture; write fractions of its sides and not pixels, or check the \
+                 source's `lines`"
+            ))),
+            None => Ok(object),
+        }
+    }
+
+    /// Also gives a warning, if the file may mean something else.
+    pub fn parse(&self, file: &[u8]) -> Result<(Objects, Option<String>), Fault> {
+        let all = lines_of(file)?;
+        let Reading { lines, doubt } = match self.given {
+            Some(lines) => Reading { lines, doubt: None },
+            None => {
+                let mut own = Evidence::default();
+                all.iter().for_each(|line| own.add(&line.numbers, self.needs));
+                self.evidence.reading(&own, self.needs)
+            }
+        };
+        let mut warning = doubt.map(|other| {
+            let (name, other) = (lines.name(), other.name());
+            format!(
+                "its lines are read as {name}, but could be {other}; give its source `lines: {name}` or `lines: {other}`"
+            )
+        });
+        let (mut items, mut first_pose) = (Vec::new(), None);
+        for line in &all {
+            let at_line = |fault: Fault| fault.within(format_args!("line {}", line.place));
+            let object = self.object(line, lines).map_err(at_line)?;
+            let count = object.keypoints.len();
+            if count > 0
+                && let (place, expected) = *first_pose.get_or_insert((line.place, count))
+                && count != expected
+            {
+                let uneven = at_line(Fault::mismatch(format!(
+                    "it has {}, and line {place} has {expected}; give every object equally many, and check the \
+                     source's `lines`",
+                    counted(count, "keypoint")
+                )));
+                // Short poses with visibilities are padded with hidden points.
+                if self.given.is_some() || lines != Lines::Poses {
+                    return Err(uneven);
+                }
+                warning.get_or_insert(uneven.message);
+            }
+            items.push(object);
+        }
+        Ok((Objects { items, normalized: true, size: None }, warning))
+    }
+}
+
+/// A file by itself.
 pub fn parse(file: &[u8], has_keypoints: bool) -> Result<Objects, Fault> {
-    let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
-    let lines = text
-        .lines()
-        .map(|line| line.split('#').next().unwrap_or_default())
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty());
-    let items = lines.map(|(i, line)| {
-        let numbers = line.split_whitespace().map(number).collect::<Result<Vec<_>, _>>();
-        numbers
-            .and_then(|numbers| object(&numbers, has_keypoints))
-            .map_err(|fault| fault.within(format_args!("line {}", i + 1)))
-    });
-    Ok(Objects { items: items.collect::<Result<_, _>>()?, normalized: true, size: None })
+    let needs = Needs { keypoints: has_keypoints.then_some(0), masks: false };
+    Yolo::new(None, needs, std::iter::empty()).parse(file).map(|(objects, _)| objects)
 }

@@ -2,13 +2,13 @@
 
 use super::SampleSource;
 use super::idle_keys::warn_of_idle_keys;
+use super::labelled::{check_paired, locate_pictures};
 use super::listing::{Listing, portable_name};
-use super::pairing::{Column, pair};
+use super::pairing::{Column, Contents, pair};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::config::{Missing, OnError, SourceOptions};
-use crate::data::annotations::objects::add_objects;
-use crate::data::annotations::yolo;
+use crate::data::annotations::objects::{Needs, Objects, add_objects};
 use crate::data::decode::encoded::{Encoded, read_file};
 use crate::data::decode::field::{decode_field, decode_lazily};
 use crate::engine::batch::Sample;
@@ -58,9 +58,15 @@ impl Files {
         let all: Vec<SourceOptions> = sources.iter().map(|(_, options)| options.clone()).collect();
         let mut columns = sources
             .iter()
-            .map(|(field, options)| Column::list(root, field, options, &all))
+            .map(|(field, options)| Column::list(pipeline, root, field, options, &all))
             .collect::<Result<Vec<_>, _>>()?;
-        if columns.len() > 1 {
+        if let [pictures, others @ ..] = &mut columns[..]
+            && !others.is_empty()
+        {
+            for column in others.iter_mut().filter(|column| column.options.format.is_some()) {
+                locate_pictures(root, pictures, column);
+                check_paired(pipeline, root, pictures, column)?;
+            }
             pair(root, &mut columns)?;
         }
         let first = columns.first().ok_or_else(|| {
@@ -74,6 +80,7 @@ impl Files {
             (0..files.len()).try_for_each(|number| {
                 files.check_names(number).map(drop).map_err(|problem| DataError::at(&files.path(number), problem))
             })?;
+            files.columns.iter().try_for_each(|column| files.check_lists(column))?;
         }
         Ok(files)
     }
@@ -140,14 +147,11 @@ impl Files {
             .ok_or(Fault::mismatch("it lies in no class folder; move it into one, or remove `labels: folders`"))
     }
 
-    /// Whether keypoints are read from the same files as this column.
-    fn has_keypoints(&self, column: &Column) -> bool {
-        let is_read_here = |name: &String| {
-            self.columns.iter().any(|other| other.field == *name && other.options.path == column.options.path)
-        };
-        self.pipeline.graph().inputs.iter().any(|(name, field)| {
-            field.kind == Kind::Keypoints && (is_read_here(name) || field.of.iter().any(is_read_here))
-        })
+    fn check_lists(&self, column: &Column) -> Result<(), DataError> {
+        let Contents::Coco(coco) = &column.contents else { return Ok(()) };
+        let (path, needs) = (self.root.join(&column.options.path), Needs::of(&self.pipeline, &column.options.path));
+        let mut places = column.places.iter().flatten();
+        places.try_for_each(|&place| coco.check(place as usize, needs)).map_err(|problem| DataError::at(&path, problem))
     }
 
     fn add_field(
@@ -157,24 +161,26 @@ impl Files {
         number: usize,
         lazily: bool,
     ) -> Result<Sample<'static>, Fault> {
-        let file = column.file(number).map(|file| self.root.join(file));
-        let objects = match (&column.coco, column.places[number], &file) {
-            (Some(coco), Some(place), _) => coco.objects(place as usize),
-            (_, _, Some(file)) if column.options.format.is_some() => {
-                yolo::parse(&read_file(file)?, self.has_keypoints(column))?
-            }
-            (_, _, Some(file)) => {
-                let (pipeline, name) = (&self.pipeline, &column.field);
-                let array = if lazily {
-                    decode_lazily(pipeline, name, Encoded::Path(file.clone()))
-                } else {
-                    decode_field(pipeline, name, &read_file(file)?)
-                };
-                return Ok(sample.with(name, array?));
-            }
-            _ => Default::default(),
+        let (pipeline, name, folder) = (&self.pipeline, &column.field, &column.options.path);
+        let Some((place, file)) = column.places[number].zip(column.file(number).map(|file| self.root.join(file)))
+        else {
+            return add_objects(pipeline, sample, name, &Objects::default());
         };
-        add_objects(&self.pipeline, sample, &column.field, &objects)
+        let objects = match &column.contents {
+            Contents::Coco(coco) => coco.objects(place as usize, Needs::of(pipeline, folder))?,
+            Contents::Yolo(yolo) => {
+                let (objects, doubt) = yolo.parse(&read_file(&file)?)?;
+                if let Some(doubt) = doubt {
+                    pipeline.notices().post(&format!("lines in {folder}"), || format!("{}: {doubt}", file.display()));
+                }
+                objects
+            }
+            Contents::Pictures if lazily => {
+                return Ok(sample.with(name, decode_lazily(pipeline, name, Encoded::Path(file))?));
+            }
+            Contents::Pictures => return Ok(sample.with(name, decode_field(pipeline, name, &read_file(&file)?)?)),
+        };
+        add_objects(pipeline, sample, name, &objects)
     }
 
     fn sample(&self, number: usize, index: u64, lazily: bool) -> Result<Sample<'static>, DataError> {

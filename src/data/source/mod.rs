@@ -4,6 +4,7 @@ mod array_file;
 pub mod arrays;
 pub mod files;
 mod idle_keys;
+mod labelled;
 pub mod listing;
 mod open_file;
 mod pairing;

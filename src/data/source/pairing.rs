@@ -4,9 +4,24 @@ use super::listing::{Listing, has_extension, is_picture, portable_name};
 use crate::array::fault::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
 use crate::data::annotations::coco::Coco;
+use crate::data::annotations::objects::Needs;
+use crate::data::annotations::yolo::Yolo;
+use crate::data::decode::encoded::read_file;
 use crate::engine::error::DataError;
+use crate::engine::pipeline::Pipeline;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
+
+/// This many label files, spread over a folder, tell what its lines hold.
+const SURVEYED: usize = 256;
+/// Labelling tools write the names of the classes here, among the labels.
+pub const CLASS_NAMES: &str = "classes.txt";
+
+pub enum Contents {
+    Pictures,
+    Yolo(Yolo),
+    Coco(Coco),
+}
 
 /// One field's files.
 pub struct Column {
@@ -14,7 +29,7 @@ pub struct Column {
     pub options: SourceOptions,
     /// For COCO, the names of the images that it describes.
     pub listing: Listing,
-    pub coco: Option<Coco>,
+    pub contents: Contents,
     /// For each sample, its place in `listing.files`.
     pub places: Vec<Option<u32>>,
 }
@@ -26,16 +41,27 @@ fn has_suffix(name: &Path, suffix: &str) -> bool {
 impl Column {
     pub fn new(field: &str, options: SourceOptions, listing: Listing) -> Column {
         let places = (0..listing.files.len() as u32).map(Some).collect();
-        Column { field: field.to_string(), options, listing, coco: None, places }
+        Column { field: field.to_string(), options, listing, contents: Contents::Pictures, places }
     }
 
     /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
-    pub fn list(root: &Path, field: &str, options: &SourceOptions, all: &[SourceOptions]) -> Result<Column, DataError> {
+    pub fn list(
+        pipeline: &Pipeline,
+        root: &Path,
+        field: &str,
+        options: &SourceOptions,
+        all: &[SourceOptions],
+    ) -> Result<Column, DataError> {
         let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
         if options.format == Some(LabelFormat::Coco) {
             let coco = Coco::open(&path).map_err(|problem| DataError::at(&path, problem))?;
+            if let Some(doubt) = coco.doubt() {
+                pipeline
+                    .notices()
+                    .post(&format!("units of {}", options.path), || format!("{}: {doubt}", path.display()));
+            }
             let listing = Listing { files: coco.file_names(), folders: Vec::new() };
-            return Ok(Column { coco: Some(coco), ..Column::new(field, options.clone(), listing) });
+            return Ok(Column { contents: Contents::Coco(coco), ..Column::new(field, options.clone(), listing) });
         }
         let suffix = options.suffix.as_deref().unwrap_or_default();
         let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
@@ -45,7 +71,7 @@ impl Column {
             let is_own = has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
             is_own
                 && if options.format.is_some() {
-                    has_extension(name, &["txt"]) && name != "classes.txt"
+                    has_extension(name, &["txt"]) && name != CLASS_NAMES
                 } else {
                     is_picture(folder, name)
                 }
@@ -58,7 +84,12 @@ impl Column {
                 Fault::mismatch(format!("there is no {formats} file{ending} for `{field}` here; check the path")),
             ));
         }
-        Ok(Column::new(field, options.clone(), listing))
+        let contents = options.format.map_or(Contents::Pictures, |_| {
+            let surveyed = listing.files.iter().step_by(listing.files.len().div_ceil(SURVEYED).max(1));
+            let (lines, needs) = (pipeline.config().data.lines_in(&options.path), Needs::of(pipeline, &options.path));
+            Contents::Yolo(Yolo::new(lines, needs, surveyed.flat_map(|name| read_file(&path.join(name)))))
+        });
+        Ok(Column { contents, ..Column::new(field, options.clone(), listing) })
     }
 
     /// Relative to the source's folder.
@@ -69,10 +100,13 @@ impl Column {
     /// Relative to the input folder.
     pub fn file(&self, sample: usize) -> Option<PathBuf> {
         let source = Path::new(&self.options.path);
-        self.name(sample).map(|name| if self.coco.is_some() { source.to_path_buf() } else { source.join(name) })
+        self.name(sample).map(|name| match self.contents {
+            Contents::Coco(_) => source.to_path_buf(),
+            Contents::Pictures | Contents::Yolo(_) => source.join(name),
+        })
     }
 
-    fn key(&self, name: &Path) -> Vec<u8> {
+    pub fn key(&self, name: &Path) -> Vec<u8> {
         let mut key = portable_name(&name.with_extension(""));
         key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
         key
