@@ -21,12 +21,13 @@ def loader(path, data="", inputs="image: {kind: image}", threads=1):
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize("count", [2, 8, 20], ids=["shorter", "as long", "longer"])
 @pytest.mark.parametrize("stored", [np.ascontiguousarray, np.asfortranarray])
-def test_saving_over_an_open_file_is_an_error(name, count, stored, tmp_path):
-    images, path = noise(8, 40, 40, 3), tmp_path / name
+@pytest.mark.parametrize("side", [8, 120])
+def test_saving_over_an_open_file_is_an_error(name, count, stored, side, tmp_path):
+    images, path = noise(8, side, side, 3), tmp_path / name
     WRITERS[name](path, stored(images))
     batches = iter(loader(path, "batch size: 4"))
     assert np.array_equal(next(batches)["image"], images[:4])
-    WRITERS[name](path, stored(noise(count, 40, 40, 3, seed=1)))
+    WRITERS[name](path, stored(noise(count, side, side, 3, seed=1)))
     with refused(f"{name}.*was changed"):
         next(batches)
 
@@ -121,6 +122,29 @@ print(np.array_equal(batch["image"], np.load(sys.argv[1])[batch["index"]]), *(ea
     assert said.startswith("True") and "ascontiguousarray" in said
 
 
+@pytest.mark.parametrize("write", [np.save, np.savez])
+@pytest.mark.parametrize("width", [300, 3000], ids=["whole rows", "parts of rows"])
+@pytest.mark.parametrize(
+    ("field", "axes", "dtype"),
+    [
+        ("{kind: image}", (3,), "u1"),
+        ("{kind: image, channels: 1, dtype: uint16}", (), ">u2"),
+        ("{kind: map, channels: 2, dtype: float32}", (2,), "f4"),
+        ("{kind: mask, dtype: int32}", (), "i4"),
+    ],
+)
+def test_a_crop_reads_only_its_part(write, width, field, axes, dtype, tmp_path):
+    arrays = noise(3, 90, width, *axes, dtype=dtype)
+    write(tmp_path / "a", arrays)
+    code = f"""
+import augspec, sys, numpy as np
+config = "inputs: {{x: {field}}}\\nsteps: [{{center crop: {{size: 10}}}}]"
+print(next(iter(augspec.load(config).loader(sys.argv[1])))["x"].ravel().tolist())
+"""
+    cropped = python(code, next(tmp_path.iterdir()), env=os.environ | {"AUGSPEC_MAX_IMAGE": str(arrays[0].nbytes - 1)})
+    assert cropped.strip() == str(arrays[:, 40:50, width // 2 - 5 : width // 2 + 5].ravel().tolist())
+
+
 @pytest.mark.parametrize("count", [1, 50, 3000])
 def test_the_identity_in_saved_states(count, tmp_path):
     np.save(path := tmp_path / "a.npy", noise(count, 13, 11, 3))
@@ -141,8 +165,8 @@ def test_a_count_that_is_no_count(count, tmp_path):
 @pytest.mark.parametrize(
     ("name", "idle"),
     [
-        ("a.npy", ["source", "labels", "exif", "cache"]),
-        ("labelled.npz", ["source", "exif", "cache"]),
+        ("a.npy", ["source", "labels", "exif"]),
+        ("labelled.npz", ["source", "exif"]),
         ("a.png", ["source", "labels"]),
     ],
 )

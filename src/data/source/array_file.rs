@@ -3,16 +3,20 @@
 use super::open_file::OpenFile;
 use crate::array::buffer::Pool;
 use crate::array::fault::Fault;
-use crate::array::tensor::TensorView;
+use crate::array::region::Region;
+use crate::array::tensor::{Decoded, Deferred, TensorView};
 use crate::data::decode::npy::{self, Header};
 use crate::graph::limits;
 use std::io::{BufReader, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The most that is read at once, where memory must not grow with the file.
 const CHUNK: usize = 256 << 10;
 /// Reading across a gap up to this long costs less than another call.
-const LONGEST_GAP: usize = 8 << 10;
+const LONGEST_GAP: usize = 4 << 10;
+/// A smaller picture is read whole, whatever the steps need of it.
+const SMALLEST_DEFERRED: usize = 32 << 10;
 
 /// Where the bytes of one `.npy` are.
 pub enum Place {
@@ -100,6 +104,16 @@ impl StoredArray {
         self.header.fortran && matches!(self.place, Place::InFile(_))
     }
 
+    /// The sample as a picture of which only the needed region is read, if its layout allows that.
+    pub fn picture<'a>(&'a self, file: &'a OpenFile, number: usize, pool: &'a Pool) -> Option<TensorView<'a>> {
+        let (header, Place::InFile(range)) = (&self.header, &self.place) else { return None };
+        let (shape, len) = (&header.shape[1..], header.elements.len() / header.shape[0]);
+        let start = range.start + (header.elements.start + number * len) as u64;
+        (matches!(shape.len(), 2 | 3) && !header.fortran && len >= SMALLEST_DEFERRED).then(|| {
+            TensorView::deferred(header.dtype, shape.to_vec(), Arc::new(Picture { file, header, start, pool }))
+        })
+    }
+
     pub fn sample(&self, file: &OpenFile, number: usize, pool: &Pool) -> Result<TensorView<'_>, Fault> {
         let header = &self.header;
         let (shape, size) = (&header.shape[1..], header.dtype.size());
@@ -127,5 +141,30 @@ impl StoredArray {
             }
         }
         Ok(header.arranged(shape, stored).into())
+    }
+}
+
+struct Picture<'a> {
+    file: &'a OpenFile,
+    header: &'a Header,
+    start: u64,
+    pool: &'a Pool,
+}
+
+impl Deferred for Picture<'_> {
+    fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
+        let (width, channels) = (self.header.shape[2], self.header.shape.get(3).copied().unwrap_or(1));
+        let pixel = channels * self.header.dtype.size();
+        let takes_rows = (width - wanted.size[1]) * pixel <= LONGEST_GAP;
+        let region =
+            if takes_rows { Region { corner: [wanted.corner[0], 0], size: [wanted.size[0], width] } } else { wanted };
+        let mut stored = self.pool.take(limits::IMAGE.admit(&[region.area(), pixel])?);
+        let run = if takes_rows { region.area() } else { region.size[1] } * pixel;
+        let read = region.along(0).zip(stored.bytes_mut().chunks_mut(run)).try_for_each(|(y, out)| {
+            self.file.read_at(self.start + ((y * width + region.corner[1]) * pixel) as u64, out)
+        });
+        self.file.check_unchanged().and(read)?;
+        let pixels = self.header.arranged(&[region.size[0], region.size[1], channels], stored);
+        Ok(Decoded { region, pixels })
     }
 }

@@ -4,6 +4,7 @@ use super::SampleSource;
 use super::array_file::{Place, StoredArray, archive_members};
 use super::idle_keys::warn_of_idle_keys;
 use super::open_file::OpenFile;
+use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::config::Exif;
@@ -14,6 +15,7 @@ use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::compiled::LABEL;
 use crate::graph::problem::listed;
+use crate::graph::types::FieldType;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
@@ -49,6 +51,12 @@ fn check_lengths(arrays: &[StoredArray]) -> Result<(), Fault> {
         return Err(Fault::mismatch(format!("`{name}` is {shape:?}, which holds no pixels; save it again")));
     }
     Ok(())
+}
+
+/// Whether it is a picture whose values need neither converting nor checking, for which all would be read.
+fn is_taken_as_stored(field: &FieldType, dtype: DType) -> bool {
+    let fits_its_range = field.range.is_none() || field.range == dtype.limits();
+    field.kind.is_raster() && field.of.is_none() && field.dtype == Some(dtype) && fits_its_range
 }
 
 impl Arrays {
@@ -100,7 +108,6 @@ impl Arrays {
             ("source", !data.source.is_empty(), "each field is the array of its name"),
             ("labels", has_no_labels, "it has neither class folders nor an array `label`"),
             ("exif", data.exif != Exif::default(), "arrays have no orientation"),
-            ("cache", data.cache_bytes() > 0, "arrays need no decoding"),
         ];
         warn_of_idle_keys(&self.pipeline, &self.path, &keys);
         if let Some(array) = self.arrays.iter().find(|array| array.is_slow()) {
@@ -127,9 +134,16 @@ impl Arrays {
             let is_count = name.strip_suffix(" count").is_some_and(|owner| self.find(owner).is_some());
             return (!is_count).then(|| read(stored)).transpose();
         };
-        let mut array = read(stored)?;
         // Rows are padded to the longest sample's, beside `NAME count`.
-        if let Some(counts) = self.find(&format!("{} count", field.of.as_ref().unwrap_or(name))) {
+        let counts = self.find(&format!("{} count", field.of.as_ref().unwrap_or(name)));
+        if counts.is_none()
+            && is_taken_as_stored(field, stored.header.dtype)
+            && let Some(picture) = stored.picture(&self.file, number, self.pipeline.pool())
+        {
+            return Ok(Some(picture));
+        }
+        let mut array = read(stored)?;
+        if let Some(counts) = counts {
             let count = read(counts)?.values().next().unwrap_or(0.0);
             if count < 0.0 || count.fract() != 0.0 {
                 return Err(Fault::mismatch(format!("`{}` is {count}; give a whole number of rows", counts.name)));
