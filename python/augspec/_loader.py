@@ -52,6 +52,9 @@ class Loader:
         """The epoch of the next batch."""
         return self._native.epoch()
 
+    batch_sampler = None
+    """Trainers that find a `sampler` ask for this too."""
+
     @property
     def sampler(self) -> LoaderSampler:
         """Its `set_epoch` is the loader's, so that a trainer's epochs are the loader's."""

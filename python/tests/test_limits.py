@@ -49,7 +49,7 @@ def capped(*arguments, status=1, **variables):
         ("inputs: {image: {kind: image, channels: 4097}}\nsteps: []", "at most 4096"),
         ("steps: [resize: {size: 1048577}]", "at most 1048576"),
         ("steps: [resize: {scale: 99999}]", "limit for a side"),
-        ("steps: [resize: {size: 99999}]", "AUGSPEC_MAX_BATCH"),
+        ("steps: [resize: {size: 99999}]", "AUGSPEC_MAX_IMAGE"),
         ("steps: [resize: {size: 99999}, equalize, center crop: {size: 1}]", "AUGSPEC_MAX_IMAGE"),
         ("steps: [box blur: {size: 2051}]", "from 1 to 2049"),
     ],

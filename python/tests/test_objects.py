@@ -55,7 +55,7 @@ def test_each_copy_has_its_own_label_mask_and_keypoints(step):
         for box, mask, (left, right) in zip(out["boxes"], out["masks"], out["points"], strict=True):
             assert np.array_equal(box, extent(mask))
             if box[2] - box[0] in (8, 16) and left[2] and right[2]:
-                flips = (left[1] == box[3]) + (left[0] == box[2])
+                flips = int(left[1] == box[3]) + (left[0] == box[2])
                 assert flips != 1 and {left[0], right[0]} == {box[0], box[2]}
 
 

@@ -13,12 +13,13 @@ import pytest
 from helpers import GREY, as_bytes, cli, load, noise, photos, python, refused, save
 
 PEAK = """
-import resource, sys, augspec, numpy as np
+import sys, augspec, numpy as np
+peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])
 pipeline = augspec.load(f"steps: [{sys.argv[1]}]", threads=1)
 images = np.full((int(sys.argv[2]), 1500, 2000, 3), 9, "u1")
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak()
 pipeline.batch(image=images)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+print(peak() - before)
 """
 
 

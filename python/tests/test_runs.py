@@ -124,7 +124,7 @@ def test_a_folder_is_never_taken_by_surprise(run, tmp_path):
         "notes.txt",
     ]
     save(tmp_path / "other/batch-000000.npz", "mine")
-    assert "did not write this" in cli(*run, "other", "--overwrite", status=1)
+    assert "did not write it" in cli(*run, "other", "--overwrite", status=1)
 
 
 def test_two_runs_cannot_share_a_folder(run, tmp_path):

@@ -10,7 +10,7 @@ use crate::array::tensor::Tensor;
 use crate::config::{Missing, OnError, SourceOptions};
 use crate::data::annotations::objects::{Needs, Objects, add_objects};
 use crate::data::decode::encoded::{Encoded, read_file};
-use crate::data::decode::field::{decode_field, decode_lazily};
+use crate::data::decode::field::decode_lazily;
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -154,13 +154,7 @@ impl Files {
         places.try_for_each(|&place| coco.check(place as usize, needs)).map_err(|problem| DataError::at(&path, problem))
     }
 
-    fn add_field(
-        &self,
-        sample: Sample<'static>,
-        column: &Column,
-        number: usize,
-        lazily: bool,
-    ) -> Result<Sample<'static>, Fault> {
+    fn add_field(&self, sample: Sample<'static>, column: &Column, number: usize) -> Result<Sample<'static>, Fault> {
         let (pipeline, name, folder) = (&self.pipeline, &column.field, &column.options.path);
         let Some((place, file)) = column.places[number].zip(column.file(number).map(|file| self.root.join(file)))
         else {
@@ -175,28 +169,11 @@ impl Files {
                 }
                 objects
             }
-            Contents::Pictures if lazily => {
+            Contents::Pictures => {
                 return Ok(sample.with(name, decode_lazily(pipeline, name, Encoded::Path(file))?));
             }
-            Contents::Pictures => return Ok(sample.with(name, decode_field(pipeline, name, &read_file(&file)?)?)),
         };
         add_objects(pipeline, sample, name, &objects)
-    }
-
-    fn sample(&self, number: usize, index: u64, lazily: bool) -> Result<Sample<'static>, DataError> {
-        let named = |path: PathBuf| Sample { source: Some(path.display().to_string()), ..Sample::new(index) };
-        let mut sample = named(self.path(number));
-        let class = self.check_names(number).map_err(|problem| sample.error(None, problem))?;
-        for column in &self.columns {
-            let blame = |problem| {
-                named(column.file(number).map_or_else(|| self.path(number), |file| self.root.join(file)))
-                    .error(None, problem)
-            };
-            sample = self.add_field(sample, column, number, lazily).map_err(blame)?;
-        }
-        Ok(class
-            .into_iter()
-            .fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class as i64]))))
     }
 }
 
@@ -210,11 +187,19 @@ impl SampleSource for Files {
     }
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
-        self.sample(number, index, true)
-    }
-
-    fn decode(&self, number: usize, index: u64) -> Option<Result<Sample<'static>, DataError>> {
-        Some(self.sample(number, index, false))
+        let named = |path: PathBuf| Sample { source: Some(path.display().to_string()), ..Sample::new(index) };
+        let mut sample = named(self.path(number));
+        let class = self.check_names(number).map_err(|problem| sample.error(None, problem))?;
+        for column in &self.columns {
+            let blame = |problem| {
+                named(column.file(number).map_or_else(|| self.path(number), |file| self.root.join(file)))
+                    .error(None, problem)
+            };
+            sample = self.add_field(sample, column, number).map_err(blame)?;
+        }
+        Ok(class
+            .into_iter()
+            .fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class as i64]))))
     }
 
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {

@@ -24,10 +24,7 @@ pub trait SampleSource: Send + Sync {
     }
     /// `index` is its position in the split.
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError>;
-    /// The same, decoded whole, if it is worth caching.
-    fn decode(&self, _number: usize, _index: u64) -> Option<Result<Sample<'static>, DataError>> {
-        None
-    }
+
     /// The files that these samples are read from.
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf>;
     /// Cheap evidence of the contents, beyond the files' names and sizes.

@@ -34,8 +34,12 @@ fn equalising(counts: &[u32; 256]) -> Table {
 }
 
 #[inline(always)]
-fn equalize_channels(levels: &[u8], channels: usize, out: &mut [u8]) {
-    let tables: Vec<Table> = count(levels, channels).iter().map(equalising).collect();
+fn equalize_channels(levels: &[u8], holes: Option<&[bool]>, channels: usize, out: &mut [u8]) {
+    let mut counts = count(levels, channels);
+    for (place, _) in holes.into_iter().flatten().enumerate().filter(|(_, is_hole)| **is_hole) {
+        counts[place % channels][usize::from(levels[place])] -= 1;
+    }
+    let tables: Vec<Table> = counts.iter().map(equalising).collect();
     for (pixel, out) in levels.chunks_exact(channels).zip(out.chunks_exact_mut(channels)) {
         pixel
             .iter()
@@ -45,21 +49,27 @@ fn equalize_channels(levels: &[u8], channels: usize, out: &mut [u8]) {
     }
 }
 
-/// Each of the interleaved channels by itself.
-pub fn equalize(levels: &[u8], channels: usize, out: &mut [u8]) {
+/// Each of the interleaved channels by itself. Holes are not counted.
+pub fn equalize(levels: &[u8], holes: Option<&[bool]>, channels: usize, out: &mut [u8]) {
     match channels {
-        3 => equalize_channels(levels, 3, out),
-        _ => equalize_channels(levels, channels, out),
+        3 => equalize_channels(levels, holes, 3, out),
+        _ => equalize_channels(levels, holes, channels, out),
     }
 }
 
-/// What is the same for every tile of an image.
+/// What follows from the number of values in a tile.
 #[derive(Clone, Copy)]
 struct Clipping {
     /// The most that a level may count.
     most: u32,
     /// From a running count to a level.
     scale: f32,
+}
+
+impl Clipping {
+    fn new(limit: f64, area: usize) -> Clipping {
+        Clipping { most: ((limit * area as f64 / 256.0) as u32).max(1), scale: 255.0 / area as f32 }
+    }
 }
 
 /// OpenCV's mapping for one tile: counts above the limit are spread over all levels.
@@ -125,25 +135,33 @@ fn whole_level(level: f32) -> u8 {
     (level + (1 << 23) as f32).to_bits() as u8
 }
 
-/// OpenCV's CLAHE, on each of the interleaved channels.
-pub fn equalize_locally(levels: &[u8], size: [usize; 2], tiles: [usize; 2], clip_limit: f64, out: &mut [u8]) {
+/// OpenCV's CLAHE, on each of the interleaved channels. Holes are not counted.
+pub fn equalize_locally(
+    levels: &[u8],
+    holes: Option<&[bool]>,
+    size: [usize; 2],
+    tiles: [usize; 2],
+    clip_limit: f64,
+    out: &mut [u8],
+) {
     let is_even = size[0].is_multiple_of(tiles[0]) && size[1].is_multiple_of(tiles[1]);
     let tile = [0, 1].map(|axis| size[axis] / tiles[axis] + usize::from(!is_even));
-    let area = tile[0] * tile[1];
-    let clipping = Clipping { most: ((clip_limit * area as f64 / 256.0) as u32).max(1), scale: 255.0 / area as f32 };
-    let blend = if area <= FEW { blend_tiles::<FewLevels> } else { blend_tiles::<[f32; 256]> };
-    blend(levels, size, tiles, tile, clipping, out)
+    let blend =
+        if tile[0] * tile[1] <= FEW && holes.is_none() { blend_tiles::<FewLevels> } else { blend_tiles::<[f32; 256]> };
+    blend(levels, holes, size, tiles, tile, clip_limit, out)
 }
 
 /// Only the tiles that a pixel reads get a curve, and only two rows of them are held.
 fn blend_tiles<C: Curve>(
     levels: &[u8],
+    holes: Option<&[bool]>,
     [height, width]: [usize; 2],
     tiles: [usize; 2],
     tile: [usize; 2],
-    clipping: Clipping,
+    clip_limit: f64,
     out: &mut [u8],
 ) {
+    let whole = Clipping::new(clip_limit, tile[0] * tile[1]);
     let channels = levels.len() / (height * width);
     let between = |axis: usize, at: usize| {
         let place = at as f32 * (1.0 / tile[axis] as f32) - 0.5;
@@ -158,14 +176,24 @@ fn blend_tiles<C: Curve>(
     let mut counts = vec![[0; 256]; tiles_across];
     for channel in 0..channels {
         let mut curves_of = |tile_row: usize| -> Vec<C> {
-            let row = |y: usize| &levels[mirror(y as isize, height) * width * channels + channel..];
-            let rows: Vec<&[u8]> = (tile_row * tile[0]..).take(tile[0]).map(row).collect();
+            let starts =
+                (tile_row * tile[0]..).take(tile[0]).map(|y| mirror(y as isize, height) * width * channels + channel);
+            let rows: Vec<&[u8]> = starts.clone().map(|start| &levels[start..]).collect();
             for row in &rows {
                 for (counts, columns) in counts.iter_mut().zip(columns.chunks_exact(tile[1])) {
                     columns.iter().for_each(|&at| counts[usize::from(row[at])] += 1);
                 }
             }
-            let curve = |(counts, columns): (_, &[usize])| {
+            let curve = |(counts, columns): (&mut [u32; 256], &[usize])| {
+                let clipping = holes.map_or(whole, |holes| {
+                    let places = starts.clone().flat_map(|start| columns.iter().map(move |at| start + at));
+                    places.filter(|&place| holes[place]).for_each(|place| counts[usize::from(levels[place])] -= 1);
+                    if *counts == [0; 256] {
+                        // A flat histogram, whose curve changes nothing.
+                        *counts = [1; 256];
+                    }
+                    Clipping::new(clip_limit, counts.iter().sum::<u32>() as usize)
+                });
                 C::new(counts, rows.iter().flat_map(|row| columns.iter().map(|&at| row[at])), clipping)
             };
             counts.iter_mut().zip(columns.chunks_exact(tile[1])).map(curve).collect()
@@ -213,7 +241,7 @@ mod tests {
         let levels = [0, 40, 40, 200, 90, 255, 10, 130, 77, 77, 3, 180];
         let equalized = |tiles| {
             let mut out = [0; 12];
-            equalize_locally(&levels, [3, 4], tiles, 2.0, &mut out);
+            equalize_locally(&levels, None, [3, 4], tiles, 2.0, &mut out);
             out
         };
         assert_eq!(equalized([256, 256]), [255, 255, 255, 255, 255, 255, 64, 191, 128, 128, 64, 255]);

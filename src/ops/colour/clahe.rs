@@ -49,13 +49,15 @@ impl Operator for Clahe {
         let tiles = self.tiles.0;
         let equalized = |levels: &Image| {
             let (size, is_rgb) = (levels.size(), levels.channels() == 3);
-            levels.opaque(size, DType::U8, move |_, input, out| {
+            levels.with_levels(move |input, holes, out| {
                 if !is_rgb {
-                    return equalize_locally(input, size, tiles, limit, out);
+                    return equalize_locally(input, holes, size, tiles, limit, out);
                 }
                 let (pixels, mut after) = (input.as_chunks::<3>().0, vec![0; input.len() / 3]);
                 let before: Vec<u8> = pixels.iter().copied().map(grey).collect();
-                equalize_locally(&before, size, tiles, limit, &mut after);
+                let holes: Option<Vec<bool>> =
+                    holes.map(|holes| holes.chunks(3).map(|pixel| pixel.contains(&true)).collect());
+                equalize_locally(&before, holes.as_deref(), size, tiles, limit, &mut after);
                 for ((out, pixel), (before, after)) in
                     out.as_chunks_mut().0.iter_mut().zip(pixels).zip(before.into_iter().zip(after))
                 {

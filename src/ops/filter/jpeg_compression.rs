@@ -90,6 +90,8 @@ impl Operator for JpegCompression {
         let compressed = |levels: &Image| {
             if levels.channels() == 3 { compressed_rgb(levels, quality) } else { quantised(levels, LUMA, quality) }
         };
-        sample.images(|image, field| colour::on_levels(image, field.black_and_white(), compressed))
+        sample.images(|image, field| {
+            colour::on_levels(image, field.black_and_white(), |levels| levels.around_holes(compressed))
+        })
     }
 }

@@ -111,7 +111,7 @@ pub fn on_levels(image: &Image, range: [f64; 2], change: impl FnOnce(&Image) -> 
     rescale(&change(&rescale(image, range, LEVELS)), LEVELS, range)
 }
 
-const LEVELS: [f64; 2] = [0.0, 255.0];
+pub(super) const LEVELS: [f64; 2] = [0.0, 255.0];
 
 fn within_levels(levels: &Image) -> Image {
     if levels.dtype == DType::U8 { levels.clone() } else { clamp(levels, LEVELS) }
@@ -146,7 +146,7 @@ pub fn auto_contrast(image: &Image, measured: &Image, range: [f64; 2]) -> Image 
 pub fn equalize(image: &Image, range: [f64; 2]) -> Image {
     let channels = image.channels();
     on_levels(image, range, |levels| {
-        levels.opaque(levels.size(), DType::U8, move |_, input, out| histogram::equalize(input, channels, out))
+        levels.with_levels(move |input, holes, out| histogram::equalize(input, holes, channels, out))
     })
 }
 

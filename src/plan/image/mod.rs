@@ -2,6 +2,7 @@
 
 pub mod colour;
 pub mod filter;
+mod holes;
 pub mod local;
 pub mod map;
 pub mod matrix;
@@ -89,6 +90,21 @@ pub enum Primitive {
     },
 }
 
+impl Primitive {
+    fn for_each_input<'a>(&'a self, mut visit: impl FnMut(&'a Image)) {
+        match self {
+            Primitive::Input { .. } | Primitive::Fill(_) | Primitive::Noise(_) => {}
+            Primitive::Warp(input, _) | Primitive::Convolve(input, _) | Primitive::Opaque(input, _) => visit(input),
+            Primitive::Combine(terms, _) => terms.iter().for_each(visit),
+            Primitive::Select(input, _) | Primitive::Resample(input, _) | Primitive::Map(input, _) => visit(input),
+            Primitive::Gather { input, .. } | Primitive::Shared { input, .. } => visit(input),
+            Primitive::Reduce { input, of, .. } => [input, of].into_iter().for_each(visit),
+            Primitive::Paste(pieces) => pieces.iter().for_each(|(_, piece)| visit(piece)),
+            Primitive::Grid { tiles, .. } => tiles.iter().for_each(visit),
+        }
+    }
+}
+
 /// What is read at a point. Outside the image everything is zero.
 pub enum Reading {
     Value,
@@ -120,6 +136,9 @@ pub struct Node {
     /// A dtype that holds every value exactly.
     pub dtype: DType,
     pub primitive: Primitive,
+    /// It is made from floats of the user's.
+    pub may_be_nan: bool,
+
     /// The step that made it, when a plan is being explained.
     pub origin: OnceLock<String>,
 }
@@ -137,7 +156,10 @@ impl std::ops::Deref for Image {
 
 impl Image {
     pub fn new(shape: Shape, dtype: DType, primitive: Primitive) -> Image {
-        Image(Arc::new(Node { shape, dtype, primitive, origin: OnceLock::new() }))
+        let mut may_be_nan = matches!(primitive, Primitive::Input { .. });
+        primitive.for_each_input(|input| may_be_nan |= input.may_be_nan);
+        may_be_nan &= dtype == DType::F32;
+        Image(Arc::new(Node { shape, dtype, primitive, may_be_nan, origin: OnceLock::new() }))
     }
 
     /// The same for clones, and different for all other living images.
@@ -198,17 +220,8 @@ impl Image {
         self.is_view() || matches!(&self.unselected().primitive, Primitive::Resample(input, _) if input.is_view())
     }
 
-    pub fn for_each_input<'a>(&'a self, mut visit: impl FnMut(&'a Image)) {
-        match &self.primitive {
-            Primitive::Input { .. } | Primitive::Fill(_) | Primitive::Noise(_) => {}
-            Primitive::Warp(input, _) | Primitive::Convolve(input, _) | Primitive::Opaque(input, _) => visit(input),
-            Primitive::Combine(terms, _) => terms.iter().for_each(visit),
-            Primitive::Select(input, _) | Primitive::Resample(input, _) | Primitive::Map(input, _) => visit(input),
-            Primitive::Gather { input, .. } | Primitive::Shared { input, .. } => visit(input),
-            Primitive::Reduce { input, of, .. } => [input, of].into_iter().for_each(visit),
-            Primitive::Paste(pieces) => pieces.iter().for_each(|(_, piece)| visit(piece)),
-            Primitive::Grid { tiles, .. } => tiles.iter().for_each(visit),
-        }
+    pub fn for_each_input<'a>(&'a self, visit: impl FnMut(&'a Image)) {
+        self.primitive.for_each_input(visit)
     }
 
     /// One colour everywhere, kept in `dtype` if that holds it.
