@@ -5,6 +5,7 @@ pub use crate::cli::main as command;
 pub use crate::data::annotations::{coco::Coco, yolo::parse as parse_yolo};
 pub use crate::data::call::{Given, GivenSample, call};
 pub use crate::data::decode::field::decode_field;
+pub use crate::data::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
 
 pub use crate::data::destination::check_file;
 pub use crate::data::loader::bookmark::Bookmark;

@@ -4,7 +4,7 @@ mod channels;
 pub mod encoded;
 pub mod field;
 pub mod format;
-mod jpeg;
+pub mod jpeg;
 pub mod npy;
 mod picture;
 mod png;
