@@ -1,8 +1,6 @@
 //! From rows of Y, Cb and Cr to RGB pixels.
 
-#[cfg(target_arch = "x86_64")]
 use super::integers::Integers;
-use crate::kernels::simd::portable::Portable;
 
 /// How many pixels are converted at once. Rows must be readable up to the next multiple.
 pub const RUN: usize = 64;
@@ -18,7 +16,8 @@ trait Convert {
     fn convert(planes: [&[u8]; 3], out: &mut [u8; 3 * RUN]);
 }
 
-impl Convert for Portable {
+#[cfg(not(target_arch = "aarch64"))]
+impl Convert for crate::kernels::simd::portable::Portable {
     #[inline(always)]
     fn convert(planes: [&[u8]; 3], out: &mut [u8; 3 * RUN]) {
         let mut rgb = [[0; RUN]; 3];
@@ -36,7 +35,6 @@ impl Convert for Portable {
 }
 
 /// For each third of 16 pixels and each channel, where its samples go.
-#[cfg(target_arch = "x86_64")]
 const SPREAD: [[[u8; 16]; 3]; 3] = {
     let (mut spread, mut at) = ([[[128; 16]; 3]; 3], 0);
     while at < 48 {
@@ -46,13 +44,11 @@ const SPREAD: [[[u8; 16]; 3]; 3] = {
     spread
 };
 
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn green_change<V: Integers>(chroma: V::I) -> V::I {
     V::shift_right32(V::add32(V::dot(chroma, V::pairs(GREEN_FROM_CB, GREEN_FROM_CR)), V::splat32(1 << 14)), 15)
 }
 
-#[cfg(target_arch = "x86_64")]
 impl<V: Integers> Convert for V {
     #[inline(always)]
     fn convert(planes: [&[u8]; 3], out: &mut [u8; 3 * RUN]) {
@@ -93,7 +89,8 @@ kernel! {
         let mut spare = [0; 3 * RUN];
         for run in 0..width.div_ceil(RUN) {
             let x = run * RUN;
-            let (planes, out) = ([&planes[0][x..x + RUN], &planes[1][x..x + RUN], &planes[2][x..x + RUN]], &mut out[3 * x..]);
+            let planes = [&planes[0][x..x + RUN], &planes[1][x..x + RUN], &planes[2][x..x + RUN]];
+            let out = &mut out[3 * x..];
             V::convert(planes, out.first_chunk_mut().unwrap_or(&mut spare));
             if out.len() < spare.len() {
                 out.copy_from_slice(&spare[..out.len()]);

@@ -1,8 +1,6 @@
 //! The inverse transform in 13-bit fixed point, of four blocks that lie side by side.
 
-#[cfg(target_arch = "x86_64")]
 use super::integers::Integers;
-use crate::kernels::simd::portable::Portable;
 
 /// How many blocks are transformed together.
 pub const GROUP: usize = 4;
@@ -76,7 +74,6 @@ fn plain(group: &Group, steps: &Group, out: &mut [u8], stride: usize) {
 }
 
 /// Takes frequencies in the pairs (0, 4), (2, 6), (1, 3) and (5, 7).
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn pass<V: Integers>(pairs: [V::I; 4], (bias, shift): (i32, i32)) -> [V::I; 8] {
     let sum = V::add32(V::dot(pairs[0], V::pairs(8192, 8192)), V::splat32(bias));
@@ -95,14 +92,12 @@ fn pass<V: Integers>(pairs: [V::I; 4], (bias, shift): (i32, i32)) -> [V::I; 8] {
 }
 
 /// The pairs of columns in four rows, as the second pass takes them.
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn paired<V: Integers>(rows: &[V::I]) -> [V::I; 2] {
     V::unzip32(V::narrow_to_i16(rows[0], rows[1]), V::narrow_to_i16(rows[2], rows[3]))
 }
 
 /// Four columns of four rows, as bytes, row by row.
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn by_rows<V: Integers>(columns: &[V::I]) -> V::I {
     let bytes = V::narrow_to_u8(V::narrow_to_i16(columns[0], columns[1]), V::narrow_to_i16(columns[2], columns[3]));
@@ -113,13 +108,13 @@ trait Transform {
     fn transform(group: &Group, steps: &Group, out: &mut [u8], stride: usize);
 }
 
-impl Transform for Portable {
+#[cfg(not(target_arch = "aarch64"))]
+impl Transform for crate::kernels::simd::portable::Portable {
     fn transform(group: &Group, steps: &Group, out: &mut [u8], stride: usize) {
         plain(group, steps, out, stride);
     }
 }
 
-#[cfg(target_arch = "x86_64")]
 impl<V: Integers> Transform for V {
     #[inline(always)]
     fn transform(group: &Group, steps: &Group, out: &mut [u8], stride: usize) {

@@ -1,8 +1,14 @@
 //! JPEG's transforms.
 
+#[macro_use]
+mod integers;
+
 pub mod colour;
 pub mod dct;
 pub mod idct;
-mod integers;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 pub mod shifts;
 pub mod upsample;
+#[cfg(target_arch = "x86_64")]
+mod x86;

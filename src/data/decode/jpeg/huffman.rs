@@ -189,9 +189,9 @@ impl Code {
                 }
             }
         }
-        for n in 0..table.len() {
-            let entry = u64::from_le_bytes(table[n].0);
-            (out.lens[n], out.advances[n]) = (entry as u8, (entry >> 8) as u8);
+        for ((entry, len), advance) in table.iter().zip(&mut out.lens).zip(&mut out.advances) {
+            let entry = u64::from_le_bytes(entry.0);
+            (*len, *advance) = (entry as u8, (entry >> 8) as u8);
         }
         out
     }
