@@ -37,10 +37,10 @@ pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, Fault> {
     Ok(Tensor::from_bytes(pixels.dtype, vec![pixels.shape[0], pixels.shape[1], 1], &first))
 }
 
-fn convert<T: Element + Into<u32> + TryFrom<u32>>(
+fn convert<Stored: Element, T: Element + Into<u32> + TryFrom<u32>>(
     pixels: &Tensor,
     request: DecodeRequest,
-    rgba: impl Fn(&[T]) -> [T; 4],
+    rgba: impl Fn(&[Stored]) -> [T; 4],
 ) -> Result<Tensor, Fault> {
     let mut converted = request.used_room(T::DTYPE, [pixels.shape[0], pixels.shape[1], request.channels])?;
     let colours = pixels.buffer.elements().chunks_exact(pixels.shape[2]).map(rgba);
@@ -70,6 +70,14 @@ fn with_alpha<T: Copy>(pixel: &[T], opaque: T) -> [T; 4] {
     }
 }
 
+fn keyed<T: Copy + Default + PartialEq>(pixel: &[T], key: [T; 3], opaque: T) -> [T; 4] {
+    with_alpha(pixel, if *pixel == key[..pixel.len()] { T::default() } else { opaque })
+}
+
+fn entry(palette: &[[u8; 4]], index: u16) -> [u8; 4] {
+    palette.get(usize::from(index)).copied().unwrap_or([0, 0, 0, 255])
+}
+
 /// A picture that cannot be converted is left as it is, for the input check to refuse.
 pub fn colours(
     Picture { mut pixels, colours, .. }: Picture,
@@ -77,7 +85,7 @@ pub fn colours(
     rejects: bool,
 ) -> Result<Tensor, Fault> {
     let channels = pixels.shape[2];
-    if let Colours::Grey { bits: bits @ ..8 } = colours {
+    if let Colours::Grey { bits: bits @ ..8 } | Colours::Keyed { bits: bits @ ..8, .. } = colours {
         pixels.buffer.bytes_mut().iter_mut().for_each(|value| *value *= 255 / ((1 << bits) - 1));
     }
     let what = match colours {
@@ -94,9 +102,14 @@ pub fn colours(
     match (&colours, pixels.dtype) {
         (Colours::Bands, _) => Ok(pixels),
         _ if request.channels > 4 => Ok(pixels),
-        (Colours::Palette(entries), _) => convert(&pixels, request, |index: &[u8]| {
-            entries.get(usize::from(index[0])).copied().unwrap_or([0, 0, 0, 255])
-        }),
+        (Colours::Palette(entries), DType::U16) => convert(&pixels, request, |index: &[u16]| entry(entries, index[0])),
+        (Colours::Palette(entries), _) => convert(&pixels, request, |index: &[u8]| entry(entries, index[0].into())),
+        (&Colours::Keyed { key, .. }, DType::U16) => convert(&pixels, request, |pixel| keyed(pixel, key, u16::MAX)),
+        (&Colours::Keyed { key, bits }, _) => {
+            let white = (1 << bits) - 1;
+            let key = key.map(|level| ((level & white) * (255 / white)) as u8);
+            convert(&pixels, request, |pixel| keyed(pixel, key, u8::MAX))
+        }
         (Colours::Print, _) if channels == 4 => convert(&pixels, request, |inks: &[u8]| {
             let light = |ink: u8| ((u32::from(255 - ink) * u32::from(255 - inks[3]) + 127) / 255) as u8;
             [light(inks[0]), light(inks[1]), light(inks[2]), 255]

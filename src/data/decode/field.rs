@@ -1,17 +1,17 @@
 //! From a file to the array of one field.
 
+use super::conversion::{Conversion, retyped};
 use super::encoded::Encoded;
 use super::format::PictureFormat;
-use super::picture::DecodeRequest;
-use super::{channels, jpeg, npy};
-
+use super::picture::{Picture, Purpose, without_panic};
+use super::store::Store;
+use super::tiff::Scene;
+use super::{jpeg, npy, orientation, png, pnm, web};
 use crate::array::buffer::Pool;
-use crate::array::dtype::{DType, convert_exactly};
 use crate::array::fault::Fault;
 use crate::array::tensor::{Tensor, TensorView};
 use crate::config::{Exif, OtherChannels};
 use crate::engine::pipeline::Pipeline;
-use crate::graph::limits;
 use crate::graph::types::{FieldType, Kind};
 use crate::plan::field::geometry::Orientation;
 
@@ -33,47 +33,115 @@ fn upright(pixels: Tensor, orientation: u8, pool: &Pool) -> Tensor {
     Tensor { dtype: pixels.dtype, shape: vec![height, width, pixels.shape[2]], buffer }
 }
 
-/// Gives a stored array its field's dtype, where no value changes. An image's dtype sets its range, so it stays.
+fn purpose_of(field: &FieldType) -> Option<Purpose> {
+    let purposes = [(Kind::Image, Purpose::Image), (Kind::Map, Purpose::Map), (Kind::Mask, Purpose::Mask)];
+    purposes.into_iter().find_map(|(kind, purpose)| (kind == field.kind).then_some(purpose))
+}
+
+/// Gives a stored array its field's dtype, where no value changes but by rounding to float32.
 pub fn as_declared<'a>(array: TensorView<'a>, field: &FieldType) -> Result<TensorView<'a>, Fault> {
-    let converts = matches!(field.kind, Kind::Mask | Kind::Map);
-    let Some(dtype) = field.dtype.filter(|&dtype| converts && dtype != array.dtype && array.dtype != DType::F64) else {
-        return Ok(array);
-    };
-    limits::IMAGE.admit(&[array.bytes().len() / array.dtype.size(), dtype.size()])?;
-    let mut converted = Tensor::zeros(dtype, array.shape.clone());
-    convert_exactly(array.dtype, array.bytes(), dtype, converted.buffer.bytes_mut())
-        .map_err(|fault| fault.and(format_args!(", such as `dtype: {}` in `inputs`", array.dtype)))?;
-    Ok(converted.into())
+    let Some(purpose) = purpose_of(field) else { return Ok(array) };
+    Ok(retyped(&array, purpose, field.dtype)?.map_or(array, TensorView::from))
+}
+
+/// One input of a pipeline, as the place that a file is decoded for.
+struct Destination<'p> {
+    pipeline: &'p Pipeline,
+    name: &'p str,
+    field: Option<&'p FieldType>,
+    conversion: Conversion,
+    applies_exif: bool,
+}
+
+impl<'p> Destination<'p> {
+    fn new(pipeline: &'p Pipeline, name: &'p str) -> Destination<'p> {
+        let (field, input) = (pipeline.graph().inputs.get(name), pipeline.config().inputs.get(name));
+        let purpose = field.and_then(purpose_of);
+        let conversion = Conversion {
+            purpose: purpose.unwrap_or(Purpose::Image),
+            dtype: purpose.and(field).and_then(|field| field.dtype),
+            channels: field.map_or(3, |field| field.channels),
+            rejects_other_channels: input.is_some_and(|input| input.other_channels == Some(OtherChannels::Reject)),
+            isa: pipeline.isa(),
+            pool: pipeline.pool().clone(),
+        };
+        Destination { pipeline, name, field, conversion, applies_exif: pipeline.config().data.exif == Exif::Apply }
+    }
+
+    fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {
+        upright(pixels, if self.applies_exif { orientation } else { 1 }, &self.conversion.pool).into()
+    }
+
+    fn open_tiff<'a>(&self, store: Store<'a>, path: Option<&str>) -> Result<Scene<'a>, Fault> {
+        let Destination { pipeline, name, .. } = self;
+        let pages = pipeline.config().inputs.get(*name).and_then(|input| input.pages);
+        let scene = without_panic(|| Scene::open(store, self.conversion.clone(), pages))?;
+        for (cause, doubt) in &scene.doubts {
+            let message = || format!("`{name}`: {} {doubt}", path.unwrap_or("a TIFF"));
+            pipeline.notices().post(&format!("{cause} of {name}"), message);
+        }
+        Ok(scene)
+    }
+
+    fn whole_tiff(&self, scene: Scene) -> Result<TensorView<'static>, Fault> {
+        Ok(self.turned(scene.read(scene.whole())?, scene.orientation))
+    }
+
+    fn decode(&self, file: &[u8]) -> Result<TensorView<'static>, Fault> {
+        if file.starts_with(npy::MAGIC) {
+            let array = npy::Header::parse(file)?.read(file, None);
+            let converted = retyped(&array, self.conversion.purpose, self.conversion.dtype)?;
+            return Ok(converted.unwrap_or_else(|| array.to_tensor()).into());
+        }
+        let format = PictureFormat::of(file).ok_or_else(|| match file {
+            [] => Fault::damaged("it is empty; replace or remove it"),
+            _ => Fault::unsupported("it is no JPEG, PNG, TIFF, WebP, BMP, GIF, PPM, PGM or .npy; convert or remove it"),
+        })?;
+        let request = self.conversion.request();
+        let picture = match format {
+            PictureFormat::Tiff => return self.whole_tiff(self.open_tiff(Store::Memory(file.into()), None)?),
+            PictureFormat::Jpeg => without_panic(|| {
+                Ok(Picture { orientation: orientation::of_jpeg(file), ..jpeg::decode(file, request)? })
+            }),
+            PictureFormat::Png => without_panic(|| png::decode(file, request)),
+            PictureFormat::WebP => without_panic(|| web::decode_webp(file, request)),
+            PictureFormat::Gif => without_panic(|| web::decode_gif(file, request)),
+            PictureFormat::Bmp => without_panic(|| web::decode_bmp(file, request)),
+            PictureFormat::Pnm => without_panic(|| pnm::decode(file, request, self.conversion.purpose)),
+        }?;
+        let orientation = picture.orientation;
+        Ok(self.turned(self.conversion.apply(picture)?, orientation))
+    }
 }
 
 /// As [`decode_field`], but a file may wait until the plans tell which of its pixels are needed.
 pub fn decode_lazily<'a>(pipeline: &Pipeline, name: &str, file: Encoded<'a>) -> Result<TensorView<'a>, Fault> {
-    let file = file.whole()?;
-    let Some(field) = pipeline.graph().inputs.get(name).filter(|field| field.kind == Kind::Image) else {
-        return decode_field(pipeline, name, &file);
-    };
-    let request = DecodeRequest { isa: pipeline.isa(), pool: pipeline.pool(), channels: field.channels };
-    jpeg::defer(file, request, pipeline.config().data.exif == Exif::Apply)
-        .or_else(|file| decode_field(pipeline, name, &file))
+    let to = Destination::new(pipeline, name);
+    let purpose = to.field.filter(|field| field.of.is_none()).and_then(purpose_of);
+    let path = if let Encoded::Path(path) = &file { Some(path.display().to_string()) } else { None };
+    let is_tiff = |start: &[u8]| PictureFormat::of(start) == Some(PictureFormat::Tiff);
+    match Store::new(file, is_tiff)? {
+        Store::Memory(file) if !is_tiff(&file) => {
+            let is_jpeg_image =
+                purpose == Some(Purpose::Image) && PictureFormat::of(&file) == Some(PictureFormat::Jpeg);
+            if !is_jpeg_image || (to.applies_exif && orientation::of_jpeg(&file) != 1) {
+                return to.decode(&file);
+            }
+            jpeg::defer(file, to.conversion.request(), false).or_else(|file| to.decode(&file))
+        }
+        store => {
+            let mut scene = to.open_tiff(store, path.as_deref())?;
+            if purpose.is_none() || scene.is_judged_whole() || (to.applies_exif && scene.orientation != 1) {
+                return to.whole_tiff(scene);
+            }
+            // A sample is named after one of its files only.
+            scene.label = path.filter(|_| pipeline.graph().inputs.values().filter_map(purpose_of).count() > 1);
+            scene.defer()
+        }
+    }
 }
 
 /// Decodes a file for the input `name`.
 pub fn decode_field(pipeline: &Pipeline, name: &str, file: &[u8]) -> Result<TensorView<'static>, Fault> {
-    let unknown = FieldType::new(Kind::Image, DType::U8, 3);
-    let field = pipeline.graph().inputs.get(name).unwrap_or(&unknown);
-    if file.starts_with(npy::MAGIC) {
-        return as_declared(npy::Header::parse(file)?.read(file, None).to_tensor().into(), field);
-    }
-    let format = PictureFormat::of(file).ok_or_else(|| match file {
-        [] => Fault::damaged("it is empty; replace or remove it"),
-        _ => Fault::unsupported("it is no JPEG, PNG, TIFF, WebP, BMP, GIF or .npy; convert or remove it"),
-    })?;
-    let request = DecodeRequest { isa: pipeline.isa(), pool: pipeline.pool(), channels: field.channels };
-    let picture = format.decode(file, request)?;
-    let orientation = if pipeline.config().data.exif == Exif::Apply { picture.orientation } else { 1 };
-    let rejects =
-        pipeline.config().inputs.get(name).is_some_and(|input| input.other_channels == Some(OtherChannels::Reject));
-    let pixels =
-        if field.kind == Kind::Mask { channels::ids(picture)? } else { channels::colours(picture, request, rejects)? };
-    as_declared(upright(pixels, orientation, request.pool).into(), field)
+    Destination::new(pipeline, name).decode(file)
 }

@@ -1,8 +1,6 @@
 //! The formats of pictures. The content decides, and never the name.
 
-use super::picture::{DecodeRequest, Picture, without_panic};
-use super::{jpeg, npy, png, tiff, web};
-use crate::array::fault::Fault;
+use super::npy;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PictureFormat {
@@ -12,6 +10,7 @@ pub enum PictureFormat {
     WebP,
     Gif,
     Bmp,
+    Pnm,
 }
 
 impl PictureFormat {
@@ -24,18 +23,12 @@ impl PictureFormat {
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => PictureFormat::WebP,
             [b'G', b'I', b'F', b'8', ..] => PictureFormat::Gif,
             [b'B', b'M', _, _, _, _, _, _, _, _, _, _, _, _, 12..=124, 0, ..] => PictureFormat::Bmp,
+            [b'P', b'1'..=b'6', rest @ ..]
+                if matches!(rest.trim_ascii_start(), [b'#' | b'0'..=b'9', ..]) && !rest[0].is_ascii_digit() =>
+            {
+                PictureFormat::Pnm
+            }
             _ => return None,
-        })
-    }
-
-    pub fn decode(self, file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
-        without_panic(|| match self {
-            PictureFormat::Jpeg => jpeg::decode(file, request),
-            PictureFormat::Png => png::decode(file, request),
-            PictureFormat::Tiff => tiff::decode(file, request),
-            PictureFormat::WebP => web::decode_webp(file, request),
-            PictureFormat::Gif => web::decode_gif(file, request),
-            PictureFormat::Bmp => web::decode_bmp(file, request),
         })
     }
 }

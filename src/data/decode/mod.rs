@@ -1,12 +1,17 @@
 //! From a file's bytes to pixels.
 
 mod channels;
+mod conversion;
+mod directory;
 pub mod encoded;
 pub mod field;
 pub mod format;
 pub mod jpeg;
 pub mod npy;
+mod orientation;
 mod picture;
 mod png;
+mod pnm;
+mod store;
 mod tiff;
 mod web;

@@ -1,11 +1,20 @@
 //! What every decoder is given, and gives.
 
+use super::orientation;
 use crate::array::buffer::Pool;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::graph::limits;
 use crate::kernels::simd::Isa;
+
+/// What a picture is read for. An image is what the file shows; the others are numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Image,
+    Map,
+    Mask,
+}
 
 /// What a picture's channels mean.
 #[derive(Clone, PartialEq)]
@@ -16,6 +25,11 @@ pub enum Colours {
     },
     /// With alpha if there are four channels.
     Rgb,
+    /// Grey or RGB, with one stored colour that is transparent.
+    Keyed {
+        bits: u8,
+        key: [u16; 3],
+    },
     /// A CMYK file, as RGB or as its four inks.
     Print,
     Palette(Vec<[u8; 4]>),
@@ -76,5 +90,5 @@ pub fn without_panic<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, 
 }
 
 pub fn exif_orientation(exif: Option<&[u8]>) -> u8 {
-    exif.and_then(image::metadata::Orientation::from_exif_chunk).map_or(1, image::metadata::Orientation::to_exif)
+    exif.and_then(orientation::in_exif).unwrap_or(1)
 }

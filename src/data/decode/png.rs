@@ -1,5 +1,6 @@
 use super::channels::unpack;
-use super::picture::{Colours, DecodeRequest, Picture, damaged, exif_orientation};
+use super::orientation;
+use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use png::ColorType;
@@ -24,7 +25,14 @@ pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
         _ => unpack(&mut pixels, bits),
     }
     let info = reader.info();
+    let key = info.trns.as_deref().filter(|_| matches!(request.channels, 2 | 4));
     let colours = match kind {
+        ColorType::Grayscale | ColorType::Rgb if key.is_some() => {
+            // The decoder gives a byte for each level, or two at 16 bits.
+            let levels = key.unwrap_or_default().chunks_exact(pixels.dtype.size());
+            let mut levels = levels.map(|bytes| bytes.iter().fold(0, |level, &byte| level << 8 | u16::from(byte)));
+            Colours::Keyed { bits, key: std::array::from_fn(|_| levels.next().unwrap_or(0)) }
+        }
         ColorType::Grayscale | ColorType::GrayscaleAlpha => Colours::Grey { bits },
         ColorType::Rgb | ColorType::Rgba => Colours::Rgb,
         ColorType::Indexed => {
@@ -35,5 +43,5 @@ pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
             )
         }
     };
-    Ok(Picture { pixels, colours, orientation: exif_orientation(info.exif_metadata.as_deref()) })
+    Ok(Picture { pixels, colours, orientation: orientation::of_png(file) })
 }

@@ -1,5 +1,6 @@
 //! WebP, BMP and GIF. An animation gives its first frame.
 
+use super::orientation;
 use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
@@ -7,24 +8,19 @@ use image::ImageDecoder;
 use image::codecs::{bmp::BmpDecoder, webp::WebPDecoder};
 use std::io::Cursor;
 
-fn read(
-    format: &str,
-    mut decoder: impl ImageDecoder,
-    colours: Colours,
-    request: DecodeRequest,
-) -> Result<Picture, Fault> {
+fn read(format: &str, decoder: impl ImageDecoder, colours: Colours, request: DecodeRequest) -> Result<Picture, Fault> {
     let ((width, height), channels) = (decoder.dimensions(), decoder.color_type().channel_count());
     let mut pixels = request.room(DType::U8, [height as usize, width as usize, channels.into()])?;
-    let orientation = decoder.orientation().map_or(1, image::metadata::Orientation::to_exif);
     decoder.read_image(pixels.buffer.bytes_mut()).map_err(|error| damaged(format, error))?;
-    Ok(Picture { pixels, colours, orientation })
+    Ok(Picture { pixels, colours, orientation: 1 })
 }
 
 pub fn decode_webp(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     if file[4..].first_chunk().is_some_and(|&len| u32::from_le_bytes(len) as usize > file.len() - 8) {
         return Err(damaged("WebP", "it is shorter than its header says"));
     }
-    read("WebP", WebPDecoder::new(Cursor::new(file)).map_err(|error| damaged("WebP", error))?, Colours::Rgb, request)
+    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(|error| damaged("WebP", error))?;
+    Ok(Picture { orientation: orientation::of_webp(file), ..read("WebP", decoder, Colours::Rgb, request)? })
 }
 
 /// The same file, with each palette entry's index as its colour. The decoder's own indexed mode panics on packed and

@@ -1,0 +1,125 @@
+//! A TIFF whose directories are read, and of which any window can be decoded.
+
+use super::chunks::{Canvas, spread};
+use super::layout::Layout;
+use super::meaning::Meaning;
+use super::pages;
+use crate::array::fault::Fault;
+use crate::array::region::Region;
+use crate::array::tensor::{Decoded, Deferred, Tensor, TensorView};
+use crate::config::Pages;
+use crate::data::decode::conversion::Conversion;
+use crate::data::decode::directory::Directory;
+use crate::data::decode::orientation;
+use crate::data::decode::picture::{Colours, DecodeRequest, Picture, Purpose, without_panic};
+use crate::data::decode::store::{Reader, Store};
+use crate::graph::limits;
+use std::sync::Arc;
+
+struct Page {
+    layout: Layout,
+    meaning: Meaning,
+}
+
+impl Page {
+    fn decode(&self, reader: &Reader, window: Region, request: DecodeRequest) -> Result<Tensor, Fault> {
+        let Page { layout, meaning } = self;
+        let mut pixels = request.used_room(layout.coding.dtype, [window.size[0], window.size[1], layout.samples])?;
+        let mut canvas = Canvas { layout, window, pixels: &mut pixels };
+        canvas.draw_stored(reader)?;
+        if let Some(ycbcr) = &meaning.ycbcr {
+            ycbcr.convert(canvas.pixels);
+        }
+        canvas.draw_blanks();
+        meaning.show(&mut pixels);
+        Ok(pixels)
+    }
+}
+
+pub struct Scene<'a> {
+    store: Store<'a>,
+    /// At least one. All have one size and dtype.
+    pages: Vec<Page>,
+    conversion: Conversion,
+    /// EXIF's number, from 1 to 8.
+    pub orientation: u8,
+    /// What to warn of: each a cause, and the rest of a sentence about the file.
+    pub doubts: Vec<(&'static str, String)>,
+    /// Put before faults that come too late for the caller to tell the file.
+    pub label: Option<String>,
+}
+
+impl<'a> Scene<'a> {
+    pub fn open(store: Store<'a>, conversion: Conversion, pages: Option<Pages>) -> Result<Scene<'a>, Fault> {
+        let reader = store.open()?;
+        let choice = pages::choose(&reader, pages, conversion.channels)?;
+        let (mut pages, mut orientation, mut held) = (Vec::new(), 1, 0);
+        for offset in choice.offsets {
+            let directory = Directory::read(&reader, choice.dialect, offset)?;
+            if pages.is_empty() {
+                orientation = orientation::of_tiff(&directory);
+            }
+            let layout = Layout::of(&directory, &reader)?;
+            held = limits::IMAGE.admit(&[held + size_of_val(&layout.places[..])])?;
+            let meaning = Meaning::of(&directory, &layout, conversion.purpose, conversion.channels)?;
+            pages.push(Page { layout, meaning });
+        }
+        let mut doubts = Vec::from_iter(choice.doubt.map(|doubt| ("pages", doubt)));
+        if pages.iter().any(|page| page.meaning.stays_negative) {
+            let doubt = "is min-is-white by its PhotometricInterpretation, but only grey of up to 8 bits is inverted, \
+                         as in Pillow; it gives the stored numbers, so add an `invert` step if white should be high";
+            doubts.push(("min-is-white", doubt.to_string()));
+        }
+        drop(reader);
+        Ok(Scene { store, pages, conversion, orientation, doubts, label: None })
+    }
+
+    pub fn whole(&self) -> Region {
+        Region::whole(self.pages[0].layout.size)
+    }
+
+    fn samples(&self) -> usize {
+        self.pages.iter().map(|page| page.layout.samples).sum()
+    }
+
+    fn convert(&self, pixels: Tensor) -> Result<Tensor, Fault> {
+        let colours = if let [page] = &self.pages[..] { page.meaning.colours.clone() } else { Colours::Bands };
+        self.conversion.apply(Picture { pixels, colours, orientation: self.orientation })
+    }
+
+    /// With the field's channels and dtype, but not turned.
+    pub fn read(&self, window: Region) -> Result<Tensor, Fault> {
+        let (reader, request) = (self.store.open()?, self.conversion.request());
+        let decode = |page: &Page| without_panic(|| page.decode(&reader, window, request));
+        if let [page] = &self.pages[..] {
+            return self.convert(decode(page)?);
+        }
+        let (dtype, samples) = (self.pages[0].layout.coding.dtype, self.samples());
+        let (mut pixels, mut start) = (request.used_room(dtype, [window.size[0], window.size[1], samples])?, 0);
+        for page in &self.pages {
+            let len = page.layout.samples * dtype.size();
+            spread(decode(page)?.bytes(), len, &mut pixels.buffer.bytes_mut()[start..], samples * dtype.size());
+            start += len;
+        }
+        self.convert(pixels)
+    }
+
+    /// A mask in RGB is accepted only if all of it is grey.
+    pub fn is_judged_whole(&self) -> bool {
+        self.conversion.purpose == Purpose::Mask && self.pages[0].meaning.colours == Colours::Rgb
+    }
+
+    pub fn defer(self) -> Result<TensorView<'a>, Fault> {
+        // One blank pixel shows what the conversion makes of any window.
+        let probe = self.convert(Tensor::zeros(self.pages[0].layout.coding.dtype, vec![1, 1, self.samples()]))?;
+        let [height, width] = self.whole().size;
+        Ok(TensorView::deferred(probe.dtype, vec![height, width, probe.shape[2]], Arc::new(self)))
+    }
+}
+
+impl Deferred for Scene<'_> {
+    fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
+        let pixels = self.read(wanted).map_err(|fault| self.label.iter().fold(fault, Fault::within))?;
+        Ok(Decoded { region: wanted, pixels })
+    }
+}
