@@ -82,7 +82,9 @@ def test_png(colour_type, bits, transparent, interlaced):
     if transparent and colour_type < 4:
         key = values[3, 4] if bits == 8 else values[0, 0]
         chunks += png_chunk(b"tRNS", b"\x80\0" if colour_type == 3 else key.astype(">u2").tobytes())
-    assert_as_pillow(png(values, bits, colour_type, chunks, interlaced=interlaced))
+    # For grey with alpha, Pillow gives the transparent colour its red for its grey.
+    counts = [1, 3, 4] if transparent and colour_type == 2 else [1, 2, 3, 4]
+    assert_as_pillow(png(values, bits, colour_type, chunks, interlaced=interlaced), counts)
 
 
 @cases(("bits", "channels"), [(1, 1), (2, 1), (4, 1), (16, 1), (16, 3)])

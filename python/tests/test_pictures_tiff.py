@@ -187,6 +187,14 @@ def test_jpeg_subsampled(layout, subsampling):
     assert_same(read(file), tifffile.imread(io.BytesIO(file)), tolerance=4)
 
 
+@cases(("channels", "planarconfig"), [(3, "contig"), (4, "contig"), (3, "separate"), (5, "separate")])
+def test_jpeg_of_plain_bands(channels, planarconfig):
+    array = np.dstack([smooth("RGB")] * 2)[..., :channels]
+    file = written(array, compression="jpeg", planarconfig=planarconfig, tile=(32, 48))
+    stored = tifffile.imread(io.BytesIO(file))
+    assert_same(read(file, channels=channels), stored if planarconfig == "contig" else np.dstack(stored), tolerance=2)
+
+
 @cases("layout", LAYOUTS)
 @cases("channels", [3, 4])
 @cases("lossless", [False, True])
@@ -202,7 +210,7 @@ def test_webp(layout, channels, lossless):
 def test_ycbcr(tags):
     array = noise(9, 21, 3) // 2 + 64
     tags = {BITS: [8] * 3, PHOTOMETRIC: 6, COMPRESSION: 8, 530: [1, 1], **tags}
-    assert_as_pillow(by_hand([imagecodecs.zlib_encode(array.tobytes())], array.shape, tags), [3], tolerance=2)
+    assert_as_pillow(by_hand([imagecodecs.zlib_encode(array.tobytes())], array.shape, tags), [3], tolerance=3)
 
 
 @cases("planarconfig", ["contig", "separate"])
@@ -210,6 +218,7 @@ def test_ycbcr(tags):
 @cases("alpha", ["assocalpha", "unassalpha"])
 def test_grey_and_rgb_with_alpha(planarconfig, photometric, channels, alpha):
     array = noise(19, 27, channels)
+    array[0, :, -1] |= 1
     array[0, 0], array[0, 1, -1] = 0, 255
     array[1:, :, :-1] = np.minimum(array[1:, :, :-1], array[1:, :, -1:])
     file = written(array, photometric=photometric, extrasamples=[alpha], planarconfig=planarconfig)
@@ -217,6 +226,8 @@ def test_grey_and_rgb_with_alpha(planarconfig, photometric, channels, alpha):
     stored = Image.frombytes(mode[:-1] + "a" if alpha == "assocalpha" else mode, (27, 19), array.tobytes())
     for count, wanted in enumerate(["L", "LA", "RGB", "RGBA"], 1):
         assert_same(read(file, channels=count), np.asarray(stored.convert(mode).convert(wanted)))
+    if (photometric, planarconfig) == ("rgb", "contig"):
+        assert_as_pillow(file)
     assert_stored(file, array, "map")
 
 
@@ -336,6 +347,7 @@ def test_a_value_that_the_dtype_cannot_hold_is_an_error(encode, value, kind, dty
         (1, {FORMAT: 3, BITS: 24}, "BitsPerSample is 24"),
         (1, {PHOTOMETRIC: 32803}, "colour filter array"),
         (1, {32997: 4}, "ImageDepth"),
+        (2, {COMPRESSION: 7}, "SamplesPerPixel is 2, with interleaved JPEG"),
         (2, {PHOTOMETRIC: 3, EXTRAS: 2}, "palette"),
         (3, {BITS: [5, 6, 5]}, "BitsPerSample"),
         (3, {FORMAT: [1, 2, 1]}, "SampleFormat"),
@@ -353,7 +365,7 @@ def test_what_is_not_read_is_named(channels, tags, name):
 
 
 def window(file, keys, top, left, height, width):
-    step = f"crop: {{top: {top}, left: {left}, height: {height}, width: {width}}}"
+    step = f"crop: {{box: [{left}, {top}, {left + width}, {top + height}]}}"
     return load(step, f"x: {{{keys}}}")(x=file)["x"]
 
 

@@ -19,7 +19,7 @@ pub enum Codec {
     Zstd,
     Lzma,
     Fax(fax::Coding),
-    Jpeg { tables: Vec<u8> },
+    Jpeg { tables: Vec<u8>, is_tagged_ycbcr: bool },
     WebP,
 }
 
@@ -50,7 +50,10 @@ impl Codec {
             3 => Codec::Fax(fax::Coding::Group3 { is_2d: directory.number(tags::T4_OPTIONS)?.unwrap_or(0) & 1 == 1 }),
             4 => Codec::Fax(fax::Coding::Group4),
             5 => Codec::Lzw,
-            7 => Codec::Jpeg { tables: directory.bytes(tags::JPEG_TABLES)?.into_owned() },
+            7 => Codec::Jpeg {
+                tables: directory.bytes(tags::JPEG_TABLES)?.into_owned(),
+                is_tagged_ycbcr: directory.number(tags::PHOTOMETRIC)? == Some(tags::YCBCR),
+            },
             8 | 32946 | 50013 => Codec::Deflate,
             32773 => Codec::PackBits,
             34925 => Codec::Lzma,
@@ -101,7 +104,9 @@ impl Codec {
             Codec::Fax(coding) => {
                 Box::new(Cursor::new(fax::decode(&whole()?, *coding, shape[0], shape[1] * shape[2])?))
             }
-            Codec::Jpeg { tables } => Box::new(Cursor::new(embedded::jpeg(tables, whole()?, shape)?)),
+            Codec::Jpeg { tables, is_tagged_ycbcr } => {
+                Box::new(Cursor::new(embedded::jpeg(tables, whole()?, shape, *is_tagged_ycbcr)?))
+            }
             Codec::WebP => Box::new(Cursor::new(embedded::webp(&whole()?, shape)?)),
         })
     }

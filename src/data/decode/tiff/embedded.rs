@@ -6,6 +6,7 @@ use image::codecs::webp::WebPDecoder;
 use std::io::{self, Cursor};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 fn room(found: [usize; 3], [rows, width, _]: [usize; 3]) -> io::Result<Vec<u8>> {
@@ -19,8 +20,10 @@ fn other_channels(found: usize, expected: usize) -> io::Error {
     io::Error::other(format!("it holds {found} samples for each pixel, and not {expected}"))
 }
 
-/// The components as they are stored: the TIFF's tags say what they mean, and not the JPEG's markers.
-pub fn jpeg(tables: &[u8], data: Vec<u8>, shape: [usize; 3]) -> io::Result<Vec<u8>> {
+/// The components as they are stored: the TIFF's tags say what they mean. Only a JFIF marker overrules them, as in
+/// tifffile, since it shows that the encoder made YCbCr of what it was given.
+pub fn jpeg(tables: &[u8], data: Vec<u8>, shape: [usize; 3], is_tagged_ycbcr: bool) -> io::Result<Vec<u8>> {
+    let hides_ycbcr = !is_tagged_ycbcr && shape[2] == 3 && data.get(6..10) == Some(b"JFIF");
     let file = match (tables, &data[..]) {
         ([tables @ .., _, _], [_, _, data @ ..]) if !tables.is_empty() => [tables, data].concat(),
         _ => data,
@@ -33,7 +36,7 @@ pub fn jpeg(tables: &[u8], data: Vec<u8>, shape: [usize; 3]) -> io::Result<Vec<u
     if space.num_components() != shape[2] {
         return Err(other_channels(space.num_components(), shape[2]));
     }
-    decoder.set_options(options.jpeg_set_out_colorspace(space));
+    decoder.set_options(options.jpeg_set_out_colorspace(if hides_ycbcr { ColorSpace::RGB } else { space }));
     let (width, height) = decoder.dimensions().unwrap_or_default();
     let mut pixels = room([height, width, shape[2]], shape)?;
     decoder.decode_into(&mut pixels).map_err(failed)?;

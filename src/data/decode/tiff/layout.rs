@@ -80,6 +80,10 @@ impl Layout {
             places: Vec::new(),
             blank: Vec::new(),
         };
+        if matches!(layout.codec, Codec::Jpeg { .. }) && !matches!(layout.chunk_samples, 1 | 3 | 4) {
+            let value = format_args!("{samples}, with interleaved JPEG compression,");
+            return Err(unsupported(tags::SAMPLES_PER_PIXEL, value, "save it with deflate, or with separate planes"));
+        }
         limits::IMAGE
             .admit(&[chunk_size[1], layout.chunk_samples, layout.coding.dtype.size()])
             .map_err(|fault| fault.within(format_args!("its header claims rows of {} pixels", chunk_size[1])))?;

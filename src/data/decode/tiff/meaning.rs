@@ -2,20 +2,14 @@
 
 use super::codec::Codec;
 use super::layout::Layout;
-use super::tags::{self, broken, unsupported};
+use super::tags::{
+    self, INKS, MIN_IS_BLACK, MIN_IS_WHITE, PALETTE, RGB, TRANSPARENCY_MASK, YCBCR, broken, unsupported,
+};
 use crate::array::dtype::{DType, Element};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::data::decode::directory::Directory;
 use crate::data::decode::picture::{Colours, Purpose};
-
-const MIN_IS_WHITE: u64 = 0;
-const MIN_IS_BLACK: u64 = 1;
-const RGB: u64 = 2;
-const PALETTE: u64 = 3;
-pub const TRANSPARENCY_MASK: u64 = 4;
-const INKS: u64 = 5;
-const YCBCR: u64 = 6;
 
 const PREMULTIPLIED_ALPHA: u64 = 1;
 const PLAIN_ALPHA: u64 = 2;

@@ -2,8 +2,7 @@
 
 use super::codec::Codec;
 use super::layout::{samples_of_page, size_of_page};
-use super::meaning::TRANSPARENCY_MASK;
-use super::tags::{self, broken};
+use super::tags::{self, TRANSPARENCY_MASK, broken};
 use crate::array::fault::Fault;
 use crate::config::Pages;
 use crate::data::decode::directory::{Dialect, Directory};

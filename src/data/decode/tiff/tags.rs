@@ -35,6 +35,15 @@ pub const REFERENCE_BLACK_WHITE: Tag = Tag(532, "ReferenceBlackWhite");
 pub const IMAGE_DEPTH: Tag = Tag(32997, "ImageDepth");
 pub const GDAL_NODATA: Tag = Tag(42113, "GDAL_NODATA");
 
+// The values of PhotometricInterpretation.
+pub const MIN_IS_WHITE: u64 = 0;
+pub const MIN_IS_BLACK: u64 = 1;
+pub const RGB: u64 = 2;
+pub const PALETTE: u64 = 3;
+pub const TRANSPARENCY_MASK: u64 = 4;
+pub const INKS: u64 = 5;
+pub const YCBCR: u64 = 6;
+
 /// The file may be valid, but this value of this tag is not read.
 pub fn unsupported(tag: Tag, value: impl Display, fix: &str) -> Fault {
     Fault::unsupported(format!("a TIFF whose {} is {value} is not read; {fix}", tag.1))
