@@ -61,16 +61,17 @@ impl Lzw {
 
 impl Decompress for Lzw {
     fn step(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<(usize, usize)> {
-        loop {
+        // A call that only unpacks a code taken earlier reports no progress, though the next one gives its bytes.
+        for _ in 0..3 {
             let done = self.0.decode_bytes(input, out);
             match (done.status, done.consumed_in, done.consumed_out) {
-                // It used a code that it had taken earlier, and has more to do.
-                (Ok(weezl::LzwStatus::Ok), 0, 0) if !out.is_empty() => {}
                 // Some writers leave out the end code, so what follows the last row does not count.
                 (Err(error), _, given) if given < out.len() => return Err(io::Error::other(error)),
+                (_, 0, 0) => {}
                 (_, taken, given) => return Ok((taken, given)),
             }
         }
+        Ok((0, 0))
     }
 }
 
