@@ -4,6 +4,7 @@ mod arguments;
 mod check;
 mod console;
 mod import;
+mod index;
 mod init;
 mod preview;
 mod reference;
@@ -42,6 +43,8 @@ enum Command {
     Schema,
     /// Print each channel's statistics, and steps that normalise it
     Stats(stats::Stats),
+    /// Read a dataset once, list its bad files, and write what makes it faster to load
+    Index(index::Index),
     /// Compute a run again, and name the first input or batch that differs
     Verify(run::Verify),
     /// List the operators, or describe one
@@ -61,6 +64,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Resolve(config) => print(config.load()?.to_yaml()),
         Command::Preview(arguments) => preview::preview(arguments),
         Command::Import(arguments) => import::import(arguments),
+        Command::Index(arguments) => index::index(arguments),
         Command::Init(arguments) => init::init(arguments),
         Command::Ops(arguments) => reference::ops(arguments),
         Command::Completions { shell } => {

@@ -42,6 +42,8 @@ pub struct Data {
     /// Keep up to this much of the decoded samples in memory, as in `4 GiB`. Default: none.
     #[schemars(pattern(r"^[0-9]+(\.[0-9]+)? ?([kKMGT]i?)?B$"))]
     pub cache: Option<String>,
+    /// Where `augspec index --output` wrote the index. Default: `.augspec-index` in the input folder, if it is there.
+    pub index: Option<String>,
 }
 
 /// Where a field's files are.

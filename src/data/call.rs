@@ -27,9 +27,9 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
     for (name, given) in fields {
         let (array, source) = match given {
             Given::Array(array) => (Ok(array), None),
-            Given::Encoded(file) => (decode_lazily(pipeline, name, Encoded::Bytes(file.into())), None),
+            Given::Encoded(file) => (decode_lazily(pipeline, name, Encoded::Bytes(file.into()), None), None),
             Given::Path(path) => {
-                (decode_lazily(pipeline, name, Encoded::Path(path.into())), Some(path.display().to_string()))
+                (decode_lazily(pipeline, name, Encoded::Path(path.into()), None), Some(path.display().to_string()))
             }
         };
         let blame = |problem: Fault| {

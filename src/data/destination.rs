@@ -1,6 +1,7 @@
 //! Whether a path may be written. Every command asks here, so that none replaces or hides an input.
 
 use super::dataset::Dataset;
+use super::index::file as index;
 use super::source::listing::{Listing, is_picture, starts_as};
 use crate::array::fault::Fault;
 use crate::engine::error::DataError;
@@ -64,6 +65,17 @@ pub fn check_new_file(path: &Path, fix: &str) -> Result<(), DataError> {
         }
         Err(_) => Ok(()),
     }
+}
+
+/// For an index, which replaces only another one.
+pub fn check_index(input: &Path, path: &Path) -> Result<(), DataError> {
+    if path.ends_with(index::NAME) || starts_as(path, index::MAGIC.len(), |start| start == index::MAGIC) {
+        return Ok(());
+    }
+    if lies_in(path, Some(input)) && is_picture(Path::new(""), path) {
+        return refused(path, "this is the name of a sample");
+    }
+    check_new_file(path, "it is no index, so choose another --output")
 }
 
 /// For a run's folder, from which the files `replaced` will go. Listings pass over it from then on.

@@ -6,6 +6,8 @@ pub mod dataset;
 pub mod decode;
 pub mod destination;
 pub mod encode;
+pub mod index;
 pub mod loader;
+mod open_file;
 pub mod source;
 pub mod stats;

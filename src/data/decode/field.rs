@@ -11,6 +11,7 @@ use crate::array::buffer::Pool;
 use crate::array::fault::Fault;
 use crate::array::tensor::{Tensor, TensorView};
 use crate::config::{Exif, OtherChannels};
+use crate::data::index::file::Index;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::types::{FieldType, Kind};
 use crate::plan::field::geometry::Orientation;
@@ -115,7 +116,12 @@ impl<'p> Destination<'p> {
 }
 
 /// As [`decode_field`], but a file may wait until the plans tell which of its pixels are needed.
-pub fn decode_lazily<'a>(pipeline: &Pipeline, name: &str, file: Encoded<'a>) -> Result<TensorView<'a>, Fault> {
+pub fn decode_lazily<'a>(
+    pipeline: &Pipeline,
+    name: &str,
+    file: Encoded<'a>,
+    index: Option<&Index>,
+) -> Result<TensorView<'a>, Fault> {
     let to = Destination::new(pipeline, name);
     let purpose = to.field.filter(|field| field.of.is_none()).and_then(purpose_of);
     let path = if let Encoded::Path(path) = &file { Some(path.display().to_string()) } else { None };
@@ -127,7 +133,8 @@ pub fn decode_lazily<'a>(pipeline: &Pipeline, name: &str, file: Encoded<'a>) -> 
             if !is_jpeg_image || (to.applies_exif && orientation::of_jpeg(&file) != 1) {
                 return to.decode(&file);
             }
-            jpeg::defer(file, to.conversion.request(), false).or_else(|file| to.decode(&file))
+            let entry_points = index.and_then(|index| index.entry_points(pipeline, &file));
+            jpeg::defer(file, to.conversion.request(), entry_points.as_deref()).or_else(|file| to.decode(&file))
         }
         store => {
             let mut scene = to.open_tiff(store, path.as_deref())?;

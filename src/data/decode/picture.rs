@@ -1,6 +1,7 @@
 //! What every decoder is given, and gives.
 
 use super::orientation;
+use crate::array::block::shortage;
 use crate::array::buffer::Pool;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
@@ -86,7 +87,9 @@ pub fn damaged(format: &str, error: impl std::fmt::Display) -> Fault {
 /// The decoders are other people's code, and a file must never end the run with a panic.
 pub fn without_panic<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
     let decoded = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
-    decoded.unwrap_or_else(|_| Err(damaged("file", "its decoder gave up")))
+    decoded.unwrap_or_else(|payload| {
+        Err(shortage(payload.as_ref()).unwrap_or_else(|| damaged("file", "its decoder gave up")))
+    })
 }
 
 pub fn exif_orientation(exif: Option<&[u8]>) -> u8 {

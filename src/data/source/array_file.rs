@@ -1,11 +1,11 @@
 //! The arrays in a `.npy` or an `.npz`, and their slices along the first axis.
 
-use super::open_file::OpenFile;
 use crate::array::buffer::Pool;
 use crate::array::fault::Fault;
 use crate::array::region::Region;
 use crate::array::tensor::{Decoded, Deferred, TensorView};
 use crate::data::decode::npy::{self, Header};
+use crate::data::open_file::OpenFile;
 use crate::graph::limits;
 use std::io::{BufReader, Read};
 use std::ops::Range;

@@ -3,13 +3,13 @@
 use super::SampleSource;
 use super::array_file::{Place, StoredArray, archive_members};
 use super::idle_keys::warn_of_idle_keys;
-use super::open_file::OpenFile;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::config::Exif;
 use crate::data::decode::field::as_declared;
 use crate::data::decode::npy;
+use crate::data::open_file::OpenFile;
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;

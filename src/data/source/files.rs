@@ -11,6 +11,7 @@ use crate::config::{Missing, OnError, SourceOptions};
 use crate::data::annotations::objects::{Needs, Objects, add_objects};
 use crate::data::decode::encoded::{Encoded, read_file};
 use crate::data::decode::field::decode_lazily;
+use crate::data::index::file::Index;
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -26,6 +27,7 @@ pub struct Files {
     columns: Vec<Column>,
     /// If folders give labels.
     classes: Option<Vec<String>>,
+    index: Option<Index>,
 }
 
 /// Each field that has files of its own, with its source.
@@ -74,7 +76,13 @@ impl Files {
         })?;
         let classes =
             data.labels.map(|_| first.listing.folders.iter().map(|name| name.to_string_lossy().into_owned()).collect());
-        let files = Files { pipeline: pipeline.clone(), root: root.to_path_buf(), columns, classes };
+        let files = Files {
+            pipeline: pipeline.clone(),
+            root: root.to_path_buf(),
+            columns,
+            classes,
+            index: Index::find(pipeline, root),
+        };
         if data.on_error == OnError::Fail {
             // What the names alone show is told now, and not hours into the run.
             (0..files.len()).try_for_each(|number| {
@@ -107,6 +115,7 @@ impl Files {
             root: path.parent().unwrap_or(path).to_path_buf(),
             columns,
             classes: None,
+            index: Index::find(pipeline, path),
         })
     }
 
@@ -170,7 +179,7 @@ impl Files {
                 objects
             }
             Contents::Pictures => {
-                return Ok(sample.with(name, decode_lazily(pipeline, name, Encoded::Path(file))?));
+                return Ok(sample.with(name, decode_lazily(pipeline, name, Encoded::Path(file), self.index.as_ref())?));
             }
         };
         add_objects(pipeline, sample, name, &objects)

@@ -6,7 +6,7 @@ pub mod files;
 mod idle_keys;
 mod labelled;
 pub mod listing;
-mod open_file;
+
 mod pairing;
 pub mod scenes;
 

@@ -176,9 +176,12 @@ fn blend_windows<V: Vector, const CHANNELS: usize>(
         let bytes = &view.bytes[row * stride..];
         // SAFETY: checked above for the farthest offset, in the lower row and the right pixel.
         let left = unsafe { words_at::<V>(bytes, offsets) };
-        // SAFETY: as above.
-        let (right, skipped) =
-            if size <= 8 { (left, size) } else { (unsafe { words_at::<V>(&bytes[size..], offsets) }, 0) };
+        let (right, skipped) = if size <= 8 {
+            (left, size)
+        } else {
+            // SAFETY: as above.
+            (unsafe { words_at::<V>(&bytes[size..], offsets) }, 0)
+        };
         for side in 0..2 {
             let (words, weight) = (if side == 0 { left } else { right }, V::load(&weights[2 * row + side]));
             for channel in 0..CHANNELS {

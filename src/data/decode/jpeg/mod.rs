@@ -31,26 +31,15 @@ pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     Ok(Picture { pixels, colours: if channels == 1 { Colours::Grey { bits: 8 } } else { Colours::Rgb }, orientation })
 }
 
-/// The picture, to be decoded in part. A file that must be decoded whole, or is truncated, is given back.
+/// The picture as it is stored, to be decoded in part. A file that must be decoded whole, or is truncated, is given
+/// back. With the file's own [`entry_points`], little outside a rectangle is parsed.
 pub fn defer<'a>(
     file: Cow<'a, [u8]>,
     request: DecodeRequest,
-    applies_exif: bool,
-) -> Result<TensorView<'a>, Cow<'a, [u8]>> {
-    defer_indexed(file, request, applies_exif, None)
-}
 
-/// As [`defer`]. With the file's own [`entry_points`], little outside a rectangle is parsed.
-pub fn defer_indexed<'a>(
-    file: Cow<'a, [u8]>,
-    request: DecodeRequest,
-    applies_exif: bool,
     entry_points: Option<&[u8]>,
 ) -> Result<TensorView<'a>, Cow<'a, [u8]>> {
-    let is_plain = |parts: &Parts| {
-        let is_upright = !applies_exif || exif_orientation(parts.exif) == 1;
-        parts.header.shape()[2] == request.channels && is_upright && parts.could_hold_its_size()
-    };
+    let is_plain = |parts: &Parts| parts.header.shape()[2] == request.channels && parts.could_hold_its_size();
     let deferred = Parts::of(&file).filter(is_plain).and_then(|parts| {
         let shape = parts.header.shape().to_vec();
         Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parts, request, entry_points).ok()?)))
@@ -58,7 +47,7 @@ pub fn defer_indexed<'a>(
     deferred.ok_or(file)
 }
 
-/// A table for [`defer_indexed`], of at most 0.9% of the file's size less 24 bytes. `None` if the file is too small
+/// A table for [`defer`], of at most 0.9% of the file's size less 24 bytes. `None` if the file is too small
 /// for one, is truncated, or is never decoded in part.
 pub fn entry_points(file: &[u8]) -> Option<Vec<u8>> {
     let budget = (file.len() * 9 / 1000).checked_sub(24)?;

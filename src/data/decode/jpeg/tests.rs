@@ -144,9 +144,9 @@ fn a_truncated_file_is_refused_whatever_the_rectangle() {
     let request = DecodeRequest { isa: fastest(), pool: &Pool::default(), channels: 3 };
     for len in 0..sample.file.len() {
         let cut = &sample.file[..len];
-        assert!(defer(cut.into(), request, true).is_err() && decode(cut, request).is_err(), "{len}");
+        assert!(defer(cut.into(), request, None).is_err() && decode(cut, request).is_err(), "{len}");
     }
-    assert!(defer([&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat().into(), request, true).is_ok());
+    assert!(defer([&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat().into(), request, None).is_ok());
 }
 
 #[test]

@@ -1,0 +1,33 @@
+//! `augspec index`
+
+use super::arguments::Threads;
+use super::console::{Outcome, print, progress_bar, tell};
+use crate::data::index::build::Indexing;
+use crate::graph::problem::counted;
+use clap::Args;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Index {
+    /// A folder of pictures, or one picture
+    input: PathBuf,
+    /// Where to write it; name the same place in `data.index` [default: INPUT/.augspec-index]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+pub fn index(Index { input, output, threads }: Index) -> Outcome {
+    let pipeline = threads.builder().text("steps: []").build()?;
+    let indexing = Indexing::new(&pipeline, &input, output.as_deref())?;
+    let (bar, mut bad) = (progress_bar(indexing.files.len() as u64), 0);
+    let known = indexing.write(|problem| {
+        bar.inc(1);
+        bad += usize::from(problem.is_some());
+        problem.into_iter().for_each(|problem| bar.suspend(|| tell(format!("bad file: {problem}"))));
+    })?;
+    drop(bar);
+    let files = counted(indexing.files.len(), "file");
+    print(format!("wrote {}: {files}, {known} unchanged, {bad} bad", indexing.path.display()))
+}

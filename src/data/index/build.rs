@@ -1,0 +1,107 @@
+//! Reads a dataset once, finds its bad files, and writes its index.
+
+use super::file::{ContentHash, Index, Table, Writer, content_hash, place};
+use crate::array::block::within_memory;
+use crate::array::fault::{DataErrorKind, Fault};
+use crate::data::decode::{encoded::read_file, field::decode_field, format::PictureFormat, jpeg};
+use crate::data::destination::check_index;
+use crate::data::source::listing::{Listing, is_picture};
+use crate::engine::error::DataError;
+use crate::engine::pipeline::Pipeline;
+use rustc_hash::FxHashSet;
+use std::fs::{File, TryLockError};
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
+
+/// The files between two reports of progress.
+const CHUNK: usize = 256;
+
+pub struct Indexing<'a> {
+    /// Its threads, memory and decoders are used.
+    pipeline: &'a Pipeline,
+    pub files: Vec<PathBuf>,
+    pub path: PathBuf,
+    old: Option<Index>,
+    /// The index beside a single file serves its neighbours too.
+    keeps_others: bool,
+}
+
+struct Finding {
+    entry: Option<(ContentHash, Table)>,
+    was_known: bool,
+    fault: Option<Fault>,
+}
+
+impl<'a> Indexing<'a> {
+    pub fn new(pipeline: &'a Pipeline, input: &Path, output: Option<&Path>) -> Result<Indexing<'a>, DataError> {
+        let files: Vec<PathBuf> = match input.is_file() {
+            true => Vec::from_iter(is_picture(Path::new(""), input).then(|| input.to_path_buf())),
+            false => Listing::of(input, &is_picture)?.files.iter().map(|file| input.join(file)).collect(),
+        };
+        if files.is_empty() {
+            return Err(DataError::at(input, Fault::mismatch("there is no picture here; give a folder of them")));
+        }
+        let path = place(input, output);
+        check_index(input, &path)?;
+        Ok(Indexing { pipeline, files, old: Index::open(&path).ok(), path, keeps_others: input.is_file() })
+    }
+
+    fn examine(&self, path: &Path) -> Finding {
+        // Dtypes, channels and limits are a config's business.
+        let of_the_file = |fault: Fault| {
+            matches!(fault.kind, DataErrorKind::Unreadable | DataErrorKind::Damaged | DataErrorKind::Unsupported)
+                .then_some(fault)
+        };
+        let file = match read_file(path) {
+            Ok(file) => file,
+            Err(fault) => return Finding { entry: None, was_known: false, fault: of_the_file(fault) },
+        };
+        let hash = content_hash(&file);
+        if let Some(table) = hash.zip(self.old.as_ref()).and_then(|(hash, old)| old.table(hash).ok()?) {
+            return Finding { entry: hash.zip(Some(Some(table))), was_known: true, fault: None };
+        }
+        let table = within_memory(|| {
+            let is_jpeg = PictureFormat::of(&file) == Some(PictureFormat::Jpeg);
+            let fault = decode_field(self.pipeline, "image", &file).err().and_then(of_the_file);
+            fault.map_or_else(|| Ok(is_jpeg.then(|| jpeg::entry_points(&file)).flatten().unwrap_or_default()), Err)
+        });
+        Finding { fault: table.as_ref().err().cloned(), entry: hash.zip(Some(table.ok())), was_known: false }
+    }
+
+    /// `report` gets each file, with its fault if it is bad. Returns how many the old index knew.
+    pub fn write(&self, mut report: impl FnMut(Option<DataError>)) -> Result<usize, DataError> {
+        let refused = |problem: String| DataError::at(&self.path, Fault::output(problem));
+        let unwritable = |error| refused(format!("it cannot be written: {error}; name another place with --output"));
+        // One name, so that what a killed command left is used again.
+        let partial =
+            self.path.with_file_name(format!(".partial-{}", self.path.file_name().unwrap_or_default().display()));
+        let file = File::options().create(true).append(true).open(&partial).map_err(unwritable)?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            return Err(refused("another `augspec index` is writing it; wait for that one".to_string()));
+        }
+        let mut known = 0;
+        let mut fill = || {
+            file.set_len(0)?;
+            let (mut writer, mut written) = (Writer::new(BufWriter::new(&file))?, FxHashSet::default());
+            let mut add = |(hash, table): (ContentHash, Table)| {
+                if written.insert(hash) { writer.add(hash, table.as_deref()) } else { Ok(()) }
+            };
+            for paths in self.files.chunks(CHUNK) {
+                for (path, finding) in
+                    paths.iter().zip(self.pipeline.threads().map(paths.iter(), |path| self.examine(path)))
+                {
+                    finding.entry.into_iter().try_for_each(&mut add)?;
+                    known += usize::from(finding.was_known);
+                    report(finding.fault.map(|fault| DataError::at(path, fault)));
+                }
+            }
+            if let Some(old) = self.old.as_ref().filter(|_| self.keeps_others) {
+                old.hashes().filter_map(|hash| Some((hash, old.table(hash).ok()?))).try_for_each(add)?;
+            }
+            writer.finish()?;
+            std::fs::rename(&partial, &self.path)
+        };
+        fill().inspect_err(|_| _ = std::fs::remove_file(&partial)).map_err(unwritable)?;
+        Ok(known)
+    }
+}

@@ -1,0 +1,133 @@
+//! The index's file, and looking things up in it.
+//!
+//! `MAGIC`, the version, each picture's table, an `Entry` for each, their number, and the entries' checksum. Numbers
+//! are little-endian. Pictures are known by a hash of their bytes, so a table cannot be used for any others.
+
+use crate::array::fault::Fault;
+use crate::data::open_file::OpenFile;
+use rustc_hash::FxHashMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+pub const NAME: &str = ".augspec-index";
+pub const MAGIC: &[u8] = b"augspec index\n";
+const VERSION: u16 = 1;
+const HEAD: usize = MAGIC.len() + size_of::<u16>();
+const TAIL: usize = 2 * size_of::<u64>();
+const ENTRY: usize = 24;
+/// The length that stands for a file which cannot be decoded.
+const BAD: u32 = u32::MAX;
+/// An entry would be too large a share of a smaller file, which is quickly decoded anyway.
+const SMALLEST: usize = 4 << 10;
+
+pub type ContentHash = [u8; 16];
+
+/// `None` for a file that is too small to be indexed.
+pub fn content_hash(file: &[u8]) -> Option<ContentHash> {
+    (file.len() >= SMALLEST).then(|| xxh3_128(file).to_le_bytes())
+}
+
+/// `chosen` is a file, or the folder to hold one.
+pub fn place(input: &Path, chosen: Option<&Path>) -> PathBuf {
+    match chosen.unwrap_or(input) {
+        folder if folder.is_dir() => folder.join(NAME),
+        file if chosen.is_some() => file.to_path_buf(),
+        file => file.with_file_name(NAME),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    offset: u64,
+    len: u32,
+    checksum: u32,
+}
+
+/// A sound picture has a table, which may be empty.
+pub type Table = Option<Vec<u8>>;
+
+pub struct Index {
+    pub path: PathBuf,
+    file: OpenFile,
+    entries: FxHashMap<ContentHash, Entry>,
+}
+
+fn damaged() -> Fault {
+    Fault::damaged("it is damaged")
+}
+
+impl Index {
+    pub fn open(path: &Path) -> Result<Index, Fault> {
+        if !path.is_file() {
+            return Err(Fault::unreadable("there is no such file"));
+        }
+        let (file, mut head, mut tail) = (OpenFile::open(path)?, [0; HEAD], [[0; 8]; 2]);
+        let room = file.len().checked_sub((HEAD + TAIL) as u64).ok_or_else(damaged)?;
+        file.read_at(0, &mut head)?;
+        file.read_at(file.len() - TAIL as u64, tail.as_flattened_mut())?;
+        match head.strip_prefix(MAGIC).map(|version| u16::from_le_bytes([version[0], version[1]])) {
+            Some(VERSION) => {}
+            Some(later) if later > VERSION => {
+                return Err(Fault::unsupported(format!("a later release wrote it, in format {later}")));
+            }
+            _ => return Err(damaged()),
+        }
+        let [count, checksum] = tail.map(u64::from_le_bytes);
+        let len = count.checked_mul(ENTRY as u64).filter(|&len| len <= room).ok_or_else(damaged)?;
+        let (mut listed, mut offset) = (vec![0; len as usize], HEAD as u64);
+        file.read_at(offset + room - len, &mut listed)?;
+        let entry = |bytes: &[u8; ENTRY]| {
+            let (hash, rest) = bytes.split_at(size_of::<ContentHash>());
+            let [len, checksum] = bytemuck::pod_read_unaligned::<[u32; 2]>(rest).map(u32::from_le);
+            let entry = Entry { offset, len, checksum };
+            offset += if len == BAD { 0 } else { len.into() };
+            (bytemuck::pod_read_unaligned(hash), entry)
+        };
+        let entries = listed.as_chunks().0.iter().map(entry).collect();
+        let is_sound = xxh3_64(&listed) == checksum && offset == HEAD as u64 + room - len;
+        is_sound.then(|| Index { path: path.to_path_buf(), file, entries }).ok_or_else(damaged)
+    }
+
+    pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
+        self.entries.keys().copied()
+    }
+
+    pub fn table(&self, hash: ContentHash) -> Result<Table, Fault> {
+        let Entry { offset, len, checksum } = *self
+            .entries
+            .get(&hash)
+            .ok_or_else(|| Fault::mismatch("a picture is new or has changed since it was made"))?;
+        if len == BAD {
+            return Ok(None);
+        }
+        let mut table = vec![0; len as usize];
+        let is_sound = self.file.read_at(offset, &mut table).is_ok() && xxh3_64(&table) as u32 == checksum;
+        is_sound.then_some(Some(table)).ok_or_else(damaged)
+    }
+}
+
+pub struct Writer<W> {
+    out: W,
+    listed: Vec<u8>,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut out: W) -> std::io::Result<Writer<W>> {
+        out.write_all(&[MAGIC, &VERSION.to_le_bytes()].concat())?;
+        Ok(Writer { out, listed: Vec::new() })
+    }
+
+    pub fn add(&mut self, hash: ContentHash, table: Option<&[u8]>) -> std::io::Result<()> {
+        let (len, table) = table.map_or((BAD, &[][..]), |table| (table.len() as u32, table));
+        self.listed.extend(hash.into_iter().chain(len.to_le_bytes()).chain((xxh3_64(table) as u32).to_le_bytes()));
+        self.out.write_all(table)
+    }
+
+    pub fn finish(mut self) -> std::io::Result<()> {
+        let tail = [(self.listed.len() / ENTRY) as u64, xxh3_64(&self.listed)].map(u64::to_le_bytes);
+        self.out.write_all(&self.listed)?;
+        self.out.write_all(tail.as_flattened())?;
+        self.out.flush()
+    }
+}
