@@ -1,7 +1,7 @@
 //! For this project's binary, Python binding, tests and fuzzers. None of it is stable.
 
 #[cfg(feature = "cli")]
-pub use crate::cli::main as command;
+pub use crate::cli::{ReadSteps, main as command};
 pub use crate::data::annotations::{coco::Coco, yolo::parse as parse_yolo};
 pub use crate::data::call::{Given, GivenSample, call};
 pub use crate::data::decode::field::decode_field;
@@ -21,7 +21,7 @@ pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
 pub use crate::preview::Preview;
 
 use crate::data::source::scenes::Scenes;
-use crate::{Batch, DType, DataError, Loader, LoaderState, Pipeline, Sample, Tensor, TensorView};
+use crate::{Batch, DType, DataError, Loader, LoaderState, Pipeline, Sample, StepCall, Tensor, TensorView};
 
 use std::time::Duration;
 
@@ -71,6 +71,10 @@ pub fn to_tensor(view: &TensorView) -> Tensor {
     view.to_tensor()
 }
 
+pub fn is_view_of(view: &TensorView, tensor: &Tensor) -> bool {
+    (view.dtype, &view.shape) == (tensor.dtype, &tensor.shape) && std::ptr::eq(view.bytes(), tensor.bytes())
+}
+
 pub fn bytes_mut(tensor: &mut Tensor) -> &mut [u8] {
     tensor.buffer.bytes_mut()
 }
@@ -101,7 +105,18 @@ pub fn reads_batch(pipeline: &Pipeline) -> bool {
 }
 
 pub fn depends_on_epoch(pipeline: &Pipeline) -> bool {
-    pipeline.graph().all_nodes().any(|node| node.epochs.is_some())
+    pipeline.engine().loaded.phases.len() > 1 || pipeline.graph().all_nodes().any(|node| node.epochs.is_some())
+}
+
+/// The call's fields, in the order of the step's parameters, with its keys and its seed.
+pub fn take_arguments(
+    call: &mut StepCall,
+) -> (Vec<(String, Tensor)>, &serde_json::Map<String, serde_json::Value>, u64) {
+    (call.fields.drain(..).collect(), &call.keys, call.seed)
+}
+
+pub fn give_result(call: &mut StepCall, field: &str, tensor: Tensor) {
+    call.put(field, tensor);
 }
 
 pub fn parse_state(json: &str) -> Result<LoaderState, DataError> {

@@ -39,7 +39,8 @@ pub use array::dtype::{DType, Element};
 pub use array::fault::DataErrorKind;
 pub use array::tensor::{Tensor, TensorView};
 pub use config::diagnostic::{ConfigError, Diagnostic, Severity};
-pub use config::schema::schema;
+pub use config::editor::schema;
+pub use config::own::{OwnStep, Signature};
 pub use data::loader::state::LoaderState;
 pub use data::loader::{Loader, LoaderBuilder};
 pub use data::stats::monitors::{GradientCheck, check_gradients, mean_metrics};
@@ -47,6 +48,7 @@ pub use data::stats::{ChannelStatistics, Statistics};
 pub use engine::batch::{Batch, Field, Sample};
 pub use engine::error::{DataError, Error};
 pub use engine::pipeline::{Builder, Pipeline};
+pub use graph::call::{KeyKind, StepCall, StepError};
 pub use {half, ndarray};
 
 /// This release's version.

@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
-    augspec::internal::command(std::env::args_os()).into()
+    let no_python = "this program has no Python; install the Python package, and use `python -m augspec`";
+    augspec::internal::command(std::env::args_os(), &|_, _| Err(no_python.to_string())).into()
 }

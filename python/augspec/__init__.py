@@ -6,6 +6,7 @@ from ._monitors import GradientCheck, check_gradients, mean_metrics
 from ._native import VERSION as __version__
 from ._pipeline import Pipeline, load
 from ._preview import Preview
+from ._steps import step
 
 __all__ = [
     "ConfigError",
@@ -20,4 +21,5 @@ __all__ = [
     "check_gradients",
     "load",
     "mean_metrics",
+    "step",
 ]

@@ -1,3 +1,6 @@
+import traceback
+
+
 class ConfigError(ValueError):
     """A config that does not load. The message lists every fault, with its place and a fix."""
 
@@ -7,7 +10,8 @@ class ConfigError(ValueError):
 class DataError(ValueError):
     """A sample, a file, a folder or a saved state that cannot be used.
 
-    `kind` is "unreadable", "damaged", "unsupported", "mismatch", "limit", "memory", "output", "state" or "usage".
+    `kind` is "unreadable", "damaged", "unsupported", "mismatch", "limit", "memory", "output", "state", "step" or
+    "usage".
     """
 
     __module__ = "augspec"
@@ -27,3 +31,16 @@ class DataWarning(UserWarning):
     """A file that was skipped or replaced, or data that may not be read or delivered as it was meant."""
 
     __module__ = "augspec"
+
+
+def describe(error: BaseException) -> str:
+    """One line, for an exception from the user's own code."""
+    if isinstance(error, (ConfigError, DataError)):
+        return str(error)
+    places = [f" (at {frame.filename}:{frame.lineno})" for frame in traceback.extract_tb(error.__traceback__)]
+    return f"{type(error).__name__}: {error}{places[-1] if places else ''}"
+
+
+def add_note(error: BaseException, note: str) -> None:
+    """As the method that Python 3.11 brought."""
+    vars(error).setdefault("__notes__", []).append(note)

@@ -15,11 +15,12 @@ from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
 from ._loader import Loader
 from ._preview import Preview
 from ._ranks import Ranks
+from ._steps import Step, checked_steps
 
 Path = str | os.PathLike[str]
 Layer = Path | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]
-PICKLE_VERSION = 1
+PICKLE_VERSION = 2
 ONE_LINE_OF_YAML = re.compile(r"\s*(\{.*:|[^/\\:]+:\s)")
 
 
@@ -33,8 +34,9 @@ class Pipeline:
 
     __module__ = "augspec"
 
-    def __init__(self, native: _native.Pipeline, threads: int | None) -> None:
+    def __init__(self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = ()) -> None:
         self._native = native
+        self._steps = steps
         self._threads = threads
         self._inputs = json.loads(native.inputs())
         self._convert = functools.partial(convert_input, self._inputs)
@@ -137,7 +139,7 @@ class Pipeline:
         return self._native.graph()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (PICKLE_VERSION, self.to_yaml(), self._threads)
+        return _unpickle, (PICKLE_VERSION, self.to_yaml(), self._threads, self._steps)
 
     def _one(self, epoch: Any, index: Any, fields: dict[str, Any]) -> Any:
         if epoch is None and index is None:
@@ -150,8 +152,8 @@ class Pipeline:
 def _unpickle(version: int, *stored: Any) -> Pipeline:
     if version > PICKLE_VERSION:
         raise ConfigError(f"this pipeline was pickled in format {version}, by a later release; upgrade augspec")
-    text, threads = stored
-    return Pipeline(_native.Pipeline([(None, text)], [], threads), threads)
+    text, threads, steps = (*stored, []) if version == 1 else stored
+    return Pipeline(_native.Pipeline([(None, text)], [], threads, steps), threads, steps)
 
 
 def _layer(config: Layer) -> tuple[Path | None, str]:
@@ -176,17 +178,18 @@ def _overrides(overrides: Overrides) -> list[tuple[str, str]]:
     return changes
 
 
-def load(config: Layer | Sequence[Layer], overrides: Overrides | None = None, threads: int | None = None) -> Pipeline:
+def load(config: Layer | Sequence[Layer], overrides: Overrides | None = None, threads: int | None = None, steps: Iterable[Step] = ()) -> Pipeline:
     """Checks and compiles a config: a path, a dict, YAML text, or a list of those, layered in order.
 
     `overrides` changes single values, as in `{"steps.crop.size": 192}` or `["steps.crop.size=192"]`. `threads`
-    defaults to all cores, divided among the ranks on this machine. Raises `ConfigError`; warnings are `ConfigWarning`s.
+    defaults to all cores, divided among the ranks on this machine. `steps` are your own, made with `augspec.step`.
+    Raises `ConfigError`; warnings are `ConfigWarning`s.
     """
     layers: Sequence[Any] = config if isinstance(config, (list, tuple)) else [config]
     if threads is not None and threads < 1:
         raise ConfigError(f"a pipeline cannot run on {threads} threads; give 1 or more, or None for all cores")
-    changes = _overrides(overrides or {})
-    native = _native.Pipeline([_layer(layer) for layer in layers], changes, threads)
+    changes, steps = _overrides(overrides or {}), checked_steps(steps)
+    native = _native.Pipeline([_layer(layer) for layer in layers], changes, threads, steps)
     for warning in native.warnings():
         warnings.warn(warning, ConfigWarning, stacklevel=2)
-    return Pipeline(native, threads)
+    return Pipeline(native, threads, steps)

@@ -1,6 +1,6 @@
 //! NumPy arrays in and out, without copies.
 
-use augspec::internal::{DTYPES, Given, bytes_mut};
+use augspec::internal::{DTYPES, Given, bytes_mut, is_view_of, to_tensor};
 use augspec::{Batch, DType, Field, Tensor, TensorView};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub trait Borrowed {
     fn view(&self, dtype: DType) -> Option<TensorView<'_>>;
@@ -69,8 +70,9 @@ impl<'py> Held<'py> {
 
 /// The base of an output array. When Python drops it, the pipeline may use its memory again.
 #[pyclass(frozen, module = "augspec._native")]
-struct Memory {
-    tensor: Tensor,
+pub struct Memory {
+    /// It is taken only when no array is left.
+    tensor: Mutex<Option<Tensor>>,
     address: usize,
     /// The leading axes that the array leaves out.
     hidden_axes: usize,
@@ -87,19 +89,52 @@ fn dtype_code(py: Python<'_>, dtype: DType) -> Option<&Py<PyString>> {
 impl Memory {
     #[getter]
     fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (interface, is_read_only) = (PyDict::new(py), false);
-        interface.set_item(intern!(py, "shape"), PyTuple::new(py, &self.tensor.shape()[self.hidden_axes..])?)?;
-        interface.set_item(intern!(py, "typestr"), dtype_code(py, self.tensor.dtype()))?;
+        let (interface, is_read_only, tensor) = (PyDict::new(py), false, self.tensor());
+        let Some(tensor) = &*tensor else { return Ok(interface) };
+        interface.set_item(intern!(py, "shape"), PyTuple::new(py, &tensor.shape()[self.hidden_axes..])?)?;
+        interface.set_item(intern!(py, "typestr"), dtype_code(py, tensor.dtype()))?;
         interface.set_item(intern!(py, "data"), (self.address, is_read_only))?;
         interface.set_item(intern!(py, "version"), 3)?;
         Ok(interface)
     }
 }
 
-fn to_array(py: Python<'_>, mut tensor: Tensor, hidden_axes: usize) -> PyResult<Bound<'_, PyAny>> {
-    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let address = bytes_mut(&mut tensor).as_mut_ptr().expose_provenance();
-    AS_ARRAY.import(py, "numpy", "asarray")?.call1((Memory { tensor, address, hidden_axes },))
+impl Memory {
+    pub fn new(py: Python<'_>, mut tensor: Tensor, hidden_axes: usize) -> PyResult<Bound<'_, Memory>> {
+        let address = bytes_mut(&mut tensor).as_mut_ptr().expose_provenance();
+        Bound::new(py, Memory { tensor: Mutex::new(Some(tensor)), address, hidden_axes })
+    }
+
+    fn tensor(&self) -> MutexGuard<'_, Option<Tensor>> {
+        self.tensor.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn array<'py>(memory: &Bound<'py, Memory>) -> PyResult<Bound<'py, PyAny>> {
+        static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        AS_ARRAY.import(memory.py(), "numpy", "asarray")?.call1((memory,))
+    }
+
+    /// Whether `view` is this very tensor.
+    pub fn is(&self, view: &TensorView) -> bool {
+        self.tensor().as_ref().is_some_and(|tensor| is_view_of(view, tensor))
+    }
+
+    /// The tensor itself, or a copy if Python still has an array of it.
+    pub fn reclaim(memory: &Bound<Memory>) -> PyResult<Option<Tensor>> {
+        static COUNT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        // Ours, and the call's.
+        let is_free = COUNT
+            .import(memory.py(), "sys", "getrefcount")?
+            .call1(PyTuple::new(memory.py(), [memory])?)?
+            .extract::<usize>()?
+            == 2;
+        let mut tensor = memory.get().tensor();
+        Ok(if is_free { tensor.take() } else { tensor.as_ref().map(|tensor| to_tensor(&tensor.view())) })
+    }
+}
+
+fn to_array(py: Python<'_>, tensor: Tensor, hidden_axes: usize) -> PyResult<Bound<'_, PyAny>> {
+    Memory::array(&Memory::new(py, tensor, hidden_axes)?)
 }
 
 /// A `single` sample loses the batch's axis.

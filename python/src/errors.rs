@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use std::cell::Cell;
+use std::error::Error;
 use std::ffi::CString;
 
 pyo3::import_exception!(augspec._errors, ConfigError);
@@ -35,7 +36,41 @@ pub fn config_error(error: augspec::ConfigError) -> PyErr {
     ConfigError::new_err(error.to_string())
 }
 
+/// What a step of the user's raised.
+#[derive(Debug)]
+pub struct Raised {
+    pub error: PyErr,
+    /// Made while the GIL is held.
+    pub text: String,
+}
+
+impl std::fmt::Display for Raised {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+impl Error for Raised {}
+
+/// Its type and message, and the line that raised it.
+pub fn describe(py: Python, error: &PyErr) -> String {
+    let describe = py.import("augspec._errors").and_then(|errors| errors.getattr("describe"));
+    let text = describe.and_then(|describe| describe.call1((error.clone_ref(py).into_value(py),))?.extract());
+    text.unwrap_or_else(|_| error.to_string())
+}
+
+fn with_note(py: Python, Raised { error, text }: &Raised, message: &str) -> PyResult<PyErr> {
+    let place = message.split_once(&format!(": {text}")).map_or(message, |(place, _)| place);
+    py.import("augspec._errors")?.call_method1("add_note", (error.value(py), format!("in augspec: {place}")))?;
+    Ok(error.clone_ref(py))
+}
+
 pub fn data_error(error: augspec::DataError) -> PyErr {
+    if let Some(raised) = error.source().and_then(|cause| cause.downcast_ref::<Raised>()) {
+        return Python::attach(|py| {
+            with_note(py, raised, &error.message).unwrap_or_else(|_| raised.error.clone_ref(py))
+        });
+    }
     DataError::new_err((error.message, serde_json::json!(error.kind).as_str().map(str::to_string)))
 }
 

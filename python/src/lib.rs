@@ -4,6 +4,7 @@ mod arrays;
 mod errors;
 mod loader;
 mod pipeline;
+mod steps;
 
 use arrays::Held;
 use errors::data_error;
@@ -11,8 +12,14 @@ use pyo3::prelude::*;
 use std::ffi::OsString;
 
 #[pyfunction]
-fn command(py: Python, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| augspec::internal::command(arguments))
+fn command(py: Python, arguments: Vec<OsString>, read_steps: Py<PyAny>) -> u8 {
+    let add_steps = |path: &std::path::Path, builder| {
+        Python::attach(|py| {
+            let found = read_steps.bind(py).call1((path,)).and_then(|steps| steps.extract::<Vec<Bound<PyAny>>>());
+            found.and_then(|found| steps::with_steps(builder, &found)).map_err(|error| errors::describe(py, &error))
+        })
+    };
+    py.detach(|| augspec::internal::command(arguments, &add_steps))
 }
 
 #[pyfunction]
@@ -38,7 +45,14 @@ mod _native {
     use pyo3::prelude::{Bound, PyModule, PyResult};
 
     #[pymodule_export]
-    use super::{check_gradients, command, loader::Loader, mean_metrics, pipeline::Pipeline, ranks};
+    use super::{
+        check_gradients, command,
+        loader::Loader,
+        mean_metrics,
+        pipeline::Pipeline,
+        ranks,
+        steps::{finish_steps, forget_steps},
+    };
 
     #[pymodule_export]
     const VERSION: &str = augspec::VERSION;

@@ -14,7 +14,8 @@ const PATIENCE: Duration = Duration::from_millis(50);
 #[pyclass(frozen, module = "augspec._native")]
 pub struct Loader {
     pipeline: augspec::Pipeline,
-    loader: Mutex<augspec::Loader>,
+    /// `None` only while it is dropped.
+    loader: Mutex<Option<augspec::Loader>>,
     /// Other threads, and signal handlers, read this while a batch is being made. It is locked only with the GIL.
     standing: Mutex<(Bookmark, Vec<String>)>,
 }
@@ -25,7 +26,11 @@ thread_local! {
 
 impl Loader {
     pub fn new(pipeline: augspec::Pipeline, loader: augspec::Loader) -> Loader {
-        Loader { pipeline, standing: Mutex::new((internal::bookmark(&loader), Vec::new())), loader: Mutex::new(loader) }
+        Loader {
+            pipeline,
+            standing: Mutex::new((internal::bookmark(&loader), Vec::new())),
+            loader: Mutex::new(Some(loader)),
+        }
     }
 
     fn read<T>(&self, look: impl FnOnce(&mut (Bookmark, Vec<String>)) -> T) -> T {
@@ -43,9 +48,10 @@ impl Loader {
         let (known, mut news) = (self.read(|(_, skipped)| skipped.len()), None);
         let result = detached(py, &self.pipeline, || {
             let mut loader = self.loader.lock().unwrap_or_else(PoisonError::into_inner);
-            let result = work(&mut loader);
+            let loader = loader.as_mut().expect("a loader is not used while it is dropped");
+            let result = work(loader);
             news = Some((
-                internal::bookmark(&loader),
+                internal::bookmark(loader),
                 loader.skipped().skip(known).map(ToString::to_string).collect::<Vec<_>>(),
             ));
             result
@@ -58,6 +64,14 @@ impl Loader {
             });
         }
         result
+    }
+}
+
+impl Drop for Loader {
+    fn drop(&mut self) {
+        // Its thread may need the GIL to finish the batch in hand.
+        let loader = self.loader.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        Python::try_attach(|py| py.detach(|| drop(loader)));
     }
 }
 

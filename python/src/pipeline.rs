@@ -1,6 +1,7 @@
 use crate::arrays::{Held, to_dict};
 use crate::errors::{DataError, config_error, detached};
 use crate::loader::Loader;
+use crate::steps::with_steps;
 use augspec::internal::{self, Given, GivenSample, Request};
 use augspec::{Batch, ChannelStatistics};
 use pyo3::prelude::*;
@@ -87,8 +88,10 @@ impl Pipeline {
         layers: Vec<(Option<PathBuf>, String)>,
         overrides: Vec<(String, String)>,
         threads: Option<usize>,
+        steps: Vec<Bound<PyAny>>,
     ) -> PyResult<Self> {
-        let mut builder = threads.into_iter().fold(augspec::Pipeline::builder(), augspec::Builder::threads);
+        let mut builder =
+            threads.into_iter().fold(with_steps(augspec::Pipeline::builder(), &steps)?, augspec::Builder::threads);
         for (path, text) in layers {
             builder = if let Some(path) = path { builder.file(path) } else { builder.text(&text) };
         }
@@ -178,6 +181,7 @@ impl Pipeline {
             samples: counts[0],
             draws: counts[1],
             bands: bands.as_deref(),
+            variants: &[],
         };
         detached(py, &self.0, || {
             if as_page { preview.html(&self.0, "augspec").map(String::into_bytes) } else { preview.png(&self.0) }

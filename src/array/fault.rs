@@ -23,6 +23,8 @@ pub enum DataErrorKind {
     Output,
     /// A saved state or a run does not belong to this config, dataset or release.
     State,
+    /// A step of your own failed, or gave what it had not declared.
+    Step,
     /// An argument or an environment variable makes no sense.
     Usage,
     /// The caller stopped the work, as with Ctrl-C.
@@ -47,7 +49,7 @@ macro_rules! constructors {
 
 impl Fault {
     constructors!(unreadable Unreadable, damaged Damaged, unsupported Unsupported, mismatch Mismatch, limit Limit);
-    constructors!(output Output, state State, usage Usage);
+    constructors!(output Output, state State, usage Usage, step Step);
 
     /// Says where it lies: in a field, a line or a file.
     pub fn within(self, place: impl Display) -> Fault {

@@ -7,7 +7,7 @@ use clap::Args;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-fn key_and_value(text: &str) -> Result<(String, String), String> {
+pub fn key_and_value(text: &str) -> Result<(String, String), String> {
     let (key, value) = text.split_once('=').ok_or("write KEY=VALUE, as in \"subsample.N=4096\"")?;
     Ok((key.trim().to_string(), value.to_string()))
 }
@@ -37,8 +37,8 @@ pub struct Threads {
 }
 
 impl Threads {
-    pub fn builder(&self) -> Builder {
-        self.threads.into_iter().fold(Pipeline::builder(), |builder, count| builder.threads(count.get()))
+    pub fn builder(&self, base: &Builder) -> Builder {
+        self.threads.into_iter().fold(base.clone(), |builder, count| builder.threads(count.get()))
     }
 }
 
@@ -58,8 +58,8 @@ pub struct Layers {
 }
 
 impl Layers {
-    pub fn load(&self) -> Outcome<Pipeline> {
-        build(self.overrides.apply(self.config.iter().fold(Pipeline::builder(), Builder::file)))
+    pub fn load(&self, base: &Builder) -> Outcome<Pipeline> {
+        build(self.overrides.apply(self.config.iter().fold(base.clone(), Builder::file)))
     }
 }
 
@@ -78,11 +78,11 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn builder(&self) -> Builder {
-        self.overrides.apply(self.layer.iter().fold(self.threads.builder().file(&self.config), Builder::file))
+    pub fn builder(&self, base: &Builder) -> Builder {
+        self.overrides.apply(self.layer.iter().fold(self.threads.builder(base).file(&self.config), Builder::file))
     }
 
-    pub fn load(&self) -> Outcome<Pipeline> {
-        build(self.builder())
+    pub fn load(&self, base: &Builder) -> Outcome<Pipeline> {
+        build(self.builder(base))
     }
 }

@@ -3,7 +3,7 @@
 use super::arguments::Overrides;
 use super::console::{Failure, Outcome, print};
 use crate::config::diagnostic::{Diagnostic, Severity};
-use crate::engine::pipeline::Pipeline;
+use crate::engine::pipeline::Builder;
 use crate::graph::problem::counted;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
@@ -27,10 +27,10 @@ pub struct Check {
     overrides: Overrides,
 }
 
-pub fn check(arguments: Check) -> Outcome {
+pub fn check(arguments: Check, base: &Builder) -> Outcome {
     let mut found: Vec<Diagnostic> = Vec::new();
     for path in &arguments.config {
-        let built = arguments.overrides.apply(Pipeline::builder().file(path)).build();
+        let built = arguments.overrides.apply(base.clone().file(path)).build();
         let mut diagnostics = built.map_or_else(|error| error.diagnostics, |pipeline| pipeline.warnings().to_vec());
         // Files that inherit from one base would each repeat its faults.
         diagnostics.retain(|diagnostic| !found.contains(diagnostic));

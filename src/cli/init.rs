@@ -58,7 +58,7 @@ pub fn init(Init { recipe }: Init) -> Outcome {
             write_whole(name.as_ref(), text.replace("../schemas/", "./").as_bytes())?;
         }
     }
-    write_whole(SCHEMA.as_ref(), crate::config::schema::schema().as_bytes())?;
+    write_whole(SCHEMA.as_ref(), crate::config::editor::schema().as_bytes())?;
     print(format!(
         "wrote {recipe}.yaml and {SCHEMA}\nsee what it does: augspec preview {recipe}.yaml --output preview.png"
     ))

@@ -11,11 +11,15 @@ mod reference;
 mod run;
 mod stats;
 
-use crate::config::schema::schema;
+use crate::engine::pipeline::Builder;
 use arguments::Layers;
 use clap::{CommandFactory, Parser, Subcommand};
-use console::{Outcome, print};
+use console::{Failure, Outcome, print};
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// Adds the steps that a Python file defines.
+pub type ReadSteps<'a> = &'a dyn Fn(&Path, Builder) -> Result<Builder, String>;
 
 /// A declarative language for image augmentation
 #[derive(Parser)]
@@ -23,6 +27,9 @@ use std::ffi::OsString;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// A Python file with steps of your own
+    #[arg(long, global = true, value_name = "FILE.py")]
+    steps: Vec<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -55,14 +62,18 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-fn dispatch(command: Command) -> Outcome {
+fn dispatch(Arguments { command, steps }: Arguments, read_steps: ReadSteps) -> Outcome {
+    let add = |builder, path: &PathBuf| {
+        read_steps(path, builder).map_err(|problem| Failure::new(format!("{}: {problem}", path.display())))
+    };
+    let base = &steps.iter().try_fold(Builder::default(), add)?;
     match command {
-        Command::Run(arguments) => run::run(arguments),
-        Command::Verify(arguments) => run::verify(arguments),
-        Command::Check(arguments) => check::check(arguments),
-        Command::Explain(config) => print(config.load()?.explain()),
-        Command::Resolve(config) => print(config.load()?.to_yaml()),
-        Command::Preview(arguments) => preview::preview(arguments),
+        Command::Run(arguments) => run::run(arguments, base),
+        Command::Verify(arguments) => run::verify(arguments, base),
+        Command::Check(arguments) => check::check(arguments, base),
+        Command::Explain(config) => print(config.load(base)?.explain()),
+        Command::Resolve(config) => print(config.load(base)?.to_yaml()),
+        Command::Preview(arguments) => preview::preview(arguments, base),
         Command::Import(arguments) => import::import(arguments),
         Command::Index(arguments) => index::index(arguments),
         Command::Init(arguments) => init::init(arguments),
@@ -72,15 +83,15 @@ fn dispatch(command: Command) -> Outcome {
             clap_complete::generate(shell, &mut Arguments::command(), "augspec", &mut script);
             print(String::from_utf8_lossy(&script))
         }
-        Command::Schema => print(schema()),
-        Command::Stats(arguments) => stats::stats(arguments),
+        Command::Schema => print(base.schema()?),
+        Command::Stats(arguments) => stats::stats(arguments, base),
     }
 }
 
 /// Returns the exit status: 0, 1 for a bad config or bad data, 2 for a bad command line.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn main(arguments: impl IntoIterator<Item = OsString>, read_steps: ReadSteps) -> u8 {
     match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => dispatch(arguments.command).map_or_else(console::Failure::report, |()| 0),
+        Ok(arguments) => dispatch(arguments, read_steps).map_or_else(Failure::report, |()| 0),
         Err(error) => {
             _ = error.print();
             error.exit_code() as u8

@@ -1,9 +1,9 @@
 //! `augspec preview`
 
-use super::arguments::ConfigFile;
+use super::arguments::{ConfigFile, key_and_value};
 use super::console::{Failure, Outcome, print, tell_data_warnings, write_whole};
 use crate::data::destination::check_file;
-use crate::engine::pipeline::Pipeline;
+use crate::engine::pipeline::{Builder, Pipeline};
 use clap::Args;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,6 +11,17 @@ use std::time::Duration;
 fn picture_or_page(text: &str) -> Result<PathBuf, String> {
     let is_known = [".png", ".html"].iter().any(|ending| text.to_lowercase().ends_with(ending));
     is_known.then(|| text.into()).ok_or("name a .png for a contact sheet, or an .html for a page".to_string())
+}
+
+/// A comma inside brackets or braces belongs to its value.
+fn key_and_values(text: &str) -> Result<(String, Vec<String>), String> {
+    let (key, values) = key_and_value(text)?;
+    let mut depth = 0;
+    let ends_value = |character: char| {
+        depth += i32::from("[{(".contains(character)) - i32::from("]})".contains(character));
+        character == ',' && depth == 0
+    };
+    Ok((key, values.split(ends_value).map(|value| value.trim().to_string()).collect()))
 }
 
 #[derive(Args)]
@@ -31,19 +42,33 @@ pub struct Preview {
     /// The channels that are shown as red, green and blue, counted from 0, as in 3,2,1
     #[arg(long, value_delimiter = ',')]
     bands: Option<Vec<usize>>,
+    /// Show one column for each value, in place of the epochs, as in "variables.strength=0,0.5,1"
+    #[arg(long, value_name = "KEY=A,B,C", value_parser = key_and_values, conflicts_with = "draws")]
+    vary: Option<(String, Vec<String>)>,
     /// Render again whenever the config changes
     #[arg(long)]
     watch: bool,
 }
 
 impl Preview {
-    fn render(&self, pipeline: &Pipeline) -> Outcome {
+    fn variants(&self, base: &Builder) -> Outcome<Vec<(String, Pipeline)>> {
+        let Some((key, values)) = &self.vary else { return Ok(Vec::new()) };
+        let name = key.rsplit('.').next().unwrap_or(key);
+        values
+            .iter()
+            .map(|value| Ok((format!("{name} {value}"), self.source.builder(base).set(key, value).build()?)))
+            .collect()
+    }
+
+    fn render(&self, base: &Builder) -> Outcome {
+        let (pipeline, variants) = (&self.source.load(base)?, &self.variants(base)?);
         check_file(pipeline, self.input.as_deref(), &self.output)?;
         let preview = crate::preview::Preview {
             input: self.input.as_deref(),
             samples: self.samples,
             draws: self.draws,
             bands: self.bands.as_deref(),
+            variants,
         };
         let is_page = self.output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("html"));
         let bytes = if is_page {
@@ -57,20 +82,20 @@ impl Preview {
     }
 }
 
-pub fn preview(arguments: Preview) -> Outcome {
+pub fn preview(arguments: Preview, base: &Builder) -> Outcome {
     if !arguments.watch {
-        return arguments.render(&arguments.source.load()?);
+        return arguments.render(base);
     }
     let mut shown = None;
     // Loading takes milliseconds, and follows every inherited file, however an editor saves it.
     loop {
         let state = arguments
             .source
-            .builder()
+            .builder(base)
             .build()
             .map_or_else(|error| error.to_string(), |pipeline| pipeline.fingerprint());
         if shown.replace(state.clone()) != Some(state) {
-            _ = arguments.source.load().and_then(|pipeline| arguments.render(&pipeline)).map_err(Failure::report);
+            _ = arguments.render(base).map_err(Failure::report);
         }
         std::thread::sleep(Duration::from_millis(200));
     }

@@ -2,6 +2,7 @@
 
 use super::arguments::{ConfigFile, Threads};
 use super::console::{Outcome, print, progress_bar, tell, tell_data_warnings};
+use crate::engine::pipeline::Builder;
 use crate::graph::problem::counted;
 use crate::run::manifest::{FileFormat, Manifest, Settings};
 use crate::run::writer::Existing;
@@ -43,9 +44,9 @@ fn summary(manifest: &Manifest) -> String {
     format!("{} in {batches} {}", counted(samples, "sample"), if batches == 1 { "batch" } else { "batches" })
 }
 
-pub fn run(arguments: Run) -> Outcome {
+pub fn run(arguments: Run, base: &Builder) -> Outcome {
     let Run { source, input, output, epochs, batch_size, format, resume, overwrite, trace } = arguments;
-    let pipeline = source.load()?;
+    let pipeline = source.load(base)?;
     let batch_size = batch_size.map_or(pipeline.config().data.batch_size, NonZeroUsize::get);
     let existing = if resume {
         Existing::Resume
@@ -82,13 +83,17 @@ pub struct Verify {
     threads: Threads,
 }
 
-pub fn verify(arguments: Verify) -> Outcome {
+pub fn verify(arguments: Verify, base: &Builder) -> Outcome {
     let bar = progress_bar(0);
-    let manifest =
-        verify::verify(&arguments.dir, arguments.input.as_deref(), arguments.threads.builder(), |[done, total]| {
+    let manifest = verify::verify(
+        &arguments.dir,
+        arguments.input.as_deref(),
+        arguments.threads.builder(base),
+        |[done, total]| {
             bar.set_length(total);
             bar.set_position(done);
-        })?;
+        },
+    )?;
     drop(bar);
     print(format!("verified {}", summary(&manifest)))
 }

@@ -4,6 +4,7 @@ use super::arguments::ConfigFile;
 use super::console::{Failure, Outcome, print, progress_bar, tell, tell_data_warnings};
 use crate::config::yaml::inline;
 use crate::data::stats::{ChannelStatistics, statistics};
+use crate::engine::pipeline::Builder;
 use crate::graph::problem::counted;
 use clap::Args;
 use std::path::PathBuf;
@@ -80,8 +81,8 @@ fn steps(channels: &[ChannelStatistics], clip: [f64; 2], fields: Option<String>)
         .collect()
 }
 
-pub fn stats(arguments: Stats) -> Outcome {
-    let pipeline = arguments.source.load()?;
+pub fn stats(arguments: Stats, base: &Builder) -> Outcome {
+    let pipeline = arguments.source.load(base)?;
     let loader = pipeline.measuring_loader(&arguments.input, arguments.outputs)?;
     let bar = progress_bar(loader.samples() as u64);
     let found = statistics(loader, |samples| bar.inc(samples as u64))?;

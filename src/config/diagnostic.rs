@@ -2,6 +2,7 @@
 
 use super::tree::Span;
 use crate::array::fault::printable;
+use crate::graph::problem::Problem;
 use serde::Serialize;
 use std::fmt;
 
@@ -137,6 +138,23 @@ impl Report {
             format!("`{written}` is read as `{usual}`"),
             format!("write `{usual}`"),
         );
+    }
+
+    /// Takes the findings of another report, with more words at the end of each error.
+    pub fn adopt(&mut self, other: Report, more: &str) {
+        for Finding { severity, stage, span, message, fix } in other.findings {
+            self.add(severity, stage, span, if severity == Severity::Error { message + more } else { message }, fix);
+        }
+    }
+
+    pub fn into_type_stage(mut self) -> Report {
+        self.findings.iter_mut().for_each(|finding| finding.stage = "type");
+        self
+    }
+
+    pub fn problem(&mut self, span: Span, problem: Problem) {
+        let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
+        self.add(severity, "type", span, problem.message, problem.fix);
     }
 
     /// `file:line:column`

@@ -176,6 +176,26 @@ impl Input {
         }
     }
 
+    /// The type of a field that a step declares.
+    pub(super) fn checked_type(&self) -> Outcome<FieldType> {
+        let mut filled = self.clone();
+        filled.fill_defaults();
+        let mut field = filled.field_type();
+        filled.check_values(&field)?;
+        let sides = self.size.into_iter().flat_map(|size| size.0).chain([field.scale]);
+        if !(1..=limits::CHANNELS).contains(&field.channels)
+            || sides.into_iter().any(|side| !(1..=limits::SIDE).contains(&side))
+        {
+            return Err(Problem::new(
+                "it declares a field with no pixels, or too many",
+                "correct its `channels`, `size` or `scale`",
+            ));
+        }
+        field.extent =
+            self.size.map_or(Extent::Open, |size| Extent::Known(size.0.map(|side| (side / field.scale).max(1))));
+        Ok(field)
+    }
+
     fn unused_keys(&self, field: &FieldType) -> Vec<Problem> {
         let keys = serde_json::to_value(self).unwrap_or_default();
         let given = keys.as_object().into_iter().flatten().filter(|(key, value)| *key != "kind" && !value.is_null());

@@ -61,7 +61,7 @@ type Lookup<T> = Result<T, (String, String)>;
 
 /// What is left of `path` after `name`, which may itself hold dots.
 fn after<'p>(path: &'p str, name: &str) -> Option<&'p str> {
-    let rest = path.strip_prefix(name)?;
+    let rest = path.strip_prefix(name).or_else(|| path.strip_prefix(&name.replace(' ', "_")))?;
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') }
 }
 
@@ -72,11 +72,13 @@ fn first_name(path: &str) -> (&str, &str) {
 struct Setter<'a> {
     report: &'a mut Report,
     span: Span,
+    step: &'a Json,
 }
 
-impl Setter<'_> {
+impl<'a> Setter<'a> {
     fn respelled(&mut self, written: &str, usual: &str) {
-        if written != usual {
+        // Hydra's command line cannot write a space.
+        if written != usual && written.replace('_', " ") != usual {
             self.report.respelled(self.span, written, usual);
         }
     }
@@ -144,7 +146,7 @@ impl Setter<'_> {
     }
 
     /// `parent` is the key that holds `tree`, and `schema` is its schema.
-    fn set(&mut self, tree: &mut Tree, (parent, schema): (&str, &Json), path: &str, value: Tree) -> Lookup<()> {
+    fn set(&mut self, tree: &mut Tree, (parent, schema): (&str, &'a Json), path: &str, value: Tree) -> Lookup<()> {
         if path.is_empty() {
             merge(tree, value);
             return Ok(());
@@ -167,7 +169,7 @@ impl Setter<'_> {
                 _ => None,
             });
             let inner = match route.last() {
-                Some(Key::Name(operator)) => &WHOLE["definitions"]["step"]["properties"][operator],
+                Some(Key::Name(operator)) => &self.step["properties"][operator],
                 _ => &schema["items"],
             };
             return target.map_or(Ok(()), |target| self.set(target, ("", inner), rest, value));
@@ -177,14 +179,16 @@ impl Setter<'_> {
         }
         let Item::Map(entries) = &mut tree.item else { return Ok(()) };
         let (written, rest) = first_name(path);
-        let users_names = matches!(parent, "inputs" | "outputs" | "source");
-        let exact = entries.iter().enumerate().find_map(|(i, entry)| Some((i, after(path, &entry.key)?)));
+        let users_names = matches!(parent, "inputs" | "outputs" | "source" | "variables");
+        let fitting = entries.iter().enumerate().filter_map(|(i, entry)| Some((i, after(path, &entry.key)?)));
+        let exact = fitting.min_by_key(|(i, _)| !path.starts_with(&entries[*i].key));
         let (place, rest) = exact.unwrap_or_else(|| {
             let alike = entries.iter().position(|entry| !users_names && is_same_name(written, &entry.key));
             alike.inspect(|&place| self.respelled(written, &entries[place].key));
+            let spaced = Some(written.replace('_', " ")).filter(|key| schema["properties"].get(key).is_some());
             let place = alike.unwrap_or_else(|| {
                 entries.push(Entry {
-                    key: written.to_string(),
+                    key: spaced.unwrap_or(written.to_string()),
                     span: self.span,
                     value: Tree { item: Item::Null, span: self.span },
                 });
@@ -204,7 +208,7 @@ impl Setter<'_> {
 }
 
 /// Applies one entry of `set`, or one override.
-pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, report: &mut Report) {
+pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, step: &Json, report: &mut Report) {
     let (first, _) = first_name(&path);
     if path.split('.').any(str::is_empty)
         || path.split('.').count() > crate::graph::limits::CONFIG_DEPTH
@@ -222,7 +226,8 @@ pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, report: &
         merge(config, Tree { item: map("inputs", map("image", map("kind", Item::Text("image".into())))), span });
     }
     let short_form = path.strip_prefix("steps.cropping.").filter(|_| config.get("dest size").is_some());
-    if let Err((message, fix)) = (Setter { report, span }).set(config, ("", &WHOLE), short_form.unwrap_or(&path), value)
+    if let Err((message, fix)) =
+        (Setter { report, span, step }).set(config, ("", &WHOLE), short_form.unwrap_or(&path), value)
     {
         report.error("layer", span, message, fix);
     }

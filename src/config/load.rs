@@ -1,17 +1,18 @@
 //! From files and overrides to a checked config.
 
-use super::compile::compile;
-use super::diagnostic::{ConfigError, Diagnostic, Report, Severity};
+use super::diagnostic::{ConfigError, Diagnostic, Report};
+use super::language::Language;
 use super::model::VERSION;
+use super::phases::{Phase, Phases};
 use super::schema::CROPPING_KEYS;
 use super::tree::{Entry, Item, Span, Tree};
 use super::validate::Validator;
 use super::{Config, layer, text, yaml};
-use crate::graph::compiled::Graph;
+
 use crate::graph::limits;
 
 use crate::graph::problem::KeyPath;
-use std::collections::HashMap;
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -31,16 +32,23 @@ pub enum Layer {
 
 pub struct Loaded {
     pub config: Config,
-    pub graph: Graph,
+    /// From epoch 0, rising. There is one, unless a variable has a schedule.
+    pub phases: Vec<Phase>,
+    pub language: Language,
     pub warnings: Vec<Diagnostic>,
-    /// `file:line:column` of each step, by its key.
-    pub places: HashMap<u64, String>,
     /// The files that it was read from.
     pub files: Vec<PathBuf>,
 }
 
+impl Loaded {
+    pub fn phase(&self, epoch: u64) -> &Phase {
+        &self.phases[self.phases.partition_point(|phase| phase.first_epoch <= epoch) - 1]
+    }
+}
+
 #[derive(Default)]
 struct Stack {
+    language: Language,
     report: Report,
     tree: Option<Tree>,
     /// The files that are being read, to find cycles.
@@ -144,7 +152,9 @@ impl Stack {
     fn validate(&mut self, tree: &mut Tree, partial: bool) -> Vec<KeyPath> {
         let keys = |tree: &Tree| tree.entries().iter().map(|entry| entry.key.clone()).collect::<Vec<_>>();
         let before = keys(tree);
-        let mut validator = Validator::new(&mut self.report, partial);
+        let mut validator = Validator::new(&mut self.report, self.language.step_schema(), partial);
+        // Another layer may still bring `variables`.
+        validator.allows_variables = partial || tree.get("variables").is_some();
         let is_valid = validator.check_config(tree);
         let after = keys(tree);
         // Types can be checked without these, but not without the others.
@@ -160,7 +170,12 @@ impl Stack {
         let is_clouded = self.is_incomplete || !self.broken.is_empty();
         if let Some(tree) = self.tree.as_mut() {
             let mut unheard = Report::default();
-            layer::set(tree, entry, if is_clouded { &mut unheard } else { &mut self.report });
+            layer::set(
+                tree,
+                entry,
+                self.language.step_schema(),
+                if is_clouded { &mut unheard } else { &mut self.report },
+            );
         }
     }
 
@@ -188,7 +203,7 @@ impl Stack {
         }
     }
 
-    fn compile(&mut self) -> Option<(Config, Graph, HashMap<u64, String>)> {
+    fn compile(&mut self) -> Option<(Config, Vec<Phase>)> {
         let mut tree = self.tree.take().filter(|tree| matches!(tree.item, Item::Map(_)))?;
         let mut broken = self.validate(&mut tree, self.is_incomplete);
         broken.append(&mut self.broken);
@@ -198,24 +213,15 @@ impl Stack {
         if self.is_incomplete {
             return None;
         }
-        let config = serde_json::from_value::<Config>(tree.to_json());
-        let mut config =
-            config.map_err(|error| self.fail("structure", tree.span, error.to_string(), "correct that value")).ok()?;
-        let (graph, problems) = compile(&mut config, broken);
-        for problem in problems {
-            let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
-            self.report.add(severity, "type", tree.locate(&problem.path), problem.message, problem.fix);
-        }
-        let places = graph.all_nodes().map(|node| (node.key, self.report.place(tree.locate(&node.path)))).collect();
-        Some((config, graph, places))
+        Phases { tree: &tree, language: &self.language, broken: &broken, report: &mut self.report }.compile()
     }
 }
 
-pub fn load(layers: &[Layer]) -> Result<Loaded, ConfigError> {
+pub fn load(layers: &[Layer], language: Language) -> Result<Loaded, ConfigError> {
     if layers.iter().all(|layer| matches!(layer, Layer::Override { .. })) {
         return Err(ConfigError::about("<config>", "no config was given".into(), "give a file or a text"));
     }
-    let mut stack = Stack::default();
+    let mut stack = Stack { language, ..Stack::default() };
     for layer in layers {
         match layer {
             Layer::File(path) => stack.add_file(path, None),
@@ -226,8 +232,8 @@ pub fn load(layers: &[Layer]) -> Result<Loaded, ConfigError> {
     let compiled = stack.compile().filter(|_| stack.report.errors == 0);
     let diagnostics = stack.report.finish();
     match compiled {
-        Some((config, graph, places)) => {
-            Ok(Loaded { config, graph, warnings: diagnostics, places, files: stack.files })
+        Some((config, phases)) => {
+            Ok(Loaded { config, phases, language: stack.language, warnings: diagnostics, files: stack.files })
         }
         None => Err(ConfigError { diagnostics }),
     }

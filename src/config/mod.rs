@@ -3,18 +3,24 @@
 pub(crate) mod compile;
 mod data;
 pub(crate) mod diagnostic;
+pub(crate) mod editor;
+mod expression;
 mod fields;
 mod hints;
+pub(crate) mod language;
 mod layer;
 pub(crate) mod load;
 mod model;
 mod outputs;
+pub(crate) mod own;
+pub(crate) mod phases;
 mod positions;
 pub(crate) mod schema;
 pub(crate) mod spelling;
 pub(crate) mod text;
 pub(crate) mod tree;
 mod validate;
+mod variables;
 pub(crate) mod yaml;
 
 pub use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};

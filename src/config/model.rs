@@ -23,6 +23,10 @@ pub struct Config {
     /// The fields of a sample, by name. Default: one `image` of uint8 with 3 channels.
     #[default(IndexMap::from([("image".to_string(), Input::default())]))]
     pub inputs: IndexMap<String, Input>,
+    /// Named values, for `steps`: `$size` stands for one, and `$(0.8 * strength)` for arithmetic on them. One may
+    /// change over the epochs, as in `{by epoch: {0: 160, 30: 224}}`.
+    #[schemars(with = "Option<IndexMap<String, f64>>")]
+    pub variables: Option<IndexMap<String, serde_json::Value>>,
     /// The short form: a first step whose keys stand at the top level.
     #[serde(flatten, deserialize_with = "remaining_keys")]
     #[schemars(skip)]
@@ -36,6 +40,14 @@ pub struct Config {
     pub keep: Option<Vec<String>>,
     /// How files become batches.
     pub data: Data,
+}
+
+impl Config {
+    /// Those inside containers too.
+    pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        let mut waiting: Vec<&Step> = self.steps.iter().collect();
+        std::iter::from_fn(move || waiting.pop().inspect(|step| waiting.extend(step.children())))
+    }
 }
 
 /// A plain flattened `Option` would turn a misspelt key into `None`.

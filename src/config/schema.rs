@@ -4,12 +4,14 @@
 //! forms gets one schema with several types, and a tagged mapping gets an `if` for each tag.
 
 use super::Config;
+use super::variables;
 use super::yaml::inline;
-use crate::ops::{Cropping, ENTRIES, StepOptions};
+use crate::graph::call::{Definition, Key, KeyKind};
+use crate::ops::{Cropping, ENTRIES, Random, StepOptions};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value as Json, json};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// The schema of a whole config, after layering.
 pub static WHOLE: LazyLock<Json> = LazyLock::new(whole);
@@ -24,15 +26,15 @@ pub fn list(value: &Json) -> &[Json] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn children<'a>(schema: &'a mut Json, keyword: &str) -> impl Iterator<Item = (&'a String, &'a mut Json)> {
+pub(super) fn children<'a>(schema: &'a mut Json, keyword: &str) -> impl Iterator<Item = (&'a String, &'a mut Json)> {
     schema.get_mut(keyword).and_then(Json::as_object_mut).into_iter().flatten()
 }
 
-fn remove(schema: &mut Json, keyword: &str) -> Option<Json> {
+pub(super) fn remove(schema: &mut Json, keyword: &str) -> Option<Json> {
     schema.as_object_mut()?.shift_remove(keyword)
 }
 
-fn push(schema: &mut Json, keyword: &str, value: Json) {
+pub(super) fn push(schema: &mut Json, keyword: &str, value: Json) {
     let mut values =
         if schema[keyword].is_string() { vec![schema[keyword].take()] } else { list(&schema[keyword]).to_vec() };
     if !values.contains(&value) {
@@ -41,7 +43,7 @@ fn push(schema: &mut Json, keyword: &str, value: Json) {
     schema[keyword] = values.into();
 }
 
-fn allow_null(schema: &mut Json) {
+pub(super) fn allow_null(schema: &mut Json) {
     push(schema, "type", "null".into());
     if schema.get("enum").is_some() {
         push(schema, "enum", Json::Null);
@@ -146,26 +148,66 @@ fn derive(schema_of: fn(&mut SchemaGenerator) -> Schema) -> Json {
     schema
 }
 
-fn step() -> Json {
+/// The keys of a step of the user's, and its example.
+fn own_keys(definition: &Definition) -> (Json, String) {
+    let (mut properties, mut required, mut shown) = (Map::new(), Vec::new(), Map::new());
+    for Key { name, kind, default, doc } in &definition.keys {
+        let (mut schema, example) = match kind {
+            KeyKind::Float | KeyKind::Int => (derive(Random::json_schema), json!(1)),
+            KeyKind::Bool => (json!({"type": "boolean"}), json!(true)),
+            KeyKind::Text => (json!({"type": "string"}), json!("text")),
+            KeyKind::Choice(choices) => (json!({"type": "string", "enum": choices}), json!(choices.first())),
+            KeyKind::Numbers => (json!({"type": "array", "items": {"type": "number"}}), json!([1])),
+            KeyKind::Integers => (json!({"type": "array", "items": {"type": "integer"}}), json!([1])),
+        };
+        schema["description"] =
+            if doc.is_empty() { format!("A key of `{}`.", definition.name) } else { doc.clone() }.into();
+        if *kind == KeyKind::Int {
+            schema["rounding"] = "whole".into();
+        }
+        match default {
+            None => required.push(name),
+            Some(_) => allow_null(&mut schema),
+        }
+        if let Some(default) = default.as_ref().filter(|default| !default.is_null()) {
+            schema["default"] = default.clone();
+        }
+        shown.insert(name.clone(), default.clone().unwrap_or(example));
+        properties.insert(name.clone(), schema);
+    }
+    let description = if definition.doc.is_empty() { "A step of your own." } else { &definition.doc };
+    let mut keys =
+        json!({"description": description, "type": "object", "properties": properties, "additionalProperties": false});
+    if !required.is_empty() {
+        keys["required"] = json!(required);
+    }
+    (keys, inline(&shown.into()))
+}
+
+/// An own step takes the place of a built-in one of its name.
+pub fn step(own: &[Arc<Definition>]) -> Json {
     let options = derive(StepOptions::json_schema);
     let mut operators = Map::new();
     let mut names = json!({});
-    for entry in ENTRIES {
-        let mut keys = derive(entry.schema);
+    let built_in = ENTRIES.iter().filter(|entry| own.iter().all(|definition| definition.name != entry.name));
+    let built_in = built_in.map(|entry| (entry.name, entry.chance, (derive(entry.schema), entry.example.to_string())));
+    for (name, chance, (mut keys, example)) in
+        built_in.chain(own.iter().map(|definition| (definition.name, 1.0, own_keys(definition))))
+    {
         for (key, option) in options["properties"].as_object().into_iter().flatten() {
             keys["properties"][key] = option.clone();
         }
-        keys["properties"]["p"]["default"] = entry.chance.into();
-        let example = json!([format!("- {}: {}", entry.name, entry.example)]);
+        keys["properties"]["p"]["default"] = chance.into();
+        let example = json!([format!("- {name}: {example}")]);
         for (_, key) in children(&mut keys, "properties").filter(|(key, _)| options["properties"].get(key).is_none()) {
             key["examples"] = example.clone();
         }
         keys["examples"] = example;
         if keys.get("required").is_none() {
             allow_null(&mut keys);
-            add_choice(&mut names, &entry.name.into(), &keys["description"]);
+            add_choice(&mut names, &name.into(), &keys["description"]);
         }
-        operators.insert(entry.name.to_string(), keys);
+        operators.insert(name.to_string(), keys);
     }
     json!({
         "type": ["object", "string"],
@@ -199,67 +241,8 @@ fn whole() -> Json {
     schema["properties"]["$schema"] =
         json!({"description": "For editors of JSON files; augspec ignores it.", "type": ["string", "null"]});
     schema["additionalProperties"] = false.into();
-    schema["definitions"] = json!({"step": step()});
+    schema["definitions"] = json!({"step": step(&[])});
+    schema["properties"]["variables"]["additionalProperties"] = variables::schema();
+    allow_null(&mut schema["properties"]["variables"]["additionalProperties"]);
     schema
-}
-
-fn given(key: &str) -> Json {
-    json!({"required": [key], "properties": {key: {"not": {"type": "null"}}}})
-}
-
-/// Takes the `required` keys out of mappings that layers merge, and returns a schema that asks for them.
-fn loosen(schema: &mut Json) -> Option<Json> {
-    let mut demands = json!({});
-    for (key, property) in children(schema, "properties") {
-        if let Some(inner) = loosen(property) {
-            demands["properties"][key] = inner;
-        }
-    }
-    if let Some(inner) = schema.get_mut("additionalProperties").and_then(loosen) {
-        demands["additionalProperties"] = inner;
-    }
-    for key in list(&remove(schema, "required").unwrap_or_default()).iter().filter_map(Json::as_str) {
-        allow_null(&mut schema["properties"][key]);
-        push(&mut demands, "allOf", given(key));
-    }
-    (demands != json!({})).then_some(demands)
-}
-
-fn add_hover_text(schema: &mut Json) {
-    match schema {
-        Json::Array(items) => items.iter_mut().for_each(add_hover_text),
-        Json::Object(keywords) => {
-            keywords
-                .iter_mut()
-                .filter(|(keyword, _)| *keyword != "default")
-                .for_each(|(_, value)| add_hover_text(value));
-            let Some(mut text) = keywords.get("description").and_then(Json::as_str).map(str::to_string) else { return };
-            if let Some(default) = keywords.get("default") {
-                text += &format!("\n\nDefault: `{}`", inline(default));
-            }
-            if let Some(examples) = keywords.shift_remove("examples") {
-                text += &format!("\n\nExample:\n```yaml\n{}\n```", examples[0].as_str().unwrap_or_default());
-            }
-            keywords.insert("markdownDescription".into(), text.into());
-        }
-        _ => {}
-    }
-}
-
-/// The JSON Schema (draft 7) of a config file, for editors.
-pub fn schema() -> String {
-    let mut schema = WHOLE.clone();
-    let mut demands = loosen(&mut schema).unwrap_or(json!({}));
-    let uses_cropping: Vec<Json> = CROPPING_KEYS.iter().map(|key| given(key)).collect();
-    push(
-        &mut demands,
-        "allOf",
-        json!({"if": {"anyOf": uses_cropping}, "then": given("dest size"), "else": given("steps")}),
-    );
-    schema["if"] = given("inherit");
-    schema["else"] = demands;
-    add_hover_text(&mut schema);
-    let mut file = json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": "augspec pipeline"});
-    schema.as_object().into_iter().flatten().for_each(|(keyword, value)| file[keyword] = value.clone());
-    format!("{file:#}\n")
 }

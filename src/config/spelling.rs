@@ -32,7 +32,11 @@ pub fn read_as_value(text: &str) -> Option<(Item, String)> {
 pub fn how_to_write(text: &str) -> Option<String> {
     let number = |text: &str| text.trim().parse::<f64>().ok();
     let both = |separator: char| text.split_once(separator).and_then(|(a, b)| Some((number(a)?, number(b)?)));
-    if text.starts_with('(') && text.ends_with(')') {
+    if text.starts_with("${") {
+        Some("resolve OmegaConf's `${…}` first, or use `variables` and `$name`".to_string())
+    } else if text.contains('$') {
+        Some(format!("write arithmetic as `$({})`", text.replace('$', "")))
+    } else if text.starts_with('(') && text.ends_with(')') {
         Some(format!("write a list in square brackets: `{}`", text.replace('(', "[").replace(')', "]")))
     } else if text.starts_with('(') {
         Some(format!("write a list in square brackets: `{}, ...]`", text.replace('(', "[")))

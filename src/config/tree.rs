@@ -1,5 +1,6 @@
 //! Parsed values that remember where they were written.
 
+use super::expression::Number;
 use crate::graph::problem::{Key, KeyPath};
 use serde_json::Value as Json;
 
@@ -20,6 +21,8 @@ pub enum Item {
     Bool(bool),
     Integer(i128),
     Float(f64),
+    /// Until the validator knows whether a whole number is meant.
+    Computed(Number),
     Text(String),
     List(Vec<Tree>),
     Map(Vec<Entry>),
@@ -54,7 +57,7 @@ impl Tree {
     pub fn number(&self) -> Option<f64> {
         match self.item {
             Item::Integer(integer) => Some(integer as f64),
-            Item::Float(float) => Some(float),
+            Item::Float(value) | Item::Computed(Number { value, .. }) => Some(value),
             _ => None,
         }
     }
@@ -65,6 +68,25 @@ impl Tree {
 
     pub fn items(&self) -> &[Tree] {
         if let Item::List(items) = &self.item { items } else { &[] }
+    }
+
+    fn children(&self) -> impl Iterator<Item = &Tree> {
+        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value))
+    }
+
+    /// Its values, with long texts counted as several.
+    pub fn size(&self) -> usize {
+        1 + self.text().map_or(0, |text| text.len() / 64) + self.children().map(Tree::size).sum::<usize>()
+    }
+
+    /// Itself, or the first such value in it.
+    pub fn find(&self, is_it: &impl Fn(&Tree) -> bool) -> Option<&Tree> {
+        if is_it(self) { Some(self) } else { self.children().find_map(|child| child.find(is_it)) }
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Tree> {
+        let Item::Map(entries) = &mut self.item else { return None };
+        entries.iter_mut().find(|entry| entry.key == key).map(|entry| &mut entry.value)
     }
 
     /// `null` counts as absent.
@@ -115,7 +137,7 @@ impl Tree {
             Item::Null => Json::Null,
             Item::Bool(value) => (*value).into(),
             Item::Integer(value) => serde_json::Number::from_i128(*value).map_or((*value as f64).into(), Json::Number),
-            Item::Float(value) => (*value).into(),
+            Item::Float(value) | Item::Computed(Number { value, .. }) => (*value).into(),
             Item::Text(text) => text.as_str().into(),
             Item::List(items) => items
                 .iter()

@@ -4,10 +4,12 @@
 //! to the verdicts of the `jsonschema` crate.
 
 use super::diagnostic::Report;
+use super::expression::Number;
 use super::hints;
 use super::schema::{WHOLE, list, types_of};
 use super::spelling::{how_to_write, read_as_value, usual};
 use super::tree::{Entry, Item, Span, Tree};
+use super::variables::is_reference;
 use super::yaml::inline;
 use crate::graph::problem::{Key, KeyPath, counted, listed, nearest, suggest};
 use serde_json::Value as Json;
@@ -16,10 +18,18 @@ pub struct Validator<'a> {
     report: &'a mut Report,
     /// Another layer may still supply required keys.
     partial: bool,
+    /// The schema of a step.
+    step: &'a Json,
+    /// A value in `steps` may still be a variable.
+    pub allows_variables: bool,
+    /// How the nearest key around rounds a computed number.
+    rounding: Option<String>,
     path: KeyPath,
     /// Steps with errors, which now stand as empty sequences.
     pub broken: Vec<KeyPath>,
 }
+
+const OWN_STEP: &str = " (a step of your own is given by `steps=[…]`, `--steps FILE.py` or `Builder::step`)";
 
 fn keys_of(schema: &Json) -> impl Iterator<Item = &str> + Clone {
     schema["properties"].as_object().map(|properties| properties.keys()).into_iter().flatten().map(String::as_str)
@@ -43,6 +53,12 @@ fn choices<'s>(schema: &'s Json, item: &Item) -> Option<&'s [Json]> {
     let applies = |case: &&Json| case["if"]["type"].as_str().is_some_and(|kind| has_type(item, kind));
     let conditional = list(&schema["allOf"]).iter().filter(applies).find_map(|case| case["then"].get("enum"));
     schema.get("enum").or(conditional).map(list)
+}
+
+fn is_free_text(schema: &Json) -> bool {
+    types_of(schema).contains(&"string")
+        && choices(schema, &Item::Text(String::new())).is_none()
+        && schema.get("pattern").is_none()
 }
 
 fn describe(tree: &Tree) -> String {
@@ -84,8 +100,16 @@ fn expectation(schema: &Json) -> String {
 }
 
 impl<'a> Validator<'a> {
-    pub fn new(report: &'a mut Report, partial: bool) -> Validator<'a> {
-        Validator { report, partial, path: KeyPath::default(), broken: Vec::new() }
+    pub fn new(report: &'a mut Report, step: &'a Json, partial: bool) -> Validator<'a> {
+        Validator {
+            report,
+            partial,
+            step,
+            allows_variables: false,
+            rounding: None,
+            path: KeyPath::default(),
+            broken: Vec::new(),
+        }
     }
 
     /// Wrong entries are reported and taken out, so that the rest can still be checked.
@@ -111,14 +135,36 @@ impl<'a> Validator<'a> {
     }
 
     fn inside(&mut self, key: Key, tree: &mut Tree, schema: &Json, owner: Span) -> bool {
+        let outer = self.rounding.clone();
+        if matches!(key, Key::Name(_)) {
+            self.rounding = schema["rounding"].as_str().map(str::to_string);
+        }
         self.path.0.push(key);
         let valid = self.value(tree, schema, owner);
+        self.rounding = outer;
         self.path.0.pop();
         valid
     }
 
     /// `owner` is the span of the value's key.
     fn value(&mut self, tree: &mut Tree, schema: &Json, owner: Span) -> bool {
+        if let Item::Computed(number) = tree.item {
+            tree.item = self.rounded(number, schema);
+        }
+        if self.path.0.first() == Some(&Key::Name("steps".into())) && tree.text().is_some_and(is_reference) {
+            if self.allows_variables {
+                return true;
+            } else if !is_free_text(schema) {
+                let fix = "add `variables` at the top of the config, and the variable in it";
+                self.report.error(
+                    "type",
+                    tree.span,
+                    format!("{} is read only in a config that has `variables`", describe(tree)),
+                    fix,
+                );
+                return false;
+            }
+        }
         if schema.get("$ref").is_some() {
             return self.step(tree);
         }
@@ -140,8 +186,20 @@ impl<'a> Validator<'a> {
             Item::Null => true,
             Item::List(_) => self.list(tree, schema),
             Item::Map(_) => self.mapping(tree, schema, owner),
-            Item::Integer(_) | Item::Float(_) => self.number(tree, schema),
+            Item::Integer(_) | Item::Float(_) | Item::Computed(_) => self.number(tree, schema),
             Item::Bool(_) | Item::Text(_) => self.word(tree, schema),
+        }
+    }
+
+    /// A computed number is rounded where a whole one is meant.
+    fn rounded(&self, Number { value, counts }: Number, schema: &Json) -> Item {
+        match self.rounding.as_deref() {
+            _ if !value.is_finite() => Item::Float(value),
+            Some("odd") => Item::Integer(2 * (value / 2.0).floor() as i128 + 1),
+            Some("whole") => Item::Integer(value.round() as i128),
+            Some(_) if counts && value > 1.0 => Item::Integer(value.round() as i128),
+            _ if types_of(schema).contains(&"integer") => Item::Integer(value.round() as i128),
+            _ => Item::Float(value),
         }
     }
 
@@ -149,13 +207,13 @@ impl<'a> Validator<'a> {
         let types = types_of(schema);
         if let Item::Text(text) = &tree.item {
             let known = choices(schema, &tree.item).map(|values| values.iter().filter_map(Json::as_str));
-            let is_free_text = types.contains(&"string") && known.is_none() && schema.get("pattern").is_none();
+
             let fits = |(item, _): &(Item, String)| {
                 types.iter().any(|kind| has_type(item, kind) || (*kind == "integer" && has_type(item, "number")))
             };
             let reading = match known.and_then(|known| usual(text, known)) {
                 Some(name) => (name != text).then(|| (Item::Text(name.to_string()), name.to_string())),
-                None => read_as_value(text).filter(|_| !is_free_text).filter(fits),
+                None => read_as_value(text).filter(|_| !is_free_text(schema)).filter(fits),
             };
             if let Some((item, spelling)) = reading {
                 let written = if *text == spelling { format!("\"{text}\"") } else { text.clone() };
@@ -253,7 +311,7 @@ impl<'a> Validator<'a> {
     /// The schema of the entry's value, once its key is respelled.
     fn key<'s>(&mut self, entry: &mut Entry, schema: &'s Json, noun: &str, before: Option<&Entry>) -> Option<&'s Json> {
         if schema["additionalProperties"] != false {
-            return Some(&schema["additionalProperties"]);
+            return Some(schema["properties"].get(&entry.key).unwrap_or(&schema["additionalProperties"]));
         }
         if let Some(name) = usual(&entry.key, keys_of(schema)) {
             if name != entry.key {
@@ -278,6 +336,7 @@ impl<'a> Validator<'a> {
                     key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
                 let lookup = (noun == "operator" && nearest(key, keys_of(schema)).is_none())
                     .then(|| "`augspec ops` lists them".to_string());
+                let own = if noun == "operator" { OWN_STEP } else { "" };
                 let foreign = match noun {
                     "operator" => hints::for_operator(key),
                     _ => self.operator().and_then(|operator| hints::for_key(operator, schema, key)),
@@ -287,7 +346,7 @@ impl<'a> Validator<'a> {
                 self.error(
                     entry.span,
                     format!("unknown {noun} `{key}`{place}"),
-                    spaced.or(foreign).or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema))),
+                    spaced.or(foreign).or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema))) + own,
                 )
             }
         };
@@ -307,6 +366,8 @@ impl<'a> Validator<'a> {
             };
             if !self.inside(Key::Name("name".into()), &mut tag.value, &schema["properties"]["name"], tag.span) {
                 return false;
+            } else if tag.value.text().is_some_and(is_reference) {
+                return true;
             }
             let tag = tag.value.to_json();
             schema = list(&schema["allOf"])
@@ -350,7 +411,7 @@ impl<'a> Validator<'a> {
 
     /// A wrong step is replaced, and does not spoil the list that it is in.
     fn step(&mut self, tree: &mut Tree) -> bool {
-        let (schema, span) = (&WHOLE["definitions"]["step"], tree.span);
+        let (schema, span) = (self.step, tree.span);
         if let Item::Text(name) = &tree.item {
             tree.item = Item::Map(vec![Entry { key: name.clone(), span, value: Tree::empty_map(span) }]);
         }
@@ -393,7 +454,7 @@ mod tests {
 
     /// The keywords that the validator reads, or that need no check.
     const KNOWN: &str = "$ref type enum pattern minLength minimum exclusiveMinimum maximum items minItems maxItems \
-        properties additionalProperties required allOf definitions default description markdownEnumDescriptions examples";
+        properties additionalProperties required allOf definitions default description markdownEnumDescriptions examples rounding";
 
     fn unknown_keywords(schema: &Json, path: &str, found: &mut Vec<String>) {
         for (keyword, value) in schema.as_object().into_iter().flatten() {

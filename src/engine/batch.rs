@@ -54,6 +54,13 @@ pub enum Field {
 }
 
 impl Field {
+    pub(crate) fn into_tensors(self) -> Vec<Tensor> {
+        match self {
+            Field::Stacked(tensor) => vec![tensor],
+            Field::List(tensors) => tensors,
+        }
+    }
+
     pub(crate) fn sample(&self, place: usize) -> TensorView<'_> {
         match self {
             Field::Stacked(tensor) => tensor.view().slice(place),

@@ -68,7 +68,7 @@ impl Share {
 }
 
 /// The rows of boxes or keypoints that are still in the picture.
-fn survivors(value: &Value) -> Option<Vec<usize>> {
+pub fn survivors(value: &Value) -> Option<Vec<usize>> {
     match value {
         Value::Boxes(boxes) => Some((0..boxes.items.len()).filter(|&i| boxes.survives(i)).collect()),
         Value::Keypoints(points) => {

@@ -2,10 +2,10 @@
 
 use crate::array::fault::{DataErrorKind, Fault, printable};
 use crate::config::diagnostic::ConfigError;
+use std::sync::Arc;
 
 /// A sample, a file or a folder that cannot be used.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DataError {
     /// What kind of thing went wrong.
@@ -16,7 +16,25 @@ pub struct DataError {
     pub message: String,
     /// The sample's place in its batch, if the batch would work without it.
     pub(crate) culprit: Option<usize>,
+    /// What a step of the user's own failed with.
+    pub(crate) cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
+
+impl std::fmt::Display for DataError {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for DataError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause.as_deref()?)
+    }
+}
+
+// The cause is only ever read, so a panic cannot leave it half changed.
+impl std::panic::UnwindSafe for DataError {}
+impl std::panic::RefUnwindSafe for DataError {}
 
 impl DataError {
     pub(crate) fn at(path: &std::path::Path, fault: Fault) -> DataError {
@@ -26,7 +44,7 @@ impl DataError {
 
 impl From<Fault> for DataError {
     fn from(Fault { kind, message }: Fault) -> DataError {
-        DataError { kind, sample: None, message: printable(&message), culprit: None }
+        DataError { kind, sample: None, message: printable(&message), culprit: None, cause: None }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::batch::Sample;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
-use crate::array::tensor::TensorView;
+use crate::array::tensor::{Tensor, TensorView};
 use crate::array::view::Shape;
 use crate::graph::compiled::{Graph, LABEL};
 use crate::graph::limits;
@@ -13,7 +13,7 @@ use crate::graph::types::{BoxRules, FieldType, Kind};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::{BoundingBox, Boxes, Keypoint, Keypoints, Outside};
-use crate::plan::field::kind::made_by_steps;
+
 use crate::plan::field::value::{Fields, Raster, Value};
 use crate::plan::image::{Image, Primitive};
 use std::sync::Arc;
@@ -54,12 +54,17 @@ fn fitting_line(name: &str, array: &TensorView, kind: Option<Kind>) -> String {
     format!("declare `inputs: {{{name}: {{kind: {kind}{keys}}}}}`")
 }
 
+enum Origin {
+    /// The sample's place in the batch, and the array's in the sample.
+    Given([usize; 2]),
+    Returned(Arc<Tensor>),
+}
+
 struct InputArray<'s> {
     name: &'s str,
     field: &'s FieldType,
     array: &'s TensorView<'s>,
-    /// The sample's place in the batch, and the array's in the sample.
-    place: [usize; 2],
+    origin: Origin,
 }
 
 impl InputArray<'_> {
@@ -72,7 +77,11 @@ impl InputArray<'_> {
     }
 
     fn input(&self, shape: Shape, dtype: DType, offset: usize) -> Image {
-        Image::new(shape, dtype, Primitive::Input { sample: self.place[0], field: self.place[1], offset })
+        let primitive = match &self.origin {
+            &Origin::Given([sample, field]) => Primitive::Input { sample, field, offset },
+            Origin::Returned(tensor) => Primitive::Stored(tensor.clone(), offset),
+        };
+        Image::new(shape, dtype, primitive)
     }
 
     fn raster_size(&self) -> Result<[usize; 2], Fault> {
@@ -215,6 +224,25 @@ impl InputArray<'_> {
         }))
     }
 
+    /// Values that have no place, as one row of pixels.
+    fn row(&self) -> Image {
+        let len = self.array.shape.iter().product::<usize>() / self.field.channels;
+        self.input(Shape::new([1, len], self.field.channels), self.array.dtype, 0)
+    }
+
+    fn value(&self, frame: [usize; 2]) -> Result<Value, Fault> {
+        match self.field.kind {
+            Kind::Image | Kind::Map | Kind::Mask => Ok(self.raster(frame.map(|side| side * self.field.scale))),
+            Kind::Boxes => self.boxes(self.field.boxes, frame),
+            Kind::Keypoints => self.keypoints(&self.field.flip_pairs, frame),
+            Kind::Label => self.label(self.field.classes),
+            Kind::Sampled | Kind::Statistics => Ok(Value::Values(self.row())),
+            Kind::Gradients => Ok(Value::Gradients(self.row())),
+            Kind::Positions => Ok(Value::Positions(Arc::new(self.array.to_tensor()))),
+            Kind::Patches | Kind::PointValues => Ok(Value::Array(Arc::new(self.array.to_tensor()))),
+        }
+    }
+
     fn label(&self, classes: Option<usize>) -> Result<Value, Fault> {
         if let Some(classes) =
             classes.filter(|_| !self.array.dtype.is_float() && (self.array.shape.is_empty() || self.field.of.is_some()))
@@ -267,6 +295,12 @@ fn common_frame(given: &[InputArray]) -> Result<[usize; 2], Fault> {
     Ok(frame)
 }
 
+/// What a step of the user's gave for a field. The shape of pixels and of values at points has been checked.
+pub fn returned(name: &str, field: &FieldType, tensor: Tensor, frame: [usize; 2]) -> Result<Value, Fault> {
+    let tensor = Arc::new(tensor);
+    InputArray { name, field, array: &tensor.view(), origin: Origin::Returned(tensor.clone()) }.value(frame)
+}
+
 /// `place` is the sample's in its batch.
 pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<Fields, Fault> {
     if let Some((name, array)) = sample.fields.iter().find(|(name, _)| !graph.inputs.contains_key(name)) {
@@ -283,9 +317,12 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
     let mut given = Vec::with_capacity(graph.inputs.len());
     for (name, field) in &graph.inputs {
         match sample.fields.iter().position(|(other, _)| other == name) {
-            Some(found) => {
-                given.push(InputArray { name, field, array: &sample.fields[found].1, place: [place, found] })
-            }
+            Some(found) => given.push(InputArray {
+                name,
+                field,
+                array: &sample.fields[found].1,
+                origin: Origin::Given([place, found]),
+            }),
             None if name == LABEL && graph.label_is_optional => {}
             None => {
                 return Err(Fault::mismatch(format!(
@@ -303,13 +340,7 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
             return Err(one.mismatch(&format!("a row for each of the {rows} of `{}`", owner.name), "give equally many"));
         }
         check_range(one.name, one.field, one.array, isa)?;
-        match one.field.kind {
-            Kind::Image | Kind::Map | Kind::Mask => Ok(one.raster(frame.map(|side| side * one.field.scale))),
-            Kind::Boxes => one.boxes(one.field.boxes, frame),
-            Kind::Keypoints => one.keypoints(&one.field.flip_pairs, frame),
-            Kind::Label => one.label(one.field.classes),
-            made_by_steps!() => Err(one.mismatch("a field that a step makes", "give it another `kind`")),
-        }
+        one.value(frame)
     };
     given.iter().map(|one| Ok((one.name.into(), value(one)?))).collect::<Result<_, _>>().map(Fields)
 }

@@ -13,9 +13,14 @@ use crate::array::buffer::Pool;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::config::diagnostic::{ConfigError, Diagnostic};
+use crate::config::editor::schema_with;
+use crate::config::language::Language;
 use crate::config::load::{Layer, load};
+use crate::config::own::OwnStep;
+use crate::config::phases::Phase;
 use crate::config::{Config, Output, yaml};
 use crate::graph::compiled::Graph;
+use crate::ops::registry::Op;
 use crate::plan::rewrite::switches::Rewrites;
 
 use crate::kernels::simd::Isa;
@@ -23,14 +28,35 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// Layers configs and overrides, in the order of the calls.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Builder {
+    steps: Vec<Arc<dyn OwnStep>>,
     layers: Vec<Layer>,
     threads: Option<usize>,
 }
 
+impl std::fmt::Debug for Builder {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Builder")
+            .field("layers", &self.layers)
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
+    }
+}
+
 impl Builder {
+    /// Adds a step of your own to the operators that the config may use.
+    pub fn step(mut self, step: impl OwnStep) -> Builder {
+        self.steps.push(Arc::new(step));
+        self
+    }
+
+    /// As [`schema`](crate::schema), with the steps of your own.
+    pub fn schema(&self) -> Result<String, ConfigError> {
+        Ok(schema_with(Language::new(&self.steps)?.step_schema()))
+    }
+
     /// Adds a YAML or JSON file.
     pub fn file(mut self, path: impl AsRef<Path>) -> Builder {
         self.layers.push(Layer::File(path.as_ref().to_path_buf()));
@@ -57,11 +83,16 @@ impl Builder {
 
     /// Checks and compiles. The error lists everything that is wrong.
     pub fn build(self) -> Result<Pipeline, ConfigError> {
+        let language = Language::new(&self.steps)?;
+        self.build_in(language)
+    }
+
+    fn build_in(self, language: Language) -> Result<Pipeline, ConfigError> {
         let isa = Isa::from_environment().map_err(|problem| ConfigError::about("AUGSPEC_SIMD", problem, "unset it"))?;
         if self.threads == Some(0) {
             return Err(ConfigError::about("threads", "a pipeline cannot run on 0 threads".into(), "give 1 or more"));
         }
-        let (loaded, threads) = (Arc::new(load(&self.layers)?), Arc::new(Threads::new(self.threads)));
+        let (loaded, threads) = (Arc::new(load(&self.layers, language)?), Arc::new(Threads::new(self.threads)));
         let executor = Executor::Fused(isa, Rewrites::ALL);
         Ok(Pipeline {
             engine: Engine { loaded, threads, pool: Pool::default(), notices: Arc::default(), isa, executor },
@@ -102,7 +133,10 @@ impl Pipeline {
 
     /// Checks typed structs as it would check the file that they stand for.
     pub fn from_config(config: &Config) -> Result<Pipeline, ConfigError> {
-        Pipeline::from_str(&yaml::write_exactly(config))
+        let own = config
+            .all_steps()
+            .filter_map(|step| if let Op::Own(own) = &step.op { own.definition.clone() } else { None });
+        Builder::default().text(&yaml::write_exactly(config)).build_in(Language::of(own))
     }
 
     /// The config after layering, with its defaults filled in.
@@ -127,11 +161,11 @@ impl Pipeline {
 
     /// One self-contained config that loads to the same pipeline.
     pub fn to_yaml(&self) -> String {
-        yaml::write(&self.resolved())
+        yaml::write(&self.resolved(self.config()))
     }
 
-    pub(crate) fn resolved(&self) -> serde_json::Value {
-        let mut config = self.config().clone();
+    fn resolved(&self, config: &Config) -> serde_json::Value {
+        let mut config = config.clone();
         for spec in &self.graph().outputs {
             config.outputs.entry(spec.name.clone()).or_default().dtype = spec.dtype;
         }
@@ -141,14 +175,21 @@ impl Pipeline {
 
     /// A hash of the resolved config. Spelling, comments and layering do not change it.
     pub fn fingerprint(&self) -> String {
-        super::fingerprint::of(self.resolved())
+        self.fingerprint_without(&[])
     }
 
     /// Without the keys that cannot change a loader's batches.
     pub(crate) fn resume_fingerprint(&self) -> String {
-        let mut resolved = self.resolved();
-        ["cache", "batch size"].into_iter().for_each(|key| resolved["data"][key] = serde_json::Value::Null);
-        super::fingerprint::of(resolved)
+        self.fingerprint_without(&["cache", "batch size"])
+    }
+
+    fn fingerprint_without(&self, data_keys: &[&str]) -> String {
+        let of_phase = |phase: &Phase| {
+            let mut resolved = self.resolved(&phase.config);
+            data_keys.iter().for_each(|key| resolved["data"][key] = serde_json::Value::Null);
+            (phase.first_epoch, super::fingerprint::of(resolved, &self.engine.loaded.language))
+        };
+        super::fingerprint::of_phases(self.engine.loaded.phases.iter().map(of_phase).collect())
     }
 
     /// Another config on the same threads, with every output as a list of arrays whose channels come last.
@@ -158,7 +199,9 @@ impl Pipeline {
             let output = config.outputs.entry(name).or_default();
             *output = Output { dtype: output.dtype, stack: false, ..Output::default() };
         }
-        Ok(Pipeline { engine: Engine { loaded: Pipeline::from_config(&config)?.engine.loaded, ..self.engine.clone() } })
+        let text = yaml::write_exactly(&config);
+        let loaded = Builder::default().text(&text).build_in(self.engine.loaded.language.clone())?.engine.loaded;
+        Ok(Pipeline { engine: Engine { loaded, ..self.engine.clone() } })
     }
 
     /// Runs samples, which may differ in size, as one batch.
@@ -193,8 +236,9 @@ impl Pipeline {
             return Err(Fault::usage("the batch is empty; give at least one sample").into());
         }
         within_memory(|| {
-            let plans = Planner { engine: &self.engine, samples, request }.plan(&self.graph().nodes)?;
-            let fields = write_outputs(&self.engine, samples, &plans)?;
+            let plans = Planner { engine: &self.engine, samples, request }.plan()?;
+            let fields =
+                write_outputs(&self.engine, &self.engine.loaded.phase(request.epoch).graph.outputs, samples, &plans)?;
             let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
             Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
         })
@@ -204,8 +248,9 @@ impl Pipeline {
         Pipeline { engine: Engine { executor, ..self.engine.clone() } }
     }
 
+    /// That of epoch 0. Other epochs differ only in sizes and values.
     pub(crate) fn graph(&self) -> &Graph {
-        &self.engine.loaded.graph
+        &self.engine.loaded.phase(0).graph
     }
 
     pub(crate) fn threads(&self) -> &Threads {

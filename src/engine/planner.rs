@@ -5,22 +5,25 @@ use super::context::Engine;
 use super::error::DataError;
 use super::intake::intake;
 use super::interrupt;
+use super::own::{Caller, Invitation};
+use super::plan::Plan;
 use super::threads::Threads;
 use crate::array::fault::Fault;
 use crate::array::region::Region;
 use crate::array::tensor::Tensor;
+use crate::config::phases::Phase;
 use crate::graph::limits;
 use crate::graph::random::Rng;
 
 use crate::graph::lower::{Keys, Lower, Peers};
-use crate::graph::node::{Action, Node};
+use crate::graph::node::{Action, Calls, Node};
 use crate::graph::operator::AnyOperator;
 use crate::graph::random::{RandomKey, combine};
 use crate::graph::types::Types;
 use crate::plan::field::value::{Fields, Value};
 use crate::plan::image::{Image, Primitive};
 use serde_json::json;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The part of a step's key that decides `p`, so that changing `p` moves no other draw.
 const GATE: u64 = u64::MAX;
@@ -38,15 +41,6 @@ pub struct Request {
     pub explain: bool,
 }
 
-/// A sample being planned.
-#[derive(Clone)]
-pub struct Plan {
-    /// In the batch.
-    pub place: usize,
-    pub fields: Fields,
-    pub trace: Vec<serde_json::Value>,
-}
-
 pub struct Planner<'a> {
     pub engine: &'a Engine,
     pub samples: &'a [Sample<'a>],
@@ -57,16 +51,26 @@ pub struct Planner<'a> {
 type ViewPath<'v> = &'v [usize];
 
 impl Planner<'_> {
-    pub fn plan(&self, nodes: &[Node]) -> Result<Vec<Plan>, DataError> {
+    fn phase(&self) -> &Phase {
+        self.engine.loaded.phase(self.request.epoch)
+    }
+
+    /// "`gamma` at train.yaml:3:5"
+    fn whereabouts(&self, node: &Node) -> String {
+        format!("`{}` at {}", node.label, self.phase().places.get(&node.key).map_or("", String::as_str))
+    }
+
+    pub fn plan(&self) -> Result<Vec<Plan>, DataError> {
+        let nodes = &self.phase().graph.nodes;
         limits::BATCH
-            .admit(&[self.samples.len(), self.engine.loaded.graph.bytes_at_points])
+            .admit(&[self.samples.len(), self.phase().graph.bytes_at_points])
             .map_err(|fault| fault.within("the batch has too many points"))?;
-        let (first, rest) = nodes.split_at(nodes.iter().position(|node| node.reads_batch).unwrap_or(nodes.len()));
+        let (first, rest) = nodes.split_at(nodes.iter().position(|node| node.waits_for_all).unwrap_or(nodes.len()));
         let mut plans = self.engine.threads.try_map(self.samples.iter().enumerate(), |(place, sample)| {
             interrupt::poll()?;
-            let fields = intake(&self.engine.loaded.graph, sample, place, self.engine.isa)
+            let fields = intake(&self.phase().graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
-            let mut plan = [Plan { place, fields, trace: Vec::new() }];
+            let mut plan = [Plan { place, fields, ..Plan::default() }];
             self.sequence(first, &mut plan, &[])?;
             let [plan] = plan;
             Ok::<_, DataError>(plan)
@@ -76,8 +80,8 @@ impl Planner<'_> {
     }
 
     fn sequence(&self, nodes: &[Node], plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
-        for stage in nodes.chunk_by(|a, b| !a.reads_batch && !b.reads_batch) {
-            if stage[0].reads_batch || plans.len() == 1 {
+        for stage in nodes.chunk_by(|a, b| !a.waits_for_all && !b.waits_for_all) {
+            if stage[0].waits_for_all || plans.len() == 1 {
                 stage.iter().try_for_each(|node| self.step(node, plans, view))?;
             } else {
                 self.engine.threads.try_map(plans.chunks_mut(1), |plan| self.sequence(stage, plan, view))?;
@@ -116,7 +120,10 @@ impl Planner<'_> {
 
     /// `plans` is one sample, or the whole batch for a step that reads it.
     fn step(&self, node: &Node, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
-        if !node.per_sample {
+        plans.iter_mut().for_each(|plan| plan.reads_others |= node.reads_batch);
+        if !node.reads_batch && plans.len() > 1 {
+            return self.step_by_choice(node, plans, view);
+        } else if !node.per_sample {
             return self
                 .choice(node, plans[0].place, view)
                 .map_or(Ok(()), |chosen| self.act(node, &chosen, plans, view));
@@ -138,9 +145,39 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// The samples that make one choice go on together, so that a step of the user's is called once for them all.
+    fn step_by_choice(&self, node: &Node, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
+        let mut takers: BTreeMap<Vec<usize>, Vec<usize>> = BTreeMap::new();
+        for (i, plan) in plans.iter().enumerate() {
+            self.choice(node, plan.place, view)
+                .into_iter()
+                .for_each(|chosen| takers.entry(chosen).or_default().push(i));
+        }
+        for (chosen, takers) in takers {
+            let mut group: Vec<Plan> = takers.iter().map(|&i| std::mem::take(&mut plans[i])).collect();
+            self.act(node, &chosen, &mut group, view)?;
+            takers.into_iter().zip(group).for_each(|(i, plan)| plans[i] = plan);
+        }
+        Ok(())
+    }
+
+    fn own(&self, node: &Node, calls: &Calls, plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
+        let keys = |plan: &Plan| self.keys(node, plan.place, view);
+        let invitations: Vec<_> = plans
+            .iter()
+            .map(|plan| Invitation::draw(calls, if node.reads_batch { keys(plan).batch } else { keys(plan).own }))
+            .collect();
+        for (plan, invitation) in plans.iter_mut().zip(&invitations).filter(|_| self.request.trace) {
+            plan.trace.push(json!({"step": node.label, "view": view, "draws": invitation.keys}));
+        }
+        let (engine, samples, step) = (self.engine, self.samples, self.whereabouts(node));
+        Caller { engine, samples, node, calls, step, pretends: self.request.explain }.call(plans, &invitations)
+    }
+
     fn act(&self, node: &Node, chosen: &[usize], plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
         match &node.action {
             Action::Operator { operator, touched } => self.operator(node, operator.as_ref(), touched, plans, view),
+            Action::Own(calls) => self.own(node, calls, plans, view),
             Action::Sequence(steps) => self.sequence(steps, plans, view),
             Action::OneOf { steps, .. } | Action::SomeOf { steps, .. } => {
                 chosen.iter().try_for_each(|&i| self.sequence(&steps[i..=i], plans, view))
@@ -158,13 +195,12 @@ impl Planner<'_> {
                 };
                 let mut made: Vec<Vec<Fields>> = vec![Vec::new(); plans.len()];
                 for number in 0..count.unwrap_or(1) {
-                    let mut branches: Vec<Plan> = plans
-                        .iter()
-                        .map(|plan| Plan { place: plan.place, fields: sources(plan), trace: Vec::new() })
-                        .collect();
+                    let mut branches: Vec<Plan> =
+                        plans.iter().map(|plan| Plan { fields: sources(plan), trace: Vec::new(), ..*plan }).collect();
                     self.sequence(steps, &mut branches, &[view, &[number]].concat())?;
                     for ((plan, made), branch) in plans.iter_mut().zip(&mut made).zip(branches) {
                         plan.trace.extend(branch.trace);
+                        plan.reads_others |= branch.reads_others;
                         made.push(branch.fields);
                     }
                 }
@@ -206,13 +242,7 @@ impl Planner<'_> {
             let mut lower =
                 Lower::new(&mut plan.fields, [touched, &node.types_after], self.keys(node, plan.place, view), &peers);
             operator.apply(&mut lower, self.request.trace.then_some(&mut draws)).map_err(|problem| {
-                let message = format!(
-                    "`{}` at {}: {}; {}",
-                    node.label,
-                    self.engine.loaded.places.get(&node.key).map_or("", String::as_str),
-                    problem.message,
-                    problem.fix
-                );
+                let message = format!("{}: {}; {}", self.whereabouts(node), problem.message, problem.fix);
                 self.samples[plan.place]
                     .error((!node.reads_batch).then_some(plan.place), Fault { kind: problem.kind, message })
             })?;
@@ -269,6 +299,6 @@ fn branches(action: &Action, rng: &mut Rng) -> Vec<usize> {
             }
             chosen
         }
-        Action::Operator { .. } | Action::Sequence(_) | Action::Views { .. } => Vec::new(),
+        Action::Operator { .. } | Action::Own(_) | Action::Sequence(_) | Action::Views { .. } => Vec::new(),
     }
 }

@@ -86,7 +86,8 @@ impl Engine {
         {
             let blame = |fault| stock.samples[sample].error(Some(sample), fault);
             let part = file.decode(region).map_err(|fault| blame(fault.in_field(name)))?;
-            check_range(name, &self.loaded.graph.inputs[name], &part.pixels.view(), self.isa).map_err(blame)?;
+            check_range(name, &self.loaded.phase(0).graph.inputs[name], &part.pixels.view(), self.isa)
+                .map_err(blame)?;
             return Ok(part);
         }
         let Primitive::Shared { input, sample } = &image.primitive else {

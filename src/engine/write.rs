@@ -8,7 +8,7 @@ use super::context::Engine;
 use super::exec::render::{Render, Rendered, scratch};
 use super::exec::stock::Stock;
 use super::interrupt;
-use super::planner::Plan;
+use super::plan::Plan;
 use super::threads::Threads;
 use crate::array::dtype::{DType, convert_exactly};
 use crate::array::fault::Fault;
@@ -38,7 +38,7 @@ fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<V
             if shares.iter().all(Option::is_none) {
                 continue;
             }
-            return Err(samples[lacking].error(
+            return Err(samples[plans[lacking].place].error(
                 None,
                 Fault::mismatch(format!("`{}` is missing; give it for all samples or for none", spec.name)),
             ));
@@ -68,7 +68,7 @@ fn common_shape(
     Column { name, size_advice, .. }: &Column,
     shares: &[Share],
     first: usize,
-    samples: &[Sample],
+    samples: &[&Sample],
 ) -> Result<(DType, Vec<usize>), DataError> {
     let parts = || (first..).zip(shares).flat_map(|(place, share)| share.parts.iter().map(move |part| (place, part)));
     // An empty list says nothing about the dtype or the width of its rows.
@@ -97,7 +97,7 @@ fn common_shape(
     Ok((model.dtype, shares[0].views.iter().copied().chain(rows).chain(model.shape.iter().copied()).collect()))
 }
 
-fn allocate(engine: &Engine, columns: &[Column], samples: &[Sample]) -> Result<Vec<Vec<Tensor>>, DataError> {
+fn allocate(engine: &Engine, columns: &[Column], samples: &[&Sample]) -> Result<Vec<Vec<Tensor>>, DataError> {
     let mut total = 0usize;
     let mut plan = |column: &Column| {
         let groups = column.shares.chunks(if column.stack { samples.len() } else { 1 }).enumerate();
@@ -163,27 +163,32 @@ fn outputs_of(columns: &[Column], place: usize) -> impl Iterator<Item = (&Image,
     images.map(|image| (image, Region::whole(image.size())))
 }
 
-pub fn write_outputs(engine: &Engine, samples: &[Sample], plans: &[Plan]) -> Result<Vec<(String, Field)>, DataError> {
-    let graph = &engine.loaded.graph;
-    let columns = columns(&graph.outputs, samples, plans)?;
+pub fn write_outputs(
+    engine: &Engine,
+    specs: &[OutputSpec],
+    samples: &[Sample],
+    plans: &[Plan],
+) -> Result<Vec<(String, Field)>, DataError> {
+    let owners: Vec<&Sample> = plans.iter().map(|plan| &samples[plan.place]).collect();
+    let columns = columns(specs, samples, plans)?;
     // Samples that read each other have one stock. Any other is decoded just before it is used, while it is cached.
-    let common = if graph.reads_batch() {
-        let outputs: Vec<_> = (0..samples.len()).flat_map(|place| outputs_of(&columns, place)).collect();
+    let common = if plans.iter().any(|plan| plan.reads_others) {
+        let outputs: Vec<_> = (0..plans.len()).flat_map(|place| outputs_of(&columns, place)).collect();
         Some(engine.stock(samples, &outputs, &engine.threads)?)
     } else {
         None
     };
-    let mut tensors = allocate(engine, &columns, samples)?;
-    let mut slices: Vec<Vec<&mut [u8]>> = samples.iter().map(|_| Vec::with_capacity(columns.len())).collect();
+    let mut tensors = allocate(engine, &columns, &owners)?;
+    let mut slices: Vec<Vec<&mut [u8]>> = plans.iter().map(|_| Vec::with_capacity(columns.len())).collect();
     for tensors in &mut tensors {
-        let count = samples.len() / tensors.len();
+        let count = plans.len() / tensors.len();
         let each = tensors.iter_mut().flat_map(|tensor| equal_slices(tensor.buffer.bytes_mut(), count));
         slices.iter_mut().zip(each).for_each(|(slices, slice)| slices.push(slice));
     }
     engine.threads.try_map(slices.into_iter().enumerate(), |(place, slices)| {
         interrupt::poll()?;
         let outputs: Vec<_> = outputs_of(&columns, place).collect();
-        let has_files = samples[place].fields.iter().any(|(_, array)| array.as_deferred().is_some());
+        let has_files = owners[place].fields.iter().any(|(_, array)| array.as_deferred().is_some());
         let own = if has_files && common.is_none() {
             engine.stock(samples, &outputs, &Threads::new(Some(1)))?
         } else {
@@ -194,7 +199,7 @@ pub fn write_outputs(engine: &Engine, samples: &[Sample], plans: &[Plan]) -> Res
             let parts = &column.shares[place].parts;
             for (part, out) in parts.iter().zip(equal_slices(slice, parts.len())) {
                 let written = write_part(executor.as_mut(), part, out);
-                let written = written.map_err(|problem| samples[place].error(None, problem.in_field(&column.name)))?;
+                let written = written.map_err(|problem| owners[place].error(None, problem.in_field(&column.name)))?;
                 out[written..].fill(0);
             }
         }

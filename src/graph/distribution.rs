@@ -214,6 +214,14 @@ impl Random {
         }
     }
 
+    /// As `draw_whole`, for numbers of either sign.
+    pub(crate) fn draw_integer(&self, rng: &mut Rng, domain: Domain) -> i64 {
+        match self {
+            Random::Between([low, high]) => *low as i64 + rng.integer(0, (high - low) as usize) as i64,
+            other => other.draw(rng, domain).round() as i64,
+        }
+    }
+
     /// As `draw_whole`, for the side of a square around a pixel. An even side becomes the next odd one.
     pub(crate) fn draw_odd(&self, rng: &mut Rng, domain: Domain) -> usize {
         match self {

@@ -9,6 +9,10 @@ pub const CONFIG_DEPTH: usize = 64;
 pub const CONFIG_VALUES: usize = 100_000;
 /// Files that make one config.
 pub const CONFIG_FILES: usize = 32;
+pub const EXPRESSION_BYTES: usize = 256;
+pub const EXPRESSION_DEPTH: usize = 32;
+/// Epochs in which a schedule changes. Each is compiled when the config loads.
+pub const SCHEDULED_EPOCHS: usize = 10_000;
 pub const STEPS: usize = 256;
 /// Steps run for one sample, with views and repeats counted.
 pub const STEP_RUNS: usize = 16_384;

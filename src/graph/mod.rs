@@ -1,5 +1,6 @@
 //! Field types, the operator trait, the typed graph, and random draws.
 
+pub mod call;
 pub mod check;
 pub mod compiled;
 pub mod distribution;

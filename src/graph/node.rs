@@ -1,8 +1,11 @@
 //! The typed graph.
 
+use super::call::Definition;
+use super::distribution::Random;
 use super::operator::AnyOperator;
 use super::problem::KeyPath;
 use super::types::Types;
+use std::sync::Arc;
 
 pub struct Node {
     /// The operator's name, with its `id` if it has one.
@@ -17,8 +20,26 @@ pub struct Node {
     pub per_sample: bool,
     /// It, or a step inside it, reads other samples.
     pub reads_batch: bool,
+    /// It, or a step inside it, is planned for all its samples at once.
+    pub waits_for_all: bool,
     pub action: Action,
     pub types_after: Types,
+}
+
+pub enum Argument {
+    Float(Random),
+    Int(Random),
+    Fixed(serde_json::Value),
+}
+
+/// How a step of the user's own is called.
+pub struct Calls {
+    pub definition: Arc<Definition>,
+    pub arguments: Vec<(String, Argument)>,
+    /// A sample gets a call for each: the fields for the step's parameters.
+    pub groups: Vec<Vec<String>>,
+    /// Every field, before the step.
+    pub before: Types,
 }
 
 pub enum Action {
@@ -26,6 +47,7 @@ pub enum Action {
         operator: Box<dyn AnyOperator>,
         touched: Types,
     },
+    Own(Calls),
     Sequence(Vec<Node>),
     OneOf {
         steps: Vec<Node>,
@@ -48,7 +70,7 @@ pub enum Action {
 impl Node {
     pub fn children(&self) -> &[Node] {
         match &self.action {
-            Action::Operator { .. } => &[],
+            Action::Operator { .. } | Action::Own(_) => &[],
             Action::Sequence(steps)
             | Action::OneOf { steps, .. }
             | Action::SomeOf { steps, .. }

@@ -120,6 +120,11 @@ impl FieldType {
         self.of.iter_mut().chain(self.points.iter_mut().flat_map(|origin| [&mut origin.positions, &mut origin.image]))
     }
 
+    /// The lengths of its axes of views.
+    pub fn views(&self) -> &[usize] {
+        &self.axes[..self.axes.len() - usize::from(self.kind.is_at_points() || self.kind == Kind::Patches)]
+    }
+
     /// How many entries its leading axes have together.
     pub fn rows(&self) -> usize {
         self.axes.iter().fold(1, |rows, &axis| axis.saturating_mul(rows))

@@ -85,6 +85,7 @@ impl Compiler {
         let before = types.clone();
         let action = match (&step.op, step.op.operator()) {
             (_, Some(operator)) => self.operator(operator, path, named, scope, types)?,
+            (Op::Own(own), _) => Action::Own(own.compile(named, outer.fields, types)?),
             (Op::OneOf(choice), _) => self.one_of(choice, path, scope, types)?,
             (Op::SomeOf(choice), _) => self.some_of(choice, path, scope, types)?,
             (Op::Views(views), _) => self.views(views, path, scope, types)?,
@@ -100,14 +101,19 @@ impl Compiler {
             epochs,
             shared,
             per_sample: false,
+            waits_for_all: false,
             reads_batch: false,
             action,
             types_after: Types::new(),
         };
         node.reads_batch = match &node.action {
             Action::Operator { operator, .. } => operator.reads_batch(),
+            Action::Own(calls) => calls.definition.reads_batch,
             _ => node.children().iter().any(|child| child.reads_batch),
         };
+        node.waits_for_all = node.reads_batch
+            || matches!(node.action, Action::Own(_))
+            || node.children().iter().any(|child| child.waits_for_all);
         node.per_sample = node.reads_batch && scope.per_sample;
         if options.per_sample == Some(true) && !node.reads_batch {
             let idle = Problem::new("`per sample` has no effect on a step that reads no other sample", "remove it");

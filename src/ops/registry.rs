@@ -1,6 +1,7 @@
 //! From an operator's name to its struct, schema and behaviour.
 
 use super::containers::{CONTAINER_KEYS, OneOf, Sequence, SomeOf, Views};
+use super::own::Own;
 use crate::graph::operator::{AnyOperator, Operator};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
@@ -55,6 +56,7 @@ macro_rules! operators {
         pub enum Op {
             $($container($container),)*
             $($operator($operator),)*
+            Own(Own),
         }
 
         pub(crate) const ENTRIES: &[Entry] = &[
@@ -68,13 +70,14 @@ macro_rules! operators {
                 match self {
                     $(Op::$container(_) => $container::NAME,)*
                     $(Op::$operator(_) => $operator::NAME,)*
+                    Op::Own(own) => own.definition.as_ref().map_or("own step", |definition| definition.name),
                 }
             }
 
-            /// `None` for a container.
+            /// `None` for a container, or a step of the user's.
             pub(crate) fn operator(&self) -> Option<Box<dyn AnyOperator>> {
                 match self {
-                    $(Op::$container(_) => None,)*
+                    Op::Own(_) $(| Op::$container(_))* => None,
                     $(Op::$operator(operator) => Some(Box::new(operator.clone())),)*
                 }
             }

@@ -1,5 +1,6 @@
 //! A step: an operator with the keys that every step has.
 
+use super::own::{MARK, Own};
 use super::prelude::*;
 use super::{OneOrMany, Op, registry};
 use schemars::{Schema, SchemaGenerator, json_schema};
@@ -22,7 +23,10 @@ pub struct StepOptions {
     /// `false` removes the step before type checking.
     #[default(true)]
     pub enabled: bool,
-    /// `[first, last]`: the only epochs in which it applies, counted from 0, both included.
+    /// `[first, last]`: the only epochs in which it applies, counted from 0, both included. A `last` of `null` is for
+    /// ever.
+    #[serde(with = "open_ended")]
+    #[schemars(with = "Option<[Option<u64>; 2]>")]
     pub epochs: Option<[u64; 2]>,
     /// One draw for the whole batch. A batch step, such as `mixup`, draws once even if this is `false`: use
     /// `per sample` there.
@@ -32,6 +36,19 @@ pub struct StepOptions {
     pub per_sample: Option<bool>,
     /// The fields that it touches. Default: all spatial fields for geometry; images and sampled colours otherwise.
     pub fields: Option<OneOrMany<String>>,
+}
+
+mod open_ended {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(epochs: &Option<[u64; 2]>, serializer: S) -> Result<S::Ok, S::Error> {
+        epochs.map(|[first, last]| (first, (last < u64::MAX).then_some(last))).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<[u64; 2]>, D::Error> {
+        let ends = Option::<[Option<u64>; 2]>::deserialize(deserializer)?;
+        Ok(ends.map(|[first, last]| [first.unwrap_or(0), last.unwrap_or(u64::MAX)]))
+    }
 }
 
 pub(crate) const OPTION_KEYS: [&str; 7] = ["p", "id", "enabled", "epochs", "shared", "per sample", "fields"];
@@ -44,17 +61,20 @@ pub struct Step {
     pub op: Op,
     /// When, and to what.
     pub options: StepOptions,
+    /// If it uses variables: the step as it is written, and as it was loaded for epoch 0.
+    pub(crate) written: Option<Box<[Json; 2]>>,
 }
 
 impl<T: Into<Op>> From<T> for Step {
     fn from(op: T) -> Step {
-        Step { op: op.into(), options: StepOptions::default() }
+        Step { op: op.into(), options: StepOptions::default(), written: None }
     }
 }
 
 impl Step {
     pub(crate) fn chance(&self) -> f64 {
-        self.options.p.or(registry::find(self.op.name()).map(|entry| entry.chance)).unwrap_or(1.0)
+        let built_in = registry::find(self.op.name()).filter(|_| !matches!(self.op, Op::Own(_)));
+        self.options.p.or(built_in.map(|entry| entry.chance)).unwrap_or(1.0)
     }
 
     pub(crate) fn children(&self) -> &[Step] {
@@ -64,6 +84,16 @@ impl Step {
             Op::SomeOf(container) => &container.steps,
             Op::Views(container) => &container.steps,
             _ => &[],
+        }
+    }
+
+    pub(crate) fn children_mut(&mut self) -> &mut [Step] {
+        match &mut self.op {
+            Op::Sequence(container) => &mut container.steps,
+            Op::OneOf(container) => &mut container.steps,
+            Op::SomeOf(container) => &mut container.steps,
+            Op::Views(container) => &mut container.steps,
+            _ => &mut [],
         }
     }
 }
@@ -77,7 +107,12 @@ impl Serialize for Step {
                 keys.extend(part);
             }
         }
-        serializer.collect_map([(self.op.name(), keys)])
+        let step = serde_json::json!({self.op.name(): keys});
+        match self.written.as_deref() {
+            // A step that was changed in code no longer follows its variables.
+            Some([written, loaded]) if *loaded == step => written.serialize(serializer),
+            _ => step.serialize(serializer),
+        }
     }
 }
 
@@ -93,10 +128,14 @@ impl<'de> Deserialize<'de> for Step {
             Some((name, Json::Object(keys))) => (name, keys),
             _ => return Err(D::Error::custom("a step is an operator's name, alone or with a mapping of its keys")),
         };
-        let entry = registry::find(&name).ok_or_else(|| D::Error::custom(format!("unknown operator `{name}`")))?;
         let options: Object<_, _> = OPTION_KEYS.iter().filter_map(|key| keys.remove_entry(*key)).collect();
         let options = serde_json::from_value(options.into()).map_err(D::Error::custom)?;
-        Ok(Step { op: (entry.parse)(keys.into()).map_err(D::Error::custom)?, options })
+        let op = match (name.strip_prefix(MARK), registry::find(&name)) {
+            (Some(name), _) => Op::Own(Own { written_name: name.to_string(), keys, definition: None }),
+            (_, Some(entry)) => (entry.parse)(keys.into()).map_err(D::Error::custom)?,
+            _ => return Err(D::Error::custom(format!("unknown operator `{name}`"))),
+        };
+        Ok(Step { op, options, written: None })
     }
 }
 

@@ -5,8 +5,9 @@ use crate::engine::collate::{Part, share};
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::{Planner, Request};
-use crate::graph::node::Node;
+use crate::graph::node::{Action, Node};
 use crate::graph::params::show_size;
+use crate::graph::problem::counted;
 use crate::graph::types::{FieldType, Types};
 use crate::plan::image::selection::Selection;
 use crate::plan::image::{Image, Primitive, Reading, Storage};
@@ -20,7 +21,10 @@ fn write_nodes(out: &mut fmt::Formatter, nodes: &[Node], before: &Types, depth: 
     for node in nodes {
         let mut notes = Vec::new();
         notes.extend((node.chance < 1.0).then(|| format!("p {}", node.chance)));
-        notes.extend(node.epochs.map(|[first, last]| format!("epochs {first} to {last}")));
+        notes.extend(node.epochs.map(|[first, last]| {
+            if last == u64::MAX { format!("from epoch {first}") } else { format!("epochs {first} to {last}") }
+        }));
+        notes.extend(matches!(node.action, Action::Own(_)).then(|| "your own".to_string()));
         notes.extend(node.shared.then(|| "shared".to_string()));
         notes.extend(node.per_sample.then(|| "per sample".to_string()));
         notes.extend(node.reads_batch.then(|| "reads the batch".to_string()));
@@ -47,6 +51,16 @@ impl fmt::Display for Pipeline {
         graph.inputs.iter().try_for_each(|(name, field)| writeln!(out, "  {name}: {field}"))?;
         writeln!(out, "steps")?;
         write_nodes(out, &graph.nodes, &graph.inputs, 1)?;
+        if let [_, later @ ..] = &self.engine().loaded.phases[..]
+            && let Some(last) = later.last()
+        {
+            writeln!(
+                out,
+                "  as in epoch 0; schedules change them {}, last at epoch {}",
+                counted(later.len(), "time"),
+                last.first_epoch
+            )?;
+        }
         write!(out, "outputs")?;
         for spec in &graph.outputs {
             let field = FieldType { dtype: spec.dtype, ..spec.field.clone() };
@@ -114,6 +128,7 @@ impl Passes {
         }
         let step = image.origin.get().map_or("", String::as_str);
         let (before, stage) = match &image.primitive {
+            Primitive::Stored(..) => return ("the result of your step".to_string(), false),
             Primitive::Input { .. } | Primitive::Shared { .. } => return ("input".to_string(), false),
             Primitive::Fill(_) => return ("constant".to_string(), false),
             Primitive::Grid { tiles, .. } => return (format!("{} tiles, read in place ({step})", tiles.len()), false),
@@ -173,7 +188,7 @@ impl Pipeline {
             samples: &samples,
             request: Request { explain: true, ..Request::default() },
         }
-        .plan(&self.graph().nodes)?;
+        .plan()?;
         let shares: Vec<_> =
             self.graph().outputs.iter().filter_map(|spec| Some((spec, share(spec, &plans[0].fields).ok()??))).collect();
         let images = shares.iter().flat_map(|(_, share)| &share.parts).flat_map(Part::images);

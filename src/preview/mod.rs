@@ -27,6 +27,8 @@ pub struct Preview<'a> {
     pub draws: usize,
     /// The channels that many-band images are shown by.
     pub bands: Option<&'a [usize]>,
+    /// Titled pipelines, each shown at epoch 0, in place of the draws.
+    pub variants: &'a [(String, Pipeline)],
 }
 
 /// The config up to, and without, one of its top-level steps.
@@ -107,13 +109,21 @@ impl Preview<'_> {
         self.check(pipeline)?;
         let (dataset, config) = (Dataset::open(pipeline, self.input)?, pipeline.config());
         let samples = self.read(pipeline, &dataset)?;
-        let draws = (0..self.draws as u64).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));
-        let draws = self.strips(
+        let epochs = if self.variants.is_empty() { self.draws as u64 } else { 0 };
+        let draws = (0..epochs).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));
+        let mut draws = self.strips(
             pipeline,
             &samples,
             dataset.classes(),
             [("input".to_string(), before_step(config, 0), 0)].into_iter().chain(draws).collect(),
         )?;
+        for (title, variant) in self.variants {
+            // It may differ in how it reads its input too.
+            let dataset = Dataset::open(variant, self.input)?;
+            let column = vec![(title.clone(), variant.config().clone(), 0)];
+            let strips = self.strips(variant, &self.read(variant, &dataset)?, dataset.classes(), column)?;
+            draws.iter_mut().zip(strips).for_each(|(strip, more)| strip.shots.extend(more.shots));
+        }
         let names = config
             .cropping
             .iter()

@@ -43,8 +43,7 @@ struct Leaf<'a> {
 }
 
 fn add_leaves<'a>(leaf: Leaf<'a>, leaves: &mut Vec<Leaf<'a>>) {
-    let own_axes = usize::from(leaf.field.kind.is_at_points() || leaf.field.kind == Kind::Patches);
-    if leaf.view.len() + own_axes >= leaf.field.axes.len() {
+    if leaf.view.len() >= leaf.field.views().len() {
         return leaves.push(leaf);
     }
     leaf.array

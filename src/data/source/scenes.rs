@@ -94,7 +94,7 @@ impl Scenes {
                     samples: &[sample],
                     request: Request { explain: true, ..Request::default() },
                 }
-                .plan(&pipeline.graph().nodes)
+                .plan()
             });
             planned.is_ok()
         };

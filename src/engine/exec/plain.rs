@@ -203,7 +203,7 @@ impl<'a> Plain<'a> {
         }
         let inputs = inputs.into_iter().map(|input| self.evaluate(input)).collect::<Rendered<Vec<_>>>()?;
         let dense = Rc::new(match &image.primitive {
-            Primitive::Input { .. } | Primitive::Shared { .. } => {
+            Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Shared { .. } => {
                 let (view, _) = self.stock.view_of(image)?;
                 Dense::from_fn(shape, |y, x, channel| view.value(y, x, channel).into())
             }

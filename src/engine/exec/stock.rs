@@ -27,12 +27,14 @@ impl<'a> Stock<'a> {
 
     /// The part that is held of an image in memory, packed and interleaved.
     #[inline]
-    pub fn view_of(&self, image: &Image) -> Rendered<(View<'_>, Region)> {
+    pub fn view_of<'v>(&'v self, image: &'v Image) -> Rendered<(View<'v>, Region)> {
         let (bytes, region) = if let Primitive::Input { sample, field, offset } = image.primitive
             && let array = &self.samples[sample].fields[field].1
             && array.as_deferred().is_none()
         {
             (&array.bytes()[offset..], Region::whole(image.size()))
+        } else if let Primitive::Stored(tensor, offset) = &image.primitive {
+            (&tensor.bytes()[*offset..], Region::whole(image.size()))
         } else {
             let part = self.parts.get(&image.identity()).ok_or_else(not_asked_for)?;
             (part.pixels.bytes(), part.region)

@@ -7,6 +7,7 @@ use crate::ops::prelude::*;
 pub struct Posterize {
     /// The bits that are kept, from 0 to 8.
     #[default(Random::Constant(4.0))]
+    #[schemars(extend("rounding" = "whole"))]
     pub bits: Random,
 }
 

@@ -22,7 +22,7 @@ impl JsonSchema for CropSize {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "number", "exclusiveMinimum": 0, "maximum": limits::SIDE})
+        json_schema!({"type": "number", "exclusiveMinimum": 0, "maximum": limits::SIDE, "rounding": "pixels"})
     }
 }
 

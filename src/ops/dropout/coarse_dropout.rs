@@ -7,6 +7,7 @@ use crate::ops::prelude::*;
 pub struct CoarseDropout {
     /// How many rectangles.
     #[default(Random::Between([1.0, 2.0]))]
+    #[schemars(extend("rounding" = "whole"))]
     pub holes: Random,
     /// Each one's height: below 1, a fraction of the image's; otherwise pixels.
     #[default(Random::Between([0.1, 0.2]))]

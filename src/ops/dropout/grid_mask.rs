@@ -10,6 +10,7 @@ pub struct GridMask {
     /// The cells along each side, up to 256, drawn from this list.
     pub cells: OneOrMany<usize>,
     /// How many cells are blanked, up to all of them.
+    #[schemars(extend("rounding" = "whole"))]
     pub count: Option<Random>,
     /// The share of the cells that is blanked, rounded.
     pub fraction: Option<Random>,

@@ -7,6 +7,7 @@ use crate::ops::prelude::*;
 pub struct BoxBlur {
     /// The square's side in pixels. A range gives its odd numbers.
     #[default(Random::Between([3.0, 7.0]))]
+    #[schemars(extend("rounding" = "odd"))]
     pub size: Random,
 }
 

@@ -10,6 +10,7 @@ pub struct GaussianBlur {
     #[default(Random::Between([0.1, 2.0]))]
     pub sigma: Random,
     /// The kernel's side in pixels, an odd number. Default: `2 * ceil(3σ) + 1`.
+    #[schemars(extend("rounding" = "odd"))]
     pub size: Option<Random>,
 }
 

@@ -9,6 +9,7 @@ use crate::ops::prelude::*;
 pub struct JpegCompression {
     /// libjpeg's quality, from 1 to 100.
     #[default(Random::Between([50.0, 100.0]))]
+    #[schemars(extend("rounding" = "whole"))]
     pub quality: Random,
 }
 

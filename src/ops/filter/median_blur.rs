@@ -8,6 +8,7 @@ use crate::ops::prelude::*;
 pub struct MedianBlur {
     /// The square's side in pixels, up to 31. A range gives its odd numbers.
     #[default(Random::Between([3.0, 7.0]))]
+    #[schemars(extend("rounding" = "odd"))]
     pub size: Random,
 }
 

@@ -8,6 +8,7 @@ use crate::plan::image::stencil::Stencil;
 pub struct MotionBlur {
     /// The pixels on the line. A range gives its odd numbers.
     #[default(Random::Between([3.0, 7.0]))]
+    #[schemars(extend("rounding" = "odd"))]
     pub size: Random,
     /// The line's direction in degrees, anticlockwise from horizontal.
     #[default(Random::Between([0.0, 180.0]))]

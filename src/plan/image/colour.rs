@@ -111,7 +111,7 @@ pub fn on_levels(image: &Image, range: [f64; 2], change: impl FnOnce(&Image) -> 
     rescale(&change(&rescale(image, range, LEVELS)), LEVELS, range)
 }
 
-pub(super) const LEVELS: [f64; 2] = [0.0, 255.0];
+pub const LEVELS: [f64; 2] = [0.0, 255.0];
 
 fn within_levels(levels: &Image) -> Image {
     if levels.dtype == DType::U8 { levels.clone() } else { clamp(levels, LEVELS) }

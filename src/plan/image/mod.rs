@@ -50,6 +50,8 @@ pub enum Primitive {
         field: usize,
         offset: usize,
     },
+    /// What a step of the user's gave, from a byte offset.
+    Stored(Arc<Tensor>, usize),
     /// An image of `sample` that others read too. It is computed once for the batch, in an earlier stage.
     Shared {
         input: Image,
@@ -93,7 +95,7 @@ pub enum Primitive {
 impl Primitive {
     fn for_each_input<'a>(&'a self, mut visit: impl FnMut(&'a Image)) {
         match self {
-            Primitive::Input { .. } | Primitive::Fill(_) | Primitive::Noise(_) => {}
+            Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Fill(_) | Primitive::Noise(_) => {}
             Primitive::Warp(input, _) | Primitive::Convolve(input, _) | Primitive::Opaque(input, _) => visit(input),
             Primitive::Combine(terms, _) => terms.iter().for_each(visit),
             Primitive::Select(input, _) | Primitive::Resample(input, _) | Primitive::Map(input, _) => visit(input),
@@ -156,7 +158,7 @@ impl std::ops::Deref for Image {
 
 impl Image {
     pub fn new(shape: Shape, dtype: DType, primitive: Primitive) -> Image {
-        let mut may_be_nan = matches!(primitive, Primitive::Input { .. });
+        let mut may_be_nan = matches!(primitive, Primitive::Input { .. } | Primitive::Stored(..));
         primitive.for_each_input(|input| may_be_nan |= input.may_be_nan);
         may_be_nan &= dtype == DType::F32;
         Image(Arc::new(Node { shape, dtype, primitive, may_be_nan, origin: OnceLock::new() }))
@@ -177,7 +179,7 @@ impl Image {
 
     pub fn storage(&self) -> Storage {
         match self.primitive {
-            Primitive::Input { .. } | Primitive::Shared { .. } => Storage::Memory,
+            Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Shared { .. } => Storage::Memory,
             Primitive::Grid { .. } => Storage::Tiles,
             Primitive::Fill(_) | Primitive::Noise(_) => Storage::Generated,
             Primitive::Gather { .. } | Primitive::Opaque(..) => Storage::Whole,

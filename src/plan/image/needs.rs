@@ -9,7 +9,7 @@ impl Image {
     pub fn for_each_need<'a>(&'a self, wanted: Region, mut visit: impl FnMut(&'a Image, Region)) {
         let whole = |image: &Image| Region::whole(image.size());
         match &self.primitive {
-            Primitive::Input { .. } | Primitive::Fill(_) | Primitive::Noise(_) => {}
+            Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Fill(_) | Primitive::Noise(_) => {}
             Primitive::Map(input, _) | Primitive::Shared { input, .. } => visit(input, wanted),
             Primitive::Combine(terms, _) => terms.iter().for_each(|term| visit(term, wanted)),
             Primitive::Select(input, selection) => visit(input, Selection::of(wanted).through(selection).hull()),

@@ -58,7 +58,9 @@ impl<'a> Fused<'a> {
         to: Destination,
     ) -> Rendered<Job<'a>> {
         match &head.primitive {
-            Primitive::Input { .. } | Primitive::Shared { .. } => self.copy(head, selection, maps, to),
+            Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Shared { .. } => {
+                self.copy(head, selection, maps, to)
+            }
             Primitive::Select(..) | Primitive::Map(..) | Primitive::Reduce { .. } => {
                 self.job(self.fuse(head, selection), &maps, to)
             }

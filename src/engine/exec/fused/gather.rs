@@ -76,7 +76,7 @@ impl<'a> Fused<'a> {
         };
         Ok(Box::new(move |fused, out| {
             let (stock, (tiles, tiles_across)) = (fused.stock, pass.head.tiles());
-            let bytes_of = |tile: &Image| match tile.is_in_memory() && tile.dtype == image.dtype {
+            let bytes_of = |tile: &'a Image| match tile.is_in_memory() && tile.dtype == image.dtype {
                 true => stock.view_of(tile).map(|(view, _)| view.bytes),
                 false => Ok(&[][..]),
             };

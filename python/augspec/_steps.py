@@ -1,0 +1,148 @@
+"""Steps of your own."""
+
+import atexit
+import functools
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._convert import config_text, plain_array
+from ._errors import ConfigError, DataError
+from ._keys import key_of
+
+Function = Callable[..., Any]
+Returns = Mapping[str, Mapping[str, Any]]
+
+atexit.register(_native.finish_steps)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_native.forget_steps)
+
+
+class Step:
+    """A function that configs may use. Calling it calls the function."""
+
+    def __init__(
+        self, function: Function, name: str | None, version: int, dtype: str, batch: bool, returns: Returns | None
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function, self._options = function, (name, version, dtype, batch, returns)
+        self._name = name or getattr(function, "__name__", "").replace("_", " ").strip()
+        if dtype not in ("float32", "uint8"):
+            raise ConfigError(f"{self}: `dtype` is {dtype!r}; give 'float32' or 'uint8'")
+        if type(version) is not int or not 0 <= version < 2**32:
+            raise ConfigError(f"{self}: `version` is {version!r}; give a whole number")
+        parameters = inspect.signature(function).parameters.values()
+        if any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD) for one in parameters):
+            raise ConfigError(f"{self} takes `*` or `**` arguments, which cannot be checked; name each field and key")
+        for one in parameters:
+            if one.kind != one.KEYWORD_ONLY and (one.default is not one.empty or one.name == "rng"):
+                raise ConfigError(f"{self} would read `{one.name}` as a field; put `*` before its keys and `rng`")
+        self._reads = [one.name for one in parameters if one.kind != one.KEYWORD_ONLY]
+        self._takes_rng = any(one.name == "rng" for one in parameters)
+        keys = [one for one in parameters if one.kind == one.KEYWORD_ONLY and one.name != "rng"]
+        self._keys, self._returns, doc = [key.name for key in keys], returns or {}, inspect.getdoc(function) or ""
+        signature = {
+            "name": self._name,
+            "version": version,
+            "doc": " ".join(doc.split("\n\n")[0].split()),
+            "reads": self._reads,
+            "keys": [key_of(function, key, doc) for key in keys],
+            "returns": self._returns,
+            "batch": bool(batch),
+            "uint8": dtype == "uint8",
+            "serial": True,
+        }
+        self._signature = config_text(signature)
+
+    def __call__(self, /, *fields: Any, **keys: Any) -> Any:
+        return self._function(*fields, **keys)
+
+    def __repr__(self) -> str:
+        return f"<step `{self._name}`>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # As a decorator, it has taken the function's name in its module.
+        name: str = getattr(self, "__qualname__", "")
+        found = functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), sys.modules[self.__module__])
+        return name if found is self else (Step, (self._function, *self._options))
+
+    def _run(self, arrays: list[NDArray[Any]], values: list[Any], seed: int) -> dict[str, NDArray[Any]]:
+        keys = dict(zip(self._keys, values, strict=True))
+        if self._takes_rng:
+            keys["rng"] = np.random.Generator(np.random.PCG64(seed))
+        result = self._function(*arrays, **keys)
+        if result is arrays[0] and result.flags.c_contiguous:
+            return {self._reads[0]: result}
+        if result is None or isinstance(result, tuple):
+            raise DataError(f"{self} gave a {type(result).__name__}; return an array, or a dict by field", "step")
+        results = result if isinstance(result, Mapping) else {self._reads[0]: result}
+        return {name: self._plain(name, value, arrays) for name, value in results.items()}
+
+    def _plain(self, name: str, value: Any, arrays: list[NDArray[Any]]) -> NDArray[Any]:
+        """NumPy widens floats at every turn, so any float stands for the field's."""
+        array, given = plain_array(name, value), dict(zip(self._reads, arrays, strict=True)).get(name)
+        wanted = self._returns.get(name, {}).get("dtype") or ("float32" if given is None else given.dtype)
+        return array.astype(wanted, copy=False) if array.dtype.kind == np.dtype(wanted).kind == "f" else array
+
+
+@overload
+def step(function: Function, /) -> Step: ...
+@overload
+def step(
+    *,
+    name: str | None = None,
+    version: int = 1,
+    dtype: Literal["float32", "uint8"] = "float32",
+    batch: bool = False,
+    returns: Returns | None = None,
+) -> Callable[[Function], Step]: ...
+def step(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    version: int = 1,
+    dtype: str = "float32",
+    batch: bool = False,
+    returns: Returns | None = None,
+) -> Step | Callable[[Function], Step]:
+    """Makes a function a step, for `augspec.load(config, steps=[...])`.
+
+    Its positional parameters are the fields that it reads, and its keyword-only ones are its keys; `rng` gets a
+    NumPy generator. It returns an array for the first field, or a dict by field. Images come as `dtype`, and with
+    `batch` they are stacked. `returns` declares new or changed fields, in the words of `inputs`. Raise `version` when
+    the results change: it enters the fingerprint.
+    """
+    make = functools.partial(Step, name=name, version=version, dtype=dtype, batch=batch, returns=returns)
+    return make if function is None else make(function)
+
+
+def checked_steps(steps: Iterable[Step]) -> list[Step]:
+    given = list(steps) if isinstance(steps, Iterable) and not isinstance(steps, str) else [steps]
+    for one in given:
+        if not isinstance(one, Step):
+            raise ConfigError(f"{one!r} is no step; give functions that are decorated with `@augspec.step`")
+    return given
+
+
+def read_steps(path: str) -> list[Step]:
+    """Runs a file as a module, and gives the steps among its names."""
+    file = Path(path).resolve()
+    spec = importlib.util.spec_from_file_location(f"augspec_steps_{file.stem}", file)
+    if spec is None or spec.loader is None or not file.is_file():
+        raise ConfigError("this is no Python file; name one that ends in .py")
+    sys.path.insert(0, str(file.parent))
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    steps = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Step)))
+    if not steps:
+        raise ConfigError("it has no step; decorate a function with `@augspec.step`")
+    return steps

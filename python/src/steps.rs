@@ -1,0 +1,127 @@
+//! Python functions as steps.
+
+use crate::arrays::{Held, Memory};
+use crate::errors::{ConfigError, DataError, Raised, describe};
+use augspec::internal::{give_result, take_arguments, to_tensor};
+use augspec::{Builder, OwnStep, Signature, StepCall, StepError};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
+use serde_json::Value as Json;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+/// The threads that are in a step, or wait for the GIL to begin one.
+static IN_STEPS: AtomicIsize = AtomicIsize::new(0);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static RUNS_EXIT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For `atexit`. Python would end a loader's thread in the middle of a step, and that aborts the process.
+#[pyfunction]
+pub fn finish_steps(py: Python) {
+    RUNS_EXIT.set(true);
+    IS_EXITING.store(true, SeqCst);
+    let start = Instant::now();
+    py.detach(|| {
+        while IN_STEPS.load(SeqCst) > 0 && start.elapsed() < Duration::from_secs(10) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    });
+}
+
+/// For a forked child, which has none of those threads.
+#[pyfunction]
+pub fn forget_steps() {
+    IN_STEPS.store(0, SeqCst);
+}
+
+fn may_call() -> bool {
+    !IS_EXITING.load(SeqCst) || RUNS_EXIT.get()
+}
+
+struct PythonStep {
+    signature: Signature,
+    /// From the arrays, the keys and the seed to a dict of plain arrays.
+    run: Py<PyAny>,
+}
+
+fn to_python<'py>(py: Python<'py>, value: &Json) -> PyResult<Bound<'py, PyAny>> {
+    match value {
+        Json::Bool(value) => value.into_bound_py_any(py),
+        Json::Number(number) if number.is_i64() => number.as_i64().into_bound_py_any(py),
+        Json::Number(number) => number.as_f64().into_bound_py_any(py),
+        Json::String(text) => text.into_bound_py_any(py),
+        Json::Array(items) => {
+            items.iter().map(|item| to_python(py, item)).collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
+        }
+        Json::Null | Json::Object(_) => Ok(py.None().into_bound(py)),
+    }
+}
+
+impl PythonStep {
+    fn call(&self, py: Python, call: &mut StepCall) -> PyResult<()> {
+        let (fields, keys, seed) = take_arguments(call);
+        let lent = fields.into_iter().map(|(_, tensor)| Memory::new(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
+        let keys = keys.values().map(|value| to_python(py, value)).collect::<PyResult<Vec<_>>>()?;
+        let arrays = PyList::new(py, lent.iter().map(Memory::array).collect::<PyResult<Vec<_>>>()?)?;
+        // An argument that comes back needs no copy, if the function kept nothing of it.
+        let mut given_back: Vec<Option<String>> = vec![None; lent.len()];
+        for (name, array) in self.run.bind(py).call1((arrays, keys, seed))?.cast_into::<PyDict>()? {
+            let (name, held): (String, _) = (name.extract()?, Held::of(&array)?);
+            let view = held
+                .as_ref()
+                .and_then(Held::view)
+                .ok_or_else(|| DataError::new_err((format!("`{name}` is no array of numbers"), "step")))?;
+            match lent.iter().zip(&mut given_back).find(|(memory, slot)| slot.is_none() && memory.get().is(&view)) {
+                Some((_, slot)) => *slot = Some(name),
+                None => give_result(call, &name, to_tensor(&view)),
+            }
+        }
+        for (memory, name) in lent.iter().zip(given_back).filter_map(|(memory, name)| Some((memory, name?))) {
+            Memory::reclaim(memory)?.into_iter().for_each(|tensor| give_result(call, &name, tensor));
+        }
+        Ok(())
+    }
+}
+
+impl OwnStep for PythonStep {
+    fn signature(&self) -> Signature {
+        self.signature.clone()
+    }
+
+    fn apply(&self, call: &mut StepCall) -> Result<(), StepError> {
+        self.apply_all(std::slice::from_mut(call)).map_err(|(_, error)| error)
+    }
+
+    fn apply_all(&self, calls: &mut [StepCall]) -> Result<(), (usize, StepError)> {
+        let exiting = |place| (place, StepError::from("Python is exiting"));
+        let run = |py: Python| {
+            calls.iter_mut().enumerate().try_for_each(|(place, call)| {
+                if !may_call() {
+                    return Err(exiting(place));
+                }
+                self.call(py, call).map_err(|error| (place, Raised { text: describe(py, &error), error }.into()))
+            })
+        };
+        IN_STEPS.fetch_add(1, SeqCst);
+        let result = if may_call() { Python::attach(run) } else { Err(exiting(0)) };
+        IN_STEPS.fetch_sub(1, SeqCst);
+        result
+    }
+}
+
+/// Each step is an `augspec._steps.Step`.
+pub fn with_steps(builder: Builder, steps: &[Bound<PyAny>]) -> PyResult<Builder> {
+    steps.iter().try_fold(builder, |builder, step| {
+        let signature = serde_json::from_str::<Json>(&step.getattr("_signature")?.extract::<String>()?)
+            .and_then(serde_json::from_value);
+        let signature = signature.map_err(|error| {
+            ConfigError::new_err(format!("{step}: {error}; write `returns` in the words of `inputs`"))
+        })?;
+        Ok(builder.step(PythonStep { signature, run: step.getattr("_run")?.unbind() }))
+    })
+}
