@@ -1,5 +1,7 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 # DINO's multi-crop: two global views of 224 and eight local ones of 96.
+variables:
+  strength: 1   # of the colour distortion
 steps:
   - views:
       into: first
@@ -10,7 +12,12 @@ steps:
           sequence:
             steps:
               - horizontal flip
-              - color jitter: {p: 0.8, brightness: 0.4, contrast: 0.4, saturation: 0.2, hue: 0.1}
+              - color jitter:
+                  p: 0.8
+                  brightness: $(0.4 * strength)
+                  contrast: $(0.4 * strength)
+                  saturation: $(0.2 * strength)
+                  hue: $(0.1 * strength)
               - grayscale: {p: 0.2}
         - gaussian blur: {sigma: [0.1, 2.0]}
   - views:

@@ -12,7 +12,11 @@ _Path: TypeAlias = str | os.PathLike[str]
 
 class Pipeline:
     def __new__(
-        cls, layers: Sequence[tuple[_Path | None, str]], overrides: Sequence[tuple[str, str]], threads: int | None, steps: Sequence[object]
+        cls,
+        layers: Sequence[tuple[_Path | None, str]],
+        overrides: Sequence[tuple[str, str]],
+        threads: int | None,
+        steps: Sequence[object],
     ) -> Self: ...
     def run(self, call: _Call) -> dict[str, Any]: ...
     def trace(self, call: _Call) -> str: ...

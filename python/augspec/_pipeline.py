@@ -178,7 +178,12 @@ def _overrides(overrides: Overrides) -> list[tuple[str, str]]:
     return changes
 
 
-def load(config: Layer | Sequence[Layer], overrides: Overrides | None = None, threads: int | None = None, steps: Iterable[Step] = ()) -> Pipeline:
+def load(
+    config: Layer | Sequence[Layer],
+    overrides: Overrides | None = None,
+    threads: int | None = None,
+    steps: Iterable[Step] = (),
+) -> Pipeline:
     """Checks and compiles a config: a path, a dict, YAML text, or a list of those, layered in order.
 
     `overrides` changes single values, as in `{"steps.crop.size": 192}` or `["steps.crop.size=192"]`. `threads`

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import CONFIGS, cli
+from helpers import CONFIGS, ROOT, cli
 
 SERVER = Path(__file__).with_name("editor") / "node_modules/.bin/yaml-language-server"
 SETTINGS = {
@@ -72,6 +72,7 @@ class Editor:
 @pytest.fixture(scope="module")
 def editor(tmp_path_factory):
     cli("init", cwd=(folder := tmp_path_factory.mktemp("project")))
+    (folder / "pipeline.schema.json").write_text(cli("schema", "--steps", ROOT / "examples/fourier_mix.py"))
     with subprocess.Popen([SERVER, "--stdio"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
             yield Editor(process, folder)
@@ -84,7 +85,8 @@ def editor(tmp_path_factory):
     [
         ("|", {"steps", "dest size", "inputs"}),
         ("steps:\n  - |", {"random resized crop", "horizontal flip", "one of"}),
-        (NESTED + "|", {"gaussian blur", "resize"}),
+        (NESTED + "|", {"gaussian blur", "resize", "fourier mix"}),
+        (NESTED + "fourier mix:\n                  |", {"strength", "band", "p"}),
         (NESTED + "resize:\n                  |", {"shorter side", "antialias", "p"}),
         (NESTED + "resize:\n                  interpolation: |", {"bicubic", "lanczos"}),
         ("steps:\n  - rotate:\n      angle:\n        name: |", {"normal", "log uniform"}),
@@ -101,6 +103,7 @@ def test_completion(text, offered, editor):
     [
         (NESTED + "ra|ndom resized crop: {}", ["random area and shape", "Example", "{size: 32"]),
         ("steps:\n  - gaussian blur:\n      si|gma: 1", ["In pixels", "Default: `[0.1, 2.0]`", "Example"]),
+        ("steps:\n  - fourier mix:\n      ba|nd: 1", ["highest frequency", "Default: `0.1`"]),
     ],
 )
 def test_hover(text, shown, editor):
@@ -115,6 +118,8 @@ def test_hover(text, shown, editor):
         (NESTED + "resize:\n                  size: 8\n                  p: 1.5", "maximum of 1"),
         ("steps:\n  - invert\n  - resise: {size: 8}", "resise"),
         ("steps:\n  - resize:\n      size: 0", "minimum of 1"),
+        ("steps:\n  - resize:\n      size: 8\n      interpolation: cubik", "bicubic"),
+        ("steps:\n  - fourier mix:\n      strength: much", "number"),
         ("steps:\n  - rotate:\n      angle:\n        name: normal\n        mean: 0\n        std: -1", "minimum of 0"),
         ("dest size: 8\nsubsample:\n  N: 4\n  sampling: sobol", "halton"),
     ],
@@ -122,6 +127,13 @@ def test_hover(text, shown, editor):
 def test_a_mistake_gets_one_mark_on_its_line(text, said, editor):
     ((line, message),) = editor.marks(text)
     assert line == text.count("\n") + 1 and said in message and len(message) < 200
+
+
+def test_a_variable_may_stand_for_any_value(editor):
+    steps = "[resize: {size: $size, interpolation: $how}, fourier mix: {strength: [0, $(size / 9)]}, $more]"
+    assert (
+        editor.marks(f"variables: {{size: {{by epoch: {{0: 8}}}}, how: bicubic, more: invert}}\nsteps: {steps}") == []
+    )
 
 
 def test_every_config_is_clean(editor):

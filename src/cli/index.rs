@@ -3,6 +3,7 @@
 use super::arguments::Threads;
 use super::console::{Outcome, print, progress_bar, tell};
 use crate::data::index::build::Indexing;
+use crate::engine::pipeline::Builder;
 use crate::graph::problem::counted;
 use clap::Args;
 use std::path::PathBuf;
@@ -18,8 +19,8 @@ pub struct Index {
     threads: Threads,
 }
 
-pub fn index(Index { input, output, threads }: Index) -> Outcome {
-    let pipeline = threads.builder().text("steps: []").build()?;
+pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome {
+    let pipeline = threads.builder(base).text("steps: []").build()?;
     let indexing = Indexing::new(&pipeline, &input, output.as_deref())?;
     let (bar, mut bad) = (progress_bar(indexing.files.len() as u64), 0);
     let known = indexing.write(|problem| {

@@ -24,6 +24,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "per-image-crop",
     "pipeline",
     "points",
+    "progressive",
     "rgb-depth",
     "segmentation",
     "shared-crop",

@@ -75,7 +75,7 @@ fn dispatch(Arguments { command, steps }: Arguments, read_steps: ReadSteps) -> O
         Command::Resolve(config) => print(config.load(base)?.to_yaml()),
         Command::Preview(arguments) => preview::preview(arguments, base),
         Command::Import(arguments) => import::import(arguments),
-        Command::Index(arguments) => index::index(arguments),
+        Command::Index(arguments) => index::index(arguments, base),
         Command::Init(arguments) => init::init(arguments),
         Command::Ops(arguments) => reference::ops(arguments),
         Command::Completions { shell } => {

@@ -175,12 +175,12 @@ impl Pipeline {
 
     /// A hash of the resolved config. Spelling, comments and layering do not change it.
     pub fn fingerprint(&self) -> String {
-        self.fingerprint_without(&[])
+        self.fingerprint_without(&["index"])
     }
 
     /// Without the keys that cannot change a loader's batches.
     pub(crate) fn resume_fingerprint(&self) -> String {
-        self.fingerprint_without(&["cache", "batch size"])
+        self.fingerprint_without(&["index", "cache", "batch size"])
     }
 
     fn fingerprint_without(&self, data_keys: &[&str]) -> String {

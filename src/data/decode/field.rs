@@ -3,7 +3,7 @@
 use super::conversion::{Conversion, retyped};
 use super::encoded::Encoded;
 use super::format::PictureFormat;
-use super::picture::{Picture, Purpose, without_panic};
+use super::picture::{Purpose, without_panic};
 use super::store::Store;
 use super::tiff::Scene;
 use super::{jpeg, npy, orientation, png, pnm, web};
@@ -101,9 +101,7 @@ impl<'p> Destination<'p> {
         let request = self.conversion.request();
         let picture = match format {
             PictureFormat::Tiff => return self.whole_tiff(self.open_tiff(Store::Memory(file.into()), None)?),
-            PictureFormat::Jpeg => without_panic(|| {
-                Ok(Picture { orientation: orientation::of_jpeg(file), ..jpeg::decode(file, request)? })
-            }),
+            PictureFormat::Jpeg => without_panic(|| jpeg::decode(file, request)),
             PictureFormat::Png => without_panic(|| png::decode(file, request)),
             PictureFormat::WebP => without_panic(|| web::decode_webp(file, request)),
             PictureFormat::Gif => without_panic(|| web::decode_gif(file, request)),

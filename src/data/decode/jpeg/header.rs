@@ -28,7 +28,7 @@ pub struct Header {
 /// A file in its parts.
 pub struct Parts<'a> {
     pub header: Header,
-    pub exif: Option<&'a [u8]>,
+
     /// From the scan's first byte to the file's end.
     pub rest: &'a [u8],
 }
@@ -40,7 +40,7 @@ struct Draft<'a> {
     steps: [Option<[u16; 64]>; 4],
     /// For each component: its name, its sampling and its quantisation table.
     frame: Option<&'a [[u8; 3]]>,
-    exif: Option<&'a [u8]>,
+
     is_jfif: bool,
     adobe_transform: Option<u8>,
 }
@@ -54,7 +54,6 @@ impl<'a> Draft<'a> {
             RESTART_INTERVAL => self.header.restart_interval = u16::from_be_bytes(body.try_into().ok()?).into(),
             START_OF_SCAN => self.read_scan(body)?,
             JFIF => self.is_jfif |= body.len() >= 14 && body.starts_with(b"JFIF\0"),
-            EXIF => self.exif = body.strip_prefix(b"Exif\0\0").filter(|tiff| !tiff.is_empty()).or(self.exif),
             ADOBE if body.starts_with(b"Adobe") => self.adobe_transform = Some(*body.get(11)?),
             JFIF..=LAST_APPLICATION | COMMENT => {}
             _ => return None,
@@ -126,7 +125,7 @@ impl Parts<'_> {
     pub fn of(file: &[u8]) -> Option<Parts<'_>> {
         let mut draft = Draft::default();
         let rest = segments::walk(file, |marker, body| draft.read(marker, body))?;
-        Some(Parts { header: draft.header, exif: draft.exif, rest })
+        Some(Parts { header: draft.header, rest })
     }
 
     /// Whether there are enough bytes for the size that the header claims. A block takes at least two bits.

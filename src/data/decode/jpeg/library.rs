@@ -3,7 +3,8 @@
 use super::segments::without_padding;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
-use crate::data::decode::picture::{Colours, DecodeRequest, Picture, damaged, exif_orientation};
+use crate::data::decode::orientation;
+use crate::data::decode::picture::{Colours, DecodeRequest, Picture, damaged};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -23,8 +24,8 @@ pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     };
     decoder.set_options(options.jpeg_set_out_colorspace(space));
     let (width, height) = decoder.dimensions().unwrap_or_default();
-    let orientation = exif_orientation(decoder.exif().map(Vec::as_slice));
+
     let mut pixels = request.used_room(DType::U8, [height, width, space.num_components()])?;
     decoder.decode_into(pixels.buffer.bytes_mut()).map_err(|error| damaged("JPEG", error))?;
-    Ok(Picture { pixels, colours, orientation })
+    Ok(Picture { pixels, colours, orientation: orientation::of_jpeg(file) })
 }

@@ -12,7 +12,7 @@ mod segments;
 #[cfg(test)]
 mod tests;
 
-use super::picture::{Colours, DecodeRequest, Picture, exif_orientation};
+use super::picture::{Colours, DecodeRequest, Picture};
 use crate::array::buffer::Pool;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
@@ -26,7 +26,7 @@ use std::sync::Arc;
 
 pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let Some(parts) = Parts::of(file) else { return library::decode(file, request) };
-    let ([height, width, channels], orientation) = (parts.header.shape(), exif_orientation(parts.exif));
+    let ([height, width, channels], orientation) = (parts.header.shape(), super::orientation::of_jpeg(file));
     let pixels = Baseline::open(parts, request, None)?.decode(Region::whole([height, width]))?.pixels;
     Ok(Picture { pixels, colours: if channels == 1 { Colours::Grey { bits: 8 } } else { Colours::Rgb }, orientation })
 }
