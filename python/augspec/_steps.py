@@ -71,9 +71,9 @@ class Step:
     def __reduce__(self) -> str | tuple[Any, ...]:
         # As a decorator, it has taken the function's name in its module.
         name: str = getattr(self, "__qualname__", "")
-        found = functools.reduce(
-            lambda at, part: getattr(at, part, None), name.split("."), sys.modules[self.__module__]
-        )
+        found: object = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
         return name if found is self else (Step, (self._function, *self._options))
 
     def _run(self, arrays: list[NDArray[Any]], values: list[Any], seed: int) -> dict[str, NDArray[Any]]:

@@ -13,9 +13,9 @@ NAME = ".augspec-index"
 
 
 def batches(folder, data=""):
-    loader = load(STEPS, rest=f"data: {{{data}}}").loader(folder)
     with warnings.catch_warnings(record=True) as told:
         warnings.simplefilter("always")
+        loader = load(STEPS, rest=f"data: {{{data}}}").loader(folder)
         return as_bytes([batch for _ in range(4) for batch in loader]), [str(one.message) for one in told]
 
 

@@ -59,7 +59,7 @@ def test_keys_are_typed_drawn_and_traced():
     assert {repr(keys[1:]) for keys in seen} == {"(3, True, 'y', [5, 6])", "(4, True, 'y', [5, 6])"}
     (drawn,) = load("probe: {a b: 1}", probe).parameters(image=IMAGE, epoch=0, index=0)
     assert drawn["draws"] == {"a b": 1.0, "n": 2, "on": True, "mode": "x", "at": None}
-    for keys, said in [("{}", "a b"), ("{a b: 1, mode: z}", "`x`"), ("{a b: 1, n: 1.5}", "1.5"), ("{ab: 1}", "`a b`")]:
+    for keys, said in [("{}", "a b"), ("{a b: 1, mode: z}", "`x`"), ("{a b: 1, n: 1.5}", "1.5"), ("{a c: 1}", "`a b`")]:
         with pytest.raises(augspec.ConfigError, match=said):
             load(f"probe: {keys}", probe)
 

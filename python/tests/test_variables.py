@@ -67,7 +67,7 @@ def test_epochs_may_have_no_end():
         ("size: 8", "$sise", 4, "`size`"),
         ("size: 8", "$(size +)", 4, ""),
         ("size: 8", "$size * 2", 4, "$(size * 2)"),
-        ("size: 8", "$(1 / (size - 8))", 4, "zero"),
+        ("size: 8", "$(1 / (size - 8))", 4, "by 0"),
         ("size: 8", "$(" + "(" * 40 + "1" + ")" * 41, 4, "limit"),
         ("size: 8", "$(size" + " + 1" * 99 + ")", 4, "limit"),
         ("size: big", "$(size)", 4, "no number"),
@@ -102,4 +102,4 @@ def test_overrides_and_unused_variables(tmp_path):
     cli("preview", config, "--vary", "steps.fit.size=[8,16],32", "--output", tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text()
     assert "size [8,16]" in page and "size 32" in page and "32×32" in page
-    assert "minimum" in cli("preview", config, "--vary", "steps.fit.size=4,0", "-o", tmp_path / "b.png", status=1)
+    assert "at least 1" in cli("preview", config, "--vary", "steps.fit.size=4,0", "-o", tmp_path / "b.png", status=1)

@@ -60,6 +60,10 @@ fn allow_variables(schema: &mut Json) {
     for keyword in ["type", "enum", "markdownEnumDescriptions", "pattern"] {
         remove(schema, keyword).into_iter().for_each(|value| plain[keyword] = value);
     }
+    if plain.get("enum").is_some() {
+        // Editors complete nothing from under `else`. This always passes, and offers the choices.
+        schema["anyOf"] = json!([plain, {}]);
+    }
     if plain != json!({}) {
         (schema["if"], schema["else"]) = (json!({"$ref": "#/definitions/variable"}), plain);
     }

@@ -91,7 +91,3 @@ pub fn without_panic<T>(decode: impl FnOnce() -> Result<T, Fault>) -> Result<T, 
         Err(shortage(payload.as_ref()).unwrap_or_else(|| damaged("file", "its decoder gave up")))
     })
 }
-
-pub fn exif_orientation(exif: Option<&[u8]>) -> u8 {
-    exif.and_then(orientation::in_exif).unwrap_or(1)
-}
