@@ -1,6 +1,5 @@
 //! What every decoder is given, and gives.
 
-use super::orientation;
 use crate::array::block::shortage;
 use crate::array::buffer::Pool;
 use crate::array::dtype::DType;
