@@ -10,7 +10,8 @@ import albumentations as A
 import augspec
 import numpy as np
 import torch.utils.data
-from inputs import CONFIGS, Inputs, decode
+import yaml
+from inputs import CONFIGS, Array, Inputs, decode, pick
 from peers import ours
 from timing import BATCH, Contender, calls_per_second
 from workloads import CROPS, IMAGENET, channels_first
@@ -83,7 +84,40 @@ def _growth(label: str, make: Any) -> Line:
     return f"Ten times the {label}", f"{small / large:.1f}× the time; memory grows by {sizes[1]} MiB of outputs"
 
 
+@augspec.step
+def unchanged(image: Array) -> Array:
+    return image
+
+
+def _openness(inputs: Inputs) -> Iterator[Line]:
+    recipe = yaml.safe_load(CONFIG.read_text())
+    crop, *rest = recipe["steps"]
+    schedule = {"size": {"by epoch": {0: 224, 10**6: 256}}}
+    configs = {
+        "plain": recipe,
+        "own": recipe | {"steps": [crop, "unchanged", *rest]},
+        "scheduled": recipe
+        | {"variables": schedule, "steps": [{"random resized crop": {"size": "$size", "id": "crop"}}, *rest]},
+    }
+
+    def running(config: Any) -> Contender:
+        pipeline = augspec.load(config, threads=1, steps=[unchanged])
+        return lambda n: pipeline.batch(image=pick(inputs.photos, n), epoch=n, index=range(BATCH))
+
+    written, read = np.ones((2, BATCH, 224, 224, 3), np.float32)
+    contenders = {name: running(config) for name, config in configs.items()}
+    rates = calls_per_second(contenders | {"copy": lambda _: np.copyto(written, read)}, seconds=0.5)
+    plain, own, scheduled, copy = (1e6 / BATCH / rate for rate in rates.values())
+    label = "What an own step that returns its input adds to ImageNet, against one copy of that image"
+    yield label, f"{own - plain:.0f} against {copy:.0f} µs a sample: {(own - plain) / copy:.2f}×"
+    yield (
+        "ImageNet with a schedule, against without",
+        f"{scheduled:.0f} against {plain:.0f} µs: {scheduled / plain:.2f}×",
+    )
+
+
 def on_one_core(inputs: Inputs) -> Iterator[Line]:
+    yield from _openness(inputs)
     decoded = ours(CONFIG, image=[decode(file) for file in inputs.files])
     yield _compare("A cached epoch against decoded arrays", _loading(inputs, 1, 1, cache="1 GiB"), decoded)
 

@@ -1,7 +1,7 @@
 """Runs the docs. A page's blocks run in order, in an empty folder with a few `photos`.
 
 A block's second word says how: `yaml step` is a list of steps, `yaml part` needs `steps`, `yaml bad` must give the
-error that follows it, `yaml NAME.yaml` is saved, and `setup` marks what cannot run in such a folder.
+error that follows it, a file's name is where it is saved, and `setup` marks what cannot run in such a folder.
 """
 
 import importlib.util
@@ -42,6 +42,8 @@ def test_blocks(page, tmp_path, monkeypatch):
             assert "0 errors, 0 warnings" in cli("check", config)
         elif language == "sh":
             subprocess.run(["sh", "-e", "-c", block], check=True, stdout=subprocess.DEVNULL)
+        elif language == "python" and how.endswith(".py"):
+            save(tmp_path / how, block)
         elif language == "python":
             program += block
     python(program)

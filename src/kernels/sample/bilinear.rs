@@ -133,14 +133,42 @@ pub fn blend<'a, V: Vector>(
     }
 }
 
-/// The highest of some offsets.
-#[inline(always)]
-fn farthest(offsets: &[u32; LANES]) -> usize {
-    let mut most = 0;
-    for lane in 0..LANES {
-        most = most.max(offsets[lane]);
+/// Copies the 8 bytes at each offset, and those a row below. Inlined, it would become slow gather instructions.
+///
+/// # Safety
+/// `bytes` has 8 bytes from `row_stride` past each offset.
+#[inline(never)]
+unsafe fn fetch(bytes: &[u8], row_stride: usize, offsets: &[[u32; LANES]], fetched: &mut [[Fetched; 2]]) {
+    let rows = [bytes.as_ptr(), bytes[row_stride..].as_ptr()];
+    for (offsets, fetched) in offsets.iter().zip(fetched) {
+        for lane in 0..LANES {
+            for row in 0..2 {
+                // SAFETY: the caller's promise. Bytes need no alignment.
+                fetched[row][lane] = unsafe { *rows[row].add(offsets[lane] as usize).cast() };
+            }
+        }
     }
-    most as usize
+}
+
+/// As `blend_as`, with the same sums, for pixels of up to 4 bytes.
+#[inline(always)]
+fn blend_fetched<V: Vector, const CHANNELS: usize>(
+    dtype: DType,
+    fetched: &[Fetched; 2],
+    weights: &[Lanes; 4],
+    out: &mut [Lanes],
+    plane_len: usize,
+) {
+    let rows = [words::<V>(&fetched[0]), words::<V>(&fetched[1])];
+    for channel in 0..CHANNELS {
+        let mut sum = V::splat(0.0);
+        for corner in 0..4 {
+            let value = element(rows[corner / 2], dtype, (corner % 2 * CHANNELS + channel) * dtype.size());
+            let weight = V::load(&weights[corner]);
+            sum = unless_weightless(dtype, value, weight).mul_add(weight, sum);
+        }
+        sum.store(&mut out[channel * plane_len]);
+    }
 }
 
 /// The 16 bytes from each offset of `bytes`, as words.
@@ -157,44 +185,46 @@ pub unsafe fn words_at<V: Vector>(bytes: &[u8], offsets: &[u32; LANES]) -> [V; 4
     V::words(windows)
 }
 
-/// As `blend_as`, with the same sums, for pixels of up to 16 bytes. `false` if a load would pass the view's end.
+/// As `blend_as`, with the same sums, for three floats.
+///
+/// # Safety
+/// The view has 28 bytes from a row below each offset.
 #[inline(always)]
-fn blend_windows<V: Vector, const CHANNELS: usize>(
-    dtype: DType,
+unsafe fn blend_floats<V: Vector>(
     view: &View,
     offsets: &[u32; LANES],
     weights: &[Lanes; 4],
     out: &mut [Lanes],
     plane_len: usize,
-) -> bool {
-    let (size, stride, zero) = (CHANNELS * dtype.size(), view.format.row_stride, V::splat(0.0));
-    if farthest(offsets) + stride + size + 16 > view.bytes.len() {
-        return false;
-    }
-    let mut sums = [zero; CHANNELS];
-    for row in 0..2 {
-        let bytes = &view.bytes[row * stride..];
-        // SAFETY: checked above for the farthest offset, in the lower row and the right pixel.
-        let left = unsafe { words_at::<V>(bytes, offsets) };
-        let (right, skipped) = if size <= 8 {
-            (left, size)
-        } else {
-            // SAFETY: as above.
-            (unsafe { words_at::<V>(&bytes[size..], offsets) }, 0)
-        };
-        for side in 0..2 {
-            let (words, weight) = (if side == 0 { left } else { right }, V::load(&weights[2 * row + side]));
-            for channel in 0..CHANNELS {
-                let byte = side * skipped + channel * dtype.size();
-                let value = element([words[byte / 4]; 2], dtype, byte % 4);
-                sums[channel] = unless_weightless(dtype, value, weight).mul_add(weight, sums[channel]);
-            }
+) {
+    let mut sums = [V::splat(0.0); 3];
+    for corner in 0..4 {
+        let (bytes, weight) =
+            (&view.bytes[corner / 2 * view.format.row_stride + corner % 2 * 12..], V::load(&weights[corner]));
+        // SAFETY: the caller's promise covers the lower right pixel.
+        let words = unsafe { words_at::<V>(bytes, offsets) };
+        for channel in 0..3 {
+            sums[channel] = unless_weightless(DType::F32, words[channel], weight).mul_add(weight, sums[channel]);
         }
     }
-    for channel in 0..CHANNELS {
+    for channel in 0..3 {
         sums[channel].store(&mut out[channel * plane_len]);
     }
-    true
+}
+
+/// The most vectors that `blend_near` takes. So many are placed before any is read, and read before any is blended,
+/// that no load waits for a store.
+pub const AT_ONCE: usize = 8;
+
+/// Working memory of `blend_near`.
+#[repr(align(64))]
+pub struct Room([[Fetched; 2]; AT_ONCE]);
+
+impl Room {
+    #[inline(always)]
+    pub fn new() -> Room {
+        Room(bytemuck::Zeroable::zeroed())
+    }
 }
 
 /// As `blend`, for places that lie near each other in one image.
@@ -203,37 +233,41 @@ pub fn blend_near<V: Vector>(
     view: &View,
     offsets: &[[u32; LANES]],
     weights: &[[Lanes; 4]],
+    room: &mut Room,
     out: &mut [Lanes],
     plane_len: usize,
 ) {
-    let mut done = 0;
-    macro_rules! each {
-        ($dtype:expr, $channels:literal) => {
-            while done < offsets.len()
-                && blend_windows::<V, $channels>(
-                    $dtype,
-                    view,
-                    &offsets[done],
-                    &weights[done],
-                    &mut out[done..],
-                    plane_len,
-                )
-            {
-                done += 1;
+    let (format, mut farthest) = (view.format, 0);
+    for &offset in offsets.as_flattened() {
+        farthest = farthest.max(offset);
+    }
+    let spare = view.bytes.len().saturating_sub(farthest as usize + format.row_stride);
+    macro_rules! small {
+        ($dtype:expr, $channels:literal) => {{
+            // SAFETY: `spare` is at least 8.
+            unsafe { fetch(view.bytes, format.row_stride, offsets, &mut room.0) };
+            for group in 0..offsets.len() {
+                blend_fetched::<V, $channels>($dtype, &room.0[group], &weights[group], &mut out[group..], plane_len);
             }
-        };
+        }};
     }
-    match (view.format.dtype, view.format.channels) {
-        (DType::U8, 1) => each!(DType::U8, 1),
-        (DType::U8, 3) => each!(DType::U8, 3),
-        (DType::U8, 4) => each!(DType::U8, 4),
-        (DType::F32, 1) => each!(DType::F32, 1),
-        (DType::F32, 3) => each!(DType::F32, 3),
-        _ => {}
-    }
-    for first in (done..offsets.len()).step_by(GROUPS) {
-        let (place, end) =
-            (|i| (view.bytes, offsets.as_flattened()[first * LANES + i]), offsets.len().min(first + GROUPS));
-        blend::<V>(view.format, place, &weights[first..end], &mut out[first..], plane_len);
+    match (format.dtype, format.channels, spare) {
+        (DType::U8, 1, 8..) => small!(DType::U8, 1),
+        (DType::U8, 3, 8..) => small!(DType::U8, 3),
+        (DType::U8, 4, 8..) => small!(DType::U8, 4),
+        (DType::F32, 1, 8..) => small!(DType::F32, 1),
+        (DType::F32, 3, 28..) => {
+            for group in 0..offsets.len() {
+                // SAFETY: `spare` is at least 28.
+                unsafe { blend_floats::<V>(view, &offsets[group], &weights[group], &mut out[group..], plane_len) };
+            }
+        }
+        _ => {
+            for first in (0..offsets.len()).step_by(GROUPS) {
+                let (place, end) =
+                    (|i| (view.bytes, offsets.as_flattened()[first * LANES + i]), offsets.len().min(first + GROUPS));
+                blend::<V>(format, place, &weights[first..end], &mut out[first..], plane_len);
+            }
+        }
     }
 }

@@ -34,6 +34,8 @@ pub struct Places<'a> {
     mapping: &'a Mapping,
     scale: f64,
     first_column: usize,
+    /// From one column to the next: 1 or -1.
+    direction: f32,
     at: [Vec<Lanes>; 2],
     /// The `(x, y)` at which the source begins.
     origin: [f32; 2],
@@ -57,11 +59,18 @@ impl<'a> Places<'a> {
             mapping,
             scale,
             first_column: columns.start,
+            direction: 1.0,
             origin,
             cells,
             spread: [0; 2].map(|_| (usize::MAX, at.clone())),
             at,
         }
+    }
+
+    /// The same `width` columns, from right to left.
+    pub fn mirrored(mut self, width: usize) -> Self {
+        self.cells.reverse();
+        Places { first_column: self.first_column + width - 1, direction: -1.0, ..self }
     }
 
     pub fn find(&mut self, isa: Isa, y: usize) -> &[Vec<Lanes>; 2] {
@@ -92,7 +101,8 @@ impl<'a> Places<'a> {
 kernel! {
     fn find(places: &mut Places, y: f64, down: [f32; 2]) {
         let ([xs, ys], scale) = (&mut places.at, places.scale);
-        let (mut x, step) = (V::load(&COUNTING) + V::splat(places.first_column as f32 + 0.5), V::splat(LANES as f32));
+        let mut x = V::load(&COUNTING) * V::splat(places.direction) + V::splat(places.first_column as f32 + 0.5);
+        let step = V::splat(LANES as f32 * places.direction);
         macro_rules! each {
             ($i:ident => $place:expr) => {
                 for ($i, (to_x, to_y)) in xs.iter_mut().zip(ys).enumerate() {

@@ -1,9 +1,11 @@
 //! Rows whose pixels each read the source at their own place.
 
-use super::bilinear::{blend_near, offsets_of};
+use super::bilinear::{AT_ONCE, Room, blend_near, offsets_of};
+use super::places::Places;
 use crate::array::region::Region;
-use crate::array::view::View;
-use crate::kernels::simd::{LANES, Lanes, Vector};
+use crate::array::view::{Format, View};
+use crate::kernels::memory::prefetch;
+use crate::kernels::simd::{Isa, LANES, Lanes, Vector};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -91,15 +93,23 @@ impl<V: Vector> Along<V> {
     }
 }
 
-/// The vectors that are placed before any is read, so that their offsets come from memory.
-const AT_ONCE: usize = 8;
+/// How many rows before they are read the source's cache lines are asked for.
+const ROWS_AHEAD: usize = 12;
+
+/// The bytes from what the middle of row `y` reads to what it reads `ROWS_AHEAD` later. Only speed depends on it.
+pub fn bytes_ahead(isa: Isa, format: Format, places: &mut Places, y: usize) -> isize {
+    let [now, later] = [y, y + ROWS_AHEAD].map(|y| places.find(isa, y).each_ref().map(|row| row[row.len() / 2][0]));
+    let [across, down] = [0, 1].map(|axis| isize::from((later[axis] - now[axis]) as i16));
+    down * format.row_stride as isize + across * format.pixel_stride() as isize
+}
 
 kernel! {
     /// Reads one row into planes.
-    pub fn read_row(source: &WarpInput, at: &[Vec<Lanes>; 2], planes: &mut [Lanes]) {
+    pub fn read_row(source: &WarpInput, at: &[Vec<Lanes>; 2], ahead: isize, planes: &mut [Lanes]) {
         let (format, len, one) = (source.view.format, at[0].len(), V::splat(1.0));
         let (rows, columns) = (Along::<V>::of(source, 0), Along::<V>::of(source, 1));
         let (mut offsets, mut weights, mut outside) = ([[0; LANES]; AT_ONCE], [[[0.0; LANES]; 4]; AT_ONCE], [one; AT_ONCE]);
+        let mut room = Room::new();
         let has_fill = source.border == Border::Constant && source.fill.iter().any(|&value| value != 0.0);
         for (chunk, (xs, ys)) in at[0].chunks(AT_ONCE).zip(at[1].chunks(AT_ONCE)).enumerate() {
             for (group, (x, y)) in xs.iter().zip(ys).enumerate().take(AT_ONCE) {
@@ -110,8 +120,11 @@ kernel! {
                 }
                 outside[group] = one - (down[0] + down[1]) * (across[0] + across[1]);
             }
+            for &offset in offsets[..xs.len()].as_flattened().iter().step_by(LANES / 2) {
+                prefetch(source.view.bytes, (offset as usize).wrapping_add_signed(ahead));
+            }
             let planes = &mut planes[chunk * AT_ONCE..];
-            blend_near::<V>(&source.view, &offsets[..xs.len()], &weights, planes, len);
+            blend_near::<V>(&source.view, &offsets[..xs.len()], &weights, &mut room, planes, len);
             for (channel, &fill) in source.fill.iter().enumerate().filter(|_| has_fill) {
                 for (lanes, outside) in planes[channel * len..][..xs.len()].iter_mut().zip(outside) {
                     outside.mul_add(V::splat(fill), V::load(lanes)).store(lanes);

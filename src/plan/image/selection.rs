@@ -160,6 +160,15 @@ impl Selection {
         (*self == Selection::of(region)).then_some(region)
     }
 
+    /// `None` unless it is a window that is flipped horizontally.
+    pub fn as_mirrored_region(&self) -> Option<Region> {
+        let is_mirrored = matches!(
+            (&self.rows, &self.columns),
+            (Axis::Run { reversed: false, .. }, Axis::Run { reversed: true, .. })
+        );
+        (is_mirrored && !self.transposed).then(|| self.hull())
+    }
+
     /// The smallest rectangle of the source that holds it.
     pub fn hull(&self) -> Region {
         let [rows, columns] = self.orient([self.rows.hull(), self.columns.hull()]);

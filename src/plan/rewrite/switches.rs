@@ -50,6 +50,8 @@ rewrites! {
     SeparableWarp,
     /// A warp computes its source part by part, within the cache.
     WarpInTiles,
+    /// A warp that is then flipped is computed from right to left.
+    MirroredWarp,
 }
 
 /// The rewrites that are on.

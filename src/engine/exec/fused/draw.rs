@@ -3,6 +3,7 @@
 use super::chain::stream;
 use super::copy::{copying, filling};
 use super::state::{Destination, Fused, Job};
+use super::warp::Window;
 use crate::array::region::Region;
 use crate::array::view::Shape;
 use crate::engine::exec::noise::noise_row;
@@ -67,9 +68,14 @@ impl<'a> Fused<'a> {
             Primitive::Fill(colour) => Ok(filling(colour, selection.size(), maps)),
             Primitive::Resample(input, filters) => self.resample(input, filters, &selection, maps),
             Primitive::Combine(terms, how) => self.combine(terms, how, &selection, maps),
-            Primitive::Warp(input, warp) => {
-                self.windowed(head, &selection, maps, |fused, region, maps| fused.warp(input, warp, region, maps))
-            }
+            Primitive::Warp(input, warp) => match selection.as_mirrored_region() {
+                Some(region) if self.rewrites.allow(Rewrite::MirroredWarp) => {
+                    self.warp(input, warp, Window { region, is_mirrored: true }, maps)
+                }
+                _ => self.windowed(head, &selection, maps, |fused, region, maps| {
+                    fused.warp(input, warp, Window { region, is_mirrored: false }, maps)
+                }),
+            },
             Primitive::Convolve(input, stencil) => self
                 .windowed(head, &selection, maps, |fused, region, maps| fused.convolve(input, stencil, region, maps)),
             Primitive::Noise(noise) => self

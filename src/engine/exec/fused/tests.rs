@@ -26,6 +26,9 @@ fn steps_for(rewrite: Rewrite) -> &'static str {
         }
         Rewrite::NearestWarp => "rotate: {angle: [20, 40], interpolation: nearest, fill: 7}",
         Rewrite::SeparableWarp => "affine: {scale: [0.6, 0.8], fill: [1, 2, 3]}",
+        Rewrite::MirroredWarp => {
+            "resize: {size: 250}, elastic: {alpha: 20}, horizontal flip: {p: 1}, affine: {scale: [0.9, 0.95]}, horizontal flip: {p: 1}"
+        }
         Rewrite::WarpInTiles => "resize: {size: 240}, affine: {scale: [0.9, 0.95]}",
     }
 }

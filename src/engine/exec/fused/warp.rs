@@ -11,7 +11,7 @@ use crate::kernels::pixel::convert::widen;
 use crate::kernels::sample::nearest::Nearest;
 
 use crate::kernels::sample::separable::Separable;
-use crate::kernels::sample::warp::{WarpInput, read_row};
+use crate::kernels::sample::warp::{WarpInput, bytes_ahead, read_row};
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::Selection;
 use crate::plan::image::warp::Warp;
@@ -33,8 +33,17 @@ fn tiles(region: Region, [height, width]: [usize; 2]) -> impl Iterator<Item = Re
         .flat_map(move |rows| cut(1, width).filter_map(move |columns| Region::spanning([rows.clone(), columns])))
 }
 
+/// A rectangle of a warp's result.
+#[derive(Clone, Copy)]
+pub struct Window {
+    pub region: Region,
+    /// Its columns go from right to left.
+    pub is_mirrored: bool,
+}
+
 impl<'a> Fused<'a> {
-    pub fn warp(&mut self, input: &'a Image, warp: &'a Warp, wanted: Region, maps: Vec<Map>) -> Rendered<Job<'a>> {
+    pub fn warp(&mut self, input: &'a Image, warp: &'a Warp, window: Window, maps: Vec<Map>) -> Rendered<Job<'a>> {
+        let wanted = window.region;
         let read = |region: Region| warp.reach(region, input.size()).area();
         if !input.is_view()
             && read(wanted) * input.channels() * input.dtype.size() > CACHED_BYTES
@@ -47,11 +56,15 @@ impl<'a> Fused<'a> {
             return Ok(Box::new(move |fused, mut out| {
                 tiles(wanted, size).try_for_each(|tile| {
                     let [y, x] = tile.relative_to(wanted.corner).corner;
-                    fused.warp_at_once(input, warp, tile, maps.clone())?(fused, out.at(y, x))
+                    let x = if window.is_mirrored { wanted.size[1] - tile.size[1] - x } else { x };
+                    fused.warp_at_once(input, warp, Window { region: tile, ..window }, maps.clone())?(
+                        fused,
+                        out.at(y, x),
+                    )
                 })
             }));
         }
-        self.warp_at_once(input, warp, wanted, maps)
+        self.warp_at_once(input, warp, window, maps)
     }
 
     /// Its parts cost no more than the whole, and need no kept image to stay.
@@ -64,8 +77,8 @@ impl<'a> Fused<'a> {
         is_cheap || image.is_in_memory()
     }
 
-    fn warp_at_once(&mut self, input: &'a Image, warp: &'a Warp, wanted: Region, maps: Vec<Map>) -> Rendered<Job<'a>> {
-        let region = warp.reach(wanted, input.size());
+    fn warp_at_once(&mut self, input: &'a Image, warp: &'a Warp, window: Window, maps: Vec<Map>) -> Rendered<Job<'a>> {
+        let region = warp.reach(window.region, input.size());
         let (pixels, selection) = self.source(input, Selection::of(region))?;
         let (pixels, [top, left]) = match selection.as_region() {
             Some(held) => (pixels, held.corner),
@@ -81,7 +94,7 @@ impl<'a> Fused<'a> {
             fused.read_rows(
                 &WarpInput { view, region, size: input.size(), nearest, border, fill },
                 warp,
-                wanted,
+                window,
                 &maps,
                 out,
             );
@@ -89,8 +102,16 @@ impl<'a> Fused<'a> {
         }))
     }
 
-    fn read_rows(&self, source: &WarpInput, warp: &Warp, wanted: Region, maps: &[Map], out: ViewMut) {
-        let (isa, format, mut places) = (self.isa, source.view.format, warp.places(wanted.along(1)));
+    fn read_rows(
+        &self,
+        source: &WarpInput,
+        warp: &Warp,
+        Window { region: wanted, is_mirrored }: Window,
+        maps: &[Map],
+        out: ViewMut,
+    ) {
+        let (isa, format, places) = (self.isa, source.view.format, warp.places(wanted.along(1)));
+        let mut places = if is_mirrored { places.mirrored(wanted.size[1]) } else { places };
         let (shape, rows) = (Shape::new(wanted.size, format.channels), wanted.along(0).enumerate());
         if let Some(mut nearest) = Nearest::new(source, shape.width)
             && self.rewrites.allow(Rewrite::NearestWarp)
@@ -113,12 +134,13 @@ impl<'a> Fused<'a> {
             && Separable::takes(format)
             && self.rewrites.allow(Rewrite::SeparableWarp))
         .then(|| (Separable::new(isa, source, &places.find(isa, 0)[0]), warp.places(0..1)));
+        let ahead = bytes_ahead(isa, format, &mut places, wanted.corner[0]);
         stream(isa, shape, maps, out, |row, emit| {
             for (i, y) in rows {
                 let planes = row.reset(shape.channels, true);
                 match &mut separable {
                     Some((separable, column)) => separable.read_row(isa, column.find(isa, y)[1][0][0], planes),
-                    None => read_row(isa, source, places.find(isa, y), planes),
+                    None => read_row(isa, source, places.find(isa, y), ahead, planes),
                 }
                 emit(i, row);
             }
