@@ -32,6 +32,11 @@ pub fn examples() -> impl Iterator<Item = (&'static str, &'static str)> {
     crate::ops::ENTRIES.iter().map(|entry| (entry.name, entry.example))
 }
 
+/// The schema of a step whose variables are filled in.
+pub fn step_schema() -> &'static serde_json::Value {
+    &crate::config::schema::WHOLE["definitions"]["step"]
+}
+
 pub fn with_executor(pipeline: &Pipeline, executor: Executor) -> Pipeline {
     pipeline.with_executor(executor)
 }

@@ -1,12 +1,9 @@
 //! Random pipelines and samples. The fuzzer uses this too.
 
-use augspec::internal::examples;
+use augspec::internal::{examples, step_schema};
 use augspec::ndarray::{Array1, Array2, Array3};
 use augspec::{Element, Sample, TensorView};
 use serde_json::{Value as Json, json};
-use std::sync::LazyLock;
-
-static SCHEMA: LazyLock<Json> = LazyLock::new(|| serde_json::from_str(&augspec::schema()).unwrap());
 
 /// Choices come from given bytes while they last, and then from a seed.
 pub struct Dice<'a> {
@@ -106,7 +103,7 @@ impl Dice<'_> {
     fn registered(&mut self) -> String {
         let (name, example) = self.pick(&examples().collect::<Vec<_>>());
         let mut keys: Json = serde_yaml::from_str(example).unwrap();
-        for (key, schema) in SCHEMA["definitions"]["step"]["properties"][name]["properties"].as_object().unwrap() {
+        for (key, schema) in step_schema()["properties"][name]["properties"].as_object().unwrap() {
             if let Some(value) = self.value(key, schema).filter(|_| key == "size" || self.below(4) == 0) {
                 keys[key] = value;
             }

@@ -110,10 +110,9 @@ fn each_example_changes_its_input() {
 
 #[test]
 fn every_key_of_every_operator_survives_saving() {
-    let schema: Json = serde_json::from_str(&augspec::schema()).unwrap();
     for (name, example) in examples() {
         let example: Json = serde_yaml::from_str(example).unwrap();
-        for (key, property) in schema["definitions"]["step"]["properties"][name]["properties"].as_object().unwrap() {
+        for (key, property) in augspec::internal::step_schema()["properties"][name]["properties"].as_object().unwrap() {
             let with = |(base, value): (&Json, Json)| {
                 let mut keys = base.clone();
                 keys[key] = value.clone();

@@ -89,7 +89,9 @@ impl<V: Vector> Along<V> {
         let first = at.floor().min(self.held[1] - one).max(self.held[0]);
         let past = at - first;
         let nearness = [(one - past).min(one + past).max(zero), past.min(one + one - past).max(zero)];
-        (first - self.held[0], if self.len == 1 { [nearness[0], zero] } else { nearness })
+        // What has no weight reads the first pixel, which is in the cache, and far from the end of the bytes.
+        let first = zero.if_below(nearness[0] + nearness[1], first - self.held[0], zero);
+        (first, if self.len == 1 { [nearness[0], zero] } else { nearness })
     }
 }
 
