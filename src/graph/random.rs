@@ -87,6 +87,13 @@ impl Rng {
         ((u128::from(self.bits()) * count as u128) >> 64) as usize
     }
 
+    /// What `len` calls of `below` give, faster.
+    pub fn many_below(&mut self, count: u32, len: usize) -> std::sync::Arc<[u32]> {
+        let mut bits = vec![0u64; len];
+        self.stream().fill_bytes(bytemuck::cast_slice_mut(&mut bits));
+        bits.iter().map(|&bits| ((u128::from(u64::from_le(bits)) * u128::from(count)) >> 64) as u32).collect()
+    }
+
     /// In `low..=high`.
     pub fn integer(&mut self, low: usize, high: usize) -> usize {
         low + self.below(high - low + 1)

@@ -1,19 +1,44 @@
 //! Sums and products of whole rows: convolutions, and images that are combined.
 
-use crate::kernels::simd::{LANES, Lanes, Vector};
+use crate::kernels::simd::{Lanes, Vector};
 
-#[inline(always)]
-fn add_terms<V: Vector, const N: usize>(values: &[f32], terms: &[(usize, f32)], fresh: bool, out: &mut [Lanes]) {
-    let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
-    for k in 0..N {
-        (rows[k], factors[k]) = (&values[terms[k].0..].as_chunks::<LANES>().0[..out.len()], V::splat(terms[k].1));
-    }
-    for (i, lanes) in out.iter_mut().enumerate() {
-        let mut sum = if fresh { V::splat(0.0) } else { V::load(lanes) };
+/// `N` rows of one length, each with a weight.
+pub struct Terms<'a, V, const N: usize> {
+    rows: [&'a [Lanes]; N],
+    factors: [V; N],
+}
+
+impl<'a, V: Vector, const N: usize> Terms<'a, V, N> {
+    #[inline(always)]
+    pub fn new(len: usize, term: impl Fn(usize) -> (&'a [Lanes], f32)) -> Self {
+        let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
         for k in 0..N {
-            sum = V::load(&rows[k][i]).mul_add(factors[k], sum);
+            let (row, weight) = term(k);
+            (rows[k], factors[k]) = (&row[..len], V::splat(weight));
         }
-        sum.store(lanes);
+        Terms { rows, factors }
+    }
+
+    /// `sum` plus vector `i` of their weighted sum.
+    #[inline(always)]
+    pub fn add(&self, i: usize, mut sum: V) -> V {
+        for k in 0..N {
+            sum = V::load(&self.rows[k][i]).mul_add(self.factors[k], sum);
+        }
+        sum
+    }
+}
+
+/// Adds `N` weighted rows to `out`, or starts it with them if it is `fresh`.
+#[inline(always)]
+pub fn add_terms<'a, V: Vector, const N: usize>(
+    term: impl Fn(usize) -> (&'a [Lanes], f32),
+    fresh: bool,
+    out: &mut [Lanes],
+) {
+    let terms = Terms::<V, N>::new(out.len(), term);
+    for (i, lanes) in out.iter_mut().enumerate() {
+        terms.add(i, if fresh { V::splat(0.0) } else { V::load(lanes) }).store(lanes);
     }
 }
 
@@ -23,14 +48,15 @@ kernel! {
     pub fn weighted_sum(values: &[f32], terms: &[(usize, f32)], fresh: bool, out: &mut [Lanes]) {
         for (group, terms) in terms.chunks(7).enumerate() {
             let fresh = fresh && group == 0;
+            let term = |k: usize| (values[terms[k].0..].as_chunks().0, terms[k].1);
             match terms.len() {
-                1 => add_terms::<V, 1>(values, terms, fresh, out),
-                2 => add_terms::<V, 2>(values, terms, fresh, out),
-                3 => add_terms::<V, 3>(values, terms, fresh, out),
-                4 => add_terms::<V, 4>(values, terms, fresh, out),
-                5 => add_terms::<V, 5>(values, terms, fresh, out),
-                6 => add_terms::<V, 6>(values, terms, fresh, out),
-                _ => add_terms::<V, 7>(values, terms, fresh, out),
+                1 => add_terms::<V, 1>(term, fresh, out),
+                2 => add_terms::<V, 2>(term, fresh, out),
+                3 => add_terms::<V, 3>(term, fresh, out),
+                4 => add_terms::<V, 4>(term, fresh, out),
+                5 => add_terms::<V, 5>(term, fresh, out),
+                6 => add_terms::<V, 6>(term, fresh, out),
+                _ => add_terms::<V, 7>(term, fresh, out),
             }
         }
     }

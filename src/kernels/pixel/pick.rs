@@ -6,7 +6,8 @@ use crate::kernels::simd::{Isa, Vector};
 /// Where the pixels of a row lie, in bytes from the row's start.
 pub enum Columns {
     Adjacent,
-    Reversed,
+    /// Pixels of so many bytes.
+    Reversed(usize),
     At(Offsets),
 }
 
@@ -15,6 +16,7 @@ const BLOCK: usize = 16;
 /// Offsets, prepared for pixels of one size.
 pub struct Offsets {
     each: Vec<usize>,
+    size: usize,
     /// The end of the farthest pixel.
     reach: usize,
     /// Long stretches of adjacent pixels, as their first offset and their bytes, if that is all there is.
@@ -46,6 +48,7 @@ impl Offsets {
             runs,
             shuffles: shuffles.flatten().unwrap_or_default(),
             each,
+            size,
         }
     }
 
@@ -62,30 +65,29 @@ fn pixels_in_block(size: usize) -> usize {
     BLOCK / size
 }
 
-/// Fills `out` with pixels of `size` bytes.
+/// Fills `out` with pixels.
 #[inline]
-pub fn pick(isa: Isa, row: &[u8], columns: &Columns, size: usize, mut out: &mut [u8]) {
+pub fn pick(isa: Isa, row: &[u8], columns: &Columns, mut out: &mut [u8]) {
     match columns {
         Columns::Adjacent => out.copy_from_slice(&row[..out.len()]),
-        Columns::Reversed => reverse(isa, row, out.len(), size, out),
+        Columns::Reversed(size) => reverse(isa, row, out.len(), *size, out),
         Columns::At(Offsets { runs, .. }) if !runs.is_empty() => {
             for &(from, len) in runs {
                 out.split_off_mut(..len).unwrap_or_default().copy_from_slice(&row[from..][..len]);
             }
         }
         Columns::At(offsets) => {
-            let done =
-                if offsets.shuffles.is_empty() { 0 } else { shuffle_blocks(isa, row, &offsets.shuffles, size, out) };
-            move_pixels(row, offsets.each[done..].iter().copied(), offsets.reach, size, &mut out[done * size..]);
+            let done = if offsets.shuffles.is_empty() { 0 } else { shuffle_blocks(isa, row, offsets, out) };
+            move_pixels(row, offsets, done, out);
         }
     }
 }
 
 kernel! {
     /// Returns the pixels that it wrote. It stops where a block would pass the end of `row` or `out`.
-    fn shuffle_blocks(row: &[u8], shuffles: &[(usize, [u8; BLOCK])], size: usize, out: &mut [u8]) -> usize {
-        let (step, mut done) = (pixels_in_block(size), 0);
-        for (start, order) in shuffles {
+    fn shuffle_blocks(row: &[u8], offsets: &Offsets, out: &mut [u8]) -> usize {
+        let (size, step, mut done) = (offsets.size, pixels_in_block(offsets.size), 0);
+        for (start, order) in &offsets.shuffles {
             let (Some(block), Some(slot)) = (row[*start..].first_chunk(), out[done * size..].first_chunk_mut()) else {
                 break;
             };
@@ -96,16 +98,51 @@ kernel! {
     }
 }
 
-/// Moves `N` bytes for each pixel: what spills over is overwritten by the next pixel.
-#[inline(always)]
-fn move_wide<const N: usize>(
-    row: &[u8],
-    mut offsets: impl ExactSizeIterator<Item = usize>,
-    reach: usize,
+/// Pixels that `move_wide` can trust: none of them ends beyond `reach`.
+trait Spaced {
+    fn size(&self) -> usize;
+    fn reach(&self) -> usize;
+    fn offsets(&self) -> impl ExactSizeIterator<Item = usize>;
+}
+
+impl Spaced for Offsets {
+    fn size(&self) -> usize {
+        self.size
+    }
+    fn reach(&self) -> usize {
+        self.reach
+    }
+    fn offsets(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.each.iter().copied()
+    }
+}
+
+struct Backwards {
+    count: usize,
     size: usize,
-    out: &mut [u8],
-) {
-    let has_room = size <= N && reach - size + N <= row.len() && out.len() >= N;
+}
+
+impl Spaced for Backwards {
+    fn size(&self) -> usize {
+        self.size
+    }
+    fn reach(&self) -> usize {
+        self.count * self.size
+    }
+    fn offsets(&self) -> impl ExactSizeIterator<Item = usize> {
+        (0..self.count).rev().map(|x| x * self.size)
+    }
+}
+
+/// Moves `N` bytes for each pixel after the first `done`: what spills over is overwritten by the next pixel.
+#[inline(always)]
+fn move_wide<const N: usize>(row: &[u8], pixels: &impl Spaced, done: usize, out: &mut [u8]) {
+    let (size, mut offsets) = (pixels.size(), pixels.offsets());
+    let out = &mut out[done * size..];
+    if done > 0 {
+        offsets.nth(done - 1);
+    }
+    let has_room = size <= N && pixels.reach() + N <= row.len() + size && out.len() >= N;
     let wide = if has_room { ((out.len() - N) / size + 1).min(offsets.len()) } else { 0 };
     for (i, from) in (0..wide).zip(&mut offsets) {
         // SAFETY: no offset is above `reach - size`, so `N` bytes from it lie in `row`; `wide` keeps `N` bytes
@@ -117,18 +154,18 @@ fn move_wide<const N: usize>(
     }
 }
 
-/// `reach` is the end of the farthest pixel. It is no kernel, and never inlined into one: the compiler would use
-/// gather instructions, which many processors run slower than this loop.
+/// It is no kernel, and never inlined into one: the compiler would use gather instructions, which many processors
+/// run slower than this loop.
 #[inline(never)]
-fn move_pixels(row: &[u8], offsets: impl ExactSizeIterator<Item = usize>, reach: usize, size: usize, out: &mut [u8]) {
-    match size {
-        1 => move_wide::<1>(row, offsets, reach, 1, out),
-        2 => move_wide::<2>(row, offsets, reach, 2, out),
-        3 => move_wide::<4>(row, offsets, reach, 3, out),
-        4 => move_wide::<4>(row, offsets, reach, 4, out),
-        5..=16 => move_wide::<16>(row, offsets, reach, size, out),
-        17..=32 => move_wide::<32>(row, offsets, reach, size, out),
-        _ => move_wide::<64>(row, offsets, reach, size, out),
+fn move_pixels(row: &[u8], pixels: &impl Spaced, done: usize, out: &mut [u8]) {
+    match pixels.size() {
+        1 => move_wide::<1>(row, pixels, done, out),
+        2 => move_wide::<2>(row, pixels, done, out),
+        3 => move_wide::<4>(row, pixels, done, out),
+        4 => move_wide::<4>(row, pixels, done, out),
+        5..=16 => move_wide::<16>(row, pixels, done, out),
+        17..=32 => move_wide::<32>(row, pixels, done, out),
+        _ => move_wide::<64>(row, pixels, done, out),
     }
 }
 
@@ -167,7 +204,7 @@ fn reverse_row<V: Vector>(row: &[u8], size: usize, out: &mut [u8]) {
         (2, true) => reverse_blocks::<V, 2>(row, out),
         (3, true) => reverse_blocks::<V, 3>(row, out),
         (4, true) => reverse_blocks::<V, 4>(row, out),
-        _ => move_pixels(row, (0..out.len() / size).rev().map(|x| x * size), out.len(), size, out),
+        _ => move_pixels(row, &Backwards { count: out.len() / size, size }, 0, out),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::array::buffer::Buffer;
 use crate::array::view::ViewMut;
+use crate::kernels::filter::sums::{Terms, add_terms};
 use crate::kernels::memory::prefetch;
 use crate::kernels::pixel::convert::STORE_AHEAD;
 use crate::kernels::pixel::levels::LevelTable;
@@ -63,49 +64,19 @@ impl Ring {
     }
 }
 
-/// Adds `N` weighted rows to `out`, or starts it with them.
-#[inline(always)]
-fn add_rows<'a, V: Vector, const N: usize>(
-    row: impl Fn(usize) -> &'a [Lanes],
-    weights: &[f32],
-    fresh: bool,
-    out: &mut [Lanes],
-) {
-    let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
-    for k in 0..N {
-        (rows[k], factors[k]) = (&row(k)[..out.len()], V::splat(weights[k]));
-    }
-    for (i, lanes) in out.iter_mut().enumerate() {
-        let mut sum = if fresh { V::splat(0.0) } else { V::load(lanes) };
-        for k in 0..N {
-            sum = V::load(&rows[k][i]).mul_add(factors[k], sum);
-        }
-        sum.store(lanes);
-    }
-}
-
 kernel! {
     fn filter_down(ring: &[Lanes], layout: [usize; 2], first: usize, weights: &[f32], out: &mut [Lanes]) {
         let [ring_rows, stride] = layout;
         for (group, weights) in weights.chunks(4).enumerate() {
-            let row = |k: usize| &ring[((first + 4 * group + k) & (ring_rows - 1)) * stride..];
+            let term = |k: usize| (&ring[((first + 4 * group + k) & (ring_rows - 1)) * stride..], weights[k]);
             match weights.len() {
-                1 => add_rows::<V, 1>(row, weights, group == 0, out),
-                2 => add_rows::<V, 2>(row, weights, group == 0, out),
-                3 => add_rows::<V, 3>(row, weights, group == 0, out),
-                _ => add_rows::<V, 4>(row, weights, group == 0, out),
+                1 => add_terms::<V, 1>(term, group == 0, out),
+                2 => add_terms::<V, 2>(term, group == 0, out),
+                3 => add_terms::<V, 3>(term, group == 0, out),
+                _ => add_terms::<V, 4>(term, group == 0, out),
             }
         }
     }
-}
-
-#[inline(always)]
-fn weighted<V: Vector, const N: usize>(rows: &[&[Lanes]; N], factors: &[V; N], i: usize) -> V {
-    let mut sum = V::splat(0.0);
-    for k in 0..N {
-        sum = V::load(&rows[k][i]).mul_add(factors[k], sum);
-    }
-    sum
 }
 
 #[inline(always)]
@@ -120,13 +91,8 @@ fn store_rows<V: Vector, const N: usize>(
     let (planes, len) = if out.format.is_planar() { (ring.channels, width) } else { (1, width * ring.channels) };
     let (vectors, all) = (len.div_ceil(LANES), ring.buffer.elements::<Lanes>());
     for plane in 0..planes {
-        let (mut rows, mut factors) = ([&[][..]; N], [V::splat(0.0); N]);
-        for k in 0..N {
-            (rows[k], factors[k]) = (
-                &all[((first + k) & (ring.rows - 1)) * ring.stride + plane * vectors..][..vectors],
-                V::splat(weights[k]),
-            );
-        }
+        let term = |k: usize| (&all[((first + k) & (ring.rows - 1)) * ring.stride + plane * vectors..], weights[k]);
+        let terms = Terms::<V, N>::new(vectors, term);
         let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..][..4 * len];
         let (whole, rest) = bytes.as_chunks_mut::<64>();
         macro_rules! store {
@@ -134,11 +100,11 @@ fn store_rows<V: Vector, const N: usize>(
                 assert!(whole.len() <= vectors);
                 for (i, chunk) in whole.iter_mut().enumerate() {
                     prefetch(chunk, STORE_AHEAD);
-                    let $sum = weighted(&rows, &factors, i);
+                    let $sum = terms.add(i, V::splat(0.0));
                     *chunk = bytemuck::cast($value.lanes());
                 }
                 if !rest.is_empty() {
-                    let $sum = weighted(&rows, &factors, vectors - 1);
+                    let $sum = terms.add(vectors - 1, V::splat(0.0));
                     rest.copy_from_slice(&bytemuck::bytes_of(&$value.lanes())[..rest.len()]);
                 }
             }};

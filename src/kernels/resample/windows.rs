@@ -3,10 +3,12 @@
 //! Its cost follows the outputs and not the source's width, and it reads a grid of tiles without joining them. Its
 //! sums are those of the transposing filter, in the same order, so the choice between the two changes no byte.
 
-use super::taps::{Span, Taps};
+use super::taps::Taps;
 use crate::array::view::{Shape, ViewMut};
-use crate::kernels::memory::prefetch_at;
-use crate::kernels::simd::{Isa, LANES, Lanes, Vector};
+use crate::kernels::memory::{prefetch, prefetch_at};
+use crate::kernels::pixel::convert::padded;
+use crate::kernels::simd::{Isa, LANES, Lanes, Quad, Vector};
+use std::ops::Range;
 
 /// The taps that one load of 16 bytes holds, at up to 4 channels.
 const TAPS_IN_A_LOAD: usize = 4;
@@ -44,30 +46,39 @@ pub struct Windows<'a> {
     tiles: Tiles<'a>,
     /// For each output, in whole vectors: its tile's column, and its first byte in a row of that tile.
     places: Vec<(u32, u32)>,
-    spans: Vec<Span>,
+    across: Taps,
     /// The outputs whose taps lie in more than one tile.
     seams: Vec<usize>,
     /// For each vector of outputs, each tap's weights. Shorter spans are padded with 0.
     weights: Vec<Lanes>,
     taps: usize,
-    /// The bytes that are read from a window's start.
-    reach: usize,
-    /// Up to this offset of a row, no window runs past its tile.
-    last_safe_row: Option<usize>,
-    /// Each window's address, less the offset of the current row. Valid for `aimed_at`, a row of tiles.
-    starts: Vec<*const u8>,
-    aimed_at: Option<usize>,
-    /// Copies of the windows that cannot be read in place.
-    patches: Vec<u8>,
+    /// For the row that is read, and for the row that is requested.
+    aims: [Aim<'a>; 2],
     /// So many outputs share a cache line.
     outputs_in_a_line: usize,
+}
+
+/// The windows in one row of tiles.
+#[derive(Default)]
+struct Aim<'a> {
+    /// The rows of the grid that lie in them.
+    rows: Range<usize>,
+    first_tile: usize,
+    starts: Vec<Starts<'a>>,
+}
+
+/// For a vector of outputs, their tiles from where their windows start in the first row.
+struct Starts<'a> {
+    bytes: [&'a [u8]; LANES],
+    /// The length of the shortest.
+    room: usize,
 }
 
 impl<'a> Windows<'a> {
     /// The taps count columns of the whole grid. There are at most 4 channels.
     pub fn new(tiles: Tiles<'a>, across: Taps) -> Windows<'a> {
         let (Shape { width, channels, .. }, taps) = (tiles.shape, across.longest());
-        let (vectors, reach) = (across.spans.len().div_ceil(LANES), (taps - 1) / 4 * 4 * channels + 16);
+        let vectors = across.spans.len().div_ceil(LANES);
         let (mut weights, mut seams) = (vec![[0.0; LANES]; vectors * taps], Vec::new());
         let mut places = Vec::with_capacity(vectors * LANES);
         for (x, &span) in across.spans.iter().enumerate() {
@@ -79,94 +90,149 @@ impl<'a> Windows<'a> {
             seams.extend((first + span.count > width as u32).then_some(x));
             places.push((tile, first * channels as u32));
         }
+        places.resize(vectors * LANES, places[places.len() - 1]);
         let outputs_in_a_line = (64.0 / (across.step() * channels as f32)) as usize;
-        let mut spans = across.spans;
-        places.resize(vectors * LANES, (0, 0));
-        spans.resize(vectors * LANES, Span { start: 0, count: 0, at: 0 });
-        let farthest = places.iter().map(|place| place.1 as usize).max().unwrap_or(0);
-        let shortest = tiles.bytes.iter().map(|tile| tile.len()).min().unwrap_or(0);
-        Windows {
-            last_safe_row: shortest.checked_sub(farthest + reach),
-            starts: vec![std::ptr::null(); places.len()],
-            aimed_at: None,
-            patches: Vec::new(),
-            outputs_in_a_line,
-            tiles,
-            places,
-            spans,
-            seams,
-            weights,
-            taps,
-            reach,
-        }
+        Windows { tiles, places, across, seams, weights, taps, aims: Default::default(), outputs_in_a_line }
     }
 
-    /// The row of tiles that holds row `y` of the grid, and the offset of that row in a tile.
-    #[inline]
-    fn locate(&self, y: usize) -> (usize, usize) {
-        let Shape { height, width, channels } = self.tiles.shape;
-        let down = if y < height { 0 } else { (y as u32 / height as u32) as usize };
-        (down, (y - down * height) * width * channels)
+    /// Makes an aim hold row `y` of the grid, and gives that row's offset in a tile.
+    #[inline(always)]
+    fn aim(&mut self, which: usize, y: usize) -> usize {
+        if !self.aims[which].rows.contains(&y) {
+            self.move_aim(which, y / self.tiles.shape.height);
+        }
+        (y - self.aims[which].rows.start) * self.tiles.shape.width * self.tiles.shape.channels
     }
 
-    /// Points these outputs at copies of their pixels.
-    fn patch(&mut self, outputs: &[usize], down: usize, row: usize) {
-        let (Shape { width, channels, .. }, tiles) = (self.tiles.shape, &self.tiles.bytes[down * self.tiles.across..]);
-        self.patches.resize(outputs.len() * self.reach, 0);
-        for (&x, patch) in outputs.iter().zip(self.patches.chunks_exact_mut(self.reach)) {
-            let (tile, mut at) = (self.places[x].0 as usize, self.places[x].1 as usize);
-            let (mut rest, mut tiles) = (&mut patch[..self.spans[x].count as usize * channels], tiles[tile..].iter());
-            while let Some(part) = rest.split_off_mut(..rest.len().min(width * channels - at))
-                && !part.is_empty()
-                && let Some(tile) = tiles.next()
-            {
-                part.copy_from_slice(&tile[row + at..][..part.len()]);
-                at = 0;
-            }
-        }
-        for (i, &x) in outputs.iter().enumerate() {
-            self.starts[x] = self.patches[i * self.reach..].as_ptr().wrapping_sub(row);
-        }
+    fn move_aim(&mut self, which: usize, tile_row: usize) {
+        let (aim, height) = (&mut self.aims[which], self.tiles.shape.height);
+        (aim.rows, aim.first_tile) = (tile_row * height..(tile_row + 1) * height, tile_row * self.tiles.across);
+        let tiles = &self.tiles.bytes[aim.first_tile..];
+        aim.starts.clear();
+        aim.starts.extend(self.places.as_chunks::<LANES>().0.iter().map(|places| {
+            let bytes = places.map(|(tile, at)| &tiles[tile as usize][at as usize..]);
+            Starts { bytes, room: bytes.iter().map(|bytes| bytes.len()).min().unwrap_or(0) }
+        }));
     }
 
     /// Filters row `y` of the grid into planes or, for 3 channels, perhaps into pixels. Requests row `later`.
+    #[inline]
     pub fn filter(&mut self, isa: Isa, [y, later]: [usize; 2], target: Target, planar: bool, out: &mut [Lanes]) {
-        let (down, row) = self.locate(y);
-        let tiles = &self.tiles.bytes[down * self.tiles.across..];
-        if self.aimed_at.replace(down) != Some(down) {
-            for (start, &(tile, at)) in self.starts.iter_mut().zip(&self.places) {
-                *start = tiles[tile as usize].as_ptr().wrapping_add(at as usize);
-            }
-        }
-        if self.last_safe_row.is_none_or(|last| row > last) {
-            let overruns = |&(tile, at): &(u32, u32)| row + at as usize + self.reach > tiles[tile as usize].len();
-            let mut outputs = self.seams.clone();
-            outputs.extend((0..self.places.len()).filter(|&x| overruns(&self.places[x])));
-            self.patch(&outputs, down, row);
-            self.aimed_at = None;
-        } else if !self.seams.is_empty() {
-            let seams = std::mem::take(&mut self.seams);
-            self.patch(&seams, down, row);
-            self.seams = seams;
-        }
-        filter_windows(isa, self, [row, self.locate(later).1], &target, planar, out);
+        let rows = Rows { read: [self.aim(0, y)], requested: [self.aim(1, later)], weights: [1.0] };
+        filter_row(isa, self, &rows, &target, planar, out);
+    }
+
+    /// Whether `filter_and_blend` takes these rows.
+    #[inline]
+    pub fn can_blend(&mut self, [first, second]: [usize; 2]) -> bool {
+        self.aim(0, first);
+        (self.taps, self.tiles.shape.channels) == (2, 3) && self.aims[0].rows.contains(&second)
+    }
+
+    /// The weighted sum of two rows as `filter` gives them, in one trip. Requests the rows `later`.
+    #[inline]
+    pub fn filter_and_blend(
+        &mut self,
+        isa: Isa,
+        [rows, later]: [[usize; 2]; 2],
+        weights: [f32; 2],
+        target: Target,
+        planar: bool,
+        out: &mut [Lanes],
+    ) {
+        let (read, first) = (rows.map(|y| self.aim(0, y)), self.aim(1, later[0]));
+        let second = if self.aims[1].rows.contains(&later[1]) { self.aim(1, later[1]) } else { first };
+        filter_pair(isa, self, &Rows { read, requested: [first, second], weights }, &target, planar, out);
     }
 }
 
+/// Rows of one row of tiles, by their offsets in a tile.
+#[derive(Clone, Copy)]
+struct Rows<const N: usize> {
+    read: [usize; N],
+    requested: [usize; N],
+    weights: [f32; N],
+}
+
+/// Copies of the 16 bytes at `offset` from each start, with zeros past the end of a tile.
+#[cold]
+fn copied(starts: &Starts, offset: usize) -> [[u8; 16]; LANES] {
+    starts.bytes.map(|bytes| padded(bytes.get(offset..).unwrap_or_default()))
+}
+
+/// Does again the outputs whose taps lie in more than one tile.
 #[inline(always)]
-fn filter_as<V: Vector, const CHANNELS: usize>(
+fn mend_seams<V: Vector, const CHANNELS: usize, const N: usize>(
+    windows: &Windows,
+    rows: Rows<N>,
+    planar: bool,
+    out: &mut [f32],
+) {
+    let (tiles, row_len) = (&windows.tiles.bytes[windows.aims[0].first_tile..], windows.tiles.shape.width * CHANNELS);
+    for &x in &windows.seams {
+        let (mut tile, mut at) = (windows.places[x].0 as usize, windows.places[x].1 as usize);
+        let (mut sums, mut total) = ([V::Quad::zero(); N], V::Quad::zero());
+        for &weight in windows.across.weights_of(windows.across.spans[x]) {
+            for row in 0..N {
+                sums[row] = sums[row].add_scaled(Quad::from_u8(padded(&tiles[tile][rows.read[row] + at..])), weight);
+            }
+            (tile, at) = if at + CHANNELS < row_len { (tile, at + CHANNELS) } else { (tile + 1, 0) };
+        }
+        for row in 0..N {
+            total = total.add_scaled(sums[row], rows.weights[row]);
+        }
+        if planar || CHANNELS != 3 {
+            (0..CHANNELS).for_each(|channel| out[channel * windows.places.len() + x] = total.values()[channel]);
+        } else {
+            out[3 * x..][..3].copy_from_slice(&total.values()[..3]);
+        }
+    }
+}
+
+/// A vector of outputs in the row at `row`, for each channel.
+#[inline(always)]
+fn filter_vector<V: Vector, const CHANNELS: usize>(starts: &Starts, row: usize, weights: &[Lanes]) -> [V; CHANNELS] {
+    let mut sums = [V::splat(0.0); CHANNELS];
+    for load in 0..weights.len().div_ceil(TAPS_IN_A_LOAD) {
+        let (offset, mut loaded) = (row + load * TAPS_IN_A_LOAD * CHANNELS, [&[0; 16]; LANES]);
+        let words = if offset + 16 <= starts.room {
+            for lane in 0..LANES {
+                // SAFETY: none of the slices is shorter than `room`. Bytes need no alignment.
+                loaded[lane] = unsafe { &*starts.bytes[lane].as_ptr().add(offset).cast() };
+            }
+            V::words(loaded)
+        } else {
+            V::words(copied(starts, offset).each_ref())
+        };
+        for tap in 0..TAPS_IN_A_LOAD {
+            let Some(weight) = weights.get(load * TAPS_IN_A_LOAD + tap) else { break };
+            for channel in 0..CHANNELS {
+                let byte = tap * CHANNELS + channel;
+                let value = words[byte / 4].bit_field(byte as u32 % 4 * 8, 8, false);
+                sums[channel] = value.mul_add(V::load(weight), sums[channel]);
+            }
+        }
+    }
+    sums
+}
+
+#[inline(always)]
+fn filter_as<V: Vector, const CHANNELS: usize, const N: usize>(
     windows: &Windows,
     taps: usize,
-    [row, later]: [usize; 2],
+    rows: Rows<N>,
     target: &Target,
     planar: bool,
     out: &mut [Lanes],
 ) {
-    let starts: &[[*const u8; LANES]] = windows.starts.as_chunks().0;
-    let out = &mut out[..CHANNELS * starts.len()];
+    let starts = &windows.aims[0].starts[..];
+    let (ahead, out) = (&windows.aims[1].starts[..starts.len()], &mut out[..CHANNELS * starts.len()]);
     for (i, (vector, weights)) in starts.iter().zip(windows.weights.chunks_exact(taps)).enumerate() {
-        let request =
-            |every: usize| (0..LANES / every).for_each(|i| prefetch_at(vector[i * every].wrapping_add(later)));
+        let request = |every: usize| {
+            for lane in 0..LANES / every {
+                rows.requested.iter().for_each(|&row| prefetch(ahead[i].bytes[lane * every], row));
+            }
+        };
         match windows.outputs_in_a_line {
             LANES.. => request(LANES),
             4.. => request(4),
@@ -175,28 +241,18 @@ fn filter_as<V: Vector, const CHANNELS: usize>(
         }
         target.lines.iter().for_each(|line| prefetch_at(line.wrapping_add(i * target.vector_stride)));
         let mut sums = [V::splat(0.0); CHANNELS];
-        for load in 0..taps.div_ceil(TAPS_IN_A_LOAD) {
-            let mut loaded = [&[0; 16]; LANES];
-            for lane in 0..LANES {
-                let address = vector[lane].wrapping_add(row + load * TAPS_IN_A_LOAD * CHANNELS);
-                // SAFETY: `filter` has left each window `reach` bytes in a tile or a patch, and the last load ends
-                // there. Bytes need no alignment.
-                loaded[lane] = unsafe { &*address.cast() };
-            }
-            let words = V::words(loaded);
-            for tap in 0..TAPS_IN_A_LOAD {
-                let Some(weight) = weights.get(load * TAPS_IN_A_LOAD + tap) else { break };
-                for channel in 0..CHANNELS {
-                    let byte = tap * CHANNELS + channel;
-                    let value = words[byte / 4].bit_field(byte as u32 % 4 * 8, 8, false);
-                    sums[channel] = value.mul_add(V::load(weight), sums[channel]);
-                }
+        for row in 0..N {
+            let filtered = filter_vector::<V, CHANNELS>(vector, rows.read[row], weights);
+            for channel in 0..CHANNELS {
+                let weight = V::splat(rows.weights[row]);
+                sums[channel] =
+                    if N == 1 { filtered[channel] } else { filtered[channel].mul_add(weight, sums[channel]) };
             }
         }
         if let (false, &[red, green, blue]) = (planar, &sums[..]) {
-            let pixels = V::join3([red, green, blue]);
+            let (pixels, out) = (V::join3([red, green, blue]), &mut out[3 * i..][..3]);
             for part in 0..3 {
-                pixels[part].store(&mut out[3 * i + part]);
+                pixels[part].store(&mut out[part]);
             }
         } else {
             for channel in 0..CHANNELS {
@@ -204,18 +260,27 @@ fn filter_as<V: Vector, const CHANNELS: usize>(
             }
         }
     }
+    if !windows.seams.is_empty() {
+        mend_seams::<V, CHANNELS, N>(windows, rows, planar, out.as_flattened_mut());
+    }
 }
 
 kernel! {
-    fn filter_windows(windows: &Windows, rows: [usize; 2], target: &Target, planar: bool, out: &mut [Lanes]) {
+    fn filter_row(windows: &Windows, rows: &Rows<1>, target: &Target, planar: bool, out: &mut [Lanes]) {
         match (windows.tiles.shape.channels, windows.taps) {
-            (1, taps) => filter_as::<V, 1>(windows, taps, rows, target, planar, out),
-            (2, taps) => filter_as::<V, 2>(windows, taps, rows, target, planar, out),
-            (3, 2) => filter_as::<V, 3>(windows, 2, rows, target, planar, out),
-            (3, 3) => filter_as::<V, 3>(windows, 3, rows, target, planar, out),
-            (3, 4) => filter_as::<V, 3>(windows, 4, rows, target, planar, out),
-            (3, taps) => filter_as::<V, 3>(windows, taps, rows, target, planar, out),
-            (_, taps) => filter_as::<V, 4>(windows, taps, rows, target, planar, out),
+            (1, taps) => filter_as::<V, 1, 1>(windows, taps, *rows, target, planar, out),
+            (2, taps) => filter_as::<V, 2, 1>(windows, taps, *rows, target, planar, out),
+            (3, 2) => filter_as::<V, 3, 1>(windows, 2, *rows, target, planar, out),
+            (3, 3) => filter_as::<V, 3, 1>(windows, 3, *rows, target, planar, out),
+            (3, 4) => filter_as::<V, 3, 1>(windows, 4, *rows, target, planar, out),
+            (3, taps) => filter_as::<V, 3, 1>(windows, taps, *rows, target, planar, out),
+            (_, taps) => filter_as::<V, 4, 1>(windows, taps, *rows, target, planar, out),
         }
+    }
+}
+
+kernel! {
+    fn filter_pair(windows: &Windows, rows: &Rows<2>, target: &Target, planar: bool, out: &mut [Lanes]) {
+        filter_as::<V, 3, 2>(windows, 2, *rows, target, planar, out)
     }
 }

@@ -15,14 +15,14 @@ type Fetched = [[u8; 8]; LANES];
 
 /// The first and the last four of each place's bytes.
 #[inline(always)]
-fn words<V: Vector>(fetched: &Fetched) -> [V; 2] {
+pub fn words<V: Vector>(fetched: &Fetched) -> [V; 2] {
     let halves: &[[u8; 64]; 2] = bytemuck::cast_ref(fetched);
     V::unzip([V::from_bits(&halves[0]), V::from_bits(&halves[1])])
 }
 
 /// The element that starts at `byte` of the eight.
 #[inline(always)]
-fn element<V: Vector>(words: [V; 2], dtype: DType, byte: usize) -> V {
+pub fn element<V: Vector>(words: [V; 2], dtype: DType, byte: usize) -> V {
     let (word, bit) = (if byte < 4 { words[0] } else { words[1] }, byte as u32 % 4 * 8);
     match dtype {
         DType::U8 => word.bit_field(bit, 8, false),

@@ -1,9 +1,11 @@
 //! Reading an image at any places: warps and points.
 
 mod bilinear;
+pub mod canvas;
 pub mod nearest;
 pub mod places;
-pub mod point_filters;
+pub mod point_blur;
+pub mod point_sobel;
 pub mod points;
 pub mod separable;
 pub mod warp;

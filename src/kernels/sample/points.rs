@@ -1,12 +1,9 @@
 //! Reading an image at scattered points. The cost follows the points, not the image.
-//!
-//! Sixteen points are located at once on vectors, and then read one at a time.
 
-use super::bilinear::{GROUPS, adjacent, blend, offsets_of};
 use crate::array::dtype::DType;
-use crate::array::view::{Format, Shape, View};
-use crate::kernels::memory::prefetch;
-use crate::kernels::pixel::convert::padded;
+use crate::array::view::View;
+use crate::kernels::memory::prefetch_all;
+use crate::kernels::pixel::convert::{STORE_AHEAD, padded};
 use crate::kernels::resample::taps::Taps;
 use crate::kernels::simd::{LANES, Lanes, Quad, Vector};
 use bytemuck::cast;
@@ -54,7 +51,7 @@ pub fn mirror(i: isize, len: usize) -> usize {
 
 /// The four elements from the start of `bytes`.
 #[inline(always)]
-fn read_quad<V: Vector>(dtype: DType, bytes: &[u8]) -> V::Quad {
+pub(super) fn read_quad<V: Vector>(dtype: DType, bytes: &[u8]) -> V::Quad {
     match dtype {
         DType::U8 => Quad::from_u8(padded(bytes)),
         DType::U16 => Quad::from_u16(cast(padded::<8>(bytes))),
@@ -72,144 +69,36 @@ pub(super) fn spill<const N: usize>(values: [f32; N], out: &mut [f32]) {
     }
 }
 
-/// A window, perhaps flipped or turned, on equal tiles. Coordinates must be exact in float32.
-pub struct Canvas<'a> {
-    /// Empty for a tile that is not in memory in this format.
-    pub tiles: Vec<&'a [u8]>,
-    /// Interleaved.
-    pub format: Format,
-    pub tile_size: [usize; 2],
-    pub tiles_across: usize,
-    pub window: Shape,
-    /// For the window's rows, then its columns: where the first lies, and the step to the next.
-    pub runs: [[f32; 2]; 2],
-    pub transposed: bool,
-}
-
-impl Canvas<'_> {
-    pub fn has_all_tiles(&self) -> bool {
-        self.tiles.iter().all(|tile| !tile.is_empty())
-    }
-}
-
-/// A point whose pixels do not all lie in one tile that is in memory.
-pub struct Awkward {
-    pub point: usize,
-    /// Two rows and two columns of the canvas.
-    pub at: [[usize; 2]; 2],
-    pub weights: [f32; 4],
-}
-
-/// Along one axis of a canvas, for 16 points.
-#[derive(Clone, Copy)]
-struct Placed<V> {
-    tile: V,
-    /// Within that tile. The second may lie outside it.
-    indices: [V; 2],
-    weights: [V; 2],
-}
-
+/// Interleaves the planes of up to 16 points, as many as `out` holds.
 #[inline(always)]
-fn place<V: Vector>(canvas: &Canvas, positions: &[[f32; 2]]) -> [Placed<V>; 2] {
-    let (zero, one) = (V::splat(0.0), V::splat(1.0));
-    let mut placed = [Placed { tile: zero, indices: [zero; 2], weights: [zero; 2] }; 2];
-    for (side, between) in locate::<V>(positions, canvas.window.size()).iter().enumerate() {
-        let [start, step] = canvas.runs[side];
-        let (start, step, last) = (V::splat(start), V::splat(step), V::splat((canvas.window.size()[side] - 1) as f32));
-        let (first, second) =
-            ((between.second - one).max(zero).mul_add(step, start), between.second.min(last).mul_add(step, start));
-        let len = V::splat(canvas.tile_size[side ^ usize::from(canvas.transposed)] as f32);
-        let tile = ((first + V::splat(0.5)) / len).floor();
-        placed[side] = Placed { tile, indices: [first - tile * len, second - tile * len], weights: between.weights };
-    }
-    if canvas.transposed { [placed[1], placed[0]] } else { placed }
-}
-
-/// Adds the points for which `sound` is 0.
-#[inline(always)]
-fn add_awkward<V: Vector>(
-    canvas: &Canvas,
-    placed: [Placed<V>; 2],
-    sound: Lanes,
-    points: std::ops::Range<usize>,
-    awkward: &mut Vec<Awkward>,
-) {
-    let (mut at, mut weights) = ([[[0; LANES]; 2]; 2], [[0.0; LANES]; 4]);
-    for i in 0..4 {
-        at[i / 2][i % 2] =
-            placed[i / 2].tile.mul_add(V::splat(canvas.tile_size[i / 2] as f32), placed[i / 2].indices[i % 2]).to_i32();
-        (placed[0].weights[i / 2] * placed[1].weights[i % 2]).store(&mut weights[i]);
-    }
-    for (lane, point) in points.enumerate().filter(|(lane, _)| sound[*lane] == 0.0) {
-        let at = at.each_ref().map(|pair| pair.each_ref().map(|lanes| lanes[lane] as usize));
-        awkward.push(Awkward { point, at, weights: weights.each_ref().map(|lanes| lanes[lane]) });
-    }
-}
-
-/// The most points that `read_points` takes. All are requested before any is read, which hides the cache misses.
-pub const POINTS_AT_ONCE: usize = 256;
-
-kernel! {
-    /// Writes bilinear values into planes. Those of the points that it returns have no meaning.
-    pub fn read_points(canvas: &Canvas, positions: &[[f32; 2]], planes: &mut [Lanes]) -> Vec<Awkward> {
-        const MOST: usize = POINTS_AT_ONCE / LANES;
-        let (zero, one, format, mut awkward) = (V::splat(0.0), V::splat(1.0), canvas.format, Vec::new());
-        let (has_all_tiles, groups) = (canvas.has_all_tiles(), positions.len().div_ceil(LANES));
-        let (mut tiles, mut offsets) = ([[0; LANES]; MOST], [[0; LANES]; MOST]);
-        let mut weights = [[[0.0; LANES]; 4]; MOST];
-        for (group, points) in positions.chunks(LANES).enumerate() {
-            let placed = place::<V>(canvas, points);
-            let (mut sound, mut firsts, mut pairs) = (one, [[0; LANES]; 2], [[zero; 2]; 2]);
-            for axis in 0..2 {
-                let (Placed { indices, weights, .. }, len) = (placed[axis], canvas.tile_size[axis]);
-                sound = indices[1].if_below(zero, zero, indices[1].if_below(V::splat(len as f32), sound, zero));
-                let (first, pair) = adjacent(indices, weights, len);
-                (firsts[axis], pairs[axis]) = (first.max(zero).to_i32(), pair);
+pub(super) fn write_pixels<V: Vector>(planes: &[Lanes], out: &mut [f32]) {
+    let (whole, rest) = out.as_chunks_mut::<LANES>();
+    if rest.is_empty() {
+        prefetch_all(bytemuck::cast_slice(whole), STORE_AHEAD..STORE_AHEAD + size_of_val(planes));
+        match (planes, whole) {
+            ([plane], [out]) => return *out = *plane,
+            ([a, b], [first, second]) => {
+                let pixels = V::zip([V::load(a), V::load(b)]);
+                return (*first, *second) = (pixels[0].lanes(), pixels[1].lanes());
             }
-            tiles[group] = placed[0].tile.mul_add(V::splat(canvas.tiles_across as f32), placed[1].tile).to_i32();
-            offsets[group] = offsets_of(format, firsts);
-            for lane in 0..LANES {
-                let (tile, at) = (canvas.tiles[tiles[group][lane] as usize], offsets[group][lane] as usize);
-                prefetch(tile, at);
-                prefetch(tile, at + format.row_stride);
+            ([a, b, c], out @ [_, _, _]) => {
+                let pixels = V::join3([V::load(a), V::load(b), V::load(c)]);
+                return out.copy_from_slice(&[pixels[0].lanes(), pixels[1].lanes(), pixels[2].lanes()]);
             }
-            for corner in 0..4 {
-                (pairs[0][corner / 2] * pairs[1][corner % 2]).store(&mut weights[group][corner]);
-            }
-            if !has_all_tiles || sound.sum() < LANES as f32 {
-                let mut sound = sound.lanes();
-                for lane in (0..LANES).filter(|_| !has_all_tiles) {
-                    sound[lane] *= f32::from(!canvas.tiles[tiles[group][lane] as usize].is_empty());
+            ([a, b, c, d, e, f], out @ [_, _, _, _, _, _]) => {
+                let even = V::join3([V::load(a), V::load(c), V::load(e)]);
+                let odd = V::join3([V::load(b), V::load(d), V::load(f)]);
+                for k in 0..3 {
+                    let pixels = V::zip([even[k], odd[k]]);
+                    (out[2 * k], out[2 * k + 1]) = (pixels[0].lanes(), pixels[1].lanes());
                 }
-                add_awkward(canvas, placed, sound, group * LANES..group * LANES + points.len(), &mut awkward);
+                return;
             }
+            _ => {}
         }
-        for (chunk, weights) in weights[..groups].chunks(GROUPS).enumerate() {
-            let (tiles, offsets) = (&tiles.as_chunks::<GROUPS>().0[chunk], &offsets.as_chunks::<GROUPS>().0[chunk]);
-            let at = |i: usize| (canvas.tiles[tiles.as_flattened()[i] as usize], offsets.as_flattened()[i]);
-            blend::<V>(format, at, weights, &mut planes[chunk * GROUPS..], groups);
-        }
-        awkward
     }
-}
-
-kernel! {
-    /// Writes these points' pixels in `out`, which is interleaved. The canvas must have all its tiles.
-    pub fn read_awkward(canvas: &Canvas, points: &[Awkward], out: &mut [f32]) {
-        let (format, [height, width]) = (canvas.format, canvas.tile_size);
-        for Awkward { point, at: [rows, columns], weights } in points {
-            let pixel = &mut out[point * format.channels..][..format.channels];
-            for (quad, slots) in pixel.chunks_mut(4).enumerate() {
-                let mut sum = <V as Vector>::Quad::zero();
-                for (corner, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
-                    let (y, x) = (rows[corner / 2], columns[corner % 2]);
-                    let tile = canvas.tiles[y / height * canvas.tiles_across + x / width];
-                    let at = format.offset(y % height, x % width) + 4 * quad * format.dtype.size();
-                    sum = sum.add_scaled(read_quad::<V>(format.dtype, &tile[at..]), weight);
-                }
-                spill(sum.values(), slots);
-            }
-        }
+    for (lane, pixel) in out.chunks_exact_mut(planes.len()).enumerate() {
+        pixel.iter_mut().zip(planes).for_each(|(slot, plane)| *slot = plane[lane % LANES]);
     }
 }
 

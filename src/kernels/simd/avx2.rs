@@ -242,6 +242,15 @@ impl Vector for Avx2 {
         ]
     }
     #[inline(always)]
+    fn zip([a, b]: [Self; 2]) -> [Self; 2] {
+        let low = halves!(h => _mm256_unpacklo_ps(a.0[h], b.0[h]));
+        let high = halves!(h => _mm256_unpackhi_ps(a.0[h], b.0[h]));
+        halves!(h => Self([
+            _mm256_permute2f128_ps::<0x20>(low[h], high[h]),
+            _mm256_permute2f128_ps::<0x31>(low[h], high[h]),
+        ]))
+    }
+    #[inline(always)]
     fn transpose(rows: [Self; LANES]) -> [Self; LANES] {
         let mut columns = rows;
         macro_rules! quarter {

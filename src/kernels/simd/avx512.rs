@@ -192,6 +192,14 @@ impl Vector for Avx512 {
         }
     }
     #[inline(always)]
+    fn zip([a, b]: [Self; 2]) -> [Self; 2] {
+        avx512! {
+            let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+            let high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+            [Self(_mm512_permutex2var_ps(a.0, low, b.0)), Self(_mm512_permutex2var_ps(a.0, high, b.0))]
+        }
+    }
+    #[inline(always)]
     fn transpose(rows: [Self; LANES]) -> [Self; LANES] {
         let (mut quads, mut columns) = (rows, rows);
         avx512! {

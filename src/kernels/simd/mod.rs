@@ -151,6 +151,8 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
     fn bit_field(self, first: u32, width: u32, signed: bool) -> Self;
     /// The even and the odd ones of 32 values.
     fn unzip(values: [Self; 2]) -> [Self; 2];
+    /// The lanes of both in turn.
+    fn zip(values: [Self; 2]) -> [Self; 2];
     fn transpose(rows: [Self; LANES]) -> [Self; LANES];
     /// Sixteen interleaved pixels of three channels, as three planes.
     fn split3(pixels: [Self; 3]) -> [Self; 3];

@@ -112,6 +112,10 @@ impl Vector for Portable {
         from_fn(|odd| Self(from_fn(|i| values[i / 8].0[2 * i % LANES + odd])))
     }
     #[inline]
+    fn zip(values: [Self; 2]) -> [Self; 2] {
+        from_fn(|half| Self(from_fn(|i| values[i % 2].0[half * 8 + i / 2])))
+    }
+    #[inline]
     fn transpose(rows: [Self; LANES]) -> [Self; LANES] {
         from_fn(|column| Self(from_fn(|row| rows[row].0[column])))
     }

@@ -67,11 +67,16 @@ impl Blured {
 
     /// A level for each point.
     pub(super) fn draw(&self, rng: &mut Rng, points: usize) -> Arc<[u32]> {
+        let is_even = matches!(
+            self.distribution,
+            Distribution::Choice { weights: None, .. } | Distribution::Uniform { min: None, max: None }
+        );
+        if is_even && !self.shared {
+            return rng.many_below(self.levels as u32, points);
+        }
         let mut level = || match &self.distribution {
             Distribution::Choice { weights: Some(weights), .. } => rng.weighted(weights) as u32,
-            Distribution::Choice { .. } | Distribution::Uniform { min: None, max: None } => {
-                rng.below(self.levels) as u32
-            }
+            _ if is_even => rng.below(self.levels) as u32,
             continuous => ((continuous.draw(rng, UNIT) * self.levels as f64) as u32).min(self.levels as u32 - 1),
         };
         if self.shared {
@@ -89,9 +94,13 @@ impl Blured {
     /// `blur R`, `[N, 1]`.
     pub(super) fn radii(&self, drawn: &[u32]) -> Tensor {
         let by_level: Vec<f32> = (0..self.levels).map(|level| self.above_lowest(level) as f32).collect();
-        Tensor::from_slice(
-            vec![drawn.len(), 1],
-            &drawn.iter().map(|&level| by_level[level as usize]).collect::<Vec<_>>(),
-        )
+        let mut radii = Tensor::zeros(DType::F32, vec![drawn.len(), 1]);
+        radii
+            .buffer
+            .elements_mut()
+            .iter_mut()
+            .zip(drawn)
+            .for_each(|(radius, &level)| *radius = by_level[level as usize]);
+        radii
     }
 }

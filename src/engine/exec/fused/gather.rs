@@ -1,5 +1,6 @@
 //! Reading at points, without computing the pixels between them.
 
+use super::pixels::Pixels;
 use super::state::{Destination, Fused, Job};
 use crate::array::region::Region;
 use crate::plan::rewrite::switches::Rewrite;
@@ -8,10 +9,10 @@ use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::view::{Format, Shape, ViewMut};
 use crate::engine::exec::render::{Rendered, scratch};
-use crate::kernels::pixel::convert::narrow;
-use crate::kernels::pixel::row::Row;
-use crate::kernels::sample::point_filters::{Padded, blur, mirror_margin, sobel};
-use crate::kernels::sample::points::{Awkward, Canvas, POINTS_AT_ONCE, filter_pixels, read_awkward, read_points};
+use crate::kernels::sample::canvas::{Awkward, Canvas, read_awkward, read_points};
+use crate::kernels::sample::point_blur::{Padded, blur, mirror_margin};
+use crate::kernels::sample::point_sobel::sobel;
+use crate::kernels::sample::points::filter_pixels;
 use crate::plan::image::selection::{Axis, Selection};
 use crate::plan::image::{Image, Primitive, Reading, Storage};
 
@@ -33,13 +34,39 @@ fn floats<'o>(out: ViewMut<'o>, count: usize) -> &'o mut [f32] {
 
 impl<'a> Fused<'a> {
     pub fn gather(&mut self, image: &'a Image, positions: &'a [[f32; 2]], reading: &'a Reading) -> Rendered<Job<'a>> {
-        let margin = match reading {
-            Reading::Value => return self.gather_values(image, positions),
-            Reading::Sobel => 2,
-            Reading::Blur { kernels, levels } => {
-                levels.iter().map(|&level| kernels[level as usize].len() / 2).max().unwrap_or(0) + 1
+        match reading {
+            Reading::Value => self.gather_values(image, positions),
+            Reading::Sobel => self.gather_gradients(image, positions),
+            Reading::Blur { kernels, levels } => self.gather_blurred(image, positions, kernels, levels),
+        }
+    }
+
+    fn gather_gradients(&mut self, image: &'a Image, positions: &'a [[f32; 2]]) -> Rendered<Job<'a>> {
+        let kept = (self.is_kept(image) && image.dtype == DType::F32).then(|| self.pixels(image, false)).transpose()?;
+        let pixels = match kept {
+            Some((pixels @ Pixels::Computed(..), held))
+                if held.size == image.size() && !pixels.view().format.is_planar() =>
+            {
+                pixels
             }
+            _ => self.compute(image, Selection::whole(image.size()), DType::F32)?,
         };
+        Ok(Box::new(move |fused, out| {
+            let out = floats(out, 2 * positions.len() * image.channels());
+            sobel(fused.isa, bytemuck::cast_slice(pixels.view().bytes), image.shape, positions, out);
+            Ok(())
+        }))
+    }
+
+    fn gather_blurred(
+        &mut self,
+        image: &'a Image,
+        positions: &'a [[f32; 2]],
+        kernels: &'a [Vec<f32>],
+        levels: &'a [u32],
+    ) -> Rendered<Job<'a>> {
+        // Kernels grow with the level.
+        let margin = levels.iter().copied().max().map_or(0, |level| kernels[level as usize].len() / 2) + 1;
         let destination = Destination { dtype: DType::F32, planar: false, is_packed: false };
         let inside = self.job(self.fuse(image, Selection::whole(image.size())), &[], destination)?;
         Ok(Box::new(move |fused, out| {
@@ -49,11 +76,7 @@ impl<'a> Fused<'a> {
             inside(fused, whole.at(margin, margin))?;
             mirror_margin(buffer.elements_mut(), image.shape, margin);
             let padded = Padded { values: buffer.elements(), shape: image.shape, margin };
-            if let Reading::Blur { kernels, levels } = reading {
-                blur(fused.isa, &padded, positions, kernels, levels, floats(out, positions.len() * shape.channels));
-            } else {
-                sobel(fused.isa, &padded, positions, floats(out, 2 * positions.len() * shape.channels));
-            }
+            blur(fused.isa, &padded, positions, kernels, levels, floats(out, positions.len() * shape.channels));
             Ok(())
         }))
     }
@@ -98,17 +121,7 @@ impl<'a> Fused<'a> {
                 "points cannot be read from an image of more than 4 GiB; crop or resize it first",
             ));
         }
-        let channels = canvas.format.channels;
-        let (mut awkward, mut row) = (Vec::new(), Row::new(positions.len().min(POINTS_AT_ONCE), channels));
-        for (chunk, (positions, out)) in
-            positions.chunks(POINTS_AT_ONCE).zip(out.chunks_mut(POINTS_AT_ONCE * channels)).enumerate()
-        {
-            row.width = positions.len();
-            let found = read_points(self.isa, canvas, positions, row.reset(channels, true));
-            awkward.extend(found.into_iter().map(|one| Awkward { point: chunk * POINTS_AT_ONCE + one.point, ..one }));
-            row.arrange(self.isa, false);
-            narrow(self.isa, DType::F32, row.vectors(), bytemuck::cast_slice_mut(out));
-        }
+        let (channels, awkward) = (canvas.format.channels, read_points(self.isa, canvas, positions, out));
         if canvas.has_all_tiles() {
             read_awkward(self.isa, canvas, &awkward, out);
             return Ok(());
@@ -119,7 +132,8 @@ impl<'a> Fused<'a> {
         let values = self.pixels_at(whole, corners.collect())?;
         for (Awkward { point, weights, .. }, corners) in awkward.iter().zip(values.chunks_exact(4 * channels)) {
             for (channel, sum) in out[point * channels..][..channels].iter_mut().enumerate() {
-                *sum = (0..4).map(|corner| corners[corner * channels + channel] * weights[corner]).sum();
+                let weighty = (0..4).filter(|&corner| weights[corner] != 0.0);
+                *sum = weighty.fold(0.0, |sum, corner| sum + corners[corner * channels + channel] * weights[corner]);
             }
         }
         Ok(())

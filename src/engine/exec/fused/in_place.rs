@@ -62,6 +62,26 @@ impl<'a> InPlace<'a> {
         let (mut windows, order, mut filtered) = (Windows::new(tiles, across), down.rising_order(), 0);
         for (i, &y) in order.iter().enumerate() {
             let (span, later) = (down.spans[y], down.spans[order[(i + OUTPUTS_AHEAD).min(order.len() - 1)]]);
+            // Two rows that no other output reads need not wait in the ring.
+            if let &[upper, lower] = down.weights_of(span)
+                && let first = span.inputs().start
+                && filtered <= first
+                && order.get(i + 1).is_none_or(|&next| down.spans[next].inputs().start >= first + 2)
+                && let pairs =
+                    [span, later].map(|span| [span.inputs().start, span.inputs().end - 1].map(|row| rows.get(row)))
+                && windows.can_blend(pairs[0])
+            {
+                windows.filter_and_blend(
+                    isa,
+                    pairs,
+                    [upper, lower],
+                    target.row(y + 1),
+                    planar,
+                    ring.rows_from(first).0,
+                );
+                emit(y, &ring, first, &[1.0]);
+                continue;
+            }
             for row in filtered.max(span.inputs().start)..span.inputs().end {
                 let later = (later.inputs().end + row).saturating_sub(span.inputs().end);
                 windows.filter(isa, [rows.get(row), rows.get(later)], target.row(y + 1), planar, ring.rows_from(row).0);

@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
         let cold = cold && row_len * selection.rows.len() > SMALLEST_REQUESTED;
         let (first_column, columns, dense) = match selection.columns {
             Axis::Run { start, reversed, .. } if !selection.transposed => {
-                (start * column_stride, if reversed { Columns::Reversed } else { Columns::Adjacent }, 0..row_len)
+                (start * column_stride, if reversed { Columns::Reversed(size) } else { Columns::Adjacent }, 0..row_len)
             }
             ref columns => {
                 let offsets = Offsets::new(columns.iter().map(|column| column * column_stride).collect(), size);
@@ -99,13 +99,7 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn pick(&self, y: usize, plane: usize, out: &mut [u8]) {
-        pick(
-            self.isa,
-            self.start_of(y, plane),
-            &self.columns,
-            self.view.format.pixel_stride(),
-            &mut out[..self.row_len],
-        );
+        pick(self.isa, self.start_of(y, plane), &self.columns, &mut out[..self.row_len]);
     }
 
     fn planes(&self) -> usize {
@@ -118,7 +112,7 @@ impl<'a> Reader<'a> {
         let is_one_block = [self.row_stride, stride] == [self.row_len; 2]
             && matches!(
                 (self.rows, &self.columns),
-                (Axis::Run { reversed: false, .. }, Columns::Adjacent | Columns::Reversed)
+                (Axis::Run { reversed: false, .. }, Columns::Adjacent | Columns::Reversed(_))
             )
             && self.dense.is_empty();
         for plane in 0..self.planes() {
@@ -126,7 +120,7 @@ impl<'a> Reader<'a> {
             if is_one_block {
                 let (from, to) = (self.start_of(0, plane), &mut bytes[..self.rows.len() * stride]);
                 match self.columns {
-                    Columns::Reversed => reverse(self.isa, from, stride, self.view.format.pixel_stride(), to),
+                    Columns::Reversed(size) => reverse(self.isa, from, stride, size, to),
                     _ => to.copy_from_slice(&from[..to.len()]),
                 }
                 continue;
@@ -219,7 +213,7 @@ impl<'a> Reader<'a> {
     /// The view must be interleaved.
     pub fn resample(mut self, [down, mut across]: [Taps; 2], planar: bool, emit: Blend) {
         let format = self.view.format;
-        if matches!(self.columns, Columns::Reversed) {
+        if matches!(self.columns, Columns::Reversed(_)) {
             across.mirror(self.row_len / format.pixel_stride());
             self.columns = Columns::Adjacent;
         }

@@ -105,6 +105,10 @@ impl<'a> Fused<'a> {
     }
 
     fn demanded(&mut self, image: &Image) -> Rendered<Region> {
+        let whole = Region::whole(image.size());
+        if self.outputs.iter().any(|&(output, region)| output.identity() == image.identity() && region == whole) {
+            return Ok(whole);
+        }
         let demand = self.demand.get_or_insert_with(|| Demand::of(self.outputs, self.rewrites, Image::is_in_memory));
         demand.region(image).ok_or_else(not_asked_for)
     }
