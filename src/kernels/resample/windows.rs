@@ -68,6 +68,7 @@ struct Aim<'a> {
 }
 
 /// For a vector of outputs, their tiles from where their windows start in the first row.
+#[derive(Clone)]
 struct Starts<'a> {
     bytes: [&'a [u8]; LANES],
     /// The length of the shortest.
@@ -108,11 +109,14 @@ impl<'a> Windows<'a> {
         let (aim, height) = (&mut self.aims[which], self.tiles.shape.height);
         (aim.rows, aim.first_tile) = (tile_row * height..(tile_row + 1) * height, tile_row * self.tiles.across);
         let tiles = &self.tiles.bytes[aim.first_tile..];
-        aim.starts.clear();
-        aim.starts.extend(self.places.as_chunks::<LANES>().0.iter().map(|places| {
-            let bytes = places.map(|(tile, at)| &tiles[tile as usize][at as usize..]);
-            Starts { bytes, room: bytes.iter().map(|bytes| bytes.len()).min().unwrap_or(0) }
-        }));
+        aim.starts.resize(self.places.len() / LANES, Starts { bytes: [&[]; LANES], room: 0 });
+        for (Starts { bytes, room }, places) in aim.starts.iter_mut().zip(self.places.as_chunks::<LANES>().0) {
+            *room = usize::MAX;
+            for (bytes, &(tile, at)) in bytes.iter_mut().zip(places) {
+                *bytes = &tiles[tile as usize][at as usize..];
+                *room = bytes.len().min(*room);
+            }
+        }
     }
 
     /// Filters row `y` of the grid into planes or, for 3 channels, perhaps into pixels. Requests row `later`.
@@ -140,7 +144,7 @@ impl<'a> Windows<'a> {
         planar: bool,
         out: &mut [Lanes],
     ) {
-        let (read, first) = (rows.map(|y| self.aim(0, y)), self.aim(1, later[0]));
+        let (read, first) = ([self.aim(0, rows[0]), self.aim(0, rows[1])], self.aim(1, later[0]));
         let second = if self.aims[1].rows.contains(&later[1]) { self.aim(1, later[1]) } else { first };
         filter_pair(isa, self, &Rows { read, requested: [first, second], weights }, &target, planar, out);
     }

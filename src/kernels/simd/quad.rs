@@ -8,8 +8,6 @@ pub trait Quad: Copy {
     fn from_i16(values: [i16; 4]) -> Self;
     /// `self + other * weight`, rounded once.
     fn add_scaled(self, other: Self, weight: f32) -> Self;
-    /// The lanes of both in turn.
-    fn interleave(self, other: Self) -> [f32; 8];
 
     #[inline(always)]
     fn zero() -> Self {
@@ -41,10 +39,6 @@ impl Quad for [f32; 4] {
     #[inline]
     fn add_scaled(self, other: Self, weight: f32) -> Self {
         std::array::from_fn(|i| other[i].mul_add(weight, self[i]))
-    }
-    #[inline]
-    fn interleave(self, other: Self) -> [f32; 8] {
-        std::array::from_fn(|i| [self, other][i % 2][i / 2])
     }
 }
 
@@ -91,10 +85,6 @@ mod x86 {
         #[inline(always)]
         fn add_scaled(self, other: Self, weight: f32) -> Self {
             Self(sse!(_mm_fmadd_ps(other.0, _mm_set1_ps(weight), self.0)))
-        }
-        #[inline(always)]
-        fn interleave(self, other: Self) -> [f32; 8] {
-            cast(sse!([_mm_unpacklo_ps(self.0, other.0), _mm_unpackhi_ps(self.0, other.0)]))
         }
     }
 }

@@ -99,13 +99,16 @@ impl<'a> Fused<'a> {
         };
         Ok(Box::new(move |fused, out| {
             let (stock, (tiles, tiles_across)) = (fused.stock, pass.head.tiles());
-            let bytes_of = |tile: &'a Image| match tile.is_in_memory() && tile.dtype == image.dtype {
-                true => stock.view_of(tile).map(|(view, _)| view.bytes),
-                false => Ok(&[][..]),
-            };
             let (tiles, tile_size, tiles_across) = match &single {
                 Some((pixels, size)) => (vec![pixels.view().bytes], *size, 1),
-                None => (tiles.iter().map(bytes_of).collect::<Rendered<_>>()?, tiles[0].size(), tiles_across),
+                None => {
+                    let mut bytes = Vec::with_capacity(tiles.len());
+                    for tile in tiles {
+                        let is_there = tile.is_in_memory() && tile.dtype == image.dtype;
+                        bytes.push(if is_there { stock.view_of(tile)?.0.bytes } else { &[] });
+                    }
+                    (bytes, tiles[0].size(), tiles_across)
+                }
             };
             let format = Format::packed(Shape::new(tile_size, image.channels()), image.dtype, false);
             let (runs, transposed) = (runs(&selection).unwrap_or_default(), selection.transposed);

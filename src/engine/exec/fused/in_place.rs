@@ -7,15 +7,17 @@ use crate::array::view::Shape;
 use crate::engine::exec::render::Rendered;
 use crate::engine::exec::stock::{Stock, not_asked_for};
 use crate::kernels::resample::ring::Ring;
-use crate::kernels::resample::taps::Taps;
+use crate::kernels::resample::taps::{Span, Taps};
 use crate::kernels::resample::windows::{Target, Tiles, Windows};
 use crate::kernels::simd::Isa;
 use crate::plan::image::Image;
 use crate::plan::image::selection::{Axis, Selection};
 use crate::plan::rewrite::fuse::Pass;
 
-/// The source rows of the output this far ahead are requested.
-const OUTPUTS_AHEAD: usize = 3;
+/// The source rows of the output row this far ahead are requested. Short rows pass sooner.
+fn outputs_ahead(width: usize) -> usize {
+    if width < 128 { 6 } else { 3 }
+}
 
 pub struct InPlace<'a> {
     tiles: Tiles<'a>,
@@ -35,7 +37,7 @@ impl<'a> InPlace<'a> {
         if !(is_plain && pays && tiles.iter().all(Image::is_in_memory)) {
             return Ok(None);
         }
-        let (bytes, held) = (tiles.iter().map(|tile| Ok(stock.view_of(tile)?.0.bytes)), stock.view_of(&tiles[0])?.1);
+        let held = stock.view_of(&tiles[0])?.1;
         if tiles.len() == 1 && held.size != head.size() && !held.contains(selection.hull()) {
             return Err(not_asked_for());
         }
@@ -43,11 +45,11 @@ impl<'a> InPlace<'a> {
         else {
             return Ok(None);
         };
-        let tiles = Tiles {
-            bytes: bytes.collect::<Rendered<_>>()?,
-            shape: Shape::new(held.size, head.channels()),
-            across: tiles_across,
-        };
+        let mut bytes = Vec::with_capacity(tiles.len());
+        for tile in tiles {
+            bytes.push(stock.view_of(tile)?.0.bytes);
+        }
+        let tiles = Tiles { bytes, shape: Shape::new(held.size, head.channels()), across: tiles_across };
         Ok(Some(InPlace { tiles, rows, columns: (start, len, reversed) }))
     }
 
@@ -59,16 +61,17 @@ impl<'a> InPlace<'a> {
         across.spans.iter_mut().for_each(|span| span.start += start as u32);
         let planar = planar || matches!(tiles.shape.channels, 2 | 4);
         let mut ring = Ring::new(down.longest(), across.spans.len(), tiles.shape.channels, planar);
+        let ahead = outputs_ahead(across.spans.len());
         let (mut windows, order, mut filtered) = (Windows::new(tiles, across), down.rising_order(), 0);
+        let ends = |span: Span| [rows.get(span.inputs().start), rows.get(span.inputs().end - 1)];
         for (i, &y) in order.iter().enumerate() {
-            let (span, later) = (down.spans[y], down.spans[order[(i + OUTPUTS_AHEAD).min(order.len() - 1)]]);
+            let (span, later) = (down.spans[y], down.spans[order[(i + ahead).min(order.len() - 1)]]);
             // Two rows that no other output reads need not wait in the ring.
             if let &[upper, lower] = down.weights_of(span)
                 && let first = span.inputs().start
                 && filtered <= first
                 && order.get(i + 1).is_none_or(|&next| down.spans[next].inputs().start >= first + 2)
-                && let pairs =
-                    [span, later].map(|span| [span.inputs().start, span.inputs().end - 1].map(|row| rows.get(row)))
+                && let pairs = [ends(span), ends(later)]
                 && windows.can_blend(pairs[0])
             {
                 windows.filter_and_blend(
