@@ -39,7 +39,7 @@ fn run(steps: &str, rewrites: Rewrites) -> (Batch, Vec<Rewrite>) {
         Sample::new(index).with("image", Tensor::from_slice(vec![height, 40, 3], &levels))
     };
     let is_mixed = steps.contains("ultra grid");
-    let samples = [(0, 30), (1, if is_mixed { 45 } else { 30 })].map(sample);
+    let samples = [(0, 30), (1, if is_mixed { 20 } else { 30 })].map(sample);
     let pipeline = Pipeline::builder().text(&format!("steps: [{steps}]")).threads(1).build().unwrap();
     MADE.take();
     let batch = pipeline.with_executor(Executor::Fused(pipeline.isa(), rewrites)).run(&samples, 0).unwrap();
