@@ -1,6 +1,7 @@
 //! The samples behind an input path, in their fixed order.
 
-use super::source::{SampleSource, arrays, files, listing};
+use super::source::open::{open_source, root_of};
+use super::source::{SampleSource, listing};
 use crate::array::block::within_memory;
 use crate::array::fault::Fault;
 use crate::array::region::Region;
@@ -15,14 +16,14 @@ use crate::engine::pipeline::Pipeline;
 use crate::graph::problem::counted;
 use crate::graph::random::hash_bytes;
 use sha2::{Digest, Sha256};
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 pub struct Dataset {
     pipeline: Pipeline,
-    source: Box<dyn SampleSource>,
+    source: Arc<dyn SampleSource>,
     /// The folder that the names of files start from.
     pub root: PathBuf,
     /// The source's numbers of the samples in the split, rising.
@@ -44,33 +45,25 @@ fn split(source: &dyn SampleSource, ends: Option<[f64; 2]>) -> Vec<usize> {
     numbers
 }
 
-fn open_source(pipeline: &Pipeline, path: &Path) -> Result<Box<dyn SampleSource>, DataError> {
-    let unreadable =
-        |error| DataError::at(path, Fault::unreadable(format!("{error}; give a folder, an image, a .npy or an .npz")));
-    let about = path.metadata().map_err(unreadable)?;
-    if about.is_dir() {
-        return Ok(Box::new(files::Files::in_folder(pipeline, path)?));
-    }
-    let mut start = Vec::new();
-    if about.is_file() {
-        std::fs::File::open(path).and_then(|file| file.take(6).read_to_end(&mut start)).map_err(unreadable)?;
-    }
-    Ok(match start.starts_with(b"PK") || start == crate::data::decode::npy::MAGIC {
-        true => Box::new(arrays::Arrays::open(pipeline, path).map_err(|problem| DataError::at(path, problem))?),
-        false => Box::new(files::Files::single(pipeline, path)?),
-    })
-}
-
 impl Dataset {
     /// Without a path, the built-in scenes, all of them whatever the split.
     pub fn open(pipeline: &Pipeline, path: Option<&Path>) -> Result<Dataset, DataError> {
-        let data = &pipeline.config().data;
         let source = path.map_or_else(
             || Ok(Box::new(Scenes::fitting(pipeline)) as Box<dyn SampleSource>),
             |path| open_source(pipeline, path),
         )?;
-        let numbers = split(source.as_ref(), data.split_ends().filter(|_| path.is_some()));
-        let path = path.unwrap_or(Path::new(""));
+        Dataset::over(pipeline, source.into(), path.unwrap_or(Path::new("")), path.is_some())
+    }
+
+    /// `path` is empty for a source that is no file. The built-in scenes are not `selected` from.
+    pub fn over(
+        pipeline: &Pipeline,
+        source: Arc<dyn SampleSource>,
+        path: &Path,
+        selected: bool,
+    ) -> Result<Dataset, DataError> {
+        let data = &pipeline.config().data;
+        let numbers = split(source.as_ref(), data.split_ends().filter(|_| selected));
         if numbers.is_empty() {
             return Err(DataError::at(
                 path,
@@ -80,7 +73,7 @@ impl Dataset {
                 )),
             ));
         }
-        let root = if path.is_dir() { path } else { path.parent().unwrap_or(path) }.to_path_buf();
+        let root = root_of(path).to_path_buf();
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
         Ok(Dataset {
             source,

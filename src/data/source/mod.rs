@@ -7,6 +7,7 @@ mod idle_keys;
 mod labelled;
 pub mod listing;
 
+pub mod open;
 mod pairing;
 pub mod scenes;
 
@@ -29,6 +30,26 @@ pub trait SampleSource: Send + Sync {
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf>;
     /// Cheap evidence of the contents, beyond the files' names and sizes.
     fn probe(&self, _hash: &mut Sha256) {}
+    /// Its class, without reading its pictures, for `weights: balanced`.
+    fn label(&self, _number: usize) -> Option<i64> {
+        None
+    }
+    /// A table's column of numbers, for `weights`. `None` for a source without columns.
+    fn column(&self, _name: &str) -> Option<Result<Vec<f64>, DataError>> {
+        None
+    }
+    /// The numbers at which its shards begin, from 0, for `shuffle buffer`. A shard is best read in order.
+    fn shards(&self) -> Vec<usize> {
+        vec![0]
+    }
+    /// Its picture's path, relative to the root, or its key in a tar: for `only` and `source path`.
+    fn name(&self, _number: usize) -> Option<String> {
+        None
+    }
+    /// COCO's image id.
+    fn id(&self, _number: usize) -> Option<i64> {
+        None
+    }
     fn classes(&self) -> &[String] {
         &[]
     }
