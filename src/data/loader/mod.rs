@@ -210,7 +210,7 @@ impl Loader {
         Ok(())
     }
 
-    /// Goes to a saved position. It refuses one from another config, dataset, batch size or world size.
+    /// Goes to a saved position. It refuses one from another config, dataset, or batch size times world size.
     pub fn load_state(&mut self, state: &LoaderState) -> Result<(), DataError> {
         state.check_against(&self.state())?;
         let position = Position { epoch: state.epoch, batch: state.batch };

@@ -42,6 +42,10 @@ impl LoaderState {
         serde_json::from_value(json).map_err(foreign)
     }
 
+    fn global_batch(&self) -> u128 {
+        self.batch_size as u128 * self.world_size as u128
+    }
+
     /// Refuses a state whose position would mean other samples to the loader that stands at `own`.
     pub(super) fn check_against(&self, own: &LoaderState) -> Result<(), DataError> {
         check_version("loader state", self.version.into(), VERSION)?;
@@ -50,13 +54,19 @@ impl LoaderState {
             _ if self.dataset != own.dataset => {
                 "another dataset: a file was added, removed, renamed or changed".to_string()
             }
-            _ if self.batch_size != own.batch_size => {
+            // All ranks' batches of one step are the same samples, however many ranks share them.
+            _ if self.global_batch() == own.global_batch() => return Ok(()),
+            _ if self.world_size == own.world_size => {
                 format!("batch size {}, and this loader has {}", self.batch_size, own.batch_size)
             }
-            _ if self.world_size != own.world_size => {
-                format!("world size {}, and this loader has {}", self.world_size, own.world_size)
-            }
-            _ => return Ok(()),
+            _ => format!(
+                "world size {}, and this loader has {}, which needs the same batch size times world size: {} there, \
+                 and {} here",
+                self.world_size,
+                own.world_size,
+                self.global_batch(),
+                own.global_batch()
+            ),
         };
         Err(Fault::state(format!(
             "the state was saved with {difference}; restore that, or start epoch {} afresh with `set_epoch`",
