@@ -36,7 +36,8 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
     if config.data.labels.is_some() {
         declared.entry(LABEL.to_string()).or_insert(Input { kind: Kind::Label, ..Input::default() });
     }
-    let (inputs, mut problems) = input_types(&declared);
+    let (mut inputs, mut problems) = input_types(&declared);
+    problems.extend(config.data.count_classes(&mut inputs));
     if config.data.labels.is_some() && inputs[LABEL].kind != Kind::Label {
         problems.push(
             Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input")

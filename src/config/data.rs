@@ -1,5 +1,6 @@
 //! The `data` section.
 
+use super::classes::ClassList;
 use crate::graph::limits::parse_bytes;
 use crate::graph::problem::Problem;
 use crate::graph::types::{FieldType, Kind, Types};
@@ -18,6 +19,8 @@ pub struct Data {
     pub source: IndexMap<String, Source>,
     /// `folders` adds the field `label`: the place of the sample's class folder among their sorted names.
     pub labels: Option<Labels>,
+    /// The class names in order: a list, a text file or YOLO's `data.yaml`. `auto` numbers the dataset's own from 0.
+    pub classes: Option<ClassList>,
     /// `[0%, 70%]`: a part of a fixed pseudo-random order of the relative paths. It never depends on the seed.
     #[schemars(inner(pattern(r"^(100(\.0+)?|[0-9]{1,2}(\.[0-9]+)?) ?%$")))]
     pub split: Option<[String; 2]>,

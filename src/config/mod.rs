@@ -1,5 +1,7 @@
 //! A pipeline's description, as typed structs. Their fields are the keys of a config file.
 
+mod class_count;
+mod classes;
 pub(crate) mod compile;
 mod data;
 pub(crate) mod diagnostic;
@@ -25,6 +27,7 @@ pub(crate) mod yaml;
 
 pub use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind as InputKind;
+pub use classes::{ClassList, ClassName};
 pub use data::{Data, Exif, LabelFormat, Labels, Lines, Missing, OnError, Source, SourceOptions, UnevenRanks};
 pub use fields::{Input, OtherChannels, Pages};
 pub use model::Config;

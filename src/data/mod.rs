@@ -2,6 +2,7 @@
 
 pub mod annotations;
 pub mod call;
+pub mod classes;
 pub mod dataset;
 pub mod decode;
 pub mod destination;
