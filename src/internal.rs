@@ -2,7 +2,7 @@
 
 #[cfg(feature = "cli")]
 pub use crate::cli::{ReadSteps, main as command};
-pub use crate::data::annotations::{coco::Coco, yolo::parse as parse_yolo};
+pub use crate::data::annotations::{coco::Coco, voc::Voc, yolo::parse as parse_yolo};
 pub use crate::data::call::{Given, GivenSample, call};
 pub use crate::data::decode::field::decode_field;
 pub use crate::data::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};

@@ -13,7 +13,7 @@ impl Data {
         let is_class = |(name, field): &(&String, &FieldType)| {
             *name == LABEL || (field.of.as_ref().is_some_and(is_annotated) && !self.source.contains_key(*name))
         };
-        let labels = || inputs.iter().filter(|(_, field)| field.kind == Kind::Label);
+        let labels = || inputs.iter().filter(|(name, field)| field.kind == Kind::Label && !self.is_crowd_field(name));
         let is_alone = labels().count() == 1;
         labels().filter(|label| is_alone || is_class(label)).map(|(name, _)| name.clone()).collect()
     }

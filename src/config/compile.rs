@@ -36,6 +36,7 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
     if config.data.labels.is_some() {
         declared.entry(LABEL.to_string()).or_insert(Input { kind: Kind::Label, ..Input::default() });
     }
+    config.data.declare_crowds(&mut declared);
     let (mut inputs, mut problems) = input_types(&declared);
     problems.extend(config.data.count_classes(&mut inputs));
     if config.data.labels.is_some() && inputs[LABEL].kind != Kind::Label {

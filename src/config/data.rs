@@ -76,6 +76,19 @@ pub struct SourceOptions {
     pub missing: Missing,
     /// For `yolo`, what every line holds. Default: what the numbers show, with a warning if they read either way.
     pub lines: Option<Lines>,
+    /// What happens to COCO's crowds, and to VOC's `difficult` objects. Default: drop, for VOC with a warning.
+    pub crowds: Option<Crowds>,
+}
+
+/// What happens to objects that evaluation ignores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Crowds {
+    /// Leave them out.
+    Drop,
+    /// Keep them, and add the label `NAME crowd`: 1 for each of them, and 0 for other objects.
+    Keep,
 }
 
 /// What the lines of YOLO's files hold, after the class.
@@ -103,6 +116,8 @@ pub enum LabelFormat {
     Yolo,
     /// One JSON file for all images.
     Coco,
+    /// Pascal VOC: an XML file for each image.
+    Voc,
 }
 
 /// What happens to a sample that lacks a file.
@@ -228,16 +243,27 @@ impl Data {
             let message = format!("another source reads the same files with `lines: {}`", lines.name());
             return Some(Problem::new(message, "give both the same").at("lines"));
         }
-        let is_filled = |(other, field): &(&String, &FieldType)| {
-            *other == name || (field.of.as_ref() == Some(name) && !self.source.contains_key(*other))
-        };
-        let (other, field) = inputs.iter().filter(is_filled).find(|(_, field)| !lines.give(field.kind))?;
+        let (other, field) = self.filled_by(name, inputs).find(|(_, field)| !lines.give(field.kind))?;
         let wanted = if field.kind == Kind::Mask { Lines::Polygons } else { Lines::Poses };
         let problem = Problem::new(
             format!("lines of {} cannot fill `{other}`", lines.name()),
             format!("use `lines: {}`, or remove `{other}`", wanted.name()),
         );
         Some(if own.is_some() { problem.at("lines") } else { problem })
+    }
+
+    fn check_voc(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        self.source[name].options().format.filter(|&format| format == LabelFormat::Voc)?;
+        let (other, _) = self.filled_by(name, inputs).find(|(_, field)| !Lines::Boxes.give(field.kind))?;
+        let message = format!("VOC's files hold boxes and their classes, and cannot fill `{other}`");
+        Some(Problem::new(message, format!("remove `{other}`, or give it another source")).at("format"))
+    }
+
+    /// A source's own field, and those of it that have no source.
+    fn filled_by<'a>(&self, name: &String, inputs: &'a Types) -> impl Iterator<Item = (&'a String, &'a FieldType)> {
+        inputs.iter().filter(move |(other, field)| {
+            *other == name || (field.of.as_ref() == Some(name) && !self.source.contains_key(*other))
+        })
     }
 
     pub(super) fn check(&self, inputs: &Types) -> Vec<Problem> {
@@ -247,6 +273,8 @@ impl Data {
         }
         for (name, source) in &self.source {
             problems.extend(self.check_lines(name, inputs).map(|problem| problem.at(name).at("source")));
+            let found = self.check_crowds(name, inputs).or_else(|| self.check_voc(name, inputs));
+            problems.extend(found.map(|problem| problem.at(name).at("source")));
             let SourceOptions { format, missing, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {
                 None => unknown_field(name, inputs),
@@ -255,6 +283,7 @@ impl Data {
                         field.kind == Kind::Label
                             && field.of.as_ref() == Some(name)
                             && !self.source.contains_key(*other)
+                            && !self.is_crowd_field(other)
                     };
                     let Some((second, _)) = inputs.iter().filter(is_filled).nth(1).filter(|_| format.is_some()) else {
                         continue;

@@ -3,6 +3,7 @@
 mod class_count;
 mod classes;
 pub(crate) mod compile;
+mod crowds;
 mod data;
 pub(crate) mod diagnostic;
 pub(crate) mod editor;
@@ -28,7 +29,7 @@ pub(crate) mod yaml;
 pub use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind as InputKind;
 pub use classes::{ClassList, ClassName};
-pub use data::{Data, Exif, LabelFormat, Labels, Lines, Missing, OnError, Source, SourceOptions, UnevenRanks};
+pub use data::{Crowds, Data, Exif, LabelFormat, Labels, Lines, Missing, OnError, Source, SourceOptions, UnevenRanks};
 pub use fields::{Input, OtherChannels, Pages};
 pub use model::Config;
 

@@ -2,6 +2,7 @@
 
 use super::decode::encoded::read_file;
 use crate::array::fault::{Fault, printable};
+use crate::array::tensor::TensorView;
 use crate::config::{ClassList, text};
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
@@ -20,6 +21,34 @@ pub struct Classes {
     names: Vec<String>,
     /// `None` for a name that comes twice, as ImageNet's `crane` does.
     numbers: HashMap<String, Option<usize>>,
+}
+
+/// What the config says of the classes.
+pub enum Naming {
+    Unsaid,
+    Auto,
+    Declared(Classes),
+}
+
+impl Naming {
+    pub fn of(pipeline: &Pipeline, root: &Path) -> Result<Naming, DataError> {
+        let otherwise = if Classes::are_auto(pipeline) { Naming::Auto } else { Naming::Unsaid };
+        Ok(Classes::declared(pipeline, root)?.map_or(otherwise, Naming::Declared))
+    }
+
+    pub fn is_said(&self) -> bool {
+        !matches!(self, Naming::Unsaid)
+    }
+
+    pub fn declared(&self) -> Option<&Classes> {
+        if let Naming::Declared(classes) = self { Some(classes) } else { None }
+    }
+}
+
+/// The class in a label that is one whole number.
+pub fn class_in(label: &TensorView) -> Option<i64> {
+    let is_single = label.shape.iter().all(|&axis| axis == 1);
+    is_single.then(|| label.values().next()).flatten().filter(|class| class.fract() == 0.0).map(|class| class as i64)
 }
 
 fn names_in_lines(text: &str) -> Result<Vec<String>, Fault> {

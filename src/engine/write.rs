@@ -17,6 +17,7 @@ use crate::array::tensor::Tensor;
 use crate::array::view::{Format, ViewMut};
 use crate::graph::compiled::OutputSpec;
 use crate::graph::limits;
+use crate::graph::types::Kind;
 use crate::plan::image::Image;
 
 /// One output, with a share from each sample.
@@ -25,6 +26,18 @@ struct Column {
     stack: bool,
     size_advice: Option<&'static str>,
     shares: Vec<Share>,
+}
+
+/// For the fields whose shape no `resize` or crop changes.
+fn shape_advice(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Keypoints => Some(
+            "give every object in every sample equally many keypoints, all with a visibility or none, and visibility 0 \
+             for a missing one",
+        ),
+        Kind::Label => Some("give it one shape in all samples, or `of` if it has a row for each object"),
+        _ => None,
+    }
 }
 
 fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<Vec<Column>, DataError> {
@@ -50,7 +63,7 @@ fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<V
         columns.push(Column {
             name: spec.name.clone(),
             stack: spec.stack,
-            size_advice: spec.field.size_advice,
+            size_advice: spec.field.size_advice.or(shape_advice(spec.field.kind)),
             shares,
         });
         columns.extend(counts.map(|shares| Column {

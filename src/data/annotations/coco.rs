@@ -1,147 +1,123 @@
-//! COCO's JSON: one file for all images, in pixels.
+//! COCO's JSON: one file for all images, in pixels. An image's annotations are read from it when they are needed.
 
-use super::coco_json::{Annotation, Document, Ids, Segmentation, number};
+use super::coco_categories::{Numbering, Skeletons, check_visibilities};
+use super::coco_json::{Annotation, Segmentation};
+use super::coco_stream::{Text, item};
+use super::coco_survey::{Entry, Shape, Span, Survey};
 use super::objects::{Needs, Object, Objects};
 use crate::array::fault::Fault;
-use crate::data::decode::encoded::read_file;
-use crate::graph::problem::counted;
+use crate::data::classes::{Classes, Naming};
 use crate::plan::field::annotations::BoxFormat;
-use serde_json::Value as Json;
-use std::collections::{BTreeMap, HashMap};
+use serde::de::IgnoredAny;
 use std::path::{Path, PathBuf};
 
-/// COCO's go up to 2, and some datasets add a third way to be hidden.
-const HIGHEST_VISIBILITY: f64 = 3.0;
-
-struct Entry {
-    path: String,
-    objects: Objects,
-    /// These count only for a config that reads such lists: a file's boxes are good without them.
-    bad_outline: Option<Fault>,
-    bad_keypoints: Option<Fault>,
+pub struct Coco {
+    text: Text,
+    needs: Needs,
+    entries: Vec<Entry>,
+    /// In the order of their images.
+    spans: Vec<Span>,
+    /// For each shape, whether the config can use such an annotation.
+    is_sound: Vec<bool>,
+    skeletons: Skeletons,
+    /// `None` leaves each `category_id` as it is.
+    numbering: Option<Numbering>,
+    seems_in_fractions: bool,
 }
-
-/// How many keypoints an object should have.
-struct Skeletons {
-    by_class: HashMap<i64, usize>,
-    /// The most common count in the file.
-    usual: usize,
-}
-
-impl Skeletons {
-    fn of(categories: &Json, annotations: &[Annotation]) -> Skeletons {
-        let named = |category: &Json| {
-            let count = category["keypoints"].as_array().map(Vec::len).filter(|&count| count > 0)?;
-            Some((number(&category["id"])? as i64, count))
-        };
-        // For each count: how often it comes, and how early.
-        let mut tally = BTreeMap::new();
-        for (place, annotation) in annotations.iter().enumerate() {
-            if let Some(numbers) =
-                annotation.keypoints.as_ref().filter(|numbers| !numbers.is_empty() && numbers.len() % 3 == 0)
-            {
-                tally.entry(numbers.len() / 3).or_insert((0, std::cmp::Reverse(place))).0 += 1;
-            }
-        }
-        Skeletons {
-            by_class: categories.as_array().into_iter().flatten().filter_map(named).collect(),
-            usual: tally.into_iter().max_by_key(|(_, rank)| *rank).map_or(0, |(count, _)| count),
-        }
-    }
-
-    /// An object may have none at all.
-    fn check(&self, numbers: &[f64], class: i64) -> Result<(), Fault> {
-        let (points, fix) = (numbers.as_chunks::<3>().0, "give `x, y, visibility` for each point");
-        let len = counted(numbers.len(), "number");
-        match self.by_class.get(&class) {
-            _ if numbers.is_empty() => Ok(()),
-            _ if !numbers.len().is_multiple_of(3) => Err(Fault::damaged(format!("its `keypoints` has {len}; {fix}"))),
-            Some(&named) if points.len() != named => Err(Fault::damaged(format!(
-                "its `keypoints` has {len}, and its category names {}; {fix}",
-                counted(named, "point")
-            ))),
-            _ if points.len() != self.usual => Err(Fault::mismatch(format!(
-                "its `keypoints` has {len}, and others have {}; give all equally many, with `0, 0, 0` for a missing point",
-                3 * self.usual
-            ))),
-            _ => points.iter().find(|point| point[2] > HIGHEST_VISIBILITY).map_or(Ok(()), |point| {
-                Err(Fault::damaged(format!("its `keypoints` has a visibility of {}; {fix}", point[2])))
-            }),
-        }
-    }
-}
-
-fn check_outlines(outlines: &[Vec<f64>]) -> Result<(), Fault> {
-    outlines.iter().find(|outline| outline.len() < 6 || outline.len() % 2 == 1).map_or(Ok(()), |outline| {
-        Err(Fault::damaged(format!(
-            "its `segmentation` has a polygon of {}; give `x, y` for each of three or more corners, in one list",
-            counted(outline.len(), "number")
-        )))
-    })
-}
-
-pub struct Coco(Vec<Entry>);
 
 impl Coco {
-    pub fn open(path: &Path) -> Result<Coco, Fault> {
-        Coco::parse(&read_file(path)?)
+    /// Also gives the images' file names.
+    pub fn open(path: &Path, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
+        Coco::survey(Text::open(path)?, needs, naming)
     }
 
-    pub fn parse(file: &[u8]) -> Result<Coco, Fault> {
-        let Document { images, annotations, categories } = Document::parse(file)?;
-        let (ids, skeletons) = (Ids::of(&images)?, Skeletons::of(&categories, &annotations));
-        let mut entries = Vec::new();
-        for image in &images {
-            let objects = Objects { size: image.size()?, ..Objects::default() };
-            entries.push(Entry { path: image.path()?, objects, bad_outline: None, bad_keypoints: None });
-        }
-        for (i, mut annotation) in annotations.into_iter().enumerate() {
-            let (segmentation, keypoints) =
-                (annotation.segmentation.take(), annotation.keypoints.take().unwrap_or_default());
-            let named = |fault: Fault| fault.within(annotation.name(i));
-            let entry = &mut entries[ids.place_of(&annotation.image_id).map_err(named)?];
-            let (class, bbox) = (annotation.class().map_err(named)?, annotation.bbox().map_err(named)?);
-            // A crowd is a region to ignore in evaluation, and no object to learn.
-            if annotation.is_crowd().map_err(named)? {
-                continue;
-            }
-            let outlines =
-                if let Some(Segmentation::Polygons(outlines)) = segmentation { outlines } else { Vec::new() };
-            entry.bad_outline = entry.bad_outline.take().or_else(|| check_outlines(&outlines).map_err(named).err());
-            entry.bad_keypoints =
-                entry.bad_keypoints.take().or_else(|| skeletons.check(&keypoints, class).map_err(named).err());
-            let (corners, keypoints) = (BoxFormat::Xywh.corners(bbox), keypoints.as_chunks().0.to_vec());
-            entry.objects.items.push(Object { class, corners, outlines, keypoints });
-        }
-        Ok(Coco(entries))
+    /// A file by itself, with every annotation read as for a config with masks and keypoints.
+    pub fn parse(file: &[u8]) -> Result<Vec<Result<Objects, Fault>>, Fault> {
+        let needs = Needs { keypoints: Some(0), masks: true, ..Needs::default() };
+        let (coco, names) = Coco::survey(Text::decode(file)?, needs, &Naming::Auto)?;
+        Ok((0..names.len()).map(|place| coco.objects(place)).collect())
+    }
+
+    fn survey(text: Text, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
+        let mut survey = Survey::new(needs.crowds);
+        let categories =
+            if needs.masks { text.scan::<Segmentation>(&mut survey) } else { text.scan::<IgnoredAny>(&mut survey) }?;
+        survey.finish()?;
+        let skeletons = Skeletons::of(&categories, survey.usual_keypoints());
+        let used = survey.shapes.iter().map(|shape| shape.category);
+        let numbering = naming.is_said().then(|| Numbering::of(&categories, used, naming.declared()));
+        let is_sound = |shape: &Shape| {
+            let has_bad_keypoints =
+                shape.has_bad_visibility || skeletons.check_length(shape.keypoint_numbers, shape.category).is_err();
+            let has_class = numbering.as_ref().is_none_or(|numbering| numbering.class(shape.category).is_ok());
+            has_class && !shape.has_bad_mask && !(has_bad_keypoints && needs.keypoints.is_some())
+        };
+        let (is_sound, seems_in_fractions) =
+            (survey.shapes.iter().map(is_sound).collect(), survey.seems_in_fractions());
+        let Survey { names, entries, spans, .. } = survey;
+        Ok((Coco { text, needs, entries, spans, is_sound, skeletons, numbering, seems_in_fractions }, names))
     }
 
     /// A warning, if the file seems not to be in pixels.
     pub fn doubt(&self) -> Option<&'static str> {
-        let numbers = || {
-            self.0
-                .iter()
-                .flat_map(|entry| &entry.objects.items)
-                .flat_map(|object| BoxFormat::Xywh.numbers(object.corners))
-        };
-        (numbers().all(|number| number <= 1.0) && numbers().any(|number| number.fract() > 0.0)).then_some(
+        self.seems_in_fractions.then_some(
             "no number of any `bbox` is above 1; COCO's are pixels, so multiply fractions by the image's sides",
         )
     }
 
-    pub fn file_names(&self) -> Vec<PathBuf> {
-        self.0.iter().map(|entry| PathBuf::from(&entry.path)).collect()
+    pub fn classes(&self) -> Option<&Classes> {
+        self.numbering.as_ref().map(|numbering| &numbering.classes)
     }
 
-    /// Whether an image has the lists that are needed in a shape that can be read.
-    pub fn check(&self, place: usize, needs: Needs) -> Result<(), Fault> {
-        let Entry { bad_outline, bad_keypoints, .. } = &self.0[place];
-        let (outline, keypoints) =
-            (bad_outline.as_ref().filter(|_| needs.masks), needs.keypoints.and(bad_keypoints.as_ref()));
-        outline.or(keypoints).cloned().map_or(Ok(()), Err)
+    /// `None` for one that is no whole number.
+    pub fn id(&self, place: usize) -> Option<i64> {
+        self.entries[place].id
     }
 
-    pub fn objects(&self, place: usize, needs: Needs) -> Result<Objects, Fault> {
-        self.check(place, needs).map(|()| self.0[place].objects.clone())
+    fn spans(&self, place: usize) -> &[Span] {
+        let start_of = |place: usize| self.spans.partition_point(|span| (span.image as usize) < place);
+        &self.spans[start_of(place)..start_of(place + 1)]
+    }
+
+    /// Whether an image's annotations can be used. Sound ones are not read for it.
+    pub fn check(&self, place: usize) -> Result<(), Fault> {
+        let mut suspects = self.spans(place).iter().filter(|span| !self.is_sound[span.shape as usize]);
+        suspects.try_for_each(|span| self.text.unchanged(self.read(span)).map(drop))
+    }
+
+    /// Lists that the config does not read may be of any shape: a file's boxes are good without them.
+    fn object<S>(&self, annotation: &Annotation<S>) -> Result<Object, Fault> {
+        let category = annotation.class()?;
+        let numbers = annotation.keypoints.as_deref().filter(|_| self.needs.keypoints.is_some()).unwrap_or_default();
+        self.skeletons.check_length(numbers.len(), category).and_then(|()| check_visibilities(numbers))?;
+        Ok(Object {
+            class: self.numbering.as_ref().map_or(Ok(category), |numbering| numbering.class(category))?,
+            corners: BoxFormat::Xywh.corners(annotation.bbox()?),
+            keypoints: numbers.as_chunks().0.to_vec(),
+            is_crowd: annotation.is_crowd()?,
+            ..Object::default()
+        })
+    }
+
+    fn read(&self, span: &Span) -> Result<Object, Fault> {
+        let (bytes, place) = (self.text.read(span.start..span.start + u64::from(span.len))?, span.place as usize);
+        if !self.needs.masks {
+            let annotation: Annotation<IgnoredAny> = item(&bytes)?;
+            return self.object(&annotation).map_err(|fault| fault.within(annotation.name(place)));
+        }
+        let mut annotation: Annotation<Segmentation> = item(&bytes)?;
+        let mask = annotation.segmentation.take().map_or(Ok(Default::default()), Segmentation::into_parts);
+        mask.and_then(|(outlines, runs)| Ok(Object { outlines, runs, ..self.object(&annotation)? }))
+            .map_err(|fault| fault.within(annotation.name(place)))
+    }
+
+    pub fn objects(&self, place: usize) -> Result<Objects, Fault> {
+        let items = self.text.unchanged(self.spans(place).iter().map(|span| self.read(span)).collect())?;
+        Ok(Objects {
+            items,
+            size: self.entries[place].size,
+            usual_keypoints: self.skeletons.usual,
+            ..Objects::default()
+        })
     }
 }

@@ -1,19 +1,12 @@
 //! The parts of a COCO file, in the spellings that tools export them.
 
+use super::coco_ids::Id;
+use super::run_lengths::RunLengths;
 use crate::array::fault::Fault;
-use crate::config::text;
+use crate::graph::problem::counted;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
-use std::collections::HashMap;
-
-#[derive(Deserialize)]
-pub struct Document {
-    pub images: Vec<Image>,
-    pub annotations: Vec<Annotation>,
-    #[serde(default)]
-    pub categories: Json,
-}
 
 #[derive(Deserialize)]
 pub struct Image {
@@ -31,11 +24,28 @@ pub struct Image {
 #[serde(untagged)]
 pub enum Segmentation {
     Polygons(Vec<Vec<f64>>),
-    RunLengths(IgnoredAny),
+    Parts(Vec<Part>),
+    RunLengths(Encoded),
+    Other(IgnoredAny),
 }
 
 #[derive(Deserialize)]
-pub struct Annotation {
+#[serde(untagged)]
+pub enum Part {
+    Polygon(Vec<f64>),
+    RunLengths(Encoded),
+}
+
+#[derive(Deserialize)]
+pub struct Encoded {
+    counts: Json,
+    #[serde(default)]
+    size: Json,
+}
+
+/// `S` is what its `segmentation` is read as.
+#[derive(Deserialize)]
+pub struct Annotation<S> {
     #[serde(default)]
     id: Json,
     pub image_id: Json,
@@ -44,7 +54,7 @@ pub struct Annotation {
     bbox: Json,
     #[serde(default)]
     iscrowd: Json,
-    pub segmentation: Option<Segmentation>,
+    pub segmentation: Option<S>,
     pub keypoints: Option<Vec<f64>>,
 }
 
@@ -57,21 +67,53 @@ fn shown(value: &Json) -> String {
     value.to_string().chars().take(80).collect()
 }
 
-impl Document {
-    pub fn parse(file: &[u8]) -> Result<Document, Fault> {
-        let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
-        serde_json::from_str(&text).map_err(|error| {
-            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-            let nearby = line
-                .char_indices()
-                .filter(|(at, _)| at.abs_diff(error.column()) < 8)
-                .find_map(|(_, character)| text::lookalike(character));
-            let fix = nearby.map_or(
-                "COCO JSON has `images`, and `annotations` with `image_id`, `category_id` and `bbox`".into(),
-                |(what, fix)| format!("that is {what}; {fix}"),
-            );
-            Fault::damaged(format!("{error}; {fix}"))
-        })
+fn whole_numbers(list: &Json) -> Option<Vec<u64>> {
+    let whole = |item: &Json| number(item).filter(|&number| number as u64 as f64 == number).map(|number| number as u64);
+    list.as_array()?.iter().map(whole).collect()
+}
+
+impl Encoded {
+    fn runs(&self) -> Result<RunLengths, Fault> {
+        let Some(&[height, width]) = whole_numbers(&self.size).as_deref() else {
+            let size = shown(&self.size);
+            return Err(Fault::damaged(format!("the `size` of its `segmentation` is {size}; give `[height, width]`")));
+        };
+        let size = [height as usize, width as usize];
+        match (self.counts.as_str(), whole_numbers(&self.counts)) {
+            (Some(text), _) => RunLengths::compressed(size, text),
+            (_, Some(runs)) => RunLengths::new(size, runs),
+            _ => Err(Fault::damaged(format!(
+                "the `counts` of its `segmentation` are {}; give whole numbers from 0, or compressed text",
+                shown(&self.counts)
+            ))),
+        }
+    }
+}
+
+impl Segmentation {
+    /// The mask is the union of these polygons and run-length masks.
+    pub fn into_parts(self) -> Result<(Vec<Vec<f64>>, Vec<RunLengths>), Fault> {
+        let parts = match self {
+            Segmentation::Polygons(outlines) => outlines.into_iter().map(Part::Polygon).collect(),
+            Segmentation::RunLengths(encoded) => vec![Part::RunLengths(encoded)],
+            Segmentation::Parts(parts) => parts,
+            Segmentation::Other(_) => Vec::new(),
+        };
+        let (mut outlines, mut runs) = (Vec::new(), Vec::new());
+        for part in parts {
+            match part {
+                Part::RunLengths(encoded) => runs.push(encoded.runs()?),
+                Part::Polygon(outline) if outline.len() >= 6 && outline.len() % 2 == 0 => outlines.push(outline),
+                Part::Polygon(outline) => {
+                    return Err(Fault::damaged(format!(
+                        "its `segmentation` has a polygon of {}; give `x, y` for each of three or more corners, in \
+                         one list",
+                        counted(outline.len(), "number")
+                    )));
+                }
+            }
+        }
+        Ok((outlines, runs))
     }
 }
 
@@ -118,13 +160,18 @@ impl Image {
     }
 }
 
-impl Annotation {
-    /// For messages. `place` is its position in the list.
+/// For messages. `place` is its position in the list.
+pub fn annotation_name(place: usize, id: &Option<Id>) -> String {
+    id.as_ref().map_or(format!("annotation {place}"), |id| format!("annotation {place} (id {id})"))
+}
+
+impl<S> Annotation<S> {
+    pub fn id(&self) -> Option<Id> {
+        (!self.id.is_null()).then(|| Id::of(&self.id))
+    }
+
     pub fn name(&self, place: usize) -> String {
-        match &self.id {
-            Json::Null => format!("annotation {place}"),
-            id => format!("annotation {place} (id {})", shown(id)),
-        }
+        annotation_name(place, &self.id())
     }
 
     pub fn class(&self) -> Result<i64, Fault> {
@@ -149,44 +196,5 @@ impl Annotation {
             (Json::Bool(false) | Json::Null, ..) | (_, Some(0.0), _) | (.., Some("false" | "")) => Ok(false),
             (other, ..) => Err(Fault::damaged(format!("its `iscrowd` is {}; give 0 or 1", shown(other)))),
         }
-    }
-}
-
-/// The places of images by id. An id is a number or text, and `9.0` is `9`.
-pub struct Ids {
-    as_written: HashMap<String, usize>,
-    /// Here `"009"` is `9` too. `None` where that would mean two images.
-    as_numbers: HashMap<i128, Option<usize>>,
-}
-
-fn as_written(id: &Json) -> String {
-    let text = id.to_string();
-    text.strip_suffix(".0").unwrap_or(&text).to_string()
-}
-
-fn as_number(id: &Json) -> Option<i128> {
-    let text = id.as_str().map_or_else(|| id.to_string(), |text| text.trim().to_string());
-    text.strip_suffix(".0").unwrap_or(&text).parse().ok()
-}
-
-impl Ids {
-    pub fn of(images: &[Image]) -> Result<Ids, Fault> {
-        let mut ids = Ids { as_written: HashMap::new(), as_numbers: HashMap::new() };
-        for (place, Image { id, .. }) in images.iter().enumerate() {
-            if ids.as_written.insert(as_written(id), place).is_some() {
-                return Err(Fault::damaged(format!("two images have the id {}; give each its own", shown(id))));
-            }
-            if let Some(number) = as_number(id) {
-                ids.as_numbers.entry(number).and_modify(|only| *only = None).or_insert(Some(place));
-            }
-        }
-        Ok(ids)
-    }
-
-    pub fn place_of(&self, id: &Json) -> Result<usize, Fault> {
-        let place = self.as_written.get(&as_written(id)).copied().or_else(|| *self.as_numbers.get(&as_number(id)?)?);
-        place.ok_or_else(|| {
-            Fault::damaged(format!("it is of image {}, which `images` lacks; add that, or remove this", shown(id)))
-        })
     }
 }

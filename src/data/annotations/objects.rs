@@ -1,9 +1,10 @@
 //! Annotated objects, whatever their file's format, as the arrays of a sample.
 
+use super::run_lengths::RunLengths;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
-use crate::config::Source;
+use crate::config::{Crowds, Source};
 use crate::engine::batch::Sample;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::limits;
@@ -18,8 +19,11 @@ pub struct Object {
     pub corners: [f64; 4],
     /// Each is `x, y, x, y, …`.
     pub outlines: Vec<Vec<f64>>,
+    /// Its mask is the union of these and the outlines.
+    pub runs: Vec<RunLengths>,
     /// `[x, y, visibility]`
     pub keypoints: Vec<[f64; 3]>,
+    pub is_crowd: bool,
 }
 
 #[derive(Clone, Default)]
@@ -29,20 +33,27 @@ pub struct Objects {
     pub normalized: bool,
     /// The `[height, width]` of the image that was annotated.
     pub size: Option<[usize; 2]>,
+    /// How many keypoints the dataset's objects have, for a picture in which none has any.
+    pub usual_keypoints: usize,
+    /// A box that overhangs the picture by up to this many pixels ends at its edge.
+    pub slack: f64,
 }
 
-/// What the config takes from a source, beside boxes and classes.
-#[derive(Clone, Copy)]
+/// What the config takes from a source, beside boxes.
+#[derive(Clone, Copy, Default)]
 pub struct Needs {
     /// With the fewest for each object that `flip pairs` allows.
     pub keypoints: Option<usize>,
     pub masks: bool,
+    pub classes: bool,
+    pub crowds: bool,
 }
 
 impl Needs {
     /// Of all fields that are read from the files at `path`.
     pub fn of(pipeline: &Pipeline, path: &str) -> Needs {
-        let sources = &pipeline.config().data.source;
+        let data = &pipeline.config().data;
+        let sources = &data.source;
         let is_read_here = |(name, field): &(&String, &FieldType)| {
             let source = sources.get(*name).or_else(|| sources.get(field.of.as_ref()?)).map(Source::options);
             source.is_some_and(|source| source.format.is_some() && source.path == path)
@@ -50,7 +61,10 @@ impl Needs {
         let fields = || pipeline.graph().inputs.iter().filter(is_read_here).map(|(_, field)| field);
         let fewest =
             |field: &FieldType| field.flip_pairs.as_flattened().iter().max().map_or(0, |row| row.saturating_add(1));
+        let is_class = |(name, field): (&String, &FieldType)| field.kind == Kind::Label && !data.is_crowd_field(name);
         Needs {
+            classes: pipeline.graph().inputs.iter().filter(is_read_here).any(is_class),
+            crowds: data.crowds_in(path) == Some(Crowds::Keep),
             keypoints: fields().filter(|field| field.kind == Kind::Keypoints).map(fewest).max(),
             masks: fields().any(|field| field.kind == Kind::Mask),
         }
@@ -75,27 +89,39 @@ fn masks(objects: &Objects, field: &FieldType, frame: [usize; 2], unit: [f64; 2]
     limits::IMAGE.admit(&[objects.items.len(), height, width, dtype.size()])?;
     let mut masks = Tensor::zeros(dtype, vec![objects.items.len(), height, width]);
     for (i, object) in objects.items.iter().enumerate() {
-        if object.outlines.is_empty() {
+        if object.outlines.is_empty() && object.runs.is_empty() {
             return Err(Fault::mismatch(format!(
-                "object {i} has no polygon to make its mask from; add one, or remove the mask from `inputs`"
+                "object {i} has no polygon or run lengths to make its mask from; add them, or remove the mask from `inputs`"
             )));
+        }
+        let bytes = masks.buffer.bytes_mut();
+        let mut mark = |pixel| dtype.write(bytes, i * height * width + pixel, 1.0);
+        for runs in &object.runs {
+            if runs.size != frame && runs.size != [height, width] {
+                return Err(Fault::mismatch(format!(
+                    "the run-length mask of object {i} is {}, but the image is {}; encode it at the image's size, \
+                     with `size` as `[height, width]`",
+                    show_size(runs.size),
+                    show_size(frame)
+                )));
+            }
+            runs.paint(if runs.size == frame { field.scale } else { 1 }, &mut mark);
         }
         for outline in &object.outlines {
             let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * field.scale as f64);
             let outline: Vec<[f64; 2]> = outline.as_chunks().0.iter().map(scaled).collect();
-            paint(
-                &outline,
-                width,
-                |pixel| dtype.write(masks.buffer.bytes_mut(), i * height * width + pixel, 1.0),
-                height,
-            );
+            paint(&outline, width, &mut mark, height);
         }
     }
     Ok(masks)
 }
 
-fn keypoints(objects: &Objects, unit: [f64; 2]) -> Result<Tensor, Fault> {
-    let each = objects.items.iter().map(|object| object.keypoints.len()).max().unwrap_or(0);
+fn keypoints(objects: &Objects, field: &FieldType, unit: [f64; 2]) -> Result<Tensor, Fault> {
+    let each = match objects.items.iter().map(|object| object.keypoints.len()).max() {
+        // Hidden points, so that these boxes stack with those of other pictures.
+        Some(0) if field.of.is_some() => objects.usual_keypoints,
+        most => most.unwrap_or(0),
+    };
     limits::IMAGE.admit(&[objects.items.len(), each, 24])?;
     let rows = objects
         .items
@@ -140,14 +166,21 @@ pub fn add_objects(
             Kind::Boxes => {
                 let rules = field.boxes;
                 let scale = |k: usize| unit[k % 2] / if rules.normalized { sides[k % 2] } else { 1.0 };
-                let numbers =
-                    |object: &Object| rules.format.numbers(std::array::from_fn(|k| object.corners[k] * scale(k)));
+                let snapped = |at: f64, side: f64| {
+                    let inside = at.clamp(0.0, side);
+                    if at != inside && (at - inside).abs() <= objects.slack { inside } else { at }
+                };
+                let numbers = |object: &Object| {
+                    rules.format.numbers(std::array::from_fn(|k| snapped(object.corners[k], sides[k % 2]) * scale(k)))
+                };
                 Tensor::from_slice(vec![count, 4], &objects.items.iter().flat_map(numbers).collect::<Vec<_>>())
             }
-            Kind::Keypoints => keypoints(objects, unit)?,
+            Kind::Keypoints => keypoints(objects, field, unit)?,
             Kind::Mask => masks(objects, field, frame, unit)?,
             Kind::Label => {
-                Tensor::from_slice(vec![count], &objects.items.iter().map(|object| object.class).collect::<Vec<_>>())
+                let is_flag = pipeline.config().data.is_crowd_field(other);
+                let label = |object: &Object| if is_flag { object.is_crowd.into() } else { object.class };
+                Tensor::from_slice(vec![count], &objects.items.iter().map(label).collect::<Vec<_>>())
             }
             // These cannot be `of` objects.
             Kind::Image | Kind::Map | made_by_steps!() => continue,

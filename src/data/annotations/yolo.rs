@@ -4,8 +4,10 @@ use super::lines::{Evidence, Reading};
 use super::objects::{Needs, Object, Objects};
 use crate::array::fault::Fault;
 use crate::config::{Lines, text};
+use crate::data::classes::Classes;
 use crate::graph::problem::counted;
 use crate::plan::field::annotations::BoxFormat;
+use std::collections::BTreeMap;
 
 /// A coordinate this large is no fraction of a side, but in pixels, or a visibility.
 const TOO_FAR: f64 = 2.0;
@@ -85,20 +87,28 @@ pub struct Yolo {
     given: Option<Lines>,
     needs: Needs,
     evidence: Evidence,
+    /// How many numbers most often follow a box.
+    usual_tail: usize,
+    pub classes: Option<Classes>,
 }
 
 impl Yolo {
     /// Unless the lines are `given`, some of the source's `files` tell what they hold, for all of them.
     pub fn new(given: Option<Lines>, needs: Needs, files: impl Iterator<Item = Vec<u8>>) -> Yolo {
-        let mut evidence = Evidence::default();
+        let (mut evidence, mut tails) = (Evidence::default(), BTreeMap::<usize, usize>::new());
         if given.is_none() {
             // A file that cannot be parsed is reported with its sample.
-            files.flat_map(|file| lines_of(&file)).flatten().for_each(|line| evidence.add(&line.numbers, needs));
+            for line in files.flat_map(|file| lines_of(&file)).flatten().filter(|line| line.numbers.len() > 4) {
+                evidence.add(&line.numbers, needs);
+                *tails.entry(line.numbers.len() - 4).or_default() += 1;
+            }
         }
-        Yolo { given, needs, evidence }
+        let usual_tail = tails.into_iter().max_by_key(|(_, times)| *times).map_or(0, |(len, _)| len);
+        Yolo { given, needs, evidence, usual_tail, classes: None }
     }
 
     fn object(&self, line: &Line, lines: Lines) -> Result<Object, Fault> {
+        self.classes.as_ref().map(|classes| classes.check_number(line.class)).transpose()?;
         let (count, is_box) = (line.numbers.len() + 1, self.given.is_none() && line.numbers.len() == 4);
         let object = object(line, if is_box { Lines::Boxes } else { lines }).ok_or_else(|| {
             let (name, layout) = (lines.name(), layout(lines));
@@ -162,12 +172,13 @@ impl Yolo {
             }
             items.push(object);
         }
-        Ok((Objects { items, normalized: true, size: None }, warning))
+        let usual_keypoints = self.usual_tail / if lines == Lines::PosesWithoutVisibility { 2 } else { 3 };
+        Ok((Objects { items, normalized: true, usual_keypoints, ..Objects::default() }, warning))
     }
 }
 
 /// A file by itself.
 pub fn parse(file: &[u8], has_keypoints: bool) -> Result<Objects, Fault> {
-    let needs = Needs { keypoints: has_keypoints.then_some(0), masks: false };
+    let needs = Needs { keypoints: has_keypoints.then_some(0), ..Needs::default() };
     Yolo::new(None, needs, std::iter::empty()).parse(file).map(|(objects, _)| objects)
 }

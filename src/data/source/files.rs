@@ -1,15 +1,18 @@
 //! Samples that are files in folders.
 
 use super::SampleSource;
+use super::annotated::Contents;
+use super::class_folders::ClassFolders;
 use super::idle_keys::warn_of_idle_keys;
 use super::labelled::{check_paired, locate_pictures};
 use super::listing::{Listing, portable_name};
-use super::pairing::{Column, Contents, pair};
+use super::pairing::{Column, pair};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::config::{Missing, OnError, SourceOptions};
-use crate::data::annotations::objects::{Needs, Objects, add_objects};
-use crate::data::decode::encoded::{Encoded, read_file};
+use crate::data::annotations::objects::{Objects, add_objects};
+use crate::data::classes::{Classes, Naming, class_in};
+use crate::data::decode::encoded::Encoded;
 use crate::data::decode::field::decode_lazily;
 use crate::data::index::file::Index;
 use crate::engine::batch::Sample;
@@ -18,6 +21,7 @@ use crate::engine::pipeline::Pipeline;
 use crate::graph::compiled::LABEL;
 use crate::graph::problem::listed;
 use crate::graph::types::Kind;
+use sha2::Sha256;
 use std::path::{Path, PathBuf};
 
 pub struct Files {
@@ -25,8 +29,8 @@ pub struct Files {
     root: PathBuf,
     /// Pictures come first: annotations need their size.
     columns: Vec<Column>,
-    /// If folders give labels.
-    classes: Option<Vec<String>>,
+    folders: Option<ClassFolders>,
+    naming: Naming,
     index: Option<Index>,
 }
 
@@ -58,9 +62,10 @@ impl Files {
     pub fn in_folder(pipeline: &Pipeline, root: &Path) -> Result<Files, DataError> {
         let (sources, data) = (sources(pipeline, root)?, &pipeline.config().data);
         let all: Vec<SourceOptions> = sources.iter().map(|(_, options)| options.clone()).collect();
+        let naming = Naming::of(pipeline, root)?;
         let mut columns = sources
             .iter()
-            .map(|(field, options)| Column::list(pipeline, root, field, options, &all))
+            .map(|(field, options)| Column::list(pipeline, root, field, options, &all, &naming))
             .collect::<Result<Vec<_>, _>>()?;
         if let [pictures, others @ ..] = &mut columns[..]
             && !others.is_empty()
@@ -74,13 +79,14 @@ impl Files {
         let first = columns.first().ok_or_else(|| {
             DataError::at(root, Fault::mismatch("no input is read from files; declare an image in `inputs`"))
         })?;
-        let classes =
-            data.labels.map(|_| first.listing.folders.iter().map(|name| name.to_string_lossy().into_owned()).collect());
+        let folder = root.join(&first.options.path);
+        let folders = data.labels.map(|_| ClassFolders::of(pipeline, &folder, &first.listing, &naming)).transpose()?;
         let files = Files {
             pipeline: pipeline.clone(),
             root: root.to_path_buf(),
             columns,
-            classes,
+            folders,
+            naming,
             index: Index::find(pipeline, root),
         };
         if data.on_error == OnError::Fail {
@@ -106,6 +112,7 @@ impl Files {
         let keys = [
             ("source", !data.source.is_empty(), "it is a single file"),
             ("labels", data.labels.is_some(), "a single file has no class folders"),
+            ("classes", data.classes.is_some(), "a single file has no labels"),
         ];
         warn_of_idle_keys(pipeline, path, &keys);
         let listing = Listing { files: vec![path.file_name().unwrap_or_default().into()], folders: Vec::new() };
@@ -114,12 +121,13 @@ impl Files {
             pipeline: pipeline.clone(),
             root: path.parent().unwrap_or(path).to_path_buf(),
             columns,
-            classes: None,
+            folders: None,
+            naming: Naming::Unsaid,
             index: Index::find(pipeline, path),
         })
     }
 
-    fn name(&self, number: usize) -> &Path {
+    fn name_in_source(&self, number: usize) -> &Path {
         self.columns.iter().find_map(|column| column.name(number)).unwrap_or(Path::new(""))
     }
 
@@ -129,8 +137,8 @@ impl Files {
     }
 
     /// Returns the sample's class, if folders give one.
-    fn check_names(&self, number: usize) -> Result<Option<usize>, Fault> {
-        let name = self.name(number);
+    fn check_names(&self, number: usize) -> Result<Option<i64>, Fault> {
+        let name = self.name_in_source(number);
         if let Some(column) = self
             .columns
             .iter()
@@ -145,22 +153,14 @@ impl Files {
                 source.display()
             )));
         }
-        if self.classes.is_none() {
-            return Ok(None);
-        }
-        let class = name.iter().next().and_then(|folder| {
-            self.columns[0].listing.folders.binary_search_by(|other| other.as_os_str().cmp(folder)).ok()
-        });
-        class
-            .map(Some)
-            .ok_or(Fault::mismatch("it lies in no class folder; move it into one, or remove `labels: folders`"))
+        self.folders.as_ref().map(|folders| folders.class(name)).transpose()
     }
 
     fn check_lists(&self, column: &Column) -> Result<(), DataError> {
         let Contents::Coco(coco) = &column.contents else { return Ok(()) };
-        let (path, needs) = (self.root.join(&column.options.path), Needs::of(&self.pipeline, &column.options.path));
+        let path = self.root.join(&column.options.path);
         let mut places = column.places.iter().flatten();
-        places.try_for_each(|&place| coco.check(place as usize, needs)).map_err(|problem| DataError::at(&path, problem))
+        places.try_for_each(|&place| coco.check(place as usize)).map_err(|problem| DataError::at(&path, problem))
     }
 
     fn add_field(&self, sample: Sample<'static>, column: &Column, number: usize) -> Result<Sample<'static>, Fault> {
@@ -169,20 +169,15 @@ impl Files {
         else {
             return add_objects(pipeline, sample, name, &Objects::default());
         };
-        let objects = match &column.contents {
-            Contents::Coco(coco) => coco.objects(place as usize, Needs::of(pipeline, folder))?,
-            Contents::Yolo(yolo) => {
-                let (objects, doubt) = yolo.parse(&read_file(&file)?)?;
-                if let Some(doubt) = doubt {
-                    pipeline.notices().post(&format!("lines in {folder}"), || format!("{}: {doubt}", file.display()));
-                }
-                objects
-            }
-            Contents::Pictures => {
-                return Ok(sample.with(name, decode_lazily(pipeline, name, Encoded::Path(file), self.index.as_ref())?));
-            }
-        };
-        add_objects(pipeline, sample, name, &objects)
+        match column.contents.objects(pipeline, folder, place as usize, &file)? {
+            Some(objects) => add_objects(pipeline, sample, name, &objects),
+            None => Ok(sample.with(name, decode_lazily(pipeline, name, Encoded::Path(file), self.index.as_ref())?)),
+        }
+    }
+
+    fn named_classes(&self) -> Option<&Classes> {
+        let of_objects = || self.columns.iter().find_map(|column| column.contents.classes());
+        self.folders.as_ref().map(|folders| &folders.classes).or_else(of_objects).or(self.naming.declared())
     }
 }
 
@@ -192,7 +187,7 @@ impl SampleSource for Files {
     }
 
     fn key(&self, number: usize) -> Vec<u8> {
-        portable_name(self.name(number))
+        portable_name(self.name_in_source(number))
     }
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
@@ -206,9 +201,7 @@ impl SampleSource for Files {
             };
             sample = self.add_field(sample, column, number).map_err(blame)?;
         }
-        Ok(class
-            .into_iter()
-            .fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class as i64]))))
+        Ok(class.into_iter().fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class]))))
     }
 
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {
@@ -218,7 +211,33 @@ impl SampleSource for Files {
         files
     }
 
+    fn probe(&self, hash: &mut Sha256) {
+        self.named_classes().filter(|_| self.naming.is_said()).inspect(|classes| classes.probe(hash));
+    }
+
+    fn label(&self, number: usize) -> Option<i64> {
+        if let Some(folders) = &self.folders {
+            return folders.class(self.name_in_source(number)).ok();
+        }
+        let file = self.root.join(self.columns.iter().find(|column| column.field == LABEL)?.file(number)?);
+        class_in(&decode_lazily(&self.pipeline, LABEL, Encoded::Path(file), None).ok()?)
+    }
+
+    fn name(&self, number: usize) -> Option<String> {
+        // A picture that is missing has the name that its annotations give it.
+        let named = || Path::new(&self.columns[0].options.path).join(self.name_in_source(number));
+        let file = self.columns[0].file(number).unwrap_or_else(named);
+        Some(String::from_utf8_lossy(&portable_name(file.strip_prefix(".").unwrap_or(&file))).into_owned())
+    }
+
+    fn id(&self, number: usize) -> Option<i64> {
+        self.columns.iter().find_map(|column| match &column.contents {
+            Contents::Coco(coco) => coco.id(column.places[number]? as usize),
+            _ => None,
+        })
+    }
+
     fn classes(&self) -> &[String] {
-        self.classes.as_deref().unwrap_or_default()
+        self.named_classes().map(Classes::names).unwrap_or_default()
     }
 }

@@ -1,7 +1,8 @@
 //! Which pictures a source of annotations speaks of.
 
+use super::annotated::{CLASS_NAMES, Contents};
 use super::listing::{Listing, is_picture};
-use super::pairing::{CLASS_NAMES, Column, Contents};
+use super::pairing::Column;
 use crate::array::fault::Fault;
 use crate::config::Missing;
 use crate::engine::error::DataError;
@@ -54,7 +55,7 @@ fn stray_file(folder: &Path, pictures: &Column, annotations: &Column) -> Result<
     let is_shared = pictures.options.path == annotations.options.path;
     let wanted = |folder: &Path, name: &Path| name != CLASS_NAMES && !(is_shared && is_picture(folder, name));
     Ok(match annotations.contents {
-        Contents::Yolo(_) => Listing::of(folder, &wanted)?.files.into_iter().next(),
+        Contents::Yolo(_) | Contents::Voc(_) => Listing::of(folder, &wanted)?.files.into_iter().next(),
         Contents::Pictures | Contents::Coco(_) => None,
     })
 }
@@ -75,7 +76,8 @@ pub fn check_paired(
         Some(name) => (Some(name.clone()), "give both the same name and depth of folders, or set `suffix`"),
         None => (
             stray_file(&path, pictures, annotations)?,
-            "`format: yolo` reads a .txt named after each picture, so convert the labels, or correct `path` or `suffix`",
+            "`format: yolo` reads a .txt named after each picture and `voc` an .xml, so convert the labels, or correct \
+             `format`, `path` or `suffix`",
         ),
     };
     let Some(example) = example else {

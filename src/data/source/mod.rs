@@ -1,7 +1,9 @@
 //! Where samples come from: one file for each kind of source.
 
+mod annotated;
 mod array_file;
 pub mod arrays;
+mod class_folders;
 pub mod files;
 mod idle_keys;
 mod labelled;

@@ -1,27 +1,14 @@
 //! Matches the files of several sources by relative path.
 
+use super::annotated::{CLASS_NAMES, Contents, extension};
 use super::listing::{Listing, has_extension, is_picture, portable_name};
 use crate::array::fault::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
-use crate::data::annotations::coco::Coco;
-use crate::data::annotations::objects::Needs;
-use crate::data::annotations::yolo::Yolo;
-use crate::data::decode::encoded::read_file;
+use crate::data::classes::Naming;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
-
-/// This many label files, spread over a folder, tell what its lines hold.
-const SURVEYED: usize = 256;
-/// Labelling tools write the names of the classes here, among the labels.
-pub const CLASS_NAMES: &str = "classes.txt";
-
-pub enum Contents {
-    Pictures,
-    Yolo(Yolo),
-    Coco(Coco),
-}
 
 /// One field's files.
 pub struct Column {
@@ -32,6 +19,11 @@ pub struct Column {
     pub contents: Contents,
     /// For each sample, its place in `listing.files`.
     pub places: Vec<Option<u32>>,
+}
+
+/// GDAL leaves `a.tif.aux.xml` beside a picture.
+fn is_sidecar(name: &Path) -> bool {
+    name.as_os_str().as_encoded_bytes().ends_with(b".aux.xml")
 }
 
 fn has_suffix(name: &Path, suffix: &str) -> bool {
@@ -51,17 +43,13 @@ impl Column {
         field: &str,
         options: &SourceOptions,
         all: &[SourceOptions],
+        naming: &Naming,
     ) -> Result<Column, DataError> {
         let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
         if options.format == Some(LabelFormat::Coco) {
-            let coco = Coco::open(&path).map_err(|problem| DataError::at(&path, problem))?;
-            if let Some(doubt) = coco.doubt() {
-                pipeline
-                    .notices()
-                    .post(&format!("units of {}", options.path), || format!("{}: {doubt}", path.display()));
-            }
-            let listing = Listing { files: coco.file_names(), folders: Vec::new() };
-            return Ok(Column { contents: Contents::Coco(coco), ..Column::new(field, options.clone(), listing) });
+            let (contents, listing) =
+                Contents::coco(pipeline, &path, options, naming).map_err(|problem| DataError::at(&path, problem))?;
+            return Ok(Column { contents, ..Column::new(field, options.clone(), listing) });
         }
         let suffix = options.suffix.as_deref().unwrap_or_default();
         let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
@@ -70,25 +58,23 @@ impl Column {
         let listing = Listing::of(&path, &|folder, name| {
             let is_own = has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
             is_own
-                && if options.format.is_some() {
-                    has_extension(name, &["txt"]) && name != CLASS_NAMES
-                } else {
-                    is_picture(folder, name)
+                && match options.format {
+                    Some(format) => {
+                        has_extension(name, &[extension(format)]) && name != CLASS_NAMES && !is_sidecar(name)
+                    }
+                    None => is_picture(folder, name),
                 }
         })?;
         if listing.files.is_empty() && options.missing != Missing::Empty {
             let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
-            let formats = if options.format.is_some() { ".txt" } else { "JPEG, PNG, TIFF, WebP, BMP, GIF or .npy" };
+            let labels = options.format.map(|format| format!(".{}", extension(format)));
+            let formats = labels.as_deref().unwrap_or("JPEG, PNG, TIFF, WebP, BMP, GIF or .npy");
             return Err(DataError::at(
                 &path,
                 Fault::mismatch(format!("there is no {formats} file{ending} for `{field}` here; check the path")),
             ));
         }
-        let contents = options.format.map_or(Contents::Pictures, |_| {
-            let surveyed = listing.files.iter().step_by(listing.files.len().div_ceil(SURVEYED).max(1));
-            let (lines, needs) = (pipeline.config().data.lines_in(&options.path), Needs::of(pipeline, &options.path));
-            Contents::Yolo(Yolo::new(lines, needs, surveyed.flat_map(|name| read_file(&path.join(name)))))
-        });
+        let contents = Contents::of_folder(pipeline, root, options, &listing, naming)?;
         Ok(Column { contents, ..Column::new(field, options.clone(), listing) })
     }
 
@@ -102,7 +88,7 @@ impl Column {
         let source = Path::new(&self.options.path);
         self.name(sample).map(|name| match self.contents {
             Contents::Coco(_) => source.to_path_buf(),
-            Contents::Pictures | Contents::Yolo(_) => source.join(name),
+            Contents::Pictures | Contents::Yolo(_) | Contents::Voc(_) => source.join(name),
         })
     }
 

@@ -1,0 +1,68 @@
+//! COCO's run-length masks: the lengths of runs down the columns, of background and object in turn.
+
+use crate::array::fault::Fault;
+use crate::graph::params::show_size;
+
+/// A character holds five bits of a number, the lowest first, and a sixth that says whether more follow.
+const BITS: u32 = 5;
+const FIRST_CHARACTER: u8 = b'0';
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunLengths {
+    /// `[height, width]`
+    pub size: [usize; 2],
+    /// They add up to the size.
+    runs: Vec<u64>,
+}
+
+/// From the fourth on, a number is the signed difference from the last run of its kind.
+fn unpack(text: &str) -> Option<Vec<u64>> {
+    let (mut runs, mut number, mut shift) = (Vec::<u64>::new(), 0i64, 0);
+    for character in text.bytes() {
+        let group = character.checked_sub(FIRST_CHARACTER).filter(|&group| group < 64 && shift + BITS < i64::BITS)?;
+        number |= i64::from(group & 0x1f) << shift;
+        shift += BITS;
+        if group & 0x20 == 0 {
+            let signed = number << (i64::BITS - shift) >> (i64::BITS - shift);
+            let earlier = if runs.len() > 2 { runs[runs.len() - 2] } else { 0 };
+            runs.push(earlier.checked_add_signed(signed)?);
+            (number, shift) = (0, 0);
+        }
+    }
+    (shift == 0).then_some(runs)
+}
+
+impl RunLengths {
+    pub fn new(size: [usize; 2], runs: Vec<u64>) -> Result<RunLengths, Fault> {
+        let covered: u128 = runs.iter().copied().map(u128::from).sum();
+        if covered != size[0] as u128 * size[1] as u128 {
+            return Err(Fault::damaged(format!(
+                "the `counts` of its `segmentation` cover {covered} pixels, and its `size` is {}; encode the mask again",
+                show_size(size)
+            )));
+        }
+        Ok(RunLengths { size, runs })
+    }
+
+    pub fn compressed(size: [usize; 2], text: &str) -> Result<RunLengths, Fault> {
+        let message = "the `counts` of its `segmentation` are no run lengths; save the text that `pycocotools` gives, \
+                       after `.decode()`";
+        RunLengths::new(size, unpack(text).ok_or_else(|| Fault::damaged(message))?)
+    }
+
+    /// Marks the object's pixels by their places in a row-major mask that is `scale` times as large.
+    pub fn paint(&self, scale: usize, mut mark: impl FnMut(usize)) {
+        let ([height, width], mut start) = (self.size, 0);
+        for (i, &run) in self.runs.iter().enumerate() {
+            let pixels = start..start + run as usize;
+            start = pixels.end;
+            if i % 2 == 0 {
+                continue;
+            }
+            for pixel in pixels {
+                let (x, y) = (pixel / height * scale, pixel % height * scale);
+                (y..y + scale).for_each(|y| (x..x + scale).for_each(|x| mark(y * width * scale + x)));
+            }
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What a column's files hold, and how a sample's objects are read from them.
+
+use super::listing::Listing;
+use crate::array::fault::Fault;
+use crate::config::{LabelFormat, SourceOptions};
+use crate::data::annotations::coco::Coco;
+use crate::data::annotations::objects::{Needs, Objects};
+use crate::data::annotations::voc::{Voc, names_in};
+use crate::data::annotations::yolo::Yolo;
+use crate::data::classes::{Classes, Naming};
+use crate::data::decode::encoded::read_file;
+use crate::engine::error::DataError;
+use crate::engine::pipeline::Pipeline;
+use std::path::Path;
+
+/// This many label files, spread over a folder, tell what its lines hold.
+const SURVEYED: usize = 256;
+/// Labelling tools write the names of the classes here, among the labels.
+pub const CLASS_NAMES: &str = "classes.txt";
+
+pub enum Contents {
+    Pictures,
+    Yolo(Yolo),
+    Voc(Voc),
+    Coco(Box<Coco>),
+}
+
+/// The ending of a format's files, where each picture has one.
+pub fn extension(format: LabelFormat) -> &'static str {
+    if format == LabelFormat::Voc { "xml" } else { "txt" }
+}
+
+/// YOLO's files hold numbers, so `auto` can only name them.
+fn yolo_classes(pipeline: &Pipeline, root: &Path, folder: &Path) -> Result<Option<Classes>, DataError> {
+    let lists = [folder.join(CLASS_NAMES), root.join("data.yaml"), root.join(CLASS_NAMES)];
+    let read = |path: &Path| {
+        let classes = Classes::read(path).and_then(|classes| classes.counted_as_in(pipeline));
+        classes.map_err(|fault| DataError::at(path, fault))
+    };
+    lists.iter().find(|path| path.exists()).map(|path| read(path)).transpose()
+}
+
+impl Contents {
+    /// Also lists the images that the file describes.
+    pub fn coco(
+        pipeline: &Pipeline,
+        path: &Path,
+        options: &SourceOptions,
+        naming: &Naming,
+    ) -> Result<(Contents, Listing), Fault> {
+        let (coco, files) = Coco::open(path, Needs::of(pipeline, &options.path), naming)?;
+        coco.classes().cloned().map(|classes| classes.counted_as_in(pipeline)).transpose()?;
+        if let Some(doubt) = coco.doubt() {
+            pipeline.notices().post(&format!("units of {}", options.path), || format!("{}: {doubt}", path.display()));
+        }
+        Ok((Contents::Coco(Box::new(coco)), Listing { files, folders: Vec::new() }))
+    }
+
+    pub fn of_folder(
+        pipeline: &Pipeline,
+        root: &Path,
+        options: &SourceOptions,
+        listing: &Listing,
+        naming: &Naming,
+    ) -> Result<Contents, DataError> {
+        let Some(format) = options.format else { return Ok(Contents::Pictures) };
+        let (folder, needs) = (root.join(&options.path), Needs::of(pipeline, &options.path));
+        let every = |step: usize| listing.files.iter().step_by(step).flat_map(|name| read_file(&folder.join(name)));
+        if format == LabelFormat::Voc {
+            let found = || Classes::sorted(every(1).flat_map(|file| names_in(&file)));
+            let classes = match naming {
+                Naming::Declared(classes) => Some(classes.clone()),
+                Naming::Unsaid if !needs.classes => None,
+                _ => Some(found().counted_as_in(pipeline).map_err(|fault| DataError::at(&folder, fault))?),
+            };
+            return Ok(Contents::Voc(Voc { needs, classes }));
+        }
+        let lines = pipeline.config().data.lines_in(&options.path);
+        let mut yolo = Yolo::new(lines, needs, every(listing.files.len().div_ceil(SURVEYED).max(1)));
+        yolo.classes = match naming {
+            Naming::Auto => yolo_classes(pipeline, root, &folder)?,
+            _ => naming.declared().cloned(),
+        };
+        Ok(Contents::Yolo(yolo))
+    }
+
+    pub fn classes(&self) -> Option<&Classes> {
+        match self {
+            Contents::Pictures => None,
+            Contents::Yolo(yolo) => yolo.classes.as_ref(),
+            Contents::Voc(voc) => voc.classes.as_ref(),
+            Contents::Coco(coco) => coco.classes(),
+        }
+    }
+
+    /// Those of the `file` at `place` in the listing of `folder`. `None` for pictures.
+    pub fn objects(
+        &self,
+        pipeline: &Pipeline,
+        folder: &str,
+        place: usize,
+        file: &Path,
+    ) -> Result<Option<Objects>, Fault> {
+        let warn = |topic: &str, doubt: &str| {
+            pipeline.notices().post(&format!("{topic} in {folder}"), || format!("{}: {doubt}", file.display()))
+        };
+        Ok(Some(match self {
+            Contents::Pictures => return Ok(None),
+            Contents::Coco(coco) => coco.objects(place)?,
+            Contents::Yolo(yolo) => {
+                let (objects, doubt) = yolo.parse(&read_file(file)?)?;
+                doubt.inspect(|doubt| warn("lines", doubt));
+                objects
+            }
+            Contents::Voc(voc) => {
+                let (objects, has_lost_some) = voc.parse(&read_file(file)?)?;
+                if has_lost_some && pipeline.config().data.crowds_in(folder).is_none() {
+                    let doubt = "objects marked <difficult> are left out; give the source `crowds: keep` to have \
+                                 them with a flag, or `crowds: drop`";
+                    warn("difficult objects", doubt);
+                }
+                objects
+            }
+        }))
+    }
+}
