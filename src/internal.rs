@@ -1,5 +1,6 @@
 //! For this project's binary, Python binding, tests and fuzzers. None of it is stable.
 
+pub use crate::array::fault::Fault;
 #[cfg(feature = "cli")]
 pub use crate::cli::{ReadSteps, main as command};
 pub use crate::data::annotations::{coco::Coco, voc::Voc, yolo::parse as parse_yolo};
@@ -8,8 +9,11 @@ pub use crate::data::decode::field::decode_field;
 pub use crate::data::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
 
 pub use crate::data::destination::check_file;
+pub use crate::data::input::Input;
 pub use crate::data::loader::bookmark::Bookmark;
 pub use crate::data::loader::ranks::ranks;
+pub use crate::data::source::own::Cell;
+pub use crate::data::source::rows::{Failure, Rows};
 
 pub use crate::engine::exec::Executor;
 pub use crate::engine::interrupt::interruptible;
@@ -20,8 +24,10 @@ pub use crate::kernels::simd::Isa;
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
 pub use crate::preview::Preview;
 
+use crate::data::source::lent::{Lend, Lent, pooled_copy};
 use crate::data::source::scenes::Scenes;
 use crate::{Batch, DType, DataError, Loader, LoaderState, Pipeline, Sample, StepCall, Tensor, TensorView};
+use crate::{Error, LoaderBuilder, Row, Statistics};
 
 use std::time::Duration;
 
@@ -65,6 +71,41 @@ pub fn order(pipeline: &Pipeline, samples: usize, shuffle: Option<bool>, ranks: 
 /// The `inputs` section, with the label that folders give.
 pub fn inputs(pipeline: &Pipeline) -> serde_json::Value {
     pipeline.graph().inputs.keys().map(|name| (name, serde_json::json!(pipeline.config().inputs.get(name)))).collect()
+}
+
+pub fn loader(pipeline: &Pipeline, input: Input) -> LoaderBuilder {
+    LoaderBuilder::new(pipeline, input)
+}
+
+pub fn statistics(pipeline: &Pipeline, input: Input, of_outputs: bool) -> Result<Statistics, Error> {
+    Ok(crate::data::stats::statistics(pipeline.measuring_loader(input, of_outputs)?, |_| {})?)
+}
+
+/// The inputs that hold classes.
+pub fn class_fields(pipeline: &Pipeline) -> Vec<String> {
+    pipeline.config().data.class_fields(&pipeline.graph().inputs)
+}
+
+pub fn row(cells: Vec<(String, Cell<'_>)>) -> Row<'_> {
+    Row { cells }
+}
+
+pub fn lent(pipeline: &Pipeline, array: &TensorView, lend: Lend) -> Cell<'static> {
+    Cell::Lent(Lent::new(array, pipeline.pool(), lend))
+}
+
+pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) -> Vec<Tensor> {
+    let copy = |array| pooled_copy(array, pipeline.pool());
+    if on_all_threads { pipeline.threads().map(arrays.iter(), copy) } else { arrays.iter().map(copy).collect() }
+}
+
+pub fn byte_count(view: &TensorView) -> usize {
+    view.bytes().len()
+}
+
+/// Along the first axis.
+pub fn slice(tensor: &Tensor, number: usize) -> TensorView<'_> {
+    tensor.view().slice(number)
 }
 
 pub fn to_tensor(view: &TensorView) -> Tensor {

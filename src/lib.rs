@@ -11,7 +11,7 @@
 //! # Ok::<(), augspec::Error>(())
 //! ```
 //!
-//! [`Pipeline::loader`] reads files, and [`config::Config`] builds a pipeline from typed structs.
+//! [`Pipeline::loader`] reads files, [`OwnSource`] gives samples of your own, and [`config::Config`] builds a pipeline from typed structs.
 
 // Run folders and the operator reference have no caller but the command line.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -43,6 +43,7 @@ pub use config::editor::schema;
 pub use config::own::{OwnStep, Signature};
 pub use data::loader::state::LoaderState;
 pub use data::loader::{Loader, LoaderBuilder};
+pub use data::source::own::{OwnSource, Row, SourceError};
 pub use data::stats::monitors::{GradientCheck, check_gradients, mean_metrics};
 pub use data::stats::{ChannelStatistics, Statistics};
 pub use engine::batch::{Batch, Field, Sample};

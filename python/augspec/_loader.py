@@ -7,6 +7,7 @@ from ._convert import config_text, count
 from ._errors import DataWarning
 from ._native import Loader as NativeLoader
 from ._ranks import Ranks
+from ._source import Source
 
 
 class LoaderSampler:
@@ -17,7 +18,7 @@ class LoaderSampler:
 
 
 class Loader:
-    """Batches from files, for one rank. Make one with `Pipeline.loader`.
+    """Batches from a dataset, for one rank. Make one with `Pipeline.loader`.
 
     Each `for` gives what is left of an epoch, and the next `for` gives the next epoch. A batch is a dict of arrays,
     with `index`: the samples' positions in the dataset.
@@ -25,9 +26,9 @@ class Loader:
 
     __module__ = "augspec"
 
-    def __init__(self, native: NativeLoader, ranks: Ranks) -> None:
+    def __init__(self, native: NativeLoader, ranks: Ranks, source: Source | None = None) -> None:
         self._opened, self._ranks, self._sharded_as = native, ranks, ranks.so_far()
-        self._reported = 0
+        self._source, self._reported = source, 0
 
     @property
     def _native(self) -> NativeLoader:
@@ -67,7 +68,7 @@ class Loader:
 
     @property
     def classes(self) -> list[str]:
-        """The class folders, in the order of their labels."""
+        """The names of the classes, in the order of their labels."""
         return self._opened.classes()
 
     @property
@@ -81,11 +82,18 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """The position of the next batch that will be delivered. It is the same on every rank."""
+        self._probe()
         return dict(json.loads(self._native.state()))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Goes to a saved position. It refuses one from another config, dataset, batch size or world size."""
+        """Goes to a saved position. It refuses one from another config, dataset, or batch size times world size."""
+        self._probe()
         self._native.load_state(config_text(state))
+
+    def _probe(self) -> None:
+        """Here, and not within the binding, Ctrl-C can stop it."""
+        if self._source is not None:
+            self._source.evidence()
 
     def __repr__(self) -> str:
         return repr(self._opened)

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from . import _native
 from ._convert import config_text, convert_input, count, optional_count, per_sample
 from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
+from ._inputs import Input, as_input
 from ._loader import Loader
 from ._preview import Preview
 from ._ranks import Ranks
+from ._source import Source
 from ._steps import Step, checked_steps
 
 Path = str | os.PathLike[str]
@@ -76,7 +78,7 @@ class Pipeline:
 
     def loader(
         self,
-        input: Path,
+        input: Input,
         *,
         batch_size: int | None = None,
         rank: int | None = None,
@@ -86,18 +88,21 @@ class Pipeline:
     ) -> Loader:
         """Reads a folder, an image, a .npy or an .npz, as the config's `data` section says.
 
+        `input` may also be a mapping of fields to arrays or lists (of arrays, paths, bytes, PIL images or class
+        names), or a dataset with `__len__` and `__getitem__`, whose items are dicts, or tuples in the order of `inputs`.
+
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
         `prefetch` batches are made ahead, unless the pipeline has one thread. After a `break`, the next `for` begins
         the next epoch if `restart` is true, and otherwise goes on: with a warning, unless `restart` is false.
         """
         ranks, batch_size = Ranks(rank, world_size), optional_count("batch_size", batch_size)
         restart = None if restart is None else bool(restart)
-        return Loader(
-            self._native.loader(input, batch_size, ranks.so_far(), count("prefetch", prefetch), restart), ranks
-        )
+        source = as_input(self._native, input)
+        native = self._native.loader(source, batch_size, ranks.so_far(), count("prefetch", prefetch), restart)
+        return Loader(native, ranks, None if isinstance(source, str) else source)
 
     def statistics(
-        self, input: Path, *, outputs: bool = False, percentiles: Sequence[float] = (0.1, 1, 50, 99, 99.9)
+        self, input: Input, *, outputs: bool = False, percentiles: Sequence[float] = (0.1, 1, 50, 99, 99.9)
     ) -> dict[str, dict[str, NDArray[np.float64]]]:
         """Each channel's statistics over a dataset, or over one epoch's `outputs`.
 
@@ -106,7 +111,7 @@ class Pipeline:
         """
         if not all(0 <= percent <= 100 for percent in percentiles):
             raise DataError(f"the percentiles are {list(percentiles)}; give numbers from 0 to 100")
-        fields, skipped = self._native.statistics(input, outputs, list(percentiles))
+        fields, skipped = self._native.statistics(as_input(self._native, input), outputs, list(percentiles))
         for reason in skipped:
             warnings.warn(f"left out {reason}", DataWarning, stacklevel=2)
         keys = ("mean", "std", "min", "max", "not finite")
@@ -114,13 +119,19 @@ class Pipeline:
         return {name: dict(zip(keys, rows, strict=False), percentiles=rows[5:]) for name, rows in tables.items()}
 
     def preview(
-        self, input: Path | None = None, *, samples: int = 4, draws: int = 4, bands: Sequence[int] | None = None
+        self, input: Input | None = None, *, samples: int = 4, draws: int = 4, bands: Sequence[int] | None = None
     ) -> Preview:
         """Some inputs, each beside several draws. A notebook shows it inline. Without `input`, built-in scenes."""
         counts = count("samples", samples), count("draws", draws)
         channels = None if bands is None else [count("bands", band) for band in bands]
-        render = functools.partial(self._native.preview, input, counts, channels)
-        return Preview(render, lambda path: self._native.check_preview_path(path, input))
+        source = None if input is None else as_input(self._native, input)
+
+        def check_path(path: os.PathLike[str]) -> None:
+            self._native.check_preview_path(path, source if isinstance(source, str) else None)
+            if isinstance(source, Source):
+                source.check_destination(path)
+
+        return Preview(functools.partial(self._native.preview, source, counts, channels), check_path)
 
     def to_yaml(self) -> str:
         """One self-contained config that loads to the same pipeline."""

@@ -21,9 +21,9 @@ from ._keys import key_of
 Function = Callable[..., Any]
 Returns = Mapping[str, Mapping[str, Any]]
 
-atexit.register(_native.finish_steps)
+atexit.register(_native.finish_calls)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_native.forget_steps)
+    os.register_at_fork(after_in_child=_native.forget_calls)
 
 
 class Step:

@@ -9,11 +9,14 @@ import torch.utils.data
 
 from . import _loader
 from ._convert import count
-from ._errors import DataError, DataWarning
-from ._pipeline import Path, Pipeline
+from ._errors import ConfigError, DataError, DataWarning
+from ._fields import Fields
+from ._inputs import Input
+from ._pipeline import Pipeline
 from ._ranks import Ranks
+from ._torch_seeds import next_seed
 
-__all__ = ["Dataset", "Loader", "Sampler"]
+__all__ = ["Dataset", "Loader", "Sampler", "Transform"]
 
 
 def _tensors(arrays: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,9 +29,9 @@ def _tensors(arrays: Mapping[str, Any]) -> dict[str, Any]:
 class Loader(_loader.Loader):
     """`pipeline.loader(input, **options)`, giving tensors. It needs no DataLoader around it, and copies nothing."""
 
-    def __init__(self, pipeline: Pipeline, input: Path, **options: Any) -> None:
+    def __init__(self, pipeline: Pipeline, input: Input, **options: Any) -> None:
         plain = pipeline.loader(input, **options)
-        super().__init__(plain._opened, plain._ranks)
+        super().__init__(plain._opened, plain._ranks, plain._source)
 
     def _deliver(self, batch: dict[str, Any]) -> dict[str, Any]:
         return _tensors(batch)
@@ -65,28 +68,83 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
 
 def _no_epoch() -> torch.Tensor:
     """In memory that a DataLoader's workers share."""
-    return torch.tensor(-1, device="cpu").share_memory_()
+    epoch = torch.tensor(-1, device="cpu")
+    epoch.share_memory_()
+    return epoch
 
 
-class Dataset(torch.utils.data.Dataset[dict[str, Any]]):
-    """Runs a pipeline on the items of a dataset, and gives dicts of tensors.
+class _Unkeyed:
+    """Runs a pipeline on samples that come with no epoch and index. Their draws follow `torch.manual_seed`."""
 
-    An item is a dict of fields, or a tuple whose parts `fields` names, or a single image. Parts that are no inputs
-    of the pipeline pass through. With `sampler()`, the draws follow the seed; with any other, they are fresh, and
-    `set_epoch` tells the epoch.
-    """
-
-    def __init__(self, dataset: Any, pipeline: Pipeline, fields: Sequence[str] = ("image", "label")) -> None:
-        self.dataset, self.pipeline, self.fields = dataset, pipeline, tuple(fields)
-        self._epoch = _no_epoch()
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.pipeline, self._epoch = pipeline, _no_epoch()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({"_epoch": _no_epoch()} | state)
         self._epoch.share_memory_()
 
     def set_epoch(self, epoch: int) -> None:
-        """For steps with `epochs`, under a sampler other than `sampler()`. Persistent workers follow it too."""
+        """For steps with `epochs`, under a sampler other than `Dataset.sampler()`. Persistent workers follow it too."""
         self._epoch.fill_(count("epoch", epoch))
+
+    def _run(self, fields: dict[str, Any], single: bool) -> dict[str, Any]:
+        native, epoch = self.pipeline._native, int(self._epoch)
+        if epoch < 0 and native.depends_on_epoch():
+            what, other_fix = ("transform", "") if single else ("dataset", ", or use its `sampler()`")
+            warnings.warn(
+                f"a step has `epochs`, but this {what} was never told the epoch, and stays in epoch 0; call its "
+                f"`set_epoch` before each epoch{other_fix}",
+                DataWarning,
+                stacklevel=3,
+            )
+        return _tensors(native.run_from_seed((fields, max(epoch, 0), None, single, self.pipeline._convert), next_seed()))
+
+
+class Transform(_Unkeyed):
+    """One picture in, one tensor out, wherever a torchvision transform may stand.
+
+    The picture is a PIL image, an array `[H, W, C]`, a tensor `[C, H, W]`, a path or a file's bytes. The tensor has the
+    config's layout: say `outputs: {image: {layout: chw}}` for a model. The draws repeat under `torch.manual_seed`.
+    """
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__(pipeline)
+        needed = Fields(pipeline._native).needed
+        if len(needed) != 1:
+            raise ConfigError(f"a transform takes one picture, and the inputs are {needed}; use augspec.torch.Dataset")
+        if pipeline._native.reads_batch():
+            raise ConfigError(
+                "a transform sees one picture at a time, and a step mixes samples; use augspec.torch.Dataset or Loader"
+            )
+        self._field = needed[0]
+
+    def __call__(self, picture: Any) -> torch.Tensor:
+        channels = self.pipeline._inputs[self._field].get("channels", 1)
+        if isinstance(picture, torch.Tensor) and picture.ndim == 3 and picture.shape[0] == channels:
+            picture = picture.permute(1, 2, 0)
+        outputs: dict[str, torch.Tensor] = self._run({self._field: picture}, single=True)
+        if len(outputs) != 1:
+            raise ConfigError(
+                f"a transform gives one tensor, and the outputs are {list(outputs)}; name one in `keep`, or use "
+                "augspec.torch.Dataset"
+            )
+        return outputs.popitem()[1]
+
+    def __repr__(self) -> str:
+        return f"augspec.torch.Transform({self.pipeline.fingerprint})"
+
+
+class Dataset(_Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
+    """Runs a pipeline on the items of a dataset, and gives dicts of tensors.
+
+    An item is a dict of fields, or a tuple whose parts `fields` names, or a single image. Parts that are no inputs
+    of the pipeline pass through. With `sampler()`, the draws follow the seed; with any other, they follow
+    `torch.manual_seed`, and `set_epoch` tells the epoch.
+    """
+
+    def __init__(self, dataset: Any, pipeline: Pipeline, fields: Sequence[str] = ("image", "label")) -> None:
+        super().__init__(pipeline)
+        self.dataset, self.fields = dataset, tuple(fields)
 
     def sampler(self, shuffle: bool | None = None, rank: int | None = None, world_size: int | None = None) -> Sampler:
         """`shuffle` defaults to the config's; `rank` and `world_size` as for `Pipeline.loader`."""
@@ -116,21 +174,8 @@ class Dataset(torch.utils.data.Dataset[dict[str, Any]]):
         if is_keyed:
             outputs = _tensors(self.pipeline.batch(epoch=keys[0][0], index=indices, **fields))
         else:
-            outputs = _tensors(
-                self.pipeline._native.run((fields, self._told_epoch(), None, False, self.pipeline._convert))
-            )
+            outputs = self._run(fields, single=False)
         return [item | {name: value[i] for name, value in outputs.items()} for i, item in enumerate(items)]
-
-    def _told_epoch(self) -> int:
-        epoch = int(self._epoch)
-        if epoch < 0 and self.pipeline._native.depends_on_epoch():
-            warnings.warn(
-                "a step has `epochs`, but this dataset was never told the epoch, and stays in epoch 0; call its "
-                "`set_epoch` before each epoch, or use its `sampler()`",
-                DataWarning,
-                stacklevel=2,
-            )
-        return max(epoch, 0)
 
     def _named(self, item: Any) -> dict[str, Any]:
         if isinstance(item, Mapping):

@@ -1,9 +1,13 @@
 //! Rust's errors as the exceptions of `augspec._errors`.
 
+use augspec::DataErrorKind;
+use augspec::internal::{Failure, Fault};
+use pyo3::exceptions::{PyException, PyMemoryError};
 use pyo3::prelude::*;
 use std::cell::Cell;
 use std::error::Error;
 use std::ffi::CString;
+use std::sync::Arc;
 
 pyo3::import_exception!(augspec._errors, ConfigError);
 pyo3::import_exception!(augspec._errors, DataError);
@@ -36,7 +40,7 @@ pub fn config_error(error: augspec::ConfigError) -> PyErr {
     ConfigError::new_err(error.to_string())
 }
 
-/// What a step of the user's raised.
+/// What a step or a dataset of the user's raised.
 #[derive(Debug)]
 pub struct Raised {
     pub error: PyErr,
@@ -59,8 +63,24 @@ pub fn describe(py: Python, error: &PyErr) -> String {
     text.unwrap_or_else(|_| error.to_string())
 }
 
+/// What reading a dataset raised. Neither Ctrl-C nor a lack of memory makes a sample bad.
+pub fn failure(py: Python, error: PyErr) -> Failure {
+    let text = describe(py, &error);
+    let is_mismatch = || error.value(py).getattr("kind").is_ok_and(|kind| kind.eq("mismatch").unwrap_or(false));
+    let kind = match () {
+        () if error.is_instance_of::<DataError>(py) && is_mismatch() => {
+            return Failure { fault: Fault::mismatch(text), cause: None };
+        }
+        () if error.is_instance_of::<PyMemoryError>(py) => DataErrorKind::Memory,
+        () if error.is_instance_of::<PyException>(py) => DataErrorKind::Unreadable,
+        () => DataErrorKind::Interrupted,
+    };
+    Failure { fault: Fault { kind, message: text.clone() }, cause: Some(Arc::new(Raised { error, text })) }
+}
+
 fn with_note(py: Python, Raised { error, text }: &Raised, message: &str) -> PyResult<PyErr> {
     let place = message.split_once(&format!(": {text}")).map_or(message, |(place, _)| place);
+    let place = if place == text { "reading the dataset" } else { place };
     py.import("augspec._errors")?.call_method1("add_note", (error.value(py), format!("in augspec: {place}")))?;
     Ok(error.clone_ref(py))
 }

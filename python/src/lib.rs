@@ -1,9 +1,12 @@
 //! `augspec._native`: it carries arrays and errors across, and holds no augmentation logic.
 
 mod arrays;
+mod cells;
 mod errors;
+mod gil;
 mod loader;
 mod pipeline;
+mod source;
 mod steps;
 
 use arrays::Held;
@@ -47,11 +50,11 @@ mod _native {
     #[pymodule_export]
     use super::{
         check_gradients, command,
+        gil::{finish_calls, forget_calls},
         loader::Loader,
         mean_metrics,
         pipeline::Pipeline,
         ranks,
-        steps::{finish_steps, forget_steps},
     };
 
     #[pymodule_export]

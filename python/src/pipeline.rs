@@ -1,6 +1,7 @@
 use crate::arrays::{Held, to_dict};
 use crate::errors::{DataError, config_error, detached};
 use crate::loader::Loader;
+use crate::source::input_of;
 use crate::steps::with_steps;
 use augspec::internal::{self, Given, GivenSample, Request};
 use augspec::{Batch, ChannelStatistics};
@@ -48,7 +49,8 @@ impl<'py> Call<'py> {
         fields.iter().map(field).collect()
     }
 
-    fn run(&self, pipeline: &augspec::Pipeline, trace: bool) -> PyResult<Batch> {
+    /// A call without `index` draws from `seed`, or afresh.
+    fn run(&self, pipeline: &augspec::Pipeline, trace: bool, seed: Option<u64>) -> PyResult<Batch> {
         let (Call(fields, epoch, index, single, _), held) = (self, self.held()?);
         let mut samples: Option<Vec<GivenSample>> =
             index.as_ref().map(|index| index.iter().map(|&index| (index, Vec::new())).collect());
@@ -70,8 +72,8 @@ impl<'py> Call<'py> {
             }
             samples.iter_mut().zip(given).for_each(|((_, fields), given)| fields.push((name, given)));
         }
-        let request =
-            Request { epoch: epoch.unwrap_or(0), seed: index.is_none().then(fresh_seed), trace, ..Request::default() };
+        let seed = index.is_none().then(|| seed.map_or_else(fresh_seed, |seed| seed ^ pipeline.config().seed));
+        let request = Request { epoch: epoch.unwrap_or(0), seed, trace, ..Request::default() };
         let samples = samples.unwrap_or_else(|| vec![(0, Vec::new())]);
         detached(fields.py(), pipeline, || internal::call(pipeline, samples, request))
     }
@@ -104,11 +106,15 @@ impl Pipeline {
     }
 
     fn run<'py>(&self, call: Call<'py>) -> PyResult<Bound<'py, PyDict>> {
-        to_dict(call.0.py(), call.run(&self.0, false)?, call.3)
+        to_dict(call.0.py(), call.run(&self.0, false, None)?, call.3)
+    }
+
+    fn run_from_seed<'py>(&self, call: Call<'py>, seed: u64) -> PyResult<Bound<'py, PyDict>> {
+        to_dict(call.0.py(), call.run(&self.0, false, Some(seed))?, call.3)
     }
 
     fn trace(&self, call: Call) -> PyResult<String> {
-        Ok(serde_json::to_string(internal::trace(&call.run(&self.0, true)?)).unwrap_or_default())
+        Ok(serde_json::to_string(internal::trace(&call.run(&self.0, true, None)?)).unwrap_or_default())
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -117,6 +123,14 @@ impl Pipeline {
 
     fn inputs(&self) -> String {
         internal::inputs(&self.0).to_string()
+    }
+
+    fn data(&self) -> String {
+        serde_json::json!(self.0.config().data).to_string()
+    }
+
+    fn class_fields(&self) -> Vec<String> {
+        internal::class_fields(&self.0)
     }
 
     fn to_yaml(&self) -> String {
@@ -154,13 +168,14 @@ impl Pipeline {
     fn loader(
         &self,
         py: Python,
-        input: PathBuf,
+        input: Bound<PyAny>,
         batch_size: Option<usize>,
         ranks: [usize; 2],
         prefetch: usize,
         restart: Option<bool>,
     ) -> PyResult<Loader> {
-        let builder = self.0.loader(input).rank(ranks[0]).world_size(ranks[1]).prefetch(prefetch);
+        let builder = internal::loader(&self.0, input_of(&self.0, &input)?);
+        let builder = builder.rank(ranks[0]).world_size(ranks[1]).prefetch(prefetch);
         let builder = restart.into_iter().fold(builder, augspec::LoaderBuilder::restart);
         let loader =
             detached(py, &self.0, || batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open())?;
@@ -171,13 +186,13 @@ impl Pipeline {
     fn preview(
         &self,
         py: Python,
-        input: Option<PathBuf>,
+        input: Bound<PyAny>,
         counts: [usize; 2],
         bands: Option<Vec<usize>>,
         as_page: bool,
     ) -> PyResult<Vec<u8>> {
         let preview = internal::Preview {
-            input: input.as_deref(),
+            input: &input_of(&self.0, &input)?,
             samples: counts[0],
             draws: counts[1],
             bands: bands.as_deref(),
@@ -192,14 +207,12 @@ impl Pipeline {
     fn statistics(
         &self,
         py: Python,
-        input: PathBuf,
+        input: Bound<PyAny>,
         of_outputs: bool,
         percents: Vec<f64>,
     ) -> PyResult<(Vec<(String, Channels)>, Vec<String>)> {
-        let found = detached(py, &self.0, || match of_outputs {
-            true => self.0.output_statistics(input),
-            false => self.0.input_statistics(input),
-        })?;
+        let input = input_of(&self.0, &input)?;
+        let found = detached(py, &self.0, || internal::statistics(&self.0, input, of_outputs))?;
         let numbers = |of: &ChannelStatistics| {
             [of.mean, of.std, of.min, of.max, of.not_finite as f64]
                 .into_iter()

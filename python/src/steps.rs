@@ -2,46 +2,13 @@
 
 use crate::arrays::{Held, Memory};
 use crate::errors::{ConfigError, DataError, Raised, describe};
+use crate::gil::{EXITING, attached, may_call};
 use augspec::internal::{give_result, take_arguments, to_tensor};
 use augspec::{Builder, OwnStep, Signature, StepCall, StepError};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use serde_json::Value as Json;
-use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::SeqCst};
-use std::time::{Duration, Instant};
-
-/// The threads that are in a step, or wait for the GIL to begin one.
-static IN_STEPS: AtomicIsize = AtomicIsize::new(0);
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    static RUNS_EXIT: Cell<bool> = const { Cell::new(false) };
-}
-
-/// For `atexit`. Python would end a loader's thread in the middle of a step, and that aborts the process.
-#[pyfunction]
-pub fn finish_steps(py: Python) {
-    RUNS_EXIT.set(true);
-    IS_EXITING.store(true, SeqCst);
-    let start = Instant::now();
-    py.detach(|| {
-        while IN_STEPS.load(SeqCst) > 0 && start.elapsed() < Duration::from_secs(10) {
-            std::thread::sleep(Duration::from_millis(1));
-        }
-    });
-}
-
-/// For a forked child, which has none of those threads.
-#[pyfunction]
-pub fn forget_steps() {
-    IN_STEPS.store(0, SeqCst);
-}
-
-fn may_call() -> bool {
-    !IS_EXITING.load(SeqCst) || RUNS_EXIT.get()
-}
 
 struct PythonStep {
     signature: Signature,
@@ -98,7 +65,7 @@ impl OwnStep for PythonStep {
     }
 
     fn apply_all(&self, calls: &mut [StepCall]) -> Result<(), (usize, StepError)> {
-        let exiting = |place| (place, StepError::from("Python is exiting"));
+        let exiting = |place| (place, StepError::from(EXITING));
         let run = |py: Python| {
             calls.iter_mut().enumerate().try_for_each(|(place, call)| {
                 if !may_call() {
@@ -107,10 +74,7 @@ impl OwnStep for PythonStep {
                 self.call(py, call).map_err(|error| (place, Raised { text: describe(py, &error), error }.into()))
             })
         };
-        IN_STEPS.fetch_add(1, SeqCst);
-        let result = if may_call() { Python::attach(run) } else { Err(exiting(0)) };
-        IN_STEPS.fetch_sub(1, SeqCst);
-        result
+        attached(run).unwrap_or_else(|| Err(exiting(0)))
     }
 }
 

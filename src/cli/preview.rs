@@ -64,7 +64,7 @@ impl Preview {
         let (pipeline, variants) = (&self.source.load(base)?, &self.variants(base)?);
         check_file(pipeline, self.input.as_deref(), &self.output)?;
         let preview = crate::preview::Preview {
-            input: self.input.as_deref(),
+            input: &self.input.as_deref().into(),
             samples: self.samples,
             draws: self.draws,
             bands: self.bands.as_deref(),

@@ -83,7 +83,7 @@ fn steps(channels: &[ChannelStatistics], clip: [f64; 2], fields: Option<String>)
 
 pub fn stats(arguments: Stats, base: &Builder) -> Outcome {
     let pipeline = arguments.source.load(base)?;
-    let loader = pipeline.measuring_loader(&arguments.input, arguments.outputs)?;
+    let loader = pipeline.measuring_loader(Some(arguments.input.as_path()), arguments.outputs)?;
     let bar = progress_bar(loader.samples() as u64);
     let found = statistics(loader, |samples| bar.inc(samples as u64))?;
     drop(bar);

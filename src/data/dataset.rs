@@ -94,6 +94,12 @@ impl Dataset {
         self.source.classes()
     }
 
+    /// The samples at these indices are about to be read.
+    pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<(), DataError> {
+        let uncached = indices.filter(|&index| self.cache.get(index).and_then(OnceLock::get).is_none());
+        within_memory(|| self.source.prepare(&uncached.map(|index| self.numbers[index]).collect::<Vec<_>>()))
+    }
+
     pub fn read(&self, index: usize) -> Result<Sample<'_>, DataError> {
         let (number, slot) = (self.numbers[index], self.cache.get(index));
         if let Some(cached) = slot.and_then(OnceLock::get) {

@@ -8,6 +8,7 @@ pub mod decode;
 pub mod destination;
 pub mod encode;
 pub mod index;
+pub mod input;
 pub mod loader;
 mod open_file;
 pub mod source;

@@ -9,20 +9,20 @@ mod sheet;
 use crate::array::fault::Fault;
 use crate::config::{Config, OnError};
 use crate::data::dataset::Dataset;
+use crate::data::input::Input;
 use crate::engine::batch::Sample;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::Request;
 use crate::graph::types::Kind;
 use panels::{Shot, Strip, panels};
-use std::path::Path;
 
 /// Batch steps are shown on a batch of the config's size, up to this.
 const MOST_IN_BATCH: usize = 32;
 const MOST_SHOWN: usize = 64;
 
 pub struct Preview<'a> {
-    pub input: Option<&'a Path>,
+    pub input: &'a Input,
     pub samples: usize,
     pub draws: usize,
     /// The channels that many-band images are shown by.
@@ -75,7 +75,9 @@ impl Preview<'_> {
             .samples
             .max(if reads_batch { pipeline.config().data.batch_size.min(MOST_IN_BATCH) } else { 1 })
             .min(dataset.len());
-        let read = pipeline.threads().map(0..count, |i| dataset.read(i * dataset.len() / count));
+        let indices = (0..count).map(|i| i * dataset.len() / count);
+        dataset.prepare(indices.clone())?;
+        let read = pipeline.threads().map(indices, |index| dataset.read(index));
         let tolerates = pipeline.config().data.on_error != OnError::Fail && read.iter().any(Result::is_ok);
         read.into_iter().filter(|sample| sample.is_ok() || !tolerates).collect()
     }
@@ -107,7 +109,7 @@ impl Preview<'_> {
     /// Each input beside its draws and, `with_steps`, each input beside the first draw's state after each step.
     fn gather(&self, pipeline: &Pipeline, with_steps: bool) -> Result<[Vec<Strip>; 2], Error> {
         self.check(pipeline)?;
-        let (dataset, config) = (Dataset::open(pipeline, self.input)?, pipeline.config());
+        let (dataset, config) = (self.input.open(pipeline)?, pipeline.config());
         let samples = self.read(pipeline, &dataset)?;
         let epochs = if self.variants.is_empty() { self.draws as u64 } else { 0 };
         let draws = (0..epochs).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));
@@ -119,7 +121,7 @@ impl Preview<'_> {
         )?;
         for (title, variant) in self.variants {
             // It may differ in how it reads its input too.
-            let dataset = Dataset::open(variant, self.input)?;
+            let dataset = self.input.open(variant)?;
             let column = vec![(title.clone(), variant.config().clone(), 0)];
             let strips = self.strips(variant, &self.read(variant, &dataset)?, dataset.classes(), column)?;
             draws.iter_mut().zip(strips).for_each(|(strip, more)| strip.shots.extend(more.shots));

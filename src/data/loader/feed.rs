@@ -103,6 +103,7 @@ struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     fn run(mut self, planned: &[usize]) -> Result<Delivery, DataError> {
         let (feed, pipeline, request) = (self.feed, &self.feed.pipeline, self.request);
+        feed.dataset.prepare(planned.iter().copied())?;
         let read = |(number, &planned)| interrupt::poll().map(|()| feed.slot(number, planned, 0));
         let mut slots = pipeline.threads().try_map(planned.iter().enumerate(), read)?;
         loop {

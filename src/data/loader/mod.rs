@@ -9,7 +9,8 @@ pub mod ranks;
 pub mod state;
 
 use crate::array::fault::{DataErrorKind, Fault};
-use crate::data::dataset::Dataset;
+use crate::data::input::Input;
+use crate::data::source::own::OwnSource;
 use crate::engine::batch::Batch;
 use crate::engine::error::DataError;
 use crate::engine::interrupt;
@@ -22,7 +23,8 @@ use ranks::ranks;
 use state::LoaderState;
 
 use indexmap::IndexMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 const MOST_AHEAD: usize = 1024;
@@ -32,8 +34,7 @@ const MOST_AHEAD: usize = 1024;
 #[must_use]
 pub struct LoaderBuilder {
     pipeline: Pipeline,
-    /// `None` for the built-in scenes.
-    input: Option<PathBuf>,
+    input: Input,
     batch_size: Option<usize>,
     rank: Option<usize>,
     world_size: Option<usize>,
@@ -46,11 +47,16 @@ impl Pipeline {
     pub fn loader(&self, input: impl AsRef<Path>) -> LoaderBuilder {
         LoaderBuilder::new(self, Some(input.as_ref()))
     }
+
+    /// Reads samples of your own, as the config's `data` section says.
+    pub fn loader_over(&self, source: impl OwnSource) -> LoaderBuilder {
+        LoaderBuilder::new(self, Input::Rows(Arc::new(source)))
+    }
 }
 
 impl LoaderBuilder {
-    pub(crate) fn new(pipeline: &Pipeline, input: Option<&Path>) -> LoaderBuilder {
-        let input = input.map(Path::to_path_buf);
+    pub(crate) fn new(pipeline: &Pipeline, input: impl Into<Input>) -> LoaderBuilder {
+        let input = input.into();
         LoaderBuilder {
             pipeline: pipeline.clone(),
             input,
@@ -96,9 +102,9 @@ impl LoaderBuilder {
         if batch_size == 0 {
             return Err(Fault::usage("the batch size is 0; give 1 or more").into());
         }
-        let dataset = Dataset::open(&self.pipeline, self.input.as_deref())?;
+        let dataset = self.input.open(&self.pipeline)?;
         // The few built-in scenes are to be seen even under `drop last`.
-        let batch_size = if self.input.is_none() { batch_size.min(dataset.len()) } else { batch_size };
+        let batch_size = if matches!(self.input, Input::Scenes) { batch_size.min(dataset.len()) } else { batch_size };
         let order = EpochOrder::checked(config, dataset.len(), batch_size, ranks)?;
         let ahead = if self.pipeline.threads().count > 1 { self.prefetch } else { 0 };
         let (feed, position) = (Feed::new(self.pipeline, dataset, order), Position::default());

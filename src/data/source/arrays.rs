@@ -54,7 +54,7 @@ fn check_lengths(arrays: &[StoredArray]) -> Result<(), Fault> {
 }
 
 /// Whether it is a picture whose values need neither converting nor checking, for which all would be read.
-fn is_taken_as_stored(field: &FieldType, dtype: DType) -> bool {
+pub(super) fn is_taken_as_stored(field: &FieldType, dtype: DType) -> bool {
     let fits_its_range = field.range.is_none() || field.range == dtype.limits();
     field.kind.is_raster() && field.of.is_none() && field.dtype == Some(dtype) && fits_its_range
 }

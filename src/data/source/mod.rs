@@ -7,10 +7,13 @@ mod class_folders;
 pub mod files;
 mod idle_keys;
 mod labelled;
+pub mod lent;
 pub mod listing;
 
 pub mod open;
+pub mod own;
 mod pairing;
+pub mod rows;
 pub mod scenes;
 
 use crate::engine::batch::Sample;
@@ -24,6 +27,10 @@ pub trait SampleSource: Send + Sync {
     /// What the split orders it by: its relative path, or its number.
     fn key(&self, number: usize) -> Vec<u8> {
         number.to_string().into_bytes()
+    }
+    /// These are about to be read. A source that is quicker with many at once fetches them now.
+    fn prepare(&self, _numbers: &[usize]) -> Result<(), DataError> {
+        Ok(())
     }
     /// `index` is its position in the split.
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError>;

@@ -4,6 +4,7 @@ pub mod monitors;
 
 use crate::array::dtype::DType;
 use crate::array::tensor::Tensor;
+use crate::data::input::Input;
 use crate::data::loader::{Loader, LoaderBuilder};
 use crate::engine::batch::Field;
 use crate::engine::error::{DataError, Error};
@@ -155,16 +156,16 @@ pub struct Statistics {
 impl Pipeline {
     /// Statistics of the samples as they are read, before any step.
     pub fn input_statistics(&self, input: impl AsRef<Path>) -> Result<Statistics, Error> {
-        Ok(statistics(self.measuring_loader(input.as_ref(), false)?, |_| {})?)
+        Ok(statistics(self.measuring_loader(Some(input.as_ref()), false)?, |_| {})?)
     }
 
     /// Statistics of one epoch's outputs.
     pub fn output_statistics(&self, input: impl AsRef<Path>) -> Result<Statistics, Error> {
-        Ok(statistics(self.measuring_loader(input.as_ref(), true)?, |_| {})?)
+        Ok(statistics(self.measuring_loader(Some(input.as_ref()), true)?, |_| {})?)
     }
 
     /// It delivers each good sample once, unstacked and with channels last.
-    pub(crate) fn measuring_loader(&self, input: &Path, of_outputs: bool) -> Result<Loader, Error> {
+    pub(crate) fn measuring_loader(&self, input: impl Into<Input>, of_outputs: bool) -> Result<Loader, Error> {
         let mut config = self.config().clone();
         if !of_outputs {
             (config.cropping, config.keep, config.data.shuffle) = (None, None, false);
@@ -175,7 +176,7 @@ impl Pipeline {
         if config.data.on_error == crate::config::OnError::Replace {
             config.data.on_error = crate::config::OnError::Skip;
         }
-        Ok(LoaderBuilder::new(&self.unstacked(config)?, Some(input)).world_size(1).open()?)
+        Ok(LoaderBuilder::new(&self.unstacked(config)?, input).world_size(1).open()?)
     }
 }
 

@@ -1,0 +1,116 @@
+"""Which of a dataset's columns fills each input, and how its values become cells."""
+
+import json
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._convert import convert_input, plain_array
+from ._errors import DataError, DataWarning
+
+LABEL = "label"
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=6)
+
+
+class Fields:
+    """What a config asks of a dataset in memory."""
+
+    def __init__(self, native: _native.Pipeline) -> None:
+        self.inputs: dict[str, dict[str, Any]] = {
+            name: declared or {"kind": LABEL} for name, declared in json.loads(native.inputs()).items()
+        }
+        self.data: dict[str, Any] = json.loads(native.data())
+        self.needed = [name for name in self.inputs if not (name == LABEL and self.data.get("labels"))]
+        self.class_fields = native.class_fields()
+        self.pictures = [name for name, declared in self.inputs.items() if declared["kind"] == "image"]
+        self.declares_classes = self.data.get("classes") not in (None, "auto")
+
+    def is_label(self, name: str) -> bool:
+        return bool(self.inputs[name]["kind"] == LABEL)
+
+    def columns(self, available: Collection[Any]) -> dict[str, Any]:
+        """Each input's column, or list of columns. `objects.bbox` is the part `bbox` of the column `objects`."""
+
+        def exists(column: str) -> bool:
+            return column in available or column.partition(".")[0] in available
+
+        chosen = {}
+        for name in self.inputs:
+            source = (self.data.get("source") or {}).get(name, name)
+            wanted = source["path"] if isinstance(source, dict) else source
+            lacking = [column for column in (wanted if isinstance(wanted, list) else [wanted]) if not exists(column)]
+            # A config that names a folder for each input serves data in memory too.
+            if not lacking or name in available:
+                chosen[name] = name if lacking else wanted
+            elif name in self.needed or wanted != name:
+                raise DataError(
+                    f"the data has no `{lacking[0]}`, only {list(available)}; give `{name}`, or name its column, as in "
+                    f"`data: {{source: {{{name}: COLUMN}}}}`",
+                    "mismatch",
+                )
+        return chosen
+
+    def warn_of_losses(self, chosen: Mapping[str, Any], offered: Collection[Any]) -> None:
+        """`offered` are the columns that were most likely meant to be used."""
+        used = [*roots(chosen), self.data.get("weights")]
+        if lost := [column for column in offered if column not in used]:
+            warn(f"the config has no input for {lost} of the data, so no batch will have it; declare it in `inputs`")
+        elif LABEL in self.inputs and LABEL not in chosen:
+            warn("`data.labels` has no effect on this data, which has no `label`; give one, or remove the key")
+
+    def cell(self, name: str, value: Any, names: Sequence[str] = ()) -> Any:
+        """As the binding takes it. `names` are those of the dataset's own class numbers, if they are to be replaced."""
+        if type(value) is np.ndarray and not names:
+            flags, dtype = value.flags, value.dtype
+            if flags.c_contiguous and flags.aligned and dtype.isnative and dtype.kind in "buif":
+                return value
+        if isinstance(value, Mapping) and "bytes" in value:
+            value = value["bytes"] or value.get("path")
+        if value is None:
+            raise DataError(f"`{name}` is None; give it a value, or leave the sample out", "mismatch")
+        if self.is_label(name):
+            return self._label(name, value, names)
+        return value if isinstance(value, (str, bytes)) else convert_input(self.inputs, name, value)
+
+    def _label(self, name: str, value: Any, names: Sequence[str]) -> Any:
+        if isinstance(value, str):
+            return (value,)
+        if isinstance(value, (list, tuple, np.ndarray)) and np.ndim(value) == 1:
+            if len(value) == 0 and not isinstance(value, np.ndarray):
+                return np.zeros(0, self.inputs[name].get("dtype") or np.int64)
+            if len(value) and all(isinstance(one, str) for one in value):
+                return list(value)
+        array = plain_array(name, value)
+        if not names or array.dtype.kind not in "iu" or array.ndim != (self.inputs[name].get("of") is not None):
+            return array
+        if array.size and not 0 <= array.min() <= array.max() < len(names):
+            raise DataError(f"`{name}` is {value}, but the dataset names {len(names)} classes; correct it", "mismatch")
+        return [names[number] for number in array] if array.ndim else (names[array],)
+
+
+def roots(chosen: Mapping[str, Any]) -> list[str]:
+    """The columns that may be read for these inputs."""
+    columns = [column for wanted in chosen.values() for column in (wanted if isinstance(wanted, list) else [wanted])]
+    return list(dict.fromkeys(name for column in columns for name in (column, column.partition(".")[0])))
+
+
+def pick(wanted: Any, available: Collection[Any], get: Callable[[str], Any]) -> Any:
+    """One sample's value for an entry of `Fields.columns`."""
+    if isinstance(wanted, list):
+        return [pick(column, available, get) for column in wanted]
+    if wanted in available:
+        return get(wanted)
+    column, *parts = wanted.split(".")
+    value = get(column)
+    for part in parts:
+        try:
+            value = [one[part] for one in value] if isinstance(value, list) else value[part]
+        except (KeyError, IndexError, TypeError):
+            raise DataError(f"`{column}` has no part `{part}`; correct `data.source`", "mismatch") from None
+    return value

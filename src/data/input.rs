@@ -1,0 +1,34 @@
+//! What a caller gives as the data.
+
+use super::dataset::Dataset;
+use super::source::rows::{RowSource, Rows};
+use crate::engine::error::DataError;
+use crate::engine::pipeline::Pipeline;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// The built-in ones.
+    Scenes,
+    Path(PathBuf),
+    Rows(Arc<dyn Rows>),
+}
+
+impl From<Option<&Path>> for Input {
+    fn from(path: Option<&Path>) -> Input {
+        path.map_or(Input::Scenes, |path| Input::Path(path.into()))
+    }
+}
+
+impl Input {
+    pub(crate) fn open(&self, pipeline: &Pipeline) -> Result<Dataset, DataError> {
+        match self {
+            Input::Scenes => Dataset::open(pipeline, None),
+            Input::Path(path) => Dataset::open(pipeline, Some(path)),
+            Input::Rows(rows) => {
+                Dataset::over(pipeline, Arc::new(RowSource::open(pipeline, rows.clone())?), Path::new(""), true)
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A source of samples that the user writes.
+
+use super::lent::Lent;
+use crate::array::tensor::{Tensor, TensorView};
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+/// Why an [`OwnSource`] cannot give a sample. It becomes the `source()` of a [`DataError`](crate::DataError), and
+/// follows `on error`.
+pub type SourceError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Samples of your own, for [`Pipeline::loader_over`](crate::Pipeline::loader_over). The loader splits, shuffles,
+/// shards, decodes and resumes them as it does a folder's.
+///
+/// ```
+/// use augspec::{OwnSource, Pipeline, Row, SourceError, ndarray::Array3};
+///
+/// struct Animals(Vec<(Array3<u8>, i64)>);
+///
+/// impl OwnSource for Animals {
+///     fn len(&self) -> usize {
+///         self.0.len()
+///     }
+///
+///     fn row(&self, number: usize) -> Result<Row<'_>, SourceError> {
+///         let (picture, class) = &self.0[number];
+///         Ok(Row::new().array("image", picture.view()).number("label", *class))
+///     }
+/// }
+///
+/// let pipeline = Pipeline::from_str("{inputs: {image: {kind: image}, label: {kind: label}}, steps: [horizontal flip]}")?;
+/// let animals = Animals((0..5).map(|class| (Array3::zeros((8, 8, 3)), class)).collect());
+/// let batch = pipeline.loader_over(animals).open()?.batches().next().unwrap()?;
+/// assert_eq!(batch.array::<i64>("label").unwrap().sum(), 10);
+/// # Ok::<(), augspec::Error>(())
+/// ```
+#[allow(clippy::len_without_is_empty, reason = "a source with no samples does not open")]
+pub trait OwnSource: Send + Sync + 'static {
+    /// How many samples there are. It must not change.
+    fn len(&self) -> usize;
+
+    /// The sample `number`, from 0. Several threads call this at once. It must give the same each time: a loader's
+    /// state recognises its data by a few rows.
+    fn row(&self, number: usize) -> Result<Row<'_>, SourceError>;
+
+    /// The sample's class, if that is known without reading it. Only `weights: balanced` needs it.
+    fn label(&self, _number: usize) -> Option<i64> {
+        None
+    }
+}
+
+/// One field of a [`Row`].
+pub enum Cell<'a> {
+    Array(TensorView<'a>),
+    Path(PathBuf),
+    Encoded(Cow<'a, [u8]>),
+    Class(String),
+    /// One for each object.
+    Classes(Vec<String>),
+    Lent(Lent),
+}
+
+/// One sample of an [`OwnSource`]: a value for each of the config's inputs.
+#[derive(Default)]
+#[must_use]
+pub struct Row<'a> {
+    pub(crate) cells: Vec<(String, Cell<'a>)>,
+}
+
+impl<'a> Row<'a> {
+    /// A row with no fields yet.
+    pub fn new() -> Row<'a> {
+        Row::default()
+    }
+
+    fn with(mut self, field: &str, cell: Cell<'a>) -> Row<'a> {
+        self.cells.push((field.to_string(), cell));
+        self
+    }
+
+    /// Adds an array, which is borrowed if it is contiguous. An image is `[H, W, C]`, or `[H, W]` for one channel.
+    pub fn array(self, field: &str, array: impl Into<TensorView<'a>>) -> Row<'a> {
+        self.with(field, Cell::Array(array.into()))
+    }
+
+    /// Adds a copy of an array that does not outlive the call.
+    pub fn copied<'b>(self, field: &str, array: impl Into<TensorView<'b>>) -> Row<'a> {
+        self.array(field, array.into().to_tensor())
+    }
+
+    /// Adds one number, such as a class.
+    pub fn number<T: crate::array::dtype::Element>(self, field: &str, number: T) -> Row<'a> {
+        self.array(field, Tensor::from_slice(Vec::new(), &[number]))
+    }
+
+    /// Adds the path of a picture or a `.npy`.
+    pub fn path(self, field: &str, path: impl Into<PathBuf>) -> Row<'a> {
+        self.with(field, Cell::Path(path.into()))
+    }
+
+    /// Adds the bytes of such a file.
+    pub fn encoded(self, field: &str, bytes: impl Into<Cow<'a, [u8]>>) -> Row<'a> {
+        self.with(field, Cell::Encoded(bytes.into()))
+    }
+}
+
+impl std::fmt::Debug for Row<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "Row({:?})", self.cells.iter().map(|(field, _)| field).collect::<Vec<_>>())
+    }
+}
