@@ -295,3 +295,17 @@ def test_an_object_without_keypoints_has_hidden_ones(tmp_path):
 def test_coco_boxes_in_fractions_warn(tmp_path):
     _, (said,) = coco(tmp_path, [{"bbox": [0.2, 0.1, 0.4, 0.3]}])
     assert "pixels" in said
+
+
+def test_a_picture_whose_objects_all_lack_keypoints(tmp_path):
+    save(tmp_path / "set/val/b.png", BLANK)
+    images = [{"id": 9, "file_name": "a.png"}, {"id": 10, "file_name": "b.png"}]
+    batch, _ = coco(tmp_path, [{}, {"image_id": 10, "keypoints": []}], inputs=POINTS, images=images)
+    assert batch["points"] == [[[[3, 2, 2], [5, 2, 1]]], [[[0, 0, 0], [0, 0, 0]]]]
+    batch, _ = yolo(tmp_path, [WHOLE, f"{WHOLE} .1 .2 2"], POINTS)
+    assert batch["points"] == [[[[0, 0, 0]]], [[[10, 20, 2]]]]
+
+
+def test_files_that_differ_in_their_count_of_keypoints(tmp_path):
+    with refused("cannot be stacked; give every object in every sample equally many keypoints"):
+        yolo(tmp_path, [f"{WHOLE} .1 .2 2", f"{WHOLE} .1 .2 2 .3 .4 2"], POINTS)

@@ -3,7 +3,7 @@
 use crate::generate::Dice;
 use crate::{cases, files_in};
 use augspec::Pipeline;
-use augspec::internal::{Coco, Given, Request, call, import, parse_yolo};
+use augspec::internal::{Coco, Given, Request, Voc, call, import, parse_yolo};
 
 /// Returns how many of the damaged copies were refused.
 fn refusals(originals: &[Vec<u8>], count: u64, accepts: impl Fn(&[u8]) -> bool) -> u64 {
@@ -63,13 +63,15 @@ fn damaged_pictures_and_arrays() {
 
 #[test]
 fn damaged_annotations_and_saved_pipelines() {
-    let coco = br#"{"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": [{"image_id": 1, "category_id": 3, "bbox": [1, 2, 3, 4]}]}"#;
+    let coco = br#"{"images": [{"id": 1, "file_name": "a.jpg"}], "annotations": [{"image_id": 1, "category_id": 3, "bbox": [1, 2, 3, 4], "segmentation": {"size": [4, 5], "counts": "52203"}}]}"#;
+    let voc = b"<annotation><object><name>a&amp;b</name><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4</ymax></bndbox></object></annotation>";
     let saved = contents("python/tests/expected/albumentations", &["json"]);
     let counts = [
         refusals(&[b"3 0.5 0.5 0.25 0.25\n1 0.1 0.1 0.9 0.1 0.5 0.9\n".to_vec()], cases(500), |bytes| {
             parse_yolo(bytes, false).is_ok()
         }),
         refusals(&[coco.to_vec()], cases(500), |bytes| Coco::parse(bytes).is_ok()),
+        refusals(&[voc.to_vec()], cases(500), |bytes| Voc::default().parse(bytes).is_ok()),
         refusals(&saved, cases(500), |bytes| import("saved.json", &String::from_utf8_lossy(bytes), None, true).is_ok()),
     ];
     assert!(counts.iter().all(|count| (1..cases(500)).contains(count)), "{counts:?}");

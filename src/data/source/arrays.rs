@@ -7,6 +7,7 @@ use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::config::Exif;
+use crate::data::classes::{Classes, class_in};
 use crate::data::decode::field::as_declared;
 use crate::data::decode::npy;
 use crate::data::open_file::OpenFile;
@@ -14,7 +15,7 @@ use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::compiled::LABEL;
-use crate::graph::problem::listed;
+use crate::graph::problem::{listed, suggest};
 use crate::graph::types::FieldType;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ pub struct Arrays {
     path: PathBuf,
     file: OpenFile,
     arrays: Vec<StoredArray>,
+    classes: Option<Classes>,
 }
 
 fn check_lengths(arrays: &[StoredArray]) -> Result<(), Fault> {
@@ -64,7 +66,9 @@ impl Arrays {
         let mut file = OpenFile::open(path)?;
         let arrays = Arrays::find_all(pipeline, &mut file);
         file.check_unchanged()?;
-        let arrays = Arrays { pipeline: pipeline.clone(), path: path.to_path_buf(), file, arrays: arrays? };
+        let classes = Classes::declared(pipeline, path.parent().unwrap_or(path))
+            .map_err(|DataError { kind, message, .. }| Fault { kind, message })?;
+        let arrays = Arrays { pipeline: pipeline.clone(), path: path.to_path_buf(), file, arrays: arrays?, classes };
         arrays.post_warnings();
         Ok(arrays)
     }
@@ -126,6 +130,20 @@ impl Arrays {
         self.arrays.iter().find(|array| array.name == name)
     }
 
+    /// An array with one number for each sample.
+    fn numbers(&self, name: &str) -> Result<Vec<f64>, Fault> {
+        let stored = self.find(name).ok_or_else(|| {
+            let fix = suggest(name, self.arrays.iter().map(|array| array.name.as_str()));
+            Fault::mismatch(format!("it has no array `{name}`; {fix}"))
+        })?;
+        let shape = &stored.header.shape;
+        if shape[1..].iter().any(|&axis| axis != 1) {
+            return Err(Fault::mismatch(format!("`{name}` is {shape:?}; give one number for each sample")));
+        }
+        let number = |place| Ok(stored.sample(&self.file, place, self.pipeline.pool())?.values().sum());
+        (0..self.len()).map(number).collect()
+    }
+
     /// `None` for the count of another field's rows.
     fn field<'a>(&'a self, stored: &'a StoredArray, number: usize) -> Result<Option<TensorView<'a>>, Fault> {
         let read = |array: &'a StoredArray| array.sample(&self.file, number, self.pipeline.pool());
@@ -155,6 +173,9 @@ impl Arrays {
             }
             array = array.to_tensor().rows(&(0..count as usize).collect::<Vec<_>>()).into();
         }
+        if let Some(classes) = self.classes.as_ref().filter(|_| name == LABEL && !array.dtype.is_float()) {
+            class_in(&array).map(|class| classes.check_number(class)).transpose()?;
+        }
         as_declared(array, field).map(Some).map_err(|problem| problem.in_field(name))
     }
 }
@@ -182,6 +203,19 @@ impl SampleSource for Arrays {
 
     fn files(&self, _: &[usize]) -> Vec<PathBuf> {
         vec![self.path.file_name().unwrap_or_default().into()]
+    }
+
+    fn label(&self, number: usize) -> Option<i64> {
+        class_in(&self.find(LABEL)?.sample(&self.file, number, self.pipeline.pool()).ok()?)
+    }
+
+    fn column(&self, name: &str) -> Option<Result<Vec<f64>, DataError>> {
+        let numbers = self.numbers(name);
+        Some(self.file.check_unchanged().and(numbers).map_err(|fault| DataError::at(&self.path, fault)))
+    }
+
+    fn classes(&self) -> &[String] {
+        self.classes.as_ref().map(Classes::names).unwrap_or_default()
     }
 
     fn probe(&self, hash: &mut Sha256) {
