@@ -41,7 +41,12 @@ def read(folder, *files, keys="", data="", inputs=BOXES, labels="labels"):
     [
         file(thing()),
         file(thing(more=f"<part><name>head</name>{box(4, 4, 5, 5)}</part>")),
-        file(thing(edges=("3.0", "2.00", " 10\n", "1.2e1"), more="<attributes><attribute><name>a</name></attribute></attributes>")),
+        file(
+            thing(
+                edges=("3.0", "2.00", " 10\n", "1.2e1"),
+                more="<attributes><attribute><name>a</name></attribute></attributes>",
+            )
+        ),
         file(thing("<![CDATA[dog]]>", more="<difficult/><!-- <object> -->")),
         file(thing("d&#111;g"), size="<size><width>0</width><height>0</height></size>"),
         file(thing(), size="<path>C:\\cats & dogs\\a.png</path>"),
