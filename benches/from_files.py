@@ -34,9 +34,9 @@ def read(path: Path) -> Array:
     return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB))
 
 
-def loading(config: Any, folder: Path, batch_size: int = BATCH) -> Contender:
+def loading(config: Any, data: Any, batch_size: int = BATCH) -> Contender:
     """It stays in the first epochs, where a recipe's steps all apply."""
-    loader = augspec.load(config, threads=1).loader(folder, batch_size=batch_size)
+    loader = augspec.load(config, threads=1).loader(data, batch_size=batch_size)
     batches = loader.repeat()
 
     def run(_: int) -> object:

@@ -58,7 +58,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of at least 32 JPEG files")
     parser.add_argument(
-        "--part", choices=["from_files", "workloads", "scaling", "operators", "recipes"], default="from_files"
+        "--part",
+        choices=["from_files", "in_memory", "workloads", "scaling", "operators", "recipes"],
+        default="from_files",
     )
     parser.add_argument("--only", nargs="+", metavar="ROW", help="the rows to measure")
     parser.add_argument("--runs", type=int, default=3)

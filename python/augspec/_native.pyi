@@ -36,7 +36,13 @@ class Pipeline:
     def check_preview_path(self, path: _Path, input: _Path | None) -> None: ...
     def order(self, samples: int, shuffle: bool | None, ranks: tuple[int, int], epoch: int) -> list[int]: ...
     def loader(
-        self, input: str | Source, batch_size: int | None, ranks: tuple[int, int], prefetch: int, restart: bool | None, /
+        self,
+        input: str | Source,
+        batch_size: int | None,
+        ranks: tuple[int, int],
+        prefetch: int,
+        restart: bool | None,
+        /,
     ) -> Loader: ...
     def preview(
         self, input: str | Source | None, counts: tuple[int, int], bands: Sequence[int] | None, as_page: bool

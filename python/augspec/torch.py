@@ -97,7 +97,9 @@ class _Unkeyed:
                 DataWarning,
                 stacklevel=3,
             )
-        return _tensors(native.run_from_seed((fields, max(epoch, 0), None, single, self.pipeline._convert), next_seed()))
+        return _tensors(
+            native.run_from_seed((fields, max(epoch, 0), None, single, self.pipeline._convert), next_seed())
+        )
 
 
 class Transform(_Unkeyed):

@@ -6,6 +6,7 @@ mod diagnostics;
 mod generate;
 mod layers;
 mod mutations;
+mod own_source;
 mod properties;
 mod references;
 mod registry;

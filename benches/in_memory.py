@@ -1,0 +1,98 @@
+"""The loader on data that lives in Python, beside a folder of the same files and beside PyTorch's DataLoader."""
+
+import itertools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from from_files import loading
+from inputs import CONFIGS, Inputs, decode
+from PIL import Image
+from timing import BATCH, Contender
+from torchvision import transforms
+from torchvision.transforms import v2
+from workloads import IMAGENET, MEAN, STD, Field, channels_first
+
+RECIPE = CONFIGS / "imagenet.yaml"
+CIFAR = f"""
+inputs: {{image: {{kind: image}}, label: {{kind: label}}}}
+steps:
+  - pad: {{border: 4}}
+  - random crop: {{size: 32}}
+  - horizontal flip
+  - rescale: {{to: [0, 1]}}
+  - normalize: {{mean: {list(MEAN)}, std: {list(STD)}}}
+outputs: {{image: {{layout: chw}}}}
+data: {{shuffle: true, drop last: true}}
+"""
+
+
+class Mapped(torch.utils.data.Dataset[Any]):
+    def __init__(self, length: int, item: Callable[[int], Any]) -> None:
+        self.length, self.item = length, item
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: int) -> Any:
+        return self.item(index)
+
+
+def data_loader(dataset: Mapped) -> Contender:
+    loader = torch.utils.data.DataLoader(dataset, BATCH, shuffle=True, drop_last=True)
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    return lambda _: next(batches)
+
+
+def hugging_face(paths: list[Path]) -> Any:
+    os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
+    import datasets
+
+    cells = [{"bytes": path.read_bytes(), "path": path.name} for path in paths]
+    return datasets.Dataset.from_dict({"image": cells}, datasets.Features({"image": datasets.Image()}))
+
+
+def beside_folder(make: Callable[[list[Path]], Any]) -> Callable[[Inputs], Field]:
+    def field(inputs: Inputs) -> Field:
+        folder = inputs.dataset() / "images"
+        return {"augspec": loading(RECIPE, make(sorted(folder.glob("*.jpg")))), "a folder": loading(RECIPE, folder)}
+
+    return field
+
+
+def beside_datasets(inputs: Inputs) -> Field:
+    """The peer too takes the bytes undecoded, because OpenCV is faster than Pillow."""
+    dataset = hugging_face(sorted(inputs.dataset().glob("images/*.jpg")))
+    files = dataset.cast_column("image", type(dataset.features["image"])(decode=False))
+    theirs = Mapped(len(files), lambda i: channels_first(IMAGENET, decode(files[i]["image"]["bytes"])))
+    return {"augspec": loading(RECIPE, dataset), "datasets and Albumentations": data_loader(theirs)}
+
+
+def cifar(inputs: Inputs, as_items: bool = False) -> Field:
+    """The peers' datasets do what `torchvision.datasets.CIFAR10` does."""
+    images, labels = np.resize(inputs.sized(32, 32), (50_000, 32, 32, 3)), [i % 10 for i in range(50_000)]
+
+    def peer(module: Any, *to_float: Any) -> Contender:
+        geometry = [module.RandomCrop(32, padding=4), module.RandomHorizontalFlip()]
+        steps = module.Compose([*geometry, *to_float, module.Normalize(MEAN, STD)])
+        return data_loader(Mapped(len(images), lambda i: (steps(Image.fromarray(images[i])), labels[i])))
+
+    data = Mapped(len(images), lambda i: (images[i], labels[i])) if as_items else {"image": images, "label": labels}
+    return {
+        "augspec": loading(CIFAR, data),
+        "torchvision": peer(transforms, transforms.ToTensor()),
+        "torchvision v2": peer(v2, v2.ToImage(), v2.ToDtype(torch.float32, scale=True)),
+    }
+
+
+IN_MEMORY: dict[str, Callable[[Inputs], Field]] = {
+    "a list of paths": beside_folder(lambda paths: {"image": paths}),
+    "a list of bytes": beside_folder(lambda paths: {"image": [path.read_bytes() for path in paths]}),
+    "Hugging Face": beside_folder(hugging_face),
+    "Hugging Face, beside its own loading": beside_datasets,
+    "CIFAR's arrays": cifar,
+    "CIFAR's items": lambda inputs: cifar(inputs, as_items=True),
+}
