@@ -20,7 +20,7 @@ RECIPE = CONFIGS / "imagenet.yaml"
 CIFAR = f"""
 inputs: {{image: {{kind: image}}, label: {{kind: label}}}}
 steps:
-  - pad: {{border: 4}}
+  - pad: {{padding: [4, 4, 4, 4]}}
   - random crop: {{size: 32}}
   - horizontal flip
   - rescale: {{to: [0, 1]}}

@@ -60,8 +60,7 @@ class HuggingFace(Source):
     def fetch(self, numbers: Sequence[int]) -> Iterator[list[Any] | Exception]:
         try:
             return iter([self._cells(item) for item in self._table[list(numbers)].to_pylist()])
-        except Exception:
-            # One by one, the bad rows show.
+        except Exception:  # noqa: BLE001 (one by one, the bad rows show)
             return super().fetch(numbers)
 
     def column(self, name: str) -> Any:

@@ -22,6 +22,9 @@ def _has_transform(dataset: Any) -> bool:
 
 
 class Items(Source):
+    # An item may be slow to make.
+    PROBED_ROWS = 16
+
     def __init__(self, fields: Fields, dataset: Any) -> None:
         super().__init__(fields, len(dataset))
         self._dataset, self.fetched = dataset, list(fields.inputs)

@@ -12,17 +12,20 @@ import numpy as np
 from ._errors import DataError
 from ._fields import Fields
 
-# A dataset's identity hashes this many rows, and of each array about this many values. Saved states depend on both.
-PROBED_ROWS = 16
-PROBED_VALUES = 4096
+# A dataset's identity hashes this many pieces of a value, each of this many numbers. Saved states depend on both.
+PIECES, PIECE = 4, 1024
+
+
+def _pieces(values: Any) -> bytes:
+    step = max(len(values) // PIECES, PIECE)
+    return b"".join(values[start : start + PIECE].tobytes() for start in range(0, len(values), step))
 
 
 def _probe(cell: Any) -> bytes:
     if isinstance(cell, np.ndarray):
-        step = cell.size // PROBED_VALUES | 1
-        return f"{cell.dtype}{cell.shape}".encode() + cell.reshape(-1)[::step].tobytes()
+        return f"{cell.dtype}{cell.shape}".encode() + _pieces(cell.reshape(-1))
     if isinstance(cell, bytes):
-        return b"%d" % len(cell) + cell[:: len(cell) // PROBED_VALUES | 1]
+        return b"%d" % len(cell) + _pieces(memoryview(cell))
     if isinstance(cell, str):
         # Moving the files does not change them.
         return os.fsencode(f"{os.path.basename(cell)} {os.path.isfile(cell) and os.path.getsize(cell)}")
@@ -31,6 +34,9 @@ def _probe(cell: Any) -> bytes:
 
 class Source(abc.ABC):
     """A row has a cell of `Fields.cell`, or None, for each of the inputs in `fetched`."""
+
+    # So many rows enter its identity.
+    PROBED_ROWS = 128
 
     def __init__(self, fields: Fields, length: int) -> None:
         self.fields, self.length = fields, length
@@ -50,7 +56,7 @@ class Source(abc.ABC):
             try:
                 with lock:
                     row = self.row(number)
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 (the loader raises or reports it)
                 yield error
             else:
                 yield row
@@ -93,7 +99,7 @@ class Source(abc.ABC):
         return self._evidence
 
     def probed(self) -> range:
-        return range(0, self.length, -(-self.length // PROBED_ROWS))
+        return range(0, self.length, -(-self.length // self.PROBED_ROWS))
 
     def probe_rows(self) -> list[list[bytes]]:
         """For each fetched input, something of each probed row."""

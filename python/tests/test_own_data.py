@@ -14,7 +14,7 @@ from helpers import as_bytes, cut_in_half, load, noise, python, refused, save
 from PIL import Image
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
-import datasets  # noqa: E402
+import datasets
 
 STEPS, LABELLED = "random resized crop: {size: 16}, horizontal flip", "image: {kind: image}, label: {kind: label}"
 NAMES = ["cat", "dog", "eel"]
