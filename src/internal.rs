@@ -13,7 +13,7 @@ pub use crate::data::input::Input;
 pub use crate::data::loader::bookmark::Bookmark;
 pub use crate::data::loader::ranks::ranks;
 pub use crate::data::source::own::Cell;
-pub use crate::data::source::rows::{Failure, Rows};
+pub use crate::data::source::own_rows::{Failure, Rows};
 
 pub use crate::engine::exec::Executor;
 pub use crate::engine::interrupt::interruptible;

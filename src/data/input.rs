@@ -1,7 +1,7 @@
 //! What a caller gives as the data.
 
 use super::dataset::Dataset;
-use super::source::rows::{RowSource, Rows};
+use super::source::own_rows::{RowSource, Rows};
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use std::path::{Path, PathBuf};
