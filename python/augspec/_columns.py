@@ -1,14 +1,14 @@
 """A mapping of fields to arrays or lists."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ._convert import plain_array
 from ._errors import DataError
-from ._fields import Fields, pick, roots
+from ._fields import Fields, is_plain, pick, roots
 from ._source import Source
 
 # A column with no more than this for each sample is copied once, so that reading it needs no GIL.
@@ -51,6 +51,9 @@ class Columns(Source):
         plain = {name: self._plain(name) if self.length else None for name in self._chosen}
         self._plain_columns = {name: values for name, values in plain.items() if values is not None}
         self.fetched = [name for name in self._chosen if name not in self._plain_columns]
+        wanted = [self._chosen[name] for name in self.fetched]
+        self._stacks: list[Any] = [None if isinstance(one, list) else self._columns.get(one) for one in wanted]
+        self._are_stacked = all(is_plain(stack) and stack.ndim > 1 for stack in self._stacks)
         self.classes = list(classes)
         if fields.data.get("classes") == "auto" and not classes:
             labels = [name for name in self.fetched if fields.is_label(name)]
@@ -58,9 +61,9 @@ class Columns(Source):
 
     def _plain(self, name: str) -> Any:
         wanted = self._chosen[name]
-        values = None if isinstance(wanted, list) else self._columns.get(wanted)
+        values: Any = None if isinstance(wanted, list) else self._columns.get(wanted)
         if _all_are(values, (int, float, np.number, np.bool_)):
-            return plain_array(name, list(values))
+            return self.fields.numbers(name, list(values))
         if isinstance(values, np.ndarray) and values.dtype.kind in "buif":
             return plain_array(name, values) if values.nbytes <= MOST_PLAIN_BYTES * self.length else None
         if self.fields.is_label(name):
@@ -74,6 +77,12 @@ class Columns(Source):
 
     def row(self, number: int) -> list[Any]:
         return [self.fields.cell(name, self._value(name, number)) for name in self.fetched]
+
+    def fetch(self, numbers: Sequence[int]) -> Iterator[Sequence[Any] | Exception]:
+        if self._are_stacked:
+            # Their rows are cells as they are.
+            return zip(*(map(stack.__getitem__, numbers) for stack in self._stacks), strict=True)
+        return super().fetch(numbers)
 
     def plain_columns(self) -> list[tuple[str, Any]]:
         return list(self._plain_columns.items())

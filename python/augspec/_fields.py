@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._convert import convert_input, plain_array
@@ -16,6 +17,14 @@ LABEL = "label"
 
 def warn(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=6)
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is an array that the binding takes as it is."""
+    if type(value) is not np.ndarray:
+        return False
+    flags, dtype = value.flags, value.dtype
+    return flags.c_contiguous and flags.aligned and dtype.isnative and dtype.kind in "buif"
 
 
 class Fields:
@@ -66,10 +75,8 @@ class Fields:
 
     def cell(self, name: str, value: Any, names: Sequence[str] = ()) -> Any:
         """As the binding takes it. `names` are those of the dataset's own class numbers, if they are to be replaced."""
-        if type(value) is np.ndarray and not names:
-            flags, dtype = value.flags, value.dtype
-            if flags.c_contiguous and flags.aligned and dtype.isnative and dtype.kind in "buif":
-                return value
+        if not names and is_plain(value):
+            return value
         if isinstance(value, Mapping) and "bytes" in value:
             value = value["bytes"] or value.get("path")
         if value is None:
@@ -78,20 +85,31 @@ class Fields:
             return self._label(name, value, names)
         return value if isinstance(value, (str, bytes)) else convert_input(self.inputs, name, value)
 
+    def numbers(self, name: str, value: Any) -> NDArray[Any]:
+        """Python's own numbers have no dtype, so a label's get the declared one, and its floats are float32."""
+        array = plain_array(name, value)
+        if hasattr(value, "dtype") or not self.is_label(name):
+            return array
+        dtype = self.inputs[name].get("dtype") or ("float32" if array.dtype.kind == "f" else "int64")
+        converted = array.astype(dtype, copy=False)
+        if converted is not array and converted.dtype.kind != "f" and not np.array_equal(array, converted):
+            raise DataError(f"`{name}` has a value that is no {dtype}; correct it, or its `dtype`", "mismatch")
+        return converted
+
     def _label(self, name: str, value: Any, names: Sequence[str]) -> Any:
         if isinstance(value, str):
             return (value,)
-        if isinstance(value, (list, tuple, np.ndarray)) and np.ndim(value) == 1:
+        if isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) == 1:
             if len(value) == 0 and not isinstance(value, np.ndarray):
                 return np.zeros(0, self.inputs[name].get("dtype") or np.int64)
             if len(value) and all(isinstance(one, str) for one in value):
                 return list(value)
-        array = plain_array(name, value)
+        array = self.numbers(name, value)
         if not names or array.dtype.kind not in "iu" or array.ndim != (self.inputs[name].get("of") is not None):
             return array
         if array.size and not 0 <= array.min() <= array.max() < len(names):
             raise DataError(f"`{name}` is {value}, but the dataset names {len(names)} classes; correct it", "mismatch")
-        return [names[number] for number in array] if array.ndim else (names[array],)
+        return [names[number] for number in array] if array.ndim else (names[int(array)],)
 
 
 def roots(chosen: Mapping[str, Any]) -> list[str]:

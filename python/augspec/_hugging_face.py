@@ -13,7 +13,8 @@ from ._source import Source
 def is_plain_dataset(data: Any) -> bool:
     """One with a transform must be asked for its items."""
     datasets = sys.modules.get("datasets")
-    return isinstance(data, getattr(datasets, "Dataset", ())) and data.format["type"] != "custom"
+    is_dataset = isinstance(data, getattr(datasets, "Dataset", ()))
+    return is_dataset and bool(getattr(data, "format", {})["type"] != "custom")
 
 
 def _names(feature: Any, parts: Sequence[str]) -> list[str]:
@@ -57,7 +58,7 @@ class HuggingFace(Source):
     def row(self, number: int) -> list[Any]:
         return self._cells(self._table[number].to_pylist()[0])
 
-    def fetch(self, numbers: Sequence[int]) -> Iterator[list[Any] | Exception]:
+    def fetch(self, numbers: Sequence[int]) -> Iterator[Sequence[Any] | Exception]:
         try:
             return iter([self._cells(item) for item in self._table[list(numbers)].to_pylist()])
         except Exception:  # noqa: BLE001 (one by one, the bad rows show)

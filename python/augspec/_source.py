@@ -48,7 +48,7 @@ class Source(abc.ABC):
     @abc.abstractmethod
     def row(self, number: int) -> list[Any]: ...
 
-    def fetch(self, numbers: Sequence[int]) -> Iterator[list[Any] | Exception]:
+    def fetch(self, numbers: Sequence[int]) -> Iterator[Sequence[Any] | Exception]:
         """Each row, or what reading it raised. One is read at a time: datasets often share an open file."""
         # A forked child must not wait for a thread of its parent.
         lock = self._locks.setdefault(os.getpid(), threading.RLock())

@@ -158,6 +158,17 @@ def test_source_names_columns_parts_and_places():
         assert np.array_equal(batch["image"][1], image[:, ::-1])
 
 
+def test_numbers_become_labels():
+    columns = {"image": list(map(Image.fromarray, noise(2, 4, 4, 3))), "x": [0.5, 2.0], "y": [1, 3]}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    for data in (columns, rows, datasets.Dataset.from_dict(columns)):
+        (batch,) = load("", LABELLED, "data: {source: {label: x}}").loader(data)
+        assert (batch["label"].dtype, batch["label"].tolist()) == ("float32", [0.5, 2])
+        small = "image: {kind: image}, y: {kind: label, dtype: uint8}, x: {kind: label, dtype: uint8}"
+        with refused("`x` has a value that is no uint8"):
+            list(load("", small).loader(data))
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int64"])
 def test_large_pictures_are_cropped_in_place(dtype):
     images, masks = noise(2, 2100, 2000, 3), noise(2, 2100, 2000, dtype=dtype)
