@@ -59,7 +59,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path, help="a folder of at least 32 JPEG files")
     parser.add_argument(
         "--part",
-        choices=["from_files", "in_memory", "workloads", "scaling", "operators", "recipes"],
+        choices=["from_files", "in_memory", "sources", "workloads", "scaling", "operators", "recipes"],
         default="from_files",
     )
     parser.add_argument("--only", nargs="+", metavar="ROW", help="the rows to measure")

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Index {
-    /// A folder of pictures, or one picture
+    /// A folder, a picture, a table, a tar, or a pattern in quotes
     input: PathBuf,
     /// Where to write it; name the same place in `data.index` [default: INPUT/.augspec-index]
     #[arg(long, short, value_name = "FILE")]
@@ -22,13 +22,13 @@ pub struct Index {
 pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome {
     let pipeline = threads.builder(base).text("steps: []").build()?;
     let indexing = Indexing::new(&pipeline, &input, output.as_deref())?;
-    let (bar, mut bad) = (progress_bar(indexing.files.len() as u64), 0);
+    let (bar, mut bad) = (progress_bar(indexing.pictures.len() as u64), 0);
     let known = indexing.write(|problem| {
         bar.inc(1);
         bad += usize::from(problem.is_some());
         problem.into_iter().for_each(|problem| bar.suspend(|| tell(format!("bad file: {problem}"))));
     })?;
     drop(bar);
-    let files = counted(indexing.files.len(), "file");
+    let files = counted(indexing.pictures.len(), "file");
     print(format!("wrote {}: {files}, {known} unchanged, {bad} bad", indexing.path.display()))
 }

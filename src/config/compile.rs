@@ -33,7 +33,7 @@ fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
 pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem>) {
     config.inputs.values_mut().for_each(Input::fill_defaults);
     let mut declared = config.inputs.clone();
-    if config.data.labels.is_some() {
+    if config.data.labels.is_some() || config.data.source.contains_key(LABEL) {
         declared.entry(LABEL.to_string()).or_insert(Input { kind: Kind::Label, ..Input::default() });
     }
     config.data.declare_crowds(&mut declared);

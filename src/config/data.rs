@@ -15,7 +15,8 @@ use smart_default::SmartDefault;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Data {
-    /// For each field, its folder under the input folder. Files are paired by relative path, less the extension.
+    /// For each field, its folder under the input folder, its column in a table, or its extension in a tar. Files in
+    /// folders are paired by relative path, less the extension.
     pub source: IndexMap<String, Source>,
     /// `folders` adds the field `label`: the place of the sample's class folder among their sorted names.
     pub labels: Option<Labels>,
@@ -54,9 +55,11 @@ pub struct Data {
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Source {
-    /// A folder under the input folder.
+    /// A folder under the input folder, a table's column, or the extension of a tar's members.
     Folder(String),
-    /// The same, with options.
+    /// Columns of a table, whose numbers make one label.
+    Columns(#[schemars(length(min = 1))] Vec<String>),
+    /// A folder or a column, with options.
     Options(SourceOptions),
 }
 
@@ -207,8 +210,13 @@ impl Source {
     pub(crate) fn options(&self) -> SourceOptions {
         match self {
             Source::Folder(path) => SourceOptions { path: path.clone(), ..SourceOptions::default() },
+            Source::Columns(names) => SourceOptions { path: names.join(", "), ..SourceOptions::default() },
             Source::Options(options) => options.clone(),
         }
+    }
+
+    pub(crate) fn columns(&self) -> Option<&[String]> {
+        if let Source::Columns(names) = self { Some(names) } else { None }
     }
 }
 
@@ -278,6 +286,9 @@ impl Data {
             let SourceOptions { format, missing, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {
                 None => unknown_field(name, inputs),
+                Some(kind) if source.columns().is_some_and(|names| names.is_empty() || kind.is_raster()) => {
+                    Problem::new(format!("this list of columns cannot fill `{name}`"), "name one column")
+                }
                 Some(kind) if kind.is_annotation() => {
                     let is_filled = |(other, field): &(&String, &FieldType)| {
                         field.kind == Kind::Label

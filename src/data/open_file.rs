@@ -9,10 +9,10 @@ use std::time::{Duration, SystemTime};
 /// File systems stamp writes with a clock that ticks at least this often.
 const CLOCK_TICK: Duration = Duration::from_millis(16);
 
-#[derive(PartialEq)]
-struct Stamp {
-    len: u64,
-    modified: Option<SystemTime>,
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    pub len: u64,
+    pub modified: Option<SystemTime>,
 }
 
 impl From<Metadata> for Stamp {
@@ -23,7 +23,8 @@ impl From<Metadata> for Stamp {
 
 pub struct OpenFile {
     file: File,
-    stamp: Stamp,
+    /// What it must stay equal to.
+    pub stamp: Stamp,
 }
 
 fn unreadable(error: io::Error) -> Fault {

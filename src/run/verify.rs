@@ -4,6 +4,7 @@ use super::manifest::{Manifest, RELEASE, first_difference};
 use super::serialise::hash_batch;
 use super::writer::{is_intact, open_loader};
 use crate::array::fault::{Fault, printable};
+use crate::data::source::rows::pattern::is_pattern;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Builder;
 use std::path::Path;
@@ -34,7 +35,7 @@ pub fn verify(
         );
     }
     let input = input.or(recorded.input.as_deref().map(Path::new));
-    if let Some(input) = input.filter(|input| !input.exists()) {
+    if let Some(input) = input.filter(|input| !input.exists() && !is_pattern(input)) {
         return differs(format!(
             "the input `{}` is not there; give its place, as in `augspec verify DIR INPUT`",
             input.display()

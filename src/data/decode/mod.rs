@@ -9,7 +9,7 @@ pub mod format;
 pub mod jpeg;
 pub mod npy;
 mod orientation;
-mod picture;
+pub mod picture;
 mod png;
 mod pnm;
 mod store;

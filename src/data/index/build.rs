@@ -1,11 +1,11 @@
 //! Reads a dataset once, finds its bad files, and writes its index.
 
 use super::file::{ContentHash, Index, Table, Writer, content_hash, place};
+use super::pictures::Pictures;
 use crate::array::block::within_memory;
 use crate::array::fault::{DataErrorKind, Fault};
-use crate::data::decode::{encoded::read_file, field::decode_field, format::PictureFormat, jpeg};
+use crate::data::decode::{field::decode_field, format::PictureFormat, jpeg};
 use crate::data::destination::check_index;
-use crate::data::source::listing::{Listing, is_picture};
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use rustc_hash::FxHashSet;
@@ -19,10 +19,10 @@ const CHUNK: usize = 256;
 pub struct Indexing<'a> {
     /// Its threads, memory and decoders are used.
     pipeline: &'a Pipeline,
-    pub files: Vec<PathBuf>,
+    pub pictures: Pictures,
     pub path: PathBuf,
     old: Option<Index>,
-    /// The index beside a single file serves its neighbours too.
+    /// The index beside a file or a pattern serves its neighbours too.
     keeps_others: bool,
 }
 
@@ -34,27 +34,25 @@ struct Finding {
 
 impl<'a> Indexing<'a> {
     pub fn new(pipeline: &'a Pipeline, input: &Path, output: Option<&Path>) -> Result<Indexing<'a>, DataError> {
-        let files: Vec<PathBuf> = match input.is_file() {
-            true => Vec::from_iter(is_picture(Path::new(""), input).then(|| input.to_path_buf())),
-            false => Listing::of(input, &is_picture)?.files.iter().map(|file| input.join(file)).collect(),
-        };
-        if files.is_empty() {
-            return Err(DataError::at(input, Fault::mismatch("there is no picture here; give a folder of them")));
+        let pictures = Pictures::of(pipeline, input)?;
+        if pictures.len() == 0 {
+            let fix = "give a folder, a table or shards of them";
+            return Err(DataError::at(input, Fault::mismatch(format!("there is no picture here; {fix}"))));
         }
         let path = place(input, output);
         check_index(input, &path)?;
-        Ok(Indexing { pipeline, files, old: Index::open(&path).ok(), path, keeps_others: input.is_file() })
+        Ok(Indexing { pipeline, pictures, old: Index::open(&path).ok(), path, keeps_others: !input.is_dir() })
     }
 
-    fn examine(&self, path: &Path) -> Finding {
+    fn examine(&self, number: usize) -> Finding {
         // Dtypes, channels and limits are a config's business.
         let of_the_file = |fault: Fault| {
             matches!(fault.kind, DataErrorKind::Unreadable | DataErrorKind::Damaged | DataErrorKind::Unsupported)
                 .then_some(fault)
         };
-        let file = match read_file(path) {
-            Ok(file) => file,
-            Err(fault) => return Finding { entry: None, was_known: false, fault: of_the_file(fault) },
+        let file = match self.pictures.read(number).transpose() {
+            Ok(Some(file)) => file,
+            other => return Finding { entry: None, was_known: false, fault: other.err().and_then(of_the_file) },
         };
         let hash = content_hash(&file);
         if let Some(table) = hash.zip(self.old.as_ref()).and_then(|(hash, old)| old.table(hash).ok()?) {
@@ -86,13 +84,15 @@ impl<'a> Indexing<'a> {
             let mut add = |(hash, table): (ContentHash, Table)| {
                 if written.insert(hash) { writer.add(hash, table.as_deref()) } else { Ok(()) }
             };
-            for paths in self.files.chunks(CHUNK) {
-                for (path, finding) in
-                    paths.iter().zip(self.pipeline.threads().map(paths.iter(), |path| self.examine(path)))
+            self.pictures.entries().try_for_each(|(hash, members)| add((hash, Some(members))))?;
+            for first in (0..self.pictures.len()).step_by(CHUNK) {
+                let numbers = first..self.pictures.len().min(first + CHUNK);
+                for (number, finding) in
+                    numbers.clone().zip(self.pipeline.threads().map(numbers, |number| self.examine(number)))
                 {
                     finding.entry.into_iter().try_for_each(&mut add)?;
                     known += usize::from(finding.was_known);
-                    report(finding.fault.map(|fault| DataError::at(path, fault)));
+                    report(finding.fault.map(|fault| fault.within(self.pictures.place(number)).into()));
                 }
             }
             if let Some(old) = self.old.as_ref().filter(|_| self.keeps_others) {

@@ -1,11 +1,12 @@
 //! The index's file, and looking things up in it.
 //!
 //! `MAGIC`, the version, each picture's table, an `Entry` for each, their number, and the entries' checksum. Numbers
-//! are little-endian. Pictures are known by a hash of their bytes, so a table cannot be used for any others.
+//! are little-endian. Pictures are known by a hash of their bytes, so a table cannot be used for any others. A tar has
+//! a table too, of its members.
 
 use crate::array::fault::Fault;
 use crate::data::open_file::OpenFile;
-use rustc_hash::FxHashMap;
+use crate::data::source::rows::pattern::start_of;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
@@ -33,7 +34,7 @@ pub fn place(input: &Path, chosen: Option<&Path>) -> PathBuf {
     match chosen.unwrap_or(input) {
         folder if folder.is_dir() => folder.join(NAME),
         file if chosen.is_some() => file.to_path_buf(),
-        file => file.with_file_name(NAME),
+        file => start_of(file).join(NAME),
     }
 }
 
@@ -50,7 +51,8 @@ pub type Table = Option<Vec<u8>>;
 pub struct Index {
     pub path: PathBuf,
     file: OpenFile,
-    entries: FxHashMap<ContentHash, Entry>,
+    /// Sorted.
+    entries: Vec<(ContentHash, Entry)>,
 }
 
 fn damaged() -> Fault {
@@ -84,20 +86,21 @@ impl Index {
             offset += if len == BAD { 0 } else { len.into() };
             (bytemuck::pod_read_unaligned(hash), entry)
         };
-        let entries = listed.as_chunks().0.iter().map(entry).collect();
+        let mut entries: Vec<(ContentHash, Entry)> = listed.as_chunks().0.iter().map(entry).collect();
+        entries.sort_unstable_by_key(|(hash, _)| u128::from_le_bytes(*hash));
         let is_sound = xxh3_64(&listed) == checksum && offset == HEAD as u64 + room - len;
         is_sound.then(|| Index { path: path.to_path_buf(), file, entries }).ok_or_else(damaged)
     }
 
     pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
-        self.entries.keys().copied()
+        self.entries.iter().map(|(hash, _)| *hash)
     }
 
     pub fn table(&self, hash: ContentHash) -> Result<Table, Fault> {
-        let Entry { offset, len, checksum } = *self
-            .entries
-            .get(&hash)
-            .ok_or_else(|| Fault::mismatch("a picture is new or has changed since it was made"))?;
+        let found =
+            self.entries.binary_search_by_key(&u128::from_le_bytes(hash), |(hash, _)| u128::from_le_bytes(*hash));
+        let found = found.map_err(|_| Fault::mismatch("a picture or a tar is new or has changed since it was made"))?;
+        let Entry { offset, len, checksum } = self.entries[found].1;
         if len == BAD {
             return Ok(None);
         }

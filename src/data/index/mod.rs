@@ -3,3 +3,4 @@
 pub mod build;
 pub mod file;
 mod lookup;
+pub mod pictures;

@@ -32,6 +32,10 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|extension| extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
+pub fn has_picture_name(name: &Path) -> bool {
+    has_extension(name, &PICTURES)
+}
+
 pub fn is_picture(folder: &Path, name: &Path) -> bool {
     has_extension(name, &PICTURES)
         || (!has_extension(name, &COMPANIONS) && starts_as(&folder.join(name), 16, decode::format::is_known))

@@ -14,6 +14,7 @@ pub mod open;
 pub mod own;
 pub mod own_rows;
 mod pairing;
+pub mod rows;
 pub mod scenes;
 
 use crate::engine::batch::Sample;

@@ -1,5 +1,6 @@
 //! Which kind of source a path is.
 
+use super::rows::{formats::TableFiles, pattern::start_of, source::Rows};
 use super::{SampleSource, arrays, files};
 use crate::array::fault::Fault;
 use crate::engine::error::DataError;
@@ -8,11 +9,19 @@ use std::io::Read;
 use std::path::Path;
 
 pub fn open_source(pipeline: &Pipeline, path: &Path) -> Result<Box<dyn SampleSource>, DataError> {
-    let unreadable =
-        |error| DataError::at(path, Fault::unreadable(format!("{error}; give a folder, an image, a .npy or an .npz")));
+    let rows = |tables| Ok(Box::new(Rows::open(pipeline, path, tables)?) as Box<dyn SampleSource>);
+    if let Some(tables) = TableFiles::named(path)? {
+        return rows(tables);
+    }
+    let fix = "give a folder, an image, a .npy, an .npz, a table, a .tar or a pattern";
+    let unreadable = |error| DataError::at(path, Fault::unreadable(format!("{error}; {fix}")));
     let about = path.metadata().map_err(unreadable)?;
     if about.is_dir() {
-        return Ok(Box::new(files::Files::in_folder(pipeline, path)?));
+        // Shards are looked for second, so that a folder of pictures is listed only once.
+        return match files::Files::in_folder(pipeline, path) {
+            Ok(files) => Ok(Box::new(files)),
+            Err(error) => TableFiles::in_folder(path).map_or(Err(error), rows),
+        };
     }
     let mut start = Vec::new();
     if about.is_file() {
@@ -26,5 +35,5 @@ pub fn open_source(pipeline: &Pipeline, path: &Path) -> Result<Box<dyn SampleSou
 
 /// The folder that the names of a source's files start from.
 pub fn root_of(path: &Path) -> &Path {
-    if path.is_dir() { path } else { path.parent().unwrap_or(path) }
+    if path.is_dir() { path } else { start_of(path) }
 }

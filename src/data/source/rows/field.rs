@@ -1,0 +1,226 @@
+//! One input of a pipeline, filled from the columns of tables.
+
+use super::cell::{Cell, portable_path};
+use super::numbering::{Numbering, Survey};
+use super::table::Table;
+use crate::array::dtype::DType;
+use crate::array::fault::Fault;
+use crate::array::tensor::{Tensor, TensorView};
+use crate::config::Missing;
+use crate::data::classes::Classes;
+use crate::data::decode::encoded::Encoded;
+use crate::data::decode::field::decode_lazily;
+use crate::data::decode::format::is_known;
+use crate::data::index::file::Index;
+use crate::data::source::listing::has_extension;
+use crate::engine::pipeline::Pipeline;
+use crate::graph::types::{FieldType, Kind};
+use std::path::Path;
+
+/// `folder` is the table's.
+pub fn file_in(cell: Cell, folder: &Path) -> Result<Encoded<'static>, Fault> {
+    let path = match cell {
+        Cell::Bytes(bytes) => return Ok(Encoded::Bytes(bytes.into())),
+        Cell::Text(text) => portable_path(&text),
+        _ => return Err(Fault::mismatch("it is neither a path nor a picture's bytes; correct `data.source`")),
+    };
+    let whole = folder.join(&path);
+    let is_foreign = path.contains("://") || (!cfg!(windows) && path.get(1..3) == Some(":/"));
+    if is_foreign && !whole.exists() {
+        let fix = "put the file here, and give its path relative to the table";
+        return Err(Fault::unreadable(format!("it is an address, or on a Windows drive; {fix}")));
+    }
+    Ok(Encoded::Path(whole))
+}
+
+/// A field's columns in one table, as that table spells them.
+#[derive(Clone, Copy)]
+pub struct Columns<'a> {
+    pub table: &'a dyn Table,
+    pub names: &'a [String],
+}
+
+enum Content<'a> {
+    Nothing,
+    File(Cell<'a>),
+    Values(Cell<'a>),
+}
+
+pub struct Field {
+    pub name: String,
+    declared: FieldType,
+    /// As the config names them.
+    pub columns: Vec<String>,
+    /// Whether they were given as a list, even of one.
+    is_list: bool,
+    pub missing: Missing,
+    /// False once its cells are known to hold values.
+    pub may_have_files: bool,
+    pub numbering: Numbering,
+    dtype: DType,
+}
+
+impl Field {
+    pub fn new(pipeline: &Pipeline, name: &str, declared: &FieldType) -> Result<Field, Fault> {
+        let sources = &pipeline.config().data.source;
+        let (source, owner) = (sources.get(name), declared.of.as_ref().and_then(|owner| sources.get(owner)));
+        let options = source.map(|source| source.options()).unwrap_or_default();
+        if options.format.is_some() || options.suffix.is_some() {
+            return Err(Fault::mismatch(format!(
+                "`format` and `suffix` in `data.source.{name}` are for folders; name a column, or give a folder"
+            )));
+        }
+        let list = source.and_then(|source| source.columns());
+        let column = if source.is_some() { options.path } else { name.to_string() };
+        let follows_owner = owner.is_some_and(|owner| owner.options().missing == Missing::Empty);
+        Ok(Field {
+            name: name.to_string(),
+            declared: declared.clone(),
+            columns: list.map_or(vec![column], <[String]>::to_vec),
+            is_list: list.is_some(),
+            missing: if follows_owner { Missing::Empty } else { options.missing },
+            may_have_files: true,
+            numbering: Numbering::new(None),
+            dtype: declared.dtype.filter(|_| !declared.kind.is_annotation()).unwrap_or(DType::F64),
+        })
+    }
+
+    pub fn is_picture(&self) -> bool {
+        self.declared.kind.is_raster()
+    }
+
+    pub fn is_label(&self) -> bool {
+        self.declared.kind == Kind::Label
+    }
+
+    /// Whether a path in its cell names a file, and not a class.
+    pub fn is_file(&self, path: &str) -> bool {
+        self.is_picture() || has_extension(Path::new(path), &["npy"])
+    }
+
+    fn content<'a>(&self, Columns { table, names }: Columns<'a>, row: usize) -> Result<Content<'a>, Fault> {
+        let one = |column: &String| {
+            let cell = match table.cell(row, column)? {
+                Cell::Missing => return Ok(Content::Nothing),
+                Cell::Bytes(bytes) if !self.is_picture() && !is_known(&bytes) => {
+                    let text = String::from_utf8(bytes)
+                        .map_err(|_| Fault::unsupported("it is no text or .npy; convert it"))?;
+                    Cell::Text(text.into())
+                }
+                Cell::Bytes(bytes) => return Ok(Content::File(Cell::Bytes(bytes))),
+                Cell::Text(path) if self.is_file(&path) => return Ok(Content::File(Cell::Text(path))),
+                cell => cell,
+            };
+            let is_list = matches!(&cell, Cell::Text(text) if text.trim_start().starts_with('['));
+            Ok(Content::Values(if is_list { cell.parsed()? } else { cell }))
+        };
+        if !self.is_list {
+            return one(&names[0]);
+        }
+        if names.iter().all(|column| table.is_missing(row, column)) {
+            return Ok(Content::Nothing);
+        }
+        let value = |column: &String| match one(column)? {
+            Content::Values(cell) => Ok(cell),
+            _ => Err(Fault::mismatch(format!("the column `{column}` has no number; fill it in, or remove the row"))),
+        };
+        names.iter().map(value).collect::<Result<_, _>>().map(|cells| Content::Values(Cell::List(cells)))
+    }
+
+    /// Decides a label's classes and dtype. `given` are the config's, if they are for this field.
+    pub fn survey(&mut self, tables: &[Columns], given: Option<Classes>, is_auto: bool) {
+        let own_names = tables.iter().find_map(|columns| columns.table.class_names(&columns.names[0]));
+        let known = given.or_else(|| own_names.filter(|_| !self.is_list).map(|names| Classes::of(names.to_vec())));
+        let mut survey = Survey::default();
+        survey.collects_numbers = is_auto && known.is_none() && !self.is_list;
+        let mut is_vector = self.is_list;
+        'all: for &columns in tables {
+            for row in 0..columns.table.len() {
+                // Elsewhere the first value speaks for all, unless names have to be gathered.
+                let gathers = known.is_none() && (survey.collects_numbers || survey.has_words);
+                if !survey.is_empty() && !gathers && !columns.table.is_at_hand() {
+                    break 'all;
+                }
+                match self.content(columns, row) {
+                    Ok(Content::Values(cell)) => {
+                        is_vector |= matches!(cell, Cell::List(_)) && self.declared.of.is_none();
+                        _ = cell.each_leaf(&mut |leaf| {
+                            survey.add(leaf);
+                            Ok(())
+                        });
+                    }
+                    Ok(Content::File(_)) if survey.is_empty() => break 'all,
+                    _ => {}
+                }
+            }
+        }
+        // A row of numbers holds a weight for each class, and no class.
+        let are_weights = is_vector && !survey.has_words && own_names.is_none();
+        let classes = known.or_else(|| survey.classes()).filter(|_| !are_weights);
+        self.dtype = self.declared.dtype.unwrap_or(if classes.is_some() { DType::I64 } else { survey.dtype() });
+        (self.numbering, self.may_have_files) = (Numbering::new(classes), survey.is_empty());
+    }
+
+    fn tensor(&self, cell: &Cell, columns: Columns) -> Result<Tensor, Fault> {
+        let (mut shape, dtype) = (cell.shape()?, self.dtype);
+        match (self.declared.kind, &shape[..]) {
+            (Kind::Boxes, [4]) | (Kind::Keypoints, [2 | 3]) => shape.insert(0, 1),
+            (Kind::Label, []) if self.declared.of.is_some() => shape.push(1),
+            _ => {}
+        }
+        let own_names = columns.table.class_names(&columns.names[0]).filter(|_| !self.is_list);
+        let (mut tensor, mut at) = (Tensor::zeros(dtype, shape), 0);
+        cell.each_leaf(&mut |leaf| {
+            let (bytes, value) = (tensor.buffer.bytes_mut(), self.numbering.number(leaf, own_names)?);
+            match (&value, value.as_real().unwrap_or_default()) {
+                // An id may have more digits than a float holds.
+                (Cell::Whole(whole), _) if dtype == DType::I64 => {
+                    bytes[8 * at..][..8].copy_from_slice(&whole.to_ne_bytes())
+                }
+                (_, real) if dtype.is_float() || dtype.holds(real) => dtype.write(bytes, at, real),
+                (_, real) => {
+                    return Err(Fault::mismatch(format!(
+                        "{real} is no {dtype}; correct it, or give the input another `dtype`"
+                    )));
+                }
+            }
+            at += 1;
+            Ok(())
+        })?;
+        Ok(tensor)
+    }
+
+    fn absent(&self, columns: Columns) -> Result<Tensor, Fault> {
+        if self.missing == Missing::Empty {
+            return Ok(Tensor::zeros(self.dtype, vec![0]));
+        }
+        let (column, name) = (&columns.names[0], &self.name);
+        let choice = if self.declared.kind.is_annotation() { "empty" } else { "skip" };
+        Err(Fault::mismatch(format!(
+            "the sample has no `{column}`; add it, or set `{{path: {column}, missing: {choice}}}` in `data.source.{name}`"
+        )))
+    }
+
+    /// Its array, unless that is in a file.
+    pub fn values(&self, columns: Columns, row: usize) -> Result<Option<Tensor>, Fault> {
+        match self.content(columns, row)? {
+            Content::Nothing => self.absent(columns).map(Some),
+            Content::Values(cell) => self.tensor(&cell, columns).map(Some),
+            Content::File(_) => Ok(None),
+        }
+    }
+
+    pub fn read(
+        &self,
+        (pipeline, index): (&Pipeline, Option<&Index>),
+        columns: Columns,
+        folder: &Path,
+        row: usize,
+    ) -> Result<TensorView<'static>, Fault> {
+        match self.content(columns, row)? {
+            Content::Nothing => self.absent(columns).map(TensorView::from),
+            Content::Values(cell) => self.tensor(&cell, columns).map(TensorView::from),
+            Content::File(cell) => decode_lazily(pipeline, &self.name, file_in(cell, folder)?, index),
+        }
+    }
+}
