@@ -61,11 +61,27 @@ pub fn predictions(pipeline: &Pipeline) -> impl Iterator<Item = (&str, Option<DT
     pipeline.graph().outputs.iter().map(|spec| (spec.name.as_str(), spec.dtype, spec.field.channels, spec.field.size()))
 }
 
-/// One rank's indices in an epoch, in a loader's order.
-pub fn order(pipeline: &Pipeline, samples: usize, shuffle: Option<bool>, ranks: [usize; 2], epoch: u64) -> Vec<usize> {
+/// One rank's indices in an epoch, in a loader's order. `column` has the labels or numbers that `weights` goes by.
+pub fn order(
+    pipeline: &Pipeline,
+    samples: usize,
+    shuffle: Option<bool>,
+    ranks: [usize; 2],
+    epoch: u64,
+    column: Option<Vec<f64>>,
+) -> Result<Vec<usize>, DataError> {
+    use crate::data::loader::{order::EpochOrder, sequence::Sequence};
+    use crate::data::weights::Weights;
     let mut config = pipeline.config().clone();
     config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
-    crate::data::loader::order::EpochOrder::new(&config, samples, 1, ranks).indices(epoch)
+    config.data.shuffle_buffer.take_if(|_| shuffle == Some(false));
+    let weights = |column: Vec<f64>| match config.data.is_balanced() {
+        true => Weights::balanced(&column.iter().map(|&label| Some(label as i64)).collect::<Vec<_>>()),
+        false => Weights::new(column),
+    };
+    let mut sequence = Sequence::new(&config, samples);
+    sequence.weights = column.map(weights).transpose()?.map(Into::into);
+    Ok(EpochOrder::new(&config, sequence, 1, ranks).indices(epoch))
 }
 
 /// The `inputs` section, with the label that folders give.

@@ -10,8 +10,8 @@ class ConfigError(ValueError):
 class DataError(ValueError):
     """A sample, a file, a folder or a saved state that cannot be used.
 
-    `kind` is "unreadable", "damaged", "unsupported", "mismatch", "limit", "memory", "output", "state", "step" or
-    "usage".
+    `kind` is "unreadable", "damaged", "changed", "unsupported", "mismatch", "limit", "memory", "output", "state",
+    "step" or "usage".
     """
 
     __module__ = "augspec"

@@ -21,7 +21,7 @@ __all__ = ["Dataset", "Loader", "Sampler", "Transform"]
 
 def _tensors(arrays: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: [torch.from_numpy(item) for item in value] if isinstance(value, list) else torch.from_numpy(value)
+        name: [item if isinstance(item, str) else torch.from_numpy(item) for item in value] if isinstance(value, list) else torch.from_numpy(value)
         for name, value in arrays.items()
     }
 
@@ -37,6 +37,17 @@ class Loader(_loader.Loader):
         return _tensors(batch)
 
 
+def _weights_column(dataset: Any, weights: str | None) -> list[float] | None:
+    """What `data.weights` goes by, without reading any item: an attribute, or a Hugging Face dataset's column."""
+    if weights is None:
+        return None
+    attribute, column = ("targets", "label") if weights == "balanced" else (weights, weights)
+    values = dataset[column] if column in getattr(dataset, "column_names", ()) else getattr(dataset, attribute, None)
+    if not isinstance(values, Sized) or len(values) != len(dataset):
+        raise DataError(f"`weights: {weights}` needs a number for each item; give the dataset a list `{attribute}`")
+    return [float(value) for value in values]  # type: ignore[attr-defined]
+
+
 class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
     """Gives `(epoch, index)` keys, which carry the epoch to every worker. Each pass is the next epoch.
 
@@ -46,13 +57,14 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
     def __init__(self, pipeline: Pipeline, samples: Sized, shuffle: bool | None, ranks: Ranks) -> None:
         self._pipeline, self._samples, self._shuffle, self._ranks = pipeline, samples, shuffle, ranks
         self._epoch = self._skip = 0
+        self._column = _weights_column(samples, pipeline._native.weights())
 
     def set_epoch(self, epoch: int, skip: int = 0) -> None:
         """Makes the next pass that of `epoch`, less the first `skip` samples of this rank."""
         self._epoch, self._skip = count("epoch", epoch), count("skip", skip)
 
     def _order(self) -> list[int]:
-        order = self._pipeline._native.order(len(self._samples), self._shuffle, self._ranks.now(), self._epoch)
+        order = self._pipeline._native.order(len(self._samples), self._shuffle, self._ranks.now(), self._epoch, self._column)
         return order[self._skip :]
 
     def __len__(self) -> int:
@@ -171,7 +183,8 @@ class Dataset(_Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
     def __getitems__(self, keys: Sequence[Any]) -> list[dict[str, Any]]:
         is_keyed = isinstance(keys[0], tuple)
         indices = [key[1] for key in keys] if is_keyed else list(keys)
-        items = [self._named(self.dataset[index]) for index in indices]
+        # An item's later appearances in an epoch have indices past the dataset's length.
+        items = [self._named(self.dataset[index % len(self) if is_keyed else index]) for index in indices]
         fields = {name: [item.pop(name) for item in items] for name in self.pipeline._inputs if name in items[0]}
         if is_keyed:
             outputs = _tensors(self.pipeline.batch(epoch=keys[0][0], index=indices, **fields))

@@ -147,6 +147,7 @@ pub fn to_dict(py: Python<'_>, batch: Batch, single: bool) -> PyResult<Bound<'_,
                 let list = tensors.into_iter().map(|tensor| to_array(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
                 arrays.set_item(name, if single { list[0].clone() } else { PyList::new(py, list)?.into_any() })?;
             }
+            Field::Text(texts) => arrays.set_item(name, texts)?,
             _ => return Err(crate::errors::DataError::new_err(format!("`{name}` has no form in Python"))),
         }
     }

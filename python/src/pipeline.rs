@@ -161,8 +161,19 @@ impl Pipeline {
         self.0.explain()
     }
 
-    fn order(&self, samples: usize, shuffle: Option<bool>, ranks: [usize; 2], epoch: u64) -> Vec<usize> {
-        internal::order(&self.0, samples, shuffle, ranks, epoch)
+    fn order(
+        &self,
+        samples: usize,
+        shuffle: Option<bool>,
+        ranks: [usize; 2],
+        epoch: u64,
+        column: Option<Vec<f64>>,
+    ) -> PyResult<Vec<usize>> {
+        internal::order(&self.0, samples, shuffle, ranks, epoch, column).map_err(crate::errors::data_error)
+    }
+
+    fn weights(&self) -> Option<String> {
+        self.0.config().data.weights.clone()
     }
 
     fn loader(

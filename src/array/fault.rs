@@ -11,6 +11,8 @@ pub enum DataErrorKind {
     Unreadable,
     /// A file is truncated, or breaks its format's rules.
     Damaged,
+    /// A file that holds many samples was changed while it was open.
+    Changed,
     /// A file may be valid, but is of a kind that augspec does not read.
     Unsupported,
     /// The data does not fit the config.
@@ -49,7 +51,7 @@ macro_rules! constructors {
 
 impl Fault {
     constructors!(unreadable Unreadable, damaged Damaged, unsupported Unsupported, mismatch Mismatch, limit Limit);
-    constructors!(output Output, state State, usage Usage, step Step);
+    constructors!(output Output, state State, usage Usage, step Step, changed Changed);
 
     /// Says where it lies: in a field, a line or a file.
     pub fn within(self, place: impl Display) -> Fault {

@@ -71,6 +71,7 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
         (nodes.iter().map(at_points).max().unwrap_or(0), config.data.labels.is_some());
     let mut graph = Graph { inputs, label_is_optional, nodes, outputs: Vec::new(), bytes_at_points };
     output_specs(config, &types, &mut graph, &mut compiler);
+    problems.extend(config.data.check_sampling(&graph));
     problems.extend(compiler.problems);
     (graph, problems)
 }

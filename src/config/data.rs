@@ -1,6 +1,7 @@
 //! The `data` section.
 
 use super::classes::ClassList;
+use super::sampling::{Metadata, Repeats, Windows};
 use crate::graph::limits::parse_bytes;
 use crate::graph::problem::Problem;
 use crate::graph::types::{FieldType, Kind, Types};
@@ -48,6 +49,25 @@ pub struct Data {
     pub cache: Option<String>,
     /// Where `augspec index --output` wrote the index. Default: `.augspec-index` in the input folder, if it is there.
     pub index: Option<String>,
+    /// A text file, under the input or the working folder, with the name of a sample to use on each line.
+    #[schemars(length(min = 1))]
+    pub only: Option<String>,
+    /// Use at most this many samples: the first ones, after `only`, `split` and `windows`.
+    #[schemars(range(min = 1))]
+    pub limit: Option<usize>,
+    /// Draw each epoch with replacement: `balanced`, so that each `label` is as likely, or by this column's numbers.
+    #[schemars(length(min = 1))]
+    pub weights: Option<String>,
+    /// Each sample comes this many times in an epoch, each time with other draws.
+    pub repeats: Option<Repeats>,
+    /// Shuffle the shards, and samples only within this many, so that cold storage is read in order.
+    #[schemars(range(min = 1))]
+    #[serde(rename = "shuffle buffer")]
+    pub shuffle_buffer: Option<usize>,
+    /// Each window of each picture is a sample.
+    pub windows: Option<Windows>,
+    /// What a batch tells of each sample's origin, in fields such as `source path`.
+    pub metadata: Option<Vec<Metadata>>,
 }
 
 /// Where a field's files are.

@@ -18,6 +18,8 @@ mod outputs;
 pub(crate) mod own;
 pub(crate) mod phases;
 mod positions;
+mod sampling;
+mod sampling_checks;
 pub(crate) mod schema;
 pub(crate) mod spelling;
 pub(crate) mod text;
@@ -34,3 +36,4 @@ pub use fields::{Input, OtherChannels, Pages};
 pub use model::Config;
 
 pub use outputs::{Layout, Output};
+pub use sampling::{Metadata, RepeatOptions, Repeats, Windows};

@@ -1,12 +1,16 @@
 //! The samples behind an input path, in their fixed order.
 
+use super::only;
 use super::source::open::{open_source, root_of};
 use super::source::{SampleSource, listing};
+use super::weights::Weights;
+use super::windows::{WindowGrid, frame};
 use crate::array::block::within_memory;
 use crate::array::fault::Fault;
 use crate::array::region::Region;
 use crate::array::tensor::TensorView;
 use crate::engine::intake::intake;
+use crate::engine::interrupt;
 
 use super::source::scenes::Scenes;
 use crate::engine::batch::Sample;
@@ -28,16 +32,21 @@ pub struct Dataset {
     pub root: PathBuf,
     /// The source's numbers of the samples in the split, rising.
     numbers: Vec<usize>,
+    len: usize,
+    /// The file of `only`, from `root`.
+    list: Option<PathBuf>,
+    windows: Option<WindowGrid>,
+    pub weights: Option<Arc<Weights>>,
     cache: Vec<OnceLock<Box<Sample<'static>>>>,
     cache_room: AtomicUsize,
 
     identity: OnceLock<String>,
 }
 
-fn split(source: &dyn SampleSource, ends: Option<[f64; 2]>) -> Vec<usize> {
-    let Some(ends) = ends else { return (0..source.len()).collect() };
+fn split(source: &dyn SampleSource, numbers: Vec<usize>, ends: Option<[f64; 2]>) -> Vec<usize> {
+    let Some(ends) = ends else { return numbers };
     let mut order: Vec<(u64, usize)> =
-        (0..source.len()).map(|number| (hash_bytes(&source.key(number)), number)).collect();
+        numbers.into_iter().map(|number| (hash_bytes(&source.key(number)), number)).collect();
     order.sort_unstable();
     let [start, end] = ends.map(|percent| (order.len() as f64 * percent / 100.0).round() as usize);
     let mut numbers: Vec<usize> = order[start..end].iter().map(|(_, number)| *number).collect();
@@ -63,19 +72,34 @@ impl Dataset {
         selected: bool,
     ) -> Result<Dataset, DataError> {
         let data = &pipeline.config().data;
-        let numbers = split(source.as_ref(), data.split_ends().filter(|_| selected));
+        let root = root_of(path).to_path_buf();
+        let list = data.only.as_ref().filter(|_| selected).map(|only| only::locate(&root, only));
+        let numbers = match &list {
+            Some(list) => only::listed_samples(pipeline, source.as_ref(), &root, list)?,
+            None => (0..source.len()).collect(),
+        };
+        let before_split = numbers.len();
+        let mut numbers = split(source.as_ref(), numbers, data.split_ends().filter(|_| selected));
         if numbers.is_empty() {
             return Err(DataError::at(
                 path,
                 Fault::mismatch(format!(
                     "the split leaves none of its {}; widen `data.split`",
-                    counted(source.len(), "sample")
+                    counted(before_split, "sample")
                 )),
             ));
         }
-        let root = root_of(path).to_path_buf();
+        let limit = data.limit.unwrap_or(usize::MAX);
+        let survey = |windows| WindowGrid::survey(pipeline, windows, source.as_ref(), &numbers, limit);
+        let windows = data.windows.map(survey).transpose()?;
+        numbers.truncate(windows.as_ref().map_or(limit, WindowGrid::pictures));
+        let len = windows.as_ref().map_or(numbers.len(), |windows| windows.len().min(limit));
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
-        Ok(Dataset {
+        let mut dataset = Dataset {
+            len,
+            list,
+            windows,
+            weights: None,
             source,
             root,
             numbers,
@@ -83,25 +107,98 @@ impl Dataset {
             cache_room: data.cache_bytes().into(),
             pipeline: pipeline.clone(),
             identity: OnceLock::new(),
-        })
+        };
+        if selected {
+            let numbers = (0..len).map(|index| dataset.number(index));
+            dataset.weights = Weights::of(pipeline, dataset.source.as_ref(), numbers)?.map(Arc::new);
+        }
+        Ok(dataset)
     }
 
     pub fn len(&self) -> usize {
-        self.numbers.len()
+        self.len
+    }
+
+    /// Its place in `numbers`.
+    fn picture(&self, index: usize) -> usize {
+        self.windows.as_ref().map_or(index, |windows| windows.picture_of(index))
+    }
+
+    fn number(&self, index: usize) -> usize {
+        self.numbers[self.picture(index)]
+    }
+
+    /// As `only` would list it.
+    pub fn name(&self, index: usize) -> String {
+        self.source.name(self.number(index)).unwrap_or_else(|| self.number(index).to_string())
+    }
+
+    pub fn id(&self, index: usize) -> Option<i64> {
+        self.source.id(self.number(index))
+    }
+
+    /// The indices at which shards begin, from 0.
+    pub fn shards(&self) -> Vec<usize> {
+        let pictures =
+            self.source.shards().into_iter().map(|start| self.numbers.partition_point(|&number| number < start));
+        let starts = pictures.map(|picture| self.windows.as_ref().map_or(picture, |windows| windows.first_of(picture)));
+        let mut starts: Vec<usize> = [0].into_iter().chain(starts).filter(|&start| start < self.len).collect();
+        starts.dedup();
+        starts
     }
 
     pub fn classes(&self) -> &[String] {
         self.source.classes()
     }
 
+    fn is_cached(&self, picture: usize) -> bool {
+        self.cache.get(picture).and_then(OnceLock::get).is_some()
+    }
+
+    /// The files that reading this sample would open for it alone.
+    pub fn files_to_read(&self, index: usize) -> Vec<PathBuf> {
+        if self.is_cached(self.picture(index)) { Vec::new() } else { self.source.own_files(self.number(index)) }
+    }
+
     /// The samples at these indices are about to be read.
     pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<(), DataError> {
-        let uncached = indices.filter(|&index| self.cache.get(index).and_then(OnceLock::get).is_none());
-        within_memory(|| self.source.prepare(&uncached.map(|index| self.numbers[index]).collect::<Vec<_>>()))
+        let uncached = indices.filter(|&index| !self.is_cached(self.picture(index)));
+        within_memory(|| self.source.prepare(&uncached.map(|index| self.number(index)).collect::<Vec<_>>()))
+    }
+
+    /// On all threads. A picture is read once for all its windows.
+    pub fn read_all(&self, indices: &[usize]) -> Result<Vec<Result<Sample<'_>, DataError>>, DataError> {
+        let mut firsts = indices.to_vec();
+        if self.windows.is_some() {
+            firsts.sort_unstable();
+            firsts.dedup_by_key(|index| self.picture(*index));
+        }
+        self.prepare(firsts.iter().copied())?;
+        let read = |&index: &usize| interrupt::poll().map(|()| self.read_whole(index));
+        let wholes = self.pipeline.threads().try_map(firsts.iter(), read)?;
+        if self.windows.is_none() {
+            return Ok(wholes);
+        }
+        let whole = |index| wholes[firsts.partition_point(|&first| first <= index) - 1].clone();
+        Ok(indices.iter().map(|&index| self.windowed(whole(index)?, index)).collect())
     }
 
     pub fn read(&self, index: usize) -> Result<Sample<'_>, DataError> {
-        let (number, slot) = (self.numbers[index], self.cache.get(index));
+        self.windowed(self.read_whole(index)?, index)
+    }
+
+    fn windowed<'s>(&self, mut sample: Sample<'s>, index: usize) -> Result<Sample<'s>, DataError> {
+        sample.index = index as u64;
+        // What has no frame is refused later, for the true reason.
+        let frame = |windows| Some((windows, frame(&self.pipeline, &sample).filter(|frame| !frame.contains(&0))?));
+        if let Some((windows, frame)) = self.windows.as_ref().and_then(frame) {
+            sample.window = Some(windows.region(index, frame).map_err(|fault| sample.error(None, fault))?);
+        }
+        Ok(sample)
+    }
+
+    fn read_whole(&self, index: usize) -> Result<Sample<'_>, DataError> {
+        let (number, slot) = (self.number(index), self.cache.get(self.picture(index)));
         if let Some(cached) = slot.and_then(OnceLock::get) {
             return Ok(Sample::clone(cached));
         }
@@ -143,27 +240,42 @@ impl Dataset {
 
     /// Relative to `root`.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.source.files(&self.numbers)
+        self.with_list(self.source.files(&self.numbers))
+    }
+
+    fn with_list(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+        files.extend(self.list.clone());
+        files
     }
 
     /// As `files`, for the samples at these indices.
     pub fn files_of(&self, indices: impl Iterator<Item = usize>) -> Vec<PathBuf> {
-        self.source.files(&indices.map(|index| self.numbers[index]).collect::<Vec<_>>())
+        self.with_list(self.source.files(&indices.map(|index| self.number(index)).collect::<Vec<_>>()))
     }
 
     /// As `files`, whatever the split.
     pub fn all_files(&self) -> Vec<PathBuf> {
-        self.source.files(&(0..self.source.len()).collect::<Vec<_>>())
+        self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>()))
     }
 
     /// A hash of the files' relative paths and sizes. Moving the whole dataset does not change it.
     pub fn identity(&self) -> &str {
         self.identity.get_or_init(|| {
             let mut hash = Sha256::new();
-            for file in self.files() {
-                hash.update(listing::portable_name(&file));
-                hash.update(self.root.join(file).metadata().map_or(0, |about| about.len()).to_le_bytes());
+            let size = |file: &PathBuf| self.root.join(file).metadata().map_or(0, |about| about.len());
+            for files in self.source.files(&self.numbers).chunks(1 << 14) {
+                let sizes =
+                    self.pipeline.threads().map(files.chunks(256), |some| some.iter().map(size).collect::<Vec<_>>());
+                for (file, size) in files.iter().zip(sizes.into_iter().flatten()) {
+                    hash.update(listing::portable_name(file));
+                    hash.update(size.to_le_bytes());
+                }
             }
+            if self.list.is_some() {
+                self.numbers.iter().for_each(|&number| hash.update(self.source.key(number)));
+            }
+            self.windows.iter().for_each(|windows| windows.probe(&mut hash));
+            self.weights.iter().for_each(|weights| weights.probe(&mut hash));
             self.source.probe(&mut hash);
             hex(&hash.finalize()[..16])
         })

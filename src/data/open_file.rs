@@ -80,7 +80,7 @@ impl OpenFile {
             return Ok(());
         }
         let how = if now.len < self.stamp.len { " and cut short" } else { "" };
-        Err(Fault::damaged(format!(
+        Err(Fault::changed(format!(
             "the file was changed{how} while it was being read; open it again, and save new data under another name"
         )))
     }

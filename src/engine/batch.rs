@@ -1,10 +1,13 @@
 //! What goes into a pipeline, and what comes out.
 
 use super::error::DataError;
+use super::salvage::Salvage;
 use crate::array::dtype::Element;
 use crate::array::fault::Fault;
+use crate::array::region::Region;
 use crate::array::tensor::{Tensor, TensorView};
 use ndarray::ArrayViewD;
+use std::sync::Arc;
 
 /// One sample's arrays, by field name.
 #[derive(Clone)]
@@ -17,12 +20,16 @@ pub struct Sample<'a> {
     pub(crate) slot: Option<u64>,
     /// The index of the sample that was read, which differs where it replaces a bad one.
     pub(crate) read_from: Option<u64>,
+    /// The part of its pictures that the steps get.
+    pub(crate) window: Option<Region>,
+    /// Where work on it is kept, if its batch may run again.
+    pub(crate) salvage: Option<Arc<Salvage>>,
 }
 
 impl<'a> Sample<'a> {
     /// `index` is its position in the dataset. With the seed and the epoch, it fixes the random draws.
     pub fn new(index: u64) -> Sample<'a> {
-        Sample { index, fields: Vec::new(), source: None, slot: None, read_from: None }
+        Sample { index, fields: Vec::new(), source: None, slot: None, read_from: None, window: None, salvage: None }
     }
 
     /// Adds a field. An image is `[H, W, C]`, or `[H, W]` for one channel.
@@ -51,6 +58,8 @@ pub enum Field {
     Stacked(Tensor),
     /// An array for each sample, under `stack: false`.
     List(Vec<Tensor>),
+    /// A text for each sample, as `source path` is.
+    Text(Vec<String>),
 }
 
 impl Field {
@@ -58,6 +67,7 @@ impl Field {
         match self {
             Field::Stacked(tensor) => vec![tensor],
             Field::List(tensors) => tensors,
+            Field::Text(_) => Vec::new(),
         }
     }
 
@@ -65,6 +75,7 @@ impl Field {
         match self {
             Field::Stacked(tensor) => tensor.view().slice(place),
             Field::List(tensors) => tensors[place].view(),
+            Field::Text(texts) => ndarray::aview1(texts[place].as_bytes()).into(),
         }
     }
 }
@@ -79,7 +90,7 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// The samples' positions in the dataset.
+    /// The samples' positions in the dataset, plus its length for each earlier appearance in the epoch.
     pub fn index(&self) -> &[u64] {
         &self.index
     }

@@ -37,6 +37,11 @@ impl std::panic::UnwindSafe for DataError {}
 impl std::panic::RefUnwindSafe for DataError {}
 
 impl DataError {
+    /// Running out of memory, Ctrl-C, or a change to the file that holds them all, says nothing about one sample.
+    pub(crate) fn is_of_a_sample(&self) -> bool {
+        !matches!(self.kind, DataErrorKind::Memory | DataErrorKind::Interrupted | DataErrorKind::Changed)
+    }
+
     pub(crate) fn at(path: &std::path::Path, fault: Fault) -> DataError {
         fault.within(path.display()).into()
     }

@@ -13,6 +13,7 @@ mod own;
 pub mod pipeline;
 mod plan;
 pub mod planner;
+pub mod salvage;
 mod stages;
 pub mod threads;
 mod write;

@@ -20,6 +20,7 @@ use crate::graph::node::{Action, Calls, Node};
 use crate::graph::operator::AnyOperator;
 use crate::graph::random::{RandomKey, combine};
 use crate::graph::types::Types;
+use crate::plan::field::geometry::Geometry;
 use crate::plan::field::value::{Fields, Value};
 use crate::plan::image::{Image, Primitive};
 use serde_json::json;
@@ -68,8 +69,11 @@ impl Planner<'_> {
         let (first, rest) = nodes.split_at(nodes.iter().position(|node| node.waits_for_all).unwrap_or(nodes.len()));
         let mut plans = self.engine.threads.try_map(self.samples.iter().enumerate(), |(place, sample)| {
             interrupt::poll()?;
-            let fields = intake(&self.phase().graph, sample, place, self.engine.isa)
+            let mut fields = intake(&self.phase().graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
+            if let Some(crop) = sample.window.map(|window| Geometry::crop(window.corner, window.size)) {
+                fields.0.iter_mut().for_each(|(_, value)| crop.apply(value));
+            }
             let mut plan = [Plan { place, fields, ..Plan::default() }];
             self.sequence(first, &mut plan, &[])?;
             let [plan] = plan;

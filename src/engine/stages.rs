@@ -14,6 +14,7 @@ use crate::array::view::{Format, Shape, ViewMut};
 use crate::graph::limits;
 use crate::plan::image::{Image, Primitive};
 use crate::plan::rewrite::demand::Demand;
+use std::sync::Arc;
 
 /// An image that the stock must hold.
 struct Part<'p> {
@@ -78,14 +79,18 @@ impl Engine {
         Ok(stock)
     }
 
-    fn make(&self, stock: &Stock, &Part { image, region, .. }: &Part) -> Result<Decoded, DataError> {
+    fn make(&self, stock: &Stock, &Part { image, region, .. }: &Part) -> Result<Arc<Decoded>, DataError> {
         interrupt::poll()?;
         if let Primitive::Input { sample, field, .. } = image.primitive
             && let (name, array) = &stock.samples[sample].fields[field]
             && let Some(file) = array.as_deferred()
         {
             let blame = |fault| stock.samples[sample].error(Some(sample), fault);
-            let part = file.decode(region).map_err(|fault| blame(fault.in_field(name)))?;
+            let part = match &stock.samples[sample].salvage {
+                Some(salvage) => salvage.decode(field, file, region),
+                None => file.decode(region).map(Arc::new),
+            };
+            let part = part.map_err(|fault| blame(fault.in_field(name)))?;
             check_range(name, &self.loaded.phase(0).graph.inputs[name], &part.pixels.view(), self.isa)
                 .map_err(blame)?;
             return Ok(part);
@@ -94,7 +99,7 @@ impl Engine {
             unreachable!("`parts` lists no other image")
         };
         let pixels = self.render(stock, input, region).map_err(|fault| stock.samples[*sample].error(None, fault))?;
-        Ok(Decoded { region, pixels })
+        Ok(Arc::new(Decoded { region, pixels }))
     }
 
     /// A region of an image, packed and interleaved.

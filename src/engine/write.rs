@@ -19,6 +19,7 @@ use crate::graph::compiled::OutputSpec;
 use crate::graph::limits;
 use crate::graph::types::Kind;
 use crate::plan::image::Image;
+use std::sync::{Mutex, PoisonError};
 
 /// One output, with a share from each sample.
 struct Column {
@@ -198,8 +199,23 @@ pub fn write_outputs(
         let each = tensors.iter_mut().flat_map(|tensor| equal_slices(tensor.buffer.bytes_mut(), count));
         slices.iter_mut().zip(each).for_each(|(slices, slice)| slices.push(slice));
     }
-    engine.threads.try_map(slices.into_iter().enumerate(), |(place, slices)| {
+    let finished = Mutex::new(Vec::new());
+    let outcome = engine.threads.try_map(slices.into_iter().enumerate(), |(place, slices)| {
         interrupt::poll()?;
+        let targets = columns.iter().zip(slices).flat_map(|(column, slice)| {
+            let parts = &column.shares[place].parts;
+            parts.iter().zip(equal_slices(slice, parts.len())).map(move |(part, out)| (column, part, out))
+        });
+        let salvage = owners[place].salvage.as_deref().filter(|salvage| salvage.stands_alone);
+        if let Some(earlier) = salvage.and_then(|salvage| salvage.written.get()) {
+            for ((.., out), bytes) in targets.zip(earlier) {
+                out[..bytes.len()].copy_from_slice(bytes);
+                out[bytes.len()..].fill(0);
+            }
+            return Ok(());
+        }
+        // What planning decoded, it will need again.
+        let planning_decoded = salvage.map_or(0, |salvage| salvage.decoded().len());
         let outputs: Vec<_> = outputs_of(&columns, place).collect();
         let has_files = owners[place].fields.iter().any(|(_, array)| array.as_deferred().is_some());
         let own = if has_files && common.is_none() {
@@ -208,16 +224,27 @@ pub fn write_outputs(
             Stock::new(samples)
         };
         let mut executor = engine.executor.start(common.as_ref().unwrap_or(&own), &outputs);
-        for (column, slice) in columns.iter().zip(slices) {
-            let parts = &column.shares[place].parts;
-            for (part, out) in parts.iter().zip(equal_slices(slice, parts.len())) {
-                let written = write_part(executor.as_mut(), part, out);
-                let written = written.map_err(|problem| owners[place].error(None, problem.in_field(&column.name)))?;
-                out[written..].fill(0);
+        let mut parts: Vec<&[u8]> = Vec::new();
+        for (column, part, out) in targets {
+            let written = write_part(executor.as_mut(), part, out);
+            let written = written.map_err(|problem| owners[place].error(None, problem.in_field(&column.name)))?;
+            out[written..].fill(0);
+            if salvage.is_some() {
+                parts.push(&out[..written]);
             }
         }
+        if let Some(salvage) = salvage {
+            salvage.decoded().truncate(planning_decoded);
+            finished.lock().unwrap_or_else(PoisonError::into_inner).push((salvage, parts));
+        }
         Ok::<_, DataError>(())
-    })?;
+    });
+    for (salvage, parts) in finished.into_inner().unwrap_or_else(PoisonError::into_inner) {
+        if outcome.is_err() || salvage.is_on_trial() {
+            salvage.written.get_or_init(|| parts.into_iter().map(<[u8]>::to_vec).collect());
+        }
+    }
+    outcome?;
     let field = |(column, mut tensors): (Column, Vec<Tensor>)| {
         (column.name, if column.stack { Field::Stacked(tensors.remove(0)) } else { Field::List(tensors) })
     };

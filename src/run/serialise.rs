@@ -3,39 +3,64 @@
 use super::manifest::FileFormat;
 use super::pictures::{add_pictures, is_exact};
 use crate::array::tensor::Tensor;
-use crate::data::decode::npy::header_of;
+use crate::data::decode::npy::{header_for, header_of};
 use crate::engine::batch::{Batch, Field};
 use crate::engine::fingerprint::hex;
 use crate::engine::pipeline::Pipeline;
 use sha2::{Digest, Sha256};
 use std::io::{Seek, Write};
 
+/// One array of an `.npz`.
+pub enum Member<'b> {
+    Numbers(&'b Tensor),
+    Texts(&'b [String]),
+}
+
+fn npy_of_texts(texts: &[String]) -> Vec<u8> {
+    let width = texts.iter().map(|text| text.chars().count()).fold(1, usize::max);
+    let padded = texts.iter().flat_map(|text| text.chars().map(u32::from).chain(std::iter::repeat(0)).take(width));
+    header_for(&format!("<U{width}"), &[texts.len()]).into_iter().chain(padded.flat_map(u32::to_le_bytes)).collect()
+}
+
 /// A list's arrays get the keys `NAME/0`, `NAME/1`, …
-fn arrays<'b>((name, field): (&str, &'b Field)) -> Vec<(String, &'b Tensor)> {
+fn arrays<'b>((name, field): (&str, &'b Field)) -> Vec<(String, Member<'b>)> {
     match field {
-        Field::Stacked(tensor) => vec![(name.to_string(), tensor)],
-        Field::List(tensors) => tensors.iter().enumerate().map(|(i, tensor)| (format!("{name}/{i}"), tensor)).collect(),
+        Field::Stacked(tensor) => vec![(name.to_string(), Member::Numbers(tensor))],
+        Field::Text(texts) => vec![(name.to_string(), Member::Texts(texts))],
+        Field::List(tensors) => {
+            tensors.iter().enumerate().map(|(i, tensor)| (format!("{name}/{i}"), Member::Numbers(tensor))).collect()
+        }
     }
 }
 
 pub fn hash_batch(batch: &Batch) -> String {
     let (mut hash, index) = (Sha256::new(), batch.index_tensor());
-    for (name, tensor) in batch.fields().flat_map(arrays).chain([("index".to_string(), &index)]) {
-        hash.update(format!("{name}\n{} {:?}\n", tensor.dtype, tensor.shape));
-        hash.update(tensor.bytes());
+    for (name, member) in batch.fields().flat_map(arrays).chain([("index".to_string(), Member::Numbers(&index))]) {
+        hash.update(format!("{name}\n"));
+        match member {
+            Member::Numbers(tensor) => {
+                hash.update(format!("{} {:?}\n", tensor.dtype, tensor.shape));
+                hash.update(tensor.bytes());
+            }
+            Member::Texts(texts) => hash.update(npy_of_texts(texts)),
+        }
     }
     hex(&hash.finalize())
 }
 
-pub fn write_npz(arrays: &[(String, &Tensor)], file: impl Write + Seek) -> std::io::Result<()> {
+pub fn write_npz(arrays: &[(String, Member)], file: impl Write + Seek) -> std::io::Result<()> {
     let mut archive = zip::ZipWriter::new(file);
     let options = zip::write::SimpleFileOptions::default()
         .compression_method(zip::CompressionMethod::Stored)
         .last_modified_time(zip::DateTime::default());
-    for (name, tensor) in arrays {
-        archive.start_file(format!("{name}.npy"), options.large_file(tensor.bytes().len() >= 1 << 31))?;
-        archive.write_all(&header_of(tensor))?;
-        archive.write_all(tensor.bytes())?;
+    for (name, member) in arrays {
+        let (start, rest) = match member {
+            Member::Numbers(tensor) => (header_of(tensor), tensor.bytes()),
+            Member::Texts(texts) => (npy_of_texts(texts), &[][..]),
+        };
+        archive.start_file(format!("{name}.npy"), options.large_file(start.len().max(rest.len()) >= 1 << 31))?;
+        archive.write_all(&start)?;
+        archive.write_all(rest)?;
     }
     archive.finish()?.flush()
 }
@@ -49,7 +74,7 @@ fn for_file_name(field: &str) -> String {
 /// A batch's files. The `.npz` is written straight from its arrays, which may fill most of the memory.
 pub struct BatchFiles<'b> {
     pub npz_name: String,
-    pub arrays: Vec<(String, &'b Tensor)>,
+    pub arrays: Vec<(String, Member<'b>)>,
     /// Names and bytes.
     pub pictures: Vec<(String, Vec<u8>)>,
 }
@@ -79,7 +104,7 @@ pub fn files<'b>(
             );
         }
     }
-    packed.push(("index".to_string(), index));
+    packed.push(("index".to_string(), Member::Numbers(index)));
     let encoded = pipeline.threads().try_map(pictures.into_iter(), |(stem, spec, array)| {
         let mut files = Vec::new();
         add_pictures(&stem, spec, &array, &mut files).map(|()| files)

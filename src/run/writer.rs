@@ -118,7 +118,11 @@ impl Run {
         }
         for epoch in 0..usize::div_ceil(batches, order.batches()) {
             used.extend(
-                order.indices(epoch as u64).into_iter().take((batches - epoch * order.batches()) * order.batch_size),
+                order
+                    .indices(epoch as u64)
+                    .into_iter()
+                    .take((batches - epoch * order.batches()) * order.batch_size)
+                    .map(|index| index % dataset.len()),
             );
         }
         dataset.files_of(used.into_iter()).iter().map(|file| file.display().to_string()).collect()
@@ -174,7 +178,7 @@ impl Run {
 
     /// The planned samples that are done, and all of them.
     pub fn progress(&self) -> [u64; 2] {
-        let (order, Position { epoch, batch }) = (self.loader.feed.order, self.loader.position);
+        let (order, Position { epoch, batch }) = (&self.loader.feed.order, self.loader.position);
         let each = order.len() as u64;
         [epoch * each + (batch * order.batch_size) as u64, self.manifest.settings.epochs.saturating_mul(each)]
     }

@@ -149,8 +149,13 @@ pub fn header_of(tensor: &Tensor) -> Vec<u8> {
         _ if cfg!(target_endian = "little") => '<',
         _ => '>',
     };
-    let axes: String = tensor.shape.iter().map(|axis| format!("{axis}, ")).collect();
-    let text = format!("{{'descr': '{order}{}', 'fortran_order': False, 'shape': ({axes}), }}", tensor.dtype.code());
+    header_for(&format!("{order}{}", tensor.dtype.code()), &tensor.shape)
+}
+
+/// `descr` is NumPy's name for the type of the elements.
+pub fn header_for(descr: &str, shape: &[usize]) -> Vec<u8> {
+    let axes: String = shape.iter().map(|axis| format!("{axis}, ")).collect();
+    let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({axes}), }}");
     let len = (text.len() + 11).next_multiple_of(64) - 10;
     [MAGIC, &[1, 0], &(len as u16).to_le_bytes(), format!("{text:0$}\n", len - 1).as_bytes()].concat()
 }

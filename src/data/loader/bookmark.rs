@@ -30,7 +30,7 @@ impl Bookmark {
     }
 
     pub fn state(&self) -> LoaderState {
-        let (Position { epoch, batch }, EpochOrder { batch_size, world_size, .. }) = (self.position, self.feed.order);
+        let (Position { epoch, batch }, &EpochOrder { batch_size, world_size, .. }) = (self.position, &self.feed.order);
         let (config, dataset) = (self.feed.pipeline.resume_fingerprint(), self.feed.dataset.identity().to_string());
         LoaderState { version: VERSION, epoch, batch, config, dataset, batch_size, world_size }
     }

@@ -1,8 +1,10 @@
 //! Makes the batch at a position: reads its samples, runs the pipeline, and follows `on error`.
 
 use super::bad_samples::BadSamples;
+use super::metadata;
 use super::order::{EpochOrder, Position};
-use crate::array::fault::{DataErrorKind, Fault};
+use super::read_ahead::ReadAhead;
+use crate::array::fault::Fault;
 use crate::config::OnError;
 use crate::data::dataset::Dataset;
 use crate::engine::batch::{Batch, Sample};
@@ -10,8 +12,11 @@ use crate::engine::error::DataError;
 use crate::engine::interrupt;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::Request;
+use crate::engine::salvage::Salvage;
+use crate::graph::node::Action;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 pub struct Delivery {
     /// `None` if every sample was skipped.
@@ -30,11 +35,17 @@ pub struct Feed {
     pub trace: bool,
     /// The latest epoch, its indices, and its samples that failed under their own draws.
     epoch: Option<(u64, Arc<[usize]>, Arc<BadSamples>)>,
+    read_ahead: ReadAhead,
+    /// No step reads other samples, and none is the user's, which might not give the same twice.
+    samples_stand_alone: bool,
 }
 
 /// So many samples after a bad one are judged by its draws alone. Later ones must pass their own too. That verdict
 /// holds for the whole epoch, so a long run of bad samples is tried once, and not once for each of them.
 const NEAR_REPLACEMENTS: usize = 4;
+
+/// The most bytes of decoded pictures that a batch keeps for a second run.
+const SALVAGE_ROOM: usize = 256 << 20;
 
 /// A place in a batch, and the sample that is tried for it.
 struct Slot<'a> {
@@ -54,7 +65,19 @@ pub fn nothing_usable(first: Option<&DataError>) -> DataError {
 
 impl Feed {
     pub fn new(pipeline: Pipeline, dataset: Dataset, order: EpochOrder) -> Feed {
-        Feed { pipeline, dataset: Arc::new(dataset), order, trace: false, epoch: None }
+        let phases = &pipeline.engine().loaded.phases;
+        let mut nodes = phases.iter().flat_map(|phase| phase.graph.all_nodes());
+        let samples_stand_alone = !nodes.any(|node| node.reads_batch || matches!(node.action, Action::Own(_)));
+        drop(nodes);
+        Feed {
+            pipeline,
+            samples_stand_alone,
+            dataset: Arc::new(dataset),
+            order,
+            trace: false,
+            epoch: None,
+            read_ahead: ReadAhead::default(),
+        }
     }
 
     pub fn reorder(&mut self, order: EpochOrder) {
@@ -65,6 +88,8 @@ impl Feed {
         let known = self.epoch.take().filter(|(known, ..)| *known == epoch);
         let (_, indices, mut bad) = known.unwrap_or_else(|| (epoch, self.order.indices(epoch).into(), Arc::default()));
         let planned = indices.chunks(self.order.batch_size).nth(batch).unwrap_or_default();
+        let next = indices.chunks(self.order.batch_size).nth(batch + 1).unwrap_or_default();
+        self.read_ahead.begin(next.iter().flat_map(|index| self.dataset.files_to_read(index % self.dataset.len())));
         let first_index = planned.first().map(|&index| index as u64);
         let request = Request { epoch, first_index, trace: self.trace, ..Request::default() };
         let delivery = Attempt { feed: self, request, bad: &mut bad, unusable: BTreeMap::new() }.run(planned);
@@ -73,18 +98,33 @@ impl Feed {
     }
 
     fn slot(&self, number: usize, planned: usize, offset: usize) -> Slot<'_> {
+        self.slot_with(number, planned, offset, self.dataset.read((planned + offset) % self.dataset.len()))
+    }
+
+    fn slot_with<'a>(
+        &self,
+        number: usize,
+        planned: usize,
+        offset: usize,
+        read: Result<Sample<'a>, DataError>,
+    ) -> Slot<'a> {
         let tried = (planned + offset) % self.dataset.len();
+        let salvage = (self.pipeline.config().data.on_error != OnError::Fail)
+            .then(|| Arc::new(Salvage::new(self.samples_stand_alone, SALVAGE_ROOM / self.order.batch_size)));
         let stand_in = |sample| Sample {
             index: planned as u64,
             slot: Some(number as u64),
             read_from: Some(tried as u64),
+            salvage,
             ..sample
         };
-        Slot { number, planned, offset, sample: self.dataset.read(tried).map(stand_in) }
+        Slot { number, planned, offset, sample: read.map(stand_in) }
     }
 
     /// Runs a slot's sample by itself, and notes if that shows it to be bad.
     fn try_alone(&self, slot: &mut Slot, request: Request) {
+        let salvage = slot.sample.iter().flat_map(|sample| &sample.salvage);
+        salvage.for_each(|salvage| salvage.is_on_trial.store(true, Ordering::Relaxed));
         let run = |sample| self.pipeline.execute(std::slice::from_ref(sample), request).err();
         if let Some(error) = slot.sample.as_ref().ok().and_then(run).filter(|error| error.culprit.is_some()) {
             slot.sample = Err(error);
@@ -103,9 +143,10 @@ struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     fn run(mut self, planned: &[usize]) -> Result<Delivery, DataError> {
         let (feed, pipeline, request) = (self.feed, &self.feed.pipeline, self.request);
-        feed.dataset.prepare(planned.iter().copied())?;
-        let read = |(number, &planned)| interrupt::poll().map(|()| feed.slot(number, planned, 0));
-        let mut slots = pipeline.threads().try_map(planned.iter().enumerate(), read)?;
+        let positions: Vec<usize> = planned.iter().map(|index| index % feed.dataset.len()).collect();
+        let read = feed.dataset.read_all(&positions)?.into_iter().enumerate();
+        let mut slots: Vec<Slot> =
+            read.map(|(number, read)| feed.slot_with(number, planned[number], 0, read)).collect();
         loop {
             slots = slots.into_iter().filter_map(|slot| self.mend(slot).transpose()).collect::<Result<_, _>>()?;
             let samples: Vec<Sample> = slots.iter().filter_map(|slot| slot.sample.clone().ok()).collect();
@@ -113,7 +154,8 @@ impl<'a> Attempt<'a> {
                 return Ok(Delivery { batch: None, sources: Vec::new(), unusable: self.unusable });
             }
             let error = match pipeline.execute(&samples, request) {
-                Ok(batch) => {
+                Ok(mut batch) => {
+                    batch.fields.extend(metadata::fields(pipeline, &feed.dataset, &samples));
                     let sources = samples.into_iter().filter_map(|sample| sample.source).collect();
                     return Ok(Delivery { batch: Some(batch), sources, unusable: self.unusable });
                 }
@@ -128,10 +170,8 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    /// Running out of memory, or Ctrl-C, says nothing about a file.
     fn tolerates(&self, error: &DataError) -> bool {
-        self.feed.pipeline.config().data.on_error != OnError::Fail
-            && !matches!(error.kind, DataErrorKind::Memory | DataErrorKind::Interrupted)
+        self.feed.pipeline.config().data.on_error != OnError::Fail && error.is_of_a_sample()
     }
 
     /// The slot with a sample that is not known to be bad, or `None` if it is skipped.

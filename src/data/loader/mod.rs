@@ -3,10 +3,15 @@
 mod bad_samples;
 pub mod bookmark;
 pub mod feed;
+mod metadata;
 pub mod order;
 mod prefetch;
 pub mod ranks;
+mod read_ahead;
+pub mod sequence;
 pub mod state;
+#[cfg(test)]
+mod tests;
 
 use crate::array::fault::{DataErrorKind, Fault};
 use crate::data::input::Input;
@@ -105,7 +110,10 @@ impl LoaderBuilder {
         let dataset = self.input.open(&self.pipeline)?;
         // The few built-in scenes are to be seen even under `drop last`.
         let batch_size = if matches!(self.input, Input::Scenes) { batch_size.min(dataset.len()) } else { batch_size };
-        let order = EpochOrder::checked(config, dataset.len(), batch_size, ranks)?;
+        if !matches!(self.input, Input::Scenes) {
+            metadata::check(&self.pipeline, &dataset)?;
+        }
+        let order = EpochOrder::checked(config, &dataset, batch_size, ranks)?;
         let ahead = if self.pipeline.threads().count > 1 { self.prefetch } else { 0 };
         let (feed, position) = (Feed::new(self.pipeline, dataset, order), Position::default());
         Ok(Loader {
@@ -210,7 +218,7 @@ impl Loader {
     pub(crate) fn set_ranks(&mut self, ranks: [usize; 2]) -> Result<(), DataError> {
         let EpochOrder { batch_size, rank, world_size, .. } = self.feed.order;
         if ranks != [rank, world_size] {
-            self.feed.reorder(EpochOrder::checked(self.feed.pipeline.config(), self.samples(), batch_size, ranks)?);
+            self.feed.reorder(EpochOrder::checked(self.feed.pipeline.config(), &self.feed.dataset, batch_size, ranks)?);
             (self.position.batch, self.prefetcher, self.empty_batches) = (0, None, 0);
         }
         Ok(())

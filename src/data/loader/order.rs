@@ -1,9 +1,11 @@
 //! Which samples make which batch. It is all decided before anything is read.
 
+use super::sequence::Sequence;
 use crate::array::fault::Fault;
 use crate::config::{Config, UnevenRanks};
+use crate::data::dataset::Dataset;
+use crate::graph::limits;
 use crate::graph::problem::counted;
-use crate::graph::random::{RandomKey, hash_bytes};
 use serde::{Deserialize, Serialize};
 
 /// The place of a batch in an endless run.
@@ -13,34 +15,45 @@ pub struct Position {
     pub batch: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct EpochOrder {
+    sequence: Sequence,
+    /// In an epoch, on all ranks together.
     samples: usize,
     pub batch_size: usize,
     pub rank: usize,
     pub world_size: usize,
-    /// The seed, if the order is shuffled.
-    shuffle: Option<u64>,
     drop_last: bool,
     uneven_ranks: UnevenRanks,
 }
 
 impl EpochOrder {
-    pub fn new(config: &Config, samples: usize, batch_size: usize, [rank, world_size]: [usize; 2]) -> EpochOrder {
-        let data = &config.data;
-        let (shuffle, drop_last, uneven_ranks) =
-            (data.shuffle.then_some(config.seed), data.drop_last, data.uneven_ranks);
-        EpochOrder { samples, batch_size, rank, world_size, shuffle, drop_last, uneven_ranks }
+    pub fn new(config: &Config, sequence: Sequence, batch_size: usize, [rank, world_size]: [usize; 2]) -> EpochOrder {
+        let (samples, drop_last, uneven_ranks) = (sequence.len(), config.data.drop_last, config.data.uneven_ranks);
+        EpochOrder { sequence, samples, batch_size, rank, world_size, drop_last, uneven_ranks }
     }
 
     /// Refuses an order in which no rank has a batch.
-    pub fn checked(config: &Config, samples: usize, batch_size: usize, ranks: [usize; 2]) -> Result<EpochOrder, Fault> {
-        if EpochOrder::new(config, samples, batch_size, [0, ranks[1]]).batches() == 0 {
+    pub fn checked(
+        config: &Config,
+        dataset: &Dataset,
+        batch_size: usize,
+        ranks: [usize; 2],
+    ) -> Result<EpochOrder, Fault> {
+        let mut sequence = Sequence::new(config, dataset.len());
+        (sequence.weights, sequence.shards) = (dataset.weights.clone(), dataset.shards().into());
+        let samples = sequence.len();
+        if config.data.repeats.is_some() || config.data.windows.is_some() {
+            limits::BATCH.admit(&[samples, 16]).map_err(|fault| {
+                fault.within(format_args!("`repeats` or `windows` make {samples} samples in an epoch, and their order"))
+            })?;
+        }
+        if EpochOrder::new(config, sequence.clone(), batch_size, [0, ranks[1]]).batches() == 0 {
             let (samples, ranks) = (counted(samples, "sample"), counted(ranks[1], "rank"));
             let fix = "lower the batch size, or turn off `drop last` and `uneven ranks: drop`";
             return Err(Fault::usage(format!("{samples} on {ranks} fill no batch of {batch_size}; {fix}")));
         }
-        Ok(EpochOrder::new(config, samples, batch_size, ranks))
+        Ok(EpochOrder::new(config, sequence, batch_size, ranks))
     }
 
     /// The samples that this rank gets in an epoch.
@@ -67,12 +80,7 @@ impl EpochOrder {
 
     /// This rank's samples, in the order of delivery.
     pub fn indices(&self, epoch: u64) -> Vec<usize> {
-        let mut all: Vec<usize> = (0..self.samples).collect();
-        if let Some(seed) = self.shuffle {
-            RandomKey { seed, epoch, index: 0, step: hash_bytes(b"data.shuffle"), view: 0 }
-                .generator()
-                .shuffle(&mut all);
-        }
+        let all = self.sequence.indices(epoch);
         (0..self.len()).map(|turn| all[(turn * self.world_size + self.rank) % self.samples]).collect()
     }
 }

@@ -6,7 +6,7 @@ use super::idle_keys::warn_of_idle_keys;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
-use crate::config::Exif;
+use crate::config::{Exif, Metadata};
 use crate::data::classes::{Classes, class_in};
 use crate::data::decode::field::as_declared;
 use crate::data::decode::npy;
@@ -79,7 +79,8 @@ impl Arrays {
         let mut entries =
             if is_single { vec![("arr_0".to_string(), Place::InFile(0..file.len()))] } else { archive_members(file)? };
         // `index` is written by `run`, whose batches can be read again.
-        entries.retain(|(name, _)| name != "index");
+        let is_metadata = |name: &String| Metadata::ALL.iter().any(|item| item.field() == name);
+        entries.retain(|(name, _)| name != "index" && (graph.inputs.contains_key(name) || !is_metadata(name)));
         let needed: Vec<&String> =
             graph.inputs.keys().filter(|name| !(*name == LABEL && graph.label_is_optional)).collect();
         if let ([(name, _)], [input]) = (&mut entries[..], &needed[..])
@@ -150,7 +151,8 @@ impl Arrays {
         let name = &stored.name;
         let Some(field) = self.pipeline.graph().inputs.get(name) else {
             let is_count = name.strip_suffix(" count").is_some_and(|owner| self.find(owner).is_some());
-            return (!is_count).then(|| read(stored)).transpose();
+            let is_weight = self.pipeline.config().data.weights.as_ref() == Some(name);
+            return (!is_count && !is_weight).then(|| read(stored)).transpose();
         };
         // Rows are padded to the longest sample's, beside `NAME count`.
         let counts = self.find(&format!("{} count", field.of.as_ref().unwrap_or(name)));

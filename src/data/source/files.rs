@@ -204,6 +204,11 @@ impl SampleSource for Files {
         Ok(class.into_iter().fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class]))))
     }
 
+    fn own_files(&self, number: usize) -> Vec<PathBuf> {
+        let own = self.columns.iter().filter(|column| column.options.format != Some(crate::config::LabelFormat::Coco));
+        own.filter_map(|column| Some(self.root.join(column.file(number)?))).collect()
+    }
+
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {
         let mut files: Vec<PathBuf> =
             self.columns.iter().flat_map(|column| numbers.iter().filter_map(|&number| column.file(number))).collect();

@@ -38,6 +38,10 @@ pub trait SampleSource: Send + Sync {
 
     /// The files that these samples are read from.
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf>;
+    /// The files that hold this sample and no other, to be fetched ahead from cold storage.
+    fn own_files(&self, _number: usize) -> Vec<PathBuf> {
+        Vec::new()
+    }
     /// Cheap evidence of the contents, beyond the files' names and sizes.
     fn probe(&self, _hash: &mut Sha256) {}
     /// Its class, without reading its pictures, for `weights: balanced`.

@@ -173,6 +173,7 @@ impl Pipeline {
             config.outputs.clear();
         }
         (config.data.drop_last, config.data.cache) = (false, None);
+        (config.data.weights, config.data.repeats, config.data.metadata) = (None, None, None);
         if config.data.on_error == crate::config::OnError::Replace {
             config.data.on_error = crate::config::OnError::Skip;
         }

@@ -8,11 +8,12 @@ use crate::array::view::{Format, Shape, View};
 use crate::engine::batch::Sample;
 use crate::plan::image::{Image, Primitive};
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 pub struct Stock<'a> {
     pub samples: &'a [Sample<'a>],
     /// What was decoded or computed of deferred and shared images, by their identities.
-    pub parts: FxHashMap<usize, Decoded>,
+    pub parts: FxHashMap<usize, Arc<Decoded>>,
 }
 
 /// Passes read only what the demand asked for. If they do not, stale memory must not stand in for it.
