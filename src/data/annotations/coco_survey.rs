@@ -38,17 +38,17 @@ pub struct Shape {
 
 /// A `segmentation`, which is parsed only for a config with masks.
 pub trait Checked {
-    fn is_bad(self) -> bool;
+    fn fails_to_parse(self) -> bool;
 }
 
 impl Checked for IgnoredAny {
-    fn is_bad(self) -> bool {
+    fn fails_to_parse(self) -> bool {
         false
     }
 }
 
 impl Checked for Segmentation {
-    fn is_bad(self) -> bool {
+    fn fails_to_parse(self) -> bool {
         self.into_parts().is_err()
     }
 }
@@ -125,7 +125,7 @@ impl Survey {
         let (shape, _) = self.shapes.insert_full(Shape {
             category,
             keypoint_numbers: keypoints.len(),
-            has_bad_mask: annotation.segmentation.take().is_some_and(Checked::is_bad),
+            has_bad_mask: annotation.segmentation.take().is_some_and(Checked::fails_to_parse),
             has_bad_visibility: check_visibilities(keypoints).is_err(),
         });
         let (Ok(len), Ok(place)) = ((bytes.end - bytes.start).try_into(), place.try_into()) else {
