@@ -272,3 +272,16 @@ if os.fork() == 0:
 print(os.waitstatus_to_exitcode(os.wait()[1]), next(batches)["index"][0])
 """
     assert python(code, timeout=60).split() == ["4", "4"]
+
+
+def test_weights(paths):
+    balanced, few = classifier("weights: balanced"), paths[3:]
+    for path in paths[:3]:
+        path.unlink()
+    items = Made(lambda i: (few[i], LABELS[3 + i]), 9)
+    items.targets, columns = LABELS[3:], {"image": list(map(str, few)), "label": LABELS[3:]}
+    for data in (columns, items, datasets.Dataset.from_dict(columns)):
+        assert epochs(balanced.loader(data)) == epochs(balanced.loader(few[0].parents[1]))
+    columns["share"] = [float(i == 4) for i in range(9)]
+    for data in (columns, datasets.Dataset.from_dict(columns)):
+        assert gathered(classifier("weights: share").loader(data)) == [1] * 9
