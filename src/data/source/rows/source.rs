@@ -52,12 +52,10 @@ impl Part {
         format!("{}, {}", self.path.display(), self.table.place(row))
     }
 
-    /// Adds the cell's path, or else its column.
-    fn blame(&self, field: usize, row: usize, fault: Fault) -> Fault {
-        let path = self.table.path(row, &self.columns[field][0]).filter(|path| Path::new(path).extension().is_some());
-        fault.in_field(
-            &path.filter(|path| path.parse::<f64>().is_err()).unwrap_or_else(|| self.columns[field].join(", ")),
-        )
+    /// Adds the file that the cell names, or else its column.
+    fn blame(&self, (i, field): (usize, &Field), row: usize, fault: Fault) -> Fault {
+        let path = self.table.path(row, &self.columns[i][0]).filter(|path| field.is_file(path));
+        fault.in_field(&path.unwrap_or_else(|| self.columns[i].join(", ")))
     }
 }
 
@@ -160,7 +158,7 @@ impl Rows {
                 for row in part.rows() {
                     field
                         .values(part.columns(i), row)
-                        .map_err(|fault| part.blame(i, row, fault).within(part.place(row)))?;
+                        .map_err(|fault| part.blame((i, field), row, fault).within(part.place(row)))?;
                 }
             }
         }
@@ -219,7 +217,7 @@ impl SampleSource for Rows {
         for (i, field) in self.fields.iter().enumerate() {
             match field.read((&self.pipeline, self.index.as_ref()), part.columns(i), folder, row) {
                 Ok(array) => sample = sample.with(&field.name, array),
-                Err(fault) => return Err(sample.error(None, part.blame(i, row, fault))),
+                Err(fault) => return Err(sample.error(None, part.blame((i, field), row, fault))),
             }
         }
         Ok(sample)
