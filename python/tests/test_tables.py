@@ -309,9 +309,12 @@ def test_the_commands(root, tmp_path, expected, name):
     assert cli("stats", config, path) == cli("stats", config, root / "table.tsv", "--set", "data.source=null")
     assert "24 files, 0 unchanged, 0 bad" in cli("index", path, "--output", tmp_path / "index")
     assert batches(path, f"index: {tmp_path / 'index'}, {INPUTS[name]}") == expected
-    if name.startswith("table"):
-        picture = root / "photos" / NAMES[5]
-        assert "this is an input" in cli("preview", config, path, "--output", picture, status=1)
+
+
+def test_a_picture_that_a_table_names_is_never_overwritten(tmp_path):
+    picture, table = save(tmp_path / "a.png", noise(8, 8, 3)), save(tmp_path / "table.csv", "image\na.png\n")
+    config = save(tmp_path / "config.yaml", "steps: []")
+    assert "this is an input" in cli("preview", config, table, "--output", picture, status=1)
 
 
 RANK = """

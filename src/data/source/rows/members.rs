@@ -56,13 +56,14 @@ impl Members {
         let mut samples: Vec<(usize, Vec<Member>)> = Vec::new();
         let (mut end, mut place) = (0, "before its first member".to_string());
         for entry in archive.entries_with_seek().map_err(Fault::unreadable)? {
-            let entry =
-                entry.map_err(|_| match shard.len() < end + 4 * BLOCK && (end > 0 || shard.len() % BLOCK > 0) {
+            let entry = entry.map_err(|_| {
+                match shard.len() < end + 4 * BLOCK && (end > 0 || !shard.len().is_multiple_of(BLOCK)) {
                     true => cut_short(shard.len(), &place),
                     false => {
                         Fault::damaged(format!("it has no tar header at byte {end}, {place}; copy or write it again"))
                     }
-                })?;
+                }
+            })?;
             let (path, kind) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.header().entry_type());
             let offset = entry.raw_file_position();
             let len = if kind.is_gnu_sparse() { entry.header().entry_size().unwrap_or(0) } else { entry.size() };

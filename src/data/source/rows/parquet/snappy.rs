@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn a_part_equals_that_of_the_whole() {
-        let noisy = |i: u64| if i / 5000 % 2 == 0 { (i * i * 2_654_435_761 >> 20) as u8 } else { (i % 7) as u8 };
+        let noisy = |i: u64| if i % 10_000 < 5000 { ((i * i * 2_654_435_761) >> 20) as u8 } else { (i % 7) as u8 };
         let whole: Vec<u8> = (0..60_000).chain(0..60_000).cycle().take(300_000).map(noisy).collect();
         let stream = snap::raw::Encoder::new().compress_vec(&whole).unwrap();
         let blocks = Blocks::find(&stream).unwrap();
