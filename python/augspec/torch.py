@@ -21,7 +21,9 @@ __all__ = ["Dataset", "Loader", "Sampler", "Transform"]
 
 def _tensors(arrays: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: [item if isinstance(item, str) else torch.from_numpy(item) for item in value] if isinstance(value, list) else torch.from_numpy(value)
+        name: [item if isinstance(item, str) else torch.from_numpy(item) for item in value]
+        if isinstance(value, list)
+        else torch.from_numpy(value)
         for name, value in arrays.items()
     }
 
@@ -64,7 +66,9 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
         self._epoch, self._skip = count("epoch", epoch), count("skip", skip)
 
     def _order(self) -> list[int]:
-        order = self._pipeline._native.order(len(self._samples), self._shuffle, self._ranks.now(), self._epoch, self._column)
+        order = self._pipeline._native.order(
+            len(self._samples), self._shuffle, self._ranks.now(), self._epoch, self._column
+        )
         return order[self._skip :]
 
     def __len__(self) -> int:

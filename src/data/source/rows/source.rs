@@ -236,6 +236,15 @@ impl SampleSource for Rows {
         files
     }
 
+    fn own_files(&self, number: usize) -> Vec<PathBuf> {
+        let (part, row) = self.locate(number);
+        let fields =
+            self.fields.iter().enumerate().filter(|(_, field)| field.may_have_files && part.table.is_at_hand());
+        let paths = fields
+            .filter_map(|(i, field)| part.table.path(row, &part.columns[i][0]).filter(|path| field.is_file(path)));
+        paths.map(|path| part.path.parent().unwrap_or(Path::new("")).join(path)).collect()
+    }
+
     fn probe(&self, hash: &mut Sha256) {
         self.parts.iter().for_each(|part| hash.update(part.table.evidence().unwrap_or_default().to_le_bytes()));
         self.classes.probe(hash);
