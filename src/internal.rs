@@ -1,15 +1,19 @@
 //! For this project's binary, Python binding, tests and fuzzers. None of it is stable.
 
+pub use crate::array::fault::Fault;
 #[cfg(feature = "cli")]
 pub use crate::cli::{ReadSteps, main as command};
-pub use crate::data::annotations::{coco::Coco, yolo::parse as parse_yolo};
+pub use crate::data::annotations::{coco::Coco, voc::Voc, yolo::parse as parse_yolo};
 pub use crate::data::call::{Given, GivenSample, call};
 pub use crate::data::decode::field::decode_field;
 pub use crate::data::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
 
 pub use crate::data::destination::check_file;
+pub use crate::data::input::Input;
 pub use crate::data::loader::bookmark::Bookmark;
 pub use crate::data::loader::ranks::ranks;
+pub use crate::data::source::own::Cell;
+pub use crate::data::source::own_rows::{Failure, Rows};
 
 pub use crate::engine::exec::Executor;
 pub use crate::engine::interrupt::interruptible;
@@ -20,8 +24,10 @@ pub use crate::kernels::simd::Isa;
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
 pub use crate::preview::Preview;
 
+use crate::data::source::lent::{Lend, Lent, pooled_copy};
 use crate::data::source::scenes::Scenes;
 use crate::{Batch, DType, DataError, Loader, LoaderState, Pipeline, Sample, StepCall, Tensor, TensorView};
+use crate::{Error, LoaderBuilder, Row, Statistics};
 
 use std::time::Duration;
 
@@ -60,16 +66,67 @@ pub fn predictions(pipeline: &Pipeline) -> impl Iterator<Item = (&str, Option<DT
     pipeline.graph().outputs.iter().map(|spec| (spec.name.as_str(), spec.dtype, spec.field.channels, spec.field.size()))
 }
 
-/// One rank's indices in an epoch, in a loader's order.
-pub fn order(pipeline: &Pipeline, samples: usize, shuffle: Option<bool>, ranks: [usize; 2], epoch: u64) -> Vec<usize> {
+/// One rank's indices in an epoch, in a loader's order. `column` has the labels or numbers that `weights` goes by.
+pub fn order(
+    pipeline: &Pipeline,
+    samples: usize,
+    shuffle: Option<bool>,
+    ranks: [usize; 2],
+    epoch: u64,
+    column: Option<Vec<f64>>,
+) -> Result<Vec<usize>, DataError> {
+    use crate::data::loader::{order::EpochOrder, sequence::Sequence};
+    use crate::data::weights::Weights;
     let mut config = pipeline.config().clone();
     config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
-    crate::data::loader::order::EpochOrder::new(&config, samples, 1, ranks).indices(epoch)
+    config.data.shuffle_buffer.take_if(|_| shuffle == Some(false));
+    let weights = |column: Vec<f64>| match config.data.is_balanced() {
+        true => Weights::balanced(&column.iter().map(|&label| Some(label as i64)).collect::<Vec<_>>()),
+        false => Weights::new(column),
+    };
+    let mut sequence = Sequence::new(&config, samples);
+    sequence.weights = column.map(weights).transpose()?.map(Into::into);
+    Ok(EpochOrder::new(&config, sequence, 1, ranks).indices(epoch))
 }
 
 /// The `inputs` section, with the label that folders give.
 pub fn inputs(pipeline: &Pipeline) -> serde_json::Value {
     pipeline.graph().inputs.keys().map(|name| (name, serde_json::json!(pipeline.config().inputs.get(name)))).collect()
+}
+
+pub fn loader(pipeline: &Pipeline, input: Input) -> LoaderBuilder {
+    LoaderBuilder::new(pipeline, input)
+}
+
+pub fn statistics(pipeline: &Pipeline, input: Input, of_outputs: bool) -> Result<Statistics, Error> {
+    Ok(crate::data::stats::statistics(pipeline.measuring_loader(input, of_outputs)?, |_| {})?)
+}
+
+/// The inputs that hold classes.
+pub fn class_fields(pipeline: &Pipeline) -> Vec<String> {
+    pipeline.config().data.class_fields(&pipeline.graph().inputs)
+}
+
+pub fn row(cells: Vec<(String, Cell<'_>)>) -> Row<'_> {
+    Row { cells }
+}
+
+pub fn lent(pipeline: &Pipeline, array: &TensorView, lend: Lend) -> Cell<'static> {
+    Cell::Lent(Lent::new(array, pipeline.pool(), lend))
+}
+
+pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) -> Vec<Tensor> {
+    let copy = |array| pooled_copy(array, pipeline.pool());
+    if on_all_threads { pipeline.threads().map(arrays.iter(), copy) } else { arrays.iter().map(copy).collect() }
+}
+
+pub fn byte_count(view: &TensorView) -> usize {
+    view.bytes().len()
+}
+
+/// Along the first axis.
+pub fn slice(tensor: &Tensor, number: usize) -> TensorView<'_> {
+    tensor.view().slice(number)
 }
 
 pub fn to_tensor(view: &TensorView) -> Tensor {

@@ -33,10 +33,12 @@ fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
 pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem>) {
     config.inputs.values_mut().for_each(Input::fill_defaults);
     let mut declared = config.inputs.clone();
-    if config.data.labels.is_some() {
+    if config.data.labels.is_some() || config.data.source.contains_key(LABEL) {
         declared.entry(LABEL.to_string()).or_insert(Input { kind: Kind::Label, ..Input::default() });
     }
-    let (inputs, mut problems) = input_types(&declared);
+    config.data.declare_crowds(&mut declared);
+    let (mut inputs, mut problems) = input_types(&declared);
+    problems.extend(config.data.count_classes(&mut inputs));
     if config.data.labels.is_some() && inputs[LABEL].kind != Kind::Label {
         problems.push(
             Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input")
@@ -69,6 +71,7 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
         (nodes.iter().map(at_points).max().unwrap_or(0), config.data.labels.is_some());
     let mut graph = Graph { inputs, label_is_optional, nodes, outputs: Vec::new(), bytes_at_points };
     output_specs(config, &types, &mut graph, &mut compiler);
+    problems.extend(config.data.check_sampling(&graph));
     problems.extend(compiler.problems);
     (graph, problems)
 }

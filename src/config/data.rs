@@ -1,5 +1,7 @@
 //! The `data` section.
 
+use super::classes::ClassList;
+use super::sampling::{Metadata, Repeats, Windows};
 use crate::graph::limits::parse_bytes;
 use crate::graph::problem::Problem;
 use crate::graph::types::{FieldType, Kind, Types};
@@ -14,10 +16,13 @@ use smart_default::SmartDefault;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Data {
-    /// For each field, its folder under the input folder. Files are paired by relative path, less the extension.
+    /// For each field, its folder under the input folder, its column in a table, or its extension in a tar. Files in
+    /// folders are paired by relative path, less the extension.
     pub source: IndexMap<String, Source>,
     /// `folders` adds the field `label`: the place of the sample's class folder among their sorted names.
     pub labels: Option<Labels>,
+    /// The class names in order: a list, a text file or YOLO's `data.yaml`. `auto` numbers the dataset's own from 0.
+    pub classes: Option<ClassList>,
     /// `[0%, 70%]`: a part of a fixed pseudo-random order of the relative paths. It never depends on the seed.
     #[schemars(inner(pattern(r"^(100(\.0+)?|[0-9]{1,2}(\.[0-9]+)?) ?%$")))]
     pub split: Option<[String; 2]>,
@@ -44,6 +49,25 @@ pub struct Data {
     pub cache: Option<String>,
     /// Where `augspec index --output` wrote the index. Default: `.augspec-index` in the input folder, if it is there.
     pub index: Option<String>,
+    /// A text file, under the input or the working folder, with the name of a sample to use on each line.
+    #[schemars(length(min = 1))]
+    pub only: Option<String>,
+    /// Use at most this many samples: the first ones, after `only`, `split` and `windows`.
+    #[schemars(range(min = 1))]
+    pub limit: Option<usize>,
+    /// Draw each epoch with replacement: `balanced`, so that each `label` is as likely, or by this column's numbers.
+    #[schemars(length(min = 1))]
+    pub weights: Option<String>,
+    /// Each sample comes this many times in an epoch, each time with other draws.
+    pub repeats: Option<Repeats>,
+    /// Shuffle the shards, and samples only within this many, so that cold storage is read in order.
+    #[schemars(range(min = 1))]
+    #[serde(rename = "shuffle buffer")]
+    pub shuffle_buffer: Option<usize>,
+    /// Each window of each picture is a sample.
+    pub windows: Option<Windows>,
+    /// What a batch tells of each sample's origin, in fields such as `source path`.
+    pub metadata: Option<Vec<Metadata>>,
 }
 
 /// Where a field's files are.
@@ -51,9 +75,11 @@ pub struct Data {
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Source {
-    /// A folder under the input folder.
+    /// A folder under the input folder, a table's column, or the extension of a tar's members.
     Folder(String),
-    /// The same, with options.
+    /// Columns of a table, whose numbers make one label.
+    Columns(#[schemars(length(min = 1))] Vec<String>),
+    /// A folder or a column, with options.
     Options(SourceOptions),
 }
 
@@ -73,6 +99,19 @@ pub struct SourceOptions {
     pub missing: Missing,
     /// For `yolo`, what every line holds. Default: what the numbers show, with a warning if they read either way.
     pub lines: Option<Lines>,
+    /// What happens to COCO's crowds, and to VOC's `difficult` objects. Default: drop, for VOC with a warning.
+    pub crowds: Option<Crowds>,
+}
+
+/// What happens to objects that evaluation ignores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Crowds {
+    /// Leave them out.
+    Drop,
+    /// Keep them, and add the label `NAME crowd`: 1 for each of them, and 0 for other objects.
+    Keep,
 }
 
 /// What the lines of YOLO's files hold, after the class.
@@ -100,6 +139,8 @@ pub enum LabelFormat {
     Yolo,
     /// One JSON file for all images.
     Coco,
+    /// Pascal VOC: an XML file for each image.
+    Voc,
 }
 
 /// What happens to a sample that lacks a file.
@@ -189,8 +230,13 @@ impl Source {
     pub(crate) fn options(&self) -> SourceOptions {
         match self {
             Source::Folder(path) => SourceOptions { path: path.clone(), ..SourceOptions::default() },
+            Source::Columns(names) => SourceOptions { path: names.join(", "), ..SourceOptions::default() },
             Source::Options(options) => options.clone(),
         }
+    }
+
+    pub(crate) fn columns(&self) -> Option<&[String]> {
+        if let Source::Columns(names) = self { Some(names) } else { None }
     }
 }
 
@@ -225,16 +271,27 @@ impl Data {
             let message = format!("another source reads the same files with `lines: {}`", lines.name());
             return Some(Problem::new(message, "give both the same").at("lines"));
         }
-        let is_filled = |(other, field): &(&String, &FieldType)| {
-            *other == name || (field.of.as_ref() == Some(name) && !self.source.contains_key(*other))
-        };
-        let (other, field) = inputs.iter().filter(is_filled).find(|(_, field)| !lines.give(field.kind))?;
+        let (other, field) = self.filled_by(name, inputs).find(|(_, field)| !lines.give(field.kind))?;
         let wanted = if field.kind == Kind::Mask { Lines::Polygons } else { Lines::Poses };
         let problem = Problem::new(
             format!("lines of {} cannot fill `{other}`", lines.name()),
             format!("use `lines: {}`, or remove `{other}`", wanted.name()),
         );
         Some(if own.is_some() { problem.at("lines") } else { problem })
+    }
+
+    fn check_voc(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        self.source[name].options().format.filter(|&format| format == LabelFormat::Voc)?;
+        let (other, _) = self.filled_by(name, inputs).find(|(_, field)| !Lines::Boxes.give(field.kind))?;
+        let message = format!("VOC's files hold boxes and their classes, and cannot fill `{other}`");
+        Some(Problem::new(message, format!("remove `{other}`, or give it another source")).at("format"))
+    }
+
+    /// A source's own field, and those of it that have no source.
+    fn filled_by<'a>(&self, name: &String, inputs: &'a Types) -> impl Iterator<Item = (&'a String, &'a FieldType)> {
+        inputs.iter().filter(move |(other, field)| {
+            *other == name || (field.of.as_ref() == Some(name) && !self.source.contains_key(*other))
+        })
     }
 
     pub(super) fn check(&self, inputs: &Types) -> Vec<Problem> {
@@ -244,14 +301,20 @@ impl Data {
         }
         for (name, source) in &self.source {
             problems.extend(self.check_lines(name, inputs).map(|problem| problem.at(name).at("source")));
+            let found = self.check_crowds(name, inputs).or_else(|| self.check_voc(name, inputs));
+            problems.extend(found.map(|problem| problem.at(name).at("source")));
             let SourceOptions { format, missing, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {
                 None => unknown_field(name, inputs),
+                Some(kind) if source.columns().is_some_and(|names| names.is_empty() || kind.is_raster()) => {
+                    Problem::new(format!("this list of columns cannot fill `{name}`"), "name one column")
+                }
                 Some(kind) if kind.is_annotation() => {
                     let is_filled = |(other, field): &(&String, &FieldType)| {
                         field.kind == Kind::Label
                             && field.of.as_ref() == Some(name)
                             && !self.source.contains_key(*other)
+                            && !self.is_crowd_field(other)
                     };
                     let Some((second, _)) = inputs.iter().filter(is_filled).nth(1).filter(|_| format.is_some()) else {
                         continue;

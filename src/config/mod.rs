@@ -1,6 +1,9 @@
 //! A pipeline's description, as typed structs. Their fields are the keys of a config file.
 
+mod class_count;
+mod classes;
 pub(crate) mod compile;
+mod crowds;
 mod data;
 pub(crate) mod diagnostic;
 pub(crate) mod editor;
@@ -15,6 +18,8 @@ mod outputs;
 pub(crate) mod own;
 pub(crate) mod phases;
 mod positions;
+mod sampling;
+mod sampling_checks;
 pub(crate) mod schema;
 pub(crate) mod spelling;
 pub(crate) mod text;
@@ -25,8 +30,10 @@ pub(crate) mod yaml;
 
 pub use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind as InputKind;
-pub use data::{Data, Exif, LabelFormat, Labels, Lines, Missing, OnError, Source, SourceOptions, UnevenRanks};
+pub use classes::{ClassList, ClassName};
+pub use data::{Crowds, Data, Exif, LabelFormat, Labels, Lines, Missing, OnError, Source, SourceOptions, UnevenRanks};
 pub use fields::{Input, OtherChannels, Pages};
 pub use model::Config;
 
 pub use outputs::{Layout, Output};
+pub use sampling::{Metadata, RepeatOptions, Repeats, Windows};

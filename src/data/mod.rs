@@ -2,12 +2,17 @@
 
 pub mod annotations;
 pub mod call;
+pub mod classes;
 pub mod dataset;
 pub mod decode;
 pub mod destination;
 pub mod encode;
 pub mod index;
+pub mod input;
 pub mod loader;
+mod only;
 mod open_file;
 pub mod source;
 pub mod stats;
+pub mod weights;
+mod windows;

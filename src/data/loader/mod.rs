@@ -3,13 +3,19 @@
 mod bad_samples;
 pub mod bookmark;
 pub mod feed;
+mod metadata;
 pub mod order;
 mod prefetch;
 pub mod ranks;
+mod read_ahead;
+pub mod sequence;
 pub mod state;
+#[cfg(test)]
+mod tests;
 
 use crate::array::fault::{DataErrorKind, Fault};
-use crate::data::dataset::Dataset;
+use crate::data::input::Input;
+use crate::data::source::own::OwnSource;
 use crate::engine::batch::Batch;
 use crate::engine::error::DataError;
 use crate::engine::interrupt;
@@ -22,7 +28,8 @@ use ranks::ranks;
 use state::LoaderState;
 
 use indexmap::IndexMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 const MOST_AHEAD: usize = 1024;
@@ -32,8 +39,7 @@ const MOST_AHEAD: usize = 1024;
 #[must_use]
 pub struct LoaderBuilder {
     pipeline: Pipeline,
-    /// `None` for the built-in scenes.
-    input: Option<PathBuf>,
+    input: Input,
     batch_size: Option<usize>,
     rank: Option<usize>,
     world_size: Option<usize>,
@@ -46,11 +52,16 @@ impl Pipeline {
     pub fn loader(&self, input: impl AsRef<Path>) -> LoaderBuilder {
         LoaderBuilder::new(self, Some(input.as_ref()))
     }
+
+    /// Reads samples of your own, as the config's `data` section says.
+    pub fn loader_over(&self, source: impl OwnSource) -> LoaderBuilder {
+        LoaderBuilder::new(self, Input::Rows(Arc::new(source)))
+    }
 }
 
 impl LoaderBuilder {
-    pub(crate) fn new(pipeline: &Pipeline, input: Option<&Path>) -> LoaderBuilder {
-        let input = input.map(Path::to_path_buf);
+    pub(crate) fn new(pipeline: &Pipeline, input: impl Into<Input>) -> LoaderBuilder {
+        let input = input.into();
         LoaderBuilder {
             pipeline: pipeline.clone(),
             input,
@@ -96,10 +107,13 @@ impl LoaderBuilder {
         if batch_size == 0 {
             return Err(Fault::usage("the batch size is 0; give 1 or more").into());
         }
-        let dataset = Dataset::open(&self.pipeline, self.input.as_deref())?;
+        let dataset = self.input.open(&self.pipeline)?;
         // The few built-in scenes are to be seen even under `drop last`.
-        let batch_size = if self.input.is_none() { batch_size.min(dataset.len()) } else { batch_size };
-        let order = EpochOrder::checked(config, dataset.len(), batch_size, ranks)?;
+        let batch_size = if matches!(self.input, Input::Scenes) { batch_size.min(dataset.len()) } else { batch_size };
+        if !matches!(self.input, Input::Scenes) {
+            metadata::check(&self.pipeline, &dataset)?;
+        }
+        let order = EpochOrder::checked(config, &dataset, batch_size, ranks)?;
         let ahead = if self.pipeline.threads().count > 1 { self.prefetch } else { 0 };
         let (feed, position) = (Feed::new(self.pipeline, dataset, order), Position::default());
         Ok(Loader {
@@ -204,13 +218,13 @@ impl Loader {
     pub(crate) fn set_ranks(&mut self, ranks: [usize; 2]) -> Result<(), DataError> {
         let EpochOrder { batch_size, rank, world_size, .. } = self.feed.order;
         if ranks != [rank, world_size] {
-            self.feed.reorder(EpochOrder::checked(self.feed.pipeline.config(), self.samples(), batch_size, ranks)?);
+            self.feed.reorder(EpochOrder::checked(self.feed.pipeline.config(), &self.feed.dataset, batch_size, ranks)?);
             (self.position.batch, self.prefetcher, self.empty_batches) = (0, None, 0);
         }
         Ok(())
     }
 
-    /// Goes to a saved position. It refuses one from another config, dataset, batch size or world size.
+    /// Goes to a saved position. It refuses one from another config, dataset, or batch size times world size.
     pub fn load_state(&mut self, state: &LoaderState) -> Result<(), DataError> {
         state.check_against(&self.state())?;
         let position = Position { epoch: state.epoch, batch: state.batch };

@@ -6,7 +6,8 @@ use super::idle_keys::warn_of_idle_keys;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
-use crate::config::Exif;
+use crate::config::{Exif, Metadata};
+use crate::data::classes::{Classes, class_in};
 use crate::data::decode::field::as_declared;
 use crate::data::decode::npy;
 use crate::data::open_file::OpenFile;
@@ -14,7 +15,7 @@ use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::compiled::LABEL;
-use crate::graph::problem::listed;
+use crate::graph::problem::{listed, suggest};
 use crate::graph::types::FieldType;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -28,6 +29,7 @@ pub struct Arrays {
     path: PathBuf,
     file: OpenFile,
     arrays: Vec<StoredArray>,
+    classes: Option<Classes>,
 }
 
 fn check_lengths(arrays: &[StoredArray]) -> Result<(), Fault> {
@@ -54,7 +56,7 @@ fn check_lengths(arrays: &[StoredArray]) -> Result<(), Fault> {
 }
 
 /// Whether it is a picture whose values need neither converting nor checking, for which all would be read.
-fn is_taken_as_stored(field: &FieldType, dtype: DType) -> bool {
+pub(super) fn is_taken_as_stored(field: &FieldType, dtype: DType) -> bool {
     let fits_its_range = field.range.is_none() || field.range == dtype.limits();
     field.kind.is_raster() && field.of.is_none() && field.dtype == Some(dtype) && fits_its_range
 }
@@ -64,7 +66,9 @@ impl Arrays {
         let mut file = OpenFile::open(path)?;
         let arrays = Arrays::find_all(pipeline, &mut file);
         file.check_unchanged()?;
-        let arrays = Arrays { pipeline: pipeline.clone(), path: path.to_path_buf(), file, arrays: arrays? };
+        let classes = Classes::declared(pipeline, path.parent().unwrap_or(path))
+            .map_err(|DataError { kind, message, .. }| Fault { kind, message })?;
+        let arrays = Arrays { pipeline: pipeline.clone(), path: path.to_path_buf(), file, arrays: arrays?, classes };
         arrays.post_warnings();
         Ok(arrays)
     }
@@ -75,7 +79,8 @@ impl Arrays {
         let mut entries =
             if is_single { vec![("arr_0".to_string(), Place::InFile(0..file.len()))] } else { archive_members(file)? };
         // `index` is written by `run`, whose batches can be read again.
-        entries.retain(|(name, _)| name != "index");
+        let is_metadata = |name: &String| Metadata::ALL.iter().any(|item| item.field() == name);
+        entries.retain(|(name, _)| name != "index" && (graph.inputs.contains_key(name) || !is_metadata(name)));
         let needed: Vec<&String> =
             graph.inputs.keys().filter(|name| !(*name == LABEL && graph.label_is_optional)).collect();
         if let ([(name, _)], [input]) = (&mut entries[..], &needed[..])
@@ -126,13 +131,28 @@ impl Arrays {
         self.arrays.iter().find(|array| array.name == name)
     }
 
+    /// An array with one number for each sample.
+    fn numbers(&self, name: &str) -> Result<Vec<f64>, Fault> {
+        let stored = self.find(name).ok_or_else(|| {
+            let fix = suggest(name, self.arrays.iter().map(|array| array.name.as_str()));
+            Fault::mismatch(format!("it has no array `{name}`; {fix}"))
+        })?;
+        let shape = &stored.header.shape;
+        if shape[1..].iter().any(|&axis| axis != 1) {
+            return Err(Fault::mismatch(format!("`{name}` is {shape:?}; give one number for each sample")));
+        }
+        let number = |place| Ok(stored.sample(&self.file, place, self.pipeline.pool())?.values().sum());
+        (0..self.len()).map(number).collect()
+    }
+
     /// `None` for the count of another field's rows.
     fn field<'a>(&'a self, stored: &'a StoredArray, number: usize) -> Result<Option<TensorView<'a>>, Fault> {
         let read = |array: &'a StoredArray| array.sample(&self.file, number, self.pipeline.pool());
         let name = &stored.name;
         let Some(field) = self.pipeline.graph().inputs.get(name) else {
             let is_count = name.strip_suffix(" count").is_some_and(|owner| self.find(owner).is_some());
-            return (!is_count).then(|| read(stored)).transpose();
+            let is_weight = self.pipeline.config().data.weights.as_ref() == Some(name);
+            return (!is_count && !is_weight).then(|| read(stored)).transpose();
         };
         // Rows are padded to the longest sample's, beside `NAME count`.
         let counts = self.find(&format!("{} count", field.of.as_ref().unwrap_or(name)));
@@ -154,6 +174,9 @@ impl Arrays {
                 )));
             }
             array = array.to_tensor().rows(&(0..count as usize).collect::<Vec<_>>()).into();
+        }
+        if let Some(classes) = self.classes.as_ref().filter(|_| name == LABEL && !array.dtype.is_float()) {
+            class_in(&array).map(|class| classes.check_number(class)).transpose()?;
         }
         as_declared(array, field).map(Some).map_err(|problem| problem.in_field(name))
     }
@@ -182,6 +205,19 @@ impl SampleSource for Arrays {
 
     fn files(&self, _: &[usize]) -> Vec<PathBuf> {
         vec![self.path.file_name().unwrap_or_default().into()]
+    }
+
+    fn label(&self, number: usize) -> Option<i64> {
+        class_in(&self.find(LABEL)?.sample(&self.file, number, self.pipeline.pool()).ok()?)
+    }
+
+    fn column(&self, name: &str) -> Option<Result<Vec<f64>, DataError>> {
+        let numbers = self.numbers(name);
+        Some(self.file.check_unchanged().and(numbers).map_err(|fault| DataError::at(&self.path, fault)))
+    }
+
+    fn classes(&self) -> &[String] {
+        self.classes.as_ref().map(Classes::names).unwrap_or_default()
     }
 
     fn probe(&self, hash: &mut Sha256) {

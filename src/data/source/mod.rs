@@ -1,13 +1,20 @@
 //! Where samples come from: one file for each kind of source.
 
+mod annotated;
 mod array_file;
 pub mod arrays;
+mod class_folders;
 pub mod files;
 mod idle_keys;
 mod labelled;
+pub mod lent;
 pub mod listing;
 
+pub mod open;
+pub mod own;
+pub mod own_rows;
 mod pairing;
+pub mod rows;
 pub mod scenes;
 
 use crate::engine::batch::Sample;
@@ -22,13 +29,41 @@ pub trait SampleSource: Send + Sync {
     fn key(&self, number: usize) -> Vec<u8> {
         number.to_string().into_bytes()
     }
+    /// These are about to be read. A source that is quicker with many at once fetches them now.
+    fn prepare(&self, _numbers: &[usize]) -> Result<(), DataError> {
+        Ok(())
+    }
     /// `index` is its position in the split.
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError>;
 
     /// The files that these samples are read from.
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf>;
+    /// The files that hold this sample and no other, to be fetched ahead from cold storage.
+    fn own_files(&self, _number: usize) -> Vec<PathBuf> {
+        Vec::new()
+    }
     /// Cheap evidence of the contents, beyond the files' names and sizes.
     fn probe(&self, _hash: &mut Sha256) {}
+    /// Its class, without reading its pictures, for `weights: balanced`.
+    fn label(&self, _number: usize) -> Option<i64> {
+        None
+    }
+    /// A table's column of numbers, for `weights`. `None` for a source without columns.
+    fn column(&self, _name: &str) -> Option<Result<Vec<f64>, DataError>> {
+        None
+    }
+    /// The numbers at which its shards begin, from 0, for `shuffle buffer`. A shard is best read in order.
+    fn shards(&self) -> Vec<usize> {
+        vec![0]
+    }
+    /// Its picture's path, relative to the root, or its key in a tar: for `only` and `source path`.
+    fn name(&self, _number: usize) -> Option<String> {
+        None
+    }
+    /// COCO's image id.
+    fn id(&self, _number: usize) -> Option<i64> {
+        None
+    }
     fn classes(&self) -> &[String] {
         &[]
     }
