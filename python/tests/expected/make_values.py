@@ -142,6 +142,7 @@ for name, steps, change in [
         "affine: {angle: 20, translate x: 0.1, scale: 1.2, shear x: 10, shear y: -5}",
         lambda x: F.affine(x, 20, [3, 0], 1.2, [10, -5], BILINEAR),
     ),
+    ("center crop", "center crop: {size: [7, 10]}", lambda x: F.center_crop(x, [7, 10])),
     ("rotate", "rotate: {angle: 33, expand: true}", lambda x: F.rotate(x, 33, BILINEAR, expand=True)),
     ("pad", "pad: {padding: [1, 2, 3, 4], border: mirror}", lambda x: F.pad(x, [1, 2, 3, 4], padding_mode="reflect")),
     ("gamma", "gamma: {gamma: 0.7}", lambda x: F.adjust_gamma(x, 0.7)),
@@ -222,7 +223,8 @@ camera = np.array([[30, 0, 14.5], [0, 22, 10.5], [0, 0, 1]])
 across, down = cv2.initUndistortRectifyMap(camera, np.array([0.4, 0.4, 0, 0, 0]), None, camera, (30, 22), cv2.CV_32FC1)
 wanted = np.dstack([ndi.map_coordinates(RGB[..., c], [down, across], order=1, mode="mirror") for c in range(3)])
 case("optical distortion", "OpenCV and SciPy", "optical distortion: {distortion: 0.4, border: mirror}", wanted)
-for source in ("grey", "rgb"):
+INPUTS["smooth"] = np.dstack([*np.mgrid[20:240:7, 30:250:7], np.full((32, 32), 60)]).astype("u1")
+for source, within in (("grey", 0.002), ("rgb", 0.015), ("smooth", 0.004)):
     PIL.Image.fromarray(INPUTS[source].squeeze()).save(file := io.BytesIO(), "JPEG", quality=40)
     wanted = np.atleast_3d(PIL.Image.open(file))
     # One level of difference before quantising can move a coefficient by a whole step, so the mean is judged.
@@ -232,7 +234,7 @@ for source in ("grey", "rgb"):
         "jpeg compression: {quality: 40}",
         wanted,
         source,
-        0.002 if source == "grey" else 0.015,
+        within,
         on_average=True,
     )
 

@@ -151,7 +151,7 @@ fn sobel_of<V: Vector>(
         // A NaN that has no weight must not spread.
         if !total.all_within(V::splat(f32::MIN), V::splat(f32::INFINITY)) {
             let least = down.smooth[0].min(down.smooth[3]).min(across.smooth[0].min(across.smooth[3]));
-            let is_finite = (total - total).if_below(V::splat(1.0), V::splat(1.0), zero);
+            let is_finite = (total * zero).if_below(V::splat(1.0), V::splat(1.0), zero);
             redo(values, shape, located, (least + is_finite).lanes(), out);
         }
     }

@@ -82,6 +82,7 @@ kernel! {
         }
         let rows = [first + usize::from(upper == 0.0), first + usize::from(lower > 0.0)].map(|row| &source.view.bytes[row * format.row_stride..]);
         let line = &mut warp.line.elements_mut()[..(3 * source.region.size[1]).div_ceil(LANES)];
+        #[allow(clippy::redundant_closure, reason = "a closure has the kernel's instruction set")]
         match format.dtype {
             DType::U8 => blend_rows(|bytes| V::from_u8(bytes), rows, down, line),
             _ => blend_rows(|bytes| V::from_bits(bytes), rows, down, line),
