@@ -223,7 +223,7 @@ camera = np.array([[30, 0, 14.5], [0, 22, 10.5], [0, 0, 1]])
 across, down = cv2.initUndistortRectifyMap(camera, np.array([0.4, 0.4, 0, 0, 0]), None, camera, (30, 22), cv2.CV_32FC1)
 wanted = np.dstack([ndi.map_coordinates(RGB[..., c], [down, across], order=1, mode="mirror") for c in range(3)])
 case("optical distortion", "OpenCV and SciPy", "optical distortion: {distortion: 0.4, border: mirror}", wanted)
-INPUTS["smooth"] = np.dstack([*np.mgrid[20:240:7, 30:250:7], np.full((32, 32), 60)]).astype("u1")
+INPUTS["smooth"] = arrays["smooth"] = np.dstack([*np.mgrid[20:240:7, 30:250:7], np.full((32, 32), 60)]).astype("u1")
 for source, within in (("grey", 0.002), ("rgb", 0.015), ("smooth", 0.004)):
     PIL.Image.fromarray(INPUTS[source].squeeze()).save(file := io.BytesIO(), "JPEG", quality=40)
     wanted = np.atleast_3d(PIL.Image.open(file))
