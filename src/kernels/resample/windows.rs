@@ -5,9 +5,10 @@
 
 use super::taps::Taps;
 use crate::array::view::{Shape, ViewMut};
-use crate::kernels::memory::{prefetch, prefetch_at};
+use crate::kernels::memory::prefetch_at;
 use crate::kernels::pixel::convert::padded;
 use crate::kernels::simd::{Isa, LANES, Lanes, Quad, Vector};
+use std::marker::PhantomData;
 use std::ops::Range;
 
 /// The taps that one load of 16 bytes holds, at up to 4 channels.
@@ -65,14 +66,26 @@ struct Aim<'a> {
     rows: Range<usize>,
     first_tile: usize,
     starts: Vec<Starts<'a>>,
+    /// The same, with their lengths.
+    slices: Vec<[&'a [u8]; LANES]>,
 }
 
-/// For a vector of outputs, their tiles from where their windows start in the first row.
+/// For a vector of outputs, where their windows start in the first row. Slices in place of the pointers cost the
+/// ImageNet benchmark several percent.
 #[derive(Clone)]
 struct Starts<'a> {
-    bytes: [&'a [u8]; LANES],
-    /// The length of the shortest.
+    at: [*const u8; LANES],
+    /// The fewest bytes from any of them to the end of its tile.
     room: usize,
+    tiles: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Starts<'a> {
+    #[inline]
+    fn of(slices: &[&'a [u8]; LANES]) -> Starts<'a> {
+        let room = slices.iter().fold(usize::MAX, |room, bytes| room.min(bytes.len()));
+        Starts { at: slices.map(<[u8]>::as_ptr), room, tiles: PhantomData }
+    }
 }
 
 impl<'a> Windows<'a> {
@@ -109,14 +122,16 @@ impl<'a> Windows<'a> {
         let (aim, height) = (&mut self.aims[which], self.tiles.shape.height);
         (aim.rows, aim.first_tile) = (tile_row * height..(tile_row + 1) * height, tile_row * self.tiles.across);
         let tiles = &self.tiles.bytes[aim.first_tile..];
-        aim.starts.resize(self.places.len() / LANES, Starts { bytes: [&[]; LANES], room: 0 });
-        for (Starts { bytes, room }, places) in aim.starts.iter_mut().zip(self.places.as_chunks::<LANES>().0) {
-            *room = usize::MAX;
-            for (bytes, &(tile, at)) in bytes.iter_mut().zip(places) {
-                *bytes = &tiles[tile as usize][at as usize..];
-                *room = bytes.len().min(*room);
-            }
-        }
+        aim.slices.clear();
+        aim.slices.extend(
+            self.places
+                .as_chunks::<LANES>()
+                .0
+                .iter()
+                .map(|places| places.map(|(tile, at)| &tiles[tile as usize][at as usize..])),
+        );
+        aim.starts.clear();
+        aim.starts.extend(aim.slices.iter().map(Starts::of));
     }
 
     /// Filters row `y` of the grid into planes or, for 3 channels, perhaps into pixels. Requests row `later`.
@@ -160,8 +175,8 @@ struct Rows<const N: usize> {
 
 /// Copies of the 16 bytes at `offset` from each start, with zeros past the end of a tile.
 #[cold]
-fn copied(starts: &Starts, offset: usize) -> [[u8; 16]; LANES] {
-    starts.bytes.map(|bytes| padded(bytes.get(offset..).unwrap_or_default()))
+fn copied(aim: &Aim, vector: usize, offset: usize) -> [[u8; 16]; LANES] {
+    aim.slices[vector].map(|bytes| padded(bytes.get(offset..).unwrap_or_default()))
 }
 
 /// Does again the outputs whose taps lie in more than one tile.
@@ -195,18 +210,23 @@ fn mend_seams<V: Vector, const CHANNELS: usize, const N: usize>(
 
 /// A vector of outputs in the row at `row`, for each channel.
 #[inline(always)]
-fn filter_vector<V: Vector, const CHANNELS: usize>(starts: &Starts, row: usize, weights: &[Lanes]) -> [V; CHANNELS] {
+fn filter_vector<V: Vector, const CHANNELS: usize>(
+    starts: &Starts,
+    near_the_end: impl Fn(usize) -> [[u8; 16]; LANES],
+    row: usize,
+    weights: &[Lanes],
+) -> [V; CHANNELS] {
     let mut sums = [V::splat(0.0); CHANNELS];
     for load in 0..weights.len().div_ceil(TAPS_IN_A_LOAD) {
         let (offset, mut loaded) = (row + load * TAPS_IN_A_LOAD * CHANNELS, [&[0; 16]; LANES]);
         let words = if offset + 16 <= starts.room {
             for lane in 0..LANES {
-                // SAFETY: none of the slices is shorter than `room`. Bytes need no alignment.
-                loaded[lane] = unsafe { &*starts.bytes[lane].as_ptr().add(offset).cast() };
+                // SAFETY: each start has `room` bytes in a tile that is still borrowed. Bytes need no alignment.
+                loaded[lane] = unsafe { &*starts.at[lane].add(offset).cast() };
             }
             V::words(loaded)
         } else {
-            V::words(copied(starts, offset).each_ref())
+            V::words(near_the_end(offset).each_ref())
         };
         for tap in 0..TAPS_IN_A_LOAD {
             let Some(weight) = weights.get(load * TAPS_IN_A_LOAD + tap) else { break };
@@ -234,7 +254,7 @@ fn filter_as<V: Vector, const CHANNELS: usize, const N: usize>(
     for (i, (vector, weights)) in starts.iter().zip(windows.weights.chunks_exact(taps)).enumerate() {
         let request = |every: usize| {
             for lane in 0..LANES / every {
-                rows.requested.iter().for_each(|&row| prefetch(ahead[i].bytes[lane * every], row));
+                rows.requested.iter().for_each(|&row| prefetch_at(ahead[i].at[lane * every].wrapping_add(row)));
             }
         };
         match windows.outputs_in_a_line {
@@ -246,7 +266,12 @@ fn filter_as<V: Vector, const CHANNELS: usize, const N: usize>(
         target.lines.iter().for_each(|line| prefetch_at(line.wrapping_add(i * target.vector_stride)));
         let mut sums = [V::splat(0.0); CHANNELS];
         for row in 0..N {
-            let filtered = filter_vector::<V, CHANNELS>(vector, rows.read[row], weights);
+            let filtered = filter_vector::<V, CHANNELS>(
+                vector,
+                |offset| copied(&windows.aims[0], i, offset),
+                rows.read[row],
+                weights,
+            );
             for channel in 0..CHANNELS {
                 let weight = V::splat(rows.weights[row]);
                 sums[channel] =

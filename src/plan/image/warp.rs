@@ -87,9 +87,17 @@ impl Deformation {
                 let [rows, columns] = [(0, y0, y1), (1, x0, x1)]
                     .map(|(axis, low, high)| lattice.cell(axis, low).0..lattice.cell(axis, high).0 + 2);
                 let [across, down] = lattice.shifts.each_ref().map(|plane| {
-                    let nodes = rows.clone().flat_map(|row| &plane[row * lattice.nodes[1]..][columns.clone()]);
-                    nodes
-                        .fold([f32::MAX, f32::MIN], |[low, high], &shift| [low.min(shift), high.max(shift)])
+                    // Column by column, so that it runs on vectors.
+                    let [mut lows, mut highs] = [f32::MAX, f32::MIN].map(|extreme| vec![extreme; columns.len()]);
+                    for row in rows.clone() {
+                        for ((low, high), &shift) in
+                            lows.iter_mut().zip(&mut highs).zip(&plane[row * lattice.nodes[1] + columns.start..])
+                        {
+                            (*low, *high) =
+                                (if shift < *low { shift } else { *low }, if shift > *high { shift } else { *high });
+                        }
+                    }
+                    [lows.into_iter().fold(f32::MAX, f32::min), highs.into_iter().fold(f32::MIN, f32::max)]
                         .map(f64::from)
                 });
                 [x0 + across[0], y0 + down[0], x1 + across[1], y1 + down[1]]
