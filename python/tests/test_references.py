@@ -1,4 +1,4 @@
-"""Values that other libraries computed. `expected/make_values.py` and `make_files.py` renew them."""
+"""Values that other libraries computed. `expected/make_values*.py` and `make_files.py` renew them."""
 
 import json
 
@@ -8,8 +8,12 @@ import pytest
 from helpers import EXPECTED, GREY, cli, cut_in_half, load, noise, refused, save
 from PIL import Image
 
-CASES = json.loads((EXPECTED / "values.json").read_text())
-VALUES, DECODED = np.load(EXPECTED / "values.npz"), np.load(EXPECTED / "files.npz")
+CASES = [
+    pytest.param(name, case, path.with_suffix(".npz"), id=name)
+    for path in sorted(EXPECTED.glob("values*.json"))
+    for name, case in json.loads(path.read_text()).items()
+]
+DECODED = np.load(EXPECTED / "files.npz")
 FILES = sorted((EXPECTED / "files").iterdir())
 
 
@@ -18,16 +22,16 @@ def reader_for(path):
     return load("", f"image: {{kind: image, channels: {wanted.shape[2]}, dtype: {wanted.dtype}}}")
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_values(name):
-    case = CASES[name]
+@pytest.mark.parametrize("name, case, path", CASES)
+def test_values(name, case, path):
+    arrays = np.load(path)
     samples = [case["fields"], *case.get("others", ())]
-    fields = {field: [VALUES[sample[field]] for sample in samples] for field in case["fields"]}
+    fields = {field: [arrays[sample[field]] for sample in samples] for field in case["fields"]}
     batch = augspec.load(case["config"]).batch(
         epoch=0, index=range(case["index"], case["index"] + len(samples)), **fields
     )
-    outputs = {field: arrays[0] for field, arrays in batch.items()}
-    wanted = {key.split("/")[1]: VALUES[key] for key in VALUES if key.startswith(f"{name}/")}
+    outputs = {field: rows[0] for field, rows in batch.items()}
+    wanted = {key.split("/")[1]: arrays[key] for key in arrays if key.startswith(f"{name}/")}
     assert wanted
     for field, values in wanted.items():
         assert outputs[field].shape == values.shape

@@ -1,22 +1,30 @@
-//! Values that other libraries computed. `python/tests/expected/make_values.py` renews them.
+//! Values that other libraries computed. The scripts `python/tests/expected/make_values*.py` renew them.
 
 use augspec::internal::{decode_field, examples, to_tensor, values};
 use augspec::{Pipeline, Sample, TensorView};
 use serde_json::{Map, Value as Json};
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::path::{Path, PathBuf};
 
 const FOLDER: &str = "python/tests/expected";
 
 /// No other library can know their noise, so `noises` holds them to their distributions.
 const NOISES: [&str; 4] = ["elastic", "gaussian noise", "multiplicative noise", "sensor noise"];
 
-fn cases() -> Map<String, Json> {
-    serde_json::from_str(&std::fs::read_to_string(format!("{FOLDER}/values.json")).unwrap()).unwrap()
+/// Each lists cases, whose arrays are in the `.npz` beside it.
+fn files() -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path());
+    let lists_cases = |name: &str| name.starts_with("values") && name.ends_with(".json");
+    paths.filter(|path| lists_cases(&path.file_name().unwrap().to_string_lossy())).collect()
 }
 
-fn arrays() -> BTreeMap<String, TensorView<'static>> {
-    let mut archive = zip::ZipArchive::new(std::fs::File::open(format!("{FOLDER}/values.npz")).unwrap()).unwrap();
+fn cases(file: &Path) -> Map<String, Json> {
+    serde_json::from_str(&std::fs::read_to_string(file).unwrap()).unwrap()
+}
+
+fn arrays(file: &Path) -> BTreeMap<String, TensorView<'static>> {
+    let mut archive = zip::ZipArchive::new(std::fs::File::open(file.with_extension("npz")).unwrap()).unwrap();
     let reader = Pipeline::from_str("inputs: {array: {kind: label}}\nsteps: []").unwrap();
     let count = archive.len();
     let read = |i| {
@@ -62,19 +70,23 @@ fn failure(name: &str, case: &Json, arrays: &BTreeMap<String, TensorView<'static
 
 #[test]
 fn operators_give_the_values_of_other_libraries() {
-    let arrays = arrays();
-    let failures: Vec<String> = cases().iter().filter_map(|(name, case)| failure(name, case, &arrays)).collect();
+    let mut failures = Vec::new();
+    for file in files() {
+        let arrays = arrays(&file);
+        failures.extend(cases(&file).iter().filter_map(|(name, case)| failure(name, case, &arrays)));
+    }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
 fn every_operator_has_a_reference() {
-    let steps: String = cases().values().map(|case| case["config"]["steps"].to_string()).collect();
+    let all = files().into_iter().flat_map(|file| cases(&file));
+    let steps: String = all.map(|(_, case)| case["config"]["steps"].to_string()).collect();
     let lacks_one = |name: &&str| !steps.contains(&format!("\"{name}\"")) && !NOISES.contains(name);
     assert_eq!(
         examples().map(|(name, _)| name).filter(lacks_one).collect::<Vec<_>>(),
         [""; 0],
-        "add a case to make_values.py"
+        "add a case to make_values.py, or to a script beside it"
     );
 }
 

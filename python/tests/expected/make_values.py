@@ -4,8 +4,6 @@ Run it with the `peers` dependency group installed. augspec supplies only its ra
 """
 
 import io
-import json
-from pathlib import Path
 
 import augspec
 import cv2
@@ -17,44 +15,10 @@ import tensorflow as tf
 import torch
 import torchvision.transforms.v2.functional as F
 import yaml
+from cases import INPUTS, RGB, arrays, case, cases, in_levels, in_torch, more_fields, save
 from torchvision.transforms import v2
 
-rng = np.random.default_rng(0)
-smooth = ndi.gaussian_filter(rng.random((22, 30, 3)), (1.5, 1.5, 0))
-INPUTS = {
-    "rgb": np.clip((smooth - smooth.min()) / np.ptp(smooth) * 215 + rng.random(smooth.shape) * 30, 0, 255).astype("u1"),
-    "bands": rng.integers(0, 4000, (8, 8, 13), "u2"),
-    "floats": rng.random((12, 12, 7), "f4"),
-    "ids": rng.integers(0, 900, (22, 30), "u2"),
-}
-INPUTS["grey"] = np.ascontiguousarray(INPUTS["rgb"][..., :1])
-RGB = INPUTS["rgb"].astype("f4")
-BILINEAR, cases, arrays = v2.InterpolationMode.BILINEAR, {}, dict(INPUTS)
-
-
-def case(name, by, steps, expected, source="rgb", within=2e-4, mask=False, **judging):
-    """`expected` takes the first step's draws and augspec's outputs, and gives the image or a dict of fields."""
-    image = INPUTS[source]
-    fields = {"image": source} | ({"mask": "ids"} if mask else {})
-    inputs = {"image": {"kind": "image", "channels": image.shape[2], "dtype": image.dtype.name}}
-    inputs |= {"mask": {"kind": "mask", "dtype": "uint16", "fill": 0}} if mask else {}
-    outputs = {} if "cropping" in steps else {"image": {"dtype": "float32"}}
-    config = {"inputs": inputs, "steps": yaml.safe_load(f"[{steps}]"), "outputs": outputs}
-    pipeline, given = augspec.load(config), {field: INPUTS[key] for field, key in fields.items()}
-    index = judging.pop("index", 0)
-    draws = [entry["draws"] for entry in pipeline.parameters(epoch=0, index=index, **given)]
-    wanted = expected(draws[0], pipeline(epoch=0, index=index, **given)) if callable(expected) else expected
-    for field, values in (wanted if isinstance(wanted, dict) else {"image": wanted}).items():
-        arrays[f"{name}/{field}"] = np.asarray(values, "f4")
-    cases[name] = {"by": by, "config": config, "fields": fields, "index": index, "within": within} | judging
-
-
-def in_torch(change, image=RGB, unit=255):
-    return (change(torch.from_numpy(image).permute(2, 0, 1) / unit) * unit).permute(1, 2, 0).numpy()
-
-
-def in_levels(change):
-    return change(torch.from_numpy(INPUTS["rgb"]).permute(2, 0, 1)).permute(1, 2, 0).numpy()
+BILINEAR = v2.InterpolationMode.BILINEAR
 
 
 def at_points(image, positions):
@@ -330,16 +294,6 @@ arrays["boxes"], arrays["negative"] = np.float32([[4, 3, 20, 17]]), 255 - INPUTS
 NEGATIVE = arrays["negative"].astype("f4")
 
 
-def more_fields(name, steps, fields, expected, others=(), inputs=None):
-    """A case with boxes, or with other samples in its batch."""
-    inputs = {"image": {"kind": "image"}} | (inputs or {})
-    config = {"inputs": inputs, "steps": yaml.safe_load(f"[{steps}]"), "outputs": {"image": {"dtype": "float32"}}}
-    pipeline, given = augspec.load(config), {field: arrays[key] for field, key in fields.items()}
-    for field, values in expected(pipeline.parameters(epoch=0, index=1, **given)[0]["draws"]).items():
-        arrays[f"{name}/{field}"] = np.asarray(values, "f4")
-    cases[name] = {"by": "NumPy", "config": config, "fields": fields, "others": others, "index": 1, "within": 2e-4}
-
-
 def iou_crop(draws):
     start, size = np.tile(draws["corner"][::-1], 2), np.tile(draws["size"][::-1], 2)
     return {"image": window_of(draws), "boxes": np.clip(arrays["boxes"] - start, 0, size)}
@@ -363,6 +317,4 @@ more_fields("mixup", "mixup", ONE, lambda share: {"image": share * RGB + (1 - sh
 more_fields("cutmix", "cutmix", ONE, cutmix, OTHER)
 more_fields("mosaic", "mosaic: {size: 50, fill: 7}", ONE, mosaic)
 
-np.savez_compressed(Path(__file__).with_name("values.npz"), **arrays)
-lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in cases.items())
-Path(__file__).with_name("values.json").write_text(f"{{\n{lines}\n}}\n")
+save("values")
