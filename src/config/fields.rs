@@ -63,7 +63,8 @@ pub struct Input {
     pub pages: Option<Pages>,
     /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside.
     pub fill: Option<f64>,
-    /// Maps: how they are resampled. Default: nearest.
+    /// Maps: how they are resampled. Default: nearest. In a warp, `bicubic` and `lanczos` are bicubic if the step
+    /// is, and otherwise bilinear.
     pub interpolation: Option<Interpolation>,
     /// Masks, labels and keypoints: the boxes or keypoints that their rows belong to, and are dropped with.
     pub of: Option<String>,

@@ -66,7 +66,8 @@ pub fn check_border(step: &mut Check, border: Border, fill: &PerChannel) {
 
 /// The schema of a warp's `interpolation`.
 pub fn warp_interpolations(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-    schemars::json_schema!({"type": "string", "enum": [Interpolation::Nearest, Interpolation::Bilinear]})
+    let choices = [Interpolation::Nearest, Interpolation::Bilinear, Interpolation::Bicubic];
+    schemars::json_schema!({"type": "string", "enum": choices})
 }
 
 pub fn warp(
@@ -76,6 +77,5 @@ pub fn warp(
     border: Border,
     fill: &PerChannel,
 ) -> Geometry {
-    let nearest = interpolation == Interpolation::Nearest;
-    Geometry::Warp { size, warp: Warp::new(deformation, nearest, border, fill.to_f32()) }
+    Geometry::Warp { size, warp: Warp::new(deformation, interpolation.into(), border, fill.to_f32()) }
 }

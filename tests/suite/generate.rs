@@ -55,7 +55,7 @@ impl Dice<'_> {
                 "lanczos"
             ])
         );
-        let warping = format!("interpolation: {}, {}", self.pick(&["nearest", "bilinear"]), self.outside());
+        let warping = format!("interpolation: {}, {}", self.pick(&["nearest", "bilinear", "bicubic"]), self.outside());
         match self.below(17) {
             0 | 1 => format!("resize: {{size: {}, {resampling}}}", self.size()),
             2 => format!("resize: {{scale: [0.3, 1.8], {resampling}}}"),

@@ -13,10 +13,11 @@ use crate::array::view::{Shape, ViewMut};
 use crate::graph::limits;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::pixel::row::Row;
+use crate::kernels::sample::bicubic::SLOPE;
 use crate::kernels::sample::points::mirror;
-use crate::kernels::sample::warp::{Border, FARTHEST};
+use crate::kernels::sample::warp::{Border, FARTHEST, Sampling};
 use crate::kernels::simd::Isa;
-use crate::plan::image::filter::Filter;
+use crate::plan::image::filter::{Filter, cubic};
 use crate::plan::image::map::Map;
 use crate::plan::image::stencil::Stencil;
 use crate::plan::image::warp::Warp;
@@ -76,16 +77,18 @@ impl Dense {
         let (mut places, mut values) = (warp.places(0..shape.width), Vec::new());
         let neighbours = |at: f32, len: usize| {
             let at = if at.is_nan() { -FARTHEST } else { at.clamp(-FARTHEST, FARTHEST) };
-            let at = f64::from(if warp.nearest { at.floor() } else { at - 0.5 });
+            let at = f64::from(if warp.sampling == Sampling::Nearest { at.floor() } else { at - 0.5 });
             let index = |i: f64| match warp.border {
                 Border::Constant => (0.0..len as f64).contains(&i).then_some(i as usize),
                 Border::Edge => Some(i.clamp(0.0, len as f64 - 1.0) as usize),
                 Border::Mirror => Some(mirror(i as isize, len)),
             };
-            [at.floor(), at.floor() + 1.0]
-                .map(|i| (index(i), 1.0 - (at - i).abs()))
-                .into_iter()
-                .filter(|(_, weight)| *weight > 0.0)
+            let weight = |distance: f64| match warp.sampling {
+                Sampling::Bicubic => cubic(distance, SLOPE.into()),
+                Sampling::Nearest | Sampling::Bilinear => (1.0 - distance).max(0.0),
+            };
+            let taps = [-1.0, 0.0, 1.0, 2.0].map(|step| at.floor() + step);
+            taps.map(|i| (index(i), weight((at - i).abs()))).into_iter().filter(|(_, weight)| *weight != 0.0)
         };
         for y in 0..shape.height {
             let at = places.find(Isa::available()[0], y);

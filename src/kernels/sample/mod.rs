@@ -1,5 +1,6 @@
 //! Reading an image at any places: warps and points.
 
+pub mod bicubic;
 mod bilinear;
 pub mod canvas;
 pub mod nearest;

@@ -1,7 +1,7 @@
 //! A warp that copies the pixel under each place, whatever its type.
 
 use super::bilinear::offsets_of;
-use super::warp::{Along, WarpInput};
+use super::warp::{Along, Sampling, WarpInput};
 use crate::kernels::simd::{Isa, LANES, Lanes, Vector};
 
 /// The offset of a place that shows the fill.
@@ -18,7 +18,7 @@ impl<'a> Nearest<'a> {
     /// `None` if the warp blends, or the source's dtype cannot hold the fill.
     pub fn new(source: &'a WarpInput, width: usize) -> Option<Nearest<'a>> {
         let format = source.view.format;
-        if !source.nearest || !source.fill.iter().all(|&value| format.dtype.holds(value.into())) {
+        if source.sampling != Sampling::Nearest || !source.fill.iter().all(|&value| format.dtype.holds(value.into())) {
             return None;
         }
         let mut fill = vec![0; format.pixel_stride()];

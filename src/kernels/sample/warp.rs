@@ -23,6 +23,14 @@ pub enum Border {
     Mirror,
 }
 
+/// How a warp finds the value at a place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sampling {
+    Nearest,
+    Bilinear,
+    Bicubic,
+}
+
 pub struct WarpInput<'a> {
     /// Interleaved, from the corner of `region`.
     pub view: View<'a>,
@@ -30,7 +38,7 @@ pub struct WarpInput<'a> {
     pub region: Region,
     /// Of the whole picture.
     pub size: [usize; 2],
-    pub nearest: bool,
+    pub sampling: Sampling,
     pub border: Border,
     /// One for each channel.
     pub fill: &'a [f32],
@@ -54,7 +62,7 @@ impl<V: Vector> Along<V> {
     pub fn of(source: &WarpInput, axis: usize) -> Self {
         let held = source.region.along(axis);
         let held = [V::splat(held.start as f32), V::splat((held.end - 1) as f32)];
-        Along { border: source.border, nearest: source.nearest, len: source.size[axis], held }
+        Along { border: source.border, nearest: source.sampling == Sampling::Nearest, len: source.size[axis], held }
     }
 
     /// As `taps`, which it equals, if every place has both its pixels in the region.

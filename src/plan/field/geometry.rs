@@ -6,7 +6,7 @@ use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::{Axis, Selection};
-use crate::plan::image::warp::{Border, Warp, bounds_of};
+use crate::plan::image::warp::{Border, Sampling, Warp, bounds_of};
 use std::sync::Arc;
 
 /// A transpose, then flips.
@@ -161,7 +161,7 @@ impl Geometry {
                 Warp {
                     scale: rules.scale,
                     origin,
-                    ..Warp::new(warp.deformation.clone(), true, Border::Constant, fill)
+                    ..Warp::new(warp.deformation.clone(), Sampling::Nearest, Border::Constant, fill)
                 },
             ),
             Geometry::Window { .. } | Geometry::Orient(_) | Geometry::Resize { .. } => self.image(mask, rules),
@@ -183,9 +183,9 @@ impl Geometry {
                 image.extended(corner.map(|at| at * rules.scale as isize), finer(size), *border)
             }
             Geometry::Warp { size, warp } => {
-                let nearest = rules.interpolation.map_or(warp.nearest, |own| own == Interpolation::Nearest);
+                let sampling = warp.sampling_for(rules.interpolation);
                 let fill = rules.fill.as_ref().unwrap_or(&warp.fill).clone();
-                image.warp(finer(size), Warp { nearest, fill, scale: rules.scale, ..warp.clone() })
+                image.warp(finer(size), Warp { sampling, fill, scale: rules.scale, ..warp.clone() })
             }
             Geometry::Orient(orientation) => image.select(orientation.selection(image.size())),
             Geometry::Resize { size, interpolation, antialias } => {

@@ -28,7 +28,7 @@ pub enum Filter {
     Scale { from: usize, to: usize, interpolation: Interpolation, antialias: bool },
 }
 
-fn cubic(distance: f64, a: f64) -> f64 {
+pub fn cubic(distance: f64, a: f64) -> f64 {
     match distance {
         d if d < 1.0 => ((a + 2.0) * d - (a + 3.0)) * d * d + 1.0,
         d if d < 2.0 => a * (((d - 5.0) * d + 8.0) * d - 4.0),

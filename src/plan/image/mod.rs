@@ -22,7 +22,7 @@ use map::Map;
 use selection::{Axis, Selection};
 use std::sync::{Arc, OnceLock};
 use stencil::Stencil;
-use warp::Warp;
+use warp::{Sampling, Warp};
 
 /// The maps that follow from each channel's statistics.
 pub type FromMoments = Arc<dyn Fn(&[Moments]) -> Vec<Map> + Send + Sync>;
@@ -293,7 +293,8 @@ impl Image {
     }
 
     pub fn warp(&self, size: [usize; 2], mut warp: Warp) -> Image {
-        let is_exact = warp.nearest && warp.fill.iter().all(|&value| self.dtype.holds(value.into()));
+        let is_exact =
+            warp.sampling == Sampling::Nearest && warp.fill.iter().all(|&value| self.dtype.holds(value.into()));
         warp.fill = warp.fill.iter().cycle().take(self.channels()).copied().collect();
         Image::new(
             Shape::new(size, self.channels()),

@@ -1,11 +1,12 @@
 //! Geometry that bends the grid: each output pixel reads the source at its own place.
 
+use super::filter::Interpolation;
 use super::matrix::Matrix;
 use crate::array::region::Region;
 use crate::kernels::sample::places::{Lattice, Mapping, Places};
 use std::sync::Arc;
 
-pub use crate::kernels::sample::warp::Border;
+pub use crate::kernels::sample::warp::{Border, Sampling};
 
 /// `[x0, y0, x1, y1]` around some points.
 pub fn bounds_of(points: impl IntoIterator<Item = [f64; 2]>) -> [f64; 4] {
@@ -172,8 +173,7 @@ impl Deformation {
 #[derive(Clone)]
 pub struct Warp {
     pub deformation: Deformation,
-    /// Otherwise bilinear.
-    pub nearest: bool,
+    pub sampling: Sampling,
     pub border: Border,
     /// One value, or one for each channel.
     pub fill: Vec<f32>,
@@ -183,9 +183,27 @@ pub struct Warp {
     pub origin: [isize; 2],
 }
 
+impl From<Interpolation> for Sampling {
+    fn from(interpolation: Interpolation) -> Sampling {
+        match interpolation {
+            Interpolation::Nearest => Sampling::Nearest,
+            Interpolation::Bilinear | Interpolation::Area => Sampling::Bilinear,
+            Interpolation::Bicubic | Interpolation::Lanczos => Sampling::Bicubic,
+        }
+    }
+}
+
 impl Warp {
-    pub fn new(deformation: Deformation, nearest: bool, border: Border, fill: Vec<f32>) -> Warp {
-        Warp { deformation, nearest, border, fill, scale: 1, origin: [0; 2] }
+    pub fn new(deformation: Deformation, sampling: Sampling, border: Border, fill: Vec<f32>) -> Warp {
+        Warp { deformation, sampling, border, fill, scale: 1, origin: [0; 2] }
+    }
+
+    /// For a field with an interpolation of its own. That is cubic only where the step's is.
+    pub fn sampling_for(&self, own: Option<Interpolation>) -> Sampling {
+        match own.map_or(self.sampling, Sampling::from) {
+            Sampling::Bicubic if self.sampling != Sampling::Bicubic => Sampling::Bilinear,
+            sampling => sampling,
+        }
     }
 
     pub fn places(&self, columns: std::ops::Range<usize>) -> Places<'_> {
@@ -194,8 +212,8 @@ impl Warp {
 
     /// The part of a source of `size` that `wanted` reads.
     pub fn reach(&self, wanted: Region, size: [usize; 2]) -> Region {
-        // The second tap, and the rounding of places to float32.
-        const MARGIN: f64 = 2.0;
+        // The outer taps, and the rounding of places to float32.
+        let margin = if self.sampling == Sampling::Bicubic { 3.0 } else { 2.0 };
         let (scale, [rows, columns]) = (self.scale as f64, [0, 1].map(|axis| wanted.along(axis)));
         let bounds = self
             .deformation
@@ -206,7 +224,7 @@ impl Warp {
             if self.border == Border::Mirror {
                 (low, high) = (low.min(2.0 * len - 1.0 - high), high.max(1.0 - low));
             }
-            (low.min(len) - MARGIN).max(0.0) as usize..(high.max(0.0) + MARGIN).min(len).ceil() as usize
+            (low.min(len) - margin).max(0.0) as usize..(high.max(0.0) + margin).min(len).ceil() as usize
         });
         Region::spanning([rows, columns]).unwrap_or(Region::whole(size))
     }

@@ -67,7 +67,7 @@ mod tests {
     use crate::plan::image::Primitive;
     use crate::plan::image::filter::Interpolation;
     use crate::plan::image::matrix::Matrix;
-    use crate::plan::image::warp::{Border, Deformation, Warp};
+    use crate::plan::image::warp::{Border, Deformation, Sampling, Warp};
 
     fn input() -> Image {
         Image::new(Shape::new([100, 200], 3), DType::U8, Primitive::Input { sample: 0, field: 0, offset: 0 })
@@ -87,8 +87,12 @@ mod tests {
             needed(&input, &[&crop(&input.resize([50, 100], Interpolation::Area, true))]),
             Some([20..30, 40..56])
         );
-        let shifted =
-            Warp::new(Deformation::projective(Matrix::shift([-30.0, -40.0])), false, Border::Constant, vec![0.0]);
+        let shifted = Warp::new(
+            Deformation::projective(Matrix::shift([-30.0, -40.0])),
+            Sampling::Bilinear,
+            Border::Constant,
+            vec![0.0],
+        );
         assert_eq!(needed(&input, &[&crop(&input.warp([100, 200], shifted))]), Some([48..57, 48..60]));
         assert_eq!(needed(&input, &[&crop(&input.map_by(&input, true, |_| Vec::new()))]), Some([0..100, 0..200]));
     }

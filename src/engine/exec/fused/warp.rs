@@ -8,10 +8,10 @@ use crate::array::region::Region;
 use crate::array::view::{Shape, ViewMut};
 use crate::engine::exec::render::Rendered;
 use crate::kernels::pixel::convert::widen;
+use crate::kernels::sample::bicubic;
 use crate::kernels::sample::nearest::Nearest;
-
 use crate::kernels::sample::separable::Separable;
-use crate::kernels::sample::warp::{WarpInput, bytes_ahead, read_row};
+use crate::kernels::sample::warp::{Sampling, WarpInput, bytes_ahead, read_row};
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::Selection;
 use crate::plan::image::warp::Warp;
@@ -90,9 +90,9 @@ impl<'a> Fused<'a> {
         Ok(Box::new(move |fused, out| {
             let mut view = pixels.view();
             view.bytes = &view.bytes[view.format.offset(top, left)..];
-            let Warp { nearest, border, ref fill, .. } = *warp;
+            let Warp { sampling, border, ref fill, .. } = *warp;
             fused.read_rows(
-                &WarpInput { view, region, size: input.size(), nearest, border, fill },
+                &WarpInput { view, region, size: input.size(), sampling, border, fill },
                 warp,
                 window,
                 &maps,
@@ -130,7 +130,9 @@ impl<'a> Fused<'a> {
                 }
             });
         }
-        let mut separable = (warp.deformation.is_separable()
+        let is_cubic = source.sampling == Sampling::Bicubic;
+        let mut separable = (!is_cubic
+            && warp.deformation.is_separable()
             && Separable::takes(format)
             && self.rewrites.allow(Rewrite::SeparableWarp))
         .then(|| (Separable::new(isa, source, &places.find(isa, 0)[0]), warp.places(0..1)));
@@ -140,6 +142,7 @@ impl<'a> Fused<'a> {
                 let planes = row.reset(shape.channels, true);
                 match &mut separable {
                     Some((separable, column)) => separable.read_row(isa, column.find(isa, y)[1][0][0], planes),
+                    None if is_cubic => bicubic::read_row(isa, source, places.find(isa, y), planes),
                     None => read_row(isa, source, places.find(isa, y), ahead, planes),
                 }
                 emit(i, row);
