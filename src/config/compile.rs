@@ -14,7 +14,7 @@ fn mentions(step: &Step, name: &String) -> bool {
     let named = step.options.fields.iter().any(|fields| fields.as_slice().contains(name));
     let inside = match &step.op {
         Op::Views(views) => views.from.as_slice().contains(name),
-        _ => step.children().iter().any(|child| mentions(child, name)),
+        _ => step.children().any(|child| mentions(child, name)),
     };
     step.options.enabled && (named || inside)
 }
@@ -25,7 +25,7 @@ fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
         Op::Views(views) => {
             sources.extend(views.from.as_slice().iter().filter(|name| !views.into.as_slice().contains(name)).cloned())
         }
-        _ => step.children().iter().for_each(|child| add_view_sources(child, sources)),
+        _ => step.children().for_each(|child| add_view_sources(child, sources)),
     }
 }
 

@@ -56,7 +56,12 @@ impl Language {
             for entry in entries {
                 match self.find(&entry.key) {
                     Some(_) => entry.key.insert(0, own::MARK),
-                    None => entry.value.get_mut("steps").into_iter().for_each(|inner| self.mark(inner)),
+                    None => {
+                        entry.value.get_mut("steps").into_iter().for_each(|inner| self.mark(inner));
+                        if let Some(Item::List(branches)) = entry.value.get_mut("each").map(|each| &mut each.item) {
+                            branches.iter_mut().for_each(|branch| self.mark(branch));
+                        }
+                    }
                 }
             }
         }
@@ -64,13 +69,14 @@ impl Language {
 
     /// Gives the marked steps their definitions and defaults.
     pub fn bind(&self, steps: &mut [Step]) {
-        for step in steps {
+        let mut waiting: Vec<&mut Step> = steps.iter_mut().collect();
+        while let Some(step) = waiting.pop() {
             if let Op::Own(own) = &mut step.op
                 && let Some(definition) = self.find(&own.written_name)
             {
                 own.bind(definition);
             }
-            self.bind(step.children_mut());
+            waiting.extend(step.children_mut());
         }
     }
 }

@@ -54,6 +54,9 @@ fn collect_steps(list: &Tree, route: &[Key], found: &mut Vec<NamedStep>) {
         if let Some(inner) = value.get("steps") {
             collect_steps(inner, &[&route[..], &[Key::Name("steps".into())]].concat(), found);
         }
+        for (i, branch) in value.get("each").into_iter().flat_map(Tree::items).enumerate() {
+            collect_steps(branch, &[&route[..], &[Key::Name("each".into()), Key::Index(i)]].concat(), found);
+        }
     }
 }
 

@@ -70,7 +70,7 @@ impl Share {
 /// The rows of boxes or keypoints that are still in the picture.
 pub fn survivors(value: &Value) -> Option<Vec<usize>> {
     match value {
-        Value::Boxes(boxes) => Some((0..boxes.items.len()).filter(|&i| boxes.survives(i)).collect()),
+        Value::Boxes(boxes) => Some(boxes.survivors().collect()),
         Value::Keypoints(points) => {
             Some((0..points.items.len()).filter(|&i| points.has_visibility || !points.items[i].lost).collect())
         }

@@ -186,7 +186,7 @@ impl Planner<'_> {
             Action::OneOf { steps, .. } | Action::SomeOf { steps, .. } => {
                 chosen.iter().try_for_each(|&i| self.sequence(&steps[i..=i], plans, view))
             }
-            Action::Views { steps, from, exports, count } => {
+            Action::Views { steps, from, exports, branches: runs, has_axis } => {
                 let sources = |plan: &Plan| {
                     Fields(
                         plan.fields
@@ -198,10 +198,10 @@ impl Planner<'_> {
                     )
                 };
                 let mut made: Vec<Vec<Fields>> = vec![Vec::new(); plans.len()];
-                for number in 0..count.unwrap_or(1) {
+                for (number, run) in runs.iter().enumerate() {
                     let mut branches: Vec<Plan> =
                         plans.iter().map(|plan| Plan { fields: sources(plan), trace: Vec::new(), ..*plan }).collect();
-                    self.sequence(steps, &mut branches, &[view, &[number]].concat())?;
+                    self.sequence(&steps[run.clone()], &mut branches, &[view, &[number]].concat())?;
                     for ((plan, made), branch) in plans.iter_mut().zip(&mut made).zip(branches) {
                         plan.trace.extend(branch.trace);
                         plan.reads_others |= branch.reads_others;
@@ -212,11 +212,8 @@ impl Planner<'_> {
                     for (inside, outside) in exports {
                         let mut values: Vec<Value> =
                             made.iter().filter_map(|fields| fields.get(inside).cloned()).collect();
-                        let value = if count.is_some() && !values.is_empty() {
-                            Some(Value::Views(values))
-                        } else {
-                            values.pop()
-                        };
+                        let value =
+                            if *has_axis && !values.is_empty() { Some(Value::Views(values)) } else { values.pop() };
                         value.into_iter().for_each(|value| plan.fields.set(outside, value));
                     }
                 }

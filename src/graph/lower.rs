@@ -5,9 +5,9 @@ use super::limits;
 use super::problem::{Outcome, Problem};
 use super::random::{RandomKey, Rng, hash_bytes};
 use super::types::{FieldType, Types};
-use crate::array::fault::Fault;
-use crate::array::tensor::Tensor;
+
 use crate::plan::field::annotations::Mirrored;
+use crate::plan::field::foreground::{Compute, Foreground};
 use crate::plan::field::geometry::Geometry;
 use crate::plan::field::reflections::Reflections;
 use crate::plan::field::value::{Fields, Raster, Value};
@@ -22,7 +22,13 @@ pub struct Peers<'a> {
     /// For an image that is the same for the whole batch.
     pub common: OnceLock<Image>,
     /// Computes an image now, for the few draws that depend on a mask.
-    pub compute: &'a (dyn Fn(&Image) -> Result<Tensor, Fault> + Sync),
+    pub compute: Compute<'a>,
+}
+
+impl Peers<'_> {
+    pub fn foreground(&self, mask: &Image, rules: &Raster) -> Outcome<Foreground> {
+        Foreground::of(mask, rules, self.compute).map_err(|fault| Problem::caused_by(fault, "the mask cannot be read"))
+    }
 }
 
 #[derive(Clone, Copy)]

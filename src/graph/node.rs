@@ -63,7 +63,10 @@ pub enum Action {
         steps: Vec<Node>,
         from: Vec<String>,
         exports: Vec<(String, String)>,
-        count: Option<usize>,
+        /// For each view, the steps that it runs.
+        branches: Vec<std::ops::Range<usize>>,
+        /// Without it there is one view, which stands by itself.
+        has_axis: bool,
     },
 }
 
@@ -80,7 +83,12 @@ impl Node {
 
     /// The most operators that it runs for one sample.
     pub fn runs(&self) -> usize {
-        let repeats = if let Action::Views { count: Some(count), .. } = self.action { count } else { 1 };
-        self.children().iter().fold(1usize, |runs, child| runs.saturating_add(child.runs())).saturating_mul(repeats)
+        let total = |nodes: &[Node]| nodes.iter().fold(1usize, |runs, child| runs.saturating_add(child.runs()));
+        match &self.action {
+            Action::Views { steps, branches, .. } => {
+                branches.iter().map(|branch| total(&steps[branch.clone()])).fold(0, usize::saturating_add)
+            }
+            _ => total(self.children()),
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! Kinds of value that many operators take.
 
+use super::distribution::{Distribution, Domain, Random};
 use super::limits;
 use super::problem::{Outcome, Problem, counted};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -60,6 +61,12 @@ impl PerChannel {
 #[serde(try_from = "OneOrMany<usize>", into = "OneOrMany<usize>")]
 pub struct Size(pub(crate) [usize; 2]);
 
+impl Size {
+    pub(crate) fn is_unset(&self) -> bool {
+        *self == Size::default()
+    }
+}
+
 impl From<[usize; 2]> for Size {
     fn from(size: [usize; 2]) -> Size {
         Size(size)
@@ -103,4 +110,46 @@ impl JsonSchema for Size {
 /// "480×640"
 pub fn show_size([height, width]: [usize; 2]) -> String {
     format!("{height}×{width}")
+}
+
+/// A length in pixels, fixed or drawn.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Side {
+    Fixed(usize),
+    Drawn(Random),
+}
+
+impl Side {
+    pub const DOMAIN: Domain = [1.0, limits::SIDE as f64];
+
+    pub fn of(fixed: Option<usize>, drawn: Option<Random>) -> Option<Side> {
+        fixed.map(Side::Fixed).or(drawn.map(Side::Drawn))
+    }
+
+    pub fn parts(side: Option<Side>) -> (Option<usize>, Option<Random>) {
+        match side {
+            Some(Side::Fixed(side)) => (Some(side), None),
+            Some(Side::Drawn(side)) => (None, Some(side)),
+            None => (None, None),
+        }
+    }
+}
+
+impl JsonSchema for Side {
+    fn schema_name() -> Cow<'static, str> {
+        "Side".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut forms = Size::json_schema(generator);
+        let named = generator.subschema_for::<Distribution>().into();
+        forms
+            .get_mut("anyOf")
+            .and_then(|forms| forms.as_array_mut())
+            .into_iter()
+            .zip([named])
+            .for_each(|(forms, named)| forms.push(named));
+        forms
+    }
 }

@@ -10,6 +10,7 @@ use crate::graph::problem::{KeyPath, Outcome, Problem, counted, suggest};
 use crate::graph::random::{combine, hash_bytes};
 use crate::graph::types::{Extent, FieldType, Kind, Types, either};
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// What a container hands down to its steps.
 #[derive(Clone, Copy, Default)]
@@ -89,7 +90,10 @@ impl Compiler {
             (Op::OneOf(choice), _) => self.one_of(choice, path, scope, types)?,
             (Op::SomeOf(choice), _) => self.some_of(choice, path, scope, types)?,
             (Op::Views(views), _) => self.views(views, path, scope, types)?,
-            _ => Action::Sequence(self.sequence(step.children(), path, scope, types)),
+            (Op::Sequence(inner), _) => {
+                Action::Sequence(self.sequence(&inner.steps, &path.name("steps"), scope, types))
+            }
+            _ => unreachable!("every other step is an operator"),
         };
         let label = options.id.as_ref().map_or(name.to_string(), |id| format!("{name} ({id})"));
         let (chance, epochs, shared) = (step.chance(), options.epochs, scope.shared);
@@ -186,19 +190,19 @@ impl Compiler {
         outcome.map(|()| Action::Operator { operator, touched })
     }
 
-    fn child(&mut self, steps: &[Step], i: usize, path: &KeyPath, scope: Scope, types: &mut Types) -> Option<Node> {
-        self.step(&steps[i], path.name("steps").index(i).name(steps[i].op.name()), scope, types)
+    fn child(&mut self, steps: &[Step], i: usize, list: &KeyPath, scope: Scope, types: &mut Types) -> Option<Node> {
+        self.step(&steps[i], list.index(i).name(steps[i].op.name()), scope, types)
     }
 
-    fn sequence(&mut self, steps: &[Step], path: &KeyPath, scope: Scope, types: &mut Types) -> Vec<Node> {
-        (0..steps.len()).filter_map(|i| self.child(steps, i, path, scope, types)).collect()
+    fn sequence(&mut self, steps: &[Step], list: &KeyPath, scope: Scope, types: &mut Types) -> Vec<Node> {
+        (0..steps.len()).filter_map(|i| self.child(steps, i, list, scope, types)).collect()
     }
 
     fn one_of(&mut self, choice: &OneOf, path: &KeyPath, scope: Scope, types: &mut Types) -> Outcome<Action> {
         let (mut steps, mut weights) = (Vec::new(), Vec::new());
         check_weights(choice.weights.as_deref(), choice.steps.len(), "step")?;
         for i in 0..choice.steps.len() {
-            if let Some(node) = self.child(&choice.steps, i, path, scope, &mut types.clone()) {
+            if let Some(node) = self.child(&choice.steps, i, &path.name("steps"), scope, &mut types.clone()) {
                 steps.push(node);
                 weights.push(choice.weights.as_ref().map_or(1.0, |weights| weights[i]));
             }
@@ -227,7 +231,7 @@ impl Compiler {
         let mut steps = Vec::new();
         for i in 0..choice.steps.len() {
             let before = types.clone();
-            if let Some(node) = self.child(&choice.steps, i, path, scope, types) {
+            if let Some(node) = self.child(&choice.steps, i, &path.name("steps"), scope, types) {
                 if count[0] < enabled || choice.shuffle {
                     *types = either(types, &before, scope.shared || (node.reads_batch && !node.per_sample))?;
                 }
@@ -253,7 +257,8 @@ impl Compiler {
             }
             branch.insert(name.clone(), field.clone());
         }
-        let steps = self.sequence(&views.steps, path, scope, &mut branch);
+        let (steps, branches) = self.branches(views, path, scope, &mut branch)?;
+        let count = views.each.as_ref().map(Vec::len).or(views.count);
         let outside = |name: &String| {
             from.iter()
                 .position(|source| source == name)
@@ -265,11 +270,39 @@ impl Compiler {
             let export = outside(&name);
             check_new_name(types, &export).map_err(|problem| problem.at("into"))?;
             field.references().filter(|other| branch.contains_key(*other)).for_each(|other| *other = outside(other));
-            field.axes.splice(0..0, views.count);
+            field.axes.splice(0..0, count);
             types.insert(export.clone(), field);
             exports.push((name, export));
         }
-        Ok(Action::Views { steps, from: from.to_vec(), exports, count: views.count })
+        Ok(Action::Views { steps, branches, from: from.to_vec(), exports, has_axis: count.is_some() })
+    }
+
+    /// The nodes, and which of them each view runs.
+    fn branches(
+        &mut self,
+        views: &Views,
+        path: &KeyPath,
+        scope: Scope,
+        types: &mut Types,
+    ) -> Outcome<(Vec<Node>, Vec<Range<usize>>)> {
+        let Some(each) = &views.each else {
+            let steps = self.sequence(&views.steps, &path.name("steps"), scope, types);
+            let branches = vec![0..steps.len(); views.count.unwrap_or(1)];
+            return Ok((steps, branches));
+        };
+        if !views.steps.is_empty() || views.count.is_some() {
+            let fix = "remove them; steps after the container apply to every view";
+            return Err(Problem::new("`each` stands in place of `steps` and `count`", fix).at("each"));
+        }
+        let (before, mut steps, mut branches) = (types.clone(), Vec::new(), Vec::new());
+        for (i, branch) in each.iter().enumerate() {
+            let (start, mut after) = (steps.len(), before.clone());
+            steps.extend(self.sequence(branch, &path.name("each").index(i), scope, &mut after));
+            branches.push(start..steps.len());
+            let alike = |problem| Problem { fix: "end every branch in the same types".into(), ..problem }.at("each");
+            *types = if i == 0 { after } else { either(types, &after, false).map_err(alike)? };
+        }
+        Ok((steps, branches))
     }
 }
 

@@ -68,7 +68,7 @@ impl SomeOf {
 /// Makes a new field by running a branch on a copy of another. The source is then no output, unless `keep` names it.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(extend("required" = ["into", "steps"]))]
+#[schemars(extend("required" = ["into"]))]
 #[non_exhaustive]
 pub struct Views {
     /// The field to start from, or several that move together.
@@ -77,7 +77,11 @@ pub struct Views {
     /// The new field, or one for each of `from`.
     pub into: OneOrMany<String>,
     /// The branch. It sees only the fields of `from`, under those names.
+    #[schemars(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
+    /// In place of `steps` and `count`: a branch for each view, on a new axis after the batch's.
+    #[schemars(length(min = 1, max = limits::VIEWS))]
+    pub each: Option<Vec<Vec<Step>>>,
     /// Makes this many independent views, on a new axis after the batch's.
     #[schemars(range(min = 1, max = limits::VIEWS))]
     pub count: Option<usize>,

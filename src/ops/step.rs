@@ -77,24 +77,27 @@ impl Step {
         self.options.p.or(built_in.map(|entry| entry.chance)).unwrap_or(1.0)
     }
 
-    pub(crate) fn children(&self) -> &[Step] {
-        match &self.op {
-            Op::Sequence(container) => &container.steps,
-            Op::OneOf(container) => &container.steps,
-            Op::SomeOf(container) => &container.steps,
-            Op::Views(container) => &container.steps,
-            _ => &[],
-        }
+    /// Those of a container, in all its branches.
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Step> {
+        let (steps, branches): (&[Step], _) = match &self.op {
+            Op::Sequence(container) => (&container.steps, None),
+            Op::OneOf(container) => (&container.steps, None),
+            Op::SomeOf(container) => (&container.steps, None),
+            Op::Views(container) => (&container.steps, container.each.as_ref()),
+            _ => (&[], None),
+        };
+        steps.iter().chain(branches.into_iter().flatten().flatten())
     }
 
-    pub(crate) fn children_mut(&mut self) -> &mut [Step] {
-        match &mut self.op {
-            Op::Sequence(container) => &mut container.steps,
-            Op::OneOf(container) => &mut container.steps,
-            Op::SomeOf(container) => &mut container.steps,
-            Op::Views(container) => &mut container.steps,
-            _ => &mut [],
-        }
+    pub(crate) fn children_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+        let (steps, branches): (&mut [Step], _) = match &mut self.op {
+            Op::Sequence(container) => (&mut container.steps, None),
+            Op::OneOf(container) => (&mut container.steps, None),
+            Op::SomeOf(container) => (&mut container.steps, None),
+            Op::Views(container) => (&mut container.steps, container.each.as_mut()),
+            _ => (&mut [], None),
+        };
+        steps.iter_mut().chain(branches.into_iter().flatten().flatten())
     }
 }
 

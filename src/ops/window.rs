@@ -26,6 +26,18 @@ impl Window {
         });
         Window { corner, size }
     }
+
+    /// As `placed`, but it holds the box `[x0, y0, x1, y1]`, or lies in it along an axis where the box is the larger.
+    pub fn around(rng: &mut Rng, size: [usize; 2], image: [usize; 2], target: [f64; 4]) -> Window {
+        let corner = [0, 1].map(|axis| {
+            let slack = image[axis] as isize - size[axis] as isize;
+            let ends = [target[1 - axis].floor() as isize, target[3 - axis].ceil() as isize - size[axis] as isize];
+            let [low, high] =
+                [ends[0].min(ends[1]), ends[0].max(ends[1])].map(|at| at.clamp(slack.min(0), slack.max(0)));
+            low + rng.integer(0, high.abs_diff(low)) as isize
+        });
+        Window { corner, size }
+    }
 }
 
 /// Covers holes that were drawn for the step's frame. An image of another size gets them at the same relative places.

@@ -1,3 +1,4 @@
+use super::fixed_crop::Anchor;
 use crate::ops::IfSmaller;
 use crate::ops::prelude::*;
 
@@ -35,10 +36,7 @@ impl Operator for CenterCrop {
     }
 
     fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
-        let corner = [0, 1].map(|axis| match sample.frame[axis] as isize - self.size.0[axis] as isize {
-            slack @ 0.. => (slack as f64 / 2.0).round_ties_even() as isize,
-            shortfall => shortfall / 2,
-        });
+        let corner = Anchor::Center.corner(self.size.0, sample.frame);
         sample.geometry(&Geometry::Window { corner, size: self.size.0, fill: self.fill.to_f32() })
     }
 }

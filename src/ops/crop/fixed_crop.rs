@@ -1,16 +1,19 @@
 use crate::ops::IfSmaller;
 use crate::ops::prelude::*;
 
-/// Cuts out a fixed box.
+/// Cuts out a fixed `box`, or a window of a `size` at an `anchor`.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(extend("required" = ["box"]))]
 #[non_exhaustive]
 pub struct Crop {
     /// `[x0, y0, x1, y1]` in pixels. `x1` and `y1` are the first column and row left out.
-    #[serde(rename = "box")]
+    #[serde(rename = "box", skip_serializing_if = "is_unset")]
     #[schemars(inner(range(min = -(limits::SIDE as i64), max = limits::SIDE)))]
     pub corners: [isize; 4],
+    /// In place of `box`: `[height, width]` in pixels, or one number for a square.
+    pub size: Option<Size>,
+    /// Where the window of `size` lies. Default: center.
+    pub anchor: Option<Anchor>,
     /// What happens to an image that does not hold the box.
     #[serde(rename = "if smaller")]
     pub if_smaller: IfSmaller,
@@ -18,15 +21,61 @@ pub struct Crop {
     pub fill: PerChannel,
 }
 
+fn is_unset(corners: &[isize; 4]) -> bool {
+    *corners == [0; 4]
+}
+
+/// A place in the picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Anchor {
+    /// The upper left corner.
+    #[serde(rename = "top left")]
+    TopLeft,
+    /// The middle of the upper edge.
+    Top,
+    /// The upper right corner.
+    #[serde(rename = "top right")]
+    TopRight,
+    /// The middle of the left edge.
+    Left,
+    /// The middle, as `center crop` takes it.
+    Center,
+    /// The middle of the right edge.
+    Right,
+    /// The lower left corner.
+    #[serde(rename = "bottom left")]
+    BottomLeft,
+    /// The middle of the lower edge.
+    Bottom,
+    /// The lower right corner.
+    #[serde(rename = "bottom right")]
+    BottomRight,
+}
+
+impl Anchor {
+    /// `[top, left]` of a window of `size`. An odd margin is split as torchvision splits it.
+    pub(super) fn corner(self, size: [usize; 2], frame: [usize; 2]) -> [isize; 2] {
+        let cell = [self as usize / 3, self as usize % 3];
+        [0, 1].map(|axis| match (cell[axis], frame[axis] as isize - size[axis] as isize) {
+            (0, _) => 0,
+            (1, slack @ 0..) => (slack as f64 / 2.0).round_ties_even() as isize,
+            (1, shortfall) => shortfall / 2,
+            (_, slack) => slack,
+        })
+    }
+}
+
 impl Crop {
     fn size(&self) -> [usize; 2] {
         let [x0, y0, x1, y1] = self.corners;
-        [y1.abs_diff(y0), x1.abs_diff(x0)]
+        self.size.map_or([y1.abs_diff(y0), x1.abs_diff(x0)], |size| size.0)
     }
 
     fn needed(&self) -> Option<[usize; 2]> {
         let [x0, y0, x1, y1] = self.corners;
-        (x0.min(y0) >= 0).then_some([y1 as usize, x1 as usize])
+        self.size.map(|size| size.0).or((x0.min(y0) >= 0).then_some([y1 as usize, x1 as usize]))
     }
 }
 
@@ -38,7 +87,13 @@ impl Operator for Crop {
 
     fn check(&self, step: &mut Check) -> Outcome {
         let [x0, y0, x1, y1] = self.corners;
-        if x1 <= x0 || y1 <= y0 {
+        if is_unset(&self.corners) == self.size.is_none() {
+            return Err(Problem::new("`crop` needs one window", "give either `box: [x0, y0, x1, y1]` or `size`"));
+        }
+        if self.size.is_none() && self.anchor.is_some() {
+            step.warn_unused("anchor", "beside `box`");
+        }
+        if self.size.is_none() && (x1 <= x0 || y1 <= y0) {
             return Err(
                 Problem::new("the box is empty", "write `[x0, y0, x1, y1]`, with x0 < x1 and y0 < y1").at("box")
             );
@@ -48,7 +103,7 @@ impl Operator for Crop {
                 Problem::new("the box starts outside the image", "start at 0, or add `if smaller: pad`").at("box")
             );
         }
-        self.if_smaller.check(step, "box", self.needed(), &self.fill);
+        self.if_smaller.check(step, if self.size.is_some() { "size" } else { "box" }, self.needed(), &self.fill);
         step.set_size(self.size());
         Ok(())
     }
@@ -58,7 +113,8 @@ impl Operator for Crop {
     }
 
     fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
-        let corner = [self.corners[1], self.corners[0]];
+        let anchored = |size: Size| self.anchor.unwrap_or(Anchor::Center).corner(size.0, sample.frame);
+        let corner = self.size.map_or([self.corners[1], self.corners[0]], anchored);
         sample.geometry(&Geometry::Window { corner, size: self.size(), fill: self.fill.to_f32() })
     }
 }

@@ -70,9 +70,7 @@ impl Operator for IouCrop {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let alive = |boxes: &Boxes| {
-            (0..boxes.items.len()).filter(|&i| boxes.survives(i)).map(|i| boxes.items[i].corners).collect::<Vec<_>>()
-        };
+        let alive = |boxes: &Boxes| boxes.survivors().map(|i| boxes.items[i].corners).collect::<Vec<_>>();
         let boxes: Vec<[f64; 4]> = sample
             .values()
             .flat_map(|(value, _)| if let Value::Boxes(boxes) = value { alive(boxes) } else { Vec::new() })

@@ -5,3 +5,4 @@ pub mod fixed_crop;
 pub mod iou_crop;
 pub mod random_crop;
 pub mod random_resized_crop;
+mod target;

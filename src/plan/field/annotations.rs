@@ -92,6 +92,10 @@ impl Boxes {
             && visibility >= self.min_visibility - 1e-9
     }
 
+    pub fn survivors(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.items.len()).filter(|&i| self.survives(i))
+    }
+
     /// Moves each box into a new frame, and cuts it to that.
     pub fn follow(&mut self, frame: [usize; 2], moved: impl Fn([f64; 4]) -> [f64; 4]) {
         self.frame = frame;

@@ -154,7 +154,7 @@ impl Geometry {
         let (finer, fill) = (|size: &[usize; 2]| size.map(|side| side * rules.scale), vec![0.0; mask.channels()]);
         match self {
             Geometry::Extend { corner, size, .. } => {
-                window(mask, [0, 1].map(|axis| corner[axis] * rules.scale as isize - origin[axis]), finer(size), &fill)
+                mask.padded([0, 1].map(|axis| corner[axis] * rules.scale as isize - origin[axis]), finer(size), &fill)
             }
             Geometry::Warp { size, warp } => mask.warp(
                 finer(size),
@@ -177,7 +177,7 @@ impl Geometry {
         match self {
             Geometry::Window { corner, size, fill } => {
                 let fill = rules.fill.as_ref().unwrap_or(fill);
-                window(image, corner.map(|at| at * rules.scale as isize), finer(size), fill)
+                image.padded(corner.map(|at| at * rules.scale as isize), finer(size), fill)
             }
             Geometry::Extend { corner, size, border } => {
                 image.extended(corner.map(|at| at * rules.scale as isize), finer(size), *border)
@@ -227,27 +227,4 @@ impl Geometry {
             (Value::Positions(_) | Value::Gradients(_) | Value::Values(_) | Value::Array(_), _) => {}
         }
     }
-}
-
-fn window(image: &Image, corner: [isize; 2], size: [usize; 2], fill: &[f32]) -> Image {
-    let inside = |axis: usize, at: isize| (at - corner[axis]).clamp(0, size[axis] as isize) as usize;
-    let [top, left] = [0, 1].map(|axis| inside(axis, 0));
-    let [bottom, right] = [0, 1].map(|axis| inside(axis, image.size()[axis] as isize));
-    let seen = [bottom - top, right - left];
-    let part = || image.window(corner.map(|at| at.max(0) as usize), seen);
-    if seen == size {
-        return part();
-    }
-    let blank = |size| Image::filled(size, fill.iter().cycle().take(image.channels()).copied().collect(), image.dtype);
-    if seen.contains(&0) {
-        return blank(size);
-    }
-    let pieces = vec![
-        ([0, 0], blank([top, size[1]])),
-        ([top, 0], blank([seen[0], left])),
-        ([top, left], part()),
-        ([top, right], blank([seen[0], size[1] - right])),
-        ([bottom, 0], blank([size[0] - bottom, size[1]])),
-    ];
-    Image::paste(size, pieces)
 }

@@ -9,6 +9,31 @@ use crate::array::view::Shape;
 use crate::kernels::sample::points::mirror;
 
 impl Image {
+    /// A window that may reach outside, where it gets `fill`: one value, or one for each channel.
+    pub fn padded(&self, corner: [isize; 2], size: [usize; 2], fill: &[f32]) -> Image {
+        let inside = |axis: usize, at: isize| (at - corner[axis]).clamp(0, size[axis] as isize) as usize;
+        let [top, left] = [0, 1].map(|axis| inside(axis, 0));
+        let [bottom, right] = [0, 1].map(|axis| inside(axis, self.size()[axis] as isize));
+        let seen = [bottom - top, right - left];
+        let part = || self.window(corner.map(|at| at.max(0) as usize), seen);
+        if seen == size {
+            return part();
+        }
+        let blank =
+            |size| Image::filled(size, fill.iter().cycle().take(self.channels()).copied().collect(), self.dtype);
+        if seen.contains(&0) {
+            return blank(size);
+        }
+        let pieces = vec![
+            ([0, 0], blank([top, size[1]])),
+            ([top, 0], blank([seen[0], left])),
+            ([top, left], part()),
+            ([top, right], blank([seen[0], size[1] - right])),
+            ([bottom, 0], blank([size[0] - bottom, size[1]])),
+        ];
+        Image::paste(size, pieces)
+    }
+
     /// A window that may reach outside, where it sees the edge or, for any other border, the mirror image.
     pub fn extended(&self, corner: [isize; 2], size: [usize; 2], border: Border) -> Image {
         let [rows, columns] =

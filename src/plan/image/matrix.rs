@@ -48,6 +48,12 @@ impl Matrix {
         ]))
     }
 
+    /// `None` unless it is affine.
+    pub fn linear_part(self) -> Option<[[f64; 2]; 2]> {
+        let [[a, b, _], [c, d, _], [g, h, w]] = self.0;
+        ([g, h] == [0.0; 2]).then_some([[a / w, b / w], [c / w, d / w]])
+    }
+
     pub fn then(self, next: Matrix) -> Matrix {
         Matrix(next.0.map(|row| [0, 1, 2].map(|column| (0..3).map(|k| row[k] * self.0[k][column]).sum())))
     }

@@ -9,6 +9,7 @@ pub mod matrix;
 mod needs;
 pub mod selection;
 pub mod stencil;
+mod support;
 pub mod warp;
 
 use crate::array::dtype::DType;

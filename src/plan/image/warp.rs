@@ -37,7 +37,18 @@ impl Deformation {
         matches!(*self.0, Mapping::Projective(_))
     }
 
-    fn source(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+    /// How it moves a difference of two points, if that is the same everywhere.
+    pub fn linear_part(&self) -> Option<[[f64; 2]; 2]> {
+        self.matrix().and_then(Matrix::linear_part)
+    }
+
+    /// From the source to the result, if lines stay straight.
+    pub fn matrix(&self) -> Option<Matrix> {
+        if let Mapping::Projective(back) = *self.0 { Some(Matrix(back).inverse()) } else { None }
+    }
+
+    /// The point of the source that the result shows at `[x, y]`.
+    pub fn source(&self, [x, y]: [f64; 2]) -> [f64; 2] {
         match &*self.0 {
             Mapping::Projective(back) => Matrix(*back).apply([x, y]),
             Mapping::Radial { k, sides } => {
