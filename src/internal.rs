@@ -19,7 +19,7 @@ pub use crate::engine::exec::Executor;
 pub use crate::engine::interrupt::interruptible;
 pub use crate::engine::planner::Request;
 #[cfg(feature = "cli")]
-pub use crate::import::import;
+pub use crate::import::{convert, import};
 pub use crate::kernels::simd::Isa;
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
 pub use crate::preview::Preview;

@@ -7,6 +7,7 @@ from ._native import VERSION as __version__
 from ._pipeline import Pipeline, load
 from ._preview import Preview
 from ._steps import step
+from ._translate import convert
 
 __all__ = [
     "ConfigError",
@@ -19,6 +20,7 @@ __all__ = [
     "Preview",
     "__version__",
     "check_gradients",
+    "convert",
     "load",
     "mean_metrics",
     "step",

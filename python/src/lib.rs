@@ -25,6 +25,20 @@ fn command(py: Python, arguments: Vec<OsString>, read_steps: Py<PyAny>) -> u8 {
     py.detach(|| augspec::internal::command(arguments, &add_steps))
 }
 
+/// Both directions are JSON. `adopt` makes an own step of a transform that has no counterpart.
+#[pyfunction]
+fn translate(described: &str, adopt: &Bound<PyAny>) -> PyResult<String> {
+    let parse = |text: &str| serde_json::from_str::<serde_json::Value>(text).map_err(|error| error.to_string());
+    let raised = std::cell::OnceCell::new();
+    let call = |request: serde_json::Value| {
+        let answer = adopt.call1((request.to_string(),)).and_then(|answer| answer.extract::<String>());
+        parse(&answer.map_err(|error| raised.get_or_init(|| error).to_string())?)
+    };
+    let converted = parse(described).and_then(|described| augspec::internal::convert(&described, &call));
+    raised.into_inner().map_or(Ok(()), Err)?;
+    converted.map(|answer| answer.to_string()).map_err(errors::ConfigError::new_err)
+}
+
 #[pyfunction]
 fn ranks(rank: Option<usize>, world_size: Option<usize>) -> PyResult<(usize, usize)> {
     augspec::internal::ranks(rank, world_size).map(Into::into).map_err(data_error)
@@ -54,7 +68,7 @@ mod _native {
         loader::Loader,
         mean_metrics,
         pipeline::Pipeline,
-        ranks,
+        ranks, translate,
     };
 
     #[pymodule_export]

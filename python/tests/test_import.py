@@ -77,10 +77,10 @@ def test_one_of_weighs_its_branches_and_always_applies_one(imported):
 
 def test_nothing_is_dropped_in_silence(imported):
     refusal = imported(
-        saved(transform("RandomFog"), transform("Flip"), transform("Rotate", crop_border=True)), status=1
+        saved(transform("Superpixels"), transform("Flip"), transform("Rotate", crop_border=True)), status=1
     )
     assert [line.split(":")[0].strip() for line in refusal.splitlines()[1:]] == [
-        "RandomFog",
+        "Superpixels",
         "Rotate",
     ] and "crop_border" in refusal
     assert "# Approximates CLAHE" in imported(saved(transform("CLAHE")))

@@ -4,7 +4,7 @@ use super::fields::Input;
 use crate::graph::call::{Definition, Key, KeyKind, Returned, StepCall, StepError};
 use crate::graph::check::check_new_name;
 use crate::graph::problem::{Outcome, Problem};
-use crate::graph::types::Types;
+use crate::graph::types::{Extent, Types};
 use crate::ops::step::OPTION_KEYS;
 use indexmap::IndexMap;
 use serde_json::Value as Json;
@@ -42,6 +42,9 @@ pub struct Signature {
     batch: bool,
     uint8: bool,
     serial: bool,
+    /// Only for converted transforms: `[height, width]` of the fields after it, or `[]` if that varies.
+    #[serde(default)]
+    size: Option<Vec<usize>>,
 }
 
 impl Signature {
@@ -58,6 +61,7 @@ impl Signature {
             batch: false,
             uint8: false,
             serial: false,
+            size: None,
         }
     }
 
@@ -130,7 +134,7 @@ pub(super) fn define(step: Arc<dyn OwnStep>) -> Result<Definition, (String, Prob
         Ok((name.clone(), Returned { field: declared.checked_type()?, has_dtype: declared.dtype.is_some() }))
     };
     let returns = signature.returns.iter().map(returned).collect::<Outcome<_>>().map_err(blame)?;
-    let Signature { name, version, doc, reads, keys, batch, uint8, serial, .. } = signature;
+    let Signature { name, version, doc, reads, keys, batch, uint8, serial, size, .. } = signature;
     let keys = keys
         .into_iter()
         .map(|(name, kind, is_required, default, doc)| Key {
@@ -148,6 +152,7 @@ pub(super) fn define(step: Arc<dyn OwnStep>) -> Result<Definition, (String, Prob
         reads,
         keys,
         returns,
+        extent: size.map(|size| size.try_into().map_or(Extent::Open, Extent::Known)),
         reads_batch: batch,
         in_bytes: uint8,
         is_serial: serial,

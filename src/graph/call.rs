@@ -1,7 +1,7 @@
 //! A step of the user's own, as the graph holds it, and one call of it.
 
 use super::distribution::Domain;
-use super::types::FieldType;
+use super::types::{Extent, FieldType};
 use crate::array::dtype::Element;
 use crate::array::tensor::{Tensor, TensorView};
 use indexmap::IndexMap;
@@ -118,6 +118,8 @@ pub struct Definition {
     pub reads: Vec<String>,
     pub keys: Vec<Key>,
     pub returns: IndexMap<String, Returned>,
+    /// The size of all the spatial fields that it reads, if it changes that.
+    pub extent: Option<Extent>,
     pub reads_batch: bool,
     /// It gets colours as bytes from 0 to 255.
     pub in_bytes: bool,

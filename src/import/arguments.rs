@@ -1,46 +1,23 @@
-//! A saved transform's arguments. Each must be read, or have a value that changes nothing.
+//! A transform's arguments, as saved or as Python describes them. Each must be read, or have a value that changes nothing.
 
-use super::step::{CLASS, Carried};
+use super::step::Carried;
 use serde_json::{Value as Json, json};
 use std::cell::RefCell;
 
-/// Keys that only releases before 2.0 write.
-const OLD_KEYS: [&str; 9] =
-    ["always_apply", "value", "mask_value", "cval", "cval_mask", "pad_val", "pad_mode", "fill_value", "var_limit"];
-/// Read elsewhere, or without effect on the result.
-const HARMLESS: [&str; 14] = [
-    CLASS,
-    "p",
-    "always_apply",
-    "bbox_params",
-    "keypoint_params",
-    "additional_targets",
-    "is_check_shapes",
-    "strict",
-    "seed",
-    "save_applied_params",
-    "save_key",
-    "keypoint_remapping_method",
-    "approximate",
-    "transpose_mask",
-];
-
-fn is_neutral(key: &str, value: &Json) -> bool {
-    match key {
-        "mask_interpolation" => *value == 0 || *value == 6,
-        "rotate_method" => *value == "largest_box",
-        _ => value.is_null() || *value == false,
-    }
-}
+pub const CLASS: &str = "__class_fullname__";
+/// A live transform's number, by which Python finds it again.
+const ID: &str = "__id__";
+/// Their classes go by their last names. Any other keeps its module, and so is taken for none of theirs.
+const LIBRARIES: [&str; 3] = ["albumentations.", "torchvision.", "timm."];
 
 pub struct Transform<'a> {
     pub name: &'a str,
-    /// It was saved before 2.0, whose defaults differ.
-    pub is_old: bool,
-    json: &'a Json,
+    /// Of its library, whose defaults and meanings change.
+    pub release: [u32; 3],
+    /// Reading from it does not count as reading an argument.
+    pub json: &'a Json,
     used: RefCell<Vec<String>>,
-    /// How the result differs.
-    pub notes: RefCell<Vec<&'static str>>,
+    notes: RefCell<Vec<String>>,
 }
 
 /// Without the noise that arithmetic leaves in the last digits.
@@ -54,6 +31,21 @@ pub fn drawn([a, b]: [f64; 2]) -> Json {
     if a == b { tidy(a) } else { json!([tidy(a.min(b)), tidy(a.max(b))]) }
 }
 
+pub fn distinct(texts: Vec<String>) -> Vec<String> {
+    texts.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}
+
+/// For `Transform::range`, where one number stands for itself.
+pub fn constant(one: f64) -> [f64; 2] {
+    [one; 2]
+}
+
+/// As in `2.0.8` or `0.24.1+cpu`.
+pub fn release_of(version: &Json) -> Option<[u32; 3]> {
+    let mut parts = version.as_str()?.split(|character: char| !character.is_ascii_digit()).map(str::parse);
+    Some([parts.next()?.ok()?, parts.next()?.ok()?, parts.next().and_then(Result::ok).unwrap_or(0)])
+}
+
 pub fn pair_of(value: &Json, from_one: impl Fn(f64) -> [f64; 2]) -> Option<[f64; 2]> {
     match value.as_array().map(Vec::as_slice) {
         Some([a, b]) => Some([a.as_f64()?, b.as_f64()?]),
@@ -62,31 +54,32 @@ pub fn pair_of(value: &Json, from_one: impl Fn(f64) -> [f64; 2]) -> Option<[f64;
 }
 
 impl<'a> Transform<'a> {
-    pub fn new(json: &'a Json) -> Transform<'a> {
+    pub fn new(json: &'a Json, release: [u32; 3]) -> Transform<'a> {
         let class = json[CLASS].as_str().unwrap_or("an entry without a class");
-        let is_old = class.starts_with("albumentations.") || OLD_KEYS.iter().any(|key| json.get(key).is_some());
-        Transform {
-            name: class.rsplit('.').next().unwrap_or(class),
-            is_old,
-            json,
-            used: RefCell::default(),
-            notes: RefCell::default(),
-        }
+        let is_theirs = LIBRARIES.iter().any(|library| class.starts_with(library));
+        let name = class.rsplit('.').next().filter(|_| is_theirs).unwrap_or(class);
+        Transform { name, release, json, used: RefCell::default(), notes: RefCell::default() }
     }
 
-    pub fn note(&self, difference: &'static str) {
-        self.notes.borrow_mut().push(difference);
+    pub fn id(&self) -> Option<u64> {
+        self.json[ID].as_u64()
     }
 
-    pub fn chance(&self) -> f64 {
-        let is_sure = ["Compose", "Normalize", "Resize", "Crop", "MaxSize", "Pad", "ToFloat", "ToTensor"]
-            .iter()
-            .any(|part| self.name.contains(part));
-        if self.json["always_apply"] == true {
-            1.0
-        } else {
-            self.json["p"].as_f64().unwrap_or(if is_sure { 1.0 } else { 0.5 })
-        }
+    pub fn is_before(&self, release: [u32; 3]) -> bool {
+        self.release < release
+    }
+
+    /// Says how the result differs, in a clause. It becomes a comment, and part of `convert`'s warning.
+    pub fn note(&self, difference: impl Into<String>) {
+        self.notes.borrow_mut().push(difference.into());
+    }
+
+    pub fn note_if(&self, differs: bool, difference: impl Into<String>) {
+        self.notes.borrow_mut().extend(differs.then(|| difference.into()));
+    }
+
+    pub fn take_notes(&self) -> Vec<String> {
+        distinct(self.notes.take())
     }
 
     /// The first of an argument's names that has a value.
@@ -95,7 +88,7 @@ impl<'a> Transform<'a> {
         names.iter().map(|name| &self.json[*name]).find(|value| !value.is_null())
     }
 
-    fn parsed<T>(&self, names: &[&str], parse: impl Fn(&Json) -> Option<T>) -> Carried<Option<T>> {
+    pub fn parsed<T>(&self, names: &[&str], parse: impl Fn(&Json) -> Option<T>) -> Carried<Option<T>> {
         self.get(names)
             .map(|value| parse(value).ok_or(format!("`{}: {value}` has no counterpart", names[0])))
             .transpose()
@@ -107,6 +100,11 @@ impl<'a> Transform<'a> {
 
     pub fn flag(&self, name: &str, default: bool) -> Carried<bool> {
         Ok(self.parsed(&[name], Json::as_bool)?.unwrap_or(default))
+    }
+
+    pub fn text(&self, names: &[&str], default: &'a str) -> Carried<&'a str> {
+        self.parsed(names, |value| value.is_string().then_some(()))?;
+        Ok(self.get(names).and_then(Json::as_str).unwrap_or(default))
     }
 
     /// `from_one` makes the range that a single number stands for.
@@ -138,7 +136,7 @@ impl<'a> Transform<'a> {
 
     pub fn check_all_used(&self) -> Carried<()> {
         let is_left = |(key, value): &(&String, &Json)| {
-            !(self.used.borrow().contains(key) || HARMLESS.contains(&key.as_str()) || is_neutral(key, value))
+            !(self.used.borrow().contains(key) || key.starts_with("__") || value.is_null() || **value == false)
         };
         let left: Vec<String> = self
             .json

@@ -1,63 +1,71 @@
-//! The steps that a translation makes, and what it learns on the way.
+//! The steps that a translation makes.
 
+use crate::array::fault::printable;
 use crate::config::yaml::inline;
 use serde_json::{Value as Json, json};
 
-pub const CLASS: &str = "__class_fullname__";
-/// An operator's name and keys, or a container with its steps.
+/// The error says why a transform cannot be carried over.
+pub type Carried<T = Vec<Step>> = Result<T, String>;
+
+/// An operator's name and keys, or a container with its steps. A key that is null is left out.
+#[derive(Clone)]
 pub struct Step {
-    pub name: &'static str,
+    pub name: String,
     pub keys: Json,
     pub children: Vec<Step>,
     pub comments: Vec<String>,
 }
 
-pub fn step(name: &'static str, keys: Json) -> Step {
-    Step { name, keys, children: Vec::new(), comments: Vec::new() }
+pub fn step(name: &str, keys: Json) -> Step {
+    Step { name: name.to_string(), keys, children: Vec::new(), comments: Vec::new() }
 }
 
-pub fn container(name: &'static str, keys: Json, children: Vec<Step>) -> Step {
+pub fn container(name: &str, keys: Json, children: Vec<Step>) -> Step {
     Step { children, ..step(name, keys) }
 }
 
-impl Step {
-    pub fn write(&self, indent: usize, lines: &mut Vec<String>) {
-        let margin = " ".repeat(indent);
-        lines.extend(self.comments.iter().map(|comment| format!("{margin}# {comment}")));
-        if self.children.is_empty() {
-            return lines.push(format!("{margin}- {}: {}", self.name, inline(&self.keys)));
-        }
-        lines.push(format!("{margin}- {}:", self.name));
-        lines.extend(
-            self.keys
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(key, value)| format!("{margin}    {key}: {}", inline(value))),
-        );
-        lines.push(format!("{margin}    steps:"));
-        self.children.iter().for_each(|child| child.write(indent + 6, lines));
-    }
+/// Each as likely as the others.
+pub fn one_of(mut branches: Vec<Step>) -> Step {
+    if branches.len() == 1 { branches.remove(0) } else { container("one of", json!({}), branches) }
 }
 
 /// As one step, so that it can have a `p` or be a branch.
 pub fn as_one(mut steps: Vec<Step>) -> Step {
     match steps.len() {
         0 => step("sequence", json!({"steps": []})),
-        1 if steps[0].keys.get("p").is_none_or(|chance| *chance == 1) => steps.remove(0),
+        1 => steps.remove(0),
         _ => container("sequence", json!({}), steps),
     }
 }
 
-/// What the transforms so far have told about the whole pipeline.
-pub struct Context {
-    /// The value of white, which `ToFloat` changes.
-    pub white: f64,
-    pub channels: usize,
-    pub mask_fills: Vec<f64>,
-    pub channels_first: bool,
-    pub refusals: Vec<String>,
+/// The steps apply together or not at all.
+pub fn with_chance(steps: Vec<Step>, chance: f64) -> Vec<Step> {
+    if chance >= 1.0 || steps.is_empty() {
+        return steps;
+    }
+    let mut one = as_one(steps);
+    if one.keys.get("p").is_some_and(|own| *own != 1) {
+        one = container("sequence", json!({}), vec![one]);
+    }
+    one.keys["p"] = chance.into();
+    vec![one]
 }
 
-/// Why a transform cannot be carried over.
-pub type Carried<T = Vec<Step>> = Result<T, String>;
+pub fn comment(text: &str) -> String {
+    format!("# {}", printable(text))
+}
+
+impl Step {
+    pub fn write(&self, indent: usize, lines: &mut Vec<String>) {
+        let (margin, name) = (" ".repeat(indent), inline(&self.name.as_str().into()));
+        lines.extend(self.comments.iter().map(|text| format!("{margin}{}", comment(text))));
+        if self.children.is_empty() {
+            return lines.push(format!("{margin}- {name}: {}", inline(&self.keys)));
+        }
+        lines.push(format!("{margin}- {name}:"));
+        let given = self.keys.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        lines.extend(given.map(|(key, value)| format!("{margin}    {key}: {}", inline(value))));
+        lines.push(format!("{margin}    steps:"));
+        self.children.iter().for_each(|child| child.write(indent + 6, lines));
+    }
+}

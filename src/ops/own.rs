@@ -80,6 +80,9 @@ impl Own {
         for group in &groups {
             check_reading(&definition, group, types)?;
             declare(&definition, group, &before, types)?;
+            if let Some(extent) = definition.extent {
+                Check { types, touched: group, shared: false, problems: Vec::new() }.change_size(|_| extent);
+            }
         }
         Ok(Calls { arguments: self.arguments(&definition)?, definition, groups, before })
     }

@@ -7,7 +7,7 @@ use crate::engine::collate::survivors;
 use crate::engine::intake::{check_range, returned};
 use crate::graph::node::Calls;
 use crate::graph::problem::listed;
-use crate::graph::types::{FieldType, Kind, Types};
+use crate::graph::types::{Extent, FieldType, Kind, Types};
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::Outside;
 use crate::plan::field::value::{Fields, Value};
@@ -79,6 +79,7 @@ impl Results<'_> {
 
     fn frame(&self, written: &str, name: &str, fields: &Fields) -> [usize; 2] {
         let declared = self.calls.definition.returns.get(written).and_then(|returned| returned.field.extent.known());
+        let declared = declared.or(self.calls.definition.extent.and_then(Extent::known));
         let mut read = [name].into_iter().chain(self.group.iter().map(String::as_str));
         declared.or_else(|| read.find_map(|name| fields.get(name)?.frame())).unwrap_or([1, 1])
     }
@@ -121,10 +122,15 @@ impl Results<'_> {
     /// Zeros for each declared field and each picture that is read.
     pub fn blanks(&self, fields: &Fields) -> Arrays {
         let definition = &self.calls.definition;
-        let pictures = definition.reads.iter().zip(self.group).filter(|(_, name)| self.after[*name].kind.is_picture());
+        let pictures = definition
+            .reads
+            .iter()
+            .zip(self.group)
+            .filter(|(_, name)| definition.extent.is_some() || self.after[*name].kind.is_picture());
         let blank = |written: &String| {
             let (name, field) = self.field_for(written).ok()?;
-            let rows = field.of.as_ref().and_then(|owner| fields.get(owner)).map_or(0, rows_of);
+            let owner = field.of.as_ref().filter(|_| definition.extent.is_none());
+            let rows = owner.and_then(|owner| fields.get(owner)).map_or(0, rows_of);
             let (dtype, shape) = self.expected(written, field, self.frame(written, name, fields), rows);
             let loose = if field.kind == Kind::Label {
                 vec![rows; usize::from(field.of.is_some())]
@@ -155,9 +161,18 @@ impl Results<'_> {
         stacked.iter().map(row).collect()
     }
 
-    fn value(&self, written: &str, mut array: Tensor, fields: &Fields, is_blank: bool) -> Result<Value, Fault> {
+    /// `new_frame` is that of a step which changes the size.
+    fn value(
+        &self,
+        written: &str,
+        mut array: Tensor,
+        fields: &Fields,
+        new_frame: Option<[usize; 2]>,
+        is_blank: bool,
+    ) -> Result<Value, Fault> {
         let (name, field) = self.field_for(written)?;
-        let (frame, declared) = (self.frame(written, name, fields), self.calls.definition.returns.get(written));
+        let frame = new_frame.unwrap_or_else(|| self.frame(written, name, fields));
+        let declared = self.calls.definition.returns.get(written);
         let (dtype, shape) = self.expected(written, field, frame, array.shape.first().copied().unwrap_or(0));
         // As for inputs, one channel needs no axis.
         if field.kind.is_picture() && array.shape.len() == 2 {
@@ -197,8 +212,11 @@ impl Results<'_> {
                 "it declares `{name}`, but did not give it; return a dict with that field"
             )));
         }
+        let first =
+            arrays.get(&self.calls.definition.reads[0]).filter(|_| self.calls.definition.extent == Some(Extent::Open));
+        let new_frame = first.and_then(|array| array.shape.first_chunk().copied()).filter(|frame| !frame.contains(&0));
         let value = |(written, array): (String, Tensor)| {
-            Ok((self.field_for(&written)?.0.to_string(), self.value(&written, array, fields, is_blank)?))
+            Ok((self.field_for(&written)?.0.to_string(), self.value(&written, array, fields, new_frame, is_blank)?))
         };
         for (name, value) in arrays.into_iter().map(value).collect::<Result<Vec<_>, Fault>>()? {
             fields.set(&name, value);

@@ -1,26 +1,23 @@
 //! Albumentations' transforms of colours and values.
 
-use super::arguments::{Transform, drawn, tidy};
 use super::geometry::{fill_of, interpolation, with_resampling};
-use super::step::{Carried, Context, Step, container, step};
+use crate::import::arguments::{Transform, constant, drawn, tidy};
+use crate::import::context::Context;
+use crate::import::step::{Carried, Step, container, step};
 use serde_json::{Value as Json, json};
-
-fn constant(one: f64) -> [f64; 2] {
-    [one; 2]
-}
 
 fn over(range: [f64; 2], unit: f64) -> Json {
     drawn(range.map(|end| end / unit))
 }
 
-fn normalize(transform: &Transform, context: &mut Context) -> Carried {
+fn normalize(transform: &Transform, context: &Context) -> Carried {
     transform.require(&["normalization"], "standard".into())?;
     let white = transform.number(&["max_pixel_value"], 255.0)?;
-    let is_rescaled = white == context.white;
-    let mut values = |name: &str, default: Json| {
+    let is_rescaled = context.image.range.is_some_and(|range| range == [0.0, white] && white != 1.0);
+    let values = |name: &str, default: Json| {
         let given = transform.get(&[name]).unwrap_or(&default);
         let list = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
-        context.channels = if given.is_array() { list.len() } else { context.channels };
+
         list.iter()
             .map(|value| {
                 value.as_f64().map_or(value.clone(), |value| tidy(value * if is_rescaled { 1.0 } else { white }))
@@ -253,8 +250,8 @@ fn colour(transform: &Transform) -> Carried<Option<Step>> {
     }))
 }
 
-fn filter(transform: &Transform) -> Carried<Step> {
-    Ok(match transform.name {
+fn filter(transform: &Transform) -> Carried<Option<Step>> {
+    Ok(Some(match transform.name {
         "Blur" => step("box blur", json!({"size": drawn(odd_sizes(transform)?)})),
         "MedianBlur" => step("median blur", json!({"size": drawn(odd_sizes(transform)?)})),
         "GaussianBlur" => gaussian_blur(transform)?,
@@ -316,22 +313,24 @@ fn filter(transform: &Transform) -> Carried<Step> {
                 }),
             )
         }
-        _ => return Err("there is no such operator".to_string()),
-    })
+        _ => return Ok(None),
+    }))
 }
 
-pub fn translate(transform: &Transform, context: &mut Context) -> Carried {
-    if let Some(noise) = damage(transform, context.white)? {
-        return Ok(vec![noise, step("clip", json!({"min": 0, "max": tidy(context.white)}))]);
+pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option<Vec<Step>>> {
+    if let Some(noise) = damage(transform, context.white())? {
+        return Ok(Some(vec![noise, step("clip", json!({"min": 0, "max": tidy(context.white())}))]));
     }
-    match transform.name {
-        "NoOp" => Ok(Vec::new()),
-        "Normalize" => normalize(transform, context),
-        "ToTensorV2" => (context.channels_first = true, Ok(Vec::new())).1,
+    Ok(Some(match transform.name {
+        "NoOp" => Vec::new(),
+        "Normalize" => normalize(transform, context)?,
+        "ToTensorV2" => (context.image.channels_first = true, Vec::new()).1,
         "ToFloat" => {
-            context.white = 255.0 / transform.number(&["max_value"], 255.0)?;
-            Ok(vec![step("rescale", json!({"to": [0, tidy(context.white)]}))])
+            let white = context.white() / transform.number(&["max_value"], context.white())?;
+            vec![step("rescale", json!({"to": [0, tidy(white)]}))]
         }
-        _ => Ok(vec![colour(transform)?.map_or_else(|| filter(transform), Ok)?]),
-    }
+        _ => {
+            return Ok(colour(transform)?.map_or_else(|| filter(transform), |one| Ok(Some(one)))?.map(|one| vec![one]));
+        }
+    }))
 }

@@ -1,7 +1,9 @@
 //! Albumentations' spatial transforms.
 
-use super::arguments::{Transform, drawn, pair_of, tidy};
-use super::step::{Carried, Context, Step, container, step};
+use super::reading::V2;
+use crate::import::arguments::{Transform, drawn, pair_of, tidy};
+use crate::import::context::Context;
+use crate::import::step::{Carried, Step, container, step};
 use serde_json::{Value as Json, json};
 
 pub fn interpolation(transform: &Transform, code: f64) -> Carried<&'static str> {
@@ -24,7 +26,7 @@ pub fn with_resampling(mut keys: Json, name: &'static str) -> Json {
     keys
 }
 
-fn resampling(transform: &Transform, keys: Json) -> Carried<Json> {
+pub fn resampling(transform: &Transform, keys: Json) -> Carried<Json> {
     Ok(with_resampling(keys, interpolation(transform, transform.number(&["interpolation"], 1.0)?)?))
 }
 
@@ -35,16 +37,16 @@ pub fn fill_of(transform: &Transform) -> Carried<Json> {
     }
 }
 
-const MASK_FILLS: [&str; 5] = ["fill_mask", "mask_value", "cval_mask", "mask_pad_val", "mask_fill_value"];
+pub const MASK_FILLS: [&str; 5] = ["fill_mask", "mask_value", "cval_mask", "mask_pad_val", "mask_fill_value"];
 
-fn bordered(transform: &Transform, context: &mut Context, mut keys: Json) -> Carried<Json> {
-    let mirrors_by_default = transform.is_old && !matches!(transform.name, "Affine" | "Perspective");
+pub fn bordered(transform: &Transform, context: &mut Context, mut keys: Json) -> Carried<Json> {
+    let mirrors_by_default = transform.is_before(V2) && !matches!(transform.name, "Affine" | "Perspective");
     let names: &[&str] =
         if transform.name == "Affine" { &["border_mode", "mode"] } else { &["border_mode", "pad_mode"] };
     let (fill, mask_fill) = (fill_of(transform)?, transform.number(&MASK_FILLS, 0.0)?);
     match transform.number(names, if mirrors_by_default { 4.0 } else { 0.0 })? as i64 {
         0 => {
-            context.mask_fills.push(mask_fill);
+            context.fill_masks(mask_fill)?;
             keys["fill"] = fill;
         }
         1 => keys["border"] = "edge".into(),
@@ -66,7 +68,7 @@ fn warping(transform: &Transform, mut keys: Json) -> Carried<Json> {
     Ok(keys)
 }
 
-fn size(transform: &Transform) -> Carried<Json> {
+pub fn size(transform: &Transform) -> Carried<Json> {
     let sides = transform.range(
         &["size"],
         [transform.number(&["height"], 0.0)?, transform.number(&["width"], 0.0)?],

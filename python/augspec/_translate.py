@@ -1,0 +1,73 @@
+"""Another library's live pipeline as one of augspec's. Python describes it, and Rust translates."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from . import _albumentations, _native
+from ._convert import config_text
+from ._errors import ConfigError, ConfigWarning
+from ._originals import Library, Original, adopt
+from ._pipeline import Pipeline, load
+
+LIBRARIES: list[Library] = [
+    _albumentations,
+]
+
+
+def translate(transform: Any, inputs: Mapping[str, Any] | None = None) -> tuple[str, list[Original], list[str]]:
+    """The config, its own steps, and a sentence for each difference."""
+    library = next((one for one in LIBRARIES if one.owns(transform)), None)
+    if library is None:
+        raise ConfigError(
+            f"a {type(transform).__name__} cannot be converted; give a transform of torchvision, timm or "
+            "Albumentations, or a Compose of them"
+        )
+    if not isinstance(inputs, Mapping | None) or not all(
+        isinstance(one, Mapping | None) for one in (inputs or {}).values()
+    ):
+        raise ConfigError(f'`inputs` is {inputs!r}; give fields as a config has them: {{"mask": {{"kind": "mask"}}}}')
+    live: list[Any] = []
+    steps: dict[str, Original] = {}
+
+    def number(one: Any) -> int:
+        live.append(one)
+        return len(live) - 1
+
+    def make_step(request: str) -> str:
+        place = json.loads(request)
+        step = adopt(library, live[place["id"]], place["inputs"], place["image"], taken=steps)
+        steps[step._name] = step
+        return step._signature
+
+    described = library.describe(transform, number) | {"inputs": inputs}
+    answer = json.loads(_native.translate(config_text(described), make_step))
+    return answer["config"] + "\n", [steps[name] for name in answer["own"]], answer["differences"]
+
+
+def convert(
+    transform: Any,
+    *,
+    inputs: Mapping[str, Mapping[str, Any] | None] | None = None,
+    threads: int | None = None,
+    strict: bool = False,
+) -> Pipeline:
+    """Makes a pipeline of a live transform of torchvision, timm or Albumentations.
+
+    It has the original's inputs, distribution of results, dtype and layout. `inputs` adds or changes fields, in a
+    config's words, as in `{"mask": {"kind": "mask"}}`; `None` leaves one out. A transform with no counterpart becomes
+    an own step that calls the original. One `ConfigWarning` lists those and every approximation; with `strict`, it is
+    a `ConfigError`.
+    """
+    config, steps, differences = translate(transform, inputs)
+    message = "\n  ".join(["the converted pipeline differs from the original", *differences])
+    if differences and strict:
+        raise ConfigError(f"{message}\nchange those transforms, or convert without `strict`")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ConfigWarning)
+        pipeline = load(config, threads=threads, steps=steps)
+    said = [message] * bool(differences) + [str(one.message) for one in caught]
+    if said:
+        warnings.warn("\n".join(said), ConfigWarning, stacklevel=2)
+    return pipeline
