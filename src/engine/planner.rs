@@ -28,6 +28,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The part of a step's key that decides `p`, so that changing `p` moves no other draw.
 const GATE: u64 = u64::MAX;
+/// The choice of an operator that is skipped, and has a stand-in.
+const STAND_IN: [usize; 1] = [0];
 
 /// What fixes a batch's draws, and what is wanted beside its outputs.
 #[derive(Clone, Copy, Default)]
@@ -119,7 +121,8 @@ impl Planner<'_> {
         let key = if node.reads_batch { keys.batch } else { keys.own };
         let in_season = node.epochs.is_none_or(|[first, last]| (first..=last).contains(&self.request.epoch));
         let applies = in_season && (node.chance >= 1.0 || key.part(GATE).generator().chance(node.chance));
-        (applies || self.request.explain).then(|| branches(&node.action, &mut key.generator()))
+        let chosen = (applies || self.request.explain).then(|| branches(&node.action, &mut key.generator()));
+        chosen.or_else(|| node.stand_in().map(|_| STAND_IN.to_vec()))
     }
 
     /// `plans` is one sample, or the whole batch for a step that reads it.
@@ -180,7 +183,10 @@ impl Planner<'_> {
 
     fn act(&self, node: &Node, chosen: &[usize], plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
         match &node.action {
-            Action::Operator { operator, touched } => self.operator(node, operator.as_ref(), touched, plans, view),
+            Action::Operator { operator, touched } => {
+                let stand_in = if chosen == STAND_IN { node.stand_in() } else { None };
+                self.operator(node, stand_in.as_ref().unwrap_or(operator).as_ref(), touched, plans, view)
+            }
             Action::Own(calls) => self.own(node, calls, plans, view),
             Action::Sequence(steps) => self.sequence(steps, plans, view),
             Action::OneOf { steps, .. } | Action::SomeOf { steps, .. } => {

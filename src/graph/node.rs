@@ -81,6 +81,11 @@ impl Node {
         }
     }
 
+    /// What runs in its place when it is skipped.
+    pub fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
+        if let Action::Operator { operator, .. } = &self.action { operator.stand_in() } else { None }
+    }
+
     /// The most operators that it runs for one sample.
     pub fn runs(&self) -> usize {
         let total = |nodes: &[Node]| nodes.iter().fold(1usize, |runs, child| runs.saturating_add(child.runs()));

@@ -22,6 +22,8 @@ pub enum Touches {
     Images,
     /// Masks.
     Masks,
+    /// Labels.
+    Labels,
     /// Every spatial field, and labels. For steps that mix samples.
     Everything,
 }
@@ -30,12 +32,12 @@ impl Touches {
     pub fn by_default(self, kind: Kind) -> bool {
         use Touches::*;
         match kind {
-            Kind::Image => self != Masks,
+            Kind::Image => !matches!(self, Masks | Labels),
             Kind::Mask => matches!(self, Geometry | Layout | Masks | Everything),
             Kind::Map | Kind::Boxes | Kind::Keypoints | Kind::Positions => {
                 matches!(self, Geometry | Layout | Everything)
             }
-            Kind::Label => self == Everything,
+            Kind::Label => matches!(self, Labels | Everything),
             Kind::Sampled => matches!(self, Values | ValuesAndGradients),
             Kind::Gradients => matches!(self, Layout | ValuesAndGradients),
             Kind::Statistics | Kind::Patches | Kind::PointValues => false,
@@ -43,7 +45,7 @@ impl Touches {
     }
 
     pub fn when_named(self, kind: Kind) -> bool {
-        self.by_default(kind) || (self != Touches::Masks && kind.is_picture())
+        self.by_default(kind) || (!matches!(self, Touches::Masks | Touches::Labels) && kind.is_picture())
     }
 }
 
@@ -65,6 +67,8 @@ pub trait Operator: Send + Sync + 'static {
     /// What `--trace` records.
     type Draws: Serialize;
 
+    /// Fills in the keys, as they are written, whose defaults depend on other keys.
+    fn imply(_keys: &mut serde_json::Value) {}
     /// Refuses what cannot work, and turns the types before the step into those after it.
     fn check(&self, step: &mut Check) -> Outcome;
     /// Draws the parameters. It sees sizes and annotations, but no pixels.
@@ -76,6 +80,11 @@ pub trait Operator: Send + Sync + 'static {
     fn reads_batch(&self) -> bool {
         false
     }
+
+    /// What runs when `p` or `epochs` skips the step, so that the fields that it adds are always there.
+    fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
+        None
+    }
 }
 
 /// An [`Operator`] without its types.
@@ -84,6 +93,7 @@ pub trait AnyOperator: Send + Sync {
     fn check(&self, step: &mut Check) -> Outcome;
     fn reads_batch(&self) -> bool;
     fn shows_parts(&self) -> bool;
+    fn stand_in(&self) -> Option<Box<dyn AnyOperator>>;
     /// Draws and lowers. The draws are added to `trace`.
     fn apply(&self, sample: &mut Lower, trace: Option<&mut Vec<serde_json::Value>>) -> Outcome;
 }
@@ -103,6 +113,10 @@ impl<T: Operator> AnyOperator for T {
 
     fn shows_parts(&self) -> bool {
         T::SHOWS_PARTS
+    }
+
+    fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
+        Operator::stand_in(self)
     }
 
     fn apply(&self, sample: &mut Lower, mut trace: Option<&mut Vec<serde_json::Value>>) -> Outcome {

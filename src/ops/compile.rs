@@ -119,11 +119,11 @@ impl Compiler {
             || matches!(node.action, Action::Own(_))
             || node.children().iter().any(|child| child.waits_for_all);
         node.per_sample = node.reads_batch && scope.per_sample;
-        if options.per_sample == Some(true) && !node.reads_batch {
+        if options.per_sample == Some(true) && !node.reads_batch && !outer.shared {
             let idle = Problem::new("`per sample` has no effect on a step that reads no other sample", "remove it");
             self.report(idle.at("per sample").warning().under(path));
         }
-        if chance < 1.0 || epochs.is_some() {
+        if (chance < 1.0 || epochs.is_some()) && node.stand_in().is_none() {
             let key = if chance < 1.0 { "p" } else { "epochs" };
             let whole_batch = shared || (node.reads_batch && !node.per_sample) || chance == 1.0 || chance == 0.0;
             let fix = format!("the step may be skipped, so it must keep the types; remove `{key}`");
@@ -144,8 +144,8 @@ impl Compiler {
     }
 
     fn scope<'a>(&mut self, options: &'a StepOptions, path: &KeyPath, outer: Scope<'a>) -> Outcome<Scope<'a>> {
-        let (shared, per_sample) =
-            (options.shared || outer.shared, options.per_sample.unwrap_or(outer.per_sample && !options.shared));
+        let shared = options.shared || (outer.shared && options.per_sample != Some(true));
+        let per_sample = options.per_sample.unwrap_or(outer.per_sample && !options.shared);
         if shared && per_sample {
             return Err(Problem::new("a step cannot be both `shared` and `per sample`", "remove one").at("per sample"));
         }

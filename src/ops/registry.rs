@@ -21,7 +21,7 @@ pub(crate) fn find(name: &str) -> Option<&'static Entry> {
 }
 
 macro_rules! entry {
-    ($type:ident, $chance:expr, $keys:expr) => {
+    ($type:ident, $chance:expr, $keys:expr, $imply:expr) => {
         Entry {
             name: $type::NAME,
             example: $type::EXAMPLE,
@@ -29,7 +29,10 @@ macro_rules! entry {
             known_as: $type::KNOWN_AS,
             keys_known_as: $keys,
             schema: <$type as JsonSchema>::json_schema,
-            parse: |keys| serde_json::from_value(keys).map(Op::$type),
+            parse: |mut keys| {
+                $imply(&mut keys);
+                serde_json::from_value(keys).map(Op::$type)
+            },
         }
     };
 }
@@ -60,8 +63,8 @@ macro_rules! operators {
         }
 
         pub(crate) const ENTRIES: &[Entry] = &[
-            $(entry!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS),)*
-            $(entry!($container, 1.0, CONTAINER_KEYS),)*
+            $(entry!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS, $operator::imply),)*
+            $(entry!($container, 1.0, CONTAINER_KEYS, |_: &mut Value| ()),)*
         ];
 
         impl Op {
@@ -91,6 +94,8 @@ macro_rules! operators {
 operators! {
     [Sequence, OneOf, SomeOf, Views]
     geometry::affine::Affine,
+    policy::augmix::Augmix,
+    policy::auto_augment::AutoAugment,
     colour::auto_contrast::AutoContrast,
     filter::box_blur::BoxBlur,
     colour::brightness_contrast::BrightnessContrast,
@@ -122,6 +127,7 @@ operators! {
     colour::invert::Invert,
     crop::iou_crop::IouCrop,
     filter::jpeg_compression::JpegCompression,
+    mix::label_smoothing::LabelSmoothing,
     filter::median_blur::MedianBlur,
     mix::mixup::Mixup,
     mix::mosaic::Mosaic,

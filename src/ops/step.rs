@@ -31,7 +31,8 @@ pub struct StepOptions {
     /// One draw for the whole batch. A batch step, such as `mixup`, draws once even if this is `false`: use
     /// `per sample` there.
     pub shared: bool,
-    /// For a batch step, or a container around one: each sample draws its own `p` and parameters. Default: false.
+    /// For a batch step, or a container around one: each sample draws its own `p` and parameters. It also
+    /// frees a step from a `shared` container. Default: false.
     #[serde(rename = "per sample")]
     pub per_sample: Option<bool>,
     /// The fields that it touches. Default: all spatial fields for geometry; images and sampled colours otherwise.

@@ -1,3 +1,4 @@
+use crate::ops::Distribution;
 use crate::ops::prelude::*;
 
 /// torchvision's random erasing: covers one rectangle of the images. After ten draws that do not fit, it covers none.
@@ -16,6 +17,10 @@ pub struct Erasing {
     /// The deviation of normal noise that is added to the fill. timm's `pixel` mode is 1, after `normalize`.
     #[schemars(range(min = 0))]
     pub noise: f64,
+    /// `false` draws the noise once for each channel, which gives the rectangle one colour: timm's `rand` mode.
+    #[default(true)]
+    #[serde(rename = "per pixel")]
+    pub per_pixel: bool,
 }
 
 impl Operator for Erasing {
@@ -28,6 +33,9 @@ impl Operator for Erasing {
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters([("scale", &self.scale, UNIT), ("ratio", &self.ratio, POSITIVE)]);
         step.fill(&self.fill);
+        if !self.per_pixel && self.noise == 0.0 {
+            step.warn_unused("per pixel", "without `noise`");
+        }
         step.amount("noise", &Random::Constant(self.noise));
         Ok(())
     }
@@ -48,6 +56,15 @@ impl Operator for Erasing {
         cover(sample, hole.as_slice(), |shape, dtype| {
             if self.noise == 0.0 {
                 return self.fill.patch(shape, dtype);
+            } else if !self.per_pixel {
+                let around = |channel| Distribution::Normal {
+                    mean: self.fill.get(channel),
+                    std: self.noise,
+                    min: None,
+                    max: None,
+                };
+                let colour = (0..shape.channels).map(|channel| around(channel).draw(&mut rng, ANY) as f32);
+                return Image::filled(shape.size(), colour.collect(), dtype);
             }
             let levels = (0..shape.channels).map(|channel| Level::linear(self.noise, self.fill.get(channel)));
             Image::noise(shape, rng.bits(), true).map(Map::Levels(levels.collect()))

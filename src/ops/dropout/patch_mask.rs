@@ -1,6 +1,8 @@
+use crate::graph::operator::AnyOperator;
 use crate::ops::prelude::*;
 
-/// Adds SimMIM's mask: an int64 grid with a cell for each of the model's patches, 1 where the input is to be hidden.
+/// Adds SimMIM's or iBOT's mask: an int64 grid with a cell for each of the model's patches, 1 where the input is to be
+/// hidden. When `p` skips the step, the mask is all 0.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -21,11 +23,48 @@ pub struct PatchMask {
     #[schemars(range(min = 1))]
     #[serde(rename = "model patch size")]
     pub model_patch_size: usize,
-    /// The share of the patches that is masked, rounded up.
-    #[default(0.6)]
-    #[schemars(range(min = 0, max = 1))]
+    /// The share of the patches that is masked. Scattered ones round it up, and blocks down.
+    #[default(Random::Constant(0.6))]
     #[serde(rename = "mask ratio")]
-    pub mask_ratio: f64,
+    pub mask_ratio: Random,
+    /// How the masked patches lie.
+    pub shape: MaskShape,
+}
+
+/// How masked patches lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum MaskShape {
+    /// Each is drawn by itself, as in SimMIM and MAE.
+    #[default]
+    Scattered,
+    /// Rectangles of about four patches or more, as in BEiT, iBOT and DINOv2. They may fall a few short of the ratio.
+    Blocks,
+}
+
+/// Adds rectangles until `wanted` patches are masked, or ten in a row do not fit what is left.
+fn draw_blocks(rng: &mut Rng, grid: [usize; 2], wanted: usize) -> Vec<usize> {
+    const LEAST_AREA: f64 = 4.0;
+    let aspect = Random::Between([0.3, 1.0 / 0.3]);
+    let (mut masked, mut is_masked) = (Vec::new(), vec![false; grid[0] * grid[1]]);
+    while masked.len() < wanted {
+        let room = wanted - masked.len();
+        let attempt = |_| {
+            let (area, aspect) = (rng.between(LEAST_AREA, room as f64), aspect.draw_in_logarithm(rng));
+            let size = [area * aspect, area / aspect].map(|square| square.sqrt().round_ties_even() as usize);
+            let block = (size[0] < grid[0] && size[1] < grid[1]).then(|| Window::placed(rng, size, grid))?;
+            let [rows, columns] =
+                [0, 1].map(|axis| block.corner[axis] as usize..block.corner[axis] as usize + size[axis]);
+            let inside = rows.flat_map(|row| columns.clone().map(move |column| row * grid[1] + column));
+            Some(inside.filter(|&patch| !is_masked[patch]).collect::<Vec<_>>())
+                .filter(|new| (1..=room).contains(&new.len()))
+        };
+        let Some(new) = (0..10).find_map(attempt) else { break };
+        new.iter().for_each(|&patch| is_masked[patch] = true);
+        masked.extend(new);
+    }
+    masked
 }
 
 impl PatchMask {
@@ -41,7 +80,12 @@ impl Operator for PatchMask {
     /// The masked patches, numbered row by row.
     type Draws = Vec<usize>;
 
+    fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
+        Some(Box::new(PatchMask { mask_ratio: Random::Constant(0.0), ..self.clone() }))
+    }
+
     fn check(&self, step: &mut Check) -> Outcome {
+        step.report("mask ratio", self.mask_ratio.check(UNIT));
         let unknown =
             Problem::new("the image's size is not known here", "give `input size`, or resize or crop first").inferred();
         let size = self.input_size.map(|size| size.0).or(step.size()).ok_or(unknown)?;
@@ -58,6 +102,10 @@ impl Operator for PatchMask {
             let message = format!("model patches of {cell} do not tile a mask patch of {patch}");
             return Err(Problem::new(message, "use a divisor of `mask patch size`").at("model patch size"));
         }
+        if self.shape == MaskShape::Blocks && size.iter().any(|side| side / patch < 3) {
+            let message = format!("patches of {patch} leave no room for blocks in {}", show_size(size));
+            return Err(Problem::new(message, "use patches of a third of each side at most").at("mask patch size"));
+        }
         limits::IMAGE
             .admit(&[size[0] / cell, size[1] / cell, 8])
             .map_err(|fault| Problem::caused_by(fault, "the mask is too large"))?;
@@ -67,9 +115,13 @@ impl Operator for PatchMask {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Vec<usize>> {
-        let patches = self.size(sample.size).iter().map(|side| side / self.mask_patch_size).product();
-        let mut masked = sample.rng.permutation(patches);
-        masked.truncate((patches as f64 * self.mask_ratio).ceil() as usize);
+        let grid = self.size(sample.size).map(|side| side / self.mask_patch_size);
+        let wanted = (grid[0] * grid[1]) as f64 * self.mask_ratio.draw(&mut sample.keys.own.part(1).generator(), UNIT);
+        if self.shape == MaskShape::Blocks {
+            return Ok(draw_blocks(&mut sample.rng, grid, wanted as usize));
+        }
+        let mut masked = sample.rng.permutation(grid[0] * grid[1]);
+        masked.truncate(wanted.ceil() as usize);
         Ok(masked)
     }
 

@@ -1,4 +1,4 @@
-use super::mixing::{check_alpha, check_mixing, draw_share, mix, pair};
+use super::mixing::{Partner, check_alpha, check_mixing, draw_share, mix, pair};
 use crate::ops::prelude::*;
 use crate::plan::field::mix::{Piece, assemble};
 
@@ -13,6 +13,8 @@ pub struct Cutmix {
     #[default(1.0)]
     #[schemars(range(min = 0))]
     pub alpha: f64,
+    /// The sample that it is mixed with.
+    pub partner: Partner,
 }
 
 impl Operator for Cutmix {
@@ -42,7 +44,7 @@ impl Operator for Cutmix {
     }
 
     fn lower(&self, hole: &Self::Draws, sample: &mut Lower) -> Outcome {
-        let (places, size, at) = (pair(sample)?, sample.frame, hole.corner.map(|at| at as usize));
+        let (places, size, at) = (pair(sample, self.partner)?, sample.frame, hole.corner.map(|at| at as usize));
         let share = (hole.size[0] * hole.size[1]) as f64 / (size[0] * size[1]) as f64;
         let pieces = [
             Piece { window: Geometry::crop([0, 0], size), at: [0, 0] },

@@ -87,13 +87,28 @@ fn check_objects(name: &str, values: &[&Value], samples: usize) -> Outcome {
         .map_err(|fault| Problem::caused_by(fault, "the batch has too many objects"))
 }
 
-/// This sample and the one before it, as in torchvision. They must have one size.
-pub fn pair(sample: &Lower) -> Outcome<[usize; 2]> {
+/// The sample that another is mixed with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Partner {
+    /// The one before it in the batch, as in torchvision.
+    #[default]
+    Previous,
+    /// The one as far from the batch's other end, as in timm. Use it with `repeats: {together: true}`.
+    Opposite,
+}
+
+/// This sample and its partner. They must have one size.
+pub fn pair(sample: &Lower, partner: Partner) -> Outcome<[usize; 2]> {
     let (own, all) = (sample.keys.place, &sample.peers.samples);
-    let other = (own + all.len() - 1) % all.len();
+    let (other, whose) = match partner {
+        Partner::Previous => ((own + all.len() - 1) % all.len(), "before"),
+        Partner::Opposite => (all.len() - 1 - own, "opposite"),
+    };
     let frame = sample.touched.keys().find_map(|name| all[other].get(name)?.frame()).unwrap_or(sample.frame);
     if frame != sample.frame {
-        let message = format!("it is {}, and the sample before it is {}", show_size(sample.frame), show_size(frame));
+        let message = format!("it is {}, and the sample {whose} it is {}", show_size(sample.frame), show_size(frame));
         return Err(Problem::new(message, "resize or crop to one size before mixing"));
     }
     Ok([own, other])

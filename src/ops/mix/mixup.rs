@@ -1,3 +1,4 @@
+pub use super::mixing::Partner;
 use super::mixing::{check_alpha, check_mixing, draw_share, mix, pair};
 use crate::ops::prelude::*;
 use crate::plan::field::mix::append;
@@ -12,6 +13,8 @@ pub struct Mixup {
     #[default(1.0)]
     #[schemars(range(min = 0))]
     pub alpha: f64,
+    /// The sample that it is mixed with.
+    pub partner: Partner,
 }
 
 impl Operator for Mixup {
@@ -34,7 +37,7 @@ impl Operator for Mixup {
     }
 
     fn lower(&self, &share: &Self::Draws, sample: &mut Lower) -> Outcome {
-        let places = pair(sample)?;
+        let places = pair(sample, self.partner)?;
         mix(sample, &places, &[share, 1.0 - share], |values| {
             let mut mixed = values[0].clone();
             match (&mut mixed, values[1]) {

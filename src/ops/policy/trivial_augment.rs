@@ -1,4 +1,4 @@
-use super::changes::{Change, Extremes, apply_change, check_policy, draw_change};
+use super::changes::{Change, Extremes, Warping, check_policy, draw_change};
 use crate::ops::prelude::*;
 
 /// torchvision's wide TrivialAugment: one of fourteen changes, at one of 31 strengths.
@@ -15,7 +15,7 @@ pub struct TrivialAugment {
     pub fill: PerChannel,
 }
 
-const WIDE: Extremes = Extremes { shear: 0.99, translate: [32.0; 2], degrees: 135.0, factor: 0.99, lost_bits: 6.0 };
+const WIDE: Extremes = Extremes { shear: 0.99, translate: [32.0; 2], degrees: 135.0, factor: 0.99, bits: [8.0, 2.0] };
 
 impl Operator for TrivialAugment {
     const NAME: &str = "trivial augment";
@@ -33,6 +33,6 @@ impl Operator for TrivialAugment {
     }
 
     fn lower(&self, change: &Self::Draws, sample: &mut Lower) -> Outcome {
-        apply_change(sample, *change, self.interpolation, &self.fill)
+        Warping { interpolation: self.interpolation, is_drawn: false, fill: &self.fill }.apply(sample, &[*change])
     }
 }
