@@ -30,8 +30,8 @@ pub struct Augmix {
     #[default(true)]
     #[serde(rename = "all changes")]
     pub all_changes: bool,
-    /// timm's string, in place of the keys above. After `augmix` come any of `m`, `mstd`, `w`, `d`, `a` and `b`.
-    #[schemars(extend("examples" = ["augmix-m5-w4-d2"]))]
+    /// timm's string, such as `augmix-m5-w4-d2`, in place of the keys above. After `augmix` come any of `m`, `mstd`,
+    /// `w`, `d`, `a` and `b`.
     pub preset: Option<String>,
     /// For the chains' warps.
     #[schemars(schema_with = "warp_interpolations")]

@@ -11,8 +11,7 @@ use crate::ops::prelude::*;
 pub struct AutoAugment {
     /// The dataset on which the pairs were found.
     pub policy: SearchedPolicy,
-    /// timm's string, in place of `policy`: `original`, `originalr`, `v0`, `v0r` or `3a`, then perhaps `mstd`.
-    #[schemars(extend("examples" = ["original-mstd0.5"]))]
+    /// timm's string, in place of `policy`: `original`, `originalr`, `v0`, `v0r` or `3a`, then perhaps `-mstd0.5`.
     pub preset: Option<String>,
     /// For images. The default is torchvision's.
     #[default(Interpolation::Nearest)]

@@ -19,9 +19,8 @@ pub struct RandAugment {
     #[default(1.0)]
     #[schemars(range(min = 0, max = 1))]
     pub chance: f64,
-    /// timm's string, in place of `count`, `magnitude` and `chance`. It brings timm's changes and amounts. After
-    /// `rand` come any of `m`, `mstd`, `mmax`, `n`, `p`, `inc` and `t`.
-    #[schemars(extend("examples" = ["rand-m9-mstd0.5-inc1"]))]
+    /// timm's string, such as `rand-m9-mstd0.5-inc1`, in place of `count`, `magnitude` and `chance`. It brings timm's
+    /// changes and amounts. After `rand` come any of `m`, `mstd`, `mmax`, `n`, `p`, `inc` and `t`.
     pub preset: Option<String>,
     /// For images. The default is torchvision's.
     #[default(Interpolation::Nearest)]
