@@ -19,6 +19,7 @@ mod policy;
 mod prelude;
 pub(crate) mod registry;
 pub(crate) mod step;
+mod weather;
 mod window;
 
 pub use crate::graph::distribution::{Distribution, Random};
@@ -30,3 +31,4 @@ pub use outside::IfSmaller;
 pub use own::Own;
 pub use registry::*;
 pub use step::{Step, StepOptions};
+pub use weather::Blend;

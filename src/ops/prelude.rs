@@ -20,6 +20,7 @@ pub use crate::plan::field::value::Value;
 pub use crate::plan::image::Image;
 pub(super) use crate::plan::image::colour;
 pub use crate::plan::image::filter::Interpolation;
+pub use crate::plan::image::formulas::{Formula, Number};
 pub use crate::plan::image::map::{Curve, Level, Map};
 pub use crate::plan::image::matrix::Matrix;
 pub use crate::plan::image::warp::{Border, Deformation};

@@ -56,6 +56,7 @@ impl Dense {
             Map::Function(function) => {
                 let mut pixel = pixel.to_vec();
                 function.pixel(&mut pixel);
+                pixel.truncate(function.channels_after(pixel.len()));
                 pixel
             }
         };
@@ -227,6 +228,10 @@ impl<'a> Plain<'a> {
                         values.zip(weights).map(|(value, &weight)| value * f64::from(weight)).sum()
                     }
                     Combination::Product => values.product(),
+                    Combination::Stack => {
+                        let mut all = inputs.iter().flat_map(|term| (0..term.shape.channels).map(move |k| (term, k)));
+                        all.nth(channel).map_or(f64::NAN, |(term, k)| term.at(y, x, k))
+                    }
                 }
             }),
             Primitive::Map(_, map) => inputs[0].map(map),

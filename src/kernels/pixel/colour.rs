@@ -1,5 +1,6 @@
 //! Maps that mix channels. Rows are planar.
 
+use super::number::Number;
 use super::row::Row;
 use crate::kernels::simd::{Lanes, Vector};
 
@@ -38,19 +39,19 @@ kernel! {
 
 /// Hue in sixths of a turn, in -1..5, from the channels, their maximum and their spread.
 #[inline(always)]
-pub fn hue_of<V: Vector>([red, green, blue]: [V; 3], top: V, chroma: V) -> V {
-    let rise = red.if_below(top, green.if_below(top, red - green, blue - red), green - blue);
-    let sector = red.if_below(top, green.if_below(top, V::splat(4.0), V::splat(2.0)), V::splat(0.0));
-    rise / chroma.max(V::splat(f32::MIN_POSITIVE)) + sector
+pub fn hue_of<N: Number>([red, green, blue]: [N; 3], top: N, chroma: N) -> N {
+    let rise = red.below(top, green.below(top, red - green, blue - red), green - blue);
+    let sector = red.below(top, green.below(top, N::of(4.0), N::of(2.0)), N::of(0.0));
+    rise / chroma.most(N::of(f32::MIN_POSITIVE)) + sector
 }
 
 /// The channel that peaks at the hue `peak` (red 0, green 2, blue 4).
 #[inline(always)]
-pub fn channel_at<V: Vector>(hue: V, peak: f32, top: V, chroma: V) -> V {
-    let (zero, six) = (V::splat(0.0), V::splat(6.0));
-    let from_peak = hue - V::splat(peak);
-    let around = from_peak - six * (from_peak * V::splat(1.0 / 6.0)).floor();
-    let drop = (around.min(six - around) - V::splat(1.0)).clamp(zero, V::splat(1.0));
+pub fn channel_at<N: Number>(hue: N, peak: f32, top: N, chroma: N) -> N {
+    let six = N::of(6.0);
+    let from_peak = hue - N::of(peak);
+    let around = from_peak - six * (from_peak * N::of(1.0 / 6.0)).whole();
+    let drop = (around.least(six - around) - N::of(1.0)).within(0.0, 1.0);
     top - chroma * drop
 }
 

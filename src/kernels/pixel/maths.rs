@@ -29,7 +29,7 @@ const ROUNDER: f32 = (3 << 22) as f32;
 
 /// For powers from -126 to 127, by Taylor's series.
 #[inline(always)]
-fn exp2(power: f32) -> f32 {
+pub fn exp2(power: f32) -> f32 {
     let shifted = power + ROUNDER;
     let rest = (power - (shifted - ROUNDER)) * std::f32::consts::LN_2;
     let series = polynomial(rest, [1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]);
@@ -47,6 +47,8 @@ pub enum Curve {
     Fold { threshold: f64, mirror: f64 },
     /// 0 for values of at most this size.
     Gate(f64),
+    /// The weights of the value, its square and its cube.
+    Cubic([f64; 3]),
 }
 
 impl Curve {
@@ -58,6 +60,7 @@ impl Curve {
             Curve::Quantise(step) => (value.round_ties_even() / step).floor() * step,
             Curve::Fold { threshold, mirror } if value >= threshold => mirror - value,
             Curve::Gate(size) if value.abs() <= size => 0.0,
+            Curve::Cubic([a, b, c]) => ((c * value + b) * value + a) * value,
             Curve::Fold { .. } | Curve::Gate(_) => value,
         }
     }
@@ -87,6 +90,7 @@ kernel! {
                 each!(value => if value >= threshold as f32 { mirror as f32 - value } else { value })
             }
             Curve::Gate(size) => each!(value => if value.abs() <= size as f32 { 0.0 } else { value }),
+            Curve::Cubic([a, b, c]) => each!(value => polynomial(value, [0.0, a as f32, b as f32, c as f32])),
         }
     }
 }

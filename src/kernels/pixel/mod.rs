@@ -3,9 +3,11 @@
 pub mod bytes;
 pub mod colour;
 pub mod convert;
+pub mod formula;
 pub mod histogram;
 pub mod levels;
 pub mod maths;
+pub mod number;
 pub mod pick;
 pub mod reduce;
 pub mod row;

@@ -31,6 +31,13 @@ impl Moments {
         (self.count, self.min, self.max) = (count, self.min.min(other.min), self.max.max(other.max));
     }
 
+    /// Of all the channels together.
+    pub fn joined(channels: &[Moments]) -> Moments {
+        let mut all = Moments::EMPTY;
+        channels.iter().for_each(|channel| all.merge(channel));
+        all
+    }
+
     /// Unbiased; 0 for a single value.
     pub fn variance(&self) -> f64 {
         self.squares / (self.count - 1.0).max(1.0)

@@ -69,26 +69,27 @@ impl Isa {
 
 /// Defines `fn name(isa: Isa, ...)`. The body is compiled once for each instruction set, with `V` as its
 /// [`Vector`]. Helpers that it calls must be `#[inline(always)]`, or they lose the instruction set.
+/// Generic parameters go in square brackets.
 macro_rules! kernel {
-    ($(#[$meta:meta])* $visibility:vis fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
+    ($(#[$meta:meta])* $visibility:vis fn $name:ident $([$($generics:tt)*])? ($($argument:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block) => {
         $(#[$meta])*
-        $visibility fn $name(isa: $crate::kernels::simd::Isa, $($argument: $type),*) $(-> $result)? {
+        $visibility fn $name$(<$($generics)*>)?(isa: $crate::kernels::simd::Isa, $($argument: $type),*) $(-> $result)? {
             use $crate::kernels::simd;
-            fn portable($($argument: $type),*) $(-> $result)? {
+            fn portable$(<$($generics)*>)?($($argument: $type),*) $(-> $result)? {
                 #[allow(dead_code)]
                 type V = simd::portable::Portable;
                 $body
             }
             #[cfg(target_arch = "x86_64")]
             #[target_feature(enable = "avx2,fma,f16c")]
-            fn avx2($($argument: $type),*) $(-> $result)? {
+            fn avx2$(<$($generics)*>)?($($argument: $type),*) $(-> $result)? {
                 #[allow(dead_code)]
                 type V = simd::avx2::Avx2;
                 $body
             }
             #[cfg(target_arch = "x86_64")]
             #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")]
-            fn avx512($($argument: $type),*) $(-> $result)? {
+            fn avx512$(<$($generics)*>)?($($argument: $type),*) $(-> $result)? {
                 #[allow(dead_code)]
                 type V = simd::avx512::Avx512;
                 $body

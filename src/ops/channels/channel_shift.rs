@@ -11,6 +11,9 @@ pub struct ChannelShift {
     /// A factor on each channel's draw: one for all, or one for each.
     #[default(PerChannel::One(1.0))]
     pub weights: PerChannel,
+    /// In place of `shift`: one for each channel, as in `[[-0.1, 0], 0, [0, 0.2]]`.
+    #[schemars(length(min = 1))]
+    pub limits: Option<Vec<Random>>,
 }
 
 const SHIFT: Domain = [-1.0, 1.0];
@@ -26,12 +29,20 @@ impl Operator for ChannelShift {
         step.report("shift", self.shift.check(SHIFT));
         step.warn_if_one_sided([("shift", &self.shift)]);
         step.per_channel("weights", &self.weights);
+        if let Some(limits) = &self.limits {
+            step.report("limits", limits.iter().try_for_each(|limit| limit.check(SHIFT)));
+            step.per_channel("limits", &PerChannel::Many(vec![0.0; limits.len()]));
+            if self.shift != Self::default().shift {
+                step.warn_unused("shift", "beside `limits`");
+            }
+        }
         step.needs_range()
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
+        let shifts = self.limits.as_deref().unwrap_or(std::slice::from_ref(&self.shift));
         Ok((0..sample.channels())
-            .map(|channel| self.shift.draw(&mut sample.rng, SHIFT) * self.weights.get(channel))
+            .map(|channel| shifts[channel % shifts.len()].draw(&mut sample.rng, SHIFT) * self.weights.get(channel))
             .collect())
     }
 

@@ -1,3 +1,4 @@
+use crate::kernels::pixel::reduce::Moments;
 use crate::ops::prelude::*;
 
 /// Albumentations' brightness and contrast: a gain on the distance from black, then a shift, clamped to the range.
@@ -5,12 +6,15 @@ use crate::ops::prelude::*;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct BrightnessContrast {
-    /// The shift, as a fraction of the range.
+    /// The shift, as a fraction of the range, or of the mean with `by mean`.
     #[default(Random::Between([-0.2, 0.2]))]
     pub brightness: Random,
     /// The gain, less 1.
     #[default(Random::Between([-0.2, 0.2]))]
     pub contrast: Random,
+    /// `brightness` is a fraction of the image's mean distance from black, so a dark image is shifted less.
+    #[serde(rename = "by mean")]
+    pub by_mean: bool,
 }
 
 impl BrightnessContrast {
@@ -37,10 +41,16 @@ impl Operator for BrightnessContrast {
 
     fn lower(&self, draws: &Self::Draws, sample: &mut Lower) -> Outcome {
         let [brightness, contrast] = draws.values();
-        sample.map(|field| {
-            let [black, white] = field.black_and_white();
-            let bias = brightness * (white - black) - contrast * black;
-            Map::uniform(Level { gain: 1.0 + contrast, bias, low: black, high: white }, field.channels)
+        let map = move |[black, white]: [f64; 2], whole: f64, channels| {
+            let bias = brightness * (whole - black) - contrast * black;
+            Map::uniform(Level { gain: 1.0 + contrast, bias, low: black, high: white }, channels)
+        };
+        if !self.by_mean {
+            return sample.map(|field| map(field.black_and_white(), field.black_and_white()[1], field.channels));
+        }
+        sample.images_by_statistics(|image, measured, field| {
+            let range = field.black_and_white();
+            image.map_by(measured, true, move |of| vec![map(range, Moments::joined(of).mean, of.len())])
         })
     }
 }

@@ -1,5 +1,6 @@
 use crate::kernels::pixel::histogram::equalize_locally;
 use crate::ops::prelude::*;
+use crate::plan::image::spaces::{FromLabWith, LabLightness, ToLab, on_unit};
 
 /// OpenCV's contrast-limited adaptive histogram equalisation, on 256 levels. An RGB image has its grey equalised
 /// and keeps its colour differences; any other has each channel equalised.
@@ -14,6 +15,8 @@ pub struct Clahe {
     /// The tiles down and across, or one number for both.
     #[default(Size([8, 8]))]
     pub tiles: Size,
+    /// An RGB image has its CIELAB lightness equalised, and keeps `a` and `b`, as in Albumentations.
+    pub lab: bool,
 }
 
 const MOST_TILES: usize = 256;
@@ -67,6 +70,13 @@ impl Operator for Clahe {
                 }
             })
         };
-        sample.images(|image, field| colour::on_levels(image, field.black_and_white(), equalized))
+        let in_lab = |unit: &Image| {
+            let lightness = colour::on_levels(&unit.map(Map::formula(LabLightness)), UNIT, equalized);
+            Image::stack([&unit.map(Map::formula(ToLab)), &lightness]).map(Map::formula(FromLabWith))
+        };
+        sample.images(|image, field| match self.lab && field.channels == 3 {
+            true => on_unit(image, field.black_and_white(), in_lab),
+            false => colour::on_levels(image, field.black_and_white(), equalized),
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod cutmix;
 pub mod label_smoothing;
+pub mod match_histogram;
 mod mixing;
 pub mod mixup;
 pub mod mosaic;

@@ -23,7 +23,7 @@ impl Operator for SensorNoise {
     const NAME: &str = "sensor noise";
     const EXAMPLE: &str = "{shot: [0.0005, 0.01], read: [0.005, 0.02]}";
     const TOUCHES: Touches = Touches::Values;
-    const KNOWN_AS: &[&str] = &["shot noise", "iso noise", "poisson noise"];
+    const KNOWN_AS: &[&str] = &["shot noise", "poisson noise"];
     type Draws = Named<2>;
 
     fn check(&self, step: &mut Check) -> Outcome {

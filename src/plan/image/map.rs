@@ -6,9 +6,13 @@ use crate::kernels::pixel::row::Row;
 use crate::kernels::simd::Isa;
 use std::sync::Arc;
 
-/// An operator's own function of a pixel. It keeps the channel count and does not know where the pixel is.
+/// An operator's own function of a pixel. It adds no channel and does not know where the pixel is.
 pub trait PixelFunction: Send + Sync {
     fn name(&self) -> &'static str;
+    /// So many of the channels, from the first, hold its result.
+    fn channels_after(&self, channels: usize) -> usize {
+        channels
+    }
     /// The definition, which the plain executor uses.
     fn pixel(&self, channels: &mut [f64]);
     /// The same for a planar row, on vectors.
@@ -43,7 +47,8 @@ impl Map {
     pub fn channels_after(&self, channels: usize) -> usize {
         match self {
             Map::Matrix(rows) => rows.len(),
-            _ => channels,
+            Map::Function(function) => function.channels_after(channels),
+            Map::Levels(_) | Map::Curve(_) => channels,
         }
     }
 

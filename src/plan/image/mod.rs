@@ -2,12 +2,15 @@
 
 pub mod colour;
 pub mod filter;
+pub mod formulas;
 mod holes;
+pub mod layers;
 pub mod local;
 pub mod map;
 pub mod matrix;
 mod needs;
 pub mod selection;
+pub mod spaces;
 pub mod stencil;
 mod support;
 pub mod warp;
@@ -42,6 +45,8 @@ pub enum Combination {
     /// With a weight for each term.
     Sum(Vec<f32>),
     Product,
+    /// The terms' channels, one after another.
+    Stack,
 }
 
 pub enum Primitive {
@@ -66,7 +71,7 @@ pub enum Primitive {
     /// The input is larger by the stencil's margins.
     Convolve(Image, Stencil),
     Noise(Noise),
-    /// Images of one shape, value by value.
+    /// Images of one size, pixel by pixel.
     Combine(Vec<Image>, Combination),
     /// The input is first rounded to the node's dtype.
     Opaque(Image, Opaque),

@@ -10,7 +10,8 @@ use crate::kernels::pixel::levels::LevelTable;
 use crate::kernels::pixel::maths::apply_curve;
 use crate::kernels::pixel::row::Row;
 use crate::kernels::simd::Isa;
-use crate::plan::image::map::{Curve, Map, PixelFunction};
+use crate::plan::image::colour::LEVELS;
+use crate::plan::image::map::{Curve, Level, Map, PixelFunction};
 
 enum Stage<'a> {
     Levels(LevelTable),
@@ -60,9 +61,14 @@ impl<'a> Chain<'a> {
             matches!(map, Map::Curve(_))
                 || matches!(map, Map::Levels(levels) if levels.iter().all(|level| *level == levels[0]))
         };
+        // Storing a byte clamps it anyway.
+        let only_clamps =
+            |map: &Map| matches!(map, Map::Levels(levels) if levels.iter().all(|level| *level == Level::clamp(LEVELS)));
         match &self.stages[..] {
             [Stage::Levels(table)] if !self.planar => Some(ByteMap::Levels(table)),
-            [Stage::Matrix(weights)] if (self.most_channels, weights.len()) == (3, 9) => {
+            [Stage::Matrix(weights), ..]
+                if (self.most_channels, weights.len()) == (3, 9) && maps[1..].iter().all(only_clamps) =>
+            {
                 weights.as_chunks().0.try_into().ok().map(ByteMap::Matrix)
             }
             _ if maps.iter().all(is_uniform) => {

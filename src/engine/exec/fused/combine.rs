@@ -41,13 +41,15 @@ impl<'a> Fused<'a> {
         wanted: &Selection,
         maps: Vec<Map>,
     ) -> Rendered<Job<'a>> {
-        let (shape, mut prepared) = (Shape::new(wanted.size(), terms[0].channels()), Vec::new());
+        let is_stack = matches!(how, Combination::Stack);
+        let channels = if is_stack { terms.iter().map(Image::channels).sum() } else { terms[0].channels() };
+        let (shape, mut prepared) = (Shape::new(wanted.size(), channels), Vec::new());
         for term in terms {
             let pass = self.fuse(term, wanted.clone());
             prepared.push((self.origin(&pass)?, self.maps(&pass, &[])?, pass.head.channels()));
         }
         Ok(Box::new(move |&mut Fused { isa, .. }, out| {
-            let planar = prepared.iter().any(|(_, maps, _)| maps.iter().any(Map::mixes_channels));
+            let planar = is_stack || prepared.iter().any(|(_, maps, _)| maps.iter().any(Map::mixes_channels));
             let mut streams = Vec::new();
             for (origin, maps, channels) in &prepared {
                 let chain = Chain::new(isa, maps, *channels, planar);
@@ -60,6 +62,7 @@ impl<'a> Fused<'a> {
             }
             stream(isa, shape, &maps, out, |row, emit| {
                 for y in 0..shape.height {
+                    let mut stacked = 0;
                     for (i, ((reader, term, chain), (origin, _, channels))) in
                         streams.iter_mut().zip(&prepared).enumerate()
                     {
@@ -78,6 +81,10 @@ impl<'a> Fused<'a> {
                             }
                             Combination::Product if i == 0 => total.copy_from_slice(term.vectors()),
                             Combination::Product => multiply(isa, term.vectors(), total),
+                            Combination::Stack => {
+                                total[stacked..][..term.vectors().len()].copy_from_slice(term.vectors());
+                                stacked += term.vectors().len();
+                            }
                         }
                     }
                     emit(y, row);
