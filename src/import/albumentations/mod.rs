@@ -1,10 +1,12 @@
 //! Albumentations, of any generation.
 
+mod colour;
 mod composition;
 mod geometry;
 mod pixels;
 mod reading;
 mod targets;
+mod weather;
 
 use super::arguments::Transform;
 use super::context::Context;
@@ -17,6 +19,8 @@ type Family = fn(&Transform, &mut Context) -> Carried<Option<Vec<Step>>>;
 /// The first that knows a transform translates it.
 const FAMILIES: &[Family] = &[
     // One to a line.
+    colour::translate,
+    weather::translate,
     geometry::translate,
     pixels::translate,
 ];

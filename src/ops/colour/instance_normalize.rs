@@ -6,7 +6,7 @@ use crate::ops::prelude::*;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct InstanceNormalize {
-    /// Added to the variance, in squared current units. With `min max`, it is added to `max - min`.
+    /// Added to the variance, in squared current units. With `min max`, values that span no more than this become 0.
     #[default(1e-5)]
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub epsilon: f64,
@@ -55,7 +55,8 @@ impl Operator for InstanceNormalize {
         let level = move |of: &Moments| {
             let (zero, gain) = match method {
                 NormalizeMethod::Standard => (of.mean, 1.0 / (of.variance() + epsilon).sqrt()),
-                NormalizeMethod::MinMax => (of.min, 1.0 / (of.max - of.min + epsilon)),
+                NormalizeMethod::MinMax if of.max - of.min <= epsilon => (0.0, 0.0),
+NormalizeMethod::MinMax => (of.min, 1.0 / (of.max - of.min)),
             };
             let [low, high] = if method == NormalizeMethod::MinMax { UNIT } else { ANY };
             Level { gain, bias: -zero * gain, low, high }
