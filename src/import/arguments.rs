@@ -1,8 +1,10 @@
 //! A transform's arguments, as saved or as Python describes them. Each must be read, or have a value that changes nothing.
 
-use super::step::Carried;
 use serde_json::{Value as Json, json};
 use std::cell::RefCell;
+
+/// The error says why a transform cannot be carried over.
+type Carried<T> = Result<T, String>;
 
 pub const CLASS: &str = "__class_fullname__";
 /// A live transform's number, by which Python finds it again.

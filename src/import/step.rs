@@ -1,5 +1,6 @@
 //! The steps that a translation makes.
 
+use super::arguments::tidy;
 use crate::array::fault::printable;
 use crate::config::yaml::inline;
 use serde_json::{Value as Json, json};
@@ -27,6 +28,16 @@ pub fn container(name: &str, keys: Json, children: Vec<Step>) -> Step {
 /// Each as likely as the others.
 pub fn one_of(mut branches: Vec<Step>) -> Step {
     if branches.len() == 1 { branches.remove(0) } else { container("one of", json!({}), branches) }
+}
+
+/// Each branch after its weight.
+pub fn weighted(branches: impl IntoIterator<Item = (f64, Step)>) -> Step {
+    let (weights, branches): (Vec<Json>, Vec<Step>) =
+        branches.into_iter().map(|(weight, one)| (tidy(weight), one)).unzip();
+    if weights.iter().all(|weight| *weight == weights[0]) {
+        return one_of(branches);
+    }
+    container("one of", json!({"weights": weights}), branches)
 }
 
 /// As one step, so that it can have a `p` or be a branch.

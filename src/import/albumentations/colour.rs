@@ -140,7 +140,8 @@ fn he_stain(transform: &Transform) -> Carried<Step> {
     let shift = signed(transform.range(&["intensity_shift_range"], [-0.2, 0.2], constant)?);
     let background = (!transform.flag("augment_background", false)?).then_some(0.85);
     let jitter = |(_, stains): &(&str, [[f64; 3]; 2])| {
-        let keys = json!({"stains": stains, "scale": scale, "shift": shift, "background": background, "residual": false});
+        let keys =
+            json!({"stains": stains, "scale": scale, "shift": shift, "background": background, "residual": false});
         step("stain jitter", keys)
     };
     match method {
@@ -198,8 +199,7 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "SaltAndPepper" => salt_and_pepper(transform)?,
         "RandomToneCurve" => {
             let (std, per_channel) = (transform.number(&["scale"], 0.1)?, transform.flag("per_channel", false)?);
-            let keys =
-                json!({"low": normal(0.25, std), "high": normal(0.75, std), "per channel": per_channel.then_some(true)});
+            let keys = json!({"low": normal(0.25, std), "high": normal(0.75, std), "per channel": per_channel.then_some(true)});
             step("tone curve", keys)
         }
         "CLAHE" => {

@@ -1,9 +1,9 @@
-//! Albumentations' spatial transforms.
+//! Albumentations' flips, crops, resizes and pads.
 
 use super::reading::V2;
-use crate::import::arguments::{Transform, drawn, pair_of, tidy};
+use crate::import::arguments::{Transform, constant, drawn, tidy};
 use crate::import::context::Context;
-use crate::import::step::{Carried, Step, container, step};
+use crate::import::step::{Carried, Step, as_one, container, one_of, step};
 use serde_json::{Value as Json, json};
 
 pub fn interpolation(transform: &Transform, code: f64) -> Carried<&'static str> {
@@ -30,40 +30,46 @@ pub fn resampling(transform: &Transform, keys: Json) -> Carried<Json> {
     Ok(with_resampling(keys, interpolation(transform, transform.number(&["interpolation"], 1.0)?)?))
 }
 
+/// As `resampling`, for a transform that resizes masks too.
+pub fn resizing(transform: &Transform, context: &Context, keys: Json) -> Carried<Json> {
+    let is_shifted = context.has("mask") && transform.json["mask_interpolation"] != 6;
+    transform.note_if(is_shifted, "masks are read under a pixel's centre, as by `INTER_NEAREST_EXACT`");
+    resampling(transform, keys)
+}
+
 pub fn fill_of(transform: &Transform) -> Carried<Json> {
-    match transform.get(&["fill", "value", "cval", "pad_val", "fill_value"]) {
+    match transform.get(&["fill", "value", "cval", "pad_val", "pad_cval", "fill_value", "drop_value"]) {
         Some(Json::String(kind)) => Err(format!("`fill: {kind}` has no counterpart")),
         fill => Ok(fill.filter(|fill| fill.as_f64() != Some(0.0)).cloned().unwrap_or_default()),
     }
 }
 
-pub const MASK_FILLS: [&str; 5] = ["fill_mask", "mask_value", "cval_mask", "mask_pad_val", "mask_fill_value"];
+pub const MASK_FILLS: [&str; 6] =
+    ["pad_cval_mask", "fill_mask", "mask_value", "cval_mask", "mask_pad_val", "mask_fill_value"];
 
 pub fn bordered(transform: &Transform, context: &mut Context, mut keys: Json) -> Carried<Json> {
-    let mirrors_by_default = transform.is_before(V2) && !matches!(transform.name, "Affine" | "Perspective");
+    let mirrors_by_default =
+        transform.is_before(V2) && !matches!(transform.name, "Affine" | "Pad" | "RandomCrop" | "CenterCrop");
     let names: &[&str] =
         if transform.name == "Affine" { &["border_mode", "mode"] } else { &["border_mode", "pad_mode"] };
     let (fill, mask_fill) = (fill_of(transform)?, transform.number(&MASK_FILLS, 0.0)?);
     match transform.number(names, if mirrors_by_default { 4.0 } else { 0.0 })? as i64 {
         0 => {
             context.fill_masks(mask_fill)?;
-            keys["fill"] = fill;
+            // Old releases hand one number to OpenCV, which takes it for the first channel alone.
+            let is_first_alone = transform.is_before([1, 4, 14]) && fill.is_number() && context.image.channels > 1;
+            let of_channel = |channel: usize| if channel % 4 == 0 { fill.clone() } else { 0.into() };
+            keys["fill"] = if is_first_alone { (0..context.image.channels).map(of_channel).collect() } else { fill };
         }
         1 => keys["border"] = "edge".into(),
         code @ (2 | 4) => {
-            (code == 2).then(|| transform.note("the mirror does not repeat the edge"));
+            transform.note_if(code == 2, "the mirror does not repeat the edge");
+            let copies = !transform.is_before([1, 4, 15]);
+            context.declare("boxes", "mirrored", json!(if copies { "copy" } else { "ignore" }));
+            transform.note_if(copies && context.has("keypoints"), "the mirror makes no copies of keypoints");
             keys["border"] = "mirror".into();
         }
         code => return Err(format!("`border_mode: {code}` has no counterpart")),
-    }
-    Ok(keys)
-}
-
-fn warping(transform: &Transform, mut keys: Json) -> Carried<Json> {
-    match transform.number(&["interpolation"], 1.0)? as i64 {
-        0 | 6 => keys["interpolation"] = "nearest".into(),
-        2 | 4 => transform.note("it interpolates bilinearly"),
-        _ => {}
     }
     Ok(keys)
 }
@@ -97,136 +103,38 @@ fn fixed_crop(transform: &Transform, context: &mut Context) -> Carried {
         ));
     }
     transform.get(&["pad_position", "border_mode", "pad_mode", "fill", "fill_mask", "pad_cval", "pad_cval_mask"]);
-    (transform.name == "CenterCrop")
-        .then(|| transform.note("with an odd slack, the window may lie one pixel further on"));
-    steps.push(step(
-        if transform.name == "CenterCrop" { "center crop" } else { "random crop" },
-        json!({"size": size(transform)?}),
-    ));
+    steps.push(match transform.name {
+        "CenterCrop" => step("center crop", json!({"size": size(transform)?, "round down": true})),
+        _ => step("random crop", json!({"size": size(transform)?})),
+    });
     Ok(steps)
-}
-
-/// `[x, y]`, from one range or a mapping with one for each.
-fn per_axis(transform: &Transform, name: &str, default: f64) -> Carried<[[f64; 2]; 2]> {
-    let Some(value) = transform.get(&[name]) else { return Ok([[default; 2]; 2]) };
-    let of = |axis: &str| {
-        if value.is_object() {
-            value.get(axis).map_or(Some([default; 2]), |one| pair_of(one, |one| [one; 2]))
-        } else {
-            pair_of(value, |one| [one; 2])
-        }
-    };
-    of("x").zip(of("y")).map(Into::into).ok_or(format!("`{name}: {value}` has no counterpart"))
-}
-
-fn affine(transform: &Transform) -> Carried<Json> {
-    let ([scale, scale_y], shift, shear) = (
-        per_axis(transform, "scale", 1.0)?,
-        per_axis(transform, "translate_percent", 0.0)?,
-        per_axis(transform, "shear", 0.0)?,
-    );
-    if scale != scale_y || per_axis(transform, "translate_px", 0.0)? != [[0.0; 2]; 2] {
-        return Err("`translate_px`, and scales that differ between x and y, have no counterpart".to_string());
-    }
-    (!transform.flag("keep_ratio", false)? && scale[0] != scale[1])
-        .then(|| transform.note("one scale is drawn for both axes"));
-    let is_turned = transform.range(&["rotate"], [0.0; 2], |one| [one; 2])?;
-    let combines = [
-        is_turned != [0.0; 2] || scale != [1.0; 2],
-        shear[0] != [0.0; 2],
-        shear[1] != [0.0; 2],
-        shift != [[0.0; 2]; 2],
-    ];
-    (combines.iter().filter(|used| **used).count() > 1)
-        .then(|| transform.note("shear, turn and shift combine in torchvision's order"));
-    let flipped = |range: [f64; 2]| drawn(range.map(|end| -end));
-    Ok(json!({
-        "angle": flipped(is_turned),
-        "scale": drawn(scale),
-        "translate x": drawn(shift[0]),
-        "translate y": drawn(shift[1]),
-        "shear x": drawn(shear[0]),
-        "shear y": drawn(shear[1]),
-    }))
 }
 
 fn flip(name: &'static str) -> Step {
     step(name, json!({"p": 1}))
 }
 
-fn warp(transform: &Transform, context: &mut Context) -> Carried<Option<Step>> {
-    let (name, keys) = match transform.name {
-        "Affine" => ("affine", affine(transform)?),
-        "Rotate" => ("rotate", json!({"angle": drawn(transform.limit(&["limit"], 90.0)?)})),
-        "ShiftScaleRotate" => {
-            let shift = |own: &str| transform.limit(&[own, "shift_limit"], 0.0625).map(drawn);
-            let (scale, angle) = (
-                transform.limit(&["scale_limit"], 0.1)?.map(|end| 1.0 + end),
-                transform.limit(&["rotate_limit"], 45.0)?.map(|end| -end),
-            );
-            transform.note("shifts are whole pixels, and one scale is drawn for both axes");
-            (
-                "affine",
-                json!({
-                    "angle": drawn(angle),
-                    "scale": drawn(scale),
-                    "translate x": shift("shift_limit_x")?,
-                    "translate y": shift("shift_limit_y")?,
-                }),
-            )
-        }
-        "Perspective" => {
-            transform.require(&["keep_size"], true.into())?;
-            transform.note("the corners move evenly, by as much on average");
-            let distortion = transform
-                .range(&["scale"], [0.05, 0.1], |most| [0.0, most])?
-                .map(|deviation| (3.2 * deviation).min(0.66));
-            transform.get(&[&MASK_FILLS[..], &["border_mode", "pad_mode", "fill", "pad_val"]].concat());
-            return Ok(Some(step(
-                "perspective",
-                warping(transform, json!({"distortion": drawn(distortion), "zoom in": true}))?,
-            )));
-        }
-        "ElasticTransform" => {
-            transform.require(&["alpha_affine"], 0.into())?;
-            transform.note("the noise is as strong and as smooth, but is made another way");
-            // 2.x divides normal noise by its largest value, which leaves 0.37 of the deviation of even noise.
-            let gain =
-                if transform.get(&["noise_distribution"]).is_some_and(|kind| *kind == "gaussian") { 0.74 } else { 2.0 };
-            (
-                "elastic",
-                json!({
-                    "alpha": tidy(gain * transform.number(&["alpha"], 1.0)?),
-                    "sigma": tidy(transform.number(&["sigma"], 50.0)?),
-                }),
-            )
-        }
-        "GridDistortion" => {
-            transform.note("the bands are scaled so that the picture's edges stay");
-            transform.get(&[&MASK_FILLS[..], &["border_mode", "fill", "value", "normalized"]].concat());
-            let keys = json!({
-                "cells": tidy(transform.number(&["num_steps"], 5.0)?),
-                "distortion": drawn(transform.limit(&["distort_limit"], 0.3)?),
-            });
-            return Ok(Some(step("grid distortion", warping(transform, keys)?)));
-        }
-        "OpticalDistortion" => {
-            transform.require(&["mode"], "camera".into())?;
-            // It is rounded to whole pixels.
-            if transform.limit(&["shift_limit"], 0.0)?.iter().any(|end| end.abs() > 0.5) {
-                return Err("`shift_limit` has no counterpart".to_string());
-            }
-            ("optical distortion", json!({"distortion": drawn(transform.limit(&["distort_limit"], 0.05)?)}))
-        }
-        _ => return Ok(None),
+/// A window of a drawn height, resized.
+fn sized_crop(transform: &Transform, context: &Context) -> Carried<Step> {
+    const MOST_HEIGHTS: f64 = 16.0;
+    let [low, high] = transform.range(&["min_max_height"], [0.0; 2], constant)?;
+    let (ratio, heights) = (transform.number(&["w2h_ratio"], 1.0)?, high - low + 1.0);
+    let resize = step("resize", resizing(transform, context, json!({"size": size(transform)?}))?);
+    transform.note_if(heights > MOST_HEIGHTS, "the height is drawn from sixteen values");
+    let count = heights.clamp(1.0, MOST_HEIGHTS);
+    let branch = |part: usize| {
+        let height = (low + heights * (part as f64 + 0.5) / count).floor();
+        as_one(vec![
+            step("random crop", json!({"size": [tidy(height), tidy((height * ratio).floor())]})),
+            resize.clone(),
+        ])
     };
-    Ok(Some(step(name, bordered(transform, context, warping(transform, keys)?)?)))
+    Ok(one_of((0..count as usize).map(branch).collect()))
 }
 
-/// `None` for a transform that is not spatial.
 pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option<Vec<Step>>> {
     let one = match transform.name {
-        "HorizontalFlip" => flip("horizontal flip"),
+        "HorizontalFlip" | "TimeReverse" => flip("horizontal flip"),
         "VerticalFlip" => flip("vertical flip"),
         "Flip" => container(
             "one of",
@@ -244,25 +152,23 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
             let edges = ["x_min", "y_min", "x_max", "y_max"].map(|edge| transform.get(&[edge]));
             step("crop", json!({"box": edges}))
         }
-        "Resize" => step("resize", resampling(transform, json!({"size": size(transform)?}))?),
+        "Resize" => step("resize", resizing(transform, context, json!({"size": size(transform)?}))?),
         "LongestMaxSize" | "SmallestMaxSize" => {
             let key = if transform.name == "LongestMaxSize" { "longer side" } else { "shorter side" };
             let sides = transform.get(&["max_size"]).ok_or("only `max_size` has a counterpart")?;
-            let keys = resampling(transform, json!({key: null, "round": true}))?;
+            let keys = resizing(transform, context, json!({key: null, "round": true}))?;
             let resize = |side: &Json| {
                 let mut keys = keys.clone();
                 keys[key] = side.clone();
                 step("resize", keys)
             };
-            sides.as_array().map_or_else(
-                || resize(sides),
-                |sides| container("one of", json!({}), sides.iter().map(resize).collect()),
-            )
+            sides.as_array().map_or_else(|| resize(sides), |sides| one_of(sides.iter().map(resize).collect()))
         }
         "RandomScale" => step(
             "resize",
-            resampling(
+            resizing(
                 transform,
+                context,
                 json!({"scale": drawn(transform.limit(&["scale_limit"], 0.1)?.map(|end| 1.0 + end))}),
             )?,
         ),
@@ -273,7 +179,11 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
             ];
             step(
                 "random resized crop",
-                resampling(transform, json!({"size": size(transform)?, "scale": drawn(scale), "ratio": drawn(ratio)}))?,
+                resizing(
+                    transform,
+                    context,
+                    json!({"size": size(transform)?, "scale": drawn(scale), "ratio": drawn(ratio)}),
+                )?,
             )
         }
         "PadIfNeeded" => {
@@ -298,7 +208,8 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
                 bordered(transform, context, json!({"padding": sides.iter().cycle().take(4).collect::<Vec<_>>()}))?,
             )
         }
-        _ => return Ok(warp(transform, context)?.map(|one| vec![one])),
+        "RandomSizedCrop" => sized_crop(transform, context)?,
+        _ => return Ok(None),
     };
     Ok(Some(vec![one]))
 }

@@ -1,15 +1,18 @@
 //! Albumentations, of any generation.
 
+mod blurs;
 mod colour;
 mod composition;
 mod geometry;
 mod pixels;
 mod reading;
 mod targets;
+mod values;
+mod warps;
 mod weather;
 
 use super::arguments::Transform;
-use super::context::Context;
+use super::context::{Context, Picture};
 use super::step::{Carried, Step};
 use serde_json::Value as Json;
 
@@ -23,11 +26,27 @@ const FAMILIES: &[Family] = &[
     weather::translate,
     geometry::translate,
     pixels::translate,
+    blurs::translate,
+    values::translate,
+    warps::translate,
 ];
 
 fn single(transform: &Transform, context: &mut Context) -> Carried {
     let found = FAMILIES.iter().find_map(|family| family(transform, context).transpose());
-    found.unwrap_or_else(|| Err("there is no such operator".to_string()))
+    let steps = found.unwrap_or_else(|| Err("there is no such operator".to_string()))?;
+    check_white(transform, context, &steps).map(|()| steps)
+}
+
+/// Albumentations takes black and white from the dtype, and augspec's steps from the range.
+fn check_white(transform: &Transform, context: &Context, steps: &[Step]) -> Carried<()> {
+    let Some([black, white]) = context.image.range.filter(|range| *range != [0.0, context.white()]) else {
+        return Ok(());
+    };
+    let changes_units = matches!(transform.name, "Normalize" | "ToFloat" | "FromFloat");
+    if changes_units || context.after(&Picture { range: None, ..context.image.clone() }, steps).is_ok() {
+        return Ok(());
+    }
+    Err(format!("it takes the image to be in 0..{}, and here it is in {black}..{white}", context.white()))
 }
 
 pub fn translate(root: &Json, given: &Json, context: &mut Context) -> Vec<Step> {

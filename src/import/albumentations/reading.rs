@@ -10,7 +10,7 @@ pub const V2: [u32; 3] = [2, 0, 0];
 const OLD_KEYS: [&str; 9] =
     ["always_apply", "value", "mask_value", "cval", "cval_mask", "pad_val", "pad_mode", "fill_value", "var_limit"];
 /// Read elsewhere, or without effect on the result.
-const HARMLESS: [&str; 13] = [
+const HARMLESS: [&str; 12] = [
     "p",
     "always_apply",
     "bbox_params",
@@ -22,7 +22,6 @@ const HARMLESS: [&str; 13] = [
     "save_applied_params",
     "save_key",
     "keypoint_remapping_method",
-    "approximate",
     "transpose_mask",
 ];
 
@@ -33,19 +32,23 @@ pub fn read<'a>(json: &'a Json, context: &Context) -> Transform<'a> {
     let told = context.release.filter(|release| *release < V2 || !is_old);
     let transform = Transform::new(json, told.unwrap_or(if is_old { [1, 3, 1] } else { [2, 0, 8] }));
     transform.get(&HARMLESS);
-    if json["mask_interpolation"] == 0 || json["mask_interpolation"] == 6 {
+    // Without masks or boxes these change nothing. A saved pipeline may yet be given masks.
+    let is_nearest = json["mask_interpolation"] == 0 || json["mask_interpolation"] == 6;
+    if is_nearest || (context.is_live() && !context.has("mask")) {
         transform.get(&["mask_interpolation"]);
     }
-    if json["rotate_method"] == "largest_box" {
+    if json["rotate_method"] == "largest_box" || !context.has("boxes") {
         transform.get(&["rotate_method"]);
     }
     transform
 }
 
+/// Parts of the names of the classes whose `p` is 1 unless it is given.
+const SURE: &str =
+    "Compose SomeOf RandomOrder Normalize Resize Crop MaxSize Pad Float ToTensor ToRGB Rotate90 D4 SquareSymmetry";
+
 pub fn chance(transform: &Transform) -> f64 {
-    let is_sure = ["Compose", "Normalize", "Resize", "Crop", "MaxSize", "Pad", "ToFloat", "ToTensor"]
-        .iter()
-        .any(|part| transform.name.contains(part));
+    let is_sure = SURE.split(' ').any(|part| transform.name.contains(part));
     if transform.json["always_apply"] == true {
         1.0
     } else {

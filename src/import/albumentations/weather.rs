@@ -46,7 +46,8 @@ fn fog(transform: &Transform) -> Carried<Step> {
 }
 
 fn rain(transform: &Transform) -> Carried {
-    let (kind, length) = (transform.text(&["rain_type"], "default")?, transform.parsed(&["drop_length"], Json::as_f64)?);
+    let (kind, length) =
+        (transform.text(&["rain_type"], "default")?, transform.parsed(&["drop_length"], Json::as_f64)?);
     let (side, width) = (transform.number(&["blur_value"], 7.0)? as usize, transform.number(&["drop_width"], 1.0)?);
     transform.note_if(side.is_multiple_of(2), "the blur's side is the next odd number");
     transform.note("the streaks' ends and edges fall on slightly other pixels");
@@ -89,10 +90,8 @@ fn snow(transform: &Transform) -> Carried<Step> {
 }
 
 fn shadow(transform: &Transform) -> Carried<Step> {
-    transform.note_if(
-        transform.is_before(V1_4),
-        "each shadow halves the channels, and not the HLS lightness once for all",
-    );
+    transform
+        .note_if(transform.is_before(V1_4), "each shadow halves the channels, and not the HLS lightness once for all");
     transform.note("a shadow lacks the pixels that its outline only touches");
     let keys = json!({
         "count": drawn(transform.ends("num_shadows_limit", ["num_shadows_lower", "num_shadows_upper"], [1.0, 2.0])?),
@@ -108,7 +107,8 @@ fn sun_flare(transform: &Transform) -> Carried<Step> {
     transform.note("the glow is smooth, and the circles have its color and the sizes for a height of 300 to 400");
     let radius = transform.number(&["src_radius"], 400.0)?;
     // It lays a disc for each 10 pixels, whose opacity falls by the cube from that of the smallest.
-    let (smallest, sizes) = if transform.is_before(V1_4) { ([1.3; 2], &[1, 8][..]) } else { ([0.07, 0.5], &[1, 8, 27][..]) };
+    let (smallest, sizes) =
+        if transform.is_before(V1_4) { ([1.3; 2], &[1, 8][..]) } else { ([0.07, 0.5], &[1, 8, 27][..]) };
     let circles = ["num_flare_circles_lower", "num_flare_circles_upper"];
     let keys = json!({
         "region": region(transform, "flare_roi", [0.0, 0.0, 1.0, 0.5])?,
@@ -128,7 +128,8 @@ fn gravel(transform: &Transform) -> Carried {
     let each = if transform.is_before(V1_4) { 0.012 } else { 0.0038 };
     let half = tidy(roughly(each * transform.number(&["number_of_patches"], 2.0)? / 2.0).min(0.5));
     let region = region(transform, "gravel_roi", [0.1, 0.4, 0.9, 0.9])?;
-    let stones = |grey| step("spatter", json!({"amount": half, "size": 2, "opacity": 1, "color": grey, "region": region}));
+    let stones =
+        |grey| step("spatter", json!({"amount": half, "size": 2, "opacity": 1, "color": grey, "region": region}));
     Ok([0.21, 0.79].map(stones).into())
 }
 
@@ -147,12 +148,15 @@ fn spatter(transform: &Transform) -> Carried<Step> {
     };
     let (given, is_old) = (transform.get(&["color"]).unwrap_or(&Json::Null), transform.is_before(V2));
     let of_mode = |mode: &Json| {
-        let colour = |default| shares(numbers(mode.as_str().and_then(|mode| given.get(mode)).unwrap_or(given)).unwrap_or(default));
+        let colour = |default| {
+            shares(numbers(mode.as_str().and_then(|mode| given.get(mode)).unwrap_or(given)).unwrap_or(default))
+        };
         let mut keys = json!({"amount": wet(0.0), "size": drawn(sigma)});
         match mode.as_str() {
             Some("rain") => {
                 transform.note("the drops are even blots of about the same brightness, with no relief");
-                keys["opacity"] = drawn(intensity.map(|intensity| roughly(intensity * if is_old { 0.5 } else { 0.45 })));
+                keys["opacity"] =
+                    drawn(intensity.map(|intensity| roughly(intensity * if is_old { 0.5 } else { 0.45 })));
                 (keys["color"], keys["blend"]) = (colour([238.0, 238.0, 175.0]), "add".into());
             }
             Some("mud") if is_old => {
@@ -191,13 +195,19 @@ fn gradient(transform: &Transform, [first, last]: [f64; 2]) -> (Json, f64) {
 }
 
 fn illumination(transform: &Transform) -> Carried<Step> {
-    let [intensity, angle, center, sigma] =
-        [("intensity_range", [0.01, 0.2]), ("angle_range", [0.0, 360.0]), ("center_range", [0.1, 0.9]), ("sigma_range", [0.2, 1.0])]
-            .map(|(name, default)| transform.range(&[name], default, constant));
+    let [intensity, angle, center, sigma] = [
+        ("intensity_range", [0.01, 0.2]),
+        ("angle_range", [0.0, 360.0]),
+        ("center_range", [0.1, 0.9]),
+        ("sigma_range", [0.2, 1.0]),
+    ]
+    .map(|(name, default)| transform.range(&[name], default, constant));
     let (intensity, center, side) = (intensity?, drawn(center?), json!({"name": "choice", "values": [0, 1]}));
     let (keys, gain) = match transform.text(&["mode"], "linear")? {
         "linear" => gradient(transform, angle?),
-        "corner" => (json!({"pattern": "radial", "x": side, "y": side, "neutral": transform.is_before(V2).then_some(1)}), -1.0),
+        "corner" => {
+            (json!({"pattern": "radial", "x": side, "y": side, "neutral": transform.is_before(V2).then_some(1)}), -1.0)
+        }
         "gaussian" => (json!({"pattern": "spot", "x": center, "y": center, "sigma": drawn(sigma?)}), 1.0),
         other => return Err(format!("`mode: {other}` has no counterpart")),
     };

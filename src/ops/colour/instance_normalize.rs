@@ -56,7 +56,7 @@ impl Operator for InstanceNormalize {
             let (zero, gain) = match method {
                 NormalizeMethod::Standard => (of.mean, 1.0 / (of.variance() + epsilon).sqrt()),
                 NormalizeMethod::MinMax if of.max - of.min <= epsilon => (0.0, 0.0),
-NormalizeMethod::MinMax => (of.min, 1.0 / (of.max - of.min)),
+                NormalizeMethod::MinMax => (of.min, 1.0 / (of.max - of.min)),
             };
             let [low, high] = if method == NormalizeMethod::MinMax { UNIT } else { ANY };
             Level { gain, bias: -zero * gain, low, high }

@@ -10,6 +10,9 @@ use crate::ops::prelude::*;
 pub struct CenterCrop {
     /// `[height, width]` in pixels, or one number for a square.
     pub size: Size,
+    /// The odd pixel of a margin always goes to the right and the bottom, as in Albumentations.
+    #[serde(rename = "round down")]
+    pub round_down: bool,
     /// What happens to an image that is smaller than the crop.
     #[serde(rename = "if smaller")]
     pub if_smaller: IfSmaller,
@@ -36,7 +39,10 @@ impl Operator for CenterCrop {
     }
 
     fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
-        let corner = Anchor::Center.corner(self.size.0, sample.frame);
+        let corner = match self.round_down {
+            true => [0, 1].map(|axis| (sample.frame[axis] as isize - self.size.0[axis] as isize) / 2),
+            false => Anchor::Center.corner(self.size.0, sample.frame),
+        };
         sample.geometry(&Geometry::Window { corner, size: self.size.0, fill: self.fill.to_f32() })
     }
 }

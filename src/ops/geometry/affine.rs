@@ -16,9 +16,15 @@ pub struct Affine {
     #[default(Random::Constant(0.0))]
     #[serde(rename = "translate y")]
     pub translate_y: Random,
+    /// The shifts are in pixels, and each whole number of a range is as likely.
+    #[serde(rename = "whole pixels")]
+    pub whole_pixels: bool,
     /// A factor on both sides.
     #[default(Random::Constant(1.0))]
     pub scale: Random,
+    /// A factor on the height, drawn by itself. `scale` is then the factor on the width alone.
+    #[serde(rename = "scale y")]
+    pub scale_y: Option<Random>,
     /// A shear along x, in degrees.
     #[default(Random::Constant(0.0))]
     #[serde(rename = "shear x")]
@@ -39,14 +45,20 @@ pub struct Affine {
 }
 
 const SHEAR: Domain = [-89.0, 89.0];
+const SCALE: Domain = [1e-3, 1e3];
+const PIXELS: Domain = [-(limits::SIDE as f64), limits::SIDE as f64];
+
+/// The drawn parameters, by their keys.
+type Drawn = indexmap::IndexMap<&'static str, f64>;
 
 impl Affine {
     fn parameters(&self) -> [(&'static str, &Random, Domain); 6] {
+        let shift = if self.whole_pixels { PIXELS } else { [-1.0, 1.0] };
         [
             ("angle", &self.angle, ANY),
-            ("translate x", &self.translate_x, [-1.0, 1.0]),
-            ("translate y", &self.translate_y, [-1.0, 1.0]),
-            ("scale", &self.scale, [1e-3, 1e3]),
+            ("translate x", &self.translate_x, shift),
+            ("translate y", &self.translate_y, shift),
+            ("scale", &self.scale, SCALE),
             ("shear x", &self.shear_x, SHEAR),
             ("shear y", &self.shear_y, SHEAR),
         ]
@@ -66,10 +78,11 @@ impl Operator for Affine {
         ("shift limit", "translate x"),
         ("translate percent", "translate x"),
     ];
-    type Draws = Named<6>;
+    type Draws = Drawn;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
+        self.scale_y.iter().for_each(|scale| step.report("scale y", scale.check(SCALE)));
         step.warn_if_one_sided(
             self.parameters().into_iter().filter(|(key, ..)| *key != "scale").map(|(key, value, _)| (key, value)),
         );
@@ -80,15 +93,30 @@ impl Operator for Affine {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        Ok(sample.parameters(self.parameters()))
+        let keys = self.parameters().map(|(key, ..)| key);
+        let mut drawn: Drawn = keys.into_iter().zip(sample.parameters(self.parameters()).values()).collect();
+        if let Some(scale) = &self.scale_y {
+            drawn.insert("scale y", sample.parameters([("scale y", scale, SCALE)]).values()[0]);
+        }
+        for (key, shift) in [("translate x", &self.translate_x), ("translate y", &self.translate_y)] {
+            if let (true, Random::Between([low, high])) = (self.whole_pixels, shift) {
+                // Rounding would halve the chance of the two ends.
+                let wider = Random::Between([low.round() - 0.499, high.round() + 0.499]);
+                drawn[key] = sample.parameters([(key, &wider, ANY)]).values()[0].round();
+            }
+        }
+        Ok(drawn)
     }
 
     fn lower(&self, draws: &Self::Draws, sample: &mut Lower) -> Outcome {
-        let ([angle, right, down, scale, shear_x, shear_y], size) =
-            (draws.values(), self.size.map_or(sample.frame, |size| size.0));
-        let shift = Matrix::shift([right * size[1] as f64, down * size[0] as f64].map(f64::round_ties_even));
-        let forward =
-            Matrix::turn_and_shear(angle, [shear_x, shear_y], scale).between_centres(sample.frame, size).then(shift);
+        let size = self.size.map_or(sample.frame, |size| size.0);
+        let [height, width] = if self.whole_pixels { [1.0; 2] } else { size.map(|side| side as f64) };
+        let shift = [draws["translate x"] * width, draws["translate y"] * height].map(f64::round_ties_even);
+        let mut linear = Matrix::turn_and_shear(draws["angle"], [draws["shear x"], draws["shear y"]], draws["scale"]);
+        if let Some(scale_y) = draws.get("scale y") {
+            linear = Matrix::linear([[1.0, 0.0], [0.0, scale_y / draws["scale"]]]).then(linear);
+        }
+        let forward = linear.between_centres(sample.frame, size).then(Matrix::shift(shift));
         sample.geometry(&warp(size, Deformation::projective(forward), self.interpolation, self.border, &self.fill))
     }
 }
