@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from . import _albumentations, _native
+from . import _albumentations, _native, _torchvision
 from ._convert import config_text
 from ._errors import ConfigError, ConfigWarning
 from ._originals import Library, Original, adopt
@@ -13,6 +13,7 @@ from ._pipeline import Pipeline, load
 
 LIBRARIES: list[Library] = [
     _albumentations,
+    _torchvision,
 ]
 
 

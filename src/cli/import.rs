@@ -1,14 +1,17 @@
 //! `augspec import`
 
 use super::console::{Failure, Outcome, print};
+use crate::import::cropping;
 use clap::Args;
 use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Import {
-    /// A YAML or JSON file that is, or holds, what `albumentations.save` writes
-    file: PathBuf,
-    /// The pipeline's place in a larger config, as in train_aug or data.train
+    /// A YAML or JSON file that is, or holds, what `albumentations.save` writes; or training configs that hold a
+    /// CroppingAugm dictionary, of which later ones win
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// The pipeline's place in a larger config, as in train_aug or dataset.train
     #[arg(long)]
     key: Option<String>,
     /// Declare a mask beside the image
@@ -16,9 +19,19 @@ pub struct Import {
     mask: bool,
 }
 
-pub fn import(Import { file, key, mask }: Import) -> Outcome {
+pub fn import(Import { files, key, mask }: Import) -> Outcome {
+    let file = &files[0];
     let name = file.display().to_string();
-    let text = crate::config::load::read(&file)
+    let text = crate::config::load::read(file)
         .map_err(|(reason, fix)| Failure::new(format!("cannot read `{name}`: {reason}; {fix}")))?;
+    let is_saved = text.contains("__class_fullname__");
+    if is_saved && files.len() > 1 {
+        return Err(Failure::new(format!("{name}: Albumentations' pipelines are not layered; give one file")));
+    } else if !is_saved && (files.len() > 1 || cropping::is_mentioned(&text)) {
+        if mask {
+            return Err(Failure::new(format!("{name}: CroppingAugm takes no mask; leave out --mask")));
+        }
+        return print(cropping::import(&files, key.as_deref()).map_err(Failure::new)?);
+    }
     print(crate::import::import(&name, &text, key.as_deref(), mask).map_err(Failure::new)?)
 }

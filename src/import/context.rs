@@ -35,6 +35,10 @@ pub struct Context<'a> {
     pub release: Option<[u32; 3]>,
     /// What the original puts in masks where it shows the outside.
     pub mask_fill: Option<f64>,
+    /// The dtype that images leave in, if steps cannot compute in it.
+    pub image_dtype: Option<DType>,
+    /// The dtype that masks leave in, if it is not their own.
+    pub mask_dtype: Option<DType>,
     /// Sentences on what differs in the pipeline as a whole. They become its first comments.
     pub remarks: Vec<String>,
     /// Sentences on what differs in single transforms.
@@ -66,6 +70,8 @@ impl<'a> Context<'a> {
             inputs: Fields::from_iter([("image".to_string(), json!({"kind": "image"}))]),
             release: None,
             mask_fill: None,
+            image_dtype: None,
+            mask_dtype: None,
             remarks: Vec::new(),
             approximations: Vec::new(),
             refusals: Vec::new(),

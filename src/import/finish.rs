@@ -40,8 +40,10 @@ fn outputs(pipeline: &Pipeline, steps: &[Step], context: &Context) -> Fields {
     let sized = context.is_live().then(|| check(&inputs, steps, &context.own).ok()).flatten();
     let output = |spec: &OutputSpec| {
         let is_image = spec.field.kind.name() == "image";
+        let of_masks = context.mask_dtype.filter(|_| spec.field.kind.name() == "mask");
+        let dtype = if is_image { context.image_dtype.or(Some(context.image.dtype)) } else { of_masks };
         let keys = json!({
-            "dtype": (is_image && spec.dtype != Some(context.image.dtype)).then_some(context.image.dtype),
+            "dtype": dtype.filter(|_| dtype != spec.dtype),
             "layout": (is_image && context.image.channels_first).then_some("chw"),
             "stack": spec.field.size().is_none().then_some(false),
         });

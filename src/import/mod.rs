@@ -6,11 +6,13 @@
 mod albumentations;
 mod arguments;
 mod context;
+pub mod cropping;
 mod draft;
 mod finish;
 mod inputs;
 mod saved;
 mod step;
+mod torchvision;
 
 use crate::config::diagnostic::Report;
 use crate::config::yaml;
@@ -45,6 +47,7 @@ pub fn convert(described: &Json, adopt: Adopt) -> Result<Json, String> {
     let library = described["library"].as_str().unwrap_or_default();
     let steps = match library {
         "Albumentations" => albumentations::translate(root, given, &mut context),
+        "torchvision" => torchvision::translate(root, given, &mut context),
         _ => return Err(format!("there is no translator for `{library}`")),
     };
     let config = finish::config(&format!("From {library}."), &steps, &mut context)?;

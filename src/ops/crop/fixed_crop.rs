@@ -1,7 +1,7 @@
 use crate::ops::IfSmaller;
 use crate::ops::prelude::*;
 
-/// Cuts out a fixed `box`, or a window of a `size` at an `anchor`.
+/// Cuts out a fixed `box`, a window of a `size` at an `anchor`, or what lies within `margins`.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -14,6 +14,9 @@ pub struct Crop {
     pub size: Option<Size>,
     /// Where the window of `size` lies. Default: center.
     pub anchor: Option<Anchor>,
+    /// In place of `box`: `[left, top, right, bottom]`, the pixels to cut off.
+    #[schemars(inner(range(max = limits::SIDE)))]
+    pub margins: Option<[usize; 4]>,
     /// What happens to an image that does not hold the box.
     #[serde(rename = "if smaller")]
     pub if_smaller: IfSmaller,
@@ -67,7 +70,25 @@ impl Anchor {
     }
 }
 
+/// The size that is left.
+fn within([left, top, right, bottom]: [usize; 4], size: [usize; 2]) -> Outcome<[usize; 2]> {
+    if size[0] <= top + bottom || size[1] <= left + right {
+        let message = format!("the margins leave nothing of {}", show_size(size));
+        return Err(Problem::new(message, "cut less, or resize first").at("margins"));
+    }
+    Ok([size[0] - top - bottom, size[1] - left - right])
+}
+
 impl Crop {
+    fn check_margins(&self, margins: [usize; 4], step: &mut Check) -> Outcome {
+        if *self != (Crop { margins: self.margins, ..Crop::default() }) {
+            return Err(Problem::new("`margins` gives the whole window", "remove the other keys").at("margins"));
+        }
+        step.size().map(|size| within(margins, size)).transpose()?;
+        step.change_size(|old| old.known().and_then(|size| within(margins, size).ok()).map_or(Extent::Open, Extent::Known));
+        Ok(())
+    }
+
     fn size(&self) -> [usize; 2] {
         let [x0, y0, x1, y1] = self.corners;
         self.size.map_or([y1.abs_diff(y0), x1.abs_diff(x0)], |size| size.0)
@@ -86,9 +107,12 @@ impl Operator for Crop {
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {
-        let [x0, y0, x1, y1] = self.corners;
+        if let Some(margins) = self.margins {
+ return self.check_margins(margins, step);
+}
+let [x0, y0, x1, y1] = self.corners;
         if is_unset(&self.corners) == self.size.is_none() {
-            return Err(Problem::new("`crop` needs one window", "give either `box: [x0, y0, x1, y1]` or `size`"));
+            return Err(Problem::new("`crop` needs one window", "give one of `box: [x0, y0, x1, y1]`, `size` and `margins`"));
         }
         if self.size.is_none() && self.anchor.is_some() {
             step.warn_unused("anchor", "beside `box`");
@@ -109,11 +133,15 @@ impl Operator for Crop {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome {
-        self.needed().map_or(Ok(()), |needed| self.if_smaller.admit(needed, sample.size))
+        self.margins.map(|margins| within(margins, sample.size)).transpose()?;
+self.needed().map_or(Ok(()), |needed| self.if_smaller.admit(needed, sample.size))
     }
 
     fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
-        let anchored = |size: Size| self.anchor.unwrap_or(Anchor::Center).corner(size.0, sample.frame);
+        if let Some(margins @ [left, top, ..]) = self.margins {
+ return sample.geometry(&Geometry::crop([top, left], within(margins, sample.frame)?));
+}
+let anchored = |size: Size| self.anchor.unwrap_or(Anchor::Center).corner(size.0, sample.frame);
         let corner = self.size.map_or([self.corners[1], self.corners[0]], anchored);
         sample.geometry(&Geometry::Window { corner, size: self.size(), fill: self.fill.to_f32() })
     }

@@ -33,6 +33,9 @@ pub struct Affine {
     #[default(Random::Constant(0.0))]
     #[serde(rename = "shear y")]
     pub shear_y: Random,
+    /// `[x, y]` of the point that stays in place, in pixels. Default: the middle.
+    #[schemars(inner(range(min = -(limits::SIDE as i64), max = limits::SIDE)))]
+    pub center: Option<[f64; 2]>,
     /// `[height, width]` of the result in pixels, or one number. Default: the input's.
     pub size: Option<Size>,
     /// For images. Masks always use `nearest`, and maps their own.
@@ -116,7 +119,7 @@ impl Operator for Affine {
         if let Some(scale_y) = draws.get("scale y") {
             linear = Matrix::linear([[1.0, 0.0], [0.0, scale_y / draws["scale"]]]).then(linear);
         }
-        let forward = linear.between_centres(sample.frame, size).then(Matrix::shift(shift));
+        let forward = linear.about(self.center, sample.frame, size).then(Matrix::shift(shift));
         sample.geometry(&warp(size, Deformation::projective(forward), self.interpolation, self.border, &self.fill))
     }
 }

@@ -7,8 +7,10 @@ use crate::ops::prelude::*;
 #[schemars(!from, !into)]
 #[non_exhaustive]
 pub struct Resize {
-    /// `[height, width]` in pixels, or one number for a square. The aspect ratio is not kept.
+    /// `[height, width]` in pixels, or one number for a square. Without `fit`, the aspect ratio is not kept.
     pub size: Option<Size>,
+    /// Keeps the aspect ratio, so that only one side meets `size`. A `scale` beside it multiplies both sides.
+    pub fit: Option<Fit>,
     /// The new shorter side in pixels, which may be drawn. The other keeps the aspect ratio and is truncated.
     #[schemars(with = "Option<Side>")]
     #[serde(rename = "shorter side")]
@@ -38,11 +40,23 @@ pub struct Resize {
     pub antialias: bool,
 }
 
+/// How a picture that keeps its aspect ratio meets a size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Fit {
+    /// As large as lies inside it. Follow it with `pad`.
+    Inside,
+    /// As small as covers it. Follow it with a crop.
+    Around,
+}
+
 /// The keys of a file. The public struct keeps drawn sides apart, since programs set its sides to numbers.
 #[derive(SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Written {
     size: Option<Size>,
+    fit: Option<Fit>,
     #[serde(rename = "shorter side")]
     shorter: Option<Side>,
     #[serde(rename = "longer side")]
@@ -57,11 +71,12 @@ struct Written {
 }
 
 impl From<Written> for Resize {
-    fn from(Written { size, shorter, longer, scale, max_size, round, interpolation, antialias }: Written) -> Resize {
+    fn from(Written { size, fit, shorter, longer, scale, max_size, round, interpolation, antialias }: Written) -> Resize {
         let [(shorter_side, drawn_shorter_side), (longer_side, drawn_longer_side)] = [shorter, longer].map(Side::parts);
         Resize {
-            size,
-            shorter_side,
+ size,
+ fit,
+ shorter_side,
             drawn_shorter_side,
             longer_side,
             drawn_longer_side,
@@ -76,10 +91,10 @@ impl From<Written> for Resize {
 
 impl From<Resize> for Written {
     fn from(keys: Resize) -> Written {
-        let Resize { size, scale, max_size, round, interpolation, antialias, .. } = keys;
+        let Resize { size, fit, scale, max_size, round, interpolation, antialias, .. } = keys;
         let shorter = Side::of(keys.shorter_side, keys.drawn_shorter_side);
         let longer = Side::of(keys.longer_side, keys.drawn_longer_side);
-        Written { size, shorter, longer, scale, max_size, round, interpolation, antialias }
+ Written { size, fit, shorter, longer, scale, max_size, round, interpolation, antialias }
     }
 }
 
@@ -93,7 +108,11 @@ impl Resize {
         let fit =
             |size: [usize; 2], from: usize, to: usize| size.map(|side| whole(side as f64 * to as f64 / from as f64));
         let size = match (self.size, self.shorter_side.or(shorter), self.longer_side.or(longer)) {
-            (Some(size), ..) => return size.0,
+            (Some(Size(size)), ..) => {
+                let is_taller = image[0] * size[1] > image[1] * size[0];
+                let Some(axis) = self.fit.map(|fit| usize::from(is_taller != (fit == Fit::Inside))) else { return size };
+                return image.map(|side| whole(side as f64 * size[axis] as f64 * scale / image[axis] as f64));
+            }
             (_, Some(shorter), _) => fit(image, image[0].min(image[1]), shorter),
             (.., Some(longer)) => fit(image, image[0].max(image[1]), longer),
             _ => image.map(|side| whole(side as f64 * scale)),
@@ -118,8 +137,11 @@ impl Operator for Resize {
             self.size.is_some(),
             self.shorter_side.is_some() || shorter,
             self.longer_side.is_some() || longer,
-            self.scale.is_some(),
-        ];
+            self.scale.is_some() && self.fit.is_none(),
+ ];
+ if self.fit.is_some() && self.size.is_none() {
+ return Err(Problem::new("there is no size to fit", "give `size`, or remove `fit`").at("fit"));
+}
         let fix = "give exactly one of `size`, `shorter side`, `longer side` and `scale`";
         match given.iter().filter(|given| **given).count() {
             0 => return Err(Problem::new("`resize` has no size", fix)),
@@ -129,7 +151,7 @@ impl Operator for Resize {
         if self.max_size.is_some() && self.size.is_some() {
             step.warn_unused("max size", "beside `size`");
         }
-        if self.round && self.size.is_some() {
+        if self.round && self.size.is_some() && self.fit.is_none() {
             step.warn_unused("round", "beside `size`");
         }
         if !self.antialias && matches!(self.interpolation, Interpolation::Nearest | Interpolation::Area) {
@@ -140,7 +162,7 @@ impl Operator for Resize {
             step.report(key, side.map_or(Ok(()), |side| side.check_whole(Side::DOMAIN)));
         }
         step.change_size(|extent| match (self.size, extent, &self.scale) {
-            (Some(size), ..) => Extent::Known(size.0),
+            (Some(size), ..) if self.fit.is_none() => Extent::Known(size.0),
             _ if shorter || longer => Extent::Open,
             (_, Extent::Known(image), None) => Extent::Known(self.size_from(image, 1.0, [None; 2])),
             (_, Extent::Known(image), Some(Random::Constant(scale))) => {

@@ -9,6 +9,9 @@ pub struct Rotate {
     /// In degrees, anticlockwise.
     #[default(Random::Constant(0.0))]
     pub angle: Random,
+    /// `[x, y]` of the point that stays in place, in pixels. Default: the middle.
+    #[schemars(inner(range(min = -(limits::SIDE as i64), max = limits::SIDE)))]
+    pub center: Option<[f64; 2]>,
     /// Grow the result so that it holds the whole picture.
     pub expand: bool,
     /// For images. Masks always use `nearest`, and maps their own.
@@ -31,7 +34,10 @@ impl Operator for Rotate {
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("angle", self.angle.check(ANY));
         step.warn_if_one_sided([("angle", &self.angle)]);
-        check_border(step, self.border, &self.fill);
+        if self.expand && self.center.is_some() {
+ step.warn_unused("center", "beside `expand`");
+}
+check_border(step, self.border, &self.fill);
         step.change_size(|extent| if self.expand { Extent::Open } else { extent });
         Ok(())
     }
@@ -54,7 +60,7 @@ impl Operator for Rotate {
         } else {
             sample.frame
         };
-        let deformation = Deformation::projective(turn.between_centres(sample.frame, size));
+        let deformation = Deformation::projective(turn.about(self.center.filter(|_| !self.expand), sample.frame, size));
         sample.geometry(&warp(size, deformation, self.interpolation, self.border, &self.fill))
     }
 }

@@ -31,6 +31,13 @@ impl Matrix {
         centre(from, -1.0).then(self).then(centre(to, 1.0))
     }
 
+    /// As `between_centres`, but about the point `[x, y]` of `from`, if there is one.
+    pub fn about(self, point: Option<[f64; 2]>, from: [usize; 2], to: [usize; 2]) -> Matrix {
+        let Some([x, y]) = point else { return self.between_centres(from, to) };
+        let grown = |axis: usize| (to[axis] as f64 - from[axis] as f64) / 2.0;
+        Matrix::shift([-x, -y]).then(self).then(Matrix::shift([x + grown(1), y + grown(0)]))
+    }
+
     /// Takes the corners of `[height, width]` to these, clockwise from the upper left.
     pub fn onto_corners([height, width]: [usize; 2], [p0, p1, p2, p3]: [[f64; 2]; 4]) -> Matrix {
         let cross = |a: [f64; 2], b: [f64; 2]| a[0] * b[1] - a[1] * b[0];

@@ -1,0 +1,200 @@
+"""Describes torchvision's and timm's live transforms, and calls those that have no counterpart."""
+
+import importlib
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
+
+CONTAINERS = {"Compose", "RandomApply", "RandomChoice", "RandomOrder"}
+# The scripts in torchvision's `references` folder, which is not installed, keep a Compose under `transforms`.
+REFERENCE_PRESETS = {"ClassificationPresetTrain", "ClassificationPresetEval"}
+# An own step gets one picture, so it cannot stand for these.
+NOT_FOR_ONE_PICTURE = {
+    *("MixUp", "CutMix", "Mixup", "FastCollateMixup", "FiveCrop", "TenCrop"),
+    *("UniformTemporalSubsample", "VideoClassification", "OpticalFlow", "Patchify"),
+}
+
+
+class Transforms:
+    """Neighbours of the user's own. They are called together, as what they hand on may be anything."""
+
+    def __init__(self, parts: list[Any]) -> None:
+        self.parts = parts
+
+    def __call__(self, image: Any) -> Any:
+        for part in self.parts:
+            image = part(image)
+        return image
+
+
+def _is_theirs(transform: Any) -> bool:
+    return type(transform).__module__.startswith(("torchvision.", "timm."))
+
+
+def _is_v2(transform: Any) -> bool:
+    return any(base.__module__.startswith("torchvision.transforms.v2.") for base in type(transform).__mro__)
+
+
+def _is_users(transform: Any) -> bool:
+    is_function = not _is_theirs(transform) or type(transform).__name__ == "Lambda"
+    return is_function and not _is_v2(transform) and _children(transform) is None
+
+
+def _children(transform: Any) -> list[Any] | None:
+    kind = type(transform)
+    if kind.__name__ == "Sequential" and kind.__module__.startswith("torch."):
+        return list(transform)
+    if kind.__name__ in REFERENCE_PRESETS and owns(getattr(transform, "transforms", None)):
+        return [transform.transforms]
+    return list(transform.transforms) if _is_theirs(transform) and kind.__name__ in CONTAINERS else None
+
+
+def owns(transform: Any) -> bool:
+    return comes_from(transform, "torchvision", "timm") or any(map(owns, _children(transform) or []))
+
+
+def _takes_one_picture(transform: Any) -> bool:
+    needs_more = _is_theirs(transform) and type(transform).__name__ in NOT_FOR_ONE_PICTURE
+    return not needs_more and all(map(_takes_one_picture, _children(transform) or []))
+
+
+def _argument(value: Any) -> Any:
+    """v2 keys some arguments by class."""
+    if isinstance(value, Mapping):
+        return {getattr(key, "__name__", str(key)): _argument(item) for key, item in value.items()}
+    is_dtype = type(value).__module__ == "torch" and type(value).__name__ == "dtype"
+    return str(value).removeprefix("torch.") if is_dtype else plain(value)
+
+
+def _timms_set(transform: Any) -> str | None:
+    """The start of the policy string that gives these changes, since timm does not keep it."""
+    timm = importlib.import_module("timm.data.auto_augment")
+
+    def changes(one: Any) -> Any:
+        if hasattr(one, "policy"):
+            return [[(op.name, op.prob, op.magnitude) for op in pair] for pair in one.policy]
+        return [op.name for op in one.ops], plain(getattr(one, "choice_weights", None))
+
+    make, starts = {
+        "RandAugment": (timm.rand_augment_transform, "rand rand-inc1 rand-tweights rand-t3a rand-t3aw"),
+        "AutoAugment": (timm.auto_augment_transform, "original originalr v0 v0r 3a"),
+        "AugMixAugment": (timm.augment_and_mix_transform, "augmix"),
+    }[type(transform).__name__]
+    return next((start for start in starts.split() if changes(make(start, {"": None})) == changes(transform)), None)
+
+
+def _timms_policy(transform: Any) -> dict[str, Any]:
+    """Each change carries the policy's settings."""
+    is_searched = hasattr(transform, "policy")
+    names = ["magnitude_std", "magnitude_max", *([] if is_searched else ["prob", "magnitude"])]
+    first, *others = (
+        {**{name: getattr(op, name) for name in names}, **op.kwargs, "translate_pct": op.hparams.get("translate_pct")}
+        for op in (itertools.chain(*transform.policy) if is_searched else transform.ops)
+    )
+    return {"set": _timms_set(transform) if all(other == first for other in others) else None, **first}
+
+
+def _arguments(transform: Any) -> dict[str, Any]:
+    given = {name: value for name, value in getattr(transform, "__dict__", {}).items() if not name.startswith("_")}
+    left_out = {"training", "transforms", "policies"}
+    if type(transform).__module__ == "timm.data.auto_augment" and given.keys() & {"ops", "policy"}:
+        given, left_out = given | _timms_policy(transform), {"ops", "choice_weights", "policy"}
+    return {name: _argument(value) for name, value in given.items() if name not in left_out}
+
+
+def _node(transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
+    kind, children = type(transform), _children(transform)
+    name = f"{kind.__module__}.{getattr(transform, '__name__', kind.__name__)}"
+    identity = number(transform) if _takes_one_picture(transform) else None
+    if children is None:
+        return {"__class_fullname__": name, "__id__": identity, **_arguments(transform)}
+    if kind.__name__ not in ("RandomChoice", "RandomOrder"):
+        runs = [(is_users, list(run)) for is_users, run in itertools.groupby(children, _is_users)]
+        children = [one for is_users, run in runs for one in ([Transforms(run)] if is_users and run[1:] else run)]
+    return {
+        "__class_fullname__": name if _is_theirs(transform) else "torchvision.Compose",
+        "__id__": identity,
+        "p": plain(getattr(transform, "p", None)),
+        "transforms": [_node(child, number) for child in children],
+    }
+
+
+def describe(transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
+    version = importlib.import_module("torchvision").__version__
+    return {"library": "torchvision", "version": version, "transform": _node(transform, number)}
+
+
+def reads(transform: Any, inputs: Inputs) -> list[str]:
+    kinds = ["image", "mask", "boxes", "keypoints"] if _is_v2(transform) else ["image"]
+    return [name for kind in kinds for name, declared in inputs.items() if declared.get("kind") == kind]
+
+
+class _Call:
+    def __init__(self, transform: Any, inputs: Inputs, image: Picture) -> None:
+        self.transform, self.inputs, self.image = transform, inputs, image
+        self.torch = importlib.import_module("torch")
+        self.tv_tensors = importlib.import_module("torchvision.tv_tensors")
+
+    def __call__(self, fields: Arrays, seed: int) -> Result:
+        size = next(iter(fields.values())).shape[:2]
+        given = [self._given(self.inputs[name], array, size) for name, array in fields.items()]
+        with self.torch.random.fork_rng(devices=[]):
+            if _is_v2(self.transform) and len(given) > 1:
+                self.torch.default_generator.manual_seed(seed)
+                done = self.transform(*given)
+            else:
+                # Each image gets the same draws.
+                done = [self.torch.default_generator.manual_seed(seed) and self.transform(one) for one in given]
+        first, channels_first = self._picture(done[0])
+        taken = {name: self._taken(name, fields[name], one, first.shape) for name, one in zip(fields, done, strict=True)}
+        return Result(taken, channels_first, hasattr(done[0], "detach"))
+
+    def _given(self, declared: Mapping[str, Any], array: NDArray[Any], size: tuple[int, ...]) -> Any:
+        kind = declared["kind"]
+        if kind == "mask":
+            return self.tv_tensors.Mask(array.copy())
+        if kind == "boxes":
+            pixels = (array * _unit(declared, size)).astype(np.float32)
+            return self.tv_tensors.BoundingBoxes(pixels, format=declared.get("format", "xyxy"), canvas_size=size)
+        if kind == "keypoints":
+            # torchvision counts pixels.
+            return self.tv_tensors.KeyPoints(array[..., :2] - 0.5, canvas_size=size)
+        array = array.transpose(2, 0, 1).copy() if self.image["channels_first"] else array.copy()
+        if self.image["is_tensor"]:
+            return self.tv_tensors.Image(array) if _is_v2(self.transform) else self.torch.from_numpy(array)
+        if self.image["channels_first"] or array.dtype != np.uint8 or array.shape[2] > 4:
+            return array
+        return importlib.import_module("PIL.Image").fromarray(array[..., 0] if array.shape[2] == 1 else array)
+
+    def _picture(self, picture: Any) -> tuple[NDArray[Any], bool]:
+        """As `[H, W, C]`, and whether it had its channels first."""
+        is_array = hasattr(picture, "detach") or hasattr(picture, "getbands") or isinstance(picture, np.ndarray)
+        array = np.asarray(picture.detach() if hasattr(picture, "detach") else picture if is_array else 0)
+        if array.ndim not in (2, 3):
+            raise TypeError(f"{type(self.transform).__name__} gave no single picture; call it after the pipeline")
+        array = np.atleast_3d(array)
+        is_planar = array.shape[0] <= 4 < array.shape[2]
+        is_first = is_planar or (hasattr(picture, "detach") and picture.ndim == 3 and not array.shape[2] <= 4 < len(array))
+        return (array.transpose(1, 2, 0) if is_first else array), is_first
+
+    def _taken(self, name: str, before: NDArray[Any], done: Any, size: tuple[int, ...]) -> NDArray[Any]:
+        declared = self.inputs[name]
+        if declared["kind"] == "image":
+            return self._picture(done)[0]
+        array: NDArray[Any] = np.asarray(done)
+        if declared["kind"] == "keypoints":
+            array = np.concatenate([array + 0.5, before[..., 2:]], axis=-1)
+        return (array / _unit(declared, size) if declared["kind"] == "boxes" else array).astype(before.dtype)
+
+
+def _unit(declared: Mapping[str, Any], size: tuple[int, ...]) -> NDArray[Any]:
+    return np.array([size[1], size[0]] * 2 if declared.get("normalized") else [1] * 4, np.float32)
+
+
+def caller(transform: Any, inputs: Inputs, image: Picture) -> Caller:
+    return _Call(transform, inputs, image)
