@@ -11,7 +11,9 @@ import torch
 import yaml
 from inputs import Inputs, pick
 from peers import collated, ours, tensors
+from PIL import Image
 from timing import Contender
+from timm.data.auto_augment import augment_and_mix_transform, auto_augment_transform, rand_augment_transform
 from torchvision.transforms import v2
 
 BILINEAR, MEAN, STD = v2.InterpolationMode.BILINEAR, [124.0, 116.0, 104.0], [58.0, 57.0, 57.0]
@@ -24,6 +26,8 @@ STEPS: list[tuple[str, Any, Any]] = [
         A.Affine((0.8, 1.2), rotate=(-15, 15)),
         v2.RandomAffine(15, None, (0.8, 1.2), None, BILINEAR),
     ),
+    ("augmix", None, v2.AugMix()),
+    ("auto augment", None, v2.AutoAugment()),
     ("auto contrast", A.AutoContrast(method="pil"), v2.RandomAutocontrast(1)),
     ("box blur", A.Blur((3, 7)), None),
     ("brightness contrast", A.RandomBrightnessContrast(), None),
@@ -121,6 +125,14 @@ def mixing(step: str, theirs: Any, inputs: Inputs) -> dict[str, Contender]:
     }
 
 
+def timms(name: str, preset: str, make: Callable[..., Any], inputs: Inputs) -> dict[str, Contender]:
+    theirs, pictures = make(preset, {}), [Image.fromarray(photo) for photo in inputs.photos]
+    return {
+        "augspec": ours({"steps": [{name: {"preset": preset}}]}, image=inputs.photos),
+        "timm": collated(lambda picture: [np.asarray(theirs(picture))], pictures),
+    }
+
+
 def _name(step: str) -> str:
     (name,) = last if isinstance(last := yaml.safe_load(f"[{step}]")[-1], dict) else [last]
     return str(name)
@@ -128,6 +140,9 @@ def _name(step: str) -> str:
 
 OPERATORS: dict[str, Callable[[Inputs], dict[str, Contender]]] = {
     **{_name(row[0]): functools.partial(single, *row) for row in STEPS},
+    "timm's rand augment": functools.partial(timms, "rand augment", "rand-m9-mstd0.5-inc1", rand_augment_transform),
+    "timm's auto augment": functools.partial(timms, "auto augment", "v0", auto_augment_transform),
+    "timm's augmix": functools.partial(timms, "augmix", "augmix-m3", augment_and_mix_transform),
     "mixup": functools.partial(mixing, "mixup", v2.MixUp(num_classes=1000)),
     "cutmix": functools.partial(mixing, "cutmix", v2.CutMix(num_classes=1000)),
 }

@@ -1,25 +1,25 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
-# ImageNet in the manner of timm and DeiT: RandAugment, erasing, then mixup or cutmix, with soft labels.
+# ImageNet as timm trains DeiT, Swin and ConvNeXt: RandAugment, erasing, then mixup or cutmix, with smoothed labels.
 inputs:
   image: {kind: image}
   label: {kind: label, classes: 1000}
 steps:
   - random resized crop: {size: 224, interpolation: bicubic}
+  - clip: {min: 0, max: 255}   # as Pillow cuts the cubic's overshoot
   - horizontal flip
-  - rand augment:   # rand-m9-mstd0.5, on torchvision's scale of 30 and with its fourteen changes
-      magnitude: {name: normal, mean: 27, std: 1.5}
-      chance: 0.5
-      interpolation: bilinear
-      fill: [124, 116, 104]
+  - rand augment: {preset: rand-m9-mstd0.5-inc1, interpolation: bicubic, fill: [124, 116, 104]}
   - rescale: {to: [0, 1]}
   - normalize: {mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]}
-  - erasing: {p: 0.25, noise: 1}
+  - erasing: {p: 0.25, scale: [0.02, 0.3333], ratio: [0.3, 3.3333], noise: 1}
   - one of:
       steps:
-        - mixup: {alpha: 0.8}
-        - cutmix: {alpha: 1.0}
+        - mixup: {alpha: 0.8, partner: opposite}
+        - cutmix: {alpha: 1.0, partner: opposite}
+  - label smoothing: {epsilon: 0.1}
 outputs:
   image: {layout: chw}
 data:
   labels: folders
   shuffle: true
+  drop last: true
+  # repeats: {count: 3, together: true}   # DeiT's repeated augmentation

@@ -14,11 +14,15 @@ macro_rules! recipes {
 
 const RECIPES: &[(&str, &str)] = &recipes!(
     "ade20k",
+    "augmix",
     "centre-crop",
+    "cifar-autoaugment",
     "colourisation",
     "dino",
+    "dinov2",
     "eurosat-train",
     "eurosat-validate",
+    "fixmatch",
     "imagenet",
     "imagenet-timm",
     "per-image-crop",
