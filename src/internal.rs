@@ -3,8 +3,10 @@
 pub use crate::array::fault::Fault;
 #[cfg(feature = "cli")]
 pub use crate::cli::{ReadSteps, main as command};
-pub use crate::data::annotations::{coco::Coco, voc::Voc, yolo::parse as parse_yolo};
-pub use crate::data::call::{Given, GivenSample, call};
+pub use crate::data::annotations::{
+    coco::Coco, dota::parse as parse_dota, voc::parse as parse_voc, yolo::parse as parse_yolo,
+};
+pub use crate::data::call::{Given, GivenSample, call, geometry};
 pub use crate::data::decode::field::decode_field;
 pub use crate::data::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
 
@@ -118,6 +120,11 @@ pub fn lent(pipeline: &Pipeline, array: &TensorView, lend: Lend) -> Cell<'static
 pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) -> Vec<Tensor> {
     let copy = |array| pooled_copy(array, pipeline.pool());
     if on_all_threads { pipeline.threads().map(arrays.iter(), copy) } else { arrays.iter().map(copy).collect() }
+}
+
+/// The lengths of the axes of views that it is one of.
+pub fn views(placement: &crate::Placement) -> &[usize] {
+    placement.views()
 }
 
 pub fn byte_count(view: &TensorView) -> usize {

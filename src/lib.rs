@@ -49,6 +49,7 @@ pub use data::stats::{ChannelStatistics, Statistics};
 pub use engine::batch::{Batch, Field, Sample};
 pub use engine::error::{DataError, Error};
 pub use engine::pipeline::{Builder, Pipeline};
+pub use engine::placement::Placement;
 pub use graph::call::{KeyKind, StepCall, StepError};
 pub use {half, ndarray};
 

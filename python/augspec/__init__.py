@@ -5,6 +5,7 @@ from ._loader import Loader
 from ._monitors import GradientCheck, check_gradients, mean_metrics
 from ._native import VERSION as __version__
 from ._pipeline import Pipeline, load
+from ._placement import Placement
 from ._preview import Preview
 from ._steps import step
 from ._translate import convert
@@ -17,6 +18,7 @@ __all__ = [
     "GradientCheck",
     "Loader",
     "Pipeline",
+    "Placement",
     "Preview",
     "__version__",
     "check_gradients",

@@ -14,6 +14,7 @@ from ._convert import config_text, convert_input, count, optional_count, per_sam
 from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
 from ._inputs import Input, as_input
 from ._loader import Loader
+from ._placement import nested
 from ._preview import Preview
 from ._ranks import Ranks
 from ._source import Source
@@ -75,6 +76,16 @@ class Pipeline:
         """The steps that apply to one sample, each as `{"step", "view", "draws"}`."""
         steps: list[dict[str, Any]] = json.loads(self._native.trace(self._one(epoch, index, fields)))[0]
         return steps
+
+    def geometry(
+        self, /, *, epoch: SupportsIndex | None = None, index: SupportsIndex | None = None, **fields: Any
+    ) -> dict[str, Any]:
+        """For each spatial output of one sample, its `Placement`, or a list of them for views. It computes no output.
+
+        It takes what a call takes, and makes the same draws. It raises `DataError` where there is no single way back
+        to the input, as after a mosaic.
+        """
+        return {name: nested(views) for name, views in self._native.geometry(self._one(epoch, index, fields))}
 
     def loader(
         self,

@@ -133,7 +133,7 @@ impl Memory {
     }
 }
 
-fn to_array(py: Python<'_>, tensor: Tensor, hidden_axes: usize) -> PyResult<Bound<'_, PyAny>> {
+pub fn to_array(py: Python<'_>, tensor: Tensor, hidden_axes: usize) -> PyResult<Bound<'_, PyAny>> {
     Memory::array(&Memory::new(py, tensor, hidden_axes)?)
 }
 

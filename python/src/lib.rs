@@ -6,6 +6,7 @@ mod errors;
 mod gil;
 mod loader;
 mod pipeline;
+mod placement;
 mod source;
 mod steps;
 
@@ -68,6 +69,7 @@ mod _native {
         loader::Loader,
         mean_metrics,
         pipeline::Pipeline,
+        placement::Placement,
         ranks, translate,
     };
 

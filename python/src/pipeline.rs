@@ -1,6 +1,7 @@
 use crate::arrays::{Held, to_dict};
 use crate::errors::{DataError, config_error, detached};
 use crate::loader::Loader;
+use crate::placement::Placement;
 use crate::source::input_of;
 use crate::steps::with_steps;
 use augspec::internal::{self, Given, GivenSample, Request};
@@ -49,8 +50,19 @@ impl<'py> Call<'py> {
         fields.iter().map(field).collect()
     }
 
-    /// A call without `index` draws from `seed`, or afresh.
     fn run(&self, pipeline: &augspec::Pipeline, trace: bool, seed: Option<u64>) -> PyResult<Batch> {
+        self.with_samples(pipeline, seed, |samples, request| {
+            internal::call(pipeline, samples, Request { trace, ..request })
+        })
+    }
+
+    /// A call without `index` draws from `seed`, or afresh.
+    fn with_samples<T: Send>(
+        &self,
+        pipeline: &augspec::Pipeline,
+        seed: Option<u64>,
+        work: impl FnOnce(Vec<GivenSample>, Request) -> Result<T, augspec::DataError> + Send,
+    ) -> PyResult<T> {
         let (Call(fields, epoch, index, single, _), held) = (self, self.held()?);
         let mut samples: Option<Vec<GivenSample>> =
             index.as_ref().map(|index| index.iter().map(|&index| (index, Vec::new())).collect());
@@ -73,9 +85,9 @@ impl<'py> Call<'py> {
             samples.iter_mut().zip(given).for_each(|((_, fields), given)| fields.push((name, given)));
         }
         let seed = index.is_none().then(|| seed.map_or_else(fresh_seed, |seed| seed ^ pipeline.config().seed));
-        let request = Request { epoch: epoch.unwrap_or(0), seed, trace, ..Request::default() };
+        let request = Request { epoch: epoch.unwrap_or(0), seed, ..Request::default() };
         let samples = samples.unwrap_or_else(|| vec![(0, Vec::new())]);
-        detached(fields.py(), pipeline, || internal::call(pipeline, samples, request))
+        detached(fields.py(), pipeline, || work(samples, request))
     }
 }
 
@@ -115,6 +127,15 @@ impl Pipeline {
 
     fn trace(&self, call: Call) -> PyResult<String> {
         Ok(serde_json::to_string(internal::trace(&call.run(&self.0, true, None)?)).unwrap_or_default())
+    }
+
+    /// Each spatial output's name and its placements.
+    fn geometry(&self, call: Call) -> PyResult<Vec<(String, Vec<Placement>)>> {
+        let fields = call.with_samples(&self.0, None, |mut samples, request| {
+            internal::geometry(&self.0, samples.remove(0), request)
+        })?;
+        let wrap = |placement| Placement { pipeline: self.0.clone(), placement };
+        Ok(fields.into_iter().map(|(name, views)| (name, views.into_iter().map(wrap).collect())).collect())
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -51,7 +51,7 @@ impl Tensor {
 
     /// Borrows it as an input.
     pub fn view(&self) -> TensorView<'_> {
-        TensorView { dtype: self.dtype, shape: self.shape.clone(), data: Data::Borrowed(self.bytes()) }
+        TensorView::new(self.dtype, self.shape.clone(), Data::Borrowed(self.bytes()))
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = f64> + '_ {
@@ -90,6 +90,11 @@ pub struct Decoded {
 pub trait Deferred: Send + Sync {
     /// The result holds at least `wanted`.
     fn decode(&self, wanted: Region) -> Result<Decoded, Fault>;
+
+    /// For an object's mask: the part of `whole` outside which it is zero.
+    fn support(&self, whole: Region) -> Option<Region> {
+        Some(whole)
+    }
 }
 
 #[derive(Clone)]
@@ -97,6 +102,8 @@ enum Data<'a> {
     Borrowed(&'a [u8]),
     Shared(Arc<Tensor>, std::ops::Range<usize>),
     Deferred(Arc<dyn Deferred + 'a>),
+    /// An image for each entry of the first axis.
+    DeferredSlices(Arc<[Arc<dyn Deferred + 'a>]>),
 }
 
 /// An input array. Make one with `into()` from an `ndarray` view, which is copied only if it is not contiguous.
@@ -105,21 +112,69 @@ pub struct TensorView<'a> {
     pub(crate) dtype: DType,
     pub(crate) shape: Vec<usize>,
     data: Data<'a>,
+    /// The number that its file marks missing pixels with.
+    pub(crate) nodata: Option<f32>,
 }
 
 impl<'a> TensorView<'a> {
+    fn new(dtype: DType, shape: Vec<usize>, data: Data<'a>) -> TensorView<'a> {
+        TensorView { dtype, shape, data, nodata: None }
+    }
+
+    pub(crate) fn with_nodata(self, nodata: Option<f32>) -> TensorView<'a> {
+        TensorView { nodata, ..self }
+    }
+
     /// Borrows row-major elements in this machine's byte order. `None` if their count does not fit the shape.
     pub fn from_bytes(dtype: DType, shape: &[usize], bytes: &'a [u8]) -> Option<TensorView<'a>> {
         let len = shape.iter().try_fold(dtype.size(), |len, &axis| len.checked_mul(axis))?;
-        (len == bytes.len()).then(|| TensorView { dtype, shape: shape.to_vec(), data: Data::Borrowed(bytes) })
+        (len == bytes.len()).then(|| TensorView::new(dtype, shape.to_vec(), Data::Borrowed(bytes)))
     }
 
     pub(crate) fn deferred(dtype: DType, shape: Vec<usize>, image: Arc<dyn Deferred + 'a>) -> TensorView<'a> {
-        TensorView { dtype, shape, data: Data::Deferred(image) }
+        TensorView::new(dtype, shape, Data::Deferred(image))
     }
 
-    pub(crate) fn as_deferred(&self) -> Option<&dyn Deferred> {
-        if let Data::Deferred(image) = &self.data { Some(image.as_ref()) } else { None }
+    /// `shape` is that of one slice.
+    pub(crate) fn deferred_slices(
+        dtype: DType,
+        shape: &[usize],
+        slices: Vec<Arc<dyn Deferred + 'a>>,
+    ) -> TensorView<'a> {
+        TensorView::new(dtype, [&[slices.len()], shape].concat(), Data::DeferredSlices(slices.into()))
+    }
+
+    pub(crate) fn is_deferred(&self) -> bool {
+        matches!(self.data, Data::Deferred(_) | Data::DeferredSlices(_))
+    }
+
+    /// The bytes of one slice along the first axis.
+    pub(crate) fn slice_len(&self) -> usize {
+        self.shape.iter().skip(1).fold(self.dtype.size(), |len, &axis| len.saturating_mul(axis))
+    }
+
+    /// The image that would begin at this byte.
+    pub(crate) fn deferred_at(&self, offset: usize) -> Option<&dyn Deferred> {
+        match &self.data {
+            Data::Deferred(image) => Some(image.as_ref()),
+            Data::DeferredSlices(slices) => Some(slices.get(offset / self.slice_len())?.as_ref()),
+            Data::Borrowed(_) | Data::Shared(..) => None,
+        }
+    }
+
+    /// All of it, in memory of its own.
+    pub(crate) fn decoded(&self) -> Result<Tensor, Fault> {
+        let (images, sides) = match &self.data {
+            Data::Deferred(image) => (std::slice::from_ref(image), &self.shape[..]),
+            Data::DeferredSlices(slices) => (&slices[..], &self.shape[1..]),
+            Data::Borrowed(_) | Data::Shared(..) => return Ok(self.to_tensor()),
+        };
+        let mut whole = Tensor::zeros(self.dtype, self.shape.clone());
+        for (i, image) in images.iter().enumerate() {
+            let part = image.decode(Region::whole([sides[0], sides[1]]))?.pixels;
+            whole.buffer.bytes_mut()[i * part.bytes().len()..][..part.bytes().len()].copy_from_slice(part.bytes());
+        }
+        Ok(whole)
     }
 
     /// Empty for a deferred image.
@@ -127,7 +182,7 @@ impl<'a> TensorView<'a> {
         match &self.data {
             Data::Borrowed(bytes) => bytes,
             Data::Shared(tensor, range) => &tensor.bytes()[range.clone()],
-            Data::Deferred(_) => &[],
+            Data::Deferred(_) | Data::DeferredSlices(_) => &[],
         }
     }
 
@@ -142,8 +197,9 @@ impl<'a> TensorView<'a> {
             Data::Borrowed(bytes) => Data::Borrowed(&bytes[i * len..][..len]),
             Data::Shared(tensor, all) => Data::Shared(tensor.clone(), all.start + i * len..all.start + (i + 1) * len),
             Data::Deferred(_) => Data::Borrowed(&[]),
+            Data::DeferredSlices(slices) => Data::Deferred(slices[i].clone()),
         };
-        TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data }
+        TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data, nodata: self.nodata }
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = f64> + '_ {
@@ -159,7 +215,7 @@ impl<'a> TensorView<'a> {
 impl From<Arc<Tensor>> for TensorView<'_> {
     fn from(tensor: Arc<Tensor>) -> Self {
         let range = 0..tensor.bytes().len();
-        TensorView { dtype: tensor.dtype, shape: tensor.shape.clone(), data: Data::Shared(tensor, range) }
+        TensorView::new(tensor.dtype, tensor.shape.clone(), Data::Shared(tensor, range))
     }
 }
 
@@ -173,7 +229,7 @@ impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for TensorView<'a> 
     fn from(array: ArrayView<'a, T, D>) -> Self {
         let shape = array.shape().to_vec();
         if let Some(values) = array.to_slice() {
-            return TensorView { dtype: T::DTYPE, shape, data: Data::Borrowed(bytemuck::cast_slice(values)) };
+            return TensorView::new(T::DTYPE, shape, Data::Borrowed(bytemuck::cast_slice(values)));
         }
         let mut copy = Tensor::zeros(T::DTYPE, shape);
         copy.buffer.elements_mut().iter_mut().zip(&array).for_each(|(slot, value)| *slot = *value);

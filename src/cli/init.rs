@@ -18,17 +18,23 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "centre-crop",
     "cifar-autoaugment",
     "colourisation",
+    "copy-paste",
+    "detr",
     "dino",
     "dinov2",
     "eurosat-train",
     "eurosat-validate",
     "fixmatch",
+    "geotiff-windows",
     "imagenet",
     "imagenet-timm",
+    "kinetics",
     "per-image-crop",
     "pipeline",
     "points",
+    "pose",
     "progressive",
+    "raft",
     "rgb-depth",
     "segmentation",
     "shared-crop",
@@ -37,8 +43,10 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "style-transfer-test",
     "style-transfer-train",
     "super-resolution",
+    "ten-crop",
     "ultra-grid",
-    "yolo"
+    "yolo",
+    "yolo-oriented"
 );
 
 const SCHEMA: &str = "pipeline.schema.json";

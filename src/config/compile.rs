@@ -1,7 +1,7 @@
 //! From a config to its typed graph.
 
 use super::fields::input_types;
-use super::{Config, Input};
+use super::{Config, Input, Output};
 use crate::graph::compiled::{Graph, LABEL};
 use crate::graph::node::Node;
 use crate::graph::problem::{KeyPath, Problem};
@@ -84,9 +84,8 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
             continue;
         };
         let output = config.outputs.get(name).cloned().unwrap_or_default();
-        for problem in
-            [output.check_dtype(name, field), output.check_layout(name, field)].into_iter().filter_map(Result::err)
-        {
+        let checks = [Output::check_dtype, Output::check_nodata, Output::check_layout, Output::check_padding];
+        for problem in checks.into_iter().filter_map(|check| check(&output, name, field).err()) {
             compiler.report(problem.at(name).at("outputs"));
         }
         for problem in
@@ -100,10 +99,10 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
             let cause = graph.nodes.iter().rev().take_while(has_that_size).last();
             compiler.report(problem.under(&cause.map(|node| node.path.clone()).unwrap_or_default()));
         }
-        if field.kind.is_annotation() && types.contains_key(&format!("{name} count")) {
-            compiler.report(
-                Problem::new(format!("the field `{name} count` is made for `{name}`"), "rename yours").at("inputs"),
-            );
+        let companion = field.kind.is_annotation().then_some("count").or(output.pad.then_some("size"));
+        if let Some(made) = companion.map(|ending| format!("{name} {ending}")).filter(|made| types.contains_key(made)) {
+            compiler
+                .report(Problem::new(format!("the field `{made}` is made for `{name}`"), "rename yours").at("inputs"));
         }
         graph.outputs.push(output.spec(name, field));
     }

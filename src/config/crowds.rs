@@ -42,7 +42,7 @@ impl Data {
             inputs.get(&flags).is_some_and(|field| field.kind != Kind::Label || field.of.as_ref() != Some(name));
         let problem = match format {
             None | Some(LabelFormat::Yolo) => {
-                Problem::new("`crowds` is only for `format: coco` and `voc`", "remove it, or set such a format")
+                Problem::new("`crowds` is only for `format: coco`, `voc` and `dota`", "remove it, or set such a format")
             }
             _ if self.crowds_in(&path) != Some(crowds) => {
                 Problem::new("another source reads the same files with other `crowds`", "give both the same")

@@ -99,7 +99,8 @@ pub struct SourceOptions {
     pub missing: Missing,
     /// For `yolo`, what every line holds. Default: what the numbers show, with a warning if they read either way.
     pub lines: Option<Lines>,
-    /// What happens to COCO's crowds, and to VOC's `difficult` objects. Default: drop, for VOC with a warning.
+    /// What happens to COCO's crowds, and to the difficult objects of VOC and DOTA. Default: drop, for those two with
+    /// a warning.
     pub crowds: Option<Crowds>,
 }
 
@@ -128,6 +129,8 @@ pub enum Lines {
     /// A box, then `x y` for each keypoint. Points at `0 0` or with a negative number get visibility 0, and others 1.
     #[serde(rename = "poses without visibility")]
     PosesWithoutVisibility,
+    /// `x y` for each of the four corners of an oriented box. The default for such boxes.
+    Oriented,
 }
 
 /// A format of annotations.
@@ -141,6 +144,8 @@ pub enum LabelFormat {
     Coco,
     /// Pascal VOC: an XML file for each image.
     Voc,
+    /// A text file for each image, with four corners in pixels and a class name on each line.
+    Dota,
 }
 
 /// What happens to a sample that lacks a file.
@@ -212,6 +217,7 @@ impl Lines {
             Lines::Boxes => "boxes",
             Lines::Polygons => "polygons",
             Lines::Poses => "poses",
+            Lines::Oriented => "oriented",
             Lines::PosesWithoutVisibility => "poses without visibility",
         }
     }
@@ -220,7 +226,7 @@ impl Lines {
     fn give(self, kind: Kind) -> bool {
         match self {
             Lines::Boxes => kind != Kind::Mask && kind != Kind::Keypoints,
-            Lines::Polygons => kind != Kind::Keypoints,
+            Lines::Polygons | Lines::Oriented => kind != Kind::Keypoints,
             Lines::Poses | Lines::PosesWithoutVisibility => kind != Kind::Mask,
         }
     }
@@ -280,10 +286,20 @@ impl Data {
         Some(if own.is_some() { problem.at("lines") } else { problem })
     }
 
-    fn check_voc(&self, name: &String, inputs: &Types) -> Option<Problem> {
-        self.source[name].options().format.filter(|&format| format == LabelFormat::Voc)?;
-        let (other, _) = self.filled_by(name, inputs).find(|(_, field)| !Lines::Boxes.give(field.kind))?;
-        let message = format!("VOC's files hold boxes and their classes, and cannot fill `{other}`");
+    fn check_format(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        let (format, lines) = match self.source[name].options().format? {
+            _ if inputs.get(name)?.is_clip => {
+                return Some(
+                    Problem::new("these files describe single pictures, and the field has `frames`", "give it arrays")
+                        .at("format"),
+                );
+            }
+            LabelFormat::Voc => ("VOC", Lines::Boxes),
+            LabelFormat::Dota => ("DOTA", Lines::Oriented),
+            LabelFormat::Yolo | LabelFormat::Coco => return None,
+        };
+        let (other, _) = self.filled_by(name, inputs).find(|(_, field)| !lines.give(field.kind))?;
+        let message = format!("{format}'s files hold boxes and their classes, and cannot fill `{other}`");
         Some(Problem::new(message, format!("remove `{other}`, or give it another source")).at("format"))
     }
 
@@ -301,7 +317,7 @@ impl Data {
         }
         for (name, source) in &self.source {
             problems.extend(self.check_lines(name, inputs).map(|problem| problem.at(name).at("source")));
-            let found = self.check_crowds(name, inputs).or_else(|| self.check_voc(name, inputs));
+            let found = self.check_crowds(name, inputs).or_else(|| self.check_format(name, inputs));
             problems.extend(found.map(|problem| problem.at(name).at("source")));
             let SourceOptions { format, missing, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {

@@ -5,8 +5,8 @@ use crate::graph::check::check_new_name;
 use crate::graph::limits;
 use crate::graph::params::{Size, show_size};
 use crate::graph::problem::{Outcome, Problem, listed, suggest};
-use crate::graph::types::{BoxRules, Extent, FieldType, Kind, Types};
-use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
+use crate::graph::types::{ANY_LENGTH, BoxRules, Extent, FieldType, Holds, Kind, Nodata, Types, instance_masks};
+use crate::plan::field::annotations::{BoxFormat, Fit, Mirrored, Outside};
 use crate::plan::field::kind::made_by_steps;
 use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
@@ -35,6 +35,20 @@ pub enum Pages {
     Channels,
     /// Only the first counts.
     First,
+    /// The frames of a clip, in order.
+    Frames,
+}
+
+/// How many frames a clip has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Frames {
+    /// Each sample has its own number.
+    Any,
+    /// So many, in every sample.
+    #[serde(untagged)]
+    Count(#[schemars(range(min = 1, max = limits::FRAMES))] usize),
 }
 
 /// One field of a sample.
@@ -45,7 +59,7 @@ pub enum Pages {
 pub struct Input {
     /// What the field holds.
     pub kind: Kind,
-    /// Images (default 3) and maps (default 1): the channel count.
+    /// Images (default 3) and maps (default 1, or 2 for flow): the channel count.
     #[schemars(range(min = 1, max = limits::CHANNELS))]
     pub channels: Option<usize>,
     /// Images and maps: uint8, uint16, int16 or float32. Masks: any integer type. Default: uint8; float32 for maps.
@@ -61,6 +75,14 @@ pub struct Input {
     /// Images, maps and masks: what the pages of a TIFF are. Default: its channels if they add up to `channels`;
     /// otherwise the first counts, with a warning.
     pub pages: Option<Pages>,
+    /// Spatial fields: a clip or time series, with its frames on a first axis. All frames get the same draws. Fields `of`
+    /// a clip are clips too.
+    pub frames: Option<Frames>,
+    /// Images and maps: the value of missing pixels. They are NaN between steps, and this number again in an integer
+    /// output.
+    pub nodata: Option<Nodata>,
+    /// Maps: vectors, which turn, flip and scale with the picture.
+    pub holds: Option<Holds>,
     /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside.
     pub fill: Option<f64>,
     /// Maps: how they are resampled. Default: nearest. In a warp, `bicubic` and `lanczos` are bicubic if the step
@@ -73,7 +95,7 @@ pub struct Input {
     /// With `like`: this field's pixels along a side for each of the other's.
     #[schemars(range(min = 1, max = 1024))]
     pub scale: Option<usize>,
-    /// Boxes: the meaning of the four numbers, in and out. Default: xyxy.
+    /// Boxes: the meaning of the numbers, in and out. Default: xyxy.
     pub format: Option<BoxFormat>,
     /// Boxes: whether coordinates are fractions of the image's sides, in and out. Default: false.
     pub normalized: Option<bool>,
@@ -89,6 +111,8 @@ pub struct Input {
     pub outside: Option<Outside>,
     /// Boxes: whether objects that a mirrored border shows again get boxes too. Default: ignore, with a warning.
     pub mirrored: Option<Mirrored>,
+    /// Boxes: what sets their edges. Default: their corners follow the picture.
+    pub fit: Option<Fit>,
     /// Keypoints: rows that swap when the picture is mirrored, as in `[[1, 2], [3, 4]]`.
     #[serde(rename = "flip pairs")]
     pub flip_pairs: Option<Vec<[usize; 2]>>,
@@ -104,11 +128,28 @@ pub(super) fn dtype_schema(_: &mut SchemaGenerator) -> Schema {
 impl Kind {
     fn keys(self) -> &'static [&'static str] {
         match self {
-            Kind::Image => &["channels", "dtype", "size", "range", "other channels", "pages", "like", "scale"],
-            Kind::Mask => &["dtype", "size", "fill", "pages", "of", "like", "scale"],
-            Kind::Map => &["channels", "dtype", "size", "range", "fill", "interpolation", "pages", "like", "scale"],
-            Kind::Boxes => &["format", "normalized", "min size", "min visibility", "outside", "mirrored"],
-            Kind::Keypoints => &["flip pairs", "of"],
+            Kind::Image => {
+                &["channels", "dtype", "size", "range", "other channels", "pages", "frames", "nodata", "like", "scale"]
+            }
+            Kind::Mask => &["dtype", "size", "fill", "pages", "frames", "of", "like", "scale"],
+            Kind::Map => &[
+                "channels",
+                "dtype",
+                "size",
+                "range",
+                "fill",
+                "interpolation",
+                "pages",
+                "frames",
+                "nodata",
+                "holds",
+                "like",
+                "scale",
+            ],
+            Kind::Boxes => {
+                &["format", "normalized", "min size", "min visibility", "outside", "mirrored", "fit", "frames"]
+            }
+            Kind::Keypoints => &["flip pairs", "of", "frames"],
             Kind::Label => &["dtype", "of", "classes"],
             made_by_steps!() => &[],
         }
@@ -129,7 +170,7 @@ impl Input {
             }
             Kind::Mask => fill(&mut self.dtype, DType::U8),
             Kind::Map => {
-                fill(&mut self.channels, 1);
+                fill(&mut self.channels, if self.holds == Some(Holds::Flow) { 2 } else { 1 });
                 fill(&mut self.dtype, DType::F32);
                 fill(&mut self.interpolation, Interpolation::Nearest);
             }
@@ -148,11 +189,19 @@ impl Input {
         let (dtype, channels) = (self.dtype.unwrap_or(DType::F32), self.channels.unwrap_or(1));
         let range = self.range.or(dtype.limits().filter(|limits| limits[0] == 0.0));
         let (scale, of) = (self.scale.filter(|_| self.like.is_some()).unwrap_or(1), self.of.clone());
-        let plain = |dtype, channels| FieldType::new(self.kind, dtype, channels);
-        let picture = FieldType { range, scale, ..plain(dtype, channels) };
+        let frames = self
+            .frames
+            .filter(|_| self.kind.is_spatial())
+            .map(|frames| if let Frames::Count(count) = frames { count } else { ANY_LENGTH });
+        let plain = |dtype, channels| FieldType {
+            axes: Vec::from_iter(frames),
+            is_clip: frames.is_some(),
+            ..FieldType::new(self.kind, dtype, channels)
+        };
+        let picture = FieldType { range, scale, nodata: self.nodata, ..plain(dtype, channels) };
         match self.kind {
             Kind::Image => picture,
-            Kind::Map => FieldType { fill: self.fill, interpolation: self.interpolation, ..picture },
+            Kind::Map => FieldType { fill: self.fill, interpolation: self.interpolation, holds: self.holds, ..picture },
             Kind::Mask => FieldType { fill: self.fill, of, scale, ..plain(dtype, 1) },
             Kind::Boxes => {
                 let (format, normalized) = (self.format.unwrap_or_default(), self.normalized.unwrap_or_default());
@@ -165,8 +214,9 @@ impl Input {
                         min_visibility,
                         outside: self.outside,
                         mirrored: self.mirrored,
+                        fit: self.fit,
                     },
-                    ..plain(DType::F32, 4)
+                    ..plain(DType::F32, format.columns())
                 }
             }
             Kind::Keypoints => {
@@ -178,7 +228,7 @@ impl Input {
     }
 
     /// The type of a field that a step declares.
-    pub(super) fn checked_type(&self) -> Outcome<FieldType> {
+    pub(crate) fn checked_type(&self) -> Outcome<FieldType> {
         let mut filled = self.clone();
         filled.fill_defaults();
         let mut field = filled.field_type();
@@ -217,6 +267,30 @@ impl Input {
             Kind::Image | Kind::Map if field.range.is_some_and(|[black, white]| black >= white) => {
                 wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
             }
+            Kind::Image | Kind::Map if matches!(field.nodata, Some(Nodata::Value(value)) if !dtype.is_float() && !dtype.holds(value)) => {
+                wrong(
+                    "nodata",
+                    format!("`nodata` is no {dtype}"),
+                    "use the number that the files have, or correct `dtype`",
+                )
+            }
+            Kind::Map if field.holds.is_some_and(|holds| field.channels != 1 + usize::from(holds == Holds::Flow)) => {
+                wrong("channels", "flow has 2 channels, and disparity 1".into(), "remove `channels`")
+            }
+            Kind::Map if field.holds.is_some() && dtype.limits().is_some_and(|[lowest, _]| lowest == 0.0) => wrong(
+                "dtype",
+                format!("{dtype} cannot hold a vector that is flipped"),
+                "remove `dtype`; files are then read as float32",
+            ),
+            _ if field.kind.is_raster()
+                && self.pages.is_some_and(|pages| (pages == Pages::Frames) != field.is_clip) =>
+            {
+                wrong(
+                    "pages",
+                    "the pages of a clip are its frames, and only a clip has frames".into(),
+                    "give both `pages: frames` and `frames`, or remove `pages`",
+                )
+            }
             Kind::Mask if dtype.is_float() => {
                 wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`")
             }
@@ -236,7 +310,7 @@ impl Input {
         }
     }
 
-    fn check_references(&self, field: &FieldType, types: &Types) -> Outcome {
+    fn check_references(&self, name: &str, field: &FieldType, types: &Types) -> Outcome {
         let refer = |key: &str, name: Option<&String>, what: &str, fits: &dyn Fn(&FieldType) -> bool| {
             let Some(name) = name.filter(|name| !types.get(*name).is_some_and(fits)) else { return Ok(()) };
             let known: Vec<&str> =
@@ -250,6 +324,17 @@ impl Input {
         refer("of", field.of.as_ref(), "boxes, or keypoints without `of`", &|other| {
             other.kind.is_annotation() && other.of.is_none()
         })?;
+        if let Some(owner) = field.of.as_ref().filter(|&owner| types[owner].axes != field.axes) {
+            return Err(Problem::new(
+                format!("it belongs to `{owner}`, which has other `frames`"),
+                "give both the same",
+            )
+            .at("frames"));
+        }
+        if field.boxes.fit.is_some() && instance_masks(types, name).is_none() {
+            let fix = format!("declare them, as in `masks: {{kind: mask, of: {name}, fill: 0}}`");
+            return Err(Problem::new("there are no instance masks to fit", fix).at("fit"));
+        }
         if !field.kind.is_raster() {
             return match field.kind.is_annotation() && !types.values().any(|other| other.kind.is_raster()) {
                 true => Err(Problem::new("coordinates need an image to lie in", "declare an image in `inputs`")),
@@ -287,13 +372,22 @@ fn common_extent(inputs: &IndexMap<String, Input>, types: &Types, problems: &mut
 
 pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Problem>) {
     let mut types: Types = inputs.iter().map(|(name, input)| (name.clone(), input.field_type())).collect();
+    for place in 0..types.len() {
+        let owner = types[place].of.as_ref().and_then(|owner| types.get(owner)).filter(|_| !types[place].is_clip);
+        if let Some(frames) = owner.and_then(FieldType::frames) {
+            (types[place].axes, types[place].is_clip) = (vec![frames], true);
+        }
+    }
     let mut problems = Vec::new();
     if inputs.is_empty() {
         problems.push(Problem::new("there are no inputs", "declare one, or remove `inputs` for the default"));
     }
     for ((name, input), field) in inputs.iter().zip(types.values()) {
-        let outcomes =
-            [check_new_name(&Types::new(), name), input.check_values(field), input.check_references(field, &types)];
+        let outcomes = [
+            check_new_name(&Types::new(), name),
+            input.check_values(field),
+            input.check_references(name, field, &types),
+        ];
         let found = outcomes.into_iter().filter_map(Result::err).chain(input.unused_keys(field));
         problems.extend(found.map(|problem| problem.at(name)));
     }

@@ -28,11 +28,12 @@ mod validate;
 mod variables;
 pub(crate) mod yaml;
 
-pub use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
+pub use crate::graph::types::{Holds, Nodata};
+pub use crate::plan::field::annotations::{BoxFormat, Fit, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind as InputKind;
 pub use classes::{ClassList, ClassName};
 pub use data::{Crowds, Data, Exif, LabelFormat, Labels, Lines, Missing, OnError, Source, SourceOptions, UnevenRanks};
-pub use fields::{Input, OtherChannels, Pages};
+pub use fields::{Frames, Input, OtherChannels, Pages};
 pub use model::Config;
 
 pub use outputs::{Layout, Output};

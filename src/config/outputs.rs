@@ -3,9 +3,9 @@
 use crate::array::dtype::DType;
 use crate::graph::compiled::OutputSpec;
 use crate::graph::limits;
-use crate::graph::params::show_size;
+use crate::graph::params::{Size, show_size};
 use crate::graph::problem::{Outcome, Problem, listed};
-use crate::graph::types::{Extent, FieldType, Kind};
+use crate::graph::types::{Extent, FieldType, Kind, Nodata};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -24,7 +24,8 @@ pub enum Layout {
 
 /// How one field is written.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, from = "Written", into = "Written")]
+#[schemars(!from, !into)]
 #[non_exhaustive]
 pub struct Output {
     /// Integers are rounded, ties to even, and saturated. Default: the input's, or float32 once rescaled or normalised.
@@ -32,9 +33,53 @@ pub struct Output {
     pub dtype: Option<DType>,
     /// The order of an image's or a map's axes.
     pub layout: Layout,
-    /// `false` gives a list of arrays, which may differ in size.
+    /// `false` gives a list of arrays, which may differ in size. `pad` pads them to one size.
     #[default(true)]
+    #[schemars(with = "Stack")]
     pub stack: bool,
+    /// What a file writes as `stack: pad`.
+    #[serde(skip)]
+    pub pad: bool,
+    /// With `stack: pad`: each side grows to a multiple of this. One number, or `[vertical, horizontal]`.
+    pub multiple: Option<Size>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Stack {
+    /// Pad at the bottom and right to the batch's largest, and add `NAME size`, each sample's `[H, W]` before that.
+    Pad,
+    #[serde(untagged)]
+    Plain(bool),
+}
+
+/// The keys of a file. Programs set the public struct's `stack` to a `bool`.
+#[derive(SmartDefault, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    dtype: Option<DType>,
+    layout: Layout,
+    #[default(Stack::Plain(true))]
+    stack: Stack,
+    multiple: Option<Size>,
+}
+
+impl From<Written> for Output {
+    fn from(Written { dtype, layout, stack, multiple }: Written) -> Output {
+        Output {
+            dtype,
+            layout,
+            stack: !matches!(stack, Stack::Plain(false)),
+            pad: matches!(stack, Stack::Pad),
+            multiple,
+        }
+    }
+}
+
+impl From<Output> for Written {
+    fn from(Output { dtype, layout, stack, pad, multiple }: Output) -> Written {
+        Written { dtype, layout, stack: if pad && stack { Stack::Pad } else { Stack::Plain(stack) }, multiple }
+    }
 }
 
 const COMPUTED: [DType; 5] = [DType::U8, DType::U16, DType::I16, DType::F16, DType::F32];
@@ -48,6 +93,7 @@ impl Output {
             dtype: self.dtype.or(field.dtype),
             planar,
             stack: self.stack,
+            padding: self.pad.then(|| self.multiple.map_or([1, 1], |multiple| multiple.0)),
         }
     }
 
@@ -86,6 +132,30 @@ impl Output {
         Err(problem.at("dtype"))
     }
 
+    pub(super) fn check_nodata(&self, name: &str, field: &FieldType) -> Outcome {
+        match (field.nodata, self.dtype.or(field.dtype)) {
+            (Some(Nodata::Value(nodata)), Some(dtype)) if !dtype.is_float() && !dtype.holds(nodata) => {
+                let message = format!("`{name}` has missing pixels, and {dtype} does not hold their {nodata}");
+                Err(Problem::new(message, "add a `replace nan` step, or use a float type").at("dtype"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_padding(&self, name: &str, field: &FieldType) -> Outcome {
+        match () {
+            _ if self.pad && !field.kind.is_raster() => Err(Problem::new(
+                format!("`{name}` is no image, mask or map"),
+                "remove `stack: pad`; rows are padded anyway",
+            )
+            .at("stack")),
+            _ if self.multiple.is_some() && !self.pad => {
+                Err(Problem::new("`multiple` needs `stack: pad`", "add it, or use a `pad` step").at("multiple"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub(super) fn check_layout(&self, name: &str, field: &FieldType) -> Outcome {
         if self.layout == Layout::Chw && !self.spec(name, field).planar {
             let message = format!("`layout` has no effect on `{name}`, which is no image or map");
@@ -106,7 +176,9 @@ impl Output {
     }
 
     pub(super) fn check_stacking(&self, name: &str, field: &FieldType) -> Outcome {
-        let (Extent::Mixed([a, b]), true) = (field.extent, self.stack && field.kind.is_raster()) else { return Ok(()) };
+        let (Extent::Mixed([a, b]), true) = (field.extent, self.stack && !self.pad && field.kind.is_raster()) else {
+            return Ok(());
+        };
         let message = format!(
             "branches end in different types: `{name}` may be {} or {}, which cannot be stacked",
             show_size(a),

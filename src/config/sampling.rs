@@ -66,10 +66,13 @@ pub enum Metadata {
     Size,
     /// `source window`: `[x0, y0, x1, y1]` in the whole picture.
     Window,
+    /// `source matrix`: 3×3, from `(x, y, 1)` in the first image that is output to the whole picture.
+    Matrix,
 }
 
 impl Metadata {
-    pub(crate) const ALL: [Metadata; 4] = [Metadata::Path, Metadata::Id, Metadata::Size, Metadata::Window];
+    pub(crate) const ALL: [Metadata; 5] =
+        [Metadata::Path, Metadata::Id, Metadata::Size, Metadata::Window, Metadata::Matrix];
 
     pub(crate) fn field(self) -> &'static str {
         match self {
@@ -77,6 +80,7 @@ impl Metadata {
             Metadata::Id => "source id",
             Metadata::Size => "source size",
             Metadata::Window => "source window",
+            Metadata::Matrix => "source matrix",
         }
     }
 }

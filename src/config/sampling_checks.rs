@@ -3,8 +3,18 @@
 use super::data::Data;
 use super::sampling::{Metadata, Repeats};
 use crate::graph::compiled::{Graph, LABEL};
+use crate::graph::node::{Action, Node};
+use crate::graph::operator::WayBack;
 use crate::graph::problem::Problem;
 use crate::graph::types::Kind;
+
+fn lack_of_matrix(graph: &Graph) -> Option<String> {
+    let is_obstacle = |node: &&Node| matches!(&node.action, Action::Operator { operator, .. } if operator.way_back() != WayBack::Matrix);
+    match (graph.first_picture(), graph.all_nodes().find(is_obstacle)) {
+        (None, _) => Some("`source matrix` needs a picture among the outputs".to_string()),
+        (_, step) => step.map(|step| format!("after `{}` no matrix leads back to the input", step.label)),
+    }
+}
 
 impl Data {
     pub(crate) fn is_balanced(&self) -> bool {
@@ -39,6 +49,10 @@ impl Data {
                 refuse("metadata", &format!("`metadata` adds the field `{name}`, and there is one"), "rename yours");
             } else if matches!(item, Metadata::Size | Metadata::Window) && pictures().next().is_none() {
                 refuse("metadata", &format!("`{name}` needs a picture"), "declare an image in `inputs`");
+            } else if item == Metadata::Matrix
+                && let Some(message) = lack_of_matrix(graph)
+            {
+                refuse("metadata", &message, "remove `matrix`, or use a config for evaluation");
             }
         }
         problems

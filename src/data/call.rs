@@ -8,6 +8,7 @@ use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
 use crate::engine::interrupt;
 use crate::engine::pipeline::Pipeline;
+use crate::engine::placement::{Placement, placements};
 use crate::engine::planner::Request;
 use std::path::Path;
 
@@ -46,6 +47,14 @@ fn decode_all<'a>(pipeline: &Pipeline, samples: Vec<GivenSample<'a>>) -> Result<
         return samples.into_iter().map(|sample| decoded(pipeline, sample)).collect();
     }
     pipeline.threads().try_map(samples.into_iter(), |sample| decoded(pipeline, sample))
+}
+
+pub fn geometry(
+    pipeline: &Pipeline,
+    sample: GivenSample,
+    request: Request,
+) -> Result<Vec<(String, Vec<Placement>)>, DataError> {
+    within_memory(|| placements(pipeline.engine(), &decoded(pipeline, sample)?, request))
 }
 
 pub fn call(pipeline: &Pipeline, samples: Vec<GivenSample>, request: Request) -> Result<Batch, DataError> {

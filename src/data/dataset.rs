@@ -1,13 +1,14 @@
 //! The samples behind an input path, in their fixed order.
 
+use super::frame::frame;
 use super::only;
 use super::source::open::{open_source, root_of};
 use super::source::{SampleSource, listing};
 use super::weights::Weights;
-use super::windows::{WindowGrid, frame};
+use super::windows::WindowGrid;
 use crate::array::block::within_memory;
 use crate::array::fault::Fault;
-use crate::array::region::Region;
+
 use crate::array::tensor::TensorView;
 use crate::engine::intake::intake;
 use crate::engine::interrupt;
@@ -223,13 +224,7 @@ impl Dataset {
         self.cache_room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(len)).ok()?;
         // A decoder's buffer is reused, and may be larger than its array, so each is copied.
         let whole = |(name, array): &(String, TensorView)| {
-            let pixels = match array.as_deferred() {
-                Some(file) => {
-                    file.decode(Region::whole([array.shape[0], array.shape[1]])).ok()?.pixels.view().to_tensor()
-                }
-                None => array.to_tensor(),
-            };
-            Some((name.clone(), pixels.into()))
+            Some((name.clone(), TensorView::from(array.decoded().ok()?).with_nodata(array.nodata)))
         };
         let fields = sample.fields.iter().map(whole).collect::<Option<_>>();
         let kept = fields.map(|fields| Sample { fields, source: sample.source.clone(), ..Sample::new(sample.index) });

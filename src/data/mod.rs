@@ -7,6 +7,7 @@ pub mod dataset;
 pub mod decode;
 pub mod destination;
 pub mod encode;
+mod frame;
 pub mod index;
 pub mod input;
 pub mod loader;

@@ -1,26 +1,18 @@
 //! `windows`: the samples that pictures are cut into.
 
+use super::frame::frame;
 use super::source::SampleSource;
 use crate::array::block::within_memory;
 use crate::array::fault::Fault;
 use crate::array::region::Region;
 use crate::config::{OnError, Windows};
-use crate::engine::batch::Sample;
+
 use crate::engine::error::DataError;
 use crate::engine::interrupt;
 use crate::engine::pipeline::Pipeline;
 use sha2::{Digest, Sha256};
 
 const PICTURES_AT_ONCE: usize = 64;
-
-/// The size of the grid on which a sample's draws are made.
-pub fn frame(pipeline: &Pipeline, sample: &Sample) -> Option<[usize; 2]> {
-    sample.fields.iter().find_map(|(name, array)| {
-        let field = pipeline.graph().inputs.get(name).filter(|field| field.kind.is_raster())?;
-        let sides = array.shape.get(usize::from(field.of.is_some())..)?.first_chunk::<2>()?;
-        Some(sides.map(|side| side / field.scale))
-    })
-}
 
 pub struct WindowGrid {
     size: [usize; 2],

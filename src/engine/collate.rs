@@ -4,9 +4,9 @@ use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::graph::compiled::OutputSpec;
-use crate::graph::types::Kind;
+use crate::graph::types::{FieldType, Kind};
 use crate::plan::field::annotations::class_weights;
-use crate::plan::field::value::{Fields, Value};
+use crate::plan::field::value::{Fields, Raster, Value};
 use crate::plan::image::Image;
 use std::sync::Arc;
 
@@ -89,7 +89,23 @@ fn table(columns: usize, values: impl Iterator<Item = f64>) -> Arc<Tensor> {
     Arc::new(Tensor::from_slice(vec![values.len() / columns, columns], &values))
 }
 
-fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Part, Fault> {
+/// An integer output has the field's own number for missing pixels.
+fn with_nodata(image: Image, nodata: Option<f32>, dtype: DType) -> Result<Image, Fault> {
+    match nodata.filter(|_| !dtype.is_float()) {
+        None => Ok(image),
+        Some(nodata) if dtype.holds(nodata.into()) => Ok(image.with_nan_as(nodata)),
+        Some(nodata) => Err(Fault::mismatch(format!(
+            "its missing pixels are {nodata}, which {dtype} does not hold; add a `replace nan` step, or use a float type"
+        ))),
+    }
+}
+
+pub fn part(
+    spec: &OutputSpec,
+    value: &Value,
+    rows: Option<Vec<usize>>,
+    padded: Option<[usize; 2]>,
+) -> Result<Part, Fault> {
     let (field, dtype) = (&spec.field, spec.dtype.unwrap_or(DType::F32));
     let kept = || rows.iter().flatten().copied();
     let pixels = |image: &Image, shape| Part {
@@ -104,25 +120,33 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
         dtype,
         content: Content::Ids(masks, field.dtype.unwrap_or(dtype)),
     };
+    let grown = |image: &Image, rules: &Raster| {
+        padded.map_or_else(|| image.clone(), |size| image.padded([0, 0], size, rules.outside(&[0.0])))
+    };
     Ok(match value {
-        Value::Raster(mask) if field.kind == Kind::Mask => ids(vec![mask.image.clone()], mask.image.size(), None),
+        Value::Raster(mask) if field.kind == Kind::Mask => {
+            ids(vec![grown(&mask.image, mask)], padded.unwrap_or(mask.image.size()), None)
+        }
         Value::Raster(raster) => {
-            let ([height, width], channels) = (raster.image.size(), raster.image.channels());
-            pixels(
-                &raster.image,
-                if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] },
-            )
+            let image =
+                with_nodata(grown(&raster.image, raster), raster.nodata.filter(|_| field.nodata.is_some()), dtype)?;
+            let ([height, width], channels) = (image.size(), image.channels());
+            pixels(&image, if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] })
         }
         Value::Instances { masks, blank, .. } => {
-            ids(kept().filter_map(|i| masks.get(i).cloned()).collect(), blank.image.size(), Some(kept().count()))
+            let masks = kept().filter_map(|i| masks.get(i)).map(|mask| grown(mask, blank));
+            ids(
+                masks.map(|mask| mask.zero_outside(mask.support())).collect(),
+                padded.unwrap_or(blank.image.size()),
+                Some(kept().count()),
+            )
         }
         Value::Values(image) if !field.kind.is_at_points() => pixels(image, vec![image.channels()]),
         Value::Values(image) | Value::Gradients(image) => pixels(image, vec![image.shape.width, image.channels()]),
         Value::Boxes(boxes) => {
             let rules = field.boxes;
-            let unit = |k: usize| if rules.normalized { boxes.frame[1 - k % 2] as f64 } else { 1.0 };
-            let numbers = |i: usize| rules.format.numbers(std::array::from_fn(|k| boxes.items[i].corners[k] / unit(k)));
-            Part::array(table(4, kept().flat_map(numbers)), spec.dtype, true)
+            let numbers = |i: usize| rules.format.write(&boxes.items[i], rules.unit(boxes.frame));
+            Part::array(table(rules.format.columns(), kept().flat_map(numbers)), spec.dtype, true)
         }
         Value::Keypoints(points) => {
             let columns = 2 + usize::from(points.has_visibility);
@@ -153,19 +177,45 @@ fn part(spec: &OutputSpec, value: &Value, rows: Option<Vec<usize>>) -> Result<Pa
     })
 }
 
-/// `None` if the sample lacks the field, as it may lack its folder's label.
-pub fn share(spec: &OutputSpec, fields: &Fields) -> Result<Option<Share>, Fault> {
+/// The lengths of its axes of views and frames.
+pub fn axes_of(value: &Value) -> Vec<usize> {
+    let views =
+        std::iter::successors(Some(value), |value| if let Value::Views(views) = value { views.first() } else { None });
+    views.filter_map(|value| if let Value::Views(views) = value { Some(views.len()) } else { None }).collect()
+}
+
+/// The lengths of its axes of views, and each view, or its first frame.
+pub fn views_of<'v>(value: &'v Value, field: &FieldType) -> (Vec<usize>, Vec<&'v Value>) {
+    let mut axes = axes_of(value);
+    let frames = if field.is_clip { axes.pop() } else { None };
+    (axes, value.leaves().into_iter().step_by(frames.unwrap_or(1)).collect())
+}
+
+/// The share of the field `NAME size`.
+pub fn sizes(spec: &OutputSpec, value: &Value) -> Share {
+    let (views, values) = views_of(value, &spec.field);
+    let size = |value: &Value| value.frame().unwrap_or_default().map(|side| (side * spec.field.scale) as i64);
+    Share {
+        views,
+        parts: values
+            .into_iter()
+            .map(|value| Part::array(Arc::new(Tensor::from_slice(vec![2], &size(value))), None, false))
+            .collect(),
+    }
+}
+
+/// `None` if the sample lacks the field, as it may lack its folder's label. Pictures are `padded` to that size.
+pub fn share(spec: &OutputSpec, fields: &Fields, padded: Option<[usize; 2]>) -> Result<Option<Share>, Fault> {
     let Some(value) = fields.get(&spec.name) else { return Ok(None) };
     let owners = spec.field.of.as_ref().and_then(|owner| fields.get(owner)).unwrap_or(value).leaves();
     let parts = value
         .leaves()
         .into_iter()
         .zip(owners.into_iter().cycle())
-        .map(|(leaf, owner)| part(spec, leaf, survivors(owner)));
-    let (mut views, mut inner) = (Vec::new(), value);
-    while let Value::Views(values) = inner {
-        views.push(values.len());
-        inner = &values[0];
-    }
-    Ok(Some(Share { views, parts: parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))? }))
+        .map(|(leaf, owner)| part(spec, leaf, survivors(owner), padded));
+
+    Ok(Some(Share {
+        views: axes_of(value),
+        parts: parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))?,
+    }))
 }

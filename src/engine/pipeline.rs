@@ -5,11 +5,13 @@ use super::context::Engine;
 use super::error::DataError;
 use super::exec::Executor;
 use super::notices::Notices;
+use super::placement::{Placement, matrices, placements};
 use super::planner::{Planner, Request};
 use super::threads::Threads;
 use super::write::write_outputs;
 use crate::array::block::within_memory;
 use crate::array::buffer::Pool;
+use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
 use crate::config::diagnostic::{ConfigError, Diagnostic};
@@ -18,8 +20,8 @@ use crate::config::language::Language;
 use crate::config::load::{Layer, load};
 use crate::config::own::OwnStep;
 use crate::config::phases::Phase;
-use crate::config::{Config, Output, yaml};
-use crate::graph::compiled::Graph;
+use crate::config::{Config, Metadata, Output, yaml};
+use crate::graph::compiled::{Graph, OutputSpec};
 use crate::ops::registry::Op;
 use crate::plan::rewrite::switches::Rewrites;
 
@@ -194,10 +196,11 @@ impl Pipeline {
 
     /// Another config on the same threads, with every output as a list of arrays whose channels come last.
     pub(crate) fn unstacked(&self, mut config: Config) -> Result<Pipeline, ConfigError> {
-        for name in crate::config::compile::compile(&mut config, Vec::new()).0.outputs.into_iter().map(|spec| spec.name)
-        {
+        for OutputSpec { name, field, .. } in crate::config::compile::compile(&mut config, Vec::new()).0.outputs {
             let output = config.outputs.entry(name).or_default();
-            *output = Output { dtype: output.dtype, stack: false, ..Output::default() };
+            // Missing pixels stay NaN.
+            *output =
+                Output { dtype: field.nodata.map(|_| DType::F32).or(output.dtype), stack: false, ..Output::default() };
         }
         let text = yaml::write_exactly(&config);
         let loaded = Builder::default().text(&text).build_in(self.engine.loaded.language.clone())?.engine.loaded;
@@ -207,6 +210,12 @@ impl Pipeline {
     /// Runs samples, which may differ in size, as one batch.
     pub fn run(&self, samples: &[Sample], epoch: u64) -> Result<Batch, DataError> {
         self.execute(samples, Request { epoch, ..Request::default() })
+    }
+
+    /// Where the spatial outputs of one sample lie in its inputs, each with its name and a placement for each view.
+    /// It makes the draws that [`run`](Pipeline::run) makes for that sample alone, and computes no output.
+    pub fn geometry(&self, sample: &Sample, epoch: u64) -> Result<Vec<(String, Vec<Placement>)>, DataError> {
+        placements(&self.engine, sample, Request { epoch, ..Request::default() })
     }
 
     /// Runs arrays whose first axis counts the samples. `index` has each sample's position in the dataset.
@@ -237,8 +246,11 @@ impl Pipeline {
         }
         within_memory(|| {
             let plans = Planner { engine: &self.engine, samples, request }.plan()?;
-            let fields =
-                write_outputs(&self.engine, &self.engine.loaded.phase(request.epoch).graph.outputs, samples, &plans)?;
+            let graph = &self.engine.loaded.phase(request.epoch).graph;
+            let mut fields = write_outputs(&self.engine, &graph.outputs, samples, &plans)?;
+            if let Some(spec) = graph.first_picture().filter(|_| request.trails) {
+                fields.push((Metadata::Matrix.field().to_string(), matrices(spec, samples, &plans)?));
+            }
             let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
             Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
         })

@@ -3,6 +3,7 @@
 use super::batch::Sample;
 use super::context::Engine;
 use super::error::DataError;
+use super::fitting::fit_boxes;
 use super::intake::intake;
 use super::interrupt;
 use super::own::{Caller, Invitation};
@@ -14,10 +15,11 @@ use crate::array::tensor::Tensor;
 use crate::config::phases::Phase;
 use crate::graph::limits;
 use crate::graph::random::Rng;
+use crate::plan::field::trail::Trail;
 
 use crate::graph::lower::{Keys, Lower, Peers};
 use crate::graph::node::{Action, Calls, Node};
-use crate::graph::operator::AnyOperator;
+use crate::graph::operator::{AnyOperator, WayBack};
 use crate::graph::random::{RandomKey, combine};
 use crate::graph::types::Types;
 use crate::plan::field::geometry::Geometry;
@@ -40,6 +42,8 @@ pub struct Request {
     /// The index that was planned first, if that sample may have been skipped.
     pub first_index: Option<u64>,
     pub trace: bool,
+    /// Record how each field moves, and add the field `source matrix`.
+    pub trails: bool,
     /// Apply every step, whatever its `p` and `epochs`, and label the primitives with their steps.
     pub explain: bool,
 }
@@ -73,16 +77,31 @@ impl Planner<'_> {
             interrupt::poll()?;
             let mut fields = intake(&self.phase().graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
+            if self.request.trails {
+                fields
+                    .0
+                    .iter_mut()
+                    .for_each(|(_, value)| value.for_each_trail(&mut |trail| *trail = Trail::Moves(Vec::new())));
+            }
             if let Some(crop) = sample.window.map(|window| Geometry::crop(window.corner, window.size)) {
                 fields.0.iter_mut().for_each(|(_, value)| crop.apply(value));
             }
             let mut plan = [Plan { place, fields, ..Plan::default() }];
+            self.fit(&mut plan[0], &self.phase().graph.inputs)?;
             self.sequence(first, &mut plan, &[])?;
             let [plan] = plan;
             Ok::<_, DataError>(plan)
         })?;
         self.sequence(rest, &mut plans, &[])?;
         Ok(plans)
+    }
+
+    fn fit(&self, plan: &mut Plan, types: &Types) -> Result<(), DataError> {
+        if self.request.explain {
+            return Ok(());
+        }
+        let fitted = fit_boxes(&mut plan.fields, types, &|image| self.compute(image));
+        fitted.map_err(|fault| self.samples[plan.place].error((!plan.reads_others).then_some(plan.place), fault))
     }
 
     fn sequence(&self, nodes: &[Node], plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
@@ -178,7 +197,8 @@ impl Planner<'_> {
             plan.trace.push(json!({"step": node.label, "view": view, "draws": invitation.keys}));
         }
         let (engine, samples, step) = (self.engine, self.samples, self.whereabouts(node));
-        Caller { engine, samples, node, calls, step, pretends: self.request.explain }.call(plans, &invitations)
+        Caller { engine, samples, node, calls, step, pretends: self.request.explain }.call(plans, &invitations)?;
+        plans.iter_mut().try_for_each(|plan| self.fit(plan, &node.types_after))
     }
 
     fn act(&self, node: &Node, chosen: &[usize], plans: &mut [Plan], view: ViewPath) -> Result<(), DataError> {
@@ -254,13 +274,17 @@ impl Planner<'_> {
                     .error((!node.reads_batch).then_some(plan.place), Fault { kind: problem.kind, message })
             })?;
             plan.trace.extend(draws.into_iter().map(|draws| json!({"step": node.label, "view": view, "draws": draws})));
+            if self.request.trails && operator.way_back() == WayBack::None {
+                let moved = plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name));
+                moved.for_each(|(_, value)| value.for_each_trail(&mut |trail| trail.end(&node.label)));
+            }
             if self.request.explain {
                 plan.fields
                     .0
                     .iter_mut()
                     .for_each(|(_, value)| value.for_each_image(&mut |image| label(image, &node.label)));
             }
-            Ok(())
+            self.fit(plan, &node.types_after)
         };
         self.engine.threads.try_map(plans.iter_mut(), apply).map(drop)
     }

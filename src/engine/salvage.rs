@@ -16,8 +16,8 @@ pub struct Salvage {
     pub written: OnceLock<Vec<Vec<u8>>>,
     /// The most bytes of `decoded`.
     room: usize,
-    /// With the number of their field.
-    decoded: Mutex<Vec<(usize, Arc<Decoded>)>>,
+    /// With the number of their field, and their offset in it.
+    decoded: Mutex<Vec<([usize; 2], Arc<Decoded>)>>,
 }
 
 impl Salvage {
@@ -29,12 +29,12 @@ impl Salvage {
         self.is_on_trial.load(Ordering::Relaxed)
     }
 
-    pub fn decoded(&self) -> MutexGuard<'_, Vec<(usize, Arc<Decoded>)>> {
+    pub fn decoded(&self) -> MutexGuard<'_, Vec<([usize; 2], Arc<Decoded>)>> {
         self.decoded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn decode(&self, field: usize, file: &dyn Deferred, wanted: Region) -> Result<Arc<Decoded>, Fault> {
-        let holds_it = |(its, part): &&(usize, Arc<Decoded>)| *its == field && part.region.contains(wanted);
+    pub fn decode(&self, field: [usize; 2], file: &dyn Deferred, wanted: Region) -> Result<Arc<Decoded>, Fault> {
+        let holds_it = |(its, part): &&([usize; 2], Arc<Decoded>)| *its == field && part.region.contains(wanted);
         if let Some((_, part)) = self.decoded().iter().find(holds_it) {
             return Ok(part.clone());
         }

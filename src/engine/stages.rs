@@ -4,7 +4,7 @@ use super::batch::Sample;
 use super::context::Engine;
 use super::error::DataError;
 use super::exec::stock::Stock;
-use super::intake::check_range;
+use super::input_array::check_range;
 use super::interrupt;
 use super::threads::Threads;
 use crate::array::fault::Fault;
@@ -41,7 +41,7 @@ fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sampl
         let reader = if is_shared(image) { stages[place] } else { needed_until[place] };
         image.for_each_input(|input| needed_until[demand.place(input)] = reader.max(needed_until[demand.place(input)]));
         if is_shared(image)
-            || matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.as_deferred().is_some())
+            || matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.is_deferred())
         {
             parts.push(Part { image, region, stage: stages[place], needed_until: needed_until[place] });
         }
@@ -81,18 +81,23 @@ impl Engine {
 
     fn make(&self, stock: &Stock, &Part { image, region, .. }: &Part) -> Result<Arc<Decoded>, DataError> {
         interrupt::poll()?;
-        if let Primitive::Input { sample, field, .. } = image.primitive
+        if let Primitive::Input { sample, field, offset } = image.primitive
             && let (name, array) = &stock.samples[sample].fields[field]
-            && let Some(file) = array.as_deferred()
+            && let Some(file) = array.deferred_at(offset)
         {
             let blame = |fault| stock.samples[sample].error(Some(sample), fault);
             let part = match &stock.samples[sample].salvage {
-                Some(salvage) => salvage.decode(field, file, region),
+                Some(salvage) => salvage.decode([field, offset], file, region),
                 None => file.decode(region).map(Arc::new),
             };
             let part = part.map_err(|fault| blame(fault.in_field(name)))?;
-            check_range(name, &self.loaded.phase(0).graph.inputs[name], &part.pixels.view(), self.isa)
-                .map_err(blame)?;
+            check_range(
+                name,
+                &self.loaded.phase(0).graph.inputs[name],
+                &part.pixels.view().with_nodata(array.nodata),
+                self.isa,
+            )
+            .map_err(blame)?;
             return Ok(part);
         }
         let Primitive::Shared { input, sample } = &image.primitive else {

@@ -1,8 +1,9 @@
 //! Allocates a batch's outputs and computes every sample straight into them.
 
 use super::batch::{Field, Sample};
-use super::collate::{Content, Part, Share, share};
+use super::collate::{Content, Part, Share, share, sizes};
 use super::error::DataError;
+use crate::plan::field::value::Value;
 
 use super::context::Engine;
 use super::exec::render::{Render, Rendered, scratch};
@@ -17,7 +18,7 @@ use crate::array::tensor::Tensor;
 use crate::array::view::{Format, ViewMut};
 use crate::graph::compiled::OutputSpec;
 use crate::graph::limits;
-use crate::graph::types::Kind;
+use crate::graph::types::{ANY_LENGTH, Kind};
 use crate::plan::image::Image;
 use std::sync::{Mutex, PoisonError};
 
@@ -44,8 +45,15 @@ fn shape_advice(kind: Kind) -> Option<&'static str> {
 fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<Vec<Column>, DataError> {
     let mut columns = Vec::with_capacity(specs.len());
     for spec in specs {
+        let values = || plans.iter().filter_map(|plan| plan.fields.get(&spec.name));
+        let padded = spec.padding.map(|multiple| {
+            let sizes = || values().flat_map(Value::leaves).filter_map(Value::frame);
+            [0, 1].map(|axis| {
+                (sizes().map(|size| size[axis]).max().unwrap_or(1) * spec.field.scale).next_multiple_of(multiple[axis])
+            })
+        });
         let shares = plans.iter().map(|plan| {
-            share(spec, &plan.fields).map_err(|problem| samples[plan.place].error(Some(plan.place), problem))
+            share(spec, &plan.fields, padded).map_err(|problem| samples[plan.place].error(Some(plan.place), problem))
         });
         let shares: Vec<Option<Share>> = shares.collect::<Result<_, _>>()?;
         if let Some(lacking) = shares.iter().position(Option::is_none) {
@@ -67,12 +75,17 @@ fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[Plan]) -> Result<V
             size_advice: spec.field.size_advice.or(shape_advice(spec.field.kind)),
             shares,
         });
-        columns.extend(counts.map(|shares| Column {
-            name: format!("{} count", spec.name),
-            stack: true,
-            size_advice: None,
-            shares,
-        }));
+        let sizes = padded.map(|_| values().map(|value| sizes(spec, value)).collect());
+        for (ending, shares) in [("count", counts), ("size", sizes)] {
+            // Clips of different lengths have no common array of counts either.
+            let stack = spec.stack || ending == "size" || spec.field.frames() != Some(ANY_LENGTH);
+            columns.extend(shares.map(|shares| Column {
+                name: format!("{} {ending}", spec.name),
+                stack,
+                size_advice: None,
+                shares,
+            }));
+        }
     }
     Ok(columns)
 }
@@ -85,6 +98,12 @@ fn common_shape(
     samples: &[&Sample],
 ) -> Result<(DType, Vec<usize>), DataError> {
     let parts = || (first..).zip(shares).flat_map(|(place, share)| share.parts.iter().map(move |part| (place, part)));
+    if let Some((place, other)) = (first..).zip(shares).find(|(_, other)| other.views != shares[0].views) {
+        let [frames, expected] = [other, &shares[0]].map(|share| share.views.last().copied().unwrap_or(1));
+        return Err(samples[place].error(None, Fault::mismatch(format!(
+            "`{name}` has {frames} frames, but in {} it has {expected}, so they cannot be stacked; add a `sample frames` \
+             step, or set `outputs: {{{name}: {{stack: false}}}}`", samples[first].label()))));
+    }
     // An empty list says nothing about the dtype or the width of its rows.
     let telling = || parts().filter(|(_, part)| part.rows != Some(0) || matches!(part.content, Content::Ids(..)));
     let (model_place, model) = telling().next().unwrap_or((first, &shares[0].parts[0]));
@@ -95,7 +114,9 @@ fn common_shape(
         let fix = match size_advice {
             _ if other.dtype != model.dtype => format!("declare its `dtype` in `inputs.{name}`"),
             Some(advice) => format!("{advice}, leave `{name}` out with `keep`, {unstack}"),
-            None => format!("end with a `resize` or a crop to one size, use batches of 1, {unstack}"),
+            None => {
+                format!("end with a `resize` or a crop to one size, use batches of 1, {unstack} or `{{stack: pad}}`")
+            }
         };
         let (model_label, shapes) =
             (samples[model_place].label(), [other, model].map(|part| format!("{} {:?}", part.dtype, part.shape)));
@@ -139,7 +160,7 @@ fn allocate(engine: &Engine, columns: &[Column], samples: &[&Sample]) -> Result<
 }
 
 /// Returns the bytes that it wrote.
-fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [u8]) -> Rendered<usize> {
+pub fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [u8]) -> Rendered<usize> {
     let row_len = part.shape.iter().product::<usize>() * part.dtype.size();
     let out = &mut out[..row_len * part.rows.unwrap_or(1)];
     match &part.content {
@@ -217,7 +238,7 @@ pub fn write_outputs(
         // What planning decoded, it will need again.
         let planning_decoded = salvage.map_or(0, |salvage| salvage.decoded().len());
         let outputs: Vec<_> = outputs_of(&columns, place).collect();
-        let has_files = owners[place].fields.iter().any(|(_, array)| array.as_deferred().is_some());
+        let has_files = owners[place].fields.iter().any(|(_, array)| array.is_deferred());
         let own = if has_files && common.is_none() {
             engine.stock(samples, &outputs, &Threads::new(Some(1)))?
         } else {

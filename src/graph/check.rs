@@ -3,7 +3,7 @@
 use super::distribution::{Domain, Random};
 use super::params::{PerChannel, show_size};
 use super::problem::{Outcome, Problem, counted};
-use super::types::{Extent, FieldType, Kind, RESERVED_NAMES, Types};
+use super::types::{Extent, FieldType, Holds, Kind, RESERVED_NAMES, Types};
 
 /// A range this wide counts in levels, and not in fractions.
 pub const WIDE: f64 = 100.0;
@@ -23,6 +23,11 @@ pub fn different_sizes((a, a_size): (&str, [usize; 2]), (b, b_size): (&str, [usi
     let message =
         format!("`{a}` is {} and `{b}` is {}, but this step moves them together", show_size(a_size), show_size(b_size));
     Problem::new(message, "name those of one size in `fields`, or move the step to where they have one size")
+}
+
+pub fn turned_disparity(name: &str) -> Problem {
+    let message = format!("`{name}` holds disparities, which are horizontal, and this step turns the rows");
+    Problem::new(message, "remove the step, or give the map as `holds: flow` with a `dy` of 0")
 }
 
 pub fn check_new_name(types: &Types, name: &str) -> Outcome {
@@ -74,8 +79,8 @@ impl Check<'_> {
     pub fn only_field(&self) -> Outcome<(String, FieldType)> {
         match self.touched {
             [name] if !self.types[name].axes.is_empty() => Err(Problem::new(
-                format!("this step reads one image, but `{name}` has several views"),
-                "move it inside `views`",
+                format!("this step reads one image, but `{name}` has several views or frames"),
+                "move it inside `views`, or leave clips out with `fields`",
             )),
             [name] => Ok((name.clone(), self.types[name].clone())),
             names => {
@@ -169,6 +174,12 @@ impl Check<'_> {
                 format!("add the id for those pixels to `inputs.{name}`, as in `fill: 255`"),
             )),
         }
+    }
+
+    /// For steps that can turn or bend the rows of a picture.
+    pub fn turns_rows(&mut self, does: bool) {
+        let disparity = self.fields().find(|(_, field)| does && field.holds == Some(Holds::Disparity));
+        self.problems.extend(disparity.map(|(name, _)| turned_disparity(name)));
     }
 
     pub fn needs_range(&self) -> Outcome {

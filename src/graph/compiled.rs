@@ -1,7 +1,7 @@
 //! What a config compiles to.
 
 use super::node::Node;
-use super::types::{FieldType, Types};
+use super::types::{FieldType, Kind, Types};
 use crate::array::dtype::DType;
 
 /// The field that `labels: folders` fills.
@@ -26,6 +26,8 @@ pub struct OutputSpec {
     pub dtype: Option<DType>,
     pub planar: bool,
     pub stack: bool,
+    /// It is padded to the batch's largest size, and on to a multiple of this.
+    pub padding: Option<[usize; 2]>,
 }
 
 impl Graph {
@@ -33,6 +35,11 @@ impl Graph {
     pub fn all_nodes(&self) -> impl Iterator<Item = &Node> {
         let mut waiting: Vec<&Node> = self.nodes.iter().collect();
         std::iter::from_fn(move || waiting.pop().inspect(|node| waiting.extend(node.children())))
+    }
+
+    /// The first image that is output, or else the first mask or map.
+    pub fn first_picture(&self) -> Option<&OutputSpec> {
+        self.outputs.iter().filter(|spec| spec.field.kind.is_raster()).min_by_key(|spec| spec.field.kind != Kind::Image)
     }
 
     pub fn reads_batch(&self) -> bool {

@@ -17,6 +17,7 @@ pub const STEPS: usize = 256;
 /// Steps run for one sample, with views and repeats counted.
 pub const STEP_RUNS: usize = 16_384;
 pub const VIEWS: usize = 1024;
+pub const FRAMES: usize = 1 << 16;
 pub const POINTS: usize = 1 << 24;
 /// Boxes or keypoints that mixing and mirroring may gather in one sample.
 pub const OBJECTS: usize = 1 << 18;

@@ -4,7 +4,7 @@ use super::distribution::{Domain, Random};
 use super::limits;
 use super::problem::{Outcome, Problem};
 use super::random::{RandomKey, Rng, hash_bytes};
-use super::types::{FieldType, Types};
+use super::types::{FieldType, Holds, Types};
 
 use crate::plan::field::annotations::Mirrored;
 use crate::plan::field::foreground::{Compute, Foreground};
@@ -152,6 +152,10 @@ impl<'a> Lower<'a> {
 
     /// Moves the fields that had the size for which the step drew.
     pub fn geometry(&mut self, geometry: &Geometry) -> Outcome {
+        let disparity = self.touched.iter().find(|(_, field)| field.holds == Some(Holds::Disparity));
+        if let Some((name, _)) = disparity.filter(|_| !geometry.keeps_rows(self.frame)) {
+            return Err(super::check::turned_disparity(name));
+        }
         self.copy_mirrored_objects(geometry)?;
         let frames = std::mem::take(&mut self.frames_before);
         let (frame, first) = (self.frame, frames.iter().flatten().next().copied().unwrap_or(self.frame));

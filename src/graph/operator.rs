@@ -24,6 +24,10 @@ pub enum Touches {
     Masks,
     /// Labels.
     Labels,
+    /// Images and maps.
+    Pictures,
+    /// Whatever may have frames.
+    Clips,
     /// Every spatial field, and labels. For steps that mix samples.
     Everything,
 }
@@ -32,6 +36,8 @@ impl Touches {
     pub fn by_default(self, kind: Kind) -> bool {
         use Touches::*;
         match kind {
+            _ if self == Pictures => kind.is_picture(),
+            _ if self == Clips => kind.is_spatial() || kind == Kind::Label,
             Kind::Image => !matches!(self, Masks | Labels),
             Kind::Mask => matches!(self, Geometry | Layout | Masks | Everything),
             Kind::Map | Kind::Boxes | Kind::Keypoints | Kind::Positions => {
@@ -49,6 +55,16 @@ impl Touches {
     }
 }
 
+/// How a pixel of a step's result leads back to its input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WayBack {
+    Matrix,
+    /// Point by point, as lines are bent.
+    Bent,
+    /// The result shows several samples, or its parts go different ways.
+    None,
+}
+
 /// An operator is its documented config struct, which gives the schema, the hover text and the reference page.
 pub trait Operator: Send + Sync + 'static {
     const NAME: &'static str;
@@ -60,6 +76,7 @@ pub trait Operator: Send + Sync + 'static {
 
     /// It shows only parts of other samples, which are cheaper to resize again than to store whole.
     const SHOWS_PARTS: bool = false;
+    const WAY_BACK: WayBack = WayBack::Matrix;
     /// What other libraries call it, less `random`. An error then shows its example.
     const KNOWN_AS: &'static [&'static str] = &[];
     /// Other libraries' keys, each with its own.
@@ -94,6 +111,7 @@ pub trait AnyOperator: Send + Sync {
     fn reads_batch(&self) -> bool;
     fn shows_parts(&self) -> bool;
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>>;
+    fn way_back(&self) -> WayBack;
     /// Draws and lowers. The draws are added to `trace`.
     fn apply(&self, sample: &mut Lower, trace: Option<&mut Vec<serde_json::Value>>) -> Outcome;
 }
@@ -117,6 +135,10 @@ impl<T: Operator> AnyOperator for T {
 
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
         Operator::stand_in(self)
+    }
+
+    fn way_back(&self) -> WayBack {
+        T::WAY_BACK
     }
 
     fn apply(&self, sample: &mut Lower, mut trace: Option<&mut Vec<serde_json::Value>>) -> Outcome {

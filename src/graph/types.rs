@@ -3,11 +3,13 @@
 use super::params::show_size;
 use super::problem::{Outcome, Problem};
 use crate::array::dtype::DType;
-use crate::plan::field::annotations::{BoxFormat, Mirrored, Outside};
+use crate::plan::field::annotations::{BoxFormat, Fit, Mirrored, Outside};
 pub use crate::plan::field::kind::Kind;
 use crate::plan::field::kind::made_by_steps;
 use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 pub const RESERVED_NAMES: [&str; 3] = ["index", "epoch", "seed"];
@@ -20,6 +22,40 @@ pub struct BoxRules {
     pub min_visibility: f64,
     pub outside: Option<Outside>,
     pub mirrored: Option<Mirrored>,
+    pub fit: Option<Fit>,
+}
+
+impl BoxRules {
+    /// The pixels across and down that its numbers count in.
+    pub fn unit(&self, frame: [usize; 2]) -> [f64; 2] {
+        if self.normalized { [frame[1] as f64, frame[0] as f64] } else { [1.0; 2] }
+    }
+}
+
+/// The length of an axis that differs between samples.
+pub const ANY_LENGTH: usize = 0;
+
+/// What a map's values are, if they move with the picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Holds {
+    /// `(dx, dy)` in pixels.
+    Flow,
+    /// `dx` in pixels. No step may turn the rows.
+    Disparity,
+}
+
+/// The value that marks missing pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Nodata {
+    /// The one that each GeoTIFF names.
+    Tag,
+    /// This number.
+    #[serde(untagged)]
+    Value(f64),
 }
 
 /// The size of a field's grid, as far as the config tells.
@@ -75,8 +111,12 @@ pub struct FieldType {
     pub fill: Option<f64>,
     /// The boxes or keypoints that its rows belong to.
     pub of: Option<String>,
-    /// The lengths of the axes before its own: views, then points.
+    /// The lengths of the axes before its own: views, then frames or points.
     pub axes: Vec<usize>,
+    /// The last of its `axes` counts frames.
+    pub is_clip: bool,
+    pub holds: Option<Holds>,
+    pub nodata: Option<Nodata>,
     /// A label that is mixed leaves as a row of class weights.
     pub soft: bool,
     /// A label's count of classes.
@@ -105,6 +145,9 @@ impl FieldType {
             fill: None,
             of: None,
             axes: Vec::new(),
+            is_clip: false,
+            holds: None,
+            nodata: None,
             soft: false,
             classes: None,
             interpolation: None,
@@ -120,7 +163,12 @@ impl FieldType {
         self.of.iter_mut().chain(self.points.iter_mut().flat_map(|origin| [&mut origin.positions, &mut origin.image]))
     }
 
-    /// The lengths of its axes of views.
+    /// For a clip. It may be [`ANY_LENGTH`].
+    pub fn frames(&self) -> Option<usize> {
+        self.axes.last().copied().filter(|_| self.is_clip)
+    }
+
+    /// The lengths of its axes of views and frames.
     pub fn views(&self) -> &[usize] {
         &self.axes[..self.axes.len() - usize::from(self.kind.is_at_points() || self.kind == Kind::Patches)]
     }
@@ -142,7 +190,8 @@ impl FieldType {
 
 impl fmt::Display for FieldType {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut axes: Vec<String> = self.axes.iter().map(usize::to_string).collect();
+        let mut axes: Vec<String> =
+            self.axes.iter().map(|&len| if len == ANY_LENGTH { "T".to_string() } else { len.to_string() }).collect();
         axes.extend((self.of.is_some() || self.kind.is_annotation()).then(|| "K".to_string()));
         let size = self.size().map_or("H×W".to_string(), show_size);
         match self.kind {
@@ -153,12 +202,16 @@ impl fmt::Display for FieldType {
             Kind::Keypoints => axes.push("(2 or 3)".to_string()),
             Kind::Boxes | made_by_steps!() => axes.push(self.channels.to_string()),
         }
-        write!(out, "{}", self.kind.name())?;
+        let vectors = self.holds.map(|holds| if holds == Holds::Flow { "flow" } else { "disparity" });
+        write!(out, "{}{}", if self.is_clip { "clip of " } else { "" }, vectors.unwrap_or(self.kind.name()))?;
         if !axes.is_empty() {
             write!(out, " {}", axes.join("×"))?;
         }
         if let Some(dtype) = self.dtype {
             write!(out, " {dtype}")?;
+        }
+        if self.nodata.is_some() {
+            write!(out, " with nodata")?;
         }
         match self.range {
             Some([low, high]) => write!(out, " {low}..{high}"),
@@ -169,6 +222,11 @@ impl fmt::Display for FieldType {
 }
 
 pub type Types = IndexMap<String, FieldType>;
+
+/// The first mask that has a row for each of the boxes `owner`.
+pub fn instance_masks<'t>(types: &'t Types, owner: &str) -> Option<&'t String> {
+    types.iter().find(|(_, field)| field.kind == Kind::Mask && field.of.as_deref() == Some(owner)).map(|(name, _)| name)
+}
 
 /// The types after either of two branches.
 pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {

@@ -5,6 +5,7 @@ use crate::graph::check::Check;
 use crate::graph::distribution::{ANY, Random};
 use crate::graph::node::{Argument, Calls};
 use crate::graph::problem::{Outcome, Problem, listed, suggest};
+use crate::graph::types::ANY_LENGTH;
 use crate::graph::types::{Extent, FieldType, Kind, Types};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
@@ -137,8 +138,14 @@ fn check_reading(definition: &Definition, group: &[String], types: &mut Types) -
         group.iter().find(|name| types[*name].views() != views || (definition.reads_batch && !views.is_empty()))
     {
         return Err(Problem::new(
-            format!("this step cannot read `{name}` with the views that it has here"),
-            "move the step inside `views`",
+            format!("this step cannot read `{name}` with the views or frames that it has here"),
+            "move the step inside `views`, or let it read only fields of as many frames",
+        ));
+    }
+    if views.contains(&ANY_LENGTH) {
+        return Err(Problem::new(
+            format!("`{}` has any number of frames", group[0]),
+            "put `sample frames` before this step",
         ));
     }
     let colours: Vec<String> =
@@ -152,7 +159,7 @@ fn declare(definition: &Definition, group: &[String], before: &Types, types: &mu
     for (written, returned) in &definition.returns {
         let name =
             definition.reads.iter().position(|parameter| parameter == written).map_or(written, |place| &group[place]);
-        let mut field = FieldType { axes: first.views().to_vec(), ..returned.field.clone() };
+        let mut field = FieldType { axes: first.views().to_vec(), is_clip: first.is_clip, ..returned.field.clone() };
         if field.kind.is_spatial() && field.extent == Extent::Open {
             field.extent = extent.ok_or(Problem::new(
                 format!("the size of `{name}` is not known"),

@@ -10,7 +10,7 @@ pub use crate::graph::distribution::{
 };
 pub use crate::graph::limits;
 pub use crate::graph::lower::{Draw, Lower, Named, NamedPair};
-pub use crate::graph::operator::{Operator, Touches};
+pub use crate::graph::operator::{Operator, Touches, WayBack};
 pub use crate::graph::params::{PerChannel, Size, show_size};
 pub use crate::graph::problem::{Outcome, Problem};
 pub use crate::graph::random::Rng;

@@ -5,7 +5,7 @@ use crate::data::encode::encode_png;
 use embedded_graphics::mono_font::{MonoTextStyle, iso_8859_1::FONT_7X13};
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
-use embedded_graphics::primitives::{Circle, PrimitiveStyle, Rectangle};
+use embedded_graphics::primitives::{Circle, Polyline, PrimitiveStyle};
 use embedded_graphics::text::{Baseline, Text};
 use std::convert::Infallible;
 
@@ -56,10 +56,9 @@ impl Canvas {
         .draw(self);
     }
 
-    pub fn outline(&mut self, [x0, y0, x1, y1]: [f64; 4], colour: Colour) {
-        let Ok(()) = Rectangle::with_corners(point([x0, y0]), point([x1 - 1.0, y1 - 1.0]))
-            .into_styled(PrimitiveStyle::with_stroke(rgb(colour), 2))
-            .draw(self);
+    pub fn outline(&mut self, corners: [[f64; 2]; 4], colour: Colour) {
+        let ends = [0, 1, 2, 3, 0].map(|corner| point(corners[corner].map(|at| at.min(1e4))));
+        let Ok(()) = Polyline::new(&ends).into_styled(PrimitiveStyle::with_stroke(rgb(colour), 2)).draw(self);
     }
 
     pub fn dot(&mut self, at: [f64; 2], diameter: u32, colour: Colour) {

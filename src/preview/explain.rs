@@ -69,7 +69,13 @@ impl fmt::Display for Pipeline {
                 "\n  {}: {field}{}{}",
                 spec.name,
                 if spec.planar { ", chw" } else { "" },
-                if spec.stack { "" } else { ", not stacked" }
+                if spec.padding.is_some() {
+                    ", padded"
+                } else if spec.stack {
+                    ""
+                } else {
+                    ", not stacked"
+                }
             )?;
         }
         Ok(())
@@ -158,6 +164,9 @@ impl Passes {
                 parts.dedup();
                 (format!("{{{}}}", parts.join(" | ")), "paste".to_string())
             }
+            Primitive::Overlay { under, over, .. } => {
+                (format!("{{{} | {}}}", self.stages(under, false).0, self.stages(over, false).0), "overlay".to_string())
+            }
             Primitive::Gather { input, reading, .. } => {
                 let what = match reading {
                     Reading::Value => "values",
@@ -189,8 +198,12 @@ impl Pipeline {
             request: Request { explain: true, ..Request::default() },
         }
         .plan()?;
-        let shares: Vec<_> =
-            self.graph().outputs.iter().filter_map(|spec| Some((spec, share(spec, &plans[0].fields).ok()??))).collect();
+        let shares: Vec<_> = self
+            .graph()
+            .outputs
+            .iter()
+            .filter_map(|spec| Some((spec, share(spec, &plans[0].fields, None).ok()??)))
+            .collect();
         let images = shares.iter().flat_map(|(_, share)| &share.parts).flat_map(Part::images);
         let mut passes = Passes {
             keeping: Keeping::of(images, Rewrites::ALL),

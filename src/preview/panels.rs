@@ -7,11 +7,15 @@ use crate::engine::batch::Batch;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::params::show_size;
 use crate::graph::random::scramble;
-use crate::graph::types::{FieldType, Kind};
+use crate::graph::types::{FieldType, Holds, Kind};
+use crate::plan::field::oriented::Rectangle;
 
 /// A panel's longer side.
 pub const SIDE: usize = 168;
 const MOST_VIEWS: usize = 12;
+const MOST_FRAMES: usize = 4;
+/// For pixels that are NaN.
+const MISSING: [f64; 3] = [255.0, 0.0, 255.0];
 
 pub struct Panel {
     pub picture: Canvas,
@@ -46,10 +50,14 @@ fn add_leaves<'a>(leaf: Leaf<'a>, leaves: &mut Vec<Leaf<'a>>) {
     if leaf.view.len() >= leaf.field.views().len() {
         return leaves.push(leaf);
     }
+    // A long clip is shown by frames from all over it.
+    let is_frames = leaf.field.is_clip && leaf.view.len() + 1 == leaf.field.axes.len();
+    let step = if is_frames { leaf.array.shape[0].div_ceil(MOST_FRAMES) } else { 1 };
     leaf.array
         .split()
-        .take(MOST_VIEWS)
         .enumerate()
+        .step_by(step)
+        .take(MOST_VIEWS)
         .for_each(|(i, array)| add_leaves(Leaf { array, view: [&leaf.view[..], &[i]].concat(), ..leaf }, leaves));
 }
 
@@ -70,6 +78,14 @@ fn colour_of(id: f64) -> Colour {
         .unwrap_or_else(|| std::array::from_fn(|i| 64 + scramble(id.to_bits()).to_le_bytes()[i] % 192))
 }
 
+/// The hue is the direction, red to the right. No motion is white, and one of `longest` has the full colour.
+fn flow_colour([dx, dy]: [f64; 2], longest: f64) -> [f64; 3] {
+    let (sixths, strength) =
+        (libm::atan2(dy, dx).to_degrees() / 60.0 + 6.0, (libm::hypot(dx, dy) / longest).clamp(0.0, 1.0));
+    [5.0, 3.0, 1.0]
+        .map(|offset| 255.0 * (1.0 - strength * (2.0 - ((offset + sixths) % 6.0 - 2.0).abs()).clamp(0.0, 1.0)))
+}
+
 impl Leaf<'_> {
     fn at(&self, i: usize) -> f64 {
         self.array.dtype.read(self.array.bytes(), i)
@@ -78,11 +94,13 @@ impl Leaf<'_> {
     /// The three channels that are shown, each with its black and white.
     fn display(&self, bands: Option<&[usize]>) -> [(usize, [f64; 2]); 3] {
         let (channels, field) = (self.field.channels, self.field);
-        let bands = bands.filter(|bands| bands.iter().all(|&band| band < channels)).unwrap_or(if channels < 3 {
-            &[0]
-        } else {
-            &[0, 1, 2]
-        });
+        let own: &[usize] = match field.holds {
+            Some(Holds::Flow) => &[0, 1],
+            _ if channels < 3 => &[0],
+            _ => &[0, 1, 2],
+        };
+        let bands =
+            bands.filter(|bands| field.holds.is_none() && bands.iter().all(|&band| band < channels)).unwrap_or(own);
         // Sensors and depth maps use a small part of their dtype, so they are stretched.
         let is_full = |range: &[f64; 2]| Some(*range) != DType::U16.limits();
         [0, 1, 2].map(|i| bands[i % bands.len()]).map(|band| {
@@ -104,9 +122,15 @@ impl Leaf<'_> {
     }
 
     fn colour(&self, pixel: usize, display: &[(usize, [f64; 2]); 3]) -> [f64; 3] {
-        display.map(|(band, [black, white])| {
-            (self.at(pixel * self.field.channels + band) - black) / (white - black).max(1e-30) * 255.0
-        })
+        let value = |band: usize| self.at(pixel * self.field.channels + band);
+        let colour = match self.field.holds {
+            Some(Holds::Flow) => flow_colour(
+                [0, 1].map(value),
+                display.iter().flat_map(|(_, ends)| ends).fold(1e-6, |most, end| end.abs().max(most)),
+            ),
+            _ => display.map(|(band, [black, white])| (value(band) - black) / (white - black).max(1e-30) * 255.0),
+        };
+        if colour.iter().any(|level| level.is_nan()) { MISSING } else { colour }
     }
 
     fn size(&self) -> [usize; 2] {
@@ -165,13 +189,10 @@ impl Leaf<'_> {
             }),
             Kind::Patches => Leaf::tint(canvas, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7))),
             Kind::Boxes => (0..rows).for_each(|row| {
-                let corners = rules.format.corners(std::array::from_fn(|k| self.at(4 * row + k)));
-                canvas.outline(
-                    std::array::from_fn(|k| {
-                        if rules.normalized { corners[k] * sides[k % 2] } else { to_canvas(corners[k], k % 2) }
-                    }),
-                    colour_of(row as f64),
-                );
+                let numbers: Vec<f64> =
+                    (0..self.field.channels).map(|k| self.at(self.field.channels * row + k)).collect();
+                let Rectangle(corners) = rules.format.read(&numbers, rules.unit(frame)).outline();
+                canvas.outline(corners.map(|at| [0, 1].map(|axis| to_canvas(at[axis], axis))), colour_of(row as f64));
             }),
             Kind::Keypoints => {
                 let columns = self.array.shape.last().copied().unwrap_or(2);
@@ -260,7 +281,7 @@ pub fn panels(
         (0..i)
             .rev()
             .chain(i..leaves.len())
-            .find(|&other| leaves[other].field.kind == Kind::Image && leaves[other].view == leaves[i].view)
+            .find(|&other| leaves[other].field.kind == Kind::Image && leaves[other].view.starts_with(&leaves[i].view))
     };
     let panel = |(i, leaf): (usize, &Leaf)| {
         let (picture, size) = if is_picture(leaf) || (leaf.field.kind == Kind::Mask && owner(i).is_none()) {

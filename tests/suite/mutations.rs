@@ -3,7 +3,7 @@
 use crate::generate::Dice;
 use crate::{cases, files_in};
 use augspec::Pipeline;
-use augspec::internal::{Coco, Given, Request, Voc, call, import, parse_yolo};
+use augspec::internal::{Coco, Given, Request, call, import, parse_voc, parse_yolo};
 
 /// Returns how many of the damaged copies were refused.
 fn refusals(originals: &[Vec<u8>], count: u64, accepts: impl Fn(&[u8]) -> bool) -> u64 {
@@ -71,7 +71,7 @@ fn damaged_annotations_and_saved_pipelines() {
             parse_yolo(bytes, false).is_ok()
         }),
         refusals(&[coco.to_vec()], cases(500), |bytes| Coco::parse(bytes).is_ok()),
-        refusals(&[voc.to_vec()], cases(500), |bytes| Voc::default().parse(bytes).is_ok()),
+        refusals(&[voc.to_vec()], cases(500), |bytes| parse_voc(bytes, Default::default(), None).is_ok()),
         refusals(&saved, cases(500), |bytes| import("saved.json", &String::from_utf8_lossy(bytes), None, true).is_ok()),
     ];
     assert!(counts.iter().all(|count| (1..cases(500)).contains(count)), "{counts:?}");

@@ -92,7 +92,7 @@ impl Coco {
         self.skeletons.check_length(numbers.len(), category).and_then(|()| check_visibilities(numbers))?;
         Ok(Object {
             class: self.numbering.as_ref().map_or(Ok(category), |numbering| numbering.class(category))?,
-            corners: BoxFormat::Xywh.corners(annotation.bbox()?),
+            corners: BoxFormat::Xywh.read(&annotation.bbox()?, [1.0; 2]).corners,
             keypoints: numbers.as_chunks().0.to_vec(),
             is_crowd: annotation.is_crowd()?,
             ..Object::default()

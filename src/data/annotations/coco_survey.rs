@@ -5,7 +5,7 @@ use super::coco_ids::{Id, Ids};
 use super::coco_json::{Annotation, Image, Segmentation, annotation_name};
 use super::coco_stream::Sink;
 use crate::array::fault::Fault;
-use crate::plan::field::annotations::BoxFormat;
+
 use indexmap::{IndexMap, IndexSet};
 use serde::de::IgnoredAny;
 use std::ops::Range;
@@ -119,8 +119,7 @@ impl Survey {
         if annotation.is_crowd()? && !self.keeps_crowds {
             return Ok(());
         }
-        let numbers = BoxFormat::Xywh.numbers(BoxFormat::Xywh.corners(bbox));
-        self.has_number_above_one |= numbers.iter().any(|&number| number > 1.0);
+        self.has_number_above_one |= bbox.iter().any(|&number| number > 1.0);
         self.has_fraction |= numbers.iter().any(|number| number.fract() > 0.0);
         let (shape, _) = self.shapes.insert_full(Shape {
             category,

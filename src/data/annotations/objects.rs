@@ -1,16 +1,21 @@
 //! Annotated objects, whatever their file's format, as the arrays of a sample.
 
+use super::masks::ObjectMask;
 use super::run_lengths::RunLengths;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
-use crate::array::tensor::Tensor;
+use crate::array::tensor::{Deferred, Tensor, TensorView};
 use crate::config::{Crowds, Source};
+use crate::data::frame::frame;
 use crate::engine::batch::Sample;
 use crate::engine::pipeline::Pipeline;
 use crate::graph::limits;
 use crate::graph::params::show_size;
 use crate::graph::types::{FieldType, Kind};
+use crate::plan::field::annotations::{BoundingBox, BoxFormat};
 use crate::plan::field::kind::made_by_steps;
+use crate::plan::image::warp::bounds_of;
+use std::sync::Arc;
 
 #[derive(Clone, Default)]
 pub struct Object {
@@ -24,6 +29,19 @@ pub struct Object {
     /// `[x, y, visibility]`
     pub keypoints: Vec<[f64; 3]>,
     pub is_crowd: bool,
+    /// Its one outline has the four corners of an oriented box.
+    pub is_oriented: bool,
+}
+
+impl Object {
+    /// Its box is the outline's extent.
+    pub fn outlined(outline: Vec<f64>) -> Object {
+        Object {
+            corners: bounds_of(outline.as_chunks().0.iter().copied()),
+            outlines: vec![outline],
+            ..Object::default()
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -47,6 +65,8 @@ pub struct Needs {
     pub masks: bool,
     pub classes: bool,
     pub crowds: bool,
+    /// Oriented boxes.
+    pub rectangles: bool,
 }
 
 impl Needs {
@@ -67,53 +87,61 @@ impl Needs {
             crowds: data.crowds_in(path) == Some(Crowds::Keep),
             keypoints: fields().filter(|field| field.kind == Kind::Keypoints).map(fewest).max(),
             masks: fields().any(|field| field.kind == Kind::Mask),
+            rectangles: fields().any(|field| field.boxes.format.is_oriented()),
         }
     }
 }
 
-/// Marks the pixels whose centres lie inside the outline.
-fn paint(outline: &[[f64; 2]], width: usize, mut mark: impl FnMut(usize), height: usize) {
-    for y in 0..height {
-        let centre = y as f64 + 0.5;
-        let edges =
-            outline.iter().zip(outline.iter().cycle().skip(1)).filter(|(a, b)| (a[1] <= centre) != (b[1] <= centre));
-        let crossing = |(a, b): (&[f64; 2], &[f64; 2])| a[0] + (centre - a[1]) / (b[1] - a[1]) * (b[0] - a[0]);
-        let mut crossings: Vec<usize> = edges.map(|edge| ((crossing(edge) - 0.5).ceil() as usize).min(width)).collect();
-        crossings.sort_unstable();
-        crossings.as_chunks().0.iter().flat_map(|&[left, right]| left..right).for_each(|x| mark(y * width + x));
-    }
-}
-
-fn masks(objects: &Objects, field: &FieldType, frame: [usize; 2], unit: [f64; 2]) -> Result<Tensor, Fault> {
-    let (dtype, [height, width]) = (field.dtype.unwrap_or(DType::U8), frame.map(|side| side * field.scale));
-    limits::IMAGE.admit(&[objects.items.len(), height, width, dtype.size()])?;
-    let mut masks = Tensor::zeros(dtype, vec![objects.items.len(), height, width]);
-    for (i, object) in objects.items.iter().enumerate() {
+fn masks(
+    objects: &Objects,
+    field: &FieldType,
+    frame: [usize; 2],
+    unit: [f64; 2],
+) -> Result<TensorView<'static>, Fault> {
+    let (dtype, size) = (field.dtype.unwrap_or(DType::U8), frame.map(|side| side * field.scale));
+    limits::IMAGE.admit(&[objects.items.len(), size[0], size[1], dtype.size()])?;
+    let mask = |(i, object): (usize, &Object)| {
         if object.outlines.is_empty() && object.runs.is_empty() {
             return Err(Fault::mismatch(format!(
                 "object {i} has no polygon or run lengths to make its mask from; add them, or remove the mask from `inputs`"
             )));
         }
-        let bytes = masks.buffer.bytes_mut();
-        let mut mark = |pixel| dtype.write(bytes, i * height * width + pixel, 1.0);
-        for runs in &object.runs {
-            if runs.size != frame && runs.size != [height, width] {
-                return Err(Fault::mismatch(format!(
-                    "the run-length mask of object {i} is {}, but the image is {}; encode it at the image's size, \
-                     with `size` as `[height, width]`",
-                    show_size(runs.size),
-                    show_size(frame)
-                )));
-            }
-            runs.paint(if runs.size == frame { field.scale } else { 1 }, &mut mark);
+        if let Some(runs) = object.runs.iter().find(|runs| runs.size != frame && runs.size != size) {
+            return Err(Fault::mismatch(format!(
+                "the run-length mask of object {i} is {}, but the image is {}; encode it at the image's size, with \
+                 `size` as `[height, width]`",
+                show_size(runs.size),
+                show_size(frame)
+            )));
         }
-        for outline in &object.outlines {
-            let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * field.scale as f64);
-            let outline: Vec<[f64; 2]> = outline.as_chunks().0.iter().map(scaled).collect();
-            paint(&outline, width, &mut mark, height);
-        }
-    }
-    Ok(masks)
+        let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * field.scale as f64);
+        let outlines =
+            object.outlines.iter().map(|outline| outline.as_chunks().0.iter().map(scaled).collect()).collect();
+        Ok(Arc::new(ObjectMask { outlines, runs: object.runs.clone(), size, dtype }) as Arc<dyn Deferred>)
+    };
+    Ok(TensorView::deferred_slices(dtype, &size, objects.items.iter().enumerate().map(mask).collect::<Result<_, _>>()?))
+}
+
+fn boxes(objects: &Objects, field: &FieldType, frame: [usize; 2], unit: [f64; 2]) -> Tensor {
+    let (rules, sides) = (field.boxes, [frame[1] as f64, frame[0] as f64]);
+    let numbers = |object: &Object| {
+        // The corners of an oriented box may overhang.
+        let slack = if object.is_oriented { f64::INFINITY } else { objects.slack };
+        let snapped = |k: usize| {
+            let (at, inside) =
+                (object.corners[k] * unit[k % 2], (object.corners[k] * unit[k % 2]).clamp(0.0, sides[k % 2]));
+            if (at - inside).abs() <= slack { inside } else { at }
+        };
+        let item = match object.is_oriented && rules.format.is_oriented() {
+            true => BoxFormat::Xyxyxyxy.read(&object.outlines[0], unit),
+            false => BoundingBox::upright(std::array::from_fn(snapped)),
+        };
+        rules.format.write(&item, rules.unit(frame))
+    };
+    Tensor::from_slice(
+        vec![objects.items.len(), rules.format.columns()],
+        &objects.items.iter().flat_map(numbers).collect::<Vec<_>>(),
+    )
 }
 
 fn keypoints(objects: &Objects, field: &FieldType, unit: [f64; 2]) -> Result<Tensor, Fault> {
@@ -139,11 +167,7 @@ pub fn add_objects(
     objects: &Objects,
 ) -> Result<Sample<'static>, Fault> {
     let inputs = &pipeline.graph().inputs;
-    let picture = sample
-        .fields
-        .iter()
-        .find(|(name, array)| inputs[name].kind.is_raster() && inputs[name].of.is_none() && array.shape.len() > 1);
-    let frame = picture.map_or([1, 1], |(name, array)| [0, 1].map(|axis| array.shape[axis] / inputs[name].scale));
+    let frame = frame(pipeline, &sample).unwrap_or([1, 1]);
     if let Some(size) = objects.size.filter(|&size| size != frame) {
         let fix = if size == [frame[1], frame[0]] {
             "set `exif: ignore`, or annotate the upright image"
@@ -163,24 +187,13 @@ pub fn add_objects(
     };
     for (other, field) in inputs.iter().filter(|(other, field)| is_own(other, field)) {
         let array = match field.kind {
-            Kind::Boxes => {
-                let rules = field.boxes;
-                let scale = |k: usize| unit[k % 2] / if rules.normalized { sides[k % 2] } else { 1.0 };
-                let snapped = |at: f64, side: f64| {
-                    let inside = at.clamp(0.0, side);
-                    if at != inside && (at - inside).abs() <= objects.slack { inside } else { at }
-                };
-                let numbers = |object: &Object| {
-                    rules.format.numbers(std::array::from_fn(|k| snapped(object.corners[k], sides[k % 2]) * scale(k)))
-                };
-                Tensor::from_slice(vec![count, 4], &objects.items.iter().flat_map(numbers).collect::<Vec<_>>())
-            }
-            Kind::Keypoints => keypoints(objects, field, unit)?,
+            Kind::Boxes => boxes(objects, field, frame, unit).into(),
+            Kind::Keypoints => keypoints(objects, field, unit)?.into(),
             Kind::Mask => masks(objects, field, frame, unit)?,
             Kind::Label => {
                 let is_flag = pipeline.config().data.is_crowd_field(other);
                 let label = |object: &Object| if is_flag { object.is_crowd.into() } else { object.class };
-                Tensor::from_slice(vec![count], &objects.items.iter().map(label).collect::<Vec<_>>())
+                Tensor::from_slice(vec![count], &objects.items.iter().map(label).collect::<Vec<_>>()).into()
             }
             // These cannot be `of` objects.
             Kind::Image | Kind::Map | made_by_steps!() => continue,

@@ -1,6 +1,7 @@
 //! COCO's run-length masks: the lengths of runs down the columns, of background and object in turn.
 
 use crate::array::fault::Fault;
+use crate::array::region::Region;
 use crate::graph::params::show_size;
 
 /// A character holds five bits of a number, the lowest first, and a sixth that says whether more follow.
@@ -50,19 +51,18 @@ impl RunLengths {
         RunLengths::new(size, unpack(text).ok_or_else(|| Fault::damaged(message))?)
     }
 
-    /// Marks the object's pixels by their places in a row-major mask that is `scale` times as large.
-    pub fn paint(&self, scale: usize, mut mark: impl FnMut(usize)) {
-        let ([height, width], mut start) = (self.size, 0);
-        for (i, &run) in self.runs.iter().enumerate() {
-            let pixels = start..start + run as usize;
-            start = pixels.end;
-            if i % 2 == 0 {
-                continue;
-            }
-            for pixel in pixels {
-                let (x, y) = (pixel / height * scale, pixel % height * scale);
-                (y..y + scale).for_each(|y| (x..x + scale).for_each(|x| mark(y * width * scale + x)));
-            }
-        }
+    /// The object's stretches down the columns, in a mask that is `scale` times as large.
+    pub fn columns(&self, scale: usize) -> impl Iterator<Item = Region> + '_ {
+        let (height, mut end) = (self.size[0], 0);
+        let objects = self.runs.as_chunks().0.iter().map(move |&[gap, run]| {
+            end += (gap + run) as usize;
+            end - run as usize..end
+        });
+        objects.flat_map(move |pixels| {
+            (pixels.start / height..pixels.end.div_ceil(height)).filter_map(move |x| {
+                let [top, bottom] = [pixels.start, pixels.end].map(|at| at.saturating_sub(x * height).min(height));
+                Region::spanning([top * scale..bottom * scale, x * scale..(x + 1) * scale])
+            })
+        })
     }
 }

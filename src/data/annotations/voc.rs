@@ -67,35 +67,25 @@ pub fn names_in(file: &[u8]) -> Vec<String> {
     objects.filter_map(|object| object.text("name")).map(String::from).collect()
 }
 
-/// Reads the files of one source.
-#[derive(Default)]
-pub struct Voc {
-    pub needs: Needs,
-    /// `None` for a config that has no use for them.
-    pub classes: Option<Classes>,
+/// `None` for one that is left out.
+fn object(object: Element, needs: Needs, classes: Option<&Classes>) -> Result<Option<Object>, Fault> {
+    // VOC's evaluation ignores difficult objects, as COCO's does crowds.
+    let (corners, is_crowd) = (corners(object)?, is_difficult(object)?);
+    if is_crowd && !needs.crowds {
+        return Ok(None);
+    }
+    let name = object.text("name").ok_or_else(|| Fault::damaged("it has no <name>; give it its class's"));
+    let class = classes.map_or(Ok(0), |classes| classes.number(name?))?;
+    Ok(Some(Object { class, corners, is_crowd, ..Object::default() }))
 }
 
-impl Voc {
-    /// `None` for one that is left out.
-    fn object(&self, object: Element) -> Result<Option<Object>, Fault> {
-        // VOC's evaluation ignores difficult objects, as COCO's does crowds.
-        let (corners, is_crowd) = (corners(object)?, is_difficult(object)?);
-        if is_crowd && !self.needs.crowds {
-            return Ok(None);
-        }
-        let name = object.text("name").ok_or_else(|| Fault::damaged("it has no <name>; give it its class's"));
-        let class = self.classes.as_ref().map_or(Ok(0), |classes| classes.number(name?))?;
-        Ok(Some(Object { class, corners, is_crowd, ..Object::default() }))
-    }
-
-    /// Also tells whether difficult objects were left out.
-    pub fn parse(&self, file: &[u8]) -> Result<(Objects, bool), Fault> {
-        let xml = Xml::parse(file)?;
-        let annotation = annotation(&xml)?;
-        let object = |(i, object)| self.object(object).map_err(|fault| fault.within(format_args!("object {i}")));
-        let all = annotation.children("object").enumerate().map(object).collect::<Result<Vec<_>, _>>()?;
-        let has_lost_some = all.iter().any(Option::is_none);
-        let items = all.into_iter().flatten().collect();
-        Ok((Objects { items, size: size(annotation)?, slack: SLACK, ..Objects::default() }, has_lost_some))
-    }
+/// Also tells whether difficult objects were left out.
+pub fn parse(file: &[u8], needs: Needs, classes: Option<&Classes>) -> Result<(Objects, bool), Fault> {
+    let xml = Xml::parse(file)?;
+    let annotation = annotation(&xml)?;
+    let object = |(i, one)| object(one, needs, classes).map_err(|fault| fault.within(format_args!("object {i}")));
+    let all = annotation.children("object").enumerate().map(object).collect::<Result<Vec<_>, _>>()?;
+    let has_lost_some = all.iter().any(Option::is_none);
+    let items = all.into_iter().flatten().collect();
+    Ok((Objects { items, size: size(annotation)?, slack: SLACK, ..Objects::default() }, has_lost_some))
 }

@@ -12,12 +12,13 @@ use std::collections::BTreeMap;
 /// A coordinate this large is no fraction of a side, but in pixels, or a visibility.
 const TOO_FAR: f64 = 2.0;
 
-fn number(word: &str) -> Result<f64, Fault> {
+/// `layout` is the fix for a word that is not even like a number.
+pub(super) fn number(word: &str, layout: &str) -> Result<f64, Fault> {
     word.parse().ok().filter(|number: &f64| number.is_finite()).ok_or_else(|| {
         let fix = match word.chars().find_map(text::lookalike) {
             Some((what, fix)) => format!("it has {what}; {fix}"),
             None if word.contains(',') => "write decimals with a point, and spaces between numbers".to_string(),
-            None => "write `class cx cy w h`, with the class as a number".to_string(),
+            None => layout.to_string(),
         };
         Fault::damaged(format!("`{}` is no number; {fix}", word.chars().take(40).collect::<String>()))
     })
@@ -33,7 +34,12 @@ struct Line {
 fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
     let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
     let line = |place: usize, line: &str| {
-        let mut numbers = line.split('#').next().unwrap_or_default().split_whitespace().map(number);
+        let mut numbers = line
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .split_whitespace()
+            .map(|word| number(word, "write `class cx cy w h`, with the class as a number"));
         let Some(class) = numbers.next().transpose()? else { return Ok(None) };
         let numbers = numbers.collect::<Result<_, _>>()?;
         if class < 0.0 || class as i64 as f64 != class {
@@ -53,6 +59,7 @@ fn layout(lines: Lines) -> &'static str {
     match lines {
         Lines::Boxes => "`class cx cy w h`",
         Lines::Polygons => "`class`, then `x y` for each of three or more corners",
+        Lines::Oriented => "`class`, then `x y` for each of four corners",
         Lines::Poses => "`class cx cy w h`, then `x y visibility` for each keypoint",
         Lines::PosesWithoutVisibility => "`class cx cy w h`, then `x y` for each keypoint",
     }
@@ -65,19 +72,20 @@ fn with_visibility(&[x, y]: &[f64; 2]) -> [f64; 3] {
 
 /// `None` if the line has another shape.
 fn object(Line { class, numbers, .. }: &Line, lines: Lines) -> Option<Object> {
-    let (&outline, points) = numbers.split_first_chunk()?;
-    let boxed = Object { class: *class, corners: BoxFormat::Cxcywh.corners(outline), ..Object::default() };
+    let (&outline, points) = numbers.split_first_chunk::<4>()?;
+    let boxed =
+        Object { class: *class, corners: BoxFormat::Cxcywh.read(&outline, [1.0; 2]).corners, ..Object::default() };
     let comes_in = |group: usize| !points.is_empty() && points.len() % group == 0;
     match lines {
         Lines::Boxes => points.is_empty().then_some(boxed),
         Lines::Poses => comes_in(3).then(|| Object { keypoints: points.as_chunks().0.to_vec(), ..boxed }),
         Lines::PosesWithoutVisibility => comes_in(2)
             .then(|| Object { keypoints: points.as_chunks().0.iter().map(with_visibility).collect(), ..boxed }),
-        Lines::Polygons => comes_in(2).then(|| {
-            let along = |axis: usize| numbers.iter().copied().skip(axis).step_by(2);
-            let [low, high] =
-                [f64::min, f64::max].map(|pick| [0, 1].map(|axis| along(axis).reduce(pick).unwrap_or(0.0)));
-            Object { corners: [low[0], low[1], high[0], high[1]], outlines: vec![numbers.clone()], ..boxed }
+        Lines::Polygons => comes_in(2).then(|| Object { class: *class, ..Object::outlined(numbers.clone()) }),
+        Lines::Oriented => (points.len() == 4).then(|| Object {
+            class: *class,
+            is_oriented: true,
+            ..Object::outlined(numbers.clone())
         }),
     }
 }

@@ -20,7 +20,7 @@ impl<'a> Encoded<'a> {
     }
 }
 
-pub(super) fn unreadable(error: std::io::Error) -> Fault {
+pub fn unreadable(error: std::io::Error) -> Fault {
     Fault::unreadable(format!("it cannot be read: {error}; restore it, or correct the path"))
 }
 

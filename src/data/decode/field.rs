@@ -1,20 +1,23 @@
 //! From a file to the array of one field.
 
+use super::clip::open_clip;
 use super::conversion::{Conversion, retyped};
 use super::encoded::Encoded;
 use super::format::PictureFormat;
 use super::picture::{Purpose, without_panic};
 use super::store::Store;
 use super::tiff::Scene;
-use super::{jpeg, npy, orientation, png, pnm, web};
+use super::{floats, jpeg, npy, orientation, png, pnm, web};
 use crate::array::buffer::Pool;
 use crate::array::fault::Fault;
 use crate::array::tensor::{Tensor, TensorView};
-use crate::config::{Exif, OtherChannels};
+use crate::config::{Exif, OtherChannels, Pages};
 use crate::data::index::file::Index;
 use crate::engine::pipeline::Pipeline;
-use crate::graph::types::{FieldType, Kind};
+use crate::graph::types::{FieldType, Kind, Nodata};
 use crate::plan::field::geometry::Orientation;
+use std::path::Path;
+use std::sync::Arc;
 
 fn upright(pixels: Tensor, orientation: u8, pool: &Pool) -> Tensor {
     let (flip_y, flip_x) = (matches!(orientation, 3 | 4 | 7 | 8), matches!(orientation, 2 | 3 | 6 | 7));
@@ -52,6 +55,8 @@ struct Destination<'p> {
     field: Option<&'p FieldType>,
     conversion: Conversion,
     applies_exif: bool,
+    /// The file is a whole clip, and not one of its frames.
+    is_clip: bool,
 }
 
 impl<'p> Destination<'p> {
@@ -66,7 +71,15 @@ impl<'p> Destination<'p> {
             isa: pipeline.isa(),
             pool: pipeline.pool().clone(),
         };
-        Destination { pipeline, name, field, conversion, applies_exif: pipeline.config().data.exif == Exif::Apply }
+        let is_clip = field.is_some_and(|field| field.is_clip);
+        Destination {
+            pipeline,
+            name,
+            field,
+            conversion,
+            is_clip,
+            applies_exif: pipeline.config().data.exif == Exif::Apply,
+        }
     }
 
     fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {
@@ -76,7 +89,13 @@ impl<'p> Destination<'p> {
     fn open_tiff<'a>(&self, store: Store<'a>, path: Option<&str>) -> Result<Scene<'a>, Fault> {
         let Destination { pipeline, name, .. } = self;
         let pages = pipeline.config().inputs.get(*name).and_then(|input| input.pages);
-        let scene = without_panic(|| Scene::open(store, self.conversion.clone(), pages))?;
+        let pages = if self.is_clip { Some(Pages::Frames) } else { pages.filter(|&pages| pages != Pages::Frames) };
+        let mut scene = without_panic(|| Scene::open(store, self.conversion.clone(), pages))?;
+        if scene.nodata.is_none() && self.field.is_some_and(|field| field.nodata == Some(Nodata::Tag)) {
+            let doubt =
+                "has no GDAL_NODATA tag, so none of its pixels is missing; give `nodata` the number if some are";
+            scene.doubts.push(("nodata", doubt.to_string()));
+        }
         for (cause, doubt) in &scene.doubts {
             let message = || format!("`{name}`: {} {doubt}", path.unwrap_or("a TIFF"));
             pipeline.notices().post(&format!("{cause} of {name}"), message);
@@ -85,7 +104,15 @@ impl<'p> Destination<'p> {
     }
 
     fn whole_tiff(&self, scene: Scene) -> Result<TensorView<'static>, Fault> {
-        Ok(self.turned(scene.read(scene.whole())?, scene.orientation))
+        let picture =
+            |frame| Ok(self.turned(scene.read(scene.whole(), frame)?, scene.orientation).with_nodata(scene.nodata));
+        if !self.is_clip {
+            return picture(None);
+        }
+        let frames = (0..scene.frames()).map(|frame| picture(Some(frame))).collect::<Result<Vec<_>, Fault>>()?;
+        let bytes = frames.iter().map(TensorView::bytes).collect::<Vec<_>>().concat();
+        let clip = Tensor::from_bytes(frames[0].dtype, [&[frames.len()], &frames[0].shape[..]].concat(), &bytes);
+        Ok(TensorView::from(clip).with_nodata(scene.nodata))
     }
 
     fn decode(&self, file: &[u8]) -> Result<TensorView<'static>, Fault> {
@@ -96,8 +123,15 @@ impl<'p> Destination<'p> {
         }
         let format = PictureFormat::of(file).ok_or_else(|| match file {
             [] => Fault::damaged("it is empty; replace or remove it"),
-            _ => Fault::unsupported("it is no JPEG, PNG, TIFF, WebP, BMP, GIF, PPM, PGM or .npy; convert or remove it"),
+            _ => Fault::unsupported(
+                "it is no JPEG, PNG, TIFF, WebP, BMP, GIF, PPM, PGM, PFM, .flo or .npy; convert or remove it",
+            ),
         })?;
+        if self.is_clip && format != PictureFormat::Tiff {
+            return Err(Fault::mismatch(
+                "it is one picture, and the field has `frames`; give a folder of pictures, a TIFF with pages, or an array",
+            ));
+        }
         let request = self.conversion.request();
         let picture = match format {
             PictureFormat::Tiff => return self.whole_tiff(self.open_tiff(Store::Memory(file.into()), None)?),
@@ -107,6 +141,8 @@ impl<'p> Destination<'p> {
             PictureFormat::Gif => without_panic(|| web::decode_gif(file, request)),
             PictureFormat::Bmp => without_panic(|| web::decode_bmp(file, request)),
             PictureFormat::Pnm => without_panic(|| pnm::decode(file, request, self.conversion.purpose)),
+            PictureFormat::Pfm => floats::decode_pfm(file, request),
+            PictureFormat::Flo => floats::decode_flo(file, request),
         }?;
         let orientation = picture.orientation;
         Ok(self.turned(self.conversion.apply(picture)?, orientation))
@@ -120,7 +156,24 @@ pub fn decode_lazily<'a>(
     file: Encoded<'a>,
     index: Option<&Index>,
 ) -> Result<TensorView<'a>, Fault> {
-    let to = Destination::new(pipeline, name);
+    match (Destination::new(pipeline, name), file) {
+        (to, Encoded::Path(folder)) if to.is_clip && folder.is_dir() => {
+            let (pipeline, name) = (pipeline.clone(), name.to_string());
+            let frame = move |path: &Path| {
+                open(
+                    Destination { is_clip: false, ..Destination::new(&pipeline, &name) },
+                    Encoded::Path(path.into()),
+                    None,
+                )
+            };
+            open_clip(&folder, Arc::new(frame))
+        }
+        (to, file) => open(to, file, index),
+    }
+}
+
+fn open<'a>(to: Destination, file: Encoded<'a>, index: Option<&Index>) -> Result<TensorView<'a>, Fault> {
+    let pipeline = to.pipeline;
     let purpose = to.field.filter(|field| field.of.is_none()).and_then(purpose_of);
     let path = if let Encoded::Path(path) = &file { Some(path.display().to_string()) } else { None };
     let is_tiff = |start: &[u8]| PictureFormat::of(start) == Some(PictureFormat::Tiff);
@@ -128,7 +181,7 @@ pub fn decode_lazily<'a>(
         Store::Memory(file) if !is_tiff(&file) => {
             let is_jpeg_image =
                 purpose == Some(Purpose::Image) && PictureFormat::of(&file) == Some(PictureFormat::Jpeg);
-            if !is_jpeg_image || (to.applies_exif && orientation::of_jpeg(&file) != 1) {
+            if !is_jpeg_image || to.is_clip || (to.applies_exif && orientation::of_jpeg(&file) != 1) {
                 return to.decode(&file);
             }
             let entry_points = index.and_then(|index| index.entry_points(pipeline, &file));
@@ -141,7 +194,7 @@ pub fn decode_lazily<'a>(
             }
             // A sample is named after one of its files only.
             scene.label = path.filter(|_| pipeline.graph().inputs.values().filter_map(purpose_of).count() > 1);
-            scene.defer()
+            scene.defer(to.is_clip)
         }
     }
 }

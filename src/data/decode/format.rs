@@ -11,6 +11,8 @@ pub enum PictureFormat {
     Gif,
     Bmp,
     Pnm,
+    Pfm,
+    Flo,
 }
 
 impl PictureFormat {
@@ -23,6 +25,8 @@ impl PictureFormat {
             [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => PictureFormat::WebP,
             [b'G', b'I', b'F', b'8', ..] => PictureFormat::Gif,
             [b'B', b'M', _, _, _, _, _, _, _, _, _, _, _, _, 12..=124, 0, ..] => PictureFormat::Bmp,
+            [b'P', b'I', b'E', b'H', ..] => PictureFormat::Flo,
+            [b'P', b'F' | b'f', b'\n' | b'\r' | b' ', ..] => PictureFormat::Pfm,
             [b'P', b'1'..=b'6', rest @ ..]
                 if matches!(rest.trim_ascii_start(), [b'#' | b'0'..=b'9', ..]) && !rest[0].is_ascii_digit() =>
             {

@@ -1,10 +1,12 @@
 //! From a file's bytes to pixels.
 
 mod channels;
+pub mod clip;
 mod conversion;
 mod directory;
 pub mod encoded;
 pub mod field;
+mod floats;
 pub mod format;
 pub mod jpeg;
 pub mod npy;

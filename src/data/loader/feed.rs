@@ -5,7 +5,7 @@ use super::metadata;
 use super::order::{EpochOrder, Position};
 use super::read_ahead::ReadAhead;
 use crate::array::fault::Fault;
-use crate::config::OnError;
+use crate::config::{Metadata, OnError};
 use crate::data::dataset::Dataset;
 use crate::engine::batch::{Batch, Sample};
 use crate::engine::error::DataError;
@@ -91,7 +91,8 @@ impl Feed {
         let next = indices.chunks(self.order.batch_size).nth(batch + 1).unwrap_or_default();
         self.read_ahead.begin(next.iter().flat_map(|index| self.dataset.files_to_read(index % self.dataset.len())));
         let first_index = planned.first().map(|&index| index as u64);
-        let request = Request { epoch, first_index, trace: self.trace, ..Request::default() };
+        let trails = metadata::wanted(&self.pipeline).any(|item| item == Metadata::Matrix);
+        let request = Request { epoch, first_index, trails, trace: self.trace, ..Request::default() };
         let delivery = Attempt { feed: self, request, bad: &mut bad, unusable: BTreeMap::new() }.run(planned);
         self.epoch = Some((epoch, indices, bad));
         delivery

@@ -5,11 +5,11 @@ use crate::array::region::Region;
 use crate::array::tensor::Tensor;
 use crate::config::Metadata;
 use crate::data::dataset::Dataset;
-use crate::data::windows::frame;
+use crate::data::frame::frame;
 use crate::engine::batch::{Field, Sample};
 use crate::engine::pipeline::Pipeline;
 
-fn wanted(pipeline: &Pipeline) -> impl Iterator<Item = Metadata> {
+pub fn wanted(pipeline: &Pipeline) -> impl Iterator<Item = Metadata> {
     Metadata::ALL.into_iter().filter(|item| pipeline.config().data.metadata.iter().flatten().any(|other| other == item))
 }
 
@@ -33,11 +33,17 @@ pub fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec
     let table = |axes: &[usize], values: Vec<i64>| {
         Field::Stacked(Tensor::from_slice([&[samples.len()], axes].concat(), &values))
     };
-    let field = |item| match item {
-        Metadata::Path => Field::Text(samples.iter().map(|sample| dataset.name(position(sample))).collect()),
-        Metadata::Id => table(&[], samples.iter().map(|sample| dataset.id(position(sample)).unwrap_or(-1)).collect()),
-        Metadata::Size => table(&[2], samples.iter().flat_map(size).map(|side| side as i64).collect()),
-        Metadata::Window => table(&[4], samples.iter().flat_map(corners).map(|at| at as i64).collect()),
+    let field = |item| {
+        Some(match item {
+            // The engine adds it, from the plans.
+            Metadata::Matrix => return None,
+            Metadata::Path => Field::Text(samples.iter().map(|sample| dataset.name(position(sample))).collect()),
+            Metadata::Id => {
+                table(&[], samples.iter().map(|sample| dataset.id(position(sample)).unwrap_or(-1)).collect())
+            }
+            Metadata::Size => table(&[2], samples.iter().flat_map(size).map(|side| side as i64).collect()),
+            Metadata::Window => table(&[4], samples.iter().flat_map(corners).map(|at| at as i64).collect()),
+        })
     };
-    wanted(pipeline).map(|item| (item.field().to_string(), field(item))).collect()
+    wanted(pipeline).filter_map(|item| Some((item.field().to_string(), field(item)?))).collect()
 }

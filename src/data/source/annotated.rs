@@ -2,11 +2,11 @@
 
 use super::listing::Listing;
 use crate::array::fault::Fault;
-use crate::config::{LabelFormat, SourceOptions};
+use crate::config::{LabelFormat, Lines, SourceOptions};
 use crate::data::annotations::coco::Coco;
 use crate::data::annotations::objects::{Needs, Objects};
-use crate::data::annotations::voc::{Voc, names_in};
 use crate::data::annotations::yolo::Yolo;
+use crate::data::annotations::{dota, voc};
 use crate::data::classes::{Classes, Naming};
 use crate::data::decode::encoded::read_file;
 use crate::engine::error::DataError;
@@ -20,9 +20,19 @@ pub const CLASS_NAMES: &str = "classes.txt";
 
 pub enum Contents {
     Pictures,
+    /// Files, or folders of frames.
+    Clips,
     Yolo(Yolo),
-    Voc(Voc),
+    Named(Named),
     Coco(Box<Coco>),
+}
+
+/// A format whose files name each object's class.
+pub struct Named {
+    parse: fn(&[u8], Needs, Option<&Classes>) -> Result<(Objects, bool), Fault>,
+    needs: Needs,
+    /// `None` for a config that has no use for them.
+    classes: Option<Classes>,
 }
 
 /// The ending of a format's files, where each picture has one.
@@ -66,16 +76,18 @@ impl Contents {
         let Some(format) = options.format else { return Ok(Contents::Pictures) };
         let (folder, needs) = (root.join(&options.path), Needs::of(pipeline, &options.path));
         let every = |step: usize| listing.files.iter().step_by(step).flat_map(|name| read_file(&folder.join(name)));
-        if format == LabelFormat::Voc {
+        if format != LabelFormat::Yolo {
+            let is_voc = format == LabelFormat::Voc;
+            let names_in = if is_voc { voc::names_in } else { dota::names_in };
             let found = || Classes::sorted(every(1).flat_map(|file| names_in(&file)));
             let classes = match naming {
                 Naming::Declared(classes) => Some(classes.clone()),
                 Naming::Unsaid if !needs.classes => None,
                 _ => Some(found().counted_as_in(pipeline).map_err(|fault| DataError::at(&folder, fault))?),
             };
-            return Ok(Contents::Voc(Voc { needs, classes }));
+            return Ok(Contents::Named(Named { parse: if is_voc { voc::parse } else { dota::parse }, needs, classes }));
         }
-        let lines = pipeline.config().data.lines_in(&options.path);
+        let lines = pipeline.config().data.lines_in(&options.path).or(needs.rectangles.then_some(Lines::Oriented));
         let mut yolo = Yolo::new(lines, needs, every(listing.files.len().div_ceil(SURVEYED).max(1)));
         yolo.classes = match naming {
             Naming::Auto => yolo_classes(pipeline, root, &folder)?,
@@ -86,9 +98,9 @@ impl Contents {
 
     pub fn classes(&self) -> Option<&Classes> {
         match self {
-            Contents::Pictures => None,
+            Contents::Pictures | Contents::Clips => None,
             Contents::Yolo(yolo) => yolo.classes.as_ref(),
-            Contents::Voc(voc) => voc.classes.as_ref(),
+            Contents::Named(named) => named.classes.as_ref(),
             Contents::Coco(coco) => coco.classes(),
         }
     }
@@ -105,17 +117,17 @@ impl Contents {
             pipeline.notices().post(&format!("{topic} in {folder}"), || format!("{}: {doubt}", file.display()))
         };
         Ok(Some(match self {
-            Contents::Pictures => return Ok(None),
+            Contents::Pictures | Contents::Clips => return Ok(None),
             Contents::Coco(coco) => coco.objects(place)?,
             Contents::Yolo(yolo) => {
                 let (objects, doubt) = yolo.parse(&read_file(file)?)?;
                 doubt.inspect(|doubt| warn("lines", doubt));
                 objects
             }
-            Contents::Voc(voc) => {
-                let (objects, has_lost_some) = voc.parse(&read_file(file)?)?;
+            Contents::Named(Named { parse, needs, classes }) => {
+                let (objects, has_lost_some) = parse(&read_file(file)?, *needs, classes.as_ref())?;
                 if has_lost_some && pipeline.config().data.crowds_in(folder).is_none() {
-                    let doubt = "objects marked <difficult> are left out; give the source `crowds: keep` to have \
+                    let doubt = "objects marked as difficult are left out; give the source `crowds: keep` to have \
                                  them with a flag, or `crowds: drop`";
                     warn("difficult objects", doubt);
                 }

@@ -5,7 +5,7 @@ use super::annotated::Contents;
 use super::class_folders::ClassFolders;
 use super::idle_keys::warn_of_idle_keys;
 use super::labelled::{check_paired, locate_pictures};
-use super::listing::{Listing, portable_name};
+use super::listing::{Listing, frames_in, portable_name};
 use super::pairing::{Column, pair};
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
@@ -205,13 +205,22 @@ impl SampleSource for Files {
     }
 
     fn own_files(&self, number: usize) -> Vec<PathBuf> {
-        let own = self.columns.iter().filter(|column| column.options.format != Some(crate::config::LabelFormat::Coco));
+        let own = self.columns.iter().filter(|column| !matches!(column.contents, Contents::Coco(_) | Contents::Clips));
         own.filter_map(|column| Some(self.root.join(column.file(number)?))).collect()
     }
 
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {
-        let mut files: Vec<PathBuf> =
-            self.columns.iter().flat_map(|column| numbers.iter().filter_map(|&number| column.file(number))).collect();
+        let files_of = |column: &Column, file: PathBuf| {
+            let frames =
+                matches!(column.contents, Contents::Clips).then(|| frames_in(&self.root.join(&file)).ok()).flatten();
+            frames.map_or_else(|| vec![file.clone()], |frames| frames.iter().map(|name| file.join(name)).collect())
+        };
+        let mut files = Vec::new();
+        for column in &self.columns {
+            files.extend(
+                numbers.iter().filter_map(|&number| column.file(number)).flat_map(|file| files_of(column, file)),
+            );
+        }
         files.dedup();
         files
     }

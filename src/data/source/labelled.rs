@@ -55,8 +55,8 @@ fn stray_file(folder: &Path, pictures: &Column, annotations: &Column) -> Result<
     let is_shared = pictures.options.path == annotations.options.path;
     let wanted = |folder: &Path, name: &Path| name != CLASS_NAMES && !(is_shared && is_picture(folder, name));
     Ok(match annotations.contents {
-        Contents::Yolo(_) | Contents::Voc(_) => Listing::of(folder, &wanted)?.files.into_iter().next(),
-        Contents::Pictures | Contents::Coco(_) => None,
+        Contents::Yolo(_) | Contents::Named(_) => Listing::of(folder, &wanted)?.files.into_iter().next(),
+        Contents::Pictures | Contents::Clips | Contents::Coco(_) => None,
     })
 }
 

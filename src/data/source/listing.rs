@@ -14,9 +14,9 @@ pub const RUN_MARK: &str = "{\n  \"format\": \"augspec run\"";
 pub const RUN_JOURNAL: &str = ".augspec-journal";
 
 /// Some of these cannot be decoded. They are listed so that they are reported, and not lost in silence.
-const PICTURES: [&str; 21] = [
+const PICTURES: [&str; 23] = [
     "jpg", "jpeg", "jpe", "jfif", "png", "tif", "tiff", "webp", "bmp", "gif", "npy", "heic", "heif", "avif", "jp2",
-    "jxl", "ppm", "pgm", "exr", "dng", "dcm",
+    "jxl", "ppm", "pgm", "exr", "dng", "dcm", "flo", "pfm",
 ];
 /// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
 const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
@@ -72,6 +72,12 @@ fn entries(folder: &Path) -> std::io::Result<Vec<(OsString, bool)>> {
 }
 
 impl Listing {
+    /// Puts each folder of frames in place of its pictures. `is_whole_clip` tells the files that stay.
+    pub fn gather_frames(&mut self, is_whole_clip: impl Fn(&Path) -> bool) {
+        let mut seen = std::collections::HashSet::new();
+        self.files.retain_mut(|name| is_whole_clip(name) || (name.pop() && seen.insert(name.clone())));
+    }
+
     pub fn of(folder: &Path, wanted: Wanted) -> Result<Listing, DataError> {
         let mut listing = Listing::default();
         listing.walk(folder, Path::new(""), wanted, &mut Vec::new())?;
@@ -118,4 +124,25 @@ impl Listing {
         }
         Ok(has_runs)
     }
+}
+
+/// Numbers count by their values, so `2.png` comes before `10.png`.
+fn natural_order(name: &Path) -> Vec<(usize, Vec<u8>)> {
+    let parts = name.as_os_str().as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let key = |part: &[u8]| {
+        let digits = &part[part.iter().take_while(|&&digit| digit == b'0').count()..];
+        if part[0].is_ascii_digit() { (digits.len(), digits.to_vec()) } else { (usize::MAX, part.to_vec()) }
+    };
+    parts.map(key).collect()
+}
+
+/// The names of a folder's pictures, in order.
+pub fn frames_in(folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let entries = std::fs::read_dir(folder)
+        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+        .map_err(decode::encoded::unreadable)?;
+    let is_frame = |name: &PathBuf| !name.as_os_str().as_encoded_bytes().starts_with(b".") && is_picture(folder, name);
+    let mut names: Vec<PathBuf> = entries.iter().map(|entry| entry.file_name().into()).filter(is_frame).collect();
+    names.sort_by_cached_key(|name| (natural_order(name), name.clone()));
+    Ok(names)
 }

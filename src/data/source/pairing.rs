@@ -1,7 +1,7 @@
 //! Matches the files of several sources by relative path.
 
 use super::annotated::{CLASS_NAMES, Contents, extension};
-use super::listing::{Listing, has_extension, is_picture, portable_name};
+use super::listing::{Listing, has_extension, has_picture_name, is_picture, portable_name};
 use crate::array::fault::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
 use crate::data::classes::Naming;
@@ -55,9 +55,10 @@ impl Column {
         let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
         let taken: Vec<&str> =
             neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
-        let listing = Listing::of(&path, &|folder, name| {
-            let is_own = has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
-            is_own
+        let is_own = |name: &Path| has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
+        let is_clip = pipeline.graph().inputs[field].is_clip;
+        let mut listing = Listing::of(&path, &|folder, name| {
+            (is_clip || is_own(name))
                 && match options.format {
                     Some(format) => {
                         has_extension(name, &[extension(format)]) && name != CLASS_NAMES && !is_sidecar(name)
@@ -65,6 +66,12 @@ impl Column {
                     None => is_picture(folder, name),
                 }
         })?;
+        if is_clip {
+            let has_pages = pipeline.config().inputs.get(field).is_some_and(|input| input.pages.is_some());
+            listing
+                .gather_frames(|name| has_extension(name, if has_pages { &["npy", "tif", "tiff"] } else { &["npy"] }));
+            listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
+        }
         if listing.files.is_empty() && options.missing != Missing::Empty {
             let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
             let labels = options.format.map(|format| format!(".{}", extension(format)));
@@ -74,7 +81,8 @@ impl Column {
                 Fault::mismatch(format!("there is no {formats} file{ending} for `{field}` here; check the path")),
             ));
         }
-        let contents = Contents::of_folder(pipeline, root, options, &listing, naming)?;
+        let contents =
+            if is_clip { Contents::Clips } else { Contents::of_folder(pipeline, root, options, &listing, naming)? };
         Ok(Column { contents, ..Column::new(field, options.clone(), listing) })
     }
 
@@ -88,12 +96,14 @@ impl Column {
         let source = Path::new(&self.options.path);
         self.name(sample).map(|name| match self.contents {
             Contents::Coco(_) => source.to_path_buf(),
-            Contents::Pictures | Contents::Yolo(_) | Contents::Voc(_) => source.join(name),
+            Contents::Pictures | Contents::Clips | Contents::Yolo(_) | Contents::Named(_) => source.join(name),
         })
     }
 
     pub fn key(&self, name: &Path) -> Vec<u8> {
-        let mut key = portable_name(&name.with_extension(""));
+        // A dot in a folder's name starts no extension.
+        let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name);
+        let mut key = portable_name(&if is_folder { name.into() } else { name.with_extension("") });
         key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
         key
     }

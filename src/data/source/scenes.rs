@@ -3,18 +3,25 @@
 use super::SampleSource;
 use crate::array::dtype::DType;
 use crate::array::fault::Fault;
-use crate::array::tensor::Tensor;
+use crate::array::region::Region;
+use crate::array::tensor::{Decoded, Deferred, Tensor, TensorView};
 use crate::engine::batch::Sample;
 use crate::engine::error::DataError;
 use crate::engine::pipeline::Pipeline;
 use crate::engine::planner::{Planner, Request};
 use crate::graph::limits;
 use crate::graph::random::RandomKey;
-use crate::graph::types::{FieldType, Kind, Types};
+use crate::graph::types::{ANY_LENGTH, FieldType, Kind, Nodata, Types};
 use crate::plan::field::kind::made_by_steps;
+use crate::plan::field::oriented::Rectangle;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 const DISCS: usize = 3;
+/// Where each disc moves, as `(dx, dy)`.
+const HEADINGS: [[f64; 2]; DISCS] = [[1.0, 0.0], [-0.6, 0.8], [0.0, -1.0]];
+/// For `frames: any`, tried in turn.
+const FRAMES: [usize; 3] = [8, 72, 320];
 /// Tried in turn when the config leaves the size open.
 const SIZES: [[usize; 2]; 4] = [[240, 320], [600, 800], [1200, 1600], [2400, 3200]];
 
@@ -50,6 +57,20 @@ impl Scene {
         }
     }
 
+    /// Some frames later.
+    fn after(&self, frames: usize) -> Scene {
+        let moved = |disc: usize| {
+            let Disc { centre, radius, colour } = self.discs[disc];
+            let swing = libm::sin(frames as f64 / 8.0) * radius;
+            Disc {
+                centre: [0, 1].map(|axis| centre[axis] + swing * HEADINGS[disc][axis] / 2.0),
+                radius: radius - swing.abs() / 2.0,
+                colour,
+            }
+        };
+        Scene { discs: std::array::from_fn(moved), ..*self }
+    }
+
     fn distance(&self, disc: usize, [x, y]: [f64; 2]) -> f64 {
         let Disc { centre, radius, .. } = self.discs[disc];
         ((x - centre[0]).powi(2) + (y - centre[1]).powi(2)).sqrt() / radius
@@ -74,10 +95,22 @@ impl Scene {
     }
 }
 
+/// A frame that is painted only if it is used.
+struct Unpainted(Arc<(Scenes, FieldType)>, Scene);
+
+impl Deferred for Unpainted {
+    fn decode(&self, _: Region) -> Result<Decoded, Fault> {
+        let pixels = self.0.0.array(&self.1, 0, &self.0.1, true)?;
+        Ok(Decoded { region: Region::whole([pixels.shape[0], pixels.shape[1]]), pixels })
+    }
+}
+
+#[derive(Clone)]
 pub struct Scenes {
     inputs: Types,
     /// Of the coarse grid.
     size: [usize; 2],
+    frames: usize,
 }
 
 impl Scenes {
@@ -86,9 +119,9 @@ impl Scenes {
     /// Of the declared size, else of the smallest one that the pipeline's crops accept.
     pub fn fitting(pipeline: &Pipeline) -> Scenes {
         let inputs = &pipeline.graph().inputs;
-        let at = |size| Scenes { inputs: inputs.clone(), size };
-        let fits = |&size: &[usize; 2]| {
-            let planned = at(size).blank(0).and_then(|sample| {
+        let at = |size, frames| Scenes { inputs: inputs.clone(), size, frames };
+        let fits = |scenes: &Scenes| {
+            let planned = scenes.blank(0).and_then(|sample| {
                 Planner {
                     engine: pipeline.engine(),
                     samples: &[sample],
@@ -98,11 +131,12 @@ impl Scenes {
             });
             planned.is_ok()
         };
-        at(inputs
-            .values()
-            .find_map(|field| field.extent.known())
-            .or_else(|| SIZES.into_iter().find(fits))
-            .unwrap_or(SIZES[0]))
+        let known = inputs.values().find_map(|field| field.extent.known());
+        let lengths =
+            &FRAMES[..if inputs.values().any(|field| field.frames() == Some(ANY_LENGTH)) { FRAMES.len() } else { 1 }];
+        let sizes = known.as_ref().map_or(&SIZES[..], std::slice::from_ref);
+        let mut all = sizes.iter().flat_map(|&size| lengths.iter().map(move |&frames| at(size, frames)));
+        all.find(|scenes| sizes.len() * lengths.len() == 1 || fits(scenes)).unwrap_or_else(|| at(sizes[0], FRAMES[0]))
     }
 
     pub fn sample(&self, index: u64) -> Result<Sample<'static>, DataError> {
@@ -118,10 +152,30 @@ impl Scenes {
         let scene = Scene::new(index, self.size);
         let mut sample = Sample { source: Some(format!("scene {index}")), ..Sample::new(index) };
         for (name, field) in &self.inputs {
-            let array = self.array(&scene, index, field, paint).map_err(|problem| sample.error(None, problem))?;
-            sample = sample.with(name, array);
+            let array = match field.frames() {
+                Some(frames) => {
+                    self.clip(&scene, index, field, if frames == ANY_LENGTH { self.frames } else { frames })
+                }
+                None => self.array(&scene, index, field, paint).map(TensorView::from),
+            };
+            sample = sample.clone().with(name, array.map_err(|problem| sample.error(None, problem))?);
         }
         Ok(sample)
+    }
+
+    fn clip(&self, scene: &Scene, index: u64, field: &FieldType, frames: usize) -> Result<TensorView<'static>, Fault> {
+        let first = self.array(scene, index, field, false)?;
+        if field.kind.is_raster() && field.of.is_none() {
+            let shared = Arc::new((self.clone(), field.clone()));
+            let frame = |frame| Arc::new(Unpainted(shared.clone(), scene.after(frame))) as Arc<dyn Deferred>;
+            return Ok(TensorView::deferred_slices(first.dtype, &first.shape, (0..frames).map(frame).collect()));
+        }
+        limits::IMAGE.admit(&[frames, first.bytes().len()])?;
+        let mut bytes = Vec::new();
+        for frame in 0..frames {
+            bytes.extend(self.array(&scene.after(frame), index, field, true)?.bytes());
+        }
+        Ok(Tensor::from_bytes(first.dtype, [&[frames], &first.shape[..]].concat(), &bytes).into())
     }
 
     fn rows_of(&self, field: &FieldType) -> usize {
@@ -147,24 +201,32 @@ impl Scenes {
         // Sensors seldom use all 16 bits.
         let white = if white == 65_535.0 && channels > 4 { 4000.0 } else { white };
         let (rules, flip_pairs) = (field.boxes, &field.flip_pairs);
+        let missing = |i: usize| match (field.nodata, at(i / channels)) {
+            (Some(Nodata::Value(nodata)), [x, y]) if x + y < 0.3 => Some(nodata),
+            _ => None,
+        };
         match field.kind {
             Kind::Image => fill(vec![height, width, channels], &|i| {
-                black + (white - black) * scene.colour(at(i / channels), i % channels)
+                missing(i).unwrap_or(black + (white - black) * scene.colour(at(i / channels), i % channels))
+            }),
+            Kind::Map if field.holds.is_some() => fill(vec![height, width, channels], &|i| {
+                scene.disc_at(at(i / channels)).map_or(0.005, |disc| 0.04 * HEADINGS[disc][i % channels]) * unit
             }),
             Kind::Map => fill(vec![height, width, channels], &|i| {
                 let depth = scene
                     .disc_at(at(i / channels))
                     .map_or(1.0 - 0.4 * (i / channels / width) as f64 / height as f64, |disc| 0.5 - 0.15 * disc as f64);
-                black + (white - black) * depth
+                missing(i).unwrap_or(black + (white - black) * depth)
             }),
             Kind::Mask if field.of.is_some() => {
                 fill(vec![rows, height, width], &|i| f64::from(scene.disc_at(at(i)) == Some(i / (height * width))))
             }
             Kind::Mask => fill(vec![height, width], &|i| scene.disc_at(at(i)).map_or(0.0, |disc| disc as f64 + 1.0)),
-            Kind::Boxes => fill(vec![DISCS, 4], &|i| {
-                let Disc { centre: [x, y], radius, .. } = scene.discs[i / 4];
-                let side = if rules.normalized { [width, height][i % 2] as f64 } else { 1.0 };
-                rules.format.numbers([x - radius, y - radius, x + radius, y + radius])[i % 4] * unit / side
+            Kind::Boxes => fill(vec![DISCS, channels], &|i| {
+                let Disc { centre, radius, .. } = scene.discs[i / channels];
+                let angle = if rules.format.is_oriented() { 25.0 * (i / channels + 1) as f64 } else { 0.0 };
+                let item = Rectangle::turned(centre.map(|at| at * unit), [2.0 * radius * unit; 2], angle).into();
+                rules.format.write(&item, rules.unit(self.size)).nth(i % channels).unwrap_or(0.0)
             }),
             Kind::Keypoints if field.of.is_some() => {
                 let each = flip_pairs.as_flattened().iter().fold(1, |each: usize, row| each.max(row.saturating_add(1)));

@@ -245,6 +245,12 @@ impl<'a> Plain<'a> {
                 };
                 pieces.iter().zip(&inputs).rev().find_map(inside).unwrap_or(f64::NAN)
             }),
+            Primitive::Overlay { corner, over, .. } => Dense::from_fn(shape, |y, x, channel| {
+                let [down, across] = [y.wrapping_sub(corner[0]), x.wrapping_sub(corner[1])];
+                let is_covered =
+                    down < over.shape.height && across < over.shape.width && inputs[2].at(down, across, 0) != 0.0;
+                if is_covered { inputs[1].at(down, across, channel) } else { inputs[0].at(y, x, channel) }
+            }),
             Primitive::Grid { columns, .. } => Dense::from_fn(shape, |y, x, channel| {
                 let Shape { height, width, .. } = inputs[0].shape;
                 inputs[y / height * columns + x / width].at(y % height, x % width, channel)

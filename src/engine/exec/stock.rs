@@ -31,7 +31,7 @@ impl<'a> Stock<'a> {
     pub fn view_of<'v>(&'v self, image: &'v Image) -> Rendered<(View<'v>, Region)> {
         let (bytes, region) = if let Primitive::Input { sample, field, offset } = image.primitive
             && let array = &self.samples[sample].fields[field].1
-            && array.as_deferred().is_none()
+            && !array.is_deferred()
         {
             (&array.bytes()[offset..], Region::whole(image.size()))
         } else if let Primitive::Stored(tensor, offset) = &image.primitive {

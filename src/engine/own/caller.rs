@@ -14,6 +14,7 @@ use crate::graph::compiled::OutputSpec;
 use crate::graph::distribution::ANY;
 use crate::graph::node::{Argument, Calls, Node};
 use crate::graph::random::{RandomKey, hash_bytes};
+use crate::graph::types::FieldType;
 use crate::plan::field::value::{Fields, Value};
 use crate::plan::image::colour::{LEVELS, rescale};
 use indexmap::IndexMap;
@@ -116,9 +117,10 @@ impl Caller<'_> {
             parts[part].fields.get_mut(name).into_iter().for_each(|value| value.for_each_image(&mut to_levels));
         }
         let spec = |name: &String| {
+            let field = FieldType { nodata: None, ..before[name].clone() };
             let computed = if is_in_bytes(name) { DType::U8 } else { DType::F32 };
             let dtype = if before[name].kind.is_computed() { Some(computed) } else { before[name].dtype };
-            OutputSpec { name: name.clone(), field: before[name].clone(), dtype, planar: false, stack }
+            OutputSpec { name: name.clone(), field, dtype, planar: false, stack, padding: None }
         };
         let written = write_outputs(self.engine, &group.iter().map(spec).collect::<Vec<_>>(), self.samples, &parts);
         let written =

@@ -4,16 +4,17 @@ use crate::array::dtype::DType;
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
 use crate::engine::collate::survivors;
-use crate::engine::intake::{check_range, returned};
+use crate::engine::input_array::check_range;
+use crate::engine::intake::returned;
 use crate::graph::node::Calls;
 use crate::graph::problem::listed;
 use crate::graph::types::{Extent, FieldType, Kind, Types};
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::Outside;
+use crate::plan::field::mix::keep_rows;
 use crate::plan::field::value::{Fields, Value};
 use crate::plan::image::colour::{LEVELS, rescale};
 use indexmap::IndexMap;
-use std::sync::Arc;
 
 /// By the step's own names for them.
 type Arrays = IndexMap<String, Tensor>;
@@ -36,20 +37,7 @@ pub fn drop_lost_objects(fields: &mut Fields, group: &[String], types: &Types) {
     for owner in group.iter().map(|name| types[name].of.as_ref().unwrap_or(name)) {
         let Some(kept) = fields.get(owner).and_then(survivors) else { continue };
         for (name, field) in types.iter().filter(|(name, field)| *name == owner || field.of.as_ref() == Some(owner)) {
-            match fields.get_mut(name) {
-                Some(Value::Boxes(boxes)) => boxes.items = kept.iter().map(|&row| boxes.items[row]).collect(),
-                Some(Value::Instances { masks, .. }) => *masks = kept.iter().map(|&row| masks[row].clone()).collect(),
-                Some(Value::Array(rows)) => *rows = Arc::new(rows.rows(&kept)),
-                Some(Value::Keypoints(points)) => {
-                    let each = if field.of.is_some() { points.per_object } else { 1 };
-                    points.items =
-                        kept.iter().flat_map(|&row| points.items.iter().skip(row * each).take(each)).copied().collect();
-                }
-                Some(
-                    Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Views(_),
-                )
-                | None => {}
-            }
+            fields.get_mut(name).into_iter().for_each(|value| keep_rows(value, &kept, field.of.is_some()));
         }
     }
 }
@@ -194,6 +182,9 @@ impl Results<'_> {
         // A step may push a box over the edge, as a built-in one may.
         let mut field = field.clone();
         field.boxes.outside = Some(Outside::Clip);
+        // The step gets one frame at a time, whose missing pixels are NaN already.
+        let has_nodata = field.nodata.take().is_some();
+        field.is_clip = false;
         let mut value = returned(name, &field, array, frame)?;
         value.for_each_image(&mut |image| {
             *image = if is_mapped_back { rescale(image, LEVELS, field.black_and_white()) } else { image.clone() }
@@ -202,6 +193,16 @@ impl Results<'_> {
             && new.items.len() == old.items.len()
         {
             new.items.iter_mut().zip(&old.items).for_each(|(new, old)| new.visibility = old.visibility);
+        }
+        if let (Value::Raster(new), Some(Value::Raster(old))) = (&mut value, fields.get(name).filter(|_| has_nodata)) {
+            new.nodata = old.nodata;
+        }
+        let read = [name].into_iter().chain(self.group.iter().map(String::as_str)).filter_map(|name| fields.get(name));
+        if let Some((old, trail)) = read.into_iter().find(|old| old.frame().is_some()).zip(value.trail_mut()) {
+            *trail = old.trail();
+            if old.frame() != Some(frame) {
+                trail.end(self.calls.definition.name);
+            }
         }
         Ok(value)
     }
@@ -218,7 +219,18 @@ impl Results<'_> {
         let value = |(written, array): (String, Tensor)| {
             Ok((self.field_for(&written)?.0.to_string(), self.value(&written, array, fields, new_frame, is_blank)?))
         };
-        for (name, value) in arrays.into_iter().map(value).collect::<Result<Vec<_>, Fault>>()? {
+        let values = arrays.into_iter().map(value).collect::<Result<Vec<_>, Fault>>()?;
+        // A step that changes a picture and its masks or objects together has most likely moved them.
+        let changed = |is_picture: bool| {
+            values.iter().any(|(name, _)| {
+                self.group.contains(name)
+                    && self.after[name].kind.is_spatial()
+                    && self.after[name].kind.is_picture() == is_picture
+            })
+        };
+        let has_moved = changed(true) && changed(false);
+        for (name, mut value) in values {
+            value.trail_mut().filter(|_| has_moved).into_iter().for_each(|trail| trail.end(self.calls.definition.name));
             fields.set(&name, value);
         }
         for (name, owner) in self.after.iter().filter_map(|(name, field)| Some((name, field.of.as_ref()?))) {

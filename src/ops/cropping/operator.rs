@@ -2,6 +2,7 @@ pub use super::blur::Blured;
 pub use super::points::{Sampling, Subsample};
 pub use super::window::CropSize;
 use crate::graph::types::PointOrigin;
+use crate::plan::field::value::Raster;
 
 use super::points;
 use super::window::{self, Mode, WindowKeys};
@@ -131,6 +132,7 @@ impl Operator for Cropping {
     const EXAMPLE: &str = "{dest size: 16, random crop: true, shared crops: false, min crop size: 0.5, \
         subsample: {N: 64}, extras: [sobel]}";
     const TOUCHES: Touches = Touches::Images;
+
     type Draws = draws::Draws;
 
     fn reads_batch(&self) -> bool {
@@ -139,6 +141,12 @@ impl Operator for Cropping {
 
     fn check(&self, step: &mut Check) -> Outcome {
         let (name, input) = step.only_field()?;
+        if input.holds.is_some() {
+            return Err(Problem::new(
+                format!("`{name}` holds vectors, which this step does not scale"),
+                "use `random resized crop`",
+            ));
+        }
         let target = self.window().check_window(step, input.size());
         self.check_extras(step);
         step.types.shift_remove(&name);
@@ -152,6 +160,7 @@ impl Operator for Cropping {
         };
         let square = |side: Option<usize>| FieldType {
             extent: side.map_or(Extent::Open, |side| Extent::Known([side; 2])),
+            nodata: input.nodata,
             ..colours.clone()
         };
         step.add("src", square(Some(self.dest_size)))?;
@@ -199,12 +208,26 @@ impl Operator for Cropping {
         let canvas =
             if self.window().mode() == Mode::UltraGrid { window::ultra_grid(sample.peers, name) } else { &image };
         let crop = canvas.window(draws.window.corner, [draws.window.side; 2]);
-        let resized = |side| crop.resize([side; 2], Interpolation::Bilinear, false);
-        let (src, fields) = (resized(self.dest_size), &mut *sample.fields);
+        let mut whole = Raster::new(canvas.clone());
+        if let Some(Value::Raster(source)) = sample.fields.get(name) {
+            (whole.nodata, whole.trail) = (source.nodata, source.trail.clone());
+            if source.scale > 1 || self.window().mode() == Mode::UltraGrid {
+                whole.trail.end(Self::NAME);
+            }
+        }
+        whole.trail.add(canvas.size(), &Geometry::crop(draws.window.corner, crop.size()));
+        let resized = |side| {
+            let (size, interpolation) = ([side; 2], Interpolation::Bilinear);
+            let mut raster = Raster { image: crop.resize(size, interpolation, false), ..whole.clone() };
+            raster.trail.add(crop.size(), &Geometry::Resize { size, interpolation, antialias: false });
+            raster
+        };
+        let (raster, fields) = (resized(self.dest_size), &mut *sample.fields);
+        let src = raster.image.clone();
         fields.remove(name);
-        fields.set("src", Value::image(src.clone()));
+        fields.set("src", Value::Raster(raster));
         let Some(positions) = &draws.positions else {
-            fields.set("dest", Value::image(resized(draws.window.target)));
+            fields.set("dest", Value::Raster(resized(draws.window.target)));
             return Ok(());
         };
         fields.set("sampled", Value::Values(crop.gather(positions, Reading::Value)));

@@ -84,6 +84,7 @@ impl Operator for Affine {
     type Draws = Drawn;
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows([&self.angle, &self.shear_y].iter().any(|angle| angle.bounds() != [0.0; 2]));
         step.parameters(self.parameters());
         self.scale_y.iter().for_each(|scale| step.report("scale y", scale.check(SCALE)));
         step.warn_if_one_sided(

@@ -49,9 +49,11 @@ impl Operator for Elastic {
     const NAME: &str = "elastic";
     const EXAMPLE: &str = "{alpha: 50, sigma: 5, border: mirror}";
     const TOUCHES: Touches = Touches::Geometry;
+    const WAY_BACK: WayBack = WayBack::Bent;
     type Draws = Named<2>;
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows(true);
         step.parameters(self.parameters());
         check_border(step, self.border, &self.fill);
         Ok(())

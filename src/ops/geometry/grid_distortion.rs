@@ -24,9 +24,11 @@ impl Operator for GridDistortion {
     const NAME: &str = "grid distortion";
     const EXAMPLE: &str = "{cells: 5, distortion: [-0.3, 0.3]}";
     const TOUCHES: Touches = Touches::Geometry;
+    const WAY_BACK: WayBack = WayBack::Bent;
     type Draws = [Vec<f64>; 2];
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows(true);
         step.report("distortion", self.distortion.check(DISTORTION));
         step.warn_if_one_sided([("distortion", &self.distortion)]);
         check_border(step, Border::Edge, &PerChannel::default());

@@ -23,9 +23,11 @@ impl Operator for OpticalDistortion {
     const NAME: &str = "optical distortion";
     const EXAMPLE: &str = "{distortion: [-0.3, 0.3]}";
     const TOUCHES: Touches = Touches::Geometry;
+    const WAY_BACK: WayBack = WayBack::Bent;
     type Draws = f64;
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows(true);
         step.report("distortion", self.distortion.check(DISTORTION));
         step.warn_if_one_sided([("distortion", &self.distortion)]);
         check_border(step, self.border, &self.fill);

@@ -30,6 +30,7 @@ impl Operator for Perspective {
     type Draws = [[f64; 2]; 4];
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows(true);
         step.report("distortion", self.distortion.check(DISTORTION));
         check_border(step, self.shown_border(), &self.fill);
         Ok(())

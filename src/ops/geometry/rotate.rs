@@ -32,6 +32,7 @@ impl Operator for Rotate {
     type Draws = f64;
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows(self.angle.bounds() != [0.0; 2]);
         step.report("angle", self.angle.check(ANY));
         step.warn_if_one_sided([("angle", &self.angle)]);
         if self.expand && self.center.is_some() {

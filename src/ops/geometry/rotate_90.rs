@@ -18,6 +18,7 @@ impl Operator for Rotate90 {
     type Draws = usize;
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows(self.turns.as_slice().iter().any(|turn| turn % 2 != 0));
         let turns = self.turns.as_slice();
         if let Some(turn) = turns.iter().find(|turn| !(-3..=3).contains(*turn)) {
             return Err(Problem::new(

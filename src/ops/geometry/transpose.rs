@@ -13,6 +13,7 @@ impl Operator for Transpose {
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {
+        step.turns_rows(true);
         step.change_size(|extent| match extent {
             Extent::Known([height, width]) => Extent::Known([width, height]),
             Extent::Mixed(sizes) => Extent::Mixed(sizes.map(|[height, width]| [width, height])),

@@ -22,6 +22,7 @@ impl Operator for Cutmix {
     const EXAMPLE: &str = "{alpha: 1.0}";
     const TOUCHES: Touches = Touches::Everything;
     const SHOWS_PARTS: bool = true;
+    const WAY_BACK: WayBack = WayBack::None;
     type Draws = Window;
 
     fn reads_batch(&self) -> bool {

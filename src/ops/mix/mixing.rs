@@ -1,6 +1,7 @@
 //! What the steps that mix samples have in common.
 
 use crate::array::fault::{DataErrorKind, Fault};
+use crate::graph::types::ANY_LENGTH;
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
 use crate::plan::field::mix::mix_labels;
@@ -25,7 +26,13 @@ pub fn check_mixing(step: &mut Check, can_mix: impl Fn(&FieldType) -> bool) -> O
                     "name both in `fields`, or neither",
                 ));
             }
-            _ if !field.axes.is_empty() => {
+            _ if field.frames() == Some(ANY_LENGTH) => {
+                return Err(Problem::new(
+                    format!("`{name}` has any number of frames"),
+                    "put `sample frames` before this step",
+                ));
+            }
+            _ if field.axes.len() > usize::from(field.is_clip) => {
                 return Err(Problem::new(format!("`{name}` has several views, which cannot be mixed"), leave_out));
             }
             (Some(None), _) => {
@@ -73,7 +80,7 @@ pub fn draw_share(sample: &Draw, alpha: f64) -> f64 {
 }
 
 /// Each mix may double a sample's objects.
-fn check_objects(name: &str, values: &[&Value], samples: usize) -> Outcome {
+pub fn check_objects(name: &str, values: &[&Value], samples: usize) -> Outcome {
     /// An object's bytes, in all the copies that planning holds.
     const BYTES: usize = 256;
     let count: usize = values.iter().map(|value| value.objects()).sum();
@@ -114,13 +121,17 @@ pub fn pair(sample: &Lower, partner: Partner) -> Outcome<[usize; 2]> {
     Ok([own, other])
 }
 
+type Joined = Result<Option<Value>, Fault>;
+
+fn frame_by_frame(values: &[&Value], join: &impl Fn(&[&Value]) -> Joined) -> Joined {
+    let Value::Views(first) = values[0] else { return join(values) };
+    let clips: Vec<_> = values.iter().map(|clip| clip.leaves()).collect();
+    let frames = (0..first.len()).map(|i| join(&clips.iter().map(|frames| frames[i]).collect::<Vec<_>>()));
+    Ok(frames.collect::<Result<Option<_>, _>>()?.map(Value::Views))
+}
+
 /// Replaces each touched field by a mix of those of the samples at `places`. Labels are mixed in `shares`.
-pub fn mix(
-    sample: &mut Lower,
-    places: &[usize],
-    shares: &[f64],
-    join: impl Fn(&[&Value]) -> Result<Option<Value>, Fault>,
-) -> Outcome {
+pub fn mix(sample: &mut Lower, places: &[usize], shares: &[f64], join: impl Fn(&[&Value]) -> Joined) -> Outcome {
     for (name, field) in sample.touched {
         let Some(values) =
             places.iter().map(|&place| sample.peers.samples[place].get(name)).collect::<Option<Vec<&Value>>>()
@@ -132,7 +143,7 @@ pub fn mix(
             Some(classes) => {
                 mix_labels(&values.into_iter().zip(shares.iter().copied()).collect::<Vec<_>>(), classes).map(Some)
             }
-            None => join(&values),
+            None => frame_by_frame(&values, &join),
         };
         let mixed = mixed
             .map_err(|problem| Problem::new(format!("`{name}`: {problem}"), "correct the samples, or `inputs`"))?;

@@ -21,6 +21,7 @@ impl Operator for Mixup {
     const NAME: &str = "mixup";
     const EXAMPLE: &str = "{alpha: 0.8}";
     const TOUCHES: Touches = Touches::Everything;
+    const WAY_BACK: WayBack = WayBack::None;
     type Draws = f64;
 
     fn reads_batch(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Steps that join several samples.
 
+pub mod copy_paste;
 pub mod cutmix;
 pub mod label_smoothing;
 pub mod match_histogram;

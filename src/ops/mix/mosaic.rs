@@ -23,6 +23,7 @@ impl Operator for Mosaic {
     const EXAMPLE: &str = "{size: 400, fill: 114}";
     const TOUCHES: Touches = Touches::Everything;
     const SHOWS_PARTS: bool = true;
+    const WAY_BACK: WayBack = WayBack::None;
     type Draws = NamedPair<[usize; 2], [usize; 4]>;
 
     fn reads_batch(&self) -> bool {

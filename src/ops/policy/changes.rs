@@ -87,6 +87,7 @@ pub fn draw_amount(rng: &mut Rng, change: Change, strength: f64, extremes: &Extr
 
 pub fn check_policy(step: &mut Check, fill: &PerChannel) -> Outcome {
     check_border(step, Border::Constant, fill);
+    step.turns_rows(true);
     let images: Vec<String> =
         step.fields().filter(|(_, field)| field.kind == Kind::Image).map(|(name, _)| name.to_string()).collect();
     Check { types: step.types, touched: &images, shared: step.shared, problems: Vec::new() }.needs_range()

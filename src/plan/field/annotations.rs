@@ -2,13 +2,18 @@
 //!
 //! One that leaves the picture is only marked. It goes, with whatever belongs to it, when the batch is written.
 
+use super::geometry::Geometry;
+use super::oriented::Rectangle;
+use super::trail::Trail;
 use crate::array::fault::Fault;
 use crate::array::tensor::Tensor;
+use crate::plan::image::Image;
+use crate::plan::image::warp::bounds_of;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-/// The four numbers of a box.
+/// The numbers of a box.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -20,24 +25,66 @@ pub enum BoxFormat {
     Xywh,
     /// Centre, width, height.
     Cxcywh,
+    /// Oriented: centre, width, height, and the angle in degrees, anticlockwise.
+    Cxcywhr,
+    /// Oriented: `x, y` of the four corners, in turn.
+    Xyxyxyxy,
 }
 
 impl BoxFormat {
-    pub(crate) fn corners(self, [a, b, c, d]: [f64; 4]) -> [f64; 4] {
+    pub(crate) fn columns(self) -> usize {
         match self {
-            BoxFormat::Xyxy => [a, b, c, d],
-            BoxFormat::Xywh => [a, b, a + c, b + d],
-            BoxFormat::Cxcywh => [a - c / 2.0, b - d / 2.0, a + c / 2.0, b + d / 2.0],
+            BoxFormat::Xyxy | BoxFormat::Xywh | BoxFormat::Cxcywh => 4,
+            BoxFormat::Cxcywhr => 5,
+            BoxFormat::Xyxyxyxy => 8,
         }
     }
 
-    pub(crate) fn numbers(self, [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
-        match self {
-            BoxFormat::Xyxy => [x0, y0, x1, y1],
-            BoxFormat::Xywh => [x0, y0, x1 - x0, y1 - y0],
-            BoxFormat::Cxcywh => [(x0 + x1) / 2.0, (y0 + y1) / 2.0, x1 - x0, y1 - y0],
-        }
+    pub(crate) fn is_oriented(self) -> bool {
+        self.columns() > 4
     }
+
+    /// `row` has its columns, whose lengths count in `unit` pixels across and down.
+    pub(crate) fn read(self, row: &[f64], unit: [f64; 2]) -> BoundingBox {
+        let [a, b, c, d] = std::array::from_fn(|k| row[k]);
+        let scaled = |k: usize| row[k] * unit[k % 2];
+        let corners = match self {
+            BoxFormat::Xyxy => [a, b, c, d],
+            BoxFormat::Xywh => [a, b, a + c, b + d],
+            BoxFormat::Cxcywh => [a - c / 2.0, b - d / 2.0, a + c / 2.0, b + d / 2.0],
+            BoxFormat::Cxcywhr => return Rectangle::turned([0, 1].map(scaled), [2, 3].map(scaled), row[4]).into(),
+            BoxFormat::Xyxyxyxy => {
+                let shape = [0, 2, 4, 6].map(|k| [k, k + 1].map(scaled));
+                return Rectangle::fitted(shape, shape).into();
+            }
+        };
+        BoundingBox::upright(std::array::from_fn(|k| corners[k] * unit[k % 2]))
+    }
+
+    /// The other way.
+    pub(crate) fn write(self, item: &BoundingBox, unit: [f64; 2]) -> impl Iterator<Item = f64> + use<> {
+        let [x0, y0, x1, y1] = std::array::from_fn(|k| item.corners[k] / unit[k % 2]);
+        let (rectangle, scaled) = (item.outline(), |[x, y]: [f64; 2]| [x / unit[0], y / unit[1]]);
+        let pairs = match self {
+            BoxFormat::Xyxy => [[x0, y0], [x1, y1], [0.0; 2], [0.0; 2]],
+            BoxFormat::Xywh => [[x0, y0], [x1 - x0, y1 - y0], [0.0; 2], [0.0; 2]],
+            BoxFormat::Cxcywh => [[(x0 + x1) / 2.0, (y0 + y1) / 2.0], [x1 - x0, y1 - y0], [0.0; 2], [0.0; 2]],
+            BoxFormat::Cxcywhr => {
+                [scaled(rectangle.centre()), scaled(rectangle.sides()), [rectangle.angle(); 2], [0.0; 2]]
+            }
+            BoxFormat::Xyxyxyxy => rectangle.0.map(scaled),
+        };
+        pairs.into_iter().flatten().take(self.columns())
+    }
+}
+
+/// What sets a box's edges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Fit {
+    /// After each step the box is the extent of its instance mask. An object whose mask is empty goes.
+    Mask,
 }
 
 /// What happens to a box that is given partly outside its picture.
@@ -64,10 +111,38 @@ pub enum Mirrored {
 
 #[derive(Clone, Copy)]
 pub struct BoundingBox {
-    /// `[x0, y0, x1, y1]`.
+    /// `[x0, y0, x1, y1]`. For an oriented box, around its rectangle.
     pub corners: [f64; 4],
+    pub rectangle: Option<Rectangle>,
     /// The share of its area that has not been cut off.
     pub visibility: f64,
+}
+
+impl From<Rectangle> for BoundingBox {
+    fn from(rectangle: Rectangle) -> BoundingBox {
+        BoundingBox { corners: bounds_of(rectangle.0), rectangle: Some(rectangle), visibility: 1.0 }
+    }
+}
+
+impl BoundingBox {
+    pub fn upright(corners: [f64; 4]) -> BoundingBox {
+        BoundingBox { corners, rectangle: None, visibility: 1.0 }
+    }
+
+    pub fn outline(&self) -> Rectangle {
+        self.rectangle.unwrap_or(Rectangle::upright(self.corners))
+    }
+
+    /// Its share that lies outside `frame` comes off its visibility.
+    pub fn cut_to(self, frame: [usize; 2]) -> BoundingBox {
+        let inside = |corners: [f64; 4]| std::array::from_fn(|i| corners[i].clamp(0.0, frame[1 - i % 2] as f64));
+        let (left, share) = match self.rectangle.map(|rectangle| rectangle.cut_to(frame)) {
+            Some((rectangle, share)) => (rectangle.into(), share),
+            None if area(self.corners) > 0.0 => (self, area(inside(self.corners)) / area(self.corners)),
+            None => (self, 0.0),
+        };
+        BoundingBox { corners: inside(left.corners), visibility: self.visibility * share, ..left }
+    }
 }
 
 pub fn area([x0, y0, x1, y1]: [f64; 4]) -> f64 {
@@ -80,12 +155,16 @@ pub struct Boxes {
     pub items: Vec<BoundingBox>,
     pub min_size: f64,
     pub min_visibility: f64,
+    /// Under `fit: mask`, the masks that they were last fitted to.
+    pub fitted: Vec<Image>,
+    pub trail: Trail,
 }
 
 impl Boxes {
     pub fn survives(&self, i: usize) -> bool {
-        let BoundingBox { corners: [x0, y0, x1, y1], visibility } = self.items[i];
-        let shorter = (x1 - x0).min(y1 - y0);
+        let BoundingBox { corners: [x0, y0, x1, y1], visibility, rectangle } = self.items[i];
+        let [width, height] = rectangle.map_or([x1 - x0, y1 - y0], Rectangle::sides);
+        let shorter = width.min(height);
         shorter > 1e-6
             && shorter >= self.min_size - 1e-6
             && visibility > 0.0
@@ -96,14 +175,17 @@ impl Boxes {
         (0..self.items.len()).filter(|&i| self.survives(i))
     }
 
-    /// Moves each box into a new frame, and cuts it to that.
-    pub fn follow(&mut self, frame: [usize; 2], moved: impl Fn([f64; 4]) -> [f64; 4]) {
-        self.frame = frame;
+    /// Moves each box, and cuts it to the new frame.
+    pub fn follow(&mut self, geometry: &Geometry) {
+        let (before, after) = (self.frame, geometry.size_after(self.frame));
         for item in &mut self.items {
-            let whole = moved(item.corners);
-            item.corners = std::array::from_fn(|i| whole[i].clamp(0.0, frame[1 - i % 2] as f64));
-            item.visibility *= if area(whole) > 0.0 { area(item.corners) / area(whole) } else { 0.0 };
+            let moved = match item.rectangle {
+                Some(rectangle) => geometry.rectangle(before, rectangle).into(),
+                None => BoundingBox::upright(geometry.bounds(before, item.corners)),
+            };
+            *item = BoundingBox { visibility: item.visibility, ..moved }.cut_to(after);
         }
+        self.frame = after;
     }
 }
 
@@ -124,6 +206,7 @@ pub struct Keypoints {
     pub flip_pairs: Arc<[[usize; 2]]>,
     /// The rows of one object. `flip_pairs` count within each.
     pub per_object: usize,
+    pub trail: Trail,
 }
 
 impl Keypoints {

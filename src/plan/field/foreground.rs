@@ -1,10 +1,13 @@
 //! The pixels of a mask that mark something, computed while planning.
 
+use super::annotations::BoundingBox;
+use super::oriented::Rectangle;
 use super::value::Raster;
 use crate::array::fault::Fault;
 use crate::array::region::Region;
 use crate::array::tensor::Tensor;
 use crate::plan::image::Image;
+use crate::plan::image::warp::bounds_of;
 use std::ops::Range;
 
 /// Computes an image now.
@@ -15,6 +18,8 @@ pub struct Foreground {
     pub runs: Vec<(usize, Range<usize>)>,
     /// The mask's pixels for each pixel of the coarse grid.
     scale: usize,
+    /// The same mask, which is not computed again.
+    pub mask: Image,
 }
 
 /// The length of the stretch of equal pixels, each of `size` bytes, that `bytes` begins with.
@@ -41,7 +46,7 @@ pub fn runs_of(row: &[u8], size: usize) -> impl Iterator<Item = (Range<usize>, &
 impl Foreground {
     /// The pixels that are neither 0 nor the mask's `fill`.
     pub fn of(mask: &Image, rules: &Raster, compute: Compute) -> Result<Foreground, Fault> {
-        let mut found = Foreground { runs: Vec::new(), scale: rules.scale };
+        let mut found = Foreground { runs: Vec::new(), scale: rules.scale, mask: mask.zeros_like() };
         let Some(Region { corner: [top, left], size }) = mask.support() else { return Ok(found) };
         let fill: Vec<u8> = rules.fill.iter().flatten().map(|&byte| byte as u8).collect();
         let pixels = compute(&mask.window([top, left], size))?;
@@ -50,11 +55,39 @@ impl Foreground {
                 runs_of(row, mask.channels()).filter(|(_, id)| *id != fill && id.iter().any(|&byte| byte != 0));
             found.runs.extend(marked.map(|(columns, _)| (y, left + columns.start..left + columns.end)));
         }
+        let (stored, corner) = (Image::stored(pixels), [top, left]);
+        let is_rest_zero = fill.iter().all(|&byte| byte == 0);
+        if let Some(part) = if is_rest_zero { found.extent() } else { Some(Region { corner, size }) } {
+            found.mask =
+                Image::on_zeros(&stored.window(part.relative_to(corner).corner, part.size), part.corner, mask.size());
+        }
         Ok(found)
+    }
+
+    /// In the mask's own pixels.
+    pub fn extent(&self) -> Option<Region> {
+        self.runs.iter().filter_map(|(y, columns)| Region::spanning([*y..y + 1, columns.clone()])).reduce(Region::hull)
+    }
+
+    /// `item` around these pixels, at its angle. If there are none, it is lost.
+    pub fn fit(&self, item: BoundingBox) -> BoundingBox {
+        let fitted = match item.rectangle {
+            _ if self.runs.is_empty() => return BoundingBox { visibility: 0.0, ..item },
+            Some(rectangle) => Rectangle::fitted(rectangle.0, self.corners()).into(),
+            None => BoundingBox::upright(bounds_of(self.corners())),
+        };
+        BoundingBox { visibility: item.visibility, ..fitted }
     }
 
     pub fn count(&self) -> usize {
         self.runs.iter().map(|(_, columns)| columns.len()).sum()
+    }
+
+    /// `at` is on the coarse grid.
+    pub fn holds(&self, at: [f64; 2]) -> bool {
+        let [x, y] = at.map(|at| (at * self.scale as f64) as usize);
+        let row = self.runs[self.runs.partition_point(|(row, _)| *row < y)..].iter().take_while(|(row, _)| *row == y);
+        row.into_iter().any(|(_, columns)| columns.contains(&x))
     }
 
     fn edges(&self, y: usize, columns: &Range<usize>) -> [f64; 4] {
@@ -71,7 +104,7 @@ impl Foreground {
     }
 
     /// Points on the coarse grid whose hull is that of the pixels.
-    pub fn corners(&self) -> impl Iterator<Item = [f64; 2]> + Clone + '_ {
+    fn corners(&self) -> impl Iterator<Item = [f64; 2]> + Clone + '_ {
         let corners = |[x0, y0, x1, y1]: [f64; 4]| [[x0, y0], [x1, y0], [x0, y1], [x1, y1]];
         self.runs.iter().flat_map(move |(y, columns)| corners(self.edges(*y, columns)))
     }

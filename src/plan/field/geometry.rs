@@ -1,13 +1,11 @@
-//! Geometry, applied to every kind of field here, once, for all operators.
+//! The ways in which a step moves the plane.
 
-use super::value::{Raster, Value};
-use crate::array::tensor::Tensor;
-use crate::plan::image::Image;
+use super::oriented::Rectangle;
+
 use crate::plan::image::filter::Interpolation;
-use crate::plan::image::map::Map;
+use crate::plan::image::matrix::Matrix;
 use crate::plan::image::selection::{Axis, Selection};
 use crate::plan::image::warp::{Border, Sampling, Warp, bounds_of};
-use std::sync::Arc;
 
 /// A transpose, then flips.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,17 +29,6 @@ impl Orientation {
         let [height, width] = self.size_after(size);
         let (rows, columns) = (Axis::whole(height, self.flip_y), Axis::whole(width, self.flip_x));
         Selection { rows, columns, transposed: self.transposed }
-    }
-
-    /// Turns `(dy, dx)` pairs with the picture.
-    fn of_gradients(self, channels: usize) -> Map {
-        let row = |channel: usize| {
-            let mut weights = vec![0.0; channels];
-            let flipped = [self.flip_y, self.flip_x][channel % 2];
-            weights[channel ^ usize::from(self.transposed)] = if flipped { -1.0 } else { 1.0 };
-            weights
-        };
-        Map::Matrix((0..channels).map(row).collect())
     }
 }
 
@@ -112,7 +99,7 @@ impl Geometry {
     }
 
     /// A point that a lens pushes out of sight, or that is not found among folds, is put outside the picture.
-    fn keypoint(&self, frame: [usize; 2], at: [f64; 2]) -> [f64; 2] {
+    pub fn keypoint(&self, frame: [usize; 2], at: [f64; 2]) -> [f64; 2] {
         let moved = self.point(frame, at);
         match self {
             Geometry::Warp { warp, .. } if !warp.deformation.shows(moved, at) => [-1.0; 2],
@@ -120,14 +107,21 @@ impl Geometry {
         }
     }
 
-    fn bounds(&self, frame: [usize; 2], [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
-        let steps = if matches!(self, Geometry::Warp { warp, .. } if !warp.deformation.keeps_lines()) { 8 } else { 1 };
-        let between = |low: f64, high: f64, step: u32| low + (high - low) * f64::from(step) / f64::from(steps);
-        let outline = (0..steps).flat_map(|i| {
-            [[between(x0, x1, i), y0], [x1, between(y0, y1, i)], [between(x1, x0, i), y1], [x0, between(y1, y0, i)]]
-        });
+    pub fn is_bent(&self) -> bool {
+        matches!(self, Geometry::Warp { warp, .. } if !warp.deformation.keeps_lines())
+    }
+
+    /// The smallest rectangle along its longer side that holds the moved one.
+    pub fn rectangle(&self, frame: [usize; 2], rectangle: Rectangle) -> Rectangle {
+        let outline = Geometry::outline(rectangle.0, self.is_bent()).map(|at| self.point(frame, at));
+        let moved = Rectangle::fitted(rectangle.0.map(|at| self.point(frame, at)), outline);
+        if self.is_mirror() { moved.turned_over() } else { moved }
+    }
+
+    pub fn bounds(&self, frame: [usize; 2], [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
+        let outline = Geometry::outline(Rectangle::upright([x0, y0, x1, y1]).0, self.is_bent());
         match self {
-            Geometry::Warp { warp: Warp { deformation, .. }, size } if steps > 1 => {
+            Geometry::Warp { warp: Warp { deformation, .. }, size } if self.is_bent() => {
                 let found =
                     outline.map(|at| (deformation.point(at), at)).filter(|&(moved, at)| deformation.shows(moved, at));
                 deformation.grown_over([x0, y0, x1, y1], bounds_of(found.map(|(moved, _)| moved)), *size)
@@ -149,82 +143,70 @@ impl Geometry {
         }
     }
 
-    /// A mask that lies at `origin` in the mirrored plane, with nothing around it.
-    fn lone_mask(&self, mask: &Image, origin: [isize; 2], rules: &Raster) -> Image {
-        let (finer, fill) = (|size: &[usize; 2]| size.map(|side| side * rules.scale), vec![0.0; mask.channels()]);
-        match self {
-            Geometry::Extend { corner, size, .. } => {
-                mask.padded([0, 1].map(|axis| corner[axis] * rules.scale as isize - origin[axis]), finer(size), &fill)
-            }
-            Geometry::Warp { size, warp } => mask.warp(
-                finer(size),
-                Warp {
-                    scale: rules.scale,
-                    origin,
-                    ..Warp::new(warp.deformation.clone(), Sampling::Nearest, Border::Constant, fill)
-                },
-            ),
-            Geometry::Window { .. } | Geometry::Orient(_) | Geometry::Resize { .. } => self.image(mask, rules),
-        }
-    }
-
-    fn is_mirror(&self) -> bool {
+    pub fn is_mirror(&self) -> bool {
         matches!(self, Geometry::Orient(turn) if turn.transposed ^ turn.flip_y ^ turn.flip_x)
     }
 
-    fn image(&self, image: &Image, rules: &Raster) -> Image {
-        let finer = |size: &[usize; 2]| size.map(|side| side * rules.scale);
+    /// From `frame` to the result, if lines stay straight.
+    pub fn matrix(&self, frame: [usize; 2]) -> Option<Matrix> {
+        let size = self.size_after(frame).map(|side| side as f64);
+        let [[a, b], [c, d]] = match *self {
+            Geometry::Warp { ref warp, .. } => return warp.deformation.matrix(),
+            Geometry::Window { .. } | Geometry::Extend { .. } => [[1.0, 0.0], [0.0, 1.0]],
+            Geometry::Resize { .. } => [[size[1] / frame[1] as f64, 0.0], [0.0, size[0] / frame[0] as f64]],
+            Geometry::Orient(Orientation { transposed, flip_y, flip_x }) => {
+                let [x, y] = [flip_x, flip_y].map(|is_flipped| if is_flipped { -1.0 } else { 1.0 });
+                if transposed { [[0.0, x], [y, 0.0]] } else { [[x, 0.0], [0.0, y]] }
+            }
+        };
+        Some(Matrix::linear([[a, b], [c, d]]).then(Matrix::shift(self.point(frame, [0.0; 2]))))
+    }
+
+    /// The point of `frame`, or of the plane around it, that the result shows at `at`.
+    pub fn source(&self, frame: [usize; 2], at: [f64; 2]) -> [f64; 2] {
         match self {
-            Geometry::Window { corner, size, fill } => {
-                let fill = rules.fill.as_ref().unwrap_or(fill);
-                image.padded(corner.map(|at| at * rules.scale as isize), finer(size), fill)
-            }
-            Geometry::Extend { corner, size, border } => {
-                image.extended(corner.map(|at| at * rules.scale as isize), finer(size), *border)
-            }
-            Geometry::Warp { size, warp } => {
-                let sampling = warp.sampling_for(rules.interpolation);
-                let fill = rules.fill.as_ref().unwrap_or(&warp.fill).clone();
-                image.warp(finer(size), Warp { sampling, fill, scale: rules.scale, ..warp.clone() })
-            }
-            Geometry::Orient(orientation) => image.select(orientation.selection(image.size())),
-            Geometry::Resize { size, interpolation, antialias } => {
-                image.resize(finer(size), rules.interpolation.unwrap_or(*interpolation), *antialias)
-            }
+            Geometry::Warp { warp, .. } => warp.deformation.source(at),
+            _ => self.inverse(frame).point(self.size_after(frame), at),
         }
     }
 
-    pub fn apply(&self, value: &mut Value) {
-        match (value, self) {
-            (Value::Raster(raster), _) => raster.image = self.image(&raster.image, raster),
-            (Value::Instances { masks, blank, origins }, _) => {
-                let mut origins = origins.drain(..);
-                for mask in masks {
-                    *mask = origins
-                        .next()
-                        .map_or_else(|| self.image(mask, blank), |origin| self.lone_mask(mask, origin, blank));
-                }
-                blank.image = self.image(&blank.image, blank);
+    /// From the result back to `frame`. What the result lacks is 0.
+    pub fn inverse(&self, frame: [usize; 2]) -> Geometry {
+        match *self {
+            Geometry::Window { corner, .. } | Geometry::Extend { corner, .. } => {
+                Geometry::Window { corner: corner.map(|at| -at), size: frame, fill: vec![0.0] }
             }
-            (Value::Boxes(boxes), _) => {
-                let frame = boxes.frame;
-                boxes.follow(self.size_after(frame), |corners| self.bounds(frame, corners));
+            Geometry::Resize { antialias, .. } => {
+                Geometry::Resize { size: frame, interpolation: Interpolation::Bilinear, antialias }
             }
-            (Value::Keypoints(keypoints), _) => {
-                let frame = keypoints.frame;
-                keypoints.follow(self.size_after(frame), self.is_mirror(), |at| self.keypoint(frame, at));
+            Geometry::Orient(Orientation { transposed: true, flip_y, flip_x }) => {
+                Geometry::Orient(Orientation { transposed: true, flip_y: flip_x, flip_x: flip_y })
             }
-            (Value::Positions(positions), Geometry::Orient(_)) => {
-                let moved = |at: &[f32; 2]| self.point([1, 1], at.map(f64::from)).map(|at| at as f32);
-                let moved: Vec<[f32; 2]> = positions.buffer.elements().iter().map(moved).collect();
-                *positions = Arc::new(Tensor::from_slice(positions.shape.clone(), moved.as_flattened()));
-            }
-            (Value::Gradients(gradients), Geometry::Orient(orientation)) => {
-                *gradients = gradients.map(orientation.of_gradients(gradients.channels()));
-            }
-            (Value::Views(views), _) => views.iter_mut().for_each(|view| self.apply(view)),
-            // The type checker lets no other geometry reach points.
-            (Value::Positions(_) | Value::Gradients(_) | Value::Values(_) | Value::Array(_), _) => {}
+            Geometry::Orient(_) => self.clone(),
+            Geometry::Warp { ref warp, .. } => Geometry::Warp {
+                size: frame,
+                warp: Warp::new(warp.deformation.inverse(frame), Sampling::Bilinear, Border::Constant, vec![0.0]),
+            },
         }
+    }
+
+    /// The same, with the picture's edges repeated outside it.
+    pub fn with_edges(self) -> Geometry {
+        match self {
+            Geometry::Window { corner, size, .. } | Geometry::Extend { corner, size, .. } => {
+                Geometry::Extend { corner, size, border: Border::Edge }
+            }
+            Geometry::Warp { size, warp } => Geometry::Warp { size, warp: Warp { border: Border::Edge, ..warp } },
+            Geometry::Orient(_) | Geometry::Resize { .. } => self,
+        }
+    }
+
+    /// Enough points on the closed outline through `corners` to follow it through a geometry.
+    pub fn outline(corners: [[f64; 2]; 4], is_bent: bool) -> impl Iterator<Item = [f64; 2]> + Clone {
+        let steps = if is_bent { 8 } else { 1 };
+        (0..steps).flat_map(move |step| {
+            let between = |from: f64, to: f64| from + (to - from) * f64::from(step) / f64::from(steps);
+            [0, 1, 2, 3].map(|i| [0, 1].map(|axis| between(corners[i][axis], corners[(i + 1) % 4][axis])))
+        })
     }
 }

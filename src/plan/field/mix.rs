@@ -44,6 +44,21 @@ pub fn append(value: &mut Value, more: &Value) -> Result<(), Fault> {
     Ok(())
 }
 
+/// For boxes or keypoints, or for a field that has a row for each of them, if it `is_owned`.
+pub fn keep_rows(value: &mut Value, kept: &[usize], is_owned: bool) {
+    match value {
+        Value::Boxes(boxes) => boxes.items = kept.iter().map(|&row| boxes.items[row]).collect(),
+        Value::Instances { masks, .. } => *masks = kept.iter().map(|&row| masks[row].clone()).collect(),
+        Value::Array(rows) => *rows = Arc::new(rows.rows(kept)),
+        Value::Keypoints(points) => {
+            let each = if is_owned { points.per_object } else { 1 };
+            points.items =
+                kept.iter().flat_map(|&row| points.items.iter().skip(row * each).take(each)).copied().collect();
+        }
+        Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Views(_) => {}
+    }
+}
+
 /// One sample's place in a picture that is made of several.
 pub struct Piece {
     /// The part of the sample that is seen. It may reach outside.

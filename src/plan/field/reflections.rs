@@ -5,6 +5,7 @@
 
 use super::annotations::{BoundingBox, Boxes, Keypoint, area, swap_sides};
 use super::geometry::Geometry;
+use super::oriented::Rectangle;
 use super::value::Value;
 use crate::array::fault::Fault;
 use crate::plan::image::warp::Border;
@@ -44,6 +45,13 @@ impl Tile {
     }
 }
 
+/// Whether the mirrored plane runs backwards at a coordinate along an axis of `len` pixels.
+pub fn is_flipped_at(at: f64, len: usize) -> bool {
+    len > 1
+        && Tile { number: ((at - 0.5) / (len as f64 - 1.0)).floor() as isize, len }.is_flipped()
+        && !(0.0..len as f64).contains(&at)
+}
+
 struct Reflection {
     row: usize,
     /// Down, and across.
@@ -72,14 +80,22 @@ impl Reflections {
         }
         let mut found = Vec::new();
         for (row, down) in alive.into_iter().flat_map(|row| rows.clone().map(move |down| (row, down))) {
-            let BoundingBox { corners: [x0, y0, x1, y1], visibility } = boxes.items[row];
+            let BoundingBox { corners: [x0, y0, x1, y1], visibility, rectangle } = boxes.items[row];
             for across in columns.clone().filter(|across| (across.number, down.number) != (0, 0)) {
                 let ([left, right], [top, bottom]) = (across.span(x0, x1), down.span(y0, y1));
                 if area([left.max(shown[0]), top.max(shown[1]), right.min(shown[2]), bottom.min(shown[3])]) > 0.0 {
+                    let copied = |rectangle: Rectangle| {
+                        let copy = Rectangle(rectangle.0.map(|[x, y]| [across.place(x), down.place(y)]));
+                        if down.is_flipped() == across.is_flipped() { copy } else { copy.turned_over() }
+                    };
                     found.push(Reflection {
                         row,
                         tiles: [down, across],
-                        bounds: BoundingBox { corners: [left, top, right, bottom], visibility },
+                        bounds: BoundingBox {
+                            corners: [left, top, right, bottom],
+                            visibility,
+                            rectangle: rectangle.map(copied),
+                        },
                     });
                 }
             }

@@ -1,6 +1,7 @@
 //! What a field holds while a sample is being planned.
 
 use super::annotations::{Boxes, Keypoints};
+use super::trail::Trail;
 use crate::array::dtype::DType;
 use crate::array::tensor::Tensor;
 use crate::plan::image::Image;
@@ -17,11 +18,33 @@ pub struct Raster {
     pub fill: Option<Vec<f32>>,
     /// Its pixels for each pixel of the grid on which draws are made.
     pub scale: usize,
+    /// Its values are shifts in its own pixels.
+    pub holds_vectors: bool,
+    /// The number that NaN stands for.
+    pub nodata: Option<f32>,
+    pub trail: Trail,
 }
 
 impl Raster {
     pub fn new(image: Image) -> Raster {
-        Raster { image, interpolation: None, fill: None, scale: 1 }
+        Raster {
+            image,
+            interpolation: None,
+            fill: None,
+            scale: 1,
+            holds_vectors: false,
+            nodata: None,
+            trail: Trail::Unrecorded,
+        }
+    }
+
+    /// What lies outside it, where a step would put `fill`. The default of 0 must not pass for data.
+    pub fn outside<'a>(&'a self, fill: &'a [f32]) -> &'a [f32] {
+        let fill = self.fill.as_deref().unwrap_or(fill);
+        match self.nodata {
+            Some(nodata) if fill.iter().all(|&value| value == 0.0 || value == nodata) => &[f32::NAN],
+            _ => fill,
+        }
     }
 
     /// A mask is an image whose channels are the bytes of its ids. Floats hold bytes exactly, so ids of any
@@ -30,7 +53,7 @@ impl Raster {
         let mut bytes = vec![0; dtype.size()];
         dtype.write(&mut bytes, 0, fill);
         let fill = Some(bytes.into_iter().map(f32::from).collect());
-        Raster { image, interpolation: Some(Interpolation::Nearest), fill, scale: 1 }
+        Raster { interpolation: Some(Interpolation::Nearest), fill, ..Raster::new(image) }
     }
 }
 
@@ -53,15 +76,11 @@ pub enum Value {
     /// `(dy, dx)` pairs at points.
     Gradients(Image),
     Array(Arc<Tensor>),
-    /// Independent draws, on a new axis.
+    /// Views or the frames of a clip, on a leading axis.
     Views(Vec<Value>),
 }
 
 impl Value {
-    pub fn image(image: Image) -> Value {
-        Value::Raster(Raster::new(image))
-    }
-
     /// The size of the grid on which draws are made, if the value lies on one.
     pub fn frame(&self) -> Option<[usize; 2]> {
         match self {
@@ -70,7 +89,34 @@ impl Value {
             }
             Value::Boxes(boxes) => Some(boxes.frame),
             Value::Keypoints(keypoints) => Some(keypoints.frame),
+            Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) => None,
+            Value::Views(views) => views.first()?.frame(),
+        }
+    }
+
+    /// `None` for a value that lies on no grid, and for views.
+    pub fn trail_mut(&mut self) -> Option<&mut Trail> {
+        match self {
+            Value::Raster(Raster { trail, .. })
+            | Value::Instances { blank: Raster { trail, .. }, .. }
+            | Value::Boxes(Boxes { trail, .. })
+            | Value::Keypoints(Keypoints { trail, .. }) => Some(trail),
             Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) | Value::Views(_) => None,
+        }
+    }
+
+    pub fn trail(&self) -> Trail {
+        self.clone().trail_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub fn for_each_trail(&mut self, visit: &mut impl FnMut(&mut Trail)) {
+        self.leaves_mut().into_iter().filter_map(Value::trail_mut).for_each(visit);
+    }
+
+    pub fn leaves_mut(&mut self) -> Vec<&mut Value> {
+        match self {
+            Value::Views(views) => views.iter_mut().flat_map(Value::leaves_mut).collect(),
+            single => vec![single],
         }
     }
 

@@ -17,6 +17,10 @@ pub trait PixelFunction: Send + Sync {
     fn pixel(&self, channels: &mut [f64]);
     /// The same for a planar row, on vectors.
     fn row(&self, isa: Isa, row: &mut Row);
+
+    fn makes_nan(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone)]

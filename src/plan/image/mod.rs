@@ -9,6 +9,7 @@ pub mod local;
 pub mod map;
 pub mod matrix;
 mod needs;
+pub mod nodata;
 pub mod selection;
 pub mod spaces;
 pub mod stencil;
@@ -56,7 +57,7 @@ pub enum Primitive {
         field: usize,
         offset: usize,
     },
-    /// What a step of the user's gave, from a byte offset.
+    /// What planning computed or a step of the user's gave, from a byte offset.
     Stored(Arc<Tensor>, usize),
     /// An image of `sample` that others read too. It is computed once for the batch, in an earlier stage.
     Shared {
@@ -85,6 +86,13 @@ pub enum Primitive {
     },
     /// Images at `[top, left]`, later ones on top. Together they cover everything.
     Paste(Vec<([usize; 2], Image)>),
+    /// `under`, but `over` at `corner` wherever the one byte of `stencil`, which has its size, is not zero.
+    Overlay {
+        under: Image,
+        over: Image,
+        stencil: Image,
+        corner: [usize; 2],
+    },
     /// Tiles of one size, row by row.
     Grid {
         tiles: Vec<Image>,
@@ -109,6 +117,7 @@ impl Primitive {
             Primitive::Reduce { input, of, .. } => [input, of].into_iter().for_each(visit),
             Primitive::Paste(pieces) => pieces.iter().for_each(|(_, piece)| visit(piece)),
             Primitive::Grid { tiles, .. } => tiles.iter().for_each(visit),
+            Primitive::Overlay { under, over, stencil, .. } => [under, over, stencil].into_iter().for_each(visit),
         }
     }
 }
@@ -144,7 +153,7 @@ pub struct Node {
     /// A dtype that holds every value exactly.
     pub dtype: DType,
     pub primitive: Primitive,
-    /// It is made from floats of the user's.
+    /// It is made from floats of the user's, or has `nodata`.
     pub may_be_nan: bool,
 
     /// The step that made it, when a plan is being explained.
@@ -166,6 +175,7 @@ impl Image {
     pub fn new(shape: Shape, dtype: DType, primitive: Primitive) -> Image {
         let mut may_be_nan = matches!(primitive, Primitive::Input { .. } | Primitive::Stored(..));
         primitive.for_each_input(|input| may_be_nan |= input.may_be_nan);
+        may_be_nan |= matches!(&primitive, Primitive::Map(_, Map::Function(function)) if function.makes_nan());
         may_be_nan &= dtype == DType::F32;
         Image(Arc::new(Node { shape, dtype, primitive, may_be_nan, origin: OnceLock::new() }))
     }
@@ -196,6 +206,7 @@ impl Image {
             | Primitive::Combine(..)
             | Primitive::Map(..)
             | Primitive::Reduce { .. }
+            | Primitive::Overlay { .. }
             | Primitive::Paste(_) => Storage::Computed,
         }
     }
@@ -223,9 +234,17 @@ impl Image {
         self.unselected().is_in_memory() || matches!(self.unselected().primitive, Primitive::Fill(_))
     }
 
-    /// It is a view, perhaps resized.
+    /// It is a view, perhaps resized and padded.
     pub fn is_resized_view(&self) -> bool {
-        self.is_view() || matches!(&self.unselected().primitive, Primitive::Resample(input, _) if input.is_view())
+        let is_resized = matches!(&self.unselected().primitive, Primitive::Resample(input, _) if input.is_view());
+        self.is_view() || is_resized || self.unselected().lone_piece().is_some_and(|(_, piece)| piece.is_resized_view())
+    }
+
+    /// For a padded picture: the one piece that is no constant, with its corner.
+    fn lone_piece(&self) -> Option<&([usize; 2], Image)> {
+        let Primitive::Paste(pieces) = &self.primitive else { return None };
+        let mut pictures = pieces.iter().filter(|(_, piece)| !matches!(piece.primitive, Primitive::Fill(_)));
+        pictures.next().filter(|_| pictures.next().is_none())
     }
 
     pub fn for_each_input<'a>(&'a self, visit: impl FnMut(&'a Image)) {
@@ -296,6 +315,17 @@ impl Image {
         }
         let shape = Shape::new(size, pieces[0].1.channels());
         Image::new(shape, common_dtype(pieces.iter().map(|(_, piece)| piece)), Primitive::Paste(pieces))
+    }
+
+    pub fn overlaid(&self, over: Image, stencil: Image, corner: [usize; 2]) -> Image {
+        let dtype = common_dtype([self, &over].into_iter());
+        Image::new(self.shape, dtype, Primitive::Overlay { under: self.clone(), over, stencil, corner })
+    }
+
+    /// `pixels` are `[H, W, C]`.
+    pub fn stored(pixels: Tensor) -> Image {
+        let shape = Shape::new([pixels.shape[0], pixels.shape[1]], pixels.shape[2]);
+        Image::new(shape, pixels.dtype, Primitive::Stored(Arc::new(pixels), 0))
     }
 
     pub fn warp(&self, size: [usize; 2], mut warp: Warp) -> Image {

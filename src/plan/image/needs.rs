@@ -29,6 +29,12 @@ impl Image {
                     seen.into_iter().for_each(|seen| visit(piece, seen.relative_to(*corner)));
                 }
             }
+            Primitive::Overlay { under, over, stencil, corner } => {
+                visit(under, wanted);
+                if let Some(seen) = wanted.overlap(Region { corner: *corner, size: over.size() }) {
+                    [over, stencil].into_iter().for_each(|image| visit(image, seen.relative_to(*corner)));
+                }
+            }
             // A whole batch crops one grid, and reads its tiles in place by their common shape.
             Primitive::Grid { tiles, .. } => tiles.iter().for_each(|tile| visit(tile, whole(tile))),
             Primitive::Opaque(input, _) | Primitive::Gather { input, .. } => visit(input, whole(input)),

@@ -87,7 +87,7 @@ impl Axis {
     }
 
     /// Each stretch that lies in `range`: where it begins in this axis, and its indices from the range's start.
-    pub fn within(&self, range: Range<usize>) -> Vec<(usize, Axis)> {
+    fn within(&self, range: Range<usize>) -> Vec<(usize, Axis)> {
         match self {
             &Axis::Run { start, len, reversed } => {
                 let (low, high) = (start.max(range.start), (start + len).min(range.end));
@@ -173,6 +173,18 @@ impl Selection {
     pub fn hull(&self) -> Region {
         let [rows, columns] = self.orient([self.rows.hull(), self.columns.hull()]);
         Region { corner: [rows.start, columns.start], size: [rows.len(), columns.len()] }
+    }
+
+    /// Each part that lies in a region of the source: its `[top, left]` in the result, and what it selects there.
+    pub fn within(&self, region: Region) -> Vec<([usize; 2], Selection)> {
+        let [down, across] = self.orient([0, 1].map(|axis| region.along(axis)));
+        let (mut parts, columns) = (Vec::new(), self.columns.within(across));
+        for (y, rows) in self.rows.within(down) {
+            for (x, columns) in &columns {
+                parts.push(([y, *x], Selection { rows: rows.clone(), columns: columns.clone(), ..*self }));
+            }
+        }
+        parts
     }
 
     /// The same pixels, of a source that starts at `origin`.

@@ -46,7 +46,10 @@ impl Image {
                 let [rows, columns] = selection.orient([0, 1].map(|axis| part.along(axis)));
                 Region::spanning([selection.rows.span_within(rows), selection.columns.span_within(columns)])
             }
-            Primitive::Paste(pieces) => {
+            Primitive::Shared { input, .. } => input.support(),
+            Primitive::Overlay { under, over, .. } if over.support().is_none() => under.support(),
+            // A paste of several pictures is not looked into: mosaics of mosaics would take for ever.
+            Primitive::Paste(pieces) if self.lone_piece().is_some() => {
                 let placed = |(corner, piece): &([usize; 2], Image)| {
                     piece
                         .support()
@@ -74,9 +77,8 @@ impl Image {
         Image::filled(self.size(), vec![0.0; self.channels()], self.dtype)
     }
 
-    /// The same pixels, with what is known to be zero as a constant.
-    pub fn narrowed(&self) -> Image {
-        let part = |part: Region| Image::on_zeros(&self.window(part.corner, part.size), part.corner, self.size());
-        self.support().map_or_else(|| self.zeros_like(), part)
+    pub fn zero_outside(&self, part: Option<Region>) -> Image {
+        let part = part.map(|part| Image::on_zeros(&self.window(part.corner, part.size), part.corner, self.size()));
+        part.unwrap_or_else(|| self.zeros_like())
     }
 }

@@ -68,6 +68,19 @@ impl Deformation {
         }
     }
 
+    /// The way back to a source of `size`. A bent one is found at each corner of a pixel.
+    pub fn inverse(&self, size: [usize; 2]) -> Deformation {
+        if let Some(forward) = self.matrix() {
+            return Deformation(Arc::new(Mapping::Projective(forward.0)));
+        }
+        let (nodes, mut shifts) = (size.map(|side| side + 1), [Vec::new(), Vec::new()]);
+        for at in (0..nodes[0]).flat_map(|y| (0..nodes[1]).map(move |x| [x as f64, y as f64])) {
+            let moved = self.point(at);
+            (0..2).for_each(|axis| shifts[axis].push((moved[axis] - at[axis]) as f32));
+        }
+        Deformation::lattice(Lattice { nodes, spacing: [1.0; 2], shifts })
+    }
+
     /// Each row of the result reads one height, and each column one width.
     pub fn is_separable(&self) -> bool {
         matches!(*self.0, Mapping::Projective([[_, 0.0, _], [0.0, _, _], [0.0, 0.0, _]]))

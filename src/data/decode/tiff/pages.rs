@@ -79,7 +79,11 @@ fn is_stack_without_directories(directory: &Directory) -> bool {
 
 pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<Choice, Fault> {
     let ((dialect, start), mut found) = (Dialect::of(reader)?, Vec::new());
-    let most = if pages == Some(Pages::First) { 1 } else { limits::CHANNELS + 1 };
+    let most = match pages {
+        Some(Pages::First) => 1,
+        Some(Pages::Frames) => limits::FRAMES + 1,
+        Some(Pages::Channels) | None => limits::CHANNELS + 1,
+    };
     let walked = walk(reader, dialect, start, most, &mut found);
     let Some(first) = found.first() else {
         // An overview or a mask in a file of its own is that file's picture.
@@ -90,7 +94,7 @@ pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<
     let count =
         if found.len() > limits::CHANNELS { format!("over {}", limits::CHANNELS) } else { found.len().to_string() };
     let obstacle = match walked {
-        Err(fault) if pages == Some(Pages::Channels) => return Err(fault),
+        Err(fault) if pages.is_some_and(|pages| pages != Pages::First) => return Err(fault),
         Err(_) => Some("a later page that is damaged or cut off".to_string()),
         Ok(()) if pages == Some(Pages::First) => None,
         Ok(()) if found.len() == 1 => is_stack_without_directories(&Directory::read(reader, dialect, first.offset)?)
@@ -98,10 +102,16 @@ pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<
         Ok(()) if found.iter().any(|page| (page.size, page.number_type) != (first.size, first.number_type)) => {
             Some(format!("{count} pages of different sizes or types"))
         }
+        Ok(()) if pages == Some(Pages::Frames) => {
+            found.iter().any(|page| page.samples != first.samples).then(|| "pages with different channels".to_string())
+        }
         Ok(()) => (samples != channels)
             .then(|| format!("{count} pages with {} in all, and not {channels}", counted(samples, "channel"))),
     };
     match obstacle {
+        Some(obstacle) if pages == Some(Pages::Frames) => Err(Fault::mismatch(format!(
+            "its pages are to be frames, but it has {obstacle}; save each frame as a page of one size and type"
+        ))),
         Some(obstacle) if pages == Some(Pages::Channels) => Err(Fault::mismatch(format!(
             "`pages` is `channels`, but it has {obstacle}; correct `channels` or the file, or set `pages: first`"
         ))),

@@ -163,8 +163,7 @@ impl SampleCoding {
 
     /// One value of a chunk that the file leaves out.
     pub fn blank(&self, directory: &Directory) -> Result<Vec<u8>, Fault> {
-        let (text, mut value) = (directory.bytes(tags::GDAL_NODATA)?, vec![0; self.dtype.size()]);
-        let text = String::from_utf8_lossy(&text).trim_matches(['\0', ' ']).replace(',', ".");
+        let (text, mut value) = (tags::nodata(directory)?, vec![0; self.dtype.size()]);
         match (text.parse::<i128>(), text.parse::<f64>()) {
             _ if text.is_empty() => {}
             (Ok(whole), _) if matches!(self.dtype, DType::I64 | DType::U64) => store(whole as u64, &mut value),

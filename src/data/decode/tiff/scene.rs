@@ -3,7 +3,7 @@
 use super::chunks::{Canvas, spread};
 use super::layout::Layout;
 use super::meaning::Meaning;
-use super::pages;
+use super::{pages, tags};
 use crate::array::fault::Fault;
 use crate::array::region::Region;
 use crate::array::tensor::{Decoded, Deferred, Tensor, TensorView};
@@ -43,6 +43,7 @@ pub struct Scene<'a> {
     conversion: Conversion,
     /// EXIF's number, from 1 to 8.
     pub orientation: u8,
+    pub nodata: Option<f32>,
     /// What to warn of: each a cause, and the rest of a sentence about the file.
     pub doubts: Vec<(&'static str, String)>,
     /// Put before faults that come too late for the caller to tell the file.
@@ -53,11 +54,13 @@ impl<'a> Scene<'a> {
     pub fn open(store: Store<'a>, conversion: Conversion, pages: Option<Pages>) -> Result<Scene<'a>, Fault> {
         let reader = store.open()?;
         let choice = pages::choose(&reader, pages, conversion.channels)?;
-        let (mut pages, mut orientation, mut held) = (Vec::new(), 1, 0);
+        let (mut pages, mut orientation, mut nodata, mut held) = (Vec::new(), 1, None, 0);
         for offset in choice.offsets {
             let directory = Directory::read(&reader, choice.dialect, offset)?;
             if pages.is_empty() {
                 orientation = orientation::of_tiff(&directory);
+                nodata =
+                    tags::nodata(&directory).ok().and_then(|text| text.parse::<f64>().ok()).map(|value| value as f32);
             }
             let layout = Layout::of(&directory, &reader)?;
             held = limits::IMAGE.admit(&[held + size_of_val(&layout.places[..])])?;
@@ -71,37 +74,46 @@ impl<'a> Scene<'a> {
             doubts.push(("min-is-white", doubt.to_string()));
         }
         drop(reader);
-        Ok(Scene { store, pages, conversion, orientation, doubts, label: None })
+        Ok(Scene { store, pages, conversion, orientation, nodata, doubts, label: None })
     }
 
     pub fn whole(&self) -> Region {
         Region::whole(self.pages[0].layout.size)
     }
 
-    fn samples(&self) -> usize {
-        self.pages.iter().map(|page| page.layout.samples).sum()
+    pub fn frames(&self) -> usize {
+        self.pages.len()
     }
 
-    fn convert(&self, pixels: Tensor) -> Result<Tensor, Fault> {
-        let colours = if let [page] = &self.pages[..] { page.meaning.colours.clone() } else { Colours::Bands };
+    /// The one that is a frame, or else all, as the channels of one picture.
+    fn pages(&self, frame: Option<usize>) -> &[Page] {
+        frame.map_or(&self.pages, |frame| &self.pages[frame..=frame])
+    }
+
+    fn samples(&self, frame: Option<usize>) -> usize {
+        self.pages(frame).iter().map(|page| page.layout.samples).sum()
+    }
+
+    fn convert(&self, pixels: Tensor, frame: Option<usize>) -> Result<Tensor, Fault> {
+        let colours = if let [page] = self.pages(frame) { page.meaning.colours.clone() } else { Colours::Bands };
         self.conversion.apply(Picture { pixels, colours, orientation: self.orientation })
     }
 
     /// With the field's channels and dtype, but not turned.
-    pub fn read(&self, window: Region) -> Result<Tensor, Fault> {
+    pub fn read(&self, window: Region, frame: Option<usize>) -> Result<Tensor, Fault> {
         let (reader, request) = (self.store.open()?, self.conversion.request());
         let decode = |page: &Page| without_panic(|| page.decode(&reader, window, request));
-        if let [page] = &self.pages[..] {
-            return self.convert(decode(page)?);
+        if let [page] = self.pages(frame) {
+            return self.convert(decode(page)?, frame);
         }
-        let (dtype, samples) = (self.pages[0].layout.coding.dtype, self.samples());
+        let (dtype, samples) = (self.pages[0].layout.coding.dtype, self.samples(frame));
         let (mut pixels, mut start) = (request.used_room(dtype, [window.size[0], window.size[1], samples])?, 0);
         for page in &self.pages {
             let len = page.layout.samples * dtype.size();
             spread(decode(page)?.bytes(), len, &mut pixels.buffer.bytes_mut()[start..], samples * dtype.size());
             start += len;
         }
-        self.convert(pixels)
+        self.convert(pixels, frame)
     }
 
     /// A mask in RGB is accepted only if all of it is grey.
@@ -109,17 +121,28 @@ impl<'a> Scene<'a> {
         self.conversion.purpose == Purpose::Mask && self.pages[0].meaning.colours == Colours::Rgb
     }
 
-    pub fn defer(self) -> Result<TensorView<'a>, Fault> {
+    pub fn defer(self, is_clip: bool) -> Result<TensorView<'a>, Fault> {
         // One blank pixel shows what the conversion makes of any window.
-        let probe = self.convert(Tensor::zeros(self.pages[0].layout.coding.dtype, vec![1, 1, self.samples()]))?;
-        let [height, width] = self.whole().size;
-        Ok(TensorView::deferred(probe.dtype, vec![height, width, probe.shape[2]], Arc::new(self)))
+        let probe = |frame| {
+            self.convert(Tensor::zeros(self.pages[0].layout.coding.dtype, vec![1, 1, self.samples(frame)]), frame)
+        };
+        let Tensor { dtype, shape, .. } = probe(is_clip.then_some(0))?;
+        let (shape, scene) = ([&self.whole().size[..], &shape[2..]].concat(), Arc::new(self));
+        let picture = |frame| Arc::new(Postponed(scene.clone(), frame)) as Arc<dyn Deferred>;
+        let array = match is_clip {
+            true => TensorView::deferred_slices(dtype, &shape, (0..scene.frames()).map(Some).map(picture).collect()),
+            false => TensorView::deferred(dtype, shape, picture(None)),
+        };
+        Ok(array.with_nodata(scene.nodata))
     }
 }
 
-impl Deferred for Scene<'_> {
+/// A scene, or one of its frames.
+struct Postponed<'a>(Arc<Scene<'a>>, Option<usize>);
+
+impl Deferred for Postponed<'_> {
     fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
-        let pixels = self.read(wanted).map_err(|fault| self.label.iter().fold(fault, Fault::within))?;
+        let pixels = self.0.read(wanted, self.1).map_err(|fault| self.0.label.iter().fold(fault, Fault::within))?;
         Ok(Decoded { region: wanted, pixels })
     }
 }

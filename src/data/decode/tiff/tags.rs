@@ -61,3 +61,8 @@ pub fn positive(directory: &Directory, tag: Tag, default: Option<u64>) -> Result
         None => Err(broken(format_args!("it has no {}", tag.1))),
     }
 }
+
+/// GDAL's value for missing pixels, as text. Empty if there is none.
+pub fn nodata(directory: &Directory) -> Result<String, Fault> {
+    Ok(String::from_utf8_lossy(&directory.bytes(GDAL_NODATA)?).trim_matches(['\0', ' ']).replace(',', "."))
+}

@@ -55,7 +55,12 @@ pub fn filling(colour: &[f32], [height, width]: [usize; 2], maps: Vec<Map>) -> J
             .zip(colour)
             .for_each(|(plane, &value)| plane.fill([value; 16]));
         chain.apply(&mut row);
-        (0..height).for_each(|y| store_row(fused.isa, &mut row, &mut out, y));
+        store_row(fused.isa, &mut row, &mut out, 0);
+        let (format, len) = (out.format, width * out.format.pixel_stride());
+        for plane in 0..if format.is_planar() { format.channels } else { 1 } {
+            let first = plane * format.plane_stride.unwrap_or(0);
+            (1..height).for_each(|y| out.bytes.copy_within(first..first + len, first + y * format.row_stride));
+        }
         Ok(())
     })
 }

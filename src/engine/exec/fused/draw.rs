@@ -80,6 +80,9 @@ impl<'a> Fused<'a> {
                 .windowed(head, &selection, maps, |fused, region, maps| fused.convolve(input, stencil, region, maps)),
             Primitive::Noise(noise) => self
                 .windowed(head, &selection, maps, |_, region, maps| Ok(noisy(*noise, region, head.channels(), maps))),
+            Primitive::Overlay { under, over, stencil, corner } => {
+                self.overlay([under, over, stencil], *corner, selection, &maps, to)
+            }
             Primitive::Paste(pieces) => self.pieces(pasted(pieces, &selection), &maps, to),
             Primitive::Grid { tiles, columns } => self.pieces(tiled(tiles, *columns, &selection), &maps, to),
             Primitive::Gather { input, positions, reading } => self.gather(input, positions.buffer.elements(), reading),
@@ -133,17 +136,13 @@ fn noisy<'a>(noise: Noise, region: Region, channels: usize, maps: Vec<Map>) -> J
 }
 
 fn pasted<'a>(pieces: &'a [([usize; 2], Image)], selection: &Selection) -> Vec<Piece<'a>> {
-    let mut seen = Vec::new();
-    for (corner, piece) in pieces {
-        let [down, across] = selection.orient([0, 1].map(|axis| corner[axis]..corner[axis] + piece.size()[axis]));
-        let columns = selection.columns.within(across);
-        for (y, rows) in selection.rows.within(down) {
-            for (x, columns) in &columns {
-                seen.push((piece, Selection { rows: rows.clone(), columns: columns.clone(), ..*selection }, [y, *x]));
-            }
-        }
-    }
-    seen
+    let seen = |(corner, piece): &'a ([usize; 2], Image)| {
+        selection
+            .within(Region { corner: *corner, size: piece.size() })
+            .into_iter()
+            .map(move |(at, part)| (piece, part, at))
+    };
+    pieces.iter().flat_map(seen).collect()
 }
 
 fn tiled<'a>(tiles: &'a [Image], tiles_across: usize, selection: &Selection) -> Vec<Piece<'a>> {

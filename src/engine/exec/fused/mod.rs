@@ -7,6 +7,7 @@ mod copy;
 mod draw;
 mod gather;
 mod in_place;
+mod overlay;
 mod pixels;
 mod reader;
 mod reduce;
