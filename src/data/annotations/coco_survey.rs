@@ -5,7 +5,6 @@ use super::coco_ids::{Id, Ids};
 use super::coco_json::{Annotation, Image, Segmentation, annotation_name};
 use super::coco_stream::Sink;
 use crate::array::fault::Fault;
-
 use indexmap::{IndexMap, IndexSet};
 use serde::de::IgnoredAny;
 use std::ops::Range;
@@ -120,7 +119,7 @@ impl Survey {
             return Ok(());
         }
         self.has_number_above_one |= bbox.iter().any(|&number| number > 1.0);
-        self.has_fraction |= numbers.iter().any(|number| number.fract() > 0.0);
+        self.has_fraction |= bbox.iter().any(|number| number.fract() > 0.0);
         let (shape, _) = self.shapes.insert_full(Shape {
             category,
             keypoint_numbers: keypoints.len(),

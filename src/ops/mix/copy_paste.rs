@@ -1,4 +1,4 @@
-use super::mixing::{check_objects, pair};
+use super::mixing::{Partner, check_objects, pair};
 use crate::array::region::Region;
 use crate::graph::types::{Types, instance_masks};
 use crate::ops::prelude::*;
@@ -131,7 +131,7 @@ impl Operator for CopyPaste {
     }
 
     fn lower(&self, picks: &Vec<usize>, sample: &mut Lower) -> Outcome {
-        let (other, peers) = (&sample.peers.samples[pair(sample)?[1]], sample.peers);
+        let (other, peers) = (&sample.peers.samples[pair(sample, Partner::Previous)?[1]], sample.peers);
         let Some((owner, name)) = objects(sample.touched) else { return Ok(()) };
         let (Some(Value::Boxes(boxes)), Some(Value::Instances { masks, blank, .. })) =
             (other.get(owner), other.get(name))

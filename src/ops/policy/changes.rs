@@ -1,6 +1,7 @@
 //! The changes that policies draw from, and their amounts as torchvision has them.
 
 use crate::ops::prelude::*;
+use crate::plan::field::value::Raster;
 use crate::plan::image::filter::gaussian;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -181,7 +182,7 @@ impl Warping<'_> {
             let Some(geometry) = self.geometry((change, amount), image.size(), interpolation) else {
                 return recoloured(&image, change, amount, range);
             };
-            let mut value = Value::image(image.clone());
+            let mut value = Value::Raster(Raster::new(image.clone()));
             geometry.apply(&mut value);
             value.for_each_image(&mut |moved| image = without_overshoot(moved, interpolation, range));
             image
