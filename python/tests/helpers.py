@@ -13,7 +13,7 @@ COMMAND = [sys.executable, "-m", "augspec"]
 GREY = "image: {kind: image, channels: 1}"
 
 
-def load(steps, inputs="image: {kind: image}", rest="", **options):
+def load(steps, /, inputs="image: {kind: image}", rest="", **options):
     return augspec.load(f"inputs: {{{inputs}}}\nsteps: [{steps}]\n{rest}\n", **options)
 
 

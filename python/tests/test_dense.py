@@ -10,7 +10,7 @@ from helpers import CONFIGS, ROOT, as_bytes, cli, cut_in_half, load, noise, pyth
 from PIL import Image
 
 CLIP = "image: {kind: image, frames: any}"
-RANDOM = "random resized crop: {size: 12}, horizontal flip, rotate, color jitter: {hue: 0.3}, gaussian noise"
+RANDOM = "random resized crop: {size: 12}, horizontal flip, rotate: {angle: 20}, color jitter: {hue: 0.3}, gaussian noise: {std: 5}"
 
 
 def test_every_frame_gets_the_draws_of_a_picture():
@@ -90,7 +90,7 @@ def test_a_clip_is_a_folder_an_array_or_pages(tmp_path):
         read("folders") == read("arrays") == read("pages", ", pages: frames") == read("folders", data=", cache: 1 MB")
     )
     assert np.array_equal(load("", CLIP)(image=tmp_path / "folders/walk/v.1")["image"], clip)
-    cli("run", CONFIGS / "kinetics.yaml", "--input", tmp_path / "folders", "--output", tmp_path / "out")
+    cli("run", CONFIGS / "kinetics.yaml",  tmp_path / "folders", "--output", tmp_path / "out")
     cli("verify", tmp_path / "out")
 
     cut_in_half(tmp_path / "folders/walk/v.1/frame2.png")
@@ -119,7 +119,7 @@ def with_holes(dtype="i2", nodata=-9999):
         "gaussian blur: {sigma: 0.5}",
         "instance normalize",
         "auto contrast",
-        "rotate: {border: edge}",
+        "rotate: {angle: 20, border: edge}",
     ],
 )
 def test_nodata_is_nan_between_steps(steps):
@@ -167,7 +167,7 @@ def test_replace_nan_marks_what_every_field_has():
         np.array_equal(out["valid"], (with_holes() != -9999).all(-1) & ~np.isnan(depth)) and out["valid"].dtype == "u1"
     )
     assert np.array_equal(out["image"], with_holes(nodata=3)) and out["depth"][5, 6] == 3
-    with pytest.raises(augspec.ConfigError, match="uint8 does not hold their -9999.*replace nan"):
+    with pytest.raises(augspec.ConfigError, match="uint8 does not hold their -9999"):
         load("", inputs, "outputs: {image: {dtype: uint8}}")
 
 

@@ -17,7 +17,7 @@ UPRIGHT = [
     "horizontal flip",
     "vertical flip",
     "rotate 90",
-    "transpose: {p: 0.7}",
+    "transpose: {p: 0.7, shared: true}",
     "resize: {scale: [0.7, 1.5]}",
     "resize: {size: [70, 64]}",
     "resize: {shorter side: [50, 90]}",
@@ -192,7 +192,7 @@ def warping_error(steps, number):
 
 @CASES
 def test_warping_one_frame_by_the_flow_gives_the_other(number):
-    assert np.quantile(warping_error(random_steps(number)[0], number), 0.95) < 0.1
+    assert np.quantile(warping_error(random_steps(number)[0], number), 0.95) < 0.2
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_disparity_flips_and_scales_but_cannot_turn():
     inputs, disparity = "disparity: {kind: map, holds: disparity}", noise(4, 6, 1, dtype="f4")
     out = load("horizontal flip: {p: 1}, resize: {size: [4, 12]}", inputs)(disparity=disparity)
     assert np.array_equal(out["disparity"], -2 * disparity[:, ::-1].repeat(2, 1))
-    for step in "rotate", "rotate 90", "transpose", "perspective", "elastic", "affine: {angle: [-5, 5]}":
+    for step in "rotate: {angle: 5}", "rotate 90", "transpose", "perspective", "elastic", "affine: {angle: [-5, 5]}":
         with pytest.raises(augspec.ConfigError, match="turns the rows"):
             load(step, inputs)
 

@@ -1,7 +1,7 @@
 //! A warp that keeps the axes: two source rows are blended into a line, and the line is read across.
 
 use super::bilinear::{unless_weightless, words_at};
-use super::warp::{Along, WarpInput};
+use super::warp::{with_fill, Along, WarpInput};
 use crate::array::buffer::Buffer;
 use crate::array::dtype::DType;
 use crate::array::view::Format;
@@ -96,7 +96,7 @@ kernel! {
             for channel in 0..3 {
                 let sum = unless_weightless(DType::F32, left[channel], across[0]) * across[0];
                 let sum = unless_weightless(DType::F32, right[channel], across[1]).mul_add(across[1], sum);
-                outside.mul_add(V::splat(source.fill[channel]), sum).store(&mut planes[channel * len + i]);
+                with_fill(sum, outside, source.fill[channel]).store(&mut planes[channel * len + i]);
             }
         }
     }

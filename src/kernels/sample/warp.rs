@@ -103,6 +103,15 @@ impl<V: Vector> Along<V> {
     }
 }
 
+/// Adds the share of a pixel that lies outside. A fill of NaN marks only those with more than a rounding error there.
+#[inline(always)]
+pub(super) fn with_fill<V: Vector>(inside: V, outside: V, fill: f32) -> V {
+    if fill.is_nan() {
+        return V::splat(1e-6).if_below(outside, V::splat(fill), inside);
+    }
+    outside.mul_add(V::splat(fill), inside)
+}
+
 /// How many rows before they are read the source's cache lines are asked for.
 const ROWS_AHEAD: usize = 12;
 
@@ -137,7 +146,7 @@ kernel! {
             blend_near::<V>(&source.view, &offsets[..xs.len()], &weights, &mut room, planes, len);
             for (channel, &fill) in source.fill.iter().enumerate().filter(|_| has_fill) {
                 for (lanes, outside) in planes[channel * len..][..xs.len()].iter_mut().zip(outside) {
-                    outside.mul_add(V::splat(fill), V::load(lanes)).store(lanes);
+                    with_fill(V::load(lanes), outside, fill).store(lanes);
                 }
             }
         }
