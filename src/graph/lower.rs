@@ -50,6 +50,8 @@ pub struct Draw<'a> {
     pub size: [usize; 2],
     pub fields: &'a Fields,
     pub touched: &'a Types,
+    /// Every field, after the step.
+    pub types: &'a Types,
     pub peers: &'a Peers<'a>,
 }
 
@@ -136,8 +138,8 @@ impl<'a> Lower<'a> {
     }
 
     pub fn draw(&self) -> Draw<'_> {
-        let Lower { keys, peers, touched, frame, .. } = *self;
-        Draw { rng: keys.own.generator(), keys, size: frame, fields: self.fields, touched, peers }
+        let Lower { keys, peers, touched, types, frame, .. } = *self;
+        Draw { rng: keys.own.generator(), keys, size: frame, fields: self.fields, touched, types, peers }
     }
 
     /// Visits each touched value, or each of its views.

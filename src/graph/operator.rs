@@ -20,6 +20,8 @@ pub enum Touches {
     ValuesAndGradients,
     /// Images; maps too if `fields` names them.
     Images,
+    /// As `Images`, with masks, and with boxes and keypoints, if it says so.
+    ImagesAnd { masks: bool, objects: bool },
     /// Masks.
     Masks,
     /// Labels.
@@ -39,6 +41,8 @@ impl Touches {
             _ if self == Pictures => kind.is_picture(),
             _ if self == Clips => kind.is_spatial() || kind == Kind::Label,
             Kind::Image => !matches!(self, Masks | Labels),
+            Kind::Mask if matches!(self, ImagesAnd { masks: true, .. }) => true,
+            Kind::Boxes | Kind::Keypoints if matches!(self, ImagesAnd { objects: true, .. }) => true,
             Kind::Mask => matches!(self, Geometry | Layout | Masks | Everything),
             Kind::Map | Kind::Boxes | Kind::Keypoints | Kind::Positions => {
                 matches!(self, Geometry | Layout | Everything)
@@ -93,6 +97,11 @@ pub trait Operator: Send + Sync + 'static {
     /// Rewrites the fields as primitives.
     fn lower(&self, draws: &Self::Draws, sample: &mut Lower) -> Outcome;
 
+    /// For an operator whose keys widen `TOUCHES`.
+    fn touches(&self) -> Touches {
+        Self::TOUCHES
+    }
+
     /// Whether it reads other samples of the batch.
     fn reads_batch(&self) -> bool {
         false
@@ -118,7 +127,7 @@ pub trait AnyOperator: Send + Sync {
 
 impl<T: Operator> AnyOperator for T {
     fn touches(&self) -> Touches {
-        T::TOUCHES
+        Operator::touches(self)
     }
 
     fn check(&self, step: &mut Check) -> Outcome {
@@ -142,7 +151,7 @@ impl<T: Operator> AnyOperator for T {
     }
 
     fn apply(&self, sample: &mut Lower, mut trace: Option<&mut Vec<serde_json::Value>>) -> Outcome {
-        for frame in frames(sample, T::TOUCHES)? {
+        for frame in frames(sample, Operator::touches(self))? {
             sample.frame = frame;
             let draws = self.draw(&mut sample.draw())?;
             if let Some(trace) = &mut trace {

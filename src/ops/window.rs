@@ -6,6 +6,7 @@ use crate::graph::lower::Lower;
 use crate::graph::params::PerChannel;
 use crate::graph::problem::Outcome;
 use crate::graph::random::Rng;
+use crate::graph::types::FieldType;
 use crate::plan::image::Image;
 use serde::Serialize;
 
@@ -40,17 +41,35 @@ impl Window {
     }
 }
 
+/// The cells of a grid of `[rows, columns]` over an image, row by row. Their sides differ by a pixel at most.
+pub fn cells(grid: [usize; 2], image: [usize; 2]) -> impl Iterator<Item = Window> {
+    (0..grid[0] * grid[1]).map(move |number| {
+        let place = [number / grid[1], number % grid[1]];
+        let [start, end] = [0, 1].map(|past| [0, 1].map(|axis| (place[axis] + past) * image[axis] / grid[axis]));
+        Window { corner: start.map(|at| at as isize), size: [end[0] - start[0], end[1] - start[1]] }
+    })
+}
+
 /// Covers holes that were drawn for the step's frame. An image of another size gets them at the same relative places.
 pub fn cover(sample: &mut Lower, holes: &[Window], mut patch: impl FnMut(Shape, DType) -> Image) -> Outcome {
+    cover_by_field(sample, holes, |shape, dtype, _| patch(shape, dtype))
+}
+
+/// As `cover`, for a patch that depends on the field.
+pub fn cover_by_field(
+    sample: &mut Lower,
+    holes: &[Window],
+    mut patch: impl FnMut(Shape, DType, &FieldType) -> Image,
+) -> Outcome {
     let frame = sample.frame;
-    sample.images(|image, _| {
+    sample.images(|image, field| {
         let scaled = |hole: &Window| {
             let [start, end] = [[0; 2], hole.size].map(|past| {
                 [0, 1].map(|axis| (hole.corner[axis] as usize + past[axis]) * image.size()[axis] / frame[axis])
             });
             (start, [end[0] - start[0], end[1] - start[1]])
         };
-        image.covered(holes.iter().map(scaled), |shape| patch(shape, image.dtype))
+        image.covered(holes.iter().map(scaled), |shape| patch(shape, image.dtype, field))
     })
 }
 

@@ -76,8 +76,8 @@ fn assert_round_trip(pipeline: &Pipeline) {
 /// Values that the key might take, other than its default.
 fn other_values(schema: &Json) -> Vec<Json> {
     let mut values = schema["enum"].as_array().cloned().unwrap_or_default();
-    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, 64, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
-    values.extend(["rand-m7", "v0", "augmix-m5"].map(Json::from));
+    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, 64, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], [[1, 2, 1]], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
+    values.extend(["rand-m7", "v0", "augmix-m5", "masks"].map(Json::from));
     values.extend(general.as_array().unwrap().iter().cloned());
     values.retain(|value| !value.is_null() && *value != schema["default"]);
     values
@@ -127,7 +127,7 @@ fn every_key_of_every_operator_survives_saving() {
                 Some((OTHERS[..3].iter().find_map(config)?, value))
             };
             // Some keys exclude one that the example has.
-            let bases = [example.clone(), json!({}), json!({"cells": 4}), json!({"dest size": 4})];
+            let bases = [example.clone(), json!({}), json!({"cells": 4}), json!({"dest size": 4}), json!({"height": 4, "width": 4})];
             let tries =
                 bases.iter().flat_map(|base| other_values(property).into_iter().map(move |value| (base, value)));
             // A step that changes types cannot be skipped, so the common keys are tried on one that can.

@@ -107,12 +107,7 @@ impl Dense {
     }
 
     fn convolve(&self, shape: Shape, stencil: &Stencil) -> Dense {
-        let weights: Vec<([usize; 2], f32)> = match stencil {
-            Stencil::Separable([down, across]) => {
-                (0..).zip(down).flat_map(|(y, a)| (0..).zip(across).map(move |(x, b)| ([y, x], a * b))).collect()
-            }
-            Stencil::Scattered(_, weights) => weights.clone(),
-        };
+        let weights = stencil.weights();
         Dense::from_fn(shape, |y, x, channel| {
             weights.iter().map(|&([dy, dx], weight)| f64::from(weight) * self.at(y + dy, x + dx, channel)).sum()
         })

@@ -6,5 +6,6 @@ pub mod fixed_crop;
 pub mod iou_crop;
 pub mod random_crop;
 pub mod random_resized_crop;
+pub mod safe_crop;
 pub mod sample_frames;
 mod target;

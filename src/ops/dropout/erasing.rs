@@ -1,4 +1,4 @@
-use crate::ops::Distribution;
+use super::holes::{Covered, Filling, RandomFill};
 use crate::ops::prelude::*;
 
 /// torchvision's random erasing: covers one rectangle of the images. After ten draws that do not fit, it covers none.
@@ -21,6 +21,27 @@ pub struct Erasing {
     #[default(true)]
     #[serde(rename = "per pixel")]
     pub per_pixel: bool,
+    /// In place of `fill`: random colours.
+    #[serde(rename = "random fill")]
+    pub random_fill: Option<RandomFill>,
+    /// The id that masks get in the holes; masks of boxes get 0. Default: masks stay as they are.
+    #[serde(rename = "mask fill")]
+    pub mask_fill: Option<i64>,
+    /// What happens to boxes and keypoints under the holes.
+    pub objects: Covered,
+}
+
+impl Erasing {
+    fn filling(&self) -> Filling<'_> {
+        Filling {
+            fill: &self.fill,
+            random: self.random_fill,
+            noise: self.noise,
+            noise_per_pixel: self.per_pixel,
+            mask_fill: self.mask_fill,
+            objects: self.objects,
+        }
+    }
 }
 
 impl Operator for Erasing {
@@ -30,9 +51,13 @@ impl Operator for Erasing {
     const KEYS_KNOWN_AS: &[(&str, &str)] = &[("value", "fill")];
     type Draws = Option<Window>;
 
+    fn touches(&self) -> Touches {
+        self.filling().touches()
+    }
+
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters([("scale", &self.scale, UNIT), ("ratio", &self.ratio, POSITIVE)]);
-        step.fill(&self.fill);
+        self.filling().check(step);
         if !self.per_pixel && self.noise == 0.0 {
             step.warn_unused("per pixel", "without `noise`");
         }
@@ -52,22 +77,6 @@ impl Operator for Erasing {
     }
 
     fn lower(&self, hole: &Self::Draws, sample: &mut Lower) -> Outcome {
-        let mut rng = sample.keys.own.part(1).generator();
-        cover(sample, hole.as_slice(), |shape, dtype| {
-            if self.noise == 0.0 {
-                return self.fill.patch(shape, dtype);
-            } else if !self.per_pixel {
-                let around = |channel| Distribution::Normal {
-                    mean: self.fill.get(channel),
-                    std: self.noise,
-                    min: None,
-                    max: None,
-                };
-                let colour = (0..shape.channels).map(|channel| around(channel).draw(&mut rng, ANY) as f32);
-                return Image::filled(shape.size(), colour.collect(), dtype);
-            }
-            let levels = (0..shape.channels).map(|channel| Level::linear(self.noise, self.fill.get(channel)));
-            Image::noise(shape, rng.bits(), true).map(Map::Levels(levels.collect()))
-        })
+        self.filling().cover(sample, hole.as_slice())
     }
 }

@@ -3,6 +3,7 @@
 pub mod affine;
 pub mod elastic;
 pub mod grid_distortion;
+pub mod grid_shuffle;
 pub mod horizontal_flip;
 pub mod optical_distortion;
 pub mod pad;

@@ -57,7 +57,7 @@ impl Image {
 
     /// Borders are mirrored.
     pub fn convolve(&self, stencil: Stencil) -> Image {
-        if stencil.size() == [1, 1] {
+        if stencil.size() == [1, 1] && stencil.weights()[0].1 == 1.0 {
             return self.clone();
         }
         Image::new(

@@ -52,6 +52,8 @@ rewrites! {
     WarpInTiles,
     /// A warp that is then flipped is computed from right to left.
     MirroredWarp,
+/// A large kernel is summed down its columns, then across.
+ConvolveByColumns,
 }
 
 /// The rewrites that are on.
