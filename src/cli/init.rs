@@ -35,6 +35,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "pose",
     "progressive",
     "raft",
+    "real-esrgan",
     "rgb-depth",
     "segmentation",
     "shared-crop",
