@@ -109,6 +109,55 @@ def single(step: str, albumentations: Any, torchvision: Any, inputs: Inputs) -> 
     return field
 
 
+# Rows that share an operator with another, or that need the photographs' objects: a step, and Albumentations'.
+SHAPES: dict[str, tuple[str, Any]] = {
+    "advanced blur": (
+        "convolve: {size: [3, 7], sigma: [0.2, 1], sigma y: [0.2, 1], beta: [0.5, 8], noise: [0.9, 1.1]}",
+        A.AdvancedBlur(beta_limit=(0.5, 8)),
+    ),
+    "defocus": ("convolve: {kernel: disc, softness: [0.1, 0.5]}", A.Defocus()),
+    "ringing": ("convolve: {kernel: sinc, size: [7, 15]}, clip: {min: 0, max: 255}", A.RingingOvershoot()),
+    "emboss": ("convolve: {kernel: emboss, amount: [0.2, 0.5]}, clip: {min: 0, max: 255}", A.Emboss()),
+    "zoom blur": ("zoom blur", A.ZoomBlur()),
+    "glass blur": ("glass blur", A.GlassBlur()),
+    "morphology": ("morphology: {size: 3, width: 2}", A.Morphological()),
+    "chromatic aberration": (
+        "optical distortion: {distortion: 0, red: [-0.03, 0.03], blue: [-0.03, 0.03]}",
+        A.ChromaticAberration(),
+    ),
+    "bicubic warp": ("rotate: {angle: [-30, 30], interpolation: bicubic}", A.Rotate(30, cv2.INTER_CUBIC)),
+    "grid dropout": ("coarse dropout: {cells: 10, holes: 1, height: 0.5, width: 0.5}", A.GridDropout()),
+    "grid shuffle": ("grid shuffle", A.RandomGridShuffle()),
+}
+WITH_OBJECTS: dict[str, tuple[str, Any]] = {
+    "dropout of objects": ("coarse dropout: {mask fill: 0, objects: shrink}", A.CoarseDropout(fill_mask=0)),
+    "mask dropout": ("mask dropout", A.MaskDropout()),
+    "safe crop": ("safe crop, resize: {size: 224, antialias: false}", A.RandomSizedBBoxSafeCrop(224, 224)),
+}
+
+
+def with_objects(step: str, theirs: Any, inputs: Inputs) -> dict[str, Contender]:
+    """Each photograph has three boxes, and a mask with an ellipse in each."""
+    corners = np.array([[40, 30, 200, 180], [220, 90, 460, 330], [60, 220, 170, 340]], np.float32)
+    mask = np.zeros(inputs.photos.shape[1:3], np.uint8)
+    for number, (left, top, right, bottom) in enumerate(corners.tolist(), 1):
+        cv2.ellipse(mask, (((left + right) / 2, (top + bottom) / 2), (right - left, bottom - top), 0), [number], -1)
+    masks, boxes = (np.stack([one] * len(inputs.photos)) for one in (mask, corners))
+    kinds = {"image": {"kind": "image"}, "mask": {"kind": "mask"}, "boxes": {"kind": "boxes"}}
+    config = {"inputs": kinds, "steps": yaml.safe_load(f"[{step}]")}
+    theirs.p = 1
+    compose = A.Compose([theirs], A.BboxParams("pascal_voc"))
+
+    def transform(image: Any, mask: Any, boxes: Any) -> list[Any]:
+        done = compose(image=image, mask=mask, bboxes=boxes)
+        return [done["image"], done["mask"]]
+
+    return {
+        "augspec": ours(config, image=inputs.photos, mask=masks, boxes=boxes),
+        "Albumentations": collated(transform, inputs.photos, masks, boxes),
+    }
+
+
 def mixing(step: str, theirs: Any, inputs: Inputs) -> dict[str, Contender]:
     labels, planes = np.arange(len(inputs.photos)), tensors(inputs.photos)
     config = {"inputs": {"image": {"kind": "image"}, "label": {"kind": "label", "classes": 1000}}, "steps": [step]}
@@ -143,6 +192,8 @@ OPERATORS: dict[str, Callable[[Inputs], dict[str, Contender]]] = {
     "timm's rand augment": functools.partial(timms, "rand augment", "rand-m9-mstd0.5-inc1", rand_augment_transform),
     "timm's auto augment": functools.partial(timms, "auto augment", "v0", auto_augment_transform),
     "timm's augmix": functools.partial(timms, "augmix", "augmix-m3", augment_and_mix_transform),
+    **{name: functools.partial(single, *row, None) for name, row in SHAPES.items()},
+    **{name: functools.partial(with_objects, *row) for name, row in WITH_OBJECTS.items()},
     "mixup": functools.partial(mixing, "mixup", v2.MixUp(num_classes=1000)),
     "cutmix": functools.partial(mixing, "cutmix", v2.CutMix(num_classes=1000)),
 }
