@@ -127,7 +127,13 @@ fn every_key_of_every_operator_survives_saving() {
                 Some((OTHERS[..3].iter().find_map(config)?, value))
             };
             // Some keys exclude one that the example has.
-            let bases = [example.clone(), json!({}), json!({"cells": 4}), json!({"dest size": 4}), json!({"height": 4, "width": 4})];
+            let bases = [
+                example.clone(),
+                json!({}),
+                json!({"cells": 4}),
+                json!({"dest size": 4}),
+                json!({"height": 4, "width": 4}),
+            ];
             let tries =
                 bases.iter().flat_map(|base| other_values(property).into_iter().map(move |value| (base, value)));
             // A step that changes types cannot be skipped, so the common keys are tried on one that can.

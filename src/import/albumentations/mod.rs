@@ -3,6 +3,8 @@
 mod blurs;
 mod colour;
 mod composition;
+mod dropout;
+mod filters;
 mod geometry;
 mod pixels;
 mod reading;
@@ -24,6 +26,8 @@ const FAMILIES: &[Family] = &[
     // One to a line.
     colour::translate,
     weather::translate,
+    dropout::translate,
+    filters::translate,
     geometry::translate,
     pixels::translate,
     blurs::translate,

@@ -1,6 +1,5 @@
 //! Albumentations' transforms of tones and channels.
 
-use super::geometry::fill_of;
 use super::reading::V2;
 use super::values::shifts;
 use crate::graph::limits;
@@ -11,29 +10,6 @@ use serde_json::{Value as Json, json};
 
 fn over(range: [f64; 2], unit: f64) -> Json {
     drawn(range.map(|end| end / unit))
-}
-
-fn dropout(transform: &Transform) -> Carried<Step> {
-    let side = |axis: &str, old: &str| {
-        transform.ends(
-            &format!("hole_{axis}_range"),
-            [&format!("min_{axis}"), &format!("max_{axis}")],
-            constant(transform.number(&[old], 8.0)?),
-        )
-    };
-    let holes = transform.ends(
-        "num_holes_range",
-        ["min_holes", "max_holes"],
-        constant(transform.number(&["num_holes"], 8.0)?),
-    )?;
-    (transform.name == "Cutout").then(|| transform.note("holes lie wholly inside the picture"));
-    let keys = json!({
-        "holes": drawn(holes),
-        "height": drawn(side("height", "max_h_size")?),
-        "width": drawn(side("width", "max_w_size")?),
-        "fill": fill_of(transform)?,
-    });
-    Ok(step("coarse dropout", keys))
 }
 
 fn rgb_shift(transform: &Transform, white: f64) -> Carried<Step> {
@@ -166,18 +142,7 @@ fn colour(transform: &Transform, context: &Context) -> Carried<Option<Step>> {
                 if context.image.channels == 1 { vec![0; count] } else { (0..context.image.channels).collect() };
             step("select channels", json!({"channels": channels}))
         }
-        "CoarseDropout" | "Cutout" => dropout(transform)?,
-        "Erasing" => {
-            transform.note("a rectangle that does not fit is drawn again");
-            step(
-                "erasing",
-                json!({
-                    "scale": drawn(transform.range(&["scale"], [0.02, 0.33], constant)?),
-                    "ratio": drawn(transform.range(&["ratio"], [0.3, 3.3], constant)?),
-                    "fill": fill_of(transform)?,
-                }),
-            )
-        }
+
         _ => return Ok(None),
     }))
 }
