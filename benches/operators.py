@@ -93,6 +93,24 @@ STEPS: list[tuple[str, Any, Any]] = [
     ("unsharp mask", A.UnsharpMask((7, 7), (1, 1)), None),
     ("vertical flip: {p: 1}", A.VerticalFlip(), v2.RandomVerticalFlip(1)),
     ("zoom out: {scale: 1.5}", None, v2.RandomZoomOut(side_range=(1.5, 1.5), p=1)),
+    ("color matrix: {matrix: sepia}", A.ToSepia(), None),
+    ("color space: {to: lab}", A.Lambda(lambda image, **_: cv2.cvtColor(image, cv2.COLOR_RGB2Lab)), None),
+    ("fog: {blur: 0.006}", A.RandomFog(), None),
+    ("impulse noise", A.SaltAndPepper(), None),
+    ("iso noise: {specks: true}", A.ISONoise(), None),
+    ("pca lighting: {shift: 0, stretch: [-0.1, 0.1]}", A.FancyPCA(), None),
+    (
+        "rain: {drops: 0.333, per: row, length: 0.125, blur: 7, blend: add}",
+        A.RandomRain(brightness_coefficient=1),
+        None,
+    ),
+    ("shadow: {region: [0, 0.5, 1, 1]}", A.RandomShadow(), None),
+    ("snow", A.RandomSnow(), None),
+    ("spatter: {amount: 0.25, size: 2, blur: 2}", A.Spatter(mode="mud"), None),
+    ("stain jitter: {background: 0.85, residual: false}", A.HEStain(), None),
+    ("sun flare: {radius: 400}", A.RandomSunFlare(), None),
+    ("tone curve", A.RandomToneCurve(), None),
+    ("uneven light", A.Illumination(), None),
 ]
 
 
@@ -182,6 +200,17 @@ def timms(name: str, preset: str, make: Callable[..., Any], inputs: Inputs) -> d
     }
 
 
+def matching(inputs: Inputs) -> dict[str, Contender]:
+    theirs = A.HistogramMatching(p=1)
+    before = np.roll(inputs.photos, 1, 0)
+    return {
+        "augspec": ours({"steps": ["match histogram"]}, image=inputs.photos),
+        "Albumentations": collated(
+            lambda image, other: [theirs(image=image, hm_metadata=[other])["image"]], inputs.photos, before
+        ),
+    }
+
+
 def _name(step: str) -> str:
     (name,) = last if isinstance(last := yaml.safe_load(f"[{step}]")[-1], dict) else [last]
     return str(name)
@@ -196,4 +225,8 @@ OPERATORS: dict[str, Callable[[Inputs], dict[str, Contender]]] = {
     **{name: functools.partial(with_objects, *row) for name, row in WITH_OBJECTS.items()},
     "mixup": functools.partial(mixing, "mixup", v2.MixUp(num_classes=1000)),
     "cutmix": functools.partial(mixing, "cutmix", v2.CutMix(num_classes=1000)),
+    "match histogram": matching,
+    "white balance": functools.partial(single, "color matrix: {temperature: [3000, 15000]}", A.PlanckianJitter(), None),
+    "clahe in Lab": functools.partial(single, "clahe: {lab: true}", A.CLAHE(), None),
+    "plasma light": functools.partial(single, "uneven light: {pattern: plasma, roughness: 3}", A.PlasmaShadow(), None),
 }

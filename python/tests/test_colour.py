@@ -137,7 +137,9 @@ def test_a_flat_image_has_a_min_max_of_0():
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 9), (2, 1), (3, 17)])
 def test_weather_on_tiny_images(size):
-    steps = "fog: {blur: 0.1}, rain: {drops: 100}, snow: {flakes: 0.3}, shadow: {blur: 2}, sun flare, spatter, iso noise"
+    steps = (
+        "fog: {blur: 0.1}, rain: {drops: 100}, snow: {flakes: 0.3}, shadow: {blur: 2}, sun flare, spatter, iso noise"
+    )
     out = run(f"{steps}, uneven light: {{pattern: plasma, contrast: 1}}, pca lighting", noise(*size, 3, dtype="f4"))
     assert out.shape == (*size, 3) and out.min() >= 0 and out.max() <= 255.001
 

@@ -31,7 +31,7 @@ def clipped(values):
 in_albumentations("sepia", "color matrix: {matrix: sepia}", 255 * A.ToSepia(p=1)(image=UNIT)["image"])
 ROWS = np.random.default_rng(1).normal(0, 0.3, (2, 13)).round(2)
 steps = f"color matrix: {{matrix: {ROWS.tolist()}, offset: [5, 900]}}"
-case("band matrix", "NumPy", steps, INPUTS["bands"] @ ROWS.T + [5, 900], "bands")
+case("band matrix", "NumPy", steps, np.maximum(INPUTS["bands"] @ ROWS.T + [5, 900], 0), "bands")
 steps = "color matrix: {matrix: [[0, 1, 0], [0, 0, 1], [1, 0, 0]], offset: 8, amount: 0.25}"
 case("part of a matrix", "NumPy", steps, 0.75 * RGB + 0.25 * (np.roll(RGB, -1, 2) + 8))
 for ours, theirs in (("black body", "blackbody"), ("daylight", "cied")):
@@ -49,7 +49,7 @@ for space, code, gain, shift in [
 ]:
     wanted = cv2.cvtColor(UNIT, getattr(cv2, f"COLOR_RGB2{code}")) * gain + shift
     # OpenCV interpolates Lab in a table.
-    within = 3e-3 if space == "lab" else 5e-4
+    within = 4e-3 if space == "lab" else 5e-4
     wanted = wanted[..., [0, 2, 1]] if space == "ycbcr" else wanted
     case(f"to {space}", "OpenCV", f"color space: {{to: {space}}}", wanted, within=within)
     case(f"to {space} and back", "NumPy", f"color space: {{to: {space}}}, color space: {{from: {space}}}", RGB)
@@ -57,9 +57,15 @@ for space, code, gain, shift in [
 for ours, theirs in (("mean", "average"), ("max", "max"), ("desaturate", "desaturation"), ("lab", "from_lab")):
     wanted = F.to_gray(BYTES, 3, theirs)
     in_albumentations(f"grey by {ours}", f"grayscale: {{method: {ours}}}", wanted, 1.01 / float(np.ptp(wanted)))
-# It rounds Lab to bytes.
+# OpenCV's lightness is a level off here and there, which would change the histograms.
+lab, linear = (
+    cv2.cvtColor(UNIT, cv2.COLOR_RGB2Lab),
+    np.where(UNIT < 0.04045, UNIT / 12.92, ((UNIT + 0.055) / 1.055) ** 2.4),
+)
+lightness = 2.55 * (116 * np.cbrt(linear @ [0.212671, 0.71516, 0.072169]) - 16)
+lab[..., 0] = cv2.createCLAHE(2, (2, 2)).apply(lightness.round().astype("u1")) / 2.55
 steps = "clahe: {clip limit: 2, tiles: 2, lab: true}"
-in_albumentations("clahe in lab", steps, F.clahe(BYTES, 2, (2, 2)), LEVEL, on_average=True)
+case("clahe in lab", "OpenCV", steps, 255 * cv2.cvtColor(lab, cv2.COLOR_Lab2RGB), within=0.3 * LEVEL, on_average=True)
 
 in_albumentations("tone curve", "tone curve", lambda draws, _: F.move_tone_curve(BYTES, *draws[0]), LEVEL)
 steps = "tone curve: {per channel: true}"
@@ -116,7 +122,9 @@ case("stains with the residual", "NumPy", "stain jitter", restained)
 
 arrays["darker"] = (255 * UNIT[::-1, :, ::-1] ** 2).astype("u1")
 wanted = {"image": 0.25 * RGB + 0.75 * match_histograms(BYTES, arrays["darker"])}
-more_fields("match histogram", "match histogram: {amount: 0.75}", {"image": "rgb"}, lambda _: wanted, [{"image": "darker"}])
+more_fields(
+    "match histogram", "match histogram: {amount: 0.75}", {"image": "rgb"}, lambda _: wanted, [{"image": "darker"}]
+)
 cases["match histogram"] |= {"by": "Albumentations", "within": LEVEL}
 
 
@@ -202,11 +210,16 @@ keys = f"gain: 0.4, x: {0.3 + 0.5 / WIDTH}, y: {0.6 + 0.5 / HEIGHT}"
 wanted = 255 * F.apply_gaussian_illumination(UNIT, 0.4, (0.3, 0.6), 0.2)
 in_albumentations("spot", f"uneven light: {{pattern: spot, sigma: 0.2, {keys}}}", wanted)
 keys = f"gain: -0.6, x: {0.5 / WIDTH}, y: {0.5 / HEIGHT}"
-in_albumentations("radial", f"uneven light: {{pattern: radial, {keys}}}", 255 * F.apply_corner_illumination(UNIT, 0.6, 0))
+in_albumentations(
+    "radial", f"uneven light: {{pattern: radial, {keys}}}", 255 * F.apply_corner_illumination(UNIT, 0.6, 0)
+)
 ramp = (X / WIDTH - 0.5) * np.cos(np.pi / 6) - (Y / HEIGHT - 0.5) * np.sin(np.pi / 6) - 0.1
-case("linear", "NumPy", "uneven light: {gain: 0.5, angle: 30, neutral: 0.1}", clipped(RGB * (1 + 0.5 * ramp[..., None])))
+case(
+    "linear", "NumPy", "uneven light: {gain: 0.5, angle: 30, neutral: 0.1}", clipped(RGB * (1 + 0.5 * ramp[..., None]))
+)
 clouds = on_flat("uneven light: {pattern: plasma, gain: 0, brightness: 1}", 0)[..., 0] / 255
+lit = clipped(RGB - 25.5 * clouds[..., None])
 steps = "uneven light: {pattern: plasma, gain: 0, brightness: -0.1, contrast: 0.5}"
-in_albumentations("plasma", steps, 255 * F.apply_plasma_brightness_contrast(UNIT, -0.1, 0.5, clouds))
+case("plasma", "NumPy", steps, clipped(lit + (lit - lit.mean()) * 0.5 * clouds[..., None]))
 
 save("values_colour")

@@ -206,6 +206,8 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
             let [across, down] = transform.range(&["tile_grid_size"], [8.0; 2], constant)?.map(tidy);
             let limit = drawn(transform.range(&["clip_limit"], [1.0, 4.0], |most| [1.0, most])?);
             let lab = (context.image.channels == 3).then_some(true);
+            transform
+                .note_if(lab.is_some(), "Lab is exact, and not OpenCV's bytes, which moves the result by a few levels");
             step("clahe", json!({"clip limit": limit, "tiles": [down, across], "lab": lab}))
         }
         _ => return Ok(None),

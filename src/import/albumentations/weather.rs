@@ -34,13 +34,14 @@ fn shares(levels: [f64; 3]) -> Json {
 fn fog(transform: &Transform) -> Carried<Step> {
     let amount = transform.ends("fog_coef_range", ["fog_coef_lower", "fog_coef_upper"], [0.3, 1.0])?;
     let alpha = transform.number(&["alpha_coef"], 0.08)?;
-    transform.note("the fog is smooth clouds of about the same mean depth, and not white discs around the center");
+    transform.note("the fog is smooth clouds, and not white discs around the center");
+    transform.note("its mean depth is that for an image of 400 by 300");
     let (density, variation, blur) = match transform.release {
         release if release < V1_4 => {
-            (changed(amount, |fog| 3.5 * alpha * fog * fog), 1.0, drawn(amount.map(|fog| roughly(0.011 * fog))))
+            (changed(amount, |fog| 1.1 * alpha * fog * fog), 1.0, drawn(amount.map(|fog| roughly(0.011 * fog))))
         }
-        release if release < V2 => (drawn(amount.map(|fog| roughly(0.8 * alpha * fog))), 0.5, json!(0)),
-        _ => (changed(amount, |fog| 5.5 * alpha * fog * fog), 1.0, json!(0.006)),
+        release if release < V2 => (drawn(amount.map(|fog| roughly(0.6 * alpha * fog))), 0.5, json!(0)),
+        _ => (changed(amount, |fog| 4.2 * alpha * fog * fog), 1.0, json!(0.006)),
     };
     Ok(step("fog", json!({"density": density, "variation": tidy(variation), "color": 1, "blur": blur})))
 }
@@ -124,7 +125,8 @@ fn sun_flare(transform: &Transform) -> Carried<Step> {
 }
 
 fn gravel(transform: &Transform) -> Carried {
-    transform.note("about as much gravel is strewn over the whole region, as blots of two greys, and not in patches");
+    transform.note("the gravel is blots of two greys all over the region, and not squares in patches");
+    transform.note("its share is that for an image of 400 by 300");
     let each = if transform.is_before(V1_4) { 0.012 } else { 0.0038 };
     let half = tidy(roughly(each * transform.number(&["number_of_patches"], 2.0)? / 2.0).min(0.5));
     let region = region(transform, "gravel_roi", [0.1, 0.4, 0.9, 0.9])?;
@@ -155,8 +157,7 @@ fn spatter(transform: &Transform) -> Carried<Step> {
         match mode.as_str() {
             Some("rain") => {
                 transform.note("the drops are even blots of about the same brightness, with no relief");
-                keys["opacity"] =
-                    drawn(intensity.map(|intensity| roughly(intensity * if is_old { 0.5 } else { 0.45 })));
+                keys["opacity"] = drawn(intensity.map(|intensity| roughly(intensity * 0.43)));
                 (keys["color"], keys["blend"]) = (colour([238.0, 238.0, 175.0]), "add".into());
             }
             Some("mud") if is_old => {
@@ -249,8 +250,14 @@ pub fn translate(transform: &Transform, _: &mut Context) -> Carried<Option<Vec<S
             plasma(transform, json!({"gain": drawn(range("shadow_intensity_range", [0.3, 0.7])?.map(|end| -end))}))?
         }
         "PlasmaBrightnessContrast" => {
-            let [brightness, contrast] = ["brightness_range", "contrast_range"].map(|name| range(name, [-0.3, 0.3]));
-            plasma(transform, json!({"gain": 0, "brightness": drawn(brightness?), "contrast": drawn(contrast?)}))?
+            let amount = |name| {
+                let range = range(name, [-0.3, 0.3])?;
+                // From 2.0, it clamps a negative change to none.
+                let is_clamped = range[0] < 0.0 && !transform.is_before(V2);
+                Ok::<_, String>(if is_clamped { changed(range, |draw| draw.max(0.0)) } else { drawn(range) })
+            };
+            let [brightness, contrast] = ["brightness_range", "contrast_range"].map(amount);
+            plasma(transform, json!({"gain": 0, "brightness": brightness?, "contrast": contrast?}))?
         }
         _ => return Ok(None),
     }]))
