@@ -151,7 +151,9 @@ class _Call:
                 # Each image gets the same draws.
                 done = [self.torch.default_generator.manual_seed(seed) and self.transform(one) for one in given]
         first, channels_first = self._picture(done[0])
-        taken = {name: self._taken(name, fields[name], one, first.shape) for name, one in zip(fields, done, strict=True)}
+        taken = {
+            name: self._taken(name, fields[name], one, first.shape) for name, one in zip(fields, done, strict=True)
+        }
         return Result(taken, channels_first, hasattr(done[0], "detach"))
 
     def _given(self, declared: Mapping[str, Any], array: NDArray[Any], size: tuple[int, ...]) -> Any:
@@ -179,7 +181,9 @@ class _Call:
             raise TypeError(f"{type(self.transform).__name__} gave no single picture; call it after the pipeline")
         array = np.atleast_3d(array)
         is_planar = array.shape[0] <= 4 < array.shape[2]
-        is_first = is_planar or (hasattr(picture, "detach") and picture.ndim == 3 and not array.shape[2] <= 4 < len(array))
+        is_first = is_planar or (
+            hasattr(picture, "detach") and picture.ndim == 3 and not array.shape[2] <= 4 < len(array)
+        )
         return (array.transpose(1, 2, 0) if is_first else array), is_first
 
     def _taken(self, name: str, before: NDArray[Any], done: Any, size: tuple[int, ...]) -> NDArray[Any]:

@@ -139,7 +139,9 @@ def test_all_convert_strictly_and_without_a_warning():
             with pytest.raises(augspec.ConfigError, match="differs from the original"):
                 augspec.convert(build(source), strict=True)
         else:
-            assert "original" not in augspec.convert(build(source), strict=True).to_yaml().replace("preset: original", "")
+            assert "original" not in augspec.convert(build(source), strict=True).to_yaml().replace(
+                "preset: original", ""
+            )
 
 
 if __name__ == "__main__":
