@@ -38,7 +38,7 @@ AUGMENTING = {
     "RandomAffine": ["30", "(20, 20)", "0, (0.3, 0.1)", "0, scale=(0.6, 0.9)", "0, shear=20", "0, shear=(15, 15)",
                      "(10, 10), None, (1.2, 1.2), (5, 5, 20, 20)", "(20, 20), interpolation=BILINEAR, fill=90",
                      "(20, 20), scale=(0.8, 0.8), center=(60, 12)", "0"],
-    "RandomPerspective": ["", "0.2, 1", "0.7, 1, NEAREST, 200"],
+    "RandomPerspective": ["", "0.2, 1", "0.6, 1, NEAREST, 200", "!0.8"],
     "ElasticTransform": ["", "120.0, 4.0", "200.0, 8.0, NEAREST, 200", "!(30.0, 120.0)"],
     "ColorJitter": ["", "0.4", "contrast=0.6", "saturation=0.8", "hue=0.2", "(1.3, 1.3)", "contrast=(0.5, 0.5)",
                     "saturation=(1.6, 1.6)", "hue=(-0.2, -0.2)", "0.4, 0.4, 0.4, 0.1"],

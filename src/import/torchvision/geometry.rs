@@ -21,7 +21,9 @@ pub fn resampled(name: &str, mut keys: Json, by: &str, transform: &Transform, co
         "`nearest` is torchvision's `nearest-exact`, which lies half a pixel from its `nearest` on tensors",
     );
     let masks = "Masks take the nearest pixel; torchvision's lie up to half a pixel from that.";
-    Ok(saturated(with_comment(step(name, keys), context.has("mask"), masks), by, context))
+    let made = with_comment(step(name, keys), context.has("mask"), masks);
+    let ties = "Where two pixels are equally near, Pillow may take the other.";
+    Ok(saturated(with_comment(made, by == "nearest" && !context.image.is_tensor, ties), by, context))
 }
 
 fn resize(keys: Json, transform: &Transform, context: &Context) -> Carried {
@@ -103,7 +105,9 @@ pub fn random_crop(pads: bool, transform: &Transform, context: &mut Context) -> 
 pub fn center_crop(name: &str, transform: &Transform, context: &mut Context) -> Carried {
     let has_other_fill = context.has("mask") && context.mask_fill.is_some_and(|fill| fill != 0.0);
     transform.note_if(has_other_fill, "a smaller mask is padded with its `fill`, not with 0");
-    Ok(vec![step("center crop", json!({"size": size(transform, name)?, "if smaller": "pad"}))])
+    let made = step("center crop", json!({"size": size(transform, name)?, "if smaller": "pad"}));
+    let boxes = "Boxes follow a padded picture; torchvision's may lie a pixel beside it.";
+    Ok(vec![with_comment(made, context.has("boxes"), boxes)])
 }
 
 fn warp(name: &str, keys: Json, transform: &Transform, context: &mut Context) -> Carried {
@@ -141,7 +145,9 @@ fn elastic(transform: &Transform, context: &mut Context) -> Carried {
         [x, y] if x == y => Ok(tidy(x)),
         _ => Err(format!("another `{name}` for each axis has no counterpart")),
     };
-    warp("elastic", json!({"alpha": both("alpha")?, "sigma": both("sigma")?}), transform, context)
+    let mut made = warp("elastic", json!({"alpha": both("alpha")?, "sigma": both("sigma")?}), transform, context)?;
+    made[0].comments.push("Shifts are as strong everywhere; torchvision's grow stronger towards the edges.".into());
+    Ok(made)
 }
 
 /// The corners and the centre, and then those of the mirror image.

@@ -103,7 +103,8 @@ fn within_range(transform: &Transform, context: &Context) -> Carried<Option<Vec<
         "RandomSolarize" => solarize(transform, context)?,
         "JPEG" => {
             let quality = drawn(transform.range(&["quality"], [75.0; 2], constant)?);
-            vec![step("jpeg compression", json!({"quality": quality}))]
+            let made = step("jpeg compression", json!({"quality": quality}));
+            vec![with_comment(made, true, "Values lie about a level from libjpeg's, which rounds on the way.")]
         }
         _ => return Ok(None),
     }))
