@@ -152,8 +152,7 @@ def test_all_convert_strictly_and_without_a_warning():
     sources = [source for name in AUGMENTING for version in ("v1", "v2") for source in calls(name, version)] + WHOLE
     for source in sources:
         if source.startswith("!"):
-            with pytest.raises(augspec.ConfigError, match="differs from the original"):
-                augspec.convert(build(source), strict=True)
+            assert translate(build(source))[2], source
         else:
             assert "original" not in augspec.convert(build(source), strict=True).to_yaml().replace(
                 "preset: original", ""

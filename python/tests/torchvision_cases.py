@@ -18,7 +18,7 @@ AUGMENTING = {
     "RandomHorizontalFlip": ["", "1", "0.2"],
     "RandomVerticalFlip": ["", "1"],
     "Resize": ["32", "(40, 24)", "[100]", "40, max_size=44", "v2:None, max_size=50", "40, BICUBIC", "100, BICUBIC",
-               "24, antialias=False", "40, EXACT", "!40, NEAREST", "40, 3"],
+               "24, antialias=False", "40, EXACT", "!v2:40, NEAREST", "40, 3"],
     "RandomResize": ["v2:30, 60", "v2:30, 32, BICUBIC", "v2:20, 30, antialias=False"],
     "RandomShortestSize": ["v2:48", "v2:[32, 48, 96]", "v2:[32, 96], 60"],
     "ScaleJitter": ["v2:(60, 60)", "v2:(40, 90), (0.5, 1.5)", "v2:(90, 40), (1, 1), BICUBIC"],

@@ -33,7 +33,14 @@ fn composition(transform: &Transform, context: &mut Context) -> Carried {
             let keys = json!({"count": children.len(), "shuffle": true});
             vec![container("some of", keys, context.branches(children, steps))]
         }
-        _ => children.iter().flat_map(|child| steps(context, child)).collect(),
+        _ => {
+            let made: Vec<Step> = children.iter().flat_map(|child| steps(context, child)).collect();
+            if made.iter().skip_while(|step| step.name != "views").any(|step| is_own(step, context)) {
+                let fix = "list the transforms of one crop there, as in `Compose([TenCrop(224), ToTensor()])`";
+                return Err(format!("what follows FiveCrop or TenCrop cannot run in Python; {fix}"));
+            }
+            made
+        }
     })
 }
 
@@ -63,10 +70,6 @@ pub fn translate(root: &Json, given: &Json, context: &mut Context) -> Vec<Step> 
     tensors::declare(root, context);
     super::inputs::settle(context, given);
     let mut made = steps(context, root);
-    if made.iter().skip_while(|step| step.name != "views").any(|step| is_own(step, context)) {
-        let fix = "list the transforms of one crop there, as in `Compose([TenCrop(224), ToTensor()])`";
-        context.refusals.push(format!("what follows FiveCrop or TenCrop cannot run in Python: {fix}"));
-    }
     targets::remark_on_dropping(root, &mut made, context);
     made
 }
