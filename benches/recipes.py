@@ -6,7 +6,9 @@ import numpy as np
 import torch
 from inputs import CONFIGS, Inputs, pick
 from peers import collated, ours, tensors
+from PIL import Image
 from timing import Contender
+from timm.data import Mixup, create_transform
 from torchvision.transforms import v2
 from workloads import MEAN, STD
 
@@ -39,7 +41,16 @@ def timm(inputs: Inputs) -> dict[str, Contender]:
         images: Any = batch(number)
         return mix(torch.from_numpy(images[0]), torch.from_numpy(pick(labels, number)))
 
-    return {"augspec": ours(CONFIGS / "imagenet-timm.yaml", image=inputs.photos, label=labels), "torchvision": theirs}
+    options = {"auto_augment": "rand-m9-mstd0.5-inc1", "interpolation": "bicubic", "re_prob": 0.25, "re_mode": "pixel"}
+    original, mixup = create_transform(224, is_training=True, **options), Mixup(0.8, 1.0)
+    pictures = collated(lambda picture: [original(picture)], [Image.fromarray(photo) for photo in inputs.photos])
+
+    def timms(number: int) -> Any:
+        images: Any = pictures(number)
+        return mixup(torch.from_numpy(images[0]), torch.from_numpy(pick(labels, number)))
+
+    pipeline = ours(CONFIGS / "imagenet-timm.yaml", image=inputs.photos, label=labels)
+    return {"augspec": pipeline, "torchvision": theirs, "timm": timms}
 
 
 RECIPES = {"DINO": dino, "timm": timm}

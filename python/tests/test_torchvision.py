@@ -72,7 +72,9 @@ def original(transform, given):
             return {"image": np.asarray(transform(image))}
         fields = {"image": image, "mask": tv_tensors.Mask(sample["mask"].copy())}
         if "boxes" in sample:
-            fields["boxes"] = tv_tensors.BoundingBoxes(sample["boxes"].copy(), format="xyxy", canvas_size=image.shape[1:])
+            fields["boxes"] = tv_tensors.BoundingBoxes(
+                sample["boxes"].copy(), format="xyxy", canvas_size=image.shape[1:]
+            )
         done = transform(fields)
         return {name: np.asarray(value) for name, value in done.items()}
 
@@ -110,7 +112,7 @@ def verdict(source, given, runs):
     pipeline = augspec.load(config, steps=own, threads=1)
     if said and given != "normalized" and not source.startswith("!"):
         return "not strict", said
-    ours = lambda sample, seed: pipeline(epoch=0, index=seed, **sample)  # noqa: E731
+    ours = lambda sample, seed: pipeline(epoch=0, index=seed, **sample)
     (is_planar, wanted), (are_ours, got) = (measured(run, sample, runs // 3 if own else runs) for run in (theirs, ours))
     try:
         wanted = wanted(**units(source, given, sample, dtype))

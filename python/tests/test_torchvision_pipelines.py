@@ -144,6 +144,9 @@ def test_a_reference_preset_converts_as_it_is():
 def test_margins_and_fits_refuse_what_cannot_be():
     with refused("the margins leave nothing of 40×50"):
         load("crop: {margins: [30, 0, 20, 0]}")(image=PHOTO)
-    for step, message in [("crop: {margins: [1, 1, 1, 1], size: 4}", "whole window"), ("resize: {fit: inside}", "no size")]:
+    for step, message in [
+        ("crop: {margins: [1, 1, 1, 1], size: 4}", "whole window"),
+        ("resize: {fit: inside}", "no size"),
+    ]:
         with pytest.raises(augspec.ConfigError, match=message):
             load(step)

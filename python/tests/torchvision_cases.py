@@ -126,7 +126,7 @@ def training(T, policy=None, erasing=0.0):
     """As `ClassificationPresetTrain`, in torchvision's references."""
     by = {"interpolation": InterpolationMode.BILINEAR}
     policies = {
-        None: lambda: [],
+        None: list,
         "ra": lambda: [T.RandAugment(magnitude=9, **by)],
         "ta_wide": lambda: [T.TrivialAugmentWide(**by)],
         "augmix": lambda: [T.AugMix(severity=3, **by)],
@@ -148,9 +148,18 @@ class Timm:
 
 
 SCOPE = {
-    **{"torch": torch, "v1": v1, "v2": v2, "timm": Timm(), "models": models, "tv_tensors": tv_tensors},
-    **{"InterpolationMode": InterpolationMode, "EXACT": InterpolationMode.NEAREST_EXACT},
-    **{"training": training, "evaluation": evaluation, "MEAN": MEAN, "STD": STD},
+    "torch": torch,
+    "v1": v1,
+    "v2": v2,
+    "timm": Timm(),
+    "models": models,
+    "tv_tensors": tv_tensors,
+    "InterpolationMode": InterpolationMode,
+    "EXACT": InterpolationMode.NEAREST_EXACT,
+    "training": training,
+    "evaluation": evaluation,
+    "MEAN": MEAN,
+    "STD": STD,
     **InterpolationMode.__members__,
     **v2.AutoAugmentPolicy.__members__,
 }

@@ -43,7 +43,10 @@ fn included(name: &str, file: &Path, route: &[&str], depth: usize) -> Result<Jso
     let whole = std::path::absolute(file).unwrap_or_else(|_| file.to_path_buf());
     let mut places = whole.ancestors().skip(1).map(|folder| folder.join(name)).chain([PathBuf::from(name)]);
     let found = places.find(|place| place.is_file()).ok_or_else(|| {
-        format!("{}: it includes `{name}`, which is not under its folder, one above, or the working folder", file.display())
+        format!(
+            "{}: it includes `{name}`, which is not under its folder, one above, or the working folder",
+            file.display()
+        )
     })?;
     if depth >= MOST_DEPTH {
         return Err(format!("{}: `{name}` includes itself; remove one `inherit`", file.display()));
@@ -102,16 +105,20 @@ fn grid_mask(masking: &Json) -> Result<Step, String> {
         return Err(format!("`masking` has no key `{key}`; it has {}", KEYS.join(", ")));
     }
     let sizes = masking["size"].as_array().cloned().unwrap_or_else(|| vec![masking["size"].clone()]);
-    let wrong_size = || format!("`masking.size` is {}; give cells along a side, from 1 to 256, or a list", masking["size"]);
+    let wrong_size =
+        || format!("`masking.size` is {}; give cells along a side, from 1 to 256, or a list", masking["size"]);
     let grid = |size: &Json| {
         let side = size.as_i64().filter(|side| (1..=256).contains(side)).ok_or_else(wrong_size)?;
         let [fewest, most] = [cell_count(keys, "min", side * side)?, cell_count(keys, "max", side * side)?];
         if fewest < 0 || fewest > most {
-            return Err(format!("`masking` blanks from {fewest} to {most} of {side}×{side} cells; correct `min` or `max`"));
+            return Err(format!(
+                "`masking` blanks from {fewest} to {most} of {side}×{side} cells; correct `min` or `max`"
+            ));
         }
         let per_sample = (sizes.len() > 1).then_some(true);
         let fill = keys.get("mask value");
-        let keys = json!({"cells": side, "count": [fewest, most], "fill": fill, "fields": "src", "per sample": per_sample});
+        let keys =
+            json!({"cells": side, "count": [fewest, most], "fill": fill, "fields": "src", "per sample": per_sample});
         Ok(step("grid mask", keys))
     };
     let mut grids = sizes.iter().map(grid).collect::<Result<Vec<Step>, String>>()?;
@@ -120,7 +127,8 @@ fn grid_mask(masking: &Json) -> Result<Step, String> {
         1 => grids.remove(0),
         _ => container("one of", json!({"shared": true}), grids),
     };
-    made.comments.push("Where the cells do not divide the side, their edges may lie a pixel from the original's.".into());
+    made.comments
+        .push("Where the cells do not divide the side, their edges may lie a pixel from the original's.".into());
     Ok(made)
 }
 
@@ -130,7 +138,8 @@ fn config(mut keys: Keys, above: &Json) -> Result<String, String> {
     let mut inherited = |key: &str| take(key).or_else(|| above.get(key).cloned());
     let [size, batch_size, grey] = ["image_size", "batch_size", "toGrayscale"].map(&mut inherited);
     let [dest_size, limit, shuffle, repeat, masking] = ["dest size", "limit", "shuffle", "repeat", "masking"].map(take);
-    let size = dest_size.or(size).ok_or("there is no `image_size`, here or one level up; add it, or the file that has it")?;
+    let size =
+        dest_size.or(size).ok_or("there is no `image_size`, here or one level up; add it, or the file that has it")?;
     keys.shift_insert(0, "dest size".to_string(), size);
 
     let mut lines = vec![comment("From CroppingAugm.")];
@@ -173,7 +182,11 @@ pub fn import(files: &[PathBuf], key: Option<&str>) -> Result<String, String> {
     let names = files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
     let (above, chosen) = route.iter().fold((&Json::Null, &document), |(_, inner), key| (inner, &inner[key]));
     let mut others = Vec::new();
-    candidates(if chosen.is_object() { chosen } else { &document }, key.filter(|_| chosen.is_object()).unwrap_or(""), &mut others);
+    candidates(
+        if chosen.is_object() { chosen } else { &document },
+        key.filter(|_| chosen.is_object()).unwrap_or(""),
+        &mut others,
+    );
     let is_setting = |path: &String| ["subsample", "masking"].iter().any(|key| path.rsplit('.').next() == Some(key));
     others.retain(|path| !is_setting(path));
     match chosen.as_object() {

@@ -249,7 +249,8 @@ impl Leaf<'_> {
             .array
             .values()
             .enumerate()
-            .filter(|(_, weight)| *weight > 0.0)
+            // Smoothing gives every class a little.
+            .filter(|(_, weight)| *weight >= 0.005)
             .take(4)
             .map(|(i, weight)| format!("{}: {:.0}%", classes.get(i).unwrap_or(&i.to_string()), 100.0 * weight));
         if self.field.soft {

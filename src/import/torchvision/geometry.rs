@@ -87,7 +87,8 @@ fn padding(transform: &Transform) -> Carried<[f64; 4]> {
 /// Negative padding cuts. `least` is the size to reach, at a random place.
 pub fn padded(least: Option<Json>, transform: &Transform, context: &mut Context) -> Carried {
     let sides = padding(transform)?;
-    let part = |sign: f64| sides.iter().any(|side| side * sign > 0.0).then(|| sides.map(|side| tidy((side * sign).max(0.0))));
+    let part =
+        |sign: f64| sides.iter().any(|side| side * sign > 0.0).then(|| sides.map(|side| tidy((side * sign).max(0.0))));
     let mut made: Vec<Step> = part(-1.0).map(|margins| step("crop", json!({"margins": margins}))).into_iter().collect();
     transform.get(&["fill", "padding_mode"]);
     if least.is_some() || part(1.0).is_some() {
@@ -99,7 +100,8 @@ pub fn padded(least: Option<Json>, transform: &Transform, context: &mut Context)
 
 pub fn random_crop(pads: bool, transform: &Transform, context: &mut Context) -> Carried {
     let size = size(transform, "size")?;
-    Ok([padded(pads.then(|| size.clone()), transform, context)?, vec![step("random crop", json!({"size": size}))]].concat())
+    Ok([padded(pads.then(|| size.clone()), transform, context)?, vec![step("random crop", json!({"size": size}))]]
+        .concat())
 }
 
 pub fn center_crop(name: &str, transform: &Transform, context: &mut Context) -> Carried {
@@ -182,7 +184,8 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "RandomShortestSize" => {
             let sides = size(transform, "min_size")?;
             let sides = if sides.is_array() { json!({"name": "choice", "values": sides}) } else { sides };
-            let mut made = resize(json!({"shorter side": sides, "max size": transform.get(&["max_size"])}), transform, context)?;
+            let mut made =
+                resize(json!({"shorter side": sides, "max size": transform.get(&["max_size"])}), transform, context)?;
             made[0].comments.push("A side may differ from torchvision's by a pixel of rounding.".to_string());
             made
         }
@@ -207,8 +210,12 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "RandomRotation" => {
             let (angle, expands) = (span(transform.limit(&["degrees"], 0.0)?), transform.flag("expand", false)?);
             let center = transform.get(&["center"]);
-            transform.note_if(expands && center.is_some(), "with `expand`, it turns about the middle and holds all of the picture");
-            let keys = json!({"angle": angle, "expand": expands.then_some(true), "center": center.filter(|_| !expands)});
+            transform.note_if(
+                expands && center.is_some(),
+                "with `expand`, it turns about the middle and holds all of the picture",
+            );
+            let keys =
+                json!({"angle": angle, "expand": expands.then_some(true), "center": center.filter(|_| !expands)});
             warp("rotate", keys, transform, context)?
         }
         "RandomAffine" => affine(transform, context)?,

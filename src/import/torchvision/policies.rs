@@ -12,7 +12,10 @@ const BINS: f64 = 31.0;
 
 fn policy(name: &str, keys: Json, transform: &Transform, context: &Context) -> Carried {
     needs_usual_range(context)?;
-    Ok(vec![step(name, joined(keys, json!({"interpolation": interpolation(transform)?, "fill": image_fill(transform)?})))])
+    Ok(vec![step(
+        name,
+        joined(keys, json!({"interpolation": interpolation(transform)?, "fill": image_fill(transform)?})),
+    )])
 }
 
 pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option<Vec<Step>>> {

@@ -60,7 +60,8 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "ConvertBoundingBoxFormat" => {
             let wanted = transform.text(&["format"], "xyxy")?.to_lowercase();
             let format = |name: &String| context.inputs[name]["format"].as_str().unwrap_or("xyxy") != wanted;
-            transform.note_if(context.fields("boxes").iter().any(format), "boxes leave in the format that they came in");
+            transform
+                .note_if(context.fields("boxes").iter().any(format), "boxes leave in the format that they came in");
         }
         _ => return Ok(None),
     }

@@ -32,7 +32,8 @@ pub fn declare(root: &Json, context: &mut Context) {
 
     // One mean is spread over any channels, and 0.5 is as usual for RGB as for grey.
     let is_builtin = |leaf: &&Transform| !leaf.name.contains('.') && leaf.name != "Lambda";
-    let counting = all.iter().take_while(is_builtin).find(|leaf| ["Normalize", "Grayscale", "RGB"].contains(&leaf.name));
+    let counting =
+        all.iter().take_while(is_builtin).find(|leaf| ["Normalize", "Grayscale", "RGB"].contains(&leaf.name));
     let means = counting.and_then(|leaf| list(leaf, "mean").ok()).unwrap_or_default();
     if ![0, 3].contains(&means.len()) && means != [0.5] {
         context.declare("image", "channels", means.len().into());
@@ -57,7 +58,11 @@ pub fn cast(name: &Json, scales: bool, context: &mut Context) -> Carried {
     if scales && old != new {
         needs_usual_range(context)?;
         let rescale = step("rescale", json!({"to": new.unwrap_or([0.0, 1.0]).map(tidy)}));
-        made.push(with_comment(rescale, new.is_some(), "Values are rounded at the end, where torchvision truncates here."));
+        made.push(with_comment(
+            rescale,
+            new.is_some(),
+            "Values are rounded at the end, where torchvision truncates here.",
+        ));
     }
     context.image.dtype = if new.is_some() { wanted } else { DType::F32 };
     context.image_dtype = (wanted != context.image.dtype).then_some(wanted);
@@ -84,7 +89,8 @@ fn to_dtype(transform: &Transform, context: &mut Context) -> Carried {
         let dtype = for_class(dtypes, &[class]);
         if dtypes.is_object() && !dtype.is_null() && context.has(kind) {
             transform.note_if(kind != "mask" && dtype != "float32", format!("{kind} stay float32"));
-            context.mask_dtype = serde_json::from_value(dtype.clone()).ok().filter(|_| kind == "mask").or(context.mask_dtype);
+            context.mask_dtype =
+                serde_json::from_value(dtype.clone()).ok().filter(|_| kind == "mask").or(context.mask_dtype);
         }
     }
     if for_images(dtypes).is_null() { Ok(Vec::new()) } else { cast(for_images(dtypes), scales, context) }

@@ -11,7 +11,9 @@ use serde_json::{Value as Json, json};
 
 /// timm may draw the interpolation from a list.
 fn interpolations(value: &Json) -> Option<Vec<&'static str>> {
-    value.as_array().map_or_else(|| Some(vec![interpolation_of(value)?]), |all| all.iter().map(interpolation_of).collect())
+    value
+        .as_array()
+        .map_or_else(|| Some(vec![interpolation_of(value)?]), |all| all.iter().map(interpolation_of).collect())
 }
 
 fn resampled_by_any(name: &str, keys: Json, transform: &Transform, context: &Context) -> Carried {
@@ -56,7 +58,8 @@ fn erasing(transform: &Transform) -> Carried {
 /// timm keeps no policy string, so it is put together again. Python tells which of timm's sets the changes are.
 fn policy(name: &str, parts: &[(&str, &str)], shift: f64, transform: &Transform, context: &Context) -> Carried {
     needs_usual_range(context)?;
-    let mut preset = transform.get(&["set"]).and_then(Json::as_str).ok_or("its changes are none of timm's sets")?.to_string();
+    let mut preset =
+        transform.get(&["set"]).and_then(Json::as_str).ok_or("its changes are none of timm's sets")?.to_string();
     for (part, argument) in [parts, &[("mstd", "magnitude_std")]].concat() {
         match transform.get(&[argument]) {
             // timm reads any `mstd` above 100 so.
@@ -134,7 +137,13 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "AugMixAugment" => {
             transform.get(&["blended"]);
             transform.require(&["prob"], json!(1))?;
-            policy("augmix", &[("m", "magnitude"), ("w", "width"), ("d", "depth"), ("a", "alpha")], 0.3, transform, context)?
+            policy(
+                "augmix",
+                &[("m", "magnitude"), ("w", "width"), ("d", "depth"), ("a", "alpha")],
+                0.3,
+                transform,
+                context,
+            )?
         }
         "Mixup" => mixing(transform)?,
         _ => return Ok(None),

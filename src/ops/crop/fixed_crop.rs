@@ -85,7 +85,9 @@ impl Crop {
             return Err(Problem::new("`margins` gives the whole window", "remove the other keys").at("margins"));
         }
         step.size().map(|size| within(margins, size)).transpose()?;
-        step.change_size(|old| old.known().and_then(|size| within(margins, size).ok()).map_or(Extent::Open, Extent::Known));
+        step.change_size(|old| {
+            old.known().and_then(|size| within(margins, size).ok()).map_or(Extent::Open, Extent::Known)
+        });
         Ok(())
     }
 
@@ -108,11 +110,14 @@ impl Operator for Crop {
 
     fn check(&self, step: &mut Check) -> Outcome {
         if let Some(margins) = self.margins {
- return self.check_margins(margins, step);
-}
-let [x0, y0, x1, y1] = self.corners;
+            return self.check_margins(margins, step);
+        }
+        let [x0, y0, x1, y1] = self.corners;
         if is_unset(&self.corners) == self.size.is_none() {
-            return Err(Problem::new("`crop` needs one window", "give one of `box: [x0, y0, x1, y1]`, `size` and `margins`"));
+            return Err(Problem::new(
+                "`crop` needs one window",
+                "give one of `box: [x0, y0, x1, y1]`, `size` and `margins`",
+            ));
         }
         if self.size.is_none() && self.anchor.is_some() {
             step.warn_unused("anchor", "beside `box`");
@@ -134,14 +139,14 @@ let [x0, y0, x1, y1] = self.corners;
 
     fn draw(&self, sample: &mut Draw) -> Outcome {
         self.margins.map(|margins| within(margins, sample.size)).transpose()?;
-self.needed().map_or(Ok(()), |needed| self.if_smaller.admit(needed, sample.size))
+        self.needed().map_or(Ok(()), |needed| self.if_smaller.admit(needed, sample.size))
     }
 
     fn lower(&self, _: &(), sample: &mut Lower) -> Outcome {
         if let Some(margins @ [left, top, ..]) = self.margins {
- return sample.geometry(&Geometry::crop([top, left], within(margins, sample.frame)?));
-}
-let anchored = |size: Size| self.anchor.unwrap_or(Anchor::Center).corner(size.0, sample.frame);
+            return sample.geometry(&Geometry::crop([top, left], within(margins, sample.frame)?));
+        }
+        let anchored = |size: Size| self.anchor.unwrap_or(Anchor::Center).corner(size.0, sample.frame);
         let corner = self.size.map_or([self.corners[1], self.corners[0]], anchored);
         sample.geometry(&Geometry::Window { corner, size: self.size(), fill: self.fill.to_f32() })
     }

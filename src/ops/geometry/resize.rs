@@ -71,12 +71,14 @@ struct Written {
 }
 
 impl From<Written> for Resize {
-    fn from(Written { size, fit, shorter, longer, scale, max_size, round, interpolation, antialias }: Written) -> Resize {
+    fn from(
+        Written { size, fit, shorter, longer, scale, max_size, round, interpolation, antialias }: Written,
+    ) -> Resize {
         let [(shorter_side, drawn_shorter_side), (longer_side, drawn_longer_side)] = [shorter, longer].map(Side::parts);
         Resize {
- size,
- fit,
- shorter_side,
+            size,
+            fit,
+            shorter_side,
             drawn_shorter_side,
             longer_side,
             drawn_longer_side,
@@ -94,7 +96,7 @@ impl From<Resize> for Written {
         let Resize { size, fit, scale, max_size, round, interpolation, antialias, .. } = keys;
         let shorter = Side::of(keys.shorter_side, keys.drawn_shorter_side);
         let longer = Side::of(keys.longer_side, keys.drawn_longer_side);
- Written { size, fit, shorter, longer, scale, max_size, round, interpolation, antialias }
+        Written { size, fit, shorter, longer, scale, max_size, round, interpolation, antialias }
     }
 }
 
@@ -110,7 +112,9 @@ impl Resize {
         let size = match (self.size, self.shorter_side.or(shorter), self.longer_side.or(longer)) {
             (Some(Size(size)), ..) => {
                 let is_taller = image[0] * size[1] > image[1] * size[0];
-                let Some(axis) = self.fit.map(|fit| usize::from(is_taller != (fit == Fit::Inside))) else { return size };
+                let Some(axis) = self.fit.map(|fit| usize::from(is_taller != (fit == Fit::Inside))) else {
+                    return size;
+                };
                 return image.map(|side| whole(side as f64 * size[axis] as f64 * scale / image[axis] as f64));
             }
             (_, Some(shorter), _) => fit(image, image[0].min(image[1]), shorter),
@@ -138,10 +142,10 @@ impl Operator for Resize {
             self.shorter_side.is_some() || shorter,
             self.longer_side.is_some() || longer,
             self.scale.is_some() && self.fit.is_none(),
- ];
- if self.fit.is_some() && self.size.is_none() {
- return Err(Problem::new("there is no size to fit", "give `size`, or remove `fit`").at("fit"));
-}
+        ];
+        if self.fit.is_some() && self.size.is_none() {
+            return Err(Problem::new("there is no size to fit", "give `size`, or remove `fit`").at("fit"));
+        }
         let fix = "give exactly one of `size`, `shorter side`, `longer side` and `scale`";
         match given.iter().filter(|given| **given).count() {
             0 => return Err(Problem::new("`resize` has no size", fix)),

@@ -36,9 +36,9 @@ impl Operator for Rotate {
         step.report("angle", self.angle.check(ANY));
         step.warn_if_one_sided([("angle", &self.angle)]);
         if self.expand && self.center.is_some() {
- step.warn_unused("center", "beside `expand`");
-}
-check_border(step, self.border, &self.fill);
+            step.warn_unused("center", "beside `expand`");
+        }
+        check_border(step, self.border, &self.fill);
         step.change_size(|extent| if self.expand { Extent::Open } else { extent });
         Ok(())
     }
