@@ -7,6 +7,7 @@ from typing import Any
 import albumentations as A
 import augspec
 import cv2
+import detection
 import numpy as np
 import tifffile
 from inputs import BATCHES, CONFIGS, Array, Inputs, pick
@@ -116,6 +117,13 @@ def yolo(inputs: Inputs) -> Field:
     return {"augspec": loading(CONFIGS / "yolo.yaml", root, 16), "OpenCV": opencv}
 
 
+def from_coco(recipe: str, batch_size: int, peer: Callable[[Path], Contender]) -> Callable[[Inputs], Field]:
+    return lambda inputs: {
+        "augspec": loading(CONFIGS / f"{recipe}.yaml", inputs.coco(), batch_size),
+        "torchvision": peer(inputs.coco()),
+    }
+
+
 def tiff_window(inputs: Inputs) -> Field:
     path, rng = inputs.scratch / "scene.tif", np.random.default_rng(0)
     squares = inputs.bands(500, 4)[np.arange(256) % (BATCHES * BATCH)].reshape(16, 16, 500, 500, 4)
@@ -147,5 +155,7 @@ FROM_FILES: dict[str, Callable[[Inputs], Field]] = {
     "yolo": yolo,
     "segmentation": segmentation,
     "simclr": simclr,
+    "detr": from_coco("detr", 2, detection.detr),
+    "copy-paste": from_coco("copy-paste", 8, detection.copy_paste),
     "a window of a TIFF": tiff_window,
 }

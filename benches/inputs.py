@@ -3,6 +3,7 @@
 import atexit
 import functools
 import itertools
+import json
 import shutil
 import subprocess
 import sys
@@ -65,6 +66,22 @@ class Inputs:
             (root / f"labels/{i:02}.txt").write_text("".join(f"{k} 0.{k + 2} 0.5 0.2 0.3\n" for k in range(7)))
         if indexed:
             subprocess.run([sys.executable, "-m", "augspec", "index", root / "images"], check=True, capture_output=True)
+        return root
+
+        def coco(self) -> Path:
+        """The dataset, with `annotations.json`. A picture has seven outlines of 30 points, as on average in COCO."""
+        root, rng, turn = self.dataset(), np.random.default_rng(0), np.linspace(0, 2 * np.pi, 30, endpoint=False)
+        images, annotations = [], list[dict[str, Any]]()
+        for i, file in enumerate(self.files):
+            height, width = decode(file).shape[:2]
+            images.append({"id": i, "file_name": f"{i:02}.jpg", "height": height, "width": width})
+            for radius in rng.uniform(0.02, 0.25, 7):
+                spokes = np.c_[np.cos(turn), np.sin(turn)] * rng.uniform(0.7, 1, (30, 1)) * radius
+                outline = (rng.uniform(radius, 1 - radius, 2) + spokes) * (width, height)
+                shape = {"bbox": [*outline.min(0), *np.ptp(outline, axis=0)], "segmentation": [list(outline.flat)]}
+                annotations.append({"id": len(annotations), "image_id": i, "category_id": 1, "iscrowd": 0} | shape)
+        contents = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "object"}]}
+        (root / "annotations.json").write_text(json.dumps(contents))
         return root
 
     def bands(self, side: int, count: int) -> Array:

@@ -10,7 +10,7 @@ from helpers import CONFIGS, ROOT, as_bytes, cli, cut_in_half, load, noise, pyth
 from PIL import Image
 
 CLIP = "image: {kind: image, frames: any}"
-RANDOM = "random resized crop: {size: 12}, horizontal flip, rotate: {angle: 20}, color jitter: {hue: 0.3}, gaussian noise: {std: 5}"
+RANDOM = "random resized crop: {size: 12}, horizontal flip, rotate: {angle: [-20, 20]}, color jitter: {hue: 0.3}"
 
 
 def test_every_frame_gets_the_draws_of_a_picture():
@@ -26,6 +26,11 @@ def test_every_frame_gets_the_draws_of_a_picture():
     for t in range(3):
         for name, wanted in run("", image=clip[t], masks=masks[t], boxes=boxes[t], ids=ids[t]).items():
             assert np.array_equal(out[name] if name == "scene" else out[name][t], wanted), name
+
+
+def test_each_frame_has_noise_of_its_own():
+    first, second = load("gaussian noise: {std: 9}", CLIP)(image=np.full((2, 8, 8, 3), 100, "u1"))["image"]
+    assert (first != second).mean() > 0.8
 
 
 def test_sample_frames():
@@ -119,7 +124,7 @@ def with_holes(dtype="i2", nodata=-9999):
         "gaussian blur: {sigma: 0.5}",
         "instance normalize",
         "auto contrast",
-        "rotate: {angle: 20, border: edge}",
+        "rotate: {angle: [20, 20], border: edge}",
     ],
 )
 def test_nodata_is_nan_between_steps(steps):

@@ -158,7 +158,7 @@ impl Dice<'_> {
             self.pick(&[1, 2, 3, 3, 3, 3, 4, 7, 17]),
         );
         let (has_mask, is_mixed) = (self.below(2) == 0, self.below(3) == 0);
-        let range = if dtype == "float32" { ", range: [0, 1]" } else { "" };
+        let range = if dtype == "float32" { ", range: [0, 1]" } else { self.pick(&["", "", "", "", ", nodata: 7"]) };
         let annotations = if has_mask {
             ", mask: {kind: mask, dtype: uint16, fill: 999}, boxes: {kind: boxes}, ids: {kind: label, of: boxes}"
         } else {

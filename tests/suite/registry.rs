@@ -7,13 +7,16 @@ use augspec::{DType, Field, Pipeline};
 use serde_json::{Value as Json, json};
 
 const IMAGE: &str = "image: {kind: image, size: [40, 56]}";
-const OTHERS: [&str; 5] = [
+const OTHERS: [&str; 8] = [
     "",
     ", mask: {kind: mask, fill: 255}, depth: {kind: map, interpolation: bilinear}, label: {kind: label, classes: 4}",
     ", boxes: {kind: boxes}, ids: {kind: label, of: boxes}, masks: {kind: mask, of: boxes, fill: 0}, points: \
      {kind: keypoints, flip pairs: [[0, 1]]}",
     ", large: {kind: image, like: image, scale: 2}",
     ", bands: {kind: image, channels: 5, dtype: uint16}",
+    ", clip: {kind: image, frames: 8}",
+    ", flow: {kind: map, holds: flow, interpolation: bilinear}, turned boxes: {kind: boxes, format: cxcywhr}",
+    ", gappy: {kind: image, nodata: 0}",
 ];
 /// They round more than once, or round what an earlier change made.
 const ROUNDING: &[&str] = &["jpeg compression", "rand augment", "auto augment", "augmix"];
@@ -48,6 +51,7 @@ fn each_example_yields_its_predicted_type_on_both_executors() {
                     assert_eq!(tensor.dtype(), dtype.unwrap_or(DType::I64), "the dtype of `{field}` in {config}");
                     let own_axes = match (field, size) {
                         ("boxes", _) => vec![4],
+("turned boxes", _) => vec![5],
                         ("points", _) => vec![3],
                         ("mask" | "masks", size) => size.into_iter().flatten().collect(),
                         ("label" | "ids", _) => Vec::new(),
@@ -76,8 +80,8 @@ fn assert_round_trip(pipeline: &Pipeline) {
 /// Values that the key might take, other than its default.
 fn other_values(schema: &Json) -> Vec<Json> {
     let mut values = schema["enum"].as_array().cloned().unwrap_or_default();
-    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, 64, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], [[1, 2, 1]], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
-    values.extend(["rand-m7", "v0", "augmix-m5", "masks"].map(Json::from));
+    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, 64, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], [[1, 2, 1]], [[], [{"invert": {}}]], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
+    values.extend(["rand-m7", "v0", "augmix-m5", "masks", "boxes"].map(Json::from));
     values.extend(general.as_array().unwrap().iter().cloned());
     values.retain(|value| !value.is_null() && *value != schema["default"]);
     values
@@ -124,7 +128,7 @@ fn every_key_of_every_operator_survives_saving() {
                     )
                     .ok()
                 };
-                Some((OTHERS[..3].iter().find_map(config)?, value))
+                Some((OTHERS[..6].iter().find_map(config)?, value))
             };
             // Some keys exclude one that the example has.
             let bases = [
