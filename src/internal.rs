@@ -24,11 +24,10 @@ pub use crate::engine::planner::Request;
 pub use crate::import::{convert, import};
 pub use crate::kernels::simd::Isa;
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
-pub use crate::preview::Preview;
 
 use crate::data::source::lent::{Lend, Lent, pooled_copy};
 use crate::data::source::scenes::Scenes;
-use crate::{Batch, DType, DataError, Loader, LoaderState, Pipeline, Sample, StepCall, Tensor, TensorView};
+use crate::{Batch, DType, DataError, Loader, Pipeline, Sample, StepCall, Tensor, TensorView};
 use crate::{Error, LoaderBuilder, Row, Statistics};
 
 use std::time::Duration;
@@ -100,6 +99,12 @@ pub fn loader(pipeline: &Pipeline, input: Input) -> LoaderBuilder {
     LoaderBuilder::new(pipeline, input)
 }
 
+pub fn preview(pipeline: &Pipeline, input: Input) -> crate::PreviewBuilder {
+    let mut preview = pipeline.preview();
+    preview.input = input;
+    preview
+}
+
 pub fn statistics(pipeline: &Pipeline, input: Input, of_outputs: bool) -> Result<Statistics, Error> {
     Ok(crate::data::stats::statistics(pipeline.measuring_loader(input, of_outputs)?, |_| {})?)
 }
@@ -122,11 +127,6 @@ pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) 
     if on_all_threads { pipeline.threads().map(arrays.iter(), copy) } else { arrays.iter().map(copy).collect() }
 }
 
-/// The lengths of the axes of views that it is one of.
-pub fn views(placement: &crate::Placement) -> &[usize] {
-    placement.views()
-}
-
 pub fn byte_count(view: &TensorView) -> usize {
     view.bytes().len()
 }
@@ -134,10 +134,6 @@ pub fn byte_count(view: &TensorView) -> usize {
 /// Along the first axis.
 pub fn slice(tensor: &Tensor, number: usize) -> TensorView<'_> {
     tensor.view().slice(number)
-}
-
-pub fn to_tensor(view: &TensorView) -> Tensor {
-    view.to_tensor()
 }
 
 pub fn is_view_of(view: &TensorView, tensor: &Tensor) -> bool {
@@ -169,10 +165,6 @@ pub fn bookmark(loader: &Loader) -> Bookmark {
     loader.bookmark()
 }
 
-pub fn reads_batch(pipeline: &Pipeline) -> bool {
-    pipeline.graph().reads_batch()
-}
-
 pub fn depends_on_epoch(pipeline: &Pipeline) -> bool {
     pipeline.engine().loaded.phases.len() > 1 || pipeline.graph().all_nodes().any(|node| node.epochs.is_some())
 }
@@ -186,10 +178,6 @@ pub fn take_arguments(
 
 pub fn give_result(call: &mut StepCall, field: &str, tensor: Tensor) {
     call.put(field, tensor);
-}
-
-pub fn parse_state(json: &str) -> Result<LoaderState, DataError> {
-    LoaderState::from_json(json)
 }
 
 /// As in NumPy's array interface.

@@ -11,7 +11,14 @@
 //! # Ok::<(), augspec::Error>(())
 //! ```
 //!
-//! [`Pipeline::loader`] reads files, [`OwnSource`] gives samples of your own, and [`config::Config`] builds a pipeline from typed structs.
+//! | To | Begin at |
+//! |---|---|
+//! | Layer configs, or build one from typed structs | [`Builder`], [`config::Config`] |
+//! | Run arrays, paths or encoded bytes | [`Pipeline::batch`], [`Pipeline::sample`] |
+//! | Read a dataset, or samples of your own | [`Pipeline::loader`], [`OwnSource`] |
+//! | Add a step | [`OwnStep`] |
+//! | See a sample's draws, or map a prediction back | [`Pipeline::parameters`], [`Pipeline::geometry`] |
+//! | Look at the result, or measure it | [`Pipeline::preview`], [`Pipeline::output_statistics`] |
 
 // Run folders and the operator reference have no caller but the command line.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -51,7 +58,8 @@ pub use engine::error::{DataError, Error};
 pub use engine::pipeline::{Builder, Pipeline};
 pub use engine::placement::Placement;
 pub use graph::call::{KeyKind, StepCall, StepError};
-pub use {half, ndarray};
+pub use preview::builder::PreviewBuilder;
+pub use {half, ndarray, serde_json};
 
 /// This release's version.
 pub const VERSION: &str = run::manifest::RELEASE;

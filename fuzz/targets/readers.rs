@@ -2,7 +2,7 @@
 #![no_main]
 
 use augspec::Pipeline;
-use augspec::internal::{Coco, Given, Request, call, parse_dota, parse_state, parse_voc, parse_yolo};
+use augspec::internal::{Coco, Given, Request, call, parse_dota, parse_voc, parse_yolo};
 use std::sync::LazyLock;
 
 static CROP: LazyLock<Pipeline> = LazyLock::new(|| {
@@ -17,5 +17,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = parse_yolo(bytes, true);
     _ = Coco::parse(bytes);
     _ = [parse_voc, parse_dota].map(|parse| parse(bytes, Default::default(), None));
-    _ = parse_state(&String::from_utf8_lossy(bytes));
+    _ = augspec::LoaderState::from_json(&String::from_utf8_lossy(bytes));
 });

@@ -1,6 +1,6 @@
 //! NumPy arrays in and out, without copies.
 
-use augspec::internal::{DTYPES, Given, bytes_mut, is_view_of, to_tensor};
+use augspec::internal::{DTYPES, Given, bytes_mut, is_view_of};
 use augspec::{Batch, DType, Field, Tensor, TensorView};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
@@ -129,7 +129,7 @@ impl Memory {
             .extract::<usize>()?
             == 2;
         let mut tensor = memory.get().tensor();
-        Ok(if is_free { tensor.take() } else { tensor.as_ref().map(|tensor| to_tensor(&tensor.view())) })
+        Ok(if is_free { tensor.take() } else { tensor.as_ref().map(|tensor| tensor.view().to_tensor()) })
     }
 }
 

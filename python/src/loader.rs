@@ -136,7 +136,7 @@ impl Loader {
     }
 
     fn load_state(&self, py: Python, json: &str) -> PyResult<()> {
-        let state = internal::parse_state(json).map_err(data_error)?;
+        let state = augspec::LoaderState::from_json(json).map_err(data_error)?;
         self.change(py, |loader| loader.load_state(&state))
     }
 }

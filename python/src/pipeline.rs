@@ -167,7 +167,7 @@ impl Pipeline {
     }
 
     fn reads_batch(&self) -> bool {
-        internal::reads_batch(&self.0)
+        self.0.reads_batch()
     }
 
     fn depends_on_epoch(&self) -> bool {
@@ -223,16 +223,9 @@ impl Pipeline {
         bands: Option<Vec<usize>>,
         as_page: bool,
     ) -> PyResult<Vec<u8>> {
-        let preview = internal::Preview {
-            input: &input_of(&self.0, &input)?,
-            samples: counts[0],
-            draws: counts[1],
-            bands: bands.as_deref(),
-            variants: &[],
-        };
-        detached(py, &self.0, || {
-            if as_page { preview.html(&self.0, "augspec").map(String::into_bytes) } else { preview.png(&self.0) }
-        })
+        let preview = internal::preview(&self.0, input_of(&self.0, &input)?).samples(counts[0]).draws(counts[1]);
+        let preview = bands.into_iter().fold(preview, augspec::PreviewBuilder::bands);
+        detached(py, &self.0, || if as_page { preview.html().map(String::into_bytes) } else { preview.png() })
     }
 
     #[allow(clippy::type_complexity)]

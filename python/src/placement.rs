@@ -15,7 +15,7 @@ impl Placement {
     }
 
     fn views(&self) -> &[usize] {
-        augspec::internal::views(&self.placement)
+        self.placement.views()
     }
 
     fn carry<'py>(&self, array: Bound<'py, PyAny>, kind: Option<String>, is_back: bool) -> PyResult<Bound<'py, PyAny>> {

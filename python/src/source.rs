@@ -24,7 +24,7 @@ enum Column {
 impl Column {
     fn of(values: &Bound<PyAny>) -> PyResult<Column> {
         if let Some(view) = Held::of(values)?.as_ref().and_then(Held::view) {
-            return Ok(Column::Numbers(internal::to_tensor(&view)));
+            return Ok(Column::Numbers(view.to_tensor()));
         }
         Ok(match values.get_item(0)?.is_instance_of::<PyBytes>() {
             true => Column::Encoded(values.extract()?),

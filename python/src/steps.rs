@@ -3,7 +3,7 @@
 use crate::arrays::{Held, Memory};
 use crate::errors::{ConfigError, DataError, Raised, describe};
 use crate::gil::{EXITING, attached, may_call};
-use augspec::internal::{give_result, take_arguments, to_tensor};
+use augspec::internal::{give_result, take_arguments};
 use augspec::{Builder, OwnStep, Signature, StepCall, StepError};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -45,7 +45,7 @@ impl PythonStep {
                 .ok_or_else(|| DataError::new_err((format!("`{name}` is no array of numbers"), "step")))?;
             match lent.iter().zip(&mut given_back).find(|(memory, slot)| slot.is_none() && memory.get().is(&view)) {
                 Some((_, slot)) => *slot = Some(name),
-                None => give_result(call, &name, to_tensor(&view)),
+                None => give_result(call, &name, view.to_tensor()),
             }
         }
         for (memory, name) in lent.iter().zip(given_back).filter_map(|(memory, name)| Some((memory, name?))) {

@@ -207,7 +207,8 @@ impl<'a> TensorView<'a> {
         (0..bytes.len() / self.dtype.size()).map(|i| self.dtype.read(bytes, i))
     }
 
-    pub(crate) fn to_tensor(&self) -> Tensor {
+    /// A copy that owns its memory.
+    pub fn to_tensor(&self) -> Tensor {
         Tensor::from_bytes(self.dtype, self.shape.clone(), self.bytes())
     }
 }

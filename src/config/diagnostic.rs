@@ -111,10 +111,16 @@ pub struct Report {
 }
 
 impl Report {
+    /// The span of the start of the text that is added next.
+    pub fn next_start(&self) -> Span {
+        Span { file: self.texts.len(), ..Span::default() }
+    }
+
     /// Returns the span of its start.
     pub fn add_text(&mut self, name: &str, text: &str) -> Span {
+        let start = self.next_start();
         self.texts.push((name.to_string(), text.to_string()));
-        Span { file: self.texts.len() - 1, ..Span::default() }
+        start
     }
 
     pub fn add(&mut self, severity: Severity, stage: &'static str, span: Span, message: String, fix: String) {

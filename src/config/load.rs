@@ -7,7 +7,7 @@ use super::phases::{Phase, Phases};
 use super::schema::CROPPING_KEYS;
 use super::tree::{Entry, Item, Span, Tree};
 use super::validate::Validator;
-use super::{Config, layer, text, yaml};
+use super::{Config, built, layer, text, yaml};
 
 use crate::graph::limits;
 
@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug)]
 pub enum Layer {
     File(PathBuf),
+    Built(Box<Config>),
     Text {
         name: String,
         text: String,
@@ -111,7 +112,18 @@ impl Stack {
 
     fn add_text(&mut self, name: &str, text: &str, folder: &Path) {
         let start = self.report.add_text(name, text);
-        let Some(mut tree) = self.parse(text, name.to_lowercase().ends_with(".json"), start, None) else { return };
+        if let Some(tree) = self.parse(text, name.to_lowercase().ends_with(".json"), start, None) {
+            self.add_tree(tree, start, folder);
+        }
+    }
+
+    fn add_built(&mut self, config: &Config) {
+        let tree = built::tree_of(config, &mut self.report);
+        let start = tree.span;
+        self.add_tree(tree, start, Path::new(""));
+    }
+
+    fn add_tree(&mut self, mut tree: Tree, start: Span, folder: &Path) {
         if tree.is_null() {
             return self.fail(
                 "structure",
@@ -225,6 +237,7 @@ pub fn load(layers: &[Layer], language: Language) -> Result<Loaded, ConfigError>
     for layer in layers {
         match layer {
             Layer::File(path) => stack.add_file(path, None),
+            Layer::Built(config) => stack.add_built(config),
             Layer::Text { name, text } => stack.add_text(name, &text::tidy(text), Path::new("")),
             Layer::Override { path, value } => stack.add_override(path, value),
         }

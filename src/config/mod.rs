@@ -1,5 +1,6 @@
 //! A pipeline's description, as typed structs. Their fields are the keys of a config file.
 
+mod built;
 mod class_count;
 mod classes;
 pub(crate) mod compile;

@@ -121,11 +121,6 @@ pub fn write(value: &Json) -> String {
     block(value).join("\n") + "\n"
 }
 
-/// Keeps NaN and infinity, which JSON would turn into `null`, the default.
-pub fn write_exactly(value: &impl serde::Serialize) -> String {
-    serde_yaml::to_string(value).unwrap_or_default()
-}
-
 /// A value on one line.
 pub fn inline(value: &Json) -> String {
     match value {

@@ -1,6 +1,7 @@
 //! Runs a pipeline on a caller's arrays, paths and encoded files.
 
 use super::decode::{encoded::Encoded, field::decode_lazily};
+use super::source::own::{Cell, Row};
 use crate::array::block::within_memory;
 use crate::array::fault::Fault;
 use crate::array::tensor::TensorView;
@@ -40,6 +41,31 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
         sample.source = sample.source.or(source);
     }
     Ok(sample)
+}
+
+impl Pipeline {
+    /// A sample whose fields may also be paths and encoded bytes, for [`run`](Pipeline::run) and its kin. Where the
+    /// format allows it, only what the steps need is decoded, and only then.
+    ///
+    /// ```no_run
+    /// use augspec::{Pipeline, Row};
+    ///
+    /// let pipeline = Pipeline::from_str("steps: [random resized crop: {size: 224}]")?;
+    /// let row = Row::new().path("image", "cat.jpg");
+    /// let batch = pipeline.run(&[pipeline.sample(7, &row)?], 0)?;
+    /// # Ok::<(), augspec::Error>(())
+    /// ```
+    pub fn sample<'a>(&self, index: u64, row: &'a Row) -> Result<Sample<'a>, DataError> {
+        let given = |(name, cell): &'a (String, Cell)| match cell {
+            Cell::Array(array) => Ok((name.as_str(), Given::Array(array.clone()))),
+            Cell::Path(path) => Ok((name.as_str(), Given::Path(path))),
+            Cell::Encoded(file) => Ok((name.as_str(), Given::Encoded(file))),
+            Cell::Class(_) | Cell::Classes(_) | Cell::Lent(_) => {
+                Err(Fault::usage(format!("only a loader can read `{name}`; give an array")))
+            }
+        };
+        within_memory(|| decoded(self, (index, row.cells.iter().map(given).collect::<Result<_, _>>()?)))
+    }
 }
 
 fn decode_all<'a>(pipeline: &Pipeline, samples: Vec<GivenSample<'a>>) -> Result<Vec<Sample<'a>>, DataError> {

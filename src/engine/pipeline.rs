@@ -71,6 +71,12 @@ impl Builder {
         self
     }
 
+    /// Adds typed structs, which are checked as the file that they stand for would be.
+    pub fn config(mut self, config: &Config) -> Builder {
+        self.layers.push(Layer::Built(Box::new(config.clone())));
+        self
+    }
+
     /// Changes one value, as `--set` does. `value` is YAML.
     pub fn set(mut self, path: &str, value: &str) -> Builder {
         self.layers.push(Layer::Override { path: path.to_string(), value: value.to_string() });
@@ -138,7 +144,7 @@ impl Pipeline {
         let own = config
             .all_steps()
             .filter_map(|step| if let Op::Own(own) = &step.op { own.definition.clone() } else { None });
-        Builder::default().text(&yaml::write_exactly(config)).build_in(Language::of(own))
+        Builder::default().config(config).build_in(Language::of(own))
     }
 
     /// The config after layering, with its defaults filled in.
@@ -202,8 +208,8 @@ impl Pipeline {
             *output =
                 Output { dtype: field.nodata.map(|_| DType::F32).or(output.dtype), stack: false, ..Output::default() };
         }
-        let text = yaml::write_exactly(&config);
-        let loaded = Builder::default().text(&text).build_in(self.engine.loaded.language.clone())?.engine.loaded;
+
+        let loaded = Builder::default().config(&config).build_in(self.engine.loaded.language.clone())?.engine.loaded;
         Ok(Pipeline { engine: Engine { loaded, ..self.engine.clone() } })
     }
 
@@ -216,6 +222,17 @@ impl Pipeline {
     /// It makes the draws that [`run`](Pipeline::run) makes for that sample alone, and computes no output.
     pub fn geometry(&self, sample: &Sample, epoch: u64) -> Result<Vec<(String, Vec<Placement>)>, DataError> {
         placements(&self.engine, sample, Request { epoch, ..Request::default() })
+    }
+
+    /// The steps that apply to one sample, each as `{"step", "view", "draws"}`.
+    pub fn parameters(&self, sample: &Sample, epoch: u64) -> Result<Vec<serde_json::Value>, DataError> {
+        let request = Request { epoch, trace: true, ..Request::default() };
+        Ok(self.execute(std::slice::from_ref(sample), request)?.trace.remove(0))
+    }
+
+    /// Whether a step reads other samples of the batch, as `mixup` does.
+    pub fn reads_batch(&self) -> bool {
+        self.graph().reads_batch()
     }
 
     /// Runs arrays whose first axis counts the samples. `index` has each sample's position in the dataset.

@@ -100,7 +100,8 @@ impl Placement {
         self.carry(array.into(), kind, false)
     }
 
-    pub(crate) fn views(&self) -> &[usize] {
+    /// The lengths of the axes of views that it is one of.
+    pub fn views(&self) -> &[usize] {
         &self.field.axes[..self.field.axes.len() - usize::from(self.field.is_clip)]
     }
 

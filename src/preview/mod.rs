@@ -1,5 +1,6 @@
 //! What a pipeline does to some samples, as a contact sheet or a page.
 
+pub mod builder;
 mod canvas;
 mod explain;
 mod page;

@@ -1,9 +1,9 @@
 //! The public Rust interface, as a user writes against it.
 
-use augspec::config::Config;
+use augspec::config::{Config, InputKind};
 use augspec::ndarray::{Array4, array, s};
 use augspec::ops::{RandomCrop, Rescale};
-use augspec::{LoaderState, Pipeline, check_gradients, mean_metrics};
+use augspec::{LoaderState, Pipeline, Row, check_gradients, mean_metrics};
 
 #[test]
 fn typed_structs_equal_their_text() {
@@ -51,4 +51,39 @@ fn the_monitors_average_and_judge() {
     let gradients = [array![1.0f32, -3.0], array![5.0, 5.0]];
     let check = check_gradients(gradients.iter().map(|array| array.view().into()), 0.1, 2.0).unwrap();
     assert_eq!((check.vanished, check.exploded, check.mean), (false, true, 3.0));
+}
+
+#[test]
+fn typed_structs_take_overrides_and_their_mistakes_are_told_by_path() {
+    let (mut config, mut rotate) = (Config::default(), augspec::ops::Rotate::default());
+    rotate.angle = f64::NAN.into();
+    config.steps = vec![rotate.into()];
+    assert!(Pipeline::from_config(&config).unwrap_err().to_string().contains("config.steps.0.rotate.angle"));
+    config.steps = vec![Rescale::default().into()];
+    let built = Pipeline::builder().config(&config).set("seed", "3").threads(1).build().unwrap();
+    assert_eq!(
+        built.fingerprint(),
+        Pipeline::from_str("seed: 3\nsteps: [rescale: {to: [0, 1]}]").unwrap().fingerprint()
+    );
+}
+
+#[test]
+fn paths_and_bytes_are_fields_whose_draws_and_geometry_can_be_read() {
+    let path = "python/tests/expected/files/rgb.png";
+    let [whole, crop] =
+        ["", "random crop: {size: 4}"].map(|step| Pipeline::from_str(&format!("steps: [{step}]")).unwrap());
+    for row in [Row::new().path("image", path), Row::new().encoded("image", std::fs::read(path).unwrap())] {
+        let samples = [crop.sample(5, &row).unwrap()];
+        let corner = &crop.parameters(&samples[0], 2).unwrap()[0]["draws"]["corner"];
+        let [top, left] = [0, 1].map(|axis| corner[axis].as_u64().unwrap() as usize);
+        let [all, part] = [&whole, &crop].map(|pipeline| pipeline.run(&samples, 2).unwrap());
+        let (all, part) = (all.array::<u8>("image").unwrap(), part.array::<u8>("image").unwrap());
+        assert_eq!(all.slice(s![.., top..top + 4, left..left + 4, ..]).into_dyn(), part);
+        let placed = &crop.geometry(&samples[0], 2).unwrap()[0].1[0];
+        assert_eq!(placed.matrix(), Some([[1.0, 0.0, left as f64], [0.0, 1.0, top as f64], [0.0, 0.0, 1.0]]));
+        let back = placed.to_input(array![[0f32, 0.0]].view(), Some(InputKind::Keypoints)).unwrap();
+        assert_eq!(back.array::<f32>().unwrap(), array![[left as f32, top as f32]].into_dyn());
+    }
+    assert!(crop.sample(5, &Row::new().path("image", "absent.png")).is_err_and(|error| error.sample == Some(5)));
+    assert!(crop.preview().input(path).draws(1).png().unwrap().starts_with(b"\x89PNG"));
 }

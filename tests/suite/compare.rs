@@ -65,8 +65,11 @@ fn assert_close(fused: &Batch, plain: &Batch, closeness: Closeness, config: &str
             DType::F16 => 1e-3 * size,
             _ => (2e-4 * size).max(1.0),
         };
-        let gaps: Vec<f64> =
-            got.iter().zip(&wanted).map(|(got, wanted)| if got == wanted || (got.is_nan() && wanted.is_nan()) { 0.0 } else { got - wanted }).collect();
+        let gaps: Vec<f64> = got
+            .iter()
+            .zip(&wanted)
+            .map(|(got, wanted)| if got == wanted || (got.is_nan() && wanted.is_nan()) { 0.0 } else { got - wanted })
+            .collect();
         let far: Vec<&f64> = gaps.iter().filter(|gap| gap.is_nan() || gap.abs() > allowed).collect();
         let may_be_far = if is_picture && closeness == Closeness::NearlyEverywhere { gaps.len() / 20 } else { 0 };
         assert!(

@@ -148,7 +148,7 @@ impl Dice<'_> {
 
     fn array<T: Element>(&mut self, shape: [usize; 3], value: impl Fn(u64) -> T) -> TensorView<'static> {
         let array = Array3::from_shape_simple_fn(shape, || value(self.bits()));
-        augspec::internal::to_tensor(&array.view().into()).into()
+        TensorView::from(array.view()).to_tensor().into()
     }
 
     /// A config, which may not compile, and samples for it.
@@ -203,7 +203,7 @@ impl Dice<'_> {
             let boxes = Array2::from_shape_fn([index as usize, 4], |(row, k)| {
                 ([width, height][k % 2] * [row, 5][k / 2]) as f32 / 5.0
             });
-            let own = |view: TensorView| augspec::internal::to_tensor(&view);
+            let own = |view: TensorView| view.to_tensor();
             let ids = own(Array1::from_iter(0..index as i64).view().into());
             sample
                 .with("mask", self.array([height, width, 1], |bits| (bits % 700) as u16))

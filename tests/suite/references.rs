@@ -1,6 +1,6 @@
 //! Values that other libraries computed. The scripts `python/tests/expected/make_values*.py` renew them.
 
-use augspec::internal::{decode_field, examples, to_tensor, values};
+use augspec::internal::{decode_field, examples, values};
 use augspec::{Pipeline, Sample, TensorView};
 use serde_json::{Map, Value as Json};
 use std::collections::BTreeMap;
@@ -47,11 +47,11 @@ fn failure(name: &str, case: &Json, arrays: &BTreeMap<String, TensorView<'static
     let batch = Pipeline::from_str(&case["config"].to_string()).unwrap().run(&samples, 0).unwrap();
     let wanted: Vec<_> = arrays
         .iter()
-        .filter_map(|(key, array)| Some((key.strip_prefix(&format!("{name}/"))?, to_tensor(array))))
+        .filter_map(|(key, array)| Some((key.strip_prefix(&format!("{name}/"))?, array.to_tensor())))
         .collect();
     assert!(!wanted.is_empty(), "`{name}` has no values");
     wanted.into_iter().find_map(|(field, wanted)| {
-        let got = to_tensor(&batch.tensor(field).unwrap().view().split().next().unwrap());
+        let got = batch.tensor(field).unwrap().view().split().next().unwrap().to_tensor();
         if got.shape() != wanted.shape() {
             return Some(format!("{name}: `{field}` is {:?}, and not {:?}", got.shape(), wanted.shape()));
         }

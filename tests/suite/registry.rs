@@ -51,7 +51,7 @@ fn each_example_yields_its_predicted_type_on_both_executors() {
                     assert_eq!(tensor.dtype(), dtype.unwrap_or(DType::I64), "the dtype of `{field}` in {config}");
                     let own_axes = match (field, size) {
                         ("boxes", _) => vec![4],
-("turned boxes", _) => vec![5],
+                        ("turned boxes", _) => vec![5],
                         ("points", _) => vec![3],
                         ("mask" | "masks", size) => size.into_iter().flatten().collect(),
                         ("label" | "ids", _) => Vec::new(),
@@ -105,7 +105,7 @@ fn each_example_changes_its_input() {
         let (samples, idle) =
             (scenes(&pipeline, 4).unwrap(), Pipeline::builder().text(&config).text("steps: []").build().unwrap());
         // Two at a time if the step reads its batch, and otherwise alone, as sizes may differ.
-        let size = 1 + usize::from(augspec::internal::reads_batch(&pipeline));
+        let size = 1 + usize::from(pipeline.reads_batch());
         assert!(
             samples.chunks(size).any(|batch| pipeline.run(batch, 0).unwrap() != idle.run(batch, 0).unwrap()),
             "{config}"

@@ -31,7 +31,8 @@ pub fn check_version(what: &str, found: u64, known: u32) -> Result<(), Fault> {
 }
 
 impl LoaderState {
-    pub(crate) fn from_json(text: &str) -> Result<LoaderState, DataError> {
+    /// Reads what serde wrote of a state, or Python's `state_dict`. A later format is refused by name.
+    pub fn from_json(text: &str) -> Result<LoaderState, DataError> {
         let foreign = |error| {
             DataError::from(Fault::state(format!(
                 "this is no loader state: {error}; give what `state_dict()` returned"

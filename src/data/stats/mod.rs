@@ -10,10 +10,12 @@ use crate::engine::batch::Field;
 use crate::engine::error::{DataError, Error};
 use crate::engine::pipeline::Pipeline;
 
+use crate::data::source::own::OwnSource;
 use crate::kernels::pixel::convert::widen;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::{Isa, LANES};
 use std::path::Path;
+use std::sync::Arc;
 
 /// Counts of values, by their top 24 bits as float32. That is exact for 16-bit integers.
 #[derive(Clone)]
@@ -162,6 +164,11 @@ impl Pipeline {
     /// Statistics of one epoch's outputs.
     pub fn output_statistics(&self, input: impl AsRef<Path>) -> Result<Statistics, Error> {
         Ok(statistics(self.measuring_loader(Some(input.as_ref()), true)?, |_| {})?)
+    }
+
+    /// Statistics of samples of your own: of one epoch's outputs, or as they are read.
+    pub fn statistics_over(&self, source: impl OwnSource, of_outputs: bool) -> Result<Statistics, Error> {
+        Ok(statistics(self.measuring_loader(Input::Rows(Arc::new(source)), of_outputs)?, |_| {})?)
     }
 
     /// It delivers each good sample once, unstacked and with channels last.

@@ -16,7 +16,6 @@ trait Convert {
     fn convert(planes: [&[u8]; 3], out: &mut [u8; 3 * RUN]);
 }
 
-#[cfg(not(target_arch = "aarch64"))]
 impl Convert for crate::kernels::simd::portable::Portable {
     #[inline(always)]
     fn convert(planes: [&[u8]; 3], out: &mut [u8; 3 * RUN]) {

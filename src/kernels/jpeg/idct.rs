@@ -108,7 +108,6 @@ trait Transform {
     fn transform(group: &Group, steps: &Group, out: &mut [u8], stride: usize);
 }
 
-#[cfg(not(target_arch = "aarch64"))]
 impl Transform for crate::kernels::simd::portable::Portable {
     fn transform(group: &Group, steps: &Group, out: &mut [u8], stride: usize) {
         plain(group, steps, out, stride);

@@ -1,14 +1,14 @@
-//! Vectors of integers in NEON, which the portable tier can count on wherever this is compiled.
+//! Vectors of integers in NEON.
 // Whether an intrinsic needs `unsafe` depends on the compiler's version.
 #![allow(unused_unsafe)]
 
 use super::integers::Integers;
-use crate::kernels::simd::portable::Portable;
+use crate::kernels::simd::neon::Neon;
 use bytemuck::cast;
 use std::arch::aarch64::*;
 
 #[rustfmt::skip]
-impl Integers for Portable {
+impl Integers for Neon {
     type I = int16x8_t;
     const BYTES: usize = 16;
 

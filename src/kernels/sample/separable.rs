@@ -1,7 +1,7 @@
 //! A warp that keeps the axes: two source rows are blended into a line, and the line is read across.
 
 use super::bilinear::{unless_weightless, words_at};
-use super::warp::{with_fill, Along, WarpInput};
+use super::warp::{Along, WarpInput, with_fill};
 use crate::array::buffer::Buffer;
 use crate::array::dtype::DType;
 use crate::array::view::Format;

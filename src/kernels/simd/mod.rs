@@ -4,6 +4,9 @@
 pub(super) mod avx2;
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx512;
+mod fused;
+#[cfg(target_arch = "aarch64")]
+pub(super) mod neon;
 pub(super) mod portable;
 mod quad;
 
@@ -21,6 +24,8 @@ pub(super) enum Tier {
     Avx2,
     #[cfg(target_arch = "x86_64")]
     Avx512,
+    #[cfg(target_arch = "aarch64")]
+    Neon,
 }
 
 /// An instruction set that this processor has.
@@ -42,6 +47,8 @@ impl Isa {
                 }
             }
         }
+        #[cfg(target_arch = "aarch64")]
+        found.push(Isa(Tier::Neon));
         found
     }
 
@@ -52,6 +59,8 @@ impl Isa {
             Tier::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
             Tier::Avx512 => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Tier::Neon => "neon",
         }
     }
 
@@ -94,8 +103,16 @@ macro_rules! kernel {
                 type V = simd::avx512::Avx512;
                 $body
             }
+            #[cfg(target_arch = "aarch64")]
+            fn neon$(<$($generics)*>)?($($argument: $type),*) $(-> $result)? {
+                #[allow(dead_code)]
+                type V = simd::neon::Neon;
+                $body
+            }
             match isa.0 {
                 simd::Tier::Portable => portable($($argument),*),
+                #[cfg(target_arch = "aarch64")]
+                simd::Tier::Neon => neon($($argument),*),
                 #[cfg(target_arch = "x86_64")]
                 // SAFETY: `Isa::available` makes this level only when the processor has its features.
                 simd::Tier::Avx2 => unsafe { avx2($($argument),*) },

@@ -1,5 +1,6 @@
-//! The vector as a plain array: the reference for the others, and NEON by way of the compiler.
+//! The vector as a plain array: the reference for the others.
 
+use super::fused::mul_add;
 use super::{LANES, Lanes, Vector};
 use std::array::from_fn;
 use std::ops::{Add, Div, Mul, Sub};
@@ -37,7 +38,7 @@ impl Vector for Portable {
     }
     #[inline]
     fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self(from_fn(|i| self.0[i].mul_add(factor.0[i], term.0[i])))
+        Self(from_fn(|i| mul_add(self.0[i], factor.0[i], term.0[i])))
     }
     #[inline]
     fn min(self, other: Self) -> Self {

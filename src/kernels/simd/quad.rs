@@ -38,7 +38,7 @@ impl Quad for [f32; 4] {
     }
     #[inline]
     fn add_scaled(self, other: Self, weight: f32) -> Self {
-        std::array::from_fn(|i| other[i].mul_add(weight, self[i]))
+        std::array::from_fn(|i| super::fused::mul_add(other[i], weight, self[i]))
     }
 }
 

@@ -1,0 +1,69 @@
+//! Previews for callers in Rust.
+
+use super::Preview;
+use crate::data::input::Input;
+use crate::data::source::own::OwnSource;
+use crate::engine::error::Error;
+use crate::engine::pipeline::Pipeline;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Some inputs, each beside several draws. By default, four built-in scenes with four draws.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct PreviewBuilder {
+    pipeline: Pipeline,
+    pub(crate) input: Input,
+    samples: usize,
+    draws: usize,
+    bands: Option<Vec<usize>>,
+}
+
+impl Pipeline {
+    /// Shows what the pipeline does.
+    pub fn preview(&self) -> PreviewBuilder {
+        PreviewBuilder { pipeline: self.clone(), input: Input::Scenes, samples: 4, draws: 4, bands: None }
+    }
+}
+
+impl PreviewBuilder {
+    /// Whatever [`Pipeline::loader`] takes.
+    pub fn input(self, input: impl AsRef<Path>) -> Self {
+        Self { input: Some(input.as_ref()).into(), ..self }
+    }
+
+    /// Samples of your own.
+    pub fn over(self, source: impl OwnSource) -> Self {
+        Self { input: Input::Rows(Arc::new(source)), ..self }
+    }
+
+    /// How many inputs are shown.
+    pub fn samples(self, samples: usize) -> Self {
+        Self { samples, ..self }
+    }
+
+    /// How many epochs are shown of each.
+    pub fn draws(self, draws: usize) -> Self {
+        Self { draws, ..self }
+    }
+
+    /// The channels to show as red, green and blue, or one as grey.
+    pub fn bands(self, bands: Vec<usize>) -> Self {
+        Self { bands: Some(bands), ..self }
+    }
+
+    fn preview(&self) -> Preview<'_> {
+        let Self { input, samples, draws, bands, .. } = self;
+        Preview { input, samples: *samples, draws: *draws, bands: bands.as_deref(), variants: &[] }
+    }
+
+    /// A contact sheet, as a PNG file's bytes.
+    pub fn png(&self) -> Result<Vec<u8>, Error> {
+        self.preview().png(&self.pipeline)
+    }
+
+    /// One self-contained page, which also shows each step and its draws.
+    pub fn html(&self) -> Result<String, Error> {
+        self.preview().html(&self.pipeline, "augspec")
+    }
+}
