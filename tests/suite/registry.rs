@@ -7,7 +7,7 @@ use augspec::{DType, Field, Pipeline};
 use serde_json::{Value as Json, json};
 
 const IMAGE: &str = "image: {kind: image, size: [40, 56]}";
-const OTHERS: [&str; 8] = [
+const OTHERS: [&str; 9] = [
     "",
     ", mask: {kind: mask, fill: 255}, depth: {kind: map, interpolation: bilinear}, label: {kind: label, classes: 4}",
     ", boxes: {kind: boxes}, ids: {kind: label, of: boxes}, masks: {kind: mask, of: boxes, fill: 0}, points: \
@@ -15,6 +15,7 @@ const OTHERS: [&str; 8] = [
     ", large: {kind: image, like: image, scale: 2}",
     ", bands: {kind: image, channels: 5, dtype: uint16}",
     ", clip: {kind: image, frames: 8}",
+", boxes: {kind: boxes, fit: mask}, masks: {kind: mask, of: boxes, fill: 0}",
     ", flow: {kind: map, holds: flow, interpolation: bilinear}, turned boxes: {kind: boxes, format: cxcywhr}",
     ", gappy: {kind: image, nodata: 0}",
 ];
@@ -80,7 +81,7 @@ fn assert_round_trip(pipeline: &Pipeline) {
 /// Values that the key might take, other than its default.
 fn other_values(schema: &Json) -> Vec<Json> {
     let mut values = schema["enum"].as_array().cloned().unwrap_or_default();
-    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, 64, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], [[1, 2, 1]], [[], [{"invert": {}}]], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
+    let general = json!([true, false, 3, 0.25, 1.5, 8, 40, 64, 4000, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], [[1, 2, 1]], [[], [{"invert": {}}]], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
     values.extend(["rand-m7", "v0", "augmix-m5", "masks", "boxes"].map(Json::from));
     values.extend(general.as_array().unwrap().iter().cloned());
     values.retain(|value| !value.is_null() && *value != schema["default"]);
@@ -128,7 +129,7 @@ fn every_key_of_every_operator_survives_saving() {
                     )
                     .ok()
                 };
-                Some((OTHERS[..6].iter().find_map(config)?, value))
+                Some((OTHERS.iter().find_map(config)?, value))
             };
             // Some keys exclude one that the example has.
             let bases = [
