@@ -61,5 +61,9 @@ pub use graph::call::{KeyKind, StepCall, StepError};
 pub use preview::builder::PreviewBuilder;
 pub use {half, ndarray, serde_json};
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
+
 /// This release's version.
 pub const VERSION: &str = run::manifest::RELEASE;

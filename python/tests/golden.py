@@ -10,10 +10,11 @@ import augspec
 import numpy as np
 import yaml
 from helpers import CONFIGS, cli, photos, save
+from operator_examples import examples
 
 STORED = Path(__file__).with_name("stored")
 RUN_CONFIG = "seed: 5\nsteps: [random crop: {size: 6}, horizontal flip]\ndata: {shuffle: true, batch size: 2}\n"
-FIELDS = {"remap": "mask: {kind: mask}", "iou crop": "boxes: {kind: boxes}"}
+
 DISTRIBUTIONS = [
     "{name: normal, mean: 1, std: 0.2, min: 0.9}",
     "{name: uniform, min: 0.5, max: 2}",
@@ -26,16 +27,21 @@ DISTRIBUTIONS = [
 
 def field(keys, sample):
     """A formula, because no library promises to keep its random numbers."""
+    if keys.get("frames"):
+        count = 8 if keys["frames"] == "any" else keys["frames"]
+        return np.stack([field(keys | {"frames": None}, sample + frame) for frame in range(count)])
     if keys["kind"] == "boxes":
-        return (
-            [[0.2, 0.2, 0.3, 0.3], [0.5, 0.4, 0.6, 0.7]]
-            if keys.get("normalized")
-            else [[9, 9, 90, 70], [60, 80, 200, 220]]
-        )
+        is_normalized, angle = keys.get("normalized"), [30] * (keys.get("format") == "cxcywhr")
+        rows = [[0.2, 0.2, 0.3, 0.3], [0.5, 0.4, 0.6, 0.7]] if is_normalized else [[9, 9, 90, 70], [60, 80, 200, 220]]
+        return [row + angle for row in rows]
+    if keys["kind"] == "keypoints":
+        return [[[62 + k, 40 + 50 * row + k, 2] for k in range(17)] for row in range(2)]
     if keys["kind"] == "label":
         return [sample, 7] if "of" in keys else sample
     height, width = np.broadcast_to(keys.get("size") or [240, 256], 2) * (keys.get("scale") or 1)
     y, x, channel = np.mgrid[:height, :width, : keys.get("channels") or (3 if keys["kind"] == "image" else 1)]
+    if keys["kind"] == "mask" and "of" in keys:
+        return np.stack([x + y < 99, abs(x - 130) + abs(y - 150) < 70]).astype(keys["dtype"])[..., 0]
     if keys["kind"] == "mask":
         return ((y // 40 + x // 50) % 5).astype(keys["dtype"])[..., 0]
     levels = (abs((2 * y + 3 * x + 70 * channel + 41 * sample) % 400 - 200) + y * x % 31).astype("u1")
@@ -58,10 +64,12 @@ def observe(config):
     return {"config": config, "fingerprint": pipeline.fingerprint, "draws": draws, "outputs": outputs}
 
 
+def golden_lines():
+    return [json.loads(line) for path in sorted(STORED.glob("*/golden.jsonl")) for line in path.read_text().splitlines()]
+
+
 def configs():
-    for example in re.findall(r"^- .*", cli("ops", "--markdown"), re.MULTILINE):
-        more = next((keys for name, keys in FIELDS.items() if name in example), "")
-        yield f"inputs: {{image: {{kind: image}}, {more}}}\nsteps:\n{example}\n"
+    yield from examples().values()
     yield from (f"seed: 9\nsteps: [gamma: {{gamma: {distribution}}}]\n" for distribution in DISTRIBUTIONS)
     for sampling in ("uniform", "halton", "structured", "structured noisy"):
         yield f"dest size: 8\nsubsample: {{N: 16, sampling: {sampling}}}\n"
@@ -80,6 +88,7 @@ def store(folder):
     next(iter(loader))
     save(Path("loader-state.json"), json.dumps(loader.state_dict()) + "\n")
     cli("run", "pipeline.yaml", "photos", "--output", "run", "--trace")
+    cli("index", photos(Path("indexed"), 1, "jpg", (200, 264)))
 
 
 if __name__ == "__main__":

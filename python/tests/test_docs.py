@@ -12,12 +12,17 @@ import sys
 from pathlib import Path
 
 import augspec
+import numpy as np
+import pages
 import pytest
 import yaml
 from helpers import CONFIGS, ROOT, cli, photos, python, save
+from operator_examples import examples, with_inputs
+from PIL import Image
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS = {"remap": "mask: {kind: mask}", "iou crop": "boxes: {kind: boxes}"}
+RENEW = "renew it: python python/tests/pages.py"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -33,10 +38,7 @@ def test_blocks(page, tmp_path, monkeypatch):
         if how == "bad":
             assert cli("check", save(tmp_path / "bad.yaml", block).name, status=1).rsplit("\n\n", 1)[0] in text
         elif how == "step":
-            more = next((field for name, field in NEEDS.items() if name in block), "")
-            assert yaml.safe_load(
-                augspec.load(f"inputs: {{image: {{kind: image}}, {more}}}\nsteps:\n{block}").to_yaml()
-            )["steps"]
+            assert yaml.safe_load(augspec.load(with_inputs(block)).to_yaml())["steps"]
         elif language == "yaml":
             config = save(tmp_path / (how if "." in how else "block.yaml"), block + "steps: []" * (how == "part"))
             assert "0 errors, 0 warnings" in cli("check", config)
@@ -46,6 +48,8 @@ def test_blocks(page, tmp_path, monkeypatch):
             save(tmp_path / how, block)
         elif language == "python":
             program += block
+        else:
+            assert language == "text" or page.name == "rust.md", f"no test runs this block of {language}"
     python(program)
 
 
@@ -59,18 +63,17 @@ def test_links(page):
         ]
 
 
-@pytest.mark.parametrize("page", ["limits.md", "reproducibility.md"])
-def test_each_promise_names_a_test_that_exists(page):
-    sources = "".join(path.read_text() for path in [*ROOT.glob("tests/suite/*.rs"), *ROOT.glob("python/tests/*.py")])
-    rows = re.findall(r"^\|.* \| (`.*) \|$", (ROOT / "docs" / page).read_text(), re.MULTILINE)
-    names = {name for row in rows for name in re.findall(r"`(\w+)`", row)}
-    assert len(names) > 10 and [name for name in names if f" {name}(" not in sources] == []
+@pytest.mark.parametrize("path", pages.GENERATED)
+def test_generated_pages_are_current(path):
+    assert (ROOT / path).read_text() == pages.GENERATED[path](), RENEW
 
 
-def test_the_operator_reference_is_current():
-    assert (ROOT / "docs/operators.md").read_text() == cli("ops", "--markdown"), (
-        "renew it: augspec ops --markdown > docs/operators.md"
-    )
+def test_the_gallery_shows_what_the_operators_do():
+    for name in examples():
+        shown, now = (np.asarray(each, "f4") for each in (Image.open(pages.DOCS / pages.picture_path(name)), pages.picture(name)))
+        # It is stored with loss, which the means of blocks barely feel.
+        means = [np.asarray(Image.fromarray(each.astype("u1")).reduce(16), "f4") for each in (shown, now)]
+        assert shown.shape == now.shape and np.abs(means[0] - means[1]).max() < 12, f"{name}: {RENEW}"
 
 
 def test_ops_init_and_completions(tmp_path):

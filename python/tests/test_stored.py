@@ -7,11 +7,11 @@ import shutil
 import augspec
 import numpy as np
 import pytest
-from golden import STORED, observe
+from golden import STORED, golden_lines, observe
 from helpers import as_bytes, cli, files_of, refused
 
 RELEASES = sorted(STORED.iterdir())
-GOLDEN = [json.loads(line) for release in RELEASES for line in (release / "golden.jsonl").read_text().splitlines()]
+
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -24,7 +24,7 @@ def stored_batches(release):
     return as_bytes(np.load(path) for path in sorted((release / "run").glob("*.npz")))
 
 
-@pytest.mark.parametrize("golden", GOLDEN, ids=lambda golden: golden["fingerprint"][:8])
+@pytest.mark.parametrize("golden", golden_lines(), ids=lambda golden: golden["fingerprint"][:8])
 def test_draws_and_values(golden):
     now = observe(golden["config"])
     assert (now["draws"], now["fingerprint"], list(now["outputs"])) == (
@@ -54,6 +54,16 @@ def test_a_pickle_and_a_loader_state(release):
     loader = pipeline.loader("photos")
     loader.load_state_dict(json.loads((release / "loader-state.json").read_text()))
     assert as_bytes(loader) == stored_batches(release)[1:]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("index", sorted(STORED.glob("*/indexed/.augspec-index")), ids=lambda path: path.parts[-3])
+def test_an_index_is_still_used(index, tmp_path):
+    """One that is passed over draws a warning."""
+    folder, pipeline = shutil.copytree(index.parent, tmp_path / "copy"), augspec.load("steps: [center crop: {size: 9}]")
+    with_it = as_bytes(pipeline.loader(folder))
+    (folder / index.name).unlink()
+    assert with_it == as_bytes(pipeline.loader(folder))
 
 
 def test_later_formats_are_refused(release):

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 #[test]
 fn the_committed_schema_is_current() {
     let committed = std::fs::read_to_string("schemas/pipeline.schema.json").unwrap();
-    assert!(committed == augspec::schema(), "renew it: cargo run -- schema > schemas/pipeline.schema.json");
+    assert!(committed == augspec::schema(), "renew it: python python/tests/pages.py");
 }
 
 fn pointers(value: &Json, path: String, found: &mut Vec<String>) {
