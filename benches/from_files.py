@@ -1,5 +1,7 @@
 """Whole pipelines from files on disk, with no cache. Each contender reads every file that it uses."""
 
+import collections
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,10 +42,12 @@ def loading(config: Any, data: Any, batch_size: int = BATCH) -> Contender:
     loader = augspec.load(config, threads=1).loader(data, batch_size=batch_size)
     batches = loader.repeat()
 
-    def run(_: int) -> object:
+    def run(number: int) -> object:
         if loader.epoch >= 80:
             loader.set_epoch(0)
-        return {f"{name} {i}": array for i in range(BATCH // batch_size) for name, array in next(batches).items()}
+        # Only the first call's outputs are looked at. Later, each batch is let go, as by the peers and a training loop.
+        made = collections.deque(itertools.islice(batches, BATCH // batch_size), None if number == 0 else 0)
+        return {f"{name} {i}": array for i, batch in enumerate(made) for name, array in batch.items()}
 
     return run
 
@@ -119,8 +123,8 @@ def yolo(inputs: Inputs) -> Field:
 
 def from_coco(recipe: str, batch_size: int, peer: Callable[[Path], Contender]) -> Callable[[Inputs], Field]:
     return lambda inputs: {
-        "augspec": loading(CONFIGS / f"{recipe}.yaml", inputs.coco(), batch_size),
-        "torchvision": peer(inputs.coco()),
+        "augspec": loading(CONFIGS / f"{recipe}.yaml", inputs.coco, batch_size),
+        "torchvision": peer(inputs.coco),
     }
 
 

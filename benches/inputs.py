@@ -68,7 +68,8 @@ class Inputs:
             subprocess.run([sys.executable, "-m", "augspec", "index", root / "images"], check=True, capture_output=True)
         return root
 
-        def coco(self) -> Path:
+    @functools.cached_property
+    def coco(self) -> Path:
         """The dataset, with `annotations.json`. A picture has seven outlines of 30 points, as on average in COCO."""
         root, rng, turn = self.dataset(), np.random.default_rng(0), np.linspace(0, 2 * np.pi, 30, endpoint=False)
         images, annotations = [], list[dict[str, Any]]()

@@ -64,5 +64,7 @@ def is_installed(module: str) -> bool:
 def only_writing(contender: Contender) -> Contender:
     """Fills arrays like the contender's outputs, and does nothing else."""
     outputs: Any = contender(0)
-    arrays = [np.empty_like(array) for array in outputs.values()]
+    arrays = [
+        np.empty_like(array) for field in outputs.values() for array in (field if isinstance(field, list) else [field])
+    ]
     return lambda _: [array.fill(1) for array in arrays]

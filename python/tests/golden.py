@@ -65,7 +65,9 @@ def observe(config):
 
 
 def golden_lines():
-    return [json.loads(line) for path in sorted(STORED.glob("*/golden.jsonl")) for line in path.read_text().splitlines()]
+    return [
+        json.loads(line) for path in sorted(STORED.glob("*/golden.jsonl")) for line in path.read_text().splitlines()
+    ]
 
 
 def configs():

@@ -35,12 +35,16 @@ def picture(name):
 
 def gallery():
     def row(name, config):
-        keys = yaml.safe_dump(yaml.safe_load(config)["steps"][0][name], default_flow_style=True, width=999, sort_keys=False)
+        keys = yaml.safe_dump(
+            yaml.safe_load(config)["steps"][0][name], default_flow_style=True, width=999, sort_keys=False
+        )
         link = f"[{name}](operators.md#{name.replace(' ', '-')})"
         return f"| {link}<br>`{keys.strip()}` | ![{name}]({picture_path(name)}) |\n"
 
     heading = f"# Gallery\n\nEach operator's example on a built-in scene, as `augspec preview` shows it. {NOTE}.\n\n"
-    return heading + "| Step | Input, and three draws |\n|---|---|\n" + "".join(row(*each) for each in examples().items())
+    return (
+        heading + "| Step | Input, and three draws |\n|---|---|\n" + "".join(row(*each) for each in examples().items())
+    )
 
 
 GENERATED = {

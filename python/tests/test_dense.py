@@ -95,7 +95,7 @@ def test_a_clip_is_a_folder_an_array_or_pages(tmp_path):
         read("folders") == read("arrays") == read("pages", ", pages: frames") == read("folders", data=", cache: 1 MB")
     )
     assert np.array_equal(load("", CLIP)(image=tmp_path / "folders/walk/v.1")["image"], clip)
-    cli("run", CONFIGS / "kinetics.yaml",  tmp_path / "folders", "--output", tmp_path / "out")
+    cli("run", CONFIGS / "kinetics.yaml", tmp_path / "folders", "--output", tmp_path / "out")
     cli("verify", tmp_path / "out")
 
     cut_in_half(tmp_path / "folders/walk/v.1/frame2.png")

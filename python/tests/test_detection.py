@@ -73,7 +73,9 @@ def test_fit_needs_masks():
         load("", "image: {kind: image}, boxes: {kind: boxes, fit: mask}")
 
 
-@pytest.mark.parametrize("steps", ["", "resize: {scale: 2}, pad: {size: 140}, horizontal flip,", "rotate: {angle: [-30, 30]}, gamma,"])
+@pytest.mark.parametrize(
+    "steps", ["", "resize: {scale: 2}, pad: {size: 140}, horizontal flip,", "rotate: {angle: [-30, 30]}, gamma,"]
+)
 def test_copy_paste_by_hand(steps):
     samples = [discs(seed) | {"scene": noise(48, 64, seed=seed).astype("i2")} for seed in range(3)]
     inputs = LOOSE + ", scene: {kind: mask, dtype: int16, fill: -1}"

@@ -24,7 +24,6 @@ RENEW = "renew it: python python/tests/pages.py"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_blocks(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -70,7 +69,9 @@ def test_generated_pages_are_current(path):
 
 def test_the_gallery_shows_what_the_operators_do():
     for name in examples():
-        shown, now = (np.asarray(each, "f4") for each in (Image.open(pages.DOCS / pages.picture_path(name)), pages.picture(name)))
+        shown, now = (
+            np.asarray(each, "f4") for each in (Image.open(pages.DOCS / pages.picture_path(name)), pages.picture(name))
+        )
         # It is stored with loss, which the means of blocks barely feel.
         means = [np.asarray(Image.fromarray(each.astype("u1")).reduce(16), "f4") for each in (shown, now)]
         assert shown.shape == now.shape and np.abs(means[0] - means[1]).max() < 12, f"{name}: {RENEW}"

@@ -217,13 +217,13 @@ def corners_of(boxes):
 
 @CASES
 def test_an_oriented_box_covers_its_drawn_rectangle(number):
-    rng, (steps, families) = np.random.default_rng(number), random_steps(number)
+    rng, steps = np.random.default_rng(number), random_steps(number)[0]
     box = np.array([[*rng.uniform((25, 20), (55, 40)), *rng.uniform(8, 36, 2), rng.uniform(-180, 180)]])
     drawn = Image.new("L", (SIZE[1] * 8, SIZE[0] * 8))
     ImageDraw.Draw(drawn).polygon((corners_of(box)[0] * 8).tolist(), 255)
     pipeline = load(steps, "image: {kind: image, channels: 1}, boxes: {kind: boxes, format: cxcywhr}")
     out = pipeline(epoch=0, index=number, image=np.array(drawn.reduce(8)), boxes=box)
-    (*centre, width, height, angle), turn = out["boxes"][0], np.radians(out["boxes"][0, 4])
+    (*centre, width, height), turn = out["boxes"][0, :4], np.radians(out["boxes"][0, 4])
     pixels = grid(*out["image"].shape[:2])[out["image"][..., 0] > 200] - centre
     along = np.abs(pixels @ [[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
     assert (along.max(0) < [width / 2 + 0.3, height / 2 + 0.3]).all()

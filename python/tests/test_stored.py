@@ -13,7 +13,6 @@ from helpers import as_bytes, cli, files_of, refused
 RELEASES = sorted(STORED.iterdir())
 
 
-
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
 def release(request, tmp_path, monkeypatch):
     monkeypatch.chdir(copy := shutil.copytree(request.param, tmp_path / "copy"))
