@@ -1,6 +1,6 @@
 //! From a config to its typed graph.
 
-use super::fields::input_types;
+use super::field_checks::input_types;
 use super::{Config, Input, Output};
 use crate::graph::compiled::{Graph, LABEL};
 use crate::graph::node::Node;
