@@ -107,9 +107,14 @@ def _arguments(transform: Any) -> dict[str, Any]:
     return {name: _argument(value) for name, value in given.items() if name not in left_out}
 
 
+def _name(transform: Any) -> str:
+    if isinstance(transform, Transforms):
+        return f"The run of {', '.join(map(_name, transform.parts))}"
+    return f"{type(transform).__module__}.{getattr(transform, '__name__', type(transform).__name__)}"
+
+
 def _node(transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
-    kind, children = type(transform), _children(transform)
-    name = f"{kind.__module__}.{getattr(transform, '__name__', kind.__name__)}"
+    kind, name, children = type(transform), _name(transform), _children(transform)
     identity = number(transform) if _takes_one_picture(transform) else None
     if children is None:
         return {"__class_fullname__": name, "__id__": identity, **_arguments(transform)}

@@ -90,6 +90,9 @@ def test_the_inputs_follow_from_the_transforms():
     grey = Image.fromarray(PHOTO[..., 0])
     assert augspec.convert(mnist)(image=grey)["image"] == pytest.approx(mnist(grey).numpy(), abs=1e-5)
 
+    with refused("mode RGB"):
+        augspec.convert(mnist)(image=Image.fromarray(PHOTO))
+
     bands, floats = torch.nn.Sequential(v2.Normalize([1, 2, 3, 4, 5], [2] * 5)), noise(6, 7, 5, dtype="f4")
     assert augspec.convert(bands)(image=floats)["image"] == pytest.approx(bands(torch.tensor(floats).permute(2, 0, 1)))
 

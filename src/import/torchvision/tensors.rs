@@ -37,6 +37,7 @@ pub fn declare(root: &Json, context: &mut Context) {
     let means = counting.and_then(|leaf| list(leaf, "mean").ok()).unwrap_or_default();
     if ![0, 3].contains(&means.len()) && means != [0.5] {
         context.declare("image", "channels", means.len().into());
+        context.declare("image", "other channels", json!("reject"));
     }
 }
 
