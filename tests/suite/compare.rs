@@ -22,16 +22,21 @@ pub enum Closeness {
     None,
 }
 
-/// They round, or divide by a spread that may be nearly 0.
-const MAGNIFYING: [&str; 9] = [
+/// They round, have a threshold, or divide by a spread that may be nearly 0.
+const MAGNIFYING: &[&str] = &[
     "auto contrast",
     "clahe",
+    "color space",
     "equalize",
     "instance normalize",
+    "iso noise",
     "jpeg compression",
+    "match histogram",
     "posterize",
     "rand augment",
+    "snow",
     "solarize",
+    "stain jitter",
     "trivial augment",
 ];
 

@@ -60,15 +60,12 @@ kernel! {
 
 #[inline(always)]
 fn mixed<V: Vector>(weights: &[[f32; 3]; 3], is_grey: bool, pixels: &[u8; 3 * LANES]) -> [u8; 3 * LANES] {
-    let [a, b, c]: [[u8; LANES]; 3] = bytemuck::cast(*pixels);
-    let channels = V::split3([V::from_u8(&a), V::from_u8(&b), V::from_u8(&c)]);
+    let channels = V::planes_from_u8(pixels);
     let mut planes = channels;
     for i in 0..3 {
-        let fresh = mix(weights[i], channels).max(V::splat(0.0)).min(V::splat(255.0));
-        planes[i] = if is_grey && i > 0 { planes[0] } else { fresh };
+        planes[i] = if is_grey && i > 0 { planes[0] } else { mix(weights[i], channels) };
     }
-    let [a, b, c] = V::join3(planes);
-    bytemuck::cast([a.to_u8(), b.to_u8(), c.to_u8()])
+    V::planes_to_u8(planes)
 }
 
 #[inline(always)]

@@ -122,6 +122,40 @@ impl Vector for Avx512 {
         bytemuck::cast(avx512!(_mm512_cvtepi32_epi8(_mm512_cvtps_epi32(self.0))))
     }
     #[inline(always)]
+    fn planes_from_u8(pixels: &[u8; 3 * LANES]) -> [Self; 3] {
+        // Four pixels go to each quarter of the register, within which bytes can move.
+        const QUARTERS: [i32; LANES] = [0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 16, 0, 17, 18, 19, 0];
+        let [a, b, c]: [[u8; LANES]; 3] = bytemuck::cast(*pixels);
+        avx512! {
+            let (head, tail) = (_mm512_zextsi256_si512(bytemuck::cast([a, b])), _mm512_zextsi128_si512(bytemuck::cast(c)));
+            let quarters = _mm512_permutex2var_epi32(head, transmute::<[i32; LANES], __m512i>(QUARTERS), tail);
+            let mut planes = [Self::splat(0.0); 3];
+            for k in 0..3 {
+                // A place whose top bit is set gives 0.
+                let places = _mm512_add_epi32(_mm512_set4_epi32(9, 6, 3, 0), _mm512_set1_epi32(k as i32 - 256));
+                planes[k] = Self(_mm512_cvtepi32_ps(_mm512_shuffle_epi8(quarters, places)));
+            }
+            planes
+        }
+    }
+    #[inline(always)]
+    fn planes_to_u8(planes: [Self; 3]) -> [u8; 3 * LANES] {
+        const WOVEN: [[u8; 16]; 4] = [[0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11, 0, 0, 0, 0]; 4];
+        const GAPLESS: [i32; LANES] = [0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0];
+        let [a, b, c, _]: [[u8; LANES]; 4] = avx512! {
+            let mut levels = [_mm512_setzero_si512(); 3];
+            for k in 0..3 {
+                // NaN passes, and becomes the lowest integer. Packing makes what is negative 0.
+                levels[k] = _mm512_cvtps_epi32(_mm512_min_ps(_mm512_set1_ps(255.0), planes[k].0));
+            }
+            let [red, green, blue] = levels;
+            let bytes = _mm512_packus_epi16(_mm512_packus_epi32(red, green), _mm512_packus_epi32(blue, blue));
+            let woven = _mm512_shuffle_epi8(bytes, transmute::<[[u8; 16]; 4], __m512i>(WOVEN));
+            transmute::<__m512i, [[u8; LANES]; 4]>(_mm512_permutexvar_epi32(transmute::<[i32; LANES], __m512i>(GAPLESS), woven))
+        };
+        bytemuck::cast([a, b, c])
+    }
+    #[inline(always)]
     fn to_16_bits(self) -> [u16; LANES] {
         bytemuck::cast(avx512!(_mm512_cvtepi32_epi16(_mm512_cvtps_epi32(self.0))))
     }

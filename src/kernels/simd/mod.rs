@@ -176,6 +176,23 @@ pub trait Vector: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = 
     fn split3(pixels: [Self; 3]) -> [Self; 3];
     fn join3(planes: [Self; 3]) -> [Self; 3];
 
+    /// Sixteen pixels of three bytes, as three planes.
+    #[inline(always)]
+    fn planes_from_u8(pixels: &[u8; 3 * LANES]) -> [Self; 3] {
+        let [a, b, c]: [[u8; LANES]; 3] = bytemuck::cast(*pixels);
+        Self::split3([Self::from_u8(&a), Self::from_u8(&b), Self::from_u8(&c)])
+    }
+
+    /// The way back. It clamps to 0..255, and makes NaN 0.
+    #[inline(always)]
+    fn planes_to_u8(mut planes: [Self; 3]) -> [u8; 3 * LANES] {
+        for plane in &mut planes {
+            *plane = plane.max(Self::splat(0.0)).min(Self::splat(255.0));
+        }
+        let [a, b, c] = Self::join3(planes);
+        bytemuck::cast([a.to_u8(), b.to_u8(), c.to_u8()])
+    }
+
     #[inline(always)]
     fn store(self, lanes: &mut Lanes) {
         *lanes = self.lanes();

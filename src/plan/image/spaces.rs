@@ -85,9 +85,21 @@ const FROM_XYZ: [[f32; 3]; 3] =
 /// Where `a`, `b` and the like are 0.
 pub const NEUTRAL: f32 = 128.0 / 255.0;
 
+/// sRGB's `base^2.4` is `base²` times this polynomial of `coded - 0.5`, to a part in 90,000, and much faster.
+#[rustfmt::skip]
+const ROOT: [f32; 13] = [
+    0.773_420_2, 0.557_324_35, -0.300_868_57, 0.300_545_57, -0.366_814_37, 0.088_078_13, 0.067_935_33, 5.534_165_4,
+    -9.132_636, -25.881_927, 41.069_576, 70.510_83, -110.067_535,
+];
+
+/// Of values in 0..1.
 #[inline(always)]
 fn linear<N: Number>(coded: N) -> N {
-    coded.below(N::of(0.04045), coded * N::of(1.0 / 12.92), coded.scaled(1.0 / 1.055, 0.055 / 1.055).raised(2.4))
+    let (base, centred, mut root) = (coded.scaled(1.0 / 1.055, 0.055 / 1.055), coded - N::of(0.5), N::of(ROOT[12]));
+    for power in 1..ROOT.len() {
+        root = root.times_plus(centred, N::of(ROOT[12 - power]));
+    }
+    coded.below(N::of(0.04045), coded * N::of(1.0 / 12.92), base * base * root)
 }
 
 #[inline(always)]
