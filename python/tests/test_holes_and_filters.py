@@ -79,7 +79,7 @@ def test_mask_dropout_takes_an_object_with_its_box_and_label():
         f"{IMAGE}, boxes: {{kind: boxes}}, ids: {{kind: label, of: boxes}}, masks: {{kind: mask, of: boxes, fill: 0}}"
     )
     masks = np.zeros((2, 40, 60), "u1")
-    masks[0, 4:14, 4:14] = masks[1, 20:36, 30:46] = 1
+    masks[0, 4:14, 4:14], masks[1, 20:36, 30:46] = np.tri(10), np.tri(16)
     fields = {"masks": masks, "boxes": np.float32([[4, 4, 14, 14], [30, 20, 46, 36]]), "ids": np.arange(2)}
     outs = samples(load("mask dropout: {from: masks}", inputs), 12, image=WHITE, **fields)
     assert {int(out["ids"][0]) for out in outs} == {0, 1}
@@ -92,8 +92,8 @@ def test_a_safe_crop_takes_every_margin_and_cuts_no_box():
     pipeline = load("safe crop", f"{IMAGE}, boxes: {{kind: boxes}}", "outputs: {image: {stack: false}, boxes: {}}")
     outs = samples(pipeline, 80, image=WHITE, boxes=np.float32([[3, 2, 10, 10], [40, 30, 57.5, 38]]))
     assert all(np.ptp(out["boxes"].reshape(4, 2), 0).tolist() == [54.5, 36] for out in outs)
-    assert {out["boxes"][0, 0] for out in outs} == {0, 1, 2, 3}
-    assert {out["image"].shape[0] for out in outs} == {36, 37, 38, 39, 40}
+    assert {out["boxes"][0, 0] for out in outs} == {1, 2, 3}
+    assert {out["image"].shape[0] for out in outs} == {38, 39, 40}
 
 
 def test_keypoints_and_frames_follow_a_grid_shuffle():

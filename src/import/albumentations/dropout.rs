@@ -67,6 +67,8 @@ fn coarse(transform: &Transform) -> Carried<Json> {
     let is_in_pixels = height[1] >= 1.0;
     let side = |ends: [f64; 2]| drawn(ends.map(|end| if is_in_pixels { end.trunc() } else { end.min(NEARLY_ALL) }));
     transform.note_if(transform.name == "Cutout", "holes lie wholly inside the picture");
+    let lacks_fill = transform.name == "Cutout" && transform.json["fill_value"].is_null();
+    transform.note_if(lacks_fill, "it does not save its `fill_value`, so holes are 0");
     Ok(json!({
         "holes": drawn(range("num_holes_range", "holes", "num_holes", [1.0, 2.0])?),
         "height": side(height),

@@ -42,9 +42,8 @@ impl Operator for SafeCrop {
         let [rows, columns] = [0, 1].map(|axis| {
             let (low, high) = (union[1 - axis], union[3 - axis]);
             let cut = (high - low) * self.erosion / 2.0;
-            let first = ((low + cut) as usize).min(image[axis] - 1);
-            let end = ((high - cut).ceil() as usize).clamp(first + 1, image[axis]);
-            rng.integer(0, first)..rng.integer(end, image[axis])
+            let first = (rng.between(0.0, low + cut) as usize).min(image[axis] - 1);
+            first..(rng.between(high - cut, image[axis] as f64).ceil() as usize).clamp(first + 1, image[axis])
         });
         Ok(Window { corner: [rows.start as isize, columns.start as isize], size: [rows.len(), columns.len()] })
     }

@@ -125,7 +125,7 @@ impl CoarseDropout {
         Window { corner: [0, 1].map(|axis| room.corner[axis] + corner[axis]), size }
     }
 
-    fn holes_on(&self, sample: &mut Draw, Objects { size, parts }: Objects, count: usize) -> Vec<Window> {
+    fn holes_on(&self, sample: &mut Draw, Objects { size, parts, .. }: Objects, count: usize) -> Vec<Window> {
         let (image, rng, mut holes) = (sample.size, &mut sample.rng, Vec::new());
         for part in parts {
             let area: usize = part.iter().map(|(_, columns)| columns.len()).sum();

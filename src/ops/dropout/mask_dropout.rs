@@ -21,7 +21,7 @@ pub struct MaskDropout {
     /// The id that masks get there; masks of boxes get 0.
     #[serde(rename = "mask fill")]
     pub mask_fill: i64,
-    /// What happens to boxes and keypoints there.
+    /// What happens to boxes and keypoints there. But for `keep`, a box goes with its own mask.
     #[default(Covered::Drop)]
     pub objects: Covered,
 }
@@ -59,20 +59,27 @@ impl Operator for MaskDropout {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let mut objects =
-            masked_objects(sample, &self.from, None)?.unwrap_or(Objects { size: sample.size, parts: Vec::new() });
-        let count = self.count.draw_whole(&mut sample.rng, COUNT);
-        sample.rng.shuffle(&mut objects.parts);
-        objects.parts.truncate(count);
-        Ok(objects)
+        let Objects { size, mut parts, rows } = masked_objects(sample, &self.from, None)?.unwrap_or_default();
+        let mut picks: Vec<usize> = (0..parts.len()).collect();
+        sample.rng.shuffle(&mut picks);
+        picks.truncate(self.count.draw_whole(&mut sample.rng, COUNT));
+        Ok(Objects {
+            size,
+            parts: picks.iter().map(|&pick| std::mem::take(&mut parts[pick])).collect(),
+            rows: picks.iter().filter_map(|&pick| rows.get(pick).copied()).collect(),
+        })
     }
 
-    fn lower(&self, Objects { size, parts }: &Self::Draws, sample: &mut Lower) -> Outcome {
+    fn lower(&self, Objects { size, parts, rows }: &Self::Draws, sample: &mut Lower) -> Outcome {
         if parts.is_empty() {
             return Ok(());
         }
         let (cover, filling) = (Cover::new(*size, parts.iter().flatten().cloned()), self.filling());
         sample.images(|image, field| cover.paint(image, &filling.colour(field, image.channels())))?;
+        let owner = sample.types[&self.from].of.as_ref().filter(|owner| sample.touched.contains_key(*owner));
+        if let Some(Value::Boxes(boxes)) = owner.and_then(|owner| sample.fields.get_mut(owner)) {
+            rows.iter().for_each(|&row| boxes.items[row].visibility = 0.0);
+        }
         filling.hide_objects(sample, &cover)
     }
 }

@@ -6,9 +6,12 @@ use crate::plan::field::parts::{Part, parts};
 use crate::plan::field::value::Raster;
 
 /// The pixels of each object, in a mask of `size`.
+#[derive(Default)]
 pub struct Objects {
     pub size: [usize; 2],
     pub parts: Vec<Part>,
+    /// For the masks of boxes: each part's row.
+    pub rows: Vec<usize>,
 }
 
 /// `[y, x]` of each object's first pixel.
@@ -57,16 +60,18 @@ pub fn masked_objects(sample: &Draw, name: &str, ids: Option<&[i64]>) -> Outcome
         Some(Value::Raster(mask)) => Some(Objects {
             size: mask.image.size(),
             parts: parts_with(sample, mask, field.dtype.unwrap_or(DType::U8), ids)?,
+            rows: Vec::new(),
         }),
         Some(Value::Instances { masks, blank, .. }) => {
             let owner = field.of.as_ref().and_then(|owner| sample.fields.get(owner));
-            let mut parts = Vec::new();
+            let (mut parts, mut rows) = (Vec::new(), Vec::new());
             for (row, mask) in masks.iter().enumerate() {
                 if !matches!(owner, Some(Value::Boxes(boxes)) if !boxes.survives(row)) {
                     parts.extend(Some(sample.peers.foreground(mask, blank)?.runs).filter(|runs| !runs.is_empty()));
+                    rows.resize(parts.len(), row);
                 }
             }
-            Some(Objects { size: blank.image.size(), parts })
+            Some(Objects { size: blank.image.size(), parts, rows })
         }
         _ => None,
     })
