@@ -46,13 +46,9 @@ impl OpticalDistortion {
 
     fn fringed(&self, image: &Image, [red, blue]: [f64; 2]) -> Image {
         let (size, sampling) = (image.size(), self.interpolation.into());
-        let bent = |channel: usize, k: f64| {
-            let lens = Warp::new(Deformation::radial(k, size), sampling, Border::Edge, vec![0.0]);
-            let plane = image.map(Map::picking([channel].into_iter(), 3)).warp(size, lens);
-            plane.map(Map::picking((0..3).map(|other| usize::from(other != channel)), 1))
-        };
-        let green = image.map(Map::picking([3, 1, 3].into_iter(), 3));
-        Image::sum([(1.0, &bent(0, red)), (1.0, &green), (1.0, &bent(2, blue))])
+        let plane = |channel: usize| image.map(Map::picking([channel].into_iter(), 3));
+        let lens = |k: f64| Warp::new(Deformation::radial(k, size), sampling, Border::Edge, vec![0.0]);
+        Image::stack([&plane(0).warp(size, lens(red)), &plane(1), &plane(2).warp(size, lens(blue))])
     }
 }
 
