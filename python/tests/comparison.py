@@ -147,7 +147,8 @@ def differences(theirs, ours):
     for name, wanted in theirs["measures"].items():
         got = ours["measures"][name]
         error = max(wanted[1], got[1]) * chance
-        for k, what in enumerate([name, f"spread of {name}"]):
+        # A share's spread follows from it.
+        for k, what in enumerate([name] if name == "share of samples changed" else [name, f"spread of {name}"]):
             if not abs(wanted[k] - got[k]) <= ERRORS[k] * error + FLOORS[name]:
                 found.append(f"{what}: {wanted[k]:.3g}, and ours {got[k]:.3g}")
     is_same_shape = not any(phrase.startswith(("height", "width", "channels")) for phrase in found)
@@ -161,7 +162,11 @@ def differences(theirs, ours):
 
 def is_near(theirs, ours):
     """What is asked even of a stated approximation: the same type, and a change about as large and as frequent."""
-    names = ["size of the change", "share of samples changed", "height", "width", "channels"]
+    is_faint = theirs["measures"]["size of the change"][0] < 2 * LEVELS
+    names = ["height", "width", "channels"] + ["share of samples changed"] * (not is_faint)
+    # A result of another size has no pixel of the input to be measured from.
+    is_resized = (theirs["measures"]["height"][0], theirs["measures"]["width"][0]) != (HEIGHT, WIDTH)
+    names.append("contrast" if is_resized else "size of the change")
     pairs = [(theirs["measures"][name][0], ours["measures"][name][0], FLOORS[name]) for name in names]
     return theirs["dtype"] == ours["dtype"] and all(max(a, b) <= 2 * (min(a, b) + floor) for a, b, floor in pairs)
 

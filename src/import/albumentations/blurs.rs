@@ -51,6 +51,9 @@ fn gaussian_blur(transform: &Transform) -> Carried<Step> {
     let (usual_sides, usual) =
         if transform.is_before([2, 0, 0]) { ([3.0, 7.0], [0.0; 2]) } else { ([0.0; 2], [0.5, 3.0]) };
     let sigma = transform.range(&["sigma_limit"], usual, |most| [0.0, most])?;
+    if sigma == [0.0; 2] && !transform.is_before([2, 0, 5]) {
+        return Err("this release divides by a `sigma_limit` of 0".to_string());
+    }
     let least = if sigma[0] == 0.0 { 3.0 } else { 0.0 };
     let sides = gaussian_sides(transform, transform.range(&["blur_limit"], usual_sides, |most| [least, most])?)?;
     let is_fitted = sigma == [0.0; 2] && (sides.contains_key(&5) || sides.contains_key(&7));

@@ -207,6 +207,8 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
             let limit = drawn(transform.range(&["clip_limit"], [1.0, 4.0], |most| [1.0, most])?);
             let lab = (context.image.channels == 3).then_some(true);
             transform
+                .note_if(lab.is_some(), "CIELAB's `a` and `b` are not rounded, and its lightness may be a level apart");
+            transform
                 .note_if(lab.is_some(), "Lab is exact, and not OpenCV's bytes, which moves the result by a few levels");
             step("clahe", json!({"clip limit": limit, "tiles": [down, across], "lab": lab}))
         }

@@ -155,6 +155,18 @@ fn stripes(transform: &Transform) -> Carried<Vec<Json>> {
     Ok(found)
 }
 
+/// SpecAugment's. The arguments of its base class are saved too, and a single mask there means none or one.
+fn one_stripe(transform: &Transform) -> Carried<Json> {
+    let (name, most, direction, side) = match transform.name {
+        "TimeMasking" => ("time_mask_param", 40.0, "vertical", "width"),
+        _ => ("freq_mask_param", 30.0, "horizontal", "height"),
+    };
+    transform.get(&["num_masks_x", "num_masks_y", "mask_x_length", "mask_y_length"]);
+    let length = drawn([0.0, transform.number(&[name], most)?]);
+    let keys = json!({"stripes": direction, "holes": [0, 1], side: length, "whole pixels": true, "mask fill": 0});
+    Ok(keys)
+}
+
 /// Its ratio is the width over the height, and is drawn evenly.
 fn erasing(transform: &Transform) -> Carried<Json> {
     const SHAPES: u8 = 10;
@@ -215,6 +227,7 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "ConstrainedCoarseDropout" => ("coarse dropout", constrained(transform, context)?.into_iter().collect()),
         "GridDropout" => ("coarse dropout", vec![grid(transform)?]),
         "XYMasking" => ("coarse dropout", stripes(transform)?),
+        "TimeMasking" | "FrequencyMasking" => ("coarse dropout", vec![one_stripe(transform)?]),
         "Erasing" => ("erasing", vec![erasing(transform)?]),
         "MaskDropout" => ("mask dropout", vec![mask_dropout(transform, context)?]),
         "BBoxSafeRandomCrop" | "RandomSizedBBoxSafeCrop" => return safe_crop(transform, context).map(Some),

@@ -1,7 +1,7 @@
 //! Albumentations' transforms of tones and channels.
 
+use super::colour::signed;
 use super::reading::V2;
-use super::values::shifts;
 use crate::graph::limits;
 use crate::import::arguments::{Transform, constant, drawn, tidy};
 use crate::import::context::Context;
@@ -10,22 +10,6 @@ use serde_json::{Value as Json, json};
 
 fn over(range: [f64; 2], unit: f64) -> Json {
     drawn(range.map(|end| end / unit))
-}
-
-fn rgb_shift(transform: &Transform, white: f64) -> Carried<Step> {
-    // It repeats the limits as the arguments of its base class.
-    transform.get(&["noise_params", "noise_type", "spatial_mode", "approximation"]);
-    let fractions = |name: &str| {
-        let limit = transform.limit(&[name], 20.0)?;
-        let unit = match limit.iter().all(|end| end.abs() <= 1.0) {
-            _ if transform.is_before([1, 4, 22]) => white,
-            true => 1.0,
-            false => 255.0,
-        };
-        Ok(limit.map(|end| end / unit))
-    };
-    let limits = ["r_shift_limit", "g_shift_limit", "b_shift_limit"].into_iter().map(fractions);
-    Ok(shifts(&limits.collect::<Carried<Vec<_>>>()?))
 }
 
 /// A branch for each set of channels that it may drop.
@@ -53,29 +37,12 @@ fn auto_contrast(transform: &Transform) -> Carried<Step> {
 
 fn colour(transform: &Transform, context: &Context) -> Carried<Option<Step>> {
     Ok(Some(match transform.name {
-        "RandomBrightnessContrast" => {
-            transform.require(&["brightness_by_max"], true.into())?;
-            step(
-                "brightness contrast",
-                json!({
-                    "brightness": drawn(transform.limit(&["brightness_limit"], 0.2)?),
-                    "contrast": drawn(transform.limit(&["contrast_limit"], 0.2)?),
-                }),
-            )
-        }
         "RandomBrightness" => {
-            step("brightness contrast", json!({"brightness": drawn(transform.limit(&["limit"], 0.2)?), "contrast": 0}))
+            step("brightness contrast", json!({"brightness": signed(transform.limit(&["limit"], 0.2)?), "contrast": 0}))
         }
         "RandomContrast" => {
-            step("brightness contrast", json!({"brightness": 0, "contrast": drawn(transform.limit(&["limit"], 0.2)?)}))
+            step("brightness contrast", json!({"brightness": 0, "contrast": signed(transform.limit(&["limit"], 0.2)?)}))
         }
-        "HueSaturationValue" => {
-            let [hue, saturation, value] =
-                [("hue_shift_limit", 20.0, 180.0), ("sat_shift_limit", 30.0, 255.0), ("val_shift_limit", 20.0, 255.0)]
-                    .map(|(name, default, unit)| transform.limit(&[name], default).map(|range| over(range, unit)));
-            step("hue saturation value", json!({"hue": hue?, "saturation": saturation?, "value": value?}))
-        }
-        "RGBShift" => rgb_shift(transform, context.white())?,
         "ColorJitter" => {
             let factor = |name: &str| {
                 transform
@@ -96,10 +63,6 @@ fn colour(transform: &Transform, context: &Context) -> Carried<Option<Step>> {
             transform.get(&["eps"]);
             step("gamma", json!({"gamma": over(transform.range(&["gamma_limit"], [80.0, 120.0], constant)?, 100.0)}))
         }
-        "ToGray" => {
-            transform.require(&["method"], "weighted_average".into())?;
-            step("grayscale", json!({"channels": transform.get(&["num_output_channels"]).filter(|count| **count != 3)}))
-        }
         "Solarize" => {
             let old =
                 transform.range(&["threshold"], [128.0; 2], constant)?.map(|level| (level / context.white()).min(1.0));
@@ -115,24 +78,10 @@ fn colour(transform: &Transform, context: &Context) -> Carried<Option<Step>> {
         "Equalize" => {
             transform.require(&["by_channels"], true.into())?;
             transform.require(&["mask_params"], json!([]))?;
-            transform
-                .get(&["mode"])
-                .is_none_or(|mode| *mode != "pil")
-                .then(|| transform.note("the table is Pillow's, and not OpenCV's"));
+            transform.note_if(transform.text(&["mode"], "cv")? != "pil", "the table is Pillow's, and not OpenCV's");
             step("equalize", json!({}))
         }
         "AutoContrast" => auto_contrast(transform)?,
-        "CLAHE" => {
-            transform.note("the grey is equalised, and not CIELAB's lightness");
-            let [across, down] = transform.range(&["tile_grid_size"], [8.0; 2], constant)?.map(tidy);
-            step(
-                "clahe",
-                json!({
-                    "clip limit": drawn(transform.range(&["clip_limit"], [1.0, 4.0], |most| [1.0, most])?),
-                    "tiles": [down, across],
-                }),
-            )
-        }
         "InvertImg" => step("invert", json!({})),
         "ChannelShuffle" => step("channel shuffle", json!({})),
         "ChannelDropout" => channel_dropout(transform, context.image.channels)?,

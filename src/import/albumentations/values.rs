@@ -1,5 +1,6 @@
 //! Albumentations' changes of units, and its plain noises.
 
+use super::colour::signed;
 use super::geometry::fill_of;
 use super::reading::V2;
 use crate::array::dtype::DType;
@@ -77,12 +78,12 @@ fn gauss_noise(transform: &Transform, white: f64) -> Carried<Step> {
 }
 
 /// Adds a drawn fraction of white to each channel.
-pub fn shifts(limits: &[[f64; 2]]) -> Step {
+fn shifts(limits: &[[f64; 2]]) -> Step {
     match limits {
         [first, rest @ ..] if rest.iter().all(|limit| limit == first) => {
-            step("channel shift", json!({"shift": drawn(*first)}))
+            step("channel shift", json!({"shift": signed(*first)}))
         }
-        _ => step("channel shift", json!({"limits": limits.iter().copied().map(drawn).collect::<Json>()})),
+        _ => step("channel shift", json!({"limits": limits.iter().copied().map(signed).collect::<Json>()})),
     }
 }
 

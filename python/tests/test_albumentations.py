@@ -1,0 +1,112 @@
+"""The translator against Albumentations: the installed release live, and older ones by their stored figures.
+
+The tests take the main cases and a spread of the others. As a script, this takes all, and prints the counts:
+
+    python python/tests/test_albumentations.py [RELEASE [PATTERN]]
+"""
+
+import functools
+import json
+import re
+import sys
+import warnings
+
+import albumentations_cases as library
+import augspec
+import pytest
+from albumentations_cases import A, build, runner, sample_for, units
+from augspec import _native, _translate
+from comparison import counts, differences, figures, is_near
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+OLDER = ["1.3.1", "1.4.24"]
+RUNS, OWN_RUNS, SPREAD = 32, 3, 24
+GOOD = "agree", "difference stated", "own step", "refused"
+stored = functools.cache(library.stored)
+
+
+def inputs(fields):
+    return {"mask": {"kind": "mask", "dtype": "uint16"}} if fields["has_mask"] else {}
+
+
+def their_figures(compose, case, fields, runs):
+    return figures(runner(compose), sample_for(case, **fields), runs, **units(case))
+
+
+def our_figures(config, steps, case, fields, runs):
+    pipeline = augspec.load(config, steps=steps, threads=1)
+
+    def run(sample, seed):
+        objects = {"bboxes": sample["boxes"], "labels": [0, 1, 2]} if "boxes" in sample else {}
+        done = pipeline(epoch=0, index=seed, **{name: sample[name] for name in sample if name != "boxes"}, **objects)
+        return {name: done["bboxes" if name == "boxes" else name] for name in sample}
+
+    return figures(run, sample_for(case, **fields), runs, **units(case))
+
+
+def judge(theirs, ours, said):
+    found = differences(theirs, ours)
+    if not found:
+        return "agree", found
+    if not said:
+        return "difference not stated", found
+    return "difference stated" if is_near(theirs, ours) else "stated, but far", found
+
+
+def live(case, runs):
+    if not (built := build(case)):
+        return None
+    compose, fields = built
+    config, steps, said = _translate.translate(compose, inputs(fields))
+    runs = OWN_RUNS if steps else runs
+    theirs = their_figures(compose, case, fields, runs)
+    ours = our_figures(config, steps, case, fields, runs)
+    if steps and (theirs["dtype"] == ours["dtype"]):
+        # It is the original, so a few runs tell enough: if it draws nothing, they must be the same.
+        found = differences(theirs, ours) if theirs["pixels"] is not None and ours["pixels"] is not None else []
+        return "own step differs" if found else "own step", found or said
+    return judge(theirs, ours, said)
+
+
+def older(release, case, runs):
+    entry = stored(release)[case]
+    described = {"library": "Albumentations", "version": release, "inputs": inputs(entry["fields"])}
+    try:
+        answer = json.loads(_native.translate(json.dumps(described | {"transform": entry["saved"]["transform"]}), None))
+    except augspec.ConfigError as error:
+        return "refused", str(error).splitlines()[1:]
+    ours = our_figures(answer["config"], [], case, entry["fields"], runs)
+    return judge(entry["figures"], ours, answer["differences"])
+
+
+def verdict(release, case, runs):
+    return older(release, case, runs) if release in OLDER else live(case, runs)
+
+
+def cases_of(release):
+    if release not in OLDER:
+        return library.cases()
+    return [[case for case, entry in stored(release).items() if entry["is_main"] == main] for main in (True, False)]
+
+
+@pytest.mark.parametrize("release", [*OLDER, A.__version__])
+def test_each_transform_agrees_or_says_how_it_differs(release):
+    main, more = cases_of(release)
+    verdicts = {case: found for case in main + more[::SPREAD] if (found := verdict(release, case, RUNS))}
+    assert {case: found for case, found in verdicts.items() if found[0] not in GOOD} == {}
+    assert sum(kind == "agree" for kind, _ in verdicts.values()) > len(verdicts) / 3
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for release in sys.argv[1:2] or [*OLDER, A.__version__]:
+        kinds = []
+        for case in (case for some in cases_of(release) for case in some if re.search("".join(sys.argv[2:3]), case)):
+            try:
+                found = verdict(release, case, RUNS)
+            except Exception as error:
+                found = "error", [repr(error)]
+            if found:
+                kinds.append(found[0])
+                print(f"{found[0]:22} {case}  {'; '.join(found[1][:4])}", flush=True)
+        print(f"{release}: {counts(kinds)}")

@@ -1,0 +1,118 @@
+"""`augspec.convert` on Albumentations' live pipelines: what becomes a step, what an own step, and what is said."""
+
+import contextlib
+import inspect
+import json
+import pickle
+import random
+import warnings
+
+import augspec
+import numpy as np
+import pytest
+import yaml
+from albumentations_cases import NEEDED, A, classes
+from augspec import _native
+from augspec._translate import translate
+from comparison import scene
+from PIL import ImageFont
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+IMAGE, MASK, BOXES = scene().values()
+WITH_MASK = {"mask": {"kind": "mask", "dtype": "uint16"}}
+
+
+def without_arguments():
+    found = {}
+    for name, kind in classes().items():
+        with contextlib.suppress(ValueError, TypeError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            found[name] = kind()
+    return found
+
+
+def imported(saved):
+    """The config of a saved transform, or `None` if it is refused."""
+    with contextlib.suppress(augspec.ConfigError):
+        described = {"library": "Albumentations", "version": A.__version__, "transform": saved}
+        return json.loads(_native.translate(json.dumps(described), None))["config"]
+
+
+def test_most_transforms_import_as_built_in_steps():
+    configs = {name: imported(A.to_dict(one)["transform"]) for name, one in without_arguments().items()}
+    assert len(configs) == 98 and {name for name, config in configs.items() if not config} == {
+        *("Mosaic", "OverlayElements", "PiecewiseAffine", "RandomCropFromBorders", "RandomCropNearBBox"),
+        *("SafeRotate", "Superpixels", "ThinPlateSpline"),
+    }
+
+
+def test_an_argument_that_is_left_out_has_its_default():
+    for name, transform in without_arguments().items():
+        assert imported({"__class_fullname__": name}) == imported(A.to_dict(transform)["transform"]), name
+
+
+@pytest.mark.parametrize("name", classes())
+def test_every_transform_converts_and_repeats(name, tmp_path):
+    kind, font = classes()[name], tmp_path / "font.ttf"
+    font.write_bytes(ImageFont.load_default().font_bytes)
+    values = NEEDED | {"font_path": font, "image": lambda image, **_: image[::-1]}
+    transform = kind(**{key: values[key] for key in inspect.signature(kind).parameters if key in values}, p=1)
+    pipeline = augspec.convert(A.Compose([transform]), threads=1)
+    fields = {
+        "RandomCropNearBBox": {"cropping_bbox": [10, 10, 40, 40]},
+        "FromFloat": {"image": IMAGE.astype("f4") / 255},
+    }.get(name, {})
+    one, again = (pipeline(**{"image": IMAGE} | fields, epoch=0, index=3)["image"] for _ in range(2))
+    assert one.ndim == 3 and one.any() and np.array_equal(one, again)
+
+
+def test_an_own_step_draws_from_the_samples_seed_alone():
+    pipeline = augspec.convert(A.Compose([A.ThinPlateSpline(p=1)]), inputs=WITH_MASK, threads=2)
+    state = random.getstate(), np.random.get_state()[1].tobytes()
+    batch = pipeline.batch(image=[IMAGE] * 3, mask=[MASK] * 3, epoch=1, index=[4, 5, 4])
+    assert (random.getstate(), np.random.get_state()[1].tobytes()) == state
+    copy = pickle.loads(pickle.dumps(pipeline))(image=IMAGE, mask=MASK, epoch=1, index=4)
+    for name in ("image", "mask"):
+        assert np.array_equal(batch[name][0], batch[name][2]) and np.array_equal(batch[name][0], copy[name])
+        assert not np.array_equal(batch[name][0], batch[name][1])
+
+
+def test_an_own_step_moves_boxes_and_drops_their_labels():
+    crop = A.CropAndPad(px=(0, 0, 0, -32), keep_size=False)
+    original = A.Compose([crop], bbox_params=A.BboxParams("coco", label_fields=["ids"]))
+    given = {"image": IMAGE, "bboxes": BOXES - np.pad(BOXES[:, :2], [(0, 0), (2, 0)]), "ids": [7, 8, 9]}
+    ours, theirs = augspec.convert(original)(**given), original(**given)
+    assert ours["ids"].tolist() == theirs["ids"] == [8, 9] and np.array_equal(ours["image"], theirs["image"])
+    assert np.allclose(ours["bboxes"], theirs["bboxes"], atol=1e-3)
+
+
+def test_a_subclass_is_not_taken_for_its_base():
+    class HorizontalFlip(A.HorizontalFlip):
+        def apply(self, image, **_):
+            return image[::-1]
+
+    assert np.array_equal(augspec.convert(HorizontalFlip(p=1))(image=IMAGE)["image"], IMAGE[::-1])
+
+
+def test_one_warning_lists_what_differs_and_strict_refuses_it():
+    original = A.Compose([A.Superpixels(), A.HorizontalFlip(), A.MotionBlur()])
+    with pytest.warns(augspec.ConfigWarning) as said:
+        augspec.convert(original)
+    (lines,) = [str(one.message).splitlines() for one in said if one.category is augspec.ConfigWarning]
+    assert len(lines) == 3 and "Superpixels runs in Python" in lines[1] and "Approximates MotionBlur" in lines[2]
+    with pytest.raises(augspec.ConfigError, match="Superpixels"):
+        augspec.convert(original, strict=True)
+
+
+def test_a_usual_pipeline_converts_strictly_with_its_dtype_and_layout():
+    original = A.Compose([A.SmallestMaxSize(48), A.CenterCrop(41, 41), A.Normalize(), A.ToTensorV2()])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        ours = augspec.convert(original, strict=True)(image=IMAGE)["image"]
+    theirs = original(image=IMAGE)["image"].numpy()
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype) and np.abs(ours - theirs).max() < 0.02
+
+
+def test_a_step_that_would_take_another_white_is_not_used():
+    config, steps, _ = translate(A.Compose([A.ToFloat(510), A.InvertImg(p=1)]))
+    assert len(steps) == 1 and list(yaml.safe_load(config)["steps"][1]) == ["original invert img"]
