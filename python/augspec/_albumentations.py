@@ -1,7 +1,9 @@
 """Describes Albumentations' live transforms, and calls those that have no counterpart."""
 
 import contextlib
+import enum
 import importlib
+import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -33,12 +35,21 @@ def _needs(transform: Any) -> list[str]:
     return own + [name for child in _children(transform) or [] for name in _needs(child)]
 
 
+def _changed(transform: Any) -> dict[str, Any]:
+    """Old releases forget to save some arguments, such as `position`. They keep them as attributes."""
+    kept = {name: value for name, value in vars(transform).items() if isinstance(value, (enum.Enum, str, bool))}
+    parameters = inspect.signature(type(transform)).parameters
+    return {
+        name: kept[name] for name, one in parameters.items() if plain(kept.get(name, one.default)) != plain(one.default)
+    }
+
+
 def _arguments(transform: Any) -> dict[str, Any]:
     """Those that it would save, without its children."""
     if _children(transform) is None:
         # Not every transform can be saved.
         with contextlib.suppress(Exception):
-            return {**transform.get_base_init_args(), **transform.get_transform_init_args()}
+            return {**_changed(transform), **transform.get_base_init_args(), **transform.get_transform_init_args()}
         return {"p": getattr(transform, "p", 1), "arguments": "hidden"}
     arguments = {name: getattr(transform, name, None) for name in ("p", "n", "replace", "channels")}
     for target, saved in (("bboxes", "bbox_params"), ("keypoints", "keypoint_params")):

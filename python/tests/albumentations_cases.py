@@ -5,6 +5,7 @@ A case is the source of a list's items. As a script, this stores the saved pipel
     uv run --no-project --python 3.11 --with albumentations==1.3.1 --with 'numpy<2' python/tests/albumentations_cases.py
 """
 
+import contextlib
 import inspect
 import json
 import lzma
@@ -214,6 +215,9 @@ def store():
         try:
             compose, fields = build(case)
             saved = json.loads(json.dumps(A.to_dict(compose)))
+            # Some arguments are not saved, and the file is what counts.
+            with contextlib.suppress(Exception):
+                compose = A.from_dict(A.to_dict(compose))
             # It loops over the pixels in Python.
             runs = 4 if "PiecewiseAffine" in case or "Superpixels" in case else 100
             measured = compact(figures(runner(compose), sample_for(case, **fields), runs, **units(case)))

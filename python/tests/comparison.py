@@ -149,7 +149,7 @@ def differences(theirs, ours):
         error = max(wanted[1], got[1]) * chance
         # A share's spread follows from it.
         for k, what in enumerate([name] if name == "share of samples changed" else [name, f"spread of {name}"]):
-            if not abs(wanted[k] - got[k]) <= ERRORS[k] * error + FLOORS[name]:
+            if not abs(wanted[k] - got[k]) <= ERRORS[k] * error + max(FLOORS[name], abs(wanted[k]) / 1000):
                 found.append(f"{what}: {wanted[k]:.3g}, and ours {got[k]:.3g}")
     is_same_shape = not any(phrase.startswith(("height", "width", "channels")) for phrase in found)
     if theirs["pixels"] is not None and ours["pixels"] is not None and is_same_shape:

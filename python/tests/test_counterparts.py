@@ -67,7 +67,9 @@ TIMM_CALLS = [
     "create_transform(224)",
     "create_transform(224, is_training=True, auto_augment='rand-m9-mstd0.5-inc1', re_prob=0.25, re_mode='pixel')",
 ]
-ALBUMENTATIONS_CONTAINERS = [f"{name}([InvertImg(), ToGray()])" for name in ("Sequential", "OneOf", "SomeOf", "RandomOrder")]
+ALBUMENTATIONS_CONTAINERS = [
+    f"{name}([InvertImg(), ToGray()])" for name in ("Sequential", "OneOf", "SomeOf", "RandomOrder")
+]
 LONGEST = 150
 
 
@@ -108,7 +110,12 @@ def counterpart(source, scope):
 
 
 def table(heading, rows):
-    return ["", f"| {heading} |", "|---|---|---|", *(f"| `{a}` | {b} | {c} |".replace("|  |", "| |") for a, b, c in rows)]
+    return [
+        "",
+        f"| {heading} |",
+        "|---|---|---|",
+        *(f"| `{a}` | {b} | {c} |".replace("|  |", "| |") for a, b, c in rows),
+    ]
 
 
 TORCHVISION = vars(v2) | {"torch": torch, "A": A}

@@ -32,9 +32,15 @@ def imported(tmp_path):
             transform("Blur", blur_limit=[3, 5]),
         ),
         (transform("RandomResizedCrop", height=8, width=9), transform("RandomResizedCrop", size=[8, 9])),
-        (transform("Rotate", border_mode=0, value=3, mask_value=255), transform("Rotate", fill=[3, 0, 0], fill_mask=255)),
+        (
+            transform("Rotate", border_mode=0, value=3, mask_value=255),
+            transform("Rotate", fill=[3, 0, 0], fill_mask=255),
+        ),
         (transform("Rotate", always_apply=False), transform("Rotate", border_mode=4)),
-        (transform("Affine", mode=0, cval=3, cval_mask=255), transform("Affine", border_mode=0, fill=[3, 0, 0], fill_mask=255)),
+        (
+            transform("Affine", mode=0, cval=3, cval_mask=255),
+            transform("Affine", border_mode=0, fill=[3, 0, 0], fill_mask=255),
+        ),
         (transform("GaussNoise", var_limit=[650.25, 2601]), transform("GaussNoise", std_range=[0.1, 0.2])),
         (
             transform("CoarseDropout", min_holes=2, max_holes=4, max_height=8, min_width=1, max_width=3, fill_value=5),
@@ -142,7 +148,11 @@ RARE = transform("InvertImg", p=0.2)
 @pytest.mark.parametrize(
     ("release", "container", "share"),
     [
-        ("2.0.6", transform("OneOf", transforms=[transform("SomeOf", p=0.2, transforms=[transform("InvertImg")])]), 0.2),
+        (
+            "2.0.6",
+            transform("OneOf", transforms=[transform("SomeOf", p=0.2, transforms=[transform("InvertImg")])]),
+            0.2,
+        ),
         ("2.0.6", transform("SomeOf", transforms=[RARE, RARE]), 0.2),
         ("2.0.5", transform("SomeOf", transforms=[RARE, RARE]), 1),
         ("1.4.10", transform("SomeOf", replace=True, transforms=[RARE, transform("NoOp", p=0.6)]), 0.25),
@@ -168,7 +178,8 @@ def test_a_covered_box_goes(loaded):
 
 
 @pytest.mark.parametrize(
-    ("release", "arguments", "pixels"), [("2.0.8", {"sigma": 50, "approximate": True}, 1.55), ("1.4.24", {"sigma": 6}, 7.7)]
+    ("release", "arguments", "pixels"),
+    [("2.0.8", {"sigma": 50, "approximate": True}, 1.55), ("1.4.24", {"sigma": 6}, 7.7)],
 )
 def test_elastic_shifts_as_far_as_its_release(release, arguments, pixels, loaded):
     elastic = transform("ElasticTransform", alpha=120, **arguments)

@@ -33,6 +33,11 @@ pub fn drawn([a, b]: [f64; 2]) -> Json {
     if a == b { tidy(a) } else { json!([tidy(a.min(b)), tidy(a.max(b))]) }
 }
 
+/// As `drawn`, for a key whose single number would be warned of as one-sided.
+pub fn signed([a, b]: [f64; 2]) -> Json {
+    if [a, b] == [0.0; 2] { 0.into() } else { json!([tidy(a.min(b)), tidy(a.max(b))]) }
+}
+
 pub fn distinct(texts: Vec<String>) -> Vec<String> {
     texts.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }

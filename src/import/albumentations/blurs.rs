@@ -99,6 +99,7 @@ fn jpeg(transform: &Transform, context: &Context) -> Carried {
     }
     let quality = transform.ends("quality_range", ["quality_lower", "quality_upper"], [99.0, 100.0])?;
     let compress = step("jpeg compression", json!({"quality": drawn(quality.map(|end| end.max(1.0)))}));
+    transform.note("nothing is rounded inside the codec, so a few blocks are quantised differently");
     // OpenCV takes the channels for blue, green and red.
     let swap = step("select channels", json!({"channels": [2, 1, 0]}));
     transform.note_if(![1, 3].contains(&context.image.channels), "each channel is saved by itself");

@@ -1,18 +1,14 @@
 //! Albumentations' transforms of colours and tones, and its noises of pixels.
 
 use super::reading::V2;
-use crate::import::arguments::{Transform, constant, drawn, tidy};
+use super::values::clipped;
+use crate::import::arguments::{Transform, constant, drawn, signed, tidy};
 use crate::import::context::Context;
 use crate::import::step::{Carried, Step, container, one_of, step};
 use serde_json::{Value as Json, json};
 
 /// Most of these were written anew during 1.4.
 pub const V1_4: [u32; 3] = [1, 4, 0];
-
-/// As `drawn`, for a key whose single number would be warned of as one-sided.
-pub fn signed([a, b]: [f64; 2]) -> Json {
-    if [a, b] == [0.0; 2] { 0.into() } else { json!([tidy(a.min(b)), tidy(a.max(b))]) }
-}
 
 fn normal(mean: f64, std: f64) -> Json {
     json!({"name": "normal", "mean": tidy(mean), "std": tidy(std)})
@@ -188,6 +184,9 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         }
         "ToGray" => return to_gray(transform, context).map(Some),
         "ToSepia" if context.image.channels == 1 => return Ok(Some(Vec::new())),
+        "ToSepia" if context.image.range.is_none() => {
+            return Ok(Some(clipped(step("color matrix", json!({"matrix": "sepia"})), context)));
+        }
         "ToSepia" => step("color matrix", json!({"matrix": "sepia"})),
         "RandomBrightnessContrast" => brightness_contrast(transform)?,
         "HueSaturationValue" => hue_saturation_value(transform, context)?,

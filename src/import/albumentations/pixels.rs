@@ -1,9 +1,8 @@
 //! Albumentations' transforms of tones and channels.
 
-use super::colour::signed;
 use super::reading::V2;
 use crate::graph::limits;
-use crate::import::arguments::{Transform, constant, drawn, tidy};
+use crate::import::arguments::{Transform, constant, drawn, signed, tidy};
 use crate::import::context::Context;
 use crate::import::step::{Carried, Step, step, weighted};
 use serde_json::{Value as Json, json};

@@ -1,10 +1,9 @@
 //! Albumentations' changes of units, and its plain noises.
 
-use super::colour::signed;
 use super::geometry::fill_of;
 use super::reading::V2;
 use crate::array::dtype::DType;
-use crate::import::arguments::{Transform, constant, drawn, pair_of, tidy};
+use crate::import::arguments::{Transform, constant, drawn, pair_of, signed, tidy};
 use crate::import::context::Context;
 use crate::import::step::{Carried, Step, step};
 use serde_json::{Value as Json, json};

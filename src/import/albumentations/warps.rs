@@ -32,7 +32,7 @@ fn per_axis(transform: &Transform, name: &str, default: f64) -> Carried<[[f64; 2
 }
 
 /// A fixed amount is written as a range, which says that it is meant. None is left out.
-fn signed(range: [f64; 2], sign: f64) -> Json {
+fn directed(range: [f64; 2], sign: f64) -> Json {
     let [a, b] = range.map(|end| end * sign);
     if range == STILL { Json::Null } else { json!([tidy(a.min(b)), tidy(a.max(b))]) }
 }
@@ -76,14 +76,14 @@ fn affine(transform: &Transform) -> Carried<Json> {
     transform.note_if(is_ordered, "shears and the turn combine in torchvision's order");
     note_shifts(transform, fractions);
     Ok(json!({
-        "angle": signed(turn, signs[0]),
+        "angle": directed(turn, signs[0]),
         "scale": scales(transform, scale)?,
         "scale y": if is_even { Json::Null } else { scales(transform, scale_y)? },
-        "translate x": signed(shift[0], 1.0),
-        "translate y": signed(shift[1], 1.0),
+        "translate x": directed(shift[0], 1.0),
+        "translate y": directed(shift[1], 1.0),
         "whole pixels": (pixels != [STILL; 2]).then_some(true),
-        "shear x": signed(shear[0], signs[1]),
-        "shear y": signed(shear[1], signs[2]),
+        "shear x": directed(shear[0], signs[1]),
+        "shear y": directed(shear[1], signs[2]),
     }))
 }
 
@@ -93,12 +93,12 @@ fn shift_scale_rotate(transform: &Transform) -> Carried<Json> {
     let factor = drawn(scale.map(|end| 1.0 + end));
     note_shifts(transform, shift);
     Ok(json!({
-        "angle": signed(transform.limit(&["rotate_limit"], 45.0)?, -1.0),
+        "angle": directed(transform.limit(&["rotate_limit"], 45.0)?, -1.0),
         "scale": factor,
         // Since it is an `Affine`, each axis has its own draw.
         "scale y": (scale[0] != scale[1] && !transform.is_before([1, 4, 4])).then_some(&factor),
-        "translate x": signed(shift[0], 1.0),
-        "translate y": signed(shift[1], 1.0),
+        "translate x": directed(shift[0], 1.0),
+        "translate y": directed(shift[1], 1.0),
     }))
 }
 
@@ -164,10 +164,13 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
             if shifts && transform.is_before([1, 4, 22]) {
                 return Err("`shift_limit` has no counterpart".to_string());
             }
+            transform.note("the picture is not also shifted by half a pixel");
             ("optical distortion", json!({"distortion": drawn(transform.limit(&["distort_limit"], 0.05)?)}))
         }
         _ => return Ok(None),
     };
+    let is_off_centre = name == "affine" && transform.is_before([1, 4, 15]) && context.has("boxes");
+    transform.note_if(is_off_centre, "boxes turn about the picture's centre, and not half a pixel before it");
     let is_bent = matches!(name, "elastic" | "optical distortion");
     transform.note_if(is_bent && context.has("boxes"), "boxes follow their outlines, and not masks drawn of them");
     if is_bent && !transform.is_before([1, 4, 22]) && transform.is_before(V2) {
