@@ -95,7 +95,7 @@ def _unit(declared: Mapping[str, Any], shape: tuple[int, ...]) -> NDArray[Any]:
 def _to_corners(declared: Mapping[str, Any]) -> NDArray[Any]:
     """The matrix that takes rows of boxes to `xyxy`."""
     along_an_axis = {"xyxy": [[1, 0], [0, 1]], "xywh": [[1, 1], [0, 1]], "cxcywh": [[1, 1], [-0.5, 0.5]]}
-    return np.kron(along_an_axis[declared.get("format", "xyxy")], np.eye(2))
+    return np.kron(np.array(along_an_axis[declared.get("format", "xyxy")], float), np.eye(2))
 
 
 def _numbered(rows: NDArray[Any]) -> list[list[float]]:
@@ -106,7 +106,9 @@ def _numbered(rows: NDArray[Any]) -> list[list[float]]:
 class _Call:
     def __init__(self, transform: Any, inputs: Inputs) -> None:
         library = _library()
-        self.inputs, self.keys, more = inputs, {}, {}
+        self.inputs = inputs
+        self.keys: dict[str, str] = {}
+        more: dict[str, str] = {}
         for name, declared in inputs.items():
             target = TARGET_OF_KIND.get(declared["kind"])
             target = "masks" if target == "mask" and declared.get("of") else target

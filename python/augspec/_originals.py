@@ -195,7 +195,7 @@ class Original(Step):
         fields, images = dict(zip(self._inputs, arrays, strict=True)), _images(self._inputs)
         for name in images:
             if self._dtype.kind != "f" and fields[name].dtype != self._dtype:
-                limits = np.iinfo(self._dtype)
+                limits = np.iinfo(self._dtype.name)
                 fields[name] = fields[name].round().clip(limits.min, limits.max).astype(self._dtype)
         with _seeded(seed):
             given = self._call(fields, seed).fields

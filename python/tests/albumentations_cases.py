@@ -19,25 +19,49 @@ import numpy as np
 from comparison import compact, figures, scene
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
-import albumentations as A  # noqa: E402
+import albumentations as A
 
 STORED = Path(__file__).parent / "expected" / "albumentations_releases"
 BASES = {"BasicTransform", "DualTransform", "ImageOnlyTransform"}
 # Values for the arguments that have no default, or none that fits the scene.
 NEEDED = {
-    **{"height": 41, "width": 51, "size": (41, 51), "min_max_height": (30, 50), "max_size": 50},
-    **{"x_max": 60, "y_max": 50, "min_height": 71, "min_width": 95, "num_grid_xy": (4, 4), "magnitude": 3, "px": 4},
+    "height": 41,
+    "width": 51,
+    "size": (41, 51),
+    "min_max_height": (30, 50),
+    "max_size": 50,
+    "x_max": 60,
+    "y_max": 50,
+    "min_height": 71,
+    "min_width": 95,
+    "num_grid_xy": (4, 4),
+    "magnitude": 3,
+    "px": 4,
 }
 # Other values, where a default suggests none.
 OTHERS = {
-    **dict.fromkeys(["fill", "value", "cval", "pad_val", "fill_value", "drop_value"], [114, (10, 120, 240)]),
-    **dict.fromkeys(["fill_mask", "mask_value", "cval_mask", "mask_pad_val", "mask_fill_value"], [255]),
-    **dict.fromkeys(["border_mode", "pad_mode"], [0, 1, 2, 4]),
-    **{"interpolation": [0, 2, 3, 4], "mask_interpolation": [1, 6], "blur_limit": [4, (5, 5), (3, 9)]},
-    **{"x_min": [7], "y_min": [5], "padding": [3, (2, 5), (1, 2, 3, 4)], "max_size": [100, [40, 60]]},
-    **{"sigma_limit": [(1.5, 1.5), 2], "num_output_channels": [1], "max_value": [510], "num_bits": [2, (3, 6)]},
-    **{"quality_range": [(20, 20)], "mean_range": [(0.1, 0.2)], "cutoff": [5], "ignore": [60], "erosion_rate": [0.3]},
-    **{"position": ["top_left", "bottom_right", "random"], "channel_drop_range": [(1, 2)], "w2h_ratio": [1.5]},
+    **{key: [114, (10, 120, 240)] for key in ["fill", "value", "cval", "pad_val", "fill_value", "drop_value"]},
+    **{key: [255] for key in ["fill_mask", "mask_value", "cval_mask", "mask_pad_val", "mask_fill_value"]},
+    **{key: [0, 1, 2, 4] for key in ["border_mode", "pad_mode"]},
+    "interpolation": [0, 2, 3, 4],
+    "mask_interpolation": [1, 6],
+    "blur_limit": [4, (5, 5), (3, 9)],
+    "x_min": [7],
+    "y_min": [5],
+    "padding": [3, (2, 5), (1, 2, 3, 4)],
+    "max_size": [100, [40, 60]],
+    "sigma_limit": [(1.5, 1.5), 2],
+    "num_output_channels": [1],
+    "max_value": [510],
+    "num_bits": [2, (3, 6)],
+    "quality_range": [(20, 20)],
+    "mean_range": [(0.1, 0.2)],
+    "cutoff": [5],
+    "ignore": [60],
+    "erosion_rate": [0.3],
+    "position": ["top_left", "bottom_right", "random"],
+    "channel_drop_range": [(1, 2)],
+    "w2h_ratio": [1.5],
 }
 WRITTEN = """
 Affine(rotate=(20, 20), p=1)
@@ -167,7 +191,7 @@ def build(case):
                     continue
                 is_ignored = any("not valid" in str(warning.message) for warning in said)
                 return None if is_ignored else (compose, {"has_mask": moves, "has_boxes": bool(boxes)})
-        except Exception:
+        except Exception:  # noqa: BLE001 (a release refuses with any type)
             return None
 
 
@@ -221,7 +245,7 @@ def store():
             # It loops over the pixels in Python.
             runs = 4 if "PiecewiseAffine" in case or "Superpixels" in case else 100
             measured = compact(figures(runner(compose), sample_for(case, **fields), runs, **units(case)))
-        except Exception:  # The release cannot build, save or always run it.
+        except Exception:  # noqa: BLE001, S112 (the release cannot build, save or always run it)
             continue
         found[case] = {"is_main": case in main, "saved": saved, "fields": fields, "figures": measured}
     STORED.mkdir(exist_ok=True)

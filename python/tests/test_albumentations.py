@@ -105,11 +105,7 @@ if __name__ == "__main__":
     for release in sys.argv[1:2] or [*OLDER, A.__version__]:
         kinds = []
         for case in (case for some in cases_of(release) for case in some if re.search("".join(sys.argv[2:3]), case)):
-            try:
-                found = verdict(release, case, RUNS)
-            except Exception as error:
-                found = "error", [repr(error)]
-            if found:
+            if found := verdict(release, case, RUNS):
                 kinds.append(found[0])
                 print(f"{found[0]:22} {case}  {'; '.join(found[1][:4])}", flush=True)
         print(f"{release}: {counts(kinds)}")

@@ -39,8 +39,19 @@ DEFAULTS = {
 }
 # For the arguments that have no default, and the defaults that change nothing.
 TORCHVISION_ARGUMENTS = {
-    **{"size": 32, "degrees": 30, "kernel_size": 5, "padding": 4, "bits": 4, "threshold": 128, "sharpness_factor": 2},
-    **{"min_size": 32, "max_size": 64, "target_size": (32, 32), "quality": (50, 90), "mean": [0.5], "std": [0.25]},
+    "size": 32,
+    "degrees": 30,
+    "kernel_size": 5,
+    "padding": 4,
+    "bits": 4,
+    "threshold": 128,
+    "sharpness_factor": 2,
+    "min_size": 32,
+    "max_size": 64,
+    "target_size": (32, 32),
+    "quality": (50, 90),
+    "mean": [0.5],
+    "std": [0.25],
 }
 TORCHVISION_CALLS = {
     "ColorJitter": "ColorJitter(0.4, 0.4, 0.4, 0.1)",

@@ -73,4 +73,3 @@ pub fn expectation(schema: &Json) -> String {
     };
     types_of(schema).iter().filter_map(form).collect::<Vec<_>>().join(", or ")
 }
-

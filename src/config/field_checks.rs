@@ -6,14 +6,9 @@ use crate::graph::check::check_new_name;
 use crate::graph::limits;
 use crate::graph::params::{Size, show_size};
 use crate::graph::problem::{Outcome, Problem, listed, suggest};
-use crate::graph::types::{ANY_LENGTH, BoxRules, Extent, FieldType, Holds, Kind, Nodata, Types, instance_masks};
-use crate::plan::field::annotations::{BoxFormat, Fit, Mirrored, Outside};
+use crate::graph::types::{Extent, FieldType, Holds, Kind, Nodata, Types, instance_masks};
 use crate::plan::field::kind::made_by_steps;
-use crate::plan::image::filter::Interpolation;
 use indexmap::IndexMap;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
-use smart_default::SmartDefault;
 
 impl Kind {
     fn keys(self) -> &'static [&'static str] {

@@ -1,15 +1,12 @@
 //! The `inputs` section.
 
 use crate::array::dtype::DType;
-use crate::graph::check::check_new_name;
 use crate::graph::limits;
-use crate::graph::params::{Size, show_size};
-use crate::graph::problem::{Outcome, Problem, listed, suggest};
-use crate::graph::types::{ANY_LENGTH, BoxRules, Extent, FieldType, Holds, Kind, Nodata, Types, instance_masks};
+use crate::graph::params::Size;
+use crate::graph::types::{ANY_LENGTH, BoxRules, FieldType, Holds, Kind, Nodata};
 use crate::plan::field::annotations::{BoxFormat, Fit, Mirrored, Outside};
 use crate::plan::field::kind::made_by_steps;
 use crate::plan::image::filter::Interpolation;
-use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -195,5 +192,4 @@ impl Input {
             made_by_steps!() => plain(dtype, channels),
         }
     }
-
 }

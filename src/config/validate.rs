@@ -11,8 +11,7 @@ use super::schema::{WHOLE, list, types_of};
 use super::spelling::{how_to_write, read_as_value, usual};
 use super::tree::{Entry, Item, Span, Tree};
 use super::variables::is_reference;
-use super::yaml::inline;
-use crate::graph::problem::{Key, KeyPath, counted, listed, nearest, suggest};
+use crate::graph::problem::{Key, KeyPath, counted, nearest, suggest};
 use serde_json::Value as Json;
 
 pub struct Validator<'a> {

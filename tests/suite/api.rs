@@ -56,7 +56,7 @@ fn the_monitors_average_and_judge() {
 #[test]
 fn typed_structs_take_overrides_and_their_mistakes_are_told_by_path() {
     let (mut config, mut rotate) = (Config::default(), augspec::ops::Rotate::default());
-    rotate.angle = f64::NAN.into();
+    rotate.angle = augspec::ops::Random::Constant(f64::NAN);
     config.steps = vec![rotate.into()];
     assert!(Pipeline::from_config(&config).unwrap_err().to_string().contains("config.steps.0.rotate.angle"));
     config.steps = vec![Rescale::default().into()];

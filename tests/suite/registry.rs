@@ -15,7 +15,7 @@ const OTHERS: [&str; 9] = [
     ", large: {kind: image, like: image, scale: 2}",
     ", bands: {kind: image, channels: 5, dtype: uint16}",
     ", clip: {kind: image, frames: 8}",
-", boxes: {kind: boxes, fit: mask}, masks: {kind: mask, of: boxes, fill: 0}",
+    ", boxes: {kind: boxes, fit: mask}, masks: {kind: mask, of: boxes, fill: 0}",
     ", flow: {kind: map, holds: flow, interpolation: bilinear}, turned boxes: {kind: boxes, format: cxcywhr}",
     ", gappy: {kind: image, nodata: 0}",
 ];

@@ -65,11 +65,12 @@ fn mutated_configs_get_one_verdict() {
         .chain(steps)
         .filter(|text| !text.contains("inherit:"))
         .map(|text| {
-let mut config: serde_yaml::Value = serde_yaml::from_str(&text).unwrap();
-config.apply_merge().unwrap();
-serde_json::to_value(config).unwrap()
-}).collect();
-let mut passed = 0;
+            let mut config: serde_yaml::Value = serde_yaml::from_str(&text).unwrap();
+            config.apply_merge().unwrap();
+            serde_json::to_value(config).unwrap()
+        })
+        .collect();
+    let mut passed = 0;
     for seed in 0..cases(3000) {
         let mut dice = Dice::new(seed);
         let mut config = configs[dice.below(configs.len())].clone();

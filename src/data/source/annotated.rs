@@ -27,9 +27,11 @@ pub enum Contents {
     Coco(Box<Coco>),
 }
 
+type Parse = fn(&[u8], Needs, Option<&Classes>) -> Result<(Objects, bool), Fault>;
+
 /// A format whose files name each object's class.
 pub struct Named {
-    parse: fn(&[u8], Needs, Option<&Classes>) -> Result<(Objects, bool), Fault>,
+    parse: Parse,
     needs: Needs,
     /// `None` for a config that has no use for them.
     classes: Option<Classes>,

@@ -142,12 +142,19 @@ impl Dense {
     /// The separable filter's result at one pixel, with mirrored borders.
     fn convolved(&self, [y, x]: [usize; 2], channel: usize, down: &[f32], across: &[f32]) -> f64 {
         let has_weight = |(_, weight): &(usize, &f32)| **weight != 0.0;
-let near = |at: usize, k: usize, taps: usize, len| mirror((at + k) as isize - taps as isize / 2, len);
+        let near = |at: usize, k: usize, taps: usize, len| mirror((at + k) as isize - taps as isize / 2, len);
         let row = |y| {
-            across.iter().enumerate().filter(has_weight).map(|(k, &weight)| f64::from(weight) * self.at(y, near(x, k, across.len(), self.shape.width), channel))
+            across
+                .iter()
+                .enumerate()
+                .filter(has_weight)
+                .map(|(k, &weight)| f64::from(weight) * self.at(y, near(x, k, across.len(), self.shape.width), channel))
                 .sum::<f64>()
         };
-        down.iter().enumerate().filter(has_weight).map(|(k, &weight)| f64::from(weight) * row(near(y, k, down.len(), self.shape.height)))
+        down.iter()
+            .enumerate()
+            .filter(has_weight)
+            .map(|(k, &weight)| f64::from(weight) * row(near(y, k, down.len(), self.shape.height)))
             .sum()
     }
 

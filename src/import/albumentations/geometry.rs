@@ -58,7 +58,7 @@ pub fn bordered(transform: &Transform, context: &mut Context, mut keys: Json) ->
             context.fill_masks(mask_fill)?;
             // Old releases hand one number to OpenCV, which takes it for the first channel alone.
             let is_first_alone = transform.is_before([1, 4, 14]) && fill.is_number() && context.image.channels > 1;
-            let of_channel = |channel: usize| if channel % 4 == 0 { fill.clone() } else { 0.into() };
+            let of_channel = |channel: usize| if channel.is_multiple_of(4) { fill.clone() } else { 0.into() };
             keys["fill"] = if is_first_alone { (0..context.image.channels).map(of_channel).collect() } else { fill };
         }
         1 => keys["border"] = "edge".into(),

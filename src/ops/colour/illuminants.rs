@@ -6,6 +6,7 @@ pub type Tints = [[f64; 2]];
 pub const HOTTEST: f64 = 15_000.0;
 const STEP: f64 = 500.0;
 
+#[expect(clippy::approx_constant, reason = "a measured gain lies near an eighth of pi")]
 #[rustfmt::skip]
 pub const BLACK_BODY: &Tints = &[
     [1.6736, 0.0032], [1.4810, 0.3926], [1.3538, 0.5748], [1.2616, 0.7077], [1.1907, 0.8133], [1.1335, 0.9008],
