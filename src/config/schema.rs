@@ -87,7 +87,7 @@ fn fold_alternatives(schema: &mut Json, alternatives: Vec<Json>) {
         if let Some(values) = remove(&mut other, "enum") {
             let descriptions = remove(&mut other, "markdownEnumDescriptions").unwrap_or(json!([other["description"]]));
             list(&values).iter().enumerate().for_each(|(i, value)| add_choice(&mut choices, value, &descriptions[i]));
-            choices["type"] = other["type"].clone();
+            choices["type"] = types_of(&other).first().copied().into();
         }
         for (keyword, value) in other.as_object().into_iter().flatten() {
             if schema.get(keyword).is_none() {

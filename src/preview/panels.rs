@@ -245,12 +245,14 @@ impl Leaf<'_> {
                 .cloned()
                 .unwrap_or(format!("{} {number}", self.name))
         };
+        // Smoothing gives every class a little.
+        let smoothing = self.array.values().fold(f64::INFINITY, f64::min);
+        let floor = if self.array.values().count() > 2 && smoothing < 0.05 { smoothing } else { 0.0 };
         let weights = self
             .array
             .values()
             .enumerate()
-            // Smoothing gives every class a little.
-            .filter(|(_, weight)| *weight >= 0.005)
+            .filter(|(_, weight)| *weight >= floor + 0.005)
             .take(4)
             .map(|(i, weight)| format!("{}: {:.0}%", classes.get(i).unwrap_or(&i.to_string()), 100.0 * weight));
         if self.field.soft {

@@ -66,7 +66,8 @@ fn mutated_configs_get_one_verdict() {
         .filter(|text| !text.contains("inherit:"))
         .map(|text| {
             let mut config: serde_yaml::Value = serde_yaml::from_str(&text).unwrap();
-            config.apply_merge().unwrap();
+            // One pass leaves the merges of what it merged.
+            (0..2).for_each(|_| config.apply_merge().unwrap());
             serde_json::to_value(config).unwrap()
         })
         .collect();

@@ -50,7 +50,8 @@ impl Dense {
         let pixel = |pixel: &[f64]| match map {
             Map::Levels(levels) => levels.iter().zip(pixel).map(|(level, &value)| level.apply(value)).collect(),
             Map::Matrix(rows) => {
-                rows.iter().map(|row| row.iter().zip(pixel).map(|(weight, value)| weight * value).sum()).collect()
+                let weighed = |(weight, value): (&f64, &f64)| if *weight == 0.0 { 0.0 } else { weight * value };
+                rows.iter().map(|row| row.iter().zip(pixel).map(weighed).sum()).collect()
             }
             Map::Curve(curve) => pixel.iter().map(|&value| curve.at(value)).collect(),
             Map::Function(function) => {
@@ -175,6 +176,7 @@ impl Dense {
                 .into_iter()
                 .filter(move |i| (0.0..len as f64).contains(i))
                 .map(move |i| (i as usize, 1.0 - (at - i).abs()))
+                .filter(|(_, weight)| *weight != 0.0)
         };
         let row = |(y, weight): (usize, f64)| {
             weight * neighbours(x, self.shape.width).map(|(x, weight)| weight * pixel([y, x])).sum::<f64>()
