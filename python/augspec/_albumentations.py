@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import DataError
+from ._metadata import unpack
 from ._originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
 
 USUAL_TARGETS = {"image", "mask", "masks", "bboxes", "keypoints"}
@@ -29,10 +31,10 @@ def _children(transform: Any) -> list[Any] | None:
     return list(transform.transforms) if isinstance(transform, _library().BaseCompose) else None
 
 
-def _needs(transform: Any) -> list[str]:
+def needs(transform: Any) -> list[str]:
     """The further arguments of its calls, such as `cropping_bbox`."""
     own = [name for name in getattr(transform, "targets_as_params", []) if name not in USUAL_TARGETS]
-    return own + [name for child in _children(transform) or [] for name in _needs(child)]
+    return own + [name for child in _children(transform) or [] for name in needs(child)]
 
 
 def _changed(transform: Any) -> dict[str, Any]:
@@ -64,7 +66,7 @@ def _node(transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
     node = {
         "__class_fullname__": kind.__name__ if is_theirs else f"{kind.__module__}.{kind.__name__}",
         "__id__": number(transform),
-        "__needs__": _needs(transform),
+        "__needs__": needs(transform),
         **plain(_arguments(transform)),
     }
     return node if children is None else node | {"transforms": [_node(child, number) for child in children]}
@@ -85,7 +87,7 @@ def reads(transform: Any, inputs: Inputs) -> list[str]:
     kinds = TARGET_OF_KIND if _moves(transform) else ["image"]
     spatial = [name for kind in kinds for name, declared in inputs.items() if declared.get("kind") == kind]
     owned = [name for name, declared in inputs.items() if declared.get("of") in spatial]
-    return list(dict.fromkeys([*spatial, *owned, *(name for name in _needs(transform) if name in inputs)]))
+    return list(dict.fromkeys([*spatial, *owned, *(name for name in needs(transform) if name in inputs)]))
 
 
 def _unit(declared: Mapping[str, Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -101,6 +103,13 @@ def _to_corners(declared: Mapping[str, Any]) -> NDArray[Any]:
 def _numbered(rows: NDArray[Any]) -> list[list[float]]:
     """The last column tells afterwards which rows are left."""
     return [[*row, place] for place, row in enumerate(rows.tolist())]
+
+
+def _metadata(name: str, label: NDArray[Any]) -> Any:
+    value = unpack(label)
+    if any(isinstance(one, dict) and {"bboxes", "keypoints"} & set(one) for one in value):
+        raise DataError(f"`{name}` has boxes or keypoints, which an own step cannot add; use augspec's `mosaic` step")
+    return value
 
 
 class _Call:
@@ -136,8 +145,8 @@ class _Call:
             self.compose.set_random_seed(seed)
         shape = next(iter(fields.values())).shape
         data = {key: self._given(self.inputs[name], fields[name], shape) for name, key in self.keys.items()}
-        for name in _needs(self.transform):
-            data |= {name: list(fields[name])} if name in fields else {}
+        for name in needs(self.transform):
+            data |= {name: _metadata(name, fields[name])} if name in fields else {}
         done = self.compose(**data)
         is_tensor = hasattr(done["image"], "detach")
         if is_tensor:

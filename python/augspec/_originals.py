@@ -53,6 +53,9 @@ class Library(Protocol):
     def describe(self, transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
         """`{library, version, transform}`. Each transform has `__class_fullname__`, and `__id__` from `number`."""
 
+    def needs(self, transform: Any) -> list[str]:
+        """The further arguments of its calls."""
+
     def reads(self, transform: Any, inputs: Inputs) -> list[str]:
         """The fields that it may need or change, an image first."""
 
@@ -166,6 +169,7 @@ class Original(Step):
     ) -> None:
         self._state = (module, transform, name, version, inputs, image, effects)
         self._call: Caller = importlib.import_module(module).caller(copy.deepcopy(transform), inputs, image)
+        self._metadata = importlib.import_module(module).needs(transform)
         self._inputs, self._dtype, after = inputs, np.dtype(image["dtype"]), effects.image
         self._parameters = {field: field.replace(" ", "_") for field in inputs}
         in_bytes = image["dtype"] == after["dtype"] == "uint8" and image["range"] == [0, 255]

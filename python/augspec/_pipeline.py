@@ -3,7 +3,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -14,6 +14,7 @@ from ._convert import config_text, convert_input, count, optional_count, per_sam
 from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
 from ._inputs import Input, as_input
 from ._loader import Loader
+from ._metadata import pack
 from ._placement import nested
 from ._preview import Preview
 from ._ranks import Ranks
@@ -32,6 +33,10 @@ def _check_together(epoch: object, index: object) -> None:
         raise DataError("give `epoch` and `index` together for repeatable draws, or neither for fresh ones")
 
 
+def _convert(inputs: Mapping[str, Any], metadata: Container[str], name: str, value: Any) -> Any:
+    return pack(name, value) if name in metadata else convert_input(inputs, name, value)
+
+
 class Pipeline:
     """A checked and compiled config. Make one with `augspec.load`. It can be pickled, and shared by threads."""
 
@@ -42,7 +47,8 @@ class Pipeline:
         self._steps = steps
         self._threads = threads
         self._inputs = json.loads(native.inputs())
-        self._convert = functools.partial(convert_input, self._inputs)
+        metadata = {name for step in steps for name in step._metadata}
+        self._convert = functools.partial(_convert, self._inputs, metadata)
 
     def __call__(
         self, /, *, epoch: SupportsIndex | None = None, index: SupportsIndex | None = None, **fields: Any

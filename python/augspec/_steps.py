@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -28,6 +28,9 @@ if hasattr(os, "register_at_fork"):
 
 class Step:
     """A function that configs may use. Calling it calls the function."""
+
+    # The fields that it takes as any nest of lists, dicts and arrays.
+    _metadata: Sequence[str] = ()
 
     def __init__(
         self, function: Function, name: str | None, version: int, dtype: str, batch: bool, returns: Returns | None

@@ -134,6 +134,10 @@ def describe(transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
     return {"library": "torchvision", "version": version, "transform": _node(transform, number)}
 
 
+def needs(transform: Any) -> list[str]:
+    return []
+
+
 def reads(transform: Any, inputs: Inputs) -> list[str]:
     kinds = ["image", "mask", "boxes", "keypoints"] if _is_v2(transform) else ["image"]
     return [name for kind in kinds for name, declared in inputs.items() if declared.get("kind") == kind]

@@ -22,6 +22,17 @@ IMAGE, MASK, BOXES = scene().values()
 WITH_MASK = {"mask": {"kind": "mask", "dtype": "uint16"}}
 
 
+METADATA = {
+    "FDA": {"fda_metadata": [IMAGE[::-1], IMAGE[:40]]},
+    "HistogramMatching": {"hm_metadata": [IMAGE // 2]},
+    "Mosaic": {"mosaic_metadata": [{"image": IMAGE // 2}]},
+    "OverlayElements": {"overlay_metadata": [{"image": IMAGE[:9, :9] // 2, "bbox": (0.1, 0.25, 0.5, 0.75)}]},
+    "PixelDistributionAdaptation": {"pda_metadata": np.stack([IMAGE // 2])},
+    "RandomCropNearBBox": {"cropping_bbox": [10, 10, 40, 40]},
+    "TextImage": {"textimage_metadata": {"bbox": [0.1, 0.1, 0.8, 0.5], "text": "two words"}},
+}
+
+
 def without_arguments():
     found = {}
     for name, kind in classes().items():
@@ -29,6 +40,12 @@ def without_arguments():
             warnings.simplefilter("ignore")
             found[name] = kind()
     return found
+
+
+def saved_without_arguments():
+    """Albumentations refuses to save the others."""
+    unsaved = "FDA", "HistogramMatching", "Lambda", "PixelDistributionAdaptation"
+    return {name: A.to_dict(one)["transform"] for name, one in without_arguments().items() if name not in unsaved}
 
 
 def imported(saved):
@@ -39,16 +56,16 @@ def imported(saved):
 
 
 def test_most_transforms_import_as_built_in_steps():
-    configs = {name: imported(A.to_dict(one)["transform"]) for name, one in without_arguments().items()}
-    assert len(configs) == 98 and {name for name, config in configs.items() if not config} == {
+    configs = {name: imported(saved) for name, saved in saved_without_arguments().items()}
+    assert len(configs) == 94 and {name for name, config in configs.items() if not config} == {
         *("Mosaic", "OverlayElements", "PiecewiseAffine", "RandomCropFromBorders", "RandomCropNearBBox"),
         *("SafeRotate", "Superpixels", "ThinPlateSpline"),
     }
 
 
 def test_an_argument_that_is_left_out_has_its_default():
-    for name, transform in without_arguments().items():
-        assert imported({"__class_fullname__": name}) == imported(A.to_dict(transform)["transform"]), name
+    for name, saved in saved_without_arguments().items():
+        assert imported({"__class_fullname__": name}) == imported(saved), name
 
 
 @pytest.mark.parametrize("name", classes())
@@ -58,12 +75,22 @@ def test_every_transform_converts_and_repeats(name, tmp_path):
     values = NEEDED | {"font_path": font, "image": lambda image, **_: image[::-1]}
     transform = kind(**{key: values[key] for key in inspect.signature(kind).parameters if key in values}, p=1)
     pipeline = augspec.convert(A.Compose([transform]), threads=1)
-    fields = {
-        "RandomCropNearBBox": {"cropping_bbox": [10, 10, 40, 40]},
+    fields = METADATA.get(name) or {
         "FromFloat": {"image": IMAGE.astype("f4") / 255},
+        **dict.fromkeys(["BBoxSafeRandomCrop", "RandomSizedBBoxSafeCrop"], {"bboxes": BOXES / 80}),
+        **dict.fromkeys(["CropNonEmptyMaskIfExists", "MaskDropout"], {"mask": (IMAGE[..., 0] > 200).astype("u1")}),
     }.get(name, {})
     one, again = (pipeline(**{"image": IMAGE} | fields, epoch=0, index=3)["image"] for _ in range(2))
     assert one.ndim == 3 and one.any() and np.array_equal(one, again)
+
+
+def test_metadata_reaches_the_original_in_a_batch():
+    original, (given,) = A.Compose([A.OverlayElements(p=1)]), METADATA["OverlayElements"].values()
+    batch = augspec.convert(original).batch(image=[IMAGE] * 2, overlay_metadata=[given, given * 2])
+    wanted = original(image=IMAGE, overlay_metadata=given)["image"]
+    assert np.array_equal(batch["image"], [wanted] * 2) and not np.array_equal(wanted, IMAGE)
+    with pytest.raises(augspec.DataError, match="use augspec's `mosaic` step"):
+        augspec.convert(A.Mosaic(p=1))(image=IMAGE, mosaic_metadata=[{"image": IMAGE, "bboxes": BOXES}])
 
 
 def test_an_own_step_draws_from_the_samples_seed_alone():
@@ -114,5 +141,5 @@ def test_a_usual_pipeline_converts_strictly_with_its_dtype_and_layout():
 
 
 def test_a_step_that_would_take_another_white_is_not_used():
-    config, steps, _ = translate(A.Compose([A.ToFloat(510), A.InvertImg(p=1)]))
+    config, steps, _ = translate(A.Compose([A.ToFloat(100), A.InvertImg(p=1)]))
     assert len(steps) == 1 and list(yaml.safe_load(config)["steps"][1]) == ["original invert img"]

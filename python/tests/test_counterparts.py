@@ -13,7 +13,7 @@ from albumentations_cases import A
 from augspec._translate import translate
 from helpers import ROOT
 from timm import data as timm_data
-from timm.data import random_erasing, transforms
+from timm.data import auto_augment, random_erasing, transforms
 from torchvision.transforms import v2
 
 INTRODUCTION = """# Counterparts
@@ -145,7 +145,7 @@ def page():
             TORCHVISION,
             [TORCHVISION_CALLS.get(name) or call(name, kind, TORCHVISION_ARGUMENTS) for name, kind in theirs.items()],
         ),
-        "timm": (vars(timm_data) | vars(transforms) | vars(random_erasing), TIMM_CALLS),
+        "timm": (vars(timm_data) | vars(auto_augment) | vars(transforms) | vars(random_erasing), TIMM_CALLS),
     }
     rows = [(source, counterpart(source, TORCHVISION)[0], why) for source, why in DEFAULTS.items()]
     lines = [INTRODUCTION.rstrip(), *table("There | Here | Mind", rows)]

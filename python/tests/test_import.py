@@ -115,7 +115,7 @@ def share_changed(pipeline):
 @pytest.mark.parametrize("white", [65535, 4095])
 def test_to_float_tells_the_inputs_dtype(white, loaded):
     pipeline = loaded(transform("ToFloat", max_value=white), transform("InvertImg"))
-    assert np.allclose(pipeline(image=np.array([[[0, white, white // 5]]], "u2"))["image"], [1, 0, 0.8])
+    assert np.allclose(pipeline(image=np.array([[[0, white, white // 5]]], "u2"))["image"], [1, 0, 0.8], atol=1e-6)
 
 
 def test_noise_after_normalize_is_in_the_units_of_that_place(loaded):

@@ -31,6 +31,8 @@ pub type Adopt<'a> = &'a dyn Fn(Json) -> Result<Json, String>;
 pub struct Context<'a> {
     pub image: Picture,
     pub inputs: Fields,
+    /// The inputs that only own steps read, such as reference pictures. They may differ in size.
+    pub metadata: Vec<String>,
     /// The library's release, if it is told.
     pub release: Option<[u32; 3]>,
     /// What the original puts in masks where it shows the outside.
@@ -68,6 +70,7 @@ impl<'a> Context<'a> {
         Context {
             image,
             inputs: Fields::from_iter([("image".to_string(), json!({"kind": "image"}))]),
+            metadata: Vec::new(),
             release: None,
             mask_fill: None,
             image_dtype: None,

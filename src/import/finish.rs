@@ -50,7 +50,8 @@ fn outputs(pipeline: &Pipeline, steps: &[Step], context: &Context) -> Fields {
         keys.as_object()?.values().any(|value| !value.is_null()).then(|| (spec.name.clone(), keys))
     };
     let specs = &sized.as_ref().unwrap_or(pipeline).graph().outputs;
-    specs.iter().filter(|spec| spec.field.kind.is_raster()).filter_map(output).collect()
+    let metadata = context.metadata.iter().map(|name| (name.clone(), json!({"stack": false})));
+    specs.iter().filter(|spec| spec.field.kind.is_raster()).filter_map(output).chain(metadata).collect()
 }
 
 pub fn config(heading: &str, steps: &[Step], context: &mut Context) -> Result<String, String> {

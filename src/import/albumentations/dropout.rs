@@ -183,7 +183,7 @@ fn erasing(transform: &Transform) -> Carried<Json> {
 fn mask_dropout(transform: &Transform, context: &mut Context) -> Carried<Json> {
     let count = transform.range(&["max_objects"], [1.0; 2], |most| [1.0, most])?;
     transform.note_if(context.mask_fill.is_some_and(|fill| fill != 0.0), "the mask's `fill` is no object");
-    Ok(json!({"from": needed_mask(context), "count": drawn(count)}))
+    Ok(json!({"from": needed_mask(context), "count": drawn(count), "mask fill": 0}))
 }
 
 fn safe_crop(transform: &Transform, context: &mut Context) -> Carried {

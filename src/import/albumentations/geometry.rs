@@ -152,7 +152,8 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "RandomCrop" | "CenterCrop" => return fixed_crop(transform, context).map(Some),
         "Crop" => {
             transform.get(&["pad_position", "border_mode", "fill", "fill_mask"]);
-            let edges = ["x_min", "y_min", "x_max", "y_max"].map(|edge| transform.get(&[edge]));
+            let edges = [("x_min", 0), ("y_min", 0), ("x_max", 1024), ("y_max", 1024)]
+                .map(|(edge, usual)| transform.get(&[edge]).cloned().unwrap_or(usual.into()));
             step("crop", json!({"box": edges}))
         }
         "Resize" => step("resize", resizing(transform, context, json!({"size": size(transform)?}))?),
@@ -195,16 +196,18 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
                     .filter(|pair| pair.iter().any(Option::is_some))
                     .map(|pair| pair.map(|side| side.unwrap_or(1.into())))
             };
+            let multiple = pair(["pad_height_divisor", "pad_width_divisor"]);
+            let usual = multiple.is_none().then(|| [1024.into(), 1024.into()]);
             let keys = json!({
-                "size": pair(["min_height", "min_width"]),
-                "multiple": pair(["pad_height_divisor", "pad_width_divisor"]),
+                "size": pair(["min_height", "min_width"]).or(usual),
+                "multiple": multiple,
                 "position": position(transform, "position")?,
             });
             transform.require(&["padding"], 0.into())?;
             step("pad", bordered(transform, context, keys)?)
         }
         "Pad" => {
-            let padding = transform.get(&["padding"]).ok_or("it has no `padding`")?;
+            let padding = transform.get(&["padding"]).cloned().unwrap_or(0.into());
             let sides = padding.as_array().cloned().unwrap_or_else(|| vec![padding.clone()]);
             step(
                 "pad",

@@ -63,8 +63,9 @@ fn colour(transform: &Transform, context: &Context) -> Carried<Option<Step>> {
             step("gamma", json!({"gamma": over(transform.range(&["gamma_limit"], [80.0, 120.0], constant)?, 100.0)}))
         }
         "Solarize" => {
+            let usual = if transform.is_before(V2) { 128.0 } else { context.white() / 2.0 };
             let old =
-                transform.range(&["threshold"], [128.0; 2], constant)?.map(|level| (level / context.white()).min(1.0));
+                transform.range(&["threshold"], [usual; 2], constant)?.map(|level| (level / context.white()).min(1.0));
             // Just below, so that the rounded fraction cannot pass its level.
             step(
                 "solarize",

@@ -89,6 +89,7 @@ pub fn declare(root: &Json, context: &mut Context) {
     }
     for name in root["__needs__"].as_array().into_iter().flatten().filter_map(Json::as_str) {
         context.inputs.insert(name.to_string(), json!({"kind": "label"}));
+        context.metadata.push(name.to_string());
     }
     for (name, like) in root["additional_targets"].as_object().into_iter().flatten() {
         let mask = (like == "mask").then(|| json!({"kind": "mask"}));
