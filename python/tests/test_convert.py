@@ -77,8 +77,8 @@ def test_every_transform_converts_and_repeats(name, tmp_path):
     pipeline = augspec.convert(A.Compose([transform]), threads=1)
     fields = METADATA.get(name) or {
         "FromFloat": {"image": IMAGE.astype("f4") / 255},
-        **dict.fromkeys(["BBoxSafeRandomCrop", "RandomSizedBBoxSafeCrop"], {"bboxes": BOXES / 80}),
-        **dict.fromkeys(["CropNonEmptyMaskIfExists", "MaskDropout"], {"mask": (IMAGE[..., 0] > 200).astype("u1")}),
+        **{name: {"bboxes": BOXES / 80} for name in ["BBoxSafeRandomCrop", "RandomSizedBBoxSafeCrop"]},
+        **{name: {"mask": IMAGE[..., 0] // 200} for name in ["CropNonEmptyMaskIfExists", "MaskDropout"]},
     }.get(name, {})
     one, again = (pipeline(**{"image": IMAGE} | fields, epoch=0, index=3)["image"] for _ in range(2))
     assert one.ndim == 3 and one.any() and np.array_equal(one, again)

@@ -1,7 +1,7 @@
 //! Random pipelines and samples. The fuzzer uses this too.
 
 use augspec::internal::{examples, step_schema};
-use augspec::ndarray::{Array1, Array2, Array3};
+use augspec::ndarray::{Array1, Array2, Array3, Array4, arr0};
 use augspec::{Element, Sample, TensorView};
 use serde_json::{Value as Json, json};
 
@@ -104,7 +104,8 @@ impl Dice<'_> {
         let (name, example) = self.pick(&examples().collect::<Vec<_>>());
         let mut keys: Json = serde_yaml::from_str(example).unwrap();
         for (key, schema) in step_schema()["properties"][name]["properties"].as_object().unwrap() {
-            if let Some(value) = self.value(key, schema).filter(|_| key == "size" || self.below(4) == 0) {
+            let is_sized = key == "size" && keys.get("box").is_none();
+            if let Some(value) = self.value(key, schema).filter(|_| is_sized || self.below(4) == 0) {
                 keys[key] = value;
             }
         }
@@ -159,12 +160,22 @@ impl Dice<'_> {
         );
         let (has_mask, is_mixed) = (self.below(2) == 0, self.below(3) == 0);
         let range = if dtype == "float32" { ", range: [0, 1]" } else { self.pick(&["", "", "", "", ", nodata: 7"]) };
-        let annotations = if has_mask {
-            ", mask: {kind: mask, dtype: uint16, fill: 999}, boxes: {kind: boxes}, ids: {kind: label, of: boxes}"
-        } else {
-            ""
-        };
         let steps: Vec<String> = (0..1 + self.below(4)).map(|_| format!("{{{}}}", self.step(0))).collect();
+        let [has_instances, has_label, has_clip] =
+            ["copy paste", "label smoothing", "sample frames"].map(|name| steps.iter().any(|step| step.contains(name)));
+        let has_mask = has_mask || has_instances;
+        let annotations: String = [
+            (
+                has_mask,
+                ", mask: {kind: mask, dtype: uint16, fill: 999}, boxes: {kind: boxes}, ids: {kind: label, of: boxes}",
+            ),
+            (has_instances, ", masks: {kind: mask, of: boxes, fill: 0}"),
+            (has_label, ", label: {kind: label, classes: 5}"),
+            (has_clip, ", clip: {kind: image, frames: 8}"),
+        ]
+        .into_iter()
+        .filter_map(|(is_there, inputs)| is_there.then_some(inputs))
+        .collect();
         let mut config = format!(
             "inputs: {{image: {{kind: image, dtype: {dtype}, channels: \
              {channels}{range}}}{annotations}}}\nsteps: [{}]\n",
@@ -188,7 +199,8 @@ impl Dice<'_> {
         let samples = (0..1 + self.below(5) as u64).map(|index| {
             let [height, width] = if is_mixed { [self.side(), self.side()] } else { common };
             let shape = [height, width, channels];
-            let sample = Sample::new(index).with(
+            let own = |view: TensorView| view.to_tensor();
+            let mut sample = Sample::new(index).with(
                 "image",
                 match dtype {
                     "uint8" => self.array(shape, |bits| bits as u8),
@@ -197,13 +209,23 @@ impl Dice<'_> {
                     _ => self.array(shape, |bits| (bits % 1001) as f32 / 1000.0),
                 },
             );
+            if has_label {
+                sample = sample.with("label", own(arr0(index as i64).view().into()));
+            }
+            if has_clip {
+                let frames = Array4::from_shape_simple_fn([8, height, width, 3], || self.bits() as u8);
+                sample = sample.with("clip", own(frames.view().into()));
+            }
+            if has_instances {
+                let masks = Array3::from_shape_simple_fn([index as usize, height, width], || self.bits() as u8 % 2);
+                sample = sample.with("masks", own(masks.view().into()));
+            }
             if !has_mask {
                 return sample;
             }
             let boxes = Array2::from_shape_fn([index as usize, 4], |(row, k)| {
                 ([width, height][k % 2] * [row, 5][k / 2]) as f32 / 5.0
             });
-            let own = |view: TensorView| view.to_tensor();
             let ids = own(Array1::from_iter(0..index as i64).view().into());
             sample
                 .with("mask", self.array([height, width, 1], |bits| (bits % 700) as u16))
