@@ -118,7 +118,9 @@ def test_one_pixel_passes_every_operator():
         try:
             ran += bool(augspec.load(inputs + example).batch(image=noise(2, 1, 1, 3)))
         except ValueError as error:
-            assert any(reason in str(error) for reason in ("the crop needs", "no field", "around boxes", "around a box")), error
+            assert any(
+                reason in str(error) for reason in ("the crop needs", "no field", "around boxes", "around a box")
+            ), error
     assert ran > 50
 
 
