@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import resource
 import struct
 import zlib
@@ -118,10 +119,8 @@ def test_one_pixel_passes_every_operator():
         try:
             ran += bool(augspec.load(inputs + example).batch(image=noise(2, 1, 1, 3)))
         except ValueError as error:
-            assert any(
-                reason in str(error) for reason in ("the crop needs", "no field", "around boxes", "around a box")
-            ), error
-    assert ran > 50
+            assert re.search("the crop needs|there is no (field|clip)|there are none", str(error)), error
+    assert ran > 80
 
 
 def test_nan_pixels_stay_where_they_are():
