@@ -23,7 +23,7 @@ steps:
             scale: {name: log uniform, min: 0.28, max: 0.84}
             ratio: [1.58, 2.75]
             antialias: false
-        - random crop: {size: [368, 768]}
+        - random crop: {size: [368, 768], if smaller: pad}
   - horizontal flip
   - vertical flip: {p: 0.1}
 outputs:

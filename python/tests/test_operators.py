@@ -162,7 +162,8 @@ def test_epochs_bound_a_step():
 def test_each_recipe_starts_runs_and_previews(path, tmp_path):
     cli("init", path.stem, cwd=tmp_path)
     assert "8 samples" in cli("run", path.name, "--output", "out", cwd=tmp_path)
-    assert all(np.isfinite(array).all() for array in np.load(tmp_path / "out/batch-000000.npz").values())
+    arrays = np.load(tmp_path / "out/batch-000000.npz").values()
+    assert all(np.isfinite(array).all() for array in arrays if array.dtype.kind != "U")
     assert augspec.load(tmp_path / path.name).preview(samples=1, draws=1)._repr_png_().startswith(b"\x89PNG")
 
 
