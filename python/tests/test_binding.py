@@ -190,7 +190,7 @@ def test_python_rust_and_the_command_give_the_same_bytes(tmp_path):
     cli("run", config, tmp_path / "in.npy", "--output", tmp_path / "out", "--seed", 5)
     assert as_bytes([np.load(tmp_path / "out/batch-000000.npz")]) == as_bytes([batch | {"index": np.arange(8)}])
     rust = subprocess.run(
-        ["cargo", "run", "--quiet", "--example", "batch", config, "seed=5"],
+        ["cargo", "run", "--locked", "--quiet", "--profile=test", "--example", "batch", config, "seed=5"],
         cwd=ROOT,
         capture_output=True,
         text=True,

@@ -1,7 +1,8 @@
 """Runs the docs. A page's blocks run in order, in an empty folder with a few `photos`.
 
 A block's second word says how: `yaml step` is a list of steps, `yaml part` needs `steps`, `yaml bad` must give the
-error that follows it, a file's name is where it is saved, and `setup` marks what cannot run in such a folder.
+error that follows it, a file's name is where it is saved, `foreign` before that name marks another tool's config, and
+`setup` marks what cannot run in such a folder.
 """
 
 import importlib.util
@@ -38,6 +39,8 @@ def test_blocks(page, tmp_path, monkeypatch):
             assert cli("check", save(tmp_path / "bad.yaml", block).name, status=1).rsplit("\n\n", 1)[0] in text
         elif how == "step":
             assert yaml.safe_load(augspec.load(with_inputs(block)).to_yaml())["steps"]
+        elif how.startswith("foreign "):
+            save(tmp_path / how.split()[1], block)
         elif language == "yaml":
             config = save(tmp_path / (how if "." in how else "block.yaml"), block + "steps: []" * (how == "part"))
             assert "0 errors, 0 warnings" in cli("check", config)
@@ -58,7 +61,8 @@ def test_links(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         assert not anchor or anchor in [
-            title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
         ]
 
 

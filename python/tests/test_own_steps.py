@@ -237,7 +237,7 @@ def test_the_examples_sweep_and_resume(tmp_path, capsys):
     assert 3.8 < widths[1] / (widths[1] - widths[0]) < 4.3
     runpy.run_path(str(EXAMPLE))["main"](folder)
     assert capsys.readouterr().out.count(": same") == 2
-    command = ["cargo", "run", "--locked", "--quiet", "--example", "own_step", folder]
+    command = ["cargo", "run", "--locked", "--quiet", "--profile=test", "--example", "own_step", folder]
     printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     mild, strong = map(float, re.findall(r"by ([\d.]+)", printed))
     assert printed.count(": same") == 2 and 0 < mild < strong

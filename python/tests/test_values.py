@@ -36,6 +36,15 @@ def test_one_nan_pixel_stays_one(step):
     assert np.nanmean(np.abs(holed - clean)) < 0.01 * np.ptp(clean)
 
 
+@pytest.mark.parametrize("channel", range(3))
+@pytest.mark.parametrize("step", ["hue saturation value: {value: [0.1, 0.2]}", "color jitter: {hue: 0.2}"])
+def test_a_pixel_that_lacks_a_channel_has_no_hue(step, channel):
+    image = CLEAN.copy()
+    image[9, 20, channel] = np.nan
+    holed = load(step, FLOATS)(image=image, epoch=0, index=0)["image"]
+    assert np.argwhere(np.isnan(holed)).tolist() == [[9, 20, each] for each in range(3)]
+
+
 def test_statistics_pass_over_nan():
     image = CLEAN.copy()
     image[:, :16] = np.nan

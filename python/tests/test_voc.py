@@ -78,7 +78,7 @@ def test_classes(tmp_path):
 def test_difficult_objects_are_crowds(tmp_path):
     text = file(thing("cat", more="<difficult>1</difficult>"), thing(more="<difficult>0</difficult>"))
     got = read(tmp_path, text)
-    assert got["ids"] == [[1]] and "<difficult> are left out" in got["said"][0]
+    assert got["ids"] == [[1]] and "marked as difficult are left out" in got["said"][0]
     assert read(tmp_path, text, keys="crowds: drop") == got | {"said": []}
     got = read(tmp_path, text, keys="crowds: keep")
     assert (got["ids"], got["boxes crowd"], got["said"]) == ([[0, 1]], [[1, 0]], [])

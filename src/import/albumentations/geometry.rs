@@ -66,8 +66,7 @@ pub fn bordered(transform: &Transform, context: &mut Context, mut keys: Json) ->
             transform.note_if(code == 2, "the mirror does not repeat the edge");
             let copies = !transform.is_before([1, 4, 15]);
             context.declare("boxes", "mirrored", json!(if copies { "copy" } else { "ignore" }));
-            let is_warp = !transform.name.contains("Pad") && !transform.name.contains("Crop");
-            let has_copies = copies && is_warp && context.has("boxes");
+            let has_copies = copies && context.has("boxes");
             transform.note_if(has_copies, "a mirrored box may lie a pixel apart, and so be kept or lost at the edge");
             transform.note_if(copies && context.has("keypoints"), "the mirror makes no copies of keypoints");
             keys["border"] = "mirror".into();

@@ -64,7 +64,8 @@ kernel! {
         let (zero, one) = (V::splat(0.0), V::splat(1.0));
         for (red, green, blue) in row.rgb_mut() {
             let (r, g, b) = (V::load(red), V::load(green), V::load(blue));
-            let mut top = r.max(g).max(b);
+            // One missing channel leaves no hue, so the whole pixel is missing.
+            let mut top = (r + g + b).mul_add(zero, r.max(g).max(b));
             let mut chroma = top - r.min(g).min(b);
             let hue = hue_of([r, g, b], top, chroma) + V::splat(6.0 * turn);
             if let Some([[saturation_gain, saturation_shift], [gain, shift]]) = tones {

@@ -60,7 +60,7 @@ impl PixelFunction for Hsv {
 
     fn pixel(&self, channels: &mut [f64]) {
         let [red, green, blue] = [channels[0], channels[1], channels[2]];
-        let mut top = red.max(green).max(blue);
+        let mut top = if (red + green + blue).is_finite() { red.max(green).max(blue) } else { f64::NAN };
         let mut chroma = top - red.min(green).min(blue);
         let sixths = match top {
             _ if chroma == 0.0 => 0.0,
