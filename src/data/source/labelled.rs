@@ -53,7 +53,8 @@ pub fn locate_pictures(root: &Path, pictures: &Column, annotations: &mut Column)
 /// A file in a folder of labels that is not read as one.
 fn stray_file(folder: &Path, pictures: &Column, annotations: &Column) -> Result<Option<PathBuf>, DataError> {
     let is_shared = pictures.options.path == annotations.options.path;
-    let wanted = |folder: &Path, name: &Path| name != CLASS_NAMES && !(is_shared && is_picture(folder, name));
+    let wanted =
+        |folder: &Path, name: &Path| name != Path::new(CLASS_NAMES) && !(is_shared && is_picture(folder, name));
     Ok(match annotations.contents {
         Contents::Yolo(_) | Contents::Named(_) => Listing::of(folder, &wanted)?.files.into_iter().next(),
         Contents::Pictures | Contents::Clips | Contents::Coco(_) => None,

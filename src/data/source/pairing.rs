@@ -61,7 +61,7 @@ impl Column {
             (is_clip || is_own(name))
                 && match options.format {
                     Some(format) => {
-                        has_extension(name, &[extension(format)]) && name != CLASS_NAMES && !is_sidecar(name)
+                        has_extension(name, &[extension(format)]) && name != Path::new(CLASS_NAMES) && !is_sidecar(name)
                     }
                     None => is_picture(folder, name),
                 }
