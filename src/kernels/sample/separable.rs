@@ -4,7 +4,6 @@ use super::bilinear::{unless_weightless, words_at};
 use super::warp::{Along, WarpInput, with_fill};
 use crate::array::buffer::Buffer;
 use crate::array::dtype::DType;
-use crate::array::view::Format;
 use crate::kernels::pixel::convert::padded;
 use crate::kernels::simd::{Isa, LANES, Lanes, Vector};
 
@@ -23,8 +22,8 @@ pub struct Separable<'a> {
 }
 
 impl<'a> Separable<'a> {
-    pub fn takes(format: Format) -> bool {
-        matches!((format.dtype, format.channels), (DType::U8 | DType::F32, 3))
+    pub fn takes(dtype: DType, channels: usize) -> bool {
+        matches!((dtype, channels), (DType::U8 | DType::F32, 3))
     }
 
     /// `xs` are the places of a row.

@@ -16,12 +16,13 @@ pub struct ZoomBlur {
     pub step: Random,
 }
 
-/// The terms of a sum are all in memory at once, so a long one is made of shorter ones.
-const MOST_TERMS: usize = 4;
+/// The terms of a sum may all be in memory at once, so one of more values than this is made of shorter ones.
+const MOST_VALUES: usize = 1 << 24;
 
 fn sum(terms: &[(f32, Image)]) -> Image {
+    let most_terms = (MOST_VALUES / terms[0].1.shape.elements().max(1)).clamp(4, 32);
     let part = |terms: &[(f32, Image)]| if let [only] = terms { only.clone() } else { (1.0, sum(terms)) };
-    let (weights, parts) = terms.chunks(terms.len().div_ceil(MOST_TERMS)).map(part).unzip();
+    let (weights, parts) = terms.chunks(most_terms.pow((terms.len() - 1).ilog(most_terms))).map(part).unzip();
     Image::new(terms[0].1.shape, DType::F32, Primitive::Combine(parts, Combination::Sum(weights)))
 }
 

@@ -52,8 +52,10 @@ rewrites! {
     WarpInTiles,
     /// A warp that is then flipped is computed from right to left.
     MirroredWarp,
-/// A large kernel is summed down its columns, then across.
-ConvolveByColumns,
+    /// A large kernel is summed down its columns, then across.
+    ConvolveByColumns,
+    /// A warp that keeps the axes is made row by row, as it is combined.
+    WarpInRows,
 }
 
 /// The rewrites that are on.

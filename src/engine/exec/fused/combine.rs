@@ -3,10 +3,16 @@
 use super::chain::{Chain, stream};
 use super::pixels::Pixels;
 use super::state::{Fused, Job};
+use super::warp::WarpSource;
+use crate::array::region::Region;
 use crate::array::view::Shape;
 use crate::engine::exec::noise::noise_row;
 use crate::engine::exec::render::Rendered;
 use crate::kernels::filter::sums::{multiply, weighted_sum};
+use crate::kernels::pixel::row::Row;
+use crate::kernels::sample::separable::Separable;
+use crate::kernels::sample::warp::{Sampling, WarpInput};
+use crate::kernels::simd::Isa;
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::Selection;
 use crate::plan::image::{Combination, Image, Noise, Primitive};
@@ -17,6 +23,37 @@ use crate::plan::rewrite::switches::Rewrite;
 enum Origin<'a> {
     Memory(Pixels<'a>, Selection),
     Noise(Noise, [usize; 2]),
+    /// A warp that keeps the axes, and the rectangle of its result.
+    Warp(WarpSource<'a>, Region),
+}
+
+/// Writes a term's row of this number.
+type Rows<'r> = Box<dyn FnMut(usize, &mut Row) + 'r>;
+
+impl Origin<'_> {
+    fn warp_input(&self) -> Option<WarpInput<'_>> {
+        if let Origin::Warp(source, _) = self { Some(source.input()) } else { None }
+    }
+
+    fn rows<'r>(&'r self, isa: Isa, channels: usize, warp_input: &'r Option<WarpInput>) -> Rows<'r> {
+        match self {
+            Origin::Memory(pixels, selection) => {
+                let mut reader = pixels.reader(isa, selection);
+                Box::new(move |y, row| reader.read(y, row))
+            }
+            &Origin::Noise(noise, [top, left]) => {
+                Box::new(move |y, row| noise_row(isa, noise, [top + y, left], channels, row))
+            }
+            Origin::Warp(WarpSource { warp, .. }, region) => {
+                let input = warp_input.as_ref().expect("a warp has an input");
+                let mut separable = Separable::new(isa, input, &warp.places(region.along(1)).find(isa, 0)[0]);
+                let mut column = warp.places(0..1);
+                Box::new(move |y, row| {
+                    separable.read_row(isa, column.find(isa, region.corner[0] + y)[1][0][0], row.reset(channels, true))
+                })
+            }
+        }
+    }
 }
 
 impl<'a> Fused<'a> {
@@ -25,6 +62,16 @@ impl<'a> Fused<'a> {
             && self.rewrites.allow(Rewrite::NoiseInRows)
         {
             return Ok(Origin::Noise(*noise, region.corner));
+        }
+        if let (Primitive::Warp(input, warp), Some(region)) = (&head.primitive, selection.as_region())
+            && warp.sampling == Sampling::Bilinear
+            && warp.deformation.is_separable()
+            && Separable::takes(input.dtype, input.channels())
+            && self.is_at_hand(input)
+            && !self.is_kept(head)
+            && self.rewrites.allow(Rewrite::WarpInRows)
+        {
+            return Ok(Origin::Warp(self.warp_source(input, warp, region)?, region));
         }
         let (pixels, selection) = match self.is_at_hand(head) {
             true => self.selected(head, selection.clone(), false)?,
@@ -49,30 +96,20 @@ impl<'a> Fused<'a> {
             prepared.push((self.origin(&pass)?, self.maps(&pass, &[])?, pass.head.channels()));
         }
         Ok(Box::new(move |&mut Fused { isa, .. }, out| {
-            let planar = is_stack || prepared.iter().any(|(_, maps, _)| maps.iter().any(Map::mixes_channels));
+            let warp_inputs: Vec<_> = prepared.iter().map(|(origin, ..)| origin.warp_input()).collect();
+            let planar = is_stack
+                || warp_inputs.iter().any(Option::is_some)
+                || prepared.iter().any(|(_, maps, _)| maps.iter().any(Map::mixes_channels));
             let mut streams = Vec::new();
-            for (origin, maps, channels) in &prepared {
+            for ((origin, maps, channels), warp_input) in prepared.iter().zip(&warp_inputs) {
                 let chain = Chain::new(isa, maps, *channels, planar);
-                let reader = if let Origin::Memory(pixels, selection) = origin {
-                    Some(pixels.reader(isa, selection))
-                } else {
-                    None
-                };
-                streams.push((reader, chain.new_row(shape.width), chain));
+                streams.push((origin.rows(isa, *channels, warp_input), chain.new_row(shape.width), chain));
             }
             stream(isa, shape, &maps, out, |row, emit| {
                 for y in 0..shape.height {
                     let mut stacked = 0;
-                    for (i, ((reader, term, chain), (origin, _, channels))) in
-                        streams.iter_mut().zip(&prepared).enumerate()
-                    {
-                        match (reader, origin) {
-                            (Some(reader), _) => reader.read(y, term),
-                            (_, Origin::Noise(noise, [top, left])) => {
-                                noise_row(isa, *noise, [top + y, *left], *channels, term)
-                            }
-                            (None, Origin::Memory(..)) => {}
-                        }
+                    for (i, (read, term, chain)) in streams.iter_mut().enumerate() {
+                        read(y, term);
                         chain.apply(term);
                         let total = row.reset(shape.channels, planar);
                         match how {

@@ -25,6 +25,7 @@ fn steps_for(rewrite: Rewrite) -> &'static str {
             "cropping: {dest size: 4, random crop: true, shared crops: false, ultra grid: true, min crop size: 1.0, subsample: {N: 50}}"
         }
         Rewrite::ConvolveByColumns => "convolve: {kernel: disc, radius: 4}",
+        Rewrite::WarpInRows => "gamma, zoom blur: {factor: 1.3}, random crop: {size: 19}",
         Rewrite::NearestWarp => "rotate: {angle: [20, 40], interpolation: nearest, fill: 7}",
         Rewrite::SeparableWarp => "affine: {scale: [0.6, 0.8], fill: [1, 2, 3]}",
         Rewrite::MirroredWarp => {

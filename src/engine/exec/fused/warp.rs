@@ -1,6 +1,7 @@
 //! The pass of a warp.
 
 use super::chain::stream;
+use super::pixels::Pixels;
 use super::state::{Fused, Job};
 use crate::array::buffer::Buffer;
 use crate::array::fault::Fault;
@@ -41,6 +42,24 @@ pub struct Window {
     pub is_mirrored: bool,
 }
 
+/// The pixels that a warp reads.
+pub struct WarpSource<'a> {
+    pixels: Pixels<'a>,
+    /// Where `region` starts in `pixels`.
+    corner: [usize; 2],
+    region: Region,
+    size: [usize; 2],
+    pub warp: &'a Warp,
+}
+
+impl WarpSource<'_> {
+    pub fn input(&self) -> WarpInput<'_> {
+        let (mut view, Warp { sampling, border, fill, .. }) = (self.pixels.view(), self.warp);
+        view.bytes = &view.bytes[view.format.offset(self.corner[0], self.corner[1])..];
+        WarpInput { view, region: self.region, size: self.size, sampling: *sampling, border: *border, fill }
+    }
+}
+
 impl<'a> Fused<'a> {
     pub fn warp(&mut self, input: &'a Image, warp: &'a Warp, window: Window, maps: Vec<Map>) -> Rendered<Job<'a>> {
         let wanted = window.region;
@@ -77,27 +96,23 @@ impl<'a> Fused<'a> {
         is_cheap || image.is_in_memory()
     }
 
-    fn warp_at_once(&mut self, input: &'a Image, warp: &'a Warp, window: Window, maps: Vec<Map>) -> Rendered<Job<'a>> {
-        let region = warp.reach(window.region, input.size());
+    pub fn warp_source(&mut self, input: &'a Image, warp: &'a Warp, wanted: Region) -> Rendered<WarpSource<'a>> {
+        let region = warp.reach(wanted, input.size());
         let (pixels, selection) = self.source(input, Selection::of(region))?;
-        let (pixels, [top, left]) = match selection.as_region() {
+        let (pixels, corner) = match selection.as_region() {
             Some(held) => (pixels, held.corner),
             None => (self.compute(input, Selection::of(region), input.dtype)?, [0, 0]),
         };
         if region.size[0] * pixels.view().format.row_stride > u32::MAX as usize {
             return Err(Fault::limit("an image of more than 4 GiB cannot be warped; crop or resize it first"));
         }
+        Ok(WarpSource { pixels, corner, region, size: input.size(), warp })
+    }
+
+    fn warp_at_once(&mut self, input: &'a Image, warp: &'a Warp, window: Window, maps: Vec<Map>) -> Rendered<Job<'a>> {
+        let source = self.warp_source(input, warp, window.region)?;
         Ok(Box::new(move |fused, out| {
-            let mut view = pixels.view();
-            view.bytes = &view.bytes[view.format.offset(top, left)..];
-            let Warp { sampling, border, ref fill, .. } = *warp;
-            fused.read_rows(
-                &WarpInput { view, region, size: input.size(), sampling, border, fill },
-                warp,
-                window,
-                &maps,
-                out,
-            );
+            fused.read_rows(&source.input(), warp, window, &maps, out);
             Ok(())
         }))
     }
@@ -133,7 +148,7 @@ impl<'a> Fused<'a> {
         let is_cubic = source.sampling == Sampling::Bicubic;
         let mut separable = (!is_cubic
             && warp.deformation.is_separable()
-            && Separable::takes(format)
+            && Separable::takes(format.dtype, format.channels)
             && self.rewrites.allow(Rewrite::SeparableWarp))
         .then(|| (Separable::new(isa, source, &places.find(isa, 0)[0]), warp.places(0..1)));
         let ahead = bytes_ahead(isa, format, &mut places, wanted.corner[0]);
