@@ -28,7 +28,7 @@ Inputs = Mapping[str, Mapping[str, Any]]
 Picture = Mapping[str, Any]
 # The second pair is for a transform that refuses small pictures.
 TRIAL_SIZES = ([(96, 128), (131, 101)], [(1100, 1240), (1333, 1151)])
-TRIAL_DRAWS = 3
+TRIAL_DRAWS, TINY = 3, (7, 9)
 
 
 class Result(NamedTuple):
@@ -135,6 +135,17 @@ def _trial_fields(inputs: Inputs, image: Picture, size: tuple[int, int]) -> Arra
     return {name: field(declared) for name, declared in inputs.items()}
 
 
+def _holds(call: Caller, inputs: Inputs, image: Picture, size: list[int] | None) -> bool:
+    """Padding to a least size seems to keep the size of large pictures, and to fix that of small ones."""
+    if size == []:
+        return True
+    given = TINY if size is None else (size[0] + 1, size[1] + 1)
+    with contextlib.suppress(Exception):
+        picture = call(_trial_fields(inputs, image, given), 0).fields[_images(inputs)[0]]
+        return list(picture.shape[:2]) == list(size or given)
+    return True
+
+
 def _effects(call: Caller, inputs: Inputs, image: Picture) -> Effects:
     """Nothing declares them, so the transform is tried on a few pictures."""
     first = _images(inputs)[0]
@@ -157,7 +168,7 @@ def _effects(call: Caller, inputs: Inputs, image: Picture) -> Effects:
             if dtype != image["dtype"]:
                 after["range"] = [0, 1] if is_unit and dtype == "float32" else None
             size = None if shapes == trials else list(shapes[0]) if len(set(shapes)) == 1 else []
-            return Effects(size, {**image, **after})
+            return Effects(size if _holds(call, inputs, image, size) else [], {**image, **after})
     return Effects([], image)
 
 

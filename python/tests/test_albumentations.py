@@ -23,7 +23,16 @@ OLDER = ["1.3.1", "1.4.24"]
 RUNS, OWN_RUNS, SPREAD = 32, 3, 24
 GOOD = "agree", "difference stated", "own step", "refused"
 # Stated differences that are large on the scene.
-FAR = {"OpticalDistortion": "half a pixel's shift outweighs a weak lens"}
+FAR = {
+    "OpticalDistortion": "half a pixel's shift outweighs a weak lens",
+    "Cutout.*fill_value": "the file lacks the fill",
+    "ElasticTransform.p=1": "the whole scene lies within `sigma` of an edge",
+    "GridDistortion.*limit=.0.3, 0.3": "bands that all grow alike stay as they are, once the edges stay",
+    "Normalize.*normalization": "float64",
+    "RandomGravel": "the scene is small",
+    "Sharpen.*gaussian": "the original's bytes wrap around",
+    "Spatter.*mean": "with nothing wet, 1.3.1 divides by zero",
+}
 stored = functools.cache(library.stored)
 
 
@@ -74,16 +83,18 @@ def live(case, runs):
 def older(release, case, runs):
     entry = stored(release)[case]
     described = {"library": "Albumentations", "version": release, "inputs": inputs(entry["fields"])}
-    try:
-        answer = json.loads(_native.translate(json.dumps(described | {"transform": entry["saved"]["transform"]}), None))
-    except augspec.ConfigError as error:
-        return "refused", str(error).splitlines()[1:]
+    answer = json.loads(_native.translate(json.dumps(described | {"transform": entry["saved"]["transform"]}), None))
     ours = our_figures(answer["config"], [], case, entry["fields"], runs)
     return judge(case, entry["figures"], ours, answer["differences"])
 
 
 def verdict(release, case, runs):
-    return older(release, case, runs) if release in OLDER else live(case, runs)
+    try:
+        return older(release, case, runs) if release in OLDER else live(case, runs)
+    except (augspec.ConfigError, augspec.DataError) as error:
+        if isinstance(error, augspec.DataError) and "the crop needs" not in str(error):
+            raise
+        return "refused", str(error).splitlines()
 
 
 def cases_of(release):
@@ -97,6 +108,7 @@ def test_each_transform_agrees_or_says_how_it_differs(release):
     main, more = cases_of(release)
     verdicts = {case: found for case in main + more[::SPREAD] if (found := verdict(release, case, RUNS))}
     assert {case: found for case, found in verdicts.items() if found[0] not in GOOD} == {}
+    assert release in OLDER or not [case for case in main if verdicts.get(case, [""])[0] == "refused"]
     assert sum(kind == "agree" for kind, _ in verdicts.values()) > len(verdicts) / 3
 
 

@@ -113,6 +113,14 @@ def test_an_own_step_moves_boxes_and_drops_their_labels():
     assert np.allclose(ours["bboxes"], theirs["bboxes"], atol=1e-3)
 
 
+@pytest.mark.parametrize("least", [(71, 95), (300, 300)])
+def test_an_own_step_that_pads_takes_small_and_large_pictures(least):
+    original = A.PadIfNeeded(*least, position="bottom_right")
+    pipeline = augspec.convert(A.Compose([original]))
+    for image in IMAGE, np.tile(IMAGE, (5, 5, 1)):
+        assert np.array_equal(pipeline(image=image)["image"], original(image=image)["image"])
+
+
 def test_a_subclass_is_not_taken_for_its_base():
     class HorizontalFlip(A.HorizontalFlip):
         def apply(self, image, **_):

@@ -1,7 +1,10 @@
 //! Albumentations' plain blurs, its sharpening, and its losses of detail.
 
+use super::colour::V1_4;
 use super::geometry::{interpolation, with_resampling};
+use super::reading::V2;
 use super::values::clipped;
+use crate::array::dtype::DType;
 use crate::import::arguments::{Transform, constant, drawn, tidy};
 use crate::import::context::Context;
 use crate::import::step::{Carried, Step, one_of, step, weighted};
@@ -64,12 +67,14 @@ fn gaussian_blur(transform: &Transform) -> Carried<Step> {
     })))
 }
 
-fn sharpen(transform: &Transform) -> Carried<Step> {
+fn sharpen(transform: &Transform, context: &Context) -> Carried<Step> {
     const LIGHTNESSES: usize = 5;
     let alpha = transform.range(&["alpha"], [0.2, 0.5], |most| [0.0, most])?;
     let [low, high] = transform.range(&["lightness"], [0.5, 1.0], |most| [0.0, most])?;
     let (side, sigma) = (transform.number(&["kernel_size"], 5.0)?, transform.number(&["sigma"], 1.0)?);
     if transform.text(&["method"], "kernel")? == "gaussian" {
+        let wraps = context.image.dtype == DType::U8;
+        transform.note_if(wraps, "a pixel darker than its blur gets darker, where the original's bytes wrap around");
         let amount = drawn(alpha.map(|end| -end));
         return Ok(step("convolve", json!({"size": side as u32 | 1, "sigma": tidy(sigma), "amount": amount})));
     }
@@ -116,17 +121,24 @@ fn downscale(transform: &Transform) -> Carried<Step> {
 }
 
 pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option<Vec<Step>>> {
+    let clipped_since = |release: [u32; 3], one: Step| {
+        if context.image.normalized && !transform.is_before(release) { clipped(one, context) } else { vec![one] }
+    };
     Ok(Some(match transform.name {
+        "MedianBlur" if context.image.normalized => return Err("it turns normalised values into levels".to_string()),
         "Blur" => vec![step("box blur", json!({"size": drawn(odd_sizes(transform)?)}))],
         "MedianBlur" => vec![step("median blur", json!({"size": drawn(odd_sizes(transform)?)}))],
-        "GaussianBlur" => vec![gaussian_blur(transform)?],
+        "GaussianBlur" => clipped_since(V2, gaussian_blur(transform)?),
         "MotionBlur" => {
             transform.note("the line is whole, even, and centred on the pixel");
             transform.get(&["allow_shifted", "direction_range"]);
             let angle = transform.range(&["angle_range"], [0.0, 360.0], constant)?.map(|end| -end);
-            vec![step("motion blur", json!({"size": drawn(odd_sizes(transform)?), "angle": drawn(angle)}))]
+            clipped_since(
+                V1_4,
+                step("motion blur", json!({"size": drawn(odd_sizes(transform)?), "angle": drawn(angle)})),
+            )
         }
-        "Sharpen" => clipped(sharpen(transform)?, context),
+        "Sharpen" => clipped(sharpen(transform, context)?, context),
         "UnsharpMask" => clipped(unsharp_mask(transform, context.white())?, context),
         "ImageCompression" | "JpegCompression" => jpeg(transform, context)?,
         "Downscale" => vec![downscale(transform)?],

@@ -74,6 +74,7 @@ fn to_gray(transform: &Transform, context: &Context) -> Carried {
 
 fn normalize_by_sample(transform: &Transform, kind: &str) -> Carried {
     transform.get(&["normalization", "mean", "std", "max_pixel_value"]);
+    transform.note("the result is float32, where the original may give float64");
     let per_channel = kind.ends_with("_per_channel");
     Ok(match kind.trim_end_matches("_per_channel") {
         "min_max" => vec![step("instance normalize", json!({"method": "min max", "per channel": per_channel}))],

@@ -202,6 +202,8 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
                 "multiple": multiple,
                 "position": position(transform, "position")?,
             });
+            let is_unsaved = transform.is_before([1, 4, 0]) && transform.json["position"].is_null();
+            transform.note_if(is_unsaved, "it does not save its `position`, so the picture is centred");
             transform.require(&["padding"], 0.into())?;
             step("pad", bordered(transform, context, keys)?)
         }

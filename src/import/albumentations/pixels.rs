@@ -78,7 +78,10 @@ fn colour(transform: &Transform, context: &Context) -> Carried<Option<Step>> {
         "Equalize" => {
             transform.require(&["by_channels"], true.into())?;
             transform.require(&["mask_params"], json!([]))?;
-            transform.note_if(transform.text(&["mode"], "cv")? != "pil", "the table is Pillow's, and not OpenCV's");
+            let is_pillows = transform.text(&["mode"], "cv")? == "pil";
+            transform.note_if(!is_pillows, "the table is Pillow's, and not OpenCV's");
+            let is_brighter = is_pillows && !transform.is_before(V2);
+            transform.note_if(is_brighter, "the table is Pillow's own, which is a level or two darker");
             step("equalize", json!({}))
         }
         "AutoContrast" => auto_contrast(transform)?,

@@ -111,6 +111,7 @@ fn cut_sigma(sigma: f64) -> f64 {
 fn elastic(transform: &Transform) -> Carried<Json> {
     transform.require(&["alpha_affine"], 0.into())?;
     transform.note("the noise is about as strong and as smooth, but is made another way");
+    transform.note_if(!transform.is_before(V2), "within `sigma` of an edge, the original moves pixels farther");
     // Some releases read the flag backwards.
     let is_backwards = !transform.is_before([1, 4, 18]) && transform.is_before([2, 0, 6]);
     let (sigma, is_cut) = (transform.number(&["sigma"], 50.0)?, transform.flag("approximate", false)? != is_backwards);

@@ -21,18 +21,29 @@ pub struct MatchHistogram {
 const FINE_LEVELS: usize = 16 * 255 + 1;
 const MOST_CHANNELS: usize = 64;
 
+/// The nearest level up to `top`, or the one after `top` for a hole. It has no cast from a float, so it vectorises.
+#[inline(always)]
+fn place_of(level: f32, top: f32) -> u32 {
+    let within = if level < 0.0 { 0.0 } else { level };
+    let within = if within > top { top } else { within };
+    ((if level.is_nan() { top + 1.0 } else { within }) + (1 << 23) as f32).to_bits() & 0xFFFF
+}
+
 /// One pixel, with each channel's count of each level. Holes are not counted.
 fn histogram(image: &Image, [black, white]: [f64; 2], levels: usize) -> Image {
     let (channels, top) = (image.channels(), (levels - 1) as f32);
     let (gain, black) = (top / (white - black) as f32, black as f32);
     let count = move |_: Isa, input: &[u8], out: &mut [u8]| {
-        let mut counts = vec![0u32; channels * levels];
-        for pixel in bytemuck::cast_slice::<u8, f32>(input).chunks_exact(channels) {
-            for (counts, value) in counts.chunks_exact_mut(levels).zip(pixel) {
-                counts[((value - black) * gain + 0.5).clamp(0.0, top) as u16 as usize] += u32::from(!value.is_nan());
+        let starts: Vec<u32> = (0..128 * channels).map(|i| (i % channels * (levels + 1)) as u32).collect();
+        let (mut counts, mut places) = (vec![0u32; channels * (levels + 1)], starts.clone());
+        for values in bytemuck::cast_slice::<u8, f32>(input).chunks(starts.len()) {
+            for ((place, start), value) in places.iter_mut().zip(&starts).zip(values) {
+                *place = start + place_of((value - black) * gain, top);
             }
+            places[..values.len()].iter().for_each(|&place| counts[place as usize] += 1);
         }
-        bytemuck::cast_slice_mut::<u8, f32>(out).iter_mut().zip(counts).for_each(|(out, count)| *out = count as f32);
+        let counts = counts.chunks(levels + 1).flat_map(|counts| &counts[..levels]);
+        bytemuck::cast_slice_mut::<u8, f32>(out).iter_mut().zip(counts).for_each(|(out, &count)| *out = count as f32);
         Ok(())
     };
     Image::new(Shape::new([1, 1], channels * levels), DType::F32, Primitive::Opaque(image.clone(), Arc::new(count)))
@@ -65,11 +76,14 @@ fn matching(own: &[Moments], other: &[Moments]) -> Vec<f64> {
     shares(own).enumerate().map(level_at).collect()
 }
 
-/// For each channel, what each level becomes. A value counts as its nearest level.
+/// For each channel, what each level becomes, and then NaN for a hole. A value counts as its nearest level.
 struct Tables(Vec<Vec<f32>>);
 
-fn look_up(table: &[f32], level: f32) -> f32 {
-    if level.is_nan() { level } else { table[((level + 0.5) as u16 as usize).min(table.len() - 1)] }
+#[inline(always)]
+fn look_up<const N: usize>(table: &[f32], levels: [f32; N]) -> [f32; N] {
+    let (top, mut places) = ((table.len() - 2) as f32, [0; N]);
+    places.iter_mut().zip(levels).for_each(|(place, level)| *place = place_of(level, top));
+    places.map(|place| table[place as usize])
 }
 
 impl PixelFunction for Tables {
@@ -78,13 +92,13 @@ impl PixelFunction for Tables {
     }
 
     fn pixel(&self, channels: &mut [f64]) {
-        channels.iter_mut().zip(&self.0).for_each(|(level, table)| *level = look_up(table, *level as f32).into());
+        channels.iter_mut().zip(&self.0).for_each(|(level, table)| *level = look_up(table, [*level as f32])[0].into());
     }
 
     fn row(&self, _: Isa, row: &mut Row) {
         let len = row.plane_len();
         for (plane, table) in row.vectors_mut().chunks_exact_mut(len).zip(&self.0) {
-            plane.as_flattened_mut().iter_mut().for_each(|level| *level = look_up(table, *level));
+            plane.iter_mut().for_each(|levels| *levels = look_up(table, *levels));
         }
     }
 }
@@ -96,7 +110,7 @@ fn matched(image: &Image, other: &Image, field: &FieldType, amount: f64) -> Imag
         let (own, other) = counts.split_at(counts.len() / 2);
         let table = |(own, other)| {
             let moved = |(from, to): (u32, f64)| (f64::from(from) * (1.0 - amount) + to * amount) as f32;
-            (0..).zip(matching(own, other)).map(moved).collect()
+            (0..).zip(matching(own, other)).map(moved).chain([f32::NAN]).collect()
         };
         vec![Map::Function(Arc::new(Tables(own.chunks(levels).zip(other.chunks(levels)).map(table).collect())))]
     };
