@@ -55,7 +55,8 @@ def observe(config):
     fields = {name: [field(keys, sample) for sample in range(3)] for name, keys in inputs.items()}
     first = {name: values[0] for name, values in fields.items()}
     draws, outputs = pipeline.parameters(epoch=2, index=11, **first), {}
-    unstacked = {f"outputs.{name}.stack": False for name in pipeline(**first) if not name.endswith(" count")}
+    own = [name for name in pipeline(**first) if not name.endswith((" count", " size"))]
+    unstacked = {f"outputs.{name}.stack": False for name in own}
     batch = augspec.load(pipeline.to_yaml(), unstacked).batch(epoch=2, index=[11, 4, 9], **fields)
     for name, arrays in batch.items():
         array = np.concatenate([np.ravel(one) for one in arrays])

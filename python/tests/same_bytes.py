@@ -19,7 +19,14 @@ def differences(command, scratch):
 
     def compared(name, config, *data):
         out = tempfile.mkdtemp(dir=scratch)
-        cli("run", config, *data, "--output", out, "--set", "data.limit=2" if not data else "data.on error=skip")
+        changes = ["--set", "data.on error=skip" if data else "data.limit=2"]
+        try:
+            cli("run", config, *data, "--output", out, *changes)
+        except AssertionError as error:
+            if "cannot be stacked" not in str(error):
+                raise
+            out = tempfile.mkdtemp(dir=scratch)
+            cli("run", config, *data, "--output", out, *changes, "--set", "data.batch size=1")
         return verdict(name, out)
 
     yield from (verdict(release.name, "run", release) for release in STORED.iterdir())
