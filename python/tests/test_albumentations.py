@@ -26,13 +26,15 @@ GOOD = "agree", "difference stated", "own step", "refused"
 FAR = {
     "OpticalDistortion": "half a pixel's shift outweighs a weak lens",
     "Cutout.*fill_value": "the file lacks the fill",
-    "ElasticTransform.p=1": "the whole scene lies within `sigma` of an edge",
+    "ElasticTransform.p=1, (alpha=2|noise_distribution)": "the whole scene lies within `sigma` of an edge",
     "GridDistortion.*limit=.0.3, 0.3": "bands that all grow alike stay as they are, once the edges stay",
     "Normalize.*normalization": "float64",
-    "RandomGravel": "the scene is small",
+    "RandomGravel.*number_of_patches": "the scene is small",
     "Sharpen.*gaussian": "the original's bytes wrap around",
     "Spatter.*mean": "with nothing wet, 1.3.1 divides by zero",
 }
+# The originals cut a crop to the picture, and write any type.
+REFUSALS = "the crop needs", "cannot be written as uint32"
 stored = functools.cache(library.stored)
 
 
@@ -83,7 +85,10 @@ def live(case, runs):
 def older(release, case, runs):
     entry = stored(release)[case]
     described = {"library": "Albumentations", "version": release, "inputs": inputs(entry["fields"])}
-    answer = json.loads(_native.translate(json.dumps(described | {"transform": entry["saved"]["transform"]}), None))
+    try:
+        answer = json.loads(_native.translate(json.dumps(described | {"transform": entry["saved"]["transform"]}), None))
+    except augspec.ConfigError as error:
+        return "refused", str(error).splitlines()[1:]
     ours = our_figures(answer["config"], [], case, entry["fields"], runs)
     return judge(case, entry["figures"], ours, answer["differences"])
 
@@ -92,7 +97,7 @@ def verdict(release, case, runs):
     try:
         return older(release, case, runs) if release in OLDER else live(case, runs)
     except (augspec.ConfigError, augspec.DataError) as error:
-        if isinstance(error, augspec.DataError) and "the crop needs" not in str(error):
+        if not any(cause in str(error) for cause in REFUSALS):
             raise
         return "refused", str(error).splitlines()
 
