@@ -32,8 +32,6 @@ use crate::{Error, LoaderBuilder, Row, Statistics};
 
 use std::time::Duration;
 
-pub const DTYPES: &[DType] = DType::ALL;
-
 /// Each operator's name and example.
 pub fn examples() -> impl Iterator<Item = (&'static str, &'static str)> {
     crate::ops::ENTRIES.iter().map(|entry| (entry.name, entry.example))
@@ -127,23 +125,6 @@ pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) 
     if on_all_threads { pipeline.threads().map(arrays.iter(), copy) } else { arrays.iter().map(copy).collect() }
 }
 
-pub fn byte_count(view: &TensorView) -> usize {
-    view.bytes().len()
-}
-
-/// Along the first axis.
-pub fn slice(tensor: &Tensor, number: usize) -> TensorView<'_> {
-    tensor.view().slice(number)
-}
-
-pub fn is_view_of(view: &TensorView, tensor: &Tensor) -> bool {
-    (view.dtype, &view.shape) == (tensor.dtype, &tensor.shape) && std::ptr::eq(view.bytes(), tensor.bytes())
-}
-
-pub fn bytes_mut(tensor: &mut Tensor) -> &mut [u8] {
-    tensor.buffer.bytes_mut()
-}
-
 pub fn values(tensor: &Tensor) -> Vec<f64> {
     tensor.values().collect()
 }
@@ -165,10 +146,6 @@ pub fn bookmark(loader: &Loader) -> Bookmark {
     loader.bookmark()
 }
 
-pub fn depends_on_epoch(pipeline: &Pipeline) -> bool {
-    pipeline.engine().loaded.phases.len() > 1 || pipeline.graph().all_nodes().any(|node| node.epochs.is_some())
-}
-
 /// The call's fields, in the order of the step's parameters, with its keys and its seed.
 pub fn take_arguments(
     call: &mut StepCall,
@@ -178,9 +155,4 @@ pub fn take_arguments(
 
 pub fn give_result(call: &mut StepCall, field: &str, tensor: Tensor) {
     call.put(field, tensor);
-}
-
-/// As in NumPy's array interface.
-pub fn dtype_code(dtype: DType) -> String {
-    format!("={}", dtype.code())
 }

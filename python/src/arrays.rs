@@ -1,6 +1,6 @@
 //! NumPy arrays in and out, without copies.
 
-use augspec::internal::{DTYPES, Given, bytes_mut, is_view_of};
+use augspec::internal::Given;
 use augspec::{Batch, DType, Field, Tensor, TensorView};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
@@ -80,9 +80,10 @@ pub struct Memory {
 
 fn dtype_code(py: Python<'_>, dtype: DType) -> Option<&Py<PyString>> {
     static CODES: PyOnceLock<Vec<Py<PyString>>> = PyOnceLock::new();
-    let code = |&dtype: &DType| PyString::new(py, &augspec::internal::dtype_code(dtype)).unbind();
-    let codes = CODES.get_or_init(py, || DTYPES.iter().map(code).collect());
-    codes.get(DTYPES.iter().position(|&other| other == dtype)?)
+    // NumPy's letter for a kind is the first of its name.
+    let code = |dtype: &DType| PyString::new(py, &format!("={}{}", &dtype.name()[..1], dtype.size())).unbind();
+    let codes = CODES.get_or_init(py, || DType::ALL.iter().map(code).collect());
+    codes.get(DType::ALL.iter().position(|&other| other == dtype)?)
 }
 
 #[pymethods]
@@ -101,7 +102,7 @@ impl Memory {
 
 impl Memory {
     pub fn new(py: Python<'_>, mut tensor: Tensor, hidden_axes: usize) -> PyResult<Bound<'_, Memory>> {
-        let address = bytes_mut(&mut tensor).as_mut_ptr().expose_provenance();
+        let address = tensor.bytes_mut().as_mut_ptr().expose_provenance();
         Bound::new(py, Memory { tensor: Mutex::new(Some(tensor)), address, hidden_axes })
     }
 
@@ -116,7 +117,10 @@ impl Memory {
 
     /// Whether `view` is this very tensor.
     pub fn is(&self, view: &TensorView) -> bool {
-        self.tensor().as_ref().is_some_and(|tensor| is_view_of(view, tensor))
+        self.tensor().as_ref().is_some_and(|tensor| {
+            (view.dtype(), view.shape()) == (tensor.dtype(), tensor.shape())
+                && std::ptr::eq(view.bytes(), tensor.bytes())
+        })
     }
 
     /// The tensor itself, or a copy if Python still has an array of it.

@@ -42,7 +42,7 @@ impl<'py> Taken<'py> {
                 Held::Path(path) => Taken::Cell(Cell::Path(path)),
                 Held::Encoded(bytes) => Taken::Cell(Cell::Encoded(bytes.as_bytes().to_vec().into())),
                 array => {
-                    let large = array.view().filter(|view| internal::byte_count(view) >= SMALLEST_LENT);
+                    let large = array.view().filter(|view| view.bytes().len() >= SMALLEST_LENT);
                     large
                         .map(|view| lent(pipeline, &view, value.clone().unbind()))
                         .map_or(Taken::Array(array), Taken::Cell)
@@ -59,7 +59,7 @@ impl<'py> Taken<'py> {
 /// Copies the arrays, so that the cells need no GIL. `None` stays in its place.
 pub fn into_cells(py: Python, pipeline: &Pipeline, taken: Vec<Option<Taken>>) -> Vec<Option<Cell<'static>>> {
     let views: Vec<_> = taken.iter().flatten().filter_map(Taken::view).collect();
-    let copies = match views.iter().map(internal::byte_count).sum::<usize>() > MOST_COPIED_WITH_GIL {
+    let copies = match views.iter().map(|view| view.bytes().len()).sum::<usize>() > MOST_COPIED_WITH_GIL {
         true => py.detach(|| internal::copies(pipeline, &views, true)),
         false => internal::copies(pipeline, &views, false),
     };

@@ -171,7 +171,7 @@ impl Pipeline {
     }
 
     fn depends_on_epoch(&self) -> bool {
-        internal::depends_on_epoch(&self.0)
+        self.0.depends_on_epoch()
     }
 
     fn check_preview_path(&self, py: Python, path: PathBuf, input: Option<PathBuf>) -> PyResult<()> {

@@ -34,7 +34,8 @@ macro_rules! dtypes {
         )*
 
         impl DType {
-            pub(crate) const ALL: &[DType] = &[$(DType::$variant,)* DType::Bool];
+            /// Every type that this release knows.
+            pub const ALL: &[DType] = &[$(DType::$variant,)* DType::Bool];
 
             /// NumPy's name for it.
             pub fn name(self) -> &'static str {

@@ -44,6 +44,11 @@ impl Tensor {
         self.buffer.bytes()
     }
 
+    /// The same, to be changed in place.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        self.buffer.bytes_mut()
+    }
+
     /// Its elements as an `ndarray` view, or `None` if they are not of type `T`.
     pub fn array<T: Element>(&self) -> Option<ArrayViewD<'_, T>> {
         (self.dtype == T::DTYPE).then(|| ArrayViewD::from_shape(self.shape.clone(), self.buffer.elements()).ok())?
@@ -177,11 +182,22 @@ impl<'a> TensorView<'a> {
         Ok(whole)
     }
 
-    /// Empty for a deferred image.
-    pub(crate) fn bytes(&self) -> &[u8] {
+    /// The type of its elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Its elements, in this machine's byte order.
+    pub fn bytes(&self) -> &[u8] {
         match &self.data {
             Data::Borrowed(bytes) => bytes,
             Data::Shared(tensor, range) => &tensor.bytes()[range.clone()],
+            // No caller outside the crate gets hold of a deferred image.
             Data::Deferred(_) | Data::DeferredSlices(_) => &[],
         }
     }

@@ -235,6 +235,11 @@ impl Pipeline {
         self.graph().reads_batch()
     }
 
+    /// Whether the epoch changes more than the draws, by a schedule or a step's `epochs`.
+    pub fn depends_on_epoch(&self) -> bool {
+        self.engine.loaded.phases.len() > 1 || self.graph().all_nodes().any(|node| node.epochs.is_some())
+    }
+
     /// Runs arrays whose first axis counts the samples. `index` has each sample's position in the dataset.
     pub fn batch<'a>(
         &self,

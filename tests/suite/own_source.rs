@@ -70,3 +70,51 @@ fn its_error_names_the_sample_and_follows_the_config() {
     assert!(error.source().unwrap().is::<std::io::Error>());
     assert_eq!(take(&mut open("skip"), 3).iter().map(|batch| batch.index().len()).sum::<usize>(), 9);
 }
+
+/// Cats and dogs in turns, of which only number 2 has any weight.
+struct Pets;
+
+impl OwnSource for Pets {
+    fn len(&self) -> usize {
+        6
+    }
+
+    fn row(&self, number: usize) -> Result<Row<'_>, SourceError> {
+        let row = Row::new().copied("image", Array3::from_elem((2, 2, 3), number as u8).view());
+        Ok(row.class("label", ["cat", "dog"][number % 2]).classes("seen", ["cat", "dog", "dog"]))
+    }
+
+    fn weight(&self, number: usize, column: &str) -> Option<f64> {
+        (column == "rarity").then_some(f64::from(number == 2))
+    }
+
+    fn name(&self, number: usize) -> Option<String> {
+        Some(format!("pet-{number}"))
+    }
+
+    fn classes(&self) -> Vec<String> {
+        vec!["dog".into(), "cat".into()]
+    }
+}
+
+#[test]
+fn it_has_class_names_weights_and_sample_names() {
+    let config =
+        "{inputs: {image: {kind: image}, label: {kind: label}, seen: {kind: label}}, steps: [horizontal flip]}";
+    let open = |key, value| {
+        let builder = Pipeline::builder().text(config).set("data.classes", "auto").set(key, value);
+        builder.build().unwrap().loader_over(Pets).open()
+    };
+    let first = |key, value| take(&mut open(key, value).unwrap(), 1).remove(0);
+    let shades = |batch: Batch| batch.array::<u8>("image").unwrap().iter().step_by(12).copied().collect::<Vec<_>>();
+
+    let batch = first("data.limit", "2");
+    assert_eq!(batch.array::<i64>("label").unwrap().as_slice().unwrap(), [1, 0]);
+    assert_eq!(batch.array::<i64>("seen").unwrap().as_slice().unwrap(), [1, 0, 0, 1, 0, 0]);
+    assert_eq!(shades(first("data.weights", "rarity")), [2; 6]);
+    assert!(open("data.weights", "age").unwrap_err().message.contains("row 0 has no weight in `age`"));
+
+    let list = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&list, "pet-1\npet-4\n").unwrap();
+    assert_eq!(shades(first("data.only", list.path().to_str().unwrap())), [1, 4]);
+}

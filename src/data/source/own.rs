@@ -47,6 +47,21 @@ pub trait OwnSource: Send + Sync + 'static {
     fn label(&self, _number: usize) -> Option<i64> {
         None
     }
+
+    /// The sample's number in the column that `data.weights` names.
+    fn weight(&self, _number: usize, _column: &str) -> Option<f64> {
+        None
+    }
+
+    /// What `data.only` calls the sample. Without a name, it goes by its number.
+    fn name(&self, _number: usize) -> Option<String> {
+        None
+    }
+
+    /// The names of the classes, in the order of their numbers, for `classes: auto`.
+    fn classes(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// One field of a [`Row`].
@@ -91,6 +106,16 @@ impl<'a> Row<'a> {
     /// Adds one number, such as a class.
     pub fn number<T: crate::array::dtype::Element>(self, field: &str, number: T) -> Row<'a> {
         self.array(field, Tensor::from_slice(Vec::new(), &[number]))
+    }
+
+    /// Adds a class by its name, which a loader numbers as `data.classes` says.
+    pub fn class(self, field: &str, name: impl Into<String>) -> Row<'a> {
+        self.with(field, Cell::Class(name.into()))
+    }
+
+    /// Adds such a name for each of the sample's objects.
+    pub fn classes(self, field: &str, names: impl IntoIterator<Item = impl Into<String>>) -> Row<'a> {
+        self.with(field, Cell::Classes(names.into_iter().map(Into::into).collect()))
     }
 
     /// Adds the path of a picture or a `.npy`.

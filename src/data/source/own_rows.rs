@@ -33,7 +33,7 @@ impl From<Failure> for DataError {
     }
 }
 
-/// An [`OwnSource`], and what Python's sources know beyond it. The methods are those of `SampleSource`.
+/// An [`OwnSource`], or one of Python's, which fetches a batch's rows at once. The methods are those of `SampleSource`.
 #[allow(clippy::len_without_is_empty, reason = "a source with no samples does not open")]
 pub trait Rows: Send + Sync {
     fn len(&self) -> usize;
@@ -45,16 +45,10 @@ pub trait Rows: Send + Sync {
     fn evidence(&self) -> Vec<u8>;
     /// A number, or a name.
     fn label(&self, number: usize) -> Option<Result<i64, &str>>;
-    fn column(&self, _name: &str) -> Option<Result<Vec<f64>, Failure>> {
-        None
-    }
-    fn name(&self, _number: usize) -> Option<String> {
-        None
-    }
+    fn column(&self, name: &str) -> Option<Result<Vec<f64>, Failure>>;
+    fn name(&self, number: usize) -> Option<String>;
     /// Its own, in the order of their numbers.
-    fn classes(&self) -> Vec<String> {
-        Vec::new()
-    }
+    fn classes(&self) -> Vec<String>;
 }
 
 impl std::fmt::Debug for dyn Rows {
@@ -76,7 +70,9 @@ fn probe_cell(cell: &Cell, hash: &mut Sha256) {
             probe(path.file_name().unwrap_or_default().as_encoded_bytes());
             probe(&path.metadata().map_or(0, |about| about.len()).to_le_bytes());
         }
-        Cell::Class(_) | Cell::Classes(_) | Cell::Lent(_) => {}
+        Cell::Class(name) => probe(name.as_bytes()),
+        Cell::Classes(names) => names.iter().for_each(|name| probe(name.as_bytes())),
+        Cell::Lent(_) => {}
     }
 }
 
@@ -101,6 +97,22 @@ impl<T: OwnSource> Rows for T {
 
     fn label(&self, number: usize) -> Option<Result<i64, &str>> {
         OwnSource::label(self, number).map(Ok)
+    }
+
+    fn column(&self, name: &str) -> Option<Result<Vec<f64>, Failure>> {
+        let lacks = |number| {
+            let message = format!("row {number} has no weight in `{name}`; give one from `OwnSource::weight`");
+            Failure { fault: Fault::mismatch(message), cause: None }
+        };
+        Some((0..OwnSource::len(self)).map(|number| self.weight(number, name).ok_or_else(|| lacks(number))).collect())
+    }
+
+    fn name(&self, number: usize) -> Option<String> {
+        OwnSource::name(self, number)
+    }
+
+    fn classes(&self) -> Vec<String> {
+        OwnSource::classes(self)
     }
 }
 

@@ -1,8 +1,7 @@
 //! Albumentations' plain blurs, its sharpening, and its losses of detail.
 
-use super::colour::V1_4;
 use super::geometry::{interpolation, with_resampling};
-use super::reading::V2;
+use super::reading::{V1_4, V2};
 use super::values::clipped;
 use crate::array::dtype::DType;
 use crate::import::arguments::{Transform, constant, drawn, tidy};

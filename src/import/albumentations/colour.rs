@@ -1,14 +1,11 @@
 //! Albumentations' transforms of colours and tones, and its noises of pixels.
 
-use super::reading::V2;
+use super::reading::{V1_4, V2};
 use super::values::clipped;
 use crate::import::arguments::{Transform, constant, drawn, signed, tidy};
 use crate::import::context::Context;
 use crate::import::step::{Carried, Step, container, one_of, step};
 use serde_json::{Value as Json, json};
-
-/// Most of these were written anew during 1.4.
-pub const V1_4: [u32; 3] = [1, 4, 0];
 
 fn normal(mean: f64, std: f64) -> Json {
     json!({"name": "normal", "mean": tidy(mean), "std": tidy(std)})

@@ -1,8 +1,7 @@
 //! Albumentations' holes, its grid shuffle, and its crops that keep objects.
 
-use super::colour::V1_4;
 use super::geometry::{MASK_FILLS, resizing, size};
-use super::reading::V2;
+use super::reading::{V1_4, V2};
 use crate::array::dtype::DType;
 use crate::import::arguments::{Transform, constant, drawn, tidy};
 use crate::import::context::Context;

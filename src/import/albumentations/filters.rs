@@ -1,6 +1,6 @@
 //! Albumentations' convolutions, zoom and glass blurs, morphology and chromatic aberration.
 
-use super::colour::V1_4;
+use super::reading::V1_4;
 use super::values::clipped;
 use crate::array::dtype::DType;
 use crate::import::arguments::{Transform, constant, drawn, tidy};

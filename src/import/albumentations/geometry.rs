@@ -1,6 +1,6 @@
 //! Albumentations' flips, crops, resizes and pads.
 
-use super::reading::V2;
+use super::reading::{V1_4, V2};
 use crate::import::arguments::{Transform, constant, drawn, tidy};
 use crate::import::context::Context;
 use crate::import::step::{Carried, Step, as_one, container, one_of, step};
@@ -202,7 +202,7 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
                 "multiple": multiple,
                 "position": position(transform, "position")?,
             });
-            let is_unsaved = transform.is_before([1, 4, 0]) && transform.json["position"].is_null();
+            let is_unsaved = transform.is_before(V1_4) && transform.json["position"].is_null();
             transform.note_if(is_unsaved, "it does not save its `position`, so the picture is centred");
             transform.require(&["padding"], 0.into())?;
             step("pad", bordered(transform, context, keys)?)

@@ -4,6 +4,8 @@ use crate::import::arguments::{CLASS, Transform};
 use crate::import::context::Context;
 use serde_json::Value as Json;
 
+/// Most transforms were written anew during 1.4.
+pub const V1_4: [u32; 3] = [1, 4, 0];
 pub const V2: [u32; 3] = [2, 0, 0];
 
 /// Keys that only releases before 2.0 write.

@@ -1,7 +1,6 @@
 //! Albumentations' weather and uneven light. Where it paints otherwise, the strengths here are fitted to its pictures.
 
-use super::colour::V1_4;
-use super::reading::V2;
+use super::reading::{V1_4, V2};
 use crate::import::arguments::{Transform, constant, drawn, signed, tidy};
 use crate::import::context::Context;
 use crate::import::step::{Carried, Step, as_one, one_of, step};

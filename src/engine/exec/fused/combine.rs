@@ -3,7 +3,7 @@
 use super::chain::{Chain, stream};
 use super::pixels::Pixels;
 use super::state::{Fused, Job};
-use super::warp::WarpSource;
+use super::warp::{WarpSource, separable_rows};
 use crate::array::region::Region;
 use crate::array::view::Shape;
 use crate::engine::exec::noise::noise_row;
@@ -46,11 +46,8 @@ impl Origin<'_> {
             }
             Origin::Warp(WarpSource { warp, .. }, region) => {
                 let input = warp_input.as_ref().expect("a warp has an input");
-                let mut separable = Separable::new(isa, input, &warp.places(region.along(1)).find(isa, 0)[0]);
-                let mut column = warp.places(0..1);
-                Box::new(move |y, row| {
-                    separable.read_row(isa, column.find(isa, region.corner[0] + y)[1][0][0], row.reset(channels, true))
-                })
+                let mut read = separable_rows(isa, input, warp, &mut warp.places(region.along(1)));
+                Box::new(move |y, row| read(region.corner[0] + y, row.reset(channels, true)))
             }
         }
     }

@@ -11,8 +11,10 @@ use crate::engine::exec::render::Rendered;
 use crate::kernels::pixel::convert::widen;
 use crate::kernels::sample::bicubic;
 use crate::kernels::sample::nearest::Nearest;
+use crate::kernels::sample::places::Places;
 use crate::kernels::sample::separable::Separable;
 use crate::kernels::sample::warp::{Sampling, WarpInput, bytes_ahead, read_row};
+use crate::kernels::simd::{Isa, Lanes};
 use crate::plan::image::map::Map;
 use crate::plan::image::selection::Selection;
 use crate::plan::image::warp::Warp;
@@ -58,6 +60,17 @@ impl WarpSource<'_> {
         view.bytes = &view.bytes[view.format.offset(self.corner[0], self.corner[1])..];
         WarpInput { view, region: self.region, size: self.size, sampling: *sampling, border: *border, fill }
     }
+}
+
+/// Writes the row of this number, of a warp that keeps the axes. `columns` has the places of the wanted columns.
+pub fn separable_rows<'r>(
+    isa: Isa,
+    source: &'r WarpInput<'r>,
+    warp: &'r Warp,
+    columns: &mut Places,
+) -> impl FnMut(usize, &mut [Lanes]) + use<'r> {
+    let (mut separable, mut column) = (Separable::new(isa, source, &columns.find(isa, 0)[0]), warp.places(0..1));
+    move |y, planes| separable.read_row(isa, column.find(isa, y)[1][0][0], planes)
 }
 
 impl<'a> Fused<'a> {
@@ -150,13 +163,13 @@ impl<'a> Fused<'a> {
             && warp.deformation.is_separable()
             && Separable::takes(format.dtype, format.channels)
             && self.rewrites.allow(Rewrite::SeparableWarp))
-        .then(|| (Separable::new(isa, source, &places.find(isa, 0)[0]), warp.places(0..1)));
+        .then(|| separable_rows(isa, source, warp, &mut places));
         let ahead = bytes_ahead(isa, format, &mut places, wanted.corner[0]);
         stream(isa, shape, maps, out, |row, emit| {
             for (i, y) in rows {
                 let planes = row.reset(shape.channels, true);
                 match &mut separable {
-                    Some((separable, column)) => separable.read_row(isa, column.find(isa, y)[1][0][0], planes),
+                    Some(read) => read(y, planes),
                     None if is_cubic => bicubic::read_row(isa, source, places.find(isa, y), planes),
                     None => read_row(isa, source, places.find(isa, y), ahead, planes),
                 }
