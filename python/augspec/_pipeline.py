@@ -22,7 +22,6 @@ from ._source import Source
 from ._steps import Step, checked_steps
 
 Path = str | os.PathLike[str]
-Layer = Path | Mapping[str, Any]
 Overrides = Mapping[str, Any] | Sequence[str]
 PICKLE_VERSION = 2
 ONE_LINE_OF_YAML = re.compile(r"\s*(\{.*:|[^/\\:]+:\s)")
@@ -176,6 +175,9 @@ class Pipeline:
         return fields, count("epoch", epoch), (count("index", index),), True, self._convert
 
 
+Layer = Path | Mapping[str, Any] | Pipeline
+
+
 # Stored pickles name this function and its module.
 def _unpickle(version: int, *stored: Any) -> Pipeline:
     if version > PICKLE_VERSION:
@@ -185,10 +187,12 @@ def _unpickle(version: int, *stored: Any) -> Pipeline:
 
 
 def _layer(config: Layer) -> tuple[Path | None, str]:
+    if isinstance(config, Pipeline):
+        return None, config.to_yaml()
     if isinstance(config, Mapping):
         return None, config_text(config, indent=1)
     if not isinstance(config, (str, os.PathLike)):
-        raise ConfigError(f"a config cannot be {config!r}; give a path, a dict, or a list of those")
+        raise ConfigError(f"a config cannot be {config!r}; give a path, a dict, a pipeline, or a list of those")
     if isinstance(config, str) and ("\n" in config or (ONE_LINE_OF_YAML.match(config) and not os.path.exists(config))):
         return None, config
     return config, ""
@@ -212,16 +216,20 @@ def load(
     threads: int | None = None,
     steps: Iterable[Step] = (),
 ) -> Pipeline:
-    """Checks and compiles a config: a path, a dict, YAML text, or a list of those, layered in order.
+    """Checks and compiles a config: a path, a dict, YAML text, a pipeline, or a list of those, layered in order.
 
     `overrides` changes single values, as in `{"steps.crop.size": 192}` or `["steps.crop.size=192"]`. `threads`
     defaults to all cores, divided among the ranks on this machine. `steps` are your own, made with `augspec.step`.
-    Raises `ConfigError`; warnings are `ConfigWarning`s.
+    A pipeline brings its own steps and threads, unless you give others. Raises `ConfigError`; warnings are
+    `ConfigWarning`s.
     """
     layers: Sequence[Any] = config if isinstance(config, (list, tuple)) else [config]
     if threads is not None and threads < 1:
         raise ConfigError(f"a pipeline cannot run on {threads} threads; give 1 or more, or None for all cores")
     changes, steps = _overrides(overrides or {}), checked_steps(steps)
+    for earlier in (layer for layer in reversed(layers) if isinstance(layer, Pipeline)):
+        steps += [one for one in earlier._steps if all(one._name != other._name for other in steps)]
+        threads = threads or earlier._threads
     native = _native.Pipeline([_layer(layer) for layer in layers], changes, threads, steps)
     for warning in native.warnings():
         warnings.warn(warning, ConfigWarning, stacklevel=2)

@@ -10,6 +10,7 @@ from ._convert import config_text
 from ._errors import ConfigError, ConfigWarning
 from ._originals import Library, Original, adopt
 from ._pipeline import Pipeline, load
+from ._steps import Step
 
 LIBRARIES: list[Library] = [
     _albumentations,
@@ -33,6 +34,11 @@ def translate(transform: Any, inputs: Mapping[str, Any] | None = None) -> tuple[
     steps: dict[str, Original] = {}
 
     def number(one: Any) -> int:
+        if isinstance(one, Step):
+            raise ConfigError(
+                f"{one} is augspec's, and would not get the arrays that it expects there; convert without it, add "
+                f"`- {one._name}` to the pipeline's YAML, and load that with `steps=[…]`"
+            )
         live.append(one)
         return len(live) - 1
 

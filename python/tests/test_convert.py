@@ -151,3 +151,37 @@ def test_a_usual_pipeline_converts_strictly_with_its_dtype_and_layout():
 def test_a_step_that_would_take_another_white_is_not_used():
     config, steps, _ = translate(A.Compose([A.ToFloat(100), A.InvertImg(p=1)]))
     assert len(steps) == 1 and list(yaml.safe_load(config)["steps"][1]) == ["original invert img"]
+
+
+@augspec.step
+def brighten(image, *, by: float = 10):
+    return image + by
+
+
+def test_a_converted_pipeline_is_a_layer_that_brings_its_own_steps():
+    converted = augspec.convert(A.Compose([A.Lambda(image=lambda image, **_: image // 2)]), threads=1)
+    assert augspec.load(converted).fingerprint == converted.fingerprint
+
+    edited = yaml.safe_load(converted.to_yaml())
+    edited["steps"].append("brighten")
+    pipeline = augspec.load([converted, edited, {"data": {"limit": 2}}], steps=[brighten])
+    (batch,) = pipeline.loader({"image": [IMAGE] * 5})
+    np.testing.assert_array_equal(batch["image"], [IMAGE // 2 + 10] * 2)
+
+
+def test_a_step_that_is_given_wins_over_a_layers():
+    first = augspec.load("steps: [brighten]", steps=[brighten])
+
+    @augspec.step(name="brighten")
+    def darken(image, *, by: float = 10):
+        return image * 0
+
+    assert first(image=IMAGE)["image"].any()
+    assert not augspec.load(first, steps=[darken])(image=IMAGE)["image"].any()
+
+
+def test_an_own_step_inside_the_original_is_refused_with_the_way_to_add_it():
+    from torchvision import transforms
+
+    with pytest.raises(augspec.ConfigError, match="add `- brighten` to the pipeline's YAML"):
+        augspec.convert(transforms.Compose([transforms.Resize(8), brighten]))
