@@ -54,6 +54,12 @@ class Fields:
             source = (self.data.get("source") or {}).get(name, name)
             wanted = source["path"] if isinstance(source, dict) else source
             lacking = [column for column in (wanted if isinstance(wanted, list) else [wanted]) if not exists(column)]
+            if not lacking and isinstance(source, dict) and source.get("pattern"):
+                raise DataError(
+                    f"`pattern` in `data.source.{name}` is for a table's file; give that file, or remove the pattern "
+                    f"and put whole paths in `{wanted}`",
+                    "mismatch",
+                )
             # A config that names a folder for each input serves data in memory too.
             if not lacking or name in available:
                 chosen[name] = name if lacking else wanted

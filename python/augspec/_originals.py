@@ -175,6 +175,8 @@ def _effects(call: Caller, inputs: Inputs, image: Picture) -> Effects:
 class Original(Step):
     """Calls a transform that has no counterpart."""
 
+    _seeds_globally = True
+
     def __init__(
         self, module: str, transform: Any, name: str, version: int, inputs: Inputs, image: Picture, effects: Effects
     ) -> None:

@@ -102,19 +102,22 @@ class Pipeline:
         prefetch: int = 2,
         restart: bool | None = None,
     ) -> Loader:
-        """Reads a folder, an image, a .npy or an .npz, as the config's `data` section says.
+        """Reads a folder, an image, a .npy, an .npz, a table or shards, as the config's `data` section says.
 
         `input` may also be a mapping of fields to arrays or lists (of arrays, paths, bytes, PIL images or class
         names), or a dataset with `__len__` and `__getitem__`, whose items are dicts, or tuples in the order of `inputs`.
 
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
-        `prefetch` batches are made ahead, unless the pipeline has one thread. After a `break`, the next `for` begins
-        the next epoch if `restart` is true, and otherwise goes on: with a warning, unless `restart` is false.
+        `prefetch` batches are made ahead, unless the pipeline has one thread or calls another library's transform.
+        After a `break`, the next `for` begins the next epoch if `restart` is true, and otherwise goes on: with a
+        warning, unless `restart` is false.
         """
         ranks, batch_size = Ranks(rank, world_size), optional_count("batch_size", batch_size)
         restart = None if restart is None else bool(restart)
         source = as_input(self._native, input)
-        native = self._native.loader(source, batch_size, ranks.so_far(), count("prefetch", prefetch), restart)
+        # Such a step must run only while the training loop waits, or each would take the other's random numbers.
+        ahead = count("prefetch", prefetch) * (not any(step._seeds_globally for step in self._steps))
+        native = self._native.loader(source, batch_size, ranks.so_far(), ahead, restart)
         return Loader(native, ranks, None if isinstance(source, str) else source)
 
     def statistics(

@@ -31,6 +31,8 @@ class Step:
 
     # The fields that it takes as any nest of lists, dicts and arrays.
     _metadata: Sequence[str] = ()
+    # Whether it borrows the generators that the whole process shares.
+    _seeds_globally = False
 
     def __init__(
         self, function: Function, name: str | None, version: int, dtype: str, batch: bool, returns: Returns | None

@@ -5,6 +5,7 @@ import inspect
 import json
 import pickle
 import random
+import threading
 import warnings
 
 import augspec
@@ -163,6 +164,8 @@ def test_a_converted_pipeline_is_a_layer_that_brings_its_own_steps():
     assert augspec.load(converted).fingerprint == converted.fingerprint
 
     edited = yaml.safe_load(converted.to_yaml())
+    with pytest.raises(augspec.ConfigError, match=r"augspec.load\(\[pipeline, CONFIG\]\)"):
+        augspec.load(edited)
     edited["steps"].append("brighten")
     pipeline = augspec.load([converted, edited, {"data": {"limit": 2}}], steps=[brighten])
     (batch,) = pipeline.loader({"image": [IMAGE] * 5})
@@ -185,3 +188,26 @@ def test_an_own_step_inside_the_original_is_refused_with_the_way_to_add_it():
 
     with pytest.raises(augspec.ConfigError, match="add `- brighten` to the pipeline's YAML"):
         augspec.convert(transforms.Compose([transforms.Resize(8), brighten]))
+
+
+def test_an_original_never_draws_while_the_training_loop_does():
+    is_training, overlapped = threading.Event(), threading.Event()
+
+    def shifted(image, **_):
+        if is_training.is_set():
+            overlapped.set()
+        return image // 2 + np.uint8(np.random.randint(100))
+
+    def trained(threads):
+        loader = augspec.convert(A.Lambda(image=shifted), threads=threads).loader(
+            {"image": [IMAGE] * 64}, batch_size=16
+        )
+        np.random.seed(0)
+        for batch in loader:
+            is_training.set()
+            overlapped.wait(0.05)
+            yield batch["image"].tobytes(), np.random.rand()
+            is_training.clear()
+
+    assert list(trained(2)) == list(trained(1))
+    assert not overlapped.is_set()

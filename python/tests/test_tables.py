@@ -92,6 +92,31 @@ def expected(root):
     return batches(root / "photos", "labels: folders")
 
 
+def test_a_pattern_adds_a_folder_and_an_extension_to_a_cell(root, expected):
+    table = save(root / "ids.csv", "id,label\n" + "".join(f"{name[:-4]},{name[:3]}\n" for name in NAMES))
+    source = "source: {image: {path: id, pattern: photos/*.jpg}}"
+    assert batches(table, source) == expected
+    with refused("line 2.*`{path: id, pattern: images/\\*.jpg}` in `data.source.image`"):
+        batches(table, "source: {image: id}, limit: 1")
+    with refused("`pattern` in `data.source.image` is for tables"):
+        batches(root / "photos", source)
+    with refused("put whole paths in `id`"):
+        batches({"id": NAMES, "label": LABELS}, source)
+    with pytest.raises(augspec.ConfigError, match="no place for the cell"):
+        pipeline("source: {image: {path: id, pattern: photos}}")
+
+
+def test_a_pattern_takes_numbers_and_its_files_are_a_runs_inputs(tmp_path):
+    pictures = [noise(8, 8, 3, seed=i) for i in (7, 12)]
+    paths = [save(tmp_path / f"images/{i}.png", picture) for i, picture in zip((7, 12), pictures, strict=True)]
+    table = save(tmp_path / "table.jsonl", '{"id": 7}\n{"id": 12}\n')
+    config = save(tmp_path / "config.yaml", "steps: []\ndata: {source: {image: {path: id, pattern: images/*.png}}}")
+    np.testing.assert_array_equal(next(iter(augspec.load(config).loader(table)))["image"], pictures)
+    cli("run", config, table, "--output", tmp_path / "out")
+    save(paths[1], pictures[0])
+    assert "12.png" in cli("verify", tmp_path / "out", status=1)
+
+
 @pytest.mark.parametrize("name", INPUTS)
 def test_every_source_gives_a_folders_bytes_and_resumes(root, expected, name):
     def loader(**options):

@@ -28,7 +28,7 @@ fn key_and_values(text: &str) -> Result<(String, Vec<String>), String> {
 pub struct Preview {
     #[command(flatten)]
     source: ConfigFile,
-    /// A folder, an image, a .npy or an .npz [default: a few built-in scenes]
+    /// A folder, an image, a .npy, an .npz, a table or shards [default: a few built-in scenes]
     input: Option<PathBuf>,
     /// A .png for a contact sheet, or an .html for a page that also shows each step
     #[arg(long, short, value_name = "FILE", value_parser = picture_or_page)]

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub struct Run {
     #[command(flatten)]
     source: ConfigFile,
-    /// A folder, an image, a .npy or an .npz [default: a few built-in scenes]
+    /// A folder, an image, a .npy, an .npz, a table or shards [default: a few built-in scenes]
     input: Option<PathBuf>,
     /// The folder to write
     #[arg(long, short, value_name = "DIR")]

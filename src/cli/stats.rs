@@ -21,7 +21,7 @@ fn percent_range(text: &str) -> Result<[f64; 2], String> {
 pub struct Stats {
     #[command(flatten)]
     source: ConfigFile,
-    /// A folder, an image, a .npy or an .npz
+    /// A folder, an image, a .npy, an .npz, a table or shards
     input: PathBuf,
     /// Measure one epoch of the pipeline's outputs, and not its inputs
     #[arg(long)]

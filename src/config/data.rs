@@ -89,10 +89,12 @@ pub enum Source {
 #[schemars(extend("required" = ["path"]))]
 #[non_exhaustive]
 pub struct SourceOptions {
-    /// A folder under the input folder, or for `coco` a file.
+    /// A folder under the input folder, for `coco` a file, or a table's column.
     pub path: String,
     /// The end of these files' names, left out for pairing: `x4` pairs `0001x4.png` with `0001.png`.
     pub suffix: Option<String>,
+    /// In a table, the file that a cell names: with `images/*.jpg`, the cell `0001` is `images/0001.jpg`.
+    pub pattern: Option<String>,
     /// The format of annotations.
     pub format: Option<LabelFormat>,
     /// What happens to a sample that has no file here.
@@ -319,9 +321,13 @@ impl Data {
             problems.extend(self.check_lines(name, inputs).map(|problem| problem.at(name).at("source")));
             let found = self.check_crowds(name, inputs).or_else(|| self.check_format(name, inputs));
             problems.extend(found.map(|problem| problem.at(name).at("source")));
-            let SourceOptions { format, missing, .. } = source.options();
+            let SourceOptions { format, missing, pattern, .. } = source.options();
             let problem = match inputs.get(name).map(|field| &field.kind) {
                 None => unknown_field(name, inputs),
+                _ if pattern.is_some_and(|pattern| !pattern.contains('*')) => {
+                    Problem::new("the pattern has no place for the cell", "mark it with `*`, as in `images/*`")
+                        .at("pattern")
+                }
                 Some(kind) if source.columns().is_some_and(|names| names.is_empty() || kind.is_raster()) => {
                     Problem::new(format!("this list of columns cannot fill `{name}`"), "name one column")
                 }

@@ -30,6 +30,8 @@ pub struct Validator<'a> {
 }
 
 const OWN_STEP: &str = " (a step of your own is given by `steps=[…]`, `--steps FILE.py` or `Builder::step`)";
+const ORIGINAL_STEP: &str = "it calls a transform that only the converted pipeline holds, so load this config \
+    on top of that, in Python: `augspec.load([pipeline, CONFIG])`";
 
 impl<'a> Validator<'a> {
     pub fn new(report: &'a mut Report, step: &'a Json, partial: bool) -> Validator<'a> {
@@ -268,8 +270,10 @@ impl<'a> Validator<'a> {
                     key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
                 let lookup = (noun == "operator" && nearest(key, keys_of(schema)).is_none())
                     .then(|| "`augspec ops` lists them".to_string());
-                let own = if noun == "operator" { OWN_STEP } else { "" };
+                let is_original = noun == "operator" && key.starts_with("original ");
+                let own = if noun == "operator" && !is_original { OWN_STEP } else { "" };
                 let foreign = match noun {
+                    _ if is_original => Some(ORIGINAL_STEP.to_string()),
                     "operator" => hints::for_operator(key),
                     _ => self.operator().and_then(|operator| hints::for_key(operator, schema, key)),
                 };

@@ -48,7 +48,7 @@ pub struct LoaderBuilder {
 }
 
 impl Pipeline {
-    /// Reads a folder, an image, a `.npy` or an `.npz`, as the config's `data` section says.
+    /// Reads a folder, an image, a `.npy`, an `.npz`, a table or shards, as the config's `data` section says.
     pub fn loader(&self, input: impl AsRef<Path>) -> LoaderBuilder {
         LoaderBuilder::new(self, Some(input.as_ref()))
     }

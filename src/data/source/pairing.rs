@@ -46,6 +46,10 @@ impl Column {
         naming: &Naming,
     ) -> Result<Column, DataError> {
         let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
+        if options.pattern.is_some() {
+            let message = format!("`pattern` in `data.source.{field}` is for tables; give the table, or remove it");
+            return Err(DataError::at(root, Fault::mismatch(message)));
+        }
         if options.format == Some(LabelFormat::Coco) {
             let (contents, listing) =
                 Contents::coco(pipeline, &path, options, naming).map_err(|problem| DataError::at(&path, problem))?;

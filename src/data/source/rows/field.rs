@@ -33,6 +33,18 @@ pub fn file_in(cell: Cell, folder: &Path) -> Result<Encoded<'static>, Fault> {
     Ok(Encoded::Path(whole))
 }
 
+fn filled_in(pattern: &str, cell: &Cell) -> Result<String, Fault> {
+    Ok(portable_path(&match cell {
+        Cell::Text(name) => pattern.replace('*', name),
+        Cell::Whole(id) => pattern.replace('*', &id.to_string()),
+        _ => {
+            return Err(Fault::mismatch(
+                "it is no name or whole number; correct `data.source`, or remove its `pattern`",
+            ));
+        }
+    }))
+}
+
 /// A field's columns in one table, as that table spells them.
 #[derive(Clone, Copy)]
 pub struct Columns<'a> {
@@ -53,6 +65,8 @@ pub struct Field {
     pub columns: Vec<String>,
     /// Whether they were given as a list, even of one.
     is_list: bool,
+    /// The path of a cell's file, with `*` for the cell.
+    pattern: Option<String>,
     pub missing: Missing,
     /// False once its cells are known to hold values.
     pub may_have_files: bool,
@@ -78,6 +92,7 @@ impl Field {
             declared: declared.clone(),
             columns: list.map_or(vec![column], <[String]>::to_vec),
             is_list: list.is_some(),
+            pattern: options.pattern,
             missing: if follows_owner { Missing::Empty } else { options.missing },
             may_have_files: true,
             numbering: Numbering::new(None),
@@ -94,13 +109,32 @@ impl Field {
     }
 
     /// Whether a path in its cell names a file, and not a class.
-    pub fn is_file(&self, path: &str) -> bool {
+    fn is_file(&self, path: &str) -> bool {
         self.is_picture() || has_extension(Path::new(path), &["npy"])
+    }
+
+    /// The file that its cell names, from the table's folder. No picture is read for it.
+    pub fn path(&self, Columns { table, names }: Columns, row: usize) -> Option<String> {
+        match &self.pattern {
+            Some(pattern) => filled_in(pattern, &table.cell(row, &names[0]).ok()?).ok(),
+            None => table.path(row, &names[0]).filter(|path| self.is_file(path)),
+        }
+    }
+
+    /// What its picture is called.
+    pub fn picture_name(&self, columns: Columns, row: usize) -> Option<String> {
+        let name =
+            if self.pattern.is_some() { self.path(columns, row) } else { columns.table.name(row, &columns.names[0]) };
+        name.filter(|_| self.is_picture())
     }
 
     fn content<'a>(&self, Columns { table, names }: Columns<'a>, row: usize) -> Result<Content<'a>, Fault> {
         let one = |column: &String| {
-            let cell = match table.cell(row, column)? {
+            let cell = table.cell(row, column)?;
+            if let Some(pattern) = self.pattern.as_ref().filter(|_| cell != Cell::Missing) {
+                return Ok(Content::File(Cell::Text(filled_in(pattern, &cell)?.into())));
+            }
+            let cell = match cell {
                 Cell::Missing => return Ok(Content::Nothing),
                 Cell::Bytes(bytes) if !self.is_picture() && !is_known(&bytes) => {
                     let text = String::from_utf8(bytes)
@@ -220,7 +254,19 @@ impl Field {
         match self.content(columns, row)? {
             Content::Nothing => self.absent(columns).map(TensorView::from),
             Content::Values(cell) => self.tensor(&cell, columns).map(TensorView::from),
-            Content::File(cell) => decode_lazily(pipeline, &self.name, file_in(cell, folder)?, index),
+            Content::File(cell) => decode_lazily(pipeline, &self.name, file_in(cell, folder)?, index)
+                .map_err(|fault| self.with_way_to_find(fault, columns, folder, row)),
         }
+    }
+
+    fn with_way_to_find(&self, fault: Fault, columns: Columns, folder: &Path, row: usize) -> Fault {
+        if self.pattern.is_some() || self.path(columns, row).is_none_or(|path| folder.join(path).exists()) {
+            return fault;
+        }
+        let (name, column) = (&self.name, &columns.names[0]);
+        fault.and(format!(
+            ". Paths start at the table's folder, and `{{path: {column}, pattern: images/*.jpg}}` in \
+             `data.source.{name}` adds a folder or an extension to them"
+        ))
     }
 }

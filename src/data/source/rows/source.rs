@@ -54,7 +54,7 @@ impl Part {
 
     /// Adds the file that the cell names, or else its column.
     fn blame(&self, (i, field): (usize, &Field), row: usize, fault: Fault) -> Fault {
-        let path = self.table.path(row, &self.columns[i][0]).filter(|path| field.is_file(path));
+        let path = field.path(self.columns(i), row);
         fault.in_field(&path.unwrap_or_else(|| self.columns[i].join(", ")))
     }
 }
@@ -228,7 +228,7 @@ impl SampleSource for Rows {
         let mut files: Vec<PathBuf> = self.files.names.clone();
         for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.may_have_files) {
             files.extend(numbers.iter().map(|&number| self.locate(number)).filter_map(|(part, row)| {
-                let path = part.table.path(row, &part.columns[i][0]).filter(|path| field.is_file(path))?;
+                let path = field.path(part.columns(i), row)?;
                 Some(part.name.parent().unwrap_or(Path::new("")).join(path))
             }));
         }
@@ -240,8 +240,7 @@ impl SampleSource for Rows {
         let (part, row) = self.locate(number);
         let fields =
             self.fields.iter().enumerate().filter(|(_, field)| field.may_have_files && part.table.is_at_hand());
-        let paths = fields
-            .filter_map(|(i, field)| part.table.path(row, &part.columns[i][0]).filter(|path| field.is_file(path)));
+        let paths = fields.filter_map(|(i, field)| field.path(part.columns(i), row));
         paths.map(|path| part.path.parent().unwrap_or(Path::new("")).join(path)).collect()
     }
 
@@ -266,7 +265,7 @@ impl SampleSource for Rows {
 
     fn name(&self, number: usize) -> Option<String> {
         let (part, row) = self.locate(number);
-        part.table.name(row, &part.columns[0][0]).filter(|_| self.fields[0].is_picture())
+        self.fields[0].picture_name(part.columns(0), row)
     }
 
     fn classes(&self) -> &[String] {
