@@ -99,7 +99,7 @@ def test_a_pattern_adds_a_folder_and_an_extension_to_a_cell(root, expected):
     with refused("line 2.*`{path: id, pattern: images/\\*.jpg}` in `data.source.image`"):
         batches(table, "source: {image: id}, limit: 1")
     with refused("`pattern` in `data.source.image` is for tables"):
-        batches(root / "photos", source)
+        batches(root, "source: {image: {path: photos, pattern: a/*}, label: photos}")
     with refused("put whole paths in `id`"):
         batches({"id": NAMES, "label": LABELS}, source)
     with pytest.raises(augspec.ConfigError, match="no place for the cell"):
