@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import re
 
 import augspec
 import numpy as np
@@ -281,3 +282,12 @@ def test_statistics_and_the_steps_that_they_give(tmp_path):
     )
     after = augspec.load([tmp_path / "a.yaml", {"steps": steps}]).statistics(path, outputs=True)["image"]
     assert np.allclose(after["mean"], 0, atol=1e-4) and np.allclose(after["std"], 1, atol=1e-4)
+
+
+def test_the_columns_of_statistics_line_up(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.random.default_rng(0).random((4, 9, 7, 2), "f4") * np.float32([1e-7, 1e4]))
+    config = save(tmp_path / "a.yaml", "inputs: {image: {kind: image, channels: 2, dtype: float32}}\nsteps: []")
+    titles, *rows = (
+        [cell.end() for cell in re.finditer(r"\S+", line)] for line in cli("stats", config, path).splitlines()[1:4]
+    )
+    assert rows == [titles, titles]

@@ -32,21 +32,24 @@ pub struct Stats {
 }
 
 fn table(channels: &[ChannelStatistics]) -> Vec<String> {
-    let row = |cells: Vec<String>| format!("#{}", cells.iter().map(|cell| format!(" {cell:>11}")).collect::<String>());
     let titles = ["channel", "mean", "std", "min"]
         .map(String::from)
         .into_iter()
         .chain(PERCENTS.map(|percent| format!("{percent}%")));
-    let mut lines = vec![row(titles.chain(["max".to_string()]).collect())];
+    let mut rows: Vec<(Vec<String>, String)> = vec![(titles.chain(["max".to_string()]).collect(), String::new())];
     for (i, channel) in channels.iter().enumerate() {
         let numbers = [i as f64, channel.mean, channel.std, channel.min]
             .into_iter()
             .chain(PERCENTS.map(|percent| channel.percentile(percent)));
         let note =
             if channel.not_finite > 0 { format!("  ({} not finite)", channel.not_finite) } else { String::new() };
-        lines.push(row(numbers.chain([channel.max]).map(number).collect()) + &note);
+        rows.push((numbers.chain([channel.max]).map(number).collect(), note));
     }
-    lines
+    let width = |column: usize| rows.iter().map(|(cells, _)| cells[column].len()).max().unwrap_or(0);
+    let padded = |(column, cell): (usize, &String)| format!("  {cell:>0$}", width(column));
+    rows.iter()
+        .map(|(cells, note)| format!("#{}{note}", cells.iter().enumerate().map(padded).collect::<String>()))
+        .collect()
 }
 
 fn number(value: f64) -> String {
