@@ -125,6 +125,11 @@ pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) 
     if on_all_threads { pipeline.threads().map(arrays.iter(), copy) } else { arrays.iter().map(copy).collect() }
 }
 
+/// Along the first axis.
+pub fn slice(tensor: &Tensor, number: usize) -> TensorView<'_> {
+    tensor.view().slice(number)
+}
+
 pub fn values(tensor: &Tensor) -> Vec<f64> {
     tensor.values().collect()
 }
@@ -155,4 +160,9 @@ pub fn take_arguments(
 
 pub fn give_result(call: &mut StepCall, field: &str, tensor: Tensor) {
     call.put(field, tensor);
+}
+
+/// As in NumPy's array interface.
+pub fn dtype_code(dtype: DType) -> String {
+    format!("={}", dtype.code())
 }

@@ -80,8 +80,7 @@ pub struct Memory {
 
 fn dtype_code(py: Python<'_>, dtype: DType) -> Option<&Py<PyString>> {
     static CODES: PyOnceLock<Vec<Py<PyString>>> = PyOnceLock::new();
-    // NumPy's letter for a kind is the first of its name.
-    let code = |dtype: &DType| PyString::new(py, &format!("={}{}", &dtype.name()[..1], dtype.size())).unbind();
+    let code = |&dtype: &DType| PyString::new(py, &augspec::internal::dtype_code(dtype)).unbind();
     let codes = CODES.get_or_init(py, || DType::ALL.iter().map(code).collect());
     codes.get(DType::ALL.iter().position(|&other| other == dtype)?)
 }

@@ -5,7 +5,7 @@ use crate::cells::{Taken, into_cells};
 use crate::errors::failure;
 use crate::gil::{EXITING, attached, may_call};
 use augspec::internal::{self, Cell, Failure, Fault, Input, Rows};
-use augspec::{DataErrorKind, Pipeline, Row, Tensor, TensorView};
+use augspec::{DataErrorKind, Pipeline, Row, Tensor};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -36,15 +36,7 @@ impl Column {
         match self {
             Column::Paths(paths) => Cell::Path(paths[number].clone()),
             Column::Encoded(files) => Cell::Encoded(files[number][..].into()),
-            Column::Numbers(numbers) => {
-                let len = numbers.bytes().len() / numbers.shape()[0];
-                let row = TensorView::from_bytes(
-                    numbers.dtype(),
-                    &numbers.shape()[1..],
-                    &numbers.bytes()[number * len..][..len],
-                );
-                Cell::Array(row.expect("a row has the shape of the other axes"))
-            }
+            Column::Numbers(numbers) => Cell::Array(internal::slice(numbers, number)),
         }
     }
 }
