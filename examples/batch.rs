@@ -15,7 +15,8 @@ fn run() -> Result<(), Error> {
     let images = Array4::from_shape_fn([8, 218, 178, 3], |(sample, y, x, channel)| {
         (31 * sample + y + 2 * x + 85 * channel) as u8
     });
-    let (epoch, index) = (0, 0..8);
+    let epoch = 0;
+    let index = 0..8;
     let batch = pipeline.batch([("image", images.view().into())], epoch, index)?;
     for (name, field) in batch.fields() {
         if let Field::Stacked(tensor) = field {

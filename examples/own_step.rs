@@ -31,9 +31,11 @@ impl OwnStep for FourierMix {
     fn apply(&self, call: &mut StepCall) -> Result<(), StepError> {
         let (strength, band, seed): (f32, f32, _) = (call.key("strength")?, call.key("band")?, call.seed());
         let mut image = call.get_mut::<f32>("image")?.into_dimensionality::<Ix4>()?;
-        let ((count, height, width, _), mut spectrum) = (image.dim(), image.mapv(Complex32::from));
+        let (count, height, width, _) = image.dim();
+        let mut spectrum = image.mapv(Complex32::from);
         transform(&mut spectrum, FftDirection::Forward);
-        let (amplitudes, shift) = (spectrum.mapv(Complex32::norm), 1 + seed as usize % (count - 1).max(1));
+        let amplitudes = spectrum.mapv(Complex32::norm);
+        let shift = 1 + seed as usize % (count - 1).max(1);
         let frequency = |at: usize, len: usize| at.min(len - at) as f32 / len as f32;
         for ((sample, y, x, channel), value) in spectrum.indexed_iter_mut() {
             if frequency(y, height).hypot(frequency(x, width)) <= band {
@@ -68,7 +70,8 @@ fn run() -> Result<(), StepError> {
         let change: f64 = mixed.iter().zip(&unmixed).map(|(mixed, own)| f64::from(mixed.abs_diff(*own))).sum();
         println!("strength {strength} changes a level by {:.1} on average", change / mixed.len() as f64);
     }
-    let (whole, mut stopped) = (pixels(loader(photos, 0.5, 1)?.batches())?, loader(photos, 0.5, 1)?);
+    let whole = pixels(loader(photos, 0.5, 1)?.batches())?;
+    let mut stopped = loader(photos, 0.5, 1)?;
     let half = stopped.len() / 2;
     let begun = pixels(stopped.batches().take(half))?;
     for threads in [1, 2] {

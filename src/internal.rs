@@ -2,35 +2,41 @@
 
 pub use crate::array::fault::Fault;
 #[cfg(feature = "cli")]
-pub use crate::cli::{ReadSteps, main as command};
-pub use crate::data::annotations::{
-    coco::Coco, dota::parse as parse_dota, voc::parse as parse_voc, yolo::parse as parse_yolo,
-};
-pub use crate::data::call::{Given, GivenSample, call, geometry};
-pub use crate::data::decode::field::decode_field;
-pub use crate::data::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
-
-pub use crate::data::destination::check_file;
-pub use crate::data::input::Input;
-pub use crate::data::loader::bookmark::Bookmark;
-pub use crate::data::loader::ranks::ranks;
-pub use crate::data::source::own::Cell;
-pub use crate::data::source::own_rows::{Failure, Rows};
-
+pub use crate::cli::ReadSteps;
+#[cfg(feature = "cli")]
+pub use crate::cli::main as command;
+pub use crate::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
+pub use crate::destination::check_file;
 pub use crate::engine::exec::Executor;
 pub use crate::engine::interrupt::interruptible;
 pub use crate::engine::planner::Request;
 #[cfg(feature = "cli")]
-pub use crate::import::{convert, import};
+pub use crate::import::convert;
+#[cfg(feature = "cli")]
+pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
+pub use crate::loader::checkpoint::Checkpoint;
+pub use crate::loader::input::Input;
+pub use crate::loader::ranks::ranks;
+use crate::loader::scenes::Scenes;
+pub use crate::pipeline::call::{Given, GivenSample, call, geometry};
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
-
-use crate::data::source::lent::{Lend, Lent, pooled_copy};
-use crate::data::source::scenes::Scenes;
-use crate::{Batch, DType, DataError, Loader, Pipeline, Sample, StepCall, Tensor, TensorView};
-use crate::{Error, LoaderBuilder, Row, Statistics};
-
+pub use crate::sources::annotations::coco::Coco;
+pub use crate::sources::annotations::dota::parse as parse_dota;
+pub use crate::sources::annotations::voc::parse as parse_voc;
+pub use crate::sources::annotations::yolo::parse as parse_yolo;
+use crate::sources::foreign_array::{ForeignArray, WithArray, pooled_copy};
+pub use crate::sources::own::Cell;
+pub use crate::sources::own_rows::{Failure, Rows};
+use crate::{
+    Batch, DType, DataError, Error, Loader, LoaderBuilder, Pipeline, Row, Sample, Statistics, StepCall, Tensor,
+    TensorView,
+};
 use std::time::Duration;
+
+pub fn decode_field(pipeline: &Pipeline, name: &str, file: &[u8]) -> Result<TensorView<'static>, Fault> {
+    crate::decode::field::decode_field(pipeline.settings(), name, file)
+}
 
 /// Each operator's name and example.
 pub fn examples() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -74,8 +80,9 @@ pub fn order(
     epoch: u64,
     column: Option<Vec<f64>>,
 ) -> Result<Vec<usize>, DataError> {
-    use crate::data::loader::{order::EpochOrder, sequence::Sequence};
-    use crate::data::weights::Weights;
+    use crate::loader::order::EpochOrder;
+    use crate::loader::sequence::Sequence;
+    use crate::loader::weights::Weights;
     let mut config = pipeline.config().clone();
     config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
     config.data.shuffle_buffer.take_if(|_| shuffle == Some(false));
@@ -104,7 +111,7 @@ pub fn preview(pipeline: &Pipeline, input: Input) -> crate::PreviewBuilder {
 }
 
 pub fn statistics(pipeline: &Pipeline, input: Input, of_outputs: bool) -> Result<Statistics, Error> {
-    Ok(crate::data::stats::statistics(pipeline.measuring_loader(input, of_outputs)?, |_| {})?)
+    Ok(crate::stats::statistics(pipeline.measuring_loader(input, of_outputs)?, |_| {})?)
 }
 
 /// The inputs that hold classes.
@@ -116,8 +123,8 @@ pub fn row(cells: Vec<(String, Cell<'_>)>) -> Row<'_> {
     Row { cells }
 }
 
-pub fn lent(pipeline: &Pipeline, array: &TensorView, lend: Lend) -> Cell<'static> {
-    Cell::Lent(Lent::new(array, pipeline.pool(), lend))
+pub fn foreign_array(pipeline: &Pipeline, array: &TensorView, with_array: WithArray) -> Cell<'static> {
+    Cell::ForeignArray(ForeignArray::new(array, pipeline.pool(), with_array))
 }
 
 pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) -> Vec<Tensor> {
@@ -147,8 +154,8 @@ pub fn set_ranks(loader: &mut Loader, ranks: [usize; 2]) -> Result<(), DataError
     loader.set_ranks(ranks)
 }
 
-pub fn bookmark(loader: &Loader) -> Bookmark {
-    loader.bookmark()
+pub fn checkpoint(loader: &Loader) -> Checkpoint {
+    loader.checkpoint()
 }
 
 /// The call's fields, in the order of the step's parameters, with its keys and its seed.

@@ -23,43 +23,66 @@
 // Run folders and the operator reference have no caller but the command line.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
-mod array;
 #[cfg(feature = "cli")]
 mod cli;
-#[warn(missing_docs)]
-pub mod config;
-mod data;
-mod engine;
-mod graph;
-#[cfg(feature = "cli")]
-mod import;
+mod destination;
+mod indexing;
 #[doc(hidden)]
 pub mod internal;
-mod kernels;
-#[warn(missing_docs)]
-pub mod ops;
-mod plan;
+mod loader;
+mod pipeline;
 mod preview;
 mod run;
+mod stats;
 
-pub use array::dtype::{DType, Element};
-pub use array::fault::DataErrorKind;
-pub use array::tensor::{Tensor, TensorView};
+use augspec_data::{decode, settings, sources};
+use augspec_engine as engine;
+#[cfg(feature = "cli")]
+use augspec_import as import;
+use augspec_kernels::{array, kernels};
+use augspec_ops::{graph, plan};
+
+#[doc(inline)]
+pub use {augspec_config as config, augspec_ops::ops};
+
+pub use array::{DType, DataErrorKind, Element, Tensor, TensorView};
 pub use config::diagnostic::{ConfigError, Diagnostic, Severity};
 pub use config::editor::schema;
 pub use config::own::{OwnStep, Signature};
-pub use data::loader::state::LoaderState;
-pub use data::loader::{Loader, LoaderBuilder};
-pub use data::source::own::{OwnSource, Row, SourceError};
-pub use data::stats::monitors::{GradientCheck, check_gradients, mean_metrics};
-pub use data::stats::{ChannelStatistics, Statistics};
-pub use engine::batch::{Batch, Field, Sample};
-pub use engine::error::{DataError, Error};
-pub use engine::pipeline::{Builder, Pipeline};
-pub use engine::placement::Placement;
+pub use engine::{Batch, DataError, Field, Placement, Sample};
 pub use graph::call::{KeyKind, StepCall, StepError};
+pub use loader::state::LoaderState;
+pub use loader::{Loader, LoaderBuilder};
+pub use pipeline::{Builder, Error, Pipeline};
 pub use preview::builder::PreviewBuilder;
+pub use sources::own::{Row, SourceError};
+pub use stats::monitors::{GradientCheck, check_gradients, mean_metrics};
+pub use stats::{ChannelStatistics, Statistics};
 pub use {half, ndarray, serde_json};
+
+/// ```
+/// use augspec::{OwnSource, Pipeline, Row, SourceError, ndarray::Array3};
+///
+/// struct Animals(Vec<(Array3<u8>, i64)>);
+///
+/// impl OwnSource for Animals {
+///     fn len(&self) -> usize {
+///         self.0.len()
+///     }
+///
+///     fn row(&self, number: usize) -> Result<Row<'_>, SourceError> {
+///         let (picture, class) = &self.0[number];
+///         Ok(Row::new().array("image", picture.view()).number("label", *class))
+///     }
+/// }
+///
+/// let pipeline = Pipeline::from_str("{inputs: {image: {kind: image}, label: {kind: label}}, steps: [horizontal flip]}")?;
+/// let animals = Animals((0..5).map(|class| (Array3::zeros((8, 8, 3)), class)).collect());
+/// let batch = pipeline.loader_over(animals).open()?.batches().next().unwrap()?;
+/// assert_eq!(batch.array::<i64>("label").unwrap().sum(), 10);
+/// # Ok::<(), augspec::Error>(())
+/// ```
+pub use sources::own::OwnSource;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/rust.md")]

@@ -5,7 +5,8 @@ use augspec::internal::{Isa, jpeg_entry_points, jpeg_rectangle};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((file, &[top, left, bottom, right])) = bytes.split_last_chunk() else { return };
-    let (isas, shares) = (Isa::available(), [[top, bottom], [left, right]]);
+    let isas = Isa::available();
+    let shares = [[top, bottom], [left, right]];
     let fastest = isas[isas.len() - 1];
     let part = jpeg_rectangle(isas[usize::from(top ^ left) % isas.len()], file, None, shares);
     // Zeros after the file's end raise the budget of its table.

@@ -77,7 +77,7 @@ class Items(Source):
         )
 
     def probes(self) -> Iterator[bytes]:
-        """What the dataset draws at random is no evidence."""
+        """What the dataset draws at random is left out."""
         may_vary = _has_transform(self._dataset)
         for name, first, again in zip(self.fetched, self.probe_rows(), self.probe_rows(), strict=True):
             if first == again and (self.fields.is_label(name) or not may_vary):

@@ -93,7 +93,7 @@ class Loader:
     def _probe(self) -> None:
         """Here, and not within the binding, Ctrl-C can stop it."""
         if self._source is not None:
-            self._source.evidence()
+            self._source.digest()
 
     def __repr__(self) -> str:
         return repr(self._opened)

@@ -42,7 +42,7 @@ class Source(abc.ABC):
         self.fields, self.length = fields, length
         self.fetched: list[str] = []
         self.classes: list[str] = []
-        self._evidence: bytes | None = None
+        self._digest: bytes | None = None
         self._locks: dict[int, Any] = {}
 
     @abc.abstractmethod
@@ -93,10 +93,10 @@ class Source(abc.ABC):
     def paths(self) -> Sequence[str | None]:
         return self.names()
 
-    def evidence(self) -> bytes:
-        if self._evidence is None:
-            self._evidence = hashlib.sha256(b"".join(self.probes())).digest()
-        return self._evidence
+    def digest(self) -> bytes:
+        if self._digest is None:
+            self._digest = hashlib.sha256(b"".join(self.probes())).digest()
+        return self._digest
 
     def probed(self) -> range:
         return range(0, self.length, -(-self.length // self.PROBED_ROWS))

@@ -89,7 +89,9 @@ fn dtype_code(py: Python<'_>, dtype: DType) -> Option<&Py<PyString>> {
 impl Memory {
     #[getter]
     fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (interface, is_read_only, tensor) = (PyDict::new(py), false, self.tensor());
+        let interface = PyDict::new(py);
+        let is_read_only = false;
+        let tensor = self.tensor();
         let Some(tensor) = &*tensor else { return Ok(interface) };
         interface.set_item(intern!(py, "shape"), PyTuple::new(py, &tensor.shape()[self.hidden_axes..])?)?;
         interface.set_item(intern!(py, "typestr"), dtype_code(py, tensor.dtype()))?;

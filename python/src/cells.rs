@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 /// From this size on, a picture is left in place, and only the pixels in use are copied. That takes the GIL again.
-const SMALLEST_LENT: usize = 4 << 20;
+const SMALLEST_IN_PLACE: usize = 4 << 20;
 /// Copying less than this is quicker than winning the GIL back.
 const MOST_COPIED_WITH_GIL: usize = 2 << 20;
 
@@ -19,14 +19,14 @@ pub enum Taken<'py> {
     Array(Held<'py>),
 }
 
-fn lent(pipeline: &Pipeline, view: &TensorView, array: Py<PyAny>) -> Cell<'static> {
-    let lend = move |copy: &mut (dyn FnMut(&TensorView) + Send)| {
+fn foreign_array(pipeline: &Pipeline, view: &TensorView, array: Py<PyAny>) -> Cell<'static> {
+    let with_array = move |copy: &mut (dyn FnMut(&TensorView) + Send)| {
         attached(|py| {
             let held = Held::of(array.bind(py)).ok().flatten();
             held.as_ref().and_then(Held::view).map(|view| py.detach(|| copy(&view)))
         });
     };
-    internal::lent(pipeline, view, Box::new(lend))
+    internal::foreign_array(pipeline, view, Box::new(with_array))
 }
 
 impl<'py> Taken<'py> {
@@ -42,9 +42,9 @@ impl<'py> Taken<'py> {
                 Held::Path(path) => Taken::Cell(Cell::Path(path)),
                 Held::Encoded(bytes) => Taken::Cell(Cell::Encoded(bytes.as_bytes().to_vec().into())),
                 array => {
-                    let large = array.view().filter(|view| view.bytes().len() >= SMALLEST_LENT);
+                    let large = array.view().filter(|view| view.bytes().len() >= SMALLEST_IN_PLACE);
                     large
-                        .map(|view| lent(pipeline, &view, value.clone().unbind()))
+                        .map(|view| foreign_array(pipeline, &view, value.clone().unbind()))
                         .map_or(Taken::Array(array), Taken::Cell)
                 }
             },

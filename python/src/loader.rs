@@ -1,6 +1,6 @@
 use crate::arrays::to_dict;
 use crate::errors::{DataError, data_error, detached};
-use augspec::internal::{self, Bookmark};
+use augspec::internal::{self, Checkpoint};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -17,7 +17,7 @@ pub struct Loader {
     /// `None` only while it is dropped.
     loader: Mutex<Option<augspec::Loader>>,
     /// Other threads, and signal handlers, read this while a batch is being made. It is locked only with the GIL.
-    standing: Mutex<(Bookmark, Vec<String>)>,
+    standing: Mutex<(Checkpoint, Vec<String>)>,
 }
 
 thread_local! {
@@ -28,12 +28,12 @@ impl Loader {
     pub fn new(pipeline: augspec::Pipeline, loader: augspec::Loader) -> Loader {
         Loader {
             pipeline,
-            standing: Mutex::new((internal::bookmark(&loader), Vec::new())),
+            standing: Mutex::new((internal::checkpoint(&loader), Vec::new())),
             loader: Mutex::new(Some(loader)),
         }
     }
 
-    fn read<T>(&self, look: impl FnOnce(&mut (Bookmark, Vec<String>)) -> T) -> T {
+    fn read<T>(&self, look: impl FnOnce(&mut (Checkpoint, Vec<String>)) -> T) -> T {
         look(&mut self.standing.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -45,21 +45,22 @@ impl Loader {
         if IS_LOADING.replace(true) {
             return Err(DataError::new_err("a signal handler may read a loader's state, but not move a loader"));
         }
-        let (known, mut news) = (self.read(|(_, skipped)| skipped.len()), None);
+        let known = self.read(|(_, skipped)| skipped.len());
+        let mut news = None;
         let result = detached(py, &self.pipeline, || {
             let mut loader = self.loader.lock().unwrap_or_else(PoisonError::into_inner);
             let loader = loader.as_mut().expect("a loader is not used while it is dropped");
             let result = work(loader);
             news = Some((
-                internal::bookmark(loader),
+                internal::checkpoint(loader),
                 loader.skipped().skip(known).map(ToString::to_string).collect::<Vec<_>>(),
             ));
             result
         });
         IS_LOADING.set(false);
         if let Some((now, more)) = news {
-            self.read(|(bookmark, skipped)| {
-                *bookmark = now;
+            self.read(|(checkpoint, skipped)| {
+                *checkpoint = now;
                 skipped.splice(known.., more);
             });
         }
@@ -104,23 +105,23 @@ impl Loader {
     }
 
     fn __len__(&self) -> usize {
-        self.read(|(bookmark, _)| bookmark.batches())
+        self.read(|(checkpoint, _)| checkpoint.batches())
     }
 
     fn __repr__(&self) -> String {
-        self.read(|(bookmark, _)| bookmark.to_string())
+        self.read(|(checkpoint, _)| checkpoint.to_string())
     }
 
     fn samples(&self) -> usize {
-        self.read(|(bookmark, _)| bookmark.samples())
+        self.read(|(checkpoint, _)| checkpoint.samples())
     }
 
     fn classes(&self) -> Vec<String> {
-        self.read(|(bookmark, _)| bookmark.classes().to_vec())
+        self.read(|(checkpoint, _)| checkpoint.classes().to_vec())
     }
 
     fn epoch(&self) -> u64 {
-        self.read(|(bookmark, _)| bookmark.epoch())
+        self.read(|(checkpoint, _)| checkpoint.epoch())
     }
 
     fn set_epoch(&self, py: Python, epoch: u64) -> PyResult<()> {
@@ -131,8 +132,8 @@ impl Loader {
     }
 
     fn state(&self, py: Python) -> String {
-        let bookmark = self.read(|(bookmark, _)| bookmark.clone());
-        py.detach(|| serde_json::to_string(&bookmark.state()).unwrap_or_default())
+        let checkpoint = self.read(|(checkpoint, _)| checkpoint.clone());
+        py.detach(|| serde_json::to_string(&checkpoint.state()).unwrap_or_default())
     }
 
     fn load_state(&self, py: Python, json: &str) -> PyResult<()> {

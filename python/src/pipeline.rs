@@ -63,7 +63,8 @@ impl<'py> Call<'py> {
         seed: Option<u64>,
         work: impl FnOnce(Vec<GivenSample>, Request) -> Result<T, augspec::DataError> + Send,
     ) -> PyResult<T> {
-        let (Call(fields, epoch, index, single, _), held) = (self, self.held()?);
+        let Call(fields, epoch, index, single, _) = self;
+        let held = self.held()?;
         let mut samples: Option<Vec<GivenSample>> =
             index.as_ref().map(|index| index.iter().map(|&index| (index, Vec::new())).collect());
         for (name, values) in &held {

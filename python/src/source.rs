@@ -104,7 +104,9 @@ impl PythonRows {
 
     fn fetch(&self, numbers: &[usize]) -> Result<Vec<Fetched>, Failure> {
         let rows = self.ask(|source| {
-            let (py, mut taken, mut outcomes) = (source.py(), Vec::new(), Vec::new());
+            let py = source.py();
+            let mut taken = Vec::new();
+            let mut outcomes = Vec::new();
             let mut rows = source.call_method1("fetch", (numbers,))?.try_iter()?;
             while let Some(row) = may_call().then(|| rows.next()).flatten() {
                 outcomes.push(self.take(row?).map(|row| taken.extend(row)).map_err(|error| failure(py, error)));
@@ -157,8 +159,8 @@ impl Rows for PythonRows {
     }
 
     /// The loader in Python has asked for it first, where an exception can be raised.
-    fn evidence(&self) -> Vec<u8> {
-        self.ask(|source| source.call_method0("evidence")?.extract()).unwrap_or_default()
+    fn digest(&self) -> Vec<u8> {
+        self.ask(|source| source.call_method0("digest")?.extract()).unwrap_or_default()
     }
 
     fn label(&self, number: usize) -> Option<Result<i64, &str>> {

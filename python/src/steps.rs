@@ -32,23 +32,25 @@ fn to_python<'py>(py: Python<'py>, value: &Json) -> PyResult<Bound<'py, PyAny>> 
 impl PythonStep {
     fn call(&self, py: Python, call: &mut StepCall) -> PyResult<()> {
         let (fields, keys, seed) = take_arguments(call);
-        let lent = fields.into_iter().map(|(_, tensor)| Memory::new(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
+        let arguments =
+            fields.into_iter().map(|(_, tensor)| Memory::new(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
         let keys = keys.values().map(|value| to_python(py, value)).collect::<PyResult<Vec<_>>>()?;
-        let arrays = PyList::new(py, lent.iter().map(Memory::array).collect::<PyResult<Vec<_>>>()?)?;
+        let arrays = PyList::new(py, arguments.iter().map(Memory::array).collect::<PyResult<Vec<_>>>()?)?;
         // An argument that comes back needs no copy, if the function kept nothing of it.
-        let mut given_back: Vec<Option<String>> = vec![None; lent.len()];
+        let mut given_back: Vec<Option<String>> = vec![None; arguments.len()];
         for (name, array) in self.run.bind(py).call1((arrays, keys, seed))?.cast_into::<PyDict>()? {
             let (name, held): (String, _) = (name.extract()?, Held::of(&array)?);
             let view = held
                 .as_ref()
                 .and_then(Held::view)
                 .ok_or_else(|| DataError::new_err((format!("`{name}` is no array of numbers"), "step")))?;
-            match lent.iter().zip(&mut given_back).find(|(memory, slot)| slot.is_none() && memory.get().is(&view)) {
+            match arguments.iter().zip(&mut given_back).find(|(memory, slot)| slot.is_none() && memory.get().is(&view))
+            {
                 Some((_, slot)) => *slot = Some(name),
                 None => give_result(call, &name, view.to_tensor()),
             }
         }
-        for (memory, name) in lent.iter().zip(given_back).filter_map(|(memory, name)| Some((memory, name?))) {
+        for (memory, name) in arguments.iter().zip(given_back).filter_map(|(memory, name)| Some((memory, name?))) {
             Memory::reclaim(memory)?.into_iter().for_each(|tensor| give_result(call, &name, tensor));
         }
         Ok(())

@@ -1,8 +1,7 @@
 //! The arguments that several commands share.
 
 use super::console::{Outcome, tell};
-
-use crate::engine::pipeline::{Builder, Pipeline};
+use crate::pipeline::{Builder, Pipeline};
 use clap::Args;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

@@ -3,8 +3,8 @@
 use super::arguments::Overrides;
 use super::console::{Failure, Outcome, print};
 use crate::config::diagnostic::{Diagnostic, Severity};
-use crate::engine::pipeline::Builder;
-use crate::graph::problem::counted;
+use crate::graph::counted;
+use crate::pipeline::Builder;
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 

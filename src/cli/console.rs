@@ -1,9 +1,9 @@
 //! Printing, and how a command fails.
 
-use crate::array::fault::printable;
+use crate::array::printable;
 use crate::config::diagnostic::ConfigError;
-use crate::engine::error::{DataError, Error};
-use crate::engine::pipeline::Pipeline;
+use crate::engine::DataError;
+use crate::pipeline::{Error, Pipeline};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};

@@ -2,9 +2,9 @@
 
 use super::arguments::Threads;
 use super::console::{Outcome, print, progress_bar, tell};
-use crate::data::index::build::Indexing;
-use crate::engine::pipeline::Builder;
-use crate::graph::problem::counted;
+use crate::graph::counted;
+use crate::indexing::Indexing;
+use crate::pipeline::Builder;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -22,7 +22,8 @@ pub struct Index {
 pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome {
     let pipeline = threads.builder(base).text("steps: []").build()?;
     let indexing = Indexing::new(&pipeline, &input, output.as_deref())?;
-    let (bar, mut bad) = (progress_bar(indexing.pictures.len() as u64), 0);
+    let bar = progress_bar(indexing.pictures.len() as u64);
+    let mut bad = 0;
     let known = indexing.write(|problem| {
         bar.inc(1);
         bad += usize::from(problem.is_some());

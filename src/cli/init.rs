@@ -1,8 +1,8 @@
 //! `augspec init`
 
 use super::console::{Outcome, print, write_whole};
-use crate::data::destination::check_new_file;
-use crate::data::source::listing::starts_as;
+use crate::destination::check_new_file;
+use crate::sources::listing::starts_as;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 

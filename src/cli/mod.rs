@@ -11,7 +11,7 @@ mod reference;
 mod run;
 mod stats;
 
-use crate::engine::pipeline::Builder;
+use crate::pipeline::Builder;
 use arguments::Layers;
 use clap::{CommandFactory, Parser, Subcommand};
 use console::{Failure, Outcome, print};

@@ -2,8 +2,8 @@
 
 use super::arguments::{ConfigFile, key_and_value};
 use super::console::{Failure, Outcome, print, tell_data_warnings, write_whole};
-use crate::data::destination::check_file;
-use crate::engine::pipeline::{Builder, Pipeline};
+use crate::destination::check_file;
+use crate::pipeline::{Builder, Pipeline};
 use clap::Args;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -61,7 +61,8 @@ impl Preview {
     }
 
     fn render(&self, base: &Builder) -> Outcome {
-        let (pipeline, variants) = (&self.source.load(base)?, &self.variants(base)?);
+        let pipeline = &self.source.load(base)?;
+        let variants = &self.variants(base)?;
         check_file(pipeline, self.input.as_deref(), &self.output)?;
         let preview = crate::preview::Preview {
             input: &self.input.as_deref().into(),

@@ -4,9 +4,9 @@ use super::console::{Failure, Outcome, print};
 use crate::config::schema::{WHOLE, list, types_of};
 use crate::config::spelling::usual;
 use crate::config::yaml::inline;
-use crate::graph::problem::suggest;
+use crate::graph::suggest;
 use crate::ops::ENTRIES;
-use crate::ops::registry::Entry;
+use crate::ops::registry::Registration;
 use clap::Args;
 use serde_json::Value as Json;
 
@@ -25,7 +25,7 @@ struct Key {
     meaning: String,
 }
 
-fn schema_of(entry: &Entry) -> &'static Json {
+fn schema_of(entry: &Registration) -> &'static Json {
     &WHOLE["definitions"]["step"]["properties"][entry.name]
 }
 
@@ -65,13 +65,13 @@ fn add_keys(prefix: &str, schema: &Json, keys: &mut Vec<Key>) {
     }
 }
 
-fn keys_of(entry: &Entry) -> Vec<Key> {
+fn keys_of(entry: &Registration) -> Vec<Key> {
     let mut keys = Vec::new();
     add_keys("", schema_of(entry), &mut keys);
     keys
 }
 
-fn as_text(entry: &Entry) -> String {
+fn as_text(entry: &Registration) -> String {
     let key = |Key { name, default, meaning }: Key| {
         format!(
             "  {name}{}\n      {meaning}\n",
@@ -85,7 +85,7 @@ fn as_text(entry: &Entry) -> String {
 }
 
 fn as_markdown() -> String {
-    let section = |entry: &Entry| {
+    let section = |entry: &Registration| {
         let rows: String = keys_of(entry)
             .iter()
             .map(|Key { name, default, meaning }| format!("| `{name}` | {default} | {meaning} |\n"))
@@ -111,8 +111,9 @@ fn as_markdown() -> String {
 }
 
 pub fn ops(Ops { name, markdown }: Ops) -> Outcome {
-    let (name, names) = (name.join(" "), ENTRIES.iter().map(|entry| entry.name));
-    let summary = |entry: &Entry| {
+    let name = name.join(" ");
+    let names = ENTRIES.iter().map(|entry| entry.name);
+    let summary = |entry: &Registration| {
         format!(
             "{:22}{}\n",
             entry.name,

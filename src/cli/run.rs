@@ -2,8 +2,8 @@
 
 use super::arguments::{ConfigFile, Threads};
 use super::console::{Outcome, print, progress_bar, tell, tell_data_warnings};
-use crate::engine::pipeline::Builder;
-use crate::graph::problem::counted;
+use crate::graph::counted;
+use crate::pipeline::Builder;
 use crate::run::manifest::{FileFormat, Manifest, Settings};
 use crate::run::writer::Existing;
 use crate::run::{verify, writer};
@@ -40,7 +40,8 @@ pub struct Run {
 }
 
 fn summary(manifest: &Manifest) -> String {
-    let (samples, batches) = (manifest.batches.iter().map(|batch| batch.samples).sum(), manifest.batches.len());
+    let samples = manifest.batches.iter().map(|batch| batch.samples).sum();
+    let batches = manifest.batches.len();
     format!("{} in {batches} {}", counted(samples, "sample"), if batches == 1 { "batch" } else { "batches" })
 }
 
@@ -57,7 +58,8 @@ pub fn run(arguments: Run, base: &Builder) -> Outcome {
     };
     let settings = Settings { epochs: epochs.get(), batch_size, format, trace };
     let run = writer::Run::start(&pipeline, input.as_deref(), &output, settings, existing)?;
-    let (bar, mut told) = (progress_bar(run.progress()[1]), run.manifest.skipped.len());
+    let bar = progress_bar(run.progress()[1]);
+    let mut told = run.manifest.skipped.len();
     tell_data_warnings(&pipeline);
     let manifest = run.finish(|run| {
         bar.suspend(|| tell_data_warnings(&pipeline));

@@ -3,9 +3,9 @@
 use super::arguments::ConfigFile;
 use super::console::{Failure, Outcome, print, progress_bar, tell, tell_data_warnings};
 use crate::config::yaml::inline;
-use crate::data::stats::{ChannelStatistics, statistics};
-use crate::engine::pipeline::Builder;
-use crate::graph::problem::counted;
+use crate::graph::counted;
+use crate::pipeline::Builder;
+use crate::stats::{ChannelStatistics, statistics};
 use clap::Args;
 use std::path::PathBuf;
 

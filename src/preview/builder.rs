@@ -1,10 +1,9 @@
 //! Previews for callers in Rust.
 
 use super::Preview;
-use crate::data::input::Input;
-use crate::data::source::own::OwnSource;
-use crate::engine::error::Error;
-use crate::engine::pipeline::Pipeline;
+use crate::loader::input::Input;
+use crate::pipeline::{Error, Pipeline};
+use crate::sources::own::OwnSource;
 use std::path::Path;
 use std::sync::Arc;
 

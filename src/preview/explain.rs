@@ -1,23 +1,19 @@
 //! The typed graph and its fused passes, as text.
 
-use crate::data::source::scenes::Scenes;
 use crate::engine::collate::{Part, share};
-use crate::engine::error::DataError;
-use crate::engine::pipeline::Pipeline;
-use crate::engine::planner::{Planner, Request};
-use crate::graph::node::{Action, Node};
-use crate::graph::params::show_size;
-use crate::graph::problem::counted;
-use crate::graph::types::{FieldType, Types};
-use crate::plan::image::selection::Selection;
-use crate::plan::image::{Image, Primitive, Reading, Storage};
+use crate::engine::{DataError, Planner, Request};
+use crate::graph::{Action, FieldType, Node, Types, counted, show_size};
+use crate::loader::scenes::Scenes;
+use crate::pipeline::Pipeline;
 use crate::plan::rewrite::fuse::fuse;
-use crate::plan::rewrite::keep::Keeping;
-use crate::plan::rewrite::switches::Rewrites;
-use std::fmt::{self, Write};
+use crate::plan::{Image, Liveness, Primitive, Reading, Rewrites, Selection, Storage};
+use std::fmt::{
+    Write, {self},
+};
 
 fn write_nodes(out: &mut fmt::Formatter, nodes: &[Node], before: &Types, depth: usize) -> fmt::Result {
-    let (mut before, indent) = (before, "  ".repeat(depth));
+    let mut before = before;
+    let indent = "  ".repeat(depth);
     for node in nodes {
         let mut notes = Vec::new();
         notes.extend((node.chance < 1.0).then(|| format!("p {}", node.chance)));
@@ -84,7 +80,7 @@ impl fmt::Display for Pipeline {
 
 /// Describes passes as the fused executor would run them.
 struct Passes {
-    keeping: Keeping,
+    liveness: Liveness,
     /// The identities of terms that are computed before they are combined.
     terms: Vec<usize>,
     /// Identities, with the numbers of the passes that made them.
@@ -94,7 +90,7 @@ struct Passes {
 
 impl Passes {
     fn keeps(&self, image: &Image) -> bool {
-        self.keeping.keeps(image) || self.terms.contains(&image.identity())
+        self.liveness.keeps(image) || self.terms.contains(&image.identity())
     }
 
     fn finish(&mut self, image: &Image, stages: String, destination: &str) -> usize {
@@ -206,15 +202,15 @@ impl Pipeline {
             .collect();
         let images = shares.iter().flat_map(|(_, share)| &share.parts).flat_map(Part::images);
         let mut passes = Passes {
-            keeping: Keeping::of(images, Rewrites::ALL),
+            liveness: Liveness::of(images, Rewrites::ALL),
             terms: Vec::new(),
             done: Vec::new(),
             lines: Vec::new(),
         };
         for (spec, share) in &shares {
             let Some(image) = share.parts[0].images().first() else { continue };
-            let (stages, views) =
-                (passes.stages(image, false).0, if share.parts.len() > 1 { ", for each view" } else { "" });
+            let stages = passes.stages(image, false).0;
+            let views = if share.parts.len() > 1 { ", for each view" } else { "" };
             passes.finish(
                 image,
                 stages,

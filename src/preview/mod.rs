@@ -1,21 +1,19 @@
 //! What a pipeline does to some samples, as a contact sheet or a page.
 
 pub mod builder;
-mod canvas;
+mod drawing;
 mod explain;
 mod page;
 mod panels;
 mod sheet;
 
-use crate::array::fault::Fault;
+use crate::array::Fault;
 use crate::config::{Config, OnError};
-use crate::data::dataset::Dataset;
-use crate::data::input::Input;
-use crate::engine::batch::Sample;
-use crate::engine::error::{DataError, Error};
-use crate::engine::pipeline::Pipeline;
-use crate::engine::planner::Request;
-use crate::graph::types::Kind;
+use crate::engine::{DataError, Request, Sample};
+use crate::graph::Kind;
+use crate::loader::dataset::Dataset;
+use crate::loader::input::Input;
+use crate::pipeline::{Error, Pipeline};
 use panels::{Shot, Strip, panels};
 
 /// Batch steps are shown on a batch of the config's size, up to this.
@@ -110,7 +108,8 @@ impl Preview<'_> {
     /// Each input beside its draws and, `with_steps`, each input beside the first draw's state after each step.
     fn gather(&self, pipeline: &Pipeline, with_steps: bool) -> Result<[Vec<Strip>; 2], Error> {
         self.check(pipeline)?;
-        let (dataset, config) = (self.input.open(pipeline)?, pipeline.config());
+        let dataset = self.input.open(pipeline)?;
+        let config = pipeline.config();
         let samples = self.read(pipeline, &dataset)?;
         let epochs = if self.variants.is_empty() { self.draws as u64 } else { 0 };
         let draws = (0..epochs).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));

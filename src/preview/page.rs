@@ -1,9 +1,8 @@
 //! The page. It has no script and loads nothing, and every name and value in it is escaped.
 
-use super::panels::Panel;
-use super::panels::{Shot, Strip};
+use super::panels::{Panel, Shot, Strip};
 use crate::config::yaml::inline;
-use crate::engine::pipeline::Pipeline;
+use crate::pipeline::Pipeline;
 use base64::Engine;
 use serde_json::Value as Json;
 
@@ -31,8 +30,9 @@ fn rounded(value: &Json) -> Json {
 }
 
 fn figure(Panel { picture, caption, labels }: &Panel) -> String {
-    let (data, caption, labels) =
-        (base64::engine::general_purpose::STANDARD.encode(picture.png()), escaped(caption), escaped(labels));
+    let data = base64::engine::general_purpose::STANDARD.encode(picture.png());
+    let caption = escaped(caption);
+    let labels = escaped(labels);
     format!(
         "<figure><img alt=\"{caption}\" src=\"data:image/png;base64,{data}\"><figcaption>{caption}<br>{labels}</figcaption></figure>"
     )

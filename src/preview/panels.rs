@@ -1,14 +1,12 @@
 //! One sample's outputs as small pictures.
 
-use super::canvas::{Canvas, Colour};
-use crate::array::dtype::DType;
-use crate::array::tensor::TensorView;
-use crate::engine::batch::Batch;
-use crate::engine::pipeline::Pipeline;
-use crate::graph::params::show_size;
+use super::drawing::{Colour, Drawing};
+use crate::array::{DType, TensorView};
+use crate::engine::Batch;
 use crate::graph::random::scramble;
-use crate::graph::types::{FieldType, Holds, Kind};
-use crate::plan::field::oriented::Rectangle;
+use crate::graph::{FieldType, Holds, Kind, show_size};
+use crate::pipeline::Pipeline;
+use crate::plan::Rectangle;
 
 /// A panel's longer side.
 pub const SIDE: usize = 168;
@@ -18,7 +16,7 @@ const MOST_FRAMES: usize = 4;
 const MISSING: [f64; 3] = [255.0, 0.0, 255.0];
 
 pub struct Panel {
-    pub picture: Canvas,
+    pub picture: Drawing,
     pub caption: String,
     /// The sample's labels, on its first panel.
     pub labels: String,
@@ -80,8 +78,8 @@ fn colour_of(id: f64) -> Colour {
 
 /// The hue is the direction, red to the right. No motion is white, and one of `longest` has the full colour.
 fn flow_colour([dx, dy]: [f64; 2], longest: f64) -> [f64; 3] {
-    let (sixths, strength) =
-        (libm::atan2(dy, dx).to_degrees() / 60.0 + 6.0, (libm::hypot(dx, dy) / longest).clamp(0.0, 1.0));
+    let sixths = libm::atan2(dy, dx).to_degrees() / 60.0 + 6.0;
+    let strength = (libm::hypot(dx, dy) / longest).clamp(0.0, 1.0);
     [5.0, 3.0, 1.0]
         .map(|offset| 255.0 * (1.0 - strength * (2.0 - ((offset + sixths) % 6.0 - 2.0).abs()).clamp(0.0, 1.0)))
 }
@@ -93,7 +91,8 @@ impl Leaf<'_> {
 
     /// The three channels that are shown, each with its black and white.
     fn display(&self, bands: Option<&[usize]>) -> [(usize, [f64; 2]); 3] {
-        let (channels, field) = (self.field.channels, self.field);
+        let channels = self.field.channels;
+        let field = self.field;
         let own: &[usize] = match field.holds {
             Some(Holds::Flow) => &[0, 1],
             _ if channels < 3 => &[0],
@@ -139,29 +138,30 @@ impl Leaf<'_> {
     }
 
     /// A mask's colours are painted by `overlay`, on grey.
-    fn picture(&self, bands: Option<&[usize]>) -> Canvas {
-        let (size, display) = (self.size(), self.display(bands));
-        let mut canvas = Canvas::new(size.map(|side| (side * SIDE / size[0].max(size[1])).max(1)), [128; 3]);
+    fn picture(&self, bands: Option<&[usize]>) -> Drawing {
+        let size = self.size();
+        let display = self.display(bands);
+        let mut drawing = Drawing::new(size.map(|side| (side * SIDE / size[0].max(size[1])).max(1)), [128; 3]);
         let under = |at: usize, from: usize, to: usize| {
             (at * from / to..((at + 1) * from / to).max(at * from / to + 1)).step_by(from / to / 4 + 1)
         };
-        for (i, pixel) in canvas.pixels.iter_mut().enumerate().filter(|_| self.field.kind != Kind::Mask) {
-            let pixels = under(i / canvas.width, size[0], canvas.height)
-                .flat_map(|y| under(i % canvas.width, size[1], canvas.width).map(move |x| y * size[1] + x));
+        for (i, pixel) in drawing.pixels.iter_mut().enumerate().filter(|_| self.field.kind != Kind::Mask) {
+            let pixels = under(i / drawing.width, size[0], drawing.height)
+                .flat_map(|y| under(i % drawing.width, size[1], drawing.width).map(move |x| y * size[1] + x));
             let (sum, count) = pixels
                 .map(|at| self.colour(at, &display))
                 .fold(([0.0; 3], 0.0), |(sum, count), colour| ([0, 1, 2].map(|c| sum[c] + colour[c]), count + 1.0));
             *pixel = sum.map(|sum| (sum / count).round() as u8);
         }
-        canvas
+        drawing
     }
 
     /// Tints the pixels for which `tint` gives a colour and its share. It gets an index into a grid of `size`.
-    fn tint(canvas: &mut Canvas, size: [usize; 2], tint: impl Fn(usize) -> Option<(Colour, f64)>) {
-        for (i, pixel) in canvas.pixels.iter_mut().enumerate() {
+    fn tint(drawing: &mut Drawing, size: [usize; 2], tint: impl Fn(usize) -> Option<(Colour, f64)>) {
+        for (i, pixel) in drawing.pixels.iter_mut().enumerate() {
             let [y, x] = [
-                (2 * (i / canvas.width) + 1) * size[0] / (2 * canvas.height),
-                (2 * (i % canvas.width) + 1) * size[1] / (2 * canvas.width),
+                (2 * (i / drawing.width) + 1) * size[0] / (2 * drawing.height),
+                (2 * (i % drawing.width) + 1) * size[1] / (2 * drawing.width),
             ];
             if let Some((colour, share)) = tint(y * size[1] + x) {
                 *pixel = [0, 1, 2].map(|c| (f64::from(pixel[c]) * (1.0 - share) + f64::from(colour[c]) * share) as u8);
@@ -169,57 +169,53 @@ impl Leaf<'_> {
         }
     }
 
-    /// `frame` is the size that its coordinates count in.
-    fn overlay(&self, canvas: &mut Canvas, frame: [usize; 2]) {
-        let (rows, sides) =
-            (self.array.shape.first().copied().unwrap_or(0), [canvas.width as f64, canvas.height as f64]);
-        let to_canvas = |value: f64, axis: usize| value * sides[axis] / frame[1 - axis] as f64;
+    /// `canvas` is the size that its coordinates count in.
+    fn overlay(&self, drawing: &mut Drawing, canvas: [usize; 2]) {
+        let rows = self.array.shape.first().copied().unwrap_or(0);
+        let sides = [drawing.width as f64, drawing.height as f64];
+        let to_drawing = |value: f64, axis: usize| value * sides[axis] / canvas[1 - axis] as f64;
         let rules = self.field.boxes;
         match self.field.kind {
             Kind::Mask if self.field.of.is_some() => {
                 let len = self.size()[0] * self.size()[1];
-                Leaf::tint(canvas, self.size(), |i| {
+                Leaf::tint(drawing, self.size(), |i| {
                     (0..rows).rfind(|row| self.at(row * len + i) != 0.0).map(|row| (colour_of(row as f64), 0.45))
                 });
             }
-            Kind::Mask => Leaf::tint(canvas, self.size(), |i| {
+            Kind::Mask => Leaf::tint(drawing, self.size(), |i| {
                 Some(self.at(i))
                     .filter(|&id| id != 0.0)
                     .map(|id| (if Some(id) == self.field.fill { [255; 3] } else { colour_of(id) }, 0.45))
             }),
-            Kind::Patches => Leaf::tint(canvas, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7))),
+            Kind::Patches => Leaf::tint(drawing, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7))),
             Kind::Boxes => (0..rows).for_each(|row| {
                 let numbers: Vec<f64> =
                     (0..self.field.channels).map(|k| self.at(self.field.channels * row + k)).collect();
-                let Rectangle(corners) = rules.format.read(&numbers, rules.unit(frame)).outline();
-                canvas.outline(corners.map(|at| [0, 1].map(|axis| to_canvas(at[axis], axis))), colour_of(row as f64));
+                let Rectangle(corners) = rules.format.read(&numbers, rules.unit(canvas)).outline();
+                drawing.outline(corners.map(|at| [0, 1].map(|axis| to_drawing(at[axis], axis))), colour_of(row as f64));
             }),
             Kind::Keypoints => {
                 let columns = self.array.shape.last().copied().unwrap_or(2);
                 let each = if let [_, each, _] = self.array.shape[..] { each } else { 1 };
                 for row in (0..rows * each).filter(|row| columns == 2 || self.at(3 * row + 2) > 0.0) {
-                    let at = [0, 1].map(|axis| to_canvas(self.at(columns * row + axis), axis));
+                    let at = [0, 1].map(|axis| to_drawing(self.at(columns * row + axis), axis));
                     [(7, [0; 3]), (5, colour_of(row as f64))]
                         .into_iter()
-                        .for_each(|(diameter, colour)| canvas.dot(at, diameter, colour));
+                        .for_each(|(diameter, colour)| drawing.dot(at, diameter, colour));
                 }
             }
-            Kind::Image
-            | Kind::Map
-            | Kind::Label
-            | Kind::Positions
-            | Kind::Sampled
-            | Kind::Gradients
-            | Kind::Statistics
-            | Kind::PointValues => {}
+            _ => {}
         }
     }
 
-    fn points(&self, positions: &Leaf, bands: Option<&[usize]>) -> Canvas {
-        let (mut canvas, count, channels) = (Canvas::new([SIDE; 2], [40; 3]), self.array.shape[0], self.field.channels);
+    fn points(&self, positions: &Leaf, bands: Option<&[usize]>) -> Drawing {
+        let mut drawing = Drawing::new([SIDE; 2], [40; 3]);
+        let count = self.array.shape[0];
+        let channels = self.field.channels;
         let strength =
             |point: usize| (0..channels).map(|channel| self.at(point * channels + channel).powi(2)).sum::<f64>().sqrt();
-        let (display, strongest) = (self.display(bands), (0..count).map(strength).fold(1e-30, f64::max));
+        let display = self.display(bands);
+        let strongest = (0..count).map(strength).fold(1e-30, f64::max);
         for point in 0..count {
             let colour = if self.field.kind == Kind::Gradients {
                 [(strength(point) / strongest).sqrt() * 255.0; 3]
@@ -227,13 +223,13 @@ impl Leaf<'_> {
                 self.colour(point, &display)
             };
             let diameter = (1.3 * SIDE as f64 / (count as f64).sqrt()).clamp(1.0, 9.0) as u32;
-            canvas.dot(
+            drawing.dot(
                 [0, 1].map(|axis| positions.at(2 * point + axis) * SIDE as f64),
                 diameter,
                 colour.map(|level| level as u8),
             );
         }
-        canvas
+        drawing
     }
 
     fn label(&self, classes: &[String]) -> Option<String> {

@@ -1,8 +1,7 @@
 //! The contact sheet.
 
-use super::canvas::{Canvas, Colour, LETTER};
-use super::panels::Strip;
-use super::panels::{Panel, SIDE};
+use super::drawing::{Colour, Drawing, LETTER};
+use super::panels::{Panel, SIDE, Strip};
 
 const GAP: usize = 6;
 const LINE: usize = LETTER[1] + 2;
@@ -13,7 +12,7 @@ const FAINT: Colour = [100, 100, 100];
 
 enum Item<'a> {
     Text(String, Colour),
-    Picture(&'a Canvas),
+    Picture(&'a Drawing),
 }
 
 /// Its end, if it is too long.
@@ -22,13 +21,16 @@ fn shortened(text: &str, pixels: usize) -> String {
     if excess == 0 { text.to_string() } else { format!("..{}", text.chars().skip(excess + 2).collect::<String>()) }
 }
 
-pub fn draw(strips: &[Strip]) -> Canvas {
-    let (mut items, mut y, mut width) = (Vec::new(), 2 * GAP, 2 * SIDE);
+pub fn draw(strips: &[Strip]) -> Drawing {
+    let mut items = Vec::new();
+    let mut y = 2 * GAP;
+    let mut width = 2 * SIDE;
     for strip in strips {
         let panels = || strip.shots.iter().flat_map(|shot| &shot.panels);
         let tallest = panels().map(|panel| panel.picture.height).max().unwrap_or(0);
         let height = tallest + GAP + LINE * (2 + usize::from(panels().any(|panel| !panel.labels.is_empty())));
-        let (mut x, mut indent) = (2 * GAP, None);
+        let mut x = 2 * GAP;
+        let mut indent = None;
         for (number, shot) in strip.shots.iter().enumerate() {
             let span = shot.panels.len().max(1) * (SIDE + GAP) + 2 * GAP;
             if number > 1 && x + span > MOST_ACROSS * (SIDE + 3 * GAP) + 2 * GAP {
@@ -39,17 +41,19 @@ pub fn draw(strips: &[Strip]) -> Canvas {
                 Item::Text(shortened(if number == 0 { &strip.source } else { &shot.title }, span - 2 * GAP), INK),
             ));
             for (i, Panel { picture, caption, labels }) in shot.panels.iter().enumerate() {
-                let (left, below) = (x + i * (SIDE + GAP), y + LINE + picture.height + 2);
+                let left = x + i * (SIDE + GAP);
+                let below = y + LINE + picture.height + 2;
                 items.push(([left, y + LINE], Item::Picture(picture)));
                 items.push(([left, below], Item::Text(shortened(caption, SIDE), FAINT)));
                 items.push(([left, below + LINE], Item::Text(shortened(labels, SIDE + 2 * GAP), FAINT)));
             }
             x += span;
-            (width, indent) = (width.max(x), indent.or(Some(x)));
+            width = width.max(x);
+            indent = indent.or(Some(x));
         }
         y += height + GAP;
     }
-    let mut sheet = Canvas::new([y, width], [255; 3]);
+    let mut sheet = Drawing::new([y, width], [255; 3]);
     for (at, item) in items {
         match item {
             Item::Text(text, colour) => sheet.text(at, &text, colour),

@@ -3,13 +3,17 @@
 //! A batch is entered in the journal before its files are written, so every file of ours is on record. The
 //! manifest takes over the journal's entries when the run ends.
 
-use super::manifest::{self, BatchRecord, Manifest, Skipped};
-use crate::array::fault::Fault;
-use crate::data::destination::check_new_file;
-use crate::data::source::listing::RUN_JOURNAL as JOURNAL;
-use crate::engine::error::DataError;
+use super::manifest::{
+    BatchRecord, Manifest, Skipped, {self},
+};
+use crate::array::Fault;
+use crate::destination::check_new_file;
+use crate::engine::DataError;
+use crate::sources::listing::RUN_JOURNAL as JOURNAL;
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -20,7 +24,7 @@ const LOCK: &str = ".augspec-lock";
 
 /// One planned batch.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Entry {
+pub struct PlannedBatch {
     /// `None` if all its samples were skipped.
     pub batch: Option<BatchRecord>,
     pub skipped: Vec<Skipped>,
@@ -104,8 +108,9 @@ impl Folder {
         check_new_file(&self.path.join(name), "augspec did not write it, so move it away")
     }
 
-    pub fn enter(&self, entry: &Entry) -> Result<(), DataError> {
-        let (path, line) = (self.path.join(JOURNAL), serde_json::to_string(entry).unwrap_or_default() + "\n");
+    pub fn enter(&self, entry: &PlannedBatch) -> Result<(), DataError> {
+        let path = self.path.join(JOURNAL);
+        let line = serde_json::to_string(entry).unwrap_or_default() + "\n";
         File::options()
             .create(true)
             .append(true)
@@ -115,7 +120,7 @@ impl Folder {
     }
 
     /// The journal's whole entries, each with its length in bytes.
-    pub fn entries(&self) -> impl Iterator<Item = (Entry, u64)> + use<> {
+    pub fn entries(&self) -> impl Iterator<Item = (PlannedBatch, u64)> + use<> {
         let mut reader = File::open(self.path.join(JOURNAL)).ok().map(BufReader::new);
         std::iter::from_fn(move || {
             let mut line = String::new();

@@ -1,12 +1,12 @@
 //! `manifest.json`.
 
-use crate::array::fault::Fault;
-use crate::data::dataset::Dataset;
-use crate::data::loader::state::check_version;
-use crate::data::source::listing::RUN_MARK;
-use crate::engine::error::DataError;
-use crate::engine::fingerprint::hex;
-use crate::engine::pipeline::Pipeline;
+use crate::array::Fault;
+use crate::engine::DataError;
+use crate::loader::dataset::Dataset;
+use crate::loader::state::check_version;
+use crate::pipeline::Pipeline;
+use crate::pipeline::fingerprint::hex;
+use crate::sources::listing::RUN_MARK;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::io::Read;
@@ -81,8 +81,9 @@ pub struct Manifest {
 }
 
 pub fn hash_file(path: &Path) -> Option<String> {
-    let (mut file, mut hash, mut block) =
-        (std::fs::File::open(path.is_file().then_some(path)?).ok()?, Sha256::new(), [0; 1 << 16]);
+    let mut file = std::fs::File::open(path.is_file().then_some(path)?).ok()?;
+    let mut hash = Sha256::new();
+    let mut block = [0; 1 << 16];
     loop {
         match file.read(&mut block).ok()? {
             0 => return Some(hex(&hash.finalize())),
@@ -154,7 +155,8 @@ impl Manifest {
 
     /// Why this run cannot be continued as `wanted`. An input that `may_change` must only keep its name.
     pub fn conflict(&self, wanted: &Manifest, may_change: impl Fn(&str) -> bool) -> Option<String> {
-        let (had, wants) = (self.settings, wanted.settings);
+        let had = self.settings;
+        let wants = wanted.settings;
         let fixed = |inputs: &[FileRecord]| {
             let fixed = |file: &FileRecord| FileRecord {
                 name: file.name.clone(),

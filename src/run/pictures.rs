@@ -1,10 +1,8 @@
 //! Output arrays as PNG files.
 
-use crate::array::dtype::DType;
-use crate::array::tensor::TensorView;
-use crate::data::encode::encode_png;
-use crate::graph::compiled::OutputSpec;
-use crate::graph::types::Kind;
+use crate::array::{DType, TensorView};
+use crate::decode::encode::encode_png;
+use crate::graph::{Kind, OutputSpec};
 
 /// Whether PNG keeps every value of this output.
 pub fn is_exact(spec: &OutputSpec) -> bool {
@@ -15,8 +13,11 @@ pub fn is_exact(spec: &OutputSpec) -> bool {
 }
 
 fn one_picture(spec: &OutputSpec, array: &TensorView) -> std::io::Result<Vec<u8>> {
-    let (size, channels) = ([0, 1].map(|axis| array.shape[axis + usize::from(spec.planar)]), spec.field.channels);
-    let (count, shown, bytes) = (size[0] * size[1], if channels > 4 { 3 } else { channels }, array.bytes());
+    let size = [0, 1].map(|axis| array.shape[axis + usize::from(spec.planar)]);
+    let channels = spec.field.channels;
+    let count = size[0] * size[1];
+    let shown = if channels > 4 { 3 } else { channels };
+    let bytes = array.bytes();
     let at = |i: usize| if spec.planar { i % shown * count + i / shown } else { i / shown * channels + i % shown };
     let values = || (0..count * shown).map(|i| array.dtype.read(bytes, at(i)));
     let extremes = || {

@@ -2,11 +2,11 @@
 
 use super::manifest::FileFormat;
 use super::pictures::{add_pictures, is_exact};
-use crate::array::tensor::Tensor;
-use crate::data::decode::npy::{header_for, header_of};
-use crate::engine::batch::{Batch, Field};
-use crate::engine::fingerprint::hex;
-use crate::engine::pipeline::Pipeline;
+use crate::array::Tensor;
+use crate::decode::npy::{header_for, header_of};
+use crate::engine::{Batch, Field};
+use crate::pipeline::Pipeline;
+use crate::pipeline::fingerprint::hex;
 use sha2::{Digest, Sha256};
 use std::io::{Seek, Write};
 
@@ -30,11 +30,13 @@ fn arrays<'b>((name, field): (&str, &'b Field)) -> Vec<(String, Member<'b>)> {
         Field::List(tensors) => {
             tensors.iter().enumerate().map(|(i, tensor)| (format!("{name}/{i}"), Member::Numbers(tensor))).collect()
         }
+        _ => unreachable!("there is no other field"),
     }
 }
 
 pub fn hash_batch(batch: &Batch) -> String {
-    let (mut hash, index) = (Sha256::new(), batch.index_tensor());
+    let mut hash = Sha256::new();
+    let index = batch.index_tensor();
     for (name, member) in batch.fields().flat_map(arrays).chain([("index".to_string(), Member::Numbers(&index))]) {
         hash.update(format!("{name}\n"));
         match member {
@@ -87,7 +89,8 @@ pub fn files<'b>(
     format: FileFormat,
 ) -> std::io::Result<BatchFiles<'b>> {
     let stem = format!("batch-{number:06}");
-    let (mut packed, mut pictures) = (Vec::new(), Vec::new());
+    let mut packed = Vec::new();
+    let mut pictures = Vec::new();
     for (name, field) in batch.fields() {
         let spec = pipeline
             .graph()

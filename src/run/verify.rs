@@ -3,10 +3,10 @@
 use super::manifest::{Manifest, RELEASE, first_difference};
 use super::serialise::hash_batch;
 use super::writer::{is_intact, open_loader};
-use crate::array::fault::{Fault, printable};
-use crate::data::source::rows::pattern::is_pattern;
-use crate::engine::error::{DataError, Error};
-use crate::engine::pipeline::Builder;
+use crate::array::{Fault, printable};
+use crate::engine::DataError;
+use crate::pipeline::{Builder, Error};
+use crate::sources::rows::pattern::is_pattern;
 use std::path::Path;
 
 /// `input` stands in for the recorded path. `progress` gets the samples that are done, and all of them.
@@ -48,7 +48,8 @@ pub fn verify(
     ) {
         return differs(difference);
     }
-    let (mut records, mut done) = (recorded.batches.iter(), 0);
+    let mut records = recorded.batches.iter();
+    let mut done = 0;
     let total = recorded.batches.iter().map(|batch| batch.samples as u64).sum();
     let mut number = 0;
     while loader.epoch() < recorded.settings.epochs {
@@ -63,7 +64,8 @@ pub fn verify(
                 file.name
             ));
         }
-        (number, done) = (number + 1, done + record.samples as u64);
+        number = number + 1;
+        done = done + record.samples as u64;
         progress([done, total]);
     }
     if records.next().is_some() {

@@ -1,17 +1,17 @@
 //! Writes a run, or finishes one that was cut short.
 
-use super::folder::{Entry, Folder, TRACE};
+use super::folder::{Folder, PlannedBatch, TRACE};
 use super::manifest::{BatchRecord, FileRecord, Manifest, Settings, Skipped, hash_file};
 use super::serialise::{BatchFiles, files, hash_batch, trace_lines, write_npz};
-use crate::array::fault::Fault;
+use crate::array::Fault;
 use crate::config::OnError;
-use crate::data::destination::{check_folder, lies_in};
-use crate::data::loader::feed::{Delivery, Feed};
-use crate::data::loader::order::Position;
-use crate::data::loader::{Loader, LoaderBuilder};
-use crate::engine::error::DataError;
-use crate::engine::fingerprint::hex;
-use crate::engine::pipeline::Pipeline;
+use crate::destination::{check_folder, lies_in};
+use crate::engine::DataError;
+use crate::loader::feed::{Delivery, Feed};
+use crate::loader::order::Position;
+use crate::loader::{Loader, LoaderBuilder};
+use crate::pipeline::Pipeline;
+use crate::pipeline::fingerprint::hex;
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
@@ -36,7 +36,7 @@ pub struct Run {
     /// The files of the run that this one replaces. They stay until this one has a batch.
     replaced: Vec<String>,
     /// The entries from before that batch.
-    waiting: Vec<Entry>,
+    waiting: Vec<PlannedBatch>,
 }
 
 /// A run is one process's work, whatever `RANK` says.
@@ -59,7 +59,8 @@ impl Run {
         existing: Existing,
     ) -> Result<Run, DataError> {
         let mut loader = open_loader(pipeline, input, settings)?;
-        let (existed, folder) = (output.exists(), Folder::lock(output)?);
+        let existed = output.exists();
+        let folder = Folder::lock(output)?;
         let earlier = Manifest::read(output)?;
         let replaced = earlier.as_ref().map(|earlier| folder.own_files(earlier)).unwrap_or_default();
         check_folder(pipeline, input, &loader.feed.dataset, output, &replaced)?;
@@ -106,8 +107,10 @@ impl Run {
 
     /// The inputs that the journal's batches have read, or tried to.
     fn used_inputs(&self) -> HashSet<String> {
-        let (Feed { order, dataset, pipeline, .. }, entries) = (&self.loader.feed, self.folder.entries());
-        let (mut used, mut batches) = (BTreeSet::new(), 0);
+        let Feed { order, dataset, pipeline, .. } = &self.loader.feed;
+        let entries = self.folder.entries();
+        let mut used = BTreeSet::new();
+        let mut batches = 0;
         for (entry, _) in entries {
             // The sample after a bad one may have replaced it.
             let reach = usize::from(pipeline.config().data.on_error == OnError::Replace);
@@ -152,7 +155,8 @@ impl Run {
         if earlier.inputs != self.manifest.inputs {
             self.folder.write_manifest(&self.manifest)?;
         }
-        let (mut kept, mut is_sound) = (0, true);
+        let mut kept = 0;
+        let mut is_sound = true;
         for (entry, len) in self.folder.entries() {
             is_sound = is_sound && entry.batch.iter().all(is_whole);
             if is_sound {
@@ -170,7 +174,7 @@ impl Run {
         self.folder.cut_journal(kept)
     }
 
-    fn note(&mut self, entry: Entry) {
+    fn note(&mut self, entry: PlannedBatch) {
         self.manifest.batches.extend(entry.batch);
         self.reported.extend(entry.skipped.iter().map(|skipped| skipped.index));
         self.manifest.skipped.extend(entry.skipped);
@@ -178,7 +182,8 @@ impl Run {
 
     /// The planned samples that are done, and all of them.
     pub fn progress(&self) -> [u64; 2] {
-        let (order, Position { epoch, batch }) = (&self.loader.feed.order, self.loader.position);
+        let order = &self.loader.feed.order;
+        let Position { epoch, batch } = self.loader.position;
         let each = order.len() as u64;
         [epoch * each + (batch * order.batch_size) as u64, self.manifest.settings.epochs.saturating_mul(each)]
     }
@@ -191,7 +196,7 @@ impl Run {
             .filter(is_new)
             .map(|(index, error)| Skipped { index, reason: error.message })
             .collect();
-        let mut entry = Entry { batch: None, skipped, trace: Vec::new() };
+        let mut entry = PlannedBatch { batch: None, skipped, trace: Vec::new() };
         let Some(batch) = &delivery.batch else {
             match self.replaced.is_empty() {
                 true => self.folder.enter(&entry)?,
@@ -200,7 +205,8 @@ impl Run {
             self.note(entry);
             return Ok(());
         };
-        let (number, index) = (self.manifest.batches.len(), batch.index_tensor());
+        let number = self.manifest.batches.len();
+        let index = batch.index_tensor();
         let BatchFiles { npz_name, arrays, pictures } =
             files(&self.loader.feed.pipeline, batch, &index, number, self.manifest.settings.format)
                 .map_err(|error| DataError::at(&self.folder.path, Fault::output(error)))?;

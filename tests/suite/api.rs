@@ -7,7 +7,8 @@ use augspec::{LoaderState, Pipeline, Row, check_gradients, mean_metrics};
 
 #[test]
 fn typed_structs_equal_their_text() {
-    let (mut config, mut crop) = (Config::default(), RandomCrop::default());
+    let mut config = Config::default();
+    let mut crop = RandomCrop::default();
     crop.size = [4, 6].into();
     config.steps = vec![crop.into(), Rescale::default().into()];
     let written = Pipeline::from_str("steps: [{random crop: {size: [4, 6]}}, {rescale: {to: [0, 1]}}]").unwrap();
@@ -36,7 +37,8 @@ fn a_loader_resumes_from_its_stored_state() {
     let pipeline = Pipeline::from_str("steps: [{random crop: {size: 4}}]\ndata: {shuffle: true}").unwrap();
     let open = |batch_size| pipeline.loader(folder.path()).batch_size(batch_size).world_size(1).open().unwrap();
     let unbroken: Vec<_> = open(2).repeat().take(9).map(Result::unwrap).collect();
-    let (mut first, mut second) = (open(2), open(2));
+    let mut first = open(2);
+    let mut second = open(2);
     assert_eq!((first.batches().count(), first.batches().take(1).count(), first.epoch()), (4, 1, 1));
     let state: LoaderState = serde_json::from_str(&serde_json::to_string(&first.state()).unwrap()).unwrap();
     second.load_state(&state).unwrap();
@@ -55,7 +57,8 @@ fn the_monitors_average_and_judge() {
 
 #[test]
 fn typed_structs_take_overrides_and_their_mistakes_are_told_by_path() {
-    let (mut config, mut rotate) = (Config::default(), augspec::ops::Rotate::default());
+    let mut config = Config::default();
+    let mut rotate = augspec::ops::Rotate::default();
     rotate.angle = augspec::ops::Random::Constant(f64::NAN);
     config.steps = vec![rotate.into()];
     assert!(Pipeline::from_config(&config).unwrap_err().to_string().contains("config.steps.0.rotate.angle"));
@@ -77,7 +80,8 @@ fn paths_and_bytes_are_fields_whose_draws_and_geometry_can_be_read() {
         let corner = &crop.parameters(&samples[0], 2).unwrap()[0]["draws"]["corner"];
         let [top, left] = [0, 1].map(|axis| corner[axis].as_u64().unwrap() as usize);
         let [all, part] = [&whole, &crop].map(|pipeline| pipeline.run(&samples, 2).unwrap());
-        let (all, part) = (all.array::<u8>("image").unwrap(), part.array::<u8>("image").unwrap());
+        let all = all.array::<u8>("image").unwrap();
+        let part = part.array::<u8>("image").unwrap();
         assert_eq!(all.slice(s![.., top..top + 4, left..left + 4, ..]).into_dyn(), part);
         let placed = &crop.geometry(&samples[0], 2).unwrap()[0].1[0];
         assert_eq!(placed.matrix(), Some([[1.0, 0.0, left as f64], [0.0, 1.0, top as f64], [0.0, 0.0, 1.0]]));

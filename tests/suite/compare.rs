@@ -55,7 +55,8 @@ fn assert_close(fused: &Batch, plain: &Batch, closeness: Closeness, config: &str
     };
     for ((name, fused), (_, plain)) in tensors(fused).into_iter().zip(tensors(plain)) {
         assert_eq!((fused.dtype(), fused.shape()), (plain.dtype(), plain.shape()), "{name} of {config}");
-        let (got, wanted) = (values(fused), values(plain));
+        let got = values(fused);
+        let wanted = values(plain);
         // A gradient or a deviation of a flat picture is near 0, but its range is that of the picture.
         let is_difference = name.ends_with("sobel") || name.ends_with("std") || config.contains("sobel: {}");
         let size =

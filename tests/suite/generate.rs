@@ -154,11 +154,10 @@ impl Dice<'_> {
 
     /// A config, which may not compile, and samples for it.
     pub fn case(&mut self) -> (String, Vec<Sample<'static>>) {
-        let (dtype, channels) = (
-            self.pick(&["uint8", "uint8", "uint8", "uint16", "int16", "float32"]),
-            self.pick(&[1, 2, 3, 3, 3, 3, 4, 7, 17]),
-        );
-        let (has_mask, is_mixed) = (self.below(2) == 0, self.below(3) == 0);
+        let dtype = self.pick(&["uint8", "uint8", "uint8", "uint16", "int16", "float32"]);
+        let channels = self.pick(&[1, 2, 3, 3, 3, 3, 4, 7, 17]);
+        let has_mask = self.below(2) == 0;
+        let is_mixed = self.below(3) == 0;
         let range = if dtype == "float32" { ", range: [0, 1]" } else { self.pick(&["", "", "", "", ", nodata: 7"]) };
         let steps: Vec<String> = (0..1 + self.below(4)).map(|_| format!("{{{}}}", self.step(0))).collect();
         let [has_instances, has_label, has_clip] =

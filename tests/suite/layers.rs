@@ -5,19 +5,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// From the top. Modules of one layer do not import each other.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 16] = [
     &["lib", "main", "internal"],
     &["cli"],
-    &["run", "preview", "import"],
-    &["data"],
+    &["run", "preview", "import", "stats", "indexing"],
+    &["destination"],
+    &["loader"],
+    &["pipeline"],
+    &["sources"],
+    &["decode"],
+    &["settings"],
     &["engine"],
     &["config"],
     &["ops"],
     &["graph"],
     &["plan"],
-    &["kernels"],
+    &["kernels", "store"],
     &["array"],
 ];
+
+/// These crates are one layer each, so their `crate::` begins there. The others have a folder for each layer.
+const WHOLE_CRATES: [&str; 3] = ["config", "engine", "import"];
 
 type Module = Vec<String>;
 
@@ -25,7 +33,11 @@ type Module = Vec<String>;
 fn read_modules(folder: &Path, module: Module, found: &mut BTreeMap<Module, String>) {
     for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
         let stem = path.file_stem().unwrap().to_str().unwrap();
-        let own = if stem == "mod" { module.clone() } else { [&module[..], &[stem.to_string()]].concat() };
+        let own = if stem == "mod" || (stem == "lib" && !module.is_empty()) {
+            module.clone()
+        } else {
+            [&module[..], &[stem.to_string()]].concat()
+        };
         if path.is_dir() {
             read_modules(&path, own, found);
         } else if stem != "tests" {
@@ -39,6 +51,16 @@ fn read_modules(folder: &Path, module: Module, found: &mut BTreeMap<Module, Stri
             found.insert(own, code.collect::<Vec<_>>().join("\n"));
         }
     }
+}
+
+fn all_modules() -> BTreeMap<Module, String> {
+    let mut modules = BTreeMap::new();
+    for folder in Path::new("crates").read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let layer = WHOLE_CRATES.into_iter().find(|name| folder.ends_with(name));
+        read_modules(&folder.join("src"), layer.into_iter().map(String::from).collect(), &mut modules);
+    }
+    read_modules(Path::new("src"), Vec::new(), &mut modules);
+    modules
 }
 
 /// `a::{b, c::{d}}` as `a::b` and `a::c::d`.
@@ -56,7 +78,11 @@ fn target(module: &Module, path: &str, modules: &BTreeMap<Module, String>) -> Op
     for (i, part) in path.split("::").enumerate() {
         let child = [&place[..], &[part.to_string()]].concat();
         match part {
-            "crate" => place.clear(),
+            "crate" => {
+                let own = [&module[0], path.split("::").nth(1).unwrap_or_default()].map(String::from);
+                let stays = WHOLE_CRATES.contains(&own[0].as_str()) && !modules.contains_key(&own[1..]);
+                place.truncate(usize::from(stays));
+            }
             "super" => _ = place.pop(),
             _ if modules.contains_key(&child) => place = child,
             _ if i == 0 => return None,
@@ -67,7 +93,8 @@ fn target(module: &Module, path: &str, modules: &BTreeMap<Module, String>) -> Op
 }
 
 fn imports(modules: &BTreeMap<Module, String>) -> BTreeSet<(Module, Module)> {
-    let (uses, paths) = (Regex::new(r"(pub )?use ([^;]*);").unwrap(), Regex::new(r"\b\w+(::\w+)+").unwrap());
+    let uses = Regex::new(r"(pub )?use ([^;]*);").unwrap();
+    let paths = Regex::new(r"\b\w+(::\w+)+").unwrap();
     let mut found = BTreeSet::new();
     for (module, code) in modules {
         // A re-export names a module's contents, and does not use them.
@@ -101,8 +128,7 @@ fn offences(modules: &BTreeMap<Module, String>) -> Vec<String> {
 
 #[test]
 fn layers_import_downwards_and_no_two_files_import_each_other() {
-    let mut modules = BTreeMap::new();
-    read_modules(Path::new("src"), Vec::new(), &mut modules);
+    let mut modules = all_modules();
     assert_eq!(offences(&modules), [""; 0]);
 
     let mut add =

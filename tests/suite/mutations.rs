@@ -11,7 +11,8 @@ fn refusals(originals: &[Vec<u8>], count: u64, accepts: impl Fn(&[u8]) -> bool) 
         let mut dice = Dice::new(*seed);
         let mut bytes = originals[dice.below(originals.len())].clone();
         for _ in 0..1 + dice.below(3) {
-            let (at, from) = (dice.below(bytes.len() + 1), dice.below(bytes.len() + 1));
+            let at = dice.below(bytes.len() + 1);
+            let from = dice.below(bytes.len() + 1);
             let end = (at + dice.below(4)).min(bytes.len());
             let pieces: [&[u8]; 10] = [
                 b"",

@@ -31,7 +31,8 @@ impl OwnSource for Pictures {
     }
 
     fn row(&self, number: usize) -> Result<Row<'_>, SourceError> {
-        let ((pixels, path), row) = (&self.all[number], Row::new().number("label", number as i64 / 5));
+        let (pixels, path) = &self.all[number];
+        let row = Row::new().number("label", number as i64 / 5);
         Ok(match number % 4 {
             _ if self.broken == Some(number) => return Err(std::io::Error::other("the disk is gone").into()),
             0 => row.array("image", pixels.view()),
@@ -48,9 +49,11 @@ fn take(loader: &mut Loader, count: usize) -> Vec<Batch> {
 
 #[test]
 fn it_gives_a_folders_batches_and_resumes() {
-    let (root, pipeline) = (tempfile::tempdir().unwrap(), Pipeline::from_str(CONFIG).unwrap());
+    let root = tempfile::tempdir().unwrap();
+    let pipeline = Pipeline::from_str(CONFIG).unwrap();
     let open = |shade| pipeline.loader_over(Pictures::write(root.path(), shade)).open().unwrap();
-    let (mut first, mut second) = (open(0), open(0));
+    let mut first = open(0);
+    let mut second = open(0);
     let expected = take(&mut pipeline.loader(root.path()).open().unwrap(), 6);
     assert_eq!(take(&mut first, 4), expected[..4]);
     second.load_state(&first.state()).unwrap();

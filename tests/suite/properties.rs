@@ -27,7 +27,8 @@ fn a_sample_does_not_depend_on_its_batch() {
     )
     .unwrap();
     let samples = scenes(&pipeline, 3).unwrap();
-    let (together, alone) = (pipeline.run(&samples, 4).unwrap(), pipeline.run(&samples[2..], 4).unwrap());
+    let together = pipeline.run(&samples, 4).unwrap();
+    let alone = pipeline.run(&samples[2..], 4).unwrap();
     assert_eq!(
         together.array::<u8>("image").unwrap().index_axis(Axis(0), 2),
         alone.array::<u8>("image").unwrap().index_axis(Axis(0), 0)
@@ -44,7 +45,8 @@ fn adding_a_step_leaves_other_draws_alone() {
             execute(&pipeline, &scenes(&pipeline, 1).unwrap(), Request { trace: true, ..Request::default() }).unwrap();
         trace(&batch)[0].clone()
     };
-    let (alone, with_more) = (draws(""), draws("{color jitter: {hue: 0.1}}, {gamma: {id: early}}, "));
+    let alone = draws("");
+    let with_more = draws("{color jitter: {hue: 0.1}}, {gamma: {id: early}}, ");
     assert_eq!((alone.len(), &alone[..]), (2, &with_more[2..]));
     assert_ne!(with_more[1]["draws"], with_more[3]["draws"], "two steps of one kind share their draws");
 }

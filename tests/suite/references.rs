@@ -28,7 +28,8 @@ fn arrays(file: &Path) -> BTreeMap<String, TensorView<'static>> {
     let reader = Pipeline::from_str("inputs: {array: {kind: label}}\nsteps: []").unwrap();
     let count = archive.len();
     let read = |i| {
-        let (mut file, mut bytes) = (archive.by_index(i).unwrap(), Vec::new());
+        let mut file = archive.by_index(i).unwrap();
+        let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).unwrap();
         let name = String::from_utf8_lossy(file.name_raw()).trim_end_matches(".npy").to_string();
         (name, decode_field(&reader, "array", &bytes).unwrap())
@@ -55,7 +56,8 @@ fn failure(name: &str, case: &Json, arrays: &BTreeMap<String, TensorView<'static
         if got.shape() != wanted.shape() {
             return Some(format!("{name}: `{field}` is {:?}, and not {:?}", got.shape(), wanted.shape()));
         }
-        let (got, wanted) = (values(&got), values(&wanted));
+        let got = values(&got);
+        let wanted = values(&wanted);
         let gaps = got.iter().zip(&wanted).map(|(got, wanted)| (got - wanted).abs());
         let gap = if case["on_average"] == true {
             gaps.sum::<f64>() / got.len() as f64

@@ -103,8 +103,8 @@ fn holds(saved: &Json, given: &Json) -> bool {
 fn each_example_changes_its_input() {
     for (name, example) in examples() {
         let (config, pipeline) = configs(&format!("{{{name}: {example}}}")).swap_remove(0);
-        let (samples, idle) =
-            (scenes(&pipeline, 4).unwrap(), Pipeline::builder().text(&config).text("steps: []").build().unwrap());
+        let samples = scenes(&pipeline, 4).unwrap();
+        let idle = Pipeline::builder().text(&config).text("steps: []").build().unwrap();
         // Two at a time if the step reads its batch, and otherwise alone, as sizes may differ.
         let size = 1 + usize::from(pipeline.reads_batch());
         assert!(

@@ -43,7 +43,8 @@ fn mutate(config: &mut Json, dice: &mut Dice) {
         "path",
         "seed",
     ];
-    let (value, mut places) = (values[dice.below(values.as_array().unwrap().len())].clone(), Vec::new());
+    let value = values[dice.below(values.as_array().unwrap().len())].clone();
+    let mut places = Vec::new();
     pointers(config, String::new(), &mut places);
     match (config.pointer_mut(&places[dice.below(places.len())]).unwrap(), dice.below(3)) {
         (Json::Object(entries), 0) => _ = entries.insert(dice.pick(&keys).into(), value),

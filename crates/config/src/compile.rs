@@ -1,0 +1,119 @@
+//! From a config to its typed graph.
+
+use super::field_checks::input_types;
+use super::{Config, Input, Output};
+use crate::graph::{Graph, KeyPath, Kind, LABEL, Node, Problem, Types};
+use crate::ops::compile::{Compiler, Scope, unknown_field};
+use crate::ops::{Op, Step};
+use std::mem::discriminant;
+
+fn mentions(step: &Step, name: &String) -> bool {
+    let named = step.options.fields.iter().any(|fields| fields.as_slice().contains(name));
+    let inside = match &step.op {
+        Op::Views(views) => views.from.as_slice().contains(name),
+        _ => step.children().any(|child| mentions(child, name)),
+    };
+    step.options.enabled && (named || inside)
+}
+
+fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
+    match &step.op {
+        _ if !step.options.enabled => {}
+        Op::Views(views) => {
+            sources.extend(views.from.as_slice().iter().filter(|name| !views.into.as_slice().contains(name)).cloned())
+        }
+        _ => step.children().for_each(|child| add_view_sources(child, sources)),
+    }
+}
+
+/// Type-checks `config` and fills in its defaults. `broken` are the steps that did not parse.
+pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem>) {
+    config.inputs.values_mut().for_each(Input::fill_defaults);
+    let mut declared = config.inputs.clone();
+    if config.data.labels.is_some() || config.data.source.contains_key(LABEL) {
+        declared.entry(LABEL.to_string()).or_insert(Input { kind: Kind::Label, ..Input::default() });
+    }
+    config.data.declare_crowds(&mut declared);
+    let (mut inputs, mut problems) = input_types(&declared);
+    problems.extend(config.data.count_classes(&mut inputs));
+    if config.data.labels.is_some() && inputs[LABEL].kind != Kind::Label {
+        problems.push(
+            Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input")
+                .at("labels")
+                .at("data"),
+        );
+    }
+    problems.extend(config.data.check(&inputs));
+
+    let mut compiler = Compiler::new(broken);
+    let short_form = config.cropping.clone().map(Step::from);
+    let paths = (0..).zip(&config.steps).map(|(i, step)| (step, KeyPath::of(&["steps"]).index(i).name(step.op.name())));
+    let steps: Vec<(&Step, KeyPath)> = short_form.iter().map(|step| (step, KeyPath::default())).chain(paths).collect();
+    let mut types = inputs.clone();
+    let mut nodes = Vec::new();
+    let mut sources = Vec::new();
+    for (i, (step, path)) in steps.iter().enumerate() {
+        nodes.extend(compiler.step(step, path.clone(), Scope::default(), &mut types));
+        // A source of views that nobody needs again must not stand in the way of later steps.
+        add_view_sources(step, &mut sources);
+        let needed = |name: &String| {
+            config.keep.iter().any(|keep| keep.contains(name))
+                || steps[i + 1..].iter().any(|(step, _)| mentions(step, name))
+        };
+        types.retain(|name, _| !sources.contains(name) || needed(name));
+    }
+    let at_points = |node: &Node| {
+        let fields = node.types_after.values().filter(|field| field.kind.is_at_points());
+        fields.map(|field| field.rows().saturating_mul(4 * field.channels)).fold(0, usize::saturating_add)
+    };
+    let bytes_at_points = nodes.iter().map(at_points).max().unwrap_or(0);
+    let label_is_optional = config.data.labels.is_some();
+    let mut graph = Graph { inputs, label_is_optional, nodes, outputs: Vec::new(), bytes_at_points };
+    output_specs(config, &types, &mut graph, &mut compiler);
+    problems.extend(config.data.check_sampling(&graph));
+    problems.extend(compiler.problems);
+    (graph, problems)
+}
+
+fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mut Compiler) {
+    let kept: Vec<&String> = config.keep.as_ref().map_or_else(|| types.keys().collect(), |keep| keep.iter().collect());
+    for (i, &name) in kept.iter().enumerate().filter(|(i, name)| !kept[..*i].contains(name)) {
+        let Some(field) = types.get(name) else {
+            compiler.report(unknown_field(name, types).under(&KeyPath::of(&["keep"]).index(i)));
+            continue;
+        };
+        let output = config.outputs.get(name).cloned().unwrap_or_default();
+        let checks = [Output::check_dtype, Output::check_nodata, Output::check_layout, Output::check_padding];
+        for problem in checks.into_iter().filter_map(|check| check(&output, name, field).err()) {
+            compiler.report(problem.at(name).at("outputs"));
+        }
+        for problem in
+            [output.check_size(name, field), output.check_stacking(name, field)].into_iter().filter_map(Result::err)
+        {
+            let has_that_size = |node: &&Node| {
+                node.types_after.get(name).is_some_and(|its| {
+                    discriminant(&its.extent) == discriminant(&field.extent) && its.size() == field.size()
+                })
+            };
+            let cause = graph.nodes.iter().rev().take_while(has_that_size).last();
+            compiler.report(problem.under(&cause.map(|node| node.path.clone()).unwrap_or_default()));
+        }
+        let companion = field.kind.is_annotation().then_some("count").or(output.pad.then_some("size"));
+        if let Some(made) = companion.map(|ending| format!("{name} {ending}")).filter(|made| types.contains_key(made)) {
+            compiler
+                .report(Problem::new(format!("the field `{made}` is made for `{name}`"), "rename yours").at("inputs"));
+        }
+        graph.outputs.push(output.spec(name, field));
+    }
+    for name in config.outputs.keys().filter(|name| !kept.contains(name)) {
+        let problem = match types.contains_key(name) {
+            true => Problem::new(
+                format!("formatting `{name}` has no effect, as `keep` leaves it out"),
+                "remove this, or keep the field",
+            )
+            .warning(),
+            false => unknown_field(name, types),
+        };
+        compiler.report(problem.at(name).at("outputs"));
+    }
+}

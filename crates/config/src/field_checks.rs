@@ -1,0 +1,208 @@
+//! The types of declared fields, and what is wrong with them.
+
+use super::fields::*;
+use crate::array::DType;
+use crate::graph::check::check_new_name;
+use crate::graph::types::instance_masks;
+use crate::graph::{
+    Extent, FieldType, Holds, Kind, Nodata, Outcome, Problem, Size, Types, limits, listed, show_size, suggest,
+};
+use indexmap::IndexMap;
+
+fn keys_of(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Image => {
+            &["channels", "dtype", "size", "range", "other channels", "pages", "frames", "nodata", "like", "scale"]
+        }
+        Kind::Mask => &["dtype", "size", "fill", "pages", "frames", "of", "like", "scale"],
+        Kind::Map => &[
+            "channels",
+            "dtype",
+            "size",
+            "range",
+            "fill",
+            "interpolation",
+            "pages",
+            "frames",
+            "nodata",
+            "holds",
+            "like",
+            "scale",
+        ],
+        Kind::Boxes => &["format", "normalized", "min size", "min visibility", "outside", "mirrored", "fit", "frames"],
+        Kind::Keypoints => &["flip pairs", "of", "frames"],
+        Kind::Label => &["dtype", "of", "classes"],
+        _ => &[],
+    }
+}
+
+impl Input {
+    /// The type of a field that a step declares.
+    pub(crate) fn checked_type(&self) -> Outcome<FieldType> {
+        let mut filled = self.clone();
+        filled.fill_defaults();
+        let mut field = filled.field_type();
+        filled.check_values(&field)?;
+        let sides = self.size.into_iter().flat_map(|size| size.0).chain([field.scale]);
+        if !(1..=limits::CHANNELS).contains(&field.channels)
+            || sides.into_iter().any(|side| !(1..=limits::SIDE).contains(&side))
+        {
+            return Err(Problem::new(
+                "it declares a field with no pixels, or too many",
+                "correct its `channels`, `size` or `scale`",
+            ));
+        }
+        field.extent =
+            self.size.map_or(Extent::Open, |size| Extent::Known(size.0.map(|side| (side / field.scale).max(1))));
+        Ok(field)
+    }
+
+    fn unused_keys(&self, field: &FieldType) -> Vec<Problem> {
+        let keys = serde_json::to_value(self).unwrap_or_default();
+        let given = keys.as_object().into_iter().flatten().filter(|(key, value)| *key != "kind" && !value.is_null());
+        let warn = |key: &String| {
+            let fix = format!("remove it; this kind takes {}", listed(keys_of(self.kind)));
+            Problem::new(format!("`{key}` has no effect on kind `{}`", field.kind.name()), fix).at(key).warning()
+        };
+        given.filter(|(key, _)| !keys_of(self.kind).contains(&key.as_str())).map(|(key, _)| warn(key)).collect()
+    }
+
+    fn check_values(&self, field: &FieldType) -> Outcome {
+        let dtype = field.dtype.unwrap_or(DType::F32);
+        let wrong = |key: &str, message: String, fix: &str| Err(Problem::new(message, fix).at(key));
+        match &field.kind {
+            Kind::Image | Kind::Map if !DType::PIXELS.contains(&dtype) => {
+                wrong("dtype", format!("pixels cannot be {dtype}"), "use uint8, uint16, int16 or float32")
+            }
+            Kind::Image | Kind::Map if field.range.is_some_and(|[black, white]| black >= white) => {
+                wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
+            }
+            Kind::Image | Kind::Map if matches!(field.nodata, Some(Nodata::Value(value)) if !dtype.is_float() && !dtype.holds(value)) => {
+                wrong(
+                    "nodata",
+                    format!("`nodata` is no {dtype}"),
+                    "use the number that the files have, or correct `dtype`",
+                )
+            }
+            Kind::Map if field.holds.is_some_and(|holds| field.channels != 1 + usize::from(holds == Holds::Flow)) => {
+                wrong("channels", "flow has 2 channels, and disparity 1".into(), "remove `channels`")
+            }
+            Kind::Map if field.holds.is_some() && dtype.limits().is_some_and(|[lowest, _]| lowest == 0.0) => wrong(
+                "dtype",
+                format!("{dtype} cannot hold a vector that is flipped"),
+                "remove `dtype`; files are then read as float32",
+            ),
+            _ if field.kind.is_raster()
+                && self.pages.is_some_and(|pages| (pages == Pages::Frames) != field.is_clip) =>
+            {
+                wrong(
+                    "pages",
+                    "the pages of a clip are its frames, and only a clip has frames".into(),
+                    "give both `pages: frames` and `frames`, or remove `pages`",
+                )
+            }
+            Kind::Mask if dtype.is_float() => {
+                wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`")
+            }
+            Kind::Mask if field.fill.is_some_and(|fill| !dtype.holds(fill)) => {
+                wrong("fill", format!("`fill` is no {dtype}"), "use an id that the dtype holds, or a wider dtype")
+            }
+            Kind::Keypoints => {
+                let rows = field.flip_pairs.as_flattened();
+                match rows.iter().enumerate().find(|(i, row)| rows[..*i].contains(row)) {
+                    Some((_, row)) => {
+                        wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once")
+                    }
+                    None => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_references(&self, name: &str, field: &FieldType, types: &Types) -> Outcome {
+        let refer = |key: &str, name: Option<&String>, what: &str, fits: &dyn Fn(&FieldType) -> bool| {
+            let Some(name) = name.filter(|name| !types.get(*name).is_some_and(fits)) else { return Ok(()) };
+            let known: Vec<&str> =
+                types.iter().filter(|(_, other)| fits(other)).map(|(name, _)| name.as_str()).collect();
+            let fix = if known.is_empty() { "declare that field in `inputs`".into() } else { suggest(name, known) };
+            Err(Problem::new(format!("`{key}` must name {what}, and `{name}` is none"), fix).at(key))
+        };
+        if field.kind == Kind::Keypoints {
+            refer("of", field.of.as_ref(), "boxes", &|other| other.kind == Kind::Boxes)?;
+        }
+        refer("of", field.of.as_ref(), "boxes, or keypoints without `of`", &|other| {
+            other.kind.is_annotation() && other.of.is_none()
+        })?;
+        if let Some(owner) = field.of.as_ref().filter(|&owner| types[owner].axes != field.axes) {
+            return Err(Problem::new(
+                format!("it belongs to `{owner}`, which has other `frames`"),
+                "give both the same",
+            )
+            .at("frames"));
+        }
+        if field.boxes.fit.is_some() && instance_masks(types, name).is_none() {
+            let fix = format!("declare them, as in `masks: {{kind: mask, of: {name}, fill: 0}}`");
+            return Err(Problem::new("there are no instance masks to fit", fix).at("fit"));
+        }
+        if !field.kind.is_raster() {
+            return match field.kind.is_annotation() && !types.values().any(|other| other.kind.is_raster()) {
+                true => Err(Problem::new("coordinates need an image to lie in", "declare an image in `inputs`")),
+                false => Ok(()),
+            };
+        }
+        if self.scale.is_some() && self.like.is_none() {
+            return Err(Problem::new("`scale` needs `like`", "name the coarser field, as in `like: image`").at("scale"));
+        }
+        refer("like", self.like.as_ref(), "an image, mask or map without a `scale`", &|other| {
+            other.kind.is_raster() && other.scale == 1
+        })
+    }
+}
+
+/// The size that all spatial fields share, on the coarse grid.
+fn common_extent(inputs: &IndexMap<String, Input>, types: &Types, problems: &mut Vec<Problem>) -> Extent {
+    let mut first: Option<(&String, [usize; 2])> = None;
+    for ((name, input), field) in inputs.iter().zip(types.values()).filter(|(_, field)| field.kind.is_raster()) {
+        let Some(Size(size)) = input.size else { continue };
+        let (other, coarse) = *first.get_or_insert((name, size.map(|side| (side / field.scale).max(1))));
+        let expected = coarse.map(|side| side * field.scale);
+        if size != expected {
+            let message =
+                format!("`{name}` is {}, but to go with `{other}` it must be {}", show_size(size), show_size(expected));
+            problems.push(
+                Problem::new(message, "spatial fields have one size, unless `like` and `scale` relate them")
+                    .at("size")
+                    .at(name),
+            );
+        }
+    }
+    first.map_or(Extent::Open, |(_, size)| Extent::Known(size))
+}
+
+pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Problem>) {
+    let mut types: Types = inputs.iter().map(|(name, input)| (name.clone(), input.field_type())).collect();
+    for place in 0..types.len() {
+        let owner = types[place].of.as_ref().and_then(|owner| types.get(owner)).filter(|_| !types[place].is_clip);
+        if let Some(frames) = owner.and_then(FieldType::frames) {
+            types[place].axes = vec![frames];
+            types[place].is_clip = true;
+        }
+    }
+    let mut problems = Vec::new();
+    if inputs.is_empty() {
+        problems.push(Problem::new("there are no inputs", "declare one, or remove `inputs` for the default"));
+    }
+    for ((name, input), field) in inputs.iter().zip(types.values()) {
+        let outcomes = [
+            check_new_name(&Types::new(), name),
+            input.check_values(field),
+            input.check_references(name, field, &types),
+        ];
+        let found = outcomes.into_iter().filter_map(Result::err).chain(input.unused_keys(field));
+        problems.extend(found.map(|problem| problem.at(name)));
+    }
+    let extent = common_extent(inputs, &types, &mut problems);
+    types.values_mut().filter(|field| field.kind.is_spatial()).for_each(|field| field.extent = extent);
+    (types, problems.into_iter().map(|problem| problem.at("inputs")).collect())
+}

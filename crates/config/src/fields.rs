@@ -1,0 +1,196 @@
+//! The `inputs` section.
+
+use crate::array::DType;
+use crate::graph::{ANY_LENGTH, BoxRules, FieldType, Holds, Kind, Nodata, Size, limits};
+use crate::plan::field::annotations::Outside;
+use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+/// What happens to a file with other channels than the input's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OtherChannels {
+    /// Grey, palette, alpha and CMYK files are converted as Pillow does it.
+    #[default]
+    Convert,
+    /// The file is an error, and follows `on error`.
+    Reject,
+}
+
+/// What the full-size pages of a TIFF are. Overviews and masks are no pages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Pages {
+    /// The channels of one picture, in order.
+    Channels,
+    /// Only the first counts.
+    First,
+    /// The frames of a clip, in order.
+    Frames,
+}
+
+/// How many frames a clip has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Frames {
+    /// Each sample has its own number.
+    Any,
+    /// So many, in every sample.
+    #[serde(untagged)]
+    Count(#[schemars(range(min = 1, max = limits::FRAMES))] usize),
+}
+
+/// One field of a sample.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["kind"]))]
+#[non_exhaustive]
+pub struct Input {
+    /// What the field holds.
+    pub kind: Kind,
+    /// Images (default 3) and maps (default 1, or 2 for flow): the channel count.
+    #[schemars(range(min = 1, max = limits::CHANNELS))]
+    pub channels: Option<usize>,
+    /// Images and maps: uint8, uint16, int16 or float32. Masks: any integer type. Default: uint8; float32 for maps.
+    #[schemars(schema_with = "dtype_schema")]
+    pub dtype: Option<DType>,
+    /// `[height, width]` in pixels, or one number, if every sample has it. It lets more be checked before a run.
+    pub size: Option<Size>,
+    /// Images and maps: `[black, white]`. Default: all of an unsigned integer dtype, otherwise none.
+    pub range: Option<[f64; 2]>,
+    /// Images: what a grey, palette, alpha or CMYK file gets. Default: convert.
+    #[serde(rename = "other channels")]
+    pub other_channels: Option<OtherChannels>,
+    /// Images, maps and masks: what the pages of a TIFF are. Default: its channels if they add up to `channels`;
+    /// otherwise the first counts, with a warning.
+    pub pages: Option<Pages>,
+    /// Spatial fields: a clip or time series, with its frames on a first axis. All frames get the same draws. Fields `of`
+    /// a clip are clips too.
+    pub frames: Option<Frames>,
+    /// Images and maps: the value of missing pixels. They are NaN between steps, and this number again in an integer
+    /// output.
+    pub nodata: Option<Nodata>,
+    /// Maps: vectors, which turn, flip and scale with the picture.
+    pub holds: Option<Holds>,
+    /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside.
+    pub fill: Option<f64>,
+    /// Maps: how they are resampled. Default: nearest. In a warp, `bicubic` and `lanczos` are bicubic if the step
+    /// is, and otherwise bilinear.
+    pub interpolation: Option<Interpolation>,
+    /// Masks, labels and keypoints: the boxes or keypoints that their rows belong to, and are dropped with.
+    pub of: Option<String>,
+    /// The field whose size, times `scale`, is this one's.
+    pub like: Option<String>,
+    /// With `like`: this field's pixels along a side for each of the other's.
+    #[schemars(range(min = 1, max = 1024))]
+    pub scale: Option<usize>,
+    /// Boxes: the meaning of the numbers, in and out. Default: xyxy.
+    pub format: Option<BoxFormat>,
+    /// Boxes: whether coordinates are fractions of the image's sides, in and out. Default: false.
+    pub normalized: Option<bool>,
+    /// Boxes: those with a shorter side, in output pixels, are dropped.
+    #[schemars(range(min = 0))]
+    #[serde(rename = "min size")]
+    pub min_size: Option<f64>,
+    /// Boxes: those with less of their area left are dropped.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(rename = "min visibility")]
+    pub min_visibility: Option<f64>,
+    /// Boxes: what happens to one that is given partly outside its picture. Default: error.
+    pub outside: Option<Outside>,
+    /// Boxes: whether objects that a mirrored border shows again get boxes too. Default: ignore, with a warning.
+    pub mirrored: Option<Mirrored>,
+    /// Boxes: what sets their edges. Default: their corners follow the picture.
+    pub fit: Option<Fit>,
+    /// Keypoints: rows that swap when the picture is mirrored, as in `[[1, 2], [3, 4]]`.
+    #[serde(rename = "flip pairs")]
+    pub flip_pairs: Option<Vec<[usize; 2]>>,
+    /// Labels: the number of classes, for steps that mix labels.
+    #[schemars(range(min = 1, max = 1 << 24))]
+    pub classes: Option<usize>,
+}
+
+pub(super) fn dtype_schema(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "string", "enum": DType::ALL})
+}
+
+impl Input {
+    /// Writes in the defaults that depend on the kind.
+    pub(super) fn fill_defaults(&mut self) {
+        fn fill<T>(key: &mut Option<T>, default: T) {
+            key.get_or_insert(default);
+        }
+        match self.kind {
+            Kind::Image => {
+                fill(&mut self.channels, 3);
+                fill(&mut self.dtype, DType::U8);
+                fill(&mut self.other_channels, OtherChannels::Convert);
+            }
+            Kind::Mask => fill(&mut self.dtype, DType::U8),
+            Kind::Map => {
+                fill(&mut self.channels, if self.holds == Some(Holds::Flow) { 2 } else { 1 });
+                fill(&mut self.dtype, DType::F32);
+                fill(&mut self.interpolation, Interpolation::Nearest);
+            }
+            Kind::Boxes => {
+                fill(&mut self.format, BoxFormat::Xyxy);
+                fill(&mut self.normalized, false);
+                fill(&mut self.min_size, 0.0);
+                fill(&mut self.min_visibility, 0.0);
+            }
+            _ => {}
+        }
+    }
+
+    /// The defaults must have been filled in.
+    pub(super) fn field_type(&self) -> FieldType {
+        let dtype = self.dtype.unwrap_or(DType::F32);
+        let channels = self.channels.unwrap_or(1);
+        let range = self.range.or(dtype.limits().filter(|limits| limits[0] == 0.0));
+        let scale = self.scale.filter(|_| self.like.is_some()).unwrap_or(1);
+        let of = self.of.clone();
+        let frames = self
+            .frames
+            .filter(|_| self.kind.is_spatial())
+            .map(|frames| if let Frames::Count(count) = frames { count } else { ANY_LENGTH });
+        let plain = |dtype, channels| FieldType {
+            axes: Vec::from_iter(frames),
+            is_clip: frames.is_some(),
+            ..FieldType::new(self.kind, dtype, channels)
+        };
+        let picture = FieldType { range, scale, nodata: self.nodata, ..plain(dtype, channels) };
+        match self.kind {
+            Kind::Image => picture,
+            Kind::Map => FieldType { fill: self.fill, interpolation: self.interpolation, holds: self.holds, ..picture },
+            Kind::Mask => FieldType { fill: self.fill, of, scale, ..plain(dtype, 1) },
+            Kind::Boxes => {
+                let format = self.format.unwrap_or_default();
+                let normalized = self.normalized.unwrap_or_default();
+                let min_size = self.min_size.unwrap_or(0.0);
+                let min_visibility = self.min_visibility.unwrap_or(0.0);
+                FieldType {
+                    boxes: BoxRules {
+                        format,
+                        normalized,
+                        min_size,
+                        min_visibility,
+                        outside: self.outside,
+                        mirrored: self.mirrored,
+                        fit: self.fit,
+                    },
+                    ..plain(DType::F32, format.columns())
+                }
+            }
+            Kind::Keypoints => {
+                FieldType { of, flip_pairs: self.flip_pairs.clone().unwrap_or_default(), ..plain(DType::F32, 2) }
+            }
+            Kind::Label => FieldType { dtype: self.dtype, of, classes: self.classes, ..plain(dtype, 1) },
+            _ => plain(dtype, channels),
+        }
+    }
+}

@@ -1,0 +1,250 @@
+//! From files and overrides to a checked config.
+
+use super::diagnostic::{ConfigError, Diagnostic, Report};
+use super::language::Language;
+use super::model::VERSION;
+use super::phases::{Phase, Phases};
+use super::schema::CROPPING_KEYS;
+use super::tree::{Entry, Item, Span, Tree};
+use super::validate::Validator;
+use super::{Config, built, layer, text, yaml};
+use crate::graph::{KeyPath, limits};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub enum Layer {
+    File(PathBuf),
+    Built(Box<Config>),
+    Text {
+        name: String,
+        text: String,
+    },
+    /// The value is YAML.
+    Override {
+        path: String,
+        value: String,
+    },
+}
+
+pub struct Loaded {
+    pub config: Config,
+    /// From epoch 0, rising. There is one, unless a variable has a schedule.
+    pub phases: Vec<Phase>,
+    pub language: Language,
+    pub warnings: Vec<Diagnostic>,
+    /// The files that it was read from.
+    pub files: Vec<PathBuf>,
+}
+
+impl Loaded {
+    pub fn phase(&self, epoch: u64) -> &Phase {
+        &self.phases[self.phases.partition_point(|phase| phase.first_epoch <= epoch) - 1]
+    }
+}
+
+#[derive(Default)]
+struct Stack {
+    language: Language,
+    report: Report,
+    tree: Option<Tree>,
+    /// The files that are being read, to find cycles.
+    chain: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+    broken: Vec<KeyPath>,
+    /// Something was lost that later checks rest on.
+    is_incomplete: bool,
+}
+
+pub fn read(path: &Path) -> Result<String, (String, &'static str)> {
+    let mut bytes = Vec::new();
+    let file = std::fs::File::open(path).and_then(|file| file.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes));
+    file.map_err(|error| (error.to_string(), "check the path; one in `inherit` is relative to its file"))?;
+    if bytes.len() as u64 > limits::CONFIG_BYTES {
+        return Err((
+            format!("it is larger than the limit of {} bytes", limits::CONFIG_BYTES),
+            "check that this is the config file",
+        ));
+    }
+    text::decode(&bytes).map_err(|reason| (reason.to_string(), "save it as UTF-8"))
+}
+
+impl Stack {
+    fn fail(&mut self, stage: &'static str, span: Span, message: String, fix: &str) {
+        self.report.error(stage, span, message, fix);
+        self.is_incomplete = true;
+    }
+
+    fn add_file(&mut self, path: &Path, named_at: Option<Span>) {
+        let name = path.display().to_string();
+        let identity = path.canonicalize().unwrap_or(path.to_path_buf());
+        self.files.push(identity.clone());
+        let text = match read(path) {
+            _ if self.chain.contains(&identity) => {
+                Err(("it inherits from itself, in a cycle".to_string(), "remove one `inherit` of the cycle"))
+            }
+            _ if self.files.len() > limits::CONFIG_FILES => {
+                Err((format!("it is past the limit of {} files in a config", limits::CONFIG_FILES), "inherit less"))
+            }
+            text => text,
+        };
+        match text {
+            Ok(text) => {
+                self.chain.push(identity);
+                self.add_text(&name, &text, path.parent().unwrap_or(Path::new("")));
+                self.chain.pop();
+            }
+            Err((reason, fix)) => {
+                let span = named_at.unwrap_or_else(|| self.report.add_text(&name, ""));
+                self.fail("layer", span, format!("cannot read `{name}`: {reason}"), fix);
+            }
+        }
+    }
+
+    fn parse(&mut self, text: &str, is_json: bool, start: Span, span_of_all: Option<Span>) -> Option<Tree> {
+        let parsed = yaml::parse(text, is_json, start);
+        parsed.map_err(|error| self.fail("syntax", span_of_all.unwrap_or(error.span), error.message, &error.fix)).ok()
+    }
+
+    fn add_text(&mut self, name: &str, text: &str, folder: &Path) {
+        let start = self.report.add_text(name, text);
+        if let Some(tree) = self.parse(text, name.to_lowercase().ends_with(".json"), start, None) {
+            self.add_tree(tree, start, folder);
+        }
+    }
+
+    fn add_built(&mut self, config: &Config) {
+        let tree = built::tree_of(config, &mut self.report);
+        let start = tree.span;
+        self.add_tree(tree, start, Path::new(""));
+    }
+
+    fn add_tree(&mut self, mut tree: Tree, start: Span, folder: &Path) {
+        if tree.is_null() {
+            return self.fail(
+                "structure",
+                start,
+                "the config is empty".into(),
+                "add `steps`, or `dest size` for cropping",
+            );
+        }
+        if let Some(version) =
+            tree.get("version").filter(|version| version.number().is_some_and(|number| number > VERSION.into()))
+        {
+            let message = format!(
+                "this config has version {}, and this augspec reads up to version {VERSION}",
+                version.to_json()
+            );
+            return self.fail("structure", version.span, message, "upgrade augspec");
+        }
+        let broken = self.validate(&mut tree, true);
+        tree.take("$schema");
+        let inherit = tree.take("inherit");
+        let set = tree.take("set");
+        for base in inherit
+            .iter()
+            .flat_map(|bases| if bases.text().is_some() { std::slice::from_ref(bases) } else { bases.items() })
+        {
+            self.add_file(&folder.join(base.text().unwrap_or_default()), Some(base.span));
+        }
+        if tree.get("steps").is_some() {
+            self.broken = broken;
+        }
+        match &mut self.tree {
+            Some(base) => layer::merge(base, tree),
+            None => self.tree = Some(tree),
+        }
+        set.iter().flat_map(Tree::entries).for_each(|entry| self.set(entry.clone()));
+    }
+
+    /// Returns the steps that are broken.
+    fn validate(&mut self, tree: &mut Tree, partial: bool) -> Vec<KeyPath> {
+        let keys = |tree: &Tree| tree.entries().iter().map(|entry| entry.key.clone()).collect::<Vec<_>>();
+        let before = keys(tree);
+        let mut validator = Validator::new(&mut self.report, self.language.step_schema(), partial);
+        // Another layer may still bring `variables`.
+        validator.allows_variables = partial || tree.get("variables").is_some();
+        let is_valid = validator.check_config(tree);
+        let after = keys(tree);
+        // Types can be checked without these, but not without the others.
+        let is_harmless = |key: &String| ["seed", "outputs", "keep", "data"].contains(&key.as_str());
+        let is_lost = |key: &String| !after.iter().any(|kept| super::spelling::is_same_name(key, kept));
+        self.is_incomplete |=
+            !is_valid && (before.is_empty() || before.iter().any(|key| is_lost(key) && !is_harmless(key)));
+        validator.broken
+    }
+
+    fn set(&mut self, entry: Entry) {
+        // A path into a broken step would only give a second error.
+        let is_clouded = self.is_incomplete || !self.broken.is_empty();
+        if let Some(tree) = self.tree.as_mut() {
+            let mut unheard = Report::default();
+            layer::set(
+                tree,
+                entry,
+                self.language.step_schema(),
+                if is_clouded { &mut unheard } else { &mut self.report },
+            );
+        }
+    }
+
+    fn add_override(&mut self, path: &str, value: &str) {
+        let start = self.report.add_text("--set", &format!("{path}={value}"));
+        let span = Span { width: path.chars().count(), ..start };
+        let value_span = Span { column: span.width + 1, width: value.chars().count(), ..start };
+        if let Some(mut value) = self.parse(value, false, start, Some(value_span)) {
+            value.move_to(value_span);
+            self.set(Entry { key: path.to_string(), span, value });
+        }
+    }
+
+    fn check_form(&mut self, tree: &Tree) {
+        match CROPPING_KEYS.iter().find_map(|key| tree.entry(key)) {
+            Some(entry) if tree.get("dest size").is_none() => {
+                let message = format!("`{}` is a key of `cropping`, which needs `dest size`", entry.key);
+                self.fail("structure", entry.span, message, "add the side of `src`, as in `dest size: 64`");
+            }
+            None if tree.get("steps").is_none() => {
+                let fix = "add `steps`, or `dest size` for cropping; `steps: []` only reads and formats";
+                self.fail("structure", tree.span, "the config has no steps".into(), fix);
+            }
+            _ => {}
+        }
+    }
+
+    fn compile(&mut self) -> Option<(Config, Vec<Phase>)> {
+        let mut tree = self.tree.take().filter(|tree| matches!(tree.item, Item::Map(_)))?;
+        let mut broken = self.validate(&mut tree, self.is_incomplete);
+        broken.append(&mut self.broken);
+        if !self.is_incomplete {
+            self.check_form(&tree);
+        }
+        if self.is_incomplete {
+            return None;
+        }
+        Phases { tree: &tree, language: &self.language, broken: &broken, report: &mut self.report }.compile()
+    }
+}
+
+pub fn load(layers: &[Layer], language: Language) -> Result<Loaded, ConfigError> {
+    if layers.iter().all(|layer| matches!(layer, Layer::Override { .. })) {
+        return Err(ConfigError::about("<config>", "no config was given".into(), "give a file or a text"));
+    }
+    let mut stack = Stack { language, ..Stack::default() };
+    for layer in layers {
+        match layer {
+            Layer::File(path) => stack.add_file(path, None),
+            Layer::Built(config) => stack.add_built(config),
+            Layer::Text { name, text } => stack.add_text(name, &text::tidy(text), Path::new("")),
+            Layer::Override { path, value } => stack.add_override(path, value),
+        }
+    }
+    let compiled = stack.compile().filter(|_| stack.report.errors == 0);
+    let diagnostics = stack.report.finish();
+    match compiled {
+        Some((config, phases)) => {
+            Ok(Loaded { config, phases, language: stack.language, warnings: diagnostics, files: stack.files })
+        }
+        None => Err(ConfigError { diagnostics }),
+    }
+}

@@ -1,0 +1,88 @@
+//! The keys of `data` that say which samples make an epoch, and what a batch tells of them.
+
+use crate::graph::Size;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+const MOST_REPEATS: usize = 1 << 20;
+
+/// How often a sample comes in an epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Repeats {
+    /// So many times.
+    Count(#[schemars(range(min = 1, max = MOST_REPEATS))] usize),
+    /// The same, with options.
+    Options(RepeatOptions),
+}
+
+/// How often a sample comes in an epoch, and where.
+#[derive(Clone, Copy, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["count"]))]
+#[non_exhaustive]
+pub struct RepeatOptions {
+    /// So many times.
+    #[default(1)]
+    #[schemars(range(min = 1, max = MOST_REPEATS))]
+    pub count: usize,
+    /// The repeats are neighbours, and the epoch keeps its length, so it holds only some of the samples.
+    pub together: bool,
+}
+
+impl Repeats {
+    #[doc(hidden)]
+    pub fn options(self) -> RepeatOptions {
+        match self {
+            Repeats::Count(count) => RepeatOptions { count, together: false },
+            Repeats::Options(options) => options,
+        }
+    }
+}
+
+/// A grid of windows over each picture. The last one in a row or column ends at the edge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["size"]))]
+#[non_exhaustive]
+pub struct Windows {
+    /// `[height, width]`, or one number. Along a shorter side of a picture, a window is as long as that side.
+    pub size: Size,
+    /// From one window to the next: `[down, across]`, or one number. Default: `size`.
+    pub stride: Option<Size>,
+}
+
+/// Something that a batch tells of each sample's origin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Metadata {
+    /// `source path`: its picture's path under the input, or its key in a tar.
+    Path,
+    /// `source id`: COCO's image id, or -1 for a picture that the annotations do not list.
+    Id,
+    /// `source size`: `[H, W]` of the whole picture, before any step.
+    Size,
+    /// `source window`: `[x0, y0, x1, y1]` in the whole picture.
+    Window,
+    /// `source matrix`: 3×3, from `(x, y, 1)` in the first image that is output to the whole picture.
+    Matrix,
+}
+
+impl Metadata {
+    #[doc(hidden)]
+    pub const ALL: [Metadata; 5] = [Metadata::Path, Metadata::Id, Metadata::Size, Metadata::Window, Metadata::Matrix];
+
+    #[doc(hidden)]
+    pub fn field(self) -> &'static str {
+        match self {
+            Metadata::Path => "source path",
+            Metadata::Id => "source id",
+            Metadata::Size => "source size",
+            Metadata::Window => "source window",
+            Metadata::Matrix => "source matrix",
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! `variables`: named values, which may change by epoch, and their use in `steps`.
+
+use super::expression::{Number, evaluate, is_name};
+use super::spelling::is_same_name;
+use super::tree::{Entry, Item, Span, Tree};
+use crate::graph::{Outcome, Problem, limits, suggest};
+use serde_json::{Value as Json, json};
+use std::collections::BTreeSet;
+
+/// A problem, and where it is written.
+pub type Placed<T = ()> = Result<T, (Span, Problem)>;
+
+const BY_EPOCH: &str = "by epoch";
+const BETWEEN: &str = "between";
+
+/// The schema of one variable.
+pub fn schema() -> Json {
+    json!({
+        "type": ["number", "string", "boolean", "array", "object"],
+        "properties": {
+            BY_EPOCH: {
+                "description": "A schedule, as in `{0: 160, 30: 224}`: each value holds from its epoch on, and the last for ever.",
+                "type": ["object", "null"],
+            },
+            BETWEEN: {
+                "description": "What a schedule does between two of its epochs.",
+                "type": ["string", "null"],
+                "enum": ["constant", "linear", null],
+                "default": "constant",
+            },
+        },
+    })
+}
+
+/// Whether the text asks for a variable or an expression. OmegaConf's `${…}` does not.
+pub fn is_reference(text: &str) -> bool {
+    text.starts_with('$') && !text.starts_with("${")
+}
+
+struct Variable {
+    name: String,
+    span: Span,
+    /// From epoch 0, rising.
+    values: Vec<(u64, Tree)>,
+    is_linear: bool,
+    is_used: bool,
+}
+
+fn wrong<T>(span: Span, message: impl Into<String>, fix: impl Into<String>) -> Placed<T> {
+    Err((span, Problem::new(message, fix)))
+}
+
+/// `share` of the way from one value to another of the same form.
+fn between(from: &Tree, to: &Tree, share: f64) -> Placed<Tree> {
+    let item = match (&from.item, &to.item, from.number().zip(to.number())) {
+        (.., Some((low, high))) => {
+            let counts = matches!((&from.item, &to.item), (Item::Integer(_), Item::Integer(_)));
+            Item::Computed(Number { value: low + (high - low) * share, counts })
+        }
+        (Item::List(from), Item::List(to), _) if from.len() == to.len() => {
+            Item::List(from.iter().zip(to).map(|(from, to)| between(from, to, share)).collect::<Placed<_>>()?)
+        }
+        _ => {
+            return wrong(
+                to.span,
+                "there is no line from the value before to this one",
+                "give numbers, or lists of equally many",
+            );
+        }
+    };
+    Ok(Tree { item, span: to.span })
+}
+
+impl Variable {
+    fn read(Entry { key: name, span, value }: &Entry) -> Placed<Variable> {
+        if !is_name(name) {
+            return wrong(
+                *span,
+                format!("`{name}` cannot name a variable"),
+                "use letters, digits, spaces and `_`, from a letter",
+            );
+        }
+        if let Some(inner) = value.find(&|tree| tree.text().is_some_and(is_reference)) {
+            return wrong(
+                inner.span,
+                "a variable cannot use another",
+                "write the arithmetic in `steps`, where it is used",
+            );
+        }
+        let mut variable = Variable {
+            name: name.clone(),
+            span: *span,
+            values: vec![(0, value.clone())],
+            is_linear: false,
+            is_used: false,
+        };
+        let is_schedule = |entry: &&Entry| is_same_name(&entry.key, BY_EPOCH) && !entry.value.is_null();
+        let Some(schedule) = value.entries().iter().find(is_schedule) else {
+            let looks_like_one = |entry: &&Entry| entry.key == BETWEEN || entry.key.parse::<u64>().is_ok();
+            return value.entries().iter().find(looks_like_one).map_or(Ok(variable), |entry| {
+                wrong(entry.span, "a schedule needs `by epoch`", "write it as `{by epoch: {0: 160, 30: 224}}`")
+            });
+        };
+        if let Some(other) = value.entries().iter().find(|entry| entry.key != schedule.key && entry.key != BETWEEN) {
+            return wrong(
+                other.span,
+                format!("unknown key `{}` in a schedule", other.key),
+                suggest(&other.key, [BY_EPOCH, BETWEEN]),
+            );
+        }
+        let knot = |Entry { key, span, value }: &Entry| match key.parse() {
+            Ok(epoch) => Ok((epoch, value.clone())),
+            Err(_) => wrong(*span, format!("`{key}` is no epoch"), "give whole numbers, from 0"),
+        };
+        variable.values =
+            schedule.value.entries().iter().filter(|entry| !entry.value.is_null()).map(knot).collect::<Placed<_>>()?;
+        variable.values.sort_by_key(|(epoch, _)| *epoch);
+        if variable.values.first().is_none_or(|(epoch, _)| *epoch > 0) {
+            return wrong(schedule.span, format!("`{name}` has no value at epoch 0"), "start the schedule there");
+        }
+        variable.is_linear = value.get(BETWEEN).and_then(Tree::text) == Some("linear");
+        variable
+            .values
+            .windows(2)
+            .filter(|_| variable.is_linear)
+            .try_for_each(|pair| between(&pair[0].1, &pair[1].1, 0.0).map(drop))?;
+        Ok(variable)
+    }
+
+    fn at(&self, epoch: u64) -> Placed<Tree> {
+        let place = self.values.partition_point(|(from, _)| *from <= epoch) - 1;
+        let (from, value) = &self.values[place];
+        match self.values.get(place + 1).filter(|_| self.is_linear && epoch > *from) {
+            Some((to, next)) => between(value, next, (epoch - from) as f64 / (to - from) as f64),
+            None if self.is_linear => between(value, value, 0.0),
+            None => Ok(value.clone()),
+        }
+    }
+
+    /// The epochs in which its value may be new.
+    fn changes(&self) -> impl Iterator<Item = u64> {
+        let moves = |pair: &&[(u64, Tree)]| self.is_linear && pair[0].1.to_json() != pair[1].1.to_json();
+        let ramps = self.values.windows(2).filter(moves).flat_map(|pair| pair[0].0..pair[1].0);
+        self.values.iter().map(|(epoch, _)| *epoch).chain(ramps)
+    }
+}
+
+pub struct Variables {
+    all: Vec<Variable>,
+    /// Of the values that have been filled in for this epoch.
+    size: usize,
+}
+
+impl Variables {
+    pub fn read(section: &Tree) -> Placed<Variables> {
+        let all = section
+            .entries()
+            .iter()
+            .filter(|entry| !entry.value.is_null())
+            .map(Variable::read)
+            .collect::<Placed<_>>()?;
+        Ok(Variables { all, size: 0 })
+    }
+
+    fn value(&mut self, name: &str, epoch: u64) -> Outcome<Tree> {
+        let Some(variable) = self.all.iter_mut().find(|variable| variable.name == name) else {
+            let fix = match self.all.iter().map(|variable| variable.name.as_str()) {
+                _ if !is_name(name) => format!("put arithmetic in brackets: `$({name})`"),
+                known if known.len() > 0 => suggest(name, known),
+                _ => "add it to `variables`".to_string(),
+            };
+            return Err(Problem::new(format!("there is no variable `{name}`"), fix));
+        };
+        variable.is_used = true;
+        variable.at(epoch).map_err(|(_, problem)| problem)
+    }
+
+    fn computed(&mut self, expression: &str, epoch: u64) -> Outcome<Number> {
+        evaluate(expression, &mut |name| match self.value(name, epoch)?.item {
+            Item::Computed(number) => Ok(number),
+            Item::Integer(value) => Ok(Number { value: value as f64, counts: true }),
+            Item::Float(value) => Ok(Number { value, counts: false }),
+            _ => Err(Problem::new(
+                format!("`{name}` is no number, so there is no arithmetic on it"),
+                format!("use it as it is: `${name}`"),
+            )),
+        })
+    }
+
+    /// `steps` as they are in this epoch. A variable's value keeps its own place, so errors point at it.
+    pub fn filled_in(&mut self, steps: &Tree, epoch: u64) -> Placed<Tree> {
+        let mut steps = steps.clone();
+        self.size = 0;
+        self.fill(&mut steps, epoch).map(|()| steps)
+    }
+
+    fn fill(&mut self, tree: &mut Tree, epoch: u64) -> Placed {
+        let span = tree.span;
+        match &mut tree.item {
+            Item::List(items) => return items.iter_mut().try_for_each(|item| self.fill(item, epoch)),
+            Item::Map(entries) => return entries.iter_mut().try_for_each(|entry| self.fill(&mut entry.value, epoch)),
+            Item::Text(text) if text.starts_with("$(") => {
+                tree.item = Item::Computed(self.computed(&text[1..], epoch).map_err(|problem| (span, problem))?)
+            }
+            Item::Text(text) if is_reference(text) => {
+                *tree = self.value(&text[1..], epoch).map_err(|problem| (span, problem))?
+            }
+            _ => return Ok(()),
+        }
+        self.size += tree.size();
+        if self.size > limits::CONFIG_VALUES {
+            return wrong(
+                span,
+                format!("with variables filled in, this is past the limit of {} values", limits::CONFIG_VALUES),
+                "use smaller variables",
+            );
+        }
+        Ok(())
+    }
+
+    /// The epochs after 0 in which a variable that was used may change.
+    pub fn changes(&self) -> Placed<BTreeSet<u64>> {
+        let mut epochs = BTreeSet::new();
+        for variable in self.all.iter().filter(|variable| variable.is_used) {
+            epochs.extend(variable.changes().filter(|&epoch| epoch > 0).take(2 * limits::SCHEDULED_EPOCHS));
+            if epochs.len() > limits::SCHEDULED_EPOCHS {
+                let message =
+                    format!("the schedules change in more than the limit of {} epochs", limits::SCHEDULED_EPOCHS);
+                return wrong(variable.span, message, "use a shorter line, or a few constant values");
+            }
+        }
+        Ok(epochs)
+    }
+
+    pub fn has_schedule(&self) -> bool {
+        self.all.iter().any(|variable| variable.values.len() > 1)
+    }
+
+    pub fn unused(&self) -> impl Iterator<Item = (Span, Problem)> {
+        self.all.iter().filter(|variable| !variable.is_used).map(|Variable { name, span, .. }| {
+            (
+                *span,
+                Problem::new(
+                    format!("no step uses the variable `{name}`"),
+                    format!("write `${name}` in `steps`, or remove it"),
+                )
+                .warning(),
+            )
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! From a decoded picture, or a window of one, to a field's channels and dtype.
+
+use super::channels;
+use super::picture::{DecodeRequest, Picture, Purpose};
+use crate::array::dtype::convert_exactly;
+use crate::array::{DType, Fault, Pool, Tensor, TensorView};
+use crate::graph::limits;
+use crate::kernels::simd::Isa;
+
+fn round_to_float32(bytes: &[u8], out: &mut [f32]) -> Result<(), Fault> {
+    let values = || bytes.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes));
+    out.iter_mut().zip(values()).for_each(|(slot, value)| *slot = value as f32);
+    match values().zip(out).find(|(value, rounded)| rounded.is_infinite() && value.is_finite()) {
+        Some((value, _)) => Err(Fault::mismatch(format!(
+            "the value {value:e} does not fit float32; rescale the file, or store NaN where it has no data"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn fitting_dtype(stored: DType, purpose: Purpose) -> DType {
+    match stored {
+        _ if purpose == Purpose::Mask && stored.is_float() => DType::I64,
+        _ if purpose == Purpose::Mask || DType::PIXELS.contains(&stored) => stored,
+        DType::I8 => DType::I16,
+        _ => DType::F32,
+    }
+}
+
+/// A copy in the declared dtype, or `None` if the array stays as it is. An image's dtype sets its range, so one that
+/// could have been declared stays, for the input check to refuse.
+pub fn retyped(array: &TensorView, purpose: Purpose, declared: Option<DType>) -> Result<Option<Tensor>, Fault> {
+    let stored = array.dtype;
+    let stays = purpose == Purpose::Image && (DType::PIXELS.contains(&stored) || stored == DType::Bool);
+    let Some(dtype) = declared.filter(|&dtype| dtype != stored && !stays) else { return Ok(None) };
+    limits::IMAGE.admit(&[array.bytes().len() / stored.size(), dtype.size()])?;
+    let mut converted = Tensor::zeros(dtype, array.shape.clone());
+    if (stored, dtype) == (DType::F64, DType::F32) {
+        return round_to_float32(array.bytes(), converted.buffer.elements_mut()).map(|()| Some(converted));
+    }
+    convert_exactly(stored, array.bytes(), dtype, converted.buffer.bytes_mut()).map_err(
+        |fault| match fitting_dtype(stored, purpose) {
+            _ if purpose == Purpose::Mask && stored.is_float() => fault.and(", or `kind: map` for what are no ids"),
+            fitting if fitting == dtype => fault.and(", or save the file as float32, which rounds it"),
+            fitting => fault.and(format_args!(", such as `dtype: {fitting}` in `inputs`")),
+        },
+    )?;
+    Ok(Some(converted))
+}
+
+/// What a field asks of its files. It borrows nothing, so that a deferred picture can keep it.
+#[derive(Clone)]
+pub struct Conversion {
+    pub purpose: Purpose,
+    pub dtype: Option<DType>,
+    pub channels: usize,
+    pub rejects_other_channels: bool,
+    pub isa: Isa,
+    pub pool: Pool,
+}
+
+impl Conversion {
+    pub fn request(&self) -> DecodeRequest<'_> {
+        DecodeRequest { isa: self.isa, pool: &self.pool, channels: self.channels }
+    }
+
+    fn retype(&self, pixels: Tensor) -> Result<Tensor, Fault> {
+        let converted = retyped(&pixels.view(), self.purpose, self.dtype)?;
+        Ok(converted.unwrap_or(pixels))
+    }
+
+    pub fn apply(&self, picture: Picture) -> Result<Tensor, Fault> {
+        let colours = |picture| channels::colours(picture, self.request(), self.rejects_other_channels);
+        match self.purpose {
+            Purpose::Image => colours(Picture { pixels: self.retype(picture.pixels)?, ..picture }),
+            Purpose::Map => self.retype(colours(picture)?),
+            Purpose::Mask => self.retype(channels::ids(picture)?),
+        }
+    }
+}

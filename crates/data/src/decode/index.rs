@@ -1,0 +1,165 @@
+//! The index's file, and looking things up in it.
+//!
+//! `MAGIC`, the version, each picture's table, a `Record` for each, their number, and the entries' checksum. Numbers
+//! are little-endian. Pictures are known by a hash of their bytes, so a table cannot be used for any others. A tar has
+//! a table too, of its members.
+
+use crate::array::Fault;
+use crate::settings::Settings;
+use crate::sources::rows::pattern::start_of;
+use crate::store::open_file::OpenFile;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+pub const NAME: &str = ".augspec-index";
+pub const MAGIC: &[u8] = b"augspec index\n";
+const VERSION: u16 = 1;
+const HEAD: usize = MAGIC.len() + size_of::<u16>();
+const TAIL: usize = 2 * size_of::<u64>();
+const RECORD: usize = 24;
+/// The length that stands for a file which cannot be decoded.
+const BAD: u32 = u32::MAX;
+/// An entry would be too large a share of a smaller file, which is quickly decoded anyway.
+const SMALLEST: usize = 4 << 10;
+
+pub type ContentHash = [u8; 16];
+
+/// `None` for a file that is too small to be indexed.
+pub fn content_hash(file: &[u8]) -> Option<ContentHash> {
+    (file.len() >= SMALLEST).then(|| xxh3_128(file).to_le_bytes())
+}
+
+/// `chosen` is a file, or the folder to hold one.
+pub fn place(input: &Path, chosen: Option<&Path>) -> PathBuf {
+    match chosen.unwrap_or(input) {
+        folder if folder.is_dir() => folder.join(NAME),
+        file if chosen.is_some() => file.to_path_buf(),
+        file => start_of(file).join(NAME),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Record {
+    offset: u64,
+    len: u32,
+    checksum: u32,
+}
+
+/// A sound picture has a table, which may be empty.
+pub type Table = Option<Vec<u8>>;
+
+pub struct Index {
+    pub path: PathBuf,
+    file: OpenFile,
+    /// Sorted.
+    entries: Vec<(ContentHash, Record)>,
+}
+
+fn damaged() -> Fault {
+    Fault::damaged("it is damaged")
+}
+
+impl Index {
+    pub fn open(path: &Path) -> Result<Index, Fault> {
+        if !path.is_file() {
+            return Err(Fault::unreadable("there is no such file"));
+        }
+        let file = OpenFile::open(path)?;
+        let mut head = [0; HEAD];
+        let mut tail = [[0; 8]; 2];
+        let room = file.len().checked_sub((HEAD + TAIL) as u64).ok_or_else(damaged)?;
+        file.read_at(0, &mut head)?;
+        file.read_at(file.len() - TAIL as u64, tail.as_flattened_mut())?;
+        match head.strip_prefix(MAGIC).map(|version| u16::from_le_bytes([version[0], version[1]])) {
+            Some(VERSION) => {}
+            Some(later) if later > VERSION => {
+                return Err(Fault::unsupported(format!("a later release wrote it, in format {later}")));
+            }
+            _ => return Err(damaged()),
+        }
+        let [count, checksum] = tail.map(u64::from_le_bytes);
+        let len = count.checked_mul(RECORD as u64).filter(|&len| len <= room).ok_or_else(damaged)?;
+        let mut listed = vec![0; len as usize];
+        let mut offset = HEAD as u64;
+        file.read_at(offset + room - len, &mut listed)?;
+        let entry = |bytes: &[u8; RECORD]| {
+            let (hash, rest) = bytes.split_at(size_of::<ContentHash>());
+            let [len, checksum] = bytemuck::pod_read_unaligned::<[u32; 2]>(rest).map(u32::from_le);
+            let entry = Record { offset, len, checksum };
+            offset += if len == BAD { 0 } else { len.into() };
+            (bytemuck::pod_read_unaligned(hash), entry)
+        };
+        let mut entries: Vec<(ContentHash, Record)> = listed.as_chunks().0.iter().map(entry).collect();
+        entries.sort_unstable_by_key(|(hash, _)| u128::from_le_bytes(*hash));
+        let is_sound = xxh3_64(&listed) == checksum && offset == HEAD as u64 + room - len;
+        is_sound.then(|| Index { path: path.to_path_buf(), file, entries }).ok_or_else(damaged)
+    }
+
+    pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
+        self.entries.iter().map(|(hash, _)| *hash)
+    }
+
+    pub fn table(&self, hash: ContentHash) -> Result<Table, Fault> {
+        let found =
+            self.entries.binary_search_by_key(&u128::from_le_bytes(hash), |(hash, _)| u128::from_le_bytes(*hash));
+        let found = found.map_err(|_| Fault::mismatch("a picture or a tar is new or has changed since it was made"))?;
+        let Record { offset, len, checksum } = self.entries[found].1;
+        if len == BAD {
+            return Ok(None);
+        }
+        let mut table = vec![0; len as usize];
+        let is_sound = self.file.read_at(offset, &mut table).is_ok() && xxh3_64(&table) as u32 == checksum;
+        is_sound.then_some(Some(table)).ok_or_else(damaged)
+    }
+}
+
+pub struct Writer<W> {
+    out: W,
+    listed: Vec<u8>,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut out: W) -> std::io::Result<Writer<W>> {
+        out.write_all(&[MAGIC, &VERSION.to_le_bytes()].concat())?;
+        Ok(Writer { out, listed: Vec::new() })
+    }
+
+    pub fn add(&mut self, hash: ContentHash, table: Option<&[u8]>) -> std::io::Result<()> {
+        let (len, table) = table.map_or((BAD, &[][..]), |table| (table.len() as u32, table));
+        self.listed.extend(hash.into_iter().chain(len.to_le_bytes()).chain((xxh3_64(table) as u32).to_le_bytes()));
+        self.out.write_all(table)
+    }
+
+    pub fn finish(mut self) -> std::io::Result<()> {
+        let tail = [(self.listed.len() / RECORD) as u64, xxh3_64(&self.listed)].map(u64::to_le_bytes);
+        self.out.write_all(&self.listed)?;
+        self.out.write_all(tail.as_flattened())?;
+        self.out.flush()
+    }
+}
+
+/// Whatever is wrong with an index costs a loader speed and one warning.
+fn warn(settings: &Settings, path: &Path, fault: Fault) {
+    let fix = "results are the same, but come more slowly until you run `augspec index` again";
+    let message = || format!("the index {} is passed over: {fault}; {fix}", path.display());
+    settings.notices.post(&format!("index {}", path.display()), message);
+}
+
+impl Index {
+    pub fn find(settings: &Settings, input: &Path) -> Option<Index> {
+        let chosen = settings.data.index.as_deref().map(Path::new);
+        let path = Some(place(input, chosen)).filter(|path| chosen.is_some() || path.exists())?;
+        Index::open(&path).map_err(|fault| warn(settings, &path, fault)).ok()
+    }
+
+    /// Those of a tar.
+    pub fn members(&self, settings: &Settings, hash: ContentHash) -> Option<Vec<u8>> {
+        self.table(hash).map_err(|fault| warn(settings, &self.path, fault)).ok()?
+    }
+
+    pub fn entry_points(&self, settings: &Settings, file: &[u8]) -> Option<Vec<u8>> {
+        let table = self.table(content_hash(file)?).map_err(|fault| warn(settings, &self.path, fault));
+        table.ok()?.filter(|table| !table.is_empty())
+    }
+}

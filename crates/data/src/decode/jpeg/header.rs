@@ -1,0 +1,156 @@
+//! The header of a baseline file of the common kind: 8 bits, grey or YCbCr, in one scan.
+
+use super::huffman::Code;
+use super::segments::{
+    *, {self},
+};
+use crate::kernels::jpeg::idct::LARGEST_STEP;
+
+pub struct Component {
+    /// How many of its blocks an MCU has, down and across.
+    pub blocks: [usize; 2],
+    /// Quantisation steps, in zigzag order.
+    pub steps: [u16; 64],
+    /// Indices into the header's codes.
+    pub dc_code: usize,
+    pub ac_code: usize,
+}
+
+#[derive(Default)]
+pub struct Header {
+    /// `[height, width]`
+    pub size: [usize; 2],
+    pub components: Vec<Component>,
+    pub dc_codes: [Option<Code>; 4],
+    pub ac_codes: [Option<Code>; 4],
+    /// In MCUs; 0 if there are no restart markers.
+    pub restart_interval: usize,
+}
+
+/// A file in its parts.
+pub struct Parts<'a> {
+    pub header: Header,
+
+    /// From the scan's first byte to the file's end.
+    pub rest: &'a [u8],
+}
+
+/// What the segments so far have said.
+#[derive(Default)]
+struct Draft<'a> {
+    header: Header,
+    steps: [Option<[u16; 64]>; 4],
+    /// For each component: its name, its sampling and its quantisation table.
+    frame: Option<&'a [[u8; 3]]>,
+
+    is_jfif: bool,
+    adobe_transform: Option<u8>,
+}
+
+impl<'a> Draft<'a> {
+    fn read(&mut self, marker: u8, body: &'a [u8]) -> Option<()> {
+        match marker {
+            BASELINE_FRAME | EXTENDED_FRAME => self.read_frame(body)?,
+            HUFFMAN_TABLES => self.read_codes(body)?,
+            QUANTISATION_TABLES => self.read_steps(body)?,
+            RESTART_INTERVAL => self.header.restart_interval = u16::from_be_bytes(body.try_into().ok()?).into(),
+            START_OF_SCAN => self.read_scan(body)?,
+            JFIF => self.is_jfif |= body.len() >= 14 && body.starts_with(b"JFIF\0"),
+            ADOBE if body.starts_with(b"Adobe") => self.adobe_transform = Some(*body.get(11)?),
+            JFIF..=LAST_APPLICATION | COMMENT => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn read_frame(&mut self, body: &'a [u8]) -> Option<()> {
+        let (&[8, a, b, c, d, count @ (1 | 3)], components) = body.split_first_chunk()? else { return None };
+        self.header.size = [[a, b], [c, d]].map(|side| u16::from_be_bytes(side).into());
+        let is_first = self.frame.replace(components.as_chunks().0).is_none();
+        (is_first && components.len() == 3 * usize::from(count) && !self.header.size.contains(&0)).then_some(())
+    }
+
+    fn read_codes(&mut self, mut body: &[u8]) -> Option<()> {
+        while let Some((&name, rest)) = body.split_first() {
+            let code;
+            (code, body) = Code::parse(rest)?;
+            match name {
+                0..4 if code.suits_dc() => self.header.dc_codes[usize::from(name)] = Some(code),
+                16..20 => self.header.ac_codes[usize::from(name - 16)] = Some(code),
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    fn read_steps(&mut self, mut body: &[u8]) -> Option<()> {
+        while let Some((&name, rest)) = body.split_first() {
+            let width = *[1, 2].get(usize::from(name >> 4))?;
+            let table = self.steps.get_mut(usize::from(name & 15))?;
+            let values;
+            (values, body) = rest.split_at_checked(64 * width)?;
+            let step =
+                |n: usize| values[n * width..][..width].iter().fold(0, |step, &byte| step << 8 | u16::from(byte));
+            *table = Some(std::array::from_fn(step));
+        }
+        Some(())
+    }
+
+    fn read_scan(&mut self, body: &[u8]) -> Option<()> {
+        let frame = self.frame?;
+        let (&count, rest) = body.split_first()?;
+        if usize::from(count) != frame.len() || rest.len() != 2 * frame.len() + 3 {
+            return None;
+        }
+        for (&[name, sampling, table], &[scanned, codes]) in frame.iter().zip(rest.as_chunks().0) {
+            let [dc_code, ac_code] = [codes >> 4, codes & 15].map(usize::from);
+            self.header.dc_codes.get(dc_code)?.as_ref().and(self.header.ac_codes.get(ac_code)?.as_ref())?;
+            let steps = (*self.steps.get(usize::from(table))?)?;
+            // Columns are in the high half. The library repeats the chroma of very narrow pictures.
+            let blocks = match (frame.len(), self.header.components.len(), sampling) {
+                (1, _, 0x11 | 0x12 | 0x21 | 0x22) | (3, _, 0x11) => [1, 1],
+                (3, 0, 0x21 | 0x22) if self.header.size[1] <= 4 => return None,
+                (3, 0, 0x12 | 0x21 | 0x22 | 0x41) => [sampling & 15, sampling >> 4].map(usize::from),
+                _ => return None,
+            };
+            if name != scanned || steps.iter().any(|&step| step > LARGEST_STEP) {
+                return None;
+            }
+            self.header.components.push(Component { blocks, steps, dc_code, ac_code });
+        }
+        let is_named_rgb = frame.iter().map(|component| component[0]).eq(*b"RGB");
+        let is_rgb = frame.len() == 3 && !self.is_jfif && self.adobe_transform.map_or(is_named_rgb, |kind| kind == 0);
+        (!is_rgb).then_some(())
+    }
+}
+
+impl Parts<'_> {
+    /// `None` if the file is of another kind, or its header is damaged.
+    pub fn of(file: &[u8]) -> Option<Parts<'_>> {
+        let mut draft = Draft::default();
+        let rest = segments::walk(file, |marker, body| draft.read(marker, body))?;
+        Some(Parts { header: draft.header, rest })
+    }
+
+    /// Whether there are enough bytes for the size that the header claims. A block takes at least two bits.
+    pub fn could_hold_its_size(&self) -> bool {
+        let blocks: usize = self.header.components.iter().map(|one| one.blocks[0] * one.blocks[1]).sum();
+        self.header.mcus().iter().product::<usize>() * blocks / 4 <= self.rest.len()
+    }
+}
+
+impl Header {
+    pub fn shape(&self) -> [usize; 3] {
+        [self.size[0], self.size[1], self.components.len()]
+    }
+
+    /// How many pixels one chroma sample stands for, down and across.
+    pub fn subsampling(&self) -> [usize; 2] {
+        self.components[0].blocks
+    }
+
+    /// How many MCUs there are, down and across.
+    pub fn mcus(&self) -> [usize; 2] {
+        [0, 1].map(|axis| self.size[axis].div_ceil(8 * self.subsampling()[axis]))
+    }
+}

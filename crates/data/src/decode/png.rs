@@ -1,0 +1,47 @@
+use super::channels::unpack;
+use super::orientation;
+use super::picture::{Colours, DecodeRequest, Picture, damaged};
+use crate::array::{DType, Fault};
+use png::ColorType;
+
+pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+    let failed = |error| damaged("PNG", error);
+    let mut decoder = png::Decoder::new_with_limits(std::io::Cursor::new(file), png::Limits { bytes: 256 << 20 });
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let mut reader = decoder.read_info().map_err(failed)?;
+    let info = reader.info();
+    let bits = info.bit_depth as u8;
+    let kind = info.color_type;
+    let shape = [info.height as usize, info.width as usize, kind.samples()];
+    let mut pixels = request.room(if bits == 16 { DType::U16 } else { DType::U8 }, shape)?;
+    let frame = reader.next_frame(pixels.buffer.bytes_mut()).map_err(failed)?;
+    if [frame.height as usize, frame.width as usize] != shape[..2] {
+        return Err(damaged("PNG", "its first frame does not fill it"));
+    }
+    reader.finish().map_err(failed)?;
+    match bits {
+        16 => pixels.buffer.elements_mut::<u16>().iter_mut().for_each(|value| *value = u16::from_be(*value)),
+        _ => unpack(&mut pixels, bits),
+    }
+    let info = reader.info();
+    let key = info.trns.as_deref().filter(|_| matches!(request.channels, 2 | 4));
+    let colours = match kind {
+        ColorType::Grayscale | ColorType::Rgb if key.is_some() => {
+            // The decoder gives a byte for each level, or two at 16 bits.
+            let levels = key.unwrap_or_default().chunks_exact(pixels.dtype.size());
+            let mut levels = levels.map(|bytes| bytes.iter().fold(0, |level, &byte| level << 8 | u16::from(byte)));
+            Colours::Keyed { bits, key: std::array::from_fn(|_| levels.next().unwrap_or(0)) }
+        }
+        ColorType::Grayscale | ColorType::GrayscaleAlpha => Colours::Grey { bits },
+        ColorType::Rgb | ColorType::Rgba => Colours::Rgb,
+        ColorType::Indexed => {
+            let alphas = info.trns.as_deref().unwrap_or_default().iter().copied().chain(std::iter::repeat(255));
+            let entries = info.palette.as_deref().unwrap_or_default().as_chunks().0.iter();
+            Colours::Palette(
+                entries.zip(alphas).map(|(&[red, green, blue], alpha)| [red, green, blue, alpha]).collect(),
+            )
+        }
+    };
+    Ok(Picture { pixels, colours, orientation: orientation::of_png(file) })
+}

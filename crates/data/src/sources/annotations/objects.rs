@@ -1,0 +1,202 @@
+//! Annotated objects, whatever their file's format, as the arrays of a sample.
+
+use super::masks::ObjectMask;
+use super::run_lengths::RunLengths;
+use crate::array::{DType, Deferred, Fault, Tensor, TensorView};
+use crate::config::{Crowds, Source};
+use crate::engine::Sample;
+use crate::graph::{FieldType, Kind, limits, show_size};
+use crate::plan::image::warp::bounds_of;
+use crate::plan::{BoundingBox, BoxFormat};
+use crate::settings::Settings;
+use crate::sources::canvas::canvas;
+use std::sync::Arc;
+
+#[derive(Clone, Default)]
+pub struct Object {
+    pub class: i64,
+    /// `[x0, y0, x1, y1]`
+    pub corners: [f64; 4],
+    /// Each is `x, y, x, y, …`.
+    pub outlines: Vec<Vec<f64>>,
+    /// Its mask is the union of these and the outlines.
+    pub runs: Vec<RunLengths>,
+    /// `[x, y, visibility]`
+    pub keypoints: Vec<[f64; 3]>,
+    pub is_crowd: bool,
+    /// Its one outline has the four corners of an oriented box.
+    pub is_oriented: bool,
+}
+
+impl Object {
+    /// Its box is the outline's extent.
+    pub fn outlined(outline: Vec<f64>) -> Object {
+        Object {
+            corners: bounds_of(outline.as_chunks().0.iter().copied()),
+            outlines: vec![outline],
+            ..Object::default()
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Objects {
+    pub items: Vec<Object>,
+    /// Coordinates are fractions of the image's sides, and not pixels.
+    pub normalized: bool,
+    /// The `[height, width]` of the image that was annotated.
+    pub size: Option<[usize; 2]>,
+    /// How many keypoints the dataset's objects have, for a picture in which none has any.
+    pub usual_keypoints: usize,
+    /// A box that overhangs the picture by up to this many pixels ends at its edge.
+    pub slack: f64,
+}
+
+/// What the config takes from a source, beside boxes.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    /// With the fewest for each object that `flip pairs` allows.
+    pub keypoints: Option<usize>,
+    pub masks: bool,
+    pub classes: bool,
+    pub crowds: bool,
+    /// Oriented boxes.
+    pub rectangles: bool,
+}
+
+impl Needs {
+    /// Of all fields that are read from the files at `path`.
+    pub fn of(settings: &Settings, path: &str) -> Needs {
+        let data = &settings.data;
+        let sources = &data.source;
+        let is_read_here = |(name, field): &(&String, &FieldType)| {
+            let source = sources.get(*name).or_else(|| sources.get(field.of.as_ref()?)).map(Source::options);
+            source.is_some_and(|source| source.format.is_some() && source.path == path)
+        };
+        let fields = || settings.inputs.iter().filter(is_read_here).map(|(_, field)| field);
+        let fewest =
+            |field: &FieldType| field.flip_pairs.as_flattened().iter().max().map_or(0, |row| row.saturating_add(1));
+        let is_class = |(name, field): (&String, &FieldType)| field.kind == Kind::Label && !data.is_crowd_field(name);
+        Needs {
+            classes: settings.inputs.iter().filter(is_read_here).any(is_class),
+            crowds: data.crowds_in(path) == Some(Crowds::Keep),
+            keypoints: fields().filter(|field| field.kind == Kind::Keypoints).map(fewest).max(),
+            masks: fields().any(|field| field.kind == Kind::Mask),
+            rectangles: fields().any(|field| field.boxes.format.is_oriented()),
+        }
+    }
+}
+
+fn masks(
+    objects: &Objects,
+    field: &FieldType,
+    canvas: [usize; 2],
+    unit: [f64; 2],
+) -> Result<TensorView<'static>, Fault> {
+    let dtype = field.dtype.unwrap_or(DType::U8);
+    let size = canvas.map(|side| side * field.scale);
+    limits::IMAGE.admit(&[objects.items.len(), size[0], size[1], dtype.size()])?;
+    let mask = |(i, object): (usize, &Object)| {
+        if object.outlines.is_empty() && object.runs.is_empty() {
+            return Err(Fault::mismatch(format!(
+                "object {i} has no polygon or run lengths to make its mask from; add them, or remove the mask from `inputs`"
+            )));
+        }
+        if let Some(runs) = object.runs.iter().find(|runs| runs.size != canvas && runs.size != size) {
+            return Err(Fault::mismatch(format!(
+                "the run-length mask of object {i} is {}, but the image is {}; encode it at the image's size, with \
+                 `size` as `[height, width]`",
+                show_size(runs.size),
+                show_size(canvas)
+            )));
+        }
+        let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * field.scale as f64);
+        let outlines =
+            object.outlines.iter().map(|outline| outline.as_chunks().0.iter().map(scaled).collect()).collect();
+        Ok(Arc::new(ObjectMask { outlines, runs: object.runs.clone(), size, dtype }) as Arc<dyn Deferred>)
+    };
+    Ok(TensorView::deferred_slices(dtype, &size, objects.items.iter().enumerate().map(mask).collect::<Result<_, _>>()?))
+}
+
+fn boxes(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64; 2]) -> Tensor {
+    let rules = field.boxes;
+    let sides = [canvas[1] as f64, canvas[0] as f64];
+    let numbers = |object: &Object| {
+        // The corners of an oriented box may overhang.
+        let slack = if object.is_oriented { f64::INFINITY } else { objects.slack };
+        let snapped = |k: usize| {
+            let at = object.corners[k] * unit[k % 2];
+            let inside = (object.corners[k] * unit[k % 2]).clamp(0.0, sides[k % 2]);
+            if (at - inside).abs() <= slack { inside } else { at }
+        };
+        let item = match object.is_oriented && rules.format.is_oriented() {
+            true => BoxFormat::Xyxyxyxy.read(&object.outlines[0], unit),
+            false => BoundingBox::upright(std::array::from_fn(snapped)),
+        };
+        rules.format.write(&item, rules.unit(canvas))
+    };
+    Tensor::from_slice(
+        vec![objects.items.len(), rules.format.columns()],
+        &objects.items.iter().flat_map(numbers).collect::<Vec<_>>(),
+    )
+}
+
+fn keypoints(objects: &Objects, field: &FieldType, unit: [f64; 2]) -> Result<Tensor, Fault> {
+    let each = match objects.items.iter().map(|object| object.keypoints.len()).max() {
+        // Hidden points, so that these boxes stack with those of other pictures.
+        Some(0) if field.of.is_some() => objects.usual_keypoints,
+        most => most.unwrap_or(0),
+    };
+    limits::IMAGE.admit(&[objects.items.len(), each, 24])?;
+    let rows = objects
+        .items
+        .iter()
+        .flat_map(|object| object.keypoints.iter().copied().chain(std::iter::repeat([0.0; 3])).take(each));
+    let values: Vec<f64> = rows.flat_map(|[x, y, visibility]| [x * unit[0], y * unit[1], visibility]).collect();
+    Ok(Tensor::from_slice(vec![objects.items.len(), each, 3], &values))
+}
+
+/// Adds the boxes or keypoints `name`, and the labels and masks of them that have no source of their own.
+pub fn add_objects(
+    settings: &Settings,
+    mut sample: Sample<'static>,
+    name: &str,
+    objects: &Objects,
+) -> Result<Sample<'static>, Fault> {
+    let inputs = &settings.inputs;
+    let canvas = canvas(settings, &sample).unwrap_or([1, 1]);
+    if let Some(size) = objects.size.filter(|&size| size != canvas) {
+        let fix = if size == [canvas[1], canvas[0]] {
+            "set `exif: ignore`, or annotate the upright image"
+        } else {
+            "annotate the image at its own size"
+        };
+        return Err(Fault::mismatch(format!(
+            "the annotations are for {}, but the image is {}; {fix}",
+            show_size(size),
+            show_size(canvas)
+        )));
+    }
+    let sides = [canvas[1] as f64, canvas[0] as f64];
+    let unit = if objects.normalized { sides } else { [1.0; 2] };
+    let count = objects.items.len();
+    let is_own = |other: &String, field: &FieldType| {
+        other == name || (field.of.as_deref() == Some(name) && !settings.data.source.contains_key(other))
+    };
+    for (other, field) in inputs.iter().filter(|(other, field)| is_own(other, field)) {
+        let array = match field.kind {
+            Kind::Boxes => boxes(objects, field, canvas, unit).into(),
+            Kind::Keypoints => keypoints(objects, field, unit)?.into(),
+            Kind::Mask => masks(objects, field, canvas, unit)?,
+            Kind::Label => {
+                let is_flag = settings.data.is_crowd_field(other);
+                let label = |object: &Object| if is_flag { object.is_crowd.into() } else { object.class };
+                Tensor::from_slice(vec![count], &objects.items.iter().map(label).collect::<Vec<_>>()).into()
+            }
+            // These cannot be `of` objects.
+            _ => continue,
+        };
+        sample = sample.with(other, array);
+    }
+    Ok(sample)
+}

@@ -1,0 +1,70 @@
+//! Where samples come from: one file for each kind of source.
+
+mod annotated;
+pub mod annotations;
+mod array_file;
+pub mod arrays;
+pub mod canvas;
+mod class_folders;
+pub mod classes;
+pub mod files;
+pub mod foreign_array;
+mod idle_keys;
+mod labelled;
+pub mod listing;
+pub mod open;
+pub mod own;
+pub mod own_rows;
+mod pairing;
+pub mod rows;
+
+use crate::engine::{DataError, Sample};
+use sha2::Sha256;
+use std::path::PathBuf;
+
+/// Samples in a fixed order. Splitting, shuffling, sharding and caching are done for it.
+pub trait SampleSource: Send + Sync {
+    fn len(&self) -> usize;
+    /// What the split orders it by: its relative path, or its number.
+    fn key(&self, number: usize) -> Vec<u8> {
+        number.to_string().into_bytes()
+    }
+    /// These are about to be read. A source that is quicker with many at once fetches them now.
+    fn prepare(&self, _numbers: &[usize]) -> Result<(), DataError> {
+        Ok(())
+    }
+    /// `index` is its position in the split.
+    fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError>;
+
+    /// The files that these samples are read from.
+    fn files(&self, numbers: &[usize]) -> Vec<PathBuf>;
+    /// The files that hold this sample and no other, to be fetched ahead from cold storage.
+    fn own_files(&self, _number: usize) -> Vec<PathBuf> {
+        Vec::new()
+    }
+    /// A cheap digest of the contents, beyond the files' names and sizes.
+    fn probe(&self, _hash: &mut Sha256) {}
+    /// Its class, without reading its pictures, for `weights: balanced`.
+    fn label(&self, _number: usize) -> Option<i64> {
+        None
+    }
+    /// A table's column of numbers, for `weights`. `None` for a source without columns.
+    fn column(&self, _name: &str) -> Option<Result<Vec<f64>, DataError>> {
+        None
+    }
+    /// The numbers at which its shards begin, from 0, for `shuffle buffer`. A shard is best read in order.
+    fn shards(&self) -> Vec<usize> {
+        vec![0]
+    }
+    /// Its picture's path, relative to the root, or its key in a tar: for `only` and `source path`.
+    fn name(&self, _number: usize) -> Option<String> {
+        None
+    }
+    /// COCO's image id.
+    fn id(&self, _number: usize) -> Option<i64> {
+        None
+    }
+    fn classes(&self) -> &[String] {
+        &[]
+    }
+}

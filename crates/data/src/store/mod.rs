@@ -1,0 +1,3 @@
+//! Where data lies.
+
+pub mod open_file;

@@ -1,0 +1,146 @@
+//! What goes into a pipeline, and what comes out.
+
+use super::error::DataError;
+use super::retry_cache::RetryCache;
+use crate::array::{Element, Fault, Region, Tensor, TensorView};
+use crate::plan::Fields;
+use ndarray::ArrayViewD;
+use std::sync::Arc;
+
+/// One sample's arrays, by field name.
+#[derive(Clone)]
+pub struct Sample<'a> {
+    #[doc(hidden)]
+    pub index: u64,
+    #[doc(hidden)]
+    pub fields: Vec<(String, TensorView<'a>)>,
+    /// Its file, for messages.
+    #[doc(hidden)]
+    pub source: Option<String>,
+    /// Its planned place in the batch, if samples before it were skipped.
+    #[doc(hidden)]
+    pub slot: Option<u64>,
+    /// The index of the sample that was read, which differs where it replaces a bad one.
+    #[doc(hidden)]
+    pub read_from: Option<u64>,
+    /// The part of its pictures that the steps get.
+    #[doc(hidden)]
+    pub window: Option<Region>,
+    /// Where work on it is kept, if its batch may run again.
+    #[doc(hidden)]
+    pub retry_cache: Option<Arc<RetryCache>>,
+}
+
+impl<'a> Sample<'a> {
+    /// `index` is its position in the dataset. With the seed and the epoch, it fixes the random draws.
+    pub fn new(index: u64) -> Sample<'a> {
+        Sample { index, fields: Vec::new(), source: None, slot: None, read_from: None, window: None, retry_cache: None }
+    }
+
+    /// Adds a field. An image is `[H, W, C]`, or `[H, W]` for one channel.
+    #[must_use]
+    pub fn with(mut self, name: &str, array: impl Into<TensorView<'a>>) -> Sample<'a> {
+        self.fields.retain(|(other, _)| other != name);
+        self.fields.push((name.to_string(), array.into()));
+        self
+    }
+
+    pub(crate) fn label(&self) -> String {
+        let index = self.read_from.unwrap_or(self.index);
+        self.source.as_ref().map_or_else(|| format!("sample {index}"), |source| format!("sample {index} ({source})"))
+    }
+
+    #[doc(hidden)]
+    pub fn error(&self, culprit: Option<usize>, fault: Fault) -> DataError {
+        DataError { sample: Some(self.read_from.unwrap_or(self.index)), culprit, ..fault.within(self.label()).into() }
+    }
+}
+
+/// A sample being planned.
+#[derive(Clone, Default)]
+pub struct SamplePlan {
+    /// In the batch.
+    pub place: usize,
+    pub fields: Fields,
+    /// Its images may come from other samples.
+    pub reads_others: bool,
+    pub trace: Vec<serde_json::Value>,
+}
+
+/// One output of a batch.
+#[derive(Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Field {
+    /// The samples along the first axis.
+    Stacked(Tensor),
+    /// An array for each sample, under `stack: false`.
+    List(Vec<Tensor>),
+    /// A text for each sample, as `source path` is.
+    Text(Vec<String>),
+}
+
+impl Field {
+    pub(crate) fn into_tensors(self) -> Vec<Tensor> {
+        match self {
+            Field::Stacked(tensor) => vec![tensor],
+            Field::List(tensors) => tensors,
+            Field::Text(_) => Vec::new(),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn sample(&self, place: usize) -> TensorView<'_> {
+        match self {
+            Field::Stacked(tensor) => tensor.view().slice(place),
+            Field::List(tensors) => tensors[place].view(),
+            Field::Text(texts) => ndarray::aview1(texts[place].as_bytes()).into(),
+        }
+    }
+}
+
+/// A pipeline's outputs for some samples.
+#[derive(Debug, Default, PartialEq)]
+pub struct Batch {
+    #[doc(hidden)]
+    pub index: Vec<u64>,
+    #[doc(hidden)]
+    pub fields: Vec<(String, Field)>,
+    /// For each sample, the steps that applied and their draws. Empty unless asked for.
+    #[doc(hidden)]
+    pub trace: Vec<Vec<serde_json::Value>>,
+}
+
+impl Batch {
+    /// The samples' positions in the dataset, plus its length for each earlier appearance in the epoch.
+    pub fn index(&self) -> &[u64] {
+        &self.index
+    }
+
+    #[doc(hidden)]
+    pub fn index_tensor(&self) -> Tensor {
+        Tensor::from_bytes(crate::array::dtype::DType::I64, vec![self.index.len()], bytemuck::cast_slice(&self.index))
+    }
+
+    /// The outputs, in the config's order.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> {
+        self.fields.iter().map(|(name, field)| (name.as_str(), field))
+    }
+
+    /// Takes the outputs.
+    pub fn into_fields(self) -> impl Iterator<Item = (String, Field)> {
+        self.fields.into_iter()
+    }
+
+    /// A stacked output, or `None` if there is none of that name.
+    pub fn tensor(&self, name: &str) -> Option<&Tensor> {
+        match self.fields().find(|(other, _)| *other == name)? {
+            (_, Field::Stacked(tensor)) => Some(tensor),
+            _ => None,
+        }
+    }
+
+    /// A stacked output as an `ndarray` view, or `None` if there is none of that name and element type.
+    pub fn array<T: Element>(&self, name: &str) -> Option<ArrayViewD<'_, T>> {
+        self.tensor(name)?.array()
+    }
+}

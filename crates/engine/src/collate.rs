@@ -1,0 +1,219 @@
+//! What each sample contributes to each output, and in what shape.
+
+use crate::array::{DType, Fault, Tensor};
+use crate::graph::{FieldType, Kind, OutputSpec};
+use crate::plan::field::annotations::class_weights;
+use crate::plan::{Fields, Image, Raster, Value};
+use std::sync::Arc;
+
+pub enum Content {
+    Pixels {
+        image: Image,
+        planar: bool,
+    },
+    /// Masks whose channels are the bytes of this dtype.
+    Ids(Vec<Image>, DType),
+    Array(Arc<Tensor>),
+}
+
+/// One view of one sample's field.
+pub struct Part {
+    /// The length of a first axis that is padded to the batch's longest.
+    pub rows: Option<usize>,
+    /// The other axes.
+    pub shape: Vec<usize>,
+    pub dtype: DType,
+    pub content: Content,
+}
+
+impl Part {
+    fn array(tensor: Arc<Tensor>, dtype: Option<DType>, has_rows: bool) -> Part {
+        let (rows, shape) = tensor.shape.split_at(usize::from(has_rows).min(tensor.shape.len()));
+        Part {
+            rows: rows.first().copied(),
+            shape: shape.to_vec(),
+            dtype: dtype.unwrap_or(tensor.dtype),
+            content: Content::Array(tensor),
+        }
+    }
+
+    pub fn images(&self) -> &[Image] {
+        match &self.content {
+            Content::Pixels { image, .. } => std::slice::from_ref(image),
+            Content::Ids(masks, _) => masks,
+            Content::Array(_) => &[],
+        }
+    }
+}
+
+/// One sample's share of an output.
+pub struct Share {
+    /// The lengths of the axes of views.
+    pub views: Vec<usize>,
+    pub parts: Vec<Part>,
+}
+
+impl Share {
+    /// The share of the field `NAME count`.
+    pub fn counts(&self) -> Share {
+        let count = |part: &Part| {
+            Part::array(Arc::new(Tensor::from_slice(vec![], &[part.rows.unwrap_or(0) as i64])), None, false)
+        };
+        Share { views: self.views.clone(), parts: self.parts.iter().map(count).collect() }
+    }
+}
+
+/// The rows of boxes or keypoints that are still in the picture.
+pub fn survivors(value: &Value) -> Option<Vec<usize>> {
+    match value {
+        Value::Boxes(boxes) => Some(boxes.survivors().collect()),
+        Value::Keypoints(points) => {
+            Some((0..points.items.len()).filter(|&i| points.has_visibility || !points.items[i].lost).collect())
+        }
+        Value::Raster(_)
+        | Value::Instances { .. }
+        | Value::Positions(_)
+        | Value::Values(_)
+        | Value::Gradients(_)
+        | Value::Array(_)
+        | Value::Views(_) => None,
+    }
+}
+
+fn table(columns: usize, values: impl Iterator<Item = f64>) -> Arc<Tensor> {
+    let values: Vec<f32> = values.map(|value| value as f32).collect();
+    Arc::new(Tensor::from_slice(vec![values.len() / columns, columns], &values))
+}
+
+/// An integer output has the field's own number for missing pixels.
+fn with_nodata(image: Image, nodata: Option<f32>, dtype: DType) -> Result<Image, Fault> {
+    match nodata.filter(|_| !dtype.is_float()) {
+        None => Ok(image),
+        Some(nodata) if dtype.holds(nodata.into()) => Ok(image.with_nan_as(nodata)),
+        Some(nodata) => Err(Fault::mismatch(format!(
+            "its missing pixels are {nodata}, which {dtype} does not hold; add a `replace nan` step, or use a float type"
+        ))),
+    }
+}
+
+pub fn part(
+    spec: &OutputSpec,
+    value: &Value,
+    rows: Option<Vec<usize>>,
+    padded: Option<[usize; 2]>,
+) -> Result<Part, Fault> {
+    let field = &spec.field;
+    let dtype = spec.dtype.unwrap_or(DType::F32);
+    let kept = || rows.iter().flatten().copied();
+    let pixels = |image: &Image, shape| Part {
+        rows: None,
+        shape,
+        dtype,
+        content: Content::Pixels { image: image.clone(), planar: spec.planar },
+    };
+    let ids = |masks, size: [usize; 2], rows| Part {
+        rows,
+        shape: size.to_vec(),
+        dtype,
+        content: Content::Ids(masks, field.dtype.unwrap_or(dtype)),
+    };
+    let grown = |image: &Image, rules: &Raster| {
+        padded.map_or_else(|| image.clone(), |size| image.padded([0, 0], size, rules.outside(&[0.0])))
+    };
+    Ok(match value {
+        Value::Raster(mask) if field.kind == Kind::Mask => {
+            ids(vec![grown(&mask.image, mask)], padded.unwrap_or(mask.image.size()), None)
+        }
+        Value::Raster(raster) => {
+            let image =
+                with_nodata(grown(&raster.image, raster), raster.nodata.filter(|_| field.nodata.is_some()), dtype)?;
+            let [height, width] = image.size();
+            let channels = image.channels();
+            pixels(&image, if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] })
+        }
+        Value::Instances { masks, blank, .. } => {
+            let masks = kept().filter_map(|i| masks.get(i)).map(|mask| grown(mask, blank));
+            ids(
+                masks.map(|mask| mask.zero_outside(mask.support())).collect(),
+                padded.unwrap_or(blank.image.size()),
+                Some(kept().count()),
+            )
+        }
+        Value::Values(image) if !field.kind.is_at_points() => pixels(image, vec![image.channels()]),
+        Value::Values(image) | Value::Gradients(image) => pixels(image, vec![image.shape.width, image.channels()]),
+        Value::Boxes(boxes) => {
+            let rules = field.boxes;
+            let numbers = |i: usize| rules.format.write(&boxes.items[i], rules.unit(boxes.canvas));
+            Part::array(table(rules.format.columns(), kept().flat_map(numbers)), spec.dtype, true)
+        }
+        Value::Keypoints(points) => {
+            let columns = 2 + usize::from(points.has_visibility);
+            let numbers = |i: usize| {
+                let point = points.items[i];
+                [point.at[0], point.at[1], if point.lost { 0.0 } else { point.visibility }].into_iter().take(columns)
+            };
+            if field.of.is_none() {
+                return Ok(Part::array(table(columns, kept().flat_map(numbers)), spec.dtype, true));
+            }
+            let each = points.per_object;
+            if !kept().all(|i| (i + 1) * each <= points.items.len()) || !points.items.len().is_multiple_of(each) {
+                return Err(Fault::mismatch("the samples that were mixed differ in their points for each box"));
+            }
+            let values: Vec<f32> =
+                kept().flat_map(|i| i * each..(i + 1) * each).flat_map(numbers).map(|value| value as f32).collect();
+            Part::array(Arc::new(Tensor::from_slice(vec![kept().count(), each, columns], &values)), spec.dtype, true)
+        }
+        Value::Array(label) if field.soft => {
+            let classes = field.classes.unwrap_or(1);
+            Part::array(Arc::new(Tensor::from_slice(vec![classes], &class_weights(label, classes)?)), spec.dtype, false)
+        }
+        Value::Array(array) if rows.is_some() => {
+            Part::array(Arc::new(array.rows(&rows.unwrap_or_default())), spec.dtype, true)
+        }
+        Value::Array(array) | Value::Positions(array) => Part::array(array.clone(), spec.dtype, false),
+        Value::Views(_) => return Err(Fault::mismatch("it is not of its declared kind")),
+    })
+}
+
+/// The lengths of its axes of views and frames.
+pub fn axes_of(value: &Value) -> Vec<usize> {
+    let views =
+        std::iter::successors(Some(value), |value| if let Value::Views(views) = value { views.first() } else { None });
+    views.filter_map(|value| if let Value::Views(views) = value { Some(views.len()) } else { None }).collect()
+}
+
+/// The lengths of its axes of views, and each view, or its first frame.
+pub fn views_of<'v>(value: &'v Value, field: &FieldType) -> (Vec<usize>, Vec<&'v Value>) {
+    let mut axes = axes_of(value);
+    let frames = if field.is_clip { axes.pop() } else { None };
+    (axes, value.leaves().into_iter().step_by(frames.unwrap_or(1)).collect())
+}
+
+/// The share of the field `NAME size`.
+pub fn sizes(spec: &OutputSpec, value: &Value) -> Share {
+    let (views, values) = views_of(value, &spec.field);
+    let size = |value: &Value| value.canvas().unwrap_or_default().map(|side| (side * spec.field.scale) as i64);
+    Share {
+        views,
+        parts: values
+            .into_iter()
+            .map(|value| Part::array(Arc::new(Tensor::from_slice(vec![2], &size(value))), None, false))
+            .collect(),
+    }
+}
+
+/// `None` if the sample lacks the field, as it may lack its folder's label. Pictures are `padded` to that size.
+pub fn share(spec: &OutputSpec, fields: &Fields, padded: Option<[usize; 2]>) -> Result<Option<Share>, Fault> {
+    let Some(value) = fields.get(&spec.name) else { return Ok(None) };
+    let owners = spec.field.of.as_ref().and_then(|owner| fields.get(owner)).unwrap_or(value).leaves();
+    let parts = value
+        .leaves()
+        .into_iter()
+        .zip(owners.into_iter().cycle())
+        .map(|(leaf, owner)| part(spec, leaf, survivors(owner), padded));
+
+    Ok(Some(Share {
+        views: axes_of(value),
+        parts: parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))?,
+    }))
+}

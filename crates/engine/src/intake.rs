@@ -1,0 +1,78 @@
+//! Holds a sample's arrays to the declared inputs, and to each other.
+
+use super::batch::Sample;
+use super::input_array::{InputArray, Origin, check_range, fitting_line};
+use crate::array::{Fault, Tensor};
+use crate::graph::{FieldType, Graph, LABEL, listed, show_size};
+use crate::kernels::simd::Isa;
+use crate::plan::{Fields, Value};
+use std::sync::Arc;
+
+/// The size of the coarse grid, which every raster must agree on.
+fn common_canvas(given: &[InputArray]) -> Result<[usize; 2], Fault> {
+    let mut rasters: Vec<&InputArray> = given.iter().filter(|given| given.field.kind.is_raster()).collect();
+    rasters.sort_by_key(|given| given.field.scale);
+    let Some(first) = rasters.first() else { return Ok([1, 1]) };
+    let canvas = first.raster_size()?;
+    for other in &rasters[1..] {
+        let size = other.raster_size()?;
+        let expected = canvas.map(|side| side * other.field.scale);
+        if size != expected {
+            let sizes = format!(
+                "`{}` is {}, but to go with `{}` it must be {}",
+                other.name,
+                show_size(size),
+                first.name,
+                show_size(expected)
+            );
+            return Err(Fault::mismatch(format!(
+                "{sizes}; spatial fields have one size, unless `like` and `scale` relate them"
+            )));
+        }
+    }
+    Ok(canvas)
+}
+
+/// An array that is no sample's, for a field. The shape of pixels and of values at points has been checked.
+pub fn returned(name: &str, field: &FieldType, tensor: Tensor, canvas: [usize; 2]) -> Result<Value, Fault> {
+    let tensor = Arc::new(tensor);
+    InputArray::new(name, field, tensor.view(), Origin::Returned(tensor.clone())).value(canvas)
+}
+
+/// `place` is the sample's in its batch.
+pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<Fields, Fault> {
+    if let Some((name, array)) = sample.fields.iter().find(|(name, _)| !graph.inputs.contains_key(name)) {
+        let fix = match name.as_str() {
+            "seed" => "set the seed in the config, or in its overrides".to_string(),
+            _ if name.ends_with(" count") => "leave it out, and give only the rows that it counts".to_string(),
+            _ => format!("rename it, or {}", fitting_line(name, array, None)),
+        };
+        return Err(Fault::mismatch(format!(
+            "the config has no input `{name}`, only {}; {fix}",
+            listed(graph.inputs.keys())
+        )));
+    }
+    let mut given = Vec::with_capacity(graph.inputs.len());
+    for (name, field) in &graph.inputs {
+        match sample.fields.iter().position(|(other, _)| other == name) {
+            Some(found) => {
+                given.push(InputArray::new(name, field, sample.fields[found].1.clone(), Origin::Given([place, found])))
+            }
+            None if name == LABEL && graph.label_is_optional => {}
+            None => {
+                return Err(Fault::mismatch(format!(
+                    "the input `{name}` is missing; give it, or remove it from `inputs`"
+                )));
+            }
+        }
+    }
+    let canvas = common_canvas(&given)?;
+    let value = |one: &InputArray| {
+        if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name)) {
+            one.check_rows(owner)?;
+        }
+        check_range(one.name, one.field, &one.array, isa)?;
+        one.value(canvas)
+    };
+    given.iter().map(|one| Ok((one.name.into(), value(one)?))).collect::<Result<_, _>>().map(Fields)
+}

@@ -1,0 +1,32 @@
+//! Runs a typed graph on batches: plans each sample, then computes the outputs on all threads.
+
+pub mod batch;
+pub mod collate;
+mod context;
+pub mod error;
+pub mod exec;
+mod execute;
+mod fitting;
+mod input_array;
+pub mod intake;
+pub mod interrupt;
+pub mod notices;
+mod own;
+pub mod placement;
+pub mod planner;
+pub mod retry_cache;
+mod stages;
+pub mod threads;
+mod write;
+
+use augspec_config as config;
+use augspec_kernels::{array, kernels};
+use augspec_ops::{graph, plan};
+
+pub use batch::{Batch, Field, Sample};
+pub use context::Engine;
+pub use error::DataError;
+pub use notices::Notices;
+pub use placement::Placement;
+pub use planner::{Planner, Request};
+pub use threads::Threads;

@@ -1,0 +1,200 @@
+//! From the plans to a step's calls.
+
+use super::results::{Results, drop_lost_objects};
+use crate::array::{DType, Fault, Tensor};
+use crate::batch::{Field, Sample, SamplePlan};
+use crate::context::Engine;
+use crate::error::DataError;
+use crate::graph::{ANY, Argument, Calls, FieldType, Node, OutputSpec, RandomKey, StepCall, WHOLE_NUMBERS, hash_bytes};
+use crate::plan::image::colour::rescale;
+use crate::plan::{Fields, LEVELS, Value};
+use crate::write::write_outputs;
+use indexmap::IndexMap;
+use serde_json::{Map, Value as Json};
+
+/// What a sample drew for the step.
+pub struct CallDraws {
+    pub keys: Map<String, Json>,
+    seed: u64,
+}
+
+impl CallDraws {
+    /// Each key has a generator of its own, as those of built-in steps have.
+    pub fn draw(calls: &Calls, key: RandomKey) -> CallDraws {
+        let drawn = |(name, argument): &(String, Argument)| {
+            let mut rng = key.part(hash_bytes(name.as_bytes())).generator();
+            let value = match argument {
+                Argument::Float(number) => number.draw(&mut rng, ANY).into(),
+                Argument::Int(number) => number.draw_integer(&mut rng, WHOLE_NUMBERS).into(),
+                Argument::Fixed(value) => value.clone(),
+            };
+            (name.clone(), value)
+        };
+        CallDraws { keys: calls.arguments.iter().map(drawn).collect(), seed: key.generator().bits() }
+    }
+}
+
+pub struct Caller<'a> {
+    pub engine: &'a Engine,
+    pub samples: &'a [Sample<'a>],
+    pub node: &'a Node,
+    pub calls: &'a Calls,
+    /// Its name and line.
+    pub step: String,
+    /// For a plan that is only looked at: the step is not called, and its results are blank.
+    pub pretends: bool,
+}
+
+impl Caller<'_> {
+    pub fn call(&self, plans: &mut [SamplePlan], all_draws: &[CallDraws]) -> Result<(), DataError> {
+        for group in &self.calls.groups {
+            let results = Results { calls: self.calls, after: &self.node.types_after, group, isa: self.engine.isa };
+            let views: usize = self.calls.before[&group[0]].views().iter().product();
+            // A view is a call of its own, with its sample's draws.
+            let mut parts: Vec<SamplePlan> = Vec::with_capacity(plans.len() * views);
+            for plan in plans.iter() {
+                parts.extend((0..views).map(|view| SamplePlan {
+                    fields: one_view(&plan.fields, self.calls, group, view),
+                    trace: Vec::new(),
+                    ..*plan
+                }));
+            }
+            if let Some((part, name)) =
+                parts.iter().find_map(|part| Some((part, group.iter().find(|name| part.fields.get(name).is_none())?)))
+            {
+                return Err(
+                    self.blame(part, Fault::mismatch(format!("it reads `{name}`, which is missing; give that field")))
+                );
+            }
+            parts.iter_mut().for_each(|part| drop_lost_objects(&mut part.fields, group, &self.calls.before));
+            let given = match self.calls.definition.reads_batch {
+                _ if self.pretends => parts.iter().map(|part| results.blanks(&part.fields)).collect(),
+                true => self.call_on_batch(group, &parts, all_draws, &results)?,
+                false => self.call_on_each(
+                    group,
+                    &parts,
+                    all_draws.iter().flat_map(|draws| std::iter::repeat_n(draws, views)),
+                )?,
+            };
+            for (part, arrays) in parts.iter_mut().zip(given) {
+                results
+                    .take(&mut part.fields, arrays, self.pretends)
+                    .map_err(|fault| self.blame(part, Fault::step(fault)))?;
+            }
+            for (plan, parts) in plans.iter_mut().zip(parts.chunks(views)) {
+                for (name, _) in &parts[0].fields.0 {
+                    let mut leaves = parts.iter().filter_map(|part| part.fields.get(name).cloned());
+                    nested(&mut leaves, self.node.types_after[&**name].views())
+                        .into_iter()
+                        .for_each(|value| plan.fields.set(name, value));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// No such error has a culprit, so `on error` never hides it.
+    fn blame(&self, plan: &SamplePlan, fault: Fault) -> DataError {
+        self.samples[plan.place].error(None, fault.within(&self.step))
+    }
+
+    /// Computes the fields of `group`, in memory that nothing else holds.
+    fn arguments(&self, group: &[String], parts: &[SamplePlan], stack: bool) -> Result<Vec<Field>, DataError> {
+        let before = &self.calls.before;
+        let mut parts = parts.to_vec();
+        let is_in_bytes = |name: &String| self.calls.definition.in_bytes && before[name].kind.holds_colours();
+        for (part, name) in (0..parts.len())
+            .flat_map(|part| group.iter().filter(|name| is_in_bytes(name)).map(move |name| (part, name)))
+        {
+            let mut to_levels = |image: &mut _| *image = rescale(image, before[name].black_and_white(), LEVELS);
+            parts[part].fields.get_mut(name).into_iter().for_each(|value| value.for_each_image(&mut to_levels));
+        }
+        let spec = |name: &String| {
+            let field = FieldType { nodata: None, ..before[name].clone() };
+            let computed = if is_in_bytes(name) { DType::U8 } else { DType::F32 };
+            let dtype = if before[name].kind.is_computed() { Some(computed) } else { before[name].dtype };
+            OutputSpec { name: name.clone(), field, dtype, planar: false, stack, padding: None }
+        };
+        let written = write_outputs(self.engine, &group.iter().map(spec).collect::<Vec<_>>(), self.samples, &parts);
+        let written =
+            written.map_err(|error| DataError { message: format!("{}, for {}", error.message, self.step), ..error })?;
+        Ok(written.into_iter().filter(|(name, _)| group.contains(name)).map(|(_, field)| field).collect())
+    }
+
+    fn new_call(&self, arrays: impl Iterator<Item = Tensor>, CallDraws { keys, seed }: &CallDraws) -> StepCall {
+        let fields = self.calls.definition.reads.iter().cloned().zip(arrays).collect();
+        StepCall { fields, keys: keys.clone(), seed: *seed, changed: Vec::new() }
+    }
+
+    /// `parts` has the sample of each call.
+    fn run(&self, mut calls: Vec<StepCall>, parts: &[SamplePlan]) -> Result<Vec<IndexMap<String, Tensor>>, DataError> {
+        let definition = &self.calls.definition;
+        let size = if definition.is_serial { calls.len() } else { 1 };
+        self.engine.threads.try_map(calls.chunks_mut(size).zip(parts.chunks(size)), |(calls, parts)| {
+            (definition.function)(calls).map_err(|(place, cause)| {
+                let error = self.blame(&parts[place], Fault::step(&cause));
+                DataError { cause: Some(cause.into()), ..error }
+            })
+        })?;
+        let changed = |StepCall { mut fields, changed, .. }| {
+            fields.retain(|name, _| changed.contains(name));
+            fields
+        };
+        Ok(calls.into_iter().map(changed).collect())
+    }
+
+    fn call_on_each<'i>(
+        &self,
+        group: &[String],
+        parts: &[SamplePlan],
+        all_draws: impl Iterator<Item = &'i CallDraws>,
+    ) -> Result<Vec<IndexMap<String, Tensor>>, DataError> {
+        let mut lists: Vec<_> =
+            self.arguments(group, parts, false)?.into_iter().map(|field| field.into_tensors().into_iter()).collect();
+        self.run(
+            all_draws.map(|draws| self.new_call(lists.iter_mut().filter_map(Iterator::next), draws)).collect(),
+            parts,
+        )
+    }
+
+    /// With `per sample`, each sample gets a call on the whole batch, and keeps its own row of the result.
+    fn call_on_batch(
+        &self,
+        group: &[String],
+        parts: &[SamplePlan],
+        all_draws: &[CallDraws],
+        results: &Results,
+    ) -> Result<Vec<IndexMap<String, Tensor>>, DataError> {
+        let mut stacked: Vec<Tensor> =
+            self.arguments(group, parts, true)?.into_iter().flat_map(Field::into_tensors).collect();
+        let mut rows = Vec::with_capacity(parts.len());
+        for (first, draws) in all_draws.iter().enumerate().take(if self.node.per_sample { parts.len() } else { 1 }) {
+            let arrays = if self.node.per_sample {
+                stacked.iter().map(|array| array.view().to_tensor()).collect()
+            } else {
+                std::mem::take(&mut stacked)
+            };
+            let given = self.run(vec![self.new_call(arrays.into_iter(), draws)], &parts[first..=first])?.remove(0);
+            for place in if self.node.per_sample { first..first + 1 } else { 0..parts.len() } {
+                let row = results.row(&given, [place, parts.len()], &parts[place].fields);
+                rows.push(row.map_err(|fault| self.blame(&parts[place], fault))?);
+            }
+        }
+        Ok(rows)
+    }
+}
+
+/// One view of the fields that a call reads, and of those that lie in the same views.
+fn one_view(fields: &Fields, calls: &Calls, group: &[String], view: usize) -> Fields {
+    let views = calls.before[&group[0]].views();
+    let alike =
+        fields.0.iter().filter(|(name, _)| calls.before.get(&**name).is_some_and(|field| field.views() == views));
+    Fields(alike.filter_map(|(name, value)| Some((name.clone(), (*value.leaves().get(view)?).clone()))).collect())
+}
+
+fn nested(leaves: &mut impl Iterator<Item = Value>, views: &[usize]) -> Option<Value> {
+    match views {
+        [] => leaves.next(),
+        [count, inner @ ..] => (0..*count).map(|_| nested(leaves, inner)).collect::<Option<_>>().map(Value::Views),
+    }
+}

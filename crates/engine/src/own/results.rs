@@ -1,0 +1,252 @@
+//! Holds what a step gave to the types that it declared, and makes values of it.
+
+use crate::array::{DType, Fault, Tensor};
+use crate::collate::survivors;
+use crate::graph::{Calls, Extent, FieldType, Kind, Types, listed};
+use crate::input_array::check_range;
+use crate::intake::returned;
+use crate::kernels::simd::Isa;
+use crate::plan::field::annotations::Outside;
+use crate::plan::field::mix::keep_rows;
+use crate::plan::image::colour::rescale;
+use crate::plan::{Fields, LEVELS, Value};
+use indexmap::IndexMap;
+
+/// By the step's own names for them.
+type Arrays = IndexMap<String, Tensor>;
+
+pub struct Results<'a> {
+    pub calls: &'a Calls,
+    pub after: &'a Types,
+    /// The fields that the call read.
+    pub group: &'a [String],
+    pub isa: Isa,
+}
+
+/// The rows of boxes or keypoints, or of what belongs to them.
+fn rows_of(value: &Value) -> usize {
+    if let Value::Array(array) = value { array.shape.first().copied().unwrap_or(0) } else { value.objects() }
+}
+
+/// A step sees only the objects that are left, so those that are lost go now, with all that belongs to them.
+pub fn drop_lost_objects(fields: &mut Fields, group: &[String], types: &Types) {
+    for owner in group.iter().map(|name| types[name].of.as_ref().unwrap_or(name)) {
+        let Some(kept) = fields.get(owner).and_then(survivors) else { continue };
+        for (name, field) in types.iter().filter(|(name, field)| *name == owner || field.of.as_ref() == Some(owner)) {
+            fields.get_mut(name).into_iter().for_each(|value| keep_rows(value, &kept, field.of.is_some()));
+        }
+    }
+}
+
+impl Results<'_> {
+    /// The field that a result of this name is for.
+    fn field_for<'n>(&'n self, written: &'n str) -> Result<(&'n str, &'n FieldType), Fault> {
+        let definition = &self.calls.definition;
+        let place = definition
+            .reads
+            .iter()
+            .position(|name| name == written)
+            .or(self.group.iter().position(|name| name == written));
+        let name = place
+            .map(|place| self.group[place].as_str())
+            .or(definition.returns.contains_key(written).then_some(written));
+        name.map(|name| (name, &self.after[name])).ok_or_else(|| {
+            let known = listed(
+                definition
+                    .reads
+                    .iter()
+                    .chain(definition.returns.keys().filter(|name| !definition.reads.contains(name))),
+            );
+            Fault::step(format!("it gave `{written}`, but its fields are {known}; declare a new one in `returns`"))
+        })
+    }
+
+    fn canvas(&self, written: &str, name: &str, fields: &Fields) -> [usize; 2] {
+        let declared = self.calls.definition.returns.get(written).and_then(|returned| returned.field.extent.known());
+        let declared = declared.or(self.calls.definition.extent.and_then(Extent::known));
+        let mut read = [name].into_iter().chain(self.group.iter().map(String::as_str));
+        declared.or_else(|| read.find_map(|name| fields.get(name)?.canvas())).unwrap_or([1, 1])
+    }
+
+    fn is_in_bytes(&self, field: &FieldType) -> bool {
+        self.calls.definition.in_bytes && field.kind.holds_colours()
+    }
+
+    /// The dtype and the shape that a result must have, where they are fixed. `rows` is its own first axis.
+    fn expected(
+        &self,
+        written: &str,
+        field: &FieldType,
+        canvas: [usize; 2],
+        rows: usize,
+    ) -> (Option<DType>, Option<Vec<usize>>) {
+        let [height, width] = canvas.map(|side| side * field.scale);
+        let own_axes = || field.axes[field.views().len()..].iter().copied().chain([field.channels]).collect();
+        let shape = match field.kind {
+            Kind::Image | Kind::Map => Some(vec![height, width, field.channels]),
+            Kind::Mask => Some(field.of.iter().map(|_| rows).chain([height, width]).collect()),
+            Kind::Label => field.classes.filter(|_| field.soft).map(|classes| vec![classes]),
+            Kind::Boxes | Kind::Keypoints => None,
+            _ => Some(own_axes()),
+        };
+        let is_declared = self.calls.definition.returns.get(written).is_some_and(|returned| returned.has_dtype);
+        let dtype = match () {
+            _ if field.kind.is_annotation() => None,
+            _ if is_declared || !field.kind.is_computed() => field.dtype,
+            _ => Some(if self.is_in_bytes(field) { DType::U8 } else { DType::F32 }),
+        };
+        (dtype, shape)
+    }
+
+    /// Zeros for each declared field and each picture that is read.
+    pub fn blanks(&self, fields: &Fields) -> Arrays {
+        let definition = &self.calls.definition;
+        let pictures = definition
+            .reads
+            .iter()
+            .zip(self.group)
+            .filter(|(_, name)| definition.extent.is_some() || self.after[*name].kind.is_picture());
+        let blank = |written: &String| {
+            let (name, field) = self.field_for(written).ok()?;
+            let owner = field.of.as_ref().filter(|_| definition.extent.is_none());
+            let rows = owner.and_then(|owner| fields.get(owner)).map_or(0, rows_of);
+            let (dtype, shape) = self.expected(written, field, self.canvas(written, name, fields), rows);
+            let loose = if field.kind == Kind::Label {
+                vec![rows; usize::from(field.of.is_some())]
+            } else {
+                vec![rows, field.channels]
+            };
+            Some((written.clone(), Tensor::zeros(dtype.unwrap_or(DType::F32), shape.unwrap_or(loose))))
+        };
+        pictures.map(|(written, _)| written).chain(definition.returns.keys()).filter_map(blank).collect()
+    }
+
+    /// One sample's share of the results for a batch of `count`. Rows that only pad it are left out.
+    pub fn row(&self, stacked: &Arrays, [place, count]: [usize; 2], fields: &Fields) -> Result<Arrays, Fault> {
+        let row = |(written, array): (&String, &Tensor)| {
+            if array.shape.first() != Some(&count) {
+                let message = format!(
+                    "it gave `{written}` as {:?} for a batch of {count}; put the samples on the first axis",
+                    array.shape
+                );
+                return Err(Fault::step(message));
+            }
+            let (name, field) = self.field_for(written)?;
+            let own = array.view().slice(place).to_tensor();
+            let owner =
+                field.of.as_deref().or(field.kind.is_annotation().then_some(name)).and_then(|owner| fields.get(owner));
+            let rows = owner.map(rows_of).filter(|&rows| own.shape.first().is_some_and(|&padded| rows < padded));
+            Ok((written.clone(), rows.map(|rows| own.rows(&(0..rows).collect::<Vec<_>>())).unwrap_or(own)))
+        };
+        stacked.iter().map(row).collect()
+    }
+
+    /// `new_canvas` is that of a step which changes the size.
+    fn value(
+        &self,
+        written: &str,
+        mut array: Tensor,
+        fields: &Fields,
+        new_canvas: Option<[usize; 2]>,
+        is_blank: bool,
+    ) -> Result<Value, Fault> {
+        let (name, field) = self.field_for(written)?;
+        let canvas = new_canvas.unwrap_or_else(|| self.canvas(written, name, fields));
+        let declared = self.calls.definition.returns.get(written);
+        let (dtype, shape) = self.expected(written, field, canvas, array.shape.first().copied().unwrap_or(0));
+        // As for inputs, one channel needs no axis.
+        if field.kind.is_picture() && array.shape.len() == 2 {
+            array.shape.push(1);
+        }
+        if dtype.is_some_and(|dtype| dtype != array.dtype) || shape.as_ref().is_some_and(|shape| *shape != array.shape)
+        {
+            let dtype = dtype.unwrap_or(array.dtype);
+            let shape = shape.unwrap_or(array.shape.clone());
+            let fix = "give that, or declare what it gives in `returns`";
+            return Err(Fault::step(format!(
+                "it gave `{name}` as {} {:?}, and not {dtype} {shape:?}; {fix}",
+                array.dtype, array.shape
+            )));
+        }
+        let is_mapped_back = self.is_in_bytes(field) && !declared.is_some_and(|declared| declared.has_dtype);
+        if let Some(declared) = declared.filter(|declared| declared.has_dtype && !is_blank) {
+            check_range(name, &declared.field, &array.view(), self.isa)?;
+        }
+        // A step may push a box over the edge, as a built-in one may.
+        let mut field = field.clone();
+        field.boxes.outside = Some(Outside::Clip);
+        // The step gets one frame at a time, whose missing pixels are NaN already.
+        let has_nodata = field.nodata.take().is_some();
+        field.is_clip = false;
+        let mut value = returned(name, &field, array, canvas)?;
+        value.for_each_image(&mut |image| {
+            *image = if is_mapped_back { rescale(image, LEVELS, field.black_and_white()) } else { image.clone() }
+        });
+        if let (Value::Boxes(new), Some(Value::Boxes(old))) = (&mut value, fields.get(name))
+            && new.items.len() == old.items.len()
+        {
+            new.items.iter_mut().zip(&old.items).for_each(|(new, old)| new.visibility = old.visibility);
+        }
+        if let (Value::Raster(new), Some(Value::Raster(old))) = (&mut value, fields.get(name).filter(|_| has_nodata)) {
+            new.nodata = old.nodata;
+        }
+        let read = [name].into_iter().chain(self.group.iter().map(String::as_str)).filter_map(|name| fields.get(name));
+        if let Some((old, history)) = read.into_iter().find(|old| old.canvas().is_some()).zip(value.history_mut()) {
+            *history = old.history();
+            if old.canvas() != Some(canvas) {
+                history.end(self.calls.definition.name);
+            }
+        }
+        Ok(value)
+    }
+
+    pub fn take(&self, fields: &mut Fields, arrays: Arrays, is_blank: bool) -> Result<(), Fault> {
+        if let Some(name) = self.calls.definition.returns.keys().find(|name| !arrays.contains_key(*name)) {
+            return Err(Fault::step(format!(
+                "it declares `{name}`, but did not give it; return a dict with that field"
+            )));
+        }
+        let first =
+            arrays.get(&self.calls.definition.reads[0]).filter(|_| self.calls.definition.extent == Some(Extent::Open));
+        let new_canvas =
+            first.and_then(|array| array.shape.first_chunk().copied()).filter(|canvas| !canvas.contains(&0));
+        let value = |(written, array): (String, Tensor)| {
+            Ok((self.field_for(&written)?.0.to_string(), self.value(&written, array, fields, new_canvas, is_blank)?))
+        };
+        let values = arrays.into_iter().map(value).collect::<Result<Vec<_>, Fault>>()?;
+        // A step that changes a picture and its masks or objects together has most likely moved them.
+        let changed = |is_picture: bool| {
+            values.iter().any(|(name, _)| {
+                self.group.contains(name)
+                    && self.after[name].kind.is_spatial()
+                    && self.after[name].kind.is_picture() == is_picture
+            })
+        };
+        let has_moved = changed(true) && changed(false);
+        for (name, mut value) in values {
+            value
+                .history_mut()
+                .filter(|_| has_moved)
+                .into_iter()
+                .for_each(|history| history.end(self.calls.definition.name));
+            fields.set(&name, value);
+        }
+        for (name, owner) in self.after.iter().filter_map(|(name, field)| Some((name, field.of.as_ref()?))) {
+            let rows = |value: &Value| {
+                if let Value::Keypoints(points) = value {
+                    points.items.len() / points.per_object.max(1)
+                } else {
+                    rows_of(value)
+                }
+            };
+            if let Some((own, needed)) =
+                fields.get(name).map(rows).zip(fields.get(owner).map(rows_of)).filter(|(own, needed)| own != needed)
+            {
+                return Err(Fault::step(format!(
+                    "after it `{owner}` has {needed} rows, and `{name}` has {own}; let it read and give both"
+                )));
+            }
+        }
+        Ok(())
+    }
+}

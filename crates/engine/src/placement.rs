@@ -1,0 +1,199 @@
+//! Where an output lies in its input, and the way there and back for other arrays.
+
+use super::batch::{Field, Sample, SamplePlan};
+use super::collate::{part, views_of};
+use super::context::Engine;
+use super::error::DataError;
+use super::exec::pixel_cache::PixelCache;
+use super::input_array::{InputArray, Origin};
+use super::planner::{Planner, Request};
+use super::write::write_part;
+use crate::array::{DType, Fault, Region, Tensor, TensorView, within_memory};
+use crate::graph::{ANY_LENGTH, Extent, FieldType, Kind, OutputSpec, limits, show_size};
+use crate::plan::field::annotations::Outside;
+use crate::plan::field::history::{Move, matrix_back};
+use crate::plan::field::way_back::undo;
+use crate::plan::{BoxFormat, History, Interpolation, Value};
+
+const NAME: &str = "array";
+
+/// How one output of one sample was cut, turned and scaled from its input.
+#[derive(Clone)]
+pub struct Placement {
+    engine: Engine,
+    field: FieldType,
+    moves: Vec<Move>,
+    /// The output's, on the coarse grid.
+    canvas: [usize; 2],
+}
+
+fn moves_of(name: &str, value: &Value) -> Result<Vec<Move>, Fault> {
+    let cause = match value.history() {
+        History::Moves(moves) => return Ok(moves),
+        History::Ended(step) => format!("after `{step}`"),
+        History::Unrecorded => "as a step has made it".to_string(),
+    };
+    Err(Fault::usage(format!("`{name}` has no single way back to the input {cause}; use a config without that step")))
+}
+
+pub fn placements(
+    engine: &Engine,
+    sample: &Sample,
+    request: Request,
+) -> Result<Vec<(String, Vec<Placement>)>, DataError> {
+    let samples = std::slice::from_ref(sample);
+    let request = Request { records_history: true, ..request };
+    let plan = within_memory(|| Planner { engine, samples, request }.plan())?.remove(0);
+    let of_field = |(OutputSpec { name, field, .. }, value): (&OutputSpec, &Value)| {
+        let of_view = |view: &Value| {
+            let moves = moves_of(name, view)?;
+            let canvas = view.canvas().unwrap_or_default();
+            Ok(Placement { engine: engine.clone(), field: field.clone(), moves, canvas })
+        };
+        Ok((name.clone(), views_of(value, field).1.into_iter().map(of_view).collect::<Result<_, DataError>>()?))
+    };
+    let spatial = engine.loaded.phase(request.epoch).graph.outputs.iter().filter(|spec| spec.field.kind.is_spatial());
+    spatial.filter_map(|spec| Some((spec, plan.fields.get(&spec.name)?))).map(of_field).collect()
+}
+
+/// The field `source matrix`.
+pub fn matrices(spec: &OutputSpec, samples: &[Sample], plans: &[SamplePlan]) -> Result<Field, DataError> {
+    let mut numbers = Vec::<f64>::new();
+    let mut axes = Vec::new();
+    for (plan, value) in plans.iter().filter_map(|plan| Some((plan, plan.fields.get(&spec.name)?))) {
+        let views;
+        (axes, views) = views_of(value, &spec.field);
+        for view in views {
+            let bent = || Fault::usage(format!("a step has bent `{}`; remove `matrix` from `metadata`", spec.name));
+            let matrix =
+                moves_of(&spec.name, view).and_then(|moves| matrix_back(&moves, spec.field.scale).ok_or_else(bent));
+            numbers.extend(matrix.map_err(|fault| samples[plan.place].error(None, fault))?.0.as_flattened());
+        }
+    }
+    Ok(Field::Stacked(Tensor::from_slice([&[plans.len()], &axes[..], &[3, 3]].concat(), &numbers)))
+}
+
+impl Placement {
+    /// From `(x, y, 1)` in the output to the input, row by row. `None` if a step has bent the picture.
+    pub fn matrix(&self) -> Option<[[f64; 3]; 3]> {
+        matrix_back(&self.moves, self.field.scale).map(|matrix| matrix.0)
+    }
+
+    /// Takes an array that lies in the output to the input. Where the output shows nothing, a map is NaN, a mask its
+    /// `fill` and an image 0. Boxes and keypoints keep all their rows.
+    ///
+    /// `kind` is this field's own unless it is given. Formats, fills and flip pairs are those of the config's first
+    /// input of that kind.
+    pub fn to_input<'a>(&self, array: impl Into<TensorView<'a>>, kind: Option<Kind>) -> Result<Tensor, DataError> {
+        self.carry(array.into(), kind, true)
+    }
+
+    /// Moves an array that lies in the input as the pipeline moved this field. The rest is as for
+    /// [`to_input`](Placement::to_input).
+    pub fn to_output<'a>(&self, array: impl Into<TensorView<'a>>, kind: Option<Kind>) -> Result<Tensor, DataError> {
+        self.carry(array.into(), kind, false)
+    }
+
+    /// The lengths of the axes of views that it is one of.
+    pub fn views(&self) -> &[usize] {
+        &self.field.axes[..self.field.axes.len() - usize::from(self.field.is_clip)]
+    }
+
+    /// What the config says of such arrays, with the shape and the dtype of this one.
+    fn type_of(&self, array: &TensorView, kind: Kind, size: [usize; 2]) -> Result<FieldType, Fault> {
+        let shape = &array.shape[..];
+        let lacks_channels = shape.ends_with(&size) && (shape.len() == 2 || !shape[..shape.len() - 1].ends_with(&size));
+        let channels = if kind.is_picture() && !lacks_channels { shape.last().copied().unwrap_or(1) } else { 1 };
+        let is_alike = |field: &&FieldType| field.kind == kind && (kind != Kind::Map || field.channels == channels);
+        let inputs = self.engine.loaded.phase(0).graph.inputs.values();
+        let plain = FieldType {
+            interpolation: (kind == Kind::Map).then_some(Interpolation::Bilinear),
+            ..FieldType::new(kind, array.dtype, channels)
+        };
+        let mut field = [&self.field].into_iter().chain(inputs).find(is_alike).cloned().unwrap_or(plain);
+        let own_axes = match kind {
+            _ if kind.is_raster() && !lacks_channels && !shape[..shape.len().saturating_sub(1)].ends_with(&size) => {
+                return Err(Fault::mismatch(format!(
+                    "the array is {shape:?}, and the picture that it must lie on is {}; give it that size, with any channels last",
+                    show_size(size)
+                )));
+            }
+            Kind::Image | Kind::Map if !DType::PIXELS.contains(&array.dtype) => {
+                return Err(Fault::mismatch(format!("pixels cannot be {}; convert them to float32", array.dtype)));
+            }
+            Kind::Mask if array.dtype.is_float() => {
+                return Err(Fault::mismatch("a mask has integers; use the kind `map`"));
+            }
+            _ if kind.is_raster() => 3 - usize::from(lacks_channels),
+            _ => 2,
+        };
+        let formats = [field.boxes.format, BoxFormat::Xyxy, BoxFormat::Cxcywhr, BoxFormat::Xyxyxyxy];
+        field.boxes.format =
+            formats.into_iter().find(|format| shape.last() == Some(&format.columns())).unwrap_or(formats[0]);
+        field.boxes.outside = Some(Outside::Clip);
+        // Frames, a stack of masks and each object's keypoints are all moved one by one.
+        let is_clip = shape.len() > own_axes;
+        let axes = vec![ANY_LENGTH; usize::from(is_clip)];
+        let dtype = Some(if kind.is_raster() { array.dtype } else { DType::F32 });
+        Ok(FieldType {
+            dtype,
+            channels,
+            axes,
+            is_clip,
+            of: None,
+            extent: Extent::Open,
+            scale: self.field.scale,
+            ..field
+        })
+    }
+
+    fn carry(&self, array: TensorView, kind: Option<Kind>, is_back: bool) -> Result<Tensor, DataError> {
+        let kind = Some(kind.unwrap_or(self.field.kind)).filter(|kind| kind.is_spatial());
+        let kind = kind.ok_or_else(|| {
+            Fault::usage("only images, maps, masks, boxes and keypoints have a place; name one of those kinds")
+        })?;
+        let first = self.moves.first().map_or(self.canvas, |(canvas, _)| *canvas);
+        let (from, to) = if is_back { (self.canvas, first) } else { (first, self.canvas) };
+        let [from_size, to_size] = [from, to].map(|canvas| canvas.map(|side| side * self.field.scale));
+        let field = self.type_of(&array, kind, from_size)?;
+        let dtype = if is_back && kind == Kind::Map { DType::F32 } else { field.dtype.unwrap_or(DType::F32) };
+        let mut shape = array.shape.clone();
+        if kind.is_raster() {
+            shape.splice(usize::from(field.is_clip)..usize::from(field.is_clip) + 2, to_size);
+        }
+        if shape.contains(&0) {
+            return Ok(Tensor::zeros(dtype, shape));
+        }
+        within_memory(|| {
+            let given = InputArray::new(NAME, &field, array.clone(), Origin::Given([0, 0]));
+            kind.is_raster().then(|| given.raster_size()).transpose()?;
+            let mut value = given.value(from)?;
+            for value in value.leaves_mut() {
+                match is_back {
+                    true => undo(&self.moves, value, kind == Kind::Map),
+                    false => self.moves.iter().for_each(|(_, geometry)| geometry.apply(value)),
+                }
+            }
+            let spec = OutputSpec {
+                name: NAME.to_string(),
+                field: field.clone(),
+                dtype: Some(dtype),
+                planar: false,
+                stack: false,
+                padding: None,
+            };
+            limits::BATCH.admit(&[&shape[..], &[dtype.size()]].concat())?;
+            let samples = [Sample::new(0).with(NAME, array.clone())];
+            let mut result = Tensor::zeros(dtype, shape);
+            let mut start = 0;
+            for value in value.leaves() {
+                let part = part(&spec, value, Some((0..value.objects()).collect()), None)?;
+                let cache = PixelCache::new(&samples);
+                let outputs: Vec<_> = part.images().iter().map(|image| (image, Region::whole(image.size()))).collect();
+                let mut executor = self.engine.executor.start(&cache, &outputs);
+                start += write_part(executor.as_mut(), &part, &mut result.buffer.bytes_mut()[start..])?;
+            }
+            Ok(result)
+        })
+    }
+}

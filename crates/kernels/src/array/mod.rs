@@ -1,0 +1,17 @@
+//! Element types, and the memory that holds them.
+
+pub mod block;
+pub mod buffer;
+pub mod dtype;
+pub mod fault;
+pub mod region;
+pub mod tensor;
+pub mod view;
+
+pub use block::within_memory;
+pub use buffer::{Buffer, Pool};
+pub use dtype::{DType, Element};
+pub use fault::{DataErrorKind, Fault, printable, show_bytes};
+pub use region::Region;
+pub use tensor::{Decoded, Deferred, Tensor, TensorView};
+pub use view::{Format, Shape, View, ViewMut};

@@ -1,0 +1,271 @@
+//! Arrays of any dtype, owned and borrowed.
+
+use super::buffer::Buffer;
+use super::dtype::{DType, Element};
+use super::region::Region;
+use crate::array::fault::Fault;
+use ndarray::{ArrayView, ArrayViewD, Dimension};
+use std::sync::Arc;
+
+/// An owned array in row-major order. Dropping it lets the pipeline use its memory again.
+pub struct Tensor {
+    #[doc(hidden)]
+    pub dtype: DType,
+    #[doc(hidden)]
+    pub shape: Vec<usize>,
+    #[doc(hidden)]
+    pub buffer: Buffer,
+}
+
+impl Tensor {
+    #[doc(hidden)]
+    pub fn zeros(dtype: DType, shape: Vec<usize>) -> Tensor {
+        Tensor { dtype, buffer: Buffer::zeroed(shape.iter().product::<usize>() * dtype.size()), shape }
+    }
+
+    #[doc(hidden)]
+    pub fn from_bytes(dtype: DType, shape: Vec<usize>, bytes: &[u8]) -> Tensor {
+        let mut tensor = Tensor::zeros(dtype, shape);
+        tensor.buffer.bytes_mut().copy_from_slice(bytes);
+        tensor
+    }
+
+    #[doc(hidden)]
+    pub fn from_slice<T: Element>(shape: Vec<usize>, values: &[T]) -> Tensor {
+        Tensor::from_bytes(T::DTYPE, shape, bytemuck::cast_slice(values))
+    }
+
+    /// The type of its elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Its elements, in this machine's byte order.
+    pub fn bytes(&self) -> &[u8] {
+        self.buffer.bytes()
+    }
+
+    /// The same, to be changed in place.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        self.buffer.bytes_mut()
+    }
+
+    /// Its elements as an `ndarray` view, or `None` if they are not of type `T`.
+    pub fn array<T: Element>(&self) -> Option<ArrayViewD<'_, T>> {
+        (self.dtype == T::DTYPE).then(|| ArrayViewD::from_shape(self.shape.clone(), self.buffer.elements()).ok())?
+    }
+
+    /// Borrows it as an input.
+    pub fn view(&self) -> TensorView<'_> {
+        TensorView::new(self.dtype, self.shape.clone(), Data::Borrowed(self.bytes()))
+    }
+
+    #[doc(hidden)]
+    pub fn values(&self) -> impl Iterator<Item = f64> + '_ {
+        (0..self.bytes().len() / self.dtype.size()).map(|i| self.dtype.read(self.bytes(), i))
+    }
+
+    /// Some slices along the first axis.
+    #[doc(hidden)]
+    pub fn rows(&self, rows: &[usize]) -> Tensor {
+        let all = self.view();
+        let bytes: Vec<u8> = rows.iter().flat_map(|&row| all.slice(row).bytes().to_vec()).collect();
+        Tensor::from_bytes(self.dtype, [&[rows.len()], &self.shape[1..]].concat(), &bytes)
+    }
+}
+
+impl std::fmt::Debug for Tensor {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Tensor({} {:?})", self.dtype, self.shape)
+    }
+}
+
+impl PartialEq for Tensor {
+    /// Compares dtype, shape and bytes.
+    fn eq(&self, other: &Tensor) -> bool {
+        self.dtype == other.dtype && self.shape == other.shape && self.bytes() == other.bytes()
+    }
+}
+
+/// A part of an image, decoded.
+pub struct Decoded {
+    pub region: Region,
+    /// `[height, width, channels]` of the region.
+    pub pixels: Tensor,
+}
+
+/// An image that is decoded once the plans tell which of its pixels are needed.
+pub trait Deferred: Send + Sync {
+    /// The result holds at least `wanted`.
+    fn decode(&self, wanted: Region) -> Result<Decoded, Fault>;
+
+    /// For an object's mask: the part of `whole` outside which it is zero.
+    fn support(&self, whole: Region) -> Option<Region> {
+        Some(whole)
+    }
+}
+
+#[derive(Clone)]
+enum Data<'a> {
+    Borrowed(&'a [u8]),
+    Shared(Arc<Tensor>, std::ops::Range<usize>),
+    Deferred(Arc<dyn Deferred + 'a>),
+    /// An image for each entry of the first axis.
+    DeferredSlices(Arc<[Arc<dyn Deferred + 'a>]>),
+}
+
+/// An input array. Make one with `into()` from an `ndarray` view, which is copied only if it is not contiguous.
+#[derive(Clone)]
+pub struct TensorView<'a> {
+    #[doc(hidden)]
+    pub dtype: DType,
+    #[doc(hidden)]
+    pub shape: Vec<usize>,
+    data: Data<'a>,
+    /// The number that its file marks missing pixels with.
+    #[doc(hidden)]
+    pub nodata: Option<f32>,
+}
+
+impl<'a> TensorView<'a> {
+    fn new(dtype: DType, shape: Vec<usize>, data: Data<'a>) -> TensorView<'a> {
+        TensorView { dtype, shape, data, nodata: None }
+    }
+
+    #[doc(hidden)]
+    pub fn with_nodata(self, nodata: Option<f32>) -> TensorView<'a> {
+        TensorView { nodata, ..self }
+    }
+
+    /// Borrows row-major elements in this machine's byte order. `None` if their count does not fit the shape.
+    pub fn from_bytes(dtype: DType, shape: &[usize], bytes: &'a [u8]) -> Option<TensorView<'a>> {
+        let len = shape.iter().try_fold(dtype.size(), |len, &axis| len.checked_mul(axis))?;
+        (len == bytes.len()).then(|| TensorView::new(dtype, shape.to_vec(), Data::Borrowed(bytes)))
+    }
+
+    #[doc(hidden)]
+    pub fn deferred(dtype: DType, shape: Vec<usize>, image: Arc<dyn Deferred + 'a>) -> TensorView<'a> {
+        TensorView::new(dtype, shape, Data::Deferred(image))
+    }
+
+    /// `shape` is that of one slice.
+    #[doc(hidden)]
+    pub fn deferred_slices(dtype: DType, shape: &[usize], slices: Vec<Arc<dyn Deferred + 'a>>) -> TensorView<'a> {
+        TensorView::new(dtype, [&[slices.len()], shape].concat(), Data::DeferredSlices(slices.into()))
+    }
+
+    #[doc(hidden)]
+    pub fn is_deferred(&self) -> bool {
+        matches!(self.data, Data::Deferred(_) | Data::DeferredSlices(_))
+    }
+
+    /// The bytes of one slice along the first axis.
+    #[doc(hidden)]
+    pub fn slice_len(&self) -> usize {
+        self.shape.iter().skip(1).fold(self.dtype.size(), |len, &axis| len.saturating_mul(axis))
+    }
+
+    /// The image that would begin at this byte.
+    #[doc(hidden)]
+    pub fn deferred_at(&self, offset: usize) -> Option<&dyn Deferred> {
+        match &self.data {
+            Data::Deferred(image) => Some(image.as_ref()),
+            Data::DeferredSlices(slices) => Some(slices.get(offset / self.slice_len())?.as_ref()),
+            Data::Borrowed(_) | Data::Shared(..) => None,
+        }
+    }
+
+    /// All of it, in memory of its own.
+    #[doc(hidden)]
+    pub fn decoded(&self) -> Result<Tensor, Fault> {
+        let (images, sides) = match &self.data {
+            Data::Deferred(image) => (std::slice::from_ref(image), &self.shape[..]),
+            Data::DeferredSlices(slices) => (&slices[..], &self.shape[1..]),
+            Data::Borrowed(_) | Data::Shared(..) => return Ok(self.to_tensor()),
+        };
+        let mut whole = Tensor::zeros(self.dtype, self.shape.clone());
+        for (i, image) in images.iter().enumerate() {
+            let part = image.decode(Region::whole([sides[0], sides[1]]))?.pixels;
+            whole.buffer.bytes_mut()[i * part.bytes().len()..][..part.bytes().len()].copy_from_slice(part.bytes());
+        }
+        Ok(whole)
+    }
+
+    /// The type of its elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Its elements, in this machine's byte order.
+    pub fn bytes(&self) -> &[u8] {
+        match &self.data {
+            Data::Borrowed(bytes) => bytes,
+            Data::Shared(tensor, range) => &tensor.bytes()[range.clone()],
+            // No caller outside the crate gets hold of a deferred image.
+            Data::Deferred(_) | Data::DeferredSlices(_) => &[],
+        }
+    }
+
+    /// Its slices along the first axis, without copying.
+    pub fn split(&self) -> impl ExactSizeIterator<Item = TensorView<'a>> + '_ {
+        (0..self.shape.first().copied().unwrap_or(0)).map(|i| self.slice(i))
+    }
+
+    #[doc(hidden)]
+    pub fn slice(&self, i: usize) -> TensorView<'a> {
+        let len = self.bytes().len() / self.shape[0];
+        let data = match &self.data {
+            Data::Borrowed(bytes) => Data::Borrowed(&bytes[i * len..][..len]),
+            Data::Shared(tensor, all) => Data::Shared(tensor.clone(), all.start + i * len..all.start + (i + 1) * len),
+            Data::Deferred(_) => Data::Borrowed(&[]),
+            Data::DeferredSlices(slices) => Data::Deferred(slices[i].clone()),
+        };
+        TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data, nodata: self.nodata }
+    }
+
+    #[doc(hidden)]
+    pub fn values(&self) -> impl Iterator<Item = f64> + '_ {
+        let bytes = self.bytes();
+        (0..bytes.len() / self.dtype.size()).map(|i| self.dtype.read(bytes, i))
+    }
+
+    /// A copy that owns its memory.
+    pub fn to_tensor(&self) -> Tensor {
+        Tensor::from_bytes(self.dtype, self.shape.clone(), self.bytes())
+    }
+}
+
+impl From<Arc<Tensor>> for TensorView<'_> {
+    fn from(tensor: Arc<Tensor>) -> Self {
+        let range = 0..tensor.bytes().len();
+        TensorView::new(tensor.dtype, tensor.shape.clone(), Data::Shared(tensor, range))
+    }
+}
+
+impl From<Tensor> for TensorView<'_> {
+    fn from(tensor: Tensor) -> Self {
+        Arc::new(tensor).into()
+    }
+}
+
+impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for TensorView<'a> {
+    fn from(array: ArrayView<'a, T, D>) -> Self {
+        let shape = array.shape().to_vec();
+        if let Some(values) = array.to_slice() {
+            return TensorView::new(T::DTYPE, shape, Data::Borrowed(bytemuck::cast_slice(values)));
+        }
+        let mut copy = Tensor::zeros(T::DTYPE, shape);
+        copy.buffer.elements_mut().iter_mut().zip(&array).for_each(|(slot, value)| *slot = *value);
+        copy.into()
+    }
+}

@@ -1,0 +1,82 @@
+//! Bounds that are checked before anything is allocated. `docs/limits.md` gives the reasons.
+
+use crate::array::{Fault, show_bytes};
+use std::sync::LazyLock;
+
+pub const CONFIG_BYTES: u64 = 1 << 20;
+pub const CONFIG_DEPTH: usize = 64;
+/// Values in one file, with its aliases expanded.
+pub const CONFIG_VALUES: usize = 100_000;
+/// Files that make one config.
+pub const CONFIG_FILES: usize = 32;
+pub const EXPRESSION_BYTES: usize = 256;
+pub const EXPRESSION_DEPTH: usize = 32;
+/// Epochs in which a schedule changes. Each is compiled when the config loads.
+pub const SCHEDULED_EPOCHS: usize = 10_000;
+pub const STEPS: usize = 256;
+/// Steps run for one sample, with views and repeats counted.
+pub const STEP_RUNS: usize = 16_384;
+pub const VIEWS: usize = 1024;
+pub const FRAMES: usize = 1 << 16;
+pub const POINTS: usize = 1 << 24;
+/// Boxes or keypoints that mixing and mirroring may gather in one sample.
+pub const OBJECTS: usize = 1 << 18;
+pub const SIDE: usize = 1 << 20;
+pub const CHANNELS: usize = 4096;
+pub const BLUR_RADIUS: usize = 1024;
+
+/// A limit on memory that an environment variable can change.
+pub struct MemoryLimit {
+    what: &'static str,
+    variable: &'static str,
+    bytes: Result<usize, Fault>,
+}
+
+pub static IMAGE: LazyLock<MemoryLimit> = LazyLock::new(|| MemoryLimit::new("an image", "AUGSPEC_MAX_IMAGE", 1 << 30));
+pub static BATCH: LazyLock<MemoryLimit> = LazyLock::new(|| MemoryLimit::new("a batch", "AUGSPEC_MAX_BATCH", 4 << 30));
+
+impl MemoryLimit {
+    fn new(what: &'static str, variable: &'static str, default: usize) -> MemoryLimit {
+        let bytes = match std::env::var_os(variable) {
+            None => Ok(default),
+            Some(text) => text
+                .to_str()
+                .and_then(parse_bytes)
+                .ok_or(Fault::limit(format!("{variable} is {text:?}; write a size such as `8 GiB`"))),
+        };
+        MemoryLimit { what, variable, bytes }
+    }
+
+    /// `factors` multiply to the bytes that are needed.
+    pub fn admit(&self, factors: &[usize]) -> Result<usize, Fault> {
+        let needed = factors.iter().fold(1usize, |bytes, &factor| bytes.saturating_mul(factor));
+        let limit = self.bytes.clone()?;
+        if needed <= limit {
+            return Ok(needed);
+        }
+        let MemoryLimit { what, variable, .. } = self;
+        let needed = show_bytes(needed);
+        let limit = show_bytes(limit);
+        Err(Fault::limit(format!(
+            "{needed} are needed, and the limit for {what} is {limit}; set {variable} to raise it"
+        )))
+    }
+}
+
+/// `4 GiB`, `500MB` or `1024`.
+pub fn parse_bytes(text: &str) -> Option<usize> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.trim().to_ascii_lowercase();
+    let power = ["k", "m", "g", "t"].iter().position(|prefix| unit.starts_with(prefix)).map_or(0, |found| found + 1);
+    let base: f64 = match unit.get(power.min(1)..)? {
+        "ib" if power > 0 => 1024.0,
+        "b" | "" => 1000.0,
+        _ => return None,
+    };
+    number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| *number >= 0.0)
+        .map(|number| (number * base.powi(power as i32)) as usize)
+}

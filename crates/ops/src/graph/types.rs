@@ -1,0 +1,263 @@
+//! What the compiler knows about a field.
+
+use super::params::show_size;
+use super::problem::{Outcome, Problem};
+use crate::array::DType;
+use crate::plan::field::annotations::Outside;
+pub use crate::plan::field::kind::Kind;
+use crate::plan::field::kind::made_by_steps;
+use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+pub const RESERVED_NAMES: [&str; 3] = ["index", "epoch", "seed"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BoxRules {
+    pub format: BoxFormat,
+    pub normalized: bool,
+    pub min_size: f64,
+    pub min_visibility: f64,
+    pub outside: Option<Outside>,
+    pub mirrored: Option<Mirrored>,
+    pub fit: Option<Fit>,
+}
+
+impl BoxRules {
+    /// The pixels across and down that its numbers count in.
+    pub fn unit(&self, canvas: [usize; 2]) -> [f64; 2] {
+        if self.normalized { [canvas[1] as f64, canvas[0] as f64] } else { [1.0; 2] }
+    }
+}
+
+/// The length of an axis that differs between samples.
+pub const ANY_LENGTH: usize = 0;
+
+/// What a map's values are, if they move with the picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Holds {
+    /// `(dx, dy)` in pixels.
+    Flow,
+    /// `dx` in pixels. No step may turn the rows.
+    Disparity,
+}
+
+/// The value that marks missing pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Nodata {
+    /// The one that each GeoTIFF names.
+    Tag,
+    /// This number.
+    #[serde(untagged)]
+    Value(f64),
+}
+
+/// The size of a field's grid, as far as the config tells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extent {
+    Open,
+    Known([usize; 2]),
+    /// Samples of one batch can take either of these, and maybe others.
+    Mixed([[usize; 2]; 2]),
+}
+
+impl Extent {
+    pub fn known(self) -> Option<[usize; 2]> {
+        match self {
+            Extent::Known(size) => Some(size),
+            _ => None,
+        }
+    }
+
+    /// After one of two branches. With `shared`, a whole batch takes the same one.
+    pub fn either(self, other: Extent, shared: bool) -> Extent {
+        match (self, other) {
+            (mixed @ Extent::Mixed(_), _) | (_, mixed @ Extent::Mixed(_)) => mixed,
+            (Extent::Known(a), Extent::Known(b)) if a == b => self,
+            (Extent::Known(a), Extent::Known(b)) if !shared => Extent::Mixed([a, b]),
+            _ => Extent::Open,
+        }
+    }
+}
+
+/// The fields that values at points go with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PointOrigin {
+    pub positions: String,
+    /// The picture that they stand for, and whose statistics they follow.
+    pub image: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldType {
+    pub kind: Kind,
+    /// The dtype in which it leaves, unless `outputs` says otherwise. Labels may leave it open.
+    pub dtype: Option<DType>,
+    pub channels: usize,
+    /// Of the coarse grid: the field has `scale` times as many pixels along each side.
+    pub extent: Extent,
+    pub scale: usize,
+    /// The values of black and white.
+    pub range: Option<[f64; 2]>,
+    pub normalized: bool,
+    /// What each channel's black and white have become, for previews.
+    pub before_normalising: Vec<[f64; 2]>,
+    pub fill: Option<f64>,
+    /// The boxes or keypoints that its rows belong to.
+    pub of: Option<String>,
+    /// The lengths of the axes before its own: views, then frames or points.
+    pub axes: Vec<usize>,
+    /// The last of its `axes` counts frames.
+    pub is_clip: bool,
+    pub holds: Option<Holds>,
+    pub nodata: Option<Nodata>,
+    /// A label that is mixed leaves as a row of class weights.
+    pub soft: bool,
+    /// A label's count of classes.
+    pub classes: Option<usize>,
+    /// A map's, which is used in place of a step's.
+    pub interpolation: Option<Interpolation>,
+    pub boxes: BoxRules,
+    /// The rows of keypoints that swap in a mirror.
+    pub flip_pairs: Vec<[usize; 2]>,
+    pub points: Option<PointOrigin>,
+    /// How the step that made it can give it one size in all samples.
+    pub size_advice: Option<&'static str>,
+}
+
+impl FieldType {
+    pub fn new(kind: Kind, dtype: DType, channels: usize) -> FieldType {
+        FieldType {
+            kind,
+            dtype: Some(dtype),
+            channels,
+            extent: Extent::Open,
+            scale: 1,
+            range: None,
+            normalized: false,
+            before_normalising: Vec::new(),
+            fill: None,
+            of: None,
+            axes: Vec::new(),
+            is_clip: false,
+            holds: None,
+            nodata: None,
+            soft: false,
+            classes: None,
+            interpolation: None,
+            boxes: BoxRules::default(),
+            flip_pairs: Vec::new(),
+            points: None,
+            size_advice: None,
+        }
+    }
+
+    /// The names of the other fields that it refers to.
+    pub fn references(&mut self) -> impl Iterator<Item = &mut String> {
+        self.of.iter_mut().chain(self.points.iter_mut().flat_map(|origin| [&mut origin.positions, &mut origin.image]))
+    }
+
+    /// For a clip. It may be [`ANY_LENGTH`].
+    pub fn frames(&self) -> Option<usize> {
+        self.axes.last().copied().filter(|_| self.is_clip)
+    }
+
+    /// The lengths of its axes of views and frames.
+    pub fn views(&self) -> &[usize] {
+        &self.axes[..self.axes.len() - usize::from(self.kind.is_at_points() || self.kind == Kind::Patches)]
+    }
+
+    /// How many entries its leading axes have together.
+    pub fn rows(&self) -> usize {
+        self.axes.iter().fold(1, |rows, &axis| axis.saturating_mul(rows))
+    }
+
+    /// For steps that have checked that there is a range.
+    pub fn black_and_white(&self) -> [f64; 2] {
+        self.range.unwrap_or([0.0, 1.0])
+    }
+
+    pub fn size(&self) -> Option<[usize; 2]> {
+        self.extent.known().map(|size| size.map(|side| side * self.scale))
+    }
+}
+
+impl fmt::Display for FieldType {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut axes: Vec<String> =
+            self.axes.iter().map(|&len| if len == ANY_LENGTH { "T".to_string() } else { len.to_string() }).collect();
+        axes.extend((self.of.is_some() || self.kind.is_annotation()).then(|| "K".to_string()));
+        let size = self.size().map_or("H×W".to_string(), show_size);
+        match self.kind {
+            Kind::Image | Kind::Map => axes.extend([size, self.channels.to_string()]),
+            Kind::Mask => axes.push(size),
+            Kind::Label => axes.extend(self.classes.filter(|_| self.soft).map(|classes| classes.to_string())),
+            Kind::Keypoints if self.of.is_some() => axes.push("points×(2 or 3)".to_string()),
+            Kind::Keypoints => axes.push("(2 or 3)".to_string()),
+            Kind::Boxes | made_by_steps!() => axes.push(self.channels.to_string()),
+        }
+        let vectors = self.holds.map(|holds| if holds == Holds::Flow { "flow" } else { "disparity" });
+        write!(out, "{}{}", if self.is_clip { "clip of " } else { "" }, vectors.unwrap_or(self.kind.name()))?;
+        if !axes.is_empty() {
+            write!(out, " {}", axes.join("×"))?;
+        }
+        if let Some(dtype) = self.dtype {
+            write!(out, " {dtype}")?;
+        }
+        if self.nodata.is_some() {
+            write!(out, " with nodata")?;
+        }
+        match self.range {
+            Some([low, high]) => write!(out, " {low}..{high}"),
+            None if self.normalized => write!(out, " normalised"),
+            None => Ok(()),
+        }
+    }
+}
+
+pub type Types = IndexMap<String, FieldType>;
+
+/// The first mask that has a row for each of the boxes `owner`.
+pub fn instance_masks<'t>(types: &'t Types, owner: &str) -> Option<&'t String> {
+    types.iter().find(|(_, field)| field.kind == Kind::Mask && field.of.as_deref() == Some(owner)).map(|(name, _)| name)
+}
+
+/// The types after either of two branches.
+pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
+    let fix = "move the step that changes the type out, so that it always runs";
+    let differ = |message: String| Problem::new(format!("branches end in different types: {message}"), fix).inferred();
+    if let Some(name) = a.keys().chain(b.keys()).find(|name| a.contains_key(*name) != b.contains_key(*name)) {
+        return Err(differ(format!("only one has the field `{name}`")));
+    }
+    let merge = |(name, first): (&String, &FieldType)| {
+        let second = &b[name];
+        let dtype = if second.soft { second.dtype } else { first.dtype };
+        let merged = FieldType {
+            extent: first.extent.either(second.extent, shared),
+            soft: first.soft || second.soft,
+            dtype,
+            ..first.clone()
+        };
+        let dtype = if merged.soft { dtype } else { second.dtype };
+        if merged
+            != (FieldType {
+                extent: merged.extent,
+                soft: merged.soft,
+                dtype,
+                before_normalising: merged.before_normalising.clone(),
+                size_advice: merged.size_advice,
+                ..second.clone()
+            })
+        {
+            return Err(differ(format!("`{name}` is {first} in one and {second} in another")));
+        }
+        Ok((name.clone(), merged))
+    };
+    a.iter().map(merge).collect()
+}

@@ -1,0 +1,8 @@
+//! CroppingAugm, as one step.
+
+mod blur;
+mod operator;
+mod points;
+mod window;
+
+pub use operator::*;

@@ -1,0 +1,138 @@
+use super::target::{check_target, draw_target};
+use crate::graph::Side;
+use crate::ops::IfSmaller;
+use crate::ops::prelude::*;
+use crate::plan::field::foreground::runs_of;
+
+/// Cuts out a window of a `size`, or of a drawn `height` and `width`. Every position is equally likely.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RandomCrop {
+    /// `[height, width]` in pixels, or one number for a square.
+    #[serde(skip_serializing_if = "Size::is_unset")]
+    pub size: Size,
+    /// In place of `size`, in pixels. Without padding, a range ends at the picture's height.
+    pub height: Option<Random>,
+    /// In place of `size`, in pixels. Without padding, a range ends at the picture's width.
+    pub width: Option<Random>,
+    /// A field: the window holds one of its boxes or keypoints, or a foreground pixel of its mask, drawn evenly. If
+    /// there is none, the window lies anywhere.
+    pub containing: Option<String>,
+    /// What happens to an image that is smaller than the crop. Padding puts it at a random place.
+    #[serde(rename = "if smaller")]
+    pub if_smaller: IfSmaller,
+    /// The padding of images, in their current units: one value, or one for each channel.
+    pub fill: PerChannel,
+    /// Draw again, up to ten times, while one id of the mask covers more than this share of the window, or is
+    /// alone in it. The mask's `fill` is not counted.
+    #[schemars(range(min = 0, max = 1))]
+    #[serde(rename = "max class fraction")]
+    pub max_class_fraction: Option<f64>,
+}
+
+fn is_mask(field: &FieldType) -> bool {
+    field.kind == Kind::Mask && field.of.is_none()
+}
+
+fn is_varied(sample: &Draw, window: Window, most: f64) -> Outcome<bool> {
+    let Some((mask, field)) = sample.values().find(|(_, field)| is_mask(field)) else { return Ok(true) };
+    let mut mask = mask.clone();
+    Geometry::padded(window.corner, window.size, Border::Constant, Vec::new()).apply(&mut mask);
+    let Value::Raster(mask) = mask else { return Ok(true) };
+    let ids = (sample.peers.compute)(&mask.image)
+        .map_err(|fault| Problem::caused_by(fault, "the mask's window cannot be read"))?;
+    let dtype = field.dtype.unwrap_or(DType::U8);
+    let mut counts = std::collections::BTreeMap::new();
+    for (run, id) in runs_of(ids.bytes(), dtype.size()) {
+        let id = dtype.read(id, 0);
+        if Some(id) != field.fill {
+            *counts.entry(id as i64).or_insert(0) += run.len();
+        }
+    }
+    Ok(counts.len() > 1 && counts.values().all(|&count| count as f64 <= most * counts.values().sum::<usize>() as f64))
+}
+
+impl RandomCrop {
+    fn check_size(&self, step: &mut Check) -> Outcome {
+        let (key, least, most) = match (self.size.is_unset(), &self.height, &self.width) {
+            (false, None, None) => ("size", self.size.0, self.size.0),
+            (true, Some(height), Some(width)) => {
+                height.check_whole(Side::DOMAIN).map_err(|problem| problem.at("height"))?;
+                width.check_whole(Side::DOMAIN).map_err(|problem| problem.at("width"))?;
+                let end = |end: usize| [height, width].map(|side| side.bounds()[end].round() as usize);
+                ("height", end(0), end(1))
+            }
+            _ => return Err(Problem::new("`random crop` needs one size", "give `size`, or else `height` and `width`")),
+        };
+        self.if_smaller.check(
+            step,
+            key,
+            Some(if self.if_smaller == IfSmaller::Pad { most } else { least }),
+            &self.fill,
+        );
+        step.change_size(|_| if least == most { Extent::Known(least) } else { Extent::Open });
+        Ok(())
+    }
+
+    fn draw_size(&self, sample: &Draw) -> [usize; 2] {
+        let side = |axis: usize| {
+            let Some(side) = [&self.height, &self.width][axis] else { return self.size.0[axis] };
+            let mut rng = sample.keys.own.part(axis as u64 + 1).generator();
+            let room = if self.if_smaller == IfSmaller::Pad { limits::SIDE } else { sample.size[axis] };
+            let most = room.max(side.bounds()[0] as usize);
+            match *side {
+                Random::Between([low, high]) => rng.integer(low as usize, most.min(high as usize)),
+                _ => side.draw_whole(&mut rng, Side::DOMAIN).min(most),
+            }
+        };
+        [0, 1].map(side)
+    }
+
+    fn draw_window(&self, sample: &mut Draw, size: [usize; 2]) -> Outcome<Window> {
+        let target = self.containing.as_ref().map_or(Ok(None), |name| draw_target(sample, name))?;
+        Ok(match target {
+            Some(target) => Window::around(&mut sample.rng, size, sample.size, target),
+            None => Window::placed(&mut sample.rng, size, sample.size),
+        })
+    }
+}
+
+impl Operator for RandomCrop {
+    const NAME: &str = "random crop";
+    const EXAMPLE: &str = "{size: 24}";
+    const TOUCHES: Touches = Touches::Geometry;
+    const KEYS_KNOWN_AS: &[(&str, &str)] = &[("pad if needed", "if smaller")];
+    type Draws = Window;
+
+    fn check(&self, step: &mut Check) -> Outcome {
+        if let Some(name) = &self.containing {
+            step.report("containing", check_target(step, name));
+        }
+        if self.max_class_fraction.is_some() && step.fields().filter(|(_, field)| is_mask(field)).count() != 1 {
+            step.report(
+                "max class fraction",
+                Err(Problem::new("this key needs exactly one mask", "declare one in `inputs`, or remove the key")
+                    .inferred()),
+            );
+        }
+        self.check_size(step)
+    }
+
+    fn draw(&self, sample: &mut Draw) -> Outcome<Window> {
+        let size = self.draw_size(sample);
+        self.if_smaller.admit(size, sample.size)?;
+        let mut window = self.draw_window(sample, size)?;
+        for most in self.max_class_fraction.into_iter().cycle().take(10) {
+            if is_varied(sample, window, most)? {
+                break;
+            }
+            window = self.draw_window(sample, size)?;
+        }
+        Ok(window)
+    }
+
+    fn lower(&self, window: &Window, sample: &mut Lower) -> Outcome {
+        sample.geometry(&Geometry::padded(window.corner, window.size, Border::Constant, self.fill.to_f32()))
+    }
+}

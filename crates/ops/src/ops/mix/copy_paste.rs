@@ -1,0 +1,175 @@
+use super::mixing::{Partner, check_objects, pair};
+use crate::array::Region;
+use crate::graph::Types;
+use crate::graph::types::instance_masks;
+use crate::ops::prelude::*;
+use crate::plan::Foreground;
+use crate::plan::field::mix::{append, keep_rows};
+
+/// Pastes some objects of the sample before into each sample, where they are, with their boxes, masks, labels and
+/// keypoints. What they cover leaves the sample's own masks, and those boxes shrink or go.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CopyPaste {
+    /// The chance of each of the other sample's objects to be pasted.
+    #[default(Random::Constant(0.5))]
+    pub share: Random,
+}
+
+/// The names of the boxes and of their masks.
+fn objects(types: &Types) -> Option<(&String, &String)> {
+    let mut boxes = types.iter().filter(|(_, field)| field.kind == Kind::Boxes);
+    boxes.find_map(|(name, _)| Some((name, instance_masks(types, name)?)))
+}
+
+/// The pixels that the pasted objects cover, in those of their masks.
+struct Stencil {
+    region: Region,
+    pixels: Image,
+}
+
+impl Stencil {
+    fn of(objects: &[Foreground]) -> Option<Stencil> {
+        let region = objects.iter().filter_map(Foreground::extent).reduce(Region::hull)?;
+        let [top, left] = region.corner;
+        let [height, width] = region.size;
+        let mut pixels = Tensor::zeros(DType::U8, vec![height, width, 1]);
+        for (y, columns) in objects.iter().flat_map(|object| &object.runs) {
+            pixels.buffer.bytes_mut()[(y - top) * width + columns.start - left..][..columns.len()].fill(1);
+        }
+        Some(Stencil { region, pixels: Image::stored(pixels) })
+    }
+
+    fn lay(&self, under: &Image, over: &Image) -> Image {
+        let Region { corner, size } = self.region;
+        under.overlaid(over.window(corner, size), self.pixels.clone(), corner)
+    }
+
+    fn touches(&self, mask: &Image) -> bool {
+        mask.support().is_some_and(|part| part.overlap(self.region).is_some())
+    }
+}
+
+/// Takes the covered pixels from the sample's own masks, and fits the boxes of those that lose some.
+fn hide_objects(sample: &mut Lower, [owner, name]: [&String; 2], stencil: &Stencil) -> Outcome {
+    let (Some(Value::Instances { masks, blank, .. }), Some(Value::Boxes(boxes))) =
+        (sample.fields.get(name), sample.fields.get(owner))
+    else {
+        return Ok(());
+    };
+    let mut boxes = boxes.clone();
+    for (item, mask) in
+        boxes.items.iter_mut().zip(masks).filter(|(item, mask)| item.visibility > 0.0 && stencil.touches(mask))
+    {
+        let before = sample.peers.foreground(mask, blank)?;
+        let after = sample.peers.foreground(&stencil.lay(&before.mask, &mask.zeros_like()), blank)?;
+        if after.count() < before.count() {
+            *item = after.fit(*item);
+            item.visibility *= after.count() as f64 / before.count() as f64;
+        }
+    }
+    sample.fields.set(owner, Value::Boxes(boxes));
+    Ok(())
+}
+
+impl Operator for CopyPaste {
+    const NAME: &str = "copy paste";
+    const EXAMPLE: &str = "{share: 0.5}";
+    const TOUCHES: Touches = Touches::Everything;
+    const SHOWS_PARTS: bool = true;
+    const KNOWN_AS: &[&str] = &["simple copy paste"];
+    /// The rows that are pasted, among those that the other sample has left.
+    type Draws = Vec<usize>;
+
+    fn reads_batch(&self) -> bool {
+        true
+    }
+
+    fn check(&self, step: &mut Check) -> Outcome {
+        step.report("share", self.share.check(UNIT));
+        let touched: Types = step.fields().map(|(name, field)| (name.to_string(), field.clone())).collect();
+        let (owner, masks) = objects(&touched).ok_or_else(|| {
+            Problem::new(
+                "this step pastes objects by their masks, and there are none",
+                "declare boxes, and `masks: {kind: mask, of: boxes, fill: 0}`",
+            )
+            .inferred()
+        })?;
+        if let Some((name, _)) =
+            step.types.iter().find(|(name, field)| field.of.as_ref() == Some(owner) && !touched.contains_key(*name))
+        {
+            return Err(Problem::new(
+                format!("`{name}` and `{owner}` must be pasted together"),
+                "name both in `fields`",
+            ));
+        }
+        for (name, field) in touched.iter().filter(|(_, field)| field.kind.is_spatial() || field.of.is_some()) {
+            let is_of_others =
+                name != owner && field.of.as_ref().map_or(field.kind.is_annotation(), |its| its != owner);
+            let obstacle = match () {
+                _ if !field.axes.is_empty() => "has several views or frames".to_string(),
+                _ if is_of_others => format!("does not belong to `{owner}`"),
+                _ if field.kind.is_raster() && field.scale != touched[masks].scale => {
+                    format!("has another `scale` than `{masks}`")
+                }
+                _ => continue,
+            };
+            return Err(Problem::new(
+                format!("`{name}` cannot be pasted: it {obstacle}"),
+                "leave it out with `fields`",
+            ));
+        }
+        Ok(())
+    }
+
+    fn draw(&self, sample: &mut Draw) -> Outcome<Vec<usize>> {
+        let all = &sample.peers.samples;
+        let own = sample.keys.place;
+        let other = objects(sample.touched).and_then(|(owner, _)| all[(own + all.len() - 1) % all.len()].get(owner));
+        let Some(Value::Boxes(boxes)) = other.filter(|_| all.len() > 1) else { return Ok(Vec::new()) };
+        let mut rng = sample.keys.batch.part(1).part(sample.keys.slot).generator();
+        let share = self.share.draw(&mut rng, UNIT);
+        Ok((0..boxes.survivors().count()).filter(|_| rng.chance(share)).collect())
+    }
+
+    fn lower(&self, picks: &Vec<usize>, sample: &mut Lower) -> Outcome {
+        let other = &sample.peers.samples[pair(sample, Partner::Previous)?[1]];
+        let peers = sample.peers;
+        let Some((owner, name)) = objects(sample.touched) else { return Ok(()) };
+        let (Some(Value::Boxes(boxes)), Some(Value::Instances { masks, blank, .. })) =
+            (other.get(owner), other.get(name))
+        else {
+            return Ok(());
+        };
+        let rows: Vec<usize> =
+            boxes.survivors().enumerate().filter(|(i, _)| picks.binary_search(i).is_ok()).map(|(_, row)| row).collect();
+        let pasted = rows.iter().map(|&row| peers.foreground(&masks[row], blank)).collect::<Outcome<Vec<_>>>()?;
+        let Some(stencil) = Stencil::of(&pasted) else { return Ok(()) };
+        hide_objects(sample, [owner, name], &stencil)?;
+        for (name, field) in sample.touched {
+            let (Some(own), Some(theirs)) = (sample.fields.get_mut(name), other.get(name)) else { continue };
+            match (&mut *own, theirs) {
+                (Value::Raster(own), Value::Raster(theirs)) => own.image = stencil.lay(&own.image, &theirs.image),
+                (Value::Instances { masks, .. }, _) => masks
+                    .iter_mut()
+                    .filter(|mask| stencil.touches(mask))
+                    .for_each(|mask| *mask = stencil.lay(mask, &mask.zeros_like())),
+                (Value::Keypoints(points), _) => points
+                    .items
+                    .iter_mut()
+                    .for_each(|point| point.lost |= pasted.iter().any(|object| object.holds(point.at))),
+                _ => {}
+            }
+            if name == owner || field.of.is_some() {
+                let mut theirs = theirs.clone();
+                keep_rows(&mut theirs, &rows, field.of.is_some());
+                check_objects(name, &[own, &theirs], peers.samples.len())?;
+                append(own, &theirs).map_err(|problem| {
+                    Problem::new(format!("`{name}`: {problem}"), "correct the samples, or `inputs`")
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,197 @@
+//! A step of the user's own: its keys, its types and its draws.
+
+use crate::graph::call::Key;
+use crate::graph::distribution::Random;
+use crate::graph::{
+    ANY, ANY_LENGTH, Argument, Calls, Check, Definition, Extent, FieldType, KeyKind, Kind, Outcome, Problem, Types,
+    WHOLE_NUMBERS, listed, suggest,
+};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+use std::sync::Arc;
+
+/// Stands before an own step's name while a config is read. No file can have it in an operator's name.
+#[doc(hidden)]
+pub const MARK: char = '\0';
+
+/// A step of your own, with its keys. A config's text makes one, given [`Builder::step`](crate::Builder::step).
+#[derive(Clone, serde::Serialize)]
+#[serde(transparent)]
+pub struct Own {
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub written_name: String,
+    pub(crate) keys: Map<String, Json>,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub definition: Option<Arc<Definition>>,
+}
+
+impl PartialEq for Own {
+    fn eq(&self, other: &Own) -> bool {
+        (&self.written_name, &self.keys) == (&other.written_name, &other.keys)
+    }
+}
+
+impl std::fmt::Debug for Own {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "Own({}: {:?})", self.written_name, self.keys)
+    }
+}
+
+impl Own {
+    /// Also fills in the defaults, and writes each number in one way.
+    #[doc(hidden)]
+    pub fn bind(&mut self, definition: &Arc<Definition>) {
+        let given = std::mem::take(&mut self.keys);
+        for key in &definition.keys {
+            let value = given.get(&key.name).or(key.default.as_ref()).unwrap_or(&Json::Null);
+            let value = match key.kind {
+                KeyKind::Float | KeyKind::Int => {
+                    Random::deserialize(value).map_or(value.clone(), |drawn| serde_json::json!(drawn))
+                }
+                KeyKind::Numbers => Vec::<f64>::deserialize(value).map_or(value.clone(), Json::from),
+                KeyKind::Bool | KeyKind::Text | KeyKind::Choice(_) | KeyKind::Integers => value.clone(),
+            };
+            self.keys.insert(key.name.clone(), value);
+        }
+        self.definition = Some(definition.clone());
+    }
+
+    fn arguments(&self, definition: &Definition) -> Outcome<Vec<(String, Argument)>> {
+        let argument = |(key, (name, value)): (&Key, (&String, &Json))| {
+            let (argument, outcome) = match (&key.kind, Random::deserialize(value)) {
+                (KeyKind::Float, Ok(drawn)) => (Argument::Float(drawn.clone()), drawn.check(ANY)),
+                (KeyKind::Int, Ok(drawn)) => (Argument::Int(drawn.clone()), drawn.check_whole(WHOLE_NUMBERS)),
+                _ => (Argument::Fixed(value.clone()), Ok(())),
+            };
+            outcome.map(|()| (name.clone(), argument)).map_err(|problem| problem.at(name))
+        };
+        definition.keys.iter().zip(&self.keys).map(argument).collect()
+    }
+
+    /// `named` is the step's own `fields`, and `inherited` that of a container.
+    pub(crate) fn compile(
+        &self,
+        named: Option<&[String]>,
+        inherited: Option<&[String]>,
+        types: &mut Types,
+    ) -> Outcome<Calls> {
+        let definition =
+            self.definition.clone().ok_or_else(|| Problem::new("this step was not given", "give it to the builder"))?;
+        let groups = groups(&definition, named, inherited, types)?;
+        let before = types.clone();
+        for group in &groups {
+            check_reading(&definition, group, types)?;
+            declare(&definition, group, &before, types)?;
+            if let Some(extent) = definition.extent {
+                Check { types, touched: group, shared: false, problems: Vec::new() }.change_size(|_| extent);
+            }
+        }
+        Ok(Calls { arguments: self.arguments(&definition)?, definition, groups, before })
+    }
+}
+
+/// The fields of each call that a sample gets, in the order of the step's parameters.
+fn groups(
+    definition: &Definition,
+    named: Option<&[String]>,
+    inherited: Option<&[String]>,
+    types: &Types,
+) -> Outcome<Vec<Vec<String>>> {
+    // A parameter cannot have a space in its name.
+    let field_for = |parameter: &String| {
+        [parameter.clone(), parameter.replace('_', " ")].into_iter().find(|name| types.contains_key(name))
+    };
+    let redirected: Vec<String> = match (&definition.reads[..], named, inherited) {
+        ([_], Some(named), _) => named.to_vec(),
+        (several, Some(_), _) => {
+            let message = format!("this step reads {}, so `fields` cannot redirect it", listed(several));
+            return Err(Problem::new(message, "remove `fields`, or rename the step's parameters").at("fields"));
+        }
+        ([only], None, Some(inherited)) => {
+            let kind = field_for(only).map_or(Kind::Image, |name| types[&name].kind);
+            let fits = |other: Kind| other == kind || (other.is_picture() && kind.is_picture());
+            inherited.iter().filter(|name| types.get(*name).is_some_and(|field| fits(field.kind))).cloned().collect()
+        }
+        (parameters, ..) => {
+            let found = |parameter| {
+                let redirect = if parameters.len() == 1 { ", or name one in `fields`" } else { "" };
+                let fix = format!(
+                    "rename the step's parameter{redirect}: {}",
+                    suggest(String::as_str(parameter), types.keys().map(String::as_str))
+                );
+                field_for(parameter).ok_or(
+                    Problem::new(format!("this step reads `{parameter}`, and there is no such field here"), fix)
+                        .inferred(),
+                )
+            };
+            return Ok(vec![parameters.iter().map(found).collect::<Outcome<_>>()?]);
+        }
+    };
+    if redirected.is_empty() {
+        return Err(Problem::new("there is no field that this step applies to", "name one in its `fields`").inferred());
+    }
+    Ok(redirected.into_iter().map(|name| vec![name]).collect())
+}
+
+fn check_reading(definition: &Definition, group: &[String], types: &mut Types) -> Outcome {
+    let views = types[&group[0]].views();
+    if let Some(name) =
+        group.iter().find(|name| types[*name].views() != views || (definition.reads_batch && !views.is_empty()))
+    {
+        return Err(Problem::new(
+            format!("this step cannot read `{name}` with the views or frames that it has here"),
+            "move the step inside `views`, or let it read only fields of as many frames",
+        ));
+    }
+    if views.contains(&ANY_LENGTH) {
+        return Err(Problem::new(
+            format!("`{}` has any number of frames", group[0]),
+            "put `sample frames` before this step",
+        ));
+    }
+    let colours: Vec<String> =
+        group.iter().filter(|name| definition.in_bytes && types[*name].kind.holds_colours()).cloned().collect();
+    Check { types, touched: &colours, shared: false, problems: Vec::new() }.needs_range()
+}
+
+fn declare(definition: &Definition, group: &[String], before: &Types, types: &mut Types) -> Outcome {
+    let first = &before[&group[0]];
+    let extent = group.iter().map(|name| &before[name]).find(|field| field.kind.is_spatial()).map(|field| field.extent);
+    for (written, returned) in &definition.returns {
+        let name =
+            definition.reads.iter().position(|parameter| parameter == written).map_or(written, |place| &group[place]);
+        let mut field = FieldType { axes: first.views().to_vec(), is_clip: first.is_clip, ..returned.field.clone() };
+        if field.kind.is_spatial() && field.extent == Extent::Open {
+            field.extent = extent.ok_or(Problem::new(
+                format!("the size of `{name}` is not known"),
+                "declare its `size`, or let the step read a picture",
+            ))?;
+        }
+        if field.kind.is_picture() && !returned.has_dtype {
+            let like = before.get(name).filter(|old| old.kind.is_picture());
+            // A range that is declared stays.
+            let has_range = field.range != field.dtype.and_then(|dtype| dtype.limits());
+            (field.dtype, field.range) = like
+                .map_or((field.dtype, field.range), |old| (old.dtype, if has_range { field.range } else { old.range }));
+        }
+        if let Some(owner) =
+            field.of.as_ref().filter(|owner| !types.get(*owner).is_some_and(|owner| owner.kind.is_annotation()))
+        {
+            return Err(Problem::new(
+                format!("`{name}` is declared `of` `{owner}`, which is no boxes or keypoints here"),
+                "correct the step's `returns`",
+            ));
+        }
+        if types.get(name).is_some_and(|now| before.get(name) != Some(now)) {
+            return Err(Problem::new(
+                format!("each of the step's fields would make `{name}`"),
+                "name one field in `fields`",
+            )
+            .at("fields"));
+        }
+        types.insert(name.clone(), field);
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Pixels that a step hides, of any shape, and what that does to the objects under them.
+
+use super::annotations::{BoundingBox, Boxes, Keypoints, area};
+use super::oriented::Rectangle;
+use crate::array::DType;
+use crate::plan::image::Image;
+use crate::plan::image::warp::bounds_of;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A field of another size is covered at the same relative places.
+#[derive(Clone)]
+pub struct Cover {
+    size: [usize; 2],
+    /// For each row: stretches of columns, in order, none of which touch.
+    rows: Arc<[Vec<Range<usize>>]>,
+}
+
+/// From where to where a convex outline holds the line at `y`.
+fn chord(outline: [[f64; 2]; 4], y: f64) -> [f64; 2] {
+    let crossing = (0..4).map(|i| [outline[i], outline[(i + 1) % 4]]).filter(|[a, b]| (a[1] <= y) != (b[1] <= y));
+    let [left, _, right, _] = bounds_of(crossing.map(|[a, b]| [a[0] + (y - a[1]) / (b[1] - a[1]) * (b[0] - a[0]), y]));
+    [left, right]
+}
+
+impl Cover {
+    /// `runs` are stretches of columns, each with its row. They may overlap.
+    pub fn new(size: [usize; 2], runs: impl Iterator<Item = (usize, Range<usize>)>) -> Cover {
+        let mut rows = vec![Vec::new(); size[0]];
+        runs.filter(|(_, columns)| !columns.is_empty()).for_each(|(y, columns)| rows[y].push(columns));
+        for row in &mut rows {
+            row.sort_unstable_by_key(|columns| columns.start);
+            row.dedup_by(|next, kept| {
+                let touches = next.start <= kept.end;
+                kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+                touches
+            });
+        }
+        Cover { size, rows: rows.into() }
+    }
+
+    /// `colour` has a value for each channel.
+    pub fn paint(&self, image: &Image, colour: &[f32]) -> Image {
+        let dtype = if colour.iter().all(|&value| image.dtype.holds(value.into())) { image.dtype } else { DType::F32 };
+        let mut pixel = vec![0; colour.len() * dtype.size()];
+        colour.iter().enumerate().for_each(|(channel, &value)| dtype.write(&mut pixel, channel, value.into()));
+        let Cover { size, rows } = self.clone();
+        let [height, width] = image.size();
+        image.opaque(image.size(), dtype, move |_, input, out| {
+            let line = pixel.repeat(width);
+            let byte = |x: usize| x * width / size[1] * pixel.len();
+            out.copy_from_slice(input);
+            for (y, row) in out.chunks_exact_mut(line.len()).enumerate() {
+                for columns in &rows[y * size[0] / height] {
+                    let bytes = byte(columns.start)..byte(columns.end);
+                    row[bytes.clone()].copy_from_slice(&line[bytes]);
+                }
+            }
+        })
+    }
+
+    /// Its pixels for each of `canvas`, along x and y.
+    fn gains(&self, canvas: [usize; 2]) -> [f64; 2] {
+        [1, 0].map(|axis| self.size[axis] as f64 / canvas[axis] as f64)
+    }
+
+    /// The parts of `strip`, a box within row `y`, that show.
+    fn gaps(&self, y: usize, [x0, top, x1, bottom]: [f64; 4]) -> impl Iterator<Item = [f64; 4]> {
+        let starts = [0].into_iter().chain(self.rows[y].iter().map(|columns| columns.end));
+        let ends = self.rows[y].iter().map(|columns| columns.start).chain([self.size[1]]);
+        let gaps = starts.zip(ends).map(move |(start, end)| [x0.max(start as f64), top, x1.min(end as f64), bottom]);
+        gaps.filter(|&gap| area(gap) > 1e-9)
+    }
+
+    /// Each box loses the share of its visibility that is covered. With `shrink`, it also becomes the box around the rest.
+    pub fn hide_boxes(&self, boxes: &mut Boxes, shrink: bool) {
+        let canvas = boxes.canvas;
+        let gains = self.gains(boxes.canvas);
+        for item in &mut boxes.items {
+            let [x0, y0, x1, y1] = std::array::from_fn(|k| item.corners[k] * gains[k % 2]);
+            let outline = item.rectangle.map(|rectangle| rectangle.0.map(|[x, y]| [x * gains[0], y * gains[1]]));
+            let mut whole = 0.0;
+            let mut shown = 0.0;
+            let mut corners = Vec::new();
+            for y in y0 as usize..(y1.ceil() as usize).min(self.size[0]) {
+                let (top, bottom) = (y0.max(y as f64), y1.min(y as f64 + 1.0));
+                let middle = (top + bottom) / 2.0;
+                let [left, right] = outline.map_or([x0, x1], |outline| chord(outline, middle));
+                whole += area([left.max(x0), top, right.min(x1), bottom]);
+                for gap in self.gaps(y, [left.max(x0), top, right.min(x1), bottom]) {
+                    shown += area(gap);
+                    // A strip's corners stick out of an oriented box.
+                    let ys = if outline.is_some() { [middle; 2] } else { [top, bottom] };
+                    corners.extend([0, 1].map(|end| [gap[2 * end] / gains[0], ys[end] / gains[1]]));
+                }
+            }
+            if shown >= whole - 1e-6 {
+                continue;
+            }
+            if shrink && shown > 0.0 {
+                let rest = match item.rectangle {
+                    Some(rectangle) => Rectangle::fitted(rectangle.0, corners).into(),
+                    None => BoundingBox::upright(bounds_of(corners)),
+                };
+                *item = BoundingBox { visibility: item.visibility, ..rest.cut_to(canvas) };
+            }
+            item.visibility *= shown / whole;
+        }
+    }
+
+    pub fn hide_keypoints(&self, keypoints: &mut Keypoints) {
+        let gains = self.gains(keypoints.canvas);
+        for item in &mut keypoints.items {
+            let [x, y] = [0, 1].map(|k| ((item.at[k] * gains[k]) as usize).min(self.size[1 - k] - 1));
+            item.lost |= self.rows[y].iter().any(|columns| columns.contains(&x));
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! The record of how a field was moved.
+
+use super::geometry::Geometry;
+use crate::plan::image::matrix::Matrix;
+
+/// A geometry, with the size that it was applied to.
+pub type Move = ([usize; 2], Geometry);
+
+#[derive(Clone, Default)]
+pub enum History {
+    /// Nobody asked, or the field comes from no input.
+    #[default]
+    Unrecorded,
+    Moves(Vec<Move>),
+    /// After this step there is no single way back.
+    Ended(String),
+}
+
+impl History {
+    pub fn add(&mut self, canvas: [usize; 2], geometry: &Geometry) {
+        if let History::Moves(moves) = self {
+            moves.push((canvas, geometry.clone()));
+        }
+    }
+
+    pub fn end(&mut self, step: &str) {
+        if let History::Moves(_) = self {
+            *self = History::Ended(step.to_string());
+        }
+    }
+}
+
+/// From the last canvas to the first, for a field with `scale` pixels for each of theirs.
+pub fn matrix_back(moves: &[Move], scale: usize) -> Option<Matrix> {
+    let finer = Matrix::linear([[scale as f64, 0.0], [0.0, scale as f64]]);
+    let back = moves
+        .iter()
+        .rev()
+        .try_fold(finer.inverse(), |back, (canvas, geometry)| Some(back.then(geometry.matrix(*canvas)?.inverse())))?;
+    let Matrix(rows) = back.then(finer);
+    let unit = if rows[2][2] == 0.0 { 1.0 } else { rows[2][2] };
+    // Adding 0 turns -0 into 0.
+    Some(Matrix(rows.map(|row| row.map(|entry| entry / unit + 0.0))))
+}

@@ -1,0 +1,16 @@
+//! A sample's fields, and how each kind follows geometry and mixing.
+
+pub mod annotations;
+pub mod components;
+pub mod cover;
+mod follow;
+pub mod foreground;
+pub mod geometry;
+pub mod history;
+pub mod kind;
+pub mod mix;
+pub mod oriented;
+pub mod reflections;
+pub mod value;
+mod vectors;
+pub mod way_back;

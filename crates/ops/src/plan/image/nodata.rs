@@ -1,0 +1,66 @@
+//! Missing pixels: from a file's number to NaN, and back.
+
+use super::map::{Level, Map, PixelFunction};
+use super::{Image, Primitive};
+use crate::array::DType;
+use crate::kernels::pixel::row::Row;
+use crate::kernels::simd::Isa;
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+enum Holes {
+    Mark(f32),
+    Fill(f32),
+    /// 1 for NaN, and otherwise 0.
+    Flag,
+}
+
+impl PixelFunction for Holes {
+    fn name(&self) -> &'static str {
+        "missing values"
+    }
+
+    fn pixel(&self, channels: &mut [f64]) {
+        for value in channels {
+            *value = match *self {
+                Holes::Mark(nodata) if *value == f64::from(nodata) => f64::NAN,
+                Holes::Fill(fill) if value.is_nan() => fill.into(),
+                Holes::Mark(_) | Holes::Fill(_) => *value,
+                Holes::Flag => value.is_nan().into(),
+            };
+        }
+    }
+
+    fn row(&self, _: Isa, row: &mut Row) {
+        let values = row.vectors_mut().as_flattened_mut().iter_mut();
+        match *self {
+            Holes::Mark(nodata) => values.for_each(|value| *value = if *value == nodata { f32::NAN } else { *value }),
+            Holes::Fill(fill) => values.for_each(|value| *value = if value.is_nan() { fill } else { *value }),
+            Holes::Flag => values.for_each(|value| *value = value.is_nan().into()),
+        }
+    }
+
+    fn makes_nan(&self) -> bool {
+        matches!(self, Holes::Mark(_))
+    }
+}
+
+impl Image {
+    pub fn with_nan_for(&self, nodata: f32) -> Image {
+        self.map(Map::Function(Arc::new(Holes::Mark(nodata))))
+    }
+
+    pub fn with_nan_as(&self, value: f32) -> Image {
+        self.map(Map::Function(Arc::new(Holes::Fill(value))))
+    }
+
+    /// For images of one size: bytes that are 1 where no channel of any is NaN.
+    pub fn where_valid(first: &Image, others: &[Image]) -> Image {
+        let holes = |image: &Image| {
+            image.map(Map::Function(Arc::new(Holes::Flag))).map(Map::Matrix(vec![vec![1.0; image.channels()]]))
+        };
+        let all = others.iter().fold(holes(first), |all, image| Image::sum([(1.0, &all), (1.0, &holes(image))]));
+        let none = Map::uniform(Level::linear(-1.0, 1.0).then(&Level::clamp([0.0, 1.0])), 1);
+        Image::new(all.shape, DType::U8, Primitive::Map(all, none))
+    }
+}

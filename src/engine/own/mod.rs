@@ -1,6 +1,0 @@
-//! Calls a step of the user's: computes the fields that it reads, and takes what it gives back into the plans.
-
-mod caller;
-mod results;
-
-pub use caller::{Caller, Invitation};

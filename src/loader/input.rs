@@ -1,0 +1,37 @@
+//! What a caller gives as the data.
+
+use crate::engine::DataError;
+use crate::loader::dataset::Dataset;
+use crate::pipeline::Pipeline;
+use crate::sources::own_rows::{RowSource, Rows};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// The built-in ones.
+    Scenes,
+    Path(PathBuf),
+    Rows(Arc<dyn Rows>),
+}
+
+impl From<Option<&Path>> for Input {
+    fn from(path: Option<&Path>) -> Input {
+        path.map_or(Input::Scenes, |path| Input::Path(path.into()))
+    }
+}
+
+impl Input {
+    pub(crate) fn open(&self, pipeline: &Pipeline) -> Result<Dataset, DataError> {
+        match self {
+            Input::Scenes => Dataset::open(pipeline, None),
+            Input::Path(path) => Dataset::open(pipeline, Some(path)),
+            Input::Rows(rows) => Dataset::over(
+                pipeline,
+                Arc::new(RowSource::open(pipeline.settings(), rows.clone())?),
+                Path::new(""),
+                true,
+            ),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! `metadata`: the fields that tell where a batch's samples came from.
+
+use crate::array::{Fault, Region, Tensor};
+use crate::config::Metadata;
+use crate::engine::{Field, Sample};
+use crate::loader::dataset::Dataset;
+use crate::pipeline::Pipeline;
+use crate::sources::canvas::canvas;
+
+pub fn wanted(pipeline: &Pipeline) -> impl Iterator<Item = Metadata> {
+    Metadata::ALL.into_iter().filter(|item| pipeline.config().data.metadata.iter().flatten().any(|other| other == item))
+}
+
+pub fn check(pipeline: &Pipeline, dataset: &Dataset) -> Result<(), Fault> {
+    if wanted(pipeline).any(|item| item == Metadata::Id) && (0..dataset.len()).all(|at| dataset.id(at).is_none()) {
+        return Err(Fault::mismatch(
+            "`metadata` asks for `id`, which only COCO's annotations give; ask for `path`, or use the batch's `index`",
+        ));
+    }
+    Ok(())
+}
+
+pub fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec<(String, Field)> {
+    let position = |sample: &Sample| sample.read_from.unwrap_or(sample.index) as usize;
+    let size = |sample: &Sample| canvas(pipeline.settings(), sample).unwrap_or_default();
+    let corners = |sample: &Sample| {
+        let Region { corner: [top, left], size: [height, width] } =
+            sample.window.unwrap_or(Region::whole(size(sample)));
+        [left, top, left + width, top + height]
+    };
+    let table = |axes: &[usize], values: Vec<i64>| {
+        Field::Stacked(Tensor::from_slice([&[samples.len()], axes].concat(), &values))
+    };
+    let field = |item| {
+        Some(match item {
+            Metadata::Path => Field::Text(samples.iter().map(|sample| dataset.name(position(sample))).collect()),
+            Metadata::Id => {
+                table(&[], samples.iter().map(|sample| dataset.id(position(sample)).unwrap_or(-1)).collect())
+            }
+            Metadata::Size => table(&[2], samples.iter().flat_map(size).map(|side| side as i64).collect()),
+            Metadata::Window => table(&[4], samples.iter().flat_map(corners).map(|at| at as i64).collect()),
+            // The engine adds the matrix, from the plans.
+            _ => return None,
+        })
+    };
+    wanted(pipeline).filter_map(|item| Some((item.field().to_string(), field(item)?))).collect()
+}

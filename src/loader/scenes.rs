@@ -1,0 +1,263 @@
+//! Generated samples that fit a config's inputs: discs over a landscape, with their masks, boxes and labels.
+
+use crate::array::{DType, Decoded, Deferred, Fault, Region, Tensor, TensorView};
+use crate::engine::{DataError, Planner, Request, Sample};
+use crate::graph::{ANY_LENGTH, FieldType, Kind, Nodata, RandomKey, Types, limits};
+use crate::pipeline::Pipeline;
+use crate::plan::Rectangle;
+use crate::sources::SampleSource;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+const DISCS: usize = 3;
+/// Where each disc moves, as `(dx, dy)`.
+const HEADINGS: [[f64; 2]; DISCS] = [[1.0, 0.0], [-0.6, 0.8], [0.0, -1.0]];
+/// For `frames: any`, tried in turn.
+const FRAMES: [usize; 3] = [8, 72, 320];
+/// Tried in turn when the config leaves the size open.
+const SIZES: [[usize; 2]; 4] = [[240, 320], [600, 800], [1200, 1600], [2400, 3200]];
+
+/// In fractions of the shorter side.
+struct Disc {
+    centre: [f64; 2],
+    radius: f64,
+    colour: [f64; 3],
+}
+
+struct Scene {
+    discs: [Disc; DISCS],
+    sky: [f64; 3],
+    horizon: f64,
+}
+
+impl Scene {
+    fn new(index: u64, [height, width]: [usize; 2]) -> Scene {
+        let mut rng = RandomKey { seed: 0, epoch: 0, index, step: 0, view: 0 }.generator();
+        let extent = [width, height].map(|side| side as f64 / height.min(width) as f64);
+        let discs = [0; DISCS].map(|_| {
+            let radius = rng.between(0.1, 0.22);
+            Disc {
+                centre: extent.map(|side| rng.between(radius, side - radius)),
+                radius,
+                colour: [0; 3].map(|_| rng.between(0.1, 1.0)),
+            }
+        });
+        Scene {
+            discs,
+            sky: [rng.between(0.3, 0.7), rng.between(0.5, 0.8), rng.between(0.8, 1.0)],
+            horizon: rng.between(0.45, 0.7) * extent[1],
+        }
+    }
+
+    /// Some frames later.
+    fn after(&self, frames: usize) -> Scene {
+        let moved = |disc: usize| {
+            let Disc { centre, radius, colour } = self.discs[disc];
+            let swing = libm::sin(frames as f64 / 8.0) * radius;
+            Disc {
+                centre: [0, 1].map(|axis| centre[axis] + swing * HEADINGS[disc][axis] / 2.0),
+                radius: radius - swing.abs() / 2.0,
+                colour,
+            }
+        };
+        Scene { discs: std::array::from_fn(moved), ..*self }
+    }
+
+    fn distance(&self, disc: usize, [x, y]: [f64; 2]) -> f64 {
+        let Disc { centre, radius, .. } = self.discs[disc];
+        ((x - centre[0]).powi(2) + (y - centre[1]).powi(2)).sqrt() / radius
+    }
+
+    fn disc_at(&self, at: [f64; 2]) -> Option<usize> {
+        (0..DISCS).rev().find(|&disc| self.distance(disc, at) < 1.0)
+    }
+
+    /// In 0..1.
+    fn colour(&self, at: [f64; 2], channel: usize) -> f64 {
+        let band = channel % 3;
+        let [x, y] = at;
+        let value = match self.disc_at(at) {
+            Some(disc) => {
+                self.discs[disc].colour[band]
+                    * (1.0 - 0.45 * self.distance(disc, [x + 0.04, y + 0.05]).min(1.4).powi(2))
+            }
+            None if y < self.horizon + 0.12 * x - 0.08 => self.sky[band] * (0.7 + 0.3 * y / self.horizon),
+            None => [0.35, 0.55, 0.25][band] * if ((x * 10.0) as i64 + (y * 14.0) as i64) % 2 == 0 { 1.0 } else { 0.7 },
+        };
+        (value / (1.0 + 0.1 * (channel / 3) as f64)).clamp(0.0, 1.0)
+    }
+}
+
+/// A frame that is painted only if it is used.
+struct Unpainted(Arc<(Scenes, FieldType)>, Scene);
+
+impl Deferred for Unpainted {
+    fn decode(&self, _: Region) -> Result<Decoded, Fault> {
+        let pixels = self.0.0.array(&self.1, 0, &self.0.1, true)?;
+        Ok(Decoded { region: Region::whole([pixels.shape[0], pixels.shape[1]]), pixels })
+    }
+}
+
+#[derive(Clone)]
+pub struct Scenes {
+    inputs: Types,
+    /// Of the coarse grid.
+    size: [usize; 2],
+    frames: usize,
+}
+
+impl Scenes {
+    pub const COUNT: usize = 8;
+
+    /// Of the declared size, else of the smallest one that the pipeline's crops accept.
+    pub fn fitting(pipeline: &Pipeline) -> Scenes {
+        let inputs = &pipeline.graph().inputs;
+        let at = |size, frames| Scenes { inputs: inputs.clone(), size, frames };
+        let fits = |scenes: &Scenes| {
+            let planned = scenes.blank(0).and_then(|sample| {
+                Planner {
+                    engine: pipeline.engine(),
+                    samples: &[sample],
+                    request: Request { explain: true, ..Request::default() },
+                }
+                .plan()
+            });
+            planned.is_ok()
+        };
+        let known = inputs.values().find_map(|field| field.extent.known());
+        let lengths =
+            &FRAMES[..if inputs.values().any(|field| field.frames() == Some(ANY_LENGTH)) { FRAMES.len() } else { 1 }];
+        let sizes = known.as_ref().map_or(&SIZES[..], std::slice::from_ref);
+        let mut all = sizes.iter().flat_map(|&size| lengths.iter().map(move |&frames| at(size, frames)));
+        all.find(|scenes| sizes.len() * lengths.len() == 1 || fits(scenes)).unwrap_or_else(|| at(sizes[0], FRAMES[0]))
+    }
+
+    pub fn sample(&self, index: u64) -> Result<Sample<'static>, DataError> {
+        self.make(index, true)
+    }
+
+    /// Without its pixels painted, for planning.
+    pub fn blank(&self, index: u64) -> Result<Sample<'static>, DataError> {
+        self.make(index, false)
+    }
+
+    fn make(&self, index: u64, paint: bool) -> Result<Sample<'static>, DataError> {
+        let scene = Scene::new(index, self.size);
+        let mut sample = Sample { source: Some(format!("scene {index}")), ..Sample::new(index) };
+        for (name, field) in &self.inputs {
+            let array = match field.frames() {
+                Some(frames) => {
+                    self.clip(&scene, index, field, if frames == ANY_LENGTH { self.frames } else { frames })
+                }
+                None => self.array(&scene, index, field, paint).map(TensorView::from),
+            };
+            sample = sample.clone().with(name, array.map_err(|problem| sample.error(None, problem))?);
+        }
+        Ok(sample)
+    }
+
+    fn clip(&self, scene: &Scene, index: u64, field: &FieldType, frames: usize) -> Result<TensorView<'static>, Fault> {
+        let first = self.array(scene, index, field, false)?;
+        if field.kind.is_raster() && field.of.is_none() {
+            let shared = Arc::new((self.clone(), field.clone()));
+            let frame = |frame| Arc::new(Unpainted(shared.clone(), scene.after(frame))) as Arc<dyn Deferred>;
+            return Ok(TensorView::deferred_slices(first.dtype, &first.shape, (0..frames).map(frame).collect()));
+        }
+        limits::IMAGE.admit(&[frames, first.bytes().len()])?;
+        let mut bytes = Vec::new();
+        for frame in 0..frames {
+            bytes.extend(self.array(&scene.after(frame), index, field, true)?.bytes());
+        }
+        Ok(Tensor::from_bytes(first.dtype, [&[frames], &first.shape[..]].concat(), &bytes).into())
+    }
+
+    fn rows_of(&self, field: &FieldType) -> usize {
+        let pairs = &field.of.as_ref().map_or(field, |owner| &self.inputs[owner]).flip_pairs;
+        pairs.as_flattened().iter().fold(DISCS, |rows, row| rows.max(row.saturating_add(1)))
+    }
+
+    fn array(&self, scene: &Scene, index: u64, field: &FieldType, paint: bool) -> Result<Tensor, Fault> {
+        let [height, width] = self.size.map(|side| side * field.scale);
+        let dtype = field.dtype.unwrap_or(DType::I64);
+        let channels = field.channels;
+        let rows = self.rows_of(field);
+        let unit = height.min(width) as f64;
+        let at = |pixel: usize| [pixel % width, pixel / width % height].map(|at| (at as f64 + 0.5) / unit);
+        let fill = |shape: Vec<usize>, value: &dyn Fn(usize) -> f64| {
+            let len = limits::IMAGE.admit(&[&shape[..], &[dtype.size()]].concat())? / dtype.size();
+            let mut tensor = Tensor::zeros(dtype, shape);
+            let is_needed = paint
+                || !field.kind.is_raster()
+                || field.range.is_some_and(|[black, white]| black > 0.0 || white < 0.0);
+            (0..if is_needed { len } else { 0 }).for_each(|i| dtype.write(tensor.buffer.bytes_mut(), i, value(i)));
+            Ok(tensor)
+        };
+        let [black, white] = field.range.unwrap_or([0.0, if dtype == DType::F32 { 1.0 } else { 10_000.0 }]);
+        // Sensors seldom use all 16 bits.
+        let white = if white == 65_535.0 && channels > 4 { 4000.0 } else { white };
+        let rules = field.boxes;
+        let flip_pairs = &field.flip_pairs;
+        let missing = |i: usize| match (field.nodata, at(i / channels)) {
+            (Some(Nodata::Value(nodata)), [x, y]) if x + y < 0.3 => Some(nodata),
+            _ => None,
+        };
+        match field.kind {
+            Kind::Image => fill(vec![height, width, channels], &|i| {
+                missing(i).unwrap_or(black + (white - black) * scene.colour(at(i / channels), i % channels))
+            }),
+            Kind::Map if field.holds.is_some() => fill(vec![height, width, channels], &|i| {
+                scene.disc_at(at(i / channels)).map_or(0.005, |disc| 0.04 * HEADINGS[disc][i % channels]) * unit
+            }),
+            Kind::Map => fill(vec![height, width, channels], &|i| {
+                let depth = scene
+                    .disc_at(at(i / channels))
+                    .map_or(1.0 - 0.4 * (i / channels / width) as f64 / height as f64, |disc| 0.5 - 0.15 * disc as f64);
+                missing(i).unwrap_or(black + (white - black) * depth)
+            }),
+            Kind::Mask if field.of.is_some() => {
+                fill(vec![rows, height, width], &|i| f64::from(scene.disc_at(at(i)) == Some(i / (height * width))))
+            }
+            Kind::Mask => fill(vec![height, width], &|i| scene.disc_at(at(i)).map_or(0.0, |disc| disc as f64 + 1.0)),
+            Kind::Boxes => fill(vec![DISCS, channels], &|i| {
+                let Disc { centre, radius, .. } = scene.discs[i / channels];
+                let angle = if rules.format.is_oriented() { 25.0 * (i / channels + 1) as f64 } else { 0.0 };
+                let item = Rectangle::turned(centre.map(|at| at * unit), [2.0 * radius * unit; 2], angle).into();
+                rules.format.write(&item, rules.unit(self.size)).nth(i % channels).unwrap_or(0.0)
+            }),
+            Kind::Keypoints if field.of.is_some() => {
+                let each = flip_pairs.as_flattened().iter().fold(1, |each: usize, row| each.max(row.saturating_add(1)));
+                fill(vec![DISCS, each, 3], &|i| match (&scene.discs[i / 3 / each], i % 3) {
+                    (_, 2) => 2.0,
+                    (disc, axis) => {
+                        (disc.centre[axis] + disc.radius * (i / 3 % each) as f64 / (2 * each) as f64) * unit
+                    }
+                })
+            }
+            Kind::Keypoints => fill(vec![rows, 3], &|i| match (&scene.discs[i / 3 % DISCS], i % 3) {
+                (_, 2) => 2.0,
+                (disc, axis) => {
+                    (disc.centre[axis] + disc.radius * ((i / 3 / DISCS * (axis + 2)) % 7) as f64 / 10.0) * unit
+                }
+            }),
+            Kind::Label => {
+                let shape = if field.of.is_some() { vec![rows] } else { Vec::new() };
+                fill(shape, &|i| ((index as usize + i) % field.classes.unwrap_or(DISCS)) as f64)
+            }
+            _ => fill(Vec::new(), &|_| 0.0),
+        }
+    }
+}
+
+impl SampleSource for Scenes {
+    fn len(&self) -> usize {
+        Scenes::COUNT
+    }
+
+    fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
+        Ok(Sample { index, ..self.sample(number as u64)? })
+    }
+
+    fn files(&self, _: &[usize]) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
