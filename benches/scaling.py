@@ -1,6 +1,8 @@
 """Threads, the loader, the cost of a call, and growth with the work."""
 
 import os
+import subprocess
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -50,6 +52,23 @@ def _loading(inputs: Inputs, batches: int, threads: int, **data: Any) -> Contend
     return run
 
 
+def _busy_cores(inputs: Inputs) -> Line:
+    batches = augspec.load(CONFIG, threads=2).loader(inputs.folder, batch_size=1).repeat()
+    next(batches)
+    start = time.perf_counter()
+    spent = time.process_time()
+    for _ in zip(range(4000), batches, strict=False):
+        pass
+    cores = (time.process_time() - spent) / (time.perf_counter() - start)
+    return "Cores that two threads keep busy at batch size 1, from JPEG", f"{cores:.2f}×"
+
+
+def _waiting_step() -> Line:
+    command = ["cargo", "bench", "--locked", "--quiet", "--bench", "waiting_step"]
+    printed = subprocess.run(command, cwd=CONFIGS.parent, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return "64 threads against one at batch size 2, with a Rust step that sleeps for 20 ms", printed.strip()
+
+
 def on_two_cores(inputs: Inputs) -> Iterator[Line]:
     two, one = (ours(CONFIG, threads=threads, image=inputs.files) for threads in (2, 1))
     yield _compare("Two threads against one, from JPEG", two, one)
@@ -63,6 +82,8 @@ def on_two_cores(inputs: Inputs) -> Iterator[Line]:
     theirs = torch.utils.data.DataLoader(Photos(inputs.paths), BATCH, True, num_workers=2, persistent_workers=True)
     label = "The loader against a DataLoader with two Albumentations workers"
     yield _compare(label, _loading(inputs, 16, 2), lambda _: [len(batch) for batch in theirs], 16 * BATCH)
+    yield _busy_cores(inputs)
+    yield _waiting_step()
 
 
 def _resident_mib() -> float:

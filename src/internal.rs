@@ -15,10 +15,10 @@ pub use crate::import::convert;
 #[cfg(feature = "cli")]
 pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
-pub use crate::loader::checkpoint::Checkpoint;
 pub use crate::loader::input::Input;
-pub use crate::loader::ranks::ranks;
 use crate::loader::scenes::Scenes;
+pub use crate::loader::schedule::ranks::ranks;
+pub use crate::loader::state::Checkpoint;
 pub use crate::pipeline::call::{Given, GivenSample, call, geometry};
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
 pub use crate::sources::annotations::coco::Coco;
@@ -80,8 +80,7 @@ pub fn order(
     epoch: u64,
     column: Option<Vec<f64>>,
 ) -> Result<Vec<usize>, DataError> {
-    use crate::loader::order::EpochOrder;
-    use crate::loader::sequence::Sequence;
+    use crate::loader::schedule::{Schedule, sampler::Samplers};
     use crate::loader::weights::Weights;
     let mut config = pipeline.config().clone();
     config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
@@ -90,9 +89,8 @@ pub fn order(
         true => Weights::balanced(&column.iter().map(|&label| Some(label as i64)).collect::<Vec<_>>()),
         false => Weights::new(column),
     };
-    let mut sequence = Sequence::new(&config, samples);
-    sequence.weights = column.map(weights).transpose()?.map(Into::into);
-    Ok(EpochOrder::new(&config, sequence, 1, ranks).indices(epoch))
+    let samplers = Samplers::new(&config, samples, column.map(weights).transpose()?.map(Into::into), vec![0]);
+    Ok(Schedule::new(&config, samplers, 1, ranks).indices(epoch))
 }
 
 /// The `inputs` section, with the label that folders give.

@@ -204,11 +204,12 @@ impl Pipeline {
         input: Bound<PyAny>,
         batch_size: Option<usize>,
         ranks: [usize; 2],
-        prefetch: usize,
+        prefetch: Option<usize>,
         restart: Option<bool>,
     ) -> PyResult<Loader> {
         let builder = internal::loader(&self.0, input_of(&self.0, &input)?);
-        let builder = builder.rank(ranks[0]).world_size(ranks[1]).prefetch(prefetch);
+        let builder = builder.rank(ranks[0]).world_size(ranks[1]);
+        let builder = prefetch.into_iter().fold(builder, augspec::LoaderBuilder::prefetch);
         let builder = restart.into_iter().fold(builder, augspec::LoaderBuilder::restart);
         let loader =
             detached(py, &self.0, || batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open())?;

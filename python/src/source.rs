@@ -148,6 +148,10 @@ impl Rows for PythonRows {
         Ok(())
     }
 
+    fn is_serial(&self) -> bool {
+        !self.fetched.is_empty()
+    }
+
     fn row(&self, number: usize) -> Result<Row<'_>, Failure> {
         let mut cells = match self.prepared(number) {
             Some(row) => row?,

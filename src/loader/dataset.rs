@@ -2,7 +2,7 @@
 
 use crate::array::{Fault, TensorView, within_memory};
 use crate::engine::intake::intake;
-use crate::engine::{DataError, Sample, interrupt};
+use crate::engine::{DataError, Sample};
 use crate::graph::{counted, hash_bytes};
 use crate::loader::only;
 use crate::loader::scenes::Scenes;
@@ -159,21 +159,24 @@ impl Dataset {
         within_memory(|| self.source.prepare(&uncached.map(|index| self.number(index)).collect::<Vec<_>>()))
     }
 
-    /// On all threads. A picture is read once for all its windows.
-    pub fn read_all(&self, indices: &[usize]) -> Result<Vec<Result<Sample<'_>, DataError>>, DataError> {
-        let mut firsts = indices.to_vec();
+    /// A function that reads any of these samples, on any thread. A picture is read once for all its windows.
+    pub fn reader<'d>(
+        &'d self,
+        mut indices: Vec<usize>,
+    ) -> Result<impl Fn(usize) -> Result<Sample<'d>, DataError> + Sync, DataError> {
         if self.windows.is_some() {
-            firsts.sort_unstable();
-            firsts.dedup_by_key(|index| self.picture(*index));
+            indices.sort_unstable();
+            indices.dedup_by_key(|index| self.picture(*index));
         }
-        self.prepare(firsts.iter().copied())?;
-        let read = |&index: &usize| interrupt::poll().map(|()| self.read_whole(index));
-        let wholes = self.pipeline.threads().try_map(firsts.iter(), read)?;
-        if self.windows.is_none() {
-            return Ok(wholes);
-        }
-        let whole = |index| wholes[firsts.partition_point(|&first| first <= index) - 1].clone();
-        Ok(indices.iter().map(|&index| self.windowed(whole(index)?, index)).collect())
+        self.prepare(indices.iter().copied())?;
+        let wholes: Vec<_> = indices.iter().filter(|_| self.windows.is_some()).map(|_| OnceLock::new()).collect();
+        Ok(move |index| {
+            if wholes.is_empty() {
+                return self.read(index);
+            }
+            let picture = indices.partition_point(|&first| first <= index) - 1;
+            self.windowed(wholes[picture].get_or_init(|| self.read_whole(indices[picture])).clone()?, index)
+        })
     }
 
     pub fn read(&self, index: usize) -> Result<Sample<'_>, DataError> {

@@ -22,6 +22,10 @@ impl From<Option<&Path>> for Input {
 }
 
 impl Input {
+    pub(crate) fn is_serial(&self) -> bool {
+        matches!(self, Input::Rows(rows) if rows.is_serial())
+    }
+
     pub(crate) fn open(&self, pipeline: &Pipeline) -> Result<Dataset, DataError> {
         match self {
             Input::Scenes => Dataset::open(pipeline, None),

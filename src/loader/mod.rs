@@ -1,145 +1,49 @@
-//! From files to batches, epoch after epoch.
+//! From files to batches, epoch after epoch: schedule, fetch, compute, deliver.
 
 mod bad_samples;
-pub mod checkpoint;
+pub mod builder;
+mod compute;
 pub mod dataset;
-pub mod feed;
 pub mod input;
+pub mod maker;
 mod metadata;
 mod only;
-pub mod order;
 mod prefetch;
-pub mod ranks;
+#[allow(dead_code)]
 mod read_ahead;
 pub mod scenes;
-pub mod sequence;
+pub mod schedule;
 pub mod state;
 #[cfg(test)]
 mod tests;
 pub mod weights;
 mod windows;
 
-use crate::array::{DataErrorKind, Fault};
+pub use builder::LoaderBuilder;
+
+use crate::array::DataErrorKind;
 use crate::engine::{Batch, DataError, interrupt};
-use crate::loader::input::Input;
-use crate::pipeline::Pipeline;
-use crate::sources::own::OwnSource;
-use checkpoint::Checkpoint;
-use feed::{Delivery, Feed, nothing_usable};
+use compute::{make_batch, nothing_usable};
 use indexmap::IndexMap;
-use order::{EpochOrder, Position};
-use prefetch::Prefetcher;
-use ranks::ranks;
-use state::LoaderState;
-use std::path::Path;
+use maker::{BatchMaker, Delivery, Epoch};
+use prefetch::{Depth, Prefetcher};
+use schedule::{Position, Schedule};
+use state::{Checkpoint, LoaderState};
 use std::sync::Arc;
 use std::time::Duration;
 
-const MOST_AHEAD: usize = 1024;
-
-/// The settings of a [`Loader`].
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct LoaderBuilder {
-    pipeline: Pipeline,
-    input: Input,
-    batch_size: Option<usize>,
-    rank: Option<usize>,
-    world_size: Option<usize>,
-    prefetch: usize,
-    restart: Option<bool>,
-}
-
-impl Pipeline {
-    /// Reads a folder, an image, a `.npy`, an `.npz`, a table or shards, as the config's `data` section says.
-    pub fn loader(&self, input: impl AsRef<Path>) -> LoaderBuilder {
-        LoaderBuilder::new(self, Some(input.as_ref()))
-    }
-
-    /// Reads samples of your own, as the config's `data` section says.
-    pub fn loader_over(&self, source: impl OwnSource) -> LoaderBuilder {
-        LoaderBuilder::new(self, Input::Rows(Arc::new(source)))
-    }
-}
-
-impl LoaderBuilder {
-    pub(crate) fn new(pipeline: &Pipeline, input: impl Into<Input>) -> LoaderBuilder {
-        let input = input.into();
-        LoaderBuilder {
-            pipeline: pipeline.clone(),
-            input,
-            batch_size: None,
-            rank: None,
-            world_size: None,
-            prefetch: 2,
-            restart: None,
-        }
-    }
-
-    /// In place of the config's.
-    pub fn batch_size(self, samples: usize) -> Self {
-        Self { batch_size: Some(samples), ..self }
-    }
-
-    /// This process's number among those that share the dataset. Default: `RANK`, else 0.
-    pub fn rank(self, rank: usize) -> Self {
-        Self { rank: Some(rank), ..self }
-    }
-
-    /// The number of processes that share the dataset. Default: `WORLD_SIZE`, else 1.
-    pub fn world_size(self, ranks: usize) -> Self {
-        Self { world_size: Some(ranks), ..self }
-    }
-
-    /// The most batches that are made ahead. Default: 2. A pipeline with one thread makes none ahead.
-    pub fn prefetch(self, batches: usize) -> Self {
-        Self { prefetch: batches.min(MOST_AHEAD), ..self }
-    }
-
-    /// `true`: each call of [`Loader::batches`] begins an epoch, unless a state was just loaded. `false`: it goes on
-    /// with an epoch that was left unfinished. Default: it goes on, and the first time with a warning.
-    pub fn restart(self, restart: bool) -> Self {
-        Self { restart: Some(restart), ..self }
-    }
-
-    /// Lists the samples. None is decoded yet.
-    pub fn open(self) -> Result<Loader, DataError> {
-        let config = self.pipeline.config();
-        let batch_size = self.batch_size.unwrap_or(config.data.batch_size);
-        let ranks = ranks(self.rank, self.world_size)?;
-        if batch_size == 0 {
-            return Err(Fault::usage("the batch size is 0; give 1 or more").into());
-        }
-        let dataset = self.input.open(&self.pipeline)?;
-        // The few built-in scenes are to be seen even under `drop last`.
-        let batch_size = if matches!(self.input, Input::Scenes) { batch_size.min(dataset.len()) } else { batch_size };
-        if !matches!(self.input, Input::Scenes) {
-            metadata::check(&self.pipeline, &dataset)?;
-        }
-        let order = EpochOrder::checked(config, &dataset, batch_size, ranks)?;
-        let ahead = if self.pipeline.threads().count > 1 { self.prefetch } else { 0 };
-        let feed = Feed::new(self.pipeline, dataset, order);
-        let position = Position::default();
-        Ok(Loader {
-            feed,
-            position,
-            ahead,
-            prefetcher: None,
-            unusable: IndexMap::new(),
-            empty_batches: 0,
-            just_resumed: false,
-            restart: self.restart,
-        })
-    }
-}
+/// A rank with no samples of its own has empty epochs, but cannot repeat them for ever.
+const MOST_EMPTY_EPOCHS: usize = 1 << 16;
 
 /// Batches from files, for one rank. It always goes on from the last batch that it delivered.
 pub struct Loader {
-    pub(crate) feed: Feed,
+    pub(crate) maker: BatchMaker,
     pub(crate) position: Position,
-    ahead: usize,
+    depth: Depth,
     /// It works from `position` on.
     prefetcher: Option<Prefetcher>,
+    /// For the batches that the caller's own thread makes.
+    latest_epoch: Arc<Epoch>,
     unusable: IndexMap<usize, DataError>,
     /// In a row.
     empty_batches: usize,
@@ -148,20 +52,34 @@ pub struct Loader {
 }
 
 impl Loader {
+    fn new(maker: BatchMaker, depth: Depth, restart: Option<bool>) -> Loader {
+        Loader {
+            maker,
+            position: Position::default(),
+            depth,
+            prefetcher: None,
+            latest_epoch: Arc::default(),
+            unusable: IndexMap::new(),
+            empty_batches: 0,
+            just_resumed: false,
+            restart,
+        }
+    }
+
     /// The batches in an epoch. Under `on error: skip`, one that loses all its samples is not delivered.
     #[allow(clippy::len_without_is_empty, reason = "a dataset with no samples does not open")]
     pub fn len(&self) -> usize {
-        self.feed.order.batches()
+        self.maker.schedule.batches()
     }
 
     /// The samples in the dataset, on all ranks together.
     pub fn samples(&self) -> usize {
-        self.feed.dataset.len()
+        self.maker.dataset.len()
     }
 
     /// The class folders, in the order of their labels.
     pub fn classes(&self) -> &[String] {
-        self.feed.dataset.classes()
+        self.maker.dataset.classes()
     }
 
     /// The epoch of the next batch.
@@ -199,7 +117,7 @@ impl Loader {
     }
 
     pub(crate) fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { feed: self.feed.clone(), position: self.position }
+        Checkpoint { maker: self.maker.clone(), position: self.position }
     }
 
     /// Decides what a new pass does about an epoch that was left unfinished.
@@ -207,9 +125,9 @@ impl Loader {
         let Position { epoch, batch } = self.position;
         match self.restart {
             _ if batch == 0 || self.just_resumed => {}
-            Some(true) => self.seek(Position { epoch: epoch.wrapping_add(1), batch: 0 }),
+            Some(true) => self.seek(self.position.next_epoch()),
             Some(false) => {}
-            None => self.feed.pipeline.notices().post("restart", || {
+            None => self.maker.pipeline.notices().post("restart", || {
                 format!(
                     "this pass goes on from batch {batch} of epoch {epoch}, where the last one stopped; make the loader with \
                      `restart` true to begin an epoch each time, or false to go on without this warning"
@@ -220,9 +138,10 @@ impl Loader {
 
     /// For ranks that become known after the loader was made. The epoch begins again.
     pub(crate) fn set_ranks(&mut self, ranks: [usize; 2]) -> Result<(), DataError> {
-        let EpochOrder { batch_size, rank, world_size, .. } = self.feed.order;
+        let Schedule { batch_size, rank, world_size, .. } = self.maker.schedule;
         if ranks != [rank, world_size] {
-            self.feed.reorder(EpochOrder::checked(self.feed.pipeline.config(), &self.feed.dataset, batch_size, ranks)?);
+            self.maker.schedule = Schedule::of(self.maker.pipeline.config(), &self.maker.dataset, batch_size, ranks)?;
+            self.latest_epoch = Arc::default();
             self.position.batch = 0;
             self.prefetcher = None;
             self.empty_batches = 0;
@@ -235,11 +154,7 @@ impl Loader {
         state.check_against(&self.state())?;
         let position = Position { epoch: state.epoch, batch: state.batch };
         // Under `uneven ranks: keep`, this rank may have fewer batches than the one that saved.
-        self.seek(if position.batch < self.len().max(1) {
-            position
-        } else {
-            Position { epoch: state.epoch.wrapping_add(1), batch: 0 }
-        });
+        self.seek(if position.batch < self.len().max(1) { position } else { position.next_epoch() });
         self.just_resumed = true;
         Ok(())
     }
@@ -281,28 +196,31 @@ impl Loader {
 
     /// Moves on by one planned batch, unless that takes longer than `patience`.
     pub(crate) fn advance(&mut self, patience: Duration) -> Option<Result<Delivery, DataError>> {
-        if self.ahead > 0 && !self.prefetcher.as_ref().is_some_and(Prefetcher::is_alive) {
-            self.prefetcher = Prefetcher::start(self.feed.clone(), self.position, self.ahead);
+        let is_running = self.prefetcher.as_ref().is_some_and(Prefetcher::is_alive);
+        if self.depth.ahead > 0 && !is_running {
+            self.prefetcher = Prefetcher::start(self.maker.clone(), self.position, self.depth);
         }
+        let Position { epoch, batch } = self.position;
         let made = match &mut self.prefetcher {
             Some(prefetcher) => prefetcher.take(patience)?,
-            None => self.feed.deliver(self.position),
+            None => make_batch(&self.maker, Epoch::reuse(&mut self.latest_epoch, epoch), batch, 1),
         };
-        if self.prefetcher.is_some() && made.as_ref().is_err_and(|error| error.kind == DataErrorKind::Memory) {
+        let lacks_memory = made.as_ref().is_err_and(|error| error.kind == DataErrorKind::Memory);
+        if lacks_memory && self.prefetcher.take().is_some() {
             // One batch at a time may still fit.
-            self.ahead = 0;
-            self.prefetcher = None;
+            self.depth.ahead = 0;
             return None;
         }
         Some(made.and_then(|delivery| self.accept(delivery)).inspect_err(|_| self.prefetcher = None))
     }
 
-    fn accept(&mut self, delivery: Delivery) -> Result<Delivery, DataError> {
+    fn accept(&mut self, mut delivery: Delivery) -> Result<Delivery, DataError> {
+        delivery.take_reasons();
         self.unusable.extend(delivery.unusable.clone());
         self.empty_batches = if delivery.batch.is_some() { 0 } else { self.empty_batches + 1 };
-        let next = self.feed.order.after(self.position);
-        // A rank with no samples of its own has empty epochs, but cannot repeat them for ever.
-        if next.batch == 0 && self.empty_batches >= self.len() && (self.len() > 0 || self.empty_batches > 1 << 16) {
+        let next = self.maker.schedule.after(self.position);
+        let too_many_empty = if self.len() > 0 { self.len() } else { MOST_EMPTY_EPOCHS };
+        if next.batch == 0 && self.empty_batches >= too_many_empty {
             return Err(nothing_usable(self.unusable.values().next()));
         }
         self.position = next;

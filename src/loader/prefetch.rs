@@ -1,69 +1,181 @@
-//! A thread that makes the next batches while the caller works.
+//! Batches in flight: they are made several at once while the caller works, and are delivered in order.
+//!
+//! Each has a thread that leads it: it waits for the batch's files and samples, and leaves the computing to the
+//! pipeline's threads. Those take the oldest batch first, and go on to the next as they come free.
 
-use super::feed::{Delivery, Feed};
-use super::order::Position;
+use super::compute::make_batch;
+use super::maker::{BatchMaker, Delivery, Epoch};
+use super::schedule::Position;
 use crate::array::Fault;
-use crate::engine::DataError;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::sync::{Mutex, PoisonError};
+use crate::engine::{DataError, Threads, interrupt};
+use crate::graph::limits;
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 type Made = Result<Delivery, DataError>;
 
+/// So many batches may be ahead, however large they are.
+const FEWEST_AHEAD: usize = 2;
+
+/// How many batches a loader makes before they are asked for.
+#[derive(Clone, Copy)]
+pub struct Depth {
+    /// Begun, and not yet delivered.
+    pub ahead: usize,
+    /// Of those, being made at one time.
+    pub at_once: usize,
+}
+
+impl Depth {
+    /// `wanted` is the caller's `prefetch`. Code that `is_serial` must see one thread, and one batch after another.
+    pub fn new(wanted: Option<usize>, threads: usize, batch_size: usize, is_serial: bool) -> Depth {
+        // Two samples for each thread, so that a slow one holds up no thread, and a batch that is being delivered.
+        let enough = if is_serial { FEWEST_AHEAD } else { (2 * threads).div_ceil(batch_size) + 1 };
+        let ahead = if threads > 1 { wanted.unwrap_or(enough) } else { 0 };
+        Depth { ahead, at_once: if is_serial { 1 } else { ahead.min(enough) } }
+    }
+}
+
+#[derive(Default)]
+struct Queue {
+    /// The next batch to be begun.
+    next: Position,
+    epoch: Arc<Epoch>,
+    /// From the next to be delivered on. `None` while one is being made.
+    begun: VecDeque<Option<Made>>,
+    delivered: usize,
+    /// The bytes of the largest batch so far.
+    largest: Option<usize>,
+    has_failed: bool,
+}
+
+struct Shared {
+    maker: BatchMaker,
+    depth: Depth,
+    queue: Mutex<Queue>,
+    has_room: Condvar,
+    has_batch: Condvar,
+    is_cancelled: Arc<AtomicBool>,
+}
+
+impl Shared {
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn may_begin(&self, queue: &Queue) -> bool {
+        let ahead = queue.begun.len() + 1;
+        let fits_memory = queue.largest.is_some_and(|bytes| limits::BATCH.admit(&[ahead, bytes]).is_ok());
+        !queue.has_failed && ahead <= self.depth.ahead && (ahead <= FEWEST_AHEAD || fits_memory)
+    }
+
+    /// Makes batch after batch, until the prefetcher is dropped.
+    fn lead(&self) {
+        let is_cancelled = || self.is_cancelled.load(Ordering::Relaxed);
+        loop {
+            let must_wait = |queue: &mut Queue| !is_cancelled() && !self.may_begin(queue);
+            let mut queue = self.has_room.wait_while(self.queue(), must_wait).unwrap_or_else(PoisonError::into_inner);
+            if is_cancelled() {
+                return;
+            }
+            let position = queue.next;
+            let turn = queue.delivered + queue.begun.len();
+            let epoch = Epoch::reuse(&mut queue.epoch, position.epoch);
+            queue.next = self.maker.schedule.after(position);
+            queue.begun.push_back(None);
+            if self.may_begin(&queue) {
+                self.has_room.notify_one();
+            }
+            drop(queue);
+
+            let make = AssertUnwindSafe(|| make_batch(&self.maker, epoch, position.batch, self.depth.at_once));
+            let crashed = |_| Err(Fault::usage("the loader's thread has crashed; please report this").into());
+            let made = catch_unwind(make).unwrap_or_else(crashed);
+            let bytes = made.iter().flat_map(|delivery| &delivery.batch).map(|batch| batch.bytes()).next();
+
+            let mut queue = self.queue();
+            queue.has_failed |= made.is_err();
+            queue.largest = queue.largest.max(bytes);
+            let place = turn - queue.delivered;
+            queue.begun[place] = Some(made);
+            if place == 0 {
+                self.has_batch.notify_one();
+            }
+        }
+    }
+}
+
 pub struct Prefetcher {
     process: u32,
-    /// The mutex is never locked; it makes a loader `Sync`.
-    running: Option<(Mutex<Receiver<Made>>, JoinHandle<()>)>,
+    shared: Arc<Shared>,
+    leaders: Vec<JoinHandle<()>>,
 }
 
 impl Prefetcher {
-    /// Keeps up to `ahead` batches ready, and stops at an error. `None` if no thread can be started.
-    pub fn start(mut feed: Feed, mut position: Position, ahead: usize) -> Option<Prefetcher> {
-        let (sender, receiver) = sync_channel(ahead - 1);
-        let work = move || {
-            loop {
-                let made = feed.deliver(position);
-                let failed = made.is_err();
-                if sender.send(made).is_err() || failed {
-                    return;
+    /// It works from `next` on, and begins no batch after an error. `None` if no thread can be started.
+    pub fn start(maker: BatchMaker, next: Position, mut depth: Depth) -> Option<Prefetcher> {
+        // A single leader is one of the computing threads itself.
+        let leaders_wait = depth.at_once > 1 && maker.pipeline.threads().start_workers();
+        depth.at_once = if leaders_wait { depth.at_once } else { 1 };
+        let queue = Mutex::new(Queue { next, ..Queue::default() });
+        let shared = Arc::new(Shared {
+            maker,
+            depth,
+            queue,
+            has_room: Condvar::new(),
+            has_batch: Condvar::new(),
+            is_cancelled: Arc::default(),
+        });
+        let start_leader = |_| {
+            let shared = shared.clone();
+            let lead = move || {
+                if leaders_wait {
+                    Threads::only_wait_on_this_thread();
                 }
-                position = feed.order.after(position);
-            }
+                interrupt::cancel_by(Some(shared.is_cancelled.clone()));
+                shared.lead();
+            };
+            std::thread::Builder::new().name("augspec-loader".into()).stack_size(8 << 20).spawn(lead).ok()
         };
-        let thread = std::thread::Builder::new().name("augspec-loader".into()).stack_size(8 << 20).spawn(work).ok()?;
-        Some(Prefetcher { process: std::process::id(), running: Some((Mutex::new(receiver), thread)) })
+        let leaders: Vec<_> = (0..depth.at_once).map_while(start_leader).collect();
+        (!leaders.is_empty()).then_some(Prefetcher { process: std::process::id(), shared, leaders })
     }
 
-    /// A forked child has the channel, but not the thread.
+    /// A forked child has the queue, but not the threads.
     pub fn is_alive(&self) -> bool {
         self.process == std::process::id()
     }
 
     /// `None` if the batch takes longer than `patience`.
     pub fn take(&mut self, patience: Duration) -> Option<Made> {
-        match self.running.as_mut()?.0.get_mut().unwrap_or_else(PoisonError::into_inner).recv_timeout(patience) {
-            Ok(made) => Some(made),
-            Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => {
-                Some(Err(Fault::usage("the loader's thread has crashed; please report this").into()))
-            }
-        }
+        let is_unmade = |queue: &mut Queue| queue.begun.front().is_none_or(Option::is_none);
+        let waited = self.shared.has_batch.wait_timeout_while(self.shared.queue(), patience, is_unmade);
+        let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let made = queue.begun.front_mut()?.take()?;
+        queue.begun.pop_front();
+        queue.delivered += 1;
+        self.shared.has_room.notify_one();
+        Some(made)
     }
 }
 
 impl Drop for Prefetcher {
     fn drop(&mut self) {
-        match self.running.take() {
-            Some((receiver, thread)) if self.is_alive() => {
-                drop(receiver);
-                // It ends by itself after the batch in hand. A long one must not hold up the caller, or Ctrl-C.
-                let start = Instant::now();
-                while !thread.is_finished() && start.elapsed() < Duration::from_millis(100) {
-                    std::thread::sleep(Duration::from_micros(50));
-                }
-            }
-            orphan => std::mem::forget(orphan),
+        if !self.is_alive() {
+            return std::mem::forget((self.shared.clone(), std::mem::take(&mut self.leaders)));
+        }
+        let queue = self.shared.queue();
+        self.shared.is_cancelled.store(true, Ordering::Relaxed);
+        drop(queue);
+        self.shared.has_room.notify_all();
+        // They stop after the pass in hand. A long one must not hold up the caller, or Ctrl-C.
+        let start = Instant::now();
+        while !self.leaders.iter().all(JoinHandle::is_finished) && start.elapsed() < Duration::from_millis(100) {
+            std::thread::sleep(Duration::from_micros(50));
         }
     }
 }

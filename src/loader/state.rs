@@ -1,7 +1,10 @@
 //! A loader's saved position.
 
+use super::maker::BatchMaker;
+use super::schedule::{Position, Schedule};
 use crate::array::Fault;
 use crate::engine::DataError;
+use crate::graph::counted;
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
@@ -74,5 +77,47 @@ impl LoaderState {
             self.epoch
         ))
         .into())
+    }
+}
+
+/// Where a loader stood at one moment. It can be read while the loader moves on.
+#[derive(Clone)]
+pub struct Checkpoint {
+    pub(super) maker: BatchMaker,
+    pub(super) position: Position,
+}
+
+impl Checkpoint {
+    /// In an epoch.
+    pub fn batches(&self) -> usize {
+        self.maker.schedule.batches()
+    }
+
+    pub fn samples(&self) -> usize {
+        self.maker.dataset.len()
+    }
+
+    pub fn classes(&self) -> &[String] {
+        self.maker.dataset.classes()
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.position.epoch
+    }
+
+    pub fn state(&self) -> LoaderState {
+        let Position { epoch, batch } = self.position;
+        let &Schedule { batch_size, world_size, .. } = &self.maker.schedule;
+        let config = self.maker.pipeline.resume_fingerprint();
+        let dataset = self.maker.dataset.identity().to_string();
+        LoaderState { version: VERSION, epoch, batch, config, dataset, batch_size, world_size }
+    }
+}
+
+impl std::fmt::Display for Checkpoint {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Position { epoch, batch } = self.position;
+        let samples = counted(self.samples(), "sample");
+        write!(out, "Loader({samples}, at batch {batch} of {} in epoch {epoch})", self.batches())
     }
 }

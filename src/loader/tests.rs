@@ -1,5 +1,6 @@
-use super::feed::Feed;
-use super::order::{EpochOrder, Position};
+use super::compute::make_batch;
+use super::maker::BatchMaker;
+use super::schedule::Schedule;
 use crate::array::{Decoded, Deferred, Fault, Region};
 use crate::loader::dataset::Dataset;
 use crate::sources::SampleSource;
@@ -46,8 +47,9 @@ fn first_batch(config: &str, threads: usize) -> (Batch, Vec<(usize, Region)>) {
     let pipeline = Pipeline::builder().text(config).threads(threads).build().unwrap();
     let source = Arc::new(Pictures::default());
     let dataset = Dataset::over(&pipeline, source.clone(), Path::new(""), true).unwrap();
-    let order = EpochOrder::checked(pipeline.config(), &dataset, 8, [0, 1]).unwrap();
-    let batch = Feed::new(pipeline, dataset, order).deliver(Position::default()).unwrap().batch.unwrap();
+    let schedule = Schedule::of(pipeline.config(), &dataset, 8, [0, 1]).unwrap();
+    let maker = BatchMaker { pipeline, dataset: Arc::new(dataset), schedule, trace: false };
+    let batch = make_batch(&maker, Arc::default(), 0, 1).unwrap().batch.unwrap();
     let mut decoded = source.decoded.lock().unwrap().clone();
     decoded.retain(|(number, _)| !BAD.contains(number));
     decoded.sort_by_key(|(number, region)| (*number, region.corner));

@@ -44,7 +44,7 @@ pub fn verify(
     let mut loader = open_loader(&pipeline, input, recorded.settings)?;
     if let Some(difference) = first_difference(
         &recorded.inputs,
-        &Manifest::new(&pipeline, &loader.feed.dataset, input, recorded.settings).inputs,
+        &Manifest::new(&pipeline, &loader.maker.dataset, input, recorded.settings).inputs,
     ) {
         return differs(difference);
     }

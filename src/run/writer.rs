@@ -7,8 +7,8 @@ use crate::array::Fault;
 use crate::config::OnError;
 use crate::destination::{check_folder, lies_in};
 use crate::engine::DataError;
-use crate::loader::feed::{Delivery, Feed};
-use crate::loader::order::Position;
+use crate::loader::maker::{BatchMaker, Delivery};
+use crate::loader::schedule::Position;
 use crate::loader::{Loader, LoaderBuilder};
 use crate::pipeline::Pipeline;
 use crate::pipeline::fingerprint::hex;
@@ -42,7 +42,7 @@ pub struct Run {
 /// A run is one process's work, whatever `RANK` says.
 pub fn open_loader(pipeline: &Pipeline, input: Option<&Path>, settings: Settings) -> Result<Loader, DataError> {
     let mut loader = LoaderBuilder::new(pipeline, input).batch_size(settings.batch_size).world_size(1).open()?;
-    loader.feed.trace = settings.trace;
+    loader.maker.trace = settings.trace;
     Ok(loader)
 }
 
@@ -63,7 +63,7 @@ impl Run {
         let folder = Folder::lock(output)?;
         let earlier = Manifest::read(output)?;
         let replaced = earlier.as_ref().map(|earlier| folder.own_files(earlier)).unwrap_or_default();
-        check_folder(pipeline, input, &loader.feed.dataset, output, &replaced)?;
+        check_folder(pipeline, input, &loader.maker.dataset, output, &replaced)?;
         if !folder.is_empty() && (existing == Existing::Refuse || (existing == Existing::Resume && earlier.is_none())) {
             let fix = if earlier.is_some() {
                 "add --resume to continue its run or --overwrite to replace it"
@@ -80,7 +80,7 @@ impl Run {
             folder.cut_journal(0)?;
             loader = open_loader(pipeline, input, settings)?;
         }
-        let manifest = Manifest::new(pipeline, &loader.feed.dataset, input, settings);
+        let manifest = Manifest::new(pipeline, &loader.maker.dataset, input, settings);
         let mut run =
             Run { loader, folder, manifest, reported: HashSet::new(), existed, replaced, waiting: Vec::new() };
         match earlier {
@@ -107,7 +107,7 @@ impl Run {
 
     /// The inputs that the journal's batches have read, or tried to.
     fn used_inputs(&self) -> HashSet<String> {
-        let Feed { order, dataset, pipeline, .. } = &self.loader.feed;
+        let BatchMaker { schedule, dataset, pipeline, .. } = &self.loader.maker;
         let entries = self.folder.entries();
         let mut used = BTreeSet::new();
         let mut batches = 0;
@@ -119,12 +119,12 @@ impl Run {
             );
             batches += 1;
         }
-        for epoch in 0..usize::div_ceil(batches, order.batches()) {
+        for epoch in 0..usize::div_ceil(batches, schedule.batches()) {
             used.extend(
-                order
+                schedule
                     .indices(epoch as u64)
                     .into_iter()
-                    .take((batches - epoch * order.batches()) * order.batch_size)
+                    .take((batches - epoch * schedule.batches()) * schedule.batch_size)
                     .map(|index| index % dataset.len()),
             );
         }
@@ -162,7 +162,7 @@ impl Run {
             if is_sound {
                 kept += len;
                 self.note(entry);
-                self.loader.seek(self.loader.feed.order.after(self.loader.position));
+                self.loader.seek(self.loader.maker.schedule.after(self.loader.position));
             } else {
                 entry
                     .batch
@@ -182,10 +182,10 @@ impl Run {
 
     /// The planned samples that are done, and all of them.
     pub fn progress(&self) -> [u64; 2] {
-        let order = &self.loader.feed.order;
+        let schedule = &self.loader.maker.schedule;
         let Position { epoch, batch } = self.loader.position;
-        let each = order.len() as u64;
-        [epoch * each + (batch * order.batch_size) as u64, self.manifest.settings.epochs.saturating_mul(each)]
+        let each = schedule.len() as u64;
+        [epoch * each + (batch * schedule.batch_size) as u64, self.manifest.settings.epochs.saturating_mul(each)]
     }
 
     fn store(&mut self, Position { epoch, batch: position }: Position, delivery: Delivery) -> Result<(), DataError> {
@@ -208,7 +208,7 @@ impl Run {
         let number = self.manifest.batches.len();
         let index = batch.index_tensor();
         let BatchFiles { npz_name, arrays, pictures } =
-            files(&self.loader.feed.pipeline, batch, &index, number, self.manifest.settings.format)
+            files(&self.loader.maker.pipeline, batch, &index, number, self.manifest.settings.format)
                 .map_err(|error| DataError::at(&self.folder.path, Fault::output(error)))?;
         if !self.replaced.is_empty() {
             self.begin()?;

@@ -194,7 +194,7 @@ impl Pipeline {
 
 /// `progress` gets the number of samples in each batch.
 pub fn statistics(mut loader: Loader, mut progress: impl FnMut(usize)) -> Result<Statistics, DataError> {
-    let pipeline = loader.feed.pipeline.clone();
+    let pipeline = loader.maker.pipeline.clone();
     let empty = Tally { moments: Moments::EMPTY, histogram: Histogram(vec![None; 1 << 16]), not_finite: 0 };
     let coloured = pipeline.graph().outputs.iter().filter(|spec| spec.field.kind.has_channels());
     let mut tallies: Vec<(&str, Vec<Tally>)> =

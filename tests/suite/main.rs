@@ -4,6 +4,7 @@ mod api;
 mod compare;
 mod diagnostics;
 mod generate;
+mod in_flight;
 mod layers;
 mod mutations;
 mod own_source;

@@ -121,6 +121,16 @@ impl Batch {
         Tensor::from_bytes(crate::array::dtype::DType::I64, vec![self.index.len()], bytemuck::cast_slice(&self.index))
     }
 
+    #[doc(hidden)]
+    pub fn bytes(&self) -> usize {
+        let bytes_of = |(_, field): &(String, Field)| match field {
+            Field::Stacked(tensor) => tensor.bytes().len(),
+            Field::List(tensors) => tensors.iter().map(|tensor| tensor.bytes().len()).sum(),
+            Field::Text(texts) => texts.iter().map(String::len).sum(),
+        };
+        self.fields.iter().map(bytes_of).sum()
+    }
+
     /// The outputs, in the config's order.
     pub fn fields(&self) -> impl Iterator<Item = (&str, &Field)> {
         self.fields.iter().map(|(name, field)| (name.as_str(), field))

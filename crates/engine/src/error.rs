@@ -44,6 +44,11 @@ impl DataError {
     }
 
     #[doc(hidden)]
+    pub fn blaming(self, culprit: usize) -> DataError {
+        DataError { culprit: Some(culprit), ..self }
+    }
+
+    #[doc(hidden)]
     pub fn caused_by(self, cause: Option<Arc<dyn std::error::Error + Send + Sync>>) -> DataError {
         DataError { cause, ..self }
     }

@@ -1,6 +1,6 @@
-//! From samples to a batch.
+//! From samples to a batch, stage by stage: all are planned, and then all are written.
 
-use super::batch::{Batch, Sample};
+use super::batch::{Batch, Field, Sample, SamplePlan};
 use super::context::Engine;
 use super::error::DataError;
 use super::placement::matrices;
@@ -16,13 +16,23 @@ impl Engine {
         }
         within_memory(|| {
             let plans = Planner { engine: self, samples, request }.plan()?;
-            let graph = &self.loaded.phase(request.epoch).graph;
-            let mut fields = write_outputs(self, &graph.outputs, samples, &plans)?;
-            if let Some(spec) = graph.first_picture().filter(|_| request.records_history) {
-                fields.push((Metadata::Matrix.field().to_string(), matrices(spec, samples, &plans)?));
-            }
-            let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
-            Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
+            let fields = write_outputs(self, &self.loaded.phase(request.epoch).graph.outputs, samples, &plans)?;
+            self.batch_of(fields, samples, plans, request)
         })
+    }
+
+    /// Adds what is wanted beside the outputs.
+    pub(crate) fn batch_of(
+        &self,
+        mut fields: Vec<(String, Field)>,
+        samples: &[Sample],
+        plans: Vec<SamplePlan>,
+        request: Request,
+    ) -> Result<Batch, DataError> {
+        if let Some(spec) = self.loaded.phase(request.epoch).graph.first_picture().filter(|_| request.records_history) {
+            fields.push((Metadata::Matrix.field().to_string(), matrices(spec, samples, &plans)?));
+        }
+        let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
+        Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
     }
 }

@@ -1,17 +1,9 @@
-//! The work on a sample that is kept in case its batch fails and runs again without a bad one.
+//! The decoded pixels of a sample, kept in case its batch fails and runs again without a bad one.
 
 use crate::array::{Decoded, Deferred, Fault, Region};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-#[derive(Default)]
 pub struct RetryCache {
-    /// Its outputs are the same in every run, and whatever else the batch holds.
-    pub stands_alone: bool,
-    /// It is run by itself, only to learn whether it is good.
-    pub is_on_trial: AtomicBool,
-    /// The bytes of each part of each output, if it stands alone.
-    pub written: OnceLock<Vec<Vec<u8>>>,
     /// The most bytes of `decoded`.
     room: usize,
     /// With the number of their field, and their offset in it.
@@ -19,15 +11,11 @@ pub struct RetryCache {
 }
 
 impl RetryCache {
-    pub fn new(stands_alone: bool, room: usize) -> RetryCache {
-        RetryCache { stands_alone, room, ..RetryCache::default() }
+    pub fn new(room: usize) -> RetryCache {
+        RetryCache { room, decoded: Mutex::default() }
     }
 
-    pub fn is_on_trial(&self) -> bool {
-        self.is_on_trial.load(Ordering::Relaxed)
-    }
-
-    pub fn decoded(&self) -> MutexGuard<'_, Vec<([usize; 2], Arc<Decoded>)>> {
+    fn decoded(&self) -> MutexGuard<'_, Vec<([usize; 2], Arc<Decoded>)>> {
         self.decoded.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -1,7 +1,9 @@
 //! Worker threads that survive `fork`.
 
+use super::interrupt;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 /// The most threads that anyone can use; more would only exhaust the process.
 const MOST_THREADS: usize = 1024;
@@ -20,10 +22,17 @@ impl Drop for ProcessPool {
     }
 }
 
-/// `count` threads, of which the caller is one. The others start when first needed.
+thread_local! {
+    static ONLY_WAITS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// `count` threads that compute. They start when first needed, and take their work in the order of its arrival.
 pub struct Threads {
     pub count: usize,
-    helpers: Mutex<Option<Arc<ProcessPool>>>,
+    /// One less than `count`, for a caller that computes too.
+    helpers: RwLock<Option<Arc<ProcessPool>>>,
+    /// All `count`, for callers that only wait.
+    workers: RwLock<Option<Arc<ProcessPool>>>,
 }
 
 impl Threads {
@@ -33,19 +42,29 @@ impl Threads {
             let ranks: usize = std::env::var("LOCAL_WORLD_SIZE").ok().and_then(|ranks| ranks.parse().ok()).unwrap_or(1);
             std::thread::available_parallelism().map_or(1, usize::from) / ranks.max(1)
         });
-        Threads { count: count.clamp(1, MOST_THREADS), helpers: Mutex::default() }
+        Threads { count: count.clamp(1, MOST_THREADS), helpers: RwLock::default(), workers: RwLock::default() }
     }
 
-    fn helpers(&self) -> Option<Arc<ProcessPool>> {
-        // Never waited for: a fork can leave it locked. The caller then works alone, to the same result.
-        let mut slot = self.helpers.try_lock().ok()?;
+    /// From now on, this thread computes nothing of what it maps. Any number of such callers keep `count` threads busy.
+    pub fn only_wait_on_this_thread() {
+        ONLY_WAITS.set(true);
+    }
+
+    /// Whether there are threads for callers that only wait. Ask it before they start, so that none races another.
+    pub fn start_workers(&self) -> bool {
+        self.pool(true).is_some_and(|workers| workers.pool.is_some())
+    }
+
+    fn pool(&self, caller_waits: bool) -> Option<Arc<ProcessPool>> {
+        let (slot, count) = if caller_waits { (&self.workers, self.count) } else { (&self.helpers, self.count - 1) };
         let process = std::process::id();
-        if slot.as_ref().is_none_or(|helpers| helpers.process != process) {
-            let builder =
-                rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).thread_name(|i| format!("augspec-{i}"));
-            *slot = Some(Arc::new(ProcessPool { process, pool: builder.stack_size(8 << 20).build().ok() }));
+        // Never waited for: a fork can leave it locked. The caller then works alone, to the same result.
+        if let Some(pool) = slot.try_read().ok()?.as_ref().filter(|pool| pool.process == process) {
+            return Some(pool.clone());
         }
-        slot.clone()
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|i| format!("augspec-{i}"));
+        let mut slot = slot.try_write().ok()?;
+        Some(slot.insert(Arc::new(ProcessPool { process, pool: builder.stack_size(8 << 20).build().ok() })).clone())
     }
 
     /// Results keep the order of the items, so the first error is the same for any thread count.
@@ -55,19 +74,34 @@ impl Threads {
         work: impl Fn(T) -> R + Sync,
     ) -> Vec<R> {
         let len = items.len();
-        let helpers = if self.count > 1 && len > 1 { self.helpers() } else { None };
-        let Some(pool) = helpers.as_ref().and_then(|helpers| helpers.pool.as_ref()) else {
+        let caller_waits = self.count > 1 && ONLY_WAITS.get();
+        let others = self.count.min(len).saturating_sub(usize::from(!caller_waits));
+        let pool = if others > 0 { self.pool(caller_waits) } else { None };
+        let Some(pool) = pool.as_ref().and_then(|pool| pool.pool.as_ref()) else {
             return items.map(work).collect();
         };
         let mut results: Vec<Option<R>> = std::iter::repeat_with(|| None).take(len).collect();
         let queue = Mutex::new(items.zip(&mut results));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let drain = || std::iter::from_fn(next).for_each(|(item, slot)| *slot = Some(work(item)));
+        let cancel_flag = interrupt::cancel_flag();
         pool.in_place_scope(|scope| {
-            (1..self.count.min(len)).for_each(|_| scope.spawn(|_| drain()));
-            drain();
+            for _ in 0..others {
+                scope.spawn(|_| {
+                    interrupt::cancel_by(cancel_flag.clone());
+                    drain();
+                });
+            }
+            if !caller_waits {
+                drain();
+            }
         });
         results.into_iter().flatten().collect()
+    }
+
+    /// One piece of work, on a thread that may compute.
+    pub fn run<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        self.map(std::iter::once(work), |work| work()).remove(0)
     }
 
     /// No item is begun after one has failed.

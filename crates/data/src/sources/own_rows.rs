@@ -39,6 +39,10 @@ pub trait Rows: Send + Sync {
     fn prepare(&self, _numbers: &[usize]) -> Result<(), Failure> {
         Ok(())
     }
+    /// `prepare` must be called by one thread, and not again until those rows are read.
+    fn is_serial(&self) -> bool {
+        false
+    }
     /// The same for the same data, and most likely not for other data.
     fn digest(&self) -> Vec<u8>;
     /// A number, or a name.

@@ -1,6 +1,6 @@
 //! What a config compiles to.
 
-use super::node::Node;
+use super::node::{Action, Node};
 use super::types::{FieldType, Kind, Types};
 use crate::array::DType;
 
@@ -40,6 +40,11 @@ impl Graph {
     /// The first image that is output, or else the first mask or map.
     pub fn first_picture(&self) -> Option<&OutputSpec> {
         self.outputs.iter().filter(|spec| spec.field.kind.is_raster()).min_by_key(|spec| spec.field.kind != Kind::Image)
+    }
+
+    /// A step of the user's must be called by one thread, batch after batch.
+    pub fn has_serial_step(&self) -> bool {
+        self.all_nodes().any(|node| matches!(&node.action, Action::Own(calls) if calls.definition.is_serial))
     }
 
     pub fn reads_batch(&self) -> bool {

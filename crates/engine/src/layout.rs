@@ -1,0 +1,168 @@
+//! A batch's outputs before any pixel is computed: what each sample gives to them, and their shapes.
+
+use super::batch::{Field, Sample, SamplePlan};
+use super::collate::{Content, Share, share, sizes};
+use super::error::DataError;
+use crate::array::{DType, Fault, Pool, Tensor};
+use crate::graph::{ANY_LENGTH, Kind, OutputSpec, limits};
+use crate::plan::Value;
+
+/// One output, with a share from each sample.
+pub struct Column {
+    pub name: String,
+    pub stack: bool,
+    size_advice: Option<&'static str>,
+    pub shares: Vec<Share>,
+}
+
+/// For the fields whose shape no `resize` or crop changes.
+fn shape_advice(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Keypoints => Some(
+            "give every object in every sample equally many keypoints, all with a visibility or none, and visibility 0 \
+             for a missing one",
+        ),
+        Kind::Label => Some("give it one shape in all samples, or `of` if it has a row for each object"),
+        _ => None,
+    }
+}
+
+pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -> Result<Vec<Column>, DataError> {
+    let mut columns = Vec::with_capacity(specs.len());
+    for spec in specs {
+        let values = || plans.iter().filter_map(|plan| plan.fields.get(&spec.name));
+        let padded = spec.padding.map(|multiple| {
+            let sizes = || values().flat_map(Value::leaves).filter_map(Value::canvas);
+            [0, 1].map(|axis| {
+                (sizes().map(|size| size[axis]).max().unwrap_or(1) * spec.field.scale).next_multiple_of(multiple[axis])
+            })
+        });
+        let shares = plans.iter().map(|plan| {
+            share(spec, &plan.fields, padded).map_err(|problem| samples[plan.place].error(Some(plan.place), problem))
+        });
+        let shares: Vec<Option<Share>> = shares.collect::<Result<_, _>>()?;
+        if let Some(lacking) = shares.iter().position(Option::is_none) {
+            if shares.iter().all(Option::is_none) {
+                continue;
+            }
+            return Err(samples[plans[lacking].place].error(
+                None,
+                Fault::mismatch(format!("`{}` is missing; give it for all samples or for none", spec.name)),
+            ));
+        }
+        let shares: Vec<Share> = shares.into_iter().flatten().collect();
+        let owner_is_counted = spec.field.of.as_ref().map(|owner| specs.iter().any(|other| other.name == *owner));
+        let counts = (spec.field.kind.is_annotation() || owner_is_counted == Some(false))
+            .then(|| shares.iter().map(Share::counts).collect());
+        columns.push(Column {
+            name: spec.name.clone(),
+            stack: spec.stack,
+            size_advice: spec.field.size_advice.or(shape_advice(spec.field.kind)),
+            shares,
+        });
+        let sizes = padded.map(|_| values().map(|value| sizes(spec, value)).collect());
+        for (ending, shares) in [("count", counts), ("size", sizes)] {
+            // Clips of different lengths have no common array of counts either.
+            let stack = spec.stack || ending == "size" || spec.field.frames() != Some(ANY_LENGTH);
+            columns.extend(shares.map(|shares| Column {
+                name: format!("{} {ending}", spec.name),
+                stack,
+                size_advice: None,
+                shares,
+            }));
+        }
+    }
+    Ok(columns)
+}
+
+/// The dtype and the shape of one sample in an array that holds all of `shares`, which start at sample `first`.
+fn common_shape(
+    Column { name, size_advice, .. }: &Column,
+    shares: &[Share],
+    first: usize,
+    samples: &[&Sample],
+) -> Result<(DType, Vec<usize>), DataError> {
+    let parts = || (first..).zip(shares).flat_map(|(place, share)| share.parts.iter().map(move |part| (place, part)));
+    if let Some((place, other)) = (first..).zip(shares).find(|(_, other)| other.views != shares[0].views) {
+        let [frames, expected] = [other, &shares[0]].map(|share| share.views.last().copied().unwrap_or(1));
+        return Err(samples[place].error(None, Fault::mismatch(format!(
+            "`{name}` has {frames} frames, but in {} it has {expected}, so they cannot be stacked; add a `sample frames` \
+             step, or set `outputs: {{{name}: {{stack: false}}}}`", samples[first].label()))));
+    }
+    // An empty list says nothing about the dtype or the width of its rows.
+    let telling = || parts().filter(|(_, part)| part.rows != Some(0) || matches!(part.content, Content::Ids(..)));
+    let (model_place, model) = telling().next().unwrap_or((first, &shares[0].parts[0]));
+    if let Some((place, other)) =
+        telling().find(|(_, other)| (&other.shape, other.dtype) != (&model.shape, model.dtype))
+    {
+        let unstack = format!("or set `outputs: {{{name}: {{stack: false}}}}`");
+        let fix = match size_advice {
+            _ if other.dtype != model.dtype => format!("declare its `dtype` in `inputs.{name}`"),
+            Some(advice) => format!("{advice}, leave `{name}` out with `keep`, {unstack}"),
+            None => {
+                format!("end with a `resize` or a crop to one size, use batches of 1, {unstack} or `{{stack: pad}}`")
+            }
+        };
+        let model_label = samples[model_place].label();
+        let shapes = [other, model].map(|part| format!("{} {:?}", part.dtype, part.shape));
+        return Err(samples[place].error(
+            None,
+            Fault::mismatch(format!(
+                "`{name}` is {}, but in {model_label} it is {}, so they cannot be stacked; {fix}",
+                shapes[0], shapes[1]
+            )),
+        ));
+    }
+    let rows = parts().filter_map(|(_, part)| part.rows).max();
+    Ok((model.dtype, shares[0].views.iter().copied().chain(rows).chain(model.shape.iter().copied()).collect()))
+}
+
+/// An array that is not allocated yet.
+#[derive(Clone, PartialEq)]
+pub struct Layout {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+}
+
+impl Layout {
+    pub fn bytes(&self) -> usize {
+        self.shape.iter().fold(self.dtype.size(), |len, &axis| len.saturating_mul(axis))
+    }
+
+    pub fn allocate(self, pool: &Pool) -> Tensor {
+        Tensor { buffer: pool.take(self.bytes()), dtype: self.dtype, shape: self.shape }
+    }
+
+    fn past_limit(&self, name: &str, fault: Fault) -> Fault {
+        fault.within(format_args!("`{name}` would be {} {:?}", self.dtype, self.shape))
+    }
+}
+
+impl Column {
+    /// Its samples have rows, and get as many as the longest has.
+    pub fn is_padded(&self) -> bool {
+        self.stack && self.shares[0].parts.iter().any(|part| part.rows.is_some())
+    }
+
+    /// One if it is stacked, else one for each sample. Their bytes are added to the batch's `total`.
+    pub fn layouts(&self, samples: &[&Sample], total: &mut usize) -> Result<Vec<Layout>, DataError> {
+        let layout = |(first, shares): (usize, &[Share])| {
+            let (dtype, shape) = common_shape(self, shares, first, samples)?;
+            let mut layout = Layout { dtype, shape };
+            if let Some(part) = shares[0].parts.iter().find(|part| !part.images().is_empty()) {
+                let elements = part.shape.iter().fold(1, |len: usize, &axis| len.saturating_mul(axis));
+                limits::IMAGE.admit(&[elements, dtype.size()]).map_err(|fault| layout.past_limit(&self.name, fault))?;
+            }
+            layout.shape.splice(0..0, self.stack.then_some(shares.len()));
+            *total = total.saturating_add(layout.bytes());
+            limits::BATCH.admit(&[*total]).map_err(|fault| layout.past_limit(&self.name, fault))?;
+            Ok(layout)
+        };
+        self.shares.chunks(if self.stack { samples.len() } else { 1 }).enumerate().map(layout).collect()
+    }
+
+    /// `tensors` are those of its layouts.
+    pub fn into_field(self, mut tensors: Vec<Tensor>) -> (String, Field) {
+        (self.name, if self.stack { Field::Stacked(tensors.remove(0)) } else { Field::List(tensors) })
+    }
+}

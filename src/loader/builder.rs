@@ -1,0 +1,104 @@
+//! Opens a loader.
+
+use super::input::Input;
+use super::maker::BatchMaker;
+use super::prefetch::Depth;
+use super::schedule::Schedule;
+use super::schedule::ranks::ranks;
+use super::{Loader, metadata};
+use crate::array::Fault;
+use crate::engine::DataError;
+use crate::pipeline::Pipeline;
+use crate::sources::own::OwnSource;
+use std::path::Path;
+use std::sync::Arc;
+
+const MOST_AHEAD: usize = 1024;
+
+/// The settings of a [`Loader`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct LoaderBuilder {
+    pipeline: Pipeline,
+    input: Input,
+    batch_size: Option<usize>,
+    rank: Option<usize>,
+    world_size: Option<usize>,
+    prefetch: Option<usize>,
+    restart: Option<bool>,
+}
+
+impl Pipeline {
+    /// Reads a folder, an image, a `.npy`, an `.npz`, a table or shards, as the config's `data` section says.
+    pub fn loader(&self, input: impl AsRef<Path>) -> LoaderBuilder {
+        LoaderBuilder::new(self, Some(input.as_ref()))
+    }
+
+    /// Reads samples of your own, as the config's `data` section says.
+    pub fn loader_over(&self, source: impl OwnSource) -> LoaderBuilder {
+        LoaderBuilder::new(self, Input::Rows(Arc::new(source)))
+    }
+}
+
+impl LoaderBuilder {
+    pub(crate) fn new(pipeline: &Pipeline, input: impl Into<Input>) -> LoaderBuilder {
+        let input = input.into();
+        LoaderBuilder {
+            pipeline: pipeline.clone(),
+            input,
+            batch_size: None,
+            rank: None,
+            world_size: None,
+            prefetch: None,
+            restart: None,
+        }
+    }
+
+    /// In place of the config's.
+    pub fn batch_size(self, samples: usize) -> Self {
+        Self { batch_size: Some(samples), ..self }
+    }
+
+    /// This process's number among those that share the dataset. Default: `RANK`, else 0.
+    pub fn rank(self, rank: usize) -> Self {
+        Self { rank: Some(rank), ..self }
+    }
+
+    /// The number of processes that share the dataset. Default: `WORLD_SIZE`, else 1.
+    pub fn world_size(self, ranks: usize) -> Self {
+        Self { world_size: Some(ranks), ..self }
+    }
+
+    /// The most batches that are made ahead. Default: two samples for each thread, and one batch more. A pipeline with
+    /// one thread makes none ahead.
+    pub fn prefetch(self, batches: usize) -> Self {
+        Self { prefetch: Some(batches.min(MOST_AHEAD)), ..self }
+    }
+
+    /// `true`: each call of [`Loader::batches`] begins an epoch, unless a state was just loaded. `false`: it goes on
+    /// with an epoch that was left unfinished. Default: it goes on, and the first time with a warning.
+    pub fn restart(self, restart: bool) -> Self {
+        Self { restart: Some(restart), ..self }
+    }
+
+    /// Lists the samples. None is decoded yet.
+    pub fn open(self) -> Result<Loader, DataError> {
+        let config = self.pipeline.config();
+        let batch_size = self.batch_size.unwrap_or(config.data.batch_size);
+        let ranks = ranks(self.rank, self.world_size)?;
+        if batch_size == 0 {
+            return Err(Fault::usage("the batch size is 0; give 1 or more").into());
+        }
+        let dataset = self.input.open(&self.pipeline)?;
+        // The few built-in scenes are to be seen even under `drop last`.
+        let batch_size = if matches!(self.input, Input::Scenes) { batch_size.min(dataset.len()) } else { batch_size };
+        if !matches!(self.input, Input::Scenes) {
+            metadata::check(&self.pipeline, &dataset)?;
+        }
+        let schedule = Schedule::of(config, &dataset, batch_size, ranks)?;
+        let is_serial = self.input.is_serial() || self.pipeline.graph().has_serial_step();
+        let depth = Depth::new(self.prefetch, self.pipeline.threads().count, batch_size, is_serial);
+        let maker = BatchMaker { pipeline: self.pipeline, dataset: Arc::new(dataset), schedule, trace: false };
+        Ok(Loader::new(maker, depth, self.restart))
+    }
+}

@@ -1,0 +1,228 @@
+//! Makes one batch: reads its samples, runs the pipeline, and follows `on error`.
+
+use super::maker::{BatchMaker, Delivery, Epoch};
+use super::metadata;
+use crate::array::Fault;
+use crate::config::{Metadata, OnError};
+use crate::engine::open_batch::OpenBatch;
+use crate::engine::retry_cache::RetryCache;
+use crate::engine::{Batch, DataError, Request, Sample, interrupt};
+use std::sync::Arc;
+
+/// So many samples after a bad one are judged by its draws alone. Later ones must pass their own too. That verdict
+/// holds for the whole epoch, so a long run of bad samples is tried once, and not once for each of them.
+const NEAR_REPLACEMENTS: usize = 4;
+
+/// The most bytes of decoded pictures that a batch keeps for a second run.
+const RETRY_CACHE_BYTES: usize = 256 << 20;
+
+/// A place in a batch, and the sample that is tried for it.
+#[derive(Clone, Copy)]
+struct Slot {
+    number: usize,
+    planned: usize,
+    /// How far past the planned sample this one lies.
+    offset: usize,
+}
+
+type Outcome<T> = Result<T, DataError>;
+
+pub fn nothing_usable(first: Option<&DataError>) -> DataError {
+    let first = first.map_or(String::new(), |first| format!("; the first is {first}"));
+    Fault::mismatch(format!("no sample can be used{first}")).into()
+}
+
+/// `in_flight` batches may be in the making, so the next one after them is the one to fetch.
+pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight: usize) -> Outcome<Delivery> {
+    maker.fetch(&epoch, batch + in_flight);
+    let planned = maker.planned(&epoch, batch);
+    let request = Request {
+        epoch: epoch.number,
+        first_index: planned.first().map(|&index| index as u64),
+        records_history: metadata::wanted(&maker.pipeline).any(|item| item == Metadata::Matrix),
+        trace: maker.trace,
+        ..Request::default()
+    };
+    let slots: Vec<Slot> = (0..).zip(planned).map(|(number, planned)| Slot { number, planned, offset: 0 }).collect();
+    let attempt = || Attempt { maker, epoch: &epoch, request, delivery: Delivery::default() };
+    attempt().sample_by_sample(&slots)?.map_or_else(|| attempt().stage_by_stage(&slots), Ok)
+}
+
+struct Attempt<'a> {
+    maker: &'a BatchMaker,
+    epoch: &'a Arc<Epoch>,
+    request: Request,
+    delivery: Delivery,
+}
+
+impl<'a> Attempt<'a> {
+    /// Each sample goes from its bytes to its slot on one thread. `None` if the samples are needed together.
+    fn sample_by_sample(mut self, slots: &[Slot]) -> Outcome<Option<Delivery>> {
+        let pipeline = &self.maker.pipeline;
+        let mut storage = Vec::new();
+        let Some(open) = OpenBatch::new(pipeline.engine(), self.request, slots.len(), &mut storage) else {
+            return Ok(None);
+        };
+        let needs_pictures = metadata::wanted(pipeline).next().is_some();
+        let enter = |slot: Slot, sample| {
+            let mut entered = open.enter(slot.number, sample)?;
+            // The next sample on this thread can then have their memory.
+            entered.sample.fields.retain(|_| needs_pictures);
+            Ok(entered)
+        };
+        let outcomes = self.read_each(slots, enter)?;
+        let has_failures = outcomes.iter().any(Result::is_err);
+        let mend_all = || {
+            let mended = slots.iter().zip(outcomes).map(|(&(mut slot), outcome)| self.mend(&mut slot, outcome, enter));
+            mended.filter_map(Result::transpose).collect::<Outcome<Vec<_>>>()
+        };
+        let entered = if has_failures { pipeline.threads().run(mend_all) } else { mend_all() };
+        let was_stopped = entered.as_ref().is_err_and(|error| !error.is_of_a_sample());
+        if open.is_uneven() && !was_stopped {
+            return Ok(None);
+        }
+        let entered = entered?;
+        if !entered.is_empty() {
+            let (batch, samples) = open.close().assemble(storage, entered)?;
+            self.finish(batch, samples);
+        }
+        Ok(Some(self.delivery))
+    }
+
+    /// All samples are read, then planned, then written. Without a bad one, that is done again.
+    fn stage_by_stage(mut self, slots: &[Slot]) -> Outcome<Delivery> {
+        let maker @ BatchMaker { pipeline, schedule, .. } = self.maker;
+        let request = self.request;
+        let may_run_again = pipeline.config().data.on_error != OnError::Fail;
+        let with_cache = |sample| Sample {
+            retry_cache: may_run_again.then(|| Arc::new(RetryCache::new(RETRY_CACHE_BYTES / schedule.batch_size))),
+            ..sample
+        };
+        let mut slots = slots.to_vec();
+        let mut outcomes = self.read_each(&slots, |_, sample| Ok(with_cache(sample)))?;
+        loop {
+            let mut samples = Vec::with_capacity(slots.len());
+            for (mut slot, outcome) in std::mem::take(&mut slots).into_iter().zip(outcomes) {
+                let mended =
+                    self.mend(&mut slot, outcome, |_, sample| try_alone(maker, with_cache(sample), request))?;
+                slots.extend(mended.is_some().then_some(slot));
+                samples.extend(mended);
+            }
+            if samples.is_empty() {
+                return Ok(self.delivery);
+            }
+            let error = match pipeline.execute(&samples, request) {
+                Ok(batch) => {
+                    self.finish(batch, samples);
+                    return Ok(self.delivery);
+                }
+                Err(error) => error,
+            };
+            let Some(culprit) = error.culprit.filter(|_| self.tolerates(&error)) else { return Err(error) };
+            outcomes = pipeline.threads().map(samples.into_iter().enumerate(), |(place, sample)| match place {
+                _ if place == culprit => Err(error.clone()),
+                // Finding the other bad ones now spares a run of the batch for each.
+                _ if place > culprit && !pipeline.reads_batch() => try_alone(maker, sample, request),
+                _ => Ok(sample),
+            });
+        }
+    }
+
+    fn finish(&mut self, mut batch: Batch, samples: Vec<Sample>) {
+        batch.fields.extend(metadata::fields(&self.maker.pipeline, &self.maker.dataset, &samples));
+        self.delivery.batch = Some(batch);
+        self.delivery.sources = samples.into_iter().filter_map(|sample| sample.source).collect();
+    }
+
+    fn position(&self, slot: Slot) -> usize {
+        (slot.planned + slot.offset) % self.maker.dataset.len()
+    }
+
+    /// The sample gets the planned one's draws. If it could not be read, it is itself at fault.
+    fn seat(&self, slot: Slot, read: Outcome<Sample<'a>>) -> Outcome<Sample<'a>> {
+        let mut sample = read.map_err(|error| error.blaming(slot.number))?;
+        sample.index = slot.planned as u64;
+        sample.slot = Some(slot.number as u64);
+        sample.read_from = Some(self.position(slot) as u64);
+        Ok(sample)
+    }
+
+    /// On all threads. It stops early only for what is no fault of a sample.
+    fn read_each<T: Send>(
+        &self,
+        slots: &[Slot],
+        then: impl Fn(Slot, Sample<'a>) -> Outcome<T> + Sync,
+    ) -> Outcome<Vec<Outcome<T>>> {
+        let read = self.maker.dataset.reader(slots.iter().map(|&slot| self.position(slot)).collect())?;
+        self.maker.pipeline.threads().try_map(slots.iter(), |&slot| {
+            interrupt::poll()?;
+            match self.seat(slot, read(self.position(slot))).and_then(|sample| then(slot, sample)) {
+                Err(error) if !error.is_of_a_sample() => Err(error),
+                outcome => Ok(outcome),
+            }
+        })
+    }
+
+    fn tolerates(&self, error: &DataError) -> bool {
+        let is_bad_sample = error.is_of_a_sample() && error.culprit.is_some();
+        is_bad_sample && self.maker.pipeline.config().data.on_error != OnError::Fail
+    }
+
+    /// After a bad sample, `attempt` gets its replacements until one is good. `None` if it is skipped.
+    fn mend<T>(
+        &mut self,
+        slot: &mut Slot,
+        mut outcome: Outcome<T>,
+        attempt: impl Fn(Slot, Sample<'a>) -> Outcome<T>,
+    ) -> Outcome<Option<T>> {
+        loop {
+            let error = match outcome {
+                Err(error) if self.tolerates(&error) => error,
+                outcome => return outcome.map(Some),
+            };
+            self.delivery.unusable.entry(self.position(*slot)).or_insert(error);
+            if self.maker.pipeline.config().data.on_error == OnError::Skip {
+                return Ok(None);
+            }
+            self.advance(slot)?;
+            outcome = self.read(*slot).and_then(|sample| attempt(*slot, sample));
+        }
+    }
+
+    fn read(&self, slot: Slot) -> Outcome<Sample<'a>> {
+        self.seat(slot, self.maker.dataset.read(self.position(slot)))
+    }
+
+    /// Goes on to the next sample that may replace the planned one.
+    fn advance(&mut self, slot: &mut Slot) -> Outcome<()> {
+        slot.offset += 1;
+        while slot.offset < self.maker.dataset.len() {
+            interrupt::poll()?;
+            if slot.offset <= NEAR_REPLACEMENTS {
+                return Ok(());
+            }
+            let index = self.position(*slot);
+            let unknown = self.epoch.bad().next_unknown(index);
+            if unknown > index {
+                self.delivery.passed_over.push((self.epoch.clone(), index..unknown));
+                slot.offset += unknown - index;
+                continue;
+            }
+            let own = self.read(Slot { number: 0, planned: index, offset: 0 });
+            match own.and_then(|sample| try_alone(self.maker, sample, Request { first_index: None, ..self.request })) {
+                Err(error) if self.tolerates(&error) => self.epoch.bad().add(index, error),
+                own => return own.map(drop),
+            }
+        }
+        self.delivery.take_reasons();
+        Err(nothing_usable(self.delivery.unusable.values().next()))
+    }
+}
+
+/// Runs a sample by itself, and gives it back unless that shows it to be bad.
+fn try_alone<'a>(maker: &BatchMaker, sample: Sample<'a>, request: Request) -> Outcome<Sample<'a>> {
+    match maker.pipeline.execute(std::slice::from_ref(&sample), request) {
+        Err(error) if error.culprit.is_some() => Err(error),
+        _ => Ok(sample),
+    }
+}

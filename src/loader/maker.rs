@@ -1,0 +1,77 @@
+//! What the making of any batch needs, and what it gives. Several threads share it, for different positions.
+
+use super::bad_samples::BadSamples;
+use super::dataset::Dataset;
+use super::schedule::{GlobalBatches, Schedule};
+use crate::engine::{Batch, DataError};
+use crate::pipeline::Pipeline;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+/// What an epoch's batches have in common. The first that needs the order works it out.
+#[derive(Default)]
+pub struct Epoch {
+    pub number: u64,
+    batches: OnceLock<GlobalBatches>,
+    /// The samples that failed under their own draws.
+    bad: Mutex<BadSamples>,
+}
+
+impl Epoch {
+    /// `latest` becomes epoch `number`, unless it is already.
+    pub fn reuse(latest: &mut Arc<Epoch>, number: u64) -> Arc<Epoch> {
+        if latest.number != number {
+            *latest = Arc::new(Epoch { number, ..Epoch::default() });
+        }
+        latest.clone()
+    }
+
+    pub fn bad(&self) -> MutexGuard<'_, BadSamples> {
+        self.bad.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Default)]
+pub struct Delivery {
+    /// `None` if every sample was skipped.
+    pub batch: Option<Batch>,
+    /// Where each sample of the batch came from.
+    pub sources: Vec<String>,
+    /// The samples that could not be used, by index.
+    pub unusable: BTreeMap<usize, DataError>,
+    /// The runs of bad samples that replacements passed over.
+    pub passed_over: Vec<(Arc<Epoch>, Range<usize>)>,
+}
+
+impl Delivery {
+    /// Call it in the order of delivery. A bad sample then belongs to the first batch that passed over it, whichever
+    /// batch found it.
+    pub fn take_reasons(&mut self) {
+        for (index, reason) in self.passed_over.drain(..).flat_map(|(epoch, run)| epoch.bad().take_reasons(run)) {
+            self.unusable.entry(index).or_insert(reason);
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct BatchMaker {
+    pub pipeline: Pipeline,
+    pub dataset: Arc<Dataset>,
+    pub schedule: Schedule,
+    pub trace: bool,
+}
+
+impl BatchMaker {
+    /// The indices of this rank's samples.
+    pub fn planned(&self, epoch: &Epoch, batch: usize) -> Vec<usize> {
+        self.schedule.share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number)), batch)
+    }
+
+    /// Tells the store which files a later batch will read.
+    pub fn fetch(&self, epoch: &Epoch, batch: usize) {
+        let indices = self.planned(epoch, batch).into_iter();
+        let mut files = indices.flat_map(|index| self.dataset.files_to_read(index % self.dataset.len()));
+        _ = &mut files;
+    }
+}
