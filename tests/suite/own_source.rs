@@ -121,3 +121,62 @@ fn it_has_class_names_weights_and_sample_names() {
     std::fs::write(&list, "pet-1\npet-4\n").unwrap();
     assert_eq!(shades(first("data.only", list.path().to_str().unwrap())), [1, 4]);
 }
+
+/// Ten pictures of ten pixels. Together they hold each number below 100 in red, its double in green, and 7 in blue.
+struct Ramp;
+
+impl OwnSource for Ramp {
+    fn len(&self) -> usize {
+        10
+    }
+
+    fn row(&self, number: usize) -> Result<Row<'_>, SourceError> {
+        let pixels = Array3::from_shape_fn((2, 5, 3), |(y, x, channel)| {
+            let red = (10 * number + 5 * y + x) as u8;
+            [red, 2 * red, 7][channel]
+        });
+        Ok(Row::new().copied("image", pixels.view()))
+    }
+}
+
+#[test]
+fn its_statistics_are_those_of_every_sample_before_or_after_the_steps() {
+    // Ten samples do not fill the last batch, which must count all the same.
+    let pipeline = Pipeline::from_str("{steps: [invert: {p: 1}], data: {batch size: 4, drop last: true}}").unwrap();
+    // The numbers below n have the variance (n² - 1) / 12.
+    let std = (9999.0_f64 / 12.0).sqrt();
+    // For each channel: the mean, the deviation, the least, the greatest and the lower quartile.
+    let inputs = [[49.5, std, 0.0, 99.0, 24.75], [99.0, 2.0 * std, 0.0, 198.0, 49.5], [7.0, 0.0, 7.0, 7.0, 7.0]];
+    let outputs =
+        [[205.5, std, 156.0, 255.0, 180.75], [156.0, 2.0 * std, 57.0, 255.0, 106.5], [248.0, 0.0, 248.0, 248.0, 248.0]];
+
+    for (of_outputs, expected) in [(false, inputs), (true, outputs)] {
+        let statistics = pipeline.statistics_over(Ramp, of_outputs).unwrap();
+        assert_eq!((statistics.samples, statistics.skipped.len(), statistics.fields.len()), (10, 0, 1));
+        let (name, channels) = &statistics.fields[0];
+        assert_eq!((name.as_str(), channels.len()), ("image", 3));
+        for (channel, wanted) in channels.iter().zip(expected) {
+            let found = [channel.mean, channel.std, channel.min, channel.max, channel.percentile(25.0)];
+            let agrees = found.into_iter().zip(wanted).all(|(found, wanted)| (found - wanted).abs() < 1e-9);
+            assert!(agrees, "{found:?}, and not {wanted:?}");
+            assert_eq!((channel.count, channel.not_finite), (100, 0));
+        }
+    }
+}
+
+#[test]
+fn its_statistics_count_no_other_sample_in_place_of_a_broken_one() {
+    let root = tempfile::tempdir().unwrap();
+    let measure = |policy| {
+        let pipeline = Pipeline::builder().text(CONFIG).set("data.on error", policy).build().unwrap();
+        pipeline.statistics_over(Pictures { broken: Some(7), ..Pictures::write(root.path(), 0) }, false)
+    };
+    assert!(measure("fail").unwrap_err().to_string().contains("the disk is gone"));
+
+    let statistics = measure("replace").unwrap();
+    let skipped: Vec<_> = statistics.skipped.iter().map(|error| error.sample).collect();
+    assert_eq!((statistics.samples, skipped), (9, vec![Some(7)]));
+    // Red is `number + 9 y + 20 x`, and the numbers below 10 add up to 38 without the 7.
+    let red = &statistics.fields[0].1[0];
+    assert!((red.mean - (38.0 / 9.0 + 29.0 * 3.5)).abs() < 1e-9, "{}", red.mean);
+}
