@@ -1,3 +1,5 @@
+"""The errors and warnings. The binding imports this module by its name."""
+
 import traceback
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, SupportsFloat
 
 from . import _native
-from ._convert import plain_array
+from ._values import plain_array
 
 
+# Stored pickles name this class and its module.
 class GradientCheck(NamedTuple):
     """`mean` is the mean, over the arrays, of the absolute value of each array's mean."""
 
@@ -21,9 +22,10 @@ def mean_metrics(records: Iterable[Mapping[str, SupportsFloat]]) -> dict[str, fl
 
 
 def _leaves(tree: Any) -> Iterator[Any]:
+    is_leaf = hasattr(tree, "shape") or isinstance(tree, (str, bytes))
     if isinstance(tree, Mapping):
         yield from _leaves(tree.values())
-    elif isinstance(tree, Iterable) and not hasattr(tree, "shape") and not isinstance(tree, (str, bytes)):
+    elif isinstance(tree, Iterable) and not is_leaf:
         for branch in tree:
             yield from _leaves(branch)
     elif tree is not None:

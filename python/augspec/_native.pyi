@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-from ._source import Source
+from ._data.source import Source
 
 VERSION: str
 

@@ -2,11 +2,19 @@
 
 import os
 import sys
+from types import ModuleType
 
 from . import _native
-from ._convert import optional_count
+from ._values import optional_count
 
 
+def _process_group() -> ModuleType | None:
+    """`torch.distributed`, once the program has started it."""
+    group = sys.modules.get("torch.distributed")
+    return group if group and group.is_available() and group.is_initialized() else None
+
+
+# Stored pickles of samplers name this class, its module and its attributes.
 class Ranks:
     """The arguments, else PyTorch's process group, else RANK and WORLD_SIZE.
 
@@ -18,8 +26,9 @@ class Ranks:
         self._settled: tuple[int, int] | None = None
 
     def now(self) -> tuple[int, int]:
-        (rank, world_size), group = self._given, sys.modules.get("torch.distributed")
-        if not self._settled and world_size != 1 and group and group.is_available() and group.is_initialized():
+        rank, world_size = self._given
+        may_change = not self._settled and world_size != 1
+        if may_change and (group := _process_group()):
             world_size = group.get_world_size() if world_size is None else world_size
             self._settled = _native.ranks(group.get_rank() if rank is None else rank, world_size)
         return self._settled or _native.ranks(rank, world_size)

@@ -15,7 +15,7 @@ import albumentations_cases as library
 import augspec
 import pytest
 from albumentations_cases import A, build, runner, sample_for, units
-from augspec import _native, _translate
+from augspec import _convert, _native
 from comparison import counts, differences, figures, is_near
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -71,7 +71,7 @@ def live(case, runs):
     if not (built := build(case)):
         return None
     compose, fields = built
-    config, steps, said = _translate.translate(compose, inputs(fields))
+    config, steps, said = _convert.translate(compose, inputs(fields))
     runs = OWN_RUNS if steps else runs
     theirs = their_figures(compose, case, fields, runs)
     ours = our_figures(config, steps, case, fields, runs)

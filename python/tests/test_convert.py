@@ -14,7 +14,7 @@ import pytest
 import yaml
 from albumentations_cases import NEEDED, A, classes
 from augspec import _native
-from augspec._translate import translate
+from augspec._convert import translate
 from comparison import scene
 from PIL import ImageFont
 

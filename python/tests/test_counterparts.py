@@ -10,7 +10,7 @@ import pytest
 import torch
 import yaml
 from albumentations_cases import A
-from augspec._translate import translate
+from augspec._convert import translate
 from helpers import ROOT
 from timm import data as timm_data
 from timm.data import auto_augment, random_erasing, transforms

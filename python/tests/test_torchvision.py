@@ -16,7 +16,7 @@ import augspec
 import numpy as np
 import pytest
 import torch
-from augspec._translate import translate
+from augspec._convert import translate
 from comparison import counts, differences, figures, is_near, scene
 from PIL import Image
 from torchvision import tv_tensors

@@ -6,20 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ._convert import plain_array
-from ._errors import DataError
-from ._fields import Fields, is_plain, pick, roots
-from ._source import Source
+from .._errors import DataError
+from .._values import plain_array
+from .fields import Fields, is_plain, pick, roots
+from .source import Source
 
 # A column with no more than this for each sample is copied once, so that reading it needs no GIL.
 MOST_PLAIN_BYTES = 64
+
+
+def is_indexed(data: Any) -> bool:
+    return hasattr(data, "__len__") and hasattr(data, "__getitem__")
 
 
 def _indexable(name: str, values: Any) -> Any:
     if hasattr(values, "iloc"):
         return values.to_numpy()
     is_one_value = isinstance(values, (str, bytes, Mapping)) or getattr(values, "ndim", 1) == 0
-    if is_one_value or not (hasattr(values, "__len__") and hasattr(values, "__getitem__")):
+    if is_one_value or not is_indexed(values):
         raise DataError(
             f"`{name}` is a {type(values).__name__}; give a list or an array with a value for each sample", "mismatch"
         )
@@ -41,7 +45,8 @@ def class_names(values: Any) -> list[str]:
 
 class Columns(Source):
     def __init__(self, fields: Fields, columns: Mapping[str, Any], classes: Sequence[str] = ()) -> None:
-        self._all, self._chosen = columns, fields.columns(list(columns))
+        self._all = columns
+        self._chosen = fields.columns(list(columns))
         self._columns = {name: _indexable(name, columns[name]) for name in roots(self._chosen) if name in columns}
         lengths = {name: len(values) for name, values in self._columns.items()}
         if len(set(lengths.values())) > 1:

@@ -1,21 +1,27 @@
 """Another library's live pipeline as one of augspec's. Python describes it, and Rust translates."""
 
 import json
+import sys
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from . import _albumentations, _native, _torchvision
-from ._convert import config_text
-from ._errors import ConfigError, ConfigWarning
-from ._originals import Library, Original, adopt
-from ._pipeline import Pipeline, load
-from ._steps import Step
+from .. import _native
+from .._errors import ConfigError, ConfigWarning
+from .._pipeline import Pipeline, load
+from .._steps import Step
+from .._values import config_text
+from . import albumentations, originals, torchvision
+from .originals import Library, Original, adopt
 
-LIBRARIES: list[Library] = [
-    _albumentations,
-    _torchvision,
-]
+LIBRARIES: list[Library] = [albumentations, torchvision]
+
+# Pickles of converted pipelines import these modules by names that no move of a file may change.
+sys.modules.update({module.PICKLED_AS: module for module in (originals, albumentations, torchvision)})
+
+
+def _declares_fields(inputs: Any) -> bool:
+    return isinstance(inputs, Mapping) and all(isinstance(one, Mapping | None) for one in inputs.values())
 
 
 def translate(transform: Any, inputs: Mapping[str, Any] | None = None) -> tuple[str, list[Original], list[str]]:
@@ -26,9 +32,7 @@ def translate(transform: Any, inputs: Mapping[str, Any] | None = None) -> tuple[
             f"a {type(transform).__name__} cannot be converted; give a transform of torchvision, timm or "
             "Albumentations, or a Compose of them"
         )
-    if not isinstance(inputs, Mapping | None) or not all(
-        isinstance(one, Mapping | None) for one in (inputs or {}).values()
-    ):
+    if inputs is not None and not _declares_fields(inputs):
         raise ConfigError(f'`inputs` is {inputs!r}; give fields as a config has them: {{"mask": {{"kind": "mask"}}}}')
     live: list[Any] = []
     steps: dict[str, Original] = {}

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
+from .originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
+
+PICKLED_AS = "augspec._torchvision"
 
 CONTAINERS = {"Compose", "RandomApply", "RandomChoice", "RandomOrder"}
 # The scripts in torchvision's `references` folder, which is not installed, keep a Compose under `transforms`.
@@ -22,6 +24,8 @@ NOT_FOR_ONE_PICTURE = {
 
 class Transforms:
     """Neighbours of the user's own. They are called together, as what they hand on may be anything."""
+
+    __module__ = PICKLED_AS
 
     def __init__(self, parts: list[Any]) -> None:
         self.parts = parts
@@ -103,7 +107,8 @@ def _arguments(transform: Any) -> dict[str, Any]:
     given = {name: value for name, value in getattr(transform, "__dict__", {}).items() if not name.startswith("_")}
     left_out = {"training", "transforms", "policies"}
     if type(transform).__module__ == "timm.data.auto_augment" and given.keys() & {"ops", "policy"}:
-        given, left_out = given | _timms_policy(transform), {"ops", "choice_weights", "policy"}
+        given |= _timms_policy(transform)
+        left_out = {"ops", "choice_weights", "policy"}
     return {name: _argument(value) for name, value in given.items() if name not in left_out}
 
 
@@ -114,7 +119,9 @@ def _name(transform: Any) -> str:
 
 
 def _node(transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
-    kind, name, children = type(transform), _name(transform), _children(transform)
+    kind = type(transform)
+    name = _name(transform)
+    children = _children(transform)
     identity = number(transform) if _takes_one_picture(transform) else None
     if children is None:
         return {"__class_fullname__": name, "__id__": identity, **_arguments(transform)}
@@ -145,7 +152,9 @@ def reads(transform: Any, inputs: Inputs) -> list[str]:
 
 class _Call:
     def __init__(self, transform: Any, inputs: Inputs, image: Picture) -> None:
-        self.transform, self.inputs, self.image = transform, inputs, image
+        self.transform = transform
+        self.inputs = inputs
+        self.image = image
         self.torch = importlib.import_module("torch")
         self.tv_tensors = importlib.import_module("torchvision.tv_tensors")
 
@@ -178,7 +187,8 @@ class _Call:
         array = array.transpose(2, 0, 1).copy() if self.image["channels_first"] else array.copy()
         if self.image["is_tensor"]:
             return self.tv_tensors.Image(array) if _is_v2(self.transform) else self.torch.from_numpy(array)
-        if self.image["channels_first"] or array.dtype != np.uint8 or array.shape[2] > 4:
+        fits_pillow = array.dtype == np.uint8 and array.shape[2] <= 4
+        if self.image["channels_first"] or not fits_pillow:
             return array
         return importlib.import_module("PIL.Image").fromarray(array[..., 0] if array.shape[2] == 1 else array)
 
@@ -190,9 +200,10 @@ class _Call:
             raise TypeError(f"{type(self.transform).__name__} gave no single picture; call it after the pipeline")
         array = np.atleast_3d(array)
         is_planar = array.shape[0] <= 4 < array.shape[2]
-        is_first = is_planar or (
-            hasattr(picture, "detach") and picture.ndim == 3 and not array.shape[2] <= 4 < len(array)
-        )
+        is_interleaved = array.shape[2] <= 4 < array.shape[0]
+        is_tensor = hasattr(picture, "detach") and picture.ndim == 3
+        # Where the shape does not tell, a tensor is taken to follow torch's custom.
+        is_first = is_planar or (is_tensor and not is_interleaved)
         return (array.transpose(1, 2, 0) if is_first else array), is_first
 
     def _taken(self, name: str, before: NDArray[Any], done: Any, size: tuple[int, ...]) -> NDArray[Any]:

@@ -7,14 +7,13 @@ from typing import Any
 import torch
 import torch.utils.data
 
-from . import _loader
-from ._convert import count
-from ._errors import ConfigError, DataError, DataWarning
-from ._fields import Fields
-from ._inputs import Input
-from ._pipeline import Pipeline
-from ._ranks import Ranks
-from ._torch_seeds import next_seed
+from .._data import Input
+from .._data.fields import Fields
+from .._errors import ConfigError, DataError, DataWarning
+from .._pipeline import Pipeline, loader
+from .._ranks import Ranks
+from .._values import count
+from ._seeds import next_seed
 
 __all__ = ["Dataset", "Loader", "Sampler", "Transform"]
 
@@ -28,7 +27,7 @@ def _tensors(arrays: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-class Loader(_loader.Loader):
+class Loader(loader.Loader):
     """`pipeline.loader(input, **options)`, giving tensors. It needs no DataLoader around it, and copies nothing."""
 
     def __init__(self, pipeline: Pipeline, input: Input, **options: Any) -> None:
@@ -57,13 +56,18 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
     """
 
     def __init__(self, pipeline: Pipeline, samples: Sized, shuffle: bool | None, ranks: Ranks) -> None:
-        self._pipeline, self._samples, self._shuffle, self._ranks = pipeline, samples, shuffle, ranks
+        self._pipeline = pipeline
+        self._samples = samples
+        self._shuffle = shuffle
+        self._ranks = ranks
         self._epoch = self._skip = 0
         self._column = _weights_column(samples, pipeline._native.weights())
 
     def set_epoch(self, epoch: int, skip: int = 0) -> None:
         """Makes the next pass that of `epoch`, less the first `skip` samples of this rank."""
-        self._epoch, self._skip = count("epoch", epoch), count("skip", skip)
+        epoch = count("epoch", epoch)
+        self._skip = count("skip", skip)
+        self._epoch = epoch
 
     def _order(self) -> list[int]:
         order = self._pipeline._native.order(
@@ -76,7 +80,8 @@ class Sampler(torch.utils.data.Sampler[tuple[int, int]]):
 
     # A generator, because a DataLoader starts more iterators than it reads.
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        epoch, order = self._epoch, self._order()
+        epoch = self._epoch
+        order = self._order()
         self.set_epoch(epoch + 1)
         for index in order:
             yield epoch, index
@@ -93,7 +98,8 @@ class _Unkeyed:
     """Runs a pipeline on samples that come with no epoch and index. Their draws follow `torch.manual_seed`."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline, self._epoch = pipeline, _no_epoch()
+        self.pipeline = pipeline
+        self._epoch = _no_epoch()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({"_epoch": _no_epoch()} | state)
@@ -104,7 +110,8 @@ class _Unkeyed:
         self._epoch.fill_(count("epoch", epoch))
 
     def _run(self, fields: dict[str, Any], single: bool) -> dict[str, Any]:
-        native, epoch = self.pipeline._native, int(self._epoch)
+        native = self.pipeline._native
+        epoch = int(self._epoch)
         if epoch < 0 and native.depends_on_epoch():
             what, other_fix = ("transform", "") if single else ("dataset", ", or use its `sampler()`")
             warnings.warn(
@@ -138,7 +145,8 @@ class Transform(_Unkeyed):
 
     def __call__(self, picture: Any) -> torch.Tensor:
         channels = self.pipeline._inputs[self._field].get("channels", 1)
-        if isinstance(picture, torch.Tensor) and picture.ndim == 3 and picture.shape[0] == channels:
+        is_planar = isinstance(picture, torch.Tensor) and picture.ndim == 3 and picture.shape[0] == channels
+        if is_planar:
             picture = picture.permute(1, 2, 0)
         outputs: dict[str, torch.Tensor] = self._run({self._field: picture}, single=True)
         if len(outputs) != 1:
@@ -162,7 +170,8 @@ class Dataset(_Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
 
     def __init__(self, dataset: Any, pipeline: Pipeline, fields: Sequence[str] = ("image", "label")) -> None:
         super().__init__(pipeline)
-        self.dataset, self.fields = dataset, tuple(fields)
+        self.dataset = dataset
+        self.fields = tuple(fields)
 
     def sampler(self, shuffle: bool | None = None, rank: int | None = None, world_size: int | None = None) -> Sampler:
         """`shuffle` defaults to the config's; `rank` and `world_size` as for `Pipeline.loader`."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._errors import DataError
-from ._fields import LABEL, Fields, pick, roots
-from ._source import Source
+from .._errors import DataError
+from .fields import LABEL, Fields, pick, roots
+from .source import Source
 
 
 def _told(dataset: Any, attribute: str) -> Any:
@@ -27,7 +27,8 @@ class Items(Source):
 
     def __init__(self, fields: Fields, dataset: Any) -> None:
         super().__init__(fields, len(dataset))
-        self._dataset, self.fetched = dataset, list(fields.inputs)
+        self._dataset = dataset
+        self.fetched = list(fields.inputs)
         classes = _told(dataset, "classes")
         if isinstance(classes, (list, tuple)) and all(isinstance(name, str) for name in classes):
             self.classes = list(classes)
@@ -57,7 +58,8 @@ class Items(Source):
             spare = [key for key in keys if (key == LABEL or str(key).isdigit()) and key not in taken]
             self.fields.warn_of_losses(chosen, spare)
             self._chosen[keys] = chosen
-        cell, renamed = self.fields.cell, self._renamed
+        cell = self.fields.cell
+        renamed = self._renamed
         return [
             cell(name, pick(chosen[name], item, item.__getitem__), renamed.get(name, ())) if name in chosen else None
             for name in self.fetched

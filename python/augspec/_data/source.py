@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import DataError
-from ._fields import Fields
+from .._errors import DataError
+from .fields import Fields
 
 # A dataset's identity hashes this many pieces of a value, each of this many numbers. Saved states depend on both.
-PIECES, PIECE = 4, 1024
+PIECES = 4
+PIECE = 1024
 
 
 def _pieces(values: Any) -> bytes:
@@ -39,7 +40,8 @@ class Source(abc.ABC):
     PROBED_ROWS = 128
 
     def __init__(self, fields: Fields, length: int) -> None:
-        self.fields, self.length = fields, length
+        self.fields = fields
+        self.length = length
         self.fetched: list[str] = []
         self.classes: list[str] = []
         self._digest: bytes | None = None

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ._columns import class_names
-from ._errors import DataError
-from ._fields import LABEL, Fields, pick, roots
-from ._source import Source
+from .._errors import DataError
+from .columns import class_names
+from .fields import LABEL, Fields, pick, roots
+from .source import Source
 
 
 def is_plain_dataset(data: Any) -> bool:
@@ -29,7 +29,8 @@ def _names(feature: Any, parts: Sequence[str]) -> list[str]:
 class HuggingFace(Source):
     def __init__(self, fields: Fields, dataset: Any) -> None:
         super().__init__(fields, len(dataset))
-        self._whole, self._chosen = dataset.with_format(None), fields.columns(dataset.column_names)
+        self._whole = dataset.with_format(None)
+        self._chosen = fields.columns(dataset.column_names)
         fields.warn_of_losses(self._chosen, {LABEL, "labels"}.intersection(dataset.column_names))
         self.fetched = list(self._chosen)
         self._read = [column for column in roots(self._chosen) if column in dataset.column_names]

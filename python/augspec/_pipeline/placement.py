@@ -1,11 +1,13 @@
+"""The way between an input and one of its outputs."""
+
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
-from ._convert import plain_array
+from .. import _native
+from .._values import plain_array
 
 
 class Placement:

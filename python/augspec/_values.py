@@ -39,7 +39,8 @@ def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[
         return converted if np.array_equal(array, converted, equal_nan=True) else array
     mode = PILLOW_MODES.get(declared.get("channels", 3))
     # Pillow would clip the wide modes to 8 bits.
-    if mode and image.mode != mode and image.mode[0] not in "IF":
+    is_wide = image.mode[0] in "IF"
+    if mode and image.mode != mode and not is_wide:
         if declared.get("other channels") == "reject":
             raise DataError(
                 f"`{name}` has mode {image.mode}, and `other channels` is `reject`; convert it to {mode}", "mismatch"

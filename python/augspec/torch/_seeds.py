@@ -9,7 +9,10 @@ import torch
 
 
 class _Seen(threading.local):
-    state, seedings, digest, calls = b"", 0, b"", 0
+    state = b""
+    seedings = 0
+    digest = b""
+    calls = 0
 
 
 _seen = _Seen()
@@ -20,7 +23,9 @@ def next_seed() -> int:
     """A hash of the generator's state, and of how many seeds were taken since it was seeded or last moved."""
     state = torch.get_rng_state().numpy().tobytes()
     if state != _seen.state or _seedings != _seen.seedings:
-        _seen.state, _seen.seedings, _seen.calls = state, _seedings, 0
+        _seen.state = state
+        _seen.seedings = _seedings
+        _seen.calls = 0
         # Threads share the generator, and must not repeat each other's draws.
         is_main = threading.current_thread() is threading.main_thread()
         _seen.digest = hashlib.sha256(state + (b"" if is_main else threading.current_thread().name.encode())).digest()

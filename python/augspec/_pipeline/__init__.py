@@ -1,25 +1,27 @@
+"""A loaded config, and all that can be done with it."""
+
 import functools
 import json
 import os
+import pathlib
 import re
 import warnings
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
-from ._convert import config_text, convert_input, count, optional_count, per_sample
-from ._errors import ConfigError, ConfigWarning, DataError, DataWarning
-from ._inputs import Input, as_input
-from ._loader import Loader
-from ._metadata import pack
-from ._placement import nested
-from ._preview import Preview
-from ._ranks import Ranks
-from ._source import Source
-from ._steps import Step, checked_steps
+from .. import _native
+from .._data import Input, as_input
+from .._data.source import Source
+from .._errors import ConfigError, ConfigWarning, DataError, DataWarning
+from .._ranks import Ranks
+from .._steps import Step, checked_steps
+from .._steps.metadata import pack
+from .._values import config_text, convert_input, count, optional_count, per_sample
+from .loader import Loader
+from .placement import nested
 
 Path = str | os.PathLike[str]
 Overrides = Mapping[str, Any] | Sequence[str]
@@ -34,6 +36,27 @@ def _check_together(epoch: object, index: object) -> None:
 
 def _convert(inputs: Mapping[str, Any], metadata: Container[str], name: str, value: Any) -> Any:
     return pack(name, value) if name in metadata else convert_input(inputs, name, value)
+
+
+class Preview:
+    """A contact sheet, which a notebook shows inline. Make one with `Pipeline.preview`."""
+
+    __module__ = "augspec"
+
+    def __init__(self, render: Callable[[bool], bytes], check_path: Callable[[pathlib.Path], None]) -> None:
+        self._render, self._check_path = render, check_path
+        self._sheet = render(False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the sheet to a .png, or to an .html a page that also shows each step."""
+        file = pathlib.Path(path)
+        if file.suffix.lower() not in (".png", ".html"):
+            raise DataError(f"cannot save a preview as {file.name}; name a .png or an .html")
+        self._check_path(file)
+        file.write_bytes(self._sheet if file.suffix.lower() == ".png" else self._render(True))
+
+    def _repr_png_(self) -> bytes:
+        return self._sheet
 
 
 class Pipeline:
@@ -112,7 +135,8 @@ class Pipeline:
         After a `break`, the next `for` begins the next epoch if `restart` is true, and otherwise goes on: with a
         warning, unless `restart` is false.
         """
-        ranks, batch_size = Ranks(rank, world_size), optional_count("batch_size", batch_size)
+        ranks = Ranks(rank, world_size)
+        batch_size = optional_count("batch_size", batch_size)
         restart = None if restart is None else bool(restart)
         source = as_input(self._native, input)
         # Such a step must run only while the training loop waits, or each would take the other's random numbers.
@@ -189,6 +213,13 @@ def _unpickle(version: int, *stored: Any) -> Pipeline:
     return Pipeline(_native.Pipeline([(None, text)], [], threads, steps), threads, steps)
 
 
+def _is_yaml(text: str) -> bool:
+    """Other text is a path."""
+    if "\n" in text:
+        return True
+    return bool(ONE_LINE_OF_YAML.match(text)) and not os.path.exists(text)
+
+
 def _layer(config: Layer) -> tuple[Path | None, str]:
     if isinstance(config, Pipeline):
         return None, config.to_yaml()
@@ -196,7 +227,7 @@ def _layer(config: Layer) -> tuple[Path | None, str]:
         return None, config_text(config, indent=1)
     if not isinstance(config, (str, os.PathLike)):
         raise ConfigError(f"a config cannot be {config!r}; give a path, a dict, a pipeline, or a list of those")
-    if isinstance(config, str) and ("\n" in config or (ONE_LINE_OF_YAML.match(config) and not os.path.exists(config))):
+    if isinstance(config, str) and _is_yaml(config):
         return None, config
     return config, ""
 
@@ -229,7 +260,8 @@ def load(
     layers: Sequence[Any] = config if isinstance(config, (list, tuple)) else [config]
     if threads is not None and threads < 1:
         raise ConfigError(f"a pipeline cannot run on {threads} threads; give 1 or more, or None for all cores")
-    changes, steps = _overrides(overrides or {}), checked_steps(steps)
+    changes = _overrides(overrides or {})
+    steps = checked_steps(steps)
     for earlier in (layer for layer in reversed(layers) if isinstance(layer, Pipeline)):
         steps += [one for one in earlier._steps if all(one._name != other._name for other in steps)]
         threads = threads or earlier._threads

@@ -19,8 +19,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ._convert import config_text
-from ._steps import Step
+from .._steps import Step
+from .._values import config_text
+
+PICKLED_AS = "augspec._originals"
 
 Arrays = dict[str, NDArray[Any]]
 Inputs = Mapping[str, Mapping[str, Any]]
@@ -28,7 +30,8 @@ Inputs = Mapping[str, Mapping[str, Any]]
 Picture = Mapping[str, Any]
 # The second pair is for a transform that refuses small pictures.
 TRIAL_SIZES = ([(96, 128), (131, 101)], [(1100, 1240), (1333, 1151)])
-TRIAL_DRAWS, TINY = 3, (7, 9)
+TRIAL_DRAWS = 3
+TINY = (7, 9)
 
 
 class Result(NamedTuple):
@@ -46,7 +49,7 @@ Caller = Callable[[Arrays, int], Result]
 class Library(Protocol):
     """A module that describes one library's transforms, and calls them."""
 
-    __name__: str
+    PICKLED_AS: str
 
     def owns(self, transform: Any) -> bool: ...
 
@@ -109,6 +112,9 @@ class Effects(NamedTuple):
 
     size: list[int] | None
     image: Picture
+
+
+Effects.__module__ = PICKLED_AS
 
 
 def _images(inputs: Inputs) -> list[str]:
@@ -175,6 +181,7 @@ def _effects(call: Caller, inputs: Inputs, image: Picture) -> Effects:
 class Original(Step):
     """Calls a transform that has no counterpart."""
 
+    __module__ = PICKLED_AS
     _seeds_globally = True
 
     def __init__(
@@ -183,7 +190,9 @@ class Original(Step):
         self._state = (module, transform, name, version, inputs, image, effects)
         self._call: Caller = importlib.import_module(module).caller(copy.deepcopy(transform), inputs, image)
         self._metadata = importlib.import_module(module).needs(transform)
-        self._inputs, self._dtype, after = inputs, np.dtype(image["dtype"]), effects.image
+        self._inputs = inputs
+        self._dtype = np.dtype(image["dtype"])
+        after = effects.image
         self._parameters = {field: field.replace(" ", "_") for field in inputs}
         in_bytes = image["dtype"] == after["dtype"] == "uint8" and image["range"] == [0, 255]
         declared = {"kind": "image", "channels": after["channels"]}
@@ -209,7 +218,8 @@ class Original(Step):
         return Original, self._state
 
     def _apply(self, arrays: tuple[NDArray[Any], ...], seed: int) -> Arrays:
-        fields, images = dict(zip(self._inputs, arrays, strict=True)), _images(self._inputs)
+        fields = dict(zip(self._inputs, arrays, strict=True))
+        images = _images(self._inputs)
         for name in images:
             if self._dtype.kind != "f" and fields[name].dtype != self._dtype:
                 limits = np.iinfo(self._dtype.name)
@@ -230,4 +240,4 @@ def adopt(library: Library, transform: Any, inputs: Inputs, image: Picture, take
     version = int.from_bytes(hashlib.sha256(described.encode()).digest()[:4], "little")
     read = {field: inputs[field] for field in library.reads(transform, inputs)}
     effects = _effects(library.caller(copy.deepcopy(transform), read, image), read, image)
-    return Original(library.__name__, copy.deepcopy(transform), name, version, read, image, effects)
+    return Original(library.PICKLED_AS, copy.deepcopy(transform), name, version, read, image, effects)

@@ -8,7 +8,7 @@ import typing
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ._errors import ConfigError
+from .._errors import ConfigError
 
 KINDS = {float: "float", int: "int", bool: "bool", str: "text"}
 LISTS = {float: "numbers", int: "integers"}
@@ -23,11 +23,14 @@ class Key(NamedTuple):
 
 
 def _kind(annotation: Any) -> Any:
-    origin, inner = typing.get_origin(annotation), set(typing.get_args(annotation)) - {..., type(None)}
+    origin = typing.get_origin(annotation)
+    inner = set(typing.get_args(annotation)) - {..., type(None)}
     if origin is typing.Literal and all(isinstance(choice, str) for choice in inner):
         return {"choice": list(typing.get_args(annotation))}
     if origin in (typing.Union, types.UnionType):
-        return "float" if inner == {int, float} else _kind(inner.pop()) if len(inner) == 1 else None
+        if inner == {int, float}:
+            return "float"
+        return _kind(inner.pop()) if len(inner) == 1 else None
     if origin in (list, tuple, collections.abc.Sequence):
         return LISTS.get(inner.pop()) if len(inner) == 1 else None
     return KINDS.get(annotation)
@@ -42,7 +45,8 @@ def _doc(name: str, docstring: str) -> str:
 
 
 def key_of(function: Callable[..., Any], parameter: inspect.Parameter, docstring: str) -> Key:
-    annotation, is_required = parameter.annotation, parameter.default is parameter.empty
+    annotation = parameter.annotation
+    is_required = parameter.default is parameter.empty
     if isinstance(annotation, str):
         # Only this one is resolved: those of the fields may name types that exist for a type checker alone.
         holder = types.SimpleNamespace(__annotations__={"key": annotation})

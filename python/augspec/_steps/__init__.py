@@ -13,10 +13,10 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
-from ._convert import config_text, plain_array
-from ._errors import ConfigError, DataError
-from ._keys import key_of
+from .. import _native
+from .._errors import ConfigError, DataError
+from .._values import config_text, plain_array
+from .keys import key_of
 
 Function = Callable[..., Any]
 Returns = Mapping[str, Mapping[str, Any]]
@@ -26,6 +26,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_native.forget_calls)
 
 
+# Stored pickles name this class and its module.
 class Step:
     """A function that configs may use. Calling it calls the function."""
 
@@ -38,7 +39,8 @@ class Step:
         self, function: Function, name: str | None, version: int, dtype: str, batch: bool, returns: Returns | None
     ) -> None:
         functools.update_wrapper(self, function, updated=())
-        self._function, self._options = function, (name, version, dtype, batch, returns)
+        self._function = function
+        self._options = (name, version, dtype, batch, returns)
         self._name = name or getattr(function, "__name__", "").replace("_", " ").strip()
         if dtype not in ("float32", "uint8"):
             raise ConfigError(f"{self}: `dtype` is {dtype!r}; give 'float32' or 'uint8'")
@@ -48,12 +50,15 @@ class Step:
         if any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD) for one in parameters):
             raise ConfigError(f"{self} takes `*` or `**` arguments, which cannot be checked; name each field and key")
         for one in parameters:
-            if one.kind != one.KEYWORD_ONLY and (one.default is not one.empty or one.name == "rng"):
+            looks_like_key = one.default is not one.empty or one.name == "rng"
+            if looks_like_key and one.kind != one.KEYWORD_ONLY:
                 raise ConfigError(f"{self} would read `{one.name}` as a field; put `*` before its keys and `rng`")
         self._reads = [one.name for one in parameters if one.kind != one.KEYWORD_ONLY]
         self._takes_rng = any(one.name == "rng" for one in parameters)
         keys = [one for one in parameters if one.kind == one.KEYWORD_ONLY and one.name != "rng"]
-        self._keys, self._returns, doc = [key.name for key in keys], returns or {}, inspect.getdoc(function) or ""
+        self._keys = [key.name for key in keys]
+        self._returns = returns or {}
+        doc = inspect.getdoc(function) or ""
         signature = {
             "name": self._name,
             "version": version,
@@ -95,7 +100,8 @@ class Step:
 
     def _plain(self, name: str, value: Any, arrays: list[NDArray[Any]]) -> NDArray[Any]:
         """NumPy widens floats at every turn, so any float stands for the field's."""
-        array, given = plain_array(name, value), dict(zip(self._reads, arrays, strict=True)).get(name)
+        array = plain_array(name, value)
+        given = dict(zip(self._reads, arrays, strict=True)).get(name)
         wanted = self._returns.get(name, {}).get("dtype") or ("float32" if given is None else given.dtype)
         return array.astype(wanted, copy=False) if array.dtype.kind == np.dtype(wanted).kind == "f" else array
 

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import DataError
-from ._metadata import unpack
-from ._originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
+from .._errors import DataError
+from .._steps.metadata import unpack
+from .originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
+
+PICKLED_AS = "augspec._albumentations"
 
 USUAL_TARGETS = {"image", "mask", "masks", "bboxes", "keypoints"}
 TARGET_OF_KIND = {"image": "image", "mask": "mask", "map": "mask", "boxes": "bboxes", "keypoints": "keypoints"}
@@ -61,7 +63,8 @@ def _arguments(transform: Any) -> dict[str, Any]:
 
 
 def _node(transform: Any, number: Callable[[Any], int]) -> dict[str, Any]:
-    kind, children = type(transform), _children(transform)
+    kind = type(transform)
+    children = _children(transform)
     is_theirs = kind.__module__.startswith("albumentations.")
     node = {
         "__class_fullname__": kind.__name__ if is_theirs else f"{kind.__module__}.{kind.__name__}",
@@ -168,18 +171,23 @@ class _Call:
         return array[..., 0] if array.shape[2:] == (1,) else array
 
     def _taken(self, fields: Arrays, done: dict[str, Any]) -> Arrays:
-        taken, kept = {}, {}
+        taken = {}
+        kept = {}
         for name, key in self.keys.items():
-            declared, before = self.inputs[name], fields[name]
+            declared = self.inputs[name]
+            before = fields[name]
             if declared["kind"] == "boxes":
                 rows = np.array(done[key], float).reshape(-1, 5)
-                corners, kept[name] = rows[:, :4] * _unit(declared, done["image"].shape), rows[:, 4].astype(int)
+                corners = rows[:, :4] * _unit(declared, done["image"].shape)
+                kept[name] = rows[:, 4].astype(int)
                 taken[name] = (corners @ np.linalg.inv(_to_corners(declared))).astype(np.float32)
             elif declared["kind"] == "keypoints":
                 rows = np.array(done[key], float).reshape(-1, 3)
-                places, points = rows[:, 2].astype(int), before.reshape(-1, before.shape[-1]).copy()
+                places = rows[:, 2].astype(int)
+                points = before.reshape(-1, before.shape[-1]).copy()
                 if before.shape[-1] == 2 and not declared.get("of"):
-                    taken[name], kept[name] = (rows[:, :2] + 0.5).astype(np.float32), places
+                    taken[name] = (rows[:, :2] + 0.5).astype(np.float32)
+                    kept[name] = places
                     continue
                 # A mirrored border shows a point twice, and the first is the one that moved.
                 points[places[::-1], :2] = rows[::-1, :2] + 0.5

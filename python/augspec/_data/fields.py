@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
-from ._convert import convert_input, plain_array
-from ._errors import DataError, DataWarning
+from .. import _native
+from .._errors import DataError, DataWarning
+from .._values import convert_input, plain_array
 
 LABEL = "label"
 
@@ -23,7 +23,8 @@ def is_plain(value: Any) -> bool:
     """Whether it is an array that the binding takes as it is."""
     if type(value) is not np.ndarray:
         return False
-    flags, dtype = value.flags, value.dtype
+    flags = value.flags
+    dtype = value.dtype
     return flags.c_contiguous and flags.aligned and dtype.isnative and dtype.kind in "buif"
 
 
@@ -98,7 +99,8 @@ class Fields:
             return array
         dtype = self.inputs[name].get("dtype") or ("float32" if array.dtype.kind == "f" else "int64")
         converted = array.astype(dtype, copy=False)
-        if converted is not array and converted.dtype.kind != "f" and not np.array_equal(array, converted):
+        must_be_exact = converted is not array and converted.dtype.kind != "f"
+        if must_be_exact and not np.array_equal(array, converted):
             raise DataError(f"`{name}` has a value that is no {dtype}; correct it, or its `dtype`", "mismatch")
         return converted
 
@@ -111,7 +113,11 @@ class Fields:
             if len(value) and all(isinstance(one, str) for one in value):
                 return list(value)
         array = self.numbers(name, value)
-        if not names or array.dtype.kind not in "iu" or array.ndim != (self.inputs[name].get("of") is not None):
+        if not names:
+            return array
+        class_axes = 0 if self.inputs[name].get("of") is None else 1
+        holds_classes = array.dtype.kind in "iu" and array.ndim == class_axes
+        if not holds_classes:
             return array
         if array.size and not 0 <= array.min() <= array.max() < len(names):
             raise DataError(f"`{name}` is {value}, but the dataset names {len(names)} classes; correct it", "mismatch")

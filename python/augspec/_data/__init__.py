@@ -1,4 +1,4 @@
-"""Which kind of source a caller's data is."""
+"""Data that lives in Python: which kind of source a caller's data is."""
 
 import os
 import sys
@@ -7,13 +7,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from . import _native
-from ._columns import Columns
-from ._errors import DataError
-from ._fields import LABEL, Fields
-from ._hugging_face import HuggingFace, is_plain_dataset
-from ._items import Items
-from ._source import Source
+from .. import _native
+from .._errors import DataError
+from .columns import Columns, is_indexed
+from .fields import LABEL, Fields
+from .hugging_face import HuggingFace, is_plain_dataset
+from .items import Items
+from .source import Source
 
 
 class Indexed(Protocol):
@@ -35,20 +35,23 @@ def _is_plain_image_folder(data: Any) -> bool:
 def as_input(native: _native.Pipeline, data: Any) -> str | Source:
     if isinstance(data, (str, os.PathLike)):
         return os.fsdecode(data)
-    if isinstance(data, bytes) or not (hasattr(data, "__len__") and hasattr(data, "__getitem__")):
+    if isinstance(data, bytes) or not is_indexed(data):
         raise DataError(
             f"the data is a {type(data).__name__}; give a path, a mapping of fields to arrays or lists, or a dataset "
             "with `__len__` and `__getitem__`"
         )
     fields = Fields(native)
-    if isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "iloc")):
+    is_data_frame = hasattr(data, "columns") and hasattr(data, "iloc")
+    if isinstance(data, Mapping) or is_data_frame:
         return Columns(fields, {name: data[name] for name in data})
     if is_plain_dataset(data):
         return HuggingFace(fields, data)
-    if _is_plain_image_folder(data) and len(fields.pictures) == 1 and set(fields.inputs) <= {*fields.pictures, LABEL}:
+    is_classification = len(fields.pictures) == 1 and set(fields.inputs) <= {*fields.pictures, LABEL}
+    if _is_plain_image_folder(data) and is_classification:
         labels = [data.classes[label] if fields.declares_classes else label for _, label in data.samples]
         return Columns(fields, {fields.pictures[0]: [path for path, _ in data.samples], LABEL: labels}, data.classes)
     holds_files = isinstance(data, (list, tuple)) and data and isinstance(data[0], (str, os.PathLike, bytes))
-    if (holds_files or (isinstance(data, np.ndarray) and data.dtype.kind != "O")) and len(fields.needed) == 1:
+    is_one_array = isinstance(data, np.ndarray) and data.dtype.kind != "O"
+    if (holds_files or is_one_array) and len(fields.needed) == 1:
         return Columns(fields, {fields.needed[0]: data})
     return Items(fields, data)

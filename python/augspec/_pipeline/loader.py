@@ -1,13 +1,15 @@
+"""Batches from a dataset, epoch after epoch."""
+
 import json
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._convert import config_text, count
-from ._errors import DataWarning
-from ._native import Loader as NativeLoader
-from ._ranks import Ranks
-from ._source import Source
+from .._data.source import Source
+from .._errors import DataWarning
+from .._native import Loader as NativeLoader
+from .._ranks import Ranks
+from .._values import config_text, count
 
 
 class LoaderSampler:
@@ -27,8 +29,11 @@ class Loader:
     __module__ = "augspec"
 
     def __init__(self, native: NativeLoader, ranks: Ranks, source: Source | None = None) -> None:
-        self._opened, self._ranks, self._sharded_as = native, ranks, ranks.so_far()
-        self._source, self._reported = source, 0
+        self._opened = native
+        self._ranks = ranks
+        self._sharded_as = ranks.so_far()
+        self._source = source
+        self._reported = 0
 
     @property
     def _native(self) -> NativeLoader:

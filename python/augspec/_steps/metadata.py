@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._convert import plain_array
+from .._values import plain_array
 
 MARK = b"augspec metadata\n"
 ARRAY = "augspec array"
