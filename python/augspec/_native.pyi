@@ -50,7 +50,7 @@ class Pipeline:
         input: str | Source,
         batch_size: int | None,
         ranks: tuple[int, int],
-        prefetch: int,
+        prefetch: int | None,
         restart: bool | None,
         /,
     ) -> Loader: ...

@@ -40,6 +40,8 @@ struct Visitors {
 #[derive(Clone)]
 struct Meeting {
     size: usize,
+    /// Its samples pass: the loader learns from them how many batches fit the memory.
+    first_batch: usize,
     room: Arc<(Mutex<Visitors>, Condvar)>,
 }
 
@@ -48,13 +50,17 @@ impl OwnStep for Meeting {
         Signature::new("meeting", "Waits for other calls.")
     }
 
-    fn apply(&self, _: &mut StepCall) -> Result<(), StepError> {
+    fn apply(&self, call: &mut StepCall) -> Result<(), StepError> {
+        if call.get_mut::<f32>("image")?.iter().all(|&shade| (shade as usize) < self.first_batch) {
+            return Ok(());
+        }
         let (visitors, arrival) = &*self.room;
         let mut visitors = visitors.lock().unwrap();
         visitors.inside += 1;
         visitors.most = visitors.most.max(visitors.inside);
         arrival.notify_all();
-        let (mut visitors, waited) = arrival.wait_timeout_while(visitors, PATIENCE, |now| now.most < self.size).unwrap();
+        let (mut visitors, waited) =
+            arrival.wait_timeout_while(visitors, PATIENCE, |now| now.most < self.size).unwrap();
         visitors.inside -= 1;
         if waited.timed_out() { Err("the others never came".into()) } else { Ok(()) }
     }
@@ -72,7 +78,7 @@ fn shades(batch: &Batch) -> Vec<u8> {
 #[test]
 fn small_batches_keep_every_thread_at_work_and_no_more() {
     for (threads, batch_size) in [(2, 1), (12, 1), (12, 2), (12, 5)] {
-        let meeting = Meeting { size: threads, room: Arc::default() };
+        let meeting = Meeting { size: threads, first_batch: batch_size, room: Arc::default() };
         let builder = Pipeline::builder().step(meeting.clone()).text("steps: [meeting]").threads(threads);
         let mut loader = builder.build().unwrap().loader_over(Shades::default()).batch_size(batch_size).open().unwrap();
         let delivered: Vec<u8> = loader.batches().flat_map(|batch| shades(&batch.unwrap())).collect();

@@ -122,7 +122,7 @@ class Pipeline:
         batch_size: int | None = None,
         rank: int | None = None,
         world_size: int | None = None,
-        prefetch: int = 2,
+        prefetch: int | None = None,
         restart: bool | None = None,
     ) -> Loader:
         """Reads a folder, an image, a .npy, an .npz, a table or shards, as the config's `data` section says.
@@ -132,6 +132,7 @@ class Pipeline:
 
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
         `prefetch` batches are made ahead, unless the pipeline has one thread or calls another library's transform.
+        Left unsaid, that is enough to keep all threads at work.
         After a `break`, the next `for` begins the next epoch if `restart` is true, and otherwise goes on: with a
         warning, unless `restart` is false.
         """
@@ -139,8 +140,10 @@ class Pipeline:
         batch_size = optional_count("batch_size", batch_size)
         restart = None if restart is None else bool(restart)
         source = as_input(self._native, input)
+        ahead = optional_count("prefetch", prefetch)
         # Such a step must run only while the training loop waits, or each would take the other's random numbers.
-        ahead = count("prefetch", prefetch) * (not any(step._seeds_globally for step in self._steps))
+        if any(step._seeds_globally for step in self._steps):
+            ahead = 0
         native = self._native.loader(source, batch_size, ranks.so_far(), ahead, restart)
         return Loader(native, ranks, None if isinstance(source, str) else source)
 
