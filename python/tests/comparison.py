@@ -5,6 +5,7 @@ A transform is a function from a sample and a seed to a sample. A sample has an 
 """
 
 import collections
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,9 @@ ERRORS = 4.5, 3.5
 # So many equal results show that a transform draws nothing.
 ENOUGH_ALIKE = 12
 # Differences that rounding explains: in levels of 255, as a share, and in pixels.
-LEVELS, SHARE, PIXELS = 1.0, 0.02, 0.15
+LEVELS = 1.0
+SHARE = 0.02
+PIXELS = 0.15
 
 
 def scene():
@@ -45,8 +48,10 @@ def _of_image(before, after):
     size = np.abs(change)
     # What rounding may have done is left out of the change's shape, and a small change has little shape.
     strong = np.where(size > 2, change, 0)
-    energy, weight = np.vdot(strong, strong) + 2 * strong.size, np.abs(strong).sum(0)
-    total, means = weight.sum() + strong.size / 2, change.mean((1, 2))
+    energy = np.vdot(strong, strong) + 2 * strong.size
+    weight = np.abs(strong).sum(0)
+    total = weight.sum() + strong.size / 2
+    means = change.mean((1, 2))
     return {
         "height": (height, PIXELS),
         "width": (width, PIXELS),
@@ -97,7 +102,9 @@ def figures(transform, sample, runs=64, level=1.0, before=None):
     `level` is one level of 255 in the results' units. `before` is the image in those units, if the sample's is not.
     """
     before = np.atleast_3d(np.asarray(sample["image"] if before is None else before, np.float32)) / np.float32(level)
-    rows, first, is_fixed = [], None, True
+    rows = []
+    first = None
+    is_fixed = True
     for seed in range(runs):
         result = transform(sample, seed)
         image = np.atleast_3d(np.asarray(result["image"], np.float32)) / np.float32(level)
@@ -140,24 +147,45 @@ def _floors():
 FLOORS = _floors()
 
 
-def differences(theirs, ours):
-    """A phrase for each figure that differs by more than chance and rounding explain. `theirs` may be compact."""
-    found = [f"dtype: {theirs['dtype']}, and ours {ours['dtype']}"] * (theirs["dtype"] != ours["dtype"])
+class Gap(NamedTuple):
+    """A figure that differs by more than chance and rounding explain."""
+
+    # The spread of a measure goes by the measure's name.
+    measure: str
+    phrase: str
+    # How much of the difference they leave unexplained, in the measure's units.
+    excess: float
+
+
+def gaps(theirs, ours):
+    """The figures that differ. `theirs` may be compact."""
+    found = []
+    if theirs["dtype"] != ours["dtype"]:
+        found.append(Gap("dtype", f"dtype: {theirs['dtype']}, and ours {ours['dtype']}", 1))
     chance = np.sqrt(1 / theirs["runs"] + 1 / ours["runs"])
     for name, wanted in theirs["measures"].items():
         got = ours["measures"][name]
         error = max(wanted[1], got[1]) * chance
         # A share's spread follows from it.
         for k, what in enumerate([name] if name == "share of samples changed" else [name, f"spread of {name}"]):
-            if not abs(wanted[k] - got[k]) <= ERRORS[k] * error + max(FLOORS[name], abs(wanted[k]) / 1000):
-                found.append(f"{what}: {wanted[k]:.3g}, and ours {got[k]:.3g}")
-    is_same_shape = not any(phrase.startswith(("height", "width", "channels")) for phrase in found)
-    if theirs["pixels"] is not None and ours["pixels"] is not None and is_same_shape:
+            explained = ERRORS[k] * error + max(FLOORS[name], abs(wanted[k]) / 1000)
+            excess = abs(wanted[k] - got[k]) - explained
+            if not excess <= 0:
+                found.append(Gap(name, f"{what}: {wanted[k]:.3g}, and ours {got[k]:.3g}", excess))
+    is_same_shape = not any(gap.phrase.startswith(("height", "width", "channels")) for gap in found)
+    are_fixed = theirs["pixels"] is not None and ours["pixels"] is not None
+    if are_fixed and is_same_shape:
         apart = np.abs(_thinned(ours["pixels"], len(theirs["pixels"])) - theirs["pixels"])
         # OpenCV places samples to a 32nd of a pixel, which shows at an edge.
         if not (apart.mean() <= LEVELS and np.quantile(apart, 0.98) <= 4):
-            found.append(f"pixels: {apart.mean():.2f} levels apart on average, and {apart.max():.0f} at most")
+            phrase = f"pixels: {apart.mean():.2f} levels apart on average, and {apart.max():.0f} at most"
+            found.append(Gap("pixels", phrase, max(apart.mean() - LEVELS, 0)))
     return found
+
+
+def differences(theirs, ours):
+    """A phrase for each gap."""
+    return [gap.phrase for gap in gaps(theirs, ours)]
 
 
 def is_near(theirs, ours):

@@ -13,10 +13,12 @@ import warnings
 
 import albumentations_cases as library
 import augspec
+import notes
 import pytest
 from albumentations_cases import A, build, runner, sample_for, units
 from augspec import _convert, _native
-from comparison import counts, differences, figures, is_near
+from comparison import counts, differences, figures, gaps, is_near
+from notes import Bounds
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 OLDER = ["1.3.1", "1.4.24"]
@@ -32,6 +34,29 @@ FAR = {
     "RandomGravel.*number_of_patches": "the scene is small",
     "Sharpen.*gaussian": "the original's bytes wrap around",
     "Spatter.*mean": "with nothing wet, 1.3.1 divides by zero",
+}
+# What single cases add to their notes' bounds, which would be too loose for the others if they held these.
+EXTREME = {
+    # The box at the edge is mirrored some thirty times.
+    "PadIfNeeded.*2048": Bounds(box_count=40, box_edges=5),
+    # A rare stripe covers the whole mask, and leaves no slope to measure.
+    "TimeMasking.*param=80": Bounds(mask_slope=0.1),
+    # Ours changes nothing.
+    "GridDistortion.*limit=.0.3, 0.3": Bounds(
+        levels=15,
+        roughness=0.5,
+        pixels=12,
+        frequency=1,
+        area=0.1,
+        place=0.02,
+        mask_shift=0.5,
+        mask_bending=0.5,
+        box_edges=0.5,
+    ),
+    # Under a strong lens, the mask drawn of a box is far from its outline.
+    r"1.3.1 OpticalDistortion\(\(0.5": Bounds(box_edges=5.5),
+    # The original's picture is black.
+    "1.3.1 Spatter.*mean": Bounds(levels=150, roughness=10, pixels=150, frequency=1, area=1, likeness=1, place=0.03),
 }
 # The originals cut a crop to the picture, and write any type.
 REFUSALS = "the crop needs", "cannot be written as uint32"
@@ -57,12 +82,16 @@ def our_figures(config, steps, case, fields, runs):
     return figures(run, sample_for(case, **fields), runs, **units(case))
 
 
-def judge(case, theirs, ours, said):
-    found = differences(theirs, ours)
+def judge(release, case, theirs, ours, said):
+    apart = gaps(theirs, ours)
+    found = [gap.phrase for gap in apart]
     if not found:
         return "agree", found
-    if not said:
-        return "difference not stated", found
+    allowed = notes.stated(notes.ALBUMENTATIONS, "\n".join(said))
+    if allowed:
+        allowed += notes.of_case(EXTREME, f"{release} {case}")
+    if unexplained := notes.unexplained(apart, allowed):
+        return "difference not stated", unexplained
     is_known = any(re.search(pattern, case) for pattern in FAR)
     return "difference stated" if is_known or is_near(theirs, ours) else "stated, but far", found
 
@@ -79,7 +108,7 @@ def live(case, runs):
         # It is the original, so a few runs tell enough: if it draws nothing, they must be the same.
         found = differences(theirs, ours) if theirs["pixels"] is not None and ours["pixels"] is not None else []
         return "own step differs" if found else "own step", found or said
-    return judge(case, theirs, ours, said)
+    return judge(A.__version__, case, theirs, ours, said)
 
 
 def older(release, case, runs):
@@ -90,7 +119,7 @@ def older(release, case, runs):
     except augspec.ConfigError as error:
         return "refused", str(error).splitlines()[1:]
     ours = our_figures(answer["config"], [], case, entry["fields"], runs)
-    return judge(case, entry["figures"], ours, answer["differences"])
+    return judge(release, case, entry["figures"], ours, answer["differences"])
 
 
 def verdict(release, case, runs):

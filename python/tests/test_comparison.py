@@ -1,8 +1,10 @@
 """The comparison of transforms finds what it is meant to, and nothing in two runs of one transform."""
 
+import notes
 import numpy as np
 import pytest
-from comparison import compact, differences, figures, scene
+from comparison import compact, differences, figures, gaps, scene
+from notes import Bounds
 
 
 def noisy(std=10, p=1.0, channels=3, shift=1, salt=0):
@@ -30,6 +32,20 @@ def test_other_draws_are_no_difference():
 )
 def test_a_difference_is_named(change, named):
     assert named in [phrase.split(":")[0] for phrase in differences(noisy(), noisy(**change))]
+
+
+def test_a_note_explains_only_its_kind_of_measure_up_to_its_bound():
+    apart = gaps(noisy(), noisy(shift=0))
+    known = {"masks lag": Bounds(mask_shift=1, mask_slope=1, mask_bending=9), "boxes lag": Bounds(box_edges=0.5)}
+
+    def left(text, more=()):
+        return [phrase.split(":")[0] for phrase in notes.unexplained(apart, [*notes.stated(known, text), *more])]
+
+    edges = [f"boxes' {edge}" for edge in ("left", "top", "right", "bottom")]
+    assert len(left("the fog is smooth")) == len(apart)
+    assert left("masks lag") == edges
+    assert left("masks lag, and boxes lag") == edges
+    assert left("masks lag, and boxes lag", [Bounds(box_edges=0.5)]) == []
 
 
 def test_fixed_results_are_compared_by_pixel():

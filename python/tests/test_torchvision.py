@@ -13,11 +13,13 @@ import sys
 import warnings
 
 import augspec
+import notes
 import numpy as np
 import pytest
 import torch
 from augspec._convert import translate
-from comparison import counts, differences, figures, is_near, scene
+from comparison import counts, figures, gaps, is_near, scene
+from notes import Bounds
 from PIL import Image
 from torchvision import tv_tensors
 from torchvision.transforms import v2
@@ -28,16 +30,8 @@ GOOD = "agree", "difference stated", "own step"
 OBJECTS = {"mask": {"kind": "mask", "dtype": "int32"}, "boxes": {"kind": "boxes"}}
 # v2's policies refuse masks and boxes.
 FOR_IMAGES = "AutoAugment|RandAugment|TrivialAugment|AugMix"
-# What a comment in the config must say, for a measure to differ with no warning.
-COMMENTS = {
-    "half a pixel from that": "mask's shift",
-    "blend once with the fill": "^pixels",
-    "equally near": "^pixels",
-    "cubic is that of": "^pixels",
-    "a level from libjpeg's": "^pixels",
-    "a pixel beside it": "boxes'",
-    "stronger towards the edges": "size of the change|share changed|shift of channel|contrast|mask's (fill|bending|share)",
-}
+# What single cases add to their notes' bounds. Among normalised values, a fill of 200 is over 11000 levels.
+EXTREME = {r"ElasticTransform.*200\) normalized": Bounds(levels=110)}
 
 
 def cases():
@@ -119,17 +113,18 @@ def verdict(source, given, runs):
     except (TypeError, ValueError, RuntimeError, NotImplementedError) as error:
         return "the original refuses", [str(error)]
     got = got(**units(source, given, sample, dtype))
-    found = differences(wanted, got) + ["layout"] * (is_planar != are_ours)
-    # A share's spread says nothing that its mean does not, and is unsteady near 0 and 1.
-    found = [one for one in found if not one.startswith("spread of share of samples")]
-    if not found:
+    apart = gaps(wanted, got)
+    allowed = notes.stated(notes.TORCHVISION, "\n".join([config, *said]))
+    if allowed:
+        allowed += notes.of_case(EXTREME, f"{source} {given}")
+    if unexplained := notes.unexplained(apart, allowed) + ["layout"] * (is_planar != are_ours):
+        return "difference not stated", unexplained
+    if not apart:
         return "own step" if own else "agree", []
-    stated = [measure for comment, measure in COMMENTS.items() if comment in config] + [""] * (len(said) > len(own))
-    if all(any(re.search(measure, one) for measure in stated) for one in found):
-        # Changes of size are measured from torchvision's `nearest`, so there it has none to be near.
-        is_baseline = "nearest-exact" in config
-        return "difference stated" if is_baseline or is_near(wanted, got) else "stated, but far", found
-    return "difference not stated", found
+    found = [gap.phrase for gap in apart]
+    # Changes of size are measured from torchvision's `nearest`, so there it has none to be near.
+    is_baseline = "nearest-exact" in config
+    return "difference stated" if is_baseline or is_near(wanted, got) else "stated, but far", found
 
 
 def some_cases():

@@ -78,6 +78,8 @@ fn sharpen(transform: &Transform, context: &Context) -> Carried<Step> {
         let amount = drawn(alpha.map(|end| -end));
         return Ok(step("convolve", json!({"size": side as u32 | 1, "sigma": tidy(sigma), "amount": amount})));
     }
+    let adds_clip = context.image.normalized && transform.is_before(V1_4);
+    transform.note_if(adds_clip, "normalised values are clipped to 0..1, as by later releases");
     let count = if low == high { 1 } else { LIGHTNESSES };
     transform.note_if(count > 1, "`lightness` is drawn from five values");
     let kernel = |part: usize| {
@@ -142,7 +144,11 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "Sharpen" => clipped(sharpen(transform, context)?, context),
         "UnsharpMask" => clipped(unsharp_mask(transform, context.white())?, context),
         "ImageCompression" | "JpegCompression" => jpeg(transform, context)?,
-        "Downscale" => vec![downscale(transform)?],
+        "Downscale" => {
+            let lacks_clip = context.image.normalized && !transform.is_before(V2);
+            transform.note_if(lacks_clip, "normalised values stay, where the original may clip them to 0..1");
+            vec![downscale(transform)?]
+        }
         _ => return Ok(None),
     }))
 }

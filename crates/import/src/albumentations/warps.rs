@@ -1,7 +1,7 @@
 //! Albumentations' transforms that bend the grid.
 
 use super::geometry::{MASK_FILLS, bordered};
-use super::reading::V2;
+use super::reading::{V1_4, V2};
 use crate::arguments::{Transform, constant, drawn, pair_of, tidy};
 use crate::context::Context;
 use crate::step::{Carried, Step, step};
@@ -151,6 +151,9 @@ pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option
         "Perspective" => {
             transform.require(&["keep_size"], true.into())?;
             transform.note("the corners move evenly, by as much on average");
+            transform.note_if(transform.is_before(V1_4), "it is sharper, since the original may resample twice");
+            let is_1_4 = !transform.is_before(V1_4) && transform.is_before(V2);
+            transform.note_if(is_1_4, "the view favours no side, where the original may lean to the top left");
             let deviations = transform.range(&["scale"], [0.05, 0.1], |most| [0.0, most])?;
             let distortion = drawn(deviations.map(|deviation| (3.2 * deviation).min(0.66)));
             return borderless(transform, "perspective", json!({"distortion": distortion, "zoom in": true}));
