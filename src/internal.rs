@@ -56,6 +56,10 @@ pub fn execute(pipeline: &Pipeline, samples: &[Sample], request: Request) -> Res
     pipeline.execute(samples, request)
 }
 
+pub fn passes(pipeline: &Pipeline, samples: &[Sample]) -> Result<Vec<String>, DataError> {
+    pipeline.engine().passes(samples)
+}
+
 /// For each sample, the steps that applied and their draws.
 pub fn trace(batch: &Batch) -> &[Vec<serde_json::Value>] {
     &batch.trace

@@ -18,12 +18,13 @@ pub enum Closeness {
     Everywhere,
     /// A tie may be rounded the other way, so a few values may be far off.
     NearlyEverywhere,
-    /// A step magnifies the rounding of those before it.
-    None,
+    /// A step magnifies the rounding of those before it. One tie can then move all of a flat or tiny picture, so the
+    /// caller bounds how often that happens.
+    Usually,
 }
 
 /// They round, have a threshold, or divide by a spread that may be nearly 0.
-const MAGNIFYING: &[&str] = &[
+pub const MAGNIFYING: &[&str] = &[
     "auto contrast",
     "clahe",
     "color space",
@@ -42,17 +43,19 @@ const MAGNIFYING: &[&str] = &[
 
 impl Closeness {
     pub fn of_random(config: &str) -> Closeness {
-        if MAGNIFYING.iter().any(|name| config.contains(name)) { Closeness::None } else { Closeness::Everywhere }
+        if MAGNIFYING.iter().any(|name| config.contains(name)) { Closeness::Usually } else { Closeness::Everywhere }
     }
 }
 
-fn assert_close(fused: &Batch, plain: &Batch, closeness: Closeness, config: &str) {
+/// Gives whether the pictures are close nearly everywhere.
+fn assert_close(fused: &Batch, plain: &Batch, closeness: Closeness, config: &str) -> bool {
     assert_eq!(tensors(fused).len(), tensors(plain).len());
     let input_white = match () {
         _ if config.contains("int16, channels") => 65535.0,
         _ if config.contains("float32, channels") => 1.0,
         _ => 255.0,
     };
+    let mut is_close = true;
     for ((name, fused), (_, plain)) in tensors(fused).into_iter().zip(tensors(plain)) {
         assert_eq!((fused.dtype(), fused.shape()), (plain.dtype(), plain.shape()), "{name} of {config}");
         let got = values(fused);
@@ -66,40 +69,35 @@ fn assert_close(fused: &Batch, plain: &Batch, closeness: Closeness, config: &str
             .any(|exact| name.contains(exact));
         let allowed = match fused.dtype() {
             _ if !is_picture => 0.0,
-            _ if closeness == Closeness::None => f64::INFINITY,
             DType::F32 => 2e-4 * size,
             DType::F16 => 1e-3 * size,
             _ => (2e-4 * size).max(1.0),
         };
-        let gaps: Vec<f64> = got
-            .iter()
-            .zip(&wanted)
-            .map(|(got, wanted)| if got == wanted || (got.is_nan() && wanted.is_nan()) { 0.0 } else { got - wanted })
-            .collect();
-        let far: Vec<&f64> = gaps.iter().filter(|gap| gap.is_nan() || gap.abs() > allowed).collect();
-        let may_be_far = if is_picture && closeness == Closeness::NearlyEverywhere { gaps.len() / 20 } else { 0 };
-        assert!(
-            far.len() <= may_be_far,
-            "`{name}` is off by {} in {} places, and {allowed} is allowed, in\n{config}",
-            far[0],
-            far.len()
-        );
+        let is_near = |got: f64, wanted: f64| {
+            got == wanted || (got - wanted).abs() <= allowed || (got.is_nan() && wanted.is_nan())
+        };
+        let far: Vec<_> = got.iter().zip(&wanted).filter(|&(&got, &wanted)| !is_near(got, wanted)).collect();
+        let may_be_far = if is_picture && closeness != Closeness::Everywhere { got.len() / 20 } else { 0 };
+        if far.len() > may_be_far {
+            let problem = format!("`{name}` is off by over {allowed} in {} places, as {:?}", far.len(), far[0]);
+            assert!(is_picture && closeness == Closeness::Usually, "{problem}, in\n{config}");
+            eprintln!("{problem}, in\n{config}");
+            is_close = false;
+        }
     }
+    is_close
 }
 
 /// Fused equals plain, and neither the instruction set nor the thread count changes a byte. `None` if the samples
-/// do not fit the pipeline.
-pub fn assert_promises(config: &str, samples: &[Sample], epoch: u64, closeness: Closeness) -> Option<Batch> {
+/// do not fit the pipeline, and otherwise the batch, with whether its pictures are close.
+pub fn assert_promises(config: &str, samples: &[Sample], epoch: u64, closeness: Closeness) -> Option<(Batch, bool)> {
     let pipeline = Pipeline::builder().text(config).threads(1).build().unwrap();
     let run = |executor| with_executor(&pipeline, executor).run(samples, epoch);
     let batch = match pipeline.run(samples, epoch) {
         Ok(batch) => batch,
         Err(error) => {
-            assert_eq!(
-                run(Executor::Plain).err().map(|error| error.message),
-                Some(error.message.clone()),
-                "in\n{config}"
-            );
+            let plain = run(Executor::Plain).err().map(|error| error.message);
+            assert_eq!(plain.as_ref(), Some(&error.message), "in\n{config}");
             // What the compiler passes may fail only on what it cannot know: the samples' sizes and ids.
             let depends_on_data = [
                 "the crop needs",
@@ -114,15 +112,12 @@ pub fn assert_promises(config: &str, samples: &[Sample], epoch: u64, closeness: 
             return None;
         }
     };
-    assert_close(&batch, &run(Executor::Plain).unwrap(), closeness, config);
+    let is_close = assert_close(&batch, &run(Executor::Plain).unwrap(), closeness, config);
     for isa in Isa::available() {
-        assert!(
-            run(Executor::Fused(isa, Rewrites::ALL)).unwrap() == batch,
-            "{} gives other bytes for\n{config}",
-            isa.name()
-        );
+        let other = run(Executor::Fused(isa, Rewrites::ALL)).unwrap();
+        assert!(other == batch, "{} gives other bytes for\n{config}", isa.name());
     }
     let threaded = Pipeline::builder().text(config).threads(3).build().unwrap();
     assert!(threaded.run(samples, epoch).unwrap() == batch, "three threads give other bytes for\n{config}");
-    Some(batch)
+    Some((batch, is_close))
 }

@@ -1,6 +1,6 @@
 //! Random pipelines and samples. The fuzzer uses this too.
 
-use augspec::internal::{examples, step_schema};
+use augspec::internal::{examples, predictions, step_schema};
 use augspec::ndarray::{Array1, Array2, Array3, Array4, arr0};
 use augspec::{Element, Sample, TensorView};
 use serde_json::{Value as Json, json};
@@ -43,18 +43,9 @@ impl Dice<'_> {
     }
 
     pub fn geometry(&mut self) -> String {
-        let resampling = format!(
-            "interpolation: {}",
-            self.pick(&[
-                "nearest",
-                "bilinear",
-                "bilinear, antialias: false",
-                "bicubic",
-                "bicubic, antialias: false",
-                "area",
-                "lanczos"
-            ])
-        );
+        let unsmoothed = ["bilinear, antialias: false", "bicubic, antialias: false"];
+        let filters = ["nearest", "bilinear", unsmoothed[0], "bicubic", unsmoothed[1], "area", "lanczos"];
+        let resampling = format!("interpolation: {}", self.pick(&filters));
         let warping = format!("interpolation: {}, {}", self.pick(&["nearest", "bilinear", "bicubic"]), self.outside());
         match self.below(17) {
             0 | 1 => format!("resize: {{size: {}, {resampling}}}", self.size()),
@@ -147,7 +138,7 @@ impl Dice<'_> {
         }
     }
 
-    fn array<T: Element>(&mut self, shape: [usize; 3], value: impl Fn(u64) -> T) -> TensorView<'static> {
+    pub fn array<T: Element>(&mut self, shape: [usize; 3], value: impl Fn(u64) -> T) -> TensorView<'static> {
         let array = Array3::from_shape_simple_fn(shape, || value(self.bits()));
         TensorView::from(array.view()).to_tensor().into()
     }
@@ -184,30 +175,24 @@ impl Dice<'_> {
             let formats =
                 ["", ", layout: chw", ", dtype: float32", ", dtype: float32, layout: chw", ", dtype: float16"];
             let output = |(name, ..): (&str, _, _, _)| {
-                format!(
-                    "{name}: {{stack: false{}}}",
-                    if matches!(name, "image" | "src") { self.pick(&formats) } else { "" }
-                )
+                let format = if matches!(name, "image" | "src") { self.pick(&formats) } else { "" };
+                format!("{name}: {{stack: false{format}}}")
             };
-            config += &format!(
-                "outputs: {{{}}}\n",
-                augspec::internal::predictions(&pipeline).map(output).collect::<Vec<_>>().join(", ")
-            );
+            let outputs: Vec<String> = predictions(&pipeline).map(output).collect();
+            config += &format!("outputs: {{{}}}\n", outputs.join(", "));
         }
         let common = [self.side(), self.side()];
         let samples = (0..1 + self.below(5) as u64).map(|index| {
             let [height, width] = if is_mixed { [self.side(), self.side()] } else { common };
             let shape = [height, width, channels];
             let own = |view: TensorView| view.to_tensor();
-            let mut sample = Sample::new(index).with(
-                "image",
-                match dtype {
-                    "uint8" => self.array(shape, |bits| bits as u8),
-                    "uint16" => self.array(shape, |bits| bits as u16),
-                    "int16" => self.array(shape, |bits| bits as i16),
-                    _ => self.array(shape, |bits| (bits % 1001) as f32 / 1000.0),
-                },
-            );
+            let image = match dtype {
+                "uint8" => self.array(shape, |bits| bits as u8),
+                "uint16" => self.array(shape, |bits| bits as u16),
+                "int16" => self.array(shape, |bits| bits as i16),
+                _ => self.array(shape, |bits| (bits % 1001) as f32 / 1000.0),
+            };
+            let mut sample = Sample::new(index).with("image", image);
             if has_label {
                 sample = sample.with("label", own(arr0(index as i64).view().into()));
             }

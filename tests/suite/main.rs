@@ -10,6 +10,7 @@ mod own_source;
 mod properties;
 mod references;
 mod registry;
+mod rewrites;
 mod schema;
 
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! Seeded random pipelines on random shapes.
 
 use crate::cases;
-use crate::compare::{Closeness, assert_promises};
+use crate::compare::{Closeness, MAGNIFYING, assert_promises};
 use crate::generate::Dice;
 use augspec::internal::{Request, examples, execute, scenes, trace};
 use augspec::ndarray::{Array2, Array3, Axis, s};
@@ -12,12 +12,22 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
     let run = |seed: u64| {
         let (config, samples) = Dice::new(seed).case();
         Pipeline::from_str(&config).ok()?;
-        assert_promises(&config, &samples, seed, Closeness::of_random(&config)).map(|_| config)
+        assert_promises(&config, &samples, seed, Closeness::of_random(&config)).map(|(_, is_close)| (config, is_close))
     };
-    let ran: Vec<String> = (0..cases(900)).filter_map(run).collect();
+    let ran: Vec<(String, bool)> = (0..cases(900)).filter_map(run).collect();
     assert!(ran.len() as u64 > cases(900) / 2, "only {} of the pipelines ran", ran.len());
-    let never_ran = |name: &&str| !ran.iter().any(|config| config.contains(&format!("{{{name}: ")));
+    let never_ran = |name: &&str| !ran.iter().any(|(config, _)| config.contains(&format!("{{{name}: ")));
     assert_eq!(examples().map(|(name, _)| name).filter(never_ran).collect::<Vec<_>>(), [""; 0]);
+    // A tie spoils a pipeline now and then. A wrong pass spoils most of those that have its step.
+    for step in MAGNIFYING {
+        let with_step = ran.iter().filter(|(config, _)| config.contains(step));
+        let count = with_step.clone().count();
+        let spoilt = with_step.filter(|(_, is_close)| !is_close).count();
+        assert!(
+            spoilt <= count.div_ceil(4),
+            "{spoilt} of {count} pipelines with `{step}` are far from the plain result"
+        );
+    }
 }
 
 #[test]
@@ -29,10 +39,8 @@ fn a_sample_does_not_depend_on_its_batch() {
     let samples = scenes(&pipeline, 3).unwrap();
     let together = pipeline.run(&samples, 4).unwrap();
     let alone = pipeline.run(&samples[2..], 4).unwrap();
-    assert_eq!(
-        together.array::<u8>("image").unwrap().index_axis(Axis(0), 2),
-        alone.array::<u8>("image").unwrap().index_axis(Axis(0), 0)
-    );
+    let [among_others, by_itself] = [&together, &alone].map(|batch| batch.array::<u8>("image").unwrap());
+    assert_eq!(among_others.index_axis(Axis(0), 2), by_itself.index_axis(Axis(0), 0));
     assert_ne!(pipeline.run(&samples[2..], 5).unwrap(), alone);
 }
 
@@ -99,7 +107,8 @@ fn boxes_and_keypoints_stay_on_what_was_painted() {
         let sample =
             [Sample::new(seed).with("image", image.view()).with("boxes", boxes.view()).with("points", points.view())];
         let after = |count: usize| Some(Pipeline::from_str(&config_of(&steps[..count])).ok()?.run(&sample, 0).unwrap());
-        let (config, Some(batch)) = (config_of(&steps), after(steps.len())) else { continue };
+        let config = config_of(&steps);
+        let Some(batch) = after(steps.len()) else { continue };
         // A spot that an edge has cut, at any step, is no longer centred on its keypoint.
         let is_clear_of_edges = |batch: augspec::Batch| {
             let [image, points] = ["image", "points"].map(|name| batch.array::<f32>(name).unwrap());

@@ -42,7 +42,7 @@ fn each_example_yields_its_predicted_type_on_both_executors() {
                 predictions(&pipeline).map(|(name, ..)| format!("{name}: {{stack: false}}")).collect();
             let config = format!("{config}outputs: {{{}}}", unstacked.join(", "));
             let closeness = if ROUNDING.contains(&name) { Closeness::NearlyEverywhere } else { Closeness::Everywhere };
-            let batch = assert_promises(&config, &scenes(&pipeline, 3).unwrap(), 1, closeness)
+            let (batch, _) = assert_promises(&config, &scenes(&pipeline, 3).unwrap(), 1, closeness)
                 .unwrap_or_else(|| panic!("{config}"));
             for (field, dtype, channels, size) in predictions(&pipeline) {
                 let Some((_, Field::List(tensors))) = batch.fields().find(|(other, _)| *other == field) else {

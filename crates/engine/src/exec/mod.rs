@@ -1,7 +1,7 @@
 //! The two executors, which compute a plan's pixels.
 
+mod explain;
 mod fused;
-mod noise;
 pub mod pixel_cache;
 mod plain;
 pub mod render;

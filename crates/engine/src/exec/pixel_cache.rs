@@ -37,9 +37,7 @@ impl<'a> PixelCache<'a> {
             let part = self.parts.get(&image.identity()).ok_or_else(not_asked_for)?;
             (part.pixels.bytes(), part.region)
         };
-        Ok((
-            View { bytes, format: Format::packed(Shape::new(region.size, image.channels()), image.dtype, false) },
-            region,
-        ))
+        let format = Format::packed(Shape::new(region.size, image.channels()), image.dtype, false);
+        Ok((View { bytes, format }, region))
     }
 }

@@ -2,9 +2,8 @@
 //! executor's oracle, so it shares nothing with it but what defines a primitive: a filter's weights, a warp's
 //! places, noise, and an operator's own function.
 
-use super::noise::noise_row;
 use super::pixel_cache::PixelCache;
-use super::render::{Render, Rendered};
+use super::render::{Render, Rendered, noise_row};
 use crate::array::{DType, Region, Shape, Tensor, ViewMut};
 use crate::graph::limits;
 use crate::kernels::pixel::reduce::Moments;
@@ -27,12 +26,8 @@ struct Dense {
 impl Dense {
     fn from_fn(shape: Shape, value: impl Fn(usize, usize, usize) -> f64) -> Dense {
         let Shape { width, channels, .. } = shape;
-        Dense {
-            shape,
-            values: (0..shape.elements())
-                .map(|i| value(i / channels / width, i / channels % width, i % channels))
-                .collect(),
-        }
+        let values = (0..shape.elements()).map(|i| value(i / channels / width, i / channels % width, i % channels));
+        Dense { shape, values: values.collect() }
     }
 
     fn at(&self, y: usize, x: usize, channel: usize) -> f64 {
@@ -59,9 +54,9 @@ impl Dense {
     }
 
     fn filter(&self, filter: &Filter, axis: usize) -> Dense {
-        let taps = filter.taps(0..filter.len());
+        let taps = filter.taps(0..filter.to);
         let mut size = self.shape.size();
-        size[axis] = filter.len();
+        size[axis] = filter.to;
         Dense::from_fn(Shape::new(size, self.shape.channels), |y, x, channel| {
             let span = taps.spans[[y, x][axis]];
             let input = |i| if axis == 0 { self.at(i, x, channel) } else { self.at(y, i, channel) };
@@ -128,31 +123,19 @@ impl Dense {
 
     fn moments(&self) -> Vec<Moments> {
         let mut totals = vec![Moments::EMPTY; self.shape.channels];
-        self.values
-            .iter()
-            .enumerate()
-            .filter(|(_, value)| value.is_finite())
-            .for_each(|(i, &value)| totals[i % self.shape.channels].merge(&Moments::of(value)));
+        for (i, &value) in self.values.iter().enumerate().filter(|(_, value)| value.is_finite()) {
+            totals[i % self.shape.channels].merge(&Moments::of(value));
+        }
         totals
     }
 
     /// The separable filter's result at one pixel, with mirrored borders.
     fn convolved(&self, [y, x]: [usize; 2], channel: usize, down: &[f32], across: &[f32]) -> f64 {
-        let has_weight = |(_, weight): &(usize, &f32)| **weight != 0.0;
-        let near = |at: usize, k: usize, taps: usize, len| mirror((at + k) as isize - taps as isize / 2, len);
-        let row = |y| {
-            across
-                .iter()
-                .enumerate()
-                .filter(has_weight)
-                .map(|(k, &weight)| f64::from(weight) * self.at(y, near(x, k, across.len(), self.shape.width), channel))
-                .sum::<f64>()
+        let along = |at: usize, len: usize, kernel: &[f32], value: &dyn Fn(usize) -> f64| -> f64 {
+            let taps = (at as isize - kernel.len() as isize / 2..).zip(kernel).filter(|(_, weight)| **weight != 0.0);
+            taps.map(|(i, &weight)| f64::from(weight) * value(mirror(i, len))).sum()
         };
-        down.iter()
-            .enumerate()
-            .filter(has_weight)
-            .map(|(k, &weight)| f64::from(weight) * row(near(y, k, down.len(), self.shape.height)))
-            .sum()
+        along(y, self.shape.height, down, &|y| along(x, self.shape.width, across, &|x| self.at(y, x, channel)))
     }
 
     fn read(&self, point: usize, [x, y]: [f32; 2], channel: usize, reading: &Reading) -> f64 {
@@ -236,7 +219,8 @@ impl<'a> Plain<'a> {
             }
             Primitive::Paste(pieces) => Dense::from_fn(shape, |y, x, channel| {
                 let inside = |(([top, left], _), piece): (&([usize; 2], Image), &Rc<Dense>)| {
-                    let (y, x) = (y.checked_sub(*top)?, x.checked_sub(*left)?);
+                    let y = y.checked_sub(*top)?;
+                    let x = x.checked_sub(*left)?;
                     (y < piece.shape.height && x < piece.shape.width).then(|| piece.at(y, x, channel))
                 };
                 pieces.iter().zip(&inputs).rev().find_map(inside).unwrap_or(f64::NAN)

@@ -22,6 +22,6 @@ pub use image::stencil::Stencil;
 pub use image::warp::Warp;
 pub use image::{Combination, Image, Noise, Opaque, Primitive, Reading, Storage};
 pub use rewrite::demand::Demand;
-pub use rewrite::fuse::Pass;
+pub use rewrite::fuse::Folded;
 pub use rewrite::keep::Liveness;
 pub use rewrite::switches::{Rewrite, Rewrites};

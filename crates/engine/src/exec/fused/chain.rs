@@ -1,7 +1,7 @@
 //! The maps of a pass, ready to run on rows.
 
 use super::reader::Emit;
-use crate::array::{DType, Format, Shape, ViewMut};
+use crate::array::{DType, Shape, ViewMut};
 use crate::kernels::pixel::bytes::ByteMap;
 use crate::kernels::pixel::colour::matrix;
 use crate::kernels::pixel::convert::{narrow, store_row, widen};
@@ -44,33 +44,17 @@ impl<'a> Chain<'a> {
         Row::new(width, self.most_channels)
     }
 
-    /// Its levels, if a resample can apply them, or nothing, as it stores rows of this format.
-    pub fn as_store(&self, format: Format) -> Option<Option<&LevelTable>> {
-        match &self.stages[..] {
-            _ if format.dtype != DType::F32 => None,
-            [] => Some(None),
-            [Stage::Levels(table)] if format.is_planar() || format.channels == 1 => Some(Some(table)),
-            _ => None,
-        }
+    /// Its levels, if it has nothing else.
+    pub fn only_levels(&self) -> Option<&LevelTable> {
+        if let [Stage::Levels(table)] = &self.stages[..] { Some(table) } else { None }
     }
 
-    /// The same from interleaved bytes to bytes, if there is a faster way than through rows of floats.
-    pub fn on_bytes(&self, maps: &[Map]) -> Option<ByteMap<'_>> {
-        let is_uniform = |map: &Map| {
-            matches!(map, Map::Curve(_))
-                || matches!(map, Map::Levels(levels) if levels.iter().all(|level| *level == levels[0]))
-        };
-        // Storing a byte clamps it anyway.
-        let only_clamps =
-            |map: &Map| matches!(map, Map::Levels(levels) if levels.iter().all(|level| *level == Level::clamp(LEVELS)));
+    /// The same from interleaved bytes to bytes, for maps that `maps_bytes` accepts.
+    pub fn on_bytes(&self) -> ByteMap<'_> {
         match &self.stages[..] {
-            [Stage::Levels(table)] if !self.planar => Some(ByteMap::Levels(table)),
-            [Stage::Matrix(weights), ..]
-                if (self.most_channels, weights.len()) == (3, 9) && maps[1..].iter().all(only_clamps) =>
-            {
-                weights.as_chunks().0.try_into().ok().map(ByteMap::Matrix)
-            }
-            _ if maps.iter().all(is_uniform) => {
+            [Stage::Levels(table)] => ByteMap::Levels(table),
+            [Stage::Matrix(weights), ..] => ByteMap::Matrix(weights.as_chunks().0.try_into().expect("it is 3 by 3")),
+            _ => {
                 let mut row = self.new_row(256);
                 let mut table = Box::new(std::array::from_fn(|level| level as u8));
                 let vectors = row.reset(self.most_channels, false);
@@ -78,9 +62,8 @@ impl<'a> Chain<'a> {
                 widen(self.isa, DType::U8, &table[..], vectors);
                 self.apply(&mut row);
                 narrow(self.isa, DType::U8, row.vectors(), &mut table[..]);
-                Some(ByteMap::Table(table))
+                ByteMap::Table(table)
             }
-            _ => None,
         }
     }
 
@@ -94,6 +77,22 @@ impl<'a> Chain<'a> {
                 Stage::Function(function) => function.row(self.isa, row),
             }
         }
+    }
+}
+
+/// Whether there is a faster way from bytes to bytes than through rows of floats.
+pub fn maps_bytes(maps: &[Map], channels: usize) -> bool {
+    let is_uniform = |map: &Map| match map {
+        Map::Levels(levels) => levels.iter().all(|level| *level == levels[0]),
+        _ => matches!(map, Map::Curve(_)),
+    };
+    // Storing a byte clamps it anyway.
+    let only_clamps =
+        |map: &Map| matches!(map, Map::Levels(levels) if levels.iter().all(|level| *level == Level::clamp(LEVELS)));
+    match maps {
+        [Map::Levels(_)] => true,
+        [Map::Matrix(rows), rest @ ..] => channels == 3 && rows.len() == 3 && rest.iter().all(only_clamps),
+        _ => maps.iter().all(is_uniform),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::kernels::resample::ring::Ring;
 use crate::kernels::resample::taps::{Span, Taps};
 use crate::kernels::resample::windows::{Target, Tiles, Windows};
 use crate::kernels::simd::Isa;
-use crate::plan::{Axis, Image, Pass, Selection};
+use crate::plan::{Axis, Folded, Image, Selection};
 
 /// The source rows of the output row this far ahead are requested. Short rows pass sooner.
 fn outputs_ahead(width: usize) -> usize {
@@ -23,10 +23,10 @@ pub struct InPlace<'a> {
 }
 
 impl<'a> InPlace<'a> {
-    /// `input` is the pass of what the taps read. `None` where that is not plain bytes, or the transposing filter
+    /// `input` is what the taps read. `None` where that is not plain bytes, or the transposing filter
     /// is faster: it converts each source pixel once, however many taps share it.
-    pub fn new(input: Pass<'a>, cache: &'a PixelCache, across: &Taps) -> Rendered<Option<InPlace<'a>>> {
-        let Pass { head, selection, maps } = input;
+    pub fn new(input: &Folded<'a>, cache: &'a PixelCache, across: &Taps) -> Rendered<Option<InPlace<'a>>> {
+        let &Folded { head, ref selection, ref maps } = input;
         let (tiles, tiles_across) = head.tiles();
         let is_plain = maps.is_empty() && !selection.transposed && head.dtype == DType::U8 && head.channels() <= 4;
         let pays = tiles.len() > 1 || across.longest() as f32 <= 2.0 * across.step().max(1.0) + 2.0;
@@ -73,14 +73,8 @@ impl<'a> InPlace<'a> {
                 && let pairs = [ends(span), ends(later)]
                 && windows.can_blend(pairs[0])
             {
-                windows.filter_and_blend(
-                    isa,
-                    pairs,
-                    [upper, lower],
-                    target.row(y + 1),
-                    planar,
-                    ring.rows_from(first).0,
-                );
+                let blended = ring.rows_from(first).0;
+                windows.filter_and_blend(isa, pairs, [upper, lower], target.row(y + 1), planar, blended);
                 emit(y, &ring, first, &[1.0]);
                 continue;
             }

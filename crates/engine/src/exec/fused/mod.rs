@@ -1,20 +1,18 @@
 //! The fused executor: each pass goes from memory to memory once, a row at a time.
+//!
+//! `choose` makes a `Pass`, which is a plain value. `run` computes it, and `describe` prints it.
 
 mod chain;
+mod choose;
 mod combine;
 mod convolve;
-mod copy;
+mod describe;
 mod gather;
 mod in_place;
-mod jobs;
-mod overlay;
-mod pixels;
+mod pass;
 mod reader;
-mod reduce;
-mod resample;
+mod run;
 mod state;
-#[cfg(test)]
-mod tests;
 mod warp;
 
 pub use state::Fused;

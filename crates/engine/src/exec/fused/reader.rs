@@ -108,12 +108,9 @@ impl<'a> Reader<'a> {
     /// Copies the bytes as they are. `out` has this view's dtype and layout.
     pub fn copy(&self, out: ViewMut) {
         let stride = out.format.row_stride;
-        let is_one_block = [self.row_stride, stride] == [self.row_len; 2]
-            && matches!(
-                (self.rows, &self.columns),
-                (Axis::Run { reversed: false, .. }, Columns::Adjacent | Columns::Reversed(_))
-            )
-            && self.dense.is_empty();
+        let has_adjacent_rows =
+            [self.row_stride, stride] == [self.row_len; 2] && matches!(self.rows, Axis::Run { reversed: false, .. });
+        let is_one_block = has_adjacent_rows && !matches!(self.columns, Columns::At(_)) && self.dense.is_empty();
         for plane in 0..self.planes() {
             let bytes = &mut out.bytes[plane * out.format.plane_stride.unwrap_or(0)..];
             if is_one_block {

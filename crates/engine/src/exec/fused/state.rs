@@ -1,29 +1,17 @@
 //! What one sample's passes remember, and how a pass gets its input into memory.
 
-use super::pixels::Pixels;
-use crate::array::{Buffer, DType, Format, Region, Shape, ViewMut};
+use super::pass::{Computed, Destination, Pass, Pixels, Source, Steps};
+use crate::array::{DType, Format, Region, Shape, ViewMut};
 use crate::exec::pixel_cache::{PixelCache, not_asked_for};
 use crate::exec::render::{Render, Rendered, scratch};
+use crate::graph::show_size;
 use crate::interrupt;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::Isa;
 use crate::plan::rewrite::fuse::fuse;
-use crate::plan::{Demand, Image, Liveness, Pass, Rewrites, Selection, Storage};
+use crate::plan::{Demand, Folded, Image, Liveness, Rewrites, Selection, Storage};
 use rustc_hash::FxHashMap;
 use std::rc::{Rc, Weak};
-
-/// A pass that holds its inputs, and waits for a place to write. That place is taken only now, so a long chain
-/// of passes has two images in memory, and not one for each.
-pub type Job<'a> = Box<dyn FnOnce(&mut Fused<'a>, ViewMut) -> Rendered + 'a>;
-
-/// What is known beforehand of the place that a job will write.
-#[derive(Clone, Copy)]
-pub struct Destination {
-    pub dtype: DType,
-    pub planar: bool,
-    /// The job fills all of it, so its rows are adjacent.
-    pub is_packed: bool,
-}
 
 pub struct Fused<'a> {
     pub isa: Isa,
@@ -34,19 +22,21 @@ pub struct Fused<'a> {
     demand: Option<Demand<'a>>,
     liveness: Liveness,
     /// The images that were computed for others to read, by their identities.
-    computed: FxHashMap<usize, (Weak<Buffer>, Format, Region)>,
+    computed: FxHashMap<usize, (Weak<Computed>, Region)>,
     /// Holds those whose readers are not all served.
-    kept: FxHashMap<usize, Rc<Buffer>>,
+    kept: FxHashMap<usize, Rc<Computed>>,
     /// By an image's identity, and whether only its mean is wanted.
-    pub moments: FxHashMap<(usize, bool), Rc<[Moments]>>,
+    moments: FxHashMap<(usize, bool), Rc<[Moments]>>,
+    /// A line for each pass that has run, if they are being listed.
+    pub log: Option<Vec<String>>,
 }
 
 impl<'a> Render<'a> for Fused<'a> {
     fn render(&mut self, image: &'a Image, region: Region, out: ViewMut) -> Rendered {
-        let destination = Destination { dtype: out.format.dtype, planar: out.format.is_planar(), is_packed: true };
-        let job = self.job(self.fuse(image, Selection::of(region)), &[], destination)?;
+        let to = Destination::packed(image, out.format.dtype, out.format.is_planar());
+        let pass = self.choose(image, Selection::of(region), &[], to)?;
         self.serve(image);
-        job(self, out)
+        self.logged(pass, |fused, pass| fused.run(pass, out))
     }
 }
 
@@ -54,7 +44,24 @@ impl<'a> Fused<'a> {
     pub fn new(isa: Isa, rewrites: Rewrites, cache: &'a PixelCache, outputs: &'a [(&'a Image, Region)]) -> Fused<'a> {
         let liveness = Liveness::of(outputs.iter().map(|(image, _)| *image), rewrites);
         let (computed, kept, moments) = Default::default();
-        Fused { isa, rewrites, cache, outputs, demand: None, liveness, computed, kept, moments }
+        Fused { isa, rewrites, cache, outputs, demand: None, liveness, computed, kept, moments, log: None }
+    }
+
+    /// Every pass that is no part of another runs through here.
+    fn logged<P: ToString, T>(&mut self, pass: P, run: impl FnOnce(&mut Self, P) -> T) -> T {
+        let line = self.log.is_some().then(|| pass.to_string());
+        let result = run(self, pass);
+        if let Some(log) = &mut self.log {
+            log.extend(line);
+        }
+        result
+    }
+
+    /// Says where the last pass wrote.
+    pub fn log_destination(&mut self, place: impl FnOnce() -> String) {
+        if let Some(line) = self.log.as_mut().and_then(|log| log.last_mut()) {
+            *line += &format!(" → {}", place());
+        }
     }
 
     pub fn is_kept(&self, image: &Image) -> bool {
@@ -66,7 +73,7 @@ impl<'a> Fused<'a> {
         image.is_in_memory() || self.is_kept(image)
     }
 
-    pub fn fuse(&self, image: &'a Image, selection: Selection) -> Pass<'a> {
+    pub fn fuse(&self, image: &'a Image, selection: Selection) -> Folded<'a> {
         fuse(image, selection, |image| self.is_kept(image))
     }
 
@@ -81,21 +88,21 @@ impl<'a> Fused<'a> {
         }
         let identity = image.identity();
         let is_whole = image.storage() == Storage::Whole;
-        if let Some((buffer, format, region)) = self.computed.get(&identity)
-            && let Some(buffer) = buffer.upgrade()
+        if let Some((computed, region)) = self.computed.get(&identity)
+            && let Some(computed) = computed.upgrade()
         {
-            return Ok((Pixels::Computed(buffer, *format), *region));
+            return Ok((Pixels::Computed(computed), *region));
         }
         let region = if is_whole { Region::whole(image.size()) } else { self.demanded(image)? };
-        let destination = Destination { dtype: image.dtype, planar: planar && !is_whole, is_packed: true };
-        let job = self.first_job(image, region, destination)?;
+        let to = Destination::packed(image, image.dtype, planar && !is_whole);
+        let pass = self.choose_first(image, region, to)?;
         self.serve(image);
-        let (buffer, format) = self.run(job, Shape::new(region.size, image.channels()), destination)?;
-        self.computed.insert(identity, (Rc::downgrade(&buffer), format, region));
+        let computed = self.store(pass, to)?;
+        self.computed.insert(identity, (Rc::downgrade(&computed), region));
         if self.is_kept(image) {
-            self.kept.insert(identity, buffer.clone());
+            self.kept.insert(identity, computed.clone());
         }
-        Ok((Pixels::Computed(buffer, format), region))
+        Ok((Pixels::Computed(computed), region))
     }
 
     fn demanded(&mut self, image: &Image) -> Rendered<Region> {
@@ -108,45 +115,54 @@ impl<'a> Fused<'a> {
     }
 
     /// As `pixels`, with the selection of that memory which is this selection of the image.
-    pub fn selected(
-        &mut self,
-        image: &'a Image,
-        selection: Selection,
-        planar: bool,
-    ) -> Rendered<(Pixels<'a>, Selection)> {
-        match self.pixels(image, planar)? {
-            (pixels, region) if region.size == image.size() => Ok((pixels, selection)),
-            (pixels, region) if region.contains(selection.hull()) => Ok((pixels, selection.relative_to(region.corner))),
+    pub fn selected(&mut self, image: &'a Image, selection: Selection, planar: bool) -> Rendered<Source<'a>> {
+        let (pixels, region) = self.pixels(image, planar)?;
+        match region {
+            _ if region.size == image.size() => Ok(Source::of(image, pixels, selection)),
+            _ if region.contains(selection.hull()) => {
+                Ok(Source::of(image, pixels, selection.relative_to(region.corner)))
+            }
             _ => Err(not_asked_for()),
         }
     }
 
-    fn run(&mut self, job: Job<'a>, shape: Shape, to: Destination) -> Rendered<(Rc<Buffer>, Format)> {
+    fn store(&mut self, pass: Pass<'a>, to: Destination) -> Rendered<Rc<Computed>> {
         interrupt::poll()?;
+        let shape = Shape::new(pass.shape.size(), to.channels);
         let mut buffer = scratch(shape, to.dtype)?;
-        let format = Format::packed(shape, to.dtype, to.planar);
-        job(self, ViewMut { bytes: buffer.bytes_mut(), format })?;
-        Ok((Rc::new(buffer), format))
+        let format = Format::packed(shape, to.dtype, to.wants_planes);
+        self.logged(pass, |fused, pass| fused.run(pass, ViewMut { bytes: buffer.bytes_mut(), format }))?;
+        self.log_destination(|| format!("{} in memory", show_size(shape.size())));
+        Ok(Rc::new(Computed { buffer, format, number: self.log.as_ref().map_or(0, Vec::len) }))
     }
 
     /// A selection of an image in new memory, packed and interleaved.
-    pub fn compute(&mut self, image: &'a Image, selection: Selection, dtype: DType) -> Rendered<Pixels<'a>> {
-        let shape = Shape::new(selection.size(), image.channels());
-        let destination = Destination { dtype, planar: false, is_packed: true };
-        let job = self.job(self.fuse(image, selection), &[], destination)?;
-        self.run(job, shape, destination).map(|(buffer, format)| Pixels::Computed(buffer, format))
+    pub fn compute(&mut self, image: &'a Image, selection: Selection, dtype: DType) -> Rendered<Source<'a>> {
+        let whole = Selection::whole(selection.size());
+        let to = Destination::packed(image, dtype, false);
+        let pass = self.choose(image, selection, &[], to)?;
+        Ok(Source::of(image, Pixels::Computed(self.store(pass, to)?), whole))
     }
 
-    /// Interleaved memory, and the selection of it that is this selection of the image.
-    pub fn source(&mut self, image: &'a Image, selection: Selection) -> Rendered<(Pixels<'a>, Selection)> {
-        let pass = self.fuse(image, selection.clone());
-        if pass.maps.is_empty() && self.is_at_hand(pass.head) {
-            let (pixels, selection) = self.selected(pass.head, pass.selection, false)?;
-            if !pixels.view().format.is_planar() {
-                return Ok((pixels, selection));
+    /// A selection of an image in interleaved memory, where it lies if it can be.
+    pub fn source(&mut self, image: &'a Image, selection: Selection) -> Rendered<Source<'a>> {
+        let folded = self.fuse(image, selection.clone());
+        if folded.maps.is_empty() && self.is_at_hand(folded.head) {
+            let source = self.selected(folded.head, folded.selection, false)?;
+            if !source.format().is_planar() {
+                return Ok(Source { steps: Steps { head: folded.head, last: image }, ..source });
             }
         }
-        let whole = Selection::whole(selection.size());
-        Ok((self.compute(image, selection, image.dtype)?, whole))
+        self.compute(image, selection, image.dtype)
+    }
+
+    pub fn moments(&mut self, image: &'a Image, mean_only: bool) -> Rendered<Rc<[Moments]>> {
+        let key = (image.identity(), mean_only);
+        if let Some(moments) = self.moments.get(&key) {
+            return Ok(moments.clone());
+        }
+        let statistics = self.choose_statistics(image, mean_only)?;
+        let moments = self.logged(statistics, |fused, statistics| fused.measure(&statistics));
+        Ok(self.moments.entry(key).or_insert(moments.into()).clone())
     }
 }

@@ -3,7 +3,7 @@
 use super::map::{Curve, Level, Map, PixelFunction};
 use super::stencil::Stencil;
 use super::{Image, Primitive};
-use crate::array::{DType, Shape};
+use crate::array::DType;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::pixel::row::Row;
 use crate::kernels::pixel::{colour, histogram};
@@ -85,23 +85,18 @@ impl PixelFunction for Hsv {
     }
 
     fn row(&self, isa: Isa, row: &mut Row) {
-        colour::change_hsv(
-            isa,
-            self.turn as f32,
-            self.tones.map(|tones| tones.map(|tone| tone.map(|number| number as f32))),
-            row,
-        );
+        let tones = self.tones.map(|tones| tones.map(|tone| tone.map(|number| number as f32)));
+        colour::change_hsv(isa, self.turn as f32, tones, row);
     }
 }
 
 /// Maps one range onto another.
 pub fn rescale(image: &Image, from: [f64; 2], to: [f64; 2]) -> Image {
-    let gain = (to[1] - to[0]) / (from[1] - from[0]);
     if from == to {
-        image.clone()
-    } else {
-        image.map(Map::uniform(Level::linear(gain, to[0] - from[0] * gain), image.channels()))
+        return image.clone();
     }
+    let gain = (to[1] - to[0]) / (from[1] - from[0]);
+    image.map(Map::uniform(Level::linear(gain, to[0] - from[0] * gain), image.channels()))
 }
 
 pub fn clamp(image: &Image, range: [f64; 2]) -> Image {
@@ -158,15 +153,11 @@ pub fn sharpness(image: &Image, factor: f64, range: [f64; 2]) -> Image {
     if height <= 2 || width <= 2 {
         return image.clone();
     }
-    let weight = |place: usize| {
-        ((1.0 - factor) / 13.0 * if place == 4 { 5.0 } else { 1.0 } + if place == 4 { factor } else { 0.0 }) as f32
-    };
+    let smoothing = (1.0 - factor) / 13.0;
+    let weight = |place: usize| (if place == 4 { smoothing * 5.0 + factor } else { smoothing }) as f32;
     let stencil = Stencil::Scattered([3, 3], (0..9).map(|place| ([place / 3, place % 3], weight(place))).collect());
-    let inside = Image::new(
-        Shape::new([height - 2, width - 2], image.channels()),
-        DType::F32,
-        Primitive::Convolve(image.clone(), stencil),
-    );
+    let shape = image.shape_at([height - 2, width - 2]);
+    let inside = Image::new(shape, DType::F32, Primitive::Convolve(image.clone(), stencil));
     let rim = [
         ([0, 0], [1, width]),
         ([1, 0], [height - 2, 1]),

@@ -24,8 +24,11 @@ pub enum Interpolation {
 
 /// A filter along one axis.
 #[derive(Clone, Debug)]
-pub enum Filter {
-    Scale { from: usize, to: usize, interpolation: Interpolation, antialias: bool },
+pub struct Filter {
+    pub from: usize,
+    pub to: usize,
+    pub interpolation: Interpolation,
+    pub antialias: bool,
 }
 
 pub fn cubic(distance: f64, a: f64) -> f64 {
@@ -65,12 +68,6 @@ fn floor(value: f64) -> isize {
 }
 
 impl Filter {
-    pub fn len(&self) -> usize {
-        match self {
-            Filter::Scale { to, .. } => *to,
-        }
-    }
-
     /// The inputs that these outputs read.
     pub fn reach(&self, outputs: std::ops::Range<usize>) -> std::ops::Range<usize> {
         let ends = self.taps([outputs.start, outputs.end - 1].into_iter()).spans;
@@ -79,7 +76,7 @@ impl Filter {
 
     /// The taps of the given outputs alone.
     pub fn taps(&self, outputs: impl ExactSizeIterator<Item = usize>) -> Taps {
-        let Filter::Scale { from, to, interpolation, antialias } = *self;
+        let Filter { from, to, interpolation, antialias } = *self;
         let scale = from as f64 / to as f64;
         let stretch = if antialias { scale.max(1.0) } else { 1.0 };
         let sampler = Sampler { len: from, scale, repeat_edge: !antialias };
@@ -141,8 +138,9 @@ impl Sampler {
         let span = |((i, output), weights): ((usize, usize), &mut [f32])| {
             let centre = self.centre(output);
             // The pixels strictly inside the support: one on its rim has no weight.
-            let (first, last) = (floor(centre - support + 1e-9) + 1, floor(centre + support - 1e-9));
-            let (start, end) = (first.max(0).min(last_pixel), last.max(0).min(last_pixel));
+            let first = floor(centre - support + 1e-9) + 1;
+            let last = floor(centre + support - 1e-9);
+            let [start, end] = [first, last].map(|pixel| pixel.max(0).min(last_pixel));
             let weight = |pixel: isize| weight_at((pixel as f64 - centre).abs());
             let mut total = 0.0;
             for (pixel, slot) in (start..).zip(&mut *weights) {

@@ -35,24 +35,19 @@ impl Image {
 
     /// A window that may reach outside, where it sees the edge or, for any other border, the mirror image.
     pub fn extended(&self, corner: [isize; 2], size: [usize; 2], border: Border) -> Image {
-        let [rows, columns] =
-            [0, 1].map(|axis| {
-                let len = self.size()[axis];
-                let indices = corner[axis]..corner[axis] + size[axis] as isize;
-                Axis::of(indices.map(|i| {
-                    if border == Border::Edge { i.clamp(0, len as isize - 1) as usize } else { mirror(i, len) }
-                }))
-            });
-        self.select(Selection::new(rows, columns))
+        let index = |i: isize, len: usize| match border {
+            Border::Edge => i.clamp(0, len as isize - 1) as usize,
+            _ => mirror(i, len),
+        };
+        let along =
+            |axis: usize| Axis::of((0..size[axis] as isize).map(|i| index(corner[axis] + i, self.size()[axis])));
+        self.select(Selection::new(along(0), along(1)))
     }
 
     /// With room for a stencil of this size around every pixel.
     pub fn padded_for(&self, stencil: [usize; 2], border: Border) -> Image {
-        self.extended(
-            stencil.map(|side| -(side as isize / 2)),
-            [0, 1].map(|axis| self.size()[axis] + stencil[axis] - 1),
-            border,
-        )
+        let size = [0, 1].map(|axis| self.size()[axis] + stencil[axis] - 1);
+        self.extended(stencil.map(|side| -(side as isize / 2)), size, border)
     }
 
     /// Borders are mirrored.
@@ -60,11 +55,8 @@ impl Image {
         if stencil.size() == [1, 1] && stencil.weights()[0].1 == 1.0 {
             return self.clone();
         }
-        Image::new(
-            self.shape,
-            DType::F32,
-            Primitive::Convolve(self.padded_for(stencil.size(), Border::Mirror), stencil),
-        )
+        let padded = self.padded_for(stencil.size(), Border::Mirror);
+        Image::new(self.shape, DType::F32, Primitive::Convolve(padded, stencil))
     }
 
     pub fn blur(&self, kernel: &[f32]) -> Image {

@@ -44,19 +44,14 @@ impl Matrix {
     /// Takes the corners of `[height, width]` to these, clockwise from the upper left.
     pub fn onto_corners([height, width]: [usize; 2], [p0, p1, p2, p3]: [[f64; 2]; 4]) -> Matrix {
         let cross = |a: [f64; 2], b: [f64; 2]| a[0] * b[1] - a[1] * b[0];
-        let [right, down, skew] = [
-            [0, 1].map(|i| p1[i] - p2[i]),
-            [0, 1].map(|i| p3[i] - p2[i]),
-            [0, 1].map(|i| p0[i] - p1[i] + p2[i] - p3[i]),
-        ];
+        let right = [0, 1].map(|i| p1[i] - p2[i]);
+        let down = [0, 1].map(|i| p3[i] - p2[i]);
+        let skew = [0, 1].map(|i| p0[i] - p1[i] + p2[i] - p3[i]);
         let g = cross(skew, down) / cross(right, down);
         let h = cross(right, skew) / cross(right, down);
         let row = |i: usize| [p1[i] * (1.0 + g) - p0[i], p3[i] * (1.0 + h) - p0[i], p0[i]];
-        Matrix::linear([[1.0 / width as f64, 0.0], [0.0, 1.0 / height as f64]]).then(Matrix([
-            row(0),
-            row(1),
-            [g, h, 1.0],
-        ]))
+        let to_unit_square = Matrix::linear([[1.0 / width as f64, 0.0], [0.0, 1.0 / height as f64]]);
+        to_unit_square.then(Matrix([row(0), row(1), [g, h, 1.0]]))
     }
 
     /// `None` unless it is affine.

@@ -3,7 +3,6 @@
 pub mod colour;
 pub mod filter;
 pub mod formulas;
-mod holes;
 pub mod layers;
 pub mod local;
 pub mod map;
@@ -152,7 +151,6 @@ pub struct Node {
     pub primitive: Primitive,
     /// It is made from floats of the user's, or has `nodata`.
     pub may_be_nan: bool,
-
     /// The step that made it, when a plan is being explained.
     pub origin: OnceLock<String>,
 }
@@ -188,6 +186,10 @@ impl Image {
 
     pub fn channels(&self) -> usize {
         self.shape.channels
+    }
+
+    fn shape_at(&self, size: [usize; 2]) -> Shape {
+        Shape::new(size, self.channels())
     }
 
     pub fn storage(&self) -> Storage {
@@ -258,11 +260,7 @@ impl Image {
         if selection == Selection::whole(self.size()) {
             return self.clone();
         }
-        Image::new(
-            Shape::new(selection.size(), self.channels()),
-            self.dtype,
-            Primitive::Select(self.clone(), selection),
-        )
+        Image::new(self.shape_at(selection.size()), self.dtype, Primitive::Select(self.clone(), selection))
     }
 
     pub fn window(&self, corner: [usize; 2], size: [usize; 2]) -> Image {
@@ -277,20 +275,13 @@ impl Image {
         if interpolation == Interpolation::Nearest {
             return self.select(Selection::new(Axis::nearest(from[0], size[0]), Axis::nearest(from[1], size[1])));
         }
-        self.resample([0, 1].map(|axis| Filter::Scale { from: from[axis], to: size[axis], interpolation, antialias }))
-    }
-
-    pub fn resample(&self, filters: [Filter; 2]) -> Image {
-        let shape = Shape::new([filters[0].len(), filters[1].len()], self.channels());
-        Image::new(shape, DType::F32, Primitive::Resample(self.clone(), filters))
+        let filters = [0, 1].map(|axis| Filter { from: from[axis], to: size[axis], interpolation, antialias });
+        Image::new(self.shape_at(size), DType::F32, Primitive::Resample(self.clone(), filters))
     }
 
     pub fn map(&self, map: Map) -> Image {
-        Image::new(
-            Shape::new(self.size(), map.channels_after(self.channels())),
-            DType::F32,
-            Primitive::Map(self.clone(), map),
-        )
+        let shape = Shape::new(self.size(), map.channels_after(self.channels()));
+        Image::new(shape, DType::F32, Primitive::Map(self.clone(), map))
     }
 
     /// Maps this image by the statistics of `of`. The maps must keep the channel count.
@@ -329,11 +320,8 @@ impl Image {
         let is_exact =
             warp.sampling == Sampling::Nearest && warp.fill.iter().all(|&value| self.dtype.holds(value.into()));
         warp.fill = warp.fill.iter().cycle().take(self.channels()).copied().collect();
-        Image::new(
-            Shape::new(size, self.channels()),
-            if is_exact { self.dtype } else { DType::F32 },
-            Primitive::Warp(self.clone(), warp),
-        )
+        let dtype = if is_exact { self.dtype } else { DType::F32 };
+        Image::new(self.shape_at(size), dtype, Primitive::Warp(self.clone(), warp))
     }
 
     pub fn noise(shape: Shape, seed: u64, normal: bool) -> Image {
@@ -351,11 +339,8 @@ impl Image {
 
     pub fn sum<const N: usize>(terms: [(f64, &Image); N]) -> Image {
         let weights = terms.iter().map(|(weight, _)| *weight as f32).collect();
-        Image::new(
-            terms[0].1.shape,
-            DType::F32,
-            Primitive::Combine(terms.map(|(_, term)| term.clone()).into(), Combination::Sum(weights)),
-        )
+        let images = terms.map(|(_, term)| term.clone());
+        Image::new(images[0].shape, DType::F32, Primitive::Combine(images.into(), Combination::Sum(weights)))
     }
 
     pub fn times(&self, other: &Image) -> Image {
@@ -369,19 +354,16 @@ impl Image {
         dtype: DType,
         function: impl Fn(Isa, &[u8], &mut [u8]) + Send + Sync + 'static,
     ) -> Image {
-        self.try_opaque(
-            size,
-            dtype,
-            Arc::new(move |isa, input, out| {
-                function(isa, input, out);
-                Ok(())
-            }),
-        )
+        let never_refuses: Opaque = Arc::new(move |isa, input, out| {
+            function(isa, input, out);
+            Ok(())
+        });
+        self.try_opaque(size, dtype, never_refuses)
     }
 
     /// For a function that may refuse the pixels.
     pub fn try_opaque(&self, size: [usize; 2], dtype: DType, function: Opaque) -> Image {
-        Image::new(Shape::new(size, self.channels()), dtype, Primitive::Opaque(self.clone(), function))
+        Image::new(self.shape_at(size), dtype, Primitive::Opaque(self.clone(), function))
     }
 
     pub fn grid(tiles: Vec<Image>, columns: usize) -> Image {

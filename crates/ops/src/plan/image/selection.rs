@@ -90,7 +90,8 @@ impl Axis {
     fn within(&self, range: Range<usize>) -> Vec<(usize, Axis)> {
         match self {
             &Axis::Run { start, len, reversed } => {
-                let (low, high) = (start.max(range.start), (start + len).min(range.end));
+                let low = start.max(range.start);
+                let high = (start + len).min(range.end);
                 if low >= high {
                     return Vec::new();
                 }
@@ -162,13 +163,10 @@ impl Selection {
         (*self == Selection::of(region)).then_some(region)
     }
 
-    /// `None` unless it is a window that is flipped horizontally.
-    pub fn as_mirrored_region(&self) -> Option<Region> {
-        let is_mirrored = matches!(
-            (&self.rows, &self.columns),
-            (Axis::Run { reversed: false, .. }, Axis::Run { reversed: true, .. })
-        );
-        (is_mirrored && !self.transposed).then(|| self.hull())
+    /// It is a window that is flipped horizontally.
+    pub fn is_mirrored_window(&self) -> bool {
+        let keeps_rows = matches!(self.rows, Axis::Run { reversed: false, .. });
+        keeps_rows && matches!(self.columns, Axis::Run { reversed: true, .. }) && !self.transposed
     }
 
     /// The smallest rectangle of the source that holds it.

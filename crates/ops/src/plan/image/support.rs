@@ -9,10 +9,8 @@ impl Axis {
     /// From the first to the last of its entries that lie in `range`.
     fn span_within(&self, range: std::ops::Range<usize>) -> std::ops::Range<usize> {
         let is_inside = |&i: &usize| range.contains(&self.get(i));
-        let first = (0..self.len()).find(is_inside);
-        first
-            .zip((first.unwrap_or(self.len())..self.len()).rfind(is_inside))
-            .map_or(0..0, |(first, last)| first..last + 1)
+        let Some(first) = (0..self.len()).find(is_inside) else { return 0..0 };
+        first..(first..self.len()).rfind(is_inside).unwrap_or(first) + 1
     }
 }
 
@@ -37,6 +35,7 @@ impl Image {
     /// `None` if all of it is zero. It may hold more than it must.
     pub fn support(&self) -> Option<Region> {
         let is_zero = |colour: &[f32]| colour.iter().all(|&value| value == 0.0);
+        let has_zero_border = |warp: &Warp| warp.border == Border::Constant && is_zero(&warp.fill);
         match &self.primitive {
             Primitive::Fill(colour) if is_zero(colour) => None,
             Primitive::Select(input, selection) => {
@@ -58,11 +57,7 @@ impl Image {
                 };
                 pieces.iter().filter_map(placed).reduce(Region::hull)
             }
-            Primitive::Warp(input, warp)
-                if warp.border == Border::Constant
-                    && is_zero(&warp.fill)
-                    && warp.deformation.linear_part().is_some() =>
-            {
+            Primitive::Warp(input, warp) if has_zero_border(warp) && warp.deformation.linear_part().is_some() => {
                 warped(warp, input.support()?, self.size())
             }
             _ => Some(Region::whole(self.size())),

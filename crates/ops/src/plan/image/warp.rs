@@ -158,7 +158,8 @@ impl Deformation {
             let mut first = region;
             let mut second = region;
             first.size[axis] /= 2;
-            (second.corner[axis], second.size[axis]) = (first.along(axis).end, region.size[axis] - first.size[axis]);
+            second.corner[axis] += first.size[axis];
+            second.size[axis] -= first.size[axis];
             waiting.extend([first, second]);
         }
         bounds

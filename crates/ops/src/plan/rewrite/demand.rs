@@ -63,8 +63,7 @@ impl<'a> Demand<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::array::dtype::DType;
-    use crate::array::view::Shape;
+    use crate::array::{DType, Shape};
     use crate::plan::image::Primitive;
     use crate::plan::image::filter::Interpolation;
     use crate::plan::image::matrix::Matrix;
@@ -85,23 +84,18 @@ mod tests {
         let input = input();
         let crop = |image: &Image| image.window([10, 20], [5, 8]);
         assert_eq!(needed(&input, &[&crop(&input.blur(&[0.2; 5]))]), Some([8..17, 18..30]));
-        assert_eq!(
-            needed(&input, &[&crop(&input.resize([50, 100], Interpolation::Area, true))]),
-            Some([20..30, 40..56])
-        );
-        let shifted = Warp::new(
-            Deformation::projective(Matrix::shift([-30.0, -40.0])),
-            Sampling::Bilinear,
-            Border::Constant,
-            vec![0.0],
-        );
+        let halved = input.resize([50, 100], Interpolation::Area, true);
+        assert_eq!(needed(&input, &[&crop(&halved)]), Some([20..30, 40..56]));
+        let shift = Deformation::projective(Matrix::shift([-30.0, -40.0]));
+        let shifted = Warp::new(shift, Sampling::Bilinear, Border::Constant, vec![0.0]);
         assert_eq!(needed(&input, &[&crop(&input.warp([100, 200], shifted))]), Some([48..57, 48..60]));
         assert_eq!(needed(&input, &[&crop(&input.map_by(&input, true, |_| Vec::new()))]), Some([0..100, 0..200]));
     }
 
     #[test]
     fn readers_are_joined_and_hidden_pieces_are_not_needed() {
-        let (left, right) = (input(), input());
+        let left = input();
+        let right = input();
         let both = Image::paste([100, 400], vec![([0, 0], left.clone()), ([0, 200], right.clone())]);
         let outputs = [&both.window([0, 210], [4, 4]), &both.window([50, 300], [4, 4])];
         assert_eq!((needed(&left, &outputs), needed(&right, &outputs)), (None, Some([0..54, 10..104])));

@@ -6,8 +6,8 @@ use crate::plan::image::map::Map;
 use crate::plan::image::selection::{Axis, Selection};
 use crate::plan::image::{Image, Primitive};
 
-/// One trip over pixels: a head makes rows, and maps change them on the way to the output.
-pub struct Pass<'a> {
+/// An image as a head that makes rows, and the selections and maps that are folded into it.
+pub struct Folded<'a> {
     pub head: &'a Image,
     /// The pixels of the head that are wanted.
     pub selection: Selection,
@@ -17,21 +17,21 @@ pub struct Pass<'a> {
 
 /// Folds selections into each other and moves them before maps, up to an image that is `kept` in memory.
 /// A reduce's own input is not narrowed, so no crop moves before it.
-pub fn fuse<'a>(image: &'a Image, selection: Selection, kept: impl Fn(&Image) -> bool) -> Pass<'a> {
-    let mut pass = Pass { head: image, selection, maps: Vec::new() };
-    while !kept(pass.head) {
-        let head: &'a Image = pass.head;
-        pass.head = if let Primitive::Select(input, inner) = &head.primitive {
-            pass.selection = pass.selection.through(inner);
+pub fn fuse<'a>(image: &'a Image, selection: Selection, kept: impl Fn(&Image) -> bool) -> Folded<'a> {
+    let mut folded = Folded { head: image, selection, maps: Vec::new() };
+    while !kept(folded.head) {
+        let head: &'a Image = folded.head;
+        folded.head = if let Primitive::Select(input, inner) = &head.primitive {
+            folded.selection = folded.selection.through(inner);
             input
         } else if let Primitive::Map(input, _) | Primitive::Reduce { input, .. } = &head.primitive {
-            pass.maps.push(head);
+            folded.maps.push(head);
             input
         } else {
             break;
         };
     }
-    pass
+    folded
 }
 
 /// Appends `next`, merging neighbouring levels into one.

@@ -62,9 +62,10 @@ impl Liveness {
             image.for_each_input(|input| self.visit(input, rewrites, seen, kept));
             !rewrites.allow(Rewrite::FusePasses)
         } else {
-            let pass = fuse(image, Selection::whole(image.size()), |other| self.keeps(other));
-            let is_at_hand = self.keeps(pass.head) || matches!(pass.head.storage(), Storage::Memory | Storage::Tiles);
-            (!is_at_hand || pass.maps.len() > CHEAP_MAPS) && rewrites.allow(Rewrite::KeepShared)
+            let folded = fuse(image, Selection::whole(image.size()), |other| self.keeps(other));
+            let is_at_hand =
+                self.keeps(folded.head) || matches!(folded.head.storage(), Storage::Memory | Storage::Tiles);
+            (!is_at_hand || folded.maps.len() > CHEAP_MAPS) && rewrites.allow(Rewrite::KeepShared)
         };
         if is_worth_it {
             self.readers_left.insert(image.identity(), 0);

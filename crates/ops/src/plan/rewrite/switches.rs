@@ -62,12 +62,6 @@ rewrites! {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rewrites(u32);
 
-#[cfg(debug_assertions)]
-thread_local! {
-    /// The rewrites that this thread has made.
-    pub static MADE: std::cell::RefCell<Vec<Rewrite>> = Default::default();
-}
-
 impl Rewrites {
     pub const ALL: Rewrites = Rewrites(u32::MAX);
     pub const NONE: Rewrites = Rewrites(0);
@@ -76,12 +70,8 @@ impl Rewrites {
         Rewrites(self.0 & !(1 << rewrite as u32))
     }
 
-    /// Ask it last, once the rewrite is known to apply.
     #[inline]
     pub fn allow(self, rewrite: Rewrite) -> bool {
-        let is_on = self.0 & 1 << rewrite as u32 != 0;
-        #[cfg(debug_assertions)]
-        MADE.with_borrow_mut(|made| made.extend(is_on.then_some(rewrite)));
-        is_on
+        self.0 & 1 << rewrite as u32 != 0
     }
 }
