@@ -1,11 +1,13 @@
 //! Whether a path may be written. Every command asks here, so that none replaces or hides an input.
 
 use crate::array::Fault;
+use crate::decode::format::is_picture;
 use crate::decode::index;
 use crate::engine::DataError;
 use crate::loader::dataset::Dataset;
 use crate::pipeline::Pipeline;
-use crate::sources::listing::{Listing, is_picture, starts_as};
+use crate::sources::listing::Listing;
+use crate::store::Stores;
 use std::path::{Path, PathBuf};
 
 /// Near the start of a contact sheet. One that lies among the inputs may be written again.
@@ -25,10 +27,8 @@ pub fn lies_in(path: &Path, input: Option<&Path>) -> bool {
 }
 
 fn refused(path: &Path, reason: &str) -> Result<(), DataError> {
-    Err(DataError::at(
-        path,
-        Fault::output(format!("{reason}, and an input is never overwritten; choose another --output")),
-    ))
+    let message = format!("{reason}, and an input is never overwritten; choose another --output");
+    Err(DataError::at(path, Fault::output(message)))
 }
 
 /// The configs and the dataset's files, with links followed.
@@ -39,10 +39,9 @@ fn inputs(pipeline: &Pipeline, dataset: &Dataset) -> impl Iterator<Item = PathBu
 
 /// For a file that is made from a pipeline and its input, in place of whatever has its name.
 pub fn check_file(pipeline: &Pipeline, input: Option<&Path>, path: &Path) -> Result<(), DataError> {
-    let joins_the_samples = lies_in(path, input) && is_picture(Path::new(""), path);
-    let is_preview = || {
-        starts_as(path, 128, |start| start.windows(PREVIEW_MARK.len()).any(|bytes| bytes == PREVIEW_MARK.as_bytes()))
-    };
+    let store = &pipeline.settings().store;
+    let joins_the_samples = lies_in(path, input) && is_picture(store, Path::new(""), path);
+    let is_preview = || String::from_utf8_lossy(&store.start(path, 128).unwrap_or_default()).contains(PREVIEW_MARK);
     if path.exists() && !is_preview() {
         let target = real(path);
         if joins_the_samples || inputs(pipeline, &Dataset::open(pipeline, input)?).any(|file| file == target) {
@@ -59,20 +58,16 @@ pub fn check_file(pipeline: &Pipeline, input: Option<&Path>, path: &Path) -> Res
 
 /// For a file that replaces nothing.
 pub fn check_new_file(path: &Path, fix: &str) -> Result<(), DataError> {
-    match path.symlink_metadata() {
-        Ok(_) => {
-            Err(DataError::at(path, Fault::output(format!("this exists, and augspec will not replace it; {fix}"))))
-        }
-        Err(_) => Ok(()),
-    }
+    let taken = || DataError::at(path, Fault::output(format!("this exists, and augspec will not replace it; {fix}")));
+    if path.symlink_metadata().is_ok() { Err(taken()) } else { Ok(()) }
 }
 
 /// For an index, which replaces only another one.
-pub fn check_index(input: &Path, path: &Path) -> Result<(), DataError> {
-    if path.ends_with(index::NAME) || starts_as(path, index::MAGIC.len(), |start| start == index::MAGIC) {
+pub fn check_index(store: &Stores, input: &Path, path: &Path) -> Result<(), DataError> {
+    if path.ends_with(index::NAME) || store.starts_with(path, index::MAGIC) {
         return Ok(());
     }
-    if lies_in(path, Some(input)) && is_picture(Path::new(""), path) {
+    if lies_in(path, Some(input)) && is_picture(store, Path::new(""), path) {
         return refused(path, "this is the name of a sample");
     }
     check_new_file(path, "it is no index, so choose another --output")
@@ -98,8 +93,11 @@ pub fn check_folder(
         replaced.contains(file)
             || (would_hide && file.starts_with(&target) && !pipeline.engine().loaded.files.contains(file))
     };
-    let has_pictures =
-        || Ok::<_, DataError>(replaced.is_empty() && !Listing::of(folder, &is_picture)?.files.is_empty());
+    let has_pictures = || {
+        Ok::<_, DataError>(
+            replaced.is_empty() && !Listing::pictures(&pipeline.settings().store, folder)?.files.is_empty(),
+        )
+    };
     if inputs(pipeline, dataset).any(|file| is_lost(&file)) || (lies_in(folder, input) && has_pictures()?) {
         return refused(folder, "this folder holds inputs");
     }

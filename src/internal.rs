@@ -25,9 +25,9 @@ pub use crate::sources::annotations::coco::Coco;
 pub use crate::sources::annotations::dota::parse as parse_dota;
 pub use crate::sources::annotations::voc::parse as parse_voc;
 pub use crate::sources::annotations::yolo::parse as parse_yolo;
-use crate::sources::foreign_array::{ForeignArray, WithArray, pooled_copy};
 pub use crate::sources::own::Cell;
-pub use crate::sources::own_rows::{Failure, Rows};
+use crate::sources::own::foreign_array::{ForeignArray, WithArray, pooled_copy};
+pub use crate::sources::own::rows::{Failure, Rows};
 use crate::{
     Batch, DType, DataError, Error, Loader, LoaderBuilder, Pipeline, Row, Sample, Statistics, StepCall, Tensor,
     TensorView,

@@ -35,7 +35,7 @@ mod preview;
 mod run;
 mod stats;
 
-use augspec_data::{decode, settings, sources};
+use augspec_data::{decode, settings, sources, store};
 use augspec_engine as engine;
 #[cfg(feature = "cli")]
 use augspec_import as import;

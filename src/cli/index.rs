@@ -22,7 +22,7 @@ pub struct Index {
 pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome {
     let pipeline = threads.builder(base).text("steps: []").build()?;
     let indexing = Indexing::new(&pipeline, &input, output.as_deref())?;
-    let bar = progress_bar(indexing.pictures.len() as u64);
+    let bar = progress_bar(indexing.pictures.len as u64);
     let mut bad = 0;
     let known = indexing.write(|problem| {
         bar.inc(1);
@@ -30,6 +30,6 @@ pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome
         problem.into_iter().for_each(|problem| bar.suspend(|| tell(format!("bad file: {problem}"))));
     })?;
     drop(bar);
-    let files = counted(indexing.pictures.len(), "file");
+    let files = counted(indexing.pictures.len, "file");
     print(format!("wrote {}: {files}, {known} unchanged, {bad} bad", indexing.path.display()))
 }

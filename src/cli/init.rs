@@ -2,7 +2,7 @@
 
 use super::console::{Outcome, print, write_whole};
 use crate::destination::check_new_file;
-use crate::sources::listing::starts_as;
+use crate::store::Stores;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 
@@ -64,7 +64,10 @@ pub fn init(Init { recipe }: Init) -> Outcome {
     let fix = format!("move it away, or renew only the schema with `augspec schema > {SCHEMA}`");
     check_new_file(format!("{recipe}.yaml").as_ref(), &fix)?;
     // The schema is renewed, unless it is another tool's.
-    if !starts_as(SCHEMA.as_ref(), 256, |start| String::from_utf8_lossy(start).contains("augspec")) {
+    if !Stores::default()
+        .start(SCHEMA.as_ref(), 256)
+        .is_ok_and(|start| String::from_utf8_lossy(&start).contains("augspec"))
+    {
         check_new_file(SCHEMA.as_ref(), "move it away")?;
     }
     for (name, text) in RECIPES.iter().map(|(name, text)| (format!("{name}.yaml"), text)) {

@@ -49,12 +49,10 @@ pub fn run(arguments: Run, base: &Builder) -> Outcome {
     let Run { source, input, output, epochs, batch_size, format, resume, overwrite, trace } = arguments;
     let pipeline = source.load(base)?;
     let batch_size = batch_size.map_or(pipeline.config().data.batch_size, NonZeroUsize::get);
-    let existing = if resume {
-        Existing::Resume
-    } else if overwrite {
-        Existing::Overwrite
-    } else {
-        Existing::Refuse
+    let existing = match (resume, overwrite) {
+        (true, _) => Existing::Resume,
+        (_, true) => Existing::Overwrite,
+        _ => Existing::Refuse,
     };
     let settings = Settings { epochs: epochs.get(), batch_size, format, trace };
     let run = writer::Run::start(&pipeline, input.as_deref(), &output, settings, existing)?;
@@ -87,15 +85,11 @@ pub struct Verify {
 
 pub fn verify(arguments: Verify, base: &Builder) -> Outcome {
     let bar = progress_bar(0);
-    let manifest = verify::verify(
-        &arguments.dir,
-        arguments.input.as_deref(),
-        arguments.threads.builder(base),
-        |[done, total]| {
-            bar.set_length(total);
-            bar.set_position(done);
-        },
-    )?;
+    let Verify { dir, input, threads } = arguments;
+    let manifest = verify::verify(&dir, input.as_deref(), threads.builder(base), |[done, total]| {
+        bar.set_length(total);
+        bar.set_position(done);
+    })?;
     drop(bar);
     print(format!("verified {}", summary(&manifest)))
 }

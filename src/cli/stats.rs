@@ -32,15 +32,12 @@ pub struct Stats {
 }
 
 fn table(channels: &[ChannelStatistics]) -> Vec<String> {
-    let titles = ["channel", "mean", "std", "min"]
-        .map(String::from)
-        .into_iter()
-        .chain(PERCENTS.map(|percent| format!("{percent}%")));
+    let titles = ["channel", "mean", "std", "min"].map(String::from).into_iter();
+    let titles = titles.chain(PERCENTS.map(|percent| format!("{percent}%")));
     let mut rows: Vec<(Vec<String>, String)> = vec![(titles.chain(["max".to_string()]).collect(), String::new())];
     for (i, channel) in channels.iter().enumerate() {
-        let numbers = [i as f64, channel.mean, channel.std, channel.min]
-            .into_iter()
-            .chain(PERCENTS.map(|percent| channel.percentile(percent)));
+        let percentiles = PERCENTS.map(|percent| channel.percentile(percent));
+        let numbers = [i as f64, channel.mean, channel.std, channel.min].into_iter().chain(percentiles);
         let note =
             if channel.not_finite > 0 { format!("  ({} not finite)", channel.not_finite) } else { String::new() };
         rows.push((numbers.chain([channel.max]).map(number).collect(), note));
@@ -77,11 +74,8 @@ fn steps(channels: &[ChannelStatistics], clip: [f64; 2], fields: Option<String>)
     };
     let note =
         format!("# Clipped at {}% and {}%, then standardised. A flat channel gets a `std` of 1.", clip[0], clip[1]);
-    [note]
-        .into_iter()
-        .chain(step("clip", ["min", "max"], &bounds))
-        .chain(step("normalize", ["mean", "std"], &moments))
-        .collect()
+    let steps = step("clip", ["min", "max"], &bounds).chain(step("normalize", ["mean", "std"], &moments));
+    [note].into_iter().chain(steps).collect()
 }
 
 pub fn stats(arguments: Stats, base: &Builder) -> Outcome {

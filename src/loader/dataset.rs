@@ -10,9 +10,10 @@ use crate::loader::weights::Weights;
 use crate::loader::windows::WindowGrid;
 use crate::pipeline::Pipeline;
 use crate::pipeline::fingerprint::hex;
-use crate::sources::canvas::canvas;
-use crate::sources::open::{open_source, root_of};
+use crate::sources::canvas;
+use crate::sources::open::open_source;
 use crate::sources::{SampleSource, listing};
+use crate::store::pattern::root_of;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -65,8 +66,8 @@ impl Dataset {
         selected: bool,
     ) -> Result<Dataset, DataError> {
         let data = &pipeline.config().data;
-        let root = root_of(path).to_path_buf();
-        let list = data.only.as_ref().filter(|_| selected).map(|only| only::locate(&root, only));
+        let root = root_of(&pipeline.settings().store, path).to_path_buf();
+        let list = data.only.as_ref().filter(|_| selected).map(|only| only::locate(pipeline, &root, only));
         let numbers = match &list {
             Some(list) => only::listed_samples(pipeline, source.as_ref(), &root, list)?,
             None => (0..source.len()).collect(),
@@ -251,7 +252,7 @@ impl Dataset {
     pub fn identity(&self) -> &str {
         self.identity.get_or_init(|| {
             let mut hash = Sha256::new();
-            let size = |file: &PathBuf| self.root.join(file).metadata().map_or(0, |about| about.len());
+            let size = |file: &PathBuf| self.pipeline.settings().store.len(&self.root.join(file));
             for files in self.source.files(&self.numbers).chunks(1 << 14) {
                 let sizes =
                     self.pipeline.threads().map(files.chunks(256), |some| some.iter().map(size).collect::<Vec<_>>());

@@ -3,7 +3,6 @@
 use super::bad_samples::BadSamples;
 use super::metadata;
 use super::order::{EpochOrder, Position};
-use super::read_ahead::ReadAhead;
 use crate::array::Fault;
 use crate::config::{Metadata, OnError};
 use crate::engine::retry_cache::RetryCache;
@@ -32,7 +31,6 @@ pub struct Feed {
     pub trace: bool,
     /// The latest epoch, its indices, and its samples that failed under their own draws.
     epoch: Option<(u64, Arc<[usize]>, Arc<BadSamples>)>,
-    read_ahead: ReadAhead,
     /// No step reads other samples, and none is the user's, which might not give the same twice.
     samples_stand_alone: bool,
 }
@@ -66,15 +64,7 @@ impl Feed {
         let mut nodes = phases.iter().flat_map(|phase| phase.graph.all_nodes());
         let samples_stand_alone = !nodes.any(|node| node.reads_batch || matches!(node.action, Action::Own(_)));
         drop(nodes);
-        Feed {
-            pipeline,
-            samples_stand_alone,
-            dataset: Arc::new(dataset),
-            order,
-            trace: false,
-            epoch: None,
-            read_ahead: ReadAhead::default(),
-        }
+        Feed { pipeline, samples_stand_alone, dataset: Arc::new(dataset), order, trace: false, epoch: None }
     }
 
     pub fn reorder(&mut self, order: EpochOrder) {
@@ -87,7 +77,8 @@ impl Feed {
         let (_, indices, mut bad) = known.unwrap_or_else(|| (epoch, self.order.indices(epoch).into(), Arc::default()));
         let planned = indices.chunks(self.order.batch_size).nth(batch).unwrap_or_default();
         let next = indices.chunks(self.order.batch_size).nth(batch + 1).unwrap_or_default();
-        self.read_ahead.begin(next.iter().flat_map(|index| self.dataset.files_to_read(index % self.dataset.len())));
+        let mut files = next.iter().flat_map(|index| self.dataset.files_to_read(index % self.dataset.len()));
+        self.pipeline.settings().store.prefetch(&mut files);
         let first_index = planned.first().map(|&index| index as u64);
         let records_history = metadata::wanted(&self.pipeline).any(|item| item == Metadata::Matrix);
         let request = Request { epoch, first_index, records_history, trace: self.trace, ..Request::default() };

@@ -3,7 +3,7 @@
 use crate::engine::DataError;
 use crate::loader::dataset::Dataset;
 use crate::pipeline::Pipeline;
-use crate::sources::own_rows::{RowSource, Rows};
+use crate::sources::own::rows::{RowSource, Rows};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@ use crate::config::Metadata;
 use crate::engine::{Field, Sample};
 use crate::loader::dataset::Dataset;
 use crate::pipeline::Pipeline;
-use crate::sources::canvas::canvas;
+use crate::sources::canvas;
 
 pub fn wanted(pipeline: &Pipeline) -> impl Iterator<Item = Metadata> {
     Metadata::ALL.into_iter().filter(|item| pipeline.config().data.metadata.iter().flatten().any(|other| other == item))

@@ -10,7 +10,6 @@ mod only;
 pub mod order;
 mod prefetch;
 pub mod ranks;
-mod read_ahead;
 pub mod scenes;
 pub mod sequence;
 pub mod state;

@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 
 /// The list's path from `root`. It is looked for there, and then in the working folder.
-pub fn locate(root: &Path, only: &str) -> PathBuf {
-    match !root.join(only).exists() && Path::new(only).exists() {
+pub fn locate(pipeline: &Pipeline, root: &Path, only: &str) -> PathBuf {
+    let store = &pipeline.settings().store;
+    match !store.exists(&root.join(only)) && store.exists(only.as_ref()) {
         true => std::path::absolute(only).unwrap_or(only.into()),
         false => only.into(),
     }
@@ -48,7 +49,8 @@ pub fn listed_samples(
     list: &Path,
 ) -> Result<Vec<usize>, DataError> {
     let path = root.join(list);
-    let bytes = read_file(&path).map_err(|fault| DataError::at(&path, fault.within("`data.only`")))?;
+    let bytes = read_file(&pipeline.settings().store, &path)
+        .map_err(|fault| DataError::at(&path, fault.within("`data.only`")))?;
     let text = encoding_rs::UTF_8.decode(&bytes).0.replace('\\', "/");
     let folder = std::path::absolute(root).unwrap_or_default().to_string_lossy().replace('\\', "/");
     let folder = format!("{}/", folder.trim_end_matches('/'));

@@ -5,7 +5,7 @@ use crate::config::{OnError, Windows};
 use crate::engine::{DataError, interrupt};
 use crate::pipeline::Pipeline;
 use crate::sources::SampleSource;
-use crate::sources::canvas::canvas;
+use crate::sources::canvas;
 use sha2::{Digest, Sha256};
 
 const PICTURES_AT_ONCE: usize = 64;

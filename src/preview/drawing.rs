@@ -1,6 +1,6 @@
 //! An RGB picture to draw on.
 
-use crate::decode::encode::encode_png;
+use crate::decode::png::encode_png;
 use crate::destination::PREVIEW_MARK;
 use embedded_graphics::mono_font::MonoTextStyle;
 use embedded_graphics::mono_font::iso_8859_1::FONT_7X13;

@@ -3,17 +3,13 @@
 //! A batch is entered in the journal before its files are written, so every file of ours is on record. The
 //! manifest takes over the journal's entries when the run ends.
 
-use super::manifest::{
-    BatchRecord, Manifest, Skipped, {self},
-};
+use super::manifest::{self, BatchRecord, Manifest, Skipped};
 use crate::array::Fault;
 use crate::destination::check_new_file;
 use crate::engine::DataError;
 use crate::sources::listing::RUN_JOURNAL as JOURNAL;
 use serde::{Deserialize, Serialize};
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -37,29 +33,24 @@ pub struct Folder {
     _lock: File,
 }
 
+/// Writes a file's contents.
+pub trait Fill: FnOnce(&mut BufWriter<File>) -> std::io::Result<()> {}
+impl<F: FnOnce(&mut BufWriter<File>) -> std::io::Result<()>> Fill for F {}
+
 fn failed(path: &Path, error: std::io::Error) -> DataError {
-    DataError::at(
-        path,
-        Fault::output(format!("cannot write: {error}; make room or fix the permissions, then add --resume")),
-    )
+    let fix = "make room or fix the permissions, then add --resume";
+    DataError::at(path, Fault::output(format!("cannot write: {error}; {fix}")))
 }
 
 impl Folder {
     pub fn lock(path: &Path) -> Result<Folder, DataError> {
-        let unusable = |error| {
-            DataError::at(
-                path,
-                Fault::output(format!("this cannot be the output folder: {error}; choose another --output")),
-            )
-        };
+        let refused = |why: &str| DataError::at(path, Fault::output(format!("{why} choose another --output")));
+        let unusable = |error| refused(&format!("this cannot be the output folder: {error};"));
         fs::create_dir_all(path).map_err(unusable)?;
         // Only Unix can lock the folder itself.
         let lock = if cfg!(unix) { File::open(path) } else { File::create(path.join(LOCK)) }.map_err(unusable)?;
         if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(DataError::at(
-                path,
-                Fault::output("another run is writing here; wait for it, or choose another --output"),
-            ));
+            return Err(refused("another run is writing here; wait for it, or"));
         }
         Ok(Folder { path: path.to_path_buf(), _lock: lock })
     }
@@ -70,11 +61,7 @@ impl Folder {
     }
 
     /// Writes a file that has no name yet, and gives its path.
-    pub fn stage(
-        &self,
-        name: &str,
-        fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
-    ) -> Result<PathBuf, DataError> {
+    pub fn stage(&self, name: &str, fill: impl Fill) -> Result<PathBuf, DataError> {
         let partial = self.path.join(PARTIAL);
         let written = File::create(&partial).map(BufWriter::new).and_then(|mut file| {
             fill(&mut file)?;
@@ -92,11 +79,7 @@ impl Folder {
         fs::rename(self.path.join(PARTIAL), &path).map_err(|error| failed(&path, error))
     }
 
-    pub fn write(
-        &self,
-        name: &str,
-        fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
-    ) -> Result<(), DataError> {
+    pub fn write(&self, name: &str, fill: impl Fill) -> Result<(), DataError> {
         self.stage(name, fill).and_then(|_| self.publish(name))
     }
 
@@ -111,12 +94,8 @@ impl Folder {
     pub fn enter(&self, entry: &PlannedBatch) -> Result<(), DataError> {
         let path = self.path.join(JOURNAL);
         let line = serde_json::to_string(entry).unwrap_or_default() + "\n";
-        File::options()
-            .create(true)
-            .append(true)
-            .open(&path)
-            .and_then(|mut file| file.write_all(line.as_bytes()))
-            .map_err(|error| failed(&path, error))
+        let journal = File::options().create(true).append(true).open(&path);
+        journal.and_then(|mut file| file.write_all(line.as_bytes())).map_err(|error| failed(&path, error))
     }
 
     /// The journal's whole entries, each with its length in bytes.
@@ -131,13 +110,8 @@ impl Folder {
 
     pub fn cut_journal(&self, len: u64) -> Result<(), DataError> {
         let path = self.path.join(JOURNAL);
-        File::options()
-            .create(true)
-            .truncate(false)
-            .write(true)
-            .open(&path)
-            .and_then(|file| file.set_len(len))
-            .map_err(|error| failed(&path, error))
+        let journal = File::options().create(true).truncate(false).write(true).open(&path);
+        journal.and_then(|file| file.set_len(len)).map_err(|error| failed(&path, error))
     }
 
     /// Removes one of our files. A name that leads out of the folder is none of ours.

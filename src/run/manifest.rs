@@ -7,6 +7,8 @@ use crate::loader::state::check_version;
 use crate::pipeline::Pipeline;
 use crate::pipeline::fingerprint::hex;
 use crate::sources::listing::RUN_MARK;
+use crate::store::Stores;
+use crate::store::file::Stream;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::io::Read;
@@ -80,8 +82,9 @@ pub struct Manifest {
     pub batches: Vec<BatchRecord>,
 }
 
-pub fn hash_file(path: &Path) -> Option<String> {
-    let mut file = std::fs::File::open(path.is_file().then_some(path)?).ok()?;
+pub fn hash_file(store: &Stores, path: &Path) -> Option<String> {
+    let file = store.open_as(path, store.stamp(path).ok()?).ok()?;
+    let mut file = Stream { file: &file, at: 0 };
     let mut hash = Sha256::new();
     let mut block = [0; 1 << 16];
     loop {
@@ -107,7 +110,7 @@ impl Manifest {
     /// That of a run with no batch yet. It reads every input once, to hash it.
     pub fn new(pipeline: &Pipeline, dataset: &Dataset, input: Option<&Path>, settings: Settings) -> Manifest {
         let record = |file: PathBuf| FileRecord {
-            sha256: hash_file(&dataset.root.join(&file)),
+            sha256: hash_file(&pipeline.settings().store, &dataset.root.join(&file)),
             name: file.display().to_string(),
         };
         Manifest {
@@ -136,10 +139,8 @@ impl Manifest {
         }
         let bytes = std::fs::read(&path).map_err(|error| DataError::at(&path, Fault::unreadable(error)))?;
         let damaged = |error| {
-            DataError::at(
-                &path,
-                Fault::damaged(format!("it is damaged ({error}); restore it, or run again into an empty folder")),
-            )
+            let message = format!("it is damaged ({error}); restore it, or run again into an empty folder");
+            DataError::at(&path, Fault::damaged(message))
         };
         let json: serde_json::Value = match serde_json::from_slice(&bytes) {
             Err(error) if bytes.starts_with(RUN_MARK.as_bytes()) => return Err(damaged(error)),

@@ -1,7 +1,7 @@
 //! Output arrays as PNG files.
 
 use crate::array::{DType, TensorView};
-use crate::decode::encode::encode_png;
+use crate::decode::png::encode_png;
 use crate::graph::{Kind, OutputSpec};
 
 /// Whether PNG keeps every value of this output.

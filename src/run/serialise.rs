@@ -92,19 +92,15 @@ pub fn files<'b>(
     let mut packed = Vec::new();
     let mut pictures = Vec::new();
     for (name, field) in batch.fields() {
-        let spec = pipeline
-            .graph()
-            .outputs
-            .iter()
-            .find(|spec| format == FileFormat::Png && spec.name == name && spec.field.kind.is_raster());
+        let spec = pipeline.graph().outputs.iter().find(|spec| spec.name == name && spec.field.kind.is_raster());
+        let spec = spec.filter(|_| format == FileFormat::Png);
         if !spec.is_some_and(is_exact) {
             packed.extend(arrays((name, field)));
         }
         if let Some(spec) = spec {
-            pictures.extend(
-                (0..batch.index().len())
-                    .map(|place| (format!("{stem}-{}-{place:02}", for_file_name(name)), spec, field.sample(place))),
-            );
+            let name = format!("{stem}-{}", for_file_name(name));
+            let picture = |place| (format!("{name}-{place:02}"), spec, field.sample(place));
+            pictures.extend((0..batch.index().len()).map(picture));
         }
     }
     packed.push(("index".to_string(), Member::Numbers(index)));
@@ -112,11 +108,8 @@ pub fn files<'b>(
         let mut files = Vec::new();
         add_pictures(&stem, spec, &array, &mut files).map(|()| files)
     })?;
-    Ok(BatchFiles {
-        npz_name: format!("{stem}.npz"),
-        arrays: packed,
-        pictures: encoded.into_iter().flatten().collect(),
-    })
+    let pictures = encoded.into_iter().flatten().collect();
+    Ok(BatchFiles { npz_name: format!("{stem}.npz"), arrays: packed, pictures })
 }
 
 pub fn trace_lines(batch: &Batch, sources: &[String], epoch: u64, number: usize) -> Vec<String> {

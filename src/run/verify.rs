@@ -6,7 +6,7 @@ use super::writer::{is_intact, open_loader};
 use crate::array::{Fault, printable};
 use crate::engine::DataError;
 use crate::pipeline::{Builder, Error};
-use crate::sources::rows::pattern::is_pattern;
+use crate::store::pattern::is_pattern;
 use std::path::Path;
 
 /// `input` stands in for the recorded path. `progress` gets the samples that are done, and all of them.
@@ -16,12 +16,8 @@ pub fn verify(
     builder: Builder,
     mut progress: impl FnMut([u64; 2]),
 ) -> Result<Manifest, Error> {
-    let recorded = Manifest::read(folder)?.ok_or_else(|| {
-        DataError::at(
-            folder,
-            Fault::state("there is no run's manifest.json here; give a folder that `augspec run` wrote"),
-        )
-    })?;
+    let no_run = Fault::state("there is no run's manifest.json here; give a folder that `augspec run` wrote");
+    let recorded = Manifest::read(folder)?.ok_or_else(|| DataError::at(folder, no_run))?;
     let differs = |problem: String| Err(DataError::at(folder, Fault::state(problem)).into());
     if !recorded.complete {
         return differs("the run is not finished; repeat its command with --resume".to_string());
@@ -34,18 +30,17 @@ pub fn verify(
             "the manifest's config no longer matches its fingerprint and seed; restore the manifest".to_string(),
         );
     }
+    let store = &pipeline.settings().store;
     let input = input.or(recorded.input.as_deref().map(Path::new));
-    if let Some(input) = input.filter(|input| !input.exists() && !is_pattern(input)) {
+    if let Some(input) = input.filter(|input| !store.exists(input) && !is_pattern(store, input)) {
         return differs(format!(
             "the input `{}` is not there; give its place, as in `augspec verify DIR INPUT`",
             input.display()
         ));
     }
     let mut loader = open_loader(&pipeline, input, recorded.settings)?;
-    if let Some(difference) = first_difference(
-        &recorded.inputs,
-        &Manifest::new(&pipeline, &loader.feed.dataset, input, recorded.settings).inputs,
-    ) {
+    let now = Manifest::new(&pipeline, &loader.feed.dataset, input, recorded.settings);
+    if let Some(difference) = first_difference(&recorded.inputs, &now.inputs) {
         return differs(difference);
     }
     let mut records = recorded.batches.iter();
@@ -58,14 +53,14 @@ pub fn verify(
             let versions = format!("the run was made by augspec {}, and this is {}", recorded.augspec, RELEASE);
             return differs(format!("batch-{number:06} differs when it is computed again; {versions}"));
         };
-        if let Some(file) = record.files.iter().find(|file| !is_intact(folder, file)) {
+        if let Some(file) = record.files.iter().find(|file| !is_intact(store, folder, file)) {
             return differs(format!(
                 "`{}` is missing or has changed; repeat the run's command with --resume to restore it",
                 file.name
             ));
         }
-        number = number + 1;
-        done = done + record.samples as u64;
+        number += 1;
+        done += record.samples as u64;
         progress([done, total]);
     }
     if records.next().is_some() {

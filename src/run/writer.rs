@@ -12,6 +12,7 @@ use crate::loader::order::Position;
 use crate::loader::{Loader, LoaderBuilder};
 use crate::pipeline::Pipeline;
 use crate::pipeline::fingerprint::hex;
+use crate::store::Stores;
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
@@ -46,8 +47,8 @@ pub fn open_loader(pipeline: &Pipeline, input: Option<&Path>, settings: Settings
     Ok(loader)
 }
 
-pub fn is_intact(folder: &Path, file: &FileRecord) -> bool {
-    hash_file(&folder.join(&file.name)) == file.sha256
+pub fn is_intact(store: &Stores, folder: &Path, file: &FileRecord) -> bool {
+    hash_file(store, &folder.join(&file.name)) == file.sha256
 }
 
 impl Run {
@@ -64,16 +65,15 @@ impl Run {
         let earlier = Manifest::read(output)?;
         let replaced = earlier.as_ref().map(|earlier| folder.own_files(earlier)).unwrap_or_default();
         check_folder(pipeline, input, &loader.feed.dataset, output, &replaced)?;
-        if !folder.is_empty() && (existing == Existing::Refuse || (existing == Existing::Resume && earlier.is_none())) {
+        let may_be_used = existing == Existing::Overwrite || (existing == Existing::Resume && earlier.is_some());
+        if !may_be_used && !folder.is_empty() {
             let fix = if earlier.is_some() {
                 "add --resume to continue its run or --overwrite to replace it"
             } else {
                 "add --overwrite to write beside its files"
             };
-            return Err(DataError::at(
-                output,
-                Fault::output(format!("the folder is not empty; {fix}, or choose another --output")),
-            ));
+            let message = format!("the folder is not empty; {fix}, or choose another --output");
+            return Err(DataError::at(output, Fault::output(message)));
         }
         if earlier.is_none() && lies_in(output, input) {
             // Once it is marked as a run's, the folder is no class.
@@ -94,13 +94,8 @@ impl Run {
     fn begin(&mut self) -> Result<(), DataError> {
         std::mem::take(&mut self.replaced).iter().try_for_each(|name| self.folder.remove(name))?;
         self.folder.remove_working_files()?;
-        self.manifest
-            .settings
-            .trace
-            .then_some(TRACE)
-            .into_iter()
-            .chain([super::manifest::NAME])
-            .try_for_each(|name| self.folder.refuse_foreign(name))?;
+        let trace = self.manifest.settings.trace.then_some(TRACE);
+        trace.into_iter().chain([super::manifest::NAME]).try_for_each(|name| self.folder.refuse_foreign(name))?;
         self.folder.write_manifest(&self.manifest)?;
         std::mem::take(&mut self.waiting).iter().try_for_each(|entry| self.folder.enter(entry))
     }
@@ -108,41 +103,31 @@ impl Run {
     /// The inputs that the journal's batches have read, or tried to.
     fn used_inputs(&self) -> HashSet<String> {
         let Feed { order, dataset, pipeline, .. } = &self.loader.feed;
-        let entries = self.folder.entries();
+        // The sample after a bad one may have replaced it.
+        let reach = usize::from(pipeline.config().data.on_error == OnError::Replace);
         let mut used = BTreeSet::new();
         let mut batches = 0;
-        for (entry, _) in entries {
-            // The sample after a bad one may have replaced it.
-            let reach = usize::from(pipeline.config().data.on_error == OnError::Replace);
-            used.extend(
-                entry.skipped.iter().flat_map(|bad| [bad.index, bad.index + reach].map(|index| index % dataset.len())),
-            );
+        for (entry, _) in self.folder.entries() {
+            used.extend(entry.skipped.iter().flat_map(|bad| [bad.index, bad.index + reach]));
             batches += 1;
         }
         for epoch in 0..usize::div_ceil(batches, order.batches()) {
-            used.extend(
-                order
-                    .indices(epoch as u64)
-                    .into_iter()
-                    .take((batches - epoch * order.batches()) * order.batch_size)
-                    .map(|index| index % dataset.len()),
-            );
+            let done = (batches - epoch * order.batches()) * order.batch_size;
+            used.extend(order.indices(epoch as u64).into_iter().take(done));
         }
-        dataset.files_of(used.into_iter()).iter().map(|file| file.display().to_string()).collect()
+        let files = dataset.files_of(used.into_iter().map(|index| index % dataset.len()));
+        files.iter().map(|file| file.display().to_string()).collect()
     }
 
     fn resume(&mut self, earlier: Manifest) -> Result<(), DataError> {
         let used = self.used_inputs();
         let path = self.folder.path.clone();
+        let store = self.loader.feed.pipeline.settings().store.clone();
         if let Some(conflict) = earlier.conflict(&self.manifest, |input| !earlier.complete && !used.contains(input)) {
-            return Err(DataError::at(
-                &path,
-                Fault::state(format!(
-                    "this run cannot be resumed: {conflict}; restore that, or start again with --overwrite"
-                )),
-            ));
+            let fix = "restore that, or start again with --overwrite";
+            return Err(DataError::at(&path, Fault::state(format!("this run cannot be resumed: {conflict}; {fix}"))));
         }
-        let is_whole = |batch: &BatchRecord| batch.files.iter().all(|file| is_intact(&path, file));
+        let is_whole = |batch: &BatchRecord| batch.files.iter().all(|file| is_intact(&store, &path, file));
         if earlier.complete && earlier.batches.iter().all(is_whole) {
             self.loader.seek(Position { epoch: earlier.settings.epochs, batch: 0 });
             self.manifest = earlier;
@@ -164,11 +149,8 @@ impl Run {
                 self.note(entry);
                 self.loader.seek(self.loader.feed.order.after(self.loader.position));
             } else {
-                entry
-                    .batch
-                    .iter()
-                    .flat_map(|batch| &batch.files)
-                    .try_for_each(|file| self.folder.remove(&file.name))?;
+                let mut files = entry.batch.iter().flat_map(|batch| &batch.files);
+                files.try_for_each(|file| self.folder.remove(&file.name))?;
             }
         }
         self.folder.cut_journal(kept)
@@ -189,13 +171,8 @@ impl Run {
     }
 
     fn store(&mut self, Position { epoch, batch: position }: Position, delivery: Delivery) -> Result<(), DataError> {
-        let is_new = |(index, _): &(usize, DataError)| !self.reported.contains(index);
-        let skipped = delivery
-            .unusable
-            .into_iter()
-            .filter(is_new)
-            .map(|(index, error)| Skipped { index, reason: error.message })
-            .collect();
+        let new = delivery.unusable.into_iter().filter(|(index, _)| !self.reported.contains(index));
+        let skipped = new.map(|(index, error)| Skipped { index, reason: error.message }).collect();
         let mut entry = PlannedBatch { batch: None, skipped, trace: Vec::new() };
         let Some(batch) = &delivery.batch else {
             match self.replaced.is_empty() {
@@ -214,11 +191,9 @@ impl Run {
             self.begin()?;
         }
         let staged = self.folder.stage(&npz_name, |file| write_npz(&arrays, file))?;
-        let hashes = pictures
-            .iter()
-            .map(|(name, bytes)| FileRecord { name: name.clone(), sha256: Some(hex(&Sha256::digest(bytes))) });
-        let files: Vec<FileRecord> =
-            [FileRecord { name: npz_name.clone(), sha256: hash_file(&staged) }].into_iter().chain(hashes).collect();
+        let record = |name: &String, sha256| FileRecord { name: name.clone(), sha256 };
+        let mut files = vec![record(&npz_name, hash_file(&self.loader.feed.pipeline.settings().store, &staged))];
+        files.extend(pictures.iter().map(|(name, bytes)| record(name, Some(hex(&Sha256::digest(bytes))))));
         files.iter().try_for_each(|file| self.folder.refuse_foreign(&file.name))?;
         entry.batch =
             Some(BatchRecord { epoch, position, samples: batch.index().len(), sha256: hash_batch(batch), files });
@@ -242,12 +217,8 @@ impl Run {
         }
         if !self.manifest.complete {
             if self.manifest.settings.trace {
-                self.folder.write(TRACE, |file| {
-                    self.folder
-                        .entries()
-                        .flat_map(|(entry, _)| entry.trace)
-                        .try_for_each(|line| writeln!(file, "{line}"))
-                })?;
+                let mut lines = self.folder.entries().flat_map(|(entry, _)| entry.trace);
+                self.folder.write(TRACE, |file| lines.try_for_each(|line| writeln!(file, "{line}")))?;
             }
             self.manifest.complete = true;
             self.folder.write_manifest(&self.manifest)?;

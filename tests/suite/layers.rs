@@ -27,6 +27,18 @@ const LAYERS: [&[&str]; 16] = [
 /// These crates are one layer each, so their `crate::` begins there. The others have a folder for each layer.
 const WHOLE_CRATES: [&str; 3] = ["config", "engine", "import"];
 
+/// The others that may touch the file system. A folder stands for all in it.
+const NO_DATA: [(&str, &str); 8] = [
+    ("config::load", "reads configs"),
+    ("import", "reads other libraries' configs"),
+    ("cli::console", "writes the commands' output files"),
+    ("destination", "looks at what an output would replace"),
+    ("indexing", "writes the index"),
+    ("run::folder", "writes a run's folder"),
+    ("run::writer", "removes the folder of a run that made nothing"),
+    ("run::manifest", "reads a run's manifest back"),
+];
+
 type Module = Vec<String>;
 
 /// Each file's code, without its comments and unit tests.
@@ -139,4 +151,26 @@ fn layers_import_downwards_and_no_two_files_import_each_other() {
     for planted in ["array::dtype → array::tensor", "array::view → plan::image"] {
         assert!(found.iter().any(|offence| offence == planted), "{found:?}");
     }
+}
+
+/// The modules that touch the file system, though they are not the local store.
+fn trespassers(modules: &BTreeMap<Module, String>) -> Vec<String> {
+    let questions = "metadata|symlink_metadata|exists|try_exists|is_dir|is_file|read_dir|read_link|canonicalize";
+    let touches =
+        Regex::new(&format!(r"\bfs::|\bstd::fs\b|\bglob(_with)?\(|\.({questions})\(\)|Path::({questions})\b")).unwrap();
+    let allowed = || NO_DATA.iter().map(|(module, _)| *module).chain(["store::local"]);
+    // A tar's member has a kind too.
+    let touching = modules.iter().filter(|(_, code)| touches.is_match(&code.replace("kind.is_file()", "")));
+    let names = touching.map(|(module, _)| module.join("::"));
+    names.filter(|name| !allowed().any(|own| format!("{name}::").starts_with(&format!("{own}::")))).collect()
+}
+
+#[test]
+fn only_the_store_touches_data_files() {
+    let mut modules = all_modules();
+    assert_eq!(trespassers(&modules), [""; 0]);
+
+    modules.insert(vec!["decode".into(), "new".into()], "use std::{fs, io};\nfn f() { fs::read(path) }".into());
+    modules.insert(vec!["sources".into(), "new".into()], "fn f() { path.is_dir() }".into());
+    assert_eq!(trespassers(&modules), ["decode::new", "sources::new"]);
 }

@@ -5,6 +5,7 @@ use crate::config::{Data, Input};
 use crate::engine::{Engine, Notices, Threads};
 use crate::graph::Types;
 use crate::kernels::simd::Isa;
+use crate::store::Stores;
 use indexmap::IndexMap;
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ pub struct Settings {
     pub declared: Arc<IndexMap<String, Input>>,
     /// No label is declared, so samples may have their folder's or none.
     pub label_is_optional: bool,
+    pub store: Stores,
     pub notices: Arc<Notices>,
     pub threads: Arc<Threads>,
     pub pool: Pool,
@@ -32,6 +34,7 @@ impl Settings {
             inputs: Arc::new(graph.inputs.clone()),
             declared: Arc::new(engine.loaded.config.inputs.clone()),
             label_is_optional: graph.label_is_optional,
+            store: Stores::default(),
             notices: engine.notices.clone(),
             threads: engine.threads.clone(),
             pool: engine.pool.clone(),

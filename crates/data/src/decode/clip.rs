@@ -1,7 +1,9 @@
 //! A clip that is a folder of pictures.
 
+use super::format::is_picture;
 use crate::array::{DType, Decoded, Deferred, Fault, Region, TensorView};
-use crate::sources::listing::frames_in;
+use crate::store::Stores;
+use crate::store::file::unreadable;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -33,8 +35,26 @@ impl Deferred for Frame {
     }
 }
 
-pub fn open_clip(folder: &Path, open: Open) -> Result<TensorView<'static>, Fault> {
-    let paths: Vec<PathBuf> = frames_in(folder)?.iter().map(|name| folder.join(name)).collect();
+/// Numbers count by their values, so `2.png` comes before `10.png`.
+fn natural_order(name: &Path) -> Vec<(usize, Vec<u8>)> {
+    let parts = name.as_os_str().as_encoded_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let key = |part: &[u8]| {
+        let digits = &part[part.iter().take_while(|&&digit| digit == b'0').count()..];
+        if part[0].is_ascii_digit() { (digits.len(), digits.to_vec()) } else { (usize::MAX, part.to_vec()) }
+    };
+    parts.map(key).collect()
+}
+
+/// The names of a folder's pictures, in order.
+pub fn frames_in(store: &Stores, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let names = store.list(folder).map_err(unreadable)?.into_iter().map(|(name, _)| PathBuf::from(name));
+    let mut names: Vec<PathBuf> = names.filter(|name| is_picture(store, folder, name)).collect();
+    names.sort_by_cached_key(|name| natural_order(name));
+    Ok(names)
+}
+
+pub fn open_clip(store: &Stores, folder: &Path, open: Open) -> Result<TensorView<'static>, Fault> {
+    let paths: Vec<PathBuf> = frames_in(store, folder)?.iter().map(|name| folder.join(name)).collect();
     let path = paths.first().ok_or_else(|| Fault::mismatch("this folder has no pictures; give one for each frame"))?;
     let picture = open(path).map_err(|fault| fault.within(path.display()))?;
     let first = Arc::new((picture.dtype, picture.shape.clone()));

@@ -4,7 +4,7 @@ use super::channels;
 use super::picture::{DecodeRequest, Picture, Purpose};
 use crate::array::dtype::convert_exactly;
 use crate::array::{DType, Fault, Pool, Tensor, TensorView};
-use crate::graph::limits;
+use crate::graph::{FieldType, Kind, limits};
 use crate::kernels::simd::Isa;
 
 fn round_to_float32(bytes: &[u8], out: &mut [f32]) -> Result<(), Fault> {
@@ -77,4 +77,21 @@ impl Conversion {
             Purpose::Mask => self.retype(channels::ids(picture)?),
         }
     }
+}
+
+pub fn purpose_of(field: &FieldType) -> Option<Purpose> {
+    let purposes = [(Kind::Image, Purpose::Image), (Kind::Map, Purpose::Map), (Kind::Mask, Purpose::Mask)];
+    purposes.into_iter().find_map(|(kind, purpose)| (kind == field.kind).then_some(purpose))
+}
+
+/// Gives a stored array its field's dtype, where no value changes but by rounding to float32.
+pub fn as_declared<'a>(array: TensorView<'a>, field: &FieldType) -> Result<TensorView<'a>, Fault> {
+    let Some(purpose) = purpose_of(field) else { return Ok(array) };
+    Ok(retyped(&array, purpose, field.dtype)?.map_or(array, TensorView::from))
+}
+
+/// Whether it is a picture whose values need neither converting nor checking, for which all would be read.
+pub fn is_taken_as_stored(field: &FieldType, dtype: DType) -> bool {
+    let fits_its_range = field.range.is_none() || field.range == dtype.limits();
+    field.kind.is_raster() && field.of.is_none() && field.dtype == Some(dtype) && fits_its_range
 }

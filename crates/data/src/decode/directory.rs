@@ -1,6 +1,6 @@
 //! The directories of tagged values that TIFF files and EXIF blocks are made of.
 
-use super::store::Reader;
+use super::reader::Reader;
 use crate::array::Fault;
 use crate::graph::limits;
 use std::borrow::Cow;

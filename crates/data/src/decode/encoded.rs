@@ -1,39 +1,73 @@
 //! A file that is not decoded yet.
 
+use super::reader::Reader;
 use crate::array::Fault;
+use crate::config::text;
 use crate::graph::limits;
+use crate::store::Stores;
+use crate::store::file::{ReadAt, unreadable};
+use crate::store::interface::Stamp;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+
+/// This many bytes tell a file's format.
+pub const SIGNATURE: usize = 16;
+/// Up to this size, one read of everything costs less than several of parts.
+const SMALL_FILE: u64 = 256 << 10;
 
 pub enum Encoded<'a> {
     Bytes(Cow<'a, [u8]>),
     Path(PathBuf),
 }
 
-impl<'a> Encoded<'a> {
-    pub fn whole(self) -> Result<Cow<'a, [u8]>, Fault> {
+/// Where a decoder finds a file's bytes. It holds no open file, because a batch may have thousands of these.
+pub enum Located<'a> {
+    InMemory(Cow<'a, [u8]>),
+    InStore { store: Stores, path: PathBuf, stamp: Stamp, start: [u8; SIGNATURE] },
+}
+
+impl Located<'_> {
+    /// A large file stays in its store if its first bytes pass `is_read_in_parts`.
+    pub fn at(store: &Stores, path: &Path, is_read_in_parts: fn(&[u8]) -> bool) -> Result<Self, Fault> {
+        let stamp = store.stamp(path)?;
+        if stamp.len > SMALL_FILE {
+            let mut start = [0; SIGNATURE];
+            store.open_as(path, stamp)?.read_at(0, &mut start)?;
+            if is_read_in_parts(&start) {
+                return Ok(Located::InStore { store: store.clone(), path: path.into(), stamp, start });
+            }
+        }
+        Ok(Located::InMemory(read_stamped(store, path, stamp)?.into()))
+    }
+
+    /// All of it, or else its first bytes.
+    pub fn at_hand(&self) -> &[u8] {
         match self {
-            Encoded::Bytes(bytes) => Ok(bytes),
-            Encoded::Path(path) => read_file(&path).map(Cow::Owned),
+            Located::InMemory(bytes) => bytes,
+            Located::InStore { start, .. } => start,
+        }
+    }
+
+    pub fn open(&self) -> Result<Reader<'_>, Fault> {
+        match self {
+            Located::InMemory(bytes) => Ok(Reader::Memory(bytes)),
+            Located::InStore { store, path, stamp, .. } if store.stamp(path)? == *stamp => {
+                store.open_as(path, *stamp).map(Reader::File)
+            }
+            _ => Err(Fault::unreadable("it changed while it was read; leave it alone during a run")),
         }
     }
 }
 
-pub fn unreadable(error: std::io::Error) -> Fault {
-    Fault::unreadable(format!("it cannot be read: {error}; restore it, or correct the path"))
+fn read_stamped(store: &Stores, path: &Path, stamp: Stamp) -> Result<Vec<u8>, Fault> {
+    limits::IMAGE.admit(&[stamp.len as usize])?;
+    store.of(path).read(path).map_err(unreadable)
 }
 
-/// Refuses what is no regular file, because opening a pipe would wait for ever.
-pub(super) fn size_and_time(path: &Path) -> Result<(u64, Option<SystemTime>), Fault> {
-    let about = path.metadata().map_err(unreadable)?;
-    if !about.is_file() {
-        return Err(Fault::unreadable("it is no regular file; give the path of one"));
-    }
-    Ok((about.len(), about.modified().ok()))
+pub fn read_file(store: &Stores, path: &Path) -> Result<Vec<u8>, Fault> {
+    read_stamped(store, path, store.stamp(path)?)
 }
 
-pub fn read_file(path: &Path) -> Result<Vec<u8>, Fault> {
-    limits::IMAGE.admit(&[size_and_time(path)?.0 as usize])?;
-    std::fs::read(path).map_err(unreadable)
+pub fn text_of(file: &[u8]) -> Result<String, Fault> {
+    text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))
 }

@@ -1,7 +1,16 @@
 //! The formats of flow and disparity: Middlebury's `.flo`, and PFM.
 
+use super::decoder::Decoder;
 use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use crate::array::{DType, Fault};
+
+pub const FLO: Decoder =
+    Decoder::new(".flo", &["flo"], |start| start.starts_with(b"PIEH"), |file, to| to.picture(file, decode_flo));
+pub const PFM: Decoder = Decoder::new("PFM", &["pfm"], is_pfm, |file, to| to.picture(file, decode_pfm));
+
+fn is_pfm(start: &[u8]) -> bool {
+    matches!(start, [b'P', b'F' | b'f', b'\n' | b'\r' | b' ', ..])
+}
 
 /// Middlebury marks a vector that is not known with more than this.
 const UNKNOWN_FLOW: f32 = 1e9;
@@ -14,7 +23,7 @@ fn rows<'d>(format: &str, data: &'d [u8], shape: [usize; 3]) -> Result<std::slic
     Ok(values.ok_or_else(|| damaged(format, "it is shorter than its header says"))?.chunks_exact(row_len.max(1)))
 }
 
-pub fn decode_flo(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+fn decode_flo(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let [_, width, height, ..] = *file.as_chunks().0 else { return Err(damaged(".flo", "it ends in its header")) };
     let shape = [u32::from_le_bytes(height) as usize, u32::from_le_bytes(width) as usize, 2];
     let rows = rows(".flo", &file[12..], shape)?;
@@ -42,7 +51,7 @@ fn pfm_header(file: &[u8]) -> Option<([f64; 3], &[u8])> {
 }
 
 /// As other readers do, it leaves the scale's size aside.
-pub fn decode_pfm(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+fn decode_pfm(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let ([width, height, scale], data) = pfm_header(file).ok_or_else(|| damaged("PFM", "a number is missing"))?;
     let shape = [height as usize, width as usize, if file[1] == b'F' { 3 } else { 1 }];
     // Flow is stored with a third channel of zeros.

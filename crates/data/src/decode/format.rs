@@ -1,43 +1,64 @@
 //! The formats of pictures. The content decides, and never the name.
 
-use super::npy;
+use super::decoder::{Decoder, Frames};
+use super::encoded::SIGNATURE;
+use super::{floats, jpeg, npy, png, pnm, tiff, web};
+use crate::array::Fault;
+use crate::store::Stores;
+use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum PictureFormat {
-    Jpeg,
-    Png,
-    Tiff,
-    WebP,
-    Gif,
-    Bmp,
-    Pnm,
-    Pfm,
-    Flo,
+static DECODERS: &[Decoder] =
+    &[jpeg::JPEG, png::PNG, tiff::TIFF, web::WEBP, web::BMP, web::GIF, pnm::PNM, floats::PFM, floats::FLO, npy::NPY];
+
+/// These are listed so that they are reported, and not lost in silence.
+const UNSUPPORTED: [&str; 8] = ["heic", "heif", "avif", "jp2", "jxl", "exr", "dng", "dcm"];
+/// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
+const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
+
+/// As in "JPEG, PNG or TIFF".
+pub fn one_of(names: impl Iterator<Item = String>) -> String {
+    let names = names.collect::<Vec<_>>().join(", ");
+    names.rsplit_once(", ").map_or(names.clone(), |(others, last)| format!("{others} or {last}"))
 }
 
-impl PictureFormat {
-    /// Judged by a file's first 16 bytes.
-    pub fn of(start: &[u8]) -> Option<PictureFormat> {
-        Some(match start {
-            [0xFF, 0xD8, 0xFF, ..] => PictureFormat::Jpeg,
-            [0x89, b'P', b'N', b'G', ..] => PictureFormat::Png,
-            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => PictureFormat::Tiff,
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => PictureFormat::WebP,
-            [b'G', b'I', b'F', b'8', ..] => PictureFormat::Gif,
-            [b'B', b'M', _, _, _, _, _, _, _, _, _, _, _, _, 12..=124, 0, ..] => PictureFormat::Bmp,
-            [b'P', b'I', b'E', b'H', ..] => PictureFormat::Flo,
-            [b'P', b'F' | b'f', b'\n' | b'\r' | b' ', ..] => PictureFormat::Pfm,
-            [b'P', b'1'..=b'6', rest @ ..]
-                if matches!(rest.trim_ascii_start(), [b'#' | b'0'..=b'9', ..]) && !rest[0].is_ascii_digit() =>
-            {
-                PictureFormat::Pnm
-            }
-            _ => return None,
-        })
-    }
+pub fn format_names() -> String {
+    one_of(DECODERS.iter().map(|decoder| decoder.name.into()))
 }
 
-/// Whether a file that starts so holds a picture or an array.
-pub fn is_known(start: &[u8]) -> bool {
-    start.starts_with(npy::MAGIC) || PictureFormat::of(start).is_some()
+/// For a file that starts so.
+pub fn recognised(start: &[u8]) -> Option<&'static Decoder> {
+    DECODERS.iter().find(|decoder| (decoder.recognises)(start))
+}
+
+pub fn decoder_of(start: &[u8]) -> Result<&'static Decoder, Fault> {
+    recognised(start).ok_or_else(|| match start {
+        [] => Fault::damaged("it is empty; replace or remove it"),
+        _ => Fault::unsupported(format!("it is no {}; convert or remove it", format_names())),
+    })
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|extension| extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+fn named(name: &Path) -> Option<&'static Decoder> {
+    let extension = name.extension()?;
+    DECODERS.iter().find(|decoder| decoder.extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+pub fn has_picture_name(name: &Path) -> bool {
+    named(name).is_some() || has_extension(name, &UNSUPPORTED)
+}
+
+/// Whether it is the name of a whole clip. Pages count only for an input that asks for them.
+pub fn has_clip_name(name: &Path, has_pages: bool) -> bool {
+    named(name).and_then(|decoder| decoder.frames).is_some_and(|frames| has_pages || frames == Frames::OnFirstAxis)
+}
+
+pub fn starts_as_picture(store: &Stores, path: &Path) -> bool {
+    store.start(path, SIGNATURE).is_ok_and(|start| recognised(&start).is_some())
+}
+
+pub fn is_picture(store: &Stores, folder: &Path, name: &Path) -> bool {
+    has_picture_name(name) || (!has_extension(name, &COMPANIONS) && starts_as_picture(store, &folder.join(name)))
 }

@@ -6,8 +6,9 @@
 
 use crate::array::Fault;
 use crate::settings::Settings;
-use crate::sources::rows::pattern::start_of;
-use crate::store::open_file::OpenFile;
+use crate::store::Stores;
+use crate::store::file::{OpenFile, ReadAt};
+use crate::store::pattern::root_of;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
@@ -31,11 +32,10 @@ pub fn content_hash(file: &[u8]) -> Option<ContentHash> {
 }
 
 /// `chosen` is a file, or the folder to hold one.
-pub fn place(input: &Path, chosen: Option<&Path>) -> PathBuf {
-    match chosen.unwrap_or(input) {
-        folder if folder.is_dir() => folder.join(NAME),
-        file if chosen.is_some() => file.to_path_buf(),
-        file => start_of(file).join(NAME),
+pub fn place(store: &Stores, input: &Path, chosen: Option<&Path>) -> PathBuf {
+    match chosen {
+        Some(file) if !store.is_folder(file) => file.into(),
+        _ => root_of(store, chosen.unwrap_or(input)).join(NAME),
     }
 }
 
@@ -61,11 +61,11 @@ fn damaged() -> Fault {
 }
 
 impl Index {
-    pub fn open(path: &Path) -> Result<Index, Fault> {
-        if !path.is_file() {
+    pub fn open(store: &Stores, path: &Path) -> Result<Index, Fault> {
+        if !store.is_file(path) {
             return Err(Fault::unreadable("there is no such file"));
         }
-        let file = OpenFile::open(path)?;
+        let file = store.open(path)?;
         let mut head = [0; HEAD];
         let mut tail = [[0; 8]; 2];
         let room = file.len().checked_sub((HEAD + TAIL) as u64).ok_or_else(damaged)?;
@@ -148,9 +148,10 @@ fn warn(settings: &Settings, path: &Path, fault: Fault) {
 
 impl Index {
     pub fn find(settings: &Settings, input: &Path) -> Option<Index> {
+        let store = &settings.store;
         let chosen = settings.data.index.as_deref().map(Path::new);
-        let path = Some(place(input, chosen)).filter(|path| chosen.is_some() || path.exists())?;
-        Index::open(&path).map_err(|fault| warn(settings, &path, fault)).ok()
+        let path = Some(place(store, input, chosen)).filter(|path| chosen.is_some() || store.exists(path))?;
+        Index::open(store, &path).map_err(|fault| warn(settings, &path, fault)).ok()
     }
 
     /// Those of a tar.

@@ -2,9 +2,9 @@
 
 mod channels;
 pub mod clip;
-mod conversion;
+pub(crate) mod conversion;
+pub mod decoder;
 mod directory;
-pub mod encode;
 pub mod encoded;
 pub mod field;
 mod floats;
@@ -14,8 +14,8 @@ pub mod jpeg;
 pub mod npy;
 mod orientation;
 pub mod picture;
-mod png;
+pub mod png;
 mod pnm;
-mod store;
+mod reader;
 mod tiff;
 mod web;

@@ -1,8 +1,15 @@
 //! NumPy's `.npy` format.
 
+use super::conversion::retyped;
+use super::decoder::{Decoder, Destination, Frames};
 use crate::array::{Buffer, DType, Fault, Tensor, TensorView};
 use regex_lite::Regex;
 use std::sync::LazyLock;
+
+pub const NPY: Decoder = Decoder {
+    frames: Some(Frames::OnFirstAxis),
+    ..Decoder::new(".npy", &["npy"], |start| start.starts_with(MAGIC), decode)
+};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// Nothing beyond this much of a file is looked at to parse its header.
@@ -36,13 +43,8 @@ fn dictionary(file: &[u8]) -> Option<(String, usize)> {
 }
 
 impl Header {
-    /// `file` is the whole file, whose length is checked.
-    pub fn parse(file: &[u8]) -> Result<Header, Fault> {
-        Header::parse_start(file, file.len())
-    }
-
     /// From the start of a file that is `file_len` long.
-    pub fn parse_start(file: &[u8], file_len: usize) -> Result<Header, Fault> {
+    pub fn parse(file: &[u8], file_len: usize) -> Result<Header, Fault> {
         let damaged = || Fault::damaged("its .npy header is damaged; save it again with `numpy.save`");
         let (text, start) = dictionary(file).ok_or_else(damaged)?;
         let value = |key: usize| {
@@ -77,23 +79,6 @@ impl Header {
         })
     }
 
-    /// The whole array, or one `slice` along its first axis. It is borrowed where the layout allows.
-    pub fn read<'a>(&self, file: &'a [u8], slice: Option<usize>) -> TensorView<'a> {
-        let size = self.dtype.size();
-        let elements = &file[self.elements.clone()];
-        let shape = &self.shape[usize::from(slice.is_some())..];
-        let len = shape.iter().product::<usize>() * size;
-        let in_order = &elements[slice.unwrap_or(0) * len..][..len];
-        self.borrowed(shape, in_order).unwrap_or_else(|| {
-            let mut stored = Buffer::zeroed(len);
-            match slice.filter(|_| self.fortran) {
-                Some(slice) => gather(&elements[slice * size..], self.shape[0] * size, size, stored.bytes_mut()),
-                None => stored.bytes_mut().copy_from_slice(in_order),
-            }
-            self.arranged(shape, stored).into()
-        })
-    }
-
     /// `None` unless the file's order is this machine's.
     pub fn borrowed<'a>(&self, shape: &[usize], stored: &'a [u8]) -> Option<TensorView<'a>> {
         TensorView::from_bytes(self.dtype, shape, stored).filter(|_| !self.fortran && !self.swapped)
@@ -112,6 +97,17 @@ impl Header {
         }
         Tensor { dtype: self.dtype, shape: shape.to_vec(), buffer }
     }
+}
+
+fn decode(file: &[u8], to: &Destination) -> Result<TensorView<'static>, Fault> {
+    let header = Header::parse(file, file.len())?;
+    let elements = &file[header.elements.clone()];
+    let array = header.borrowed(&header.shape, elements).unwrap_or_else(|| {
+        let mut stored = Buffer::zeroed(elements.len());
+        stored.bytes_mut().copy_from_slice(elements);
+        header.arranged(&header.shape, stored).into()
+    });
+    Ok(retyped(&array, to.conversion.purpose, to.conversion.dtype)?.unwrap_or_else(|| array.to_tensor()).into())
 }
 
 /// Fills `out` with elements of `size` bytes that lie `stride` bytes apart.

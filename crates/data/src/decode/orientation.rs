@@ -1,7 +1,7 @@
 //! Finds how a picture is to be turned, wherever Pillow's `exif_transpose` looks. Broken metadata turns nothing.
 
 use super::directory::{Dialect, Directory, Tag};
-use super::store::Reader;
+use super::reader::Reader;
 use std::borrow::Cow;
 use std::io::Read;
 

@@ -1,10 +1,16 @@
+//! PNG, read and written.
+
 use super::channels::unpack;
+use super::decoder::Decoder;
 use super::orientation;
 use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use crate::array::{DType, Fault};
 use png::ColorType;
 
-pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+pub const PNG: Decoder =
+    Decoder::new("PNG", &["png"], |start| start.starts_with(b"\x89PNG"), |file, to| to.picture(file, decode));
+
+fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let failed = |error| damaged("PNG", error);
     let mut decoder = png::Decoder::new_with_limits(std::io::Cursor::new(file), png::Limits { bytes: 256 << 20 });
     decoder.set_ignore_text_chunk(true);
@@ -44,4 +50,25 @@ pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
         }
     };
     Ok(Picture { pixels, colours, orientation: orientation::of_png(file) })
+}
+
+/// `pixels` are interleaved, in 8 or in 16 big-endian bits.
+pub fn encode_png(
+    [height, width]: [usize; 2],
+    channels: usize,
+    pixels: &[u8],
+    software: Option<&str>,
+) -> std::io::Result<Vec<u8>> {
+    use png::ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
+    encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][channels - 1]);
+    let is_deep = pixels.len() > height * width * channels;
+    encoder.set_depth(if is_deep { png::BitDepth::Sixteen } else { png::BitDepth::Eight });
+    encoder.set_compression(png::Compression::Fast);
+    software.into_iter().try_for_each(|name| encoder.add_text_chunk("Software".to_string(), name.to_string()))?;
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels)?;
+    writer.finish()?;
+    Ok(file)
 }

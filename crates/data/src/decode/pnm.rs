@@ -1,8 +1,18 @@
 //! PBM, PGM and PPM, plain and binary.
 
 use super::channels::unpack;
+use super::decoder::Decoder;
 use super::picture::{Colours, DecodeRequest, Picture, Purpose, damaged};
 use crate::array::{DType, Element, Fault, Tensor};
+
+pub const PNM: Decoder = Decoder::new("PPM, PGM", &["ppm", "pgm"], is_pnm, |file, to| {
+    to.picture(file, |file, request| decode(file, request, to.conversion.purpose))
+});
+
+fn is_pnm(start: &[u8]) -> bool {
+    let [b'P', b'1'..=b'6', rest @ ..] = start else { return false };
+    matches!(rest.trim_ascii_start(), [b'#' | b'0'..=b'9', ..]) && !rest[0].is_ascii_digit()
+}
 
 fn failed(cause: &str) -> Fault {
     damaged("PBM, PGM or PPM", cause)
@@ -50,12 +60,13 @@ fn stretch<T: Element + Into<usize>>(pixels: &mut Tensor, white: usize, top: T, 
     }
 }
 
-pub fn decode(file: &[u8], request: DecodeRequest, purpose: Purpose) -> Result<Picture, Fault> {
+fn decode(file: &[u8], request: DecodeRequest, purpose: Purpose) -> Result<Picture, Fault> {
     let is_plain = file[1] <= b'3';
     let is_bilevel = matches!(file[1], b'1' | b'4');
     let mut words = Words(&file[2..]);
     let channels = if matches!(file[1], b'3' | b'6') { 3 } else { 1 };
-    let (width, height) = (words.number(usize::MAX)?, words.number(usize::MAX)?);
+    let width = words.number(usize::MAX)?;
+    let height = words.number(usize::MAX)?;
     let (white, dtype) = match if is_bilevel { 1 } else { words.number(usize::MAX)? } {
         white @ 1..=255 => (white, DType::U8),
         white @ 256..=65535 => (white, DType::U16),

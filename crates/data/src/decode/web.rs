@@ -1,5 +1,6 @@
 //! WebP, BMP and GIF. An animation gives its first frame.
 
+use super::decoder::Decoder;
 use super::orientation;
 use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use crate::array::{DType, Fault};
@@ -7,6 +8,20 @@ use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
 use image::codecs::webp::WebPDecoder;
 use std::io::Cursor;
+
+pub const WEBP: Decoder = Decoder::new("WebP", &["webp"], is_webp, |file, to| to.picture(file, decode_webp));
+pub const BMP: Decoder = Decoder::new("BMP", &["bmp"], is_bmp, |file, to| to.picture(file, decode_bmp));
+pub const GIF: Decoder =
+    Decoder::new("GIF", &["gif"], |start| start.starts_with(b"GIF8"), |file, to| to.picture(file, decode_gif));
+
+fn is_webp(start: &[u8]) -> bool {
+    start.starts_with(b"RIFF") && start.get(8..12) == Some(b"WEBP")
+}
+
+/// Two letters say little, so the header's length must be one that is in use.
+fn is_bmp(start: &[u8]) -> bool {
+    start.starts_with(b"BM") && matches!(start.get(14..16), Some([12..=124, 0]))
+}
 
 fn read(format: &str, decoder: impl ImageDecoder, colours: Colours, request: DecodeRequest) -> Result<Picture, Fault> {
     let (width, height) = decoder.dimensions();
@@ -16,7 +31,7 @@ fn read(format: &str, decoder: impl ImageDecoder, colours: Colours, request: Dec
     Ok(Picture { pixels, colours, orientation: 1 })
 }
 
-pub fn decode_webp(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+fn decode_webp(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     if file[4..].first_chunk().is_some_and(|&len| u32::from_le_bytes(len) as usize > file.len() - 8) {
         return Err(damaged("WebP", "it is shorter than its header says"));
     }
@@ -36,7 +51,7 @@ fn with_indices_as_colours(file: &[u8]) -> Option<Vec<u8>> {
     Some(copy)
 }
 
-pub fn decode_bmp(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+fn decode_bmp(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let open = |file| BmpDecoder::new(Cursor::new(file)).map_err(|error| damaged("BMP", error));
     let decoder = open(file)?;
     let Some(palette) = decoder.get_palette() else { return read("BMP", decoder, Colours::Rgb, request) };
@@ -49,7 +64,7 @@ pub fn decode_bmp(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault>
     Ok(Picture { pixels, colours, orientation })
 }
 
-pub fn decode_gif(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+fn decode_gif(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let failed = |error| damaged("GIF", error);
     let mut decoder = gif::DecodeOptions::new().read_info(file).map_err(failed)?;
     let [height, width] = [decoder.height(), decoder.width()].map(usize::from);

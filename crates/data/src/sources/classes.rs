@@ -1,8 +1,9 @@
 //! The classes' names and numbers, from `data.classes` or from the dataset itself.
 
 use crate::array::{Fault, TensorView, printable};
-use crate::config::{ClassList, text};
-use crate::decode::encoded::read_file;
+use crate::config::ClassList;
+use crate::decode::encoded::{read_file, text_of};
+use crate::decode::format::has_extension;
 use crate::engine::DataError;
 use crate::graph::listed;
 use crate::graph::problem::nearest;
@@ -92,8 +93,8 @@ fn names_in_yaml(text: &str) -> Result<Vec<String>, Fault> {
 }
 
 /// A file is looked for in the input folder, and then in the working folder.
-fn locate(root: &Path, name: &str) -> Result<PathBuf, DataError> {
-    [root.join(name), name.into()].into_iter().find(|path| path.exists()).ok_or_else(|| {
+fn locate(settings: &Settings, root: &Path, name: &str) -> Result<PathBuf, DataError> {
+    [root.join(name), name.into()].into_iter().find(|path| settings.store.exists(path)).ok_or_else(|| {
         let message = "`data.classes` names this file, which is in neither the input folder nor the working folder; \
                        correct the path, or give a list or `auto`";
         DataError::at(&root.join(name), Fault::unreadable(message))
@@ -125,27 +126,21 @@ impl Classes {
     /// The list or the file that the config gives: `None` for `auto`, or without the key. `root` is the input folder.
     pub fn declared(settings: &Settings, root: &Path) -> Result<Option<Classes>, DataError> {
         match settings.data.classes.as_ref().filter(|list| !list.is_auto()) {
-            Some(ClassList::Source(name)) => {
-                let path = locate(root, name)?;
-                let classes = Classes::read(&path).and_then(|classes| classes.counted_as_in(settings));
-                classes.map(Some).map_err(|fault| DataError::at(&path, fault))
-            }
+            Some(ClassList::Source(name)) => Classes::read(settings, &locate(settings, root, name)?).map(Some),
             list => Ok(list.and_then(ClassList::names).map(Classes::of)),
         }
     }
 
     /// A text file with a name on each line, or YOLO's `data.yaml`.
-    pub fn read(path: &Path) -> Result<Classes, Fault> {
-        let text = text::decode(&read_file(path)?)
-            .map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
-        let is_yaml = path
-            .extension()
-            .is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)));
-        let names = if is_yaml { names_in_yaml(&text)? } else { names_in_lines(&text)? };
-        if names.is_empty() {
-            return Err(Fault::mismatch("it names no class; list them in the order of their numbers"));
-        }
-        Ok(Classes::of(names))
+    pub fn read(settings: &Settings, path: &Path) -> Result<Classes, DataError> {
+        let names_in = if has_extension(path, &["yaml", "yml", "json"]) { names_in_yaml } else { names_in_lines };
+        let read = || match names_in(&text_of(&read_file(&settings.store, path)?)?)? {
+            names if names.is_empty() => {
+                Err(Fault::mismatch("it names no class; list them in the order of their numbers"))
+            }
+            names => Classes::of(names).counted_as_in(settings),
+        };
+        read().map_err(|fault| DataError::at(path, fault))
     }
 
     /// Refuses a label whose `classes` is another count. `declared` has done so.

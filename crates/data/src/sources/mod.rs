@@ -1,26 +1,19 @@
-//! Where samples come from: one file for each kind of source.
+//! Where samples come from: one folder for each kind of source.
 
-mod annotated;
 pub mod annotations;
-mod array_file;
-pub mod arrays;
-pub mod canvas;
-mod class_folders;
+mod arrays;
 pub mod classes;
-pub mod files;
-pub mod foreign_array;
-mod idle_keys;
-mod labelled;
+mod folders;
 pub mod listing;
 pub mod open;
 pub mod own;
-pub mod own_rows;
-mod pairing;
-pub mod rows;
+pub mod pictures;
+mod tables;
 
 use crate::engine::{DataError, Sample};
+use crate::settings::Settings;
 use sha2::Sha256;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Samples in a fixed order. Splitting, shuffling, sharding and caching are done for it.
 pub trait SampleSource: Send + Sync {
@@ -66,5 +59,26 @@ pub trait SampleSource: Send + Sync {
     }
     fn classes(&self) -> &[String] {
         &[]
+    }
+}
+
+/// `None` if the path is not of that kind of source.
+type Opened = Result<Option<Box<dyn SampleSource>>, DataError>;
+
+/// The size of the grid on which a sample's draws are made, before its arrays are checked.
+pub fn canvas(settings: &Settings, sample: &Sample) -> Option<[usize; 2]> {
+    sample.fields.iter().find_map(|(name, array)| {
+        let field = settings.inputs.get(name).filter(|field| field.kind.is_raster())?;
+        let sides = array.shape.get(field.axes.len() + usize::from(field.of.is_some())..)?.first_chunk::<2>()?;
+        Some(sides.map(|side| side / field.scale))
+    })
+}
+
+/// For keys of `data` that an input has no use for. Each comes with whether it is set to no effect, and why that is.
+fn warn_of_idle_keys(settings: &Settings, input: &Path, keys: &[(&str, bool, &str)]) {
+    for (key, _, reason) in keys.iter().filter(|(_, is_idle, _)| *is_idle) {
+        settings.notices.post(&format!("idle data.{key}"), || {
+            format!("`data.{key}` has no effect on {}: {reason}; remove it, or give a folder", input.display())
+        });
     }
 }

@@ -1,41 +1,36 @@
 //! Which kind of source a path is.
 
-use super::rows::formats::TableFiles;
-use super::rows::pattern::start_of;
-use super::rows::source::Rows;
-use super::{SampleSource, arrays, files};
+use super::folders::Files;
+use super::tables::formats::TableFiles;
+use super::tables::source::{self as tables, Tables};
+use super::{Opened, SampleSource, arrays};
 use crate::array::Fault;
 use crate::engine::DataError;
 use crate::settings::Settings;
-use std::io::Read;
 use std::path::Path;
 
-pub fn open_source(settings: &Settings, path: &Path) -> Result<Box<dyn SampleSource>, DataError> {
-    let rows = |tables| Ok(Box::new(Rows::open(settings, path, tables)?) as Box<dyn SampleSource>);
-    if let Some(tables) = TableFiles::named(path)? {
-        return rows(tables);
+/// They are asked in this order. What none takes is one picture.
+const SOURCES: &[fn(&Settings, &Path) -> Opened] = &[tables::open, open_folder, arrays::open];
+
+/// Shards are looked for second, so that a folder of pictures is listed only once.
+fn open_folder(settings: &Settings, path: &Path) -> Opened {
+    if !settings.store.is_folder(path) {
+        return Ok(None);
     }
-    let fix = "give a folder, an image, a .npy, an .npz, a table, a .tar or a pattern";
-    let unreadable = |error| DataError::at(path, Fault::unreadable(format!("{error}; {fix}")));
-    let about = path.metadata().map_err(unreadable)?;
-    if about.is_dir() {
-        // Shards are looked for second, so that a folder of pictures is listed only once.
-        return match files::Files::in_folder(settings, path) {
-            Ok(files) => Ok(Box::new(files)),
-            Err(error) => TableFiles::in_folder(path).map_or(Err(error), rows),
-        };
-    }
-    let mut start = Vec::new();
-    if about.is_file() {
-        std::fs::File::open(path).and_then(|file| file.take(6).read_to_end(&mut start)).map_err(unreadable)?;
-    }
-    Ok(match start.starts_with(b"PK") || start == crate::decode::npy::MAGIC {
-        true => Box::new(arrays::Arrays::open(settings, path).map_err(|problem| DataError::at(path, problem))?),
-        false => Box::new(files::Files::single(settings, path)?),
-    })
+    let shards = |error| Tables::open(settings, path, TableFiles::in_folder(&settings.store, path).ok_or(error)?);
+    Ok(Some(match Files::in_folder(settings, path) {
+        Ok(files) => Box::new(files),
+        Err(error) => Box::new(shards(error)?),
+    }))
 }
 
-/// The folder that the names of a source's files start from.
-pub fn root_of(path: &Path) -> &Path {
-    if path.is_dir() { path } else { start_of(path) }
+pub fn open_source(settings: &Settings, path: &Path) -> Result<Box<dyn SampleSource>, DataError> {
+    SOURCES.iter().find_map(|open| open(settings, path).transpose()).unwrap_or_else(|| {
+        let fix = "give a folder, an image, a .npy, an .npz, a table, a .tar or a pattern";
+        settings
+            .store
+            .start(path, 1)
+            .map_err(|error| DataError::at(path, Fault::unreadable(format!("{error}; {fix}"))))?;
+        Ok(Box::new(Files::single(settings, path)?))
+    })
 }

@@ -1,9 +1,7 @@
 //! The header of a baseline file of the common kind: 8 bits, grey or YCbCr, in one scan.
 
 use super::huffman::Code;
-use super::segments::{
-    *, {self},
-};
+use super::segments::{self, *};
 use crate::kernels::jpeg::idct::LARGEST_STEP;
 
 pub struct Component {

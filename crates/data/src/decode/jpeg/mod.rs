@@ -5,43 +5,81 @@ mod entries;
 mod entropy;
 mod header;
 mod huffman;
-mod library;
 mod planes;
 mod scan;
 mod segments;
 #[cfg(test)]
 mod tests;
 
-use super::picture::{Colours, DecodeRequest, Picture};
+use super::decoder::{Decoder, Destination};
+use super::encoded::Located;
+use super::orientation;
+use super::picture::{Colours, DecodeRequest, Picture, Purpose, damaged};
 use crate::array::{DType, Deferred, Fault, Pool, Region, TensorView};
 use crate::kernels::simd::Isa;
 use baseline::Baseline;
 use header::Parts;
-use std::borrow::Cow;
 use std::sync::Arc;
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 
-pub fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
-    let Some(parts) = Parts::of(file) else { return library::decode(file, request) };
+pub const JPEG: Decoder = Decoder {
+    open: Some(open_lazily),
+    index_table: Some(entry_points),
+    ..Decoder::new(
+        "JPEG",
+        &["jpg", "jpeg", "jpe", "jfif"],
+        |start| start.starts_with(b"\xFF\xD8\xFF"),
+        |file, to| to.picture(file, decode),
+    )
+};
+
+/// Progressive and unusual files, which `zune-jpeg` decodes whole.
+fn decode_by_library(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+    // Without strict mode, a file that is cut short decodes to half a picture. With it, padding is refused.
+    let options = DecoderOptions::default().set_strict_mode(true).set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
+    if let Err(error) = decoder.decode_headers() {
+        return decode_by_library(&segments::without_padding(file).ok_or_else(|| damaged("JPEG", error))?, request);
+    }
+    let (colours, space) = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma) => (Colours::Grey { bits: 8 }, ColorSpace::Luma),
+        Some(ColorSpace::CMYK | ColorSpace::YCCK) => (Colours::Print, ColorSpace::RGB),
+        _ => (Colours::Rgb, ColorSpace::RGB),
+    };
+    decoder.set_options(options.jpeg_set_out_colorspace(space));
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+
+    let mut pixels = request.used_room(DType::U8, [height, width, space.num_components()])?;
+    decoder.decode_into(pixels.buffer.bytes_mut()).map_err(|error| damaged("JPEG", error))?;
+    Ok(Picture { pixels, colours, orientation: orientation::of_jpeg(file) })
+}
+
+fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+    let Some(parts) = Parts::of(file) else { return decode_by_library(file, request) };
     let [height, width, channels] = parts.header.shape();
-    let orientation = super::orientation::of_jpeg(file);
+    let orientation = orientation::of_jpeg(file);
     let pixels = Baseline::open(parts, request, None)?.decode(Region::whole([height, width]))?.pixels;
     Ok(Picture { pixels, colours: if channels == 1 { Colours::Grey { bits: 8 } } else { Colours::Rgb }, orientation })
 }
 
-/// The picture as it is stored, to be decoded in part. A file that must be decoded whole, or is truncated, is given
-/// back. With the file's own [`entry_points`], little outside a rectangle is parsed.
-pub fn defer<'a>(
-    file: Cow<'a, [u8]>,
-    request: DecodeRequest,
-
-    entry_points: Option<&[u8]>,
-) -> Result<TensorView<'a>, Cow<'a, [u8]>> {
+/// The picture as it is stored, to be decoded in part. `None` for a file that must be decoded whole, or is truncated.
+/// With the file's own [`entry_points`], little outside a rectangle is parsed.
+fn defer(file: &[u8], request: DecodeRequest, entry_points: Option<&[u8]>) -> Option<TensorView<'static>> {
     let is_plain = |parts: &Parts| parts.header.shape()[2] == request.channels && parts.could_hold_its_size();
-    let deferred = Parts::of(&file).filter(is_plain).and_then(|parts| {
-        let shape = parts.header.shape().to_vec();
-        Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parts, request, entry_points).ok()?)))
-    });
-    deferred.ok_or(file)
+    let parts = Parts::of(file).filter(is_plain)?;
+    let shape = parts.header.shape().to_vec();
+    Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parts, request, entry_points).ok()?)))
+}
+
+fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {
+    let file = file.at_hand();
+    let is_one_image = to.partial_purpose() == Some(Purpose::Image) && !to.is_clip;
+    if !is_one_image || (to.applies_exif && orientation::of_jpeg(file) != 1) {
+        return to.picture(file, decode);
+    }
+    let entry_points = to.index.and_then(|index| index.entry_points(to.settings, file));
+    defer(file, to.conversion.request(), entry_points.as_deref()).map_or_else(|| to.picture(file, decode), Ok)
 }
 
 /// A table for [`defer`], of at most 0.9% of the file's size less 24 bytes. `None` if the file is too small

@@ -112,7 +112,7 @@ fn rectangles_equal_the_librarys_whole_picture() {
             [([1, 5], 90, 0), ([32, 64], 100, 4), ([35, 147], 3, 0), ([58, 42], 75, 1), ([49, 71], 96, 0)]
         {
             let sample = Sample::new(size, sampling, quality, |encoder| encoder.set_restart_interval(restarts));
-            let expected = whole_by(library::decode, &sample.file).unwrap();
+            let expected = whole_by(decode_by_library, &sample.file).unwrap();
             let table = table_of(&sample.file, random.random_range(30..150)).unwrap();
             assert!(entries::EntryPoints::parse(&table, Parts::of(&sample.file).unwrap().header.mcus()).is_some());
             for isa in Isa::available() {
@@ -132,7 +132,7 @@ fn files_of_other_kinds_are_left_to_the_library() {
     let progressive = Sample::new([20, 20], Some(SamplingFactor::F_2_2), 80, |encoder| encoder.set_progressive(true));
     for Sample { file, .. } in [narrow, progressive] {
         assert!(Parts::of(&file).is_none() && entry_points(&file).is_none());
-        assert_eq!(whole_by(decode, &file).unwrap(), whole_by(library::decode, &file).unwrap());
+        assert_eq!(whole_by(decode, &file).unwrap(), whole_by(decode_by_library, &file).unwrap());
     }
 }
 
@@ -145,9 +145,9 @@ fn a_truncated_file_is_refused_whatever_the_rectangle() {
     let request = DecodeRequest { isa: fastest(), pool: &Pool::default(), channels: 3 };
     for len in 0..sample.file.len() {
         let cut = &sample.file[..len];
-        assert!(defer(cut.into(), request, None).is_err() && decode(cut, request).is_err(), "{len}");
+        assert!(defer(cut, request, None).is_none() && decode(cut, request).is_err(), "{len}");
     }
-    assert!(defer([&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat().into(), request, None).is_ok());
+    assert!(defer(&[&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat(), request, None).is_some());
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn a_file_is_bad_for_the_rows_in_and_below_its_damage() {
     // With a restart marker after each row of MCUs, the damage is in a known row: the fourth.
     for (sampling, first_bad) in [(SamplingFactor::F_1_1, 24), (SamplingFactor::F_1_2, 47)] {
         let sample = Sample::new([96, 40], Some(sampling), 90, |encoder| encoder.set_restart_interval(5));
-        let expected = whole_by(library::decode, &sample.file).unwrap();
+        let expected = whole_by(decode_by_library, &sample.file).unwrap();
         let row_end = memchr::memmem::rfind(
             &sample.file[..memchr::memmem::find(&sample.file, &[0xFF, 0xD4]).unwrap()],
             &[0xFF, 0xD3],
@@ -164,7 +164,7 @@ fn a_file_is_bad_for_the_rows_in_and_below_its_damage() {
         for damage in [&[0xFF, 0, 0xFF, 0, 0xFF, 0, 0xFF, 0, 0xFF, 0][..], &[0xFF, 0x33], &[0xFF, 0xD9]] {
             let mut file = sample.file.clone();
             file[row_end - 30..][..damage.len()].copy_from_slice(damage);
-            assert!(whole_by(decode, &file).is_none() && whole_by(library::decode, &file).is_none());
+            assert!(whole_by(decode, &file).is_none() && whole_by(decode_by_library, &file).is_none());
             for table in [None, Some(table_of(&file, 200).unwrap())] {
                 for y in 0..96 {
                     let wanted = Region { corner: [y, 0], size: [1, 3] };
@@ -196,7 +196,7 @@ fn changed_bytes_are_judged_alike_in_every_way_of_reading() {
             let table = table_of(&file, 80);
             let found = part(isa, &file, None, wanted);
             assert!(found == part(fastest(), &file, table.as_deref(), wanted), "{sampling:?} {at}");
-            if let Some(expected) = whole_by(library::decode, &file) {
+            if let Some(expected) = whole_by(decode_by_library, &file) {
                 assert!(found == Some(sample.crop(&expected, wanted)), "{sampling:?} {at}");
                 loaded += 1;
             }
@@ -213,7 +213,7 @@ fn coefficients_beyond_16_bits_give_the_librarys_bytes() {
     for isa in Isa::available() {
         assert_eq!(
             part(isa, &sample.file, None, sample.whole()).unwrap(),
-            whole_by(library::decode, &sample.file).unwrap()
+            whole_by(decode_by_library, &sample.file).unwrap()
         );
     }
 }
@@ -223,7 +223,7 @@ fn padding_between_segments_changes_nothing() {
     for is_progressive in [false, true] {
         let Sample { file, .. } =
             Sample::new([17, 18], Some(SamplingFactor::F_2_2), 70, |encoder| encoder.set_progressive(is_progressive));
-        let expected = whole_by(library::decode, &file).unwrap();
+        let expected = whole_by(decode_by_library, &file).unwrap();
         let markers = (2..file.len() - 1).filter(|&at| file[at] == 0xFF && (0xC0..=0xE0).contains(&file[at + 1]));
         for at in markers {
             for padding in [&[0; 4][..], &[0xFF; 5], &[0; 300], b"\0\0junk\xFF"] {

@@ -4,12 +4,9 @@ use super::codec::Codec;
 use super::layout::{Chunk, Layout};
 use super::tags::broken;
 use crate::array::{Buffer, Fault, Region, Tensor};
-use crate::decode::encoded::unreadable;
-use crate::decode::store::Reader;
+use crate::decode::reader::Reader;
 use crate::graph::limits;
-use std::io::{
-    BufRead, Cursor, ErrorKind, Read, {self},
-};
+use std::io::{self, BufRead, Cursor, ErrorKind, Read};
 
 /// Rows are decompressed this many bytes at a time, since one strip may be a whole scene.
 const BLOCK: usize = 256 << 10;
@@ -34,7 +31,6 @@ fn blame(chunk: &Chunk, error: io::Error) -> Fault {
     let [y, x] = chunk.region.corner;
     match error.downcast::<Fault>() {
         Ok(fault) => fault,
-        Err(error) if error.raw_os_error().is_some() => unreadable(error),
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
             broken(format_args!("the tile or strip at row {y}, column {x} ends early"))
         }

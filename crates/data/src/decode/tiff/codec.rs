@@ -1,15 +1,11 @@
 //! The compressions, each as a stream of a chunk's rows.
 
 use super::streams::{Inflate, Lzw, PackBits, Stream};
-use super::tags::{
-    unsupported, {self},
-};
+use super::tags::{self, unsupported};
 use super::{embedded, fax};
 use crate::array::Fault;
 use crate::decode::directory::Directory;
-use std::io::{
-    BufRead, Cursor, {self},
-};
+use std::io::{self, BufRead, Cursor};
 
 /// What the strongest levels of ZSTD and LZMA need.
 const LARGEST_DICTIONARY: u32 = 128 << 20;

@@ -3,9 +3,7 @@
 use crate::graph::limits;
 use image::ImageDecoder;
 use image::codecs::webp::WebPDecoder;
-use std::io::{
-    Cursor, {self},
-};
+use std::io::{self, Cursor};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;

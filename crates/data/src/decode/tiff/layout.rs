@@ -2,12 +2,10 @@
 
 use super::codec::Codec;
 use super::samples::SampleCoding;
-use super::tags::{
-    broken, positive, unsupported, {self},
-};
+use super::tags::{self, broken, positive, unsupported};
 use crate::array::{Fault, Region};
 use crate::decode::directory::{Directory, Tag};
-use crate::decode::store::Reader;
+use crate::decode::reader::Reader;
 use crate::graph::limits;
 
 pub struct Chunk {

@@ -3,7 +3,7 @@
 use super::codec::Codec;
 use super::layout::Layout;
 use super::tags::{
-    INKS, MIN_IS_BLACK, MIN_IS_WHITE, PALETTE, RGB, TRANSPARENCY_MASK, YCBCR, broken, unsupported, {self},
+    self, INKS, MIN_IS_BLACK, MIN_IS_WHITE, PALETTE, RGB, TRANSPARENCY_MASK, YCBCR, broken, unsupported,
 };
 use crate::array::{DType, Element, Fault, Tensor};
 use crate::decode::directory::Directory;

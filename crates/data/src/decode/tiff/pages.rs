@@ -2,13 +2,11 @@
 
 use super::codec::Codec;
 use super::layout::{samples_of_page, size_of_page};
-use super::tags::{
-    TRANSPARENCY_MASK, broken, {self},
-};
+use super::tags::{self, TRANSPARENCY_MASK, broken};
 use crate::array::Fault;
 use crate::config::Pages;
 use crate::decode::directory::{Dialect, Directory};
-use crate::decode::store::Reader;
+use crate::decode::reader::Reader;
 use crate::graph::{counted, limits};
 use std::collections::HashSet;
 

@@ -1,9 +1,7 @@
 //! From a row of a chunk to numbers in this machine's byte order.
 
 use super::codec::Codec;
-use super::tags::{
-    broken, unsupported, {self},
-};
+use super::tags::{self, broken, unsupported};
 use crate::array::{DType, Fault};
 use crate::decode::directory::{Dialect, Directory, Tag};
 use bytemuck::Pod;

@@ -8,9 +8,10 @@ use crate::array::{Decoded, Deferred, Fault, Region, Tensor, TensorView};
 use crate::config::Pages;
 use crate::decode::conversion::Conversion;
 use crate::decode::directory::Directory;
+use crate::decode::encoded::Located;
 use crate::decode::orientation;
 use crate::decode::picture::{Colours, DecodeRequest, Picture, Purpose, without_panic};
-use crate::decode::store::{Reader, Store};
+use crate::decode::reader::Reader;
 use crate::graph::limits;
 use std::sync::Arc;
 
@@ -35,7 +36,7 @@ impl Page {
 }
 
 pub struct Scene<'a> {
-    store: Store<'a>,
+    file: Located<'a>,
     /// At least one. All have one size and dtype.
     pages: Vec<Page>,
     conversion: Conversion,
@@ -49,8 +50,8 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    pub fn open(store: Store<'a>, conversion: Conversion, pages: Option<Pages>) -> Result<Scene<'a>, Fault> {
-        let reader = store.open()?;
+    pub fn open(file: Located<'a>, conversion: Conversion, pages: Option<Pages>) -> Result<Scene<'a>, Fault> {
+        let reader = file.open()?;
         let choice = pages::choose(&reader, pages, conversion.channels)?;
         let mut pages = Vec::new();
         let mut orientation = 1;
@@ -75,7 +76,7 @@ impl<'a> Scene<'a> {
             doubts.push(("min-is-white", doubt.to_string()));
         }
         drop(reader);
-        Ok(Scene { store, pages, conversion, orientation, nodata, doubts, label: None })
+        Ok(Scene { file, pages, conversion, orientation, nodata, doubts, label: None })
     }
 
     pub fn whole(&self) -> Region {
@@ -102,7 +103,7 @@ impl<'a> Scene<'a> {
 
     /// With the field's channels and dtype, but not turned.
     pub fn read(&self, window: Region, frame: Option<usize>) -> Result<Tensor, Fault> {
-        let reader = self.store.open()?;
+        let reader = self.file.open()?;
         let request = self.conversion.request();
         let decode = |page: &Page| without_panic(|| page.decode(&reader, window, request));
         if let [page] = self.pages(frame) {

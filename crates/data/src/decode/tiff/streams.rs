@@ -1,8 +1,6 @@
 //! Deflate, LZW and PackBits as readers, which decode no more than is read.
 
-use std::io::{
-    BufRead, Read, {self},
-};
+use std::io::{self, BufRead, Read};
 use weezl::BitOrder;
 use weezl::decode::Configuration;
 
@@ -102,15 +100,15 @@ impl Decompress for PackBits {
                 PackBits::Literal { left } => {
                     let len = left.min(input.len()).min(out.len());
                     out[..len].copy_from_slice(&input[..len]);
-                    taken = taken + len;
-                    given = given + len;
+                    taken += len;
+                    given += len;
                     if len == left { PackBits::Header } else { PackBits::Literal { left: left - len } }
                 }
                 PackBits::Repeated { left } => {
                     let len = left.min(out.len());
                     out[..len].fill(*byte);
-                    taken = taken + usize::from(len == left);
-                    given = given + len;
+                    taken += usize::from(len == left);
+                    given += len;
                     if len == left { PackBits::Header } else { PackBits::Repeated { left: left - len } }
                 }
             };

@@ -3,7 +3,7 @@
 use super::objects::{Needs, Object, Objects};
 use super::yolo::number;
 use crate::array::Fault;
-use crate::config::text;
+use crate::decode::encoded::text_of;
 use crate::sources::classes::Classes;
 
 const LAYOUT: &str = "write `x1 y1 x2 y2 x3 y3 x4 y4 class difficult`, with the corners in pixels";
@@ -25,10 +25,8 @@ fn line(place: usize, text: &str) -> Result<Line, Fault> {
         [name @ .., flag @ ("0" | "1" | "2")] if !name.is_empty() => (name, *flag != "0"),
         [_] => (rest, false),
         _ => {
-            return Err(Fault::damaged(format!(
-                "it ends in `{:.40}`, and not in 0 or 1; {LAYOUT}",
-                rest[rest.len() - 1]
-            )));
+            let last = rest[rest.len() - 1];
+            return Err(Fault::damaged(format!("it ends in `{last:.40}`, and not in 0 or 1; {LAYOUT}")));
         }
     };
     let corners = corners.iter().map(|word| number(word, LAYOUT)).collect::<Result<_, _>>()?;
@@ -36,7 +34,7 @@ fn line(place: usize, text: &str) -> Result<Line, Fault> {
 }
 
 fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
-    let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
+    let text = text_of(file)?;
     // A header is `key:value`, as in `gsd:0.146`.
     let is_object = |text: &str| text.split_whitespace().next().is_some_and(|first| !first.contains(':'));
     let objects = (1..).zip(text.lines()).filter(|(_, text)| is_object(text));
@@ -58,8 +56,6 @@ pub fn parse(file: &[u8], needs: Needs, classes: Option<&Classes>) -> Result<(Ob
             .map_err(|fault| fault.within(format_args!("line {place}")))?;
         Ok(Object { class, is_crowd: is_difficult, is_oriented: true, ..Object::outlined(corners) })
     };
-    Ok((
-        Objects { items: kept.into_iter().map(object).collect::<Result<_, Fault>>()?, ..Objects::default() },
-        !lost.is_empty(),
-    ))
+    let items = kept.into_iter().map(object).collect::<Result<_, Fault>>()?;
+    Ok((Objects { items, ..Objects::default() }, !lost.is_empty()))
 }

@@ -9,7 +9,7 @@ use crate::graph::{FieldType, Kind, limits, show_size};
 use crate::plan::image::warp::bounds_of;
 use crate::plan::{BoundingBox, BoxFormat};
 use crate::settings::Settings;
-use crate::sources::canvas::canvas;
+use crate::sources::canvas;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]

@@ -2,6 +2,7 @@
 
 use crate::array::Fault;
 use crate::config::text;
+use crate::decode::encoded::text_of;
 use encoding_rs::Encoding;
 use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
@@ -32,8 +33,7 @@ fn decode(file: &[u8]) -> Result<String, Fault> {
         let encoding = Encoding::for_label(declaration.encoding()?.ok()?.as_bytes())?.output_encoding();
         encoding.decode_without_bom_handling_and_without_replacement(file).map(|text| text::tidy(&text))
     };
-    text::decode(file)
-        .or_else(|problem| declared().ok_or_else(|| Fault::damaged(format!("{problem}; save it as UTF-8"))))
+    text_of(file).or_else(|fault| declared().ok_or(fault))
 }
 
 fn referred_to(reference: &BytesRef) -> Result<String, Fault> {

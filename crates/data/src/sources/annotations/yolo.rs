@@ -4,6 +4,7 @@ use super::lines::{Reading, Tally};
 use super::objects::{Needs, Object, Objects};
 use crate::array::Fault;
 use crate::config::{Lines, text};
+use crate::decode::encoded::text_of;
 use crate::graph::counted;
 use crate::plan::BoxFormat;
 use crate::sources::classes::Classes;
@@ -32,14 +33,10 @@ struct Line {
 }
 
 fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
-    let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
+    let text = text_of(file)?;
     let line = |place: usize, line: &str| {
-        let mut numbers = line
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(|word| number(word, "write `class cx cy w h`, with the class as a number"));
+        let words = line.split('#').next().unwrap_or_default().split_whitespace();
+        let mut numbers = words.map(|word| number(word, "write `class cx cy w h`, with the class as a number"));
         let Some(class) = numbers.next().transpose()? else { return Ok(None) };
         let numbers = numbers.collect::<Result<_, _>>()?;
         if class < 0.0 || class as i64 as f64 != class {
@@ -47,12 +44,8 @@ fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
         }
         Ok(Some(Line { place, class: class as i64, numbers }))
     };
-    (1..)
-        .zip(text.lines())
-        .filter_map(|(place, text)| {
-            line(place, text).map_err(|fault: Fault| fault.within(format_args!("line {place}"))).transpose()
-        })
-        .collect()
+    let placed = |(place, text)| line(place, text).map_err(|fault: Fault| fault.within(format_args!("line {place}")));
+    (1..).zip(text.lines()).map(placed).filter_map(Result::transpose).collect()
 }
 
 fn layout(lines: Lines) -> &'static str {

@@ -1,0 +1,138 @@
+//! What a format of pictures has to give, and what it is told of the field that it fills.
+
+use super::conversion::{Conversion, purpose_of};
+use super::encoded::Located;
+use super::index::Index;
+use super::picture::{DecodeRequest, Picture, Purpose, without_panic};
+use crate::array::{Fault, Pool, Tensor, TensorView};
+use crate::config::{Exif, OtherChannels};
+use crate::graph::FieldType;
+use crate::plan::field::geometry::Orientation;
+use crate::settings::Settings;
+use std::path::Path;
+
+type Decode = fn(&[u8], &Destination) -> Result<TensorView<'static>, Fault>;
+type Open = for<'a> fn(Located<'a>, &Destination) -> Result<TensorView<'a>, Fault>;
+type IndexTable = fn(&[u8]) -> Option<Vec<u8>>;
+
+/// Where a file that is a whole clip has its frames.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Frames {
+    InPages,
+    OnFirstAxis,
+}
+
+pub struct Decoder {
+    pub name: &'static str,
+    /// Files with these are listed without being opened.
+    pub extensions: &'static [&'static str],
+    /// Judged by a file's first 16 bytes.
+    pub recognises: fn(&[u8]) -> bool,
+    pub decode: Decode,
+    /// As `decode`, but the pixels may wait until the plans tell which are needed.
+    pub open: Option<Open>,
+    /// Whether `open` takes a file that is still in its store.
+    pub reads_parts: bool,
+    pub frames: Option<Frames>,
+    /// What an index keeps of a file, so that `open` is faster.
+    pub index_table: Option<IndexTable>,
+}
+
+impl Decoder {
+    /// One that only decodes whole files.
+    pub const fn new(
+        name: &'static str,
+        extensions: &'static [&str],
+        recognises: fn(&[u8]) -> bool,
+        decode: Decode,
+    ) -> Self {
+        Decoder {
+            name,
+            extensions,
+            recognises,
+            decode,
+            open: None,
+            reads_parts: false,
+            frames: None,
+            index_table: None,
+        }
+    }
+}
+
+fn upright(pixels: Tensor, orientation: u8, pool: &Pool) -> Tensor {
+    let flip_y = matches!(orientation, 3 | 4 | 7 | 8);
+    let flip_x = matches!(orientation, 2 | 3 | 6 | 7);
+    let turn = Orientation { transposed: (5..=8).contains(&orientation), flip_y, flip_x };
+    if turn == Orientation::default() {
+        return pixels;
+    }
+    let selection = turn.selection([pixels.shape[0], pixels.shape[1]]);
+    let size = pixels.shape[2] * pixels.dtype.size();
+    let [height, width] = selection.size();
+    let mut buffer = pool.take(pixels.bytes().len());
+    for (y, row) in buffer.bytes_mut().chunks_exact_mut(width * size).enumerate() {
+        for (x, pixel) in row.chunks_exact_mut(size).enumerate() {
+            let [y, x] = selection.source_of(y, x);
+            pixel.copy_from_slice(&pixels.bytes()[(y * pixels.shape[1] + x) * size..][..size]);
+        }
+    }
+    Tensor { dtype: pixels.dtype, shape: vec![height, width, pixels.shape[2]], buffer }
+}
+
+/// One input of a pipeline, as the place that a file is decoded for.
+pub struct Destination<'p> {
+    pub settings: &'p Settings,
+    pub name: &'p str,
+    pub field: Option<&'p FieldType>,
+    pub conversion: Conversion,
+    pub applies_exif: bool,
+    /// The file is a whole clip, and not one of its frames.
+    pub is_clip: bool,
+    /// For messages.
+    pub path: Option<&'p Path>,
+    pub index: Option<&'p Index>,
+}
+
+impl<'p> Destination<'p> {
+    pub fn new(settings: &'p Settings, name: &'p str) -> Destination<'p> {
+        let field = settings.inputs.get(name);
+        let input = settings.declared.get(name);
+        let purpose = field.and_then(purpose_of);
+        let conversion = Conversion {
+            purpose: purpose.unwrap_or(Purpose::Image),
+            dtype: purpose.and(field).and_then(|field| field.dtype),
+            channels: field.map_or(3, |field| field.channels),
+            rejects_other_channels: input.is_some_and(|input| input.other_channels == Some(OtherChannels::Reject)),
+            isa: settings.isa,
+            pool: settings.pool.clone(),
+        };
+        let is_clip = field.is_some_and(|field| field.is_clip);
+        let applies_exif = settings.data.exif == Exif::Apply;
+        Destination { settings, name, field, conversion, is_clip, applies_exif, path: None, index: None }
+    }
+
+    pub fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {
+        upright(pixels, if self.applies_exif { orientation } else { 1 }, &self.conversion.pool).into()
+    }
+
+    /// `None` unless the field is one picture or clip, of which a part may do.
+    pub fn partial_purpose(&self) -> Option<Purpose> {
+        self.field.filter(|field| field.of.is_none()).and_then(purpose_of)
+    }
+
+    /// The field's array, from a file that is one picture.
+    pub fn picture(
+        &self,
+        file: &[u8],
+        decode: impl FnOnce(&[u8], DecodeRequest) -> Result<Picture, Fault>,
+    ) -> Result<TensorView<'static>, Fault> {
+        if self.is_clip {
+            return Err(Fault::mismatch(
+                "it is one picture, and the field has `frames`; give a folder of pictures, a TIFF with pages, or an array",
+            ));
+        }
+        let picture = without_panic(|| decode(file, self.conversion.request()))?;
+        let orientation = picture.orientation;
+        Ok(self.turned(self.conversion.apply(picture)?, orientation))
+    }
+}

@@ -1,0 +1,62 @@
+//! A file's bytes, read in parts at their offsets.
+
+use crate::array::Fault;
+use crate::graph::limits;
+use crate::store::file::{OpenFile, ReadAt, Stream};
+use std::borrow::Cow;
+use std::io::{BufRead, BufReader, Read};
+
+const BUFFER: u64 = 64 << 10;
+
+pub enum Reader<'a> {
+    Memory(&'a [u8]),
+    File(OpenFile),
+}
+
+impl Reader<'_> {
+    pub fn len(&self) -> u64 {
+        match self {
+            Reader::Memory(bytes) => bytes.len() as u64,
+            Reader::File(file) => file.len(),
+        }
+    }
+
+    pub fn check(&self, offset: u64, len: u64) -> Result<(), Fault> {
+        match offset.saturating_add(len) {
+            end if end <= self.len() => Ok(()),
+            end => Err(Fault::damaged(format!(
+                "it is truncated or damaged: it has {} bytes, but refers to byte {end}; replace or remove it",
+                self.len()
+            ))),
+        }
+    }
+
+    pub fn stream(&self, offset: u64, len: u64) -> Result<Box<dyn BufRead + '_>, Fault> {
+        self.check(offset, len)?;
+        match self {
+            Reader::Memory(bytes) => Ok(Box::new(&bytes[offset as usize..][..len as usize])),
+            Reader::File(file) => {
+                Ok(Box::new(BufReader::with_capacity(len.min(BUFFER) as usize, Stream { file, at: offset }.take(len))))
+            }
+        }
+    }
+
+    pub fn read_into(&self, offset: u64, out: &mut [u8]) -> Result<(), Fault> {
+        self.check(offset, out.len() as u64)?;
+        match self {
+            Reader::Memory(bytes) => out.copy_from_slice(&bytes[offset as usize..][..out.len()]),
+            Reader::File(file) => file.read_at(offset, out)?,
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, offset: u64, len: u64) -> Result<Cow<'_, [u8]>, Fault> {
+        self.check(offset, len)?;
+        if let Reader::Memory(bytes) = self {
+            return Ok(bytes[offset as usize..][..len as usize].into());
+        }
+        let mut bytes = vec![0; limits::IMAGE.admit(&[len as usize])?];
+        self.read_into(offset, &mut bytes)?;
+        Ok(bytes.into())
+    }
+}

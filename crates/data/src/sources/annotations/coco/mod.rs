@@ -1,0 +1,131 @@
+//! COCO's JSON: one file for all images, in pixels. An image's annotations are read from it when they are needed.
+
+mod categories;
+mod ids;
+mod json;
+mod stream;
+mod survey;
+
+use super::objects::{Needs, Object, Objects};
+use crate::array::Fault;
+use crate::plan::BoxFormat;
+use crate::sources::classes::{Classes, Naming};
+use crate::store::Stores;
+use categories::{Numbering, Skeletons, check_visibilities};
+use json::{Annotation, Segmentation};
+use serde::de::IgnoredAny;
+use std::path::{Path, PathBuf};
+use stream::{Text, item};
+use survey::{Shape, Span, Survey, SurveyedImage};
+
+pub struct Coco {
+    text: Text,
+    needs: Needs,
+    entries: Vec<SurveyedImage>,
+    /// In the order of their images.
+    spans: Vec<Span>,
+    /// For each shape, whether the config can use such an annotation.
+    is_sound: Vec<bool>,
+    skeletons: Skeletons,
+    /// `None` leaves each `category_id` as it is.
+    numbering: Option<Numbering>,
+    seems_in_fractions: bool,
+}
+
+impl Coco {
+    /// Also gives the images' file names.
+    pub fn open(store: &Stores, path: &Path, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
+        Coco::survey(Text::open(store, path)?, needs, naming)
+    }
+
+    /// A file by itself, with every annotation read as for a config with masks and keypoints.
+    pub fn parse(file: &[u8]) -> Result<Vec<Result<Objects, Fault>>, Fault> {
+        let needs = Needs { keypoints: Some(0), masks: true, ..Needs::default() };
+        let (coco, names) = Coco::survey(Text::decode(file)?, needs, &Naming::Auto)?;
+        Ok((0..names.len()).map(|place| coco.objects(place)).collect())
+    }
+
+    fn survey(text: Text, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
+        let mut survey = Survey::new(needs.crowds);
+        let categories =
+            if needs.masks { text.scan::<Segmentation>(&mut survey) } else { text.scan::<IgnoredAny>(&mut survey) }?;
+        survey.finish()?;
+        let skeletons = Skeletons::of(&categories, survey.usual_keypoints());
+        let used = survey.shapes.iter().map(|shape| shape.category);
+        let numbering = naming.is_said().then(|| Numbering::of(&categories, used, naming.declared()));
+        let is_sound = |shape: &Shape| {
+            let has_bad_keypoints =
+                shape.has_bad_visibility || skeletons.check_length(shape.keypoint_numbers, shape.category).is_err();
+            let has_class = numbering.as_ref().is_none_or(|numbering| numbering.class(shape.category).is_ok());
+            has_class && !shape.has_bad_mask && !(has_bad_keypoints && needs.keypoints.is_some())
+        };
+        let is_sound = survey.shapes.iter().map(is_sound).collect();
+        let seems_in_fractions = survey.seems_in_fractions();
+        let Survey { names, entries, spans, .. } = survey;
+        Ok((Coco { text, needs, entries, spans, is_sound, skeletons, numbering, seems_in_fractions }, names))
+    }
+
+    /// A warning, if the file seems not to be in pixels.
+    pub fn doubt(&self) -> Option<&'static str> {
+        self.seems_in_fractions.then_some(
+            "no number of any `bbox` is above 1; COCO's are pixels, so multiply fractions by the image's sides",
+        )
+    }
+
+    pub fn classes(&self) -> Option<&Classes> {
+        self.numbering.as_ref().map(|numbering| &numbering.classes)
+    }
+
+    /// `None` for one that is no whole number.
+    pub fn id(&self, place: usize) -> Option<i64> {
+        self.entries[place].id
+    }
+
+    fn spans(&self, place: usize) -> &[Span] {
+        let start_of = |place: usize| self.spans.partition_point(|span| (span.image as usize) < place);
+        &self.spans[start_of(place)..start_of(place + 1)]
+    }
+
+    /// Whether an image's annotations can be used. Sound ones are not read for it.
+    pub fn check(&self, place: usize) -> Result<(), Fault> {
+        let mut suspects = self.spans(place).iter().filter(|span| !self.is_sound[span.shape as usize]);
+        suspects.try_for_each(|span| self.text.unchanged(self.read(span)).map(drop))
+    }
+
+    /// Lists that the config does not read may be of any shape: a file's boxes are good without them.
+    fn object<S>(&self, annotation: &Annotation<S>) -> Result<Object, Fault> {
+        let category = annotation.class()?;
+        let numbers = annotation.keypoints.as_deref().filter(|_| self.needs.keypoints.is_some()).unwrap_or_default();
+        self.skeletons.check_length(numbers.len(), category).and_then(|()| check_visibilities(numbers))?;
+        Ok(Object {
+            class: self.numbering.as_ref().map_or(Ok(category), |numbering| numbering.class(category))?,
+            corners: BoxFormat::Xywh.read(&annotation.bbox()?, [1.0; 2]).corners,
+            keypoints: numbers.as_chunks().0.to_vec(),
+            is_crowd: annotation.is_crowd()?,
+            ..Object::default()
+        })
+    }
+
+    fn read(&self, span: &Span) -> Result<Object, Fault> {
+        let bytes = self.text.read(span.start..span.start + u64::from(span.len))?;
+        let place = span.place as usize;
+        if !self.needs.masks {
+            let annotation: Annotation<IgnoredAny> = item(&bytes)?;
+            return self.object(&annotation).map_err(|fault| fault.within(annotation.name(place)));
+        }
+        let mut annotation: Annotation<Segmentation> = item(&bytes)?;
+        let mask = annotation.segmentation.take().map_or(Ok(Default::default()), Segmentation::into_parts);
+        mask.and_then(|(outlines, runs)| Ok(Object { outlines, runs, ..self.object(&annotation)? }))
+            .map_err(|fault| fault.within(annotation.name(place)))
+    }
+
+    pub fn objects(&self, place: usize) -> Result<Objects, Fault> {
+        let items = self.text.unchanged(self.spans(place).iter().map(|span| self.read(span)).collect())?;
+        Ok(Objects {
+            items,
+            size: self.entries[place].size,
+            usual_keypoints: self.skeletons.usual,
+            ..Objects::default()
+        })
+    }
+}

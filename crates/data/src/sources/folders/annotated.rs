@@ -1,0 +1,139 @@
+//! What a column's files hold, and how a sample's objects are read from them.
+
+use crate::array::Fault;
+use crate::config::{LabelFormat, Lines, SourceOptions};
+use crate::decode::encoded::read_file;
+use crate::engine::DataError;
+use crate::settings::Settings;
+use crate::sources::annotations::coco::Coco;
+use crate::sources::annotations::objects::{Needs, Objects};
+use crate::sources::annotations::yolo::Yolo;
+use crate::sources::annotations::{dota, voc};
+use crate::sources::classes::{Classes, Naming};
+use crate::sources::listing::Listing;
+use std::path::Path;
+
+/// This many label files, spread over a folder, tell what its lines hold.
+const SURVEYED: usize = 256;
+/// Labelling tools write the names of the classes here, among the labels.
+pub const CLASS_NAMES: &str = "classes.txt";
+
+pub enum Contents {
+    Pictures,
+    /// Files, or folders of frames.
+    Clips,
+    Yolo(Yolo),
+    Named(Named),
+    Coco(Box<Coco>),
+}
+
+type Parse = fn(&[u8], Needs, Option<&Classes>) -> Result<(Objects, bool), Fault>;
+
+/// A format whose files name each object's class.
+pub struct Named {
+    parse: Parse,
+    needs: Needs,
+    /// `None` for a config that has no use for them.
+    classes: Option<Classes>,
+}
+
+/// The ending of a format's files, where each picture has one.
+pub fn extension(format: LabelFormat) -> &'static str {
+    if format == LabelFormat::Voc { "xml" } else { "txt" }
+}
+
+/// YOLO's files hold numbers, so `auto` can only name them.
+fn yolo_classes(settings: &Settings, root: &Path, folder: &Path) -> Result<Option<Classes>, DataError> {
+    let lists = [folder.join(CLASS_NAMES), root.join("data.yaml"), root.join(CLASS_NAMES)];
+    lists.iter().find(|path| settings.store.exists(path)).map(|path| Classes::read(settings, path)).transpose()
+}
+
+impl Contents {
+    /// Also lists the images that the file describes.
+    pub fn coco(
+        settings: &Settings,
+        path: &Path,
+        options: &SourceOptions,
+        naming: &Naming,
+    ) -> Result<(Contents, Listing), Fault> {
+        let (coco, files) = Coco::open(&settings.store, path, Needs::of(settings, &options.path), naming)?;
+        coco.classes().cloned().map(|classes| classes.counted_as_in(settings)).transpose()?;
+        if let Some(doubt) = coco.doubt() {
+            settings.notices.post(&format!("units of {}", options.path), || format!("{}: {doubt}", path.display()));
+        }
+        Ok((Contents::Coco(Box::new(coco)), Listing { files, folders: Vec::new() }))
+    }
+
+    pub fn of_folder(
+        settings: &Settings,
+        root: &Path,
+        options: &SourceOptions,
+        listing: &Listing,
+        naming: &Naming,
+    ) -> Result<Contents, DataError> {
+        let Some(format) = options.format else { return Ok(Contents::Pictures) };
+        let folder = root.join(&options.path);
+        let needs = Needs::of(settings, &options.path);
+        let every = |step: usize| {
+            listing.files.iter().step_by(step).flat_map(|name| read_file(&settings.store, &folder.join(name)))
+        };
+        if format != LabelFormat::Yolo {
+            let is_voc = format == LabelFormat::Voc;
+            let names_in = if is_voc { voc::names_in } else { dota::names_in };
+            let found = || Classes::sorted(every(1).flat_map(|file| names_in(&file)));
+            let classes = match naming {
+                Naming::Declared(classes) => Some(classes.clone()),
+                Naming::Unsaid if !needs.classes => None,
+                _ => Some(found().counted_as_in(settings).map_err(|fault| DataError::at(&folder, fault))?),
+            };
+            return Ok(Contents::Named(Named { parse: if is_voc { voc::parse } else { dota::parse }, needs, classes }));
+        }
+        let lines = settings.data.lines_in(&options.path).or(needs.rectangles.then_some(Lines::Oriented));
+        let mut yolo = Yolo::new(lines, needs, every(listing.files.len().div_ceil(SURVEYED).max(1)));
+        yolo.classes = match naming {
+            Naming::Auto => yolo_classes(settings, root, &folder)?,
+            _ => naming.declared().cloned(),
+        };
+        Ok(Contents::Yolo(yolo))
+    }
+
+    pub fn classes(&self) -> Option<&Classes> {
+        match self {
+            Contents::Pictures | Contents::Clips => None,
+            Contents::Yolo(yolo) => yolo.classes.as_ref(),
+            Contents::Named(named) => named.classes.as_ref(),
+            Contents::Coco(coco) => coco.classes(),
+        }
+    }
+
+    /// Those of the `file` at `place` in the listing of `folder`. `None` for pictures.
+    pub fn objects(
+        &self,
+        settings: &Settings,
+        folder: &str,
+        place: usize,
+        file: &Path,
+    ) -> Result<Option<Objects>, Fault> {
+        let warn = |topic: &str, doubt: &str| {
+            settings.notices.post(&format!("{topic} in {folder}"), || format!("{}: {doubt}", file.display()))
+        };
+        Ok(Some(match self {
+            Contents::Pictures | Contents::Clips => return Ok(None),
+            Contents::Coco(coco) => coco.objects(place)?,
+            Contents::Yolo(yolo) => {
+                let (objects, doubt) = yolo.parse(&read_file(&settings.store, file)?)?;
+                doubt.inspect(|doubt| warn("lines", doubt));
+                objects
+            }
+            Contents::Named(Named { parse, needs, classes }) => {
+                let (objects, has_lost_some) = parse(&read_file(&settings.store, file)?, *needs, classes.as_ref())?;
+                if has_lost_some && settings.data.crowds_in(folder).is_none() {
+                    let doubt = "objects marked as difficult are left out; give the source `crowds: keep` to have \
+                                 them with a flag, or `crowds: drop`";
+                    warn("difficult objects", doubt);
+                }
+                objects
+            }
+        }))
+    }
+}

@@ -1,0 +1,141 @@
+//! Matches the files of several sources by relative path.
+
+use super::annotated::{CLASS_NAMES, Contents, extension};
+use crate::array::Fault;
+use crate::config::{LabelFormat, Missing, SourceOptions};
+use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
+use crate::engine::DataError;
+use crate::settings::Settings;
+use crate::sources::classes::Naming;
+use crate::sources::listing::{Listing, portable_name};
+use indexmap::IndexMap;
+use std::path::{Path, PathBuf};
+
+/// One field's files.
+pub struct Column {
+    pub field: String,
+    pub options: SourceOptions,
+    /// For COCO, the names of the images that it describes.
+    pub listing: Listing,
+    pub contents: Contents,
+    /// For each sample, its place in `listing.files`.
+    pub places: Vec<Option<u32>>,
+}
+
+/// GDAL leaves `a.tif.aux.xml` beside a picture.
+fn is_sidecar(name: &Path) -> bool {
+    name.as_os_str().as_encoded_bytes().ends_with(b".aux.xml")
+}
+
+fn has_suffix(name: &Path, suffix: &str) -> bool {
+    name.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(suffix.as_bytes()))
+}
+
+impl Column {
+    pub fn new(field: &str, options: SourceOptions, listing: Listing) -> Column {
+        let places = (0..listing.files.len() as u32).map(Some).collect();
+        Column { field: field.to_string(), options, listing, contents: Contents::Pictures, places }
+    }
+
+    /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
+    pub fn list(
+        settings: &Settings,
+        root: &Path,
+        field: &str,
+        options: &SourceOptions,
+        all: &[SourceOptions],
+        naming: &Naming,
+    ) -> Result<Column, DataError> {
+        let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
+        if options.pattern.is_some() {
+            let message = format!("`pattern` in `data.source.{field}` is for tables; give the table, or remove it");
+            return Err(DataError::at(root, Fault::mismatch(message)));
+        }
+        if options.format == Some(LabelFormat::Coco) {
+            let (contents, listing) =
+                Contents::coco(settings, &path, options, naming).map_err(|problem| DataError::at(&path, problem))?;
+            return Ok(Column { contents, ..Column::new(field, options.clone(), listing) });
+        }
+        let suffix = options.suffix.as_deref().unwrap_or_default();
+        let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
+        let taken: Vec<&str> =
+            neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
+        let is_own = |name: &Path| has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
+        let is_clip = settings.inputs[field].is_clip;
+        let is_of_its_kind = |folder: &Path, name: &Path| match options.format {
+            Some(format) => {
+                has_extension(name, &[extension(format)]) && name != Path::new(CLASS_NAMES) && !is_sidecar(name)
+            }
+            None => is_picture(&settings.store, folder, name),
+        };
+        let wanted = |folder: &Path, name: &Path| (is_clip || is_own(name)) && is_of_its_kind(folder, name);
+        let mut listing = Listing::of(&settings.store, &path, &wanted)?;
+        if is_clip {
+            let has_pages = settings.declared.get(field).is_some_and(|input| input.pages.is_some());
+            listing.gather_frames(|name| has_clip_name(name, has_pages));
+            listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
+        }
+        if listing.files.is_empty() && options.missing != Missing::Empty {
+            let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
+            let formats = options.format.map_or_else(format_names, |format| format!(".{}", extension(format)));
+            let message = format!("there is no {formats} file{ending} for `{field}` here; check the path");
+            return Err(DataError::at(&path, Fault::mismatch(message)));
+        }
+        let contents =
+            if is_clip { Contents::Clips } else { Contents::of_folder(settings, root, options, &listing, naming)? };
+        Ok(Column { contents, ..Column::new(field, options.clone(), listing) })
+    }
+
+    /// Relative to the source's folder.
+    pub fn name(&self, sample: usize) -> Option<&Path> {
+        self.places[sample].map(|place| self.listing.files[place as usize].as_path())
+    }
+
+    /// Relative to the input folder.
+    pub fn file(&self, sample: usize) -> Option<PathBuf> {
+        let source = Path::new(&self.options.path);
+        self.name(sample).map(|name| match self.contents {
+            Contents::Coco(_) => source.to_path_buf(),
+            Contents::Pictures | Contents::Clips | Contents::Yolo(_) | Contents::Named(_) => source.join(name),
+        })
+    }
+
+    pub fn key(&self, name: &Path) -> Vec<u8> {
+        // A dot in a folder's name starts no extension.
+        let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name);
+        let mut key = portable_name(&if is_folder { name.into() } else { name.with_extension("") });
+        key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
+        key
+    }
+}
+
+/// Lines the columns up, in the first one's order. Files that it has no partner for come last.
+pub fn pair(root: &Path, columns: &mut [Column]) -> Result<(), DataError> {
+    let mut rows: IndexMap<Vec<u8>, Vec<Option<u32>>> = IndexMap::new();
+    for (i, column) in columns.iter().enumerate() {
+        for (place, name) in column.listing.files.iter().enumerate() {
+            let row = rows.entry(column.key(name)).or_insert_with(|| vec![None; columns.len()]);
+            if let Some(other) = row[i].replace(place as u32) {
+                let both = format!("`{}` and `{}`", column.listing.files[other as usize].display(), name.display());
+                let message = format!("{both} would be paired with the same sample; remove or rename one");
+                return Err(DataError::at(&root.join(&column.options.path), Fault::mismatch(message)));
+            }
+        }
+    }
+    let lacks = |row: &[Option<u32>], counts: fn(Missing) -> bool| {
+        row.iter().zip(&*columns).any(|(place, column)| place.is_none() && counts(column.options.missing))
+    };
+    rows.retain(|_, row| !lacks(row, |missing| missing == Missing::Skip));
+    if rows.values().all(|row| lacks(row, |missing| missing != Missing::Empty)) {
+        let example =
+            |column: &Column| Some(format!("`{}` for `{}`", column.listing.files.first()?.display(), column.field));
+        let examples = columns.iter().filter_map(example).collect::<Vec<_>>().join(", ");
+        let fix = "rename them, or set `suffix` in `data.source`";
+        let message = format!("no file has a partner of the same name: there is {examples}; {fix}");
+        return Err(DataError::at(root, Fault::mismatch(message)));
+    }
+    for (i, column) in columns.iter_mut().enumerate() {
+        column.places = rows.values().map(|row| row[i]).collect();
+    }
+    Ok(())
+}

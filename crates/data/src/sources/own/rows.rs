@@ -1,0 +1,235 @@
+//! Samples that a caller's code gives row by row, from Rust or from Python.
+
+use super::{Cell, OwnSource, Row};
+use crate::array::{Fault, Tensor, TensorView};
+use crate::decode::conversion::{as_declared, is_taken_as_stored};
+use crate::decode::encoded::Encoded;
+use crate::decode::field::decode_lazily;
+use crate::decode::index::Index;
+use crate::engine::{DataError, Sample};
+use crate::settings::Settings;
+use crate::sources::SampleSource;
+use crate::sources::classes::Classes;
+use crate::store::Stores;
+use sha2::{Digest, Sha256};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A dataset's identity hashes this many rows, and of each value this many bytes. Saved states depend on both.
+const PROBED_ROWS: usize = 32;
+const PROBED_BYTES: usize = 4096;
+
+/// Why there is no row.
+pub struct Failure {
+    pub fault: Fault,
+    /// The caller's own error.
+    pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl From<Failure> for DataError {
+    fn from(Failure { fault, cause }: Failure) -> DataError {
+        DataError::from(fault).caused_by(cause)
+    }
+}
+
+/// An [`OwnSource`], or one of Python's, which fetches a batch's rows at once. The methods are those of `SampleSource`.
+#[allow(clippy::len_without_is_empty, reason = "a source with no samples does not open")]
+pub trait Rows: Send + Sync {
+    fn len(&self) -> usize;
+    fn row(&self, number: usize) -> Result<Row<'_>, Failure>;
+    fn prepare(&self, _numbers: &[usize]) -> Result<(), Failure> {
+        Ok(())
+    }
+    /// The same for the same data, and most likely not for other data.
+    fn digest(&self) -> Vec<u8>;
+    /// A number, or a name.
+    fn label(&self, number: usize) -> Option<Result<i64, &str>>;
+    fn column(&self, name: &str) -> Option<Result<Vec<f64>, Failure>>;
+    fn name(&self, number: usize) -> Option<String>;
+    /// Its own, in the order of their numbers.
+    fn classes(&self) -> Vec<String>;
+}
+
+impl std::fmt::Debug for dyn Rows {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} rows", self.len())
+    }
+}
+
+fn probe_cell(store: &Stores, cell: &Cell, hash: &mut Sha256) {
+    let mut probe = |bytes: &[u8]| {
+        hash.update((bytes.len() as u64).to_le_bytes());
+        bytes.chunks(64).step_by(bytes.len().div_ceil(PROBED_BYTES).max(1)).for_each(|piece| hash.update(piece));
+    };
+    match cell {
+        Cell::Array(array) => probe(array.bytes()),
+        Cell::Encoded(bytes) => probe(bytes),
+        // Moving the files does not change them.
+        Cell::Path(path) => {
+            probe(path.file_name().unwrap_or_default().as_encoded_bytes());
+            probe(&store.len(path).to_le_bytes());
+        }
+        Cell::Class(name) => probe(name.as_bytes()),
+        Cell::Classes(names) => names.iter().for_each(|name| probe(name.as_bytes())),
+        Cell::ForeignArray(_) => {}
+    }
+}
+
+impl<T: OwnSource> Rows for T {
+    fn len(&self) -> usize {
+        OwnSource::len(self)
+    }
+
+    fn row(&self, number: usize) -> Result<Row<'_>, Failure> {
+        OwnSource::row(self, number)
+            .map_err(|cause| Failure { fault: Fault::unreadable(&cause), cause: Some(cause.into()) })
+    }
+
+    fn digest(&self) -> Vec<u8> {
+        let len = OwnSource::len(self);
+        let store = Stores::default();
+        let mut hash = Sha256::new();
+        let numbers = (0..len).step_by(len.div_ceil(PROBED_ROWS).max(1));
+        for row in numbers.filter_map(|number| OwnSource::row(self, number).ok()) {
+            row.cells.iter().for_each(|(_, cell)| probe_cell(&store, cell, &mut hash));
+        }
+        hash.finalize().to_vec()
+    }
+
+    fn label(&self, number: usize) -> Option<Result<i64, &str>> {
+        OwnSource::label(self, number).map(Ok)
+    }
+
+    fn column(&self, name: &str) -> Option<Result<Vec<f64>, Failure>> {
+        let lacks = |number| {
+            let message = format!("row {number} has no weight in `{name}`; give one from `OwnSource::weight`");
+            Failure { fault: Fault::mismatch(message), cause: None }
+        };
+        Some((0..OwnSource::len(self)).map(|number| self.weight(number, name).ok_or_else(|| lacks(number))).collect())
+    }
+
+    fn name(&self, number: usize) -> Option<String> {
+        OwnSource::name(self, number)
+    }
+
+    fn classes(&self) -> Vec<String> {
+        OwnSource::classes(self)
+    }
+}
+
+pub struct RowSource {
+    settings: Settings,
+    rows: Arc<dyn Rows>,
+    /// The declared ones, else the source's own.
+    classes: Classes,
+    /// The inputs whose numbers must be among the classes.
+    class_fields: Vec<String>,
+    index: Option<Index>,
+}
+
+impl RowSource {
+    pub fn open(settings: &Settings, rows: Arc<dyn Rows>) -> Result<RowSource, DataError> {
+        if rows.len() == 0 {
+            return Err(Fault::mismatch("the data has no samples; give at least one").into());
+        }
+        let data = &settings.data;
+        let here = Path::new("");
+        let (classes, class_fields) = match Classes::declared(settings, here)? {
+            Some(classes) => (classes, data.class_fields(&settings.inputs)),
+            None => (Classes::of(rows.classes()), Vec::new()),
+        };
+        let index = data.index.as_ref().and_then(|_| Index::find(settings, here));
+        Ok(RowSource { settings: settings.clone(), rows, classes, class_fields, index })
+    }
+
+    fn class(&self, name: &str) -> Result<i64, Fault> {
+        let fix = match &self.settings.data.classes {
+            None => "list the names in `data.classes`, or set it to `auto`",
+            Some(_) if self.classes.names().is_empty() => {
+                "`auto` needs a dataset that lists its `classes`, so list the names in `data.classes`"
+            }
+            Some(_) => return self.classes.number(name),
+        };
+        Err(Fault::mismatch(format!("the class `{name}` has no number; {fix}")))
+    }
+
+    fn array<'a>(&self, name: &str, cell: Cell<'a>) -> Result<TensorView<'a>, Fault> {
+        let field = self.settings.inputs.get(name);
+        let decoded = |file| decode_lazily(&self.settings, name, file, self.index.as_ref());
+        let array = match cell {
+            Cell::Path(path) => return decoded(Encoded::Path(path)),
+            Cell::Encoded(bytes) => return decoded(Encoded::Bytes(bytes)),
+            Cell::Class(name) => Tensor::from_slice(Vec::new(), &[self.class(&name)?]).into(),
+            Cell::Classes(names) => {
+                let numbers = names.iter().map(|name| self.class(name)).collect::<Result<Vec<_>, _>>()?;
+                Tensor::from_slice(vec![numbers.len()], &numbers).into()
+            }
+            Cell::ForeignArray(array) => {
+                let taken_as_stored = field.is_some_and(|field| is_taken_as_stored(field, array.dtype));
+                array.into_view(taken_as_stored)?
+            }
+            Cell::Array(array) => array,
+        };
+        let Some(field) = field else { return Ok(array) };
+        let holds_classes = !array.dtype.is_float() && (array.shape.is_empty() || field.of.is_some());
+        if holds_classes && self.class_fields.iter().any(|other| other == name) {
+            array.values().try_for_each(|class| self.classes.check_number(class as i64).map(drop))?;
+        }
+        as_declared(array, field)
+    }
+}
+
+impl SampleSource for RowSource {
+    fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn prepare(&self, numbers: &[usize]) -> Result<(), DataError> {
+        Ok(self.rows.prepare(numbers)?)
+    }
+
+    fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
+        let named = |path: Option<String>| Sample {
+            source: Some(path.unwrap_or_else(|| format!("row {number}"))),
+            ..Sample::new(index)
+        };
+        let path_of = |cell: &Cell| if let Cell::Path(path) = cell { Some(path.display().to_string()) } else { None };
+        let blame = |Failure { fault, cause }| named(None).error(None, fault).caused_by(cause);
+        let cells = self.rows.row(number).map_err(blame)?.cells;
+        let mut sample = named(cells.iter().find_map(|(_, cell)| path_of(cell)));
+        for (name, cell) in cells {
+            let own_path = path_of(&cell);
+            let blame = |fault: Fault| named(own_path.or(sample.source.clone())).error(None, fault.in_field(&name));
+            let array = self.array(&name, cell).map_err(blame)?;
+            sample.fields.retain(|(other, _)| *other != name);
+            sample.fields.push((name, array));
+        }
+        Ok(sample)
+    }
+
+    fn files(&self, _: &[usize]) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn probe(&self, hash: &mut Sha256) {
+        hash.update((self.len() as u64).to_le_bytes());
+        hash.update(self.rows.digest());
+        self.classes.probe(hash);
+    }
+
+    fn label(&self, number: usize) -> Option<i64> {
+        self.rows.label(number)?.or_else(|name| self.class(name)).ok()
+    }
+
+    fn column(&self, name: &str) -> Option<Result<Vec<f64>, DataError>> {
+        Some(self.rows.column(name)?.map_err(DataError::from))
+    }
+
+    fn name(&self, number: usize) -> Option<String> {
+        self.rows.name(number)
+    }
+
+    fn classes(&self) -> &[String] {
+        self.classes.names()
+    }
+}

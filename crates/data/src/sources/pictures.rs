@@ -1,0 +1,92 @@
+//! The pictures that an index covers: files, or else the cells of tables.
+
+use super::listing::Listing;
+use super::tables::cell::TableCell;
+use super::tables::field::file_in;
+use super::tables::formats::TableFiles;
+use super::tables::table::Table;
+use crate::array::Fault;
+use crate::decode::encoded::{Encoded, read_file};
+use crate::decode::format::is_picture;
+use crate::decode::index::ContentHash;
+use crate::engine::DataError;
+use crate::settings::Settings;
+use crate::store::Stores;
+use std::path::{Path, PathBuf};
+
+struct PictureTable {
+    path: PathBuf,
+    table: Box<dyn Table>,
+    columns: Vec<String>,
+    /// The number of its first cell.
+    first: usize,
+}
+
+pub struct Pictures {
+    store: Stores,
+    files: Vec<PathBuf>,
+    parts: Vec<PictureTable>,
+    /// The files, or the cells that may hold a picture.
+    pub len: usize,
+}
+
+impl Pictures {
+    pub fn of(settings: &Settings, input: &Path) -> Result<Pictures, DataError> {
+        let store = &settings.store;
+        let named = TableFiles::named(store, input)?;
+        let files = match named {
+            Some(_) => Vec::new(),
+            None if store.is_file(input) => {
+                Vec::from_iter(is_picture(store, Path::new(""), input).then(|| input.into()))
+            }
+            None => Listing::pictures(store, input)?.files.iter().map(|file| input.join(file)).collect(),
+        };
+        let mut len = files.len();
+        let mut parts = Vec::new();
+        if let Some(tables) = named.or_else(|| files.is_empty().then(|| TableFiles::in_folder(store, input))?) {
+            for (name, table) in tables.names.iter().zip(tables.open(settings, None, &[])?) {
+                let columns = table.picture_columns();
+                let first = len;
+                len += columns.len() * table.len();
+                parts.push(PictureTable { path: tables.root.join(name), table, columns, first });
+            }
+        }
+        Ok(Pictures { store: store.clone(), files, parts, len })
+    }
+
+    fn locate(&self, number: usize) -> (&PictureTable, usize, &str) {
+        let part = &self.parts[self.parts.partition_point(|part| part.first <= number) - 1];
+        let cell = number - part.first;
+        let width = part.columns.len();
+        (part, cell / width, &part.columns[cell % width])
+    }
+
+    /// `None` for an empty cell.
+    pub fn read(&self, number: usize) -> Result<Option<Vec<u8>>, Fault> {
+        if let Some(file) = self.files.get(number) {
+            return read_file(&self.store, file).map(Some);
+        }
+        let (PictureTable { path, table, .. }, row, column) = self.locate(number);
+        let file = match table.cell(row, column)? {
+            TableCell::Missing => return Ok(None),
+            cell => file_in(&self.store, cell, path.parent().unwrap_or(Path::new("")))?,
+        };
+        match file {
+            Encoded::Bytes(bytes) => Ok(Some(bytes.into_owned())),
+            Encoded::Path(file) => read_file(&self.store, &file).map(Some),
+        }
+    }
+
+    pub fn place(&self, number: usize) -> String {
+        if let Some(file) = self.files.get(number) {
+            return file.display().to_string();
+        }
+        let (PictureTable { path, table, .. }, row, column) = self.locate(number);
+        format!("{}, {}: `{}`", path.display(), table.place(row), table.path(row, column).as_deref().unwrap_or(column))
+    }
+
+    /// What makes the tables themselves open faster.
+    pub fn entries(&self) -> impl Iterator<Item = (ContentHash, Vec<u8>)> {
+        self.parts.iter().filter_map(|part| part.table.index_entry())
+    }
+}

@@ -1,0 +1,167 @@
+//! Where a tar's members lie, grouped into samples as WebDataset does it.
+
+use super::shard::Shard;
+use super::text::Texts;
+use crate::array::Fault;
+use crate::store::file::ReadAt;
+use indexmap::{IndexMap, IndexSet};
+use std::sync::Arc;
+use xxhash_rust::xxh3::xxh3_64;
+
+pub const BLOCK: u64 = 512;
+/// The length that stands for a link or a sparse file, whose bytes are not in one piece behind its header.
+pub const ELSEWHERE: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub struct Member {
+    pub offset: u64,
+    pub len: u32,
+    pub extension: u16,
+    /// Of the header before it.
+    pub checksum: u16,
+}
+
+pub fn checksum(header: &[u8]) -> u16 {
+    xxh3_64(header) as u16
+}
+
+#[derive(Default)]
+pub struct Members {
+    /// In lower case.
+    pub extensions: Vec<String>,
+    pub keys: Texts,
+    /// Where each sample's members end.
+    ends: Vec<u32>,
+    members: Vec<Member>,
+}
+
+/// The extension starts at the first dot of the last part. Hidden files and `__meta__` folders are no samples.
+fn key_and_extension(path: &str) -> Option<(&str, &str)> {
+    let path = path.trim_start_matches("./");
+    let name = path.rsplit('/').next()?;
+    let top = path.split('/').next()?;
+    let (stem, extension) = name.split_once('.')?;
+    let is_aside = top == "__MACOSX" || (top.starts_with("__") && top.ends_with("__"));
+    (!stem.is_empty() && !is_aside).then(|| (&path[..path.len() - extension.len() - 1], extension))
+}
+
+fn cut_short(len: u64, place: &str) -> Fault {
+    Fault::damaged(format!("it is cut short: it ends at byte {len}, {place}; copy or write it again, or leave it out"))
+}
+
+impl Members {
+    pub fn scan(shard: &Arc<Shard>) -> Result<Members, Fault> {
+        let mut archive = tar::Archive::new(shard.stream(0));
+        // Tars that `cat` joined have zeros between them.
+        archive.set_ignore_zeros(true);
+        let mut extensions = IndexSet::<String>::new();
+        let mut latest = IndexMap::<String, usize>::new();
+        let mut samples: Vec<(usize, Vec<Member>)> = Vec::new();
+        let mut end = 0;
+        let mut place = "before its first member".to_string();
+        for entry in archive.entries_with_seek().map_err(Fault::unreadable)? {
+            let entry = entry.map_err(|_| {
+                match shard.len() < end + 4 * BLOCK && (end > 0 || !shard.len().is_multiple_of(BLOCK)) {
+                    true => cut_short(shard.len(), &place),
+                    false => {
+                        Fault::damaged(format!("it has no tar header at byte {end}, {place}; copy or write it again"))
+                    }
+                }
+            })?;
+            let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            let kind = entry.header().entry_type();
+            let offset = entry.raw_file_position();
+            let len = if kind.is_gnu_sparse() { entry.header().entry_size().unwrap_or(0) } else { entry.size() };
+            if offset.saturating_add(len) > shard.len() {
+                return Err(cut_short(shard.len(), &format!("inside `{path}`")));
+            }
+            end = (offset + len).next_multiple_of(BLOCK);
+            place = format!("after `{path}`");
+            let is_plain = kind.is_file() || kind.is_contiguous();
+            let is_member = is_plain || kind.is_symlink() || kind.is_hard_link() || kind.is_gnu_sparse();
+            let Some((key, extension)) = key_and_extension(&path).filter(|_| is_member) else { continue };
+            let extension = u16::try_from(extensions.insert_full(extension.to_lowercase()).0).map_err(|_| {
+                Fault::mismatch(format!("its names have too many extensions, as `{path}`; give a key no dot"))
+            })?;
+            let len = u32::try_from(len).ok().filter(|_| is_plain).unwrap_or(ELSEWHERE);
+            let member = Member { offset, len, extension, checksum: checksum(entry.header().as_bytes()) };
+            // A key that comes again with the same extension is another sample.
+            match latest.get(key).map(|&sample| &mut samples[sample].1) {
+                Some(members) if members.iter().all(|other| other.extension != extension) => members.push(member),
+                _ => samples.push((latest.insert_full(key.to_string(), samples.len()).0, vec![member])),
+            }
+        }
+        // A whole tar ends in zeros.
+        if shard.len() < end + BLOCK {
+            return Err(cut_short(shard.len(), &place));
+        }
+        let mut found = Members { extensions: extensions.into_iter().collect(), ..Members::default() };
+        for (key, members) in samples {
+            found.keys.push(latest.get_index(key).map_or("", |(key, _)| key))?;
+            found.members.extend(members);
+            found.ends.push(found.members.len() as u32);
+        }
+        found.members.shrink_to_fit();
+        Ok(found)
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn get(&self, sample: usize, extension: &str) -> Option<Member> {
+        let start = sample.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let members = &self.members[start as usize..self.ends[sample] as usize];
+        members.iter().find(|member| self.extensions[usize::from(member.extension)] == extension).copied()
+    }
+
+    /// Five parts, each behind its length.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let numbers = |numbers: &[u32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
+        let packed = |&Member { offset, len, extension, checksum }: &Member| {
+            let rest = u64::from(len) | u64::from(extension) << 32 | u64::from(checksum) << 48;
+            (u128::from(offset) | u128::from(rest) << 64).to_le_bytes()
+        };
+        let parts: [Vec<u8>; 5] = [
+            self.extensions.iter().flat_map(|extension| extension.bytes().chain(*b"/")).collect(),
+            self.keys.all.clone().into_bytes(),
+            numbers(&self.keys.ends),
+            numbers(&self.ends),
+            self.members.iter().flat_map(packed).collect(),
+        ];
+        parts.into_iter().flat_map(|part| (part.len() as u64).to_le_bytes().into_iter().chain(part)).collect()
+    }
+
+    pub fn from_bytes(mut bytes: &[u8]) -> Option<Members> {
+        let mut part = || {
+            let (len, rest) = bytes.split_first_chunk()?;
+            let (part, rest) = rest.split_at_checked(u64::from_le_bytes(*len) as usize)?;
+            bytes = rest;
+            Some(part)
+        };
+        let numbers = |part: &[u8]| part.as_chunks().0.iter().map(|number| u32::from_le_bytes(*number)).collect();
+        let unpacked = |bytes: &[u8; 16]| {
+            let all = u128::from_le_bytes(*bytes);
+            Member {
+                offset: all as u64,
+                len: (all >> 64) as u32,
+                extension: (all >> 96) as u16,
+                checksum: (all >> 112) as u16,
+            }
+        };
+        let found = Members {
+            extensions: str::from_utf8(part()?).ok()?.split_terminator('/').map(String::from).collect(),
+            keys: Texts { all: str::from_utf8(part()?).ok()?.to_string(), ends: numbers(part()?) },
+            ends: numbers(part()?),
+            members: part()?.as_chunks().0.iter().map(unpacked).collect(),
+        };
+        let Members { extensions, keys, ends, members } = &found;
+        let is_sound = keys.ends.len() == ends.len()
+            && keys.ends.is_sorted()
+            && keys.ends.iter().all(|&end| keys.all.is_char_boundary(end as usize))
+            && ends.is_sorted()
+            && ends.last().is_none_or(|&end| end as usize == members.len())
+            && members.iter().all(|member| member.offset >= BLOCK && usize::from(member.extension) < extensions.len());
+        is_sound.then_some(found)
+    }
+}

@@ -1,0 +1,16 @@
+//! Tables and shards: files whose rows are samples. `table` is what each format gives, and `source` makes samples of it.
+
+mod cache;
+pub(super) mod cell;
+mod csv;
+pub(super) mod field;
+pub mod formats;
+mod jsonl;
+mod members;
+mod numbering;
+mod parquet;
+mod shard;
+pub mod source;
+pub(super) mod table;
+mod tar;
+mod text;

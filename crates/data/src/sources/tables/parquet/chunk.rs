@@ -1,0 +1,162 @@
+//! The pages of one column in one row group: where they lie, and their bytes.
+
+use super::snappy::Blocks;
+use crate::array::Fault;
+use crate::graph::limits;
+use crate::sources::tables::shard::Shard;
+use crate::store::file::{ReadAt, Stream};
+use bytes::Bytes;
+use parquet::basic::CompressionCodec as Codec;
+use parquet::column::page::{Page, PageReader};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::ColumnDescPtr;
+use std::io::{BufReader, Read};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub fn damaged(error: impl std::fmt::Display) -> Fault {
+    Fault::damaged(format!("it is no sound Parquet file ({error}); copy or write it again"))
+}
+
+pub fn fault_of(error: ParquetError) -> Fault {
+    match error {
+        ParquetError::External(cause) => cause.downcast().map_or_else(damaged, |fault: Box<Fault>| *fault),
+        ParquetError::NYI(what) => Fault::unsupported(format!("{what}; write it again with pyarrow's defaults")),
+        error => damaged(error),
+    }
+}
+
+/// A shard, as the crate reads it.
+pub struct Input {
+    shard: Arc<Shard>,
+    /// Where the latest page header began, which the crate does not tell.
+    header: AtomicU64,
+}
+
+impl Input {
+    pub fn new(shard: &Arc<Shard>) -> Input {
+        Input { shard: shard.clone(), header: AtomicU64::new(0) }
+    }
+
+    /// The pages come as they are stored: the crate's own zstd would need a C compiler.
+    fn pages(self: &Arc<Input>, leaf: &ColumnDescPtr, bytes: &Range<u64>) -> Result<impl PageReader, ParquetError> {
+        let chunk = ColumnChunkMetaData::builder(leaf.clone())
+            .set_data_page_offset(bytes.start as i64)
+            .set_total_compressed_size((bytes.end - bytes.start) as i64);
+        SerializedPageReader::new(self.clone(), &chunk.build()?, 0, None)
+    }
+}
+
+impl Length for Input {
+    fn len(&self) -> u64 {
+        self.shard.len()
+    }
+}
+
+impl ChunkReader for Input {
+    type T = BufReader<Stream<Arc<Shard>>>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
+        self.header.store(start, Ordering::Relaxed);
+        Ok(BufReader::with_capacity(1024, self.shard.stream(start)))
+    }
+
+    fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
+        self.shard.read(start, len as u64).map(Bytes::from).map_err(|fault| ParquetError::External(Box::new(fault)))
+    }
+}
+
+/// A page's bytes in the file, and how many values it has. A dictionary has `None`.
+pub type PagePlace = (Range<u64>, Option<usize>);
+
+/// It reads only their headers.
+pub fn list_pages(shard: &Arc<Shard>, leaf: &ColumnDescPtr, bytes: &Range<u64>) -> Result<Vec<PagePlace>, Fault> {
+    let input = Arc::new(Input::new(shard));
+    let mut found = Vec::<PagePlace>::new();
+    let mut pages = input.pages(leaf, bytes).map_err(fault_of)?;
+    while let Some(page) = pages.peek_next_page().map_err(fault_of)? {
+        let start = input.header.load(Ordering::Relaxed);
+        found.last_mut().into_iter().for_each(|(before, _)| before.end = start);
+        found.push((start..bytes.end, page.num_levels.filter(|_| !page.is_dict)));
+        pages.skip_next_page().map_err(fault_of)?;
+    }
+    Ok(found)
+}
+
+/// The way to a part of a page without the rest of it.
+pub struct Access {
+    offset: u64,
+    snappy: Option<Blocks>,
+}
+
+impl Access {
+    pub fn read(&self, shard: &Shard, span: [u32; 2]) -> Result<Vec<u8>, Fault> {
+        let read = |at: u64, len: u64| shard.read(self.offset + at, len);
+        match &self.snappy {
+            Some(blocks) => blocks.read(span.map(|number| number as usize), read)?.map_err(damaged),
+            None => read(span[0].into(), span[1].into()),
+        }
+    }
+}
+
+fn decompress(codec: Codec, stored: &[u8]) -> Result<Vec<u8>, Fault> {
+    let to_end = |stream: &mut dyn Read| {
+        let mut bytes = Vec::new();
+        while stream.take(1 << 24).read_to_end(&mut bytes).map_err(damaged)? > 0 {
+            limits::IMAGE.admit(&[bytes.len()])?;
+        }
+        Ok(bytes)
+    };
+    match codec {
+        Codec::SNAPPY => {
+            limits::IMAGE.admit(&[snap::raw::decompress_len(stored).map_err(damaged)?])?;
+            snap::raw::Decoder::new().decompress_vec(stored).map_err(damaged)
+        }
+        Codec::ZSTD => to_end(&mut ruzstd::decoding::StreamingDecoder::new(stored).map_err(damaged)?),
+        Codec::GZIP => to_end(&mut flate2::bufread::MultiGzDecoder::new(stored)),
+        _ => Err(Fault::unsupported(format!(
+            "it is compressed with {codec:?}; write it again with snappy, zstd, gzip or no compression"
+        ))),
+    }
+}
+
+pub struct Unpacked {
+    pub page: Page,
+    /// The addresses in the page's buffer that `access` counts from.
+    pub addresses: Range<usize>,
+    pub access: Option<Access>,
+}
+
+/// `wants_access` costs a second pass over Snappy's stream.
+pub fn read_page(
+    shard: &Arc<Shard>,
+    leaf: &ColumnDescPtr,
+    codec: Codec,
+    bytes: &Range<u64>,
+    wants_access: bool,
+) -> Result<Unpacked, Fault> {
+    let page = Arc::new(Input::new(shard)).pages(leaf, bytes).and_then(|mut pages| pages.get_next_page());
+    let mut page = page.map_err(fault_of)?.ok_or_else(|| damaged("a page is missing"))?;
+    let (buffer, levels, is_compressed) = match &mut page {
+        Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0, true),
+        Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, is_compressed, .. } => {
+            (buf, *def_levels_byte_len as usize + *rep_levels_byte_len as usize, *is_compressed)
+        }
+    };
+    let stored = buffer.get(levels..).ok_or_else(|| damaged("a page is shorter than its levels"))?;
+    let offset = bytes.end - stored.len() as u64;
+    let mut access = Some(Access { offset, snappy: None });
+    if is_compressed && codec != Codec::UNCOMPRESSED && !stored.is_empty() {
+        let mut values = decompress(codec, stored)?;
+        let blocks = (wants_access && codec == Codec::SNAPPY).then(|| Blocks::find(stored)).flatten();
+        access = blocks.map(|blocks| Access { offset, snappy: Some(blocks) });
+        values.splice(..0, buffer[..levels].iter().copied());
+        *buffer = values.into();
+    }
+    let addresses = buffer[levels..].as_ptr_range();
+    Ok(Unpacked { addresses: addresses.start.addr()..addresses.end.addr(), page, access })
+}

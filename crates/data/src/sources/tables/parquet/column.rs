@@ -1,0 +1,166 @@
+//! Any row of one column, in any order.
+//!
+//! A page is decoded when it is first needed. Of a page of pictures, only their places are then kept, and each is read
+//! alone. Other pages, and those that cannot be entered midway, go through a cache.
+
+use super::chunk::{Access, PagePlace, Unpacked, damaged, list_pages, read_page};
+use super::values::{Leaf, Values};
+use crate::array::Fault;
+use crate::decode::picture::without_panic;
+use crate::settings::Settings;
+use crate::sources::tables::cache::Cache;
+use crate::sources::tables::cell::TableCell;
+use crate::sources::tables::shard::Shard;
+use parquet::basic::{CompressionCodec, Encoding};
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
+
+const CACHE_BYTES: usize = 128 << 20;
+/// A page was decoded in vain if it leaves the cache with less than one row in this many read.
+const WASTE: usize = 16;
+const NULL: [u32; 2] = [u32::MAX; 2];
+
+struct Decoded {
+    values: Values,
+    reads: AtomicUsize,
+}
+
+/// The decoded pages of all the files of an input.
+pub struct Pages {
+    cache: Cache<Decoded>,
+    keys: AtomicU64,
+    wasted: AtomicUsize,
+    settings: Settings,
+}
+
+impl Pages {
+    pub fn new(settings: &Settings) -> Pages {
+        Pages { cache: Cache::new(CACHE_BYTES), keys: 0.into(), wasted: 0.into(), settings: settings.clone() }
+    }
+
+    fn keep(&self, key: u64, values: Values) {
+        let cost = values.bytes;
+        for gone in self.cache.put(key, Arc::new(Decoded { values, reads: 1.into() }), cost) {
+            if gone.reads.load(Relaxed) * WASTE <= gone.values.rows && self.wasted.fetch_add(1, Relaxed) == WASTE {
+                self.settings.notices.post("Parquet pages decoded in vain", || {
+                    "a whole Parquet page is decoded for nearly every sample, which is slow; set `data.shuffle buffer`, \
+                     or store pictures as encoded bytes, with snappy or no compression"
+                        .to_string()
+                });
+            }
+        }
+    }
+}
+
+/// Where each row's bytes lie in a page.
+struct Located {
+    access: Access,
+    spans: Vec<[u32; 2]>,
+}
+
+/// Pages that are decoded together: one, or all of a column of lists, whose rows may cross pages.
+struct Piece {
+    rows: Range<usize>,
+    pages: Range<usize>,
+    key: u64,
+    located: OnceLock<Box<Located>>,
+}
+
+struct Layout {
+    pages: Vec<PagePlace>,
+    pieces: Vec<Piece>,
+}
+
+/// A column's part in one row group.
+pub struct Chunk {
+    pub bytes: Range<u64>,
+    pub codec: CompressionCodec,
+    pub rows: usize,
+    pub may_have_nulls: bool,
+    layout: OnceLock<Box<Layout>>,
+}
+
+impl Chunk {
+    pub fn new(bytes: Range<u64>, codec: CompressionCodec, rows: usize, may_have_nulls: bool) -> Chunk {
+        Chunk { bytes, codec, rows, may_have_nulls, layout: OnceLock::new() }
+    }
+
+    fn layout(&self, shard: &Arc<Shard>, leaf: &Leaf, shared: &Pages) -> Result<&Layout, Fault> {
+        if let Some(layout) = self.layout.get() {
+            return Ok(layout);
+        }
+        let pages = list_pages(shard, &leaf.about, &self.bytes)?;
+        let mut pieces = Vec::<Piece>::new();
+        let piece =
+            |rows, pages| Piece { rows, pages, key: shared.keys.fetch_add(1, Relaxed), located: OnceLock::new() };
+        for (page, len) in pages.iter().enumerate().filter_map(|(page, (_, len))| Some((page, (*len)?))) {
+            if !leaf.is_flat() {
+                pieces.push(piece(0..self.rows, page..pages.len()));
+                break;
+            }
+            let first = pieces.last().map_or(0, |before| before.rows.end);
+            pieces.push(piece(first..first.saturating_add(len), page..page + 1));
+        }
+        Ok(self.layout.get_or_init(|| Box::new(Layout { pages, pieces })))
+    }
+
+    fn decode(&self, shard: &Arc<Shard>, leaf: &Leaf, layout: &Layout, piece: &Piece) -> Result<Values, Fault> {
+        let is_located = leaf.is_flat() && leaf.is_binary();
+        let read = |(bytes, _): &PagePlace| read_page(shard, &leaf.about, self.codec, bytes, is_located);
+        let mut pages = layout.pages[piece.pages.clone()].iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let needs_dictionary =
+            |page: &Unpacked| matches!(page.page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
+        if pages.iter().any(needs_dictionary) {
+            pages.insert(0, read(&layout.pages[0])?);
+        }
+        // The crate's arrays are slices of the first page, unless an encoding made it copy them.
+        let access = pages[0].access.take().filter(|_| is_located);
+        let Range { start, end } = pages[0].addresses.clone();
+        let values = Values::decode(leaf, pages.iter().map(|page| page.page.clone()).collect(), piece.rows.len())?;
+        let span = |row| match values.array(leaf, row).map(|array| (array.as_ptr().addr(), array.len())) {
+            None => Some(NULL),
+            Some((_, 0)) => Some([0, 0]),
+            Some((at, len)) => (at >= start && at + len <= end).then(|| [(at - start) as u32, len as u32]),
+        };
+        if let Some(access) = access
+            && let Some(spans) = (0..values.rows).map(span).collect()
+        {
+            _ = piece.located.set(Box::new(Located { access, spans }));
+        }
+        Ok(values)
+    }
+
+    pub fn cell(
+        &self,
+        shard: &Arc<Shard>,
+        leaf: &Leaf,
+        shared: &Pages,
+        row: usize,
+    ) -> Result<TableCell<'static>, Fault> {
+        without_panic(|| {
+            let layout = self.layout(shard, leaf, shared)?;
+            let piece = layout.pieces.get(layout.pieces.partition_point(|piece| piece.rows.end <= row));
+            let piece = piece.ok_or_else(|| damaged("a column has too few rows"))?;
+            let row = row - piece.rows.start;
+            if let Some(Located { access, spans }) = piece.located.get().map(Box::as_ref) {
+                return if spans[row] == NULL {
+                    Ok(TableCell::Missing)
+                } else {
+                    access.read(shard, spans[row]).map(TableCell::Bytes)
+                };
+            }
+            if let Some(decoded) = shared.cache.get(piece.key) {
+                decoded.reads.fetch_add(1, Relaxed);
+                return Ok(decoded.values.cell(leaf, row));
+            }
+            let values = self.decode(shard, leaf, layout, piece)?;
+            let cell = values.cell(leaf, row);
+            if piece.located.get().is_none() {
+                shared.keep(piece.key, values);
+            }
+            Ok(cell)
+        })
+    }
+}
