@@ -89,16 +89,12 @@ pub fn check_folder(
     let replaced: std::collections::HashSet<PathBuf> = replaced.iter().map(|name| target.join(name)).collect();
     // A folder around the input hides nothing from a listing that starts at the input.
     let would_hide = input_folder.is_some_and(|input| input == target || !input.starts_with(&target));
-    let is_lost = |file: &PathBuf| {
-        replaced.contains(file)
-            || (would_hide && file.starts_with(&target) && !pipeline.engine().loaded.files.contains(file))
-    };
-    let has_pictures = || {
-        Ok::<_, DataError>(
-            replaced.is_empty() && !Listing::pictures(&pipeline.settings().store, folder)?.files.is_empty(),
-        )
-    };
-    if inputs(pipeline, dataset).any(|file| is_lost(&file)) || (lies_in(folder, input) && has_pictures()?) {
+    let is_config = |file: &PathBuf| pipeline.engine().loaded.files.contains(file);
+    let is_hidden = |file: &PathBuf| would_hide && file.starts_with(&target) && !is_config(file);
+    let is_lost = |file: PathBuf| replaced.contains(&file) || is_hidden(&file);
+    let has_pictures = || Listing::pictures(&pipeline.settings().store, folder).map(|found| !found.files.is_empty());
+    let is_new_among_inputs = lies_in(folder, input) && replaced.is_empty();
+    if inputs(pipeline, dataset).any(is_lost) || (is_new_among_inputs && has_pictures()?) {
         return refused(folder, "this folder holds inputs");
     }
     Ok(())

@@ -3,7 +3,7 @@
 use crate::array::{DataErrorKind, Fault, within_memory};
 use crate::decode::field::decode_field;
 use crate::decode::format::recognised;
-use crate::decode::index::{ContentHash, Index, Table, Writer, content_hash, place};
+use crate::decode::index::{ContentHash, Index, IndexedTable, Writer, content_hash, place};
 use crate::destination::check_index;
 use crate::engine::DataError;
 use crate::pipeline::Pipeline;
@@ -27,7 +27,7 @@ pub struct Indexing<'a> {
 }
 
 struct Finding {
-    entry: Option<(ContentHash, Table)>,
+    entry: Option<(ContentHash, IndexedTable)>,
     was_known: bool,
     fault: Option<Fault>,
 }
@@ -89,7 +89,7 @@ impl<'a> Indexing<'a> {
             file.set_len(0)?;
             let mut writer = Writer::new(BufWriter::new(&file))?;
             let mut written = FxHashSet::default();
-            let mut add = |(hash, table): (ContentHash, Table)| {
+            let mut add = |(hash, table): (ContentHash, IndexedTable)| {
                 if written.insert(hash) { writer.add(hash, table.as_deref()) } else { Ok(()) }
             };
             self.pictures.entries().try_for_each(|(hash, members)| add((hash, Some(members))))?;

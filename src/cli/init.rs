@@ -64,10 +64,8 @@ pub fn init(Init { recipe }: Init) -> Outcome {
     let fix = format!("move it away, or renew only the schema with `augspec schema > {SCHEMA}`");
     check_new_file(format!("{recipe}.yaml").as_ref(), &fix)?;
     // The schema is renewed, unless it is another tool's.
-    if !Stores::default()
-        .start(SCHEMA.as_ref(), 256)
-        .is_ok_and(|start| String::from_utf8_lossy(&start).contains("augspec"))
-    {
+    let start = Stores::default().start(SCHEMA.as_ref(), 256).unwrap_or_default();
+    if !String::from_utf8_lossy(&start).contains("augspec") {
         check_new_file(SCHEMA.as_ref(), "move it away")?;
     }
     for (name, text) in RECIPES.iter().map(|(name, text)| (format!("{name}.yaml"), text)) {

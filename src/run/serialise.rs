@@ -2,7 +2,7 @@
 
 use super::manifest::FileFormat;
 use super::pictures::{add_pictures, is_exact};
-use crate::array::Tensor;
+use crate::array::{Tensor, TensorView};
 use crate::decode::npy::{header_for, header_of};
 use crate::engine::{Batch, Field};
 use crate::pipeline::Pipeline;
@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 use std::io::{Seek, Write};
 
 /// One array of an `.npz`.
-pub enum Member<'b> {
-    Numbers(&'b Tensor),
+pub enum NpzArray<'b> {
+    Numbers(TensorView<'b>),
     Texts(&'b [String]),
 }
 
@@ -23,42 +23,41 @@ fn npy_of_texts(texts: &[String]) -> Vec<u8> {
 }
 
 /// A list's arrays get the keys `NAME/0`, `NAME/1`, …
-fn arrays<'b>((name, field): (&str, &'b Field)) -> Vec<(String, Member<'b>)> {
+fn arrays<'b>(batch: &Batch, name: &str, field: &'b Field) -> Vec<(String, NpzArray<'b>)> {
+    let of_sample = |place| (format!("{name}/{place}"), NpzArray::Numbers(field.sample(place)));
     match field {
-        Field::Stacked(tensor) => vec![(name.to_string(), Member::Numbers(tensor))],
-        Field::Text(texts) => vec![(name.to_string(), Member::Texts(texts))],
-        Field::List(tensors) => {
-            tensors.iter().enumerate().map(|(i, tensor)| (format!("{name}/{i}"), Member::Numbers(tensor))).collect()
-        }
-        _ => unreachable!("there is no other field"),
+        Field::Stacked(tensor) => vec![(name.to_string(), NpzArray::Numbers(tensor.view()))],
+        Field::Text(texts) => vec![(name.to_string(), NpzArray::Texts(texts))],
+        _ => (0..batch.index().len()).map(of_sample).collect(),
     }
 }
 
 pub fn hash_batch(batch: &Batch) -> String {
     let mut hash = Sha256::new();
     let index = batch.index_tensor();
-    for (name, member) in batch.fields().flat_map(arrays).chain([("index".to_string(), Member::Numbers(&index))]) {
+    let members = batch.fields().flat_map(|(name, field)| arrays(batch, name, field));
+    for (name, member) in members.chain([("index".to_string(), NpzArray::Numbers(index.view()))]) {
         hash.update(format!("{name}\n"));
         match member {
-            Member::Numbers(tensor) => {
+            NpzArray::Numbers(tensor) => {
                 hash.update(format!("{} {:?}\n", tensor.dtype, tensor.shape));
                 hash.update(tensor.bytes());
             }
-            Member::Texts(texts) => hash.update(npy_of_texts(texts)),
+            NpzArray::Texts(texts) => hash.update(npy_of_texts(texts)),
         }
     }
     hex(&hash.finalize())
 }
 
-pub fn write_npz(arrays: &[(String, Member)], file: impl Write + Seek) -> std::io::Result<()> {
+pub fn write_npz(arrays: &[(String, NpzArray)], file: impl Write + Seek) -> std::io::Result<()> {
     let mut archive = zip::ZipWriter::new(file);
     let options = zip::write::SimpleFileOptions::default()
         .compression_method(zip::CompressionMethod::Stored)
         .last_modified_time(zip::DateTime::default());
     for (name, member) in arrays {
         let (start, rest) = match member {
-            Member::Numbers(tensor) => (header_of(tensor), tensor.bytes()),
-            Member::Texts(texts) => (npy_of_texts(texts), &[][..]),
+            NpzArray::Numbers(tensor) => (header_of(tensor), tensor.bytes()),
+            NpzArray::Texts(texts) => (npy_of_texts(texts), &[][..]),
         };
         archive.start_file(format!("{name}.npy"), options.large_file(start.len().max(rest.len()) >= 1 << 31))?;
         archive.write_all(&start)?;
@@ -76,7 +75,7 @@ fn for_file_name(field: &str) -> String {
 /// A batch's files. The `.npz` is written straight from its arrays, which may fill most of the memory.
 pub struct BatchFiles<'b> {
     pub npz_name: String,
-    pub arrays: Vec<(String, Member<'b>)>,
+    pub arrays: Vec<(String, NpzArray<'b>)>,
     /// Names and bytes.
     pub pictures: Vec<(String, Vec<u8>)>,
 }
@@ -95,7 +94,7 @@ pub fn files<'b>(
         let spec = pipeline.graph().outputs.iter().find(|spec| spec.name == name && spec.field.kind.is_raster());
         let spec = spec.filter(|_| format == FileFormat::Png);
         if !spec.is_some_and(is_exact) {
-            packed.extend(arrays((name, field)));
+            packed.extend(arrays(batch, name, field));
         }
         if let Some(spec) = spec {
             let name = format!("{stem}-{}", for_file_name(name));
@@ -103,7 +102,7 @@ pub fn files<'b>(
             pictures.extend((0..batch.index().len()).map(picture));
         }
     }
-    packed.push(("index".to_string(), Member::Numbers(index)));
+    packed.push(("index".to_string(), NpzArray::Numbers(index.view())));
     let encoded = pipeline.threads().try_map(pictures.into_iter(), |(stem, spec, array)| {
         let mut files = Vec::new();
         add_pictures(&stem, spec, &array, &mut files).map(|()| files)

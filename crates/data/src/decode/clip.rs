@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Opens one picture. It may leave the decoding for later.
-pub type Open = Arc<dyn Fn(&Path) -> Result<TensorView<'static>, Fault> + Send + Sync>;
+pub type OpenFrame = Arc<dyn Fn(&Path) -> Result<TensorView<'static>, Fault> + Send + Sync>;
 
 /// A file that is opened only if its frame is used.
 struct Frame {
     path: PathBuf,
     first: Arc<(DType, Vec<usize>)>,
-    open: Open,
+    open: OpenFrame,
 }
 
 impl Deferred for Frame {
@@ -53,7 +53,7 @@ pub fn frames_in(store: &Stores, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
     Ok(names)
 }
 
-pub fn open_clip(store: &Stores, folder: &Path, open: Open) -> Result<TensorView<'static>, Fault> {
+pub fn open_clip(store: &Stores, folder: &Path, open: OpenFrame) -> Result<TensorView<'static>, Fault> {
     let paths: Vec<PathBuf> = frames_in(store, folder)?.iter().map(|name| folder.join(name)).collect();
     let path = paths.first().ok_or_else(|| Fault::mismatch("this folder has no pictures; give one for each frame"))?;
     let picture = open(path).map_err(|fault| fault.within(path.display()))?;

@@ -47,7 +47,7 @@ struct Record {
 }
 
 /// A sound picture has a table, which may be empty.
-pub type Table = Option<Vec<u8>>;
+pub type IndexedTable = Option<Vec<u8>>;
 
 pub struct Index {
     pub path: PathBuf,
@@ -100,7 +100,7 @@ impl Index {
         self.entries.iter().map(|(hash, _)| *hash)
     }
 
-    pub fn table(&self, hash: ContentHash) -> Result<Table, Fault> {
+    pub fn table(&self, hash: ContentHash) -> Result<IndexedTable, Fault> {
         let found =
             self.entries.binary_search_by_key(&u128::from_le_bytes(hash), |(hash, _)| u128::from_le_bytes(*hash));
         let found = found.map_err(|_| Fault::mismatch("a picture or a tar is new or has changed since it was made"))?;

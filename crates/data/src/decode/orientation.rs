@@ -85,12 +85,12 @@ pub fn of_webp(file: &[u8]) -> u8 {
 
 /// One of a PNG's three kinds of text chunk, after its keyword.
 #[derive(Clone, Copy)]
-struct Text<'a> {
+struct TextChunk<'a> {
     kind: &'a [u8; 4],
     content: &'a [u8],
 }
 
-impl<'a> Text<'a> {
+impl<'a> TextChunk<'a> {
     fn read(self) -> Option<Cow<'a, [u8]>> {
         let (is_deflated, text) = match (self.kind, self.content) {
             (b"zTXt", [_, text @ ..]) => (true, text),
@@ -123,9 +123,9 @@ pub fn of_png(file: &[u8]) -> u8 {
         && let Some((content, tail)) = tail.split_at_checked(u32::from_be_bytes(*len) as usize)
         && kind != b"IEND"
     {
-        let text = |keyword: &[u8]| content.strip_prefix(keyword).map(|content| Text { kind, content });
+        let text = |keyword: &[u8]| content.strip_prefix(keyword).map(|content| TextChunk { kind, content });
         match kind {
-            b"eXIf" => exif = Some(Text { kind, content }),
+            b"eXIf" => exif = Some(TextChunk { kind, content }),
             b"tEXt" | b"zTXt" | b"iTXt" => {
                 exif = text(b"exif\0").or(exif);
                 profile = text(b"Raw profile type exif\0").or(profile);
@@ -135,6 +135,6 @@ pub fn of_png(file: &[u8]) -> u8 {
         }
         rest = tail.get(4..).unwrap_or_default();
     }
-    let exif = exif.and_then(Text::read).or_else(|| Some(from_raw_profile(&profile?.read()?)?.into()));
-    in_either(&exif.unwrap_or_default(), &xmp.and_then(Text::read).unwrap_or_default())
+    let exif = exif.and_then(TextChunk::read).or_else(|| Some(from_raw_profile(&profile?.read()?)?.into()));
+    in_either(&exif.unwrap_or_default(), &xmp.and_then(TextChunk::read).unwrap_or_default())
 }

@@ -1,9 +1,11 @@
 //! PBM, PGM and PPM, plain and binary.
 
-use super::channels::unpack;
 use super::decoder::Decoder;
 use super::picture::{Colours, DecodeRequest, Picture, Purpose, damaged};
 use crate::array::{DType, Element, Fault, Tensor};
+use image::ImageDecoder;
+use image::codecs::pnm::{PnmDecoder, PnmSubtype, SampleEncoding};
+use std::io::Read;
 
 pub const PNM: Decoder = Decoder::new("PPM, PGM", &["ppm", "pgm"], is_pnm, |file, to| {
     to.picture(file, |file, request| decode(file, request, to.conversion.purpose))
@@ -14,41 +16,14 @@ fn is_pnm(start: &[u8]) -> bool {
     matches!(rest.trim_ascii_start(), [b'#' | b'0'..=b'9', ..]) && !rest[0].is_ascii_digit()
 }
 
-fn failed(cause: &str) -> Fault {
+fn failed(cause: impl std::fmt::Display) -> Fault {
     damaged("PBM, PGM or PPM", cause)
 }
 
-struct Words<'a>(&'a [u8]);
-
-impl Words<'_> {
-    fn skip_comment(&mut self) {
-        if self.0.starts_with(b"#") {
-            self.0 = &self.0[self.0.iter().take_while(|byte| !b"\r\n".contains(byte)).count()..];
-        }
-    }
-
-    fn number(&mut self, most_digits: usize) -> Result<usize, Fault> {
-        while let [b'#' | b' ' | b'\t'..=b'\r', ..] = self.0 {
-            self.skip_comment();
-            self.0 = self.0.get(1..).unwrap_or_default();
-        }
-        let len = self.0.iter().take(most_digits).take_while(|byte| byte.is_ascii_digit()).count();
-        let number = str::from_utf8(&self.0[..len]).ok().and_then(|digits| digits.parse().ok());
-        self.0 = &self.0[len..];
-        number.ok_or_else(|| failed("a number is missing"))
-    }
-}
-
-fn read_plain(mut words: Words, pixels: &mut Tensor, white: usize, most_digits: usize) -> Result<(), Fault> {
-    let dtype = pixels.dtype;
-    let bytes = pixels.buffer.bytes_mut();
-    for i in 0..bytes.len() / dtype.size() {
-        match words.number(most_digits)? {
-            value if value <= white => dtype.write(bytes, i, value as f64),
-            _ => return Err(failed("a value lies above the header's largest")),
-        }
-    }
-    Ok(())
+/// Plain files may have comments among their values, where the crate takes none.
+fn without_comments(raster: &[u8]) -> Vec<u8> {
+    let lines = raster.split(|byte| b"\r\n".contains(byte));
+    lines.filter_map(|line| line.split(|&byte| byte == b'#').next()).collect::<Vec<_>>().join(&b' ')
 }
 
 /// Makes `white` the dtype's largest value.
@@ -61,36 +36,29 @@ fn stretch<T: Element + Into<usize>>(pixels: &mut Tensor, white: usize, top: T, 
 }
 
 fn decode(file: &[u8], request: DecodeRequest, purpose: Purpose) -> Result<Picture, Fault> {
-    let is_plain = file[1] <= b'3';
-    let is_bilevel = matches!(file[1], b'1' | b'4');
-    let mut words = Words(&file[2..]);
-    let channels = if matches!(file[1], b'3' | b'6') { 3 } else { 1 };
-    let width = words.number(usize::MAX)?;
-    let height = words.number(usize::MAX)?;
-    let (white, dtype) = match if is_bilevel { 1 } else { words.number(usize::MAX)? } {
-        white @ 1..=255 => (white, DType::U8),
-        white @ 256..=65535 => (white, DType::U16),
-        _ => return Err(failed("its largest value is not from 1 to 65535")),
-    };
-    words.skip_comment();
-    let row_len =
-        if is_bilevel && !is_plain { width.div_ceil(8) } else { width.saturating_mul(channels * dtype.size()) };
-    let data = words.0.get(1..).and_then(|data| data.get(..row_len.saturating_mul(height)));
-    let data = data.or((is_plain && words.0.len() / channels >= width.saturating_mul(height)).then_some(&[]));
-    let data = data.ok_or_else(|| failed("it is shorter than its header says"))?;
+    let (raster, header) = PnmDecoder::new(file).map_err(failed)?.into_inner();
+    let is_plain = header.subtype().sample_encoding() == SampleEncoding::Ascii;
+    let is_bilevel = matches!(header.subtype(), PnmSubtype::Bitmap(_));
+    let channels = if matches!(header.subtype(), PnmSubtype::Pixmap(_)) { 3 } else { 1 };
+    let height = header.height() as usize;
+    let width = header.width() as usize;
+    let white = header.maximal_sample() as usize;
+    if width.div_ceil(8).saturating_mul(height) > raster.len() {
+        return Err(failed("it is shorter than its header says"));
+    }
+
+    // The crate stretches values to the dtype's range, which would change a mask's ids. This header leaves it no room.
+    let (dtype, top) = if white > 255 { (DType::U16, " 65535") } else { (DType::U8, " 255") };
+    let full_range = format!("P{} {width} {height}{}\n", char::from(file[1]), if is_bilevel { "" } else { top });
+    let plain = is_plain.then(|| without_comments(raster));
+    let decoder = PnmDecoder::new(full_range.as_bytes().chain(plain.as_deref().unwrap_or(raster))).map_err(failed)?;
     let mut pixels = request.used_room(dtype, [height, width, channels])?;
-    if is_plain {
-        read_plain(words, &mut pixels, white, if is_bilevel { 1 } else { usize::MAX })?;
-    } else {
-        pixels.buffer.bytes_mut()[..data.len()].copy_from_slice(data);
-        match dtype {
-            DType::U16 => pixels.buffer.elements_mut().iter_mut().for_each(|value| *value = u16::from_be(*value)),
-            _ => unpack(&mut pixels, if is_bilevel { 1 } else { 8 }),
-        }
+    decoder.read_image(pixels.buffer.bytes_mut()).map_err(failed)?;
+    if is_plain && !is_bilevel && pixels.values().any(|value| value > white as f64) {
+        return Err(failed("a value lies above the header's largest"));
     }
     match (purpose, dtype) {
-        // These files store black as 1.
-        _ if is_bilevel => pixels.buffer.bytes_mut().iter_mut().for_each(|value| *value ^= 1),
+        _ if is_bilevel => pixels.buffer.bytes_mut().iter_mut().for_each(|value| *value &= 1),
         (Purpose::Mask | Purpose::Map, _) => {}
         (Purpose::Image, DType::U8) => stretch(&mut pixels, white, u8::MAX, |value| value as u8),
         (Purpose::Image, _) => stretch(&mut pixels, white, u16::MAX, |value| value as u16),

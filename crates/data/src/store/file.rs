@@ -13,6 +13,12 @@ pub trait ReadAt {
     /// When it was opened.
     fn len(&self) -> u64;
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<(), Fault>;
+
+    /// As much of the range as there is.
+    fn read_up_to(&self, offset: u64, len: u64) -> Result<Vec<u8>, Fault> {
+        let mut bytes = vec![0; len.min(self.len().saturating_sub(offset)) as usize];
+        self.read_at(offset, &mut bytes).map(|()| bytes)
+    }
 }
 
 /// What it gives can be trusted only once it has passed through `unchanged`.

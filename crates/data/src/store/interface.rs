@@ -35,7 +35,7 @@ pub trait Store: Send + Sync {
     }
     /// Returns once a change to a file with this stamp would give it another.
     fn settle(&self, _stamp: Stamp) {}
-    /// A hint that these will soon be read. It returns at once.
+    /// A hint that these will soon be read. It does not wait for them.
     fn prefetch(&self, _files: &mut dyn Iterator<Item = PathBuf>) {}
 }
 

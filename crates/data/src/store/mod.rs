@@ -20,7 +20,8 @@ pub struct Stores(Arc<[Box<dyn Store>]>);
 impl Default for Stores {
     /// Every store. A path belongs to the last that serves it.
     fn default() -> Stores {
-        Stores(Arc::from(vec![Box::<local::Local>::default() as Box<dyn Store>]))
+        let stores: Vec<Box<dyn Store>> = vec![Box::<local::Local>::default()];
+        Stores(stores.into())
     }
 }
 
@@ -89,7 +90,7 @@ impl Stores {
         Ok(OpenFile { handle: self.of(path).open(path).map_err(unreadable)?, stamp })
     }
 
-    /// A hint that the files of a batch will soon be read. It returns at once.
+    /// A hint that the files of a batch will soon be read. It does not wait for them.
     pub fn prefetch(&self, files: &mut dyn Iterator<Item = PathBuf>) {
         if let Some(first) = files.next() {
             self.of(&first).prefetch(&mut [first].into_iter().chain(files));

@@ -1,8 +1,8 @@
 //! Decodes any rectangle of a baseline file.
 
 use super::entries::EntryPoints;
-use super::entropy::{BATCH, Reader, Tables};
-use super::header::{Header, Parts};
+use super::entropy::{BATCH, HuffmanTables, ScanReader};
+use super::header::{Header, JpegFile};
 use super::planes::Planes;
 use super::scan::Scan;
 use crate::array::{Buffer, DType, Decoded, Deferred, Fault, Pool, Region};
@@ -21,8 +21,8 @@ pub struct Baseline {
 
 impl Baseline {
     /// Refuses a truncated file. A table of entry points that does not parse is left out.
-    pub fn open(parts: Parts, request: DecodeRequest, entry_points: Option<&[u8]>) -> Result<Baseline, Fault> {
-        let Parts { header, rest, .. } = parts;
+    pub fn open(parts: JpegFile, request: DecodeRequest, entry_points: Option<&[u8]>) -> Result<Baseline, Fault> {
+        let JpegFile { header, rest, .. } = parts;
         let DecodeRequest { isa, pool, channels } = request;
         let scan = Scan::read(rest, pool).ok_or_else(|| damaged("JPEG", "its data ends early"))?;
         let entry_points = entry_points.and_then(|table| EntryPoints::parse(table, header.mcus()));
@@ -30,8 +30,8 @@ impl Baseline {
     }
 
     pub fn survey(&self, budget: usize) -> Option<Vec<u8>> {
-        let tables = Tables::new(self.isa, &self.header);
-        EntryPoints::survey(Reader::new(self.isa, &self.header, &self.scan, &tables)?, self.header.mcus(), budget)
+        let tables = HuffmanTables::new(self.isa, &self.header);
+        EntryPoints::survey(ScanReader::new(self.isa, &self.header, &self.scan, &tables)?, self.header.mcus(), budget)
     }
 
     /// `None` if there is damage in or above the MCU rows that `wanted` needs.
@@ -39,8 +39,8 @@ impl Baseline {
         let mut planes = Planes::new(self.isa, &self.header, wanted);
         let [rows, columns] = planes.mcus.clone();
         let row_len = self.header.mcus()[1];
-        let tables = Tables::new(self.isa, &self.header);
-        let mut reader = Reader::new(self.isa, &self.header, &self.scan, &tables)?;
+        let tables = HuffmanTables::new(self.isa, &self.header);
+        let mut reader = ScanReader::new(self.isa, &self.header, &self.scan, &tables)?;
         let mut coefficients = Buffer::zeroed(reader.groups() * size_of::<Group>());
         let groups: &mut [Group] = coefficients.elements_mut().as_chunks_mut().0;
         for row in rows.clone() {

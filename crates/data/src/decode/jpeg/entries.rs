@@ -4,7 +4,7 @@
 //! each of four fields its width (6) and least value (32). Then, for each point, the fields less their least values.
 //! The fields are the bits since the last point, and the three DC predictors.
 
-use super::entropy::{Place, Reader};
+use super::entropy::{ScanPosition, ScanReader};
 
 const HEAD_BITS: usize = 16 + 32 + 4 * (6 + 32);
 
@@ -13,7 +13,7 @@ pub struct EntryPoints {
     pub sound_rows: usize,
     spacing: usize,
     /// From the scan's start on.
-    places: Vec<Place>,
+    places: Vec<ScanPosition>,
 }
 
 #[derive(Default)]
@@ -33,8 +33,8 @@ impl Packer {
 }
 
 /// `None` if it takes more than `budget` bytes.
-fn pack(sound_rows: usize, spacing: usize, places: &[Place], budget: usize) -> Option<Vec<u8>> {
-    let fields = |pair: &[Place]| {
+fn pack(sound_rows: usize, spacing: usize, places: &[ScanPosition], budget: usize) -> Option<Vec<u8>> {
+    let fields = |pair: &[ScanPosition]| {
         let [y, cb, cr] = pair[1].predictors;
         Some([i32::try_from(pair[1].bit - pair[0].bit).ok()?, y, cb, cr])
     };
@@ -65,7 +65,7 @@ fn pack(sound_rows: usize, spacing: usize, places: &[Place], budget: usize) -> O
 
 impl EntryPoints {
     /// Reads the whole scan, and stores as many points as fit `budget` bytes.
-    pub fn survey(mut reader: Reader, [rows, columns]: [usize; 2], budget: usize) -> Option<Vec<u8>> {
+    pub fn survey(mut reader: ScanReader, [rows, columns]: [usize; 2], budget: usize) -> Option<Vec<u8>> {
         // Far fewer points than this fit, so closer candidates would only take memory.
         let closest = (rows * columns).div_ceil(2 * budget.max(1));
         let mut places = Vec::new();
@@ -79,7 +79,7 @@ impl EntryPoints {
         let sound_rows = (0..rows).take_while(|&row| read_row(row).is_some()).count();
         places.retain(|place| place.mcu < sound_rows * columns);
         (1..=places.len().max(1)).find_map(|step| {
-            let chosen: Vec<Place> = places.iter().copied().step_by(step).collect();
+            let chosen: Vec<ScanPosition> = places.iter().copied().step_by(step).collect();
             pack(sound_rows, step * closest, &chosen, budget)
         })
     }
@@ -100,18 +100,18 @@ impl EntryPoints {
         if sound_rows > rows || spacing == 0 || ranges[0].0 == 0 {
             return None;
         }
-        let mut places = vec![Place::default()];
+        let mut places = vec![ScanPosition::default()];
         let mut bit = 0usize;
         for mcu in (0..sound_rows * columns).step_by(spacing).skip(1) {
             let mut field = |n: usize| Some(take(ranges[n].0)?.wrapping_add(ranges[n].1));
             bit = bit.checked_add(field(0)? as usize)?;
-            places.push(Place { mcu, bit, predictors: [field(1)? as i32, field(2)? as i32, field(3)? as i32] });
+            places.push(ScanPosition { mcu, bit, predictors: [field(1)? as i32, field(2)? as i32, field(3)? as i32] });
         }
         (position.div_ceil(8) == table.len()).then_some(EntryPoints { sound_rows, spacing, places })
     }
 
     /// The last point that is not after `mcu`.
-    pub fn before(&self, mcu: usize) -> Place {
+    pub fn before(&self, mcu: usize) -> ScanPosition {
         self.places[(mcu / self.spacing).min(self.places.len() - 1)]
     }
 }

@@ -32,7 +32,7 @@ pub const BATCH: usize = 4 * GROUP;
 
 /// What it takes to start reading at an MCU.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct ScanPosition {
     /// Counted row by row.
     pub mcu: usize,
     pub bit: usize,
@@ -77,7 +77,7 @@ impl<'a> Bits<'a> {
 }
 
 /// One of the blocks of an MCU.
-struct Block<'a> {
+struct McuBlock<'a> {
     component: usize,
     dc: (&'a [Symbol; 1 << DC_WINDOW], &'a Code),
     ac: (&'a AcTable, &'a Code),
@@ -85,7 +85,7 @@ struct Block<'a> {
     starts: [usize; BATCH],
 }
 
-impl Block<'_> {
+impl McuBlock<'_> {
     /// Returns the change of the DC value.
     #[inline(always)]
     fn read<const KEEPS: bool>(&self, bits: &mut Bits, out: &mut Group) -> Option<i16> {
@@ -131,14 +131,14 @@ impl Block<'_> {
 
 /// The look-up tables of the codes that the components use.
 #[derive(Default)]
-pub struct Tables {
+pub struct HuffmanTables {
     dc: [Option<Box<[Symbol; 1 << DC_WINDOW]>>; 4],
     ac: [Option<Box<AcTable>>; 4],
 }
 
-impl Tables {
-    pub fn new(isa: Isa, header: &Header) -> Tables {
-        let mut tables = Tables::default();
+impl HuffmanTables {
+    pub fn new(isa: Isa, header: &Header) -> HuffmanTables {
+        let mut tables = HuffmanTables::default();
         with_fast_shifts(
             isa,
             #[inline(always)]
@@ -159,19 +159,19 @@ impl Tables {
     }
 }
 
-pub struct Reader<'a> {
+pub struct ScanReader<'a> {
     isa: Isa,
     scan: &'a Scan,
-    blocks: Vec<Block<'a>>,
+    blocks: Vec<McuBlock<'a>>,
     /// In MCUs.
     interval: usize,
     /// The restart interval of the MCU before `place`.
     current: usize,
-    place: Place,
+    place: ScanPosition,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(isa: Isa, header: &'a Header, scan: &'a Scan, tables: &'a Tables) -> Option<Reader<'a>> {
+impl<'a> ScanReader<'a> {
+    pub fn new(isa: Isa, header: &'a Header, scan: &'a Scan, tables: &'a HuffmanTables) -> Option<ScanReader<'a>> {
         let mut blocks = Vec::new();
         for (index, component) in header.components.iter().enumerate() {
             let [down, across] = component.blocks;
@@ -183,11 +183,11 @@ impl<'a> Reader<'a> {
                 let first_group = blocks.len() * BATCH / GROUP;
                 let start = |x: usize| (first_group + x / GROUP) * 64 * GROUP + x % GROUP * BLOCK_STEP;
                 let starts = |x: usize| std::array::from_fn(|mcu| start(mcu * across + x));
-                blocks.extend((0..across).map(|x| Block { component: index, dc, ac, starts: starts(x) }));
+                blocks.extend((0..across).map(|x| McuBlock { component: index, dc, ac, starts: starts(x) }));
             }
         }
         let interval = if header.restart_interval == 0 { u32::MAX as usize } else { header.restart_interval };
-        Some(Reader { isa, scan, blocks, interval, current: 0, place: Place::default() })
+        Some(ScanReader { isa, scan, blocks, interval, current: 0, place: ScanPosition::default() })
     }
 
     /// How many groups [`Reader::decode`] needs: those of a batch, and one that is only reached into.
@@ -195,11 +195,11 @@ impl<'a> Reader<'a> {
         self.blocks.len() * BATCH / GROUP + 1
     }
 
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> ScanPosition {
         self.place
     }
 
-    pub fn jump_to(&mut self, place: Place) {
+    pub fn jump_to(&mut self, place: ScanPosition) {
         (self.place, self.current) = (place, place.mcu.saturating_sub(1) / self.interval);
     }
 

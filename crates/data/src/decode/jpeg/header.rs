@@ -26,7 +26,7 @@ pub struct Header {
 }
 
 /// A file in its parts.
-pub struct Parts<'a> {
+pub struct JpegFile<'a> {
     pub header: Header,
 
     /// From the scan's first byte to the file's end.
@@ -122,12 +122,12 @@ impl<'a> Draft<'a> {
     }
 }
 
-impl Parts<'_> {
+impl JpegFile<'_> {
     /// `None` if the file is of another kind, or its header is damaged.
-    pub fn of(file: &[u8]) -> Option<Parts<'_>> {
+    pub fn of(file: &[u8]) -> Option<JpegFile<'_>> {
         let mut draft = Draft::default();
         let rest = segments::walk(file, |marker, body| draft.read(marker, body))?;
-        Some(Parts { header: draft.header, rest })
+        Some(JpegFile { header: draft.header, rest })
     }
 
     /// Whether there are enough bytes for the size that the header claims. A block takes at least two bits.

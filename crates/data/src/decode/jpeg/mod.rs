@@ -18,7 +18,7 @@ use super::picture::{Colours, DecodeRequest, Picture, Purpose, damaged};
 use crate::array::{DType, Deferred, Fault, Pool, Region, TensorView};
 use crate::kernels::simd::Isa;
 use baseline::Baseline;
-use header::Parts;
+use header::JpegFile;
 use std::sync::Arc;
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
@@ -56,7 +56,7 @@ fn decode_by_library(file: &[u8], request: DecodeRequest) -> Result<Picture, Fau
 }
 
 fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
-    let Some(parts) = Parts::of(file) else { return decode_by_library(file, request) };
+    let Some(parts) = JpegFile::of(file) else { return decode_by_library(file, request) };
     let [height, width, channels] = parts.header.shape();
     let orientation = orientation::of_jpeg(file);
     let pixels = Baseline::open(parts, request, None)?.decode(Region::whole([height, width]))?.pixels;
@@ -66,8 +66,8 @@ fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
 /// The picture as it is stored, to be decoded in part. `None` for a file that must be decoded whole, or is truncated.
 /// With the file's own [`entry_points`], little outside a rectangle is parsed.
 fn defer(file: &[u8], request: DecodeRequest, entry_points: Option<&[u8]>) -> Option<TensorView<'static>> {
-    let is_plain = |parts: &Parts| parts.header.shape()[2] == request.channels && parts.could_hold_its_size();
-    let parts = Parts::of(file).filter(is_plain)?;
+    let is_plain = |parts: &JpegFile| parts.header.shape()[2] == request.channels && parts.could_hold_its_size();
+    let parts = JpegFile::of(file).filter(is_plain)?;
     let shape = parts.header.shape().to_vec();
     Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parts, request, entry_points).ok()?)))
 }
@@ -87,7 +87,7 @@ fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>
 pub fn entry_points(file: &[u8]) -> Option<Vec<u8>> {
     let budget = (file.len() * 9 / 1000).checked_sub(24)?;
     let request = DecodeRequest { isa: Isa::available().pop()?, pool: &Pool::default(), channels: 1 };
-    Baseline::open(Parts::of(file).filter(Parts::could_hold_its_size)?, request, None).ok()?.survey(budget)
+    Baseline::open(JpegFile::of(file).filter(JpegFile::could_hold_its_size)?, request, None).ok()?.survey(budget)
 }
 
 /// For the fuzzer: the corner, size and bytes of a baseline file's rectangle, whose sides are in 255ths of each axis.
@@ -97,7 +97,7 @@ pub fn rectangle(
     entry_points: Option<&[u8]>,
     sides: [[u8; 2]; 2],
 ) -> Option<([[usize; 2]; 2], Vec<u8>)> {
-    let parts = Parts::of(file).filter(Parts::could_hold_its_size)?;
+    let parts = JpegFile::of(file).filter(JpegFile::could_hold_its_size)?;
     let wanted = Region::spanning([0, 1].map(|axis| {
         let [a, b] = sides[axis].map(|share| usize::from(share) * (parts.header.size[axis] - 1) / 255);
         a.min(b)..a.max(b) + 1

@@ -39,14 +39,16 @@ impl Sample {
         let (channels, colours) = if sampling.is_some() { (3, ColorType::Rgb) } else { (1, ColorType::Luma) };
         let mut random = ChaCha8Rng::seed_from_u64(quality.into());
         let level = |at: usize| {
-            let (y, x) = (at / channels / size[1], at / channels % size[1]);
+            let y = at / channels / size[1];
+            let x = at / channels % size[1];
             match (y / 11 + x / 13) % 4 {
                 0 => random.random(),
                 1 => 255 * u8::from(random.random::<bool>()),
                 _ => (3 * x + y * (at % channels)) as u8,
             }
         };
-        let (pixels, mut file): (Vec<u8>, _) = ((0..size[0] * size[1] * channels).map(level).collect(), Vec::new());
+        let pixels: Vec<u8> = (0..size[0] * size[1] * channels).map(level).collect();
+        let mut file = Vec::new();
         let mut encoder = Encoder::new(&mut file, quality);
         encoder.set_sampling_factor(sampling.unwrap_or(SamplingFactor::F_1_1));
         set(&mut encoder);
@@ -77,7 +79,7 @@ impl Sample {
     }
 
     fn scan_start(&self) -> usize {
-        self.file.len() - Parts::of(&self.file).unwrap().rest.len()
+        self.file.len() - JpegFile::of(&self.file).unwrap().rest.len()
     }
 }
 
@@ -91,7 +93,7 @@ fn whole_by(decode: fn(&[u8], DecodeRequest) -> Result<Picture, Fault>, file: &[
 }
 
 fn open(isa: Isa, file: &[u8], table: Option<&[u8]>) -> Option<Baseline> {
-    Baseline::open(Parts::of(file)?, DecodeRequest { isa, pool: &Pool::default(), channels: 3 }, table).ok()
+    Baseline::open(JpegFile::of(file)?, DecodeRequest { isa, pool: &Pool::default(), channels: 3 }, table).ok()
 }
 
 fn part(isa: Isa, file: &[u8], table: Option<&[u8]>, wanted: Region) -> Option<Vec<u8>> {
@@ -114,7 +116,7 @@ fn rectangles_equal_the_librarys_whole_picture() {
             let sample = Sample::new(size, sampling, quality, |encoder| encoder.set_restart_interval(restarts));
             let expected = whole_by(decode_by_library, &sample.file).unwrap();
             let table = table_of(&sample.file, random.random_range(30..150)).unwrap();
-            assert!(entries::EntryPoints::parse(&table, Parts::of(&sample.file).unwrap().header.mcus()).is_some());
+            assert!(entries::EntryPoints::parse(&table, JpegFile::of(&sample.file).unwrap().header.mcus()).is_some());
             for isa in Isa::available() {
                 for n in 0..7 {
                     let wanted = if n == 0 { sample.whole() } else { sample.any_rectangle(&mut random) };
@@ -131,7 +133,7 @@ fn files_of_other_kinds_are_left_to_the_library() {
     let narrow = Sample::new([20, 4], Some(SamplingFactor::F_2_2), 80, |_| {});
     let progressive = Sample::new([20, 20], Some(SamplingFactor::F_2_2), 80, |encoder| encoder.set_progressive(true));
     for Sample { file, .. } in [narrow, progressive] {
-        assert!(Parts::of(&file).is_none() && entry_points(&file).is_none());
+        assert!(JpegFile::of(&file).is_none() && entry_points(&file).is_none());
         assert_eq!(whole_by(decode, &file).unwrap(), whole_by(decode_by_library, &file).unwrap());
     }
 }
@@ -189,7 +191,7 @@ fn changed_bytes_are_judged_alike_in_every_way_of_reading() {
             let isa = isas[round % isas.len()];
             let at = random.random_range(if round % 4 == 0 { 0 } else { sample.scan_start() }..file.len());
             file[at] = random.random();
-            if Parts::of(&file).is_none_or(|parts| parts.header.shape() != sample.shape) {
+            if JpegFile::of(&file).is_none_or(|parts| parts.header.shape() != sample.shape) {
                 continue;
             }
             let wanted = sample.any_rectangle(&mut random);

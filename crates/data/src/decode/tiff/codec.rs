@@ -1,6 +1,6 @@
 //! The compressions, each as a stream of a chunk's rows.
 
-use super::streams::{Inflate, Lzw, PackBits, Stream};
+use super::streams::{Decompressed, Inflate, Lzw, PackBits};
 use super::tags::{self, unsupported};
 use super::{embedded, fax};
 use crate::array::Fault;
@@ -93,9 +93,9 @@ impl Codec {
         };
         Ok(match self {
             Codec::None => data,
-            Codec::Lzw => Box::new(Stream { codec: Lzw::for_start(data.fill_buf()?), data }),
-            Codec::Deflate => Box::new(Stream { codec: Inflate::default(), data }),
-            Codec::PackBits => Box::new(Stream { codec: PackBits::Header, data }),
+            Codec::Lzw => Box::new(Decompressed { codec: Lzw::for_start(data.fill_buf()?), data }),
+            Codec::Deflate => Box::new(Decompressed { codec: Inflate::default(), data }),
+            Codec::PackBits => Box::new(Decompressed { codec: PackBits::Header, data }),
             Codec::Zstd => Box::new(
                 ruzstd::decoding::StreamingDecoder::new_with_max_window_size(data, LARGEST_DICTIONARY.into())
                     .map_err(io::Error::other)?,

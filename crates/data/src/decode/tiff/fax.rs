@@ -16,12 +16,12 @@ pub enum Coding {
 }
 
 /// Zeros follow the data, so that its last code can be looked up like any other.
-struct Bits<'a> {
+struct FaxBits<'a> {
     data: &'a [u8],
     at: usize,
 }
 
-impl BitReader for Bits<'_> {
+impl BitReader for FaxBits<'_> {
     type Error = Infallible;
 
     fn peek(&self, bits: u8) -> Option<u16> {
@@ -40,7 +40,7 @@ impl BitReader for Bits<'_> {
     }
 }
 
-impl Bits<'_> {
+impl FaxBits<'_> {
     fn bit(&mut self) -> Option<bool> {
         let bit = self.peek(1)?;
         self.at += 1;
@@ -119,7 +119,7 @@ impl Bits<'_> {
 
 /// Packed rows, with 1 for what the coding calls black.
 pub fn decode(data: &[u8], coding: Coding, rows: usize, width: usize) -> io::Result<Vec<u8>> {
-    let mut bits = Bits { data, at: 0 };
+    let mut bits = FaxBits { data, at: 0 };
     let mut above = Vec::new();
     let mut changes = Vec::new();
     let mut out = Vec::new();

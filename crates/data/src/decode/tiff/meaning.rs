@@ -101,7 +101,8 @@ impl Meaning {
         let is_jpeg = matches!(layout.codec, Codec::Jpeg { .. });
         let photometric = directory.number(tags::PHOTOMETRIC)?.unwrap_or(MIN_IS_BLACK);
         let extras = directory.numbers(tags::EXTRA_SAMPLES, samples)?;
-        if photometric == YCBCR && samples > 1 && !(is_jpeg && layout.chunk_samples > 1) {
+        let is_interleaved_jpeg = is_jpeg && layout.chunk_samples > 1;
+        if photometric == YCBCR && samples > 1 && !is_interleaved_jpeg {
             let steps = directory.reals(tags::YCBCR_SUBSAMPLING)?.unwrap_or([2.0; 2]);
             if steps != [1.0; 2] {
                 let value = format_args!("{}×{}, outside interleaved JPEG,", steps[0], steps[1]);
@@ -110,6 +111,7 @@ impl Meaning {
         }
         let is_grey = matches!(photometric, MIN_IS_WHITE | MIN_IS_BLACK | TRANSPARENCY_MASK);
         let has_alpha = matches!(extras[..], [PREMULTIPLIED_ALPHA | PLAIN_ALPHA]);
+        let has_one_band = samples == 1 || (samples == 2 && has_alpha);
         let colours = match (photometric, samples, dtype) {
             (PALETTE, 1, DType::U8) if directory.has(tags::COLOR_MAP) => palette(directory, bits)?,
             (PALETTE, 1, DType::U16) if is_image && directory.has(tags::COLOR_MAP) => palette(directory, bits)?,
@@ -118,7 +120,7 @@ impl Meaning {
             (RGB, 3 | 4, _) => Colours::Rgb,
             (INKS, 4, DType::U8) if directory.number(tags::INK_SET)? != Some(2) => Colours::Print,
             (RGB | YCBCR, 1, _) => Colours::Grey { bits: 8 },
-            _ if is_grey && (samples == 1 || (samples == 2 && has_alpha)) => Colours::Grey { bits: 8 },
+            _ if is_grey && has_one_band => Colours::Grey { bits: 8 },
             _ if is_grey || photometric == RGB || !is_image => Colours::Bands,
             (INKS, ..) if samples == channels => Colours::Bands,
             (INKS, 4, DType::U8) => return Err(unsupported(tags::INK_SET, "not CMYK", "save it as RGB")),

@@ -54,7 +54,9 @@ fn walk(
     found: &mut Vec<Summary>,
 ) -> Result<(), Fault> {
     let mut seen = HashSet::new();
-    while offset != 0 && found.len() < most && seen.len() < MOST_DIRECTORIES && seen.insert(offset) {
+    // A damaged file's directories may form a loop.
+    let mut is_new = |offset| seen.len() < MOST_DIRECTORIES && seen.insert(offset);
+    while offset != 0 && found.len() < most && is_new(offset) {
         let directory = Directory::read(reader, dialect, offset)?;
         // Many writers do not mark their thumbnails.
         let is_reduced = |page: &Summary| {

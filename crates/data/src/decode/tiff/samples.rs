@@ -113,7 +113,8 @@ impl SampleCoding {
     }
 
     fn unpack(&self, row: &[u8], i: usize) -> u64 {
-        let (start, end) = (i * self.bits, (i + 1) * self.bits);
+        let start = i * self.bits;
+        let end = start + self.bits;
         let bytes = &row[start / 8..end.div_ceil(8)];
         // Whole bytes follow the file's byte order. Any other width is packed from the high bit.
         let word = match self.bits {

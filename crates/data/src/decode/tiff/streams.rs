@@ -9,12 +9,12 @@ pub trait Decompress {
     fn step(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<(usize, usize)>;
 }
 
-pub struct Stream<D, R> {
+pub struct Decompressed<D, R> {
     pub codec: D,
     pub data: R,
 }
 
-impl<D: Decompress, R: BufRead> Read for Stream<D, R> {
+impl<D: Decompress, R: BufRead> Read for Decompressed<D, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         loop {
             // Also when the input is used up, since the codec may still hold output.
@@ -123,7 +123,7 @@ mod tests {
     use std::io::{BufReader, Write};
 
     fn in_pieces(codec: impl Decompress, data: &[u8], [taken, given]: [usize; 2], len: usize) -> Vec<u8> {
-        let mut stream = Stream { codec, data: BufReader::with_capacity(taken, data) };
+        let mut stream = Decompressed { codec, data: BufReader::with_capacity(taken, data) };
         let mut out = vec![0; len];
         out.chunks_mut(given).for_each(|piece| stream.read_exact(piece).unwrap());
         out

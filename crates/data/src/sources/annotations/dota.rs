@@ -8,14 +8,14 @@ use crate::sources::classes::Classes;
 
 const LAYOUT: &str = "write `x1 y1 x2 y2 x3 y3 x4 y4 class difficult`, with the corners in pixels";
 
-struct Line {
+struct DotaLine {
     place: usize,
     corners: Vec<f64>,
     name: String,
     is_difficult: bool,
 }
 
-fn line(place: usize, text: &str) -> Result<Line, Fault> {
+fn line(place: usize, text: &str) -> Result<DotaLine, Fault> {
     let words: Vec<&str> = text.split_whitespace().collect();
     let Some((corners, rest @ [_, ..])) = words.split_at_checked(8) else {
         return Err(Fault::damaged(format!("it has {} entries; {LAYOUT}", words.len())));
@@ -30,10 +30,10 @@ fn line(place: usize, text: &str) -> Result<Line, Fault> {
         }
     };
     let corners = corners.iter().map(|word| number(word, LAYOUT)).collect::<Result<_, _>>()?;
-    Ok(Line { place, corners, name: name.join(" "), is_difficult })
+    Ok(DotaLine { place, corners, name: name.join(" "), is_difficult })
 }
 
-fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
+fn lines_of(file: &[u8]) -> Result<Vec<DotaLine>, Fault> {
     let text = text_of(file)?;
     // A header is `key:value`, as in `gsd:0.146`.
     let is_object = |text: &str| text.split_whitespace().next().is_some_and(|first| !first.contains(':'));
@@ -50,7 +50,7 @@ pub fn names_in(file: &[u8]) -> Vec<String> {
 pub fn parse(file: &[u8], needs: Needs, classes: Option<&Classes>) -> Result<(Objects, bool), Fault> {
     let (kept, lost): (Vec<_>, Vec<_>) =
         lines_of(file)?.into_iter().partition(|line| needs.crowds || !line.is_difficult);
-    let object = |Line { place, corners, name, is_difficult }| {
+    let object = |DotaLine { place, corners, name, is_difficult }| {
         let class = classes
             .map_or(Ok(0), |classes| classes.number(&name))
             .map_err(|fault| fault.within(format_args!("line {place}")))?;

@@ -58,10 +58,11 @@ impl Tally {
         let are_whole = triples.iter().all(|point| point[2].fract() == 0.0);
         let has_two = triples.iter().any(|point| point[2] == 2.0);
         let flipped = needs.keypoints.unwrap_or(0);
+        let may_be_triples = is_threefold && len / 3 >= flipped;
         if is_threefold && (!is_even || has_two) {
             self.triples += 1;
             self.flagged += usize::from(are_whole);
-        } else if is_even && !has_two && (!is_threefold || len / 3 < flipped) {
+        } else if is_even && !has_two && !may_be_triples {
             self.pairs += 1;
             self.plain_pairs += 1;
         } else if is_threefold && !are_whole {

@@ -25,14 +25,14 @@ pub(super) fn number(word: &str, layout: &str) -> Result<f64, Fault> {
     })
 }
 
-struct Line {
+struct YoloLine {
     /// Counted from 1.
     place: usize,
     class: i64,
     numbers: Vec<f64>,
 }
 
-fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
+fn lines_of(file: &[u8]) -> Result<Vec<YoloLine>, Fault> {
     let text = text_of(file)?;
     let line = |place: usize, line: &str| {
         let words = line.split('#').next().unwrap_or_default().split_whitespace();
@@ -42,7 +42,7 @@ fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
         if class < 0.0 || class as i64 as f64 != class {
             return Err(Fault::damaged(format!("the class is {class}; start the line with a whole number, from 0")));
         }
-        Ok(Some(Line { place, class: class as i64, numbers }))
+        Ok(Some(YoloLine { place, class: class as i64, numbers }))
     };
     let placed = |(place, text)| line(place, text).map_err(|fault: Fault| fault.within(format_args!("line {place}")));
     (1..).zip(text.lines()).map(placed).filter_map(Result::transpose).collect()
@@ -64,7 +64,7 @@ fn with_visibility(&[x, y]: &[f64; 2]) -> [f64; 3] {
 }
 
 /// `None` if the line has another shape.
-fn object(Line { class, numbers, .. }: &Line, lines: Lines) -> Option<Object> {
+fn object(YoloLine { class, numbers, .. }: &YoloLine, lines: Lines) -> Option<Object> {
     let (&outline, points) = numbers.split_first_chunk::<4>()?;
     let boxed =
         Object { class: *class, corners: BoxFormat::Cxcywh.read(&outline, [1.0; 2]).corners, ..Object::default() };
@@ -109,7 +109,7 @@ impl Yolo {
         Yolo { given, needs, tally, usual_tail, classes: None }
     }
 
-    fn object(&self, line: &Line, lines: Lines) -> Result<Object, Fault> {
+    fn object(&self, line: &YoloLine, lines: Lines) -> Result<Object, Fault> {
         self.classes.as_ref().map(|classes| classes.check_number(line.class)).transpose()?;
         let count = line.numbers.len() + 1;
         let is_box = self.given.is_none() && line.numbers.len() == 4;

@@ -1,7 +1,7 @@
 //! The arrays in a `.npy` or an `.npz`, and their slices along the first axis.
 
 use crate::array::{Decoded, Deferred, Fault, Pool, Region, TensorView};
-use crate::decode::npy::{self, Header};
+use crate::decode::npy::{self, NpyHeader};
 use crate::graph::limits;
 use crate::store::file::{OpenFile, ReadAt, Stream};
 use std::io::{BufReader, Read};
@@ -16,7 +16,7 @@ const LONGEST_GAP: usize = 4 << 10;
 const SMALLEST_DEFERRED: usize = 32 << 10;
 
 /// Where the bytes of one `.npy` are.
-pub enum Place {
+pub enum ArrayBytes {
     InFile(Range<u64>),
     InMemory(Vec<u8>),
 }
@@ -32,7 +32,7 @@ fn room_for(len: usize) -> Result<Vec<u8>, Fault> {
 }
 
 /// Every member is read once, since that is the only way to check its CRC.
-pub fn archive_members(file: &OpenFile) -> Result<Vec<(String, Place)>, Fault> {
+pub fn archive_members(file: &OpenFile) -> Result<Vec<(String, ArrayBytes)>, Fault> {
     let damaged = |error: &dyn std::fmt::Display| {
         Fault::damaged(format!("this .npz is truncated or damaged ({error}); save or copy it again"))
     };
@@ -48,7 +48,7 @@ pub fn archive_members(file: &OpenFile) -> Result<Vec<(String, Place)>, Fault> {
         let (found, place) = match start {
             Some(start) => (
                 std::io::copy(&mut BufReader::with_capacity(CHUNK, contents), &mut std::io::sink()),
-                Place::InFile(start..start.saturating_add(len)),
+                ArrayBytes::InFile(start..start.saturating_add(len)),
             ),
             None => {
                 inflated = inflated.saturating_add(len as usize);
@@ -56,7 +56,7 @@ pub fn archive_members(file: &OpenFile) -> Result<Vec<(String, Place)>, Fault> {
                     fault.within("a compressed .npz is read whole").and(", or save it with `numpy.savez`")
                 })?;
                 let mut bytes = room_for(len as usize)?;
-                (contents.read_to_end(&mut bytes).map(|found| found as u64), Place::InMemory(bytes))
+                (contents.read_to_end(&mut bytes).map(|found| found as u64), ArrayBytes::InMemory(bytes))
             }
         };
         match found {
@@ -70,26 +70,25 @@ pub fn archive_members(file: &OpenFile) -> Result<Vec<(String, Place)>, Fault> {
 
 pub struct StoredArray {
     pub name: String,
-    pub header: Header,
-    place: Place,
+    pub header: NpyHeader,
+    place: ArrayBytes,
 }
 
 impl StoredArray {
-    pub fn open(file: &OpenFile, name: &str, mut place: Place) -> Result<StoredArray, Fault> {
+    pub fn open(file: &OpenFile, name: &str, mut place: ArrayBytes) -> Result<StoredArray, Fault> {
         let header = match &place {
-            Place::InMemory(bytes) => Header::parse(bytes, bytes.len())?,
-            Place::InFile(range) => {
-                let len = (range.end - range.start) as usize;
-                let mut start = vec![0; len.min(npy::LONGEST_HEADER)];
-                file.read_at(range.start, &mut start)?;
-                let header = Header::parse(&start, len)?;
+            ArrayBytes::InMemory(bytes) => NpyHeader::parse(bytes, bytes.len())?,
+            ArrayBytes::InFile(range) => {
+                let len = range.end - range.start;
+                let start = file.read_up_to(range.start, len.min(npy::LONGEST_HEADER as u64))?;
+                let header = NpyHeader::parse(&start, len as usize)?;
                 // In Fortran order each sample is spread over the whole array.
                 if header.fortran
                     && let Ok(mut bytes) = limits::IMAGE.admit(&[header.elements.end]).and_then(room_for)
                 {
                     bytes.resize(header.elements.end, 0);
                     file.read_at(range.start, &mut bytes)?;
-                    place = Place::InMemory(bytes);
+                    place = ArrayBytes::InMemory(bytes);
                 }
                 header
             }
@@ -99,17 +98,19 @@ impl StoredArray {
 
     /// Each sample takes a pass over the file.
     pub fn is_slow(&self) -> bool {
-        self.header.fortran && matches!(self.place, Place::InFile(_))
+        self.header.fortran && matches!(self.place, ArrayBytes::InFile(_))
     }
 
     /// The sample as a picture of which only the needed region is read, if its layout allows that.
     pub fn picture<'a>(&'a self, file: &'a OpenFile, number: usize, pool: &'a Pool) -> Option<TensorView<'a>> {
-        let (header, Place::InFile(range)) = (&self.header, &self.place) else { return None };
+        let ArrayBytes::InFile(range) = &self.place else { return None };
+        let header = &self.header;
         let shape = &header.shape[1..];
         let len = header.elements.len() / header.shape[0];
         let start = range.start + (header.elements.start + number * len) as u64;
-        (matches!(shape.len(), 2 | 3) && !header.fortran && len >= SMALLEST_DEFERRED).then(|| {
-            TensorView::deferred(header.dtype, shape.to_vec(), Arc::new(Picture { file, header, start, pool }))
+        let has_rows = matches!(shape.len(), 2 | 3) && !header.fortran;
+        (has_rows && len >= SMALLEST_DEFERRED).then(|| {
+            TensorView::deferred(header.dtype, shape.to_vec(), Arc::new(StoredPicture { file, header, start, pool }))
         })
     }
 
@@ -119,7 +120,7 @@ impl StoredArray {
         let size = header.dtype.size();
         let len = shape.iter().product::<usize>() * size;
         let first = header.elements.start + number * if header.fortran { size } else { len };
-        if let Place::InMemory(bytes) = &self.place
+        if let ArrayBytes::InMemory(bytes) = &self.place
             && let Some(view) = header.borrowed(shape, &bytes[first..][..len])
         {
             return Ok(view);
@@ -128,10 +129,10 @@ impl StoredArray {
         let stride = header.shape[0] * size;
         let out = stored.bytes_mut();
         match (&self.place, header.fortran) {
-            (Place::InMemory(bytes), false) => out.copy_from_slice(&bytes[first..][..len]),
-            (Place::InMemory(bytes), true) => npy::gather(&bytes[first..], stride, size, out),
-            (Place::InFile(range), false) => file.read_at(range.start + first as u64, out)?,
-            (Place::InFile(range), true) => {
+            (ArrayBytes::InMemory(bytes), false) => out.copy_from_slice(&bytes[first..][..len]),
+            (ArrayBytes::InMemory(bytes), true) => npy::gather(&bytes[first..], stride, size, out),
+            (ArrayBytes::InFile(range), false) => file.read_at(range.start + first as u64, out)?,
+            (ArrayBytes::InFile(range), true) => {
                 let at_once = if stride > LONGEST_GAP { 1 } else { CHUNK / stride };
                 let mut chunk = pool.take((at_once - 1) * stride + size);
                 for (i, out) in out.chunks_mut(at_once * size).enumerate() {
@@ -145,14 +146,14 @@ impl StoredArray {
     }
 }
 
-struct Picture<'a> {
+struct StoredPicture<'a> {
     file: &'a OpenFile,
-    header: &'a Header,
+    header: &'a NpyHeader,
     start: u64,
     pool: &'a Pool,
 }
 
-impl Deferred for Picture<'_> {
+impl Deferred for StoredPicture<'_> {
     fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
         let width = self.header.shape[2];
         let channels = self.header.shape.get(3).copied().unwrap_or(1);

@@ -12,7 +12,7 @@ use crate::graph::{LABEL, listed, suggest};
 use crate::settings::Settings;
 use crate::sources::classes::{Classes, class_in};
 use crate::store::file::{OpenFile, ReadAt};
-use file::{Place, StoredArray, archive_members};
+use file::{ArrayBytes, StoredArray, archive_members};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
@@ -50,7 +50,7 @@ fn check_lengths(arrays: &[StoredArray]) -> Result<(), Fault> {
 }
 
 pub(super) fn open(settings: &Settings, path: &Path) -> Opened {
-    if ![b"PK", npy::MAGIC].iter().any(|magic| settings.store.starts_with(path, magic)) {
+    if ![&b"PK"[..], npy::MAGIC].iter().any(|magic| settings.store.starts_with(path, magic)) {
         return Ok(None);
     }
     Ok(Some(Box::new(Arrays::open(settings, path).map_err(|fault| DataError::at(path, fault))?)))
@@ -68,10 +68,12 @@ impl Arrays {
     }
 
     fn find_all(settings: &Settings, file: &OpenFile) -> Result<Vec<StoredArray>, Fault> {
-        let mut start = [0; npy::MAGIC.len()];
-        let is_single = file.read_at(0, &mut start).is_ok() && start == npy::MAGIC;
-        let mut entries =
-            if is_single { vec![("arr_0".to_string(), Place::InFile(0..file.len()))] } else { archive_members(file)? };
+        let is_single = file.read_up_to(0, npy::MAGIC.len() as u64).is_ok_and(|start| start == npy::MAGIC);
+        let mut entries = if is_single {
+            vec![("arr_0".to_string(), ArrayBytes::InFile(0..file.len()))]
+        } else {
+            archive_members(file)?
+        };
         // `index` is written by `run`, whose batches can be read again.
         let is_metadata = |name: &String| Metadata::ALL.iter().any(|item| item.field() == name);
         entries.retain(|(name, _)| name != "index" && (settings.inputs.contains_key(name) || !is_metadata(name)));
@@ -93,7 +95,7 @@ impl Arrays {
                 listed(needed.iter())
             )));
         }
-        let open = |(name, place): (String, Place)| {
+        let open = |(name, place): (String, ArrayBytes)| {
             StoredArray::open(file, &name, place).map_err(|problem| problem.in_field(&name))
         };
         let arrays = entries.into_iter().map(open).collect::<Result<Vec<_>, _>>()?;
@@ -210,13 +212,9 @@ impl SampleSource for Arrays {
 
     fn probe(&self, hash: &mut Sha256) {
         let len = self.file.len();
-        let mut piece = [0; PROBE_BYTES as usize];
         let step = len.div_ceil(PROBES).max(1);
-        for start in (0..len).step_by(step as usize) {
-            let piece = &mut piece[..step.min(len - start).min(PROBE_BYTES) as usize];
-            if self.file.read_at(start, piece).is_ok() {
-                hash.update(piece);
-            }
-        }
+        let pieces =
+            (0..len).step_by(step as usize).flat_map(|start| self.file.read_up_to(start, step.min(PROBE_BYTES)));
+        pieces.for_each(|piece| hash.update(piece));
     }
 }

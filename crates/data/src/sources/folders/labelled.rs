@@ -1,7 +1,7 @@
 //! Which pictures a source of annotations speaks of.
 
 use super::annotated::{CLASS_NAMES, Contents};
-use super::pairing::Column;
+use super::pairing::FieldFiles;
 use crate::array::Fault;
 use crate::config::Missing;
 use crate::decode::format::is_picture;
@@ -12,7 +12,7 @@ use crate::store::Stores;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-fn keys(column: &Column) -> HashSet<Vec<u8>> {
+fn keys(column: &FieldFiles) -> HashSet<Vec<u8>> {
     column.listing.files.iter().map(|name| column.key(name)).collect()
 }
 
@@ -24,7 +24,7 @@ fn cuts(name: &Path) -> impl Iterator<Item = (PathBuf, PathBuf)> {
 }
 
 /// COCO's names may start above the pictures' folder, as `images/a.png` and addresses do. Those are shortened.
-pub fn locate_pictures(store: &Stores, root: &Path, pictures: &Column, annotations: &mut Column) {
+pub fn locate_pictures(store: &Stores, root: &Path, pictures: &FieldFiles, annotations: &mut FieldFiles) {
     if !matches!(annotations.contents, Contents::Coco(_)) {
         return;
     }
@@ -57,8 +57,8 @@ pub fn locate_pictures(store: &Stores, root: &Path, pictures: &Column, annotatio
 fn stray_file(
     store: &Stores,
     folder: &Path,
-    pictures: &Column,
-    annotations: &Column,
+    pictures: &FieldFiles,
+    annotations: &FieldFiles,
 ) -> Result<Option<PathBuf>, DataError> {
     let is_shared = pictures.options.path == annotations.options.path;
     let wanted =
@@ -73,8 +73,8 @@ fn stray_file(
 pub fn check_paired(
     settings: &Settings,
     root: &Path,
-    pictures: &Column,
-    annotations: &Column,
+    pictures: &FieldFiles,
+    annotations: &FieldFiles,
 ) -> Result<(), DataError> {
     let field = &annotations.field;
     let path = root.join(&annotations.options.path);

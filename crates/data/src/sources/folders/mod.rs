@@ -21,7 +21,7 @@ use crate::sources::classes::{Classes, Naming, class_in};
 use annotated::Contents;
 use class_folders::ClassFolders;
 use labelled::{check_paired, locate_pictures};
-use pairing::{Column, pair};
+use pairing::{FieldFiles, pair};
 use sha2::Sha256;
 use std::path::{Path, PathBuf};
 
@@ -29,7 +29,7 @@ pub struct Files {
     settings: Settings,
     root: PathBuf,
     /// Pictures come first: annotations need their size.
-    columns: Vec<Column>,
+    columns: Vec<FieldFiles>,
     folders: Option<ClassFolders>,
     naming: Naming,
     index: Option<Index>,
@@ -66,7 +66,7 @@ impl Files {
         let naming = Naming::of(settings, root)?;
         let mut columns = sources
             .iter()
-            .map(|(field, options)| Column::list(settings, root, field, options, &all, &naming))
+            .map(|(field, options)| FieldFiles::list(settings, root, field, options, &all, &naming))
             .collect::<Result<Vec<_>, _>>()?;
         if let [pictures, others @ ..] = &mut columns[..]
             && !others.is_empty()
@@ -107,7 +107,7 @@ impl Files {
         ];
         warn_of_idle_keys(settings, path, &keys);
         let listing = Listing { files: vec![path.file_name().unwrap_or_default().into()], folders: Vec::new() };
-        let columns = vec![Column::new(field, SourceOptions::default(), listing)];
+        let columns = vec![FieldFiles::new(field, SourceOptions::default(), listing)];
         let root = path.parent().unwrap_or(path).into();
         let index = Index::find(settings, path);
         Ok(Files { settings: settings.clone(), root, columns, folders: None, naming: Naming::Unsaid, index })
@@ -125,7 +125,8 @@ impl Files {
     /// Returns the sample's class, if folders give one.
     fn check_names(&self, number: usize) -> Result<Option<i64>, Fault> {
         let name = self.name_in_source(number);
-        let is_lacking = |column: &&Column| column.places[number].is_none() && column.options.missing != Missing::Empty;
+        let is_lacking =
+            |column: &&FieldFiles| column.places[number].is_none() && column.options.missing != Missing::Empty;
         if let Some(column) = self.columns.iter().find(is_lacking) {
             let source = self.root.join(&column.options.path);
             let field = &column.field;
@@ -140,14 +141,14 @@ impl Files {
         self.folders.as_ref().map(|folders| folders.class(name)).transpose()
     }
 
-    fn check_lists(&self, column: &Column) -> Result<(), DataError> {
+    fn check_lists(&self, column: &FieldFiles) -> Result<(), DataError> {
         let Contents::Coco(coco) = &column.contents else { return Ok(()) };
         let path = self.root.join(&column.options.path);
         let mut places = column.places.iter().flatten();
         places.try_for_each(|&place| coco.check(place as usize)).map_err(|problem| DataError::at(&path, problem))
     }
 
-    fn add_field(&self, sample: Sample<'static>, column: &Column, number: usize) -> Result<Sample<'static>, Fault> {
+    fn add_field(&self, sample: Sample<'static>, column: &FieldFiles, number: usize) -> Result<Sample<'static>, Fault> {
         let settings = &self.settings;
         let name = &column.field;
         let folder = &column.options.path;

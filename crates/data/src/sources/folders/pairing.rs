@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 
 /// One field's files.
-pub struct Column {
+pub struct FieldFiles {
     pub field: String,
     pub options: SourceOptions,
     /// For COCO, the names of the images that it describes.
@@ -31,10 +31,10 @@ fn has_suffix(name: &Path, suffix: &str) -> bool {
     name.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(suffix.as_bytes()))
 }
 
-impl Column {
-    pub fn new(field: &str, options: SourceOptions, listing: Listing) -> Column {
+impl FieldFiles {
+    pub fn new(field: &str, options: SourceOptions, listing: Listing) -> FieldFiles {
         let places = (0..listing.files.len() as u32).map(Some).collect();
-        Column { field: field.to_string(), options, listing, contents: Contents::Pictures, places }
+        FieldFiles { field: field.to_string(), options, listing, contents: Contents::Pictures, places }
     }
 
     /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
@@ -45,7 +45,7 @@ impl Column {
         options: &SourceOptions,
         all: &[SourceOptions],
         naming: &Naming,
-    ) -> Result<Column, DataError> {
+    ) -> Result<FieldFiles, DataError> {
         let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
         if options.pattern.is_some() {
             let message = format!("`pattern` in `data.source.{field}` is for tables; give the table, or remove it");
@@ -54,7 +54,7 @@ impl Column {
         if options.format == Some(LabelFormat::Coco) {
             let (contents, listing) =
                 Contents::coco(settings, &path, options, naming).map_err(|problem| DataError::at(&path, problem))?;
-            return Ok(Column { contents, ..Column::new(field, options.clone(), listing) });
+            return Ok(FieldFiles { contents, ..FieldFiles::new(field, options.clone(), listing) });
         }
         let suffix = options.suffix.as_deref().unwrap_or_default();
         let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
@@ -83,7 +83,7 @@ impl Column {
         }
         let contents =
             if is_clip { Contents::Clips } else { Contents::of_folder(settings, root, options, &listing, naming)? };
-        Ok(Column { contents, ..Column::new(field, options.clone(), listing) })
+        Ok(FieldFiles { contents, ..FieldFiles::new(field, options.clone(), listing) })
     }
 
     /// Relative to the source's folder.
@@ -110,7 +110,7 @@ impl Column {
 }
 
 /// Lines the columns up, in the first one's order. Files that it has no partner for come last.
-pub fn pair(root: &Path, columns: &mut [Column]) -> Result<(), DataError> {
+pub fn pair(root: &Path, columns: &mut [FieldFiles]) -> Result<(), DataError> {
     let mut rows: IndexMap<Vec<u8>, Vec<Option<u32>>> = IndexMap::new();
     for (i, column) in columns.iter().enumerate() {
         for (place, name) in column.listing.files.iter().enumerate() {
@@ -128,7 +128,7 @@ pub fn pair(root: &Path, columns: &mut [Column]) -> Result<(), DataError> {
     rows.retain(|_, row| !lacks(row, |missing| missing == Missing::Skip));
     if rows.values().all(|row| lacks(row, |missing| missing != Missing::Empty)) {
         let example =
-            |column: &Column| Some(format!("`{}` for `{}`", column.listing.files.first()?.display(), column.field));
+            |column: &FieldFiles| Some(format!("`{}` for `{}`", column.listing.files.first()?.display(), column.field));
         let examples = columns.iter().filter_map(example).collect::<Vec<_>>().join(", ");
         let fix = "rename them, or set `suffix` in `data.source`";
         let message = format!("no file has a partner of the same name: there is {examples}; {fix}");

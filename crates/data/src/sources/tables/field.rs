@@ -1,7 +1,7 @@
 //! One input of a pipeline, filled from the columns of tables.
 
 use super::cell::{TableCell, portable_path};
-use super::numbering::{Numbering, Survey};
+use super::numbering::{Numbering, ValueSurvey};
 use super::table::Table;
 use crate::array::{DType, Fault, Tensor, TensorView};
 use crate::config::Missing;
@@ -41,18 +41,18 @@ fn filled_in(pattern: &str, cell: &TableCell) -> Result<String, Fault> {
 
 /// A field's columns in one table, as that table spells them.
 #[derive(Clone, Copy)]
-pub struct Columns<'a> {
+pub struct FieldColumns<'a> {
     pub table: &'a dyn Table,
     pub names: &'a [String],
 }
 
-enum Content<'a> {
+enum CellContent<'a> {
     Nothing,
     File(TableCell<'a>),
     Values(TableCell<'a>),
 }
 
-pub struct Field {
+pub struct TableField {
     pub name: String,
     declared: FieldType,
     /// As the config names them.
@@ -68,8 +68,8 @@ pub struct Field {
     dtype: DType,
 }
 
-impl Field {
-    pub fn new(settings: &Settings, name: &str, declared: &FieldType) -> Result<Field, Fault> {
+impl TableField {
+    pub fn new(settings: &Settings, name: &str, declared: &FieldType) -> Result<TableField, Fault> {
         let sources = &settings.data.source;
         let source = sources.get(name);
         let owner = declared.of.as_ref().and_then(|owner| sources.get(owner));
@@ -82,7 +82,7 @@ impl Field {
         let list = source.and_then(|source| source.columns());
         let column = if source.is_some() { options.path } else { name.to_string() };
         let follows_owner = owner.is_some_and(|owner| owner.options().missing == Missing::Empty);
-        Ok(Field {
+        Ok(TableField {
             name: name.to_string(),
             declared: declared.clone(),
             columns: list.map_or(vec![column], <[String]>::to_vec),
@@ -109,7 +109,7 @@ impl Field {
     }
 
     /// The file that its cell names, from the table's folder. No picture is read for it.
-    pub fn path(&self, Columns { table, names }: Columns, row: usize) -> Option<String> {
+    pub fn path(&self, FieldColumns { table, names }: FieldColumns, row: usize) -> Option<String> {
         match &self.pattern {
             Some(pattern) => filled_in(pattern, &table.cell(row, &names[0]).ok()?).ok(),
             None => table.path(row, &names[0]).filter(|path| self.is_file(path)),
@@ -117,50 +117,54 @@ impl Field {
     }
 
     /// What its picture is called.
-    pub fn picture_name(&self, columns: Columns, row: usize) -> Option<String> {
+    pub fn picture_name(&self, columns: FieldColumns, row: usize) -> Option<String> {
         let name =
             if self.pattern.is_some() { self.path(columns, row) } else { columns.table.name(row, &columns.names[0]) };
         name.filter(|_| self.is_picture())
     }
 
-    fn content<'a>(&self, Columns { table, names }: Columns<'a>, row: usize) -> Result<Content<'a>, Fault> {
+    fn content<'a>(
+        &self,
+        FieldColumns { table, names }: FieldColumns<'a>,
+        row: usize,
+    ) -> Result<CellContent<'a>, Fault> {
         let one = |column: &String| {
             let cell = table.cell(row, column)?;
             if let Some(pattern) = self.pattern.as_ref().filter(|_| cell != TableCell::Missing) {
-                return Ok(Content::File(TableCell::Text(filled_in(pattern, &cell)?.into())));
+                return Ok(CellContent::File(TableCell::Text(filled_in(pattern, &cell)?.into())));
             }
             let cell = match cell {
-                TableCell::Missing => return Ok(Content::Nothing),
+                TableCell::Missing => return Ok(CellContent::Nothing),
                 TableCell::Bytes(bytes) if !self.is_picture() && recognised(&bytes).is_none() => {
                     let text = String::from_utf8(bytes)
                         .map_err(|_| Fault::unsupported("it is no text or .npy; convert it"))?;
                     TableCell::Text(text.into())
                 }
-                TableCell::Bytes(bytes) => return Ok(Content::File(TableCell::Bytes(bytes))),
-                TableCell::Text(path) if self.is_file(&path) => return Ok(Content::File(TableCell::Text(path))),
+                TableCell::Bytes(bytes) => return Ok(CellContent::File(TableCell::Bytes(bytes))),
+                TableCell::Text(path) if self.is_file(&path) => return Ok(CellContent::File(TableCell::Text(path))),
                 cell => cell,
             };
             let is_list = matches!(&cell, TableCell::Text(text) if text.trim_start().starts_with('['));
-            Ok(Content::Values(if is_list { cell.parsed()? } else { cell }))
+            Ok(CellContent::Values(if is_list { cell.parsed()? } else { cell }))
         };
         if !self.is_list {
             return one(&names[0]);
         }
         if names.iter().all(|column| table.is_missing(row, column)) {
-            return Ok(Content::Nothing);
+            return Ok(CellContent::Nothing);
         }
         let value = |column: &String| match one(column)? {
-            Content::Values(cell) => Ok(cell),
+            CellContent::Values(cell) => Ok(cell),
             _ => Err(Fault::mismatch(format!("the column `{column}` has no number; fill it in, or remove the row"))),
         };
-        names.iter().map(value).collect::<Result<_, _>>().map(|cells| Content::Values(TableCell::List(cells)))
+        names.iter().map(value).collect::<Result<_, _>>().map(|cells| CellContent::Values(TableCell::List(cells)))
     }
 
     /// Decides a label's classes and dtype. `given` are the config's, if they are for this field.
-    pub fn survey(&mut self, tables: &[Columns], given: Option<Classes>, is_auto: bool) {
+    pub fn survey(&mut self, tables: &[FieldColumns], given: Option<Classes>, is_auto: bool) {
         let own_names = tables.iter().find_map(|columns| columns.table.class_names(&columns.names[0]));
         let known = given.or_else(|| own_names.filter(|_| !self.is_list).map(|names| Classes::of(names.to_vec())));
-        let mut survey = Survey::default();
+        let mut survey = ValueSurvey::default();
         survey.collects_numbers = is_auto && known.is_none() && !self.is_list;
         let mut is_vector = self.is_list;
         'all: for &columns in tables {
@@ -171,14 +175,14 @@ impl Field {
                     break 'all;
                 }
                 match self.content(columns, row) {
-                    Ok(Content::Values(cell)) => {
+                    Ok(CellContent::Values(cell)) => {
                         is_vector |= matches!(cell, TableCell::List(_)) && self.declared.of.is_none();
                         _ = cell.each_leaf(&mut |leaf| {
                             survey.add(leaf);
                             Ok(())
                         });
                     }
-                    Ok(Content::File(_)) if survey.is_empty() => break 'all,
+                    Ok(CellContent::File(_)) if survey.is_empty() => break 'all,
                     _ => {}
                 }
             }
@@ -191,7 +195,7 @@ impl Field {
         self.may_have_files = survey.is_empty();
     }
 
-    fn tensor(&self, cell: &TableCell, columns: Columns) -> Result<Tensor, Fault> {
+    fn tensor(&self, cell: &TableCell, columns: FieldColumns) -> Result<Tensor, Fault> {
         let mut shape = cell.shape()?;
         let dtype = self.dtype;
         match (self.declared.kind, &shape[..]) {
@@ -223,7 +227,7 @@ impl Field {
         Ok(tensor)
     }
 
-    fn absent(&self, columns: Columns) -> Result<Tensor, Fault> {
+    fn absent(&self, columns: FieldColumns) -> Result<Tensor, Fault> {
         if self.missing == Missing::Empty {
             return Ok(Tensor::zeros(self.dtype, vec![0]));
         }
@@ -236,30 +240,39 @@ impl Field {
     }
 
     /// Its array, unless that is in a file.
-    pub fn values(&self, columns: Columns, row: usize) -> Result<Option<Tensor>, Fault> {
+    pub fn values(&self, columns: FieldColumns, row: usize) -> Result<Option<Tensor>, Fault> {
         match self.content(columns, row)? {
-            Content::Nothing => self.absent(columns).map(Some),
-            Content::Values(cell) => self.tensor(&cell, columns).map(Some),
-            Content::File(_) => Ok(None),
+            CellContent::Nothing => self.absent(columns).map(Some),
+            CellContent::Values(cell) => self.tensor(&cell, columns).map(Some),
+            CellContent::File(_) => Ok(None),
         }
     }
 
     pub fn read(
         &self,
         (settings, index): (&Settings, Option<&Index>),
-        columns: Columns,
+        columns: FieldColumns,
         folder: &Path,
         row: usize,
     ) -> Result<TensorView<'static>, Fault> {
         match self.content(columns, row)? {
-            Content::Nothing => self.absent(columns).map(TensorView::from),
-            Content::Values(cell) => self.tensor(&cell, columns).map(TensorView::from),
-            Content::File(cell) => decode_lazily(settings, &self.name, file_in(&settings.store, cell, folder)?, index)
-                .map_err(|fault| self.with_way_to_find(&settings.store, fault, columns, folder, row)),
+            CellContent::Nothing => self.absent(columns).map(TensorView::from),
+            CellContent::Values(cell) => self.tensor(&cell, columns).map(TensorView::from),
+            CellContent::File(cell) => {
+                decode_lazily(settings, &self.name, file_in(&settings.store, cell, folder)?, index)
+                    .map_err(|fault| self.with_way_to_find(&settings.store, fault, columns, folder, row))
+            }
         }
     }
 
-    fn with_way_to_find(&self, store: &Stores, fault: Fault, columns: Columns, folder: &Path, row: usize) -> Fault {
+    fn with_way_to_find(
+        &self,
+        store: &Stores,
+        fault: Fault,
+        columns: FieldColumns,
+        folder: &Path,
+        row: usize,
+    ) -> Fault {
         if self.pattern.is_some() || self.path(columns, row).is_none_or(|path| store.exists(&folder.join(path))) {
             return fault;
         }

@@ -12,6 +12,7 @@ use crate::engine::DataError;
 use crate::settings::Settings;
 use crate::sources::listing::Listing;
 use crate::store::Stores;
+use crate::store::file::ReadAt;
 use crate::store::pattern::{is_pattern, matches, root_of};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -22,13 +23,13 @@ struct Opening<'a> {
     settings: &'a Settings,
     index: Option<&'a Index>,
     wanted: &'a [String],
-    pages: &'a Arc<parquet::Pages>,
+    pages: &'a Arc<parquet::PageCache>,
 }
 
-type Open = fn(Opening) -> Result<Box<dyn Table>, Fault>;
+type OpenFormat = fn(Opening) -> Result<Box<dyn Table>, Fault>;
 
 /// Each format's extensions, and how it is opened.
-const FORMATS: &[(&[&str], Open)] = &[
+const FORMATS: &[(&[&str], OpenFormat)] = &[
     (&["tar", "tgz", "tbz2", "txz"], |file| Ok(Box::new(Tar::open(&file.shard, file.settings, file.index)?))),
     (&["parquet", "pq"], |file| Ok(Box::new(Parquet::open(&file.shard, file.pages)?))),
     (&["csv"], |file| Ok(Box::new(csv::open(&file.shard, file.wanted)?))),
@@ -82,14 +83,14 @@ impl TableFiles {
         wanted: &[String],
     ) -> Result<Vec<Box<dyn Table>>, DataError> {
         let handles = Arc::new(Handles::new(&settings.store));
-        let pages = Arc::new(parquet::Pages::new(settings));
+        let pages = Arc::new(parquet::PageCache::new(settings));
         let open = |path: &Path| -> Result<Box<dyn Table>, Fault> {
             let format = format_of(path).ok_or_else(|| {
                 let formats = one_of(FORMATS.iter().map(|(extensions, _)| format!(".{}", extensions[0])));
                 Fault::mismatch(format!("it is no {formats}; narrow the pattern, or give a folder"))
             })?;
             let shard = Shard::open(path, &handles)?;
-            if let Some(command) = unpacker(&shard.start(8)?) {
+            if let Some(command) = unpacker(&shard.read_up_to(0, 8)?) {
                 let fix = format!("unpack it with `{command}`, which leaves it one file");
                 return Err(Fault::unsupported(format!("it is compressed, so it cannot be read in place; {fix}")));
             }

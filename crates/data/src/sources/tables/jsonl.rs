@@ -31,7 +31,8 @@ fn add_cells(kept: &mut Kept, line: &[u8], offset: Option<u64>, wanted: &[String
         if at == kept.names.len() && (at < MOST_NAMES || wanted.iter().any(is_wanted)) {
             kept.add_column(&key, wanted.is_empty() || wanted.iter().any(is_wanted));
         }
-        let (Some(Some(texts)), value) = (kept.columns.get_mut(at), value.get()) else { continue };
+        let Some(Some(texts)) = kept.columns.get_mut(at) else { continue };
+        let value = value.get();
         match offset.filter(|_| value.len() > LONGEST_KEPT) {
             Some(offset) => {
                 let start = offset + (value.as_ptr().addr() - line.as_ptr().addr()) as u64;

@@ -61,12 +61,12 @@ impl Members {
         let mut place = "before its first member".to_string();
         for entry in archive.entries_with_seek().map_err(Fault::unreadable)? {
             let entry = entry.map_err(|_| {
-                match shard.len() < end + 4 * BLOCK && (end > 0 || !shard.len().is_multiple_of(BLOCK)) {
-                    true => cut_short(shard.len(), &place),
-                    false => {
-                        Fault::damaged(format!("it has no tar header at byte {end}, {place}; copy or write it again"))
-                    }
+                let is_near_the_end = shard.len() < end + 4 * BLOCK;
+                let may_be_a_tar = end > 0 || !shard.len().is_multiple_of(BLOCK);
+                if is_near_the_end && may_be_a_tar {
+                    return cut_short(shard.len(), &place);
                 }
+                Fault::damaged(format!("it has no tar header at byte {end}, {place}; copy or write it again"))
             })?;
             let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
             let kind = entry.header().entry_type();

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 /// What a look at a column's values found.
 #[derive(Default)]
-pub struct Survey {
+pub struct ValueSurvey {
     /// Whether numbers may be the names of classes, as under `classes: auto`.
     pub collects_numbers: bool,
     names: BTreeSet<String>,
@@ -38,7 +38,7 @@ fn is_word(text: &str) -> bool {
     text.contains(char::is_alphabetic) || !text.contains(|character: char| character.is_ascii_digit())
 }
 
-impl Survey {
+impl ValueSurvey {
     pub fn is_empty(&self) -> bool {
         !self.has_numbers && !self.has_words
     }

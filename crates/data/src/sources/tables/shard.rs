@@ -52,13 +52,8 @@ impl Shard {
                 "it has {has} bytes, but refers to byte {end}; copy or write it again"
             )));
         }
-        let mut bytes = vec![0; limits::IMAGE.admit(&[len as usize])?];
-        self.read_at(offset, &mut bytes).map(|()| bytes)
-    }
-
-    /// Up to `len` bytes.
-    pub fn start(&self, len: u64) -> Result<Vec<u8>, Fault> {
-        self.read(0, len.min(self.len()))
+        limits::IMAGE.admit(&[len as usize])?;
+        self.read_up_to(offset, len)
     }
 
     /// A hash of its length and of pieces from its start to its end.

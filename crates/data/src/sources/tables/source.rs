@@ -1,7 +1,7 @@
 //! The rows of one or more tables, as samples.
 
 use super::cell::TableCell;
-use super::field::{Columns, Field};
+use super::field::{FieldColumns, TableField};
 use super::formats::TableFiles;
 use super::table::Table;
 use crate::array::Fault;
@@ -41,8 +41,8 @@ impl OpenTable {
         self.rows.as_ref().map_or(i, |rows| rows[i] as usize)
     }
 
-    fn columns(&self, field: usize) -> Columns<'_> {
-        Columns { table: self.table.as_ref(), names: &self.columns[field] }
+    fn columns(&self, field: usize) -> FieldColumns<'_> {
+        FieldColumns { table: self.table.as_ref(), names: &self.columns[field] }
     }
 
     fn place(&self, row: usize) -> String {
@@ -50,7 +50,7 @@ impl OpenTable {
     }
 
     /// Adds the file that the cell names, or else its column.
-    fn blame(&self, (i, field): (usize, &Field), row: usize, fault: Fault) -> Fault {
+    fn blame(&self, (i, field): (usize, &TableField), row: usize, fault: Fault) -> Fault {
         let path = field.path(self.columns(i), row);
         fault.in_field(&path.unwrap_or_else(|| self.columns[i].join(", ")))
     }
@@ -61,30 +61,30 @@ pub struct Tables {
     files: TableFiles,
     parts: Vec<OpenTable>,
     /// The first image comes first: it names the sample.
-    fields: Vec<Field>,
+    fields: Vec<TableField>,
     classes: Classes,
     index: Option<Index>,
 }
 
-fn find_columns(table: &dyn Table, field: &Field) -> Result<Vec<String>, Fault> {
+fn find_columns(table: &dyn Table, field: &TableField) -> Result<Vec<String>, Fault> {
     let lacks = |name: &String| table.lacks(name, &format!("data.source.{}", field.name));
     field.columns.iter().map(|name| table.find(name)?.ok_or_else(|| lacks(name))).collect()
 }
 
-fn wanted(fields: &[Field]) -> Vec<String> {
+fn wanted(fields: &[TableField]) -> Vec<String> {
     fields.iter().flat_map(|field| field.columns.clone()).collect()
 }
 
 /// Finds each field's columns. Only `missing` lets a table lack one that another has.
-fn bind(files: &TableFiles, tables: Vec<Box<dyn Table>>, fields: &[Field]) -> Result<Vec<OpenTable>, DataError> {
-    let is_somewhere = |field: &Field| tables.iter().any(|table| find_columns(table.as_ref(), field).is_ok());
+fn bind(files: &TableFiles, tables: Vec<Box<dyn Table>>, fields: &[TableField]) -> Result<Vec<OpenTable>, DataError> {
+    let is_somewhere = |field: &TableField| tables.iter().any(|table| find_columns(table.as_ref(), field).is_ok());
     let may_lack: Vec<bool> =
         fields.iter().map(|field| field.missing != Missing::Error && is_somewhere(field)).collect();
     let mut parts = Vec::new();
     let mut first = 0;
     for (name, table) in files.names.iter().zip(tables) {
         let path = files.root.join(name);
-        let find = |(field, &may_lack): (&Field, &bool)| match find_columns(table.as_ref(), field) {
+        let find = |(field, &may_lack): (&TableField, &bool)| match find_columns(table.as_ref(), field) {
             Err(_) if may_lack || table.len() == 0 => Ok(field.columns.clone()),
             found => found.map_err(|fault| DataError::at(&path, fault)),
         };
@@ -108,7 +108,7 @@ pub(in crate::sources) fn open(settings: &Settings, input: &Path) -> Opened {
 impl Tables {
     pub fn open(settings: &Settings, input: &Path, files: TableFiles) -> Result<Tables, DataError> {
         let data = &settings.data;
-        let fields = settings.inputs.iter().map(|(name, declared)| Field::new(settings, name, declared));
+        let fields = settings.inputs.iter().map(|(name, declared)| TableField::new(settings, name, declared));
         let mut fields = fields.collect::<Result<Vec<_>, _>>().map_err(|fault| DataError::at(input, fault))?;
         fields.sort_by_key(|field| (!field.is_picture(), settings.inputs[&field.name].kind != Kind::Image));
         let index = Index::find(settings, input);

@@ -16,7 +16,7 @@ pub const BUFFER: usize = 256 << 10;
 
 /// The file as UTF-8, and the offset that this starts from, unless it had to be converted.
 pub fn open_text(shard: &Arc<Shard>) -> Result<(Box<dyn BufRead>, Option<u64>), Fault> {
-    let start = match Encoding::for_bom(&shard.start(3)?) {
+    let start = match Encoding::for_bom(&shard.read_up_to(0, 3)?) {
         Some((encoding, _)) if encoding != UTF_8 => {
             let text = decode(&shard.read(0, shard.len())?).map_err(|_| not_text())?;
             return Ok((Box::new(Cursor::new(text)), None));

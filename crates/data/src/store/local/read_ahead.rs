@@ -25,7 +25,7 @@ pub struct ReadAhead {
     /// In milliseconds since 1970.
     found_warm: AtomicU64,
     batches: AtomicU32,
-    /// The one whose threads `batches` counts.
+    /// The one whose threads `batches` counts: a forked process has none of them.
     process: AtomicU32,
 }
 
@@ -49,9 +49,17 @@ fn is_cold(path: &Path) -> Option<bool> {
     Some(fetch(path, PROBE_BYTES)? > 3 * fetch(path, PROBE_BYTES)? + DELAY)
 }
 
+fn fetch_all(files: &[PathBuf]) {
+    let share = |first| files.iter().skip(first).step_by(READERS).for_each(|file| _ = fetch(file, LARGEST));
+    std::thread::scope(|scope| {
+        (1..READERS.min(files.len())).for_each(|first| _ = reader().spawn_scoped(scope, move || share(first)));
+        share(0);
+    });
+}
+
 impl ReadAhead {
-    /// Even the test for cold storage may wait, so the caller's thread touches no file.
-    pub fn begin(self: &Arc<Self>, files: impl Iterator<Item = PathBuf>) {
+    /// It starts no thread while files come from memory.
+    pub fn begin(self: &Arc<Self>, mut files: impl Iterator<Item = PathBuf>) {
         if now().abs_diff(self.found_warm.load(Relaxed)) < REST_MILLISECONDS {
             return;
         }
@@ -59,26 +67,19 @@ impl ReadAhead {
         if self.process.swap(process, Relaxed) != process {
             self.batches.store(0, Relaxed);
         }
-        if self.batches.fetch_update(Relaxed, Relaxed, |count| (count < BATCHES).then_some(count + 1)).is_err() {
+        if self.batches.load(Relaxed) >= BATCHES {
             return;
         }
-        let files: Vec<PathBuf> = files.collect();
+        let Some(first) = files.next().filter(|first| is_cold(first) == Some(true)) else {
+            return self.found_warm.store(now(), Relaxed);
+        };
+        let files: Vec<PathBuf> = [first].into_iter().chain(files).collect();
         let shared = self.clone();
+        self.batches.fetch_add(1, Relaxed);
         let started = reader().spawn(move || {
-            shared.fetch_if_cold(&files);
+            fetch_all(&files);
             shared.batches.fetch_sub(1, Relaxed);
         });
         self.batches.fetch_sub(started.is_err().into(), Relaxed);
-    }
-
-    fn fetch_if_cold(&self, files: &[PathBuf]) {
-        if files.first().and_then(|first| is_cold(first)) != Some(true) {
-            return self.found_warm.store(now(), Relaxed);
-        }
-        let share = |first| files.iter().skip(first).step_by(READERS).for_each(|file| _ = fetch(file, LARGEST));
-        std::thread::scope(|scope| {
-            (1..READERS.min(files.len())).for_each(|first| _ = reader().spawn_scoped(scope, move || share(first)));
-            share(0);
-        });
     }
 }

@@ -59,15 +59,15 @@ pub fn check_visibilities(numbers: &[f64]) -> Result<(), Fault> {
 }
 
 /// From `category_id` to class, for a config with `data.classes`.
-pub struct Numbering {
+pub struct CategoryNumbers {
     pub classes: Classes,
     numbers: BTreeMap<i64, Result<i64, Fault>>,
 }
 
-impl Numbering {
+impl CategoryNumbers {
     /// Without `declared` classes, the ids are numbered in rising order. Those that are `used` stand in for a file
     /// without `categories`, and an id for a missing name.
-    pub fn of(categories: &Json, used: impl Iterator<Item = i64>, declared: Option<&Classes>) -> Numbering {
+    pub fn of(categories: &Json, used: impl Iterator<Item = i64>, declared: Option<&Classes>) -> CategoryNumbers {
         let name = |(id, category): (i64, &Json)| match &category["name"] {
             Json::String(name) => (id, name.trim().to_string()),
             Json::Number(name) => (id, name.to_string()),
@@ -81,7 +81,10 @@ impl Numbering {
             (id, declared.map_or(Ok(place), |classes| classes.number(name)))
         };
         let numbers = (0..).zip(&names).map(number).collect();
-        Numbering { classes: declared.cloned().unwrap_or_else(|| Classes::of(names.into_values().collect())), numbers }
+        CategoryNumbers {
+            classes: declared.cloned().unwrap_or_else(|| Classes::of(names.into_values().collect())),
+            numbers,
+        }
     }
 
     pub fn class(&self, id: i64) -> Result<i64, Fault> {

@@ -25,7 +25,7 @@ pub struct Image {
 pub enum Segmentation {
     Polygons(Vec<Vec<f64>>),
     Parts(Vec<Segment>),
-    RunLengths(Encoded),
+    RunLengths(StoredRuns),
     Other(IgnoredAny),
 }
 
@@ -33,11 +33,11 @@ pub enum Segmentation {
 #[serde(untagged)]
 pub enum Segment {
     Polygon(Vec<f64>),
-    RunLengths(Encoded),
+    RunLengths(StoredRuns),
 }
 
 #[derive(Deserialize)]
-pub struct Encoded {
+pub struct StoredRuns {
     counts: Json,
     #[serde(default)]
     size: Json,
@@ -72,7 +72,7 @@ fn whole_numbers(list: &Json) -> Option<Vec<u64>> {
     list.as_array()?.iter().map(whole).collect()
 }
 
-impl Encoded {
+impl StoredRuns {
     fn runs(&self) -> Result<RunLengths, Fault> {
         let Some(&[height, width]) = whole_numbers(&self.size).as_deref() else {
             let size = shown(&self.size);

@@ -11,15 +11,15 @@ use crate::array::Fault;
 use crate::plan::BoxFormat;
 use crate::sources::classes::{Classes, Naming};
 use crate::store::Stores;
-use categories::{Numbering, Skeletons, check_visibilities};
+use categories::{CategoryNumbers, Skeletons, check_visibilities};
 use json::{Annotation, Segmentation};
 use serde::de::IgnoredAny;
 use std::path::{Path, PathBuf};
-use stream::{Text, item};
+use stream::{JsonText, item};
 use survey::{Shape, Span, Survey, SurveyedImage};
 
 pub struct Coco {
-    text: Text,
+    text: JsonText,
     needs: Needs,
     entries: Vec<SurveyedImage>,
     /// In the order of their images.
@@ -28,31 +28,31 @@ pub struct Coco {
     is_sound: Vec<bool>,
     skeletons: Skeletons,
     /// `None` leaves each `category_id` as it is.
-    numbering: Option<Numbering>,
+    numbering: Option<CategoryNumbers>,
     seems_in_fractions: bool,
 }
 
 impl Coco {
     /// Also gives the images' file names.
     pub fn open(store: &Stores, path: &Path, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
-        Coco::survey(Text::open(store, path)?, needs, naming)
+        Coco::survey(JsonText::open(store, path)?, needs, naming)
     }
 
     /// A file by itself, with every annotation read as for a config with masks and keypoints.
     pub fn parse(file: &[u8]) -> Result<Vec<Result<Objects, Fault>>, Fault> {
         let needs = Needs { keypoints: Some(0), masks: true, ..Needs::default() };
-        let (coco, names) = Coco::survey(Text::decode(file)?, needs, &Naming::Auto)?;
+        let (coco, names) = Coco::survey(JsonText::decode(file)?, needs, &Naming::Auto)?;
         Ok((0..names.len()).map(|place| coco.objects(place)).collect())
     }
 
-    fn survey(text: Text, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
+    fn survey(text: JsonText, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
         let mut survey = Survey::new(needs.crowds);
         let categories =
             if needs.masks { text.scan::<Segmentation>(&mut survey) } else { text.scan::<IgnoredAny>(&mut survey) }?;
         survey.finish()?;
         let skeletons = Skeletons::of(&categories, survey.usual_keypoints());
         let used = survey.shapes.iter().map(|shape| shape.category);
-        let numbering = naming.is_said().then(|| Numbering::of(&categories, used, naming.declared()));
+        let numbering = naming.is_said().then(|| CategoryNumbers::of(&categories, used, naming.declared()));
         let is_sound = |shape: &Shape| {
             let has_bad_keypoints =
                 shape.has_bad_visibility || skeletons.check_length(shape.keypoint_numbers, shape.category).is_err();

@@ -20,7 +20,7 @@ const BUFFER: usize = 1 << 16;
 const NEARBY: u64 = 8;
 
 /// JSON in UTF-8.
-pub enum Text {
+pub enum JsonText {
     File(OpenFile),
     /// Decoded from UTF-16, or never in a file.
     Memory(Vec<u8>),
@@ -33,34 +33,33 @@ pub trait Sink<S> {
     fn annotation(&mut self, annotation: Annotation<S>, bytes: Range<u64>);
 }
 
-impl Text {
-    pub fn open(store: &Stores, path: &Path) -> Result<Text, Fault> {
-        let text = Text::File(store.open(path)?);
+impl JsonText {
+    pub fn open(store: &Stores, path: &Path) -> Result<JsonText, Fault> {
+        let text = JsonText::File(store.open(path)?);
         match Encoding::for_bom(&text.read(0..3)?) {
-            Some((encoding, _)) if encoding != UTF_8 => Text::decode(&read_file(store, path)?),
+            Some((encoding, _)) if encoding != UTF_8 => JsonText::decode(&read_file(store, path)?),
             _ => Ok(text),
         }
     }
 
-    pub fn decode(file: &[u8]) -> Result<Text, Fault> {
-        Ok(Text::Memory(text_of(file)?.into_bytes()))
+    pub fn decode(file: &[u8]) -> Result<JsonText, Fault> {
+        Ok(JsonText::Memory(text_of(file)?.into_bytes()))
     }
 
     /// As much of the range as there is.
     pub fn read(&self, Range { start, end }: Range<u64>) -> Result<Vec<u8>, Fault> {
         match self {
-            Text::Memory(bytes) => Ok(bytes[bytes.len().min(start as usize)..bytes.len().min(end as usize)].to_vec()),
-            Text::File(file) => {
-                let mut bytes = vec![0; end.min(file.len()).saturating_sub(start) as usize];
-                file.read_at(start, &mut bytes).map(|()| bytes)
+            JsonText::Memory(bytes) => {
+                Ok(bytes[bytes.len().min(start as usize)..bytes.len().min(end as usize)].to_vec())
             }
+            JsonText::File(file) => file.read_up_to(start, end.saturating_sub(start)),
         }
     }
 
     pub fn unchanged<T>(&self, outcome: Result<T, Fault>) -> Result<T, Fault> {
         match self {
-            Text::File(file) => file.unchanged(outcome),
-            Text::Memory(_) => outcome,
+            JsonText::File(file) => file.unchanged(outcome),
+            JsonText::Memory(_) => outcome,
         }
     }
 
@@ -70,7 +69,7 @@ impl Text {
         while let Some((_, len)) = Encoding::for_bom(&self.read(position.get()..position.get() + 3)?) {
             position.set(position.get() + len as u64);
         }
-        let reader = Reader { text: self, position: &position, buffer: Vec::new().into_iter() };
+        let reader = ByteReader { text: self, position: &position, buffer: Vec::new().into_iter() };
         let mut json = serde_json::Deserializer::from_reader(reader);
         let document = Document { sink, position: &position, segmentation: PhantomData };
         let categories = de::Deserializer::deserialize_map(&mut json, document);
@@ -103,13 +102,13 @@ impl Text {
 }
 
 /// The parser asks for one byte at a time, so `position` is where it stands.
-struct Reader<'a> {
-    text: &'a Text,
+struct ByteReader<'a> {
+    text: &'a JsonText,
     position: &'a Cell<u64>,
     buffer: std::vec::IntoIter<u8>,
 }
 
-impl Reader<'_> {
+impl ByteReader<'_> {
     #[cold]
     fn refill(&mut self) -> io::Result<()> {
         let start = self.position.get();
@@ -118,7 +117,7 @@ impl Reader<'_> {
     }
 }
 
-impl Read for Reader<'_> {
+impl Read for ByteReader<'_> {
     #[inline]
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         if self.buffer.len() == 0 {

@@ -31,19 +31,23 @@ pub fn fault_of(error: ParquetError) -> Fault {
 }
 
 /// A shard, as the crate reads it.
-pub struct Input {
+pub struct ShardReader {
     shard: Arc<Shard>,
     /// Where the latest page header began, which the crate does not tell.
     header: AtomicU64,
 }
 
-impl Input {
-    pub fn new(shard: &Arc<Shard>) -> Input {
-        Input { shard: shard.clone(), header: AtomicU64::new(0) }
+impl ShardReader {
+    pub fn new(shard: &Arc<Shard>) -> ShardReader {
+        ShardReader { shard: shard.clone(), header: AtomicU64::new(0) }
     }
 
     /// The pages come as they are stored: the crate's own zstd would need a C compiler.
-    fn pages(self: &Arc<Input>, leaf: &ColumnDescPtr, bytes: &Range<u64>) -> Result<impl PageReader, ParquetError> {
+    fn pages(
+        self: &Arc<ShardReader>,
+        leaf: &ColumnDescPtr,
+        bytes: &Range<u64>,
+    ) -> Result<impl PageReader, ParquetError> {
         let chunk = ColumnChunkMetaData::builder(leaf.clone())
             .set_data_page_offset(bytes.start as i64)
             .set_total_compressed_size((bytes.end - bytes.start) as i64);
@@ -51,13 +55,13 @@ impl Input {
     }
 }
 
-impl Length for Input {
+impl Length for ShardReader {
     fn len(&self) -> u64 {
         self.shard.len()
     }
 }
 
-impl ChunkReader for Input {
+impl ChunkReader for ShardReader {
     type T = BufReader<Stream<Arc<Shard>>>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
@@ -75,7 +79,7 @@ pub type PagePlace = (Range<u64>, Option<usize>);
 
 /// It reads only their headers.
 pub fn list_pages(shard: &Arc<Shard>, leaf: &ColumnDescPtr, bytes: &Range<u64>) -> Result<Vec<PagePlace>, Fault> {
-    let input = Arc::new(Input::new(shard));
+    let input = Arc::new(ShardReader::new(shard));
     let mut found = Vec::<PagePlace>::new();
     let mut pages = input.pages(leaf, bytes).map_err(fault_of)?;
     while let Some(page) = pages.peek_next_page().map_err(fault_of)? {
@@ -139,7 +143,7 @@ pub fn read_page(
     bytes: &Range<u64>,
     wants_access: bool,
 ) -> Result<Unpacked, Fault> {
-    let page = Arc::new(Input::new(shard)).pages(leaf, bytes).and_then(|mut pages| pages.get_next_page());
+    let page = Arc::new(ShardReader::new(shard)).pages(leaf, bytes).and_then(|mut pages| pages.get_next_page());
     let mut page = page.map_err(fault_of)?.ok_or_else(|| damaged("a page is missing"))?;
     let (buffer, levels, is_compressed) = match &mut page {
         Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => (buf, 0, true),

@@ -22,27 +22,27 @@ const CACHE_BYTES: usize = 128 << 20;
 const WASTE: usize = 16;
 const NULL: [u32; 2] = [u32::MAX; 2];
 
-struct Decoded {
+struct CachedValues {
     values: Values,
     reads: AtomicUsize,
 }
 
 /// The decoded pages of all the files of an input.
-pub struct Pages {
-    cache: Cache<Decoded>,
+pub struct PageCache {
+    cache: Cache<CachedValues>,
     keys: AtomicU64,
     wasted: AtomicUsize,
     settings: Settings,
 }
 
-impl Pages {
-    pub fn new(settings: &Settings) -> Pages {
-        Pages { cache: Cache::new(CACHE_BYTES), keys: 0.into(), wasted: 0.into(), settings: settings.clone() }
+impl PageCache {
+    pub fn new(settings: &Settings) -> PageCache {
+        PageCache { cache: Cache::new(CACHE_BYTES), keys: 0.into(), wasted: 0.into(), settings: settings.clone() }
     }
 
     fn keep(&self, key: u64, values: Values) {
         let cost = values.bytes;
-        for gone in self.cache.put(key, Arc::new(Decoded { values, reads: 1.into() }), cost) {
+        for gone in self.cache.put(key, Arc::new(CachedValues { values, reads: 1.into() }), cost) {
             if gone.reads.load(Relaxed) * WASTE <= gone.values.rows && self.wasted.fetch_add(1, Relaxed) == WASTE {
                 self.settings.notices.post("Parquet pages decoded in vain", || {
                     "a whole Parquet page is decoded for nearly every sample, which is slow; set `data.shuffle buffer`, \
@@ -55,46 +55,46 @@ impl Pages {
 }
 
 /// Where each row's bytes lie in a page.
-struct Located {
+struct RowSpans {
     access: Access,
     spans: Vec<[u32; 2]>,
 }
 
 /// Pages that are decoded together: one, or all of a column of lists, whose rows may cross pages.
-struct Piece {
+struct PageRun {
     rows: Range<usize>,
     pages: Range<usize>,
     key: u64,
-    located: OnceLock<Box<Located>>,
+    located: OnceLock<Box<RowSpans>>,
 }
 
-struct Layout {
+struct ChunkPages {
     pages: Vec<PagePlace>,
-    pieces: Vec<Piece>,
+    pieces: Vec<PageRun>,
 }
 
 /// A column's part in one row group.
-pub struct Chunk {
+pub struct ColumnChunk {
     pub bytes: Range<u64>,
     pub codec: CompressionCodec,
     pub rows: usize,
     pub may_have_nulls: bool,
-    layout: OnceLock<Box<Layout>>,
+    layout: OnceLock<Box<ChunkPages>>,
 }
 
-impl Chunk {
-    pub fn new(bytes: Range<u64>, codec: CompressionCodec, rows: usize, may_have_nulls: bool) -> Chunk {
-        Chunk { bytes, codec, rows, may_have_nulls, layout: OnceLock::new() }
+impl ColumnChunk {
+    pub fn new(bytes: Range<u64>, codec: CompressionCodec, rows: usize, may_have_nulls: bool) -> ColumnChunk {
+        ColumnChunk { bytes, codec, rows, may_have_nulls, layout: OnceLock::new() }
     }
 
-    fn layout(&self, shard: &Arc<Shard>, leaf: &Leaf, shared: &Pages) -> Result<&Layout, Fault> {
+    fn layout(&self, shard: &Arc<Shard>, leaf: &Leaf, shared: &PageCache) -> Result<&ChunkPages, Fault> {
         if let Some(layout) = self.layout.get() {
             return Ok(layout);
         }
         let pages = list_pages(shard, &leaf.about, &self.bytes)?;
-        let mut pieces = Vec::<Piece>::new();
+        let mut pieces = Vec::<PageRun>::new();
         let piece =
-            |rows, pages| Piece { rows, pages, key: shared.keys.fetch_add(1, Relaxed), located: OnceLock::new() };
+            |rows, pages| PageRun { rows, pages, key: shared.keys.fetch_add(1, Relaxed), located: OnceLock::new() };
         for (page, len) in pages.iter().enumerate().filter_map(|(page, (_, len))| Some((page, (*len)?))) {
             if !leaf.is_flat() {
                 pieces.push(piece(0..self.rows, page..pages.len()));
@@ -103,10 +103,10 @@ impl Chunk {
             let first = pieces.last().map_or(0, |before| before.rows.end);
             pieces.push(piece(first..first.saturating_add(len), page..page + 1));
         }
-        Ok(self.layout.get_or_init(|| Box::new(Layout { pages, pieces })))
+        Ok(self.layout.get_or_init(|| Box::new(ChunkPages { pages, pieces })))
     }
 
-    fn decode(&self, shard: &Arc<Shard>, leaf: &Leaf, layout: &Layout, piece: &Piece) -> Result<Values, Fault> {
+    fn decode(&self, shard: &Arc<Shard>, leaf: &Leaf, layout: &ChunkPages, piece: &PageRun) -> Result<Values, Fault> {
         let is_located = leaf.is_flat() && leaf.is_binary();
         let read = |(bytes, _): &PagePlace| read_page(shard, &leaf.about, self.codec, bytes, is_located);
         let mut pages = layout.pages[piece.pages.clone()].iter().map(read).collect::<Result<Vec<_>, _>>()?;
@@ -127,7 +127,7 @@ impl Chunk {
         if let Some(access) = access
             && let Some(spans) = (0..values.rows).map(span).collect()
         {
-            _ = piece.located.set(Box::new(Located { access, spans }));
+            _ = piece.located.set(Box::new(RowSpans { access, spans }));
         }
         Ok(values)
     }
@@ -136,7 +136,7 @@ impl Chunk {
         &self,
         shard: &Arc<Shard>,
         leaf: &Leaf,
-        shared: &Pages,
+        shared: &PageCache,
         row: usize,
     ) -> Result<TableCell<'static>, Fault> {
         without_panic(|| {
@@ -144,7 +144,7 @@ impl Chunk {
             let piece = layout.pieces.get(layout.pieces.partition_point(|piece| piece.rows.end <= row));
             let piece = piece.ok_or_else(|| damaged("a column has too few rows"))?;
             let row = row - piece.rows.start;
-            if let Some(Located { access, spans }) = piece.located.get().map(Box::as_ref) {
+            if let Some(RowSpans { access, spans }) = piece.located.get().map(Box::as_ref) {
                 return if spans[row] == NULL {
                     Ok(TableCell::Missing)
                 } else {

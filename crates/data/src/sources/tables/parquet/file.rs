@@ -1,7 +1,7 @@
 //! A Parquet file as a table, with what Hugging Face's `datasets` adds to it.
 
-use super::chunk::{Input, damaged, fault_of};
-use super::column::{Chunk, Pages};
+use super::chunk::{ShardReader, damaged, fault_of};
+use super::column::{ColumnChunk, PageCache};
 use super::values::Leaf;
 use crate::array::Fault;
 use crate::decode::picture::without_panic;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 const MAGIC: &[u8] = b"PAR1";
 
-struct Column {
+struct ParquetColumn {
     /// Its place among the leaves.
     leaf: usize,
     /// For a picture that is `{bytes, path}`, the leaf of its path.
@@ -25,24 +25,24 @@ struct Column {
 
 pub struct Parquet {
     shard: Arc<Shard>,
-    pages: Arc<Pages>,
+    pages: Arc<PageCache>,
     /// Each with its chunk in every row group.
-    leaves: Vec<(Leaf, Vec<Chunk>)>,
+    leaves: Vec<(Leaf, Vec<ColumnChunk>)>,
     /// The row after each row group.
     ends: Vec<usize>,
     names: Vec<String>,
-    columns: Vec<Column>,
+    columns: Vec<ParquetColumn>,
 }
 
 fn read_footer(shard: &Arc<Shard>) -> Result<ParquetMetaData, Fault> {
-    if shard.start(4)? != MAGIC {
+    if shard.read_up_to(0, 4)? != MAGIC {
         return Err(Fault::damaged("it is no Parquet file, or is encrypted; fetch or write it again, unencrypted"));
     }
     if shard.read(shard.len() - 4, 4)? != MAGIC {
         let len = shard.len();
         return Err(Fault::damaged(format!("it is cut short at byte {len}; copy or write it again, or leave it out")));
     }
-    without_panic(|| ParquetMetaDataReader::new().parse_and_finish(&Input::new(shard)).map_err(fault_of))
+    without_panic(|| ParquetMetaDataReader::new().parse_and_finish(&ShardReader::new(shard)).map_err(fault_of))
 }
 
 /// The names of a `ClassLabel`, which may be inside lists.
@@ -55,12 +55,12 @@ fn class_names(feature: &Value, path: &[&str]) -> Option<Vec<String>> {
 }
 
 impl Parquet {
-    pub fn open(shard: &Arc<Shard>, pages: &Arc<Pages>) -> Result<Parquet, Fault> {
+    pub fn open(shard: &Arc<Shard>, pages: &Arc<PageCache>) -> Result<Parquet, Fault> {
         let footer = read_footer(shard)?;
         let schema = footer.file_metadata().schema_descr();
         let mut ends = Vec::new();
         let leaves = schema.columns().iter().map(|about| (Leaf::new(about.clone(), schema.root_schema()), Vec::new()));
-        let mut leaves: Vec<(Leaf, Vec<Chunk>)> = leaves.collect();
+        let mut leaves: Vec<(Leaf, Vec<ColumnChunk>)> = leaves.collect();
         for group in footer.row_groups() {
             let rows = u32::try_from(group.num_rows()).ok().filter(|_| group.num_columns() == leaves.len());
             let rows = rows.ok_or_else(|| damaged("a row group does not fit the schema"))? as usize;
@@ -71,7 +71,7 @@ impl Parquet {
                 let end = start.checked_add(chunk.compressed_size() as u64).filter(|&end| end <= shard.len());
                 let end = end.ok_or_else(|| damaged("a column lies outside the file"))?;
                 let nulls = chunk.statistics().and_then(|statistics| statistics.null_count_opt());
-                chunks.push(Chunk::new(start..end, chunk.compression_codec(), rows, nulls != Some(0)));
+                chunks.push(ColumnChunk::new(start..end, chunk.compression_codec(), rows, nulls != Some(0)));
             }
         }
         let notes = footer.file_metadata().key_value_metadata().into_iter().flatten();
@@ -86,17 +86,17 @@ impl Parquet {
             });
             let class_names = class_names(&note["info"]["features"], &name.split('.').collect::<Vec<_>>());
             names.push(picture.unwrap_or(name).to_string());
-            columns.push(Column { leaf, path, class_names });
+            columns.push(ParquetColumn { leaf, path, class_names });
         }
         Ok(Parquet { shard: shard.clone(), pages: pages.clone(), leaves, ends, names, columns })
     }
 
-    fn column(&self, name: &str) -> Option<&Column> {
+    fn column(&self, name: &str) -> Option<&ParquetColumn> {
         Some(&self.columns[self.names.iter().position(|other| other == name)?])
     }
 
     /// And the row's place in it.
-    fn chunk(&self, leaf: usize, row: usize) -> (&Chunk, usize) {
+    fn chunk(&self, leaf: usize, row: usize) -> (&ColumnChunk, usize) {
         let group = self.ends.partition_point(|&end| end <= row);
         let chunk = &self.leaves[leaf].1[group];
         (chunk, row + chunk.rows - self.ends[group])
@@ -139,7 +139,7 @@ impl Table for Parquet {
     }
 
     fn path(&self, row: usize, name: &str) -> Option<String> {
-        let &Column { leaf, path, .. } = self.column(name)?;
+        let &ParquetColumn { leaf, path, .. } = self.column(name)?;
         let may_be_path = !self.leaves[leaf].0.is_binary() || (path.is_some() && self.may_be_null(leaf, row));
         may_be_path.then(|| as_path(self.cell(row, name)))?
     }

@@ -6,5 +6,5 @@ mod file;
 mod snappy;
 mod values;
 
-pub use column::Pages;
+pub use column::PageCache;
 pub use file::Parquet;
