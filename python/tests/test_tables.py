@@ -205,6 +205,15 @@ def test_numbers_lists_and_lists_of_columns(root):
     assert column(root / "shards", "source: {image: jpg, label: json.half}").tolist() == [n / 2 for n in LABELS]
 
 
+@pytest.mark.parametrize(
+    ("cell", "values"), [(["dog", "cat"], [1, 0]), (["it's", "a (b)"], [3, 2]), ([(0, 1), (2, 3)], [[0, 1], [2, 3]])]
+)
+def test_a_list_as_python_prints_it(root, cell, values):
+    quoted = str(cell).replace('"', '""')
+    path = save(root / "lists.csv", f'image,label\nphotos/{NAMES[0]},"{quoted}"\n')
+    assert column(path, """classes: [cat, dog, "a (b)", "it's"]""").tolist() == [values]
+
+
 def test_classes(root):
     for name in ("table.csv", "hub"):
         assert column(root / name, "classes: [fox, ant, cat, dog]").tolist() == [[2, 3, 0][n] for n in LABELS]

@@ -154,13 +154,9 @@ impl Index {
         Index::open(store, &path).map_err(|fault| warn(settings, &path, fault)).ok()
     }
 
-    /// Those of a tar.
-    pub fn members(&self, settings: &Settings, hash: ContentHash) -> Option<Vec<u8>> {
-        self.table(hash).map_err(|fault| warn(settings, &self.path, fault)).ok()?
-    }
-
-    pub fn entry_points(&self, settings: &Settings, file: &[u8]) -> Option<Vec<u8>> {
-        let table = self.table(content_hash(file)?).map_err(|fault| warn(settings, &self.path, fault));
+    /// A picture's entry points or a tar's members, unless there are none.
+    pub fn look_up(&self, settings: &Settings, hash: ContentHash) -> Option<Vec<u8>> {
+        let table = self.table(hash).map_err(|fault| warn(settings, &self.path, fault));
         table.ok()?.filter(|table| !table.is_empty())
     }
 }

@@ -52,11 +52,9 @@ impl Reader<'_> {
 
     pub fn read(&self, offset: u64, len: u64) -> Result<Cow<'_, [u8]>, Fault> {
         self.check(offset, len)?;
-        if let Reader::Memory(bytes) = self {
-            return Ok(bytes[offset as usize..][..len as usize].into());
+        match self {
+            Reader::Memory(bytes) => Ok(bytes[offset as usize..][..len as usize].into()),
+            Reader::File(file) => Ok(file.read_up_to(offset, limits::IMAGE.admit(&[len as usize])? as u64)?.into()),
         }
-        let mut bytes = vec![0; limits::IMAGE.admit(&[len as usize])?];
-        self.read_into(offset, &mut bytes)?;
-        Ok(bytes.into())
     }
 }

@@ -21,8 +21,8 @@ pub struct Baseline {
 
 impl Baseline {
     /// Refuses a truncated file. A table of entry points that does not parse is left out.
-    pub fn open(parts: JpegFile, request: DecodeRequest, entry_points: Option<&[u8]>) -> Result<Baseline, Fault> {
-        let JpegFile { header, rest, .. } = parts;
+    pub fn open(parsed: JpegFile, request: DecodeRequest, entry_points: Option<&[u8]>) -> Result<Baseline, Fault> {
+        let JpegFile { header, rest } = parsed;
         let DecodeRequest { isa, pool, channels } = request;
         let scan = Scan::read(rest, pool).ok_or_else(|| damaged("JPEG", "its data ends early"))?;
         let entry_points = entry_points.and_then(|table| EntryPoints::parse(table, header.mcus()));

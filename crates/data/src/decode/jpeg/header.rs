@@ -25,10 +25,9 @@ pub struct Header {
     pub restart_interval: usize,
 }
 
-/// A file in its parts.
+/// A file whose header is parsed.
 pub struct JpegFile<'a> {
     pub header: Header,
-
     /// From the scan's first byte to the file's end.
     pub rest: &'a [u8],
 }
@@ -40,7 +39,6 @@ struct Draft<'a> {
     steps: [Option<[u16; 64]>; 4],
     /// For each component: its name, its sampling and its quantisation table.
     frame: Option<&'a [[u8; 3]]>,
-
     is_jfif: bool,
     adobe_transform: Option<u8>,
 }

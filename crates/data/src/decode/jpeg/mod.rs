@@ -13,6 +13,7 @@ mod tests;
 
 use super::decoder::{Decoder, Destination};
 use super::encoded::Located;
+use super::index::content_hash;
 use super::orientation;
 use super::picture::{Colours, DecodeRequest, Picture, Purpose, damaged};
 use crate::array::{DType, Deferred, Fault, Pool, Region, TensorView};
@@ -56,20 +57,20 @@ fn decode_by_library(file: &[u8], request: DecodeRequest) -> Result<Picture, Fau
 }
 
 fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
-    let Some(parts) = JpegFile::of(file) else { return decode_by_library(file, request) };
-    let [height, width, channels] = parts.header.shape();
+    let Some(parsed) = JpegFile::of(file) else { return decode_by_library(file, request) };
+    let [height, width, channels] = parsed.header.shape();
     let orientation = orientation::of_jpeg(file);
-    let pixels = Baseline::open(parts, request, None)?.decode(Region::whole([height, width]))?.pixels;
+    let pixels = Baseline::open(parsed, request, None)?.decode(Region::whole([height, width]))?.pixels;
     Ok(Picture { pixels, colours: if channels == 1 { Colours::Grey { bits: 8 } } else { Colours::Rgb }, orientation })
 }
 
 /// The picture as it is stored, to be decoded in part. `None` for a file that must be decoded whole, or is truncated.
 /// With the file's own [`entry_points`], little outside a rectangle is parsed.
 fn defer(file: &[u8], request: DecodeRequest, entry_points: Option<&[u8]>) -> Option<TensorView<'static>> {
-    let is_plain = |parts: &JpegFile| parts.header.shape()[2] == request.channels && parts.could_hold_its_size();
-    let parts = JpegFile::of(file).filter(is_plain)?;
-    let shape = parts.header.shape().to_vec();
-    Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parts, request, entry_points).ok()?)))
+    let is_plain = |parsed: &JpegFile| parsed.header.shape()[2] == request.channels && parsed.could_hold_its_size();
+    let parsed = JpegFile::of(file).filter(is_plain)?;
+    let shape = parsed.header.shape().to_vec();
+    Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parsed, request, entry_points).ok()?)))
 }
 
 fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {
@@ -78,7 +79,7 @@ fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>
     if !is_one_image || (to.applies_exif && orientation::of_jpeg(file) != 1) {
         return to.picture(file, decode);
     }
-    let entry_points = to.index.and_then(|index| index.entry_points(to.settings, file));
+    let entry_points = to.index.and_then(|index| index.look_up(to.settings, content_hash(file)?));
     defer(file, to.conversion.request(), entry_points.as_deref()).map_or_else(|| to.picture(file, decode), Ok)
 }
 
@@ -97,12 +98,12 @@ pub fn rectangle(
     entry_points: Option<&[u8]>,
     sides: [[u8; 2]; 2],
 ) -> Option<([[usize; 2]; 2], Vec<u8>)> {
-    let parts = JpegFile::of(file).filter(JpegFile::could_hold_its_size)?;
+    let parsed = JpegFile::of(file).filter(JpegFile::could_hold_its_size)?;
     let wanted = Region::spanning([0, 1].map(|axis| {
-        let [a, b] = sides[axis].map(|share| usize::from(share) * (parts.header.size[axis] - 1) / 255);
+        let [a, b] = sides[axis].map(|share| usize::from(share) * (parsed.header.size[axis] - 1) / 255);
         a.min(b)..a.max(b) + 1
     }))?;
     let request = DecodeRequest { isa, pool: &Pool::default(), channels: 1 };
-    let decoded = Baseline::open(parts, request, entry_points).ok()?.decode(wanted).ok()?;
+    let decoded = Baseline::open(parsed, request, entry_points).ok()?.decode(wanted).ok()?;
     Some(([wanted.corner, wanted.size], decoded.pixels.bytes().to_vec()))
 }

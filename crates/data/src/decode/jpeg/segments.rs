@@ -11,7 +11,6 @@ pub const START_OF_SCAN: u8 = 0xDA;
 pub const QUANTISATION_TABLES: u8 = 0xDB;
 pub const RESTART_INTERVAL: u8 = 0xDD;
 pub const JFIF: u8 = 0xE0;
-
 pub const ADOBE: u8 = 0xEE;
 pub const LAST_APPLICATION: u8 = 0xEF;
 pub const COMMENT: u8 = 0xFE;

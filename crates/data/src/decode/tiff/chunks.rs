@@ -89,7 +89,8 @@ impl PageWindow<'_> {
         let mut block = Buffer::scratch(rows_in_block * row_len);
         let mut first = 0;
         if layout.codec == Codec::None {
-            if !layout.coding.is_packed() && !layout.is_reversed && row_len - wanted.len() * size >= WORTH_SKIPPING {
+            let has_plain_bytes = !layout.coding.is_packed() && !layout.is_reversed;
+            if has_plain_bytes && row_len - wanted.len() * size >= WORTH_SKIPPING {
                 let row = &mut block.bytes_mut()[..row_len];
                 let bytes = wanted.start * size..wanted.end * size;
                 for y in rows {

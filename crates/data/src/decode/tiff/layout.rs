@@ -65,15 +65,12 @@ impl Layout {
             Some(rows) => [rows.min(size[0] as u64) as usize, size[1]],
         };
         let codec = Codec::of(directory)?;
+        let is_planar = samples > 1 && is_second_of_two(directory, tags::PLANAR_CONFIGURATION)?;
         let mut layout = Layout {
             size,
             samples,
             chunk_size,
-            chunk_samples: if samples > 1 && is_second_of_two(directory, tags::PLANAR_CONFIGURATION)? {
-                1
-            } else {
-                samples
-            },
+            chunk_samples: if is_planar { 1 } else { samples },
             coding: SampleCoding::of(directory, samples, &codec)?,
             is_reversed: is_second_of_two(directory, tags::FILL_ORDER)? && !matches!(codec, Codec::Jpeg { .. }),
             codec,

@@ -73,9 +73,9 @@ fn is_stack_without_directories(directory: &Directory) -> bool {
     let description = directory.bytes(tags::IMAGE_DESCRIPTION).unwrap_or_default();
     let text = String::from_utf8_lossy(&description);
     let has_more = text.lines().any(|line| line.strip_prefix("images=").is_some_and(|count| count != "1"));
-    ((text.starts_with("ImageJ=") && has_more) || text.contains("\"truncated\": true"))
-        && samples_of_page(directory) == Ok(1)
-        && Codec::of(directory).is_ok_and(|codec| codec == Codec::None)
+    let tells_of_stack = (text.starts_with("ImageJ=") && has_more) || text.contains("\"truncated\": true");
+    let is_uncompressed = Codec::of(directory).is_ok_and(|codec| codec == Codec::None);
+    tells_of_stack && is_uncompressed && samples_of_page(directory) == Ok(1)
 }
 
 pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<Choice, Fault> {

@@ -32,7 +32,7 @@ fn index_hash(shard: &Shard) -> Result<ContentHash, Fault> {
 
 impl Tar {
     pub fn open(shard: &Arc<Shard>, settings: &Settings, index: Option<&Index>) -> Result<Tar, Fault> {
-        let listed = index.and_then(|index| index.members(settings, index_hash(shard).ok()?));
+        let listed = index.and_then(|index| index.look_up(settings, index_hash(shard).ok()?));
         let members = listed.and_then(|bytes| Members::from_bytes(&bytes)).map_or_else(|| Members::scan(shard), Ok)?;
         Ok(Tar { shard: shard.clone(), members })
     }
