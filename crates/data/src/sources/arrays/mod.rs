@@ -3,7 +3,7 @@
 mod file;
 
 use super::{Opened, SampleSource, warn_of_idle_keys};
-use crate::array::{DType, Fault, TensorView};
+use crate::array::{Fault, TensorView};
 use crate::config::{Exif, Metadata};
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
 use crate::decode::npy;
