@@ -72,6 +72,6 @@ impl BatchMaker {
     pub fn fetch(&self, epoch: &Epoch, batch: usize) {
         let indices = self.planned(epoch, batch).into_iter();
         let mut files = indices.flat_map(|index| self.dataset.files_to_read(index % self.dataset.len()));
-        _ = &mut files;
+        self.pipeline.settings().store.prefetch(&mut files);
     }
 }

@@ -9,8 +9,6 @@ pub mod maker;
 mod metadata;
 mod only;
 mod prefetch;
-#[allow(dead_code)]
-mod read_ahead;
 pub mod scenes;
 pub mod schedule;
 pub mod state;

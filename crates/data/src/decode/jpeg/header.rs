@@ -1,9 +1,7 @@
 //! The header of a baseline file of the common kind: 8 bits, grey or YCbCr, in one scan.
 
 use super::huffman::Code;
-use super::segments::{
-    *, {self},
-};
+use super::segments::{self, *};
 use crate::kernels::jpeg::idct::LARGEST_STEP;
 
 pub struct Component {
@@ -27,10 +25,9 @@ pub struct Header {
     pub restart_interval: usize,
 }
 
-/// A file in its parts.
-pub struct Parts<'a> {
+/// A file whose header is parsed.
+pub struct JpegFile<'a> {
     pub header: Header,
-
     /// From the scan's first byte to the file's end.
     pub rest: &'a [u8],
 }
@@ -42,7 +39,6 @@ struct Draft<'a> {
     steps: [Option<[u16; 64]>; 4],
     /// For each component: its name, its sampling and its quantisation table.
     frame: Option<&'a [[u8; 3]]>,
-
     is_jfif: bool,
     adobe_transform: Option<u8>,
 }
@@ -124,12 +120,12 @@ impl<'a> Draft<'a> {
     }
 }
 
-impl Parts<'_> {
+impl JpegFile<'_> {
     /// `None` if the file is of another kind, or its header is damaged.
-    pub fn of(file: &[u8]) -> Option<Parts<'_>> {
+    pub fn of(file: &[u8]) -> Option<JpegFile<'_>> {
         let mut draft = Draft::default();
         let rest = segments::walk(file, |marker, body| draft.read(marker, body))?;
-        Some(Parts { header: draft.header, rest })
+        Some(JpegFile { header: draft.header, rest })
     }
 
     /// Whether there are enough bytes for the size that the header claims. A block takes at least two bits.

@@ -2,13 +2,11 @@
 
 use super::codec::Codec;
 use super::layout::{samples_of_page, size_of_page};
-use super::tags::{
-    TRANSPARENCY_MASK, broken, {self},
-};
+use super::tags::{self, TRANSPARENCY_MASK, broken};
 use crate::array::Fault;
 use crate::config::Pages;
 use crate::decode::directory::{Dialect, Directory};
-use crate::decode::store::Reader;
+use crate::decode::reader::Reader;
 use crate::graph::{counted, limits};
 use std::collections::HashSet;
 
@@ -56,7 +54,9 @@ fn walk(
     found: &mut Vec<Summary>,
 ) -> Result<(), Fault> {
     let mut seen = HashSet::new();
-    while offset != 0 && found.len() < most && seen.len() < MOST_DIRECTORIES && seen.insert(offset) {
+    // A damaged file's directories may form a loop.
+    let mut is_new = |offset| seen.len() < MOST_DIRECTORIES && seen.insert(offset);
+    while offset != 0 && found.len() < most && is_new(offset) {
         let directory = Directory::read(reader, dialect, offset)?;
         // Many writers do not mark their thumbnails.
         let is_reduced = |page: &Summary| {
@@ -73,9 +73,9 @@ fn is_stack_without_directories(directory: &Directory) -> bool {
     let description = directory.bytes(tags::IMAGE_DESCRIPTION).unwrap_or_default();
     let text = String::from_utf8_lossy(&description);
     let has_more = text.lines().any(|line| line.strip_prefix("images=").is_some_and(|count| count != "1"));
-    ((text.starts_with("ImageJ=") && has_more) || text.contains("\"truncated\": true"))
-        && samples_of_page(directory) == Ok(1)
-        && Codec::of(directory).is_ok_and(|codec| codec == Codec::None)
+    let tells_of_stack = (text.starts_with("ImageJ=") && has_more) || text.contains("\"truncated\": true");
+    let is_uncompressed = Codec::of(directory).is_ok_and(|codec| codec == Codec::None);
+    tells_of_stack && is_uncompressed && samples_of_page(directory) == Ok(1)
 }
 
 pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<Choice, Fault> {

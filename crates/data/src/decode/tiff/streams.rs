@@ -1,8 +1,6 @@
 //! Deflate, LZW and PackBits as readers, which decode no more than is read.
 
-use std::io::{
-    BufRead, Read, {self},
-};
+use std::io::{self, BufRead, Read};
 use weezl::BitOrder;
 use weezl::decode::Configuration;
 
@@ -11,12 +9,12 @@ pub trait Decompress {
     fn step(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<(usize, usize)>;
 }
 
-pub struct Stream<D, R> {
+pub struct Decompressed<D, R> {
     pub codec: D,
     pub data: R,
 }
 
-impl<D: Decompress, R: BufRead> Read for Stream<D, R> {
+impl<D: Decompress, R: BufRead> Read for Decompressed<D, R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         loop {
             // Also when the input is used up, since the codec may still hold output.
@@ -102,15 +100,15 @@ impl Decompress for PackBits {
                 PackBits::Literal { left } => {
                     let len = left.min(input.len()).min(out.len());
                     out[..len].copy_from_slice(&input[..len]);
-                    taken = taken + len;
-                    given = given + len;
+                    taken += len;
+                    given += len;
                     if len == left { PackBits::Header } else { PackBits::Literal { left: left - len } }
                 }
                 PackBits::Repeated { left } => {
                     let len = left.min(out.len());
                     out[..len].fill(*byte);
-                    taken = taken + usize::from(len == left);
-                    given = given + len;
+                    taken += usize::from(len == left);
+                    given += len;
                     if len == left { PackBits::Header } else { PackBits::Repeated { left: left - len } }
                 }
             };
@@ -125,7 +123,7 @@ mod tests {
     use std::io::{BufReader, Write};
 
     fn in_pieces(codec: impl Decompress, data: &[u8], [taken, given]: [usize; 2], len: usize) -> Vec<u8> {
-        let mut stream = Stream { codec, data: BufReader::with_capacity(taken, data) };
+        let mut stream = Decompressed { codec, data: BufReader::with_capacity(taken, data) };
         let mut out = vec![0; len];
         out.chunks_mut(given).for_each(|piece| stream.read_exact(piece).unwrap());
         out

@@ -4,6 +4,7 @@ use super::lines::{Reading, Tally};
 use super::objects::{Needs, Object, Objects};
 use crate::array::Fault;
 use crate::config::{Lines, text};
+use crate::decode::encoded::text_of;
 use crate::graph::counted;
 use crate::plan::BoxFormat;
 use crate::sources::classes::Classes;
@@ -24,35 +25,27 @@ pub(super) fn number(word: &str, layout: &str) -> Result<f64, Fault> {
     })
 }
 
-struct Line {
+struct YoloLine {
     /// Counted from 1.
     place: usize,
     class: i64,
     numbers: Vec<f64>,
 }
 
-fn lines_of(file: &[u8]) -> Result<Vec<Line>, Fault> {
-    let text = text::decode(file).map_err(|problem| Fault::damaged(format!("{problem}; save it as UTF-8")))?;
+fn lines_of(file: &[u8]) -> Result<Vec<YoloLine>, Fault> {
+    let text = text_of(file)?;
     let line = |place: usize, line: &str| {
-        let mut numbers = line
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(|word| number(word, "write `class cx cy w h`, with the class as a number"));
+        let words = line.split('#').next().unwrap_or_default().split_whitespace();
+        let mut numbers = words.map(|word| number(word, "write `class cx cy w h`, with the class as a number"));
         let Some(class) = numbers.next().transpose()? else { return Ok(None) };
         let numbers = numbers.collect::<Result<_, _>>()?;
         if class < 0.0 || class as i64 as f64 != class {
             return Err(Fault::damaged(format!("the class is {class}; start the line with a whole number, from 0")));
         }
-        Ok(Some(Line { place, class: class as i64, numbers }))
+        Ok(Some(YoloLine { place, class: class as i64, numbers }))
     };
-    (1..)
-        .zip(text.lines())
-        .filter_map(|(place, text)| {
-            line(place, text).map_err(|fault: Fault| fault.within(format_args!("line {place}"))).transpose()
-        })
-        .collect()
+    let placed = |(place, text)| line(place, text).map_err(|fault: Fault| fault.within(format_args!("line {place}")));
+    (1..).zip(text.lines()).map(placed).filter_map(Result::transpose).collect()
 }
 
 fn layout(lines: Lines) -> &'static str {
@@ -71,7 +64,7 @@ fn with_visibility(&[x, y]: &[f64; 2]) -> [f64; 3] {
 }
 
 /// `None` if the line has another shape.
-fn object(Line { class, numbers, .. }: &Line, lines: Lines) -> Option<Object> {
+fn object(YoloLine { class, numbers, .. }: &YoloLine, lines: Lines) -> Option<Object> {
     let (&outline, points) = numbers.split_first_chunk::<4>()?;
     let boxed =
         Object { class: *class, corners: BoxFormat::Cxcywh.read(&outline, [1.0; 2]).corners, ..Object::default() };
@@ -116,7 +109,7 @@ impl Yolo {
         Yolo { given, needs, tally, usual_tail, classes: None }
     }
 
-    fn object(&self, line: &Line, lines: Lines) -> Result<Object, Fault> {
+    fn object(&self, line: &YoloLine, lines: Lines) -> Result<Object, Fault> {
         self.classes.as_ref().map(|classes| classes.check_number(line.class)).transpose()?;
         let count = line.numbers.len() + 1;
         let is_box = self.given.is_none() && line.numbers.len() == 4;
