@@ -2,9 +2,9 @@
 
 use crate::array::{DType, Decoded, Deferred, Fault, Region, Tensor, TensorView};
 use crate::engine::{DataError, Planner, Request, Sample};
-use crate::graph::{ANY_LENGTH, FieldType, Kind, Nodata, RandomKey, Types, limits};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Nodata, RandomKey, Types, limits};
 use crate::pipeline::Pipeline;
-use crate::plan::Rectangle;
+use crate::plan::field::annotations::Disc;
 use crate::sources::SampleSource;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,12 +18,6 @@ const FRAMES: [usize; 3] = [8, 72, 320];
 const SIZES: [[usize; 2]; 4] = [[240, 320], [600, 800], [1200, 1600], [2400, 3200]];
 
 /// In fractions of the shorter side.
-struct Disc {
-    centre: [f64; 2],
-    radius: f64,
-    colour: [f64; 3],
-}
-
 struct Scene {
     discs: [Disc; DISCS],
     sky: [f64; 3],
@@ -101,7 +95,7 @@ impl Deferred for Unpainted {
 #[derive(Clone)]
 pub struct Scenes {
     inputs: Types,
-    /// Of the coarse grid.
+    /// The canvas.
     size: [usize; 2],
     frames: usize,
 }
@@ -114,15 +108,9 @@ impl Scenes {
         let inputs = &pipeline.graph().inputs;
         let at = |size, frames| Scenes { inputs: inputs.clone(), size, frames };
         let fits = |scenes: &Scenes| {
-            let planned = scenes.blank(0).and_then(|sample| {
-                Planner {
-                    engine: pipeline.engine(),
-                    samples: &[sample],
-                    request: Request { explain: true, ..Request::default() },
-                }
-                .plan()
-            });
-            planned.is_ok()
+            let request = Request { explain: true, ..Request::default() };
+            let plan = |sample| Planner { engine: pipeline.engine(), samples: &[sample], request }.plan();
+            scenes.blank(0).and_then(plan).is_ok()
         };
         let known = inputs.values().find_map(|field| field.extent.known());
         let lengths =
@@ -171,17 +159,15 @@ impl Scenes {
         Ok(Tensor::from_bytes(first.dtype, [&[frames], &first.shape[..]].concat(), &bytes).into())
     }
 
-    fn rows_of(&self, field: &FieldType) -> usize {
-        let pairs = &field.of.as_ref().map_or(field, |owner| &self.inputs[owner]).flip_pairs;
-        pairs.as_flattened().iter().fold(DISCS, |rows, row| rows.max(row.saturating_add(1)))
-    }
-
     fn array(&self, scene: &Scene, index: u64, field: &FieldType, paint: bool) -> Result<Tensor, Fault> {
         let [height, width] = self.size.map(|side| side * field.scale);
         let dtype = field.dtype.unwrap_or(DType::I64);
         let channels = field.channels;
-        let rows = self.rows_of(field);
         let unit = height.min(width) as f64;
+        let owner = field.of.as_ref().map(|owner| &self.inputs[owner]);
+        let example =
+            owner.and_then(|of| Some(of.kind.coordinates()?.example(&scene.discs, unit, self.size, &of.rules)));
+        let rows = example.map_or(0, |(shape, _)| shape[0]);
         let at = |pixel: usize| [pixel % width, pixel / width % height].map(|at| (at as f64 + 0.5) / unit);
         let fill = |shape: Vec<usize>, value: &dyn Fn(usize) -> f64| {
             let len = limits::IMAGE.admit(&[&shape[..], &[dtype.size()]].concat())? / dtype.size();
@@ -195,55 +181,36 @@ impl Scenes {
         let [black, white] = field.range.unwrap_or([0.0, if dtype == DType::F32 { 1.0 } else { 10_000.0 }]);
         // Sensors seldom use all 16 bits.
         let white = if white == 65_535.0 && channels > 4 { 4000.0 } else { white };
-        let rules = field.boxes;
-        let flip_pairs = &field.flip_pairs;
         let missing = |i: usize| match (field.nodata, at(i / channels)) {
             (Some(Nodata::Value(nodata)), [x, y]) if x + y < 0.3 => Some(nodata),
             _ => None,
         };
-        match field.kind {
-            Kind::Image => fill(vec![height, width, channels], &|i| {
+        match field.kind.form() {
+            Form::Image => fill(vec![height, width, channels], &|i| {
                 missing(i).unwrap_or(black + (white - black) * scene.colour(at(i / channels), i % channels))
             }),
-            Kind::Map if field.holds.is_some() => fill(vec![height, width, channels], &|i| {
+            Form::Map if field.holds.is_some() => fill(vec![height, width, channels], &|i| {
                 scene.disc_at(at(i / channels)).map_or(0.005, |disc| 0.04 * HEADINGS[disc][i % channels]) * unit
             }),
-            Kind::Map => fill(vec![height, width, channels], &|i| {
+            Form::Map => fill(vec![height, width, channels], &|i| {
                 let depth = scene
                     .disc_at(at(i / channels))
                     .map_or(1.0 - 0.4 * (i / channels / width) as f64 / height as f64, |disc| 0.5 - 0.15 * disc as f64);
                 missing(i).unwrap_or(black + (white - black) * depth)
             }),
-            Kind::Mask if field.of.is_some() => {
+            Form::Mask if field.of.is_some() => {
                 fill(vec![rows, height, width], &|i| f64::from(scene.disc_at(at(i)) == Some(i / (height * width))))
             }
-            Kind::Mask => fill(vec![height, width], &|i| scene.disc_at(at(i)).map_or(0.0, |disc| disc as f64 + 1.0)),
-            Kind::Boxes => fill(vec![DISCS, channels], &|i| {
-                let Disc { centre, radius, .. } = scene.discs[i / channels];
-                let angle = if rules.format.is_oriented() { 25.0 * (i / channels + 1) as f64 } else { 0.0 };
-                let item = Rectangle::turned(centre.map(|at| at * unit), [2.0 * radius * unit; 2], angle).into();
-                rules.format.write(&item, rules.unit(self.size)).nth(i % channels).unwrap_or(0.0)
-            }),
-            Kind::Keypoints if field.of.is_some() => {
-                let each = flip_pairs.as_flattened().iter().fold(1, |each: usize, row| each.max(row.saturating_add(1)));
-                fill(vec![DISCS, each, 3], &|i| match (&scene.discs[i / 3 / each], i % 3) {
-                    (_, 2) => 2.0,
-                    (disc, axis) => {
-                        (disc.centre[axis] + disc.radius * (i / 3 % each) as f64 / (2 * each) as f64) * unit
-                    }
-                })
+            Form::Mask => fill(vec![height, width], &|i| scene.disc_at(at(i)).map_or(0.0, |disc| disc as f64 + 1.0)),
+            Form::Coordinates(kind) => {
+                let (shape, number) = kind.example(&scene.discs, unit, self.size, &field.rules);
+                fill(shape, &number)
             }
-            Kind::Keypoints => fill(vec![rows, 3], &|i| match (&scene.discs[i / 3 % DISCS], i % 3) {
-                (_, 2) => 2.0,
-                (disc, axis) => {
-                    (disc.centre[axis] + disc.radius * ((i / 3 / DISCS * (axis + 2)) % 7) as f64 / 10.0) * unit
-                }
-            }),
-            Kind::Label => {
+            Form::Label => {
                 let shape = if field.of.is_some() { vec![rows] } else { Vec::new() };
                 fill(shape, &|i| ((index as usize + i) % field.classes.unwrap_or(DISCS)) as f64)
             }
-            _ => fill(Vec::new(), &|_| 0.0),
+            Form::Made(_) => fill(Vec::new(), &|_| 0.0),
         }
     }
 }

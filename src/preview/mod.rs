@@ -1,9 +1,9 @@
 //! What a pipeline does to some samples, as a contact sheet or a page.
 
 pub mod builder;
-mod drawing;
 mod explain;
 mod page;
+mod painting;
 mod panels;
 mod sheet;
 
@@ -138,7 +138,7 @@ impl Preview<'_> {
     }
 
     pub fn png(&self, pipeline: &Pipeline) -> Result<Vec<u8>, Error> {
-        Ok(sheet::draw(&self.gather(pipeline, false)?[0]).png())
+        Ok(sheet::paint(&self.gather(pipeline, false)?[0]).png())
     }
 
     /// One self-contained page.

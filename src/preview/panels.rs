@@ -1,12 +1,12 @@
 //! One sample's outputs as small pictures.
 
-use super::drawing::{Colour, Drawing};
+use super::painting::{Colour, Painting};
 use crate::array::{DType, TensorView};
 use crate::engine::Batch;
 use crate::graph::random::scramble;
-use crate::graph::{FieldType, Holds, Kind, show_size};
+use crate::graph::{FieldType, Form, Holds, Kind, show_size};
 use crate::pipeline::Pipeline;
-use crate::plan::Rectangle;
+use crate::plan::field::annotations::Mark;
 
 /// A panel's longer side.
 pub const SIDE: usize = 168;
@@ -16,7 +16,7 @@ const MOST_FRAMES: usize = 4;
 const MISSING: [f64; 3] = [255.0, 0.0, 255.0];
 
 pub struct Panel {
-    pub picture: Drawing,
+    pub picture: Painting,
     pub caption: String,
     /// The sample's labels, on its first panel.
     pub labels: String,
@@ -138,30 +138,30 @@ impl Leaf<'_> {
     }
 
     /// A mask's colours are painted by `overlay`, on grey.
-    fn picture(&self, bands: Option<&[usize]>) -> Drawing {
+    fn picture(&self, bands: Option<&[usize]>) -> Painting {
         let size = self.size();
         let display = self.display(bands);
-        let mut drawing = Drawing::new(size.map(|side| (side * SIDE / size[0].max(size[1])).max(1)), [128; 3]);
+        let mut painting = Painting::new(size.map(|side| (side * SIDE / size[0].max(size[1])).max(1)), [128; 3]);
         let under = |at: usize, from: usize, to: usize| {
             (at * from / to..((at + 1) * from / to).max(at * from / to + 1)).step_by(from / to / 4 + 1)
         };
-        for (i, pixel) in drawing.pixels.iter_mut().enumerate().filter(|_| self.field.kind != Kind::Mask) {
-            let pixels = under(i / drawing.width, size[0], drawing.height)
-                .flat_map(|y| under(i % drawing.width, size[1], drawing.width).map(move |x| y * size[1] + x));
+        for (i, pixel) in painting.pixels.iter_mut().enumerate().filter(|_| self.field.kind != Kind::Mask) {
+            let pixels = under(i / painting.width, size[0], painting.height)
+                .flat_map(|y| under(i % painting.width, size[1], painting.width).map(move |x| y * size[1] + x));
             let (sum, count) = pixels
                 .map(|at| self.colour(at, &display))
                 .fold(([0.0; 3], 0.0), |(sum, count), colour| ([0, 1, 2].map(|c| sum[c] + colour[c]), count + 1.0));
             *pixel = sum.map(|sum| (sum / count).round() as u8);
         }
-        drawing
+        painting
     }
 
     /// Tints the pixels for which `tint` gives a colour and its share. It gets an index into a grid of `size`.
-    fn tint(drawing: &mut Drawing, size: [usize; 2], tint: impl Fn(usize) -> Option<(Colour, f64)>) {
-        for (i, pixel) in drawing.pixels.iter_mut().enumerate() {
+    fn tint(painting: &mut Painting, size: [usize; 2], tint: impl Fn(usize) -> Option<(Colour, f64)>) {
+        for (i, pixel) in painting.pixels.iter_mut().enumerate() {
             let [y, x] = [
-                (2 * (i / drawing.width) + 1) * size[0] / (2 * drawing.height),
-                (2 * (i % drawing.width) + 1) * size[1] / (2 * drawing.width),
+                (2 * (i / painting.width) + 1) * size[0] / (2 * painting.height),
+                (2 * (i % painting.width) + 1) * size[1] / (2 * painting.width),
             ];
             if let Some((colour, share)) = tint(y * size[1] + x) {
                 *pixel = [0, 1, 2].map(|c| (f64::from(pixel[c]) * (1.0 - share) + f64::from(colour[c]) * share) as u8);
@@ -170,46 +170,43 @@ impl Leaf<'_> {
     }
 
     /// `canvas` is the size that its coordinates count in.
-    fn overlay(&self, drawing: &mut Drawing, canvas: [usize; 2]) {
+    fn overlay(&self, painting: &mut Painting, canvas: [usize; 2]) {
         let rows = self.array.shape.first().copied().unwrap_or(0);
-        let sides = [drawing.width as f64, drawing.height as f64];
-        let to_drawing = |value: f64, axis: usize| value * sides[axis] / canvas[1 - axis] as f64;
-        let rules = self.field.boxes;
-        match self.field.kind {
-            Kind::Mask if self.field.of.is_some() => {
+        let sides = [painting.width as f64, painting.height as f64];
+        let scaled = |at: [f64; 2]| [0, 1].map(|axis| at[axis] * sides[axis] / canvas[1 - axis] as f64);
+        match self.field.kind.form() {
+            Form::Mask if self.field.of.is_some() => {
                 let len = self.size()[0] * self.size()[1];
-                Leaf::tint(drawing, self.size(), |i| {
+                Leaf::tint(painting, self.size(), |i| {
                     (0..rows).rfind(|row| self.at(row * len + i) != 0.0).map(|row| (colour_of(row as f64), 0.45))
                 });
             }
-            Kind::Mask => Leaf::tint(drawing, self.size(), |i| {
+            Form::Mask => Leaf::tint(painting, self.size(), |i| {
                 Some(self.at(i))
                     .filter(|&id| id != 0.0)
                     .map(|id| (if Some(id) == self.field.fill { [255; 3] } else { colour_of(id) }, 0.45))
             }),
-            Kind::Patches => Leaf::tint(drawing, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7))),
-            Kind::Boxes => (0..rows).for_each(|row| {
-                let numbers: Vec<f64> =
-                    (0..self.field.channels).map(|k| self.at(self.field.channels * row + k)).collect();
-                let Rectangle(corners) = rules.format.read(&numbers, rules.unit(canvas)).outline();
-                drawing.outline(corners.map(|at| [0, 1].map(|axis| to_drawing(at[axis], axis))), colour_of(row as f64));
-            }),
-            Kind::Keypoints => {
-                let columns = self.array.shape.last().copied().unwrap_or(2);
-                let each = if let [_, each, _] = self.array.shape[..] { each } else { 1 };
-                for row in (0..rows * each).filter(|row| columns == 2 || self.at(3 * row + 2) > 0.0) {
-                    let at = [0, 1].map(|axis| to_drawing(self.at(columns * row + axis), axis));
-                    [(7, [0; 3]), (5, colour_of(row as f64))]
-                        .into_iter()
-                        .for_each(|(diameter, colour)| drawing.dot(at, diameter, colour));
+            Form::Coordinates(kind) => {
+                for (number, mark) in kind.marks(&self.array, canvas, &self.field.rules) {
+                    let colour = colour_of(number as f64);
+                    match mark {
+                        Mark::Outline(corners) => painting.outline(corners.into_iter().map(scaled), colour),
+                        Mark::Dot(at) => {
+                            painting.dot(scaled(at), 7, [0; 3]);
+                            painting.dot(scaled(at), 5, colour);
+                        }
+                    }
                 }
             }
-            _ => {}
+            Form::Made(_) if self.field.kind == Kind::Patches => {
+                Leaf::tint(painting, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7)))
+            }
+            Form::Image | Form::Map | Form::Label | Form::Made(_) => {}
         }
     }
 
-    fn points(&self, positions: &Leaf, bands: Option<&[usize]>) -> Drawing {
-        let mut drawing = Drawing::new([SIDE; 2], [40; 3]);
+    fn points(&self, positions: &Leaf, bands: Option<&[usize]>) -> Painting {
+        let mut painting = Painting::new([SIDE; 2], [40; 3]);
         let count = self.array.shape[0];
         let channels = self.field.channels;
         let strength =
@@ -223,13 +220,13 @@ impl Leaf<'_> {
                 self.colour(point, &display)
             };
             let diameter = (1.3 * SIDE as f64 / (count as f64).sqrt()).clamp(1.0, 9.0) as u32;
-            drawing.dot(
+            painting.dot(
                 [0, 1].map(|axis| positions.at(2 * point + axis) * SIDE as f64),
                 diameter,
                 colour.map(|level| level as u8),
             );
         }
-        drawing
+        painting
     }
 
     fn label(&self, classes: &[String]) -> Option<String> {

@@ -1,6 +1,6 @@
 //! The contact sheet.
 
-use super::drawing::{Colour, Drawing, LETTER};
+use super::painting::{Colour, LETTER, Painting};
 use super::panels::{Panel, SIDE, Strip};
 
 const GAP: usize = 6;
@@ -12,7 +12,7 @@ const FAINT: Colour = [100, 100, 100];
 
 enum Item<'a> {
     Text(String, Colour),
-    Picture(&'a Drawing),
+    Picture(&'a Painting),
 }
 
 /// Its end, if it is too long.
@@ -21,7 +21,7 @@ fn shortened(text: &str, pixels: usize) -> String {
     if excess == 0 { text.to_string() } else { format!("..{}", text.chars().skip(excess + 2).collect::<String>()) }
 }
 
-pub fn draw(strips: &[Strip]) -> Drawing {
+pub fn paint(strips: &[Strip]) -> Painting {
     let mut items = Vec::new();
     let mut y = 2 * GAP;
     let mut width = 2 * SIDE;
@@ -53,7 +53,7 @@ pub fn draw(strips: &[Strip]) -> Drawing {
         }
         y += height + GAP;
     }
-    let mut sheet = Drawing::new([y, width], [255; 3]);
+    let mut sheet = Painting::new([y, width], [255; 3]);
     for (at, item) in items {
         match item {
             Item::Text(text, colour) => sheet.text(at, &text, colour),

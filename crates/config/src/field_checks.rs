@@ -9,33 +9,6 @@ use crate::graph::{
 };
 use indexmap::IndexMap;
 
-fn keys_of(kind: Kind) -> &'static [&'static str] {
-    match kind {
-        Kind::Image => {
-            &["channels", "dtype", "size", "range", "other channels", "pages", "frames", "nodata", "like", "scale"]
-        }
-        Kind::Mask => &["dtype", "size", "fill", "pages", "frames", "of", "like", "scale"],
-        Kind::Map => &[
-            "channels",
-            "dtype",
-            "size",
-            "range",
-            "fill",
-            "interpolation",
-            "pages",
-            "frames",
-            "nodata",
-            "holds",
-            "like",
-            "scale",
-        ],
-        Kind::Boxes => &["format", "normalized", "min size", "min visibility", "outside", "mirrored", "fit", "frames"],
-        Kind::Keypoints => &["flip pairs", "of", "frames"],
-        Kind::Label => &["dtype", "of", "classes"],
-        _ => &[],
-    }
-}
-
 impl Input {
     /// The type of a field that a step declares.
     pub(crate) fn checked_type(&self) -> Outcome<FieldType> {
@@ -61,62 +34,43 @@ impl Input {
         let keys = serde_json::to_value(self).unwrap_or_default();
         let given = keys.as_object().into_iter().flatten().filter(|(key, value)| *key != "kind" && !value.is_null());
         let warn = |key: &String| {
-            let fix = format!("remove it; this kind takes {}", listed(keys_of(self.kind)));
+            let fix = format!("remove it; this kind takes {}", listed(self.kind.keys()));
             Problem::new(format!("`{key}` has no effect on kind `{}`", field.kind.name()), fix).at(key).warning()
         };
-        given.filter(|(key, _)| !keys_of(self.kind).contains(&key.as_str())).map(|(key, _)| warn(key)).collect()
+        given.filter(|(key, _)| !self.kind.keys().contains(&key.as_str())).map(|(key, _)| warn(key)).collect()
     }
 
     fn check_values(&self, field: &FieldType) -> Outcome {
         let dtype = field.dtype.unwrap_or(DType::F32);
         let wrong = |key: &str, message: String, fix: &str| Err(Problem::new(message, fix).at(key));
-        match &field.kind {
-            Kind::Image | Kind::Map if !DType::PIXELS.contains(&dtype) => {
-                wrong("dtype", format!("pixels cannot be {dtype}"), "use uint8, uint16, int16 or float32")
-            }
-            Kind::Image | Kind::Map if field.range.is_some_and(|[black, white]| black >= white) => {
-                wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
-            }
-            Kind::Image | Kind::Map if matches!(field.nodata, Some(Nodata::Value(value)) if !dtype.is_float() && !dtype.holds(value)) => {
-                wrong(
-                    "nodata",
-                    format!("`nodata` is no {dtype}"),
-                    "use the number that the files have, or correct `dtype`",
-                )
-            }
-            Kind::Map if field.holds.is_some_and(|holds| field.channels != 1 + usize::from(holds == Holds::Flow)) => {
-                wrong("channels", "flow has 2 channels, and disparity 1".into(), "remove `channels`")
-            }
-            Kind::Map if field.holds.is_some() && dtype.limits().is_some_and(|[lowest, _]| lowest == 0.0) => wrong(
-                "dtype",
-                format!("{dtype} cannot hold a vector that is flipped"),
-                "remove `dtype`; files are then read as float32",
-            ),
-            _ if field.kind.is_raster()
-                && self.pages.is_some_and(|pages| (pages == Pages::Frames) != field.is_clip) =>
-            {
-                wrong(
-                    "pages",
-                    "the pages of a clip are its frames, and only a clip has frames".into(),
-                    "give both `pages: frames` and `frames`, or remove `pages`",
-                )
-            }
-            Kind::Mask if dtype.is_float() => {
-                wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`")
-            }
-            Kind::Mask if field.fill.is_some_and(|fill| !dtype.holds(fill)) => {
-                wrong("fill", format!("`fill` is no {dtype}"), "use an id that the dtype holds, or a wider dtype")
-            }
-            Kind::Keypoints => {
-                let rows = field.flip_pairs.as_flattened();
-                match rows.iter().enumerate().find(|(i, row)| rows[..*i].contains(row)) {
-                    Some((_, row)) => {
-                        wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once")
-                    }
-                    None => Ok(()),
-                }
-            }
-            _ => Ok(()),
+        let is_picture = field.kind.is_picture();
+        let is_mask = field.kind == Kind::Mask;
+        let has_odd_nodata =
+            matches!(field.nodata, Some(Nodata::Value(value)) if !dtype.is_float() && !dtype.holds(value));
+        let has_odd_pages = self.pages.is_some_and(|pages| (pages == Pages::Frames) != field.is_clip);
+        let paired = field.rules.flip_pairs.as_flattened();
+        if is_picture && !DType::PIXELS.contains(&dtype) {
+            wrong("dtype", format!("pixels cannot be {dtype}"), "use uint8, uint16, int16 or float32")
+        } else if field.range.is_some_and(|[black, white]| black >= white) {
+            wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
+        } else if has_odd_nodata {
+            wrong("nodata", format!("`nodata` is no {dtype}"), "use the number that the files have, or correct `dtype`")
+        } else if field.holds.is_some_and(|holds| field.channels != 1 + usize::from(holds == Holds::Flow)) {
+            wrong("channels", "flow has 2 channels, and disparity 1".into(), "remove `channels`")
+        } else if field.holds.is_some() && dtype.limits().is_some_and(|[lowest, _]| lowest == 0.0) {
+            let fix = "remove `dtype`; files are then read as float32";
+            wrong("dtype", format!("{dtype} cannot hold a vector that is flipped"), fix)
+        } else if field.kind.is_raster() && has_odd_pages {
+            let fix = "give both `pages: frames` and `frames`, or remove `pages`";
+            wrong("pages", "the pages of a clip are its frames, and only a clip has frames".into(), fix)
+        } else if is_mask && dtype.is_float() {
+            wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`")
+        } else if is_mask && field.fill.is_some_and(|fill| !dtype.holds(fill)) {
+            wrong("fill", format!("`fill` is no {dtype}"), "use an id that the dtype holds, or a wider dtype")
+        } else if let Some((_, row)) = paired.iter().enumerate().find(|(i, row)| paired[..*i].contains(row)) {
+            wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once")
+        } else {
+            Ok(())
         }
     }
 
@@ -128,8 +82,8 @@ impl Input {
             let fix = if known.is_empty() { "declare that field in `inputs`".into() } else { suggest(name, known) };
             Err(Problem::new(format!("`{key}` must name {what}, and `{name}` is none"), fix).at(key))
         };
-        if field.kind == Kind::Keypoints {
-            refer("of", field.of.as_ref(), "boxes", &|other| other.kind == Kind::Boxes)?;
+        if field.kind.is_annotation() {
+            refer("of", field.of.as_ref(), "boxes", &|other| other.kind.owns_coordinates())?;
         }
         refer("of", field.of.as_ref(), "boxes, or keypoints without `of`", &|other| {
             other.kind.is_annotation() && other.of.is_none()
@@ -141,7 +95,7 @@ impl Input {
             )
             .at("frames"));
         }
-        if field.boxes.fit.is_some() && instance_masks(types, name).is_none() {
+        if field.rules.fit.is_some() && instance_masks(types, name).is_none() {
             let fix = format!("declare them, as in `masks: {{kind: mask, of: {name}, fill: 0}}`");
             return Err(Problem::new("there are no instance masks to fit", fix).at("fit"));
         }
@@ -160,7 +114,7 @@ impl Input {
     }
 }
 
-/// The size that all spatial fields share, on the coarse grid.
+/// The canvas that all spatial fields share.
 fn common_extent(inputs: &IndexMap<String, Input>, types: &Types, problems: &mut Vec<Problem>) -> Extent {
     let mut first: Option<(&String, [usize; 2])> = None;
     for ((name, input), field) in inputs.iter().zip(types.values()).filter(|(_, field)| field.kind.is_raster()) {

@@ -1,9 +1,9 @@
 //! The `inputs` section.
 
 use crate::array::DType;
-use crate::graph::{ANY_LENGTH, BoxRules, FieldType, Holds, Kind, Nodata, Size, limits};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Holds, Kind, Nodata, Size, limits};
 use crate::plan::field::annotations::Outside;
-use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored};
+use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored, Rules};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -125,25 +125,44 @@ impl Input {
         fn fill<T>(key: &mut Option<T>, default: T) {
             key.get_or_insert(default);
         }
-        match self.kind {
-            Kind::Image => {
+        match self.kind.form() {
+            Form::Image => {
                 fill(&mut self.channels, 3);
                 fill(&mut self.dtype, DType::U8);
                 fill(&mut self.other_channels, OtherChannels::Convert);
             }
-            Kind::Mask => fill(&mut self.dtype, DType::U8),
-            Kind::Map => {
+            Form::Mask => fill(&mut self.dtype, DType::U8),
+            Form::Map => {
                 fill(&mut self.channels, if self.holds == Some(Holds::Flow) { 2 } else { 1 });
                 fill(&mut self.dtype, DType::F32);
                 fill(&mut self.interpolation, Interpolation::Nearest);
             }
-            Kind::Boxes => {
-                fill(&mut self.format, BoxFormat::Xyxy);
-                fill(&mut self.normalized, false);
-                fill(&mut self.min_size, 0.0);
-                fill(&mut self.min_visibility, 0.0);
+            Form::Coordinates(_) => {
+                self.format = self.format.or(self.taken("format", Some(BoxFormat::Xyxy)));
+                self.normalized = self.normalized.or(self.taken("normalized", Some(false)));
+                self.min_size = self.min_size.or(self.taken("min size", Some(0.0)));
+                self.min_visibility = self.min_visibility.or(self.taken("min visibility", Some(0.0)));
             }
-            _ => {}
+            Form::Label | Form::Made(_) => {}
+        }
+    }
+
+    /// A key's value, unless the kind has no such key.
+    fn taken<T>(&self, key: &str, value: Option<T>) -> Option<T> {
+        value.filter(|_| self.kind.keys().contains(&key))
+    }
+
+    fn rules(&self) -> Rules {
+        Rules {
+            format: self.taken("format", self.format).unwrap_or_default(),
+            normalized: self.taken("normalized", self.normalized).unwrap_or_default(),
+            min_size: self.taken("min size", self.min_size).unwrap_or_default(),
+            min_visibility: self.taken("min visibility", self.min_visibility).unwrap_or_default(),
+            outside: self.taken("outside", self.outside),
+            mirrored: self.taken("mirrored", self.mirrored),
+            fit: self.taken("fit", self.fit),
+            flip_pairs: self.taken("flip pairs", self.flip_pairs.clone()).unwrap_or_default(),
+            is_owned: self.taken("of", self.of.as_ref()).is_some(),
         }
     }
 
@@ -153,44 +172,25 @@ impl Input {
         let channels = self.channels.unwrap_or(1);
         let range = self.range.or(dtype.limits().filter(|limits| limits[0] == 0.0));
         let scale = self.scale.filter(|_| self.like.is_some()).unwrap_or(1);
-        let of = self.of.clone();
-        let frames = self
-            .frames
-            .filter(|_| self.kind.is_spatial())
-            .map(|frames| if let Frames::Count(count) = frames { count } else { ANY_LENGTH });
+        let frames = self.taken("frames", self.frames);
+        let frames = frames.map(|frames| if let Frames::Count(count) = frames { count } else { ANY_LENGTH });
         let plain = |dtype, channels| FieldType {
             axes: Vec::from_iter(frames),
             is_clip: frames.is_some(),
+            of: self.taken("of", self.of.clone()),
+            fill: self.taken("fill", self.fill),
             ..FieldType::new(self.kind, dtype, channels)
         };
         let picture = FieldType { range, scale, nodata: self.nodata, ..plain(dtype, channels) };
-        match self.kind {
-            Kind::Image => picture,
-            Kind::Map => FieldType { fill: self.fill, interpolation: self.interpolation, holds: self.holds, ..picture },
-            Kind::Mask => FieldType { fill: self.fill, of, scale, ..plain(dtype, 1) },
-            Kind::Boxes => {
-                let format = self.format.unwrap_or_default();
-                let normalized = self.normalized.unwrap_or_default();
-                let min_size = self.min_size.unwrap_or(0.0);
-                let min_visibility = self.min_visibility.unwrap_or(0.0);
-                FieldType {
-                    boxes: BoxRules {
-                        format,
-                        normalized,
-                        min_size,
-                        min_visibility,
-                        outside: self.outside,
-                        mirrored: self.mirrored,
-                        fit: self.fit,
-                    },
-                    ..plain(DType::F32, format.columns())
-                }
+        match self.kind.form() {
+            Form::Image => picture,
+            Form::Map => FieldType { interpolation: self.interpolation, holds: self.holds, ..picture },
+            Form::Mask => FieldType { scale, ..plain(dtype, 1) },
+            Form::Coordinates(kind) => {
+                FieldType { rules: self.rules(), ..plain(DType::F32, kind.columns(&self.rules())) }
             }
-            Kind::Keypoints => {
-                FieldType { of, flip_pairs: self.flip_pairs.clone().unwrap_or_default(), ..plain(DType::F32, 2) }
-            }
-            Kind::Label => FieldType { dtype: self.dtype, of, classes: self.classes, ..plain(dtype, 1) },
-            _ => plain(dtype, channels),
+            Form::Label => FieldType { dtype: self.dtype, classes: self.classes, ..plain(dtype, 1) },
+            Form::Made(_) => plain(dtype, channels),
         }
     }
 }

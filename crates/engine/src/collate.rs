@@ -2,8 +2,8 @@
 
 use crate::array::{DType, Fault, Tensor};
 use crate::graph::{FieldType, Kind, OutputSpec};
-use crate::plan::field::annotations::class_weights;
-use crate::plan::{Fields, Image, Raster, Value};
+use crate::plan::field::mix::class_weights;
+use crate::plan::{Coordinates, Fields, Image, Raster, Value};
 use std::sync::Arc;
 
 pub enum Content {
@@ -63,28 +63,6 @@ impl Share {
     }
 }
 
-/// The rows of boxes or keypoints that are still in the picture.
-pub fn survivors(value: &Value) -> Option<Vec<usize>> {
-    match value {
-        Value::Boxes(boxes) => Some(boxes.survivors().collect()),
-        Value::Keypoints(points) => {
-            Some((0..points.items.len()).filter(|&i| points.has_visibility || !points.items[i].lost).collect())
-        }
-        Value::Raster(_)
-        | Value::Instances { .. }
-        | Value::Positions(_)
-        | Value::Values(_)
-        | Value::Gradients(_)
-        | Value::Array(_)
-        | Value::Views(_) => None,
-    }
-}
-
-fn table(columns: usize, values: impl Iterator<Item = f64>) -> Arc<Tensor> {
-    let values: Vec<f32> = values.map(|value| value as f32).collect();
-    Arc::new(Tensor::from_slice(vec![values.len() / columns, columns], &values))
-}
-
 /// An integer output has the field's own number for missing pixels.
 fn with_nodata(image: Image, nodata: Option<f32>, dtype: DType) -> Result<Image, Fault> {
     match nodata.filter(|_| !dtype.is_float()) {
@@ -141,27 +119,9 @@ pub fn part(
         }
         Value::Values(image) if !field.kind.is_at_points() => pixels(image, vec![image.channels()]),
         Value::Values(image) | Value::Gradients(image) => pixels(image, vec![image.shape.width, image.channels()]),
-        Value::Boxes(boxes) => {
-            let rules = field.boxes;
-            let numbers = |i: usize| rules.format.write(&boxes.items[i], rules.unit(boxes.canvas));
-            Part::array(table(rules.format.columns(), kept().flat_map(numbers)), spec.dtype, true)
-        }
-        Value::Keypoints(points) => {
-            let columns = 2 + usize::from(points.has_visibility);
-            let numbers = |i: usize| {
-                let point = points.items[i];
-                [point.at[0], point.at[1], if point.lost { 0.0 } else { point.visibility }].into_iter().take(columns)
-            };
-            if field.of.is_none() {
-                return Ok(Part::array(table(columns, kept().flat_map(numbers)), spec.dtype, true));
-            }
-            let each = points.per_object;
-            if !kept().all(|i| (i + 1) * each <= points.items.len()) || !points.items.len().is_multiple_of(each) {
-                return Err(Fault::mismatch("the samples that were mixed differ in their points for each box"));
-            }
-            let values: Vec<f32> =
-                kept().flat_map(|i| i * each..(i + 1) * each).flat_map(numbers).map(|value| value as f32).collect();
-            Part::array(Arc::new(Tensor::from_slice(vec![kept().count(), each, columns], &values)), spec.dtype, true)
+        Value::Annotation(annotation) => {
+            let array = annotation.coordinates.write(&rows.unwrap_or_default(), annotation.canvas, &field.rules)?;
+            Part::array(Arc::new(array), spec.dtype, field.kind.is_annotation())
         }
         Value::Array(label) if field.soft => {
             let classes = field.classes.unwrap_or(1);
@@ -210,7 +170,7 @@ pub fn share(spec: &OutputSpec, fields: &Fields, padded: Option<[usize; 2]>) -> 
         .leaves()
         .into_iter()
         .zip(owners.into_iter().cycle())
-        .map(|(leaf, owner)| part(spec, leaf, survivors(owner), padded));
+        .map(|(leaf, owner)| part(spec, leaf, owner.coordinates().map(Coordinates::survivors), padded));
 
     Ok(Some(Share {
         views: axes_of(value),

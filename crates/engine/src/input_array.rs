@@ -1,16 +1,14 @@
 //! Holds one array to its field's type, and turns it into a value.
 
 use crate::array::{DType, Fault, Region, Shape, Tensor, TensorView};
-use crate::graph::{ANY_LENGTH, BoxRules, FieldType, Kind, Nodata, limits, show_size};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Kind, Nodata, limits, show_size};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
-use crate::plan::field::annotations::{Keypoint, Keypoints, Outside};
-use crate::plan::image::warp::bounds_of;
-use crate::plan::{BoundingBox, BoxFormat, Boxes, History, Image, Primitive, Raster, Value};
+use crate::plan::field::annotations::{Annotation, Given};
+use crate::plan::field::kind::Made;
+use crate::plan::{History, Image, Primitive, Raster, Value};
 use std::sync::Arc;
 
-/// Coordinates may overshoot the picture by this share of its side, as rounded label files do.
-const COORDINATE_SLACK: f64 = 1e-3;
 /// Values may overshoot a declared range by this share of it.
 const RANGE_SLACK: f64 = 1e-3;
 
@@ -88,12 +86,12 @@ impl<'s> InputArray<'s> {
         Ok(Some(self.array.split().enumerate().map(frame)))
     }
 
-    /// It must have a row for each box or keypoint of `owner`.
+    /// It must have a row for each object of `owner`.
     pub fn check_rows(&self, owner: &InputArray) -> Result<(), Fault> {
         let own = &self.array.shape;
         let (frames, objects) =
             owner.array.shape.split_at(usize::from(owner.field.is_clip).min(owner.array.shape.len()));
-        let rows = objects.iter().rev().skip(1).copied().reduce(|a, b| a * b).unwrap_or(0);
+        let rows = owner.field.kind.coordinates().map_or(0, |kind| kind.rows_in(objects));
         if own.starts_with(frames) && own.get(frames.len()) == Some(&rows) {
             return Ok(());
         }
@@ -168,19 +166,12 @@ impl<'s> InputArray<'s> {
         let dtype = self.array.dtype;
         if field.kind != Kind::Mask {
             let image = self.input(Shape::new(size, field.channels), dtype, 0);
-            let interpolation = field.interpolation;
-            let scale = field.scale;
+            let FieldType { interpolation, scale, .. } = *field;
             let nodata = nodata_of(field, &self.array);
             let raster = Raster::new(nodata.map_or(image.clone(), |nodata| image.with_nan_for(nodata)));
             let fill = (field.kind == Kind::Map).then(|| vec![field.fill.unwrap_or(0.0) as f32; field.channels]);
-            return Value::Raster(Raster {
-                interpolation,
-                fill,
-                scale,
-                nodata,
-                holds_vectors: field.holds.is_some(),
-                ..raster
-            });
+            let holds_vectors = field.holds.is_some();
+            return Value::Raster(Raster { interpolation, fill, scale, nodata, holds_vectors, ..raster });
         }
         let shape = Shape::new(size, dtype.size());
         let rules = |image| Raster { scale: field.scale, ..Raster::mask(image, dtype, field.fill.unwrap_or(0.0)) };
@@ -200,95 +191,6 @@ impl<'s> InputArray<'s> {
         }
     }
 
-    /// The rows of `[K, columns]`. An empty list has none.
-    fn rows(&self, columns: &[usize]) -> Result<Vec<Vec<f64>>, Fault> {
-        match self.array.shape[..] {
-            [0] => Ok(Vec::new()),
-            [_, len] | [_, _, len @ (2 | 3)] if columns.contains(&len) => {
-                Ok(self.array.values().collect::<Vec<_>>().chunks(len).map(<[f64]>::to_vec).collect())
-            }
-            _ => Err(self.mismatch(
-                &self.field.to_string(),
-                "give one row for each, and put their classes in a field of kind `label`",
-            )),
-        }
-    }
-
-    fn boxes(&self, rules: BoxRules, canvas: [usize; 2]) -> Result<Value, Fault> {
-        let read = |(i, row): (usize, &Vec<f64>)| {
-            let side = |k: usize| canvas[1 - k % 2] as f64;
-            let given = rules.format.read(row, rules.unit(canvas));
-            // The corners of an oriented box may overhang when its object does not.
-            let reach = given.rectangle.map_or(given.corners, |rectangle| bounds_of([rectangle.centre()]));
-            let shares: [f64; 4] = std::array::from_fn(|k| reach[k] / side(k));
-            let overhangs = !shares.iter().all(|share| (-COORDINATE_SLACK..=1.0 + COORDINATE_SLACK).contains(share));
-            let problem = if !shares.iter().chain(row).all(|share| share.is_finite()) {
-                "is not finite; correct it".to_string()
-            } else if overhangs && rules.outside != Some(Outside::Clip) {
-                format!(
-                    "reaches outside the {} image; set `outside: clip` to cut it to the picture, or correct it",
-                    show_size(canvas)
-                )
-            } else if shares[2] < shares[0]
-                || shares[3] < shares[1]
-                || (rules.format == BoxFormat::Cxcywhr && row[2].min(row[3]) < 0.0)
-            {
-                "has a negative size; correct it".to_string()
-            } else if given.rectangle.is_some() && rules.outside != Some(Outside::Clip) {
-                return Ok(given);
-            } else {
-                return Ok(BoundingBox { visibility: 1.0, ..given.cut_to(canvas) });
-            };
-            let row: Vec<f32> = row.iter().map(|&number| number as f32).collect();
-            Err(Fault::mismatch(format!(
-                "box {i} of `{}`, {row:?}, {problem}, or `format` and `normalized` in `inputs`",
-                self.name
-            )))
-        };
-        let items = self.rows(&[rules.format.columns()])?.iter().enumerate().map(read).collect::<Result<_, _>>()?;
-        Ok(Value::Boxes(Boxes {
-            canvas,
-            items,
-            min_size: rules.min_size,
-            min_visibility: rules.min_visibility,
-            fitted: Vec::new(),
-            history: History::Unrecorded,
-        }))
-    }
-
-    fn keypoints(&self, flip_pairs: &[[usize; 2]], canvas: [usize; 2]) -> Result<Value, Fault> {
-        let rows = self.rows(&[2, 3])?;
-        if let Some(i) = rows.iter().position(|row| row.iter().any(|number| !number.is_finite())) {
-            return Err(Fault::mismatch(format!(
-                "keypoint {i} of `{}` is not finite; give it visibility 0 and any coordinates",
-                self.name
-            )));
-        }
-        let per_object = match self.array.shape[..] {
-            [_, per_object, _] => per_object,
-            _ if self.field.of.is_some() => 1,
-            _ => rows.len(),
-        };
-        if let Some(row) = flip_pairs.as_flattened().iter().find(|&&row| row >= per_object && !rows.is_empty()) {
-            return Err(Fault::mismatch(format!(
-                "`flip pairs` names row {row}, but `{}` has {per_object} rows; correct one of them",
-                self.name
-            )));
-        }
-        let items = rows
-            .iter()
-            .map(|row| Keypoint { at: [row[0], row[1]], visibility: row.get(2).copied().unwrap_or(1.0), lost: false })
-            .collect();
-        Ok(Value::Keypoints(Keypoints {
-            canvas,
-            items,
-            has_visibility: self.array.shape.last() == Some(&3),
-            flip_pairs: flip_pairs.into(),
-            per_object,
-            history: History::Unrecorded,
-        }))
-    }
-
     /// Values that have no place, as one row of pixels.
     fn row(&self) -> Image {
         let len = self.array.shape.iter().product::<usize>() / self.field.channels;
@@ -299,21 +201,25 @@ impl<'s> InputArray<'s> {
         if let Some(frames) = self.frames()? {
             return frames.map(|one| one.value(canvas)).collect::<Result<_, _>>().map(Value::Views);
         }
-        match self.field.kind {
-            Kind::Image | Kind::Map | Kind::Mask => Ok(self.raster(canvas.map(|side| side * self.field.scale))),
-            Kind::Boxes => self.boxes(self.field.boxes, canvas),
-            Kind::Keypoints => self.keypoints(&self.field.flip_pairs, canvas),
-            Kind::Label => self.label(self.field.classes),
-            Kind::Sampled | Kind::Statistics => Ok(Value::Values(self.row())),
-            Kind::Gradients => Ok(Value::Gradients(self.row())),
-            Kind::Positions => Ok(Value::Positions(Arc::new(self.array.to_tensor()))),
-            _ => Ok(Value::Array(Arc::new(self.array.to_tensor()))),
-        }
+        let InputArray { name, field, array, .. } = self;
+        Ok(match field.kind.form() {
+            Form::Image | Form::Map | Form::Mask => self.raster(canvas.map(|side| side * field.scale)),
+            Form::Coordinates(kind) => {
+                let mismatch = &|fix: &str| self.mismatch(&field.to_string(), fix);
+                let coordinates = kind.read(&Given { name, array, canvas, rules: &field.rules, mismatch })?;
+                Value::Annotation(Annotation { canvas, history: History::Unrecorded, coordinates })
+            }
+            Form::Label => self.label()?,
+            Form::Made(Made::Values) => Value::Values(self.row()),
+            Form::Made(Made::Gradients) => Value::Gradients(self.row()),
+            Form::Made(Made::Positions) => Value::Positions(Arc::new(array.to_tensor())),
+            Form::Made(Made::Array) => Value::Array(Arc::new(array.to_tensor())),
+        })
     }
 
-    fn label(&self, classes: Option<usize>) -> Result<Value, Fault> {
-        if let Some(classes) =
-            classes.filter(|_| !self.array.dtype.is_float() && (self.array.shape.is_empty() || self.field.of.is_some()))
+    fn label(&self) -> Result<Value, Fault> {
+        let holds_classes = !self.array.dtype.is_float() && (self.array.shape.is_empty() || self.field.of.is_some());
+        if let Some(classes) = self.field.classes.filter(|_| holds_classes)
             && let Some(class) = self.array.values().find(|class| !(0.0..classes as f64).contains(class))
         {
             return Err(Fault::mismatch(format!(

@@ -8,7 +8,7 @@ use crate::kernels::simd::Isa;
 use crate::plan::{Fields, Value};
 use std::sync::Arc;
 
-/// The size of the coarse grid, which every raster must agree on.
+/// The canvas, which every raster must agree on.
 fn common_canvas(given: &[InputArray]) -> Result<[usize; 2], Fault> {
     let mut rasters: Vec<&InputArray> = given.iter().filter(|given| given.field.kind.is_raster()).collect();
     rasters.sort_by_key(|given| given.field.scale);

@@ -11,8 +11,8 @@ use super::write::write_part;
 use crate::array::{DType, Fault, Region, Tensor, TensorView, within_memory};
 use crate::graph::{ANY_LENGTH, Extent, FieldType, Kind, OutputSpec, limits, show_size};
 use crate::plan::field::annotations::Outside;
+use crate::plan::field::follow::undo;
 use crate::plan::field::history::{Move, matrix_back};
-use crate::plan::field::way_back::undo;
 use crate::plan::{BoxFormat, History, Interpolation, Value};
 
 const NAME: &str = "array";
@@ -23,7 +23,7 @@ pub struct Placement {
     engine: Engine,
     field: FieldType,
     moves: Vec<Move>,
-    /// The output's, on the coarse grid.
+    /// The output's.
     canvas: [usize; 2],
 }
 
@@ -111,6 +111,8 @@ impl Placement {
             ..FieldType::new(kind, array.dtype, channels)
         };
         let mut field = [&self.field].into_iter().chain(inputs).find(is_alike).cloned().unwrap_or(plain);
+        field.rules.outside = Some(Outside::Clip);
+        field.rules.is_owned = false;
         let own_axes = match kind {
             _ if kind.is_raster() && !lacks_channels && !shape[..shape.len().saturating_sub(1)].ends_with(&size) => {
                 return Err(Fault::mismatch(format!(
@@ -124,27 +126,17 @@ impl Placement {
             Kind::Mask if array.dtype.is_float() => {
                 return Err(Fault::mismatch("a mask has integers; use the kind `map`"));
             }
-            _ if kind.is_raster() => 3 - usize::from(lacks_channels),
-            _ => 2,
+            _ => kind.coordinates().map_or(3 - usize::from(lacks_channels), |kind| 1 + kind.axes(&field.rules).len()),
         };
-        let formats = [field.boxes.format, BoxFormat::Xyxy, BoxFormat::Cxcywhr, BoxFormat::Xyxyxyxy];
-        field.boxes.format =
+        let formats = [field.rules.format, BoxFormat::Xyxy, BoxFormat::Cxcywhr, BoxFormat::Xyxyxyxy];
+        field.rules.format =
             formats.into_iter().find(|format| shape.last() == Some(&format.columns())).unwrap_or(formats[0]);
-        field.boxes.outside = Some(Outside::Clip);
         // Frames, a stack of masks and each object's keypoints are all moved one by one.
         let is_clip = shape.len() > own_axes;
         let axes = vec![ANY_LENGTH; usize::from(is_clip)];
         let dtype = Some(if kind.is_raster() { array.dtype } else { DType::F32 });
-        Ok(FieldType {
-            dtype,
-            channels,
-            axes,
-            is_clip,
-            of: None,
-            extent: Extent::Open,
-            scale: self.field.scale,
-            ..field
-        })
+        let scale = self.field.scale;
+        Ok(FieldType { dtype, channels, axes, is_clip, of: None, extent: Extent::Open, scale, ..field })
     }
 
     fn carry(&self, array: TensorView, kind: Option<Kind>, is_back: bool) -> Result<Tensor, DataError> {

@@ -1,15 +1,15 @@
 //! Holds what a step gave to the types that it declared, and makes values of it.
 
 use crate::array::{DType, Fault, Tensor};
-use crate::collate::survivors;
-use crate::graph::{Calls, Extent, FieldType, Kind, Types, listed};
+use crate::graph::types::with_dependants;
+use crate::graph::{Calls, Definition, Extent, FieldType, Form, Kind, Types, listed};
 use crate::input_array::check_range;
 use crate::intake::returned;
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::Outside;
 use crate::plan::field::mix::keep_rows;
 use crate::plan::image::colour::rescale;
-use crate::plan::{Fields, LEVELS, Value};
+use crate::plan::{Coordinates, Fields, LEVELS, Value};
 use indexmap::IndexMap;
 
 /// By the step's own names for them.
@@ -23,7 +23,7 @@ pub struct Results<'a> {
     pub isa: Isa,
 }
 
-/// The rows of boxes or keypoints, or of what belongs to them.
+/// The rows of coordinates, or of what belongs to them.
 fn rows_of(value: &Value) -> usize {
     if let Value::Array(array) = value { array.shape.first().copied().unwrap_or(0) } else { value.objects() }
 }
@@ -31,9 +31,9 @@ fn rows_of(value: &Value) -> usize {
 /// A step sees only the objects that are left, so those that are lost go now, with all that belongs to them.
 pub fn drop_lost_objects(fields: &mut Fields, group: &[String], types: &Types) {
     for owner in group.iter().map(|name| types[name].of.as_ref().unwrap_or(name)) {
-        let Some(kept) = fields.get(owner).and_then(survivors) else { continue };
-        for (name, field) in types.iter().filter(|(name, field)| *name == owner || field.of.as_ref() == Some(owner)) {
-            fields.get_mut(name).into_iter().for_each(|value| keep_rows(value, &kept, field.of.is_some()));
+        let Some(kept) = fields.get(owner).and_then(Value::coordinates).map(Coordinates::survivors) else { continue };
+        for name in with_dependants(types, owner) {
+            fields.get_mut(name).into_iter().for_each(|value| keep_rows(value, &kept));
         }
     }
 }
@@ -41,22 +41,12 @@ pub fn drop_lost_objects(fields: &mut Fields, group: &[String], types: &Types) {
 impl Results<'_> {
     /// The field that a result of this name is for.
     fn field_for<'n>(&'n self, written: &'n str) -> Result<(&'n str, &'n FieldType), Fault> {
-        let definition = &self.calls.definition;
-        let place = definition
-            .reads
-            .iter()
-            .position(|name| name == written)
-            .or(self.group.iter().position(|name| name == written));
-        let name = place
-            .map(|place| self.group[place].as_str())
-            .or(definition.returns.contains_key(written).then_some(written));
+        let Definition { reads, returns, .. } = &*self.calls.definition;
+        let place_in = |names: &[String]| names.iter().position(|name| name == written);
+        let read = place_in(reads).or(place_in(self.group)).map(|place| self.group[place].as_str());
+        let name = read.or(returns.contains_key(written).then_some(written));
         name.map(|name| (name, &self.after[name])).ok_or_else(|| {
-            let known = listed(
-                definition
-                    .reads
-                    .iter()
-                    .chain(definition.returns.keys().filter(|name| !definition.reads.contains(name))),
-            );
+            let known = listed(reads.iter().chain(returns.keys().filter(|name| !reads.contains(name))));
             Fault::step(format!("it gave `{written}`, but its fields are {known}; declare a new one in `returns`"))
         })
     }
@@ -82,19 +72,16 @@ impl Results<'_> {
     ) -> (Option<DType>, Option<Vec<usize>>) {
         let [height, width] = canvas.map(|side| side * field.scale);
         let own_axes = || field.axes[field.views().len()..].iter().copied().chain([field.channels]).collect();
-        let shape = match field.kind {
-            Kind::Image | Kind::Map => Some(vec![height, width, field.channels]),
-            Kind::Mask => Some(field.of.iter().map(|_| rows).chain([height, width]).collect()),
-            Kind::Label => field.classes.filter(|_| field.soft).map(|classes| vec![classes]),
-            Kind::Boxes | Kind::Keypoints => None,
-            _ => Some(own_axes()),
+        let shape = match field.kind.form() {
+            Form::Image | Form::Map => Some(vec![height, width, field.channels]),
+            Form::Mask => Some(field.of.iter().map(|_| rows).chain([height, width]).collect()),
+            Form::Coordinates(_) => return (None, None),
+            Form::Label => field.classes.filter(|_| field.soft).map(|classes| vec![classes]),
+            Form::Made(_) => Some(own_axes()),
         };
         let is_declared = self.calls.definition.returns.get(written).is_some_and(|returned| returned.has_dtype);
-        let dtype = match () {
-            _ if field.kind.is_annotation() => None,
-            _ if is_declared || !field.kind.is_computed() => field.dtype,
-            _ => Some(if self.is_in_bytes(field) { DType::U8 } else { DType::F32 }),
-        };
+        let computed = if self.is_in_bytes(field) { DType::U8 } else { DType::F32 };
+        let dtype = if is_declared || !field.kind.is_computed() { field.dtype } else { Some(computed) };
         (dtype, shape)
     }
 
@@ -174,7 +161,7 @@ impl Results<'_> {
         }
         // A step may push a box over the edge, as a built-in one may.
         let mut field = field.clone();
-        field.boxes.outside = Some(Outside::Clip);
+        field.rules.outside = Some(Outside::Clip);
         // The step gets one frame at a time, whose missing pixels are NaN already.
         let has_nodata = field.nodata.take().is_some();
         field.is_clip = false;
@@ -182,10 +169,8 @@ impl Results<'_> {
         value.for_each_image(&mut |image| {
             *image = if is_mapped_back { rescale(image, LEVELS, field.black_and_white()) } else { image.clone() }
         });
-        if let (Value::Boxes(new), Some(Value::Boxes(old))) = (&mut value, fields.get(name))
-            && new.items.len() == old.items.len()
-        {
-            new.items.iter_mut().zip(&old.items).for_each(|(new, old)| new.visibility = old.visibility);
+        if let Some((new, old)) = value.coordinates_mut().zip(fields.get(name).and_then(Value::coordinates)) {
+            new.inherit(old);
         }
         if let (Value::Raster(new), Some(Value::Raster(old))) = (&mut value, fields.get(name).filter(|_| has_nodata)) {
             new.nodata = old.nodata;
@@ -215,30 +200,18 @@ impl Results<'_> {
         };
         let values = arrays.into_iter().map(value).collect::<Result<Vec<_>, Fault>>()?;
         // A step that changes a picture and its masks or objects together has most likely moved them.
-        let changed = |is_picture: bool| {
-            values.iter().any(|(name, _)| {
-                self.group.contains(name)
-                    && self.after[name].kind.is_spatial()
-                    && self.after[name].kind.is_picture() == is_picture
-            })
-        };
-        let has_moved = changed(true) && changed(false);
+        let changed =
+            values.iter().filter(|(name, _)| self.group.contains(name)).map(|(name, _)| self.after[name].kind);
+        let has_moved = changed.clone().any(Kind::is_picture)
+            && changed.clone().any(|kind| kind.is_spatial() && !kind.is_picture());
         for (name, mut value) in values {
-            value
-                .history_mut()
-                .filter(|_| has_moved)
-                .into_iter()
-                .for_each(|history| history.end(self.calls.definition.name));
+            if let Some(history) = value.history_mut().filter(|_| has_moved) {
+                history.end(self.calls.definition.name);
+            }
             fields.set(&name, value);
         }
         for (name, owner) in self.after.iter().filter_map(|(name, field)| Some((name, field.of.as_ref()?))) {
-            let rows = |value: &Value| {
-                if let Value::Keypoints(points) = value {
-                    points.items.len() / points.per_object.max(1)
-                } else {
-                    rows_of(value)
-                }
-            };
+            let rows = |value: &Value| value.coordinates().map_or(rows_of(value), Coordinates::rows);
             if let Some((own, needed)) =
                 fields.get(name).map(rows).zip(fields.get(owner).map(rows_of)).filter(|(own, needed)| own != needed)
             {

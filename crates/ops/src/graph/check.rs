@@ -90,7 +90,7 @@ impl Check<'_> {
         }
     }
 
-    /// The size of the grid that the fields share, if the config tells.
+    /// The canvas that the fields share, if the config tells.
     pub fn size(&self) -> Option<[usize; 2]> {
         self.fields().find_map(|(_, field)| field.extent.known())
     }

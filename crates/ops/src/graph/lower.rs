@@ -4,9 +4,10 @@ use super::distribution::{Domain, Random};
 use super::limits;
 use super::problem::{Outcome, Problem};
 use super::random::{RandomKey, Rng, hash_bytes};
-use super::types::{FieldType, Holds, Types};
-use crate::plan::field::reflections::Reflections;
-use crate::plan::{Compute, Fields, Foreground, Geometry, Image, Map, Mirrored, Raster, Value};
+use super::types::{FieldType, Holds, Types, with_dependants};
+use crate::plan::field::mix::add_reflections;
+use crate::plan::field::reflections::Reflection;
+use crate::plan::{Compute, Coordinates, Fields, Foreground, Geometry, Image, Map, Mirrored, Raster, Value};
 use std::sync::OnceLock;
 
 /// What lies beyond the sample's own plan.
@@ -88,9 +89,9 @@ impl<'a> Draw<'a> {
     /// Each touched value, or each of its views.
     pub fn values(&self) -> impl Iterator<Item = (&'a Value, &'a FieldType)> + use<'a> {
         let fields = self.fields;
-        self.touched.iter().flat_map(move |(name, field)| {
-            fields.get(name).into_iter().flat_map(Value::leaves).map(move |value| (value, field))
-        })
+        self.touched
+            .iter()
+            .flat_map(move |(name, field)| fields.leaves(name).into_iter().map(move |value| (value, field)))
     }
 
     /// The most channels that a touched field has.
@@ -108,8 +109,8 @@ pub struct Lower<'a> {
     pub keys: Keys,
     pub peers: &'a Peers<'a>,
     pub canvas: [usize; 2],
-    /// The touched values as they were before the step, each with its canvas, in order.
-    frames_before: Vec<Option<[usize; 2]>>,
+    /// The canvas that each touched value had before the step, in order.
+    canvases_before: Vec<Option<[usize; 2]>>,
 }
 
 pub fn image_of<'a>(fields: &'a Fields, name: &str) -> Option<&'a Image> {
@@ -126,9 +127,9 @@ impl<'a> Lower<'a> {
         keys: Keys,
         peers: &'a Peers<'a>,
     ) -> Lower<'a> {
-        let frames_before =
+        let canvases_before =
             touched.keys().filter_map(|name| fields.get(name)).flat_map(Value::leaves).map(Value::canvas).collect();
-        Lower { fields, touched, types, keys, peers, canvas: [1, 1], frames_before }
+        Lower { fields, touched, types, keys, peers, canvas: [1, 1], canvases_before }
     }
 
     pub fn draw(&self) -> Draw<'_> {
@@ -153,10 +154,10 @@ impl<'a> Lower<'a> {
             return Err(super::check::turned_disparity(name));
         }
         self.copy_mirrored_objects(geometry)?;
-        let frames = std::mem::take(&mut self.frames_before);
+        let canvases = std::mem::take(&mut self.canvases_before);
         let canvas = self.canvas;
-        let first = frames.iter().flatten().next().copied().unwrap_or(self.canvas);
-        let mut before = frames.iter();
+        let first = canvases.iter().flatten().next().copied().unwrap_or(self.canvas);
+        let mut before = canvases.iter();
         let moved = self.each(|value, _| {
             // Points have no size; they go with the first field that has one.
             if before.next().is_some_and(|before| before.unwrap_or(first) == canvas) {
@@ -168,37 +169,24 @@ impl<'a> Lower<'a> {
             }
             Ok(())
         });
-        self.frames_before = frames;
+        self.canvases_before = canvases;
         moved
     }
 
-    /// Adds the objects that a mirrored border is about to show again, to the boxes that ask for it and to whatever
-    /// belongs to them.
+    /// Adds the objects that a mirrored border is about to show again, to the coordinates that ask for it and to
+    /// whatever belongs to them.
     fn copy_mirrored_objects(&mut self, geometry: &Geometry) -> Outcome {
-        for (owner, _) in self.touched.iter().filter(|(_, field)| field.boxes.mirrored == Some(Mirrored::Copy)) {
-            let reflections = |value: &Value| {
-                if let Value::Boxes(boxes) = value {
-                    Reflections::of(boxes, geometry, limits::OBJECTS)
-                } else {
-                    Ok(None)
-                }
+        for (owner, _) in self.touched.iter().filter(|(_, field)| field.rules.mirrored == Some(Mirrored::Copy)) {
+            let Some(shown) = geometry.mirrored_view() else { break };
+            let copies = |value: &Value| {
+                let extents = value.coordinates().map(Coordinates::extents).unwrap_or_default();
+                Reflection::all(&extents, value.canvas().unwrap_or(self.canvas), shown, limits::OBJECTS)
+                    .map_err(|fault| Problem::caused_by(fault, "the mirrors show too many objects"))
             };
-            let views = self
-                .fields
-                .get(owner)
-                .into_iter()
-                .flat_map(Value::leaves)
-                .map(reflections)
-                .collect::<Result<Vec<_>, _>>();
-            let views = views.map_err(|fault| Problem::caused_by(fault, "the mirrors show too many objects"))?;
-            for (name, _) in
-                self.types.iter().filter(|(name, field)| *name == owner || field.of.as_ref() == Some(owner))
-            {
-                let (mut views, Some(value)) = (views.iter().cycle(), self.fields.get_mut(name)) else { continue };
-                value.try_each(&mut |value| {
-                    views.next().into_iter().flatten().for_each(|reflections| reflections.add_to(value));
-                    Ok(())
-                })?;
+            let views = self.fields.leaves(owner).into_iter().map(copies).collect::<Outcome<Vec<_>>>()?;
+            for name in with_dependants(self.types, owner) {
+                let values = self.fields.get_mut(name).into_iter().flat_map(Value::leaves_mut);
+                values.zip(views.iter().cycle()).for_each(|(value, copies)| add_reflections(value, copies));
             }
         }
         Ok(())
@@ -219,8 +207,7 @@ impl<'a> Lower<'a> {
             let origin = field.points.as_ref().filter(|_| field.kind.holds_colours()).map(|origin| &origin.image);
             let origin =
                 origin.filter(|origin| self.touched.get(*origin).is_some_and(|its| its.channels == field.channels));
-            let mut sources =
-                origin.and_then(|origin| before.get(origin)).map(Value::leaves).unwrap_or_default().into_iter();
+            let mut sources = origin.map(|origin| before.leaves(origin)).unwrap_or_default().into_iter();
             let Some(value) = self.fields.get_mut(name) else { continue };
             value.for_each_image(&mut |image| {
                 let measured = if let Some(Value::Raster(origin)) = sources.next() { &origin.image } else { &*image };

@@ -23,4 +23,4 @@ pub use operator::{AnyOperator, WayBack};
 pub use params::{PerChannel, Side, Size, show_size};
 pub use problem::{KeyPath, Outcome, Problem, counted, listed, suggest};
 pub use random::{RandomKey, Rng, hash_bytes};
-pub use types::{ANY_LENGTH, BoxRules, Extent, FieldType, Holds, Kind, Nodata, Types};
+pub use types::{ANY_LENGTH, Extent, FieldType, Form, Holds, Kind, Nodata, Types};

@@ -4,7 +4,7 @@ use super::check::Check;
 use super::lower::{Draw, Lower};
 use super::problem::Outcome;
 use super::types::Kind;
-use crate::plan::{Fields, Value};
+use crate::plan::Value;
 use serde::Serialize;
 
 /// The fields that an operator works on.
@@ -20,7 +20,7 @@ pub enum Touches {
     ValuesAndGradients,
     /// Images; maps too if `fields` names them.
     Images,
-    /// As `Images`, with masks, and with boxes and keypoints, if it says so.
+    /// As `Images`, with masks, and with coordinates, if it says so.
     ImagesAnd { masks: bool, objects: bool },
     /// Masks.
     Masks,
@@ -36,21 +36,20 @@ pub enum Touches {
 
 impl Touches {
     pub fn by_default(self, kind: Kind) -> bool {
-        use Touches::*;
-        match kind {
-            _ if self == Pictures => kind.is_picture(),
-            _ if self == Clips => kind.is_spatial() || kind == Kind::Label,
-            Kind::Image => !matches!(self, Masks | Labels),
-            Kind::Mask if matches!(self, ImagesAnd { masks: true, .. }) => true,
-            Kind::Boxes | Kind::Keypoints if matches!(self, ImagesAnd { objects: true, .. }) => true,
-            Kind::Mask => matches!(self, Geometry | Layout | Masks | Everything),
-            Kind::Map | Kind::Boxes | Kind::Keypoints | Kind::Positions => {
-                matches!(self, Geometry | Layout | Everything)
-            }
-            Kind::Label => matches!(self, Labels | Everything),
-            Kind::Sampled => matches!(self, Values | ValuesAndGradients),
-            Kind::Gradients => matches!(self, Layout | ValuesAndGradients),
-            Kind::Statistics | Kind::Patches | Kind::PointValues => false,
+        let has_place = kind.is_spatial() || kind == Kind::Positions;
+        match self {
+            Touches::Geometry => has_place,
+            Touches::Layout => has_place || kind == Kind::Gradients,
+            Touches::Values => kind.holds_colours(),
+            Touches::ValuesAndGradients => kind.holds_colours() || kind == Kind::Gradients,
+            Touches::Images => kind == Kind::Image,
+            Touches::ImagesAnd { masks, .. } if kind == Kind::Mask => masks,
+            Touches::ImagesAnd { objects, .. } => kind == Kind::Image || (objects && kind.is_annotation()),
+            Touches::Masks => kind == Kind::Mask,
+            Touches::Labels => kind == Kind::Label,
+            Touches::Pictures => kind.is_picture(),
+            Touches::Clips => kind.is_spatial() || kind == Kind::Label,
+            Touches::Everything => has_place || kind == Kind::Label,
         }
     }
 
@@ -165,10 +164,9 @@ impl<T: Operator> AnyOperator for T {
 
 /// The sizes for which the step draws. Each starts from the same random numbers.
 fn canvases(sample: &Lower, touches: Touches) -> Outcome<Vec<[usize; 2]>> {
-    let fields: &Fields = sample.fields;
     let mut found: Vec<(&str, [usize; 2])> = Vec::new();
     for name in sample.touched.keys() {
-        for canvas in fields.get(name).into_iter().flat_map(Value::leaves).filter_map(Value::canvas) {
+        for canvas in sample.fields.leaves(name).into_iter().filter_map(Value::canvas) {
             if found.iter().all(|(_, other)| *other != canvas) {
                 found.push((name, canvas));
             }

@@ -3,34 +3,14 @@
 use super::params::show_size;
 use super::problem::{Outcome, Problem};
 use crate::array::DType;
-use crate::plan::field::annotations::Outside;
-pub use crate::plan::field::kind::Kind;
-use crate::plan::field::kind::made_by_steps;
-use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored};
+pub use crate::plan::field::kind::{Form, Kind};
+use crate::plan::{Interpolation, Rules};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 pub const RESERVED_NAMES: [&str; 3] = ["index", "epoch", "seed"];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct BoxRules {
-    pub format: BoxFormat,
-    pub normalized: bool,
-    pub min_size: f64,
-    pub min_visibility: f64,
-    pub outside: Option<Outside>,
-    pub mirrored: Option<Mirrored>,
-    pub fit: Option<Fit>,
-}
-
-impl BoxRules {
-    /// The pixels across and down that its numbers count in.
-    pub fn unit(&self, canvas: [usize; 2]) -> [f64; 2] {
-        if self.normalized { [canvas[1] as f64, canvas[0] as f64] } else { [1.0; 2] }
-    }
-}
 
 /// The length of an axis that differs between samples.
 pub const ANY_LENGTH: usize = 0;
@@ -58,7 +38,7 @@ pub enum Nodata {
     Value(f64),
 }
 
-/// The size of a field's grid, as far as the config tells.
+/// The size of a field's canvas, as far as the config tells.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Extent {
     Open,
@@ -100,7 +80,7 @@ pub struct FieldType {
     /// The dtype in which it leaves, unless `outputs` says otherwise. Labels may leave it open.
     pub dtype: Option<DType>,
     pub channels: usize,
-    /// Of the coarse grid: the field has `scale` times as many pixels along each side.
+    /// Of the canvas: the field has `scale` times as many pixels along each side.
     pub extent: Extent,
     pub scale: usize,
     /// The values of black and white.
@@ -109,7 +89,7 @@ pub struct FieldType {
     /// What each channel's black and white have become, for previews.
     pub before_normalising: Vec<[f64; 2]>,
     pub fill: Option<f64>,
-    /// The boxes or keypoints that its rows belong to.
+    /// The coordinates that its rows belong to.
     pub of: Option<String>,
     /// The lengths of the axes before its own: views, then frames or points.
     pub axes: Vec<usize>,
@@ -123,9 +103,8 @@ pub struct FieldType {
     pub classes: Option<usize>,
     /// A map's, which is used in place of a step's.
     pub interpolation: Option<Interpolation>,
-    pub boxes: BoxRules,
-    /// The rows of keypoints that swap in a mirror.
-    pub flip_pairs: Vec<[usize; 2]>,
+    /// For coordinates.
+    pub rules: Rules,
     pub points: Option<PointOrigin>,
     /// How the step that made it can give it one size in all samples.
     pub size_advice: Option<&'static str>,
@@ -151,8 +130,7 @@ impl FieldType {
             soft: false,
             classes: None,
             interpolation: None,
-            boxes: BoxRules::default(),
-            flip_pairs: Vec::new(),
+            rules: Rules::default(),
             points: None,
             size_advice: None,
         }
@@ -194,13 +172,12 @@ impl fmt::Display for FieldType {
             self.axes.iter().map(|&len| if len == ANY_LENGTH { "T".to_string() } else { len.to_string() }).collect();
         axes.extend((self.of.is_some() || self.kind.is_annotation()).then(|| "K".to_string()));
         let size = self.size().map_or("H×W".to_string(), show_size);
-        match self.kind {
-            Kind::Image | Kind::Map => axes.extend([size, self.channels.to_string()]),
-            Kind::Mask => axes.push(size),
-            Kind::Label => axes.extend(self.classes.filter(|_| self.soft).map(|classes| classes.to_string())),
-            Kind::Keypoints if self.of.is_some() => axes.push("points×(2 or 3)".to_string()),
-            Kind::Keypoints => axes.push("(2 or 3)".to_string()),
-            Kind::Boxes | made_by_steps!() => axes.push(self.channels.to_string()),
+        match self.kind.form() {
+            Form::Image | Form::Map => axes.extend([size, self.channels.to_string()]),
+            Form::Mask => axes.push(size),
+            Form::Coordinates(kind) => axes.extend(kind.axes(&self.rules)),
+            Form::Label => axes.extend(self.classes.filter(|_| self.soft).map(|classes| classes.to_string())),
+            Form::Made(_) => axes.push(self.channels.to_string()),
         }
         let vectors = self.holds.map(|holds| if holds == Holds::Flow { "flow" } else { "disparity" });
         write!(out, "{}{}", if self.is_clip { "clip of " } else { "" }, vectors.unwrap_or(self.kind.name()))?;
@@ -228,6 +205,11 @@ pub fn instance_masks<'t>(types: &'t Types, owner: &str) -> Option<&'t String> {
     types.iter().find(|(_, field)| field.kind == Kind::Mask && field.of.as_deref() == Some(owner)).map(|(name, _)| name)
 }
 
+/// `owner`, and the fields that are `of` it.
+pub fn with_dependants<'t>(types: &'t Types, owner: &'t String) -> impl Iterator<Item = &'t String> {
+    types.iter().filter(move |(name, field)| *name == owner || field.of.as_ref() == Some(owner)).map(|(name, _)| name)
+}
+
 /// The types after either of two branches.
 pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
     let fix = "move the step that changes the type out, so that it always runs";
@@ -245,16 +227,9 @@ pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
             ..first.clone()
         };
         let dtype = if merged.soft { dtype } else { second.dtype };
-        if merged
-            != (FieldType {
-                extent: merged.extent,
-                soft: merged.soft,
-                dtype,
-                before_normalising: merged.before_normalising.clone(),
-                size_advice: merged.size_advice,
-                ..second.clone()
-            })
-        {
+        // These may differ between the branches.
+        let FieldType { extent, soft, size_advice, before_normalising, .. } = merged.clone();
+        if merged != (FieldType { extent, soft, dtype, size_advice, before_normalising, ..second.clone() }) {
             return Err(differ(format!("`{name}` is {first} in one and {second} in another")));
         }
         Ok((name.clone(), merged))

@@ -1,6 +1,6 @@
 //! What steps do about the outside of the picture.
 
-use crate::graph::{Check, Kind, Outcome, PerChannel, Problem, show_size};
+use crate::graph::{Check, FieldType, Outcome, PerChannel, Problem, show_size};
 use crate::plan::image::warp::{Border, Deformation};
 use crate::plan::{Geometry, Interpolation, Warp};
 use schemars::JsonSchema;
@@ -46,9 +46,11 @@ impl IfSmaller {
 }
 
 pub fn check_border(step: &mut Check, border: Border, fill: &PerChannel) {
-    let undecided = step.fields().find(|(_, field)| field.kind == Kind::Boxes && field.boxes.mirrored.is_none());
-    if let Some((name, _)) = undecided.filter(|_| border == Border::Mirror) {
-        let message = format!("a mirrored border shows objects again, and `{name}` gets no boxes for them");
+    let is_undecided = |field: &FieldType| field.kind.keys().contains(&"mirrored") && field.rules.mirrored.is_none();
+    let undecided = step.fields().find(|(_, field)| border == Border::Mirror && is_undecided(field));
+    if let Some((name, field)) = undecided {
+        let message =
+            format!("a mirrored border shows objects again, and `{name}` gets no {} for them", field.kind.name());
         let fix = format!("add `mirrored: copy` to `inputs.{name}`, or `mirrored: ignore`");
         step.problems.push(Problem::new(message, fix).at("border").warning());
     }

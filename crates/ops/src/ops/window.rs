@@ -1,4 +1,4 @@
-//! Rectangles that are drawn: crops, canvases and holes.
+//! Rectangles at random places: crops, padding and holes.
 
 use crate::array::{DType, Shape};
 use crate::graph::{FieldType, Lower, Outcome, PerChannel, Rng};

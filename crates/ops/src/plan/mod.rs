@@ -4,11 +4,12 @@ pub mod field;
 pub mod image;
 pub mod rewrite;
 
-pub use field::annotations::{BoundingBox, BoxFormat, Boxes, Fit, Mirrored};
+pub use field::annotations::{BoxFormat, Coordinates, Fit, Mirrored, Rules};
 pub use field::cover::Cover;
 pub use field::foreground::{Compute, Foreground};
 pub use field::geometry::Geometry;
 pub use field::history::History;
+pub use field::kind::boxes::format::BoundingBox;
 pub use field::mix::Piece;
 pub use field::oriented::Rectangle;
 pub use field::value::{Fields, Raster, Value};

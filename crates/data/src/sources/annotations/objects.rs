@@ -6,6 +6,7 @@ use crate::array::{DType, Deferred, Fault, Tensor, TensorView};
 use crate::config::{Crowds, Source};
 use crate::engine::Sample;
 use crate::graph::{FieldType, Kind, limits, show_size};
+use crate::plan::field::annotations::Detail;
 use crate::plan::image::warp::bounds_of;
 use crate::plan::{BoundingBox, BoxFormat};
 use crate::settings::Settings;
@@ -74,15 +75,14 @@ impl Needs {
             source.is_some_and(|source| source.format.is_some() && source.path == path)
         };
         let fields = || settings.inputs.iter().filter(is_read_here).map(|(_, field)| field);
-        let fewest =
-            |field: &FieldType| field.flip_pairs.as_flattened().iter().max().map_or(0, |row| row.saturating_add(1));
+        let needing = |detail: Detail| fields().filter(move |field| field.kind.detail() == detail);
         let is_class = |(name, field): (&String, &FieldType)| field.kind == Kind::Label && !data.is_crowd_field(name);
         Needs {
             classes: settings.inputs.iter().filter(is_read_here).any(is_class),
             crowds: data.crowds_in(path) == Some(Crowds::Keep),
-            keypoints: fields().filter(|field| field.kind == Kind::Keypoints).map(fewest).max(),
-            masks: fields().any(|field| field.kind == Kind::Mask),
-            rectangles: fields().any(|field| field.boxes.format.is_oriented()),
+            keypoints: needing(Detail::Keypoints).map(|field| field.rules.paired_rows()).max(),
+            masks: needing(Detail::Outline).next().is_some(),
+            rectangles: fields().any(|field| field.rules.format.is_oriented()),
         }
     }
 }
@@ -119,14 +119,14 @@ fn masks(
 }
 
 fn boxes(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64; 2]) -> Tensor {
-    let rules = field.boxes;
+    let rules = &field.rules;
     let sides = [canvas[1] as f64, canvas[0] as f64];
     let numbers = |object: &Object| {
         // The corners of an oriented box may overhang.
         let slack = if object.is_oriented { f64::INFINITY } else { objects.slack };
         let snapped = |k: usize| {
             let at = object.corners[k] * unit[k % 2];
-            let inside = (object.corners[k] * unit[k % 2]).clamp(0.0, sides[k % 2]);
+            let inside = at.clamp(0.0, sides[k % 2]);
             if (at - inside).abs() <= slack { inside } else { at }
         };
         let item = match object.is_oriented && rules.format.is_oriented() {
@@ -193,8 +193,10 @@ pub fn add_objects(
                 let label = |object: &Object| if is_flag { object.is_crowd.into() } else { object.class };
                 Tensor::from_slice(vec![count], &objects.items.iter().map(label).collect::<Vec<_>>()).into()
             }
-            // These cannot be `of` objects.
-            _ => continue,
+            kind => {
+                let fix = "remove `format`, and give it as an array or in a column";
+                return Err(Fault::mismatch(format!("annotation files have no {} for `{other}`; {fix}", kind.name())));
+            }
         };
         sample = sample.with(other, array);
     }

@@ -1,5 +1,6 @@
+use super::target::needs_boxes;
 use crate::ops::prelude::*;
-use crate::plan::Rectangle;
+use crate::plan::{Coordinates, Rectangle};
 
 /// Cuts out one drawn object and resizes it, for top-down pose and the like. Its box first grows to the result's aspect
 /// ratio; an oriented one is turned upright. With no box left, it takes the whole picture.
@@ -55,25 +56,21 @@ impl Operator for BoxCrop {
         let [scale, angle, translate, _] = self.parameters();
         step.parameters([scale, angle, translate]);
         step.warn_if_one_sided([("angle", &self.angle), ("translate", &self.translate)]);
-        let (name, boxes) = step.fields().find(|(_, field)| field.kind == Kind::Boxes).ok_or_else(|| {
-            Problem::new("this step crops around a box, and there are none", "declare them in `inputs`").inferred()
-        })?;
+        let (name, boxes) = needs_boxes(step, "a box", "declare them in `inputs`")?;
         if !boxes.axes.is_empty() {
             return Err(Problem::new(
                 format!("`{name}` has several views or frames"),
                 "give one set of boxes for them all, or move the step inside `views`",
             ));
         }
-        step.turns_rows(boxes.boxes.format.is_oriented() || self.angle.bounds() != [0.0; 2]);
+        step.turns_rows(boxes.rules.format.is_oriented() || self.angle.bounds() != [0.0; 2]);
         check_border(step, self.border, &self.fill);
         step.set_size(self.size.0);
         Ok(())
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let count = sample.values().find_map(|(value, _)| {
-            if let Value::Boxes(boxes) = value { Some(boxes.survivors().count()) } else { None }
-        });
+        let count = sample.values().find_map(|(value, _)| Some(value.boxes()?.survivors().len()));
         let object = count.filter(|&count| count > 0).map(|count| sample.rng.below(count));
         Ok(NamedPair(["object", "window"], object, sample.parameters(self.parameters())))
     }
@@ -81,8 +78,8 @@ impl Operator for BoxCrop {
     fn lower(&self, NamedPair(_, object, window): &Self::Draws, sample: &mut Lower) -> Outcome {
         let mut chosen = None;
         sample.each(|value, _| {
-            if let (Value::Boxes(boxes), Some(object), None) = (value, object, chosen) {
-                let row = boxes.survivors().nth(*object);
+            if let (Some(boxes), Some(object), None) = (value.boxes_mut(), object, chosen) {
+                let row = boxes.survivors().get(*object).copied();
                 chosen = row.map(|row| boxes.items[row].outline());
                 let others =
                     boxes.items.iter_mut().enumerate().filter(|(other, _)| Some(*other) != row && !self.keep_others);

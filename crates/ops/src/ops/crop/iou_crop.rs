@@ -1,6 +1,6 @@
+use super::target::{boxes_left, needs_boxes};
 use crate::ops::prelude::*;
-use crate::plan::Boxes;
-use crate::plan::field::annotations::area;
+use crate::plan::field::oriented::area;
 
 /// SSD's crop, as in torchvision: a window that overlaps some box enough. Boxes whose centres are outside it go.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -46,8 +46,8 @@ impl IouCrop {
                 area(std::array::from_fn(|k| if k < 2 { corners[k].max(edges[k]) } else { corners[k].min(edges[k]) }));
             holds_centre(edges, corners) && common >= least * (area(corners) + area(edges) - common)
         };
-        ((self.ratio[0]..=self.ratio[1]).contains(&(size[1] as f64 / size[0] as f64)) && boxes.iter().any(overlaps))
-            .then_some(window)
+        let has_ratio = (self.ratio[0]..=self.ratio[1]).contains(&(size[1] as f64 / size[0] as f64));
+        (has_ratio && boxes.iter().any(overlaps)).then_some(window)
     }
 }
 
@@ -60,23 +60,13 @@ impl Operator for IouCrop {
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("scale", self.scale.check(UNIT));
         step.report("ratio", check_order(self.ratio));
-        if !step.fields().any(|(_, field)| field.kind == Kind::Boxes) {
-            return Err(Problem::new(
-                "this step crops around boxes, and there are none",
-                "declare them in `inputs`, or use `random resized crop`",
-            )
-            .inferred());
-        }
+        needs_boxes(step, "boxes", "declare them in `inputs`, or use `random resized crop`")?;
         step.change_size(|_| Extent::Open);
         Ok(())
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let alive = |boxes: &Boxes| boxes.survivors().map(|i| boxes.items[i].corners).collect::<Vec<_>>();
-        let boxes: Vec<[f64; 4]> = sample
-            .values()
-            .flat_map(|(value, _)| if let Value::Boxes(boxes) = value { alive(boxes) } else { Vec::new() })
-            .collect();
+        let boxes = boxes_left(sample);
         for _ in 0..if boxes.is_empty() { 0 } else { 50 } {
             let least = self.overlaps[sample.rng.below(self.overlaps.len())];
             if least >= 1.0 {
@@ -94,13 +84,8 @@ impl Operator for IouCrop {
     fn lower(&self, window: &Self::Draws, sample: &mut Lower) -> Outcome {
         let Some(window) = window else { return Ok(()) };
         sample.each(|value, _| {
-            if let Value::Boxes(boxes) = value {
-                boxes
-                    .items
-                    .iter_mut()
-                    .filter(|item| !holds_centre(edges(window), item.corners))
-                    .for_each(|item| item.visibility = 0.0);
-            }
+            let items = value.boxes_mut().into_iter().flat_map(|boxes| &mut boxes.items);
+            items.filter(|item| !holds_centre(edges(window), item.corners)).for_each(|item| item.visibility = 0.0);
             Ok(())
         })?;
         sample.geometry(&Geometry::padded(window.corner, window.size, Border::Constant, vec![0.0]))

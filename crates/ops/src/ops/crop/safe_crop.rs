@@ -1,3 +1,4 @@
+use super::target::{boxes_left, needs_boxes};
 use crate::ops::prelude::*;
 use crate::plan::image::warp::bounds_of;
 
@@ -21,19 +22,13 @@ impl Operator for SafeCrop {
     type Draws = Window;
 
     fn check(&self, step: &mut Check) -> Outcome {
-        if !step.fields().any(|(_, field)| field.kind == Kind::Boxes) {
-            let fix = "declare them in `inputs`, or use `random crop`";
-            return Err(Problem::new("this step crops around boxes, and there are none", fix).inferred());
-        }
+        needs_boxes(step, "boxes", "declare them in `inputs`, or use `random crop`")?;
         step.change_size(|_| Extent::Open);
         Ok(())
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Window> {
-        let fields =
-            sample.values().filter_map(|(value, _)| if let Value::Boxes(boxes) = value { Some(boxes) } else { None });
-        let corners = fields.flat_map(|boxes| boxes.survivors().map(|row| boxes.items[row].corners));
-        let union = bounds_of(corners.flat_map(|[x0, y0, x1, y1]| [[x0, y0], [x1, y1]]));
+        let union = bounds_of(boxes_left(sample).into_iter().flat_map(|[x0, y0, x1, y1]| [[x0, y0], [x1, y1]]));
         let image = sample.size;
         let rng = &mut sample.rng;
         if union[0] > union[2] {
@@ -41,7 +36,7 @@ impl Operator for SafeCrop {
             return Ok(Window::placed(rng, image.map(|side| ((side as f64 * share).round() as usize).max(1)), image));
         }
         let [rows, columns] = [0, 1].map(|axis| {
-            let (low, high) = (union[1 - axis], union[3 - axis]);
+            let [low, high] = [1, 3].map(|end| union[end - axis]);
             let cut = (high - low) * self.erosion / 2.0;
             let first = (rng.between(0.0, low + cut) as usize).min(image[axis] - 1);
             first..(rng.between(high - cut, image[axis] as f64).ceil() as usize).clamp(first + 1, image[axis])

@@ -2,7 +2,19 @@
 
 use crate::ops::compile::unknown_field;
 use crate::ops::prelude::*;
-use crate::plan::Foreground;
+use crate::plan::{Coordinates, Foreground};
+
+/// The first of the step's fields that holds boxes.
+pub fn needs_boxes<'a>(step: &'a Check, around: &str, fix: &str) -> Outcome<(&'a str, &'a FieldType)> {
+    let missing = || Problem::new(format!("this step crops around {around}, and there are none"), fix).inferred();
+    step.fields().find(|(_, field)| field.kind == Kind::Boxes).ok_or_else(missing)
+}
+
+/// `[x0, y0, x1, y1]` of all the boxes that are left.
+pub fn boxes_left(sample: &Draw) -> Vec<[f64; 4]> {
+    let fields = sample.values().filter_map(|(value, _)| value.boxes());
+    fields.flat_map(|boxes| boxes.survivors().into_iter().map(|row| boxes.items[row].corners)).collect()
+}
 
 pub fn check_target(step: &Check, name: &str) -> Outcome {
     let field = step.types.get(name).ok_or_else(|| unknown_field(name, step.types))?;
@@ -26,21 +38,14 @@ fn draw_pixel(sample: &mut Draw, masks: Vec<Foreground>) -> Option<[f64; 4]> {
 pub fn draw_target(sample: &mut Draw, name: &str) -> Outcome<Option<[f64; 4]>> {
     let mut places = Vec::new();
     let mut masks = Vec::new();
-    let owners = sample.touched[name].of.as_ref().and_then(|owner| sample.fields.get(owner)).map(Value::leaves);
-    for (view, value) in sample.fields.get(name).into_iter().flat_map(Value::leaves).enumerate() {
-        let is_left = |row: usize| match owners.as_ref().and_then(|owners| owners.get(view)) {
-            Some(Value::Boxes(boxes)) => boxes.survives(row),
-            _ => true,
-        };
+    let owners = sample.fields.leaves(sample.touched[name].of.as_deref().unwrap_or(name));
+    for (view, value) in sample.fields.leaves(name).into_iter().enumerate() {
+        let owner = owners.get(view).and_then(|owner| owner.coordinates());
+        let is_left = |row: usize| owner.is_none_or(|owner| owner.is_left(row));
         match value {
-            Value::Boxes(boxes) => places.extend(boxes.survivors().map(|row| boxes.items[row].corners)),
-            Value::Keypoints(points) => {
-                let seen = points
-                    .items
-                    .iter()
-                    .enumerate()
-                    .filter(|(i, point)| !point.lost && point.visibility > 0.0 && is_left(i / points.per_object));
-                places.extend(seen.map(|(_, point)| [0, 1, 0, 1].map(|axis| point.at[axis])));
+            Value::Annotation(annotation) => {
+                let extents = annotation.coordinates.extents();
+                places.extend(extents.into_iter().filter(|(row, _)| is_left(*row)).map(|(_, extent)| extent));
             }
             Value::Raster(mask) => masks.push(sample.peers.foreground(&mask.image, mask)?),
             Value::Instances { masks: instances, blank, .. } => {

@@ -117,10 +117,8 @@ impl Filling<'_> {
 
     pub fn hide_objects(&self, sample: &mut Lower, cover: &Cover) -> Outcome {
         sample.each(|value, _| {
-            if let Value::Boxes(boxes) = value {
-                cover.hide_boxes(boxes, self.objects == Covered::Shrink);
-            } else if let Value::Keypoints(keypoints) = value {
-                cover.hide_keypoints(keypoints);
+            if let Value::Annotation(annotation) = value {
+                annotation.coordinates.hide(cover, annotation.canvas, self.objects == Covered::Shrink);
             }
             Ok(())
         })

@@ -2,8 +2,8 @@
 
 use crate::ops::compile::unknown_field;
 use crate::ops::prelude::*;
-use crate::plan::Raster;
 use crate::plan::field::components::{Component, parts};
+use crate::plan::{Coordinates, Raster};
 
 /// The pixels of each object, in a mask of `size`.
 #[derive(Default)]
@@ -63,11 +63,11 @@ pub fn masked_objects(sample: &Draw, name: &str, ids: Option<&[i64]>) -> Outcome
             rows: Vec::new(),
         }),
         Some(Value::Instances { masks, blank, .. }) => {
-            let owner = field.of.as_ref().and_then(|owner| sample.fields.get(owner));
+            let owner = field.of.as_ref().and_then(|owner| sample.fields.get(owner)?.coordinates());
             let mut parts = Vec::new();
             let mut rows = Vec::new();
             for (row, mask) in masks.iter().enumerate() {
-                if !matches!(owner, Some(Value::Boxes(boxes)) if !boxes.survives(row)) {
+                if owner.is_none_or(|owner| owner.is_left(row)) {
                     parts.extend(Some(sample.peers.foreground(mask, blank)?.runs).filter(|runs| !runs.is_empty()));
                     rows.resize(parts.len(), row);
                 }
@@ -80,19 +80,18 @@ pub fn masked_objects(sample: &Draw, name: &str, ids: Option<&[i64]>) -> Outcome
 
 /// The whole pixels of each box, in the step's canvas. `name` is that of the boxes, or of labels among which `ids` picks.
 pub fn boxed_objects(sample: &Draw, name: &str, ids: Option<&[i64]>) -> Vec<Window> {
-    let Some(Value::Boxes(boxes)) = sample.fields.get(sample.types[name].of.as_deref().unwrap_or(name)) else {
-        return Vec::new();
-    };
+    let owner = sample.fields.get(sample.types[name].of.as_deref().unwrap_or(name));
+    let Some((boxes, canvas)) = owner.and_then(|owner| owner.boxes().zip(owner.canvas())) else { return Vec::new() };
     let labels: Vec<f64> =
         if let Some(Value::Array(labels)) = sample.fields.get(name) { labels.values().collect() } else { Vec::new() };
     let label = |row: usize| labels.get(row * labels.len() / boxes.items.len()).map(|&label| label as i64);
     let window = |row: usize| {
         let [left, top, right, bottom] = std::array::from_fn(|k| {
             let axis = 1 - k % 2;
-            (boxes.items[row].corners[k] * sample.size[axis] as f64 / boxes.canvas[axis] as f64).round() as usize
+            (boxes.items[row].corners[k] * sample.size[axis] as f64 / canvas[axis] as f64).round() as usize
         });
         Window { corner: [top as isize, left as isize], size: [bottom - top, right - left] }
     };
     let is_picked = |&row: &usize| ids.is_none_or(|ids| label(row).is_some_and(|label| ids.contains(&label)));
-    boxes.survivors().filter(is_picked).map(window).collect()
+    boxes.survivors().into_iter().filter(is_picked).map(window).collect()
 }

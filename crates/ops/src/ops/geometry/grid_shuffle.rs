@@ -42,7 +42,8 @@ impl Operator for GridShuffle {
         if let Some(cells) = self.cells.0.iter().find(|&&cells| cells > MOST_CELLS) {
             step.report("cells", Err(Problem::new(format!("{cells} is out of range"), "use values from 1 to 256")));
         }
-        match step.fields().find(|(_, field)| field.kind == Kind::Boxes || field.holds.is_some()) {
+        let is_whole = |kind: Kind| kind.coordinates().is_some_and(|kind| !kind.can_tear());
+        match step.fields().find(|(_, field)| is_whole(field.kind) || field.holds.is_some()) {
             Some((name, _)) => Err(Problem::new(
                 format!("`{name}` cannot follow this step, which tears boxes and shifts apart"),
                 "remove the step, or name the fields to move in `fields`",
@@ -72,15 +73,12 @@ impl Operator for GridShuffle {
                 moves().map(|(from, to)| (corner(to), image.window(corner(from), finer(from.size)))).collect(),
             )
         })?;
+        let moved = |at: [f64; 2]| match moves().find(|(from, _)| holds(from, canvas, at)) {
+            Some((from, to)) => [0, 1].map(|k| at[k] + (to.corner[1 - k] - from.corner[1 - k]) as f64),
+            None => at,
+        };
         sample.each(|value, _| {
-            if let Value::Keypoints(keypoints) = value {
-                keypoints.follow(canvas, false, |at| {
-                    let moved = |(from, to): (&Window, &Window)| {
-                        [0, 1].map(|k| at[k] + (to.corner[1 - k] - from.corner[1 - k]) as f64)
-                    };
-                    moves().find(|(from, _)| holds(from, canvas, at)).map_or(at, moved)
-                });
-            }
+            value.coordinates_mut().into_iter().for_each(|points| points.tear(&moved, canvas));
             Ok(())
         })
     }

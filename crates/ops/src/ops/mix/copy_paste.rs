@@ -3,8 +3,8 @@ use crate::array::Region;
 use crate::graph::Types;
 use crate::graph::types::instance_masks;
 use crate::ops::prelude::*;
-use crate::plan::Foreground;
 use crate::plan::field::mix::{append, keep_rows};
+use crate::plan::{Cover, Foreground};
 
 /// Pastes some objects of the sample before into each sample, where they are, with their boxes, masks, labels and
 /// keypoints. What they cover leaves the sample's own masks, and those boxes shrink or go.
@@ -53,23 +53,17 @@ impl Stencil {
 
 /// Takes the covered pixels from the sample's own masks, and fits the boxes of those that lose some.
 fn hide_objects(sample: &mut Lower, [owner, name]: [&String; 2], stencil: &Stencil) -> Outcome {
-    let (Some(Value::Instances { masks, blank, .. }), Some(Value::Boxes(boxes))) =
-        (sample.fields.get(name), sample.fields.get(owner))
-    else {
-        return Ok(());
-    };
-    let mut boxes = boxes.clone();
-    for (item, mask) in
-        boxes.items.iter_mut().zip(masks).filter(|(item, mask)| item.visibility > 0.0 && stencil.touches(mask))
-    {
-        let before = sample.peers.foreground(mask, blank)?;
-        let after = sample.peers.foreground(&stencil.lay(&before.mask, &mask.zeros_like()), blank)?;
+    let Some(Value::Instances { masks, blank, .. }) = sample.fields.get(name).cloned() else { return Ok(()) };
+    let Some(boxes) = sample.fields.get_mut(owner).and_then(Value::boxes_mut) else { return Ok(()) };
+    let objects = boxes.items.iter_mut().zip(&masks);
+    for (item, mask) in objects.filter(|(item, mask)| item.visibility > 0.0 && stencil.touches(mask)) {
+        let before = sample.peers.foreground(mask, &blank)?;
+        let after = sample.peers.foreground(&stencil.lay(&before.mask, &mask.zeros_like()), &blank)?;
         if after.count() < before.count() {
-            *item = after.fit(*item);
+            item.fit(&after);
             item.visibility *= after.count() as f64 / before.count() as f64;
         }
     }
-    sample.fields.set(owner, Value::Boxes(boxes));
     Ok(())
 }
 
@@ -127,23 +121,19 @@ impl Operator for CopyPaste {
         let all = &sample.peers.samples;
         let own = sample.keys.place;
         let other = objects(sample.touched).and_then(|(owner, _)| all[(own + all.len() - 1) % all.len()].get(owner));
-        let Some(Value::Boxes(boxes)) = other.filter(|_| all.len() > 1) else { return Ok(Vec::new()) };
+        let Some(boxes) = other.and_then(Value::coordinates).filter(|_| all.len() > 1) else { return Ok(Vec::new()) };
         let mut rng = sample.keys.batch.part(1).part(sample.keys.slot).generator();
         let share = self.share.draw(&mut rng, UNIT);
-        Ok((0..boxes.survivors().count()).filter(|_| rng.chance(share)).collect())
+        Ok((0..boxes.survivors().len()).filter(|_| rng.chance(share)).collect())
     }
 
     fn lower(&self, picks: &Vec<usize>, sample: &mut Lower) -> Outcome {
         let other = &sample.peers.samples[pair(sample, Partner::Previous)?[1]];
         let peers = sample.peers;
         let Some((owner, name)) = objects(sample.touched) else { return Ok(()) };
-        let (Some(Value::Boxes(boxes)), Some(Value::Instances { masks, blank, .. })) =
-            (other.get(owner), other.get(name))
-        else {
-            return Ok(());
-        };
-        let rows: Vec<usize> =
-            boxes.survivors().enumerate().filter(|(i, _)| picks.binary_search(i).is_ok()).map(|(_, row)| row).collect();
+        let Some(Value::Instances { masks, blank, .. }) = other.get(name) else { return Ok(()) };
+        let left = other.get(owner).and_then(Value::coordinates).map(|boxes| boxes.survivors()).unwrap_or_default();
+        let rows: Vec<usize> = picks.iter().filter_map(|&pick| left.get(pick).copied()).collect();
         let pasted = rows.iter().map(|&row| peers.foreground(&masks[row], blank)).collect::<Outcome<Vec<_>>>()?;
         let Some(stencil) = Stencil::of(&pasted) else { return Ok(()) };
         hide_objects(sample, [owner, name], &stencil)?;
@@ -155,15 +145,17 @@ impl Operator for CopyPaste {
                     .iter_mut()
                     .filter(|mask| stencil.touches(mask))
                     .for_each(|mask| *mask = stencil.lay(mask, &mask.zeros_like())),
-                (Value::Keypoints(points), _) => points
-                    .items
-                    .iter_mut()
-                    .for_each(|point| point.lost |= pasted.iter().any(|object| object.holds(point.at))),
+                (Value::Annotation(own), _) if name != owner => {
+                    let mut cover =
+                        Cover::new(blank.image.size(), pasted.iter().flat_map(|object| object.runs.clone()));
+                    cover.clamps = false;
+                    own.coordinates.hide(&cover, own.canvas, true);
+                }
                 _ => {}
             }
             if name == owner || field.of.is_some() {
                 let mut theirs = theirs.clone();
-                keep_rows(&mut theirs, &rows, field.of.is_some());
+                keep_rows(&mut theirs, &rows);
                 check_objects(name, &[own, &theirs], peers.samples.len())?;
                 append(own, &theirs).map_err(|problem| {
                     Problem::new(format!("`{name}`: {problem}"), "correct the samples, or `inputs`")

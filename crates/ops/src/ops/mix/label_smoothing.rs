@@ -1,5 +1,5 @@
 use crate::ops::prelude::*;
-use crate::plan::field::annotations::class_weights;
+use crate::plan::field::mix::class_weights;
 
 /// Spreads a share of each label's weight evenly over all classes. Labels become rows of class weights. It may come
 /// before or after mixing.

@@ -1,84 +1,137 @@
-//! Boxes and keypoints, in continuous pixel coordinates.
+//! What the kinds that are made of coordinates have in common. They count in continuous pixels of a canvas.
 //!
-//! One that leaves the picture is only marked. It goes, with whatever belongs to it, when the batch is written.
+//! An object that leaves the picture is only marked. It goes, with whatever belongs to it, when the batch is written.
 
+use super::cover::Cover;
 use super::geometry::Geometry;
-use super::history::History;
-use super::oriented::Rectangle;
-use crate::array::{Fault, Tensor};
-use crate::plan::image::Image;
-use crate::plan::image::warp::bounds_of;
+use super::history::{History, Inverse};
+pub use super::kind::boxes::format::BoxFormat;
+use super::reflections::Reflection;
+use crate::array::{Fault, Tensor, TensorView};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+use std::any::Any;
 
-/// The numbers of a box.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum BoxFormat {
-    /// Left, top, right, bottom.
-    #[default]
-    Xyxy,
-    /// Left, top, width, height.
-    Xywh,
-    /// Centre, width, height.
-    Cxcywh,
-    /// Oriented: centre, width, height, and the angle in degrees, anticlockwise.
-    Cxcywhr,
-    /// Oriented: `x, y` of the four corners, in turn.
-    Xyxyxyxy,
+/// A kind, as configs and arrays have it.
+pub trait CoordinateKind {
+    /// The keys that `inputs` allows. Only these reach its [`Rules`].
+    fn keys(&self) -> &'static [&'static str];
+    /// The fewest numbers on the last axis.
+    fn columns(&self, rules: &Rules) -> usize;
+    /// Checks an array, and reads it.
+    fn read(&self, given: &Given) -> Result<Box<dyn Coordinates>, Fault>;
+    /// An array for a built-in scene, whose discs count in `unit` pixels.
+    fn example<'a>(&self, discs: &'a [Disc], unit: f64, canvas: [usize; 2], rules: &'a Rules) -> Example<'a>;
+    /// What a preview paints for an output, each with the number of its colour.
+    fn marks(&self, array: &TensorView, canvas: [usize; 2], rules: &Rules) -> Vec<(usize, Mark)>;
+
+    /// The axes of one row, as a type shows them.
+    fn axes(&self, rules: &Rules) -> Vec<String> {
+        vec![self.columns(rules).to_string()]
+    }
+
+    /// The rows that an array of this shape has, for the fields that belong to them.
+    fn rows_in(&self, shape: &[usize]) -> usize {
+        if let [rows, _, ..] = shape { *rows } else { 0 }
+    }
+
+    /// Whether a table's cell of this shape is one row, and no list of rows.
+    fn is_one_row(&self, shape: &[usize]) -> bool {
+        shape == [self.columns(&Rules::default())]
+    }
+
+    fn detail(&self) -> Detail {
+        Detail::Extent
+    }
+
+    /// What to do if its rows differ in shape between samples.
+    fn shape_advice(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether it can follow a step that tears the picture apart, by [`Coordinates::tear`].
+    fn can_tear(&self) -> bool {
+        false
+    }
 }
 
-impl BoxFormat {
-    #[doc(hidden)]
-    pub fn columns(self) -> usize {
-        match self {
-            BoxFormat::Xyxy | BoxFormat::Xywh | BoxFormat::Cxcywh => 4,
-            BoxFormat::Cxcywhr => 5,
-            BoxFormat::Xyxyxyxy => 8,
-        }
+/// One sample's coordinates of some kind. `canvas` is always the one that they count in before the call.
+pub trait Coordinates: Any + Send + Sync {
+    fn copied(&self) -> Box<dyn Coordinates>;
+    /// With those that are lost.
+    fn count(&self) -> usize;
+    /// Whether steps should still heed the object of a row, and what belongs to it.
+    fn is_left(&self, row: usize) -> bool;
+    /// `[x0, y0, x1, y1]` of all that is not wholly lost, each with its row.
+    fn extents(&self) -> Vec<(usize, [f64; 4])>;
+    fn follow(&mut self, geometry: &Geometry, canvas: [usize; 2]);
+    /// Adds the copies that a mirrored border is about to show.
+    fn reflect(&mut self, copies: &[Reflection]);
+    /// Goes back to the input.
+    fn undo(&mut self, inverse: &Inverse);
+    /// With `shrink`, what has an area becomes the part of it that shows.
+    fn hide(&mut self, cover: &Cover, canvas: [usize; 2], shrink: bool);
+    /// Adds the rows of another sample. `None` if they do not go with its own.
+    fn append(&mut self, more: &dyn Any) -> Option<()>;
+    fn keep_rows(&mut self, kept: &[usize]);
+    /// These rows, as float32.
+    fn write(&self, rows: &[usize], canvas: [usize; 2], rules: &Rules) -> Result<Tensor, Fault>;
+
+    /// Fewer than its `count` if several belong to one object.
+    fn rows(&self) -> usize {
+        self.count()
     }
 
-    #[doc(hidden)]
-    pub fn is_oriented(self) -> bool {
-        self.columns() > 4
+    /// The rows that are output.
+    fn survivors(&self) -> Vec<usize> {
+        (0..self.count()).filter(|&row| self.is_left(row)).collect()
     }
 
-    /// `row` has its columns, whose lengths count in `unit` pixels across and down.
-    #[doc(hidden)]
-    pub fn read(self, row: &[f64], unit: [f64; 2]) -> BoundingBox {
-        let [a, b, c, d] = std::array::from_fn(|k| row[k]);
-        let scaled = |k: usize| row[k] * unit[k % 2];
-        let corners = match self {
-            BoxFormat::Xyxy => [a, b, c, d],
-            BoxFormat::Xywh => [a, b, a + c, b + d],
-            BoxFormat::Cxcywh => [a - c / 2.0, b - d / 2.0, a + c / 2.0, b + d / 2.0],
-            BoxFormat::Cxcywhr => return Rectangle::turned([0, 1].map(scaled), [2, 3].map(scaled), row[4]).into(),
-            BoxFormat::Xyxyxyxy => {
-                let shape = [0, 2, 4, 6].map(|k| [k, k + 1].map(scaled));
-                return Rectangle::fitted(shape, shape).into();
-            }
-        };
-        BoundingBox::upright(std::array::from_fn(|k| corners[k] * unit[k % 2]))
+    /// Moves each point by itself.
+    fn tear(&mut self, _moved: &dyn Fn([f64; 2]) -> [f64; 2], _canvas: [usize; 2]) {}
+
+    /// After a step of the user's own has replaced `_old`: takes from it what no array holds.
+    fn inherit(&mut self, _old: &dyn Any) {}
+}
+
+impl Clone for Box<dyn Coordinates> {
+    fn clone(&self) -> Self {
+        self.copied()
+    }
+}
+
+#[derive(Clone)]
+pub struct Annotation {
+    pub canvas: [usize; 2],
+    pub history: History,
+    pub coordinates: Box<dyn Coordinates>,
+}
+
+/// The keys of `inputs` that are about coordinates.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rules {
+    pub format: BoxFormat,
+    pub normalized: bool,
+    pub min_size: f64,
+    pub min_visibility: f64,
+    pub outside: Option<Outside>,
+    pub mirrored: Option<Mirrored>,
+    pub fit: Option<Fit>,
+    /// The rows of an object that swap in a mirror.
+    pub flip_pairs: Vec<[usize; 2]>,
+    /// It is `of` another field.
+    pub is_owned: bool,
+}
+
+impl Rules {
+    /// The pixels across and down that its numbers count in.
+    pub fn unit(&self, canvas: [usize; 2]) -> [f64; 2] {
+        if self.normalized { [canvas[1] as f64, canvas[0] as f64] } else { [1.0; 2] }
     }
 
-    /// The other way.
-    #[doc(hidden)]
-    pub fn write(self, item: &BoundingBox, unit: [f64; 2]) -> impl Iterator<Item = f64> + use<> {
-        let [x0, y0, x1, y1] = std::array::from_fn(|k| item.corners[k] / unit[k % 2]);
-        let rectangle = item.outline();
-        let scaled = |[x, y]: [f64; 2]| [x / unit[0], y / unit[1]];
-        let pairs = match self {
-            BoxFormat::Xyxy => [[x0, y0], [x1, y1], [0.0; 2], [0.0; 2]],
-            BoxFormat::Xywh => [[x0, y0], [x1 - x0, y1 - y0], [0.0; 2], [0.0; 2]],
-            BoxFormat::Cxcywh => [[(x0 + x1) / 2.0, (y0 + y1) / 2.0], [x1 - x0, y1 - y0], [0.0; 2], [0.0; 2]],
-            BoxFormat::Cxcywhr => {
-                [scaled(rectangle.centre()), scaled(rectangle.sides()), [rectangle.angle(); 2], [0.0; 2]]
-            }
-            BoxFormat::Xyxyxyxy => rectangle.0.map(scaled),
-        };
-        pairs.into_iter().flatten().take(self.columns())
+    /// The fewest rows that `flip_pairs` allows.
+    pub fn paired_rows(&self) -> usize {
+        self.flip_pairs.as_flattened().iter().max().map_or(0, |row| row.saturating_add(1))
     }
 }
 
@@ -113,138 +166,48 @@ pub enum Mirrored {
     Ignore,
 }
 
-#[derive(Clone, Copy)]
-pub struct BoundingBox {
-    /// `[x0, y0, x1, y1]`. For an oriented box, around its rectangle.
-    pub corners: [f64; 4],
-    pub rectangle: Option<Rectangle>,
-    /// The share of its area that has not been cut off.
-    pub visibility: f64,
-}
-
-impl From<Rectangle> for BoundingBox {
-    fn from(rectangle: Rectangle) -> BoundingBox {
-        BoundingBox { corners: bounds_of(rectangle.0), rectangle: Some(rectangle), visibility: 1.0 }
-    }
-}
-
-impl BoundingBox {
-    pub fn upright(corners: [f64; 4]) -> BoundingBox {
-        BoundingBox { corners, rectangle: None, visibility: 1.0 }
-    }
-
-    pub fn outline(&self) -> Rectangle {
-        self.rectangle.unwrap_or(Rectangle::upright(self.corners))
-    }
-
-    /// Its share that lies outside `canvas` comes off its visibility.
-    pub fn cut_to(self, canvas: [usize; 2]) -> BoundingBox {
-        let inside = |corners: [f64; 4]| std::array::from_fn(|i| corners[i].clamp(0.0, canvas[1 - i % 2] as f64));
-        let (left, share) = match self.rectangle.map(|rectangle| rectangle.cut_to(canvas)) {
-            Some((rectangle, share)) => (rectangle.into(), share),
-            None if area(self.corners) > 0.0 => (self, area(inside(self.corners)) / area(self.corners)),
-            None => (self, 0.0),
-        };
-        BoundingBox { corners: inside(left.corners), visibility: self.visibility * share, ..left }
-    }
-}
-
-pub fn area([x0, y0, x1, y1]: [f64; 4]) -> f64 {
-    (x1 - x0).max(0.0) * (y1 - y0).max(0.0)
-}
-
-#[derive(Clone)]
-pub struct Boxes {
+/// An array that is to be read.
+pub struct Given<'a> {
+    pub name: &'a str,
+    pub array: &'a TensorView<'a>,
     pub canvas: [usize; 2],
-    pub items: Vec<BoundingBox>,
-    pub min_size: f64,
-    pub min_visibility: f64,
-    /// Under `fit: mask`, the masks that they were last fitted to.
-    pub fitted: Vec<Image>,
-    pub history: History,
+    pub rules: &'a Rules,
+    /// Makes the error for a wrong shape, from its fix.
+    pub mismatch: &'a dyn Fn(&str) -> Fault,
 }
 
-impl Boxes {
-    pub fn survives(&self, i: usize) -> bool {
-        let BoundingBox { corners: [x0, y0, x1, y1], visibility, rectangle } = self.items[i];
-        let [width, height] = rectangle.map_or([x1 - x0, y1 - y0], Rectangle::sides);
-        let shorter = width.min(height);
-        shorter > 1e-6
-            && shorter >= self.min_size - 1e-6
-            && visibility > 0.0
-            && visibility >= self.min_visibility - 1e-9
-    }
-
-    pub fn survivors(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..self.items.len()).filter(|&i| self.survives(i))
-    }
-
-    /// Moves each box, and cuts it to the new canvas.
-    pub fn follow(&mut self, geometry: &Geometry) {
-        let before = self.canvas;
-        let after = geometry.size_after(self.canvas);
-        for item in &mut self.items {
-            let moved = match item.rectangle {
-                Some(rectangle) => geometry.rectangle(before, rectangle).into(),
-                None => BoundingBox::upright(geometry.bounds(before, item.corners)),
-            };
-            *item = BoundingBox { visibility: item.visibility, ..moved }.cut_to(after);
+impl Given<'_> {
+    /// Its numbers, if the shape `fits`. An empty list always does.
+    pub fn numbers(&self, fits: bool) -> Result<Vec<f64>, Fault> {
+        if fits || self.array.shape == [0] {
+            return Ok(self.array.values().collect());
         }
-        self.canvas = after;
+        Err((self.mismatch)("give one row for each, and put their classes in a field of kind `label`"))
     }
 }
 
+/// What an annotation file must tell of each object.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// Its class and its box, which every file has.
+    Extent,
+    Outline,
+    Keypoints,
+}
+
+/// An object of the built-in scenes.
 #[derive(Clone, Copy)]
-pub struct Keypoint {
-    /// `[x, y]`.
-    pub at: [f64; 2],
-    /// The caller's third column.
-    pub visibility: f64,
-    pub lost: bool,
+pub struct Disc {
+    pub centre: [f64; 2],
+    pub radius: f64,
+    pub colour: [f64; 3],
 }
 
-#[derive(Clone)]
-pub struct Keypoints {
-    pub canvas: [usize; 2],
-    pub items: Vec<Keypoint>,
-    pub has_visibility: bool,
-    pub flip_pairs: Arc<[[usize; 2]]>,
-    /// The rows of one object. `flip_pairs` count within each.
-    pub per_object: usize,
-    pub history: History,
-}
+/// A shape, and the number at each index. It is not made before its size is known to be allowed.
+pub type Example<'a> = (Vec<usize>, Box<dyn Fn(usize) -> f64 + 'a>);
 
-impl Keypoints {
-    pub fn follow(&mut self, canvas: [usize; 2], mirrored: bool, moved: impl Fn([f64; 2]) -> [f64; 2]) {
-        self.canvas = canvas;
-        for item in &mut self.items {
-            item.at = moved(item.at);
-            item.lost |= (0..2).any(|i| !(-1e-9..=canvas[1 - i] as f64 + 1e-9).contains(&item.at[i]));
-        }
-        if mirrored {
-            self.items.chunks_mut(self.per_object.max(1)).for_each(|object| swap_sides(object, &self.flip_pairs));
-        }
-    }
-}
-
-/// For one object's keypoints, seen in a mirror.
-pub fn swap_sides(object: &mut [Keypoint], flip_pairs: &[[usize; 2]]) {
-    let len = object.len();
-    flip_pairs
-        .iter()
-        .filter(|[left, right]| *left.max(right) < len)
-        .for_each(|&[left, right]| object.swap(left, right));
-}
-
-/// A label as a weight for each class. It is one class, or such weights already.
-pub fn class_weights(label: &Tensor, classes: usize) -> Result<Vec<f32>, Fault> {
-    match label.values().collect::<Vec<_>>()[..] {
-        [class] if label.shape != [classes] && class.fract() == 0.0 && (0.0..classes as f64).contains(&class) => {
-            Ok((0..classes).map(|other| f32::from(other as f64 == class)).collect())
-        }
-        ref weights if label.shape == [classes] => Ok(weights.iter().map(|&weight| weight as f32).collect()),
-        _ => Err(Fault::mismatch(format!(
-            "a label that is mixed must be one class below {classes}, or {classes} weights"
-        ))),
-    }
+pub enum Mark {
+    /// The corners of a closed line.
+    Outline(Vec<[f64; 2]>),
+    Dot([f64; 2]),
 }

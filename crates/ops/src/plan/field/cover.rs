@@ -1,7 +1,6 @@
-//! Pixels that a step hides, of any shape, and what that does to the objects under them.
+//! Pixels that a step hides, of any shape, and what is left of the objects under them.
 
-use super::annotations::{BoundingBox, Boxes, Keypoints, area};
-use super::oriented::Rectangle;
+use super::oriented::{Rectangle, area};
 use crate::array::DType;
 use crate::plan::image::Image;
 use crate::plan::image::warp::bounds_of;
@@ -14,6 +13,8 @@ pub struct Cover {
     size: [usize; 2],
     /// For each row: stretches of columns, in order, none of which touch.
     rows: Arc<[Vec<Range<usize>>]>,
+    /// A point on the right or lower edge, or beyond it, counts as in the last pixel.
+    pub clamps: bool,
 }
 
 /// From where to where a convex outline holds the line at `y`.
@@ -36,7 +37,7 @@ impl Cover {
                 touches
             });
         }
-        Cover { size, rows: rows.into() }
+        Cover { size, rows: rows.into(), clamps: true }
     }
 
     /// `colour` has a value for each channel.
@@ -44,7 +45,7 @@ impl Cover {
         let dtype = if colour.iter().all(|&value| image.dtype.holds(value.into())) { image.dtype } else { DType::F32 };
         let mut pixel = vec![0; colour.len() * dtype.size()];
         colour.iter().enumerate().for_each(|(channel, &value)| dtype.write(&mut pixel, channel, value.into()));
-        let Cover { size, rows } = self.clone();
+        let Cover { size, rows, .. } = self.clone();
         let [height, width] = image.size();
         image.opaque(image.size(), dtype, move |_, input, out| {
             let line = pixel.repeat(width);
@@ -72,47 +73,40 @@ impl Cover {
         gaps.filter(|&gap| area(gap) > 1e-9)
     }
 
-    /// Each box loses the share of its visibility that is covered. With `shrink`, it also becomes the box around the rest.
-    pub fn hide_boxes(&self, boxes: &mut Boxes, shrink: bool) {
-        let canvas = boxes.canvas;
-        let gains = self.gains(boxes.canvas);
-        for item in &mut boxes.items {
-            let [x0, y0, x1, y1] = std::array::from_fn(|k| item.corners[k] * gains[k % 2]);
-            let outline = item.rectangle.map(|rectangle| rectangle.0.map(|[x, y]| [x * gains[0], y * gains[1]]));
-            let mut whole = 0.0;
-            let mut shown = 0.0;
-            let mut corners = Vec::new();
-            for y in y0 as usize..(y1.ceil() as usize).min(self.size[0]) {
-                let (top, bottom) = (y0.max(y as f64), y1.min(y as f64 + 1.0));
-                let middle = (top + bottom) / 2.0;
-                let [left, right] = outline.map_or([x0, x1], |outline| chord(outline, middle));
-                whole += area([left.max(x0), top, right.min(x1), bottom]);
-                for gap in self.gaps(y, [left.max(x0), top, right.min(x1), bottom]) {
-                    shown += area(gap);
-                    // A strip's corners stick out of an oriented box.
-                    let ys = if outline.is_some() { [middle; 2] } else { [top, bottom] };
-                    corners.extend([0, 1].map(|end| [gap[2 * end] / gains[0], ys[end] / gains[1]]));
-                }
+    /// The share that shows of a box, or of the `rectangle` in it, and points around that part. `None` if all of it shows.
+    pub fn rest_of(
+        &self,
+        bounds: [f64; 4],
+        rectangle: Option<Rectangle>,
+        canvas: [usize; 2],
+    ) -> Option<(f64, Vec<[f64; 2]>)> {
+        let gains = self.gains(canvas);
+        let [x0, y0, x1, y1] = std::array::from_fn(|k| bounds[k] * gains[k % 2]);
+        let outline = rectangle.map(|rectangle| rectangle.0.map(|[x, y]| [x * gains[0], y * gains[1]]));
+        let mut whole = 0.0;
+        let mut shown = 0.0;
+        let mut corners = Vec::new();
+        for y in y0 as usize..(y1.ceil() as usize).min(self.size[0]) {
+            let top = y0.max(y as f64);
+            let bottom = y1.min(y as f64 + 1.0);
+            let middle = (top + bottom) / 2.0;
+            let [left, right] = outline.map_or([x0, x1], |outline| chord(outline, middle));
+            let strip = [left.max(x0), top, right.min(x1), bottom];
+            whole += area(strip);
+            for gap in self.gaps(y, strip) {
+                shown += area(gap);
+                // A strip's corners stick out of an oriented box.
+                let ys = if outline.is_some() { [middle; 2] } else { [top, bottom] };
+                corners.extend([0, 1].map(|end| [gap[2 * end] / gains[0], ys[end] / gains[1]]));
             }
-            if shown >= whole - 1e-6 {
-                continue;
-            }
-            if shrink && shown > 0.0 {
-                let rest = match item.rectangle {
-                    Some(rectangle) => Rectangle::fitted(rectangle.0, corners).into(),
-                    None => BoundingBox::upright(bounds_of(corners)),
-                };
-                *item = BoundingBox { visibility: item.visibility, ..rest.cut_to(canvas) };
-            }
-            item.visibility *= shown / whole;
         }
+        (shown < whole - 1e-6).then(|| (shown / whole, corners))
     }
 
-    pub fn hide_keypoints(&self, keypoints: &mut Keypoints) {
-        let gains = self.gains(keypoints.canvas);
-        for item in &mut keypoints.items {
-            let [x, y] = [0, 1].map(|k| ((item.at[k] * gains[k]) as usize).min(self.size[1 - k] - 1));
-            item.lost |= self.rows[y].iter().any(|columns| columns.contains(&x));
-        }
+    pub fn holds(&self, at: [f64; 2], canvas: [usize; 2]) -> bool {
+        let gains = self.gains(canvas);
+        let last = self.size.map(|side| if self.clamps { side - 1 } else { usize::MAX });
+        let [x, y] = [0, 1].map(|k| ((at[k] * gains[k]) as usize).min(last[1 - k]));
+        self.rows.get(y).is_some_and(|row| row.iter().any(|columns| columns.contains(&x)))
     }
 }

@@ -1,8 +1,9 @@
-//! Geometry, applied to every kind of field here, once, for all operators.
+//! Geometry, applied to every kind of field here, once, for all operators; and the way back.
 
 use super::geometry::{Geometry, Orientation};
+use super::history::{Inverse, Move};
 use super::value::{Raster, Value};
-use crate::array::Tensor;
+use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::map::Map;
 use crate::plan::image::warp::{Border, Sampling, Warp};
@@ -81,10 +82,9 @@ impl Geometry {
                 }
                 blank.image = self.image(&blank.image, blank);
             }
-            (Value::Boxes(boxes), _) => boxes.follow(self),
-            (Value::Keypoints(keypoints), _) => {
-                let canvas = keypoints.canvas;
-                keypoints.follow(self.size_after(canvas), self.is_mirror(), |at| self.keypoint(canvas, at));
+            (Value::Annotation(annotation), _) => {
+                annotation.coordinates.follow(self, annotation.canvas);
+                annotation.canvas = self.size_after(annotation.canvas);
             }
             (Value::Positions(positions), Geometry::Orient(_)) => {
                 let moved = |at: &[f32; 2]| self.point([1, 1], at.map(f64::from)).map(|at| at as f32);
@@ -98,5 +98,32 @@ impl Geometry {
             // The type checker lets no other geometry reach points.
             (Value::Positions(_) | Value::Gradients(_) | Value::Values(_) | Value::Array(_), _) => {}
         }
+    }
+}
+
+/// Step by step, so that padding is cut off before anything is resampled.
+fn undo_pixels(moves: &[Move], raster: &Raster, is_map: bool) -> Image {
+    let ones = Image::filled(raster.image.size(), vec![1.0], DType::U8);
+    let mut shown = Value::Raster(Raster { scale: raster.scale, ..Raster::mask(ones, DType::U8, 0.0) });
+    let mut pixels = Value::Raster(raster.clone());
+    for (canvas, geometry) in moves.iter().rev() {
+        let back = geometry.inverse(*canvas);
+        back.apply(&mut shown);
+        back.with_edges().apply(&mut pixels);
+    }
+    let (Value::Raster(shown), Value::Raster(pixels)) = (shown, pixels) else { return raster.image.clone() };
+    let fill = if is_map { &[f32::NAN] } else { raster.outside(&[0.0]) };
+    let fill = fill.iter().cycle().take(pixels.image.channels()).copied().collect();
+    Image::filled(pixels.image.size(), fill, pixels.image.dtype).overlaid(pixels.image, shown.image, [0, 0])
+}
+
+/// Undoes the moves. A map gets NaN where the output shows nothing.
+pub fn undo(moves: &[Move], value: &mut Value, is_map: bool) {
+    let Some(inverse) = Inverse::of(moves) else { return };
+    if let Value::Raster(raster) = value {
+        raster.image = undo_pixels(moves, raster, is_map);
+    } else if let Value::Annotation(annotation) = value {
+        annotation.coordinates.undo(&inverse);
+        annotation.canvas = inverse.canvas;
     }
 }

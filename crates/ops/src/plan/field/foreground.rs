@@ -1,11 +1,8 @@
 //! The pixels of a mask that mark something, computed while planning.
 
-use super::annotations::BoundingBox;
-use super::oriented::Rectangle;
 use super::value::Raster;
 use crate::array::{Fault, Region, Tensor};
 use crate::plan::image::Image;
-use crate::plan::image::warp::bounds_of;
 use std::ops::Range;
 
 /// Computes an image now.
@@ -14,7 +11,7 @@ pub type Compute<'a> = &'a (dyn Fn(&Image) -> Result<Tensor, Fault> + Sync);
 pub struct Foreground {
     /// Stretches of columns, each with its row, in reading order.
     pub runs: Vec<(usize, Range<usize>)>,
-    /// The mask's pixels for each pixel of the coarse grid.
+    /// The mask's pixels for each pixel of the canvas.
     scale: usize,
     /// The same mask, which is not computed again.
     pub mask: Image,
@@ -69,25 +66,8 @@ impl Foreground {
         self.runs.iter().filter_map(|(y, columns)| Region::spanning([*y..y + 1, columns.clone()])).reduce(Region::hull)
     }
 
-    /// `item` around these pixels, at its angle. If there are none, it is lost.
-    pub fn fit(&self, item: BoundingBox) -> BoundingBox {
-        let fitted = match item.rectangle {
-            _ if self.runs.is_empty() => return BoundingBox { visibility: 0.0, ..item },
-            Some(rectangle) => Rectangle::fitted(rectangle.0, self.corners()).into(),
-            None => BoundingBox::upright(bounds_of(self.corners())),
-        };
-        BoundingBox { visibility: item.visibility, ..fitted }
-    }
-
     pub fn count(&self) -> usize {
         self.runs.iter().map(|(_, columns)| columns.len()).sum()
-    }
-
-    /// `at` is on the coarse grid.
-    pub fn holds(&self, at: [f64; 2]) -> bool {
-        let [x, y] = at.map(|at| (at * self.scale as f64) as usize);
-        let row = self.runs[self.runs.partition_point(|(row, _)| *row < y)..].iter().take_while(|(row, _)| *row == y);
-        row.into_iter().any(|(_, columns)| columns.contains(&x))
     }
 
     fn edges(&self, y: usize, columns: &Range<usize>) -> [f64; 4] {
@@ -103,8 +83,8 @@ impl Foreground {
         })
     }
 
-    /// Points on the coarse grid whose hull is that of the pixels.
-    fn corners(&self) -> impl Iterator<Item = [f64; 2]> + Clone + '_ {
+    /// Points on the canvas whose hull is that of the pixels.
+    pub fn corners(&self) -> impl Iterator<Item = [f64; 2]> + Clone + '_ {
         let corners = |[x0, y0, x1, y1]: [f64; 4]| [[x0, y0], [x1, y0], [x0, y1], [x1, y1]];
         self.runs.iter().flat_map(move |(y, columns)| corners(self.edges(*y, columns)))
     }

@@ -26,12 +26,13 @@ impl Orientation {
 
     pub fn selection(self, size: [usize; 2]) -> Selection {
         let [height, width] = self.size_after(size);
-        let (rows, columns) = (Axis::whole(height, self.flip_y), Axis::whole(width, self.flip_x));
+        let rows = Axis::whole(height, self.flip_y);
+        let columns = Axis::whole(width, self.flip_x);
         Selection { rows, columns, transposed: self.transposed }
     }
 }
 
-/// Sizes and corners are `[vertical, horizontal]`, on the coarse grid.
+/// Sizes and corners are `[vertical, horizontal]`, in pixels of the canvas.
 #[derive(Clone)]
 pub enum Geometry {
     /// May reach outside, where images get `fill`: one value, or one for each channel.

@@ -30,6 +30,27 @@ impl History {
     }
 }
 
+/// Some moves, undone.
+pub struct Inverse<'a> {
+    moves: &'a [Move],
+    /// The one before the first move.
+    pub canvas: [usize; 2],
+    pub is_mirror: bool,
+    pub is_bent: bool,
+}
+
+impl Inverse<'_> {
+    pub fn of(moves: &[Move]) -> Option<Inverse<'_>> {
+        let is_mirror = moves.iter().filter(|(_, geometry)| geometry.is_mirror()).count() % 2 == 1;
+        let is_bent = moves.iter().any(|(_, geometry)| geometry.is_bent());
+        Some(Inverse { moves, canvas: moves.first()?.0, is_mirror, is_bent })
+    }
+
+    pub fn point(&self, at: [f64; 2]) -> [f64; 2] {
+        self.moves.iter().rev().fold(at, |at, (canvas, geometry)| geometry.source(*canvas, at))
+    }
+}
+
 /// From the last canvas to the first, for a field with `scale` pixels for each of theirs.
 pub fn matrix_back(moves: &[Move], scale: usize) -> Option<Matrix> {
     let finer = Matrix::linear([[scale as f64, 0.0], [0.0, scale as f64]]);

@@ -1,11 +1,24 @@
-//! Fields that are made of several samples' fields.
+//! Fields that are made of several samples' fields, or of some of their own rows.
 
-use super::annotations::class_weights;
 use super::geometry::Geometry;
+use super::reflections::Reflection;
 use super::value::Value;
 use crate::array::{Fault, Tensor};
 use crate::plan::image::Image;
 use std::sync::Arc;
+
+/// A label as a weight for each class. It is one class, or such weights already.
+pub fn class_weights(label: &Tensor, classes: usize) -> Result<Vec<f32>, Fault> {
+    match label.values().collect::<Vec<_>>()[..] {
+        [class] if label.shape != [classes] && class.fract() == 0.0 && (0.0..classes as f64).contains(&class) => {
+            Ok((0..classes).map(|other| f32::from(other as f64 == class)).collect())
+        }
+        ref weights if label.shape == [classes] => Ok(weights.iter().map(|&weight| weight as f32).collect()),
+        _ => Err(Fault::mismatch(format!(
+            "a label that is mixed must be one class below {classes}, or {classes} weights"
+        ))),
+    }
+}
 
 /// The rows of the classes' weights, mixed in the given shares.
 pub fn mix_labels(parts: &[(&Value, f64)], classes: usize) -> Result<Value, Fault> {
@@ -19,15 +32,12 @@ pub fn mix_labels(parts: &[(&Value, f64)], classes: usize) -> Result<Value, Faul
     Ok(Value::Array(Arc::new(Tensor::from_slice(vec![classes], &mixed))))
 }
 
-/// Adds the boxes or keypoints of `more`, or the masks or labels that belong to them.
+/// Adds the coordinates of `more`, or the masks or labels that belong to them.
 pub fn append(value: &mut Value, more: &Value) -> Result<(), Fault> {
+    let unlike = || Fault::mismatch("its rows differ in dtype or shape between samples");
     match (value, more) {
-        (Value::Boxes(boxes), Value::Boxes(more)) => boxes.items.extend(&more.items),
-        (Value::Keypoints(points), Value::Keypoints(more)) if points.items.is_empty() => *points = more.clone(),
-        (Value::Keypoints(points), Value::Keypoints(more))
-            if more.items.is_empty() || points.has_visibility == more.has_visibility =>
-        {
-            points.items.extend(&more.items)
+        (Value::Annotation(own), Value::Annotation(more)) => {
+            own.coordinates.append(&*more.coordinates).ok_or_else(unlike)?
         }
         (Value::Instances { masks, .. }, Value::Instances { masks: more, .. }) => masks.extend(more.iter().cloned()),
         (Value::Array(_), Value::Array(more)) if more.shape.first() == Some(&0) => {}
@@ -38,21 +48,36 @@ pub fn append(value: &mut Value, more: &Value) -> Result<(), Fault> {
             let shape = [&[rows.shape[0] + more.shape[0]], &rows.shape[1..]].concat();
             *rows = Arc::new(Tensor::from_bytes(rows.dtype, shape, &[rows.bytes(), more.bytes()].concat()));
         }
-        _ => return Err(Fault::mismatch("its rows differ in dtype or shape between samples")),
+        _ => return Err(unlike()),
     }
     Ok(())
 }
 
-/// For boxes or keypoints, or for a field that has a row for each of them, if it `is_owned`.
-pub fn keep_rows(value: &mut Value, kept: &[usize], is_owned: bool) {
+/// For coordinates, or for a field that has a row for each of their objects.
+pub fn keep_rows(value: &mut Value, kept: &[usize]) {
     match value {
-        Value::Boxes(boxes) => boxes.items = kept.iter().map(|&row| boxes.items[row]).collect(),
+        Value::Annotation(annotation) => annotation.coordinates.keep_rows(kept),
         Value::Instances { masks, .. } => *masks = kept.iter().map(|&row| masks[row].clone()).collect(),
         Value::Array(rows) => *rows = Arc::new(rows.rows(kept)),
-        Value::Keypoints(points) => {
-            let each = if is_owned { points.per_object } else { 1 };
-            points.items =
-                kept.iter().flat_map(|&row| points.items.iter().skip(row * each).take(each)).copied().collect();
+        Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Views(_) => {}
+    }
+}
+
+/// Adds a row for each copy, to the same values.
+pub fn add_reflections(value: &mut Value, copies: &[Reflection]) {
+    match value {
+        Value::Annotation(annotation) => annotation.coordinates.reflect(copies),
+        Value::Instances { masks, blank, origins } => {
+            *origins = vec![[0, 0]; masks.len()];
+            for copy in copies {
+                let (mask, origin) = copy.mask(&masks[copy.row], blank.scale);
+                masks.push(mask);
+                origins.push(origin);
+            }
+        }
+        Value::Array(rows) => {
+            let picked: Vec<usize> = (0..rows.shape[0]).chain(copies.iter().map(|copy| copy.row)).collect();
+            *rows = Arc::new(rows.rows(&picked));
         }
         Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Views(_) => {}
     }

@@ -3,7 +3,7 @@
 pub mod annotations;
 pub mod components;
 pub mod cover;
-mod follow;
+pub mod follow;
 pub mod foreground;
 pub mod geometry;
 pub mod history;
@@ -13,4 +13,3 @@ pub mod oriented;
 pub mod reflections;
 pub mod value;
 mod vectors;
-pub mod way_back;

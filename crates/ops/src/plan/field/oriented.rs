@@ -18,7 +18,11 @@ fn length(a: Point) -> f64 {
     dot(a, a).sqrt()
 }
 
-fn area(outline: &[Point]) -> f64 {
+pub fn area([x0, y0, x1, y1]: [f64; 4]) -> f64 {
+    (x1 - x0).max(0.0) * (y1 - y0).max(0.0)
+}
+
+fn area_inside(outline: &[Point]) -> f64 {
     let edges = outline.iter().zip(outline.iter().cycle().skip(1));
     edges.map(|(a, b)| a[0] * b[1] - a[1] * b[0]).sum::<f64>().abs() / 2.0
 }
@@ -94,7 +98,7 @@ impl Rectangle {
         let sides = [canvas[1] as f64, canvas[0] as f64];
         let inside = (0..2)
             .fold(self.0.to_vec(), |outline, axis| cut(&cut(&outline, |at| at[axis]), |at| sides[axis] - at[axis]));
-        match area(&inside) / area(&self.0) {
+        match area_inside(&inside) / area_inside(&self.0) {
             _ if inside == self.0 => (self, 1.0),
             share if share > 0.0 => (Rectangle::fitted(self.0, inside), share),
             _ => (Rectangle([[0, 1].map(|axis| self.centre()[axis].clamp(0.0, sides[axis])); 4]), 0.0),

@@ -3,13 +3,10 @@
 //! The mirrored plane is made of tiles. Tile 0 is the picture; along an axis of `n` pixels each other has `n - 1`,
 //! because the edge is not repeated. Copies are placed in that plane, and then follow the geometry like any object.
 
-use super::annotations::{BoundingBox, Boxes, Keypoint, area, swap_sides};
-use super::geometry::Geometry;
-use super::oriented::Rectangle;
-use super::value::Value;
+use super::oriented::area;
 use crate::array::Fault;
+use crate::plan::image::Image;
 use crate::plan::image::warp::Border;
-use std::sync::Arc;
 
 /// A tile's number along an axis of `len` pixels.
 #[derive(Clone, Copy)]
@@ -54,90 +51,63 @@ pub fn is_flipped_at(at: f64, len: usize) -> bool {
         && !(0.0..len as f64).contains(&at)
 }
 
-struct Reflection {
-    row: usize,
-    /// Down, and across.
-    tiles: [Tile; 2],
-    bounds: BoundingBox,
+/// One copy of the object of a row.
+pub struct Reflection {
+    pub row: usize,
+    down: Tile,
+    across: Tile,
 }
 
-pub struct Reflections(Vec<Reflection>);
-
-impl Reflections {
-    /// `None` if the geometry has no mirrored border. There may be at most `most` objects.
-    pub fn of(boxes: &Boxes, geometry: &Geometry, most: usize) -> Result<Option<Reflections>, Fault> {
-        let Some(shown) = geometry.mirrored_view() else { return Ok(None) };
+impl Reflection {
+    /// The copies that a mirrored border shows of objects with these rows and extents. There may be at most `most`.
+    pub fn all(
+        extents: &[(usize, [f64; 4])],
+        canvas: [usize; 2],
+        shown: [f64; 4],
+        most: usize,
+    ) -> Result<Vec<Reflection>, Fault> {
         let [rows, columns] = [0, 1].map(|axis| {
-            let len = boxes.canvas[axis];
-            let tile_at = |at: f64| (at / (boxes.canvas[axis] as f64 - 1.0)).floor().clamp(-1e6, 1e6) as isize;
+            let len = canvas[axis];
+            let tile_at = |at: f64| (at / (len as f64 - 1.0)).floor().clamp(-1e6, 1e6) as isize;
             let numbers = if len == 1 { 0..1 } else { tile_at(shown[1 - axis] - 1.0)..tile_at(shown[3 - axis]) + 1 };
             numbers.map(move |number| Tile { number, len })
         });
-        let alive: Vec<usize> = (0..boxes.items.len()).filter(|&row| boxes.items[row].visibility > 0.0).collect();
-        if rows.len() * columns.len() * alive.len() > most {
-            return Err(Fault::limit(format!(
-                "the limit is {most}; show less of the border, or set `mirrored: ignore`"
-            )));
+        if rows.len() * columns.len() * extents.len() > most {
+            let fix = "show less of the border, or set `mirrored: ignore`";
+            return Err(Fault::limit(format!("the limit is {most}; {fix}")));
         }
         let mut found = Vec::new();
-        for (row, down) in alive.into_iter().flat_map(|row| rows.clone().map(move |down| (row, down))) {
-            let BoundingBox { corners: [x0, y0, x1, y1], visibility, rectangle } = boxes.items[row];
+        for (&(row, extent), down) in extents.iter().flat_map(|object| rows.clone().map(move |down| (object, down))) {
             for across in columns.clone().filter(|across| (across.number, down.number) != (0, 0)) {
-                let [left, right] = across.span(x0, x1);
-                let [top, bottom] = down.span(y0, y1);
+                let copy = Reflection { row, down, across };
+                let [left, top, right, bottom] = copy.bounds(extent);
                 if area([left.max(shown[0]), top.max(shown[1]), right.min(shown[2]), bottom.min(shown[3])]) > 0.0 {
-                    let copied = |rectangle: Rectangle| {
-                        let copy = Rectangle(rectangle.0.map(|[x, y]| [across.place(x), down.place(y)]));
-                        if down.is_flipped() == across.is_flipped() { copy } else { copy.turned_over() }
-                    };
-                    found.push(Reflection {
-                        row,
-                        tiles: [down, across],
-                        bounds: BoundingBox {
-                            corners: [left, top, right, bottom],
-                            visibility,
-                            rectangle: rectangle.map(copied),
-                        },
-                    });
+                    found.push(copy);
                 }
             }
         }
-        Ok(Some(Reflections(found)))
+        Ok(found)
     }
 
-    /// `value` is the boxes, or has a row for each.
-    pub fn add_to(&self, value: &mut Value) {
-        match value {
-            Value::Boxes(boxes) => boxes.items.extend(self.0.iter().map(|copy| copy.bounds)),
-            Value::Array(rows) => {
-                let picked: Vec<usize> = (0..rows.shape[0]).chain(self.0.iter().map(|copy| copy.row)).collect();
-                *rows = Arc::new(rows.rows(&picked));
-            }
-            Value::Keypoints(points) => {
-                for Reflection { row, tiles: [down, across], .. } in &self.0 {
-                    let moved = |point: &Keypoint| Keypoint {
-                        at: [across.place(point.at[0]), down.place(point.at[1])],
-                        ..*point
-                    };
-                    let mut object: Vec<Keypoint> =
-                        points.items.iter().skip(row * points.per_object).take(points.per_object).map(moved).collect();
-                    if down.is_flipped() != across.is_flipped() {
-                        swap_sides(&mut object, &points.flip_pairs);
-                    }
-                    points.items.extend(object);
-                }
-            }
-            Value::Instances { masks, blank, origins } => {
-                *origins = vec![[0, 0]; masks.len()];
-                for Reflection { row, tiles, .. } in &self.0 {
-                    // A finer mask is mirrored about its own edge pixel.
-                    let pixels = tiles.map(|tile| Tile { len: tile.len * blank.scale, ..tile }.pixels());
-                    let corner = pixels.each_ref().map(|pixels| pixels.start);
-                    masks.push(masks[*row].extended(corner, pixels.map(|pixels| pixels.len()), Border::Mirror));
-                    origins.push(corner);
-                }
-            }
-            Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Views(_) => {}
-        }
+    pub fn point(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+        [self.across.place(x), self.down.place(y)]
+    }
+
+    /// The part of a box that the copy's tile shows.
+    pub fn bounds(&self, [x0, y0, x1, y1]: [f64; 4]) -> [f64; 4] {
+        let [left, right] = self.across.span(x0, x1);
+        let [top, bottom] = self.down.span(y0, y1);
+        [left, top, right, bottom]
+    }
+
+    pub fn is_mirror(&self) -> bool {
+        self.down.is_flipped() != self.across.is_flipped()
+    }
+
+    /// The copy of a mask, and its corner in the mirrored plane. A finer mask is mirrored about its own edge pixel.
+    pub fn mask(&self, mask: &Image, scale: usize) -> (Image, [isize; 2]) {
+        let pixels = [self.down, self.across].map(|tile| Tile { len: tile.len * scale, ..tile }.pixels());
+        let corner = pixels.each_ref().map(|pixels| pixels.start);
+        (mask.extended(corner, pixels.map(|pixels| pixels.len()), Border::Mirror), corner)
     }
 }

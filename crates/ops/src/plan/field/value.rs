@@ -1,6 +1,6 @@
 //! What a field holds while a sample is being planned.
 
-use super::annotations::{Boxes, Keypoints};
+use super::annotations::{Annotation, Coordinates};
 use super::history::History;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
@@ -15,7 +15,7 @@ pub struct Raster {
     pub interpolation: Option<Interpolation>,
     /// Used in place of a step's own: one value for each channel.
     pub fill: Option<Vec<f32>>,
-    /// Its pixels for each pixel of the grid on which draws are made.
+    /// Its pixels for each pixel of the canvas.
     pub scale: usize,
     /// Its values are shifts in its own pixels.
     pub holds_vectors: bool,
@@ -66,8 +66,8 @@ pub enum Value {
         /// Until the next geometry: where each mask lies in the mirrored plane, if copies were just made.
         origins: Vec<[isize; 2]>,
     },
-    Boxes(Boxes),
-    Keypoints(Keypoints),
+    /// Boxes, keypoints, or any other kind that is made of coordinates.
+    Annotation(Annotation),
     /// `[N, 2]`: `(x, y)` in 0..1.
     Positions(Arc<Tensor>),
     /// One row of pixels that have no place: values at points, or statistics.
@@ -80,26 +80,24 @@ pub enum Value {
 }
 
 impl Value {
-    /// The size of the grid on which draws are made, if the value lies on one.
+    /// The size that coordinates and draws count in, if the value has a place.
     pub fn canvas(&self) -> Option<[usize; 2]> {
         match self {
             Value::Raster(raster) | Value::Instances { blank: raster, .. } => {
                 Some(raster.image.size().map(|side| side / raster.scale))
             }
-            Value::Boxes(boxes) => Some(boxes.canvas),
-            Value::Keypoints(keypoints) => Some(keypoints.canvas),
+            Value::Annotation(annotation) => Some(annotation.canvas),
             Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) => None,
             Value::Views(views) => views.first()?.canvas(),
         }
     }
 
-    /// `None` for a value that lies on no grid, and for views.
+    /// `None` for a value that lies on no canvas, and for views.
     pub fn history_mut(&mut self) -> Option<&mut History> {
         match self {
             Value::Raster(Raster { history, .. })
             | Value::Instances { blank: Raster { history, .. }, .. }
-            | Value::Boxes(Boxes { history, .. })
-            | Value::Keypoints(Keypoints { history, .. }) => Some(history),
+            | Value::Annotation(Annotation { history, .. }) => Some(history),
             Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) | Value::Views(_) => None,
         }
     }
@@ -119,11 +117,18 @@ impl Value {
         }
     }
 
-    /// Its boxes or keypoints, with those that are lost.
+    pub fn coordinates(&self) -> Option<&dyn Coordinates> {
+        if let Value::Annotation(annotation) = self { Some(&*annotation.coordinates) } else { None }
+    }
+
+    pub fn coordinates_mut(&mut self) -> Option<&mut dyn Coordinates> {
+        if let Value::Annotation(annotation) = self { Some(&mut *annotation.coordinates) } else { None }
+    }
+
+    /// Its coordinates or instance masks, with those that are lost.
     pub fn objects(&self) -> usize {
         match self {
-            Value::Boxes(boxes) => boxes.items.len(),
-            Value::Keypoints(points) => points.items.len(),
+            Value::Annotation(annotation) => annotation.coordinates.count(),
             Value::Instances { masks, .. } => masks.len(),
             Value::Views(views) => views.iter().map(Value::objects).sum(),
             Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) => 0,
@@ -151,7 +156,7 @@ impl Value {
             Value::Raster(Raster { image, .. }) | Value::Values(image) | Value::Gradients(image) => visit(image),
             Value::Instances { masks, .. } => masks.iter_mut().for_each(visit),
             Value::Views(views) => views.iter_mut().for_each(|view| view.for_each_image(visit)),
-            Value::Boxes(_) | Value::Keypoints(_) | Value::Positions(_) | Value::Array(_) => {}
+            Value::Annotation(_) | Value::Positions(_) | Value::Array(_) => {}
         }
     }
 }
@@ -167,6 +172,11 @@ impl Fields {
 
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Value> {
         self.0.iter_mut().find(|(key, _)| **key == *name).map(|(_, value)| value)
+    }
+
+    /// A field's value, or each of its views.
+    pub fn leaves(&self, name: &str) -> Vec<&Value> {
+        self.get(name).map(Value::leaves).unwrap_or_default()
     }
 
     pub fn set(&mut self, name: &str, value: Value) {

@@ -1,4 +1,4 @@
-//! An RGB picture to draw on.
+//! An RGB picture to paint on.
 
 use crate::decode::encode::encode_png;
 use crate::destination::PREVIEW_MARK;
@@ -15,7 +15,7 @@ pub type Colour = [u8; 3];
 /// A letter's width and height.
 pub const LETTER: [usize; 2] = [7, 13];
 
-pub struct Drawing {
+pub struct Painting {
     pub width: usize,
     pub height: usize,
     pub pixels: Vec<Colour>,
@@ -29,9 +29,9 @@ fn point([x, y]: [f64; 2]) -> Point {
     Point::new(x.clamp(-1e4, 1e6) as i32, y.clamp(-1e4, 1e6) as i32)
 }
 
-impl Drawing {
-    pub fn new([height, width]: [usize; 2], colour: Colour) -> Drawing {
-        Drawing { width, height, pixels: vec![colour; height * width] }
+impl Painting {
+    pub fn new([height, width]: [usize; 2], colour: Colour) -> Painting {
+        Painting { width, height, pixels: vec![colour; height * width] }
     }
 
     pub fn png(&self) -> Vec<u8> {
@@ -39,7 +39,7 @@ impl Drawing {
     }
 
     /// `other` must fit.
-    pub fn paste(&mut self, [x, y]: [usize; 2], other: &Drawing) {
+    pub fn paste(&mut self, [x, y]: [usize; 2], other: &Painting) {
         for (row, line) in self.pixels.chunks_exact_mut(self.width).skip(y).zip(other.pixels.chunks_exact(other.width))
         {
             row[x..][..other.width].copy_from_slice(line);
@@ -48,17 +48,13 @@ impl Drawing {
 
     pub fn text(&mut self, [x, y]: [usize; 2], text: &str, colour: Colour) {
         let text: String = text.chars().map(|letter| if letter.is_control() { '?' } else { letter }).collect();
-        let Ok(_) = Text::with_baseline(
-            &text,
-            Point::new(x as i32, y as i32),
-            MonoTextStyle::new(&FONT_7X13, rgb(colour)),
-            Baseline::Top,
-        )
-        .draw(self);
+        let style = MonoTextStyle::new(&FONT_7X13, rgb(colour));
+        let Ok(_) = Text::with_baseline(&text, Point::new(x as i32, y as i32), style, Baseline::Top).draw(self);
     }
 
-    pub fn outline(&mut self, corners: [[f64; 2]; 4], colour: Colour) {
-        let ends = [0, 1, 2, 3, 0].map(|corner| point(corners[corner].map(|at| at.min(1e4))));
+    pub fn outline(&mut self, corners: impl Iterator<Item = [f64; 2]>, colour: Colour) {
+        let mut ends: Vec<Point> = corners.map(|corner| point(corner.map(|at| at.min(1e4)))).collect();
+        ends.extend(ends.first().copied());
         let Ok(()) = Polyline::new(&ends).into_styled(PrimitiveStyle::with_stroke(rgb(colour), 2)).draw(self);
     }
 
@@ -68,13 +64,13 @@ impl Drawing {
     }
 }
 
-impl OriginDimensions for Drawing {
+impl OriginDimensions for Painting {
     fn size(&self) -> Size {
         Size::new(self.width as u32, self.height as u32)
     }
 }
 
-impl DrawTarget for Drawing {
+impl DrawTarget for Painting {
     type Color = Rgb888;
     type Error = Infallible;
 

@@ -1,0 +1,190 @@
+//! The kinds of field. Whatever depends on the kind asks the table here, or matches every [`Form`].
+//!
+//! A new kind that is made of coordinates is a file in this folder, a variant, and a row of the table.
+
+pub mod boxes;
+mod keypoints;
+
+use super::annotations::{CoordinateKind, Detail};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What a field holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Kind {
+    /// `[H, W, C]`, with any channel count.
+    #[default]
+    Image,
+    /// Integer ids, `[H, W]`, or `[K, H, W]` with `of`.
+    Mask,
+    /// Depth and the like: it follows geometry, and value steps touch it only through `fields`.
+    Map,
+    /// `[K, 4]`.
+    Boxes,
+    /// `[K, 2]`, or `[K, 3]` with visibility. With `of`, `[N, K, 3]`: those of each box.
+    Keypoints,
+    /// Any array, passed through.
+    Label,
+    // Only steps make the kinds from here on.
+    /// `(x, y)` of points, in 0..1.
+    #[doc(hidden)]
+    #[serde(skip)]
+    Positions,
+    /// Colours at points.
+    #[doc(hidden)]
+    #[serde(skip)]
+    Sampled,
+    /// Gradients of colours at points.
+    #[doc(hidden)]
+    #[serde(skip)]
+    Gradients,
+    /// One number for each channel.
+    #[doc(hidden)]
+    #[serde(skip)]
+    Statistics,
+    /// A coarse grid over the picture, 1 where it is hidden.
+    #[doc(hidden)]
+    #[serde(skip)]
+    Patches,
+    /// Numbers at points, which later steps leave alone.
+    #[doc(hidden)]
+    #[serde(skip)]
+    PointValues,
+}
+
+/// The ways in which fields are declared, read and written. Unlike `Kind` it can be matched in full by every crate, so
+/// the compiler shows each place that a new one needs.
+#[derive(Clone, Copy)]
+pub enum Form {
+    Image,
+    Map,
+    Mask,
+    Coordinates(&'static dyn CoordinateKind),
+    Label,
+    /// No input can have it.
+    Made(Made),
+}
+
+/// The value that holds a kind which only steps make.
+#[derive(Clone, Copy)]
+pub enum Made {
+    Positions,
+    Values,
+    Gradients,
+    Array,
+}
+
+/// What a field's numbers mean.
+#[derive(Clone, Copy, PartialEq)]
+enum Meaning {
+    /// They lie between a black and a white.
+    Colours,
+    /// They have channels, but are no colours.
+    Quantities,
+    /// They are computed from colours.
+    Derived,
+    /// Ids, coordinates and the like, which no arithmetic on pixels may touch.
+    Exact,
+}
+
+#[doc(hidden)]
+impl Kind {
+    fn row(self) -> (&'static str, Form, Meaning) {
+        match self {
+            Kind::Image => ("image", Form::Image, Meaning::Colours),
+            Kind::Mask => ("mask", Form::Mask, Meaning::Exact),
+            Kind::Map => ("map", Form::Map, Meaning::Quantities),
+            Kind::Boxes => ("boxes", Form::Coordinates(&boxes::BoxKind), Meaning::Exact),
+            Kind::Keypoints => ("keypoints", Form::Coordinates(&keypoints::KeypointKind), Meaning::Exact),
+            Kind::Label => ("label", Form::Label, Meaning::Exact),
+            Kind::Positions => ("positions", Form::Made(Made::Positions), Meaning::Exact),
+            Kind::Sampled => ("colours at points", Form::Made(Made::Values), Meaning::Colours),
+            Kind::Gradients => ("gradients at points", Form::Made(Made::Gradients), Meaning::Derived),
+            Kind::Statistics => ("statistics", Form::Made(Made::Values), Meaning::Derived),
+            Kind::Patches | Kind::PointValues => ("array", Form::Made(Made::Array), Meaning::Exact),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.row().0
+    }
+
+    pub fn form(self) -> Form {
+        self.row().1
+    }
+
+    pub fn coordinates(self) -> Option<&'static dyn CoordinateKind> {
+        if let Form::Coordinates(kind) = self.form() { Some(kind) } else { None }
+    }
+
+    /// The keys that `inputs` allows.
+    pub fn keys(self) -> Vec<&'static str> {
+        let keys = match self.form() {
+            Form::Image => "channels, dtype, size, range, other channels, pages, frames, nodata, like, scale",
+            Form::Mask => "dtype, size, fill, pages, frames, of, like, scale",
+            Form::Map => "channels, dtype, size, range, fill, interpolation, pages, frames, nodata, holds, like, scale",
+            Form::Coordinates(kind) => return kind.keys().to_vec(),
+            Form::Label => "dtype, of, classes",
+            Form::Made(_) => "",
+        };
+        keys.split_terminator(", ").collect()
+    }
+
+    /// What an annotation file needs to fill such a field.
+    pub fn detail(self) -> Detail {
+        self.coordinates()
+            .map_or(if self == Kind::Mask { Detail::Outline } else { Detail::Extent }, |kind| kind.detail())
+    }
+
+    /// For the fields whose shape no `resize` or crop changes, if it differs between samples.
+    pub fn shape_advice(self) -> Option<&'static str> {
+        match self {
+            Kind::Label => Some("give it one shape in all samples, or `of` if it has a row for each object"),
+            _ => self.coordinates()?.shape_advice(),
+        }
+    }
+
+    pub fn is_raster(self) -> bool {
+        matches!(self.form(), Form::Image | Form::Map | Form::Mask)
+    }
+
+    /// It has a row of coordinates for each object.
+    pub fn is_annotation(self) -> bool {
+        self.coordinates().is_some()
+    }
+
+    /// Other coordinates may be `of` it.
+    pub fn owns_coordinates(self) -> bool {
+        self == Kind::Boxes
+    }
+
+    /// It lies on a canvas.
+    pub fn is_spatial(self) -> bool {
+        self.is_raster() || self.coordinates().is_some()
+    }
+
+    pub fn is_at_points(self) -> bool {
+        matches!(self, Kind::Positions | Kind::Sampled | Kind::Gradients | Kind::PointValues)
+    }
+
+    pub fn holds_colours(self) -> bool {
+        self.row().2 == Meaning::Colours
+    }
+
+    /// Its channels are those of an input, so keys and statistics may go channel by channel.
+    pub fn has_channels(self) -> bool {
+        matches!(self.row().2, Meaning::Colours | Meaning::Quantities)
+    }
+
+    /// `[H, W, C]`
+    pub fn is_picture(self) -> bool {
+        self.is_raster() && self.has_channels()
+    }
+
+    /// The kernels write it, from floats.
+    pub fn is_computed(self) -> bool {
+        self.row().2 != Meaning::Exact
+    }
+}
