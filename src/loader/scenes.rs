@@ -30,17 +30,11 @@ impl Scene {
         let extent = [width, height].map(|side| side as f64 / height.min(width) as f64);
         let discs = [0; DISCS].map(|_| {
             let radius = rng.between(0.1, 0.22);
-            Disc {
-                centre: extent.map(|side| rng.between(radius, side - radius)),
-                radius,
-                colour: [0; 3].map(|_| rng.between(0.1, 1.0)),
-            }
+            let centre = extent.map(|side| rng.between(radius, side - radius));
+            Disc { centre, radius, colour: [0; 3].map(|_| rng.between(0.1, 1.0)) }
         });
-        Scene {
-            discs,
-            sky: [rng.between(0.3, 0.7), rng.between(0.5, 0.8), rng.between(0.8, 1.0)],
-            horizon: rng.between(0.45, 0.7) * extent[1],
-        }
+        let sky = [rng.between(0.3, 0.7), rng.between(0.5, 0.8), rng.between(0.8, 1.0)];
+        Scene { discs, sky, horizon: rng.between(0.45, 0.7) * extent[1] }
     }
 
     /// Some frames later.
@@ -48,11 +42,8 @@ impl Scene {
         let moved = |disc: usize| {
             let Disc { centre, radius, colour } = self.discs[disc];
             let swing = libm::sin(frames as f64 / 8.0) * radius;
-            Disc {
-                centre: [0, 1].map(|axis| centre[axis] + swing * HEADINGS[disc][axis] / 2.0),
-                radius: radius - swing.abs() / 2.0,
-                colour,
-            }
+            let centre = [0, 1].map(|axis| centre[axis] + swing * HEADINGS[disc][axis] / 2.0);
+            Disc { centre, radius: radius - swing.abs() / 2.0, colour }
         };
         Scene { discs: std::array::from_fn(moved), ..*self }
     }
@@ -113,8 +104,8 @@ impl Scenes {
             scenes.blank(0).and_then(plan).is_ok()
         };
         let known = inputs.values().find_map(|field| field.extent.known());
-        let lengths =
-            &FRAMES[..if inputs.values().any(|field| field.frames() == Some(ANY_LENGTH)) { FRAMES.len() } else { 1 }];
+        let has_open_length = inputs.values().any(|field| field.frames() == Some(ANY_LENGTH));
+        let lengths = if has_open_length { &FRAMES[..] } else { &FRAMES[..1] };
         let sizes = known.as_ref().map_or(&SIZES[..], std::slice::from_ref);
         let mut all = sizes.iter().flat_map(|&size| lengths.iter().map(move |&frames| at(size, frames)));
         all.find(|scenes| sizes.len() * lengths.len() == 1 || fits(scenes)).unwrap_or_else(|| at(sizes[0], FRAMES[0]))
@@ -134,9 +125,8 @@ impl Scenes {
         let mut sample = Sample { source: Some(format!("scene {index}")), ..Sample::new(index) };
         for (name, field) in &self.inputs {
             let array = match field.frames() {
-                Some(frames) => {
-                    self.clip(&scene, index, field, if frames == ANY_LENGTH { self.frames } else { frames })
-                }
+                Some(ANY_LENGTH) => self.clip(&scene, index, field, self.frames),
+                Some(frames) => self.clip(&scene, index, field, frames),
                 None => self.array(&scene, index, field, paint).map(TensorView::from),
             };
             sample = sample.clone().with(name, array.map_err(|problem| sample.error(None, problem))?);

@@ -43,37 +43,24 @@ fn before_step(config: &Config, number: usize) -> Config {
 impl Preview<'_> {
     fn check(&self, pipeline: &Pipeline) -> Result<(), DataError> {
         if [self.samples, self.draws].iter().any(|count| !(1..=MOST_SHOWN).contains(count)) {
-            return Err(Fault::usage(format!(
-                "a preview shows from 1 to {MOST_SHOWN} samples and draws; change their numbers"
-            ))
-            .into());
+            let message = format!("a preview shows from 1 to {MOST_SHOWN} samples and draws; change their numbers");
+            return Err(Fault::usage(message).into());
         }
-        let channels = pipeline
-            .graph()
-            .inputs
-            .values()
-            .filter(|field| field.kind == Kind::Image)
-            .map(|field| field.channels)
-            .max()
-            .unwrap_or(0);
-        match self.bands {
-            Some(bands) if !matches!(bands.len(), 1 | 3) || bands.iter().any(|&band| band >= channels) => {
-                Err(Fault::usage(format!(
-                    "the bands are {bands:?}, and the image has {channels}; give one or three of them, counted from 0"
-                ))
-                .into())
-            }
-            _ => Ok(()),
+        let Some(bands) = self.bands else { return Ok(()) };
+        let images = pipeline.graph().inputs.values().filter(|field| field.kind == Kind::Image);
+        let channels = images.map(|field| field.channels).max().unwrap_or(0);
+        if !matches!(bands.len(), 1 | 3) || bands.iter().any(|&band| band >= channels) {
+            let fix = "give one or three of them, counted from 0";
+            return Err(Fault::usage(format!("the bands are {bands:?}, and the image has {channels}; {fix}")).into());
         }
+        Ok(())
     }
 
     /// Spread over the dataset, so that class folders show several classes. Those to be shown come first.
     fn read<'d>(&self, pipeline: &Pipeline, dataset: &'d Dataset) -> Result<Vec<Sample<'d>>, DataError> {
         let reads_batch = pipeline.graph().reads_batch();
-        let count = self
-            .samples
-            .max(if reads_batch { pipeline.config().data.batch_size.min(MOST_IN_BATCH) } else { 1 })
-            .min(dataset.len());
+        let batch_size = if reads_batch { pipeline.config().data.batch_size.min(MOST_IN_BATCH) } else { 1 };
+        let count = self.samples.max(batch_size).min(dataset.len());
         let indices = (0..count).map(|i| i * dataset.len() / count);
         dataset.prepare(indices.clone())?;
         let read = pipeline.threads().map(indices, |index| dataset.read(index));
@@ -113,12 +100,9 @@ impl Preview<'_> {
         let samples = self.read(pipeline, &dataset)?;
         let epochs = if self.variants.is_empty() { self.draws as u64 } else { 0 };
         let draws = (0..epochs).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));
-        let mut draws = self.strips(
-            pipeline,
-            &samples,
-            dataset.classes(),
-            [("input".to_string(), before_step(config, 0), 0)].into_iter().chain(draws).collect(),
-        )?;
+        let input = ("input".to_string(), before_step(config, 0), 0);
+        let columns = [input].into_iter().chain(draws).collect();
+        let mut draws = self.strips(pipeline, &samples, dataset.classes(), columns)?;
         for (title, variant) in self.variants {
             // It may differ in how it reads its input too.
             let dataset = self.input.open(variant)?;
@@ -126,11 +110,8 @@ impl Preview<'_> {
             let strips = self.strips(variant, &self.read(variant, &dataset)?, dataset.classes(), column)?;
             draws.iter_mut().zip(strips).for_each(|(strip, more)| strip.shots.extend(more.shots));
         }
-        let names = config
-            .cropping
-            .iter()
-            .map(|_| Some("cropping"))
-            .chain(config.steps.iter().map(|step| step.options.enabled.then(|| step.op.name())));
+        let names = config.steps.iter().map(|step| step.options.enabled.then(|| step.op.name()));
+        let names = config.cropping.iter().map(|_| Some("cropping")).chain(names);
         let steps = names.enumerate().filter_map(|(i, name)| {
             Some((format!("after {}", name.filter(|_| with_steps)?), before_step(config, i + 1), 0))
         });

@@ -44,8 +44,8 @@ fn shot(shot: &Shot, earlier: usize) -> String {
         let draws = if entry["draws"].is_null() { String::new() } else { inline(&rounded(&entry["draws"])) };
         format!("<li><b>{}</b> {}</li>", escaped(entry["step"].as_str().unwrap_or_default()), escaped(&draws))
     };
-    let (figures, lines): (String, String) =
-        (shot.panels.iter().map(figure).collect(), shot.trace.iter().skip(earlier).map(line).collect());
+    let figures: String = shot.panels.iter().map(figure).collect();
+    let lines: String = shot.trace.iter().skip(earlier).map(line).collect();
     format!(
         "<div class=\"shot\"><h3>{}</h3><div class=\"panels\">{figures}</div><ul>{lines}</ul></div>\n",
         escaped(&shot.title)
@@ -56,8 +56,8 @@ pub fn write(pipeline: &Pipeline, title: &str, draws: &[Strip], steps: &[Strip])
     let section = |(i, (draws, steps)): (usize, (&Strip, &Strip))| {
         let earlier = [0].into_iter().chain(steps.shots.iter().map(|shot| shot.trace.len()));
         let stages: String = steps.shots.iter().zip(earlier).map(|(one, earlier)| shot(one, earlier)).collect();
-        let (results, open): (String, _) =
-            (draws.shots.iter().map(|one| shot(one, 0)).collect(), if i == 0 { " open" } else { "" });
+        let results: String = draws.shots.iter().map(|one| shot(one, 0)).collect();
+        let open = if i == 0 { " open" } else { "" };
         let stages = format!(
             "<details{open}><summary>Epoch 0, step by step</summary><div class=\"shots\">{stages}</div></details>"
         );

@@ -36,7 +36,7 @@ pub struct Strip {
 }
 
 /// One view of one output.
-struct Leaf<'a> {
+struct OutputView<'a> {
     name: &'a str,
     field: &'a FieldType,
     /// The views that it lies in, by their numbers.
@@ -44,19 +44,16 @@ struct Leaf<'a> {
     array: TensorView<'a>,
 }
 
-fn add_leaves<'a>(leaf: Leaf<'a>, leaves: &mut Vec<Leaf<'a>>) {
+fn add_leaves<'a>(leaf: OutputView<'a>, leaves: &mut Vec<OutputView<'a>>) {
     if leaf.view.len() >= leaf.field.views().len() {
         return leaves.push(leaf);
     }
     // A long clip is shown by frames from all over it.
     let is_frames = leaf.field.is_clip && leaf.view.len() + 1 == leaf.field.axes.len();
     let step = if is_frames { leaf.array.shape[0].div_ceil(MOST_FRAMES) } else { 1 };
-    leaf.array
-        .split()
-        .enumerate()
-        .step_by(step)
-        .take(MOST_VIEWS)
-        .for_each(|(i, array)| add_leaves(Leaf { array, view: [&leaf.view[..], &[i]].concat(), ..leaf }, leaves));
+    for (i, array) in leaf.array.split().enumerate().step_by(step).take(MOST_VIEWS) {
+        add_leaves(OutputView { array, view: [&leaf.view[..], &[i]].concat(), ..leaf }, leaves);
+    }
 }
 
 fn colour_of(id: f64) -> Colour {
@@ -70,10 +67,8 @@ fn colour_of(id: f64) -> Colour {
         [70, 240, 240],
         [250, 150, 212],
     ];
-    DISTINCT
-        .get(id as usize)
-        .copied()
-        .unwrap_or_else(|| std::array::from_fn(|i| 64 + scramble(id.to_bits()).to_le_bytes()[i] % 192))
+    let scrambled = || std::array::from_fn(|i| 64 + scramble(id.to_bits()).to_le_bytes()[i] % 192);
+    DISTINCT.get(id as usize).copied().unwrap_or_else(scrambled)
 }
 
 /// The hue is the direction, red to the right. No motion is white, and one of `longest` has the full colour.
@@ -84,7 +79,7 @@ fn flow_colour([dx, dy]: [f64; 2], longest: f64) -> [f64; 3] {
         .map(|offset| 255.0 * (1.0 - strength * (2.0 - ((offset + sixths) % 6.0 - 2.0).abs()).clamp(0.0, 1.0)))
 }
 
-impl Leaf<'_> {
+impl OutputView<'_> {
     fn at(&self, i: usize) -> f64 {
         self.array.dtype.read(self.array.bytes(), i)
     }
@@ -103,11 +98,8 @@ impl Leaf<'_> {
         // Sensors and depth maps use a small part of their dtype, so they are stretched.
         let is_full = |range: &[f64; 2]| Some(*range) != DType::U16.limits();
         [0, 1, 2].map(|i| bands[i % bands.len()]).map(|band| {
-            let known = field.range.filter(is_full).or(field
-                .before_normalising
-                .get(band)
-                .copied()
-                .filter(|_| field.before_normalising.len() == channels));
+            let moved = field.before_normalising.get(band).filter(|_| field.before_normalising.len() == channels);
+            let known = field.range.filter(is_full).or(moved.copied());
             (band, known.unwrap_or_else(|| self.percentiles(band)))
         })
     }
@@ -159,10 +151,8 @@ impl Leaf<'_> {
     /// Tints the pixels for which `tint` gives a colour and its share. It gets an index into a grid of `size`.
     fn tint(painting: &mut Painting, size: [usize; 2], tint: impl Fn(usize) -> Option<(Colour, f64)>) {
         for (i, pixel) in painting.pixels.iter_mut().enumerate() {
-            let [y, x] = [
-                (2 * (i / painting.width) + 1) * size[0] / (2 * painting.height),
-                (2 * (i % painting.width) + 1) * size[1] / (2 * painting.width),
-            ];
+            let y = (2 * (i / painting.width) + 1) * size[0] / (2 * painting.height);
+            let x = (2 * (i % painting.width) + 1) * size[1] / (2 * painting.width);
             if let Some((colour, share)) = tint(y * size[1] + x) {
                 *pixel = [0, 1, 2].map(|c| (f64::from(pixel[c]) * (1.0 - share) + f64::from(colour[c]) * share) as u8);
             }
@@ -177,11 +167,11 @@ impl Leaf<'_> {
         match self.field.kind.form() {
             Form::Mask if self.field.of.is_some() => {
                 let len = self.size()[0] * self.size()[1];
-                Leaf::tint(painting, self.size(), |i| {
+                OutputView::tint(painting, self.size(), |i| {
                     (0..rows).rfind(|row| self.at(row * len + i) != 0.0).map(|row| (colour_of(row as f64), 0.45))
                 });
             }
-            Form::Mask => Leaf::tint(painting, self.size(), |i| {
+            Form::Mask => OutputView::tint(painting, self.size(), |i| {
                 Some(self.at(i))
                     .filter(|&id| id != 0.0)
                     .map(|id| (if Some(id) == self.field.fill { [255; 3] } else { colour_of(id) }, 0.45))
@@ -199,13 +189,13 @@ impl Leaf<'_> {
                 }
             }
             Form::Made(_) if self.field.kind == Kind::Patches => {
-                Leaf::tint(painting, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7)))
+                OutputView::tint(painting, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7)))
             }
             Form::Image | Form::Map | Form::Label | Form::Made(_) => {}
         }
     }
 
-    fn points(&self, positions: &Leaf, bands: Option<&[usize]>) -> Painting {
+    fn points(&self, positions: &OutputView, bands: Option<&[usize]>) -> Painting {
         let mut painting = Painting::new([SIDE; 2], [40; 3]);
         let count = self.array.shape[0];
         let channels = self.field.channels;
@@ -220,39 +210,26 @@ impl Leaf<'_> {
                 self.colour(point, &display)
             };
             let diameter = (1.3 * SIDE as f64 / (count as f64).sqrt()).clamp(1.0, 9.0) as u32;
-            painting.dot(
-                [0, 1].map(|axis| positions.at(2 * point + axis) * SIDE as f64),
-                diameter,
-                colour.map(|level| level as u8),
-            );
+            let at = [0, 1].map(|axis| positions.at(2 * point + axis) * SIDE as f64);
+            painting.dot(at, diameter, colour.map(|level| level as u8));
         }
         painting
     }
 
     fn label(&self, classes: &[String]) -> Option<String> {
         let (Kind::Label, None) = (&self.field.kind, &self.field.of) else { return None };
-        let class = |number: f64| {
-            classes
-                .get(number as usize)
-                .filter(|_| self.name == "label")
-                .cloned()
-                .unwrap_or(format!("{} {number}", self.name))
-        };
+        if !self.field.soft {
+            let number = self.array.shape.is_empty().then(|| self.at(0))?;
+            let name = classes.get(number as usize).filter(|_| self.name == "label");
+            return Some(name.cloned().unwrap_or(format!("{} {number}", self.name)));
+        }
         // Smoothing gives every class a little.
         let smoothing = self.array.values().fold(f64::INFINITY, f64::min);
         let floor = if self.array.values().count() > 2 && smoothing < 0.05 { smoothing } else { 0.0 };
-        let weights = self
-            .array
-            .values()
-            .enumerate()
-            .filter(|(_, weight)| *weight >= floor + 0.005)
-            .take(4)
-            .map(|(i, weight)| format!("{}: {:.0}%", classes.get(i).unwrap_or(&i.to_string()), 100.0 * weight));
-        if self.field.soft {
-            Some(weights.collect::<Vec<_>>().join(", "))
-        } else {
-            self.array.shape.is_empty().then(|| class(self.at(0)))
-        }
+        let heavy = self.array.values().enumerate().filter(|(_, weight)| *weight >= floor + 0.005);
+        let shown =
+            |(i, weight): (usize, f64)| format!("{}: {:.0}%", classes.get(i).unwrap_or(&i.to_string()), 100.0 * weight);
+        Some(heavy.take(4).map(shown).collect::<Vec<_>>().join(", "))
     }
 }
 
@@ -268,10 +245,13 @@ pub fn panels(
     for (name, arrays) in batch.fields() {
         let spec = pipeline.graph().outputs.iter().find(|spec| spec.name == name);
         spec.into_iter().for_each(|spec| {
-            add_leaves(Leaf { name, field: &spec.field, view: Vec::new(), array: arrays.sample(place) }, &mut leaves)
+            add_leaves(
+                OutputView { name, field: &spec.field, view: Vec::new(), array: arrays.sample(place) },
+                &mut leaves,
+            )
         });
     }
-    let is_picture = |leaf: &Leaf| leaf.field.kind.is_picture();
+    let is_picture = |leaf: &OutputView| leaf.field.kind.is_picture();
     // A field belongs with the nearest image before it, which is how `inputs` and `views` order them.
     let owner = |i: usize| {
         (0..i)
@@ -279,7 +259,7 @@ pub fn panels(
             .chain(i..leaves.len())
             .find(|&other| leaves[other].field.kind == Kind::Image && leaves[other].view.starts_with(&leaves[i].view))
     };
-    let panel = |(i, leaf): (usize, &Leaf)| {
+    let panel = |(i, leaf): (usize, &OutputView)| {
         let (picture, size) = if is_picture(leaf) || (leaf.field.kind == Kind::Mask && owner(i).is_none()) {
             let mut picture = leaf.picture(bands);
             let overlays = (0..leaves.len()).filter(|&other| owner(other).unwrap_or(other) == i);
@@ -287,7 +267,7 @@ pub fn panels(
                 .for_each(|other| leaves[other].overlay(&mut picture, leaf.size().map(|side| side / leaf.field.scale)));
             (picture, show_size(leaf.size()))
         } else if let Some(origin) = &leaf.field.points {
-            let fits = |other: &&Leaf| {
+            let fits = |other: &&OutputView| {
                 other.name == origin.positions && other.view == leaf.view && other.array.shape[0] == leaf.array.shape[0]
             };
             let positions = leaves.iter().find(fits)?;

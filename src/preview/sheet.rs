@@ -10,7 +10,7 @@ const MOST_ACROSS: usize = 9;
 const INK: Colour = [20, 20, 20];
 const FAINT: Colour = [100, 100, 100];
 
-enum Item<'a> {
+enum Clipping<'a> {
     Text(String, Colour),
     Picture(&'a Painting),
 }
@@ -38,14 +38,14 @@ pub fn paint(strips: &[Strip]) -> Painting {
             }
             items.push((
                 [x, y],
-                Item::Text(shortened(if number == 0 { &strip.source } else { &shot.title }, span - 2 * GAP), INK),
+                Clipping::Text(shortened(if number == 0 { &strip.source } else { &shot.title }, span - 2 * GAP), INK),
             ));
             for (i, Panel { picture, caption, labels }) in shot.panels.iter().enumerate() {
                 let left = x + i * (SIDE + GAP);
                 let below = y + LINE + picture.height + 2;
-                items.push(([left, y + LINE], Item::Picture(picture)));
-                items.push(([left, below], Item::Text(shortened(caption, SIDE), FAINT)));
-                items.push(([left, below + LINE], Item::Text(shortened(labels, SIDE + 2 * GAP), FAINT)));
+                items.push(([left, y + LINE], Clipping::Picture(picture)));
+                items.push(([left, below], Clipping::Text(shortened(caption, SIDE), FAINT)));
+                items.push(([left, below + LINE], Clipping::Text(shortened(labels, SIDE + 2 * GAP), FAINT)));
             }
             x += span;
             width = width.max(x);
@@ -56,8 +56,8 @@ pub fn paint(strips: &[Strip]) -> Painting {
     let mut sheet = Painting::new([y, width], [255; 3]);
     for (at, item) in items {
         match item {
-            Item::Text(text, colour) => sheet.text(at, &text, colour),
-            Item::Picture(picture) => sheet.paste(at, picture),
+            Clipping::Text(text, colour) => sheet.text(at, &text, colour),
+            Clipping::Picture(picture) => sheet.paste(at, picture),
         }
     }
     sheet

@@ -20,10 +20,8 @@ impl Input {
         if !(1..=limits::CHANNELS).contains(&field.channels)
             || sides.into_iter().any(|side| !(1..=limits::SIDE).contains(&side))
         {
-            return Err(Problem::new(
-                "it declares a field with no pixels, or too many",
-                "correct its `channels`, `size` or `scale`",
-            ));
+            let fix = "correct its `channels`, `size` or `scale`";
+            return Err(Problem::new("it declares a field with no pixels, or too many", fix));
         }
         field.extent =
             self.size.map_or(Extent::Open, |size| Extent::Known(size.0.map(|side| (side / field.scale).max(1))));
@@ -89,11 +87,8 @@ impl Input {
             other.kind.is_annotation() && other.of.is_none()
         })?;
         if let Some(owner) = field.of.as_ref().filter(|&owner| types[owner].axes != field.axes) {
-            return Err(Problem::new(
-                format!("it belongs to `{owner}`, which has other `frames`"),
-                "give both the same",
-            )
-            .at("frames"));
+            let message = format!("it belongs to `{owner}`, which has other `frames`");
+            return Err(Problem::new(message, "give both the same").at("frames"));
         }
         if field.rules.fit.is_some() && instance_masks(types, name).is_none() {
             let fix = format!("declare them, as in `masks: {{kind: mask, of: {name}, fill: 0}}`");

@@ -29,12 +29,8 @@ pub struct Part {
 impl Part {
     fn array(tensor: Arc<Tensor>, dtype: Option<DType>, has_rows: bool) -> Part {
         let (rows, shape) = tensor.shape.split_at(usize::from(has_rows).min(tensor.shape.len()));
-        Part {
-            rows: rows.first().copied(),
-            shape: shape.to_vec(),
-            dtype: dtype.unwrap_or(tensor.dtype),
-            content: Content::Array(tensor),
-        }
+        let dtype = dtype.unwrap_or(tensor.dtype);
+        Part { rows: rows.first().copied(), shape: shape.to_vec(), dtype, content: Content::Array(tensor) }
     }
 
     pub fn images(&self) -> &[Image] {
@@ -111,11 +107,8 @@ pub fn part(
         }
         Value::Instances { masks, blank, .. } => {
             let masks = kept().filter_map(|i| masks.get(i)).map(|mask| grown(mask, blank));
-            ids(
-                masks.map(|mask| mask.zero_outside(mask.support())).collect(),
-                padded.unwrap_or(blank.image.size()),
-                Some(kept().count()),
-            )
+            let masks = masks.map(|mask| mask.zero_outside(mask.support())).collect();
+            ids(masks, padded.unwrap_or(blank.image.size()), Some(kept().count()))
         }
         Value::Values(image) if !field.kind.is_at_points() => pixels(image, vec![image.channels()]),
         Value::Values(image) | Value::Gradients(image) => pixels(image, vec![image.shape.width, image.channels()]),
@@ -153,27 +146,16 @@ pub fn views_of<'v>(value: &'v Value, field: &FieldType) -> (Vec<usize>, Vec<&'v
 pub fn sizes(spec: &OutputSpec, value: &Value) -> Share {
     let (views, values) = views_of(value, &spec.field);
     let size = |value: &Value| value.canvas().unwrap_or_default().map(|side| (side * spec.field.scale) as i64);
-    Share {
-        views,
-        parts: values
-            .into_iter()
-            .map(|value| Part::array(Arc::new(Tensor::from_slice(vec![2], &size(value))), None, false))
-            .collect(),
-    }
+    let part = |value| Part::array(Arc::new(Tensor::from_slice(vec![2], &size(value))), None, false);
+    Share { views, parts: values.into_iter().map(part).collect() }
 }
 
 /// `None` if the sample lacks the field, as it may lack its folder's label. Pictures are `padded` to that size.
 pub fn share(spec: &OutputSpec, fields: &Fields, padded: Option<[usize; 2]>) -> Result<Option<Share>, Fault> {
     let Some(value) = fields.get(&spec.name) else { return Ok(None) };
     let owners = spec.field.of.as_ref().and_then(|owner| fields.get(owner)).unwrap_or(value).leaves();
-    let parts = value
-        .leaves()
-        .into_iter()
-        .zip(owners.into_iter().cycle())
-        .map(|(leaf, owner)| part(spec, leaf, owner.coordinates().map(Coordinates::survivors), padded));
-
-    Ok(Some(Share {
-        views: axes_of(value),
-        parts: parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))?,
-    }))
+    let leaves = value.leaves().into_iter().zip(owners.into_iter().cycle());
+    let parts = leaves.map(|(leaf, owner)| part(spec, leaf, owner.coordinates().map(Coordinates::survivors), padded));
+    let parts = parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))?;
+    Ok(Some(Share { views: axes_of(value), parts }))
 }

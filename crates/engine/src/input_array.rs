@@ -4,7 +4,7 @@ use crate::array::{DType, Fault, Region, Shape, Tensor, TensorView};
 use crate::graph::{ANY_LENGTH, FieldType, Form, Kind, Nodata, limits, show_size};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
-use crate::plan::field::annotations::{Annotation, Given};
+use crate::plan::field::annotations::{Annotation, GivenArray};
 use crate::plan::field::kind::Made;
 use crate::plan::{History, Image, Primitive, Raster, Value};
 use std::sync::Arc;
@@ -45,7 +45,7 @@ pub fn fitting_line(name: &str, array: &TensorView, kind: Option<Kind>) -> Strin
 }
 
 #[derive(Clone)]
-pub enum Origin {
+pub enum Provenance {
     /// The sample's place in the batch, and the array's in the sample.
     Given([usize; 2]),
     Returned(Arc<Tensor>),
@@ -55,13 +55,13 @@ pub struct InputArray<'s> {
     pub name: &'s str,
     pub field: &'s FieldType,
     pub array: TensorView<'s>,
-    origin: Origin,
+    origin: Provenance,
     /// For one frame of a clip: the byte at which it begins.
     frame_offset: Option<usize>,
 }
 
 impl<'s> InputArray<'s> {
-    pub fn new(name: &'s str, field: &'s FieldType, array: TensorView<'s>, origin: Origin) -> InputArray<'s> {
+    pub fn new(name: &'s str, field: &'s FieldType, array: TensorView<'s>, origin: Provenance) -> InputArray<'s> {
         InputArray { name, field, array, origin, frame_offset: None }
     }
 
@@ -77,11 +77,9 @@ impl<'s> InputArray<'s> {
         if declared != ANY_LENGTH && declared != shape[0] {
             return Err(self.mismatch(&self.field.to_string(), "declare `frames: any`, and add a `sample frames` step"));
         }
-        let frame = |(i, array)| InputArray {
-            array,
-            origin: self.origin.clone(),
-            frame_offset: Some(i * self.array.slice_len()),
-            ..*self
+        let frame = |(i, array)| {
+            let frame_offset = Some(i * self.array.slice_len());
+            InputArray { array, origin: self.origin.clone(), frame_offset, ..*self }
         };
         Ok(Some(self.array.split().enumerate().map(frame)))
     }
@@ -110,8 +108,8 @@ impl<'s> InputArray<'s> {
     fn input(&self, shape: Shape, dtype: DType, offset: usize) -> Image {
         let offset = offset + self.frame_offset.unwrap_or(0);
         let primitive = match &self.origin {
-            &Origin::Given([sample, field]) => Primitive::Input { sample, field, offset },
-            Origin::Returned(tensor) => Primitive::Stored(tensor.clone(), offset),
+            &Provenance::Given([sample, field]) => Primitive::Input { sample, field, offset },
+            Provenance::Returned(tensor) => Primitive::Stored(tensor.clone(), offset),
         };
         Image::new(shape, dtype, primitive)
     }
@@ -129,8 +127,8 @@ impl<'s> InputArray<'s> {
             (&[height, width, channels], false) if !is_mask || channels == 1 => ([height, width], channels),
             (_, true) => return Err(self.mismatch("[K, H, W]", "give one mask for each box")),
             _ => {
-                return Err(self
-                    .mismatch(if is_mask { "[H, W]" } else { "[H, W, C]" }, "give one sample's array in that shape"));
+                let expected = if is_mask { "[H, W]" } else { "[H, W, C]" };
+                return Err(self.mismatch(expected, "give one sample's array in that shape"));
             }
         };
         if channels != field.channels || Some(array.dtype) != field.dtype {
@@ -153,10 +151,8 @@ impl<'s> InputArray<'s> {
             )));
         }
         if field.size().is_some_and(|declared| declared != size) {
-            return Err(self.mismatch(
-                &field.to_string(),
-                &format!("correct `size` in `inputs`, or remove it; this one has `size: {size:?}`"),
-            ));
+            let fix = format!("correct `size` in `inputs`, or remove it; this one has `size: {size:?}`");
+            return Err(self.mismatch(&field.to_string(), &fix));
         }
         Ok(size)
     }
@@ -206,7 +202,7 @@ impl<'s> InputArray<'s> {
             Form::Image | Form::Map | Form::Mask => self.raster(canvas.map(|side| side * field.scale)),
             Form::Coordinates(kind) => {
                 let mismatch = &|fix: &str| self.mismatch(&field.to_string(), fix);
-                let coordinates = kind.read(&Given { name, array, canvas, rules: &field.rules, mismatch })?;
+                let coordinates = kind.read(&GivenArray { name, array, canvas, rules: &field.rules, mismatch })?;
                 Value::Annotation(Annotation { canvas, history: History::Unrecorded, coordinates })
             }
             Form::Label => self.label()?,

@@ -1,7 +1,7 @@
 //! Holds a sample's arrays to the declared inputs, and to each other.
 
 use super::batch::Sample;
-use super::input_array::{InputArray, Origin, check_range, fitting_line};
+use super::input_array::{InputArray, Provenance, check_range, fitting_line};
 use crate::array::{Fault, Tensor};
 use crate::graph::{FieldType, Graph, LABEL, listed, show_size};
 use crate::kernels::simd::Isa;
@@ -18,16 +18,10 @@ fn common_canvas(given: &[InputArray]) -> Result<[usize; 2], Fault> {
         let size = other.raster_size()?;
         let expected = canvas.map(|side| side * other.field.scale);
         if size != expected {
-            let sizes = format!(
-                "`{}` is {}, but to go with `{}` it must be {}",
-                other.name,
-                show_size(size),
-                first.name,
-                show_size(expected)
-            );
-            return Err(Fault::mismatch(format!(
-                "{sizes}; spatial fields have one size, unless `like` and `scale` relate them"
-            )));
+            let [size, expected] = [size, expected].map(show_size);
+            let sizes = format!("`{}` is {size}, but to go with `{}` it must be {expected}", other.name, first.name);
+            let fix = "spatial fields have one size, unless `like` and `scale` relate them";
+            return Err(Fault::mismatch(format!("{sizes}; {fix}")));
         }
     }
     Ok(canvas)
@@ -36,7 +30,7 @@ fn common_canvas(given: &[InputArray]) -> Result<[usize; 2], Fault> {
 /// An array that is no sample's, for a field. The shape of pixels and of values at points has been checked.
 pub fn returned(name: &str, field: &FieldType, tensor: Tensor, canvas: [usize; 2]) -> Result<Value, Fault> {
     let tensor = Arc::new(tensor);
-    InputArray::new(name, field, tensor.view(), Origin::Returned(tensor.clone())).value(canvas)
+    InputArray::new(name, field, tensor.view(), Provenance::Returned(tensor.clone())).value(canvas)
 }
 
 /// `place` is the sample's in its batch.
@@ -47,22 +41,22 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
             _ if name.ends_with(" count") => "leave it out, and give only the rows that it counts".to_string(),
             _ => format!("rename it, or {}", fitting_line(name, array, None)),
         };
-        return Err(Fault::mismatch(format!(
-            "the config has no input `{name}`, only {}; {fix}",
-            listed(graph.inputs.keys())
-        )));
+        let known = listed(graph.inputs.keys());
+        return Err(Fault::mismatch(format!("the config has no input `{name}`, only {known}; {fix}")));
     }
     let mut given = Vec::with_capacity(graph.inputs.len());
     for (name, field) in &graph.inputs {
         match sample.fields.iter().position(|(other, _)| other == name) {
-            Some(found) => {
-                given.push(InputArray::new(name, field, sample.fields[found].1.clone(), Origin::Given([place, found])))
-            }
+            Some(found) => given.push(InputArray::new(
+                name,
+                field,
+                sample.fields[found].1.clone(),
+                Provenance::Given([place, found]),
+            )),
             None if name == LABEL && graph.label_is_optional => {}
             None => {
-                return Err(Fault::mismatch(format!(
-                    "the input `{name}` is missing; give it, or remove it from `inputs`"
-                )));
+                let fix = "give it, or remove it from `inputs`";
+                return Err(Fault::mismatch(format!("the input `{name}` is missing; {fix}")));
             }
         }
     }

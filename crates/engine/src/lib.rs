@@ -6,7 +6,6 @@ mod context;
 pub mod error;
 pub mod exec;
 mod execute;
-mod fitting;
 mod input_array;
 pub mod intake;
 pub mod interrupt;

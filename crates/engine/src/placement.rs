@@ -5,15 +5,15 @@ use super::collate::{part, views_of};
 use super::context::Engine;
 use super::error::DataError;
 use super::exec::pixel_cache::PixelCache;
-use super::input_array::{InputArray, Origin};
+use super::input_array::{InputArray, Provenance};
 use super::planner::{Planner, Request};
 use super::write::write_part;
 use crate::array::{DType, Fault, Region, Tensor, TensorView, within_memory};
-use crate::graph::{ANY_LENGTH, Extent, FieldType, Kind, OutputSpec, limits, show_size};
+use crate::graph::{ANY_LENGTH, Extent, FieldType, Form, Kind, OutputSpec, limits, show_size};
 use crate::plan::field::annotations::Outside;
 use crate::plan::field::follow::undo;
 use crate::plan::field::history::{Move, matrix_back};
-use crate::plan::{BoxFormat, History, Interpolation, Value};
+use crate::plan::{History, Interpolation, Value};
 
 const NAME: &str = "array";
 
@@ -113,24 +113,25 @@ impl Placement {
         let mut field = [&self.field].into_iter().chain(inputs).find(is_alike).cloned().unwrap_or(plain);
         field.rules.outside = Some(Outside::Clip);
         field.rules.is_owned = false;
-        let own_axes = match kind {
-            _ if kind.is_raster() && !lacks_channels && !shape[..shape.len().saturating_sub(1)].ends_with(&size) => {
-                return Err(Fault::mismatch(format!(
-                    "the array is {shape:?}, and the picture that it must lie on is {}; give it that size, with any channels last",
-                    show_size(size)
-                )));
+        let has_size = lacks_channels || shape[..shape.len().saturating_sub(1)].ends_with(&size);
+        let own_axes = match kind.form() {
+            Form::Coordinates(kind) => {
+                kind.adapt(&mut field.rules, shape);
+                usize::from(kind.has_rows()) + kind.axes(&field.rules).len()
             }
-            Kind::Image | Kind::Map if !DType::PIXELS.contains(&array.dtype) => {
+            _ if !has_size => {
+                let message =
+                    format!("the array is {shape:?}, and the picture that it must lie on is {}", show_size(size));
+                return Err(Fault::mismatch(format!("{message}; give it that size, with any channels last")));
+            }
+            Form::Image | Form::Map if !DType::PIXELS.contains(&array.dtype) => {
                 return Err(Fault::mismatch(format!("pixels cannot be {}; convert them to float32", array.dtype)));
             }
-            Kind::Mask if array.dtype.is_float() => {
+            Form::Mask if array.dtype.is_float() => {
                 return Err(Fault::mismatch("a mask has integers; use the kind `map`"));
             }
-            _ => kind.coordinates().map_or(3 - usize::from(lacks_channels), |kind| 1 + kind.axes(&field.rules).len()),
+            _ => 3 - usize::from(lacks_channels),
         };
-        let formats = [field.rules.format, BoxFormat::Xyxy, BoxFormat::Cxcywhr, BoxFormat::Xyxyxyxy];
-        field.rules.format =
-            formats.into_iter().find(|format| shape.last() == Some(&format.columns())).unwrap_or(formats[0]);
         // Frames, a stack of masks and each object's keypoints are all moved one by one.
         let is_clip = shape.len() > own_axes;
         let axes = vec![ANY_LENGTH; usize::from(is_clip)];
@@ -157,7 +158,7 @@ impl Placement {
             return Ok(Tensor::zeros(dtype, shape));
         }
         within_memory(|| {
-            let given = InputArray::new(NAME, &field, array.clone(), Origin::Given([0, 0]));
+            let given = InputArray::new(NAME, &field, array.clone(), Provenance::Given([0, 0]));
             kind.is_raster().then(|| given.raster_size()).transpose()?;
             let mut value = given.value(from)?;
             for value in value.leaves_mut() {

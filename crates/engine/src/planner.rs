@@ -3,7 +3,6 @@
 use super::batch::{Sample, SamplePlan};
 use super::context::Engine;
 use super::error::DataError;
-use super::fitting::fit_boxes;
 use super::intake::intake;
 use super::interrupt;
 use super::own::{CallDraws, Caller};
@@ -12,8 +11,9 @@ use crate::array::{Fault, Region, Tensor};
 use crate::config::phases::Phase;
 use crate::graph::lower::Keys;
 use crate::graph::random::combine;
+use crate::graph::types::instance_masks;
 use crate::graph::{Action, AnyOperator, Calls, Lower, Node, Peers, RandomKey, Rng, Types, WayBack, limits};
-use crate::plan::{Fields, Geometry, History, Image, Primitive, Value};
+use crate::plan::{Fields, Foreground, Geometry, History, Image, Primitive, Value};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -66,13 +66,13 @@ impl Planner<'_> {
             interrupt::poll()?;
             let mut fields = intake(&self.phase().graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
-            if self.request.records_history {
-                fields.0.iter_mut().for_each(|(_, value)| {
-                    value.for_each_history(&mut |history| *history = History::Moves(Vec::new()))
-                });
-            }
-            if let Some(crop) = sample.window.map(|window| Geometry::crop(window.corner, window.size)) {
-                fields.0.iter_mut().for_each(|(_, value)| crop.apply(value));
+            for value in fields.values_mut() {
+                if self.request.records_history {
+                    value.for_each_history(&mut |history| *history = History::Moves(Vec::new()));
+                }
+                if let Some(window) = sample.window {
+                    Geometry::crop(window.corner, window.size).apply(value);
+                }
             }
             let mut plan = [SamplePlan { place, fields, ..SamplePlan::default() }];
             self.fit(&mut plan[0], &self.phase().graph.inputs)?;
@@ -88,8 +88,26 @@ impl Planner<'_> {
         if self.request.explain {
             return Ok(());
         }
-        let fitted = fit_boxes(&mut plan.fields, types, &|image| self.compute(image));
+        let fitted = self.fit_to_masks(&mut plan.fields, types);
         fitted.map_err(|fault| self.samples[plan.place].error((!plan.reads_others).then_some(plan.place), fault))
+    }
+
+    /// For the fields that have `fit: mask`.
+    fn fit_to_masks(&self, fields: &mut Fields, types: &Types) -> Result<(), Fault> {
+        for (owner, _) in types.iter().filter(|(_, field)| field.rules.fit.is_some()) {
+            let Some(name) = instance_masks(types, owner) else { continue };
+            let Some(mut instances) = fields.get(name).cloned() else { continue };
+            let views = fields.get_mut(owner).into_iter().flat_map(Value::leaves_mut).zip(instances.leaves_mut());
+            for view in views.filter(|(objects, instances)| objects.canvas() == instances.canvas()) {
+                if let (Value::Annotation(objects), Value::Instances { masks, blank, .. }) = view {
+                    objects
+                        .coordinates
+                        .fit(masks, &|mask| Foreground::of(mask, blank, &|image| self.compute(image)))?;
+                }
+            }
+            fields.set(name, instances);
+        }
+        Ok(())
     }
 
     fn sequence(&self, nodes: &[Node], plans: &mut [SamplePlan], view: ViewPath) -> Result<(), DataError> {
@@ -107,20 +125,11 @@ impl Planner<'_> {
         let sample = &self.samples[place];
         let Request { epoch, seed, first_index, .. } = self.request;
         let view = view.iter().fold(0, |outer, &number| combine(outer, number as u64));
-        let key = |index| RandomKey {
-            seed: seed.unwrap_or(self.engine.loaded.config.seed),
-            epoch,
-            index,
-            step: node.key,
-            view,
-        };
+        let seed = seed.unwrap_or(self.engine.loaded.config.seed);
+        let key = |index| RandomKey { seed, epoch, index, step: node.key, view };
         let batch = key(if node.per_sample { sample.index } else { first_index.unwrap_or(self.samples[0].index) });
-        Keys {
-            own: if node.shared { batch } else { key(sample.index) },
-            batch,
-            slot: sample.slot.unwrap_or(place as u64),
-            place,
-        }
+        let own = if node.shared { batch } else { key(sample.index) };
+        Keys { own, batch, slot: sample.slot.unwrap_or(place as u64), place }
     }
 
     /// `None` if the step does not apply to the sample. Otherwise the branches that it picks, if it has a choice.
@@ -185,8 +194,7 @@ impl Planner<'_> {
         for (plan, draws) in plans.iter_mut().zip(&all_draws).filter(|_| self.request.trace) {
             plan.trace.push(json!({"step": node.label, "view": view, "draws": draws.keys}));
         }
-        let engine = self.engine;
-        let samples = self.samples;
+        let Planner { engine, samples, .. } = *self;
         let step = self.whereabouts(node);
         Caller { engine, samples, node, calls, step, pretends: self.request.explain }.call(plans, &all_draws)?;
         plans.iter_mut().try_for_each(|plan| self.fit(plan, &node.types_after))
@@ -204,21 +212,11 @@ impl Planner<'_> {
                 chosen.iter().try_for_each(|&i| self.sequence(&steps[i..=i], plans, view))
             }
             Action::Views { steps, from, exports, branches: runs, has_axis } => {
-                let sources = |plan: &SamplePlan| {
-                    Fields(
-                        plan.fields
-                            .0
-                            .iter()
-                            .filter(|(name, _)| from.iter().any(|source| **source == **name))
-                            .cloned()
-                            .collect(),
-                    )
-                };
                 let mut made: Vec<Vec<Fields>> = vec![Vec::new(); plans.len()];
                 for (number, run) in runs.iter().enumerate() {
                     let mut branches: Vec<SamplePlan> = plans
                         .iter()
-                        .map(|plan| SamplePlan { fields: sources(plan), trace: Vec::new(), ..*plan })
+                        .map(|plan| SamplePlan { fields: plan.fields.only(from), trace: Vec::new(), ..*plan })
                         .collect();
                     self.sequence(&steps[run.clone()], &mut branches, &[view, &[number]].concat())?;
                     for ((plan, made), branch) in plans.iter_mut().zip(&mut made).zip(branches) {
@@ -272,10 +270,7 @@ impl Planner<'_> {
                 moved.for_each(|(_, value)| value.for_each_history(&mut |history| history.end(&node.label)));
             }
             if self.request.explain {
-                plan.fields
-                    .0
-                    .iter_mut()
-                    .for_each(|(_, value)| value.for_each_image(&mut |image| label(image, &node.label)));
+                plan.fields.values_mut().for_each(|value| value.for_each_image(&mut |image| label(image, &node.label)));
             }
             self.fit(plan, &node.types_after)
         };
@@ -301,11 +296,8 @@ fn share(plan: &mut SamplePlan, touched: &Types, is_computed_again: impl Fn(&Ima
     for (_, value) in plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name)) {
         value.for_each_image(&mut |image| {
             if !is_computed_again(image) {
-                *image = Image::new(
-                    image.shape,
-                    image.dtype,
-                    Primitive::Shared { input: image.clone(), sample: plan.place },
-                );
+                let shared = Primitive::Shared { input: image.clone(), sample: plan.place };
+                *image = Image::new(image.shape, image.dtype, shared);
             }
         });
     }

@@ -37,9 +37,8 @@ fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sampl
         let Some(region) = region else { continue };
         let reader = if is_shared(image) { stages[place] } else { needed_until[place] };
         image.for_each_input(|input| needed_until[demand.place(input)] = reader.max(needed_until[demand.place(input)]));
-        if is_shared(image)
-            || matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.is_deferred())
-        {
+        let is_undecoded = matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.is_deferred());
+        if is_shared(image) || is_undecoded {
             parts.push(Needed { image, region, stage: stages[place], needed_until: needed_until[place] });
         }
     }
@@ -88,13 +87,8 @@ impl Engine {
                 None => file.decode(region).map(Arc::new),
             };
             let part = part.map_err(|fault| blame(fault.in_field(name)))?;
-            check_range(
-                name,
-                &self.loaded.phase(0).graph.inputs[name],
-                &part.pixels.view().with_nodata(array.nodata),
-                self.isa,
-            )
-            .map_err(blame)?;
+            let declared = &self.loaded.phase(0).graph.inputs[name];
+            check_range(name, declared, &part.pixels.view().with_nodata(array.nodata), self.isa).map_err(blame)?;
             return Ok(part);
         }
         let Primitive::Shared { input, sample } = &image.primitive else {

@@ -1,6 +1,6 @@
 //! From the plans to a step's calls.
 
-use super::results::{Results, drop_lost_objects};
+use super::results::{Arrays, Results, drop_lost_objects};
 use crate::array::{DType, Fault, Tensor};
 use crate::batch::{Field, Sample, SamplePlan};
 use crate::context::Engine;
@@ -9,7 +9,6 @@ use crate::graph::{ANY, Argument, Calls, FieldType, Node, OutputSpec, RandomKey,
 use crate::plan::image::colour::rescale;
 use crate::plan::{Fields, LEVELS, Value};
 use crate::write::write_outputs;
-use indexmap::IndexMap;
 use serde_json::{Map, Value as Json};
 
 /// What a sample drew for the step.
@@ -59,27 +58,21 @@ impl Caller<'_> {
                     ..*plan
                 }));
             }
-            if let Some((part, name)) =
-                parts.iter().find_map(|part| Some((part, group.iter().find(|name| part.fields.get(name).is_none())?)))
-            {
-                return Err(
-                    self.blame(part, Fault::mismatch(format!("it reads `{name}`, which is missing; give that field")))
-                );
+            for part in &mut parts {
+                if let Some(name) = group.iter().find(|name| part.fields.get(name).is_none()) {
+                    let message = format!("it reads `{name}`, which is missing; give that field");
+                    return Err(self.blame(part, Fault::mismatch(message)));
+                }
+                drop_lost_objects(&mut part.fields, group, &self.calls.before);
             }
-            parts.iter_mut().for_each(|part| drop_lost_objects(&mut part.fields, group, &self.calls.before));
             let given = match self.calls.definition.reads_batch {
                 _ if self.pretends => parts.iter().map(|part| results.blanks(&part.fields)).collect(),
                 true => self.call_on_batch(group, &parts, all_draws, &results)?,
-                false => self.call_on_each(
-                    group,
-                    &parts,
-                    all_draws.iter().flat_map(|draws| std::iter::repeat_n(draws, views)),
-                )?,
+                false => self.call_on_each(group, &parts, all_draws, views)?,
             };
             for (part, arrays) in parts.iter_mut().zip(given) {
-                results
-                    .take(&mut part.fields, arrays, self.pretends)
-                    .map_err(|fault| self.blame(part, Fault::step(fault)))?;
+                let taken = results.take(&mut part.fields, arrays, self.pretends);
+                taken.map_err(|fault| self.blame(part, Fault::step(fault)))?;
             }
             for (plan, parts) in plans.iter_mut().zip(parts.chunks(views)) {
                 for (name, _) in &parts[0].fields.0 {
@@ -103,11 +96,10 @@ impl Caller<'_> {
         let before = &self.calls.before;
         let mut parts = parts.to_vec();
         let is_in_bytes = |name: &String| self.calls.definition.in_bytes && before[name].kind.holds_colours();
-        for (part, name) in (0..parts.len())
-            .flat_map(|part| group.iter().filter(|name| is_in_bytes(name)).map(move |name| (part, name)))
-        {
-            let mut to_levels = |image: &mut _| *image = rescale(image, before[name].black_and_white(), LEVELS);
-            parts[part].fields.get_mut(name).into_iter().for_each(|value| value.for_each_image(&mut to_levels));
+        for name in group.iter().filter(|name| is_in_bytes(name)) {
+            for value in parts.iter_mut().filter_map(|part| part.fields.get_mut(name)) {
+                value.for_each_image(&mut |image| *image = rescale(image, before[name].black_and_white(), LEVELS));
+            }
         }
         let spec = |name: &String| {
             let field = FieldType { nodata: None, ..before[name].clone() };
@@ -127,7 +119,7 @@ impl Caller<'_> {
     }
 
     /// `parts` has the sample of each call.
-    fn run(&self, mut calls: Vec<StepCall>, parts: &[SamplePlan]) -> Result<Vec<IndexMap<String, Tensor>>, DataError> {
+    fn run(&self, mut calls: Vec<StepCall>, parts: &[SamplePlan]) -> Result<Vec<Arrays>, DataError> {
         let definition = &self.calls.definition;
         let size = if definition.is_serial { calls.len() } else { 1 };
         self.engine.threads.try_map(calls.chunks_mut(size).zip(parts.chunks(size)), |(calls, parts)| {
@@ -143,18 +135,17 @@ impl Caller<'_> {
         Ok(calls.into_iter().map(changed).collect())
     }
 
-    fn call_on_each<'i>(
+    fn call_on_each(
         &self,
         group: &[String],
         parts: &[SamplePlan],
-        all_draws: impl Iterator<Item = &'i CallDraws>,
-    ) -> Result<Vec<IndexMap<String, Tensor>>, DataError> {
-        let mut lists: Vec<_> =
-            self.arguments(group, parts, false)?.into_iter().map(|field| field.into_tensors().into_iter()).collect();
-        self.run(
-            all_draws.map(|draws| self.new_call(lists.iter_mut().filter_map(Iterator::next), draws)).collect(),
-            parts,
-        )
+        all_draws: &[CallDraws],
+        views: usize,
+    ) -> Result<Vec<Arrays>, DataError> {
+        let fields = self.arguments(group, parts, false)?;
+        let mut lists: Vec<_> = fields.into_iter().map(|field| field.into_tensors().into_iter()).collect();
+        let draws = all_draws.iter().flat_map(|draws| std::iter::repeat_n(draws, views));
+        self.run(draws.map(|draws| self.new_call(lists.iter_mut().filter_map(Iterator::next), draws)).collect(), parts)
     }
 
     /// With `per sample`, each sample gets a call on the whole batch, and keeps its own row of the result.
@@ -164,7 +155,7 @@ impl Caller<'_> {
         parts: &[SamplePlan],
         all_draws: &[CallDraws],
         results: &Results,
-    ) -> Result<Vec<IndexMap<String, Tensor>>, DataError> {
+    ) -> Result<Vec<Arrays>, DataError> {
         let mut stacked: Vec<Tensor> =
             self.arguments(group, parts, true)?.into_iter().flat_map(Field::into_tensors).collect();
         let mut rows = Vec::with_capacity(parts.len());

@@ -13,7 +13,7 @@ use crate::plan::{Coordinates, Fields, LEVELS, Value};
 use indexmap::IndexMap;
 
 /// By the step's own names for them.
-type Arrays = IndexMap<String, Tensor>;
+pub type Arrays = IndexMap<String, Tensor>;
 
 pub struct Results<'a> {
     pub calls: &'a Calls,
@@ -88,11 +88,8 @@ impl Results<'_> {
     /// Zeros for each declared field and each picture that is read.
     pub fn blanks(&self, fields: &Fields) -> Arrays {
         let definition = &self.calls.definition;
-        let pictures = definition
-            .reads
-            .iter()
-            .zip(self.group)
-            .filter(|(_, name)| definition.extent.is_some() || self.after[*name].kind.is_picture());
+        let read = definition.reads.iter().zip(self.group);
+        let pictures = read.filter(|(_, name)| definition.extent.is_some() || self.after[*name].kind.is_picture());
         let blank = |written: &String| {
             let (name, field) = self.field_for(written).ok()?;
             let owner = field.of.as_ref().filter(|_| definition.extent.is_none());
@@ -112,11 +109,8 @@ impl Results<'_> {
     pub fn row(&self, stacked: &Arrays, [place, count]: [usize; 2], fields: &Fields) -> Result<Arrays, Fault> {
         let row = |(written, array): (&String, &Tensor)| {
             if array.shape.first() != Some(&count) {
-                let message = format!(
-                    "it gave `{written}` as {:?} for a batch of {count}; put the samples on the first axis",
-                    array.shape
-                );
-                return Err(Fault::step(message));
+                let message = format!("it gave `{written}` as {:?} for a batch of {count}", array.shape);
+                return Err(Fault::step(format!("{message}; put the samples on the first axis")));
             }
             let (name, field) = self.field_for(written)?;
             let own = array.view().slice(place).to_tensor();
@@ -145,15 +139,11 @@ impl Results<'_> {
         if field.kind.is_picture() && array.shape.len() == 2 {
             array.shape.push(1);
         }
-        if dtype.is_some_and(|dtype| dtype != array.dtype) || shape.as_ref().is_some_and(|shape| *shape != array.shape)
-        {
-            let dtype = dtype.unwrap_or(array.dtype);
-            let shape = shape.unwrap_or(array.shape.clone());
-            let fix = "give that, or declare what it gives in `returns`";
-            return Err(Fault::step(format!(
-                "it gave `{name}` as {} {:?}, and not {dtype} {shape:?}; {fix}",
-                array.dtype, array.shape
-            )));
+        let dtype = dtype.unwrap_or(array.dtype);
+        let shape = shape.as_ref().unwrap_or(&array.shape);
+        if dtype != array.dtype || *shape != array.shape {
+            let message = format!("it gave `{name}` as {} {:?}, and not {dtype} {shape:?}", array.dtype, array.shape);
+            return Err(Fault::step(format!("{message}; give that, or declare what it gives in `returns`")));
         }
         let is_mapped_back = self.is_in_bytes(field) && !declared.is_some_and(|declared| declared.has_dtype);
         if let Some(declared) = declared.filter(|declared| declared.has_dtype && !is_blank) {
@@ -166,9 +156,9 @@ impl Results<'_> {
         let has_nodata = field.nodata.take().is_some();
         field.is_clip = false;
         let mut value = returned(name, &field, array, canvas)?;
-        value.for_each_image(&mut |image| {
-            *image = if is_mapped_back { rescale(image, LEVELS, field.black_and_white()) } else { image.clone() }
-        });
+        if is_mapped_back {
+            value.for_each_image(&mut |image| *image = rescale(image, LEVELS, field.black_and_white()));
+        }
         if let Some((new, old)) = value.coordinates_mut().zip(fields.get(name).and_then(Value::coordinates)) {
             new.inherit(old);
         }
@@ -186,13 +176,12 @@ impl Results<'_> {
     }
 
     pub fn take(&self, fields: &mut Fields, arrays: Arrays, is_blank: bool) -> Result<(), Fault> {
-        if let Some(name) = self.calls.definition.returns.keys().find(|name| !arrays.contains_key(*name)) {
-            return Err(Fault::step(format!(
-                "it declares `{name}`, but did not give it; return a dict with that field"
-            )));
+        let Definition { reads, returns, extent, .. } = &*self.calls.definition;
+        if let Some(name) = returns.keys().find(|name| !arrays.contains_key(*name)) {
+            let fix = "return a dict with that field";
+            return Err(Fault::step(format!("it declares `{name}`, but did not give it; {fix}")));
         }
-        let first =
-            arrays.get(&self.calls.definition.reads[0]).filter(|_| self.calls.definition.extent == Some(Extent::Open));
+        let first = arrays.get(&reads[0]).filter(|_| *extent == Some(Extent::Open));
         let new_canvas =
             first.and_then(|array| array.shape.first_chunk().copied()).filter(|canvas| !canvas.contains(&0));
         let value = |(written, array): (String, Tensor)| {

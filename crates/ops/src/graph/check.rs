@@ -4,6 +4,7 @@ use super::distribution::{Domain, Random};
 use super::params::{PerChannel, show_size};
 use super::problem::{Outcome, Problem, counted};
 use super::types::{Extent, FieldType, Holds, Kind, RESERVED_NAMES, Types};
+use crate::array::DType;
 
 /// A range this wide counts in levels, and not in fractions.
 pub const WIDE: f64 = 100.0;
@@ -30,6 +31,11 @@ pub fn turned_disparity(name: &str) -> Problem {
     Problem::new(message, "remove the step, or give the map as `holds: flow` with a `dy` of 0")
 }
 
+/// For steps that need to know how many frames there are.
+pub fn unknown_frames(name: &str) -> Problem {
+    Problem::new(format!("`{name}` has any number of frames"), "put `sample frames` before this step")
+}
+
 pub fn check_new_name(types: &Types, name: &str) -> Outcome {
     if RESERVED_NAMES.contains(&name) {
         return Err(Problem::new(format!("`{name}` is a reserved name"), "give the field another name"));
@@ -52,6 +58,11 @@ impl Check<'_> {
     /// Records a problem with `key` and goes on, so that one run shows them all.
     pub fn report(&mut self, key: &str, outcome: Outcome) {
         self.problems.extend(outcome.err().map(|problem| problem.at(key)));
+    }
+
+    /// As `report`, for a value that is wrong.
+    pub fn refuse(&mut self, key: &str, message: impl Into<String>, fix: impl Into<String>) {
+        self.problems.push(Problem::new(message, fix).at(key));
     }
 
     /// Checks drawn parameters, each with its key and domain.
@@ -109,11 +120,8 @@ impl Check<'_> {
 
     /// Checks that `values` fit the channels of every image, map and sampled colour.
     pub fn per_channel(&mut self, key: &str, values: &PerChannel) {
-        let coloured = |field: &FieldType| field.kind.has_channels();
-        let wrong = self
-            .fields()
-            .filter(|(_, field)| coloured(field))
-            .find_map(|(name, field)| values.check(key, name, field.channels).err());
+        let coloured = self.fields().filter(|(_, field)| field.kind.has_channels());
+        let wrong = coloured.map(|(name, field)| values.check(key, name, field.channels)).find_map(Result::err);
         self.problems.extend(wrong);
     }
 
@@ -123,8 +131,8 @@ impl Check<'_> {
         let is_odd = |field: &FieldType, value: f64| match field.range {
             // 0 is the default, whatever the range.
             Some([black, white]) => {
-                value != 0.0
-                    && (!(black..=white).contains(&value) || (white - black >= WIDE && 0.0 < value && value < 1.0))
+                let seems_a_fraction = white - black >= WIDE && 0.0 < value && value < 1.0;
+                value != 0.0 && (seems_a_fraction || !(black..=white).contains(&value))
             }
             None => field.normalized && value.abs() > FARTHEST_NORMALISED,
         };
@@ -211,7 +219,9 @@ impl Check<'_> {
             return Err(Problem::new(format!("`{name}` is normalised twice"), "remove one of the two steps"));
         }
         self.update(|field| {
-            (field.range, field.normalized, field.dtype) = (None, true, Some(crate::array::dtype::DType::F32))
+            field.range = None;
+            field.normalized = true;
+            field.dtype = Some(DType::F32);
         });
         Ok(())
     }

@@ -73,10 +73,6 @@ pub fn parse_bytes(text: &str) -> Option<usize> {
         "b" | "" => 1000.0,
         _ => return None,
     };
-    number
-        .trim()
-        .parse::<f64>()
-        .ok()
-        .filter(|number| *number >= 0.0)
-        .map(|number| (number * base.powi(power as i32)) as usize)
+    let number: f64 = number.trim().parse().ok()?;
+    (number >= 0.0).then(|| (number * base.powi(power as i32)) as usize)
 }

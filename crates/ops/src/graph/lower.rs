@@ -2,6 +2,7 @@
 
 use super::distribution::{Domain, Random};
 use super::limits;
+use super::params::show_size;
 use super::problem::{Outcome, Problem};
 use super::random::{RandomKey, Rng, hash_bytes};
 use super::types::{FieldType, Holds, Types, with_dependants};
@@ -21,6 +22,11 @@ pub struct Peers<'a> {
 }
 
 impl Peers<'_> {
+    /// The place of the sample before this one. The first has the last.
+    pub fn before(&self, place: usize) -> usize {
+        (place + self.samples.len() - 1) % self.samples.len()
+    }
+
     pub fn foreground(&self, mask: &Image, rules: &Raster) -> Outcome<Foreground> {
         Foreground::of(mask, rules, self.compute).map_err(|fault| Problem::caused_by(fault, "the mask cannot be read"))
     }
@@ -162,9 +168,8 @@ impl<'a> Lower<'a> {
             // Points have no size; they go with the first field that has one.
             if before.next().is_some_and(|before| before.unwrap_or(first) == canvas) {
                 let scale = if let Value::Raster(raster) = value { raster.scale } else { 1 };
-                check_sides(
-                    geometry.size_after(value.canvas().unwrap_or(canvas)).map(|side| side.saturating_mul(scale)),
-                )?;
+                let after = geometry.size_after(value.canvas().unwrap_or(canvas));
+                check_sides(after.map(|side| side.saturating_mul(scale)))?;
                 geometry.apply(value);
             }
             Ok(())
@@ -230,11 +235,7 @@ impl<'a> Lower<'a> {
 
 pub fn check_sides(size: [usize; 2]) -> Outcome {
     if size.iter().any(|&side| side > limits::SIDE) {
-        let message = format!(
-            "the result would be {}, and the limit for a side is {}",
-            super::params::show_size(size),
-            limits::SIDE
-        );
+        let message = format!("the result would be {}, and the limit for a side is {}", show_size(size), limits::SIDE);
         return Err(Problem::new(message, "use a smaller size"));
     }
     Ok(())

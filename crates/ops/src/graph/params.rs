@@ -144,13 +144,9 @@ impl JsonSchema for Side {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let mut forms = Size::json_schema(generator);
-        let named = generator.subschema_for::<Distribution>().into();
-        forms
-            .get_mut("anyOf")
-            .and_then(|forms| forms.as_array_mut())
-            .into_iter()
-            .zip([named])
-            .for_each(|(forms, named)| forms.push(named));
+        if let Some(forms) = forms.get_mut("anyOf").and_then(|forms| forms.as_array_mut()) {
+            forms.push(generator.subschema_for::<Distribution>().into());
+        }
         forms
     }
 }

@@ -1,6 +1,7 @@
 //! What is wrong, before anyone knows the file and line.
 
 use crate::array::{DataErrorKind, Fault};
+
 /// One step of a key path.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Key {

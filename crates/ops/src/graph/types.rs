@@ -146,6 +146,17 @@ impl FieldType {
         self.axes.last().copied().filter(|_| self.is_clip)
     }
 
+    /// A label becomes a weight for each class.
+    pub fn soften(&mut self) {
+        self.soft = true;
+        self.dtype = Some(DType::F32);
+    }
+
+    /// It is one mask for the whole picture, and none for each object.
+    pub fn is_mask_of_ids(&self) -> bool {
+        self.kind == Kind::Mask && self.of.is_none()
+    }
+
     /// The lengths of its axes of views and frames.
     pub fn views(&self) -> &[usize] {
         &self.axes[..self.axes.len() - usize::from(self.kind.is_at_points() || self.kind == Kind::Patches)]

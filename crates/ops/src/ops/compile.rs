@@ -227,11 +227,8 @@ impl Compiler {
         check_order(count.map(|end| end as f64)).map_err(|problem| problem.at("count"))?;
         let enabled = choice.steps.iter().filter(|step| step.options.enabled).count();
         if count[1] > enabled {
-            return Err(Problem::new(
-                format!("cannot pick {} of {}", count[1], counted(enabled, "step")),
-                "lower `count`",
-            )
-            .at("count"));
+            let message = format!("cannot pick {} of {}", count[1], counted(enabled, "step"));
+            return Err(Problem::new(message, "lower `count`").at("count"));
         }
         let mut steps = Vec::new();
         for i in 0..choice.steps.len() {
@@ -257,18 +254,16 @@ impl Compiler {
         for name in from {
             let field = types.get(name).ok_or_else(|| unknown_field(name, types).at("from"))?;
             if let Some(owner) = field.of.as_ref().filter(|owner| !from.contains(owner)) {
-                return Err(
-                    Problem::new(format!("`{name}` belongs to `{owner}`"), format!("add `{owner}` too")).at("from")
-                );
+                let message = format!("`{name}` belongs to `{owner}`");
+                return Err(Problem::new(message, format!("add `{owner}` too")).at("from"));
             }
             branch.insert(name.clone(), field.clone());
         }
         let (steps, branches) = self.branches(views, path, scope, &mut branch)?;
         let count = views.each.as_ref().map(Vec::len).or(views.count);
-        let outside = |name: &String| {
-            from.iter()
-                .position(|source| source == name)
-                .map_or_else(|| format!("{} {name}", into[0]), |i| into[i].clone())
+        let outside = |name: &String| match from.iter().position(|source| source == name) {
+            Some(i) => into[i].clone(),
+            None => format!("{} {name}", into[0]),
         };
         types.retain(|name, _| !(from.contains(name) && into.contains(name)));
         let mut exports = Vec::new();
@@ -326,19 +321,14 @@ fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, type
         None => touches.by_default(field.kind),
     });
     if touched.is_empty() {
-        return Err(Problem::new(
-            "there is no field that this step applies to",
-            "remove it, or name a field in `fields`",
-        )
-        .inferred());
+        let fix = "remove it, or name a field in `fields`";
+        return Err(Problem::new("there is no field that this step applies to", fix).inferred());
     }
     if matches!(touches, Touches::Geometry | Touches::Everything) {
         if let Some((name, _)) = touched.iter().find(|(_, field)| field.kind == Kind::Positions) {
             let message = format!("`{name}` cannot follow this step; only flips, turns and resizing move points");
-            return Err(Problem::new(
-                message,
-                "move the step before `cropping`, or name the fields to move in `fields`",
-            ));
+            let fix = "move the step before `cropping`, or name the fields to move in `fields`";
+            return Err(Problem::new(message, fix));
         }
         let mut sizes = touched.iter().filter_map(|(name, field)| Some((name.as_str(), field.extent.known()?)));
         if let Some(first) = sizes.next()

@@ -1,6 +1,7 @@
 //! A step of the user's own: its keys, its types and its draws.
 
 use crate::graph::call::Key;
+use crate::graph::check::unknown_frames;
 use crate::graph::distribution::Random;
 use crate::graph::{
     ANY, ANY_LENGTH, Argument, Calls, Check, Definition, Extent, FieldType, KeyKind, Kind, Outcome, Problem, Types,
@@ -115,16 +116,12 @@ fn groups(
             inherited.iter().filter(|name| types.get(*name).is_some_and(|field| fits(field.kind))).cloned().collect()
         }
         (parameters, ..) => {
-            let found = |parameter| {
-                let redirect = if parameters.len() == 1 { ", or name one in `fields`" } else { "" };
-                let fix = format!(
-                    "rename the step's parameter{redirect}: {}",
-                    suggest(String::as_str(parameter), types.keys().map(String::as_str))
-                );
-                field_for(parameter).ok_or(
-                    Problem::new(format!("this step reads `{parameter}`, and there is no such field here"), fix)
-                        .inferred(),
-                )
+            let redirect = if parameters.len() == 1 { ", or name one in `fields`" } else { "" };
+            let found = |parameter: &String| {
+                let message = format!("this step reads `{parameter}`, and there is no such field here");
+                let guess = suggest(parameter, types.keys().map(String::as_str));
+                let fix = format!("rename the step's parameter{redirect}: {guess}");
+                field_for(parameter).ok_or(Problem::new(message, fix).inferred())
             };
             return Ok(vec![parameters.iter().map(found).collect::<Outcome<_>>()?]);
         }
@@ -137,19 +134,16 @@ fn groups(
 
 fn check_reading(definition: &Definition, group: &[String], types: &mut Types) -> Outcome {
     let views = types[&group[0]].views();
-    if let Some(name) =
-        group.iter().find(|name| types[*name].views() != views || (definition.reads_batch && !views.is_empty()))
-    {
+    let is_unreadable = |name: &&String| types[*name].views() != views || (definition.reads_batch && !views.is_empty());
+    if let Some(name) = group.iter().find(is_unreadable) {
+        let message = format!("this step cannot read `{name}` with the views or frames that it has here");
         return Err(Problem::new(
-            format!("this step cannot read `{name}` with the views or frames that it has here"),
+            message,
             "move the step inside `views`, or let it read only fields of as many frames",
         ));
     }
     if views.contains(&ANY_LENGTH) {
-        return Err(Problem::new(
-            format!("`{}` has any number of frames", group[0]),
-            "put `sample frames` before this step",
-        ));
+        return Err(unknown_frames(&group[0]));
     }
     let colours: Vec<String> =
         group.iter().filter(|name| definition.in_bytes && types[*name].kind.holds_colours()).cloned().collect();
@@ -164,32 +158,23 @@ fn declare(definition: &Definition, group: &[String], before: &Types, types: &mu
             definition.reads.iter().position(|parameter| parameter == written).map_or(written, |place| &group[place]);
         let mut field = FieldType { axes: first.views().to_vec(), is_clip: first.is_clip, ..returned.field.clone() };
         if field.kind.is_spatial() && field.extent == Extent::Open {
-            field.extent = extent.ok_or(Problem::new(
-                format!("the size of `{name}` is not known"),
-                "declare its `size`, or let the step read a picture",
-            ))?;
+            let fix = "declare its `size`, or let the step read a picture";
+            field.extent = extent.ok_or(Problem::new(format!("the size of `{name}` is not known"), fix))?;
         }
-        if field.kind.is_picture() && !returned.has_dtype {
-            let like = before.get(name).filter(|old| old.kind.is_picture());
-            // A range that is declared stays.
-            let has_range = field.range != field.dtype.and_then(|dtype| dtype.limits());
-            (field.dtype, field.range) = like
-                .map_or((field.dtype, field.range), |old| (old.dtype, if has_range { field.range } else { old.range }));
+        let inherits_dtype = field.kind.is_picture() && !returned.has_dtype;
+        if let Some(old) = before.get(name).filter(|old| inherits_dtype && old.kind.is_picture()) {
+            let has_declared_range = field.range != field.dtype.and_then(|dtype| dtype.limits());
+            field.range = if has_declared_range { field.range } else { old.range };
+            field.dtype = old.dtype;
         }
-        if let Some(owner) =
-            field.of.as_ref().filter(|owner| !types.get(*owner).is_some_and(|owner| owner.kind.is_annotation()))
-        {
-            return Err(Problem::new(
-                format!("`{name}` is declared `of` `{owner}`, which is no boxes or keypoints here"),
-                "correct the step's `returns`",
-            ));
+        let has_rows = |owner: &String| types.get(owner).is_some_and(|owner| owner.kind.is_annotation());
+        if let Some(owner) = field.of.as_ref().filter(|owner| !has_rows(owner)) {
+            let message = format!("`{name}` is declared `of` `{owner}`, which is no boxes or keypoints here");
+            return Err(Problem::new(message, "correct the step's `returns`"));
         }
         if types.get(name).is_some_and(|now| before.get(name) != Some(now)) {
-            return Err(Problem::new(
-                format!("each of the step's fields would make `{name}`"),
-                "name one field in `fields`",
-            )
-            .at("fields"));
+            let message = format!("each of the step's fields would make `{name}`");
+            return Err(Problem::new(message, "name one field in `fields`").at("fields"));
         }
         types.insert(name.clone(), field);
     }

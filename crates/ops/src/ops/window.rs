@@ -1,9 +1,10 @@
 //! Rectangles at random places: crops, padding and holes.
 
 use crate::array::{DType, Shape};
-use crate::graph::{FieldType, Lower, Outcome, PerChannel, Rng};
+use crate::graph::{FieldType, Lower, Outcome, Rng};
 use crate::plan::Image;
 use serde::Serialize;
+use std::ops::Range;
 
 /// It may reach outside the picture.
 #[derive(Clone, Copy, Serialize)]
@@ -14,6 +15,23 @@ pub struct Window {
 }
 
 impl Window {
+    /// `end` is the first row and column left out.
+    pub fn between(start: [usize; 2], end: [usize; 2]) -> Window {
+        Window { corner: start.map(|at| at as isize), size: [end[0] - start[0], end[1] - start[1]] }
+    }
+
+    /// A cell of a grid of `[rows, columns]` over an image, counted row by row. Their sides differ by a pixel at most.
+    pub fn cell(grid: [usize; 2], image: [usize; 2], number: usize) -> Window {
+        let place = [number / grid[1], number % grid[1]];
+        let edges = |past: usize| [0, 1].map(|axis| (place[axis] + past) * image[axis] / grid[axis]);
+        Window::between(edges(0), edges(1))
+    }
+
+    /// Its rows and its columns. It must lie inside the picture.
+    pub fn ranges(&self) -> [Range<usize>; 2] {
+        [0, 1].map(|axis| self.corner[axis] as usize..self.corner[axis] as usize + self.size[axis])
+    }
+
     /// At any place inside the image, or around it along an axis where the window is the larger.
     pub fn placed(rng: &mut Rng, size: [usize; 2], image: [usize; 2]) -> Window {
         let corner = [0, 1].map(|axis| {
@@ -36,22 +54,12 @@ impl Window {
     }
 }
 
-/// The cells of a grid of `[rows, columns]` over an image, row by row. Their sides differ by a pixel at most.
 pub fn cells(grid: [usize; 2], image: [usize; 2]) -> impl Iterator<Item = Window> {
-    (0..grid[0] * grid[1]).map(move |number| {
-        let place = [number / grid[1], number % grid[1]];
-        let [start, end] = [0, 1].map(|past| [0, 1].map(|axis| (place[axis] + past) * image[axis] / grid[axis]));
-        Window { corner: start.map(|at| at as isize), size: [end[0] - start[0], end[1] - start[1]] }
-    })
+    (0..grid[0] * grid[1]).map(move |number| Window::cell(grid, image, number))
 }
 
 /// Covers holes that were drawn for the step's canvas. An image of another size gets them at the same relative places.
-pub fn cover(sample: &mut Lower, holes: &[Window], mut patch: impl FnMut(Shape, DType) -> Image) -> Outcome {
-    cover_by_field(sample, holes, |shape, dtype, _| patch(shape, dtype))
-}
-
-/// As `cover`, for a patch that depends on the field.
-pub fn cover_by_field(
+pub fn cover(
     sample: &mut Lower,
     holes: &[Window],
     mut patch: impl FnMut(Shape, DType, &FieldType) -> Image,
@@ -66,10 +74,4 @@ pub fn cover_by_field(
         };
         image.covered(holes.iter().map(scaled), |shape| patch(shape, image.dtype, field))
     })
-}
-
-impl PerChannel {
-    pub(super) fn patch(&self, shape: Shape, dtype: DType) -> Image {
-        Image::filled(shape.size(), (0..shape.channels).map(|channel| self.get(channel) as f32).collect(), dtype)
-    }
 }

@@ -49,12 +49,8 @@ impl Operator for ChannelShift {
     fn lower(&self, shifts: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.map(|field| {
             let range = field.black_and_white();
-            Map::Levels(
-                shifts[..field.channels]
-                    .iter()
-                    .map(|shift| Level { bias: shift * (range[1] - range[0]), ..Level::clamp(range) })
-                    .collect(),
-            )
+            let level = |shift: &f64| Level { bias: shift * (range[1] - range[0]), ..Level::clamp(range) };
+            Map::Levels(shifts[..field.channels].iter().map(level).collect())
         })
     }
 }

@@ -36,14 +36,9 @@ impl Operator for ChannelStats {
         let statistics: [(_, Statistic); 2] =
             [("mean", |of, _| of.mean), ("std", |of, epsilon| (of.variance() + epsilon).sqrt())];
         for (name, statistic) in statistics {
-            let constants = move |channels: &[Moments]| {
-                vec![Map::Levels(
-                    channels
-                        .iter()
-                        .map(|of| Level::linear(1.0, if of.count > 0.0 { statistic(of, epsilon) } else { f64::NAN }))
-                        .collect(),
-                )]
-            };
+            let constant = move |of: &Moments| if of.count > 0.0 { statistic(of, epsilon) } else { f64::NAN };
+            let level = move |of: &Moments| Level::linear(1.0, constant(of));
+            let constants = move |channels: &[Moments]| vec![Map::Levels(channels.iter().map(level).collect())];
             sample.fields.set(name, Value::Values(zero.map_by(&image, false, constants)));
         }
         Ok(())

@@ -34,7 +34,7 @@ impl Remap {
             // Ids come in long runs.
             if !old.iter().eq(last) {
                 let from = dtype.read(old, 0);
-                let to = self.of(dtype.read(old, 0), fill);
+                let to = self.of(from, fill);
                 if from == to {
                     new[..size].copy_from_slice(old);
                 } else if dtype.holds(to) {
@@ -61,28 +61,21 @@ impl Operator for Remap {
 
     fn check(&self, step: &mut Check) -> Outcome {
         if self.from.len() != self.to.len() {
-            return Err(Problem::new(
-                format!("`from` has {} ids and `to` has {}", self.from.len(), self.to.len()),
-                "give a new id for each old one",
-            )
-            .at("to"));
+            let message = format!("`from` has {} ids and `to` has {}", self.from.len(), self.to.len());
+            return Err(Problem::new(message, "give a new id for each old one").at("to"));
         }
         if let Some(id) = self.from.iter().enumerate().find_map(|(i, id)| self.from[..i].contains(id).then_some(id)) {
-            step.report("from", Err(Problem::new(format!("{id} is listed twice"), "list each id once")));
+            step.refuse("from", format!("{id} is listed twice"), "list each id once");
         }
         if self.others.is_some() && self.shift != 0 {
             step.warn_unused("shift", "beside `others`");
         }
         for (key, ids) in [("from", &self.from[..]), ("to", &self.to), ("others", self.others.as_slice())] {
             let misfit = step.fields().find_map(|(name, field)| {
-                ids.iter()
-                    .find(|&&id| !field.dtype.is_some_and(|dtype| dtype.holds(id as f64)))
-                    .map(|id| format!("`{name}` cannot hold {id}"))
+                let id = ids.iter().find(|&&id| !field.dtype.is_some_and(|dtype| dtype.holds(id as f64)))?;
+                Some(Problem::new(format!("`{name}` cannot hold {id}"), "declare a wider `dtype` in `inputs`"))
             });
-            step.report(
-                key,
-                misfit.map_or(Ok(()), |message| Err(Problem::new(message, "declare a wider `dtype` in `inputs`"))),
-            );
+            step.report(key, misfit.map_or(Ok(()), Err));
         }
         Ok(())
     }

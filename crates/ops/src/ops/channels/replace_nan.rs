@@ -17,29 +17,19 @@ pub struct ReplaceNan {
 fn valid_pixels(values: &[&Value]) -> Option<Value> {
     if let Value::Views(first) = values[0] {
         let view = |i: usize| {
-            values
-                .iter()
-                .map(|value| if let Value::Views(views) = value { views.get(i) } else { None })
-                .collect::<Option<Vec<_>>>()
+            let views = values.iter().map(|value| if let Value::Views(views) = value { views.get(i) } else { None });
+            views.collect::<Option<Vec<_>>>()
         };
         return (0..first.len()).map(|i| valid_pixels(&view(i)?)).collect::<Option<_>>().map(Value::Views);
     }
     let Value::Raster(first) = values[0] else { return None };
     let image = |value: &&Value| {
-        if let Value::Raster(other) = value
-            && other.image.size() == first.image.size()
-        {
-            Some(other.image.clone())
-        } else {
-            None
-        }
+        let Value::Raster(other) = value else { return None };
+        (other.image.size() == first.image.size()).then(|| other.image.clone())
     };
     let valid = Image::where_valid(&first.image, &values[1..].iter().map(image).collect::<Option<Vec<_>>>()?);
-    Some(Value::Raster(Raster {
-        scale: first.scale,
-        history: first.history.clone(),
-        ..Raster::mask(valid, DType::U8, 0.0)
-    }))
+    let mask = Raster::mask(valid, DType::U8, 0.0);
+    Some(Value::Raster(Raster { scale: first.scale, history: first.history.clone(), ..mask }))
 }
 
 fn unlike() -> Problem {

@@ -36,11 +36,8 @@ impl Operator for Clahe {
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("clip limit", self.clip_limit.check(POSITIVE));
         if self.tiles.0.iter().any(|&count| count > MOST_TILES) {
-            return Err(Problem::new(
-                format!("this is past the limit of {MOST_TILES} tiles along a side"),
-                "count tiles, not pixels",
-            )
-            .at("tiles"));
+            let message = format!("this is past the limit of {MOST_TILES} tiles along a side");
+            return Err(Problem::new(message, "count tiles, not pixels").at("tiles"));
         }
         step.needs_range()
     }

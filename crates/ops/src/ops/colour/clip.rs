@@ -34,11 +34,8 @@ impl Operator for Clip {
             values.iter().for_each(|values| step.per_channel(key, values));
         }
         let top = self.max.as_ref().map(|max| max.as_slice().iter().copied().fold(f64::MIN, f64::max));
-        step.warn_about_units("max", |field| {
-            top.filter(|&top| {
-                field.range.is_some_and(|[black, white]| white - black >= WIDE && 0.0 < top && top <= 1.0)
-            })
-        });
+        let is_wide = |field: &FieldType| field.range.is_some_and(|[black, white]| white - black >= WIDE);
+        step.warn_about_units("max", |field| top.filter(|&top| is_wide(field) && 0.0 < top && top <= 1.0));
         let channels = step.fields().map(|(_, field)| field.channels).max().unwrap_or(1);
         step.report("min", (0..channels).try_for_each(|channel| check_order(self.bounds(channel))));
         if let (Some(PerChannel::One(min)), Some(PerChannel::One(max))) = (&self.min, &self.max) {

@@ -15,7 +15,7 @@ pub struct ColorJitter {
     pub hue: Option<Random>,
 }
 
-struct Change {
+struct Jitter {
     key: &'static str,
     neutral: f64,
     domain: Domain,
@@ -25,23 +25,23 @@ struct Change {
     apply: fn(&Image, &Image, f64, [f64; 2]) -> Image,
 }
 
-const CHANGES: [Change; 4] = [
-    Change {
+const JITTERS: [Jitter; 4] = [
+    Jitter {
         key: "brightness",
         neutral: 1.0,
         domain: NOT_NEGATIVE,
         channels: &[],
         apply: |image, _, amount, range| colour::brightness(image, amount, range),
     },
-    Change { key: "contrast", neutral: 1.0, domain: NOT_NEGATIVE, channels: &[1, 3], apply: colour::contrast },
-    Change {
+    Jitter { key: "contrast", neutral: 1.0, domain: NOT_NEGATIVE, channels: &[1, 3], apply: colour::contrast },
+    Jitter {
         key: "saturation",
         neutral: 1.0,
         domain: NOT_NEGATIVE,
         channels: &[3],
         apply: |image, _, amount, range| colour::saturation(image, amount, range),
     },
-    Change {
+    Jitter {
         key: "hue",
         neutral: 0.0,
         domain: [-0.5, 0.5],
@@ -67,7 +67,7 @@ impl Operator for ColorJitter {
     type Draws = indexmap::IndexMap<&'static str, f64>;
 
     fn check(&self, step: &mut Check) -> Outcome {
-        for (change, amount) in CHANGES.iter().zip(self.amounts()) {
+        for (change, amount) in JITTERS.iter().zip(self.amounts()) {
             let Some(amount) = amount else { continue };
             let spread = matches!(amount, Random::Constant(_));
             step.report(change.key, amount.check(if spread { [0.0, change.domain[1]] } else { change.domain }));
@@ -75,17 +75,15 @@ impl Operator for ColorJitter {
                 step.report(change.key, step.needs_channels(change.channels));
             }
         }
-        step.warn_if_idle(
-            self.amounts().iter().all(Option::is_none),
-            "`brightness`, `contrast`, `saturation` or `hue`",
-        );
+        let is_idle = self.amounts().iter().all(Option::is_none);
+        step.warn_if_idle(is_idle, "`brightness`, `contrast`, `saturation` or `hue`");
         step.needs_range()
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         let amounts = self.amounts();
         let draw = |i: usize| {
-            let Change { key, neutral, domain, .. } = CHANGES[i];
+            let Jitter { key, neutral, domain, .. } = JITTERS[i];
             let mut rng = sample.keys.own.part(i as u64).generator();
             Some(match amounts[i]? {
                 Random::Constant(spread) => (key, rng.between((neutral - spread).max(domain[0]), neutral + spread)),
@@ -97,7 +95,7 @@ impl Operator for ColorJitter {
 
     fn lower(&self, draws: &Self::Draws, sample: &mut Lower) -> Outcome {
         for (key, amount) in draws {
-            for change in CHANGES.iter().filter(|change| change.key == *key) {
+            for change in JITTERS.iter().filter(|change| change.key == *key) {
                 sample.images_by_statistics(|image, measured, field| {
                     (change.apply)(image, measured, *amount, field.black_and_white())
                 })?;

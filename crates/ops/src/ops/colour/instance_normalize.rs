@@ -41,7 +41,10 @@ impl Operator for InstanceNormalize {
     fn check(&self, step: &mut Check) -> Outcome {
         step.normalize()?;
         if self.method == NormalizeMethod::MinMax {
-            step.update(|field| (field.range, field.normalized) = (Some(UNIT), false));
+            step.update(|field| {
+                field.range = Some(UNIT);
+                field.normalized = false;
+            });
         }
         Ok(())
     }

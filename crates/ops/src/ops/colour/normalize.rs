@@ -1,3 +1,4 @@
+use crate::graph::check::WIDE;
 use crate::ops::prelude::*;
 
 /// `(value - mean) / std`. The result is float32 and has no range.
@@ -17,10 +18,8 @@ impl Normalize {
     /// Statistics of 0..1 values on a 0..255 image, or the reverse.
     fn check_units(&self, name: &str, [black, white]: [f64; 2]) -> Outcome {
         let all = |values: &PerChannel, test: &dyn Fn(f64) -> bool| values.as_slice().iter().all(|&value| test(value));
-        let (guess, fix) = if white - black >= 100.0
-            && all(&self.mean, &|mean| 0.0 < mean && mean < 1.0)
-            && all(&self.std, &|std| std <= 1.0)
-        {
+        let are_fractions = all(&self.mean, &|mean| 0.0 < mean && mean < 1.0) && all(&self.std, &|std| std <= 1.0);
+        let (guess, fix) = if white - black >= WIDE && are_fractions {
             ("values in 0..1", "add `- rescale: {to: [0, 1]}` before this step")
         } else if white - black <= 2.0 && all(&self.mean, &|mean| mean > white + 10.0) {
             ("larger values", "remove the `rescale` before this step, or scale `mean` and `std` with it")
@@ -42,10 +41,7 @@ impl Operator for Normalize {
         step.per_channel("mean", &self.mean);
         step.per_channel("std", &self.std);
         if let Some(std) = self.std.as_slice().iter().find(|&&std| std < 1e-30) {
-            step.report(
-                "std",
-                Err(Problem::new(format!("a deviation of {std} cannot be divided by"), "use positive deviations")),
-            );
+            step.refuse("std", format!("a deviation of {std} cannot be divided by"), "use positive deviations");
         }
         let units = step
             .fields()

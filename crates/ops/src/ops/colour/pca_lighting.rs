@@ -33,9 +33,9 @@ pub enum Components {
 }
 
 /// A variance and its direction.
-type Component = (f64, [f64; 3]);
+type Eigenpair = (f64, [f64; 3]);
 
-const IMAGENET: [Component; 3] =
+const IMAGENET: [Eigenpair; 3] =
     [(0.2175, [0.5675, 0.5808, 0.5836]), (0.0188, [0.7192, -0.0045, -0.6948]), (0.0045, [0.4009, -0.814, 0.4203])];
 const PAIRS: [[usize; 2]; 3] = [[0, 1], [0, 2], [1, 2]];
 
@@ -46,7 +46,7 @@ fn with_pairs() -> Map {
 }
 
 /// By Jacobi's rotations. The largest variance comes first, and each direction has no negative red.
-fn principal(moments: &[Moments]) -> [Component; 3] {
+fn principal(moments: &[Moments]) -> [Eigenpair; 3] {
     let mut matrix: [[f64; 3]; 3] = from_fn(|i| [moments[i].variance(); 3]);
     for ([i, j], sum) in PAIRS.into_iter().zip(&moments[3..]) {
         let covariance = (sum.variance() - matrix[i][i] - matrix[j][j]) / 2.0;
@@ -62,12 +62,12 @@ fn principal(moments: &[Moments]) -> [Component; 3] {
         }
         matrix.iter_mut().for_each(|row| (row[i], row[j]) = turn(row[i], row[j]));
     }
-    let mut found: [Component; 3] = from_fn(|k| (matrix[k][k], directions[k].map(|x| x * directions[k][0].signum())));
+    let mut found: [Eigenpair; 3] = from_fn(|k| (matrix[k][k], directions[k].map(|x| x * directions[k][0].signum())));
     found.sort_by(|a, b| b.0.total_cmp(&a.0));
     found
 }
 
-fn lighting(components: [Component; 3], [shifts, stretches]: [[f64; 3]; 2], means: [f64; 3]) -> Vec<Map> {
+fn lighting(components: [Eigenpair; 3], [shifts, stretches]: [[f64; 3]; 2], means: [f64; 3]) -> Vec<Map> {
     let along = |draws: [f64; 3], term: &dyn Fn([f64; 3]) -> f64| -> f64 {
         components.iter().zip(draws).map(|(&(variance, direction), draw)| draw * variance * term(direction)).sum()
     };

@@ -21,12 +21,14 @@ impl Operator for Rescale {
 
     fn check(&self, step: &mut Check) -> Outcome {
         if self.to[0] >= self.to[1] {
-            return Err(
-                Problem::new("the range is empty or runs backwards", "put black first, as in `[0, 1]`").at("to")
-            );
+            let fix = "put black first, as in `[0, 1]`";
+            return Err(Problem::new("the range is empty or runs backwards", fix).at("to"));
         }
         step.needs_range()?;
-        step.update(|field| (field.range, field.dtype) = (Some(self.to), Some(DType::F32)));
+        step.update(|field| {
+            field.range = Some(self.to);
+            field.dtype = Some(DType::F32);
+        });
         Ok(())
     }
 

@@ -58,10 +58,8 @@ impl Operator for BoxCrop {
         step.warn_if_one_sided([("angle", &self.angle), ("translate", &self.translate)]);
         let (name, boxes) = needs_boxes(step, "a box", "declare them in `inputs`")?;
         if !boxes.axes.is_empty() {
-            return Err(Problem::new(
-                format!("`{name}` has several views or frames"),
-                "give one set of boxes for them all, or move the step inside `views`",
-            ));
+            let message = format!("`{name}` has several views or frames");
+            return Err(Problem::new(message, "give one set of boxes for them all, or move the step inside `views`"));
         }
         step.turns_rows(boxes.rules.format.is_oriented() || self.angle.bounds() != [0.0; 2]);
         check_border(step, self.border, &self.fill);

@@ -114,23 +114,19 @@ impl Operator for Crop {
         }
         let [x0, y0, x1, y1] = self.corners;
         if is_unset(&self.corners) == self.size.is_none() {
-            return Err(Problem::new(
-                "`crop` needs one window",
-                "give one of `box: [x0, y0, x1, y1]`, `size` and `margins`",
-            ));
+            let fix = "give one of `box: [x0, y0, x1, y1]`, `size` and `margins`";
+            return Err(Problem::new("`crop` needs one window", fix));
         }
         if self.size.is_none() && self.anchor.is_some() {
             step.warn_unused("anchor", "beside `box`");
         }
         if self.size.is_none() && (x1 <= x0 || y1 <= y0) {
-            return Err(
-                Problem::new("the box is empty", "write `[x0, y0, x1, y1]`, with x0 < x1 and y0 < y1").at("box")
-            );
+            let fix = "write `[x0, y0, x1, y1]`, with x0 < x1 and y0 < y1";
+            return Err(Problem::new("the box is empty", fix).at("box"));
         }
         if self.needed().is_none() && self.if_smaller == IfSmaller::Error {
-            return Err(
-                Problem::new("the box starts outside the image", "start at 0, or add `if smaller: pad`").at("box")
-            );
+            let fix = "start at 0, or add `if smaller: pad`";
+            return Err(Problem::new("the box starts outside the image", fix).at("box"));
         }
         self.if_smaller.check(step, if self.size.is_some() { "size" } else { "box" }, self.needed(), &self.fill);
         step.set_size(self.size());

@@ -31,12 +31,8 @@ pub struct RandomCrop {
     pub max_class_fraction: Option<f64>,
 }
 
-fn is_mask(field: &FieldType) -> bool {
-    field.kind == Kind::Mask && field.of.is_none()
-}
-
 fn is_varied(sample: &Draw, window: Window, most: f64) -> Outcome<bool> {
-    let Some((mask, field)) = sample.values().find(|(_, field)| is_mask(field)) else { return Ok(true) };
+    let Some((mask, field)) = sample.values().find(|(_, field)| field.is_mask_of_ids()) else { return Ok(true) };
     let mut mask = mask.clone();
     Geometry::padded(window.corner, window.size, Border::Constant, Vec::new()).apply(&mut mask);
     let Value::Raster(mask) = mask else { return Ok(true) };
@@ -65,12 +61,8 @@ impl RandomCrop {
             }
             _ => return Err(Problem::new("`random crop` needs one size", "give `size`, or else `height` and `width`")),
         };
-        self.if_smaller.check(
-            step,
-            key,
-            Some(if self.if_smaller == IfSmaller::Pad { most } else { least }),
-            &self.fill,
-        );
+        let needed = if self.if_smaller == IfSmaller::Pad { most } else { least };
+        self.if_smaller.check(step, key, Some(needed), &self.fill);
         step.change_size(|_| if least == most { Extent::Known(least) } else { Extent::Open });
         Ok(())
     }
@@ -109,12 +101,9 @@ impl Operator for RandomCrop {
         if let Some(name) = &self.containing {
             step.report("containing", check_target(step, name));
         }
-        if self.max_class_fraction.is_some() && step.fields().filter(|(_, field)| is_mask(field)).count() != 1 {
-            step.report(
-                "max class fraction",
-                Err(Problem::new("this key needs exactly one mask", "declare one in `inputs`, or remove the key")
-                    .inferred()),
-            );
+        if self.max_class_fraction.is_some() && step.fields().filter(|(_, field)| field.is_mask_of_ids()).count() != 1 {
+            let problem = Problem::new("this key needs exactly one mask", "declare one in `inputs`, or remove the key");
+            step.report("max class fraction", Err(problem.inferred()));
         }
         self.check_size(step)
     }

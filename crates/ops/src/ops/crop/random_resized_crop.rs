@@ -77,10 +77,7 @@ impl Operator for RandomResizedCrop {
         step.report("scale", self.scale.check(POSITIVE));
         step.report("ratio", self.ratio.check(POSITIVE));
         if self.scale.bounds()[0] > 1.0 {
-            step.report(
-                "scale",
-                Err(Problem::new("no window is larger than its image", "give fractions of the area, up to 1")),
-            );
+            step.refuse("scale", "no window is larger than its image", "give fractions of the area, up to 1");
         }
         let size = self.size.map(|size| size.0).or(step.size().map(|[height, _]| [height; 2]));
         step.change_size(|_| size.map_or(Extent::Open, Extent::Known));

@@ -66,21 +66,16 @@ impl Operator for SampleFrames {
         step.report("stride", self.stride.check_whole(STRIDE));
         step.report("start", self.start.check(UNIT));
         if !step.fields().any(|(_, field)| field.is_clip) {
-            return Err(Problem::new(
-                "there is no clip",
-                "declare one in `inputs`, as in `image: {kind: image, frames: any}`",
-            )
-            .inferred());
+            let fix = "declare one in `inputs`, as in `image: {kind: image, frames: any}`";
+            return Err(Problem::new("there is no clip", fix).inferred());
         }
         let is_apart = |(name, field): &(&String, &FieldType)| {
             field.is_clip
                 && field.of.as_ref().is_some_and(|owner| step.touched.contains(owner) != step.touched.contains(name))
         };
         if let Some((name, _)) = step.types.iter().find(is_apart) {
-            return Err(Problem::new(
-                format!("`{name}` must keep the frames of what it belongs to"),
-                "name both in `fields`, or neither",
-            ));
+            let message = format!("`{name}` must keep the frames of what it belongs to");
+            return Err(Problem::new(message, "name both in `fields`, or neither"));
         }
         let known = step
             .fields()

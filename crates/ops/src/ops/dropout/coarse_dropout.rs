@@ -1,5 +1,5 @@
 use super::holes::{Covered, Filling, RandomFill};
-use super::objects::{Objects, boxed_objects, check_marks, masked_objects};
+use super::objects::{MaskedObjects, boxed_objects, check_marks, masked_objects};
 use crate::ops::prelude::*;
 use crate::ops::window::cells;
 
@@ -80,10 +80,8 @@ impl CoarseDropout {
     fn check_places(&self, step: &mut Check) -> Outcome {
         let has_cells = self.cells.is_some() || self.cell_size.is_some();
         if (self.cells.is_some() && self.cell_size.is_some()) || (has_cells && self.inside.is_some()) {
-            return Err(Problem::new(
-                "the holes are given two places",
-                "keep one of `cells`, `cell size` and `inside`",
-            ));
+            let fix = "keep one of `cells`, `cell size` and `inside`";
+            return Err(Problem::new("the holes are given two places", fix));
         }
         step.report("cell size", self.cell_size.as_ref().map_or(Ok(()), |size| size.check_whole(CELL)));
         let marks = self.inside.as_ref().map(|name| check_marks(step, name, true)).transpose();
@@ -125,7 +123,12 @@ impl CoarseDropout {
         Window { corner: [0, 1].map(|axis| room.corner[axis] + corner[axis]), size }
     }
 
-    fn holes_on(&self, sample: &mut Draw, Objects { size, parts, .. }: Objects, count: usize) -> Vec<Window> {
+    fn holes_on(
+        &self,
+        sample: &mut Draw,
+        MaskedObjects { size, parts, .. }: MaskedObjects,
+        count: usize,
+    ) -> Vec<Window> {
         let image = sample.size;
         let rng = &mut sample.rng;
         let mut holes = Vec::new();
@@ -136,18 +139,10 @@ impl CoarseDropout {
                 let mut pixels = part.iter().flat_map(|(y, columns)| columns.clone().map(|x| [*y, x]));
                 let centre = pixels.nth(rng.below(area)).unwrap_or_default();
                 let sides = self.size(rng, room, image.map(|side| 2 * side));
-                let [start, end] =
-                    [sides.map(|side| -(side as isize / 2)), sides.map(|side| side.div_ceil(2) as isize)].map(
-                        |reach| {
-                            [0, 1].map(|axis| {
-                                (centre[axis] * image[axis] / size[axis])
-                                    .saturating_add_signed(reach[axis])
-                                    .min(image[axis])
-                            })
-                        },
-                    );
-                holes
-                    .push(Window { corner: start.map(|at| at as isize), size: [end[0] - start[0], end[1] - start[1]] });
+                let centre = [0, 1].map(|axis| centre[axis] * image[axis] / size[axis]);
+                let start = [0, 1].map(|axis| centre[axis].saturating_sub(sides[axis] / 2).min(image[axis]));
+                let end = [0, 1].map(|axis| (centre[axis] + sides[axis].div_ceil(2)).min(image[axis]));
+                holes.push(Window::between(start, end));
             }
         }
         holes

@@ -29,7 +29,7 @@ impl Operator for GridMask {
 
     fn check(&self, step: &mut Check) -> Outcome {
         if let Some(cells) = self.cells.as_slice().iter().find(|cells| !(1..=256).contains(*cells)) {
-            step.report("cells", Err(Problem::new(format!("{cells} is out of range"), "use values from 1 to 256")));
+            step.refuse("cells", format!("{cells} is out of range"), "use values from 1 to 256");
         }
         step.fill(&self.fill);
         match (&self.count, &self.fraction) {
@@ -54,13 +54,14 @@ impl Operator for GridMask {
     }
 
     fn lower(&self, NamedPair(_, side, blanked): &Self::Draws, sample: &mut Lower) -> Outcome {
-        let cell = |number: &usize| {
-            let [start, end] = [0, 1].map(|past| {
-                [0, 1].map(|axis| ([number / side, number % side][axis] + past) * sample.canvas[axis] / side)
-            });
-            Window { corner: start.map(|at| at as isize), size: [end[0] - start[0], end[1] - start[1]] }
-        };
+        let cell = |&number: &usize| Window::cell([*side; 2], sample.canvas, number);
         let holes: Vec<Window> = blanked.iter().map(cell).collect();
-        cover(sample, &holes, |shape, dtype| self.fill.patch(shape, dtype))
+        cover(sample, &holes, |shape, dtype, _| {
+            Image::filled(
+                shape.size(),
+                (0..shape.channels).map(|channel| self.fill.get(channel) as f32).collect(),
+                dtype,
+            )
+        })
     }
 }

@@ -3,7 +3,6 @@
 use crate::array::Shape;
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
-use crate::ops::window::cover_by_field;
 use crate::plan::Cover;
 
 /// What happens to boxes and keypoints under a hole.
@@ -51,12 +50,10 @@ impl Filling<'_> {
         step.fill(self.fill);
         if let Some(id) = self.mask_fill {
             let is_too_narrow = |field: &FieldType| field.dtype.is_some_and(|dtype| !dtype.holds(id as f64));
-            let narrow =
-                step.fields().find(|(_, field)| field.kind == Kind::Mask && field.of.is_none() && is_too_narrow(field));
-            let problem = narrow.map(|(name, _)| {
-                Problem::new(format!("`{name}` cannot hold {id}"), "declare a wider `dtype` in `inputs`")
-            });
-            step.report("mask fill", problem.map_or(Ok(()), Err));
+            let narrow = step.fields().find(|(_, field)| field.is_mask_of_ids() && is_too_narrow(field));
+            if let Some((name, _)) = narrow {
+                step.refuse("mask fill", format!("`{name}` cannot hold {id}"), "declare a wider `dtype` in `inputs`");
+            }
         }
         if self.random.is_some() {
             let open = step.fields().find(|(_, field)| field.kind.has_channels() && field.range.is_none());
@@ -103,13 +100,12 @@ impl Filling<'_> {
     /// The holes lie inside the step's canvas.
     pub fn cover(&self, sample: &mut Lower, holes: &[Window]) -> Outcome {
         let mut rng = sample.keys.own.part(1).generator();
-        cover_by_field(sample, holes, |shape, dtype, field| self.patch(shape, dtype, field, &mut rng))?;
+        cover(sample, holes, |shape, dtype, field| self.patch(shape, dtype, field, &mut rng))?;
         if !sample.touched.values().any(|field| field.kind.is_annotation()) {
             return Ok(());
         }
         let runs = holes.iter().flat_map(|hole| {
-            let [rows, columns] =
-                [0, 1].map(|axis| hole.corner[axis] as usize..hole.corner[axis] as usize + hole.size[axis]);
+            let [rows, columns] = hole.ranges();
             rows.map(move |y| (y, columns.clone()))
         });
         self.hide_objects(sample, &Cover::new(sample.canvas, runs))

@@ -1,5 +1,5 @@
 use super::holes::{Covered, Filling};
-use super::objects::{Objects, check_marks, masked_objects};
+use super::objects::{MaskedObjects, check_marks, masked_objects};
 use crate::ops::prelude::*;
 use crate::plan::Cover;
 
@@ -46,7 +46,7 @@ impl Operator for MaskDropout {
     const EXAMPLE: &str = "{from: mask, count: [1, 2]}";
     const TOUCHES: Touches = Touches::Images;
     const KEYS_KNOWN_AS: &[(&str, &str)] = &[("max objects", "count"), ("fill mask", "mask fill")];
-    type Draws = Objects;
+    type Draws = MaskedObjects;
 
     fn touches(&self) -> Touches {
         self.filling().touches()
@@ -59,18 +59,17 @@ impl Operator for MaskDropout {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let Objects { size, mut parts, rows } = masked_objects(sample, &self.from, None)?.unwrap_or_default();
-        let mut picks: Vec<usize> = (0..parts.len()).collect();
-        sample.rng.shuffle(&mut picks);
+        let MaskedObjects { size, mut parts, rows } = masked_objects(sample, &self.from, None)?.unwrap_or_default();
+        let mut picks = sample.rng.permutation(parts.len());
         picks.truncate(self.count.draw_whole(&mut sample.rng, COUNT));
-        Ok(Objects {
+        Ok(MaskedObjects {
             size,
             parts: picks.iter().map(|&pick| std::mem::take(&mut parts[pick])).collect(),
             rows: picks.iter().filter_map(|&pick| rows.get(pick).copied()).collect(),
         })
     }
 
-    fn lower(&self, Objects { size, parts, rows }: &Self::Draws, sample: &mut Lower) -> Outcome {
+    fn lower(&self, MaskedObjects { size, parts, rows }: &Self::Draws, sample: &mut Lower) -> Outcome {
         if parts.is_empty() {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use crate::plan::{Coordinates, Raster};
 
 /// The pixels of each object, in a mask of `size`.
 #[derive(Default)]
-pub struct Objects {
+pub struct MaskedObjects {
     pub size: [usize; 2],
     pub parts: Vec<Component>,
     /// For the masks of boxes: each part's row.
@@ -15,7 +15,7 @@ pub struct Objects {
 }
 
 /// `[y, x]` of each object's first pixel.
-impl Serialize for Objects {
+impl Serialize for MaskedObjects {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.parts.iter().map(|part| [part[0].0, part[0].1.start]))
     }
@@ -27,16 +27,12 @@ pub fn check_marks<'a>(step: &'a Check, name: &str, takes_boxes: bool) -> Outcom
     let owner = field.of.as_ref().and_then(|owner| step.types.get(owner)).filter(|_| field.kind == Kind::Label);
     if field.kind != Kind::Mask && !(takes_boxes && owner.unwrap_or(field).kind == Kind::Boxes) {
         let fix = if takes_boxes { "name a mask, boxes, or the labels of boxes" } else { "name a mask" };
-        return Err(Problem::new(
-            format!("`{name}` is of kind {}, which marks no objects here", field.kind.name()),
-            fix,
-        ));
+        let message = format!("`{name}` is of kind {}, which marks no objects here", field.kind.name());
+        return Err(Problem::new(message, fix));
     }
     if !field.views().is_empty() {
-        return Err(Problem::new(
-            format!("`{name}` has several views or frames"),
-            "give one for them all, or move the step inside `views`",
-        ));
+        let message = format!("`{name}` has several views or frames");
+        return Err(Problem::new(message, "give one for them all, or move the step inside `views`"));
     }
     Ok(field)
 }
@@ -54,10 +50,10 @@ fn parts_with(sample: &Draw, mask: &Raster, dtype: DType, ids: Option<&[i64]>) -
 
 /// The connected parts of each id but 0 and `fill`, or of all the `ids` together, or the masks of boxes. `None` if the
 /// field is no mask.
-pub fn masked_objects(sample: &Draw, name: &str, ids: Option<&[i64]>) -> Outcome<Option<Objects>> {
+pub fn masked_objects(sample: &Draw, name: &str, ids: Option<&[i64]>) -> Outcome<Option<MaskedObjects>> {
     let field = &sample.types[name];
     Ok(match sample.fields.get(name) {
-        Some(Value::Raster(mask)) => Some(Objects {
+        Some(Value::Raster(mask)) => Some(MaskedObjects {
             size: mask.image.size(),
             parts: parts_with(sample, mask, field.dtype.unwrap_or(DType::U8), ids)?,
             rows: Vec::new(),
@@ -72,7 +68,7 @@ pub fn masked_objects(sample: &Draw, name: &str, ids: Option<&[i64]>) -> Outcome
                     rows.resize(parts.len(), row);
                 }
             }
-            Some(Objects { size: blank.image.size(), parts, rows })
+            Some(MaskedObjects { size: blank.image.size(), parts, rows })
         }
         _ => None,
     })

@@ -56,8 +56,7 @@ fn draw_blocks(rng: &mut Rng, grid: [usize; 2], wanted: usize) -> Vec<usize> {
             let aspect = aspect.draw_in_logarithm(rng);
             let size = [area * aspect, area / aspect].map(|square| square.sqrt().round_ties_even() as usize);
             let block = (size[0] < grid[0] && size[1] < grid[1]).then(|| Window::placed(rng, size, grid))?;
-            let [rows, columns] =
-                [0, 1].map(|axis| block.corner[axis] as usize..block.corner[axis] as usize + size[axis]);
+            let [rows, columns] = block.ranges();
             let inside = rows.flat_map(|row| columns.clone().map(move |column| row * grid[1] + column));
             Some(inside.filter(|&patch| !is_masked[patch]).collect::<Vec<_>>())
                 .filter(|new| (1..=room).contains(&new.len()))
@@ -133,7 +132,8 @@ impl Operator for PatchMask {
         let side = self.mask_patch_size / self.model_patch_size;
         let mut mask = Tensor::zeros(DType::I64, vec![rows, columns]);
         for patch in masked {
-            let (top, left) = (patch / (columns / side) * side, patch % (columns / side) * side);
+            let top = patch / (columns / side) * side;
+            let left = patch % (columns / side) * side;
             for row in mask.buffer.elements_mut::<i64>().chunks_exact_mut(columns).skip(top).take(side) {
                 row[left..left + side].fill(1);
             }

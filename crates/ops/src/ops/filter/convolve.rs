@@ -127,13 +127,8 @@ impl Convolve {
 /// The keys that are not at their defaults.
 fn changed_keys(keys: &Convolve) -> Vec<String> {
     let [given, default] = [keys, &Convolve::default()].map(|keys| serde_json::to_value(keys).unwrap_or_default());
-    given
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, value)| default[key] != **value)
-        .map(|(key, _)| key.clone())
-        .collect()
+    let given = given.as_object().into_iter().flatten();
+    given.filter(|(key, value)| default[key] != **value).map(|(key, _)| key.clone()).collect()
 }
 
 fn check_weights(rows: &[Vec<f64>]) -> Outcome {

@@ -33,11 +33,8 @@ impl Operator for Downscale {
     fn lower(&self, scale: &Self::Draws, sample: &mut Lower) -> Outcome {
         sample.images(|image, _| {
             let small = image.size().map(|side| ((side as f64 * scale).round() as usize).max(1));
-            image.resize(small, self.interpolation, self.antialias).resize(
-                image.size(),
-                self.interpolation,
-                self.antialias,
-            )
+            let shrunk = image.resize(small, self.interpolation, self.antialias);
+            shrunk.resize(image.size(), self.interpolation, self.antialias)
         })
     }
 }

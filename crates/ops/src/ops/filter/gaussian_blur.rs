@@ -29,13 +29,8 @@ impl Operator for GaussianBlur {
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         let sigma = self.sigma.draw(&mut sample.rng, SIGMA);
-        Ok(NamedPair(
-            ["sigma", "size"],
-            sigma,
-            self.size
-                .as_ref()
-                .map_or(2 * (3.0 * sigma).ceil() as usize + 1, |size| size.draw_odd(&mut sample.rng, KERNEL_SIDE)),
-        ))
+        let size = self.size.as_ref().map(|size| size.draw_odd(&mut sample.rng, KERNEL_SIDE));
+        Ok(NamedPair(["sigma", "size"], sigma, size.unwrap_or(2 * (3.0 * sigma).ceil() as usize + 1)))
     }
 
     fn lower(&self, &NamedPair(_, sigma, size): &Self::Draws, sample: &mut Lower) -> Outcome {

@@ -41,9 +41,7 @@ impl Operator for MotionBlur {
         let pixel = |i: usize| {
             ([0, 1].map(|axis| (reach[axis] + (step[axis] * (i as f64 - radius)).round()) as usize), 1.0 / size as f32)
         };
-        sample.images(|image, _| {
-            image
-                .convolve(Stencil::Scattered(reach.map(|reach| 2 * reach as usize + 1), (0..size).map(pixel).collect()))
-        })
+        let stencil = Stencil::Scattered(reach.map(|reach| 2 * reach as usize + 1), (0..size).map(pixel).collect());
+        sample.images(|image, _| image.convolve(stencil.clone()))
     }
 }

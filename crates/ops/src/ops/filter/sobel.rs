@@ -20,13 +20,13 @@ impl Operator for Sobel {
     fn check(&self, step: &mut Check) -> Outcome {
         let factor = if self.magnitude { 1 } else { 2 };
         if step.fields().any(|(_, field)| field.channels * factor > limits::CHANNELS) {
-            return Err(Problem::new(
-                format!("the result is past the limit of {} channels", limits::CHANNELS),
-                "select fewer channels first",
-            ));
+            let message = format!("the result is past the limit of {} channels", limits::CHANNELS);
+            return Err(Problem::new(message, "select fewer channels first"));
         }
         step.update(|field| {
-            (field.channels, field.range, field.dtype) = (field.channels * factor, None, Some(DType::F32))
+            field.channels *= factor;
+            field.range = None;
+            field.dtype = Some(DType::F32);
         });
         Ok(())
     }

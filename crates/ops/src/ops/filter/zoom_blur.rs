@@ -59,13 +59,8 @@ impl Operator for ZoomBlur {
             let share = 1.0 / (copies + 1) as f32;
             let enlarged = |copy: usize| {
                 let zoom = Matrix::turn_and_shear(0.0, [0.0; 2], 1.0 + copy as f64 * step).between_centres(size, size);
-                (
-                    share,
-                    image.warp(
-                        size,
-                        Warp::new(Deformation::projective(zoom), Sampling::Bilinear, Border::Edge, vec![0.0]),
-                    ),
-                )
+                let warp = Warp::new(Deformation::projective(zoom), Sampling::Bilinear, Border::Edge, vec![0.0]);
+                (share, image.warp(size, warp))
             };
             sum(&(1..copies).map(enlarged).chain([(2.0 * share, image.clone())]).collect::<Vec<_>>())
         })

@@ -103,7 +103,9 @@ impl Operator for Affine {
             drawn.insert("scale y", sample.parameters([("scale y", scale, SCALE)]).values()[0]);
         }
         for (key, shift) in [("translate x", &self.translate_x), ("translate y", &self.translate_y)] {
-            if let (true, Random::Between([low, high])) = (self.whole_pixels, shift) {
+            if let Random::Between([low, high]) = shift
+                && self.whole_pixels
+            {
                 // Rounding would halve the chance of the two ends.
                 let wider = Random::Between([low.round() - 0.499, high.round() + 0.499]);
                 drawn[key] = sample.parameters([(key, &wider, ANY)]).values()[0].round();

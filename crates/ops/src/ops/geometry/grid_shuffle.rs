@@ -40,7 +40,7 @@ impl Operator for GridShuffle {
 
     fn check(&self, step: &mut Check) -> Outcome {
         if let Some(cells) = self.cells.0.iter().find(|&&cells| cells > MOST_CELLS) {
-            step.report("cells", Err(Problem::new(format!("{cells} is out of range"), "use values from 1 to 256")));
+            step.refuse("cells", format!("{cells} is out of range"), "use values from 1 to 256");
         }
         let is_whole = |kind: Kind| kind.coordinates().is_some_and(|kind| !kind.can_tear());
         match step.fields().find(|(_, field)| is_whole(field.kind) || field.holds.is_some()) {

@@ -21,11 +21,8 @@ impl Operator for Rotate90 {
         step.turns_rows(self.turns.as_slice().iter().any(|turn| turn % 2 != 0));
         let turns = self.turns.as_slice();
         if let Some(turn) = turns.iter().find(|turn| !(-3..=3).contains(*turn)) {
-            return Err(Problem::new(
-                format!("{turn} is out of range"),
-                "count quarter turns, not degrees: 0, 1, 2 or 3",
-            )
-            .at("turns"));
+            let message = format!("{turn} is out of range");
+            return Err(Problem::new(message, "count quarter turns, not degrees: 0, 1, 2 or 3").at("turns"));
         }
         let shared = step.shared;
         step.change_size(|extent| {

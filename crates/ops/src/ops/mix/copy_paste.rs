@@ -1,7 +1,7 @@
-use super::mixing::{Partner, check_objects, pair};
+use super::mixing::{Partner, check_objects, pair, unmixable};
 use crate::array::Region;
 use crate::graph::Types;
-use crate::graph::types::instance_masks;
+use crate::graph::types::{instance_masks, with_dependants};
 use crate::ops::prelude::*;
 use crate::plan::field::mix::{append, keep_rows};
 use crate::plan::{Cover, Foreground};
@@ -24,13 +24,13 @@ fn objects(types: &Types) -> Option<(&String, &String)> {
 }
 
 /// The pixels that the pasted objects cover, in those of their masks.
-struct Stencil {
+struct Cutout {
     region: Region,
     pixels: Image,
 }
 
-impl Stencil {
-    fn of(objects: &[Foreground]) -> Option<Stencil> {
+impl Cutout {
+    fn of(objects: &[Foreground]) -> Option<Cutout> {
         let region = objects.iter().filter_map(Foreground::extent).reduce(Region::hull)?;
         let [top, left] = region.corner;
         let [height, width] = region.size;
@@ -38,7 +38,7 @@ impl Stencil {
         for (y, columns) in objects.iter().flat_map(|object| &object.runs) {
             pixels.buffer.bytes_mut()[(y - top) * width + columns.start - left..][..columns.len()].fill(1);
         }
-        Some(Stencil { region, pixels: Image::stored(pixels) })
+        Some(Cutout { region, pixels: Image::stored(pixels) })
     }
 
     fn lay(&self, under: &Image, over: &Image) -> Image {
@@ -52,13 +52,13 @@ impl Stencil {
 }
 
 /// Takes the covered pixels from the sample's own masks, and fits the boxes of those that lose some.
-fn hide_objects(sample: &mut Lower, [owner, name]: [&String; 2], stencil: &Stencil) -> Outcome {
+fn hide_objects(sample: &mut Lower, [owner, name]: [&String; 2], cutout: &Cutout) -> Outcome {
     let Some(Value::Instances { masks, blank, .. }) = sample.fields.get(name).cloned() else { return Ok(()) };
     let Some(boxes) = sample.fields.get_mut(owner).and_then(Value::boxes_mut) else { return Ok(()) };
     let objects = boxes.items.iter_mut().zip(&masks);
-    for (item, mask) in objects.filter(|(item, mask)| item.visibility > 0.0 && stencil.touches(mask)) {
+    for (item, mask) in objects.filter(|(item, mask)| item.visibility > 0.0 && cutout.touches(mask)) {
         let before = sample.peers.foreground(mask, &blank)?;
-        let after = sample.peers.foreground(&stencil.lay(&before.mask, &mask.zeros_like()), &blank)?;
+        let after = sample.peers.foreground(&cutout.lay(&before.mask, &mask.zeros_like()), &blank)?;
         if after.count() < before.count() {
             item.fit(&after);
             item.visibility *= after.count() as f64 / before.count() as f64;
@@ -83,20 +83,13 @@ impl Operator for CopyPaste {
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("share", self.share.check(UNIT));
         let touched: Types = step.fields().map(|(name, field)| (name.to_string(), field.clone())).collect();
-        let (owner, masks) = objects(&touched).ok_or_else(|| {
-            Problem::new(
-                "this step pastes objects by their masks, and there are none",
-                "declare boxes, and `masks: {kind: mask, of: boxes, fill: 0}`",
-            )
-            .inferred()
-        })?;
-        if let Some((name, _)) =
-            step.types.iter().find(|(name, field)| field.of.as_ref() == Some(owner) && !touched.contains_key(*name))
-        {
-            return Err(Problem::new(
-                format!("`{name}` and `{owner}` must be pasted together"),
-                "name both in `fields`",
-            ));
+        let Some((owner, masks)) = objects(&touched) else {
+            let fix = "declare boxes, and `masks: {kind: mask, of: boxes, fill: 0}`";
+            return Err(Problem::new("this step pastes objects by their masks, and there are none", fix).inferred());
+        };
+        if let Some(name) = with_dependants(step.types, owner).find(|name| !touched.contains_key(*name)) {
+            let message = format!("`{name}` and `{owner}` must be pasted together");
+            return Err(Problem::new(message, "name both in `fields`"));
         }
         for (name, field) in touched.iter().filter(|(_, field)| field.kind.is_spatial() || field.of.is_some()) {
             let is_of_others =
@@ -109,18 +102,16 @@ impl Operator for CopyPaste {
                 }
                 _ => continue,
             };
-            return Err(Problem::new(
-                format!("`{name}` cannot be pasted: it {obstacle}"),
-                "leave it out with `fields`",
-            ));
+            let message = format!("`{name}` cannot be pasted: it {obstacle}");
+            return Err(Problem::new(message, "leave it out with `fields`"));
         }
         Ok(())
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Vec<usize>> {
         let all = &sample.peers.samples;
-        let own = sample.keys.place;
-        let other = objects(sample.touched).and_then(|(owner, _)| all[(own + all.len() - 1) % all.len()].get(owner));
+        let other =
+            objects(sample.touched).and_then(|(owner, _)| all[sample.peers.before(sample.keys.place)].get(owner));
         let Some(boxes) = other.and_then(Value::coordinates).filter(|_| all.len() > 1) else { return Ok(Vec::new()) };
         let mut rng = sample.keys.batch.part(1).part(sample.keys.slot).generator();
         let share = self.share.draw(&mut rng, UNIT);
@@ -135,20 +126,19 @@ impl Operator for CopyPaste {
         let left = other.get(owner).and_then(Value::coordinates).map(|boxes| boxes.survivors()).unwrap_or_default();
         let rows: Vec<usize> = picks.iter().filter_map(|&pick| left.get(pick).copied()).collect();
         let pasted = rows.iter().map(|&row| peers.foreground(&masks[row], blank)).collect::<Outcome<Vec<_>>>()?;
-        let Some(stencil) = Stencil::of(&pasted) else { return Ok(()) };
-        hide_objects(sample, [owner, name], &stencil)?;
+        let Some(cutout) = Cutout::of(&pasted) else { return Ok(()) };
+        hide_objects(sample, [owner, name], &cutout)?;
         for (name, field) in sample.touched {
             let (Some(own), Some(theirs)) = (sample.fields.get_mut(name), other.get(name)) else { continue };
             match (&mut *own, theirs) {
-                (Value::Raster(own), Value::Raster(theirs)) => own.image = stencil.lay(&own.image, &theirs.image),
+                (Value::Raster(own), Value::Raster(theirs)) => own.image = cutout.lay(&own.image, &theirs.image),
                 (Value::Instances { masks, .. }, _) => masks
                     .iter_mut()
-                    .filter(|mask| stencil.touches(mask))
-                    .for_each(|mask| *mask = stencil.lay(mask, &mask.zeros_like())),
+                    .filter(|mask| cutout.touches(mask))
+                    .for_each(|mask| *mask = cutout.lay(mask, &mask.zeros_like())),
                 (Value::Annotation(own), _) if name != owner => {
-                    let mut cover =
-                        Cover::new(blank.image.size(), pasted.iter().flat_map(|object| object.runs.clone()));
-                    cover.clamps = false;
+                    let runs = pasted.iter().flat_map(|object| object.runs.clone());
+                    let cover = Cover::new(blank.image.size(), runs).without_far_edges();
                     own.coordinates.hide(&cover, own.canvas, true);
                 }
                 _ => {}
@@ -157,9 +147,7 @@ impl Operator for CopyPaste {
                 let mut theirs = theirs.clone();
                 keep_rows(&mut theirs, &rows);
                 check_objects(name, &[own, &theirs], peers.samples.len())?;
-                append(own, &theirs).map_err(|problem| {
-                    Problem::new(format!("`{name}`: {problem}"), "correct the samples, or `inputs`")
-                })?;
+                append(own, &theirs).map_err(|fault| unmixable(name, fault))?;
             }
         }
         Ok(())

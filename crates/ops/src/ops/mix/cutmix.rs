@@ -38,12 +38,12 @@ impl Operator for Cutmix {
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
         let reach = (1.0 - draw_share(sample, self.alpha)).sqrt() / 2.0;
         let mut rng = sample.keys.batch.part(2).generator();
-        let [(top, height), (left, width)] = sample.size.map(|side| {
+        let [rows, columns] = sample.size.map(|side| {
             let centre = rng.below(side);
             let half = (reach * side as f64) as usize;
-            (centre.saturating_sub(half) as isize, (centre + half).min(side) - centre.saturating_sub(half))
+            centre.saturating_sub(half)..(centre + half).min(side)
         });
-        Ok(Window { corner: [top, left], size: [height, width] })
+        Ok(Window::between([rows.start, columns.start], [rows.end, columns.end]))
     }
 
     fn lower(&self, hole: &Self::Draws, sample: &mut Lower) -> Outcome {

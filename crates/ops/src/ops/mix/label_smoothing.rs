@@ -30,7 +30,7 @@ impl Operator for LabelSmoothing {
                 return Err(Problem::new(format!("`{name}` needs `classes` to be smoothed"), fix));
             }
         }
-        step.update(|field| (field.soft, field.dtype) = (true, Some(DType::F32)));
+        step.update(FieldType::soften);
         Ok(())
     }
 

@@ -154,7 +154,7 @@ impl Operator for MatchHistogram {
 
     fn lower(&self, &amount: &Self::Draws, sample: &mut Lower) -> Outcome {
         let all = &sample.peers.samples;
-        let before = &all[(sample.keys.place + all.len() - 1) % all.len()];
+        let before = &all[sample.peers.before(sample.keys.place)];
         for (name, field) in sample.touched.iter().filter(|_| all.len() > 1) {
             if let (Some(own), Some(other)) = (sample.fields.get_mut(name), image_of(before, name)) {
                 own.for_each_image(&mut |image| *image = matched(image, other, field, amount));

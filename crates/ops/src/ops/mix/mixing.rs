@@ -2,58 +2,39 @@
 
 use crate::array::{DataErrorKind, Fault};
 use crate::graph::ANY_LENGTH;
+use crate::graph::check::unknown_frames;
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
 use crate::plan::field::mix::mix_labels;
 
-fn classes_of(field: &FieldType) -> Option<Option<usize>> {
-    (field.kind == Kind::Label && field.of.is_none()).then_some(field.classes)
+fn is_sample_label(field: &FieldType) -> bool {
+    field.kind == Kind::Label && field.of.is_none()
 }
 
 /// Makes the samples' labels soft. `can_mix` says which spatial fields the step can take.
 pub fn check_mixing(step: &mut Check, can_mix: impl Fn(&FieldType) -> bool) -> Outcome {
     for (name, field) in step.fields() {
         let leave_out = "name the fields to mix in `fields`, and leave this one out";
-        let rows_apart =
-            step.types.iter().find(|(other, its)| its.of.as_deref() == Some(name) && !step.touched.contains(other));
-        match (
-            classes_of(field),
-            rows_apart.map(|(other, _)| other).or(field.of.as_ref().filter(|owner| !step.touched.contains(owner))),
-        ) {
-            (_, Some(other)) => {
-                return Err(Problem::new(
-                    format!("`{name}` and `{other}` must be mixed together"),
-                    "name both in `fields`, or neither",
-                ));
-            }
-            _ if field.frames() == Some(ANY_LENGTH) => {
-                return Err(Problem::new(
-                    format!("`{name}` has any number of frames"),
-                    "put `sample frames` before this step",
-                ));
-            }
-            _ if field.axes.len() > usize::from(field.is_clip) => {
-                return Err(Problem::new(format!("`{name}` has several views, which cannot be mixed"), leave_out));
-            }
-            (Some(None), _) => {
-                return Err(Problem::new(
-                    format!("`{name}` needs `classes` to be mixed"),
-                    format!("declare `inputs: {{{name}: {{kind: label, classes: 1000}}}}`, or {leave_out}"),
-                ));
-            }
-            (None, _) if !can_mix(field) => {
-                return Err(Problem::new(
-                    format!("this step cannot mix `{name}`, whose kind is {}", field.kind.name()),
-                    leave_out,
-                ));
-            }
-            _ => {}
+        let dependants = step.types.iter().filter(|(_, its)| its.of.as_deref() == Some(name)).map(|(other, _)| other);
+        let left_out = dependants.chain(&field.of).find(|other| !step.touched.contains(other));
+        if let Some(other) = left_out {
+            let message = format!("`{name}` and `{other}` must be mixed together");
+            return Err(Problem::new(message, "name both in `fields`, or neither"));
+        } else if field.frames() == Some(ANY_LENGTH) {
+            return Err(unknown_frames(name));
+        } else if field.axes.len() > usize::from(field.is_clip) {
+            return Err(Problem::new(format!("`{name}` has several views, which cannot be mixed"), leave_out));
+        } else if is_sample_label(field) && field.classes.is_none() {
+            let fix = format!("declare `inputs: {{{name}: {{kind: label, classes: 1000}}}}`, or {leave_out}");
+            return Err(Problem::new(format!("`{name}` needs `classes` to be mixed"), fix));
+        } else if !is_sample_label(field) && !can_mix(field) {
+            let message = format!("this step cannot mix `{name}`, whose kind is {}", field.kind.name());
+            return Err(Problem::new(message, leave_out));
         }
     }
     step.update(|field| {
-        if classes_of(field).is_some() {
-            field.soft = true;
-            field.dtype = Some(DType::F32);
+        if is_sample_label(field) {
+            field.soften();
         }
     });
     Ok(())
@@ -64,10 +45,7 @@ const LEAST_ALPHA: f64 = 0.001;
 
 pub fn check_alpha(step: &mut Check, alpha: f64) {
     if alpha > 0.0 && alpha < LEAST_ALPHA {
-        step.report(
-            "alpha",
-            Err(Problem::new(format!("{alpha} is out of range"), format!("use 0, or {LEAST_ALPHA} and more"))),
-        );
+        step.refuse("alpha", format!("{alpha} is out of range"), format!("use 0, or {LEAST_ALPHA} and more"));
     }
 }
 
@@ -112,7 +90,7 @@ pub fn pair(sample: &Lower, partner: Partner) -> Outcome<[usize; 2]> {
     let own = sample.keys.place;
     let all = &sample.peers.samples;
     let (other, whose) = match partner {
-        Partner::Previous => ((own + all.len() - 1) % all.len(), "before"),
+        Partner::Previous => (sample.peers.before(own), "before"),
         Partner::Opposite => (all.len() - 1 - own, "opposite"),
     };
     let canvas = sample.touched.keys().find_map(|name| all[other].get(name)?.canvas()).unwrap_or(sample.canvas);
@@ -121,6 +99,10 @@ pub fn pair(sample: &Lower, partner: Partner) -> Outcome<[usize; 2]> {
         return Err(Problem::new(message, "resize or crop to one size before mixing"));
     }
     Ok([own, other])
+}
+
+pub fn unmixable(name: &str, fault: Fault) -> Problem {
+    Problem::new(format!("`{name}`: {fault}"), "correct the samples, or `inputs`")
 }
 
 type Joined = Result<Option<Value>, Fault>;
@@ -135,21 +117,16 @@ fn frame_by_frame(values: &[&Value], join: &impl Fn(&[&Value]) -> Joined) -> Joi
 /// Replaces each touched field by a mix of those of the samples at `places`. Labels are mixed in `shares`.
 pub fn mix(sample: &mut Lower, places: &[usize], shares: &[f64], join: impl Fn(&[&Value]) -> Joined) -> Outcome {
     for (name, field) in sample.touched {
-        let Some(values) =
-            places.iter().map(|&place| sample.peers.samples[place].get(name)).collect::<Option<Vec<&Value>>>()
-        else {
-            continue;
-        };
+        let values = places.iter().map(|&place| sample.peers.samples[place].get(name));
+        let Some(values) = values.collect::<Option<Vec<&Value>>>() else { continue };
         check_objects(name, &values, sample.peers.samples.len())?;
-        let mixed = match classes_of(field).flatten() {
+        let mixed = match field.classes.filter(|_| is_sample_label(field)) {
             Some(classes) => {
                 mix_labels(&values.into_iter().zip(shares.iter().copied()).collect::<Vec<_>>(), classes).map(Some)
             }
             None => frame_by_frame(&values, &join),
         };
-        let mixed = mixed
-            .map_err(|problem| Problem::new(format!("`{name}`: {problem}"), "correct the samples, or `inputs`"))?;
-        mixed.into_iter().for_each(|value| sample.fields.set(name, value));
+        mixed.map_err(|fault| unmixable(name, fault))?.into_iter().for_each(|value| sample.fields.set(name, value));
     }
     Ok(())
 }

@@ -29,30 +29,21 @@ impl Operator for MultiplicativeNoise {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let count = if self.per_pixel {
-            0
-        } else if self.per_channel {
-            sample.channels()
-        } else {
-            1
-        };
+        let channels = if self.per_channel { sample.channels() } else { 1 };
+        let count = if self.per_pixel { 0 } else { channels };
         Ok((0..count).map(|_| sample.rng.between(self.factor[0], self.factor[1])).collect())
     }
 
     fn lower(&self, factors: &Self::Draws, sample: &mut Lower) -> Outcome {
         if !self.per_pixel {
-            return sample.map(|field| {
-                Map::Levels(
-                    factors.iter().cycle().take(field.channels).map(|&factor| Level::linear(factor, 0.0)).collect(),
-                )
-            });
+            let levels = factors.iter().cycle().map(|&factor| Level::linear(factor, 0.0));
+            return sample.map(|field| Map::Levels(levels.clone().take(field.channels).collect()));
         }
         let spread = Level::linear(self.factor[1] - self.factor[0], self.factor[0]);
         let mut rng = sample.keys.own.generator();
         sample.images(|image, _| {
-            image.times(
-                &image.noise_like(rng.bits(), false, self.per_channel).map(Map::uniform(spread, image.channels())),
-            )
+            let noise = image.noise_like(rng.bits(), false, self.per_channel);
+            image.times(&noise.map(Map::uniform(spread, image.channels())))
         })
     }
 }

@@ -1,5 +1,5 @@
 use super::changes::Change::*;
-use super::changes::{Change, Extremes, Warping, check_policy, draw_amount};
+use super::changes::{Change, FullAmounts, Warping, check_policy, draw_amount};
 use super::preset::{ALPHA, Family, Preset, imply_timms_warping};
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
@@ -85,12 +85,12 @@ impl Augmix {
 
     fn draw_chain(&self, rng: &mut Rng, size: [usize; 2]) -> Vec<(Change, f64)> {
         let translate = [size[1], size[0]].map(|side| side as f64 / 3.0);
-        let extremes = Extremes { translate, bits: [4.0, 0.0], ..Extremes::usual(size) };
+        let full = FullAmounts { translate, bits: [4.0, 0.0], ..FullAmounts::usual(size) };
         let depth = self.depth.draw_whole(rng, DEPTH);
         let change = |_| {
             let change = CHANGES[rng.below(if self.all_changes { CHANGES.len() } else { UNTESTED })];
             let strength = rng.below(self.severity) as f64 / 9.0;
-            draw_amount(rng, change, strength, &extremes)
+            draw_amount(rng, change, strength, &full)
         };
         (0..depth).map(change).collect()
     }

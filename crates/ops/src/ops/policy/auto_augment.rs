@@ -1,4 +1,4 @@
-use super::changes::{Change, Extremes, Warping, check_policy, draw_amount};
+use super::changes::{Change, FullAmounts, Warping, check_policy, draw_amount};
 use super::preset::{Family, Preset, imply_timms_warping};
 use super::searched::{CIFAR10, IMAGENET, SVHN};
 use crate::ops::prelude::*;
@@ -57,18 +57,14 @@ impl Operator for AutoAugment {
     }
 
     fn check(&self, step: &mut Check) -> Outcome {
-        Preset::check(
-            step,
-            self.preset.as_deref(),
-            Family::Auto,
-            &[("policy", self.policy != SearchedPolicy::default())],
-        );
+        let given = [("policy", self.policy != SearchedPolicy::default())];
+        Preset::check(step, self.preset.as_deref(), Family::Auto, &given);
         self.warping().check(step, Interpolation::Nearest);
         check_policy(step, &self.fill)
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let extremes = Extremes::usual(sample.size);
+        let full = FullAmounts::usual(sample.size);
         let rng = &mut sample.rng;
         let pairs = match (&self.preset, self.policy) {
             (Some(preset), _) => return Ok(Preset::parse(preset, Family::Auto)?.draw(rng, sample.size)),
@@ -78,7 +74,7 @@ impl Operator for AutoAugment {
         };
         let pair = pairs[rng.below(pairs.len())];
         let change = |(change, chance, level): (Change, f64, u8)| {
-            rng.chance(chance).then(|| draw_amount(rng, change, f64::from(level) / 9.0, &extremes))
+            rng.chance(chance).then(|| draw_amount(rng, change, f64::from(level) / 9.0, &full))
         };
         Ok(pair.into_iter().filter_map(change).collect())
     }

@@ -47,7 +47,7 @@ const CHANGES: [Change; 14] = [
 ];
 
 /// The amounts at full strength.
-pub struct Extremes {
+pub struct FullAmounts {
     pub shear: f64,
     /// In pixels, along x and y.
     pub translate: [f64; 2],
@@ -57,29 +57,29 @@ pub struct Extremes {
     pub bits: [f64; 2],
 }
 
-impl Extremes {
+impl FullAmounts {
     /// RandAugment's and AutoAugment's.
-    pub fn usual([height, width]: [usize; 2]) -> Extremes {
+    pub fn usual([height, width]: [usize; 2]) -> FullAmounts {
         let translate = [width, height].map(|side| side as f64 * 150.0 / 331.0);
-        Extremes { shear: 0.3, translate, degrees: 30.0, factor: 0.9, bits: [8.0, 4.0] }
+        FullAmounts { shear: 0.3, translate, degrees: 30.0, factor: 0.9, bits: [8.0, 4.0] }
     }
 }
 
 /// A change and its amount. `strength` is from 0 to 1.
-pub fn draw_change(rng: &mut Rng, strength: f64, extremes: &Extremes) -> (Change, f64) {
+pub fn draw_change(rng: &mut Rng, strength: f64, full: &FullAmounts) -> (Change, f64) {
     let change = CHANGES[rng.below(CHANGES.len())];
-    draw_amount(rng, change, strength, extremes)
+    draw_amount(rng, change, strength, full)
 }
 
 /// Only the sign is drawn.
-pub fn draw_amount(rng: &mut Rng, change: Change, strength: f64, extremes: &Extremes) -> (Change, f64) {
+pub fn draw_amount(rng: &mut Rng, change: Change, strength: f64, full: &FullAmounts) -> (Change, f64) {
     let signed = if rng.chance(0.5) { -strength } else { strength };
     let amount = match change {
-        ShearX | ShearY => signed * extremes.shear,
-        TranslateX | TranslateY => (signed * extremes.translate[usize::from(change == TranslateY)]).trunc(),
-        Rotate => signed * extremes.degrees,
-        Brightness | Color | Contrast | Sharpness => 1.0 + signed * extremes.factor,
-        Posterize => (extremes.bits[0] - strength * (extremes.bits[0] - extremes.bits[1])).round_ties_even(),
+        ShearX | ShearY => signed * full.shear,
+        TranslateX | TranslateY => (signed * full.translate[usize::from(change == TranslateY)]).trunc(),
+        Rotate => signed * full.degrees,
+        Brightness | Color | Contrast | Sharpness => 1.0 + signed * full.factor,
+        Posterize => (full.bits[0] - strength * (full.bits[0] - full.bits[1])).round_ties_even(),
         Solarize => 1.0 - strength,
         Identity | AutoContrast | Equalize | Invert | SolarizeAdd | Blur => 0.0,
     };

@@ -1,8 +1,6 @@
 //! timm's changes, and the amounts that its levels stand for.
 
-use super::changes::Change::{
-    *, {self},
-};
+use super::changes::Change::{self, *};
 use crate::ops::prelude::*;
 
 /// A change, with one of the ways in which timm's level becomes its amount.

@@ -6,6 +6,8 @@ use super::searched::{EFFICIENTNET, IMAGENET, Pairs};
 use crate::graph::listed;
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 /// AugMix's. Below it, both of the Beta distribution's parts round to 0.
 pub const ALPHA: Domain = [0.001, 1e6];
@@ -41,6 +43,10 @@ pub fn imply_timms_warping(keys: &mut serde_json::Value) {
     if keys["fill"].is_null() {
         keys["fill"] = 128.0.into();
     }
+}
+
+fn within<T: FromStr + PartialOrd>(text: &str, allowed: RangeInclusive<T>) -> Option<T> {
+    text.parse().ok().filter(|number| allowed.contains(number))
 }
 
 pub struct Preset<'a> {
@@ -101,27 +107,16 @@ impl<'a> Preset<'a> {
 
     fn read(&mut self, part: &'a str) -> Outcome {
         let keys = self.family.grammar().1;
-        let (key, value) = part.split_at(if part.starts_with('t') {
-            1
-        } else {
-            part.find(|letter: char| !letter.is_alphabetic()).unwrap_or(part.len())
-        });
+        let letters = part.find(|letter: char| !letter.is_alphabetic()).unwrap_or(part.len());
+        let (key, value) = part.split_at(if part.starts_with('t') { 1 } else { letters });
         let wrong = |wanted: String| {
             Problem::new(format!("`{part}` has no usable value"), format!("follow `{key}` with {wanted}"))
         };
         let number = |[low, high]: Domain| {
-            value
-                .parse()
-                .ok()
-                .filter(|number| (low..=high).contains(number))
-                .ok_or_else(|| wrong(format!("a number from {low} to {high}")))
+            within(value, low..=high).ok_or_else(|| wrong(format!("a number from {low} to {high}")))
         };
         let whole = |low: usize, high: usize| {
-            value
-                .parse()
-                .ok()
-                .filter(|number| (low..=high).contains(number))
-                .ok_or_else(|| wrong(format!("a whole number from {low} to {high}")))
+            within(value, low..=high).ok_or_else(|| wrong(format!("a whole number from {low} to {high}")))
         };
         match if keys.contains(&key) { key } else { "" } {
             "m" => self.level = number([0.0, 1000.0])?,
@@ -137,10 +132,8 @@ impl<'a> Preset<'a> {
             "t" if ["weights", "3a", "3aw"].contains(&value) => self.set = value,
             "t" => return Err(wrong("`weights`, `3a` or `3aw`".to_string())),
             _ => {
-                return Err(Problem::new(
-                    format!("`{part}` is no part of this preset"),
-                    format!("it has {}, each with a value", listed(keys)),
-                ));
+                let message = format!("`{part}` is no part of this preset");
+                return Err(Problem::new(message, format!("it has {}, each with a value", listed(keys))));
             }
         }
         Ok(())

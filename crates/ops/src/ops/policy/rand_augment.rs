@@ -1,4 +1,4 @@
-use super::changes::{Change, Extremes, Warping, check_policy, draw_change};
+use super::changes::{Change, FullAmounts, Warping, check_policy, draw_change};
 use super::preset::{Family, Preset, imply_timms_warping};
 use crate::ops::prelude::*;
 
@@ -67,14 +67,14 @@ impl Operator for RandAugment {
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
-        let extremes = Extremes::usual(sample.size);
+        let full = FullAmounts::usual(sample.size);
         let rng = &mut sample.rng;
         if let Some(preset) = &self.preset {
             return Ok(Preset::parse(preset, Family::Rand)?.draw(rng, sample.size));
         }
         let change = |_| {
             let strength = self.magnitude.draw(rng, MAGNITUDE) / MAGNITUDE[1];
-            Some(draw_change(rng, strength, &extremes)).filter(|_| rng.chance(self.chance))
+            Some(draw_change(rng, strength, &full)).filter(|_| rng.chance(self.chance))
         };
         Ok((0..self.count).filter_map(change).collect())
     }

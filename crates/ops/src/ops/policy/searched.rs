@@ -1,8 +1,6 @@
 //! The policies that AutoAugment's search found (Cubuk et al., 2019).
 
-use super::changes::Change::{
-    *, {self},
-};
+use super::changes::Change::{self, *};
 
 /// Each change has its chance and its level.
 pub type Pairs = [[(Change, f64, u8); 2]; 25];

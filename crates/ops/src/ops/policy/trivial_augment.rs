@@ -1,4 +1,4 @@
-use super::changes::{Change, Extremes, Warping, check_policy, draw_change};
+use super::changes::{Change, FullAmounts, Warping, check_policy, draw_change};
 use crate::ops::prelude::*;
 
 /// torchvision's wide TrivialAugment: one of fourteen changes, at one of 31 strengths.
@@ -15,7 +15,8 @@ pub struct TrivialAugment {
     pub fill: PerChannel,
 }
 
-const WIDE: Extremes = Extremes { shear: 0.99, translate: [32.0; 2], degrees: 135.0, factor: 0.99, bits: [8.0, 2.0] };
+const WIDE: FullAmounts =
+    FullAmounts { shear: 0.99, translate: [32.0; 2], degrees: 135.0, factor: 0.99, bits: [8.0, 2.0] };
 
 impl Operator for TrivialAugment {
     const NAME: &str = "trivial augment";

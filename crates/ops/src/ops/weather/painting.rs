@@ -1,4 +1,4 @@
-//! What the steps of weather have in common: where things fall, how they are drawn, and how they tint the image.
+//! What the steps of weather have in common: where things fall, how they are painted, and how they tint the image.
 
 use crate::ops::prelude::*;
 use crate::plan::Shading;
@@ -23,7 +23,7 @@ pub fn check_region(step: &mut Check, region: [f64; 4]) {
     let [left, top, right, bottom] = region;
     if left > right || top > bottom || region.iter().any(|side| !(0.0..=1.0).contains(side)) {
         let fix = "give `[left, top, right, bottom]`, in fractions of the image";
-        step.report("region", Err(Problem::new(format!("{region:?} is no rectangle within 0..1"), fix)));
+        step.refuse("region", format!("{region:?} is no rectangle within 0..1"), fix);
     }
 }
 
@@ -40,7 +40,7 @@ pub fn check_colour(step: &mut Check, colour: &PerChannel) -> Outcome {
     step.per_channel("color", colour);
     if let Some(value) = colour.as_slice().iter().find(|value| !(0.0..=1.0).contains(*value)) {
         let fix = "give fractions of the range, from 0 for black to 1 for white";
-        step.report("color", Err(Problem::new(format!("{value} is out of range"), fix)));
+        step.refuse("color", format!("{value} is out of range"), fix);
     }
     step.needs_range()
 }

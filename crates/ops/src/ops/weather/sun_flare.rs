@@ -47,16 +47,16 @@ impl SunFlare {
 
 mod draws {
     #[derive(Clone, Copy, serde::Serialize)]
-    pub struct Disc {
+    pub struct Circle {
         pub center: crate::ops::weather::painting::Place,
         /// A fraction of the longer side.
         pub radius: f64,
         pub strength: f64,
     }
 }
-use draws::Disc;
+use draws::Circle;
 
-impl Disc {
+impl Circle {
     fn in_pixels(&self, size: [usize; 2]) -> ([f64; 2], f64) {
         (in_pixels(self.center, size), self.radius * size[0].max(size[1]) as f64)
     }
@@ -81,7 +81,7 @@ impl Formula<2, 1> for Glow {
     }
 }
 
-fn flare(size: [usize; 2], sun: Disc, circles: Vec<Disc>) -> Image {
+fn flare(size: [usize; 2], sun: Circle, circles: Vec<Circle>) -> Image {
     let (center, radius) = sun.in_pixels(size);
     let center = center.map(|at| at as f32 - 0.5);
     let per_pixel = 1.0 / radius.max(1e-6) as f32;
@@ -103,7 +103,7 @@ impl Operator for SunFlare {
     const TOUCHES: Touches = Touches::Images;
     const KNOWN_AS: &[&str] = &["flare", "lens flare"];
     const KEYS_KNOWN_AS: &[(&str, &str)] = &[("flare roi", "region"), ("src radius", "radius"), ("src color", "color")];
-    type Draws = NamedPair<Disc, Vec<Disc>>;
+    type Draws = NamedPair<Circle, Vec<Circle>>;
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.parameters(self.parameters());
@@ -127,17 +127,14 @@ impl Operator for SunFlare {
         let circle = |_| {
             // A level line would span the image.
             let along = rng.unit() - center[0];
-            Disc {
+            Circle {
                 center: [center[0] + along * cos, center[1] - along * sin * width / height],
                 radius: share(self.circle_radius.draw(rng, RADIUS)),
                 strength: self.circle_opacity.draw(rng, UNIT),
             }
         };
-        Ok(NamedPair(
-            ["sun", "circles"],
-            Disc { center, radius: share(radius), strength },
-            (0..count).map(circle).collect(),
-        ))
+        let sun = Circle { center, radius: share(radius), strength };
+        Ok(NamedPair(["sun", "circles"], sun, (0..count).map(circle).collect()))
     }
 
     fn lower(&self, NamedPair(_, sun, circles): &Self::Draws, sample: &mut Lower) -> Outcome {

@@ -3,11 +3,13 @@
 //! An object that leaves the picture is only marked. It goes, with whatever belongs to it, when the batch is written.
 
 use super::cover::Cover;
+use super::foreground::FindForeground;
 use super::geometry::Geometry;
 use super::history::{History, Inverse};
 pub use super::kind::boxes::format::BoxFormat;
 use super::reflections::Reflection;
 use crate::array::{Fault, Tensor, TensorView};
+use crate::plan::image::Image;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::any::Any;
@@ -19,11 +21,19 @@ pub trait CoordinateKind {
     /// The fewest numbers on the last axis.
     fn columns(&self, rules: &Rules) -> usize;
     /// Checks an array, and reads it.
-    fn read(&self, given: &Given) -> Result<Box<dyn Coordinates>, Fault>;
+    fn read(&self, given: &GivenArray) -> Result<Box<dyn Coordinates>, Fault>;
     /// An array for a built-in scene, whose discs count in `unit` pixels.
     fn example<'a>(&self, discs: &'a [Disc], unit: f64, canvas: [usize; 2], rules: &'a Rules) -> Example<'a>;
     /// What a preview paints for an output, each with the number of its colour.
     fn marks(&self, array: &TensorView, canvas: [usize; 2], rules: &Rules) -> Vec<(usize, Mark)>;
+
+    /// Whether it has a row for each object. If not, it describes the whole picture, and no field can be `of` it.
+    fn has_rows(&self) -> bool {
+        true
+    }
+
+    /// Suits the rules to a model's prediction of this shape, which no config describes.
+    fn adapt(&self, _rules: &mut Rules, _shape: &[usize]) {}
 
     /// The axes of one row, as a type shows them.
     fn axes(&self, rules: &Rules) -> Vec<String> {
@@ -40,6 +50,7 @@ pub trait CoordinateKind {
         shape == [self.columns(&Rules::default())]
     }
 
+    /// What an annotation file must tell, to fill it.
     fn detail(&self) -> Detail {
         Detail::Extent
     }
@@ -58,12 +69,13 @@ pub trait CoordinateKind {
 /// One sample's coordinates of some kind. `canvas` is always the one that they count in before the call.
 pub trait Coordinates: Any + Send + Sync {
     fn copied(&self) -> Box<dyn Coordinates>;
-    /// With those that are lost.
+    /// Its boxes, points or the like, with those that are lost.
     fn count(&self) -> usize;
     /// Whether steps should still heed the object of a row, and what belongs to it.
     fn is_left(&self, row: usize) -> bool;
     /// `[x0, y0, x1, y1]` of all that is not wholly lost, each with its row.
     fn extents(&self) -> Vec<(usize, [f64; 4])>;
+    /// Moves with the picture.
     fn follow(&mut self, geometry: &Geometry, canvas: [usize; 2]);
     /// Adds the copies that a mirrored border is about to show.
     fn reflect(&mut self, copies: &[Reflection]);
@@ -90,6 +102,11 @@ pub trait Coordinates: Any + Send + Sync {
     /// Moves each point by itself.
     fn tear(&mut self, _moved: &dyn Fn([f64; 2]) -> [f64; 2], _canvas: [usize; 2]) {}
 
+    /// For `fit: mask`: goes to where each row's mask is. A mask that had to be computed is replaced by its pixels.
+    fn fit(&mut self, _masks: &mut [Image], _foreground: FindForeground) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// After a step of the user's own has replaced `_old`: takes from it what no array holds.
     fn inherit(&mut self, _old: &dyn Any) {}
 }
@@ -100,6 +117,7 @@ impl Clone for Box<dyn Coordinates> {
     }
 }
 
+/// The value of a field of any such kind.
 #[derive(Clone)]
 pub struct Annotation {
     pub canvas: [usize; 2],
@@ -167,7 +185,7 @@ pub enum Mirrored {
 }
 
 /// An array that is to be read.
-pub struct Given<'a> {
+pub struct GivenArray<'a> {
     pub name: &'a str,
     pub array: &'a TensorView<'a>,
     pub canvas: [usize; 2],
@@ -176,7 +194,7 @@ pub struct Given<'a> {
     pub mismatch: &'a dyn Fn(&str) -> Fault,
 }
 
-impl Given<'_> {
+impl GivenArray<'_> {
     /// Its numbers, if the shape `fits`. An empty list always does.
     pub fn numbers(&self, fits: bool) -> Result<Vec<f64>, Fault> {
         if fits || self.array.shape == [0] {
@@ -206,6 +224,7 @@ pub struct Disc {
 /// A shape, and the number at each index. It is not made before its size is known to be allowed.
 pub type Example<'a> = (Vec<usize>, Box<dyn Fn(usize) -> f64 + 'a>);
 
+/// What a preview paints, in pixels of the canvas.
 pub enum Mark {
     /// The corners of a closed line.
     Outline(Vec<[f64; 2]>),

@@ -41,7 +41,8 @@ pub fn parts(mask: &Raster, compute: Compute, class: impl Fn(&[u8]) -> Option<u6
         }
         above = first..runs.len();
     }
-    let (mut parts, mut numbers): (Vec<Component>, _) = (Vec::new(), vec![0; runs.len()]);
+    let mut parts: Vec<Component> = Vec::new();
+    let mut numbers = vec![0; runs.len()];
     for (run, (y, columns, _)) in runs.into_iter().enumerate() {
         let root = root(&mut parents, run);
         if root == run {

@@ -14,7 +14,7 @@ pub struct Cover {
     /// For each row: stretches of columns, in order, none of which touch.
     rows: Arc<[Vec<Range<usize>>]>,
     /// A point on the right or lower edge, or beyond it, counts as in the last pixel.
-    pub clamps: bool,
+    clamps: bool,
 }
 
 /// From where to where a convex outline holds the line at `y`.
@@ -38,6 +38,11 @@ impl Cover {
             });
         }
         Cover { size, rows: rows.into(), clamps: true }
+    }
+
+    /// It then holds no point on the right or lower edge.
+    pub fn without_far_edges(self) -> Cover {
+        Cover { clamps: false, ..self }
     }
 
     /// `colour` has a value for each channel.

@@ -8,6 +8,9 @@ use std::ops::Range;
 /// Computes an image now.
 pub type Compute<'a> = &'a (dyn Fn(&Image) -> Result<Tensor, Fault> + Sync);
 
+/// [`Foreground::of`], for the masks of one field.
+pub type FindForeground<'a> = &'a dyn Fn(&Image) -> Result<Foreground, Fault>;
+
 pub struct Foreground {
     /// Stretches of columns, each with its row, in reading order.
     pub runs: Vec<(usize, Range<usize>)>,

@@ -179,6 +179,15 @@ impl Fields {
         self.get(name).map(Value::leaves).unwrap_or_default()
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.0.iter_mut().map(|(_, value)| value)
+    }
+
+    /// A copy of those with these names.
+    pub fn only(&self, names: &[String]) -> Fields {
+        Fields(self.0.iter().filter(|(name, _)| names.iter().any(|other| **other == **name)).cloned().collect())
+    }
+
     pub fn set(&mut self, name: &str, value: Value) {
         match self.get_mut(name) {
             Some(slot) => *slot = value,

@@ -1,7 +1,7 @@
 //! Keypoints: each by itself, or those of each box.
 
 use crate::array::{Fault, Tensor, TensorView};
-use crate::plan::field::annotations::{CoordinateKind, Coordinates, Detail, Disc, Example, Given, Mark, Rules};
+use crate::plan::field::annotations::{CoordinateKind, Coordinates, Detail, Disc, Example, GivenArray, Mark, Rules};
 use crate::plan::field::cover::Cover;
 use crate::plan::field::geometry::Geometry;
 use crate::plan::field::history::Inverse;
@@ -20,8 +20,8 @@ impl CoordinateKind for KeypointKind {
         2
     }
 
-    fn read(&self, given: &Given) -> Result<Box<dyn Coordinates>, Fault> {
-        let Given { name, array, rules, .. } = *given;
+    fn read(&self, given: &GivenArray) -> Result<Box<dyn Coordinates>, Fault> {
+        let GivenArray { name, array, rules, .. } = *given;
         let numbers = given.numbers(matches!(array.shape[..], [_, 2 | 3] | [_, _, 2 | 3]))?;
         let has_visibility = array.shape.last() == Some(&3);
         let columns = 2 + usize::from(has_visibility);

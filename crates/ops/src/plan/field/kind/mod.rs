@@ -78,7 +78,7 @@ pub enum Made {
 
 /// What a field's numbers mean.
 #[derive(Clone, Copy, PartialEq)]
-enum Meaning {
+enum Semantics {
     /// They lie between a black and a white.
     Colours,
     /// They have channels, but are no colours.
@@ -91,19 +91,19 @@ enum Meaning {
 
 #[doc(hidden)]
 impl Kind {
-    fn row(self) -> (&'static str, Form, Meaning) {
+    fn row(self) -> (&'static str, Form, Semantics) {
         match self {
-            Kind::Image => ("image", Form::Image, Meaning::Colours),
-            Kind::Mask => ("mask", Form::Mask, Meaning::Exact),
-            Kind::Map => ("map", Form::Map, Meaning::Quantities),
-            Kind::Boxes => ("boxes", Form::Coordinates(&boxes::BoxKind), Meaning::Exact),
-            Kind::Keypoints => ("keypoints", Form::Coordinates(&keypoints::KeypointKind), Meaning::Exact),
-            Kind::Label => ("label", Form::Label, Meaning::Exact),
-            Kind::Positions => ("positions", Form::Made(Made::Positions), Meaning::Exact),
-            Kind::Sampled => ("colours at points", Form::Made(Made::Values), Meaning::Colours),
-            Kind::Gradients => ("gradients at points", Form::Made(Made::Gradients), Meaning::Derived),
-            Kind::Statistics => ("statistics", Form::Made(Made::Values), Meaning::Derived),
-            Kind::Patches | Kind::PointValues => ("array", Form::Made(Made::Array), Meaning::Exact),
+            Kind::Image => ("image", Form::Image, Semantics::Colours),
+            Kind::Mask => ("mask", Form::Mask, Semantics::Exact),
+            Kind::Map => ("map", Form::Map, Semantics::Quantities),
+            Kind::Boxes => ("boxes", Form::Coordinates(&boxes::BoxKind), Semantics::Exact),
+            Kind::Keypoints => ("keypoints", Form::Coordinates(&keypoints::KeypointKind), Semantics::Exact),
+            Kind::Label => ("label", Form::Label, Semantics::Exact),
+            Kind::Positions => ("positions", Form::Made(Made::Positions), Semantics::Exact),
+            Kind::Sampled => ("colours at points", Form::Made(Made::Values), Semantics::Colours),
+            Kind::Gradients => ("gradients at points", Form::Made(Made::Gradients), Semantics::Derived),
+            Kind::Statistics => ("statistics", Form::Made(Made::Values), Semantics::Derived),
+            Kind::Patches | Kind::PointValues => ("array", Form::Made(Made::Array), Semantics::Exact),
         }
     }
 
@@ -120,22 +120,39 @@ impl Kind {
     }
 
     /// The keys that `inputs` allows.
-    pub fn keys(self) -> Vec<&'static str> {
-        let keys = match self.form() {
-            Form::Image => "channels, dtype, size, range, other channels, pages, frames, nodata, like, scale",
-            Form::Mask => "dtype, size, fill, pages, frames, of, like, scale",
-            Form::Map => "channels, dtype, size, range, fill, interpolation, pages, frames, nodata, holds, like, scale",
-            Form::Coordinates(kind) => return kind.keys().to_vec(),
-            Form::Label => "dtype, of, classes",
-            Form::Made(_) => "",
-        };
-        keys.split_terminator(", ").collect()
+    pub fn keys(self) -> &'static [&'static str] {
+        match self.form() {
+            Form::Image => {
+                &["channels", "dtype", "size", "range", "other channels", "pages", "frames", "nodata", "like", "scale"]
+            }
+            Form::Mask => &["dtype", "size", "fill", "pages", "frames", "of", "like", "scale"],
+            Form::Map => &[
+                "channels",
+                "dtype",
+                "size",
+                "range",
+                "fill",
+                "interpolation",
+                "pages",
+                "frames",
+                "nodata",
+                "holds",
+                "like",
+                "scale",
+            ],
+            Form::Coordinates(kind) => kind.keys(),
+            Form::Label => &["dtype", "of", "classes"],
+            Form::Made(_) => &[],
+        }
     }
 
     /// What an annotation file needs to fill such a field.
     pub fn detail(self) -> Detail {
-        self.coordinates()
-            .map_or(if self == Kind::Mask { Detail::Outline } else { Detail::Extent }, |kind| kind.detail())
+        match self.form() {
+            Form::Coordinates(kind) => kind.detail(),
+            Form::Mask => Detail::Outline,
+            _ => Detail::Extent,
+        }
     }
 
     /// For the fields whose shape no `resize` or crop changes, if it differs between samples.
@@ -146,13 +163,18 @@ impl Kind {
         }
     }
 
+    /// Whether a table's cell of this shape is one row of coordinates, and no list of rows.
+    pub fn is_one_row(self, shape: &[usize]) -> bool {
+        self.coordinates().is_some_and(|kind| kind.has_rows() && kind.is_one_row(shape))
+    }
+
     pub fn is_raster(self) -> bool {
         matches!(self.form(), Form::Image | Form::Map | Form::Mask)
     }
 
     /// It has a row of coordinates for each object.
     pub fn is_annotation(self) -> bool {
-        self.coordinates().is_some()
+        self.coordinates().is_some_and(|kind| kind.has_rows())
     }
 
     /// Other coordinates may be `of` it.
@@ -170,12 +192,12 @@ impl Kind {
     }
 
     pub fn holds_colours(self) -> bool {
-        self.row().2 == Meaning::Colours
+        self.row().2 == Semantics::Colours
     }
 
     /// Its channels are those of an input, so keys and statistics may go channel by channel.
     pub fn has_channels(self) -> bool {
-        matches!(self.row().2, Meaning::Colours | Meaning::Quantities)
+        matches!(self.row().2, Semantics::Colours | Semantics::Quantities)
     }
 
     /// `[H, W, C]`
@@ -185,6 +207,6 @@ impl Kind {
 
     /// The kernels write it, from floats.
     pub fn is_computed(self) -> bool {
-        self.row().2 != Meaning::Exact
+        self.row().2 != Semantics::Exact
     }
 }

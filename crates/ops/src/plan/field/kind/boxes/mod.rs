@@ -3,9 +3,9 @@
 pub mod format;
 
 use crate::array::{Fault, Tensor, TensorView};
-use crate::plan::field::annotations::{CoordinateKind, Coordinates, Disc, Example, Given, Mark, Outside, Rules};
+use crate::plan::field::annotations::{CoordinateKind, Coordinates, Disc, Example, GivenArray, Mark, Outside, Rules};
 use crate::plan::field::cover::Cover;
-use crate::plan::field::foreground::Foreground;
+use crate::plan::field::foreground::{FindForeground, Foreground};
 use crate::plan::field::geometry::Geometry;
 use crate::plan::field::history::Inverse;
 use crate::plan::field::oriented::Rectangle;
@@ -30,7 +30,7 @@ impl CoordinateKind for BoxKind {
         rules.format.columns()
     }
 
-    fn read(&self, given: &Given) -> Result<Box<dyn Coordinates>, Fault> {
+    fn read(&self, given: &GivenArray) -> Result<Box<dyn Coordinates>, Fault> {
         let Rules { format, min_size, min_visibility, .. } = *given.rules;
         let numbers = given.numbers(matches!(given.array.shape[..], [_, len] if len == format.columns()))?;
         let rows = numbers.chunks(format.columns()).enumerate();
@@ -54,10 +54,15 @@ impl CoordinateKind for BoxKind {
         let outline = |row| Mark::Outline(rules.format.read(row, rules.unit(canvas)).outline().0.to_vec());
         numbers.chunks(rules.format.columns()).map(outline).enumerate().collect()
     }
+
+    fn adapt(&self, rules: &mut Rules, shape: &[usize]) {
+        let mut formats = [rules.format, BoxFormat::Xyxy, BoxFormat::Cxcywhr, BoxFormat::Xyxyxyxy].into_iter();
+        rules.format = formats.find(|format| shape.last() == Some(&format.columns())).unwrap_or(rules.format);
+    }
 }
 
-fn read_box(given: &Given, number: usize, row: &[f64]) -> Result<BoundingBox, Fault> {
-    let Given { name, canvas, rules, .. } = *given;
+fn read_box(given: &GivenArray, number: usize, row: &[f64]) -> Result<BoundingBox, Fault> {
+    let GivenArray { name, canvas, rules, .. } = *given;
     let item = rules.format.read(row, rules.unit(canvas));
     let clips = rules.outside == Some(Outside::Clip);
     // The corners of an oriented box may overhang when its object does not.
@@ -91,7 +96,7 @@ pub struct Boxes {
     min_size: f64,
     min_visibility: f64,
     /// Under `fit: mask`, the masks that they were last fitted to.
-    pub fitted: Vec<Image>,
+    fitted: Vec<Image>,
 }
 
 /// For the steps that are about boxes.
@@ -183,6 +188,19 @@ impl Coordinates for Boxes {
         let numbers = rows.iter().flat_map(|&row| rules.format.write(&self.items[row], rules.unit(canvas)));
         let numbers: Vec<f32> = numbers.map(|number| number as f32).collect();
         Ok(Tensor::from_slice(vec![rows.len(), rules.format.columns()], &numbers))
+    }
+
+    fn fit(&mut self, masks: &mut [Image], foreground: FindForeground) -> Result<(), Fault> {
+        for (row, (item, mask)) in self.items.iter_mut().zip(&mut *masks).enumerate() {
+            let has_changed = self.fitted.get(row).is_none_or(|fitted| fitted.identity() != mask.identity());
+            if item.visibility > 0.0 && has_changed {
+                let found = foreground(mask)?;
+                item.fit(&found);
+                *mask = found.mask;
+            }
+        }
+        self.fitted = masks.to_vec();
+        Ok(())
     }
 
     fn inherit(&mut self, old: &dyn Any) {
