@@ -1,6 +1,6 @@
 //! The contact sheet.
 
-use super::drawing::{Colour, Drawing, LETTER};
+use super::painting::{Colour, LETTER, Painting};
 use super::panels::{Panel, SIDE, Strip};
 
 const GAP: usize = 6;
@@ -10,9 +10,9 @@ const MOST_ACROSS: usize = 9;
 const INK: Colour = [20, 20, 20];
 const FAINT: Colour = [100, 100, 100];
 
-enum Item<'a> {
+enum Clipping<'a> {
     Text(String, Colour),
-    Picture(&'a Drawing),
+    Picture(&'a Painting),
 }
 
 /// Its end, if it is too long.
@@ -21,7 +21,7 @@ fn shortened(text: &str, pixels: usize) -> String {
     if excess == 0 { text.to_string() } else { format!("..{}", text.chars().skip(excess + 2).collect::<String>()) }
 }
 
-pub fn draw(strips: &[Strip]) -> Drawing {
+pub fn paint(strips: &[Strip]) -> Painting {
     let mut items = Vec::new();
     let mut y = 2 * GAP;
     let mut width = 2 * SIDE;
@@ -38,14 +38,14 @@ pub fn draw(strips: &[Strip]) -> Drawing {
             }
             items.push((
                 [x, y],
-                Item::Text(shortened(if number == 0 { &strip.source } else { &shot.title }, span - 2 * GAP), INK),
+                Clipping::Text(shortened(if number == 0 { &strip.source } else { &shot.title }, span - 2 * GAP), INK),
             ));
             for (i, Panel { picture, caption, labels }) in shot.panels.iter().enumerate() {
                 let left = x + i * (SIDE + GAP);
                 let below = y + LINE + picture.height + 2;
-                items.push(([left, y + LINE], Item::Picture(picture)));
-                items.push(([left, below], Item::Text(shortened(caption, SIDE), FAINT)));
-                items.push(([left, below + LINE], Item::Text(shortened(labels, SIDE + 2 * GAP), FAINT)));
+                items.push(([left, y + LINE], Clipping::Picture(picture)));
+                items.push(([left, below], Clipping::Text(shortened(caption, SIDE), FAINT)));
+                items.push(([left, below + LINE], Clipping::Text(shortened(labels, SIDE + 2 * GAP), FAINT)));
             }
             x += span;
             width = width.max(x);
@@ -53,11 +53,11 @@ pub fn draw(strips: &[Strip]) -> Drawing {
         }
         y += height + GAP;
     }
-    let mut sheet = Drawing::new([y, width], [255; 3]);
+    let mut sheet = Painting::new([y, width], [255; 3]);
     for (at, item) in items {
         match item {
-            Item::Text(text, colour) => sheet.text(at, &text, colour),
-            Item::Picture(picture) => sheet.paste(at, picture),
+            Clipping::Text(text, colour) => sheet.text(at, &text, colour),
+            Clipping::Picture(picture) => sheet.paste(at, picture),
         }
     }
     sheet

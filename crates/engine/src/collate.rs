@@ -2,8 +2,8 @@
 
 use crate::array::{DType, Fault, Tensor};
 use crate::graph::{FieldType, Kind, OutputSpec};
-use crate::plan::field::annotations::class_weights;
-use crate::plan::{Fields, Image, Raster, Value};
+use crate::plan::field::mix::class_weights;
+use crate::plan::{Coordinates, Fields, Image, Raster, Value};
 use std::sync::Arc;
 
 pub enum Content {
@@ -29,12 +29,8 @@ pub struct Part {
 impl Part {
     fn array(tensor: Arc<Tensor>, dtype: Option<DType>, has_rows: bool) -> Part {
         let (rows, shape) = tensor.shape.split_at(usize::from(has_rows).min(tensor.shape.len()));
-        Part {
-            rows: rows.first().copied(),
-            shape: shape.to_vec(),
-            dtype: dtype.unwrap_or(tensor.dtype),
-            content: Content::Array(tensor),
-        }
+        let dtype = dtype.unwrap_or(tensor.dtype);
+        Part { rows: rows.first().copied(), shape: shape.to_vec(), dtype, content: Content::Array(tensor) }
     }
 
     pub fn images(&self) -> &[Image] {
@@ -61,28 +57,6 @@ impl Share {
         };
         Share { views: self.views.clone(), parts: self.parts.iter().map(count).collect() }
     }
-}
-
-/// The rows of boxes or keypoints that are still in the picture.
-pub fn survivors(value: &Value) -> Option<Vec<usize>> {
-    match value {
-        Value::Boxes(boxes) => Some(boxes.survivors().collect()),
-        Value::Keypoints(points) => {
-            Some((0..points.items.len()).filter(|&i| points.has_visibility || !points.items[i].lost).collect())
-        }
-        Value::Raster(_)
-        | Value::Instances { .. }
-        | Value::Positions(_)
-        | Value::Values(_)
-        | Value::Gradients(_)
-        | Value::Array(_)
-        | Value::Views(_) => None,
-    }
-}
-
-fn table(columns: usize, values: impl Iterator<Item = f64>) -> Arc<Tensor> {
-    let values: Vec<f32> = values.map(|value| value as f32).collect();
-    Arc::new(Tensor::from_slice(vec![values.len() / columns, columns], &values))
 }
 
 /// An integer output has the field's own number for missing pixels.
@@ -133,35 +107,14 @@ pub fn part(
         }
         Value::Instances { masks, blank, .. } => {
             let masks = kept().filter_map(|i| masks.get(i)).map(|mask| grown(mask, blank));
-            ids(
-                masks.map(|mask| mask.zero_outside(mask.support())).collect(),
-                padded.unwrap_or(blank.image.size()),
-                Some(kept().count()),
-            )
+            let masks = masks.map(|mask| mask.zero_outside(mask.support())).collect();
+            ids(masks, padded.unwrap_or(blank.image.size()), Some(kept().count()))
         }
         Value::Values(image) if !field.kind.is_at_points() => pixels(image, vec![image.channels()]),
         Value::Values(image) | Value::Gradients(image) => pixels(image, vec![image.shape.width, image.channels()]),
-        Value::Boxes(boxes) => {
-            let rules = field.boxes;
-            let numbers = |i: usize| rules.format.write(&boxes.items[i], rules.unit(boxes.canvas));
-            Part::array(table(rules.format.columns(), kept().flat_map(numbers)), spec.dtype, true)
-        }
-        Value::Keypoints(points) => {
-            let columns = 2 + usize::from(points.has_visibility);
-            let numbers = |i: usize| {
-                let point = points.items[i];
-                [point.at[0], point.at[1], if point.lost { 0.0 } else { point.visibility }].into_iter().take(columns)
-            };
-            if field.of.is_none() {
-                return Ok(Part::array(table(columns, kept().flat_map(numbers)), spec.dtype, true));
-            }
-            let each = points.per_object;
-            if !kept().all(|i| (i + 1) * each <= points.items.len()) || !points.items.len().is_multiple_of(each) {
-                return Err(Fault::mismatch("the samples that were mixed differ in their points for each box"));
-            }
-            let values: Vec<f32> =
-                kept().flat_map(|i| i * each..(i + 1) * each).flat_map(numbers).map(|value| value as f32).collect();
-            Part::array(Arc::new(Tensor::from_slice(vec![kept().count(), each, columns], &values)), spec.dtype, true)
+        Value::Annotation(annotation) => {
+            let array = annotation.coordinates.write(&rows.unwrap_or_default(), annotation.canvas, &field.rules)?;
+            Part::array(Arc::new(array), spec.dtype, field.kind.is_annotation())
         }
         Value::Array(label) if field.soft => {
             let classes = field.classes.unwrap_or(1);
@@ -193,27 +146,16 @@ pub fn views_of<'v>(value: &'v Value, field: &FieldType) -> (Vec<usize>, Vec<&'v
 pub fn sizes(spec: &OutputSpec, value: &Value) -> Share {
     let (views, values) = views_of(value, &spec.field);
     let size = |value: &Value| value.canvas().unwrap_or_default().map(|side| (side * spec.field.scale) as i64);
-    Share {
-        views,
-        parts: values
-            .into_iter()
-            .map(|value| Part::array(Arc::new(Tensor::from_slice(vec![2], &size(value))), None, false))
-            .collect(),
-    }
+    let part = |value| Part::array(Arc::new(Tensor::from_slice(vec![2], &size(value))), None, false);
+    Share { views, parts: values.into_iter().map(part).collect() }
 }
 
 /// `None` if the sample lacks the field, as it may lack its folder's label. Pictures are `padded` to that size.
 pub fn share(spec: &OutputSpec, fields: &Fields, padded: Option<[usize; 2]>) -> Result<Option<Share>, Fault> {
     let Some(value) = fields.get(&spec.name) else { return Ok(None) };
     let owners = spec.field.of.as_ref().and_then(|owner| fields.get(owner)).unwrap_or(value).leaves();
-    let parts = value
-        .leaves()
-        .into_iter()
-        .zip(owners.into_iter().cycle())
-        .map(|(leaf, owner)| part(spec, leaf, survivors(owner), padded));
-
-    Ok(Some(Share {
-        views: axes_of(value),
-        parts: parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))?,
-    }))
+    let leaves = value.leaves().into_iter().zip(owners.into_iter().cycle());
+    let parts = leaves.map(|(leaf, owner)| part(spec, leaf, owner.coordinates().map(Coordinates::survivors), padded));
+    let parts = parts.collect::<Result<_, _>>().map_err(|fault| fault.in_field(&spec.name))?;
+    Ok(Some(Share { views: axes_of(value), parts }))
 }
