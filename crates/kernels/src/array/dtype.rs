@@ -43,6 +43,7 @@ macro_rules! dtypes {
             }
 
             /// The bytes in one element.
+            #[inline]
             pub fn size(self) -> usize {
                 match self { $(DType::$variant => size_of::<$type>(),)* DType::Bool => 1 }
             }
@@ -103,12 +104,14 @@ impl DType {
     pub const PIXELS: [DType; 4] = [DType::U8, DType::U16, DType::I16, DType::F32];
 
     #[doc(hidden)]
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, DType::F16 | DType::F32 | DType::F64)
     }
 
     /// The lowest and highest value of an integer type.
     #[doc(hidden)]
+    #[inline]
     pub fn limits(self) -> Option<[f64; 2]> {
         let count = 256f64.powi(self.size() as i32);
         match self.code().as_bytes()[0] {
@@ -121,6 +124,7 @@ impl DType {
 
     /// Whether `value` is stored without change.
     #[doc(hidden)]
+    #[inline]
     pub fn holds(self, value: f64) -> bool {
         let mut bytes = [0; 8];
         self.write(&mut bytes, 0, value);

@@ -11,31 +11,37 @@ pub struct Region {
 }
 
 impl Region {
+    #[inline]
     pub fn whole(size: [usize; 2]) -> Region {
         Region { corner: [0, 0], size }
     }
 
     /// `None` if either range is empty.
+    #[inline]
     pub fn spanning([rows, columns]: [Range<usize>; 2]) -> Option<Region> {
         let region = Region { corner: [rows.start, columns.start], size: [rows.len(), columns.len()] };
         (!region.size.contains(&0)).then_some(region)
     }
 
     /// Its rows for axis 0, and its columns for axis 1.
+    #[inline]
     pub fn along(self, axis: usize) -> Range<usize> {
         self.corner[axis]..self.corner[axis] + self.size[axis]
     }
 
+    #[inline]
     pub fn area(self) -> usize {
         self.size[0] * self.size[1]
     }
 
     /// The smallest region around both.
+    #[inline]
     pub fn hull(self, other: Region) -> Region {
         let corner = [0, 1].map(|axis| self.corner[axis].min(other.corner[axis]));
         Region { corner, size: [0, 1].map(|axis| self.along(axis).end.max(other.along(axis).end) - corner[axis]) }
     }
 
+    #[inline]
     pub fn overlap(self, other: Region) -> Option<Region> {
         Region::spanning(
             [0, 1]
@@ -43,11 +49,13 @@ impl Region {
         )
     }
 
+    #[inline]
     pub fn contains(self, other: Region) -> bool {
         self.hull(other) == self
     }
 
     /// Counted from `origin`, which lies at or before its corner.
+    #[inline]
     pub fn relative_to(self, origin: [usize; 2]) -> Region {
         Region { corner: [0, 1].map(|axis| self.corner[axis] - origin[axis]), ..self }
     }

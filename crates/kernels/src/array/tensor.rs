@@ -36,21 +36,25 @@ impl Tensor {
     }
 
     /// The type of its elements.
+    #[inline]
     pub fn dtype(&self) -> DType {
         self.dtype
     }
 
     /// The length of each axis.
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     /// Its elements, in this machine's byte order.
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         self.buffer.bytes()
     }
 
     /// The same, to be changed in place.
+    #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         self.buffer.bytes_mut()
     }
@@ -160,18 +164,21 @@ impl<'a> TensorView<'a> {
     }
 
     #[doc(hidden)]
+    #[inline]
     pub fn is_deferred(&self) -> bool {
         matches!(self.data, Data::Deferred(_) | Data::DeferredSlices(_))
     }
 
     /// The bytes of one slice along the first axis.
     #[doc(hidden)]
+    #[inline]
     pub fn slice_len(&self) -> usize {
         self.shape.iter().skip(1).fold(self.dtype.size(), |len, &axis| len.saturating_mul(axis))
     }
 
     /// The image that would begin at this byte.
     #[doc(hidden)]
+    #[inline]
     pub fn deferred_at(&self, offset: usize) -> Option<&dyn Deferred> {
         match &self.data {
             Data::Deferred(image) => Some(image.as_ref()),
@@ -197,16 +204,19 @@ impl<'a> TensorView<'a> {
     }
 
     /// The type of its elements.
+    #[inline]
     pub fn dtype(&self) -> DType {
         self.dtype
     }
 
     /// The length of each axis.
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     /// Its elements, in this machine's byte order.
+    #[inline]
     pub fn bytes(&self) -> &[u8] {
         match &self.data {
             Data::Borrowed(bytes) => bytes,

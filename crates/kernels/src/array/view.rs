@@ -10,14 +10,17 @@ pub struct Shape {
 }
 
 impl Shape {
+    #[inline]
     pub fn new([height, width]: [usize; 2], channels: usize) -> Shape {
         Shape { height, width, channels }
     }
 
+    #[inline]
     pub fn size(self) -> [usize; 2] {
         [self.height, self.width]
     }
 
+    #[inline]
     pub fn elements(self) -> usize {
         self.height.saturating_mul(self.width).saturating_mul(self.channels)
     }
@@ -34,6 +37,7 @@ pub struct Format {
 }
 
 impl Format {
+    #[inline]
     pub fn packed(shape: Shape, dtype: DType, planar: bool) -> Format {
         let planar = planar && shape.channels > 1;
         let row_stride = shape.width * dtype.size() * if planar { 1 } else { shape.channels };
@@ -41,6 +45,7 @@ impl Format {
         Format { dtype, channels: shape.channels, row_stride, plane_stride }
     }
 
+    #[inline]
     pub fn is_planar(&self) -> bool {
         self.plane_stride.is_some()
     }
@@ -64,6 +69,7 @@ pub struct View<'a> {
 
 impl View<'_> {
     /// One element, slowly.
+    #[inline]
     pub fn value(&self, y: usize, x: usize, channel: usize) -> f32 {
         let channel_stride = self.format.plane_stride.unwrap_or(self.format.dtype.size());
         self.format.dtype.read(&self.bytes[self.format.offset(y, x) + channel * channel_stride..], 0) as f32
@@ -77,6 +83,7 @@ pub struct ViewMut<'a> {
 
 impl ViewMut<'_> {
     /// The part that starts at a pixel.
+    #[inline]
     pub fn at(&mut self, y: usize, x: usize) -> ViewMut<'_> {
         ViewMut { bytes: &mut self.bytes[self.format.offset(y, x)..], format: self.format }
     }

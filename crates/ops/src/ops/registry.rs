@@ -5,6 +5,7 @@ use super::own::Own;
 use crate::graph::AnyOperator;
 use crate::graph::operator::Operator;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::{DeserializeOwned, Error as _};
 use serde_json::Value;
 
 pub struct Registration {
@@ -14,7 +15,6 @@ pub struct Registration {
     pub known_as: &'static [&'static str],
     pub keys_known_as: &'static [(&'static str, &'static str)],
     pub schema: fn(&mut SchemaGenerator) -> Schema,
-    pub parse: fn(Value) -> serde_json::Result<Op>,
 }
 
 #[doc(hidden)]
@@ -22,8 +22,8 @@ pub fn find(name: &str) -> Option<&'static Registration> {
     ENTRIES.iter().find(|entry| entry.name == name)
 }
 
-macro_rules! entry {
-    ($type:ident, $chance:expr, $keys:expr, $imply:expr) => {
+macro_rules! registration {
+    ($type:ident, $chance:expr, $keys:expr) => {
         Registration {
             name: $type::NAME,
             example: $type::EXAMPLE,
@@ -31,22 +31,25 @@ macro_rules! entry {
             known_as: $type::KNOWN_AS,
             keys_known_as: $keys,
             schema: <$type as JsonSchema>::json_schema,
-            parse: |mut keys| {
-                $imply(&mut keys);
-                serde_json::from_value(keys).map(Op::$type)
-            },
         }
     };
 }
 
+/// A function for each operator compiles faster than one that holds them all.
+#[inline(never)]
+fn from_keys<T: DeserializeOwned + Into<Op>>(mut keys: Value, imply: fn(&mut Value)) -> serde_json::Result<Op> {
+    imply(&mut keys);
+    T::deserialize(keys.as_object_mut().map(std::mem::take).unwrap_or_default()).map(T::into)
+}
+
 macro_rules! into_op {
-    ($type:ident) => {
+    ($($type:ident)*) => {$(
         impl From<$type> for Op {
             fn from(keys: $type) -> Op {
                 Op::$type(keys)
             }
         }
-    };
+    )*};
 }
 
 macro_rules! operators {
@@ -64,10 +67,11 @@ macro_rules! operators {
             Own(Own),
         }
 
+        /// As a `const`, it would be compiled again in every crate that reads it.
         #[doc(hidden)]
-        pub const ENTRIES: &[Registration] = &[
-            $(entry!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS, $operator::imply),)*
-            $(entry!($container, 1.0, CONTAINER_KEYS, |_: &mut Value| ()),)*
+        pub static ENTRIES: &[Registration] = &[
+            $(registration!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS),)*
+            $(registration!($container, 1.0, CONTAINER_KEYS),)*
         ];
 
         impl Op {
@@ -80,6 +84,16 @@ macro_rules! operators {
                 }
             }
 
+            /// `inline` leaves the derived code to the crate that loads configs, which is optimised less.
+            #[inline]
+            pub(super) fn parse(name: &str, keys: Value) -> serde_json::Result<Op> {
+                match name {
+                    $($container::NAME => from_keys::<$container>(keys, |_| ()),)*
+                    $($operator::NAME => from_keys::<$operator>(keys, $operator::imply),)*
+                    _ => Err(serde_json::Error::custom(format!("unknown operator `{name}`"))),
+                }
+            }
+
             /// `None` for a container, or a step of the user's.
             pub(crate) fn operator(&self) -> Option<Box<dyn AnyOperator>> {
                 match self {
@@ -89,8 +103,7 @@ macro_rules! operators {
             }
         }
 
-        $(into_op!($container);)*
-        $(into_op!($operator);)*
+        into_op!($($container)* $($operator)*);
     };
 }
 

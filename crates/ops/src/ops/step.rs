@@ -104,23 +104,28 @@ impl Step {
         };
         steps.iter_mut().chain(branches.into_iter().flatten().flatten())
     }
-}
 
-impl Serialize for Step {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    /// Not generic, so the operators' derived code is compiled once, whatever the serializer.
+    fn to_json(&self) -> serde_json::Result<Json> {
         let options = StepOptions { p: Some(self.chance()), ..self.options.clone() };
         let mut keys = Object::new();
-        for part in [serde_json::to_value(&self.op), serde_json::to_value(options)] {
-            if let Json::Object(part) = part.map_err(S::Error::custom)? {
+        for part in [serde_json::to_value(&self.op)?, serde_json::to_value(options)?] {
+            if let Json::Object(part) = part {
                 keys.extend(part);
             }
         }
         let step = serde_json::json!({self.op.name(): keys});
-        match self.written.as_deref() {
+        Ok(match self.written.as_deref() {
             // A step that was changed in code no longer follows its variables.
-            Some([written, loaded]) if *loaded == step => written.serialize(serializer),
-            _ => step.serialize(serializer),
-        }
+            Some([written, loaded]) if *loaded == step => written.clone(),
+            _ => step,
+        })
+    }
+}
+
+impl Serialize for Step {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.to_json().map_err(S::Error::custom)?.serialize(serializer)
     }
 }
 
@@ -138,10 +143,9 @@ impl<'de> Deserialize<'de> for Step {
         };
         let options: Object<_, _> = OPTION_KEYS.iter().filter_map(|key| keys.remove_entry(*key)).collect();
         let options = serde_json::from_value(options.into()).map_err(D::Error::custom)?;
-        let op = match (name.strip_prefix(MARK), registry::find(&name)) {
-            (Some(name), _) => Op::Own(Own { written_name: name.to_string(), keys, definition: None }),
-            (_, Some(entry)) => (entry.parse)(keys.into()).map_err(D::Error::custom)?,
-            _ => return Err(D::Error::custom(format!("unknown operator `{name}`"))),
+        let op = match name.strip_prefix(MARK) {
+            Some(name) => Op::Own(Own { written_name: name.to_string(), keys, definition: None }),
+            None => Op::parse(&name, keys.into()).map_err(D::Error::custom)?,
         };
         Ok(Step { op, options, written: None })
     }

@@ -12,6 +12,7 @@ pub type Group = [i16; 64 * GROUP];
 pub const LARGEST_STEP: u16 = 8191;
 
 /// The order puts frequencies that are multiplied and added together next to each other, in both passes.
+#[inline]
 pub const fn slot(row: usize, column: usize) -> usize {
     const RANK: [usize; 8] = [0, 4, 2, 5, 1, 6, 3, 7];
     let (row, column) = (RANK[row], RANK[column]);

@@ -16,19 +16,23 @@ pub struct Level {
 }
 
 impl Level {
+    #[inline]
     pub fn linear(gain: f64, bias: f64) -> Level {
         Level { gain, bias, low: f64::NEG_INFINITY, high: f64::INFINITY }
     }
 
+    #[inline]
     pub fn clamp([low, high]: [f64; 2]) -> Level {
         Level { gain: 1.0, bias: 0.0, low, high }
     }
 
+    #[inline]
     pub fn apply(&self, value: f64) -> f64 {
         (value * self.gain + self.bias).clamp(self.low, self.high)
     }
 
     /// The one level that does this and then `next`.
+    #[inline]
     pub fn then(&self, next: &Level) -> Level {
         let ends = if next.gain == 0.0 { [next.apply(0.0); 2] } else { [next.apply(self.low), next.apply(self.high)] };
         // NaN statistics give NaN values; the bounds must stay ordered.
@@ -66,11 +70,13 @@ impl LevelTable {
     }
 
     /// The row must have the layout that the table was made for.
+    #[inline]
     pub fn apply(&self, isa: Isa, row: &mut Row) {
         apply(isa, &self.0, row);
     }
 
     /// From a stored row straight to float32 in `out`, both interleaved. `row` may run on past its end.
+    #[inline]
     pub fn apply_stored(&self, isa: Isa, dtype: DType, row: &[u8], out: &mut [u8]) {
         apply_stored(isa, &self.0, dtype, row, out);
     }

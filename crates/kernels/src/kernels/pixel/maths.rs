@@ -53,6 +53,7 @@ pub enum Curve {
 
 impl Curve {
     /// The definition.
+    #[inline]
     pub fn at(self, value: f64) -> f64 {
         match self {
             Curve::Power(_) if value <= 0.0 => 0.0,

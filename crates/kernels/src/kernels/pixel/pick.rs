@@ -52,10 +52,12 @@ impl Offsets {
         }
     }
 
+    #[inline]
     pub fn request(&self, row: &[u8]) {
         self.each.iter().for_each(|&offset| prefetch(row, offset));
     }
 
+    #[inline]
     pub fn hull(&self) -> std::ops::Range<usize> {
         self.each.iter().copied().min().unwrap_or(0)..self.reach
     }

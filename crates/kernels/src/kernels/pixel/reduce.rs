@@ -19,10 +19,12 @@ impl Moments {
     pub const EMPTY: Moments =
         Moments { count: 0.0, mean: 0.0, squares: 0.0, min: f64::INFINITY, max: f64::NEG_INFINITY };
 
+    #[inline]
     pub fn of(value: f64) -> Moments {
         Moments { count: 1.0, mean: value, squares: 0.0, min: value, max: value }
     }
 
+    #[inline]
     pub fn merge(&mut self, other: &Moments) {
         let count = self.count + other.count;
         let gap = other.mean - self.mean;

@@ -42,6 +42,7 @@ pub(super) fn locate<V: Vector>(positions: &[[f32; 2]], size: [usize; 2]) -> [Be
 }
 
 /// Index `i` of `0..len` mirrored without repeating the edge, however far outside it lies.
+#[inline]
 pub fn mirror(i: isize, len: usize) -> usize {
     if (0..len as isize).contains(&i) {
         return i as usize;

@@ -1,4 +1,7 @@
 //! The vector as a plain array: the reference for the others.
+//!
+//! A method that takes many instructions is not inlined. A call adds little to it, and copies in every kernel would
+//! double the time that they take to compile.
 
 use super::fused::mul_add;
 use super::{LANES, Lanes, Vector};
@@ -36,7 +39,7 @@ impl Vector for Portable {
     fn lanes(self) -> Lanes {
         self.0
     }
-    #[inline]
+    #[inline(never)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
         Self(from_fn(|i| mul_add(self.0[i], factor.0[i], term.0[i])))
     }
@@ -48,7 +51,7 @@ impl Vector for Portable {
     fn max(self, other: Self) -> Self {
         other.if_below(self, self, other)
     }
-    #[inline]
+    #[inline(never)]
     fn floor(self) -> Self {
         Self(self.0.map(f32::floor))
     }
@@ -56,7 +59,7 @@ impl Vector for Portable {
     fn if_below(self, bound: Self, yes: Self, no: Self) -> Self {
         Self(from_fn(|i| if self.0[i] < bound.0[i] { yes.0[i] } else { no.0[i] }))
     }
-    #[inline]
+    #[inline(never)]
     fn all_within(self, low: Self, high: Self) -> bool {
         (0..LANES).all(|i| (low.0[i]..high.0[i]).contains(&self.0[i]))
     }
@@ -73,23 +76,23 @@ impl Vector for Portable {
     fn from_i16(values: &[i16; LANES]) -> Self {
         Self(values.map(f32::from))
     }
-    #[inline]
+    #[inline(never)]
     fn to_u8(self) -> [u8; LANES] {
         self.0.map(|lane| lane.round_ties_even() as u8)
     }
-    #[inline]
+    #[inline(never)]
     fn to_16_bits(self) -> [u16; LANES] {
         self.0.map(|lane| lane.round_ties_even() as i32 as u16)
     }
-    #[inline]
+    #[inline(never)]
     fn to_f16_bits(self) -> [u16; LANES] {
         self.0.map(|lane| half::f16::from_f32(lane).to_bits())
     }
-    #[inline]
+    #[inline(never)]
     fn to_i32(self) -> [i32; LANES] {
         self.0.map(|lane| lane.round_ties_even() as i32)
     }
-    #[inline]
+    #[inline(never)]
     fn shuffle(bytes: [u8; 16], order: [u8; 16]) -> [u8; 16] {
         order.map(|from| bytes[usize::from(from % 16)])
     }
@@ -97,7 +100,7 @@ impl Vector for Portable {
     fn from_bits(bytes: &[u8; 4 * LANES]) -> Self {
         Self(bytemuck::cast(*bytes))
     }
-    #[inline]
+    #[inline(never)]
     fn words(windows: [&[u8; 16]; LANES]) -> [Self; 4] {
         from_fn(|word| Self(windows.map(|window| f32::from_le_bytes(window.as_chunks().0[word]))))
     }
@@ -108,23 +111,23 @@ impl Vector for Portable {
             if signed { (top as i32 >> (32 - width)) as f32 } else { (top >> (32 - width)) as f32 }
         }))
     }
-    #[inline]
+    #[inline(never)]
     fn unzip(values: [Self; 2]) -> [Self; 2] {
         from_fn(|odd| Self(from_fn(|i| values[i / 8].0[2 * i % LANES + odd])))
     }
-    #[inline]
+    #[inline(never)]
     fn zip(values: [Self; 2]) -> [Self; 2] {
         from_fn(|half| Self(from_fn(|i| values[i % 2].0[half * 8 + i / 2])))
     }
-    #[inline]
+    #[inline(never)]
     fn transpose(rows: [Self; LANES]) -> [Self; LANES] {
         from_fn(|column| Self(from_fn(|row| rows[row].0[column])))
     }
-    #[inline]
+    #[inline(never)]
     fn split3(pixels: [Self; 3]) -> [Self; 3] {
         from_fn(|channel| Self(from_fn(|x| pixels[(3 * x + channel) / LANES].0[(3 * x + channel) % LANES])))
     }
-    #[inline]
+    #[inline(never)]
     fn join3(planes: [Self; 3]) -> [Self; 3] {
         from_fn(|part| Self(from_fn(|i| planes[(part * LANES + i) % 3].0[(part * LANES + i) / 3])))
     }

@@ -36,7 +36,7 @@ impl Quad for [f32; 4] {
     fn from_i16(values: [i16; 4]) -> Self {
         values.map(f32::from)
     }
-    #[inline]
+    #[inline(never)]
     fn add_scaled(self, other: Self, weight: f32) -> Self {
         std::array::from_fn(|i| super::fused::mul_add(other[i], weight, self[i]))
     }
