@@ -136,11 +136,19 @@ def test_nan_pixels_stay_where_they_are():
 
 
 @pytest.mark.parametrize("name", ["a.yaml", "a.json"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encodings_and_line_ends(name, encoding, tmp_path):
     text = YAML if name == "a.yaml" else json.dumps(CLEAN, indent="\t")
     path = save(tmp_path / name, text.replace("\n", "\r\n").encode(encoding))
     assert augspec.load(path).fingerprint == augspec.load(CLEAN).fingerprint
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_needs_its_mark(encoding, tmp_path):
+    marked = save(tmp_path / "a.yaml", f"\ufeff{YAML}".encode(encoding))
+    assert augspec.load(marked).fingerprint == augspec.load(CLEAN).fingerprint
+    with pytest.raises(augspec.ConfigError, match=r"(?s)line 1 is not UTF-8.*save it as UTF-8"):
+        augspec.load(save(tmp_path / "b.yaml", YAML.encode(encoding)))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,12 @@ fn the_committed_schema_is_current() {
     assert!(committed == augspec::schema(), "renew it: python python/tests/pages.py");
 }
 
+#[test]
+fn the_schema_is_small_enough_to_copy_into_a_project() {
+    let size = augspec::schema().len();
+    assert!(size < 1_000_000, "{size} bytes");
+}
+
 fn pointers(value: &Json, path: String, found: &mut Vec<String>) {
     match value {
         Json::Object(entries) => {

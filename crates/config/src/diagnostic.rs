@@ -1,8 +1,8 @@
 //! Errors and warnings about a config, with their places.
 
-use super::tree::Span;
 use crate::array::printable;
 use crate::graph::Problem;
+use crate::syntax::tree::Span;
 use serde::Serialize;
 use std::fmt;
 
@@ -160,7 +160,7 @@ impl Report {
         self
     }
 
-    pub fn problem(&mut self, span: Span, problem: Problem) {
+    pub fn problem(&mut self, (span, problem): (Span, Problem)) {
         let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
         self.add(severity, "type", span, problem.message, problem.fix);
     }

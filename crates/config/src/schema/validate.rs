@@ -3,16 +3,16 @@
 //! A general validator would do for the verdict, but it cannot respell or suggest a fix. A test holds this one
 //! to the verdicts of the `jsonschema` crate.
 
-use super::diagnostic::Report;
-use super::expected::{choices, describe, expectation, has_type, is_free_text, keys_of};
-use super::expression::Number;
+use super::expected::{choices, describe, expectation, has_type, is_free_text};
 use super::hints;
-use super::schema::{WHOLE, list, types_of};
 use super::spelling::{how_to_write, read_as_value, usual};
-use super::tree::{Entry, Item, Span, Tree};
-use super::variables::is_reference;
+use super::{WHOLE, keys_of, list, types_of};
+use crate::diagnostic::Report;
 use crate::graph::problem::{Key, nearest};
 use crate::graph::{KeyPath, counted, suggest};
+use crate::syntax::tree::{Entry, Item, Span, Tree};
+use crate::variables::expression::Number;
+use crate::variables::is_reference;
 use serde_json::Value as Json;
 
 pub struct Validator<'a> {
@@ -352,7 +352,7 @@ impl<'a> Validator<'a> {
         let schema = self.step;
         let span = tree.span;
         if let Item::Text(name) = &tree.item {
-            tree.item = Item::Map(vec![Entry { key: name.clone(), span, value: Tree::empty_map(span) }]);
+            *tree = Tree::empty_map(span).under(name);
         }
         let valid = match &mut tree.item {
             Item::Map(entries) if entries.len() == 1 => {
@@ -380,9 +380,7 @@ impl<'a> Validator<'a> {
         };
         if !valid {
             self.broken.push(self.path.clone());
-            let entry =
-                |key: &str, item| Item::Map(vec![Entry { key: key.to_string(), span, value: Tree { item, span } }]);
-            tree.item = entry("sequence", entry("steps", Item::List(Vec::new())));
+            *tree = Tree { item: Item::List(Vec::new()), span }.under("steps").under("sequence");
         }
         true
     }

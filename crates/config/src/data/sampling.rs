@@ -32,8 +32,8 @@ pub struct RepeatOptions {
     pub together: bool,
 }
 
+#[doc(hidden)]
 impl Repeats {
-    #[doc(hidden)]
     pub fn options(self) -> RepeatOptions {
         match self {
             Repeats::Count(count) => RepeatOptions { count, together: false },
@@ -71,11 +71,10 @@ pub enum Metadata {
     Matrix,
 }
 
+#[doc(hidden)]
 impl Metadata {
-    #[doc(hidden)]
     pub const ALL: [Metadata; 5] = [Metadata::Path, Metadata::Id, Metadata::Size, Metadata::Window, Metadata::Matrix];
 
-    #[doc(hidden)]
     pub fn field(self) -> &'static str {
         match self {
             Metadata::Path => "source path",

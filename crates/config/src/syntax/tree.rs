@@ -1,8 +1,8 @@
 //! Parsed values that remember where they were written.
 
-use super::expression::Number;
 use crate::graph::KeyPath;
 use crate::graph::problem::Key;
+use crate::variables::expression::Number;
 use serde_json::Value as Json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +45,12 @@ pub struct Entry {
 impl Tree {
     pub fn empty_map(span: Span) -> Tree {
         Tree { item: Item::Map(Vec::new()), span }
+    }
+
+    /// As the value of a mapping's only key.
+    pub fn under(self, key: &str) -> Tree {
+        let span = self.span;
+        Tree { item: Item::Map(vec![Entry { key: key.to_string(), span, value: self }]), span }
     }
 
     pub fn is_null(&self) -> bool {
@@ -105,10 +111,9 @@ impl Tree {
         Some(entries.remove(found).value).filter(|value| !value.is_null())
     }
 
-    /// The span of the last key on `path` that is written.
-    pub fn locate(&self, path: &KeyPath) -> Span {
+    /// The span of the last key on `path` that is written, or `span` if none is.
+    pub fn locate(&self, path: &KeyPath, mut span: Span) -> Span {
         let mut tree = self;
-        let mut span = self.entry("dest size").map_or(self.span, |entry| entry.span);
         for key in &path.0 {
             let next = match key {
                 Key::Name(name) => tree.entry(name).map(|entry| (&entry.value, entry.span)),

@@ -1,8 +1,8 @@
 //! A config that was built in code, as a tree. Messages quote a key's path in place of a file's line.
 
-use super::Config;
-use super::diagnostic::Report;
-use super::tree::{Entry, Item, Span, Tree};
+use crate::diagnostic::Report;
+use crate::model::Config;
+use crate::syntax::tree::{Entry, Item, Span, Tree};
 use serde_yaml::Value;
 
 /// Not JSON's values, which would turn NaN into `null`, the default.

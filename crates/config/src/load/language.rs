@@ -1,15 +1,13 @@
 //! The operators that a config may use: the built-in ones, and the caller's own.
 
-use super::diagnostic::ConfigError;
-use super::own::{OwnStep, define};
-use super::schema::{
-    WHOLE, {self},
-};
-use super::tree::{Item, Tree};
+use crate::diagnostic::ConfigError;
 use crate::graph::Definition;
+use crate::model::own::{OwnStep, define};
 use crate::ops::own;
 use crate::ops::registry::Op;
 use crate::ops::step::Step;
+use crate::schema::{self, WHOLE};
+use crate::syntax::tree::{Item, Tree};
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 use std::sync::Arc;

@@ -40,6 +40,7 @@ pub fn parse(text: &str, is_json: bool, file: Span) -> Result<Tree, SyntaxError>
 
 /// Parsers report where they gave up, which is seldom what went wrong.
 fn name_the_cause(error: SyntaxError, text: &str, is_json: bool) -> SyntaxError {
+    // The parsers have limits of their own, and no typed error for them.
     if error.message.contains("recursion limit") {
         return too_deep(error.span);
     }

@@ -1,6 +1,6 @@
 //! The other spellings that the loader takes, and help for those that it does not.
 
-use super::tree::Item;
+use crate::syntax::tree::Item;
 
 fn squashed(name: &str) -> String {
     name.to_lowercase().replace([' ', '_', '-'], "").replace("blurred", "blured")

@@ -1,8 +1,9 @@
 //! The schema that editors get: it allows for layers and variables, and has hover text.
 
-use super::schema::{CROPPING_KEYS, WHOLE, allow_null, children, list, push, remove};
-use super::yaml::inline;
-use serde_json::{Value as Json, json};
+use super::{WHOLE, allow_null, children, list, push, remove, short_form};
+use crate::syntax::yaml::inline;
+use serde_json::{Map, Value as Json, json};
+use std::collections::HashMap;
 
 fn given(key: &str) -> Json {
     json!({"required": [key], "properties": {key: {"not": {"type": "null"}}}})
@@ -70,6 +71,64 @@ fn allow_variables(schema: &mut Json) {
     }
 }
 
+/// The schemas directly inside one, each with its key or keyword.
+fn parts(schema: &mut Json) -> Vec<(&str, &mut Json)> {
+    let mut parts = Vec::new();
+    for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+        match (keyword.as_str(), value) {
+            ("properties" | "definitions", Json::Object(named)) => {
+                parts.extend(named.iter_mut().map(|(key, part)| (key.as_str(), part)))
+            }
+            ("allOf" | "anyOf", Json::Array(cases)) => parts.extend(cases.iter_mut().map(|case| ("case", case))),
+            (keyword @ ("items" | "additionalProperties" | "if" | "then" | "else"), part) => {
+                parts.push((keyword, part))
+            }
+            _ => {}
+        }
+    }
+    parts
+}
+
+/// Moves schemas that occur more than once to `definitions`.
+///
+/// Only whole ones are moved. Editors differ on keywords beside a `$ref`, and agree on one that stands alone.
+#[derive(Default)]
+struct Repeats {
+    /// By a schema's text.
+    counts: HashMap<String, usize>,
+    /// By a schema's text.
+    names: HashMap<String, String>,
+    definitions: Map<String, Json>,
+}
+
+impl Repeats {
+    /// A shorter schema is easier to read where it applies.
+    const SHORTEST: usize = 100;
+
+    fn count(&mut self, schema: &mut Json) {
+        let count = self.counts.entry(schema.to_string()).or_default();
+        *count += 1;
+        if *count == 1 {
+            parts(schema).into_iter().for_each(|(_, part)| self.count(part));
+        }
+    }
+
+    fn share(&mut self, key: &str, schema: &mut Json) {
+        let text = schema.to_string();
+        if !self.names.contains_key(&text) {
+            parts(schema).into_iter().for_each(|(key, part)| self.share(key, part));
+            if self.counts[&text] == 1 || text.len() < Self::SHORTEST {
+                return;
+            }
+            let stem = key.replace(|character: char| !character.is_ascii_alphanumeric(), "-") + "-";
+            let name = format!("{stem}{}", self.definitions.keys().filter(|name| name.starts_with(&stem)).count());
+            self.definitions.insert(name.clone(), schema.take());
+            self.names.insert(text.clone(), name);
+        }
+        *schema = json!({"$ref": format!("#/definitions/{}", self.names[&text])});
+    }
+}
+
 /// The JSON Schema (draft 7) of a config file, for editors.
 pub fn schema() -> String {
     schema_with(&WHOLE["definitions"]["step"])
@@ -82,15 +141,15 @@ pub fn schema_with(step: &Json) -> String {
     allow_variables(&mut schema["properties"]["steps"]);
     children(&mut schema, "properties").for_each(|(_, key)| _ = remove(key, "rounding"));
     let mut demands = loosen(&mut schema).unwrap_or(json!({}));
-    let uses_cropping: Vec<Json> = CROPPING_KEYS.iter().map(|key| given(key)).collect();
-    push(
-        &mut demands,
-        "allOf",
-        json!({"if": {"anyOf": uses_cropping}, "then": given("dest size"), "else": given("steps")}),
-    );
+    let is_short = json!({"anyOf": short_form::keys().map(given).collect::<Json>()});
+    push(&mut demands, "allOf", json!({"if": is_short, "then": given(short_form::MAIN_KEY), "else": given("steps")}));
     schema["if"] = given("inherit");
     schema["else"] = demands;
     add_hover_text(&mut schema);
+    let mut repeats = Repeats::default();
+    repeats.count(&mut schema);
+    repeats.share("", &mut schema);
+    repeats.definitions.into_iter().for_each(|(name, shared)| schema["definitions"][name] = shared);
     let mut file = json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": "augspec pipeline"});
     schema.as_object().into_iter().flatten().for_each(|(keyword, value)| file[keyword] = value.clone());
     format!("{file:#}\n")

@@ -1,9 +1,11 @@
 //! `variables`: named values, which may change by epoch, and their use in `steps`.
 
-use super::expression::{Number, evaluate, is_name};
-use super::spelling::is_same_name;
-use super::tree::{Entry, Item, Span, Tree};
+pub mod expression;
+
 use crate::graph::{Outcome, Problem, limits, suggest};
+use crate::schema::spelling::is_same_name;
+use crate::syntax::tree::{Entry, Item, Span, Tree};
+use expression::{Number, evaluate, is_name};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;
 

@@ -3,11 +3,19 @@
 //! Alternatives never appear as `anyOf`: an editor would list every one that failed. A value that has several
 //! forms gets one schema with several types, and a tagged mapping gets an `if` for each tag.
 
-use super::yaml::inline;
-use super::{Config, variables};
+pub mod editor;
+mod expected;
+mod hints;
+pub(crate) mod short_form;
+pub mod spelling;
+pub(crate) mod validate;
+
 use crate::graph::call::Key;
 use crate::graph::{Definition, KeyKind};
+use crate::model::Config;
 use crate::ops::{Cropping, ENTRIES, Random, StepOptions};
+use crate::syntax::yaml::inline;
+use crate::variables;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value as Json, json};
@@ -22,19 +30,23 @@ pub fn types_of(schema: &Json) -> Vec<&str> {
         .map_or_else(|| list(&schema["type"]).iter().filter_map(Json::as_str).collect(), |one| vec![one])
 }
 
+pub fn keys_of(schema: &Json) -> impl Iterator<Item = &str> + Clone {
+    schema["properties"].as_object().map(|properties| properties.keys()).into_iter().flatten().map(String::as_str)
+}
+
 pub fn list(value: &Json) -> &[Json] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-pub(super) fn children<'a>(schema: &'a mut Json, keyword: &str) -> impl Iterator<Item = (&'a String, &'a mut Json)> {
+fn children<'a>(schema: &'a mut Json, keyword: &str) -> impl Iterator<Item = (&'a String, &'a mut Json)> {
     schema.get_mut(keyword).and_then(Json::as_object_mut).into_iter().flatten()
 }
 
-pub(super) fn remove(schema: &mut Json, keyword: &str) -> Option<Json> {
+fn remove(schema: &mut Json, keyword: &str) -> Option<Json> {
     schema.as_object_mut()?.shift_remove(keyword)
 }
 
-pub(super) fn push(schema: &mut Json, keyword: &str, value: Json) {
+fn push(schema: &mut Json, keyword: &str, value: Json) {
     let mut values =
         if schema[keyword].is_string() { vec![schema[keyword].take()] } else { list(&schema[keyword]).to_vec() };
     if !values.contains(&value) {
@@ -43,7 +55,7 @@ pub(super) fn push(schema: &mut Json, keyword: &str, value: Json) {
     schema[keyword] = values.into();
 }
 
-pub(super) fn allow_null(schema: &mut Json) {
+fn allow_null(schema: &mut Json) {
     push(schema, "type", "null".into());
     if schema.get("enum").is_some() {
         push(schema, "enum", Json::Null);
@@ -221,11 +233,9 @@ pub fn step(own: &[Arc<Definition>]) -> Json {
     })
 }
 
-pub static CROPPING_KEYS: LazyLock<Vec<String>> =
-    LazyLock::new(|| children(&mut derive(Cropping::json_schema), "properties").map(|(key, _)| key.clone()).collect());
-
 fn whole() -> Json {
     let mut schema = derive(Config::json_schema);
+    // The short form.
     for (key, property) in children(&mut derive(Cropping::json_schema), "properties") {
         allow_null(property);
         schema["properties"][key] = property.take();

@@ -1,30 +1,24 @@
 //! From bytes to text, however an editor saved them.
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
-
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("line {line} is not UTF-8")]
 pub struct NotText {
     line: usize,
 }
 
-/// UTF-8, or the UTF-16 that Windows tools write. Lines end in `\n`.
+/// UTF-8, or the UTF-16 with a byte-order mark that Windows tools write. Lines end in `\n`.
+#[inline]
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
-    // A byte-order mark overrules this. Without one, YAML's rule holds: a zero beside the first character.
-    let unmarked = match bytes {
-        [0, ..] => UTF_16BE,
-        [_, 0, ..] => UTF_16LE,
-        _ => UTF_8,
-    };
-    let (text, _, is_malformed) = unmarked.decode(bytes);
-    let is_bad = |line: &str| line.contains(char::REPLACEMENT_CHARACTER);
-    match is_malformed.then(|| text.lines().position(is_bad)).flatten() {
-        Some(line) => Err(NotText { line: line + 1 }),
-        None if text.starts_with('\0') => Err(NotText { line: 1 }),
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    // No text has a zero, though UTF-8 allows it.
+    let bad = text.find('\0').into_iter().chain(is_malformed.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten());
+    match bad.min() {
+        Some(place) => Err(NotText { line: text[..place].matches('\n').count() + 1 }),
         None => Ok(tidy(&text)),
     }
 }
 
+#[inline]
 pub fn tidy(text: &str) -> String {
     text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n")
 }

@@ -1,10 +1,10 @@
 //! How augspec writes what another library writes otherwise.
 
-use super::schema::{list, types_of};
 use super::spelling::is_same_name;
-use super::tree::{Item, Tree};
-use super::yaml::inline;
+use super::{list, types_of};
 use crate::ops::registry::{ENTRIES, find};
+use crate::syntax::tree::{Item, Tree};
+use crate::syntax::yaml::inline;
 use serde_json::Value as Json;
 
 /// For any operator that has the second.

@@ -1,14 +1,20 @@
 //! From files and overrides to a checked config.
 
-use super::diagnostic::{ConfigError, Diagnostic, Report};
-use super::language::Language;
-use super::model::VERSION;
-use super::phases::{Phase, Phases};
-use super::schema::CROPPING_KEYS;
-use super::tree::{Entry, Item, Span, Tree};
-use super::validate::Validator;
-use super::{Config, built, layer, text, yaml};
-use crate::graph::{KeyPath, limits};
+mod built;
+pub mod language;
+mod layer;
+pub mod phases;
+
+use crate::diagnostic::{ConfigError, Diagnostic, Report};
+use crate::graph::{KeyPath, Problem, limits};
+use crate::model::{Config, VERSION};
+use crate::schema::short_form;
+use crate::schema::spelling::is_same_name;
+use crate::schema::validate::Validator;
+use crate::syntax::tree::{Entry, Item, Span, Tree};
+use crate::syntax::{text, yaml};
+use language::Language;
+use phases::{Phase, Phases};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -168,7 +174,7 @@ impl Stack {
         let after = keys(tree);
         // Types can be checked without these, but not without the others.
         let is_harmless = |key: &String| ["seed", "outputs", "keep", "data"].contains(&key.as_str());
-        let is_lost = |key: &String| !after.iter().any(|kept| super::spelling::is_same_name(key, kept));
+        let is_lost = |key: &String| !after.iter().any(|kept| is_same_name(key, kept));
         self.is_incomplete |=
             !is_valid && (before.is_empty() || before.iter().any(|key| is_lost(key) && !is_harmless(key)));
         validator.broken
@@ -198,30 +204,15 @@ impl Stack {
         }
     }
 
-    fn check_form(&mut self, tree: &Tree) {
-        match CROPPING_KEYS.iter().find_map(|key| tree.entry(key)) {
-            Some(entry) if tree.get("dest size").is_none() => {
-                let message = format!("`{}` is a key of `cropping`, which needs `dest size`", entry.key);
-                self.fail("structure", entry.span, message, "add the side of `src`, as in `dest size: 64`");
-            }
-            None if tree.get("steps").is_none() => {
-                let fix = "add `steps`, or `dest size` for cropping; `steps: []` only reads and formats";
-                self.fail("structure", tree.span, "the config has no steps".into(), fix);
-            }
-            _ => {}
-        }
-    }
-
     fn compile(&mut self) -> Option<(Config, Vec<Phase>)> {
         let mut tree = self.tree.take().filter(|tree| matches!(tree.item, Item::Map(_)))?;
         let mut broken = self.validate(&mut tree, self.is_incomplete);
         broken.append(&mut self.broken);
-        if !self.is_incomplete {
-            self.check_form(&tree);
-        }
         if self.is_incomplete {
             return None;
         }
+        let fail = |(span, problem): (Span, Problem)| self.fail("structure", span, problem.message, &problem.fix);
+        short_form::check(&tree).map_err(fail).ok()?;
         Phases { tree: &tree, language: &self.language, broken: &broken, report: &mut self.report }.compile()
     }
 }

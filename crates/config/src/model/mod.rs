@@ -1,8 +1,16 @@
-//! The top level of a config.
+//! The top level of a config, its inputs and outputs, and their types.
 
-use super::{Data, Input, Output};
+pub mod compile;
+mod field_checks;
+pub mod fields;
+pub mod outputs;
+pub mod own;
+
+use crate::data::Data;
 use crate::ops::{Cropping, Step};
+use fields::Input;
 use indexmap::IndexMap;
+use outputs::Output;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;

@@ -2,7 +2,7 @@
 
 use super::field_checks::input_types;
 use super::{Config, Input, Output};
-use crate::graph::{Graph, KeyPath, Kind, LABEL, Node, Problem, Types};
+use crate::graph::{Graph, KeyPath, Node, Problem, Types};
 use crate::ops::compile::{Compiler, Scope, unknown_field};
 use crate::ops::{Op, Step};
 use std::mem::discriminant;
@@ -30,20 +30,9 @@ fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
 pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem>) {
     config.inputs.values_mut().for_each(Input::fill_defaults);
     let mut declared = config.inputs.clone();
-    if config.data.labels.is_some() || config.data.source.contains_key(LABEL) {
-        declared.entry(LABEL.to_string()).or_insert(Input { kind: Kind::Label, ..Input::default() });
-    }
-    config.data.declare_crowds(&mut declared);
+    config.data.declare_fields(&mut declared);
     let (mut inputs, mut problems) = input_types(&declared);
-    problems.extend(config.data.count_classes(&mut inputs));
-    if config.data.labels.is_some() && inputs[LABEL].kind != Kind::Label {
-        problems.push(
-            Problem::new("`labels` fills the field `label`, which is of another kind", "rename that input")
-                .at("labels")
-                .at("data"),
-        );
-    }
-    problems.extend(config.data.check(&inputs));
+    problems.extend(config.data.check(&mut inputs));
 
     let mut compiler = Compiler::new(broken);
     let short_form = config.cropping.clone().map(Step::from);
@@ -106,12 +95,9 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
         graph.outputs.push(output.spec(name, field));
     }
     for name in config.outputs.keys().filter(|name| !kept.contains(name)) {
+        let message = format!("formatting `{name}` has no effect, as `keep` leaves it out");
         let problem = match types.contains_key(name) {
-            true => Problem::new(
-                format!("formatting `{name}` has no effect, as `keep` leaves it out"),
-                "remove this, or keep the field",
-            )
-            .warning(),
+            true => Problem::new(message, "remove this, or keep the field").warning(),
             false => unknown_field(name, types),
         };
         compiler.report(problem.at(name).at("outputs"));

@@ -127,7 +127,7 @@ fn interned(name: &str) -> &'static str {
 }
 
 /// The error has the step's name.
-pub(super) fn define(step: Arc<dyn OwnStep>) -> Result<Definition, (String, Problem)> {
+pub(crate) fn define(step: Arc<dyn OwnStep>) -> Result<Definition, (String, Problem)> {
     let signature = step.signature();
     let blame = |problem| (signature.name.clone(), problem);
     signature.check().map_err(blame)?;

@@ -1,12 +1,12 @@
 //! Layers: merging mappings, and setting values by path.
 
-use super::diagnostic::Report;
-use super::schema::{WHOLE, types_of};
-use super::spelling::is_same_name;
-use super::tree::{Entry, Item, Span, Tree};
 use super::yaml;
+use crate::diagnostic::Report;
 use crate::graph::problem::Key;
-use crate::graph::suggest;
+use crate::graph::{limits, suggest};
+use crate::schema::spelling::is_same_name;
+use crate::schema::{WHOLE, short_form, types_of};
+use crate::syntax::tree::{Entry, Item, Span, Tree};
 use serde_json::Value as Json;
 
 /// Mappings merge; all else replaces. A mapping with another `name` is another thing, and replaces too.
@@ -155,11 +155,8 @@ impl<'a> Setter<'a> {
             merge(tree, value);
             return Ok(());
         }
-        if types_of(schema).contains(&"array")
-            && parent != "steps"
-            && first_name(path).0.parse::<usize>().is_ok()
-            && !matches!(tree.item, Item::List(_))
-        {
+        let wants_item = parent != "steps" && first_name(path).0.parse::<usize>().is_ok();
+        if wants_item && types_of(schema).contains(&"array") && !matches!(tree.item, Item::List(_)) {
             *tree = self.as_list(tree, parent, schema)?;
         }
         if parent == "steps" || matches!(tree.item, Item::List(_)) {
@@ -214,25 +211,16 @@ impl<'a> Setter<'a> {
 /// Applies one entry of `set`, or one override.
 pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, step: &Json, report: &mut Report) {
     let (first, _) = first_name(&path);
-    if path.split('.').any(str::is_empty)
-        || path.split('.').count() > crate::graph::limits::CONFIG_DEPTH
-        || ["inherit", "set"].contains(&first)
-    {
-        return report.error(
-            "layer",
-            span,
-            format!("`{path}` is no path to a setting"),
-            "join keys with dots, as in `data.batch size`",
-        );
+    let is_malformed = path.split('.').any(str::is_empty) || path.split('.').count() > limits::CONFIG_DEPTH;
+    if is_malformed || ["inherit", "set"].contains(&first) {
+        let message = format!("`{path}` is no path to a setting");
+        return report.error("layer", span, message, "join keys with dots, as in `data.batch size`");
     }
     if is_same_name(first, "inputs") && first != path && config.get("inputs").is_none() {
-        let map = |key: &str, item| Item::Map(vec![Entry { key: key.to_string(), span, value: Tree { item, span } }]);
-        merge(config, Tree { item: map("inputs", map("image", map("kind", Item::Text("image".into())))), span });
+        merge(config, Tree { item: Item::Text("image".into()), span }.under("kind").under("image").under("inputs"));
     }
-    let short_form = path.strip_prefix("steps.cropping.").filter(|_| config.get("dest size").is_some());
-    if let Err((message, fix)) =
-        (Setter { report, span, step }).set(config, ("", &WHOLE), short_form.unwrap_or(&path), value)
-    {
+    let path = short_form::redirected(&path, config);
+    if let Err((message, fix)) = (Setter { report, span, step }).set(config, ("", &WHOLE), path, value) {
         report.error("layer", span, message, fix);
     }
 }

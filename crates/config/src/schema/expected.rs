@@ -1,14 +1,10 @@
 //! What a schema expects of a value, and the words for both in a message.
 
-use super::schema::{list, types_of};
-use super::tree::{Item, Tree};
-use super::yaml::inline;
+use super::{list, types_of};
 use crate::graph::listed;
+use crate::syntax::tree::{Item, Tree};
+use crate::syntax::yaml::inline;
 use serde_json::Value as Json;
-
-pub fn keys_of(schema: &Json) -> impl Iterator<Item = &str> + Clone {
-    schema["properties"].as_object().map(|properties| properties.keys()).into_iter().flatten().map(String::as_str)
-}
 
 pub fn has_type(item: &Item, kind: &str) -> bool {
     matches!(

@@ -1,13 +1,14 @@
 //! From a layered config to a graph for each stretch of epochs in which its variables stay the same.
 
-use super::compile::compile;
-use super::diagnostic::Report;
 use super::language::Language;
-use super::model::Config;
-use super::tree::Tree;
-use super::validate::Validator;
-use super::variables::{Variables, is_reference};
+use crate::diagnostic::Report;
 use crate::graph::{Extent, FieldType, Graph, KeyPath, Kind, Problem};
+use crate::model::Config;
+use crate::model::compile::compile;
+use crate::schema::short_form;
+use crate::schema::validate::Validator;
+use crate::syntax::tree::Tree;
+use crate::variables::{Variables, is_reference};
 use serde_json::Value as Json;
 use std::collections::HashMap;
 
@@ -45,8 +46,10 @@ impl Phases<'_> {
             .ok()?;
         self.language.bind(&mut config.steps);
         let (graph, problems) = compile(&mut config, broken);
-        problems.into_iter().for_each(|problem| found.problem(tree.locate(&problem.path), problem));
-        let places = graph.all_nodes().map(|node| (node.key, self.report.place(tree.locate(&node.path)))).collect();
+        let top = tree.entry(short_form::MAIN_KEY).map_or(tree.span, |entry| entry.span);
+        let locate = |path: &KeyPath| tree.locate(path, top);
+        problems.into_iter().for_each(|problem| found.problem((locate(&problem.path), problem)));
+        let places = graph.all_nodes().map(|node| (node.key, self.report.place(locate(&node.path)))).collect();
         Some(Phase { first_epoch, config, graph, places })
     }
 
@@ -57,11 +60,10 @@ impl Phases<'_> {
             let phase = self.phase(self.tree.clone(), 0, &mut found);
             self.report.adopt(found, "");
             let unused = self.tree.get("variables").and_then(|section| Variables::read(section).ok());
-            unused.iter().flat_map(Variables::unused).for_each(|(span, problem)| self.report.problem(span, problem));
+            unused.iter().flat_map(Variables::unused).for_each(|placed| self.report.problem(placed));
             return phase.map(|phase| (phase.config.clone(), vec![phase]));
         };
-        let mut variables =
-            Variables::read(section).map_err(|(span, problem)| self.report.problem(span, problem)).ok()?;
+        let mut variables = Variables::read(section).map_err(|placed| self.report.problem(placed)).ok()?;
         let mut phases = Vec::<Phase>::new();
         let mut epochs = vec![0];
         let mut warnings = Report::default();
@@ -74,23 +76,17 @@ impl Phases<'_> {
                 return None;
             }
             if epoch == 0 {
-                epochs.extend(
-                    variables
-                        .changes()
-                        .map_err(|(span, problem)| self.report.problem(span, problem))
-                        .ok()?
-                        .into_iter()
-                        .rev(),
-                );
+                let changes = variables.changes().map_err(|placed| self.report.problem(placed)).ok()?;
+                epochs.extend(changes.into_iter().rev());
             }
             phases.extend(phase.filter(|phase| phases.last().is_none_or(|last| last.config != phase.config)));
             // A ramp from 0 passes through values that look like slips. The last ones hold for ever.
             warnings = found;
         }
         self.report.adopt(warnings, "");
-        variables.unused().for_each(|(span, problem)| self.report.problem(span, problem));
+        variables.unused().for_each(|placed| self.report.problem(placed));
         let written =
-            as_written(&phases, section, steps).map_err(|problem| self.report.problem(steps.span, problem)).ok()?;
+            as_written(&phases, section, steps).map_err(|problem| self.report.problem((steps.span, problem))).ok()?;
         Some((written, phases))
     }
 
@@ -104,15 +100,14 @@ impl Phases<'_> {
     ) -> Option<Phase> {
         let mut tree = self.tree.clone();
         let mut checks = Report::default();
-        *tree.get_mut("steps")? =
-            variables.filled_in(steps, epoch).map_err(|(span, problem)| found.problem(span, problem)).ok()?;
+        *tree.get_mut("steps")? = variables.filled_in(steps, epoch).map_err(|placed| found.problem(placed)).ok()?;
         let phase = self.phase(tree, epoch, &mut checks);
         // The editor cannot know a variable's value, so whatever is wrong with it is no fault of structure.
         found.adopt(checks.into_type_stage(), "");
         if let Some(problem) =
             first.zip(phase.as_ref()).and_then(|(first, now)| changed_output(&first.graph, &now.graph))
         {
-            found.problem(self.tree.entry("variables")?.span, problem);
+            found.problem((self.tree.entry("variables")?.span, problem));
         }
         phase
     }

@@ -1,0 +1,203 @@
+//! What `data` adds to the inputs, and its keys that cannot work with the rest of a config.
+
+use super::{CROWD, Crowds, Data, LabelFormat, Lines, Metadata, Missing, Repeats, SourceOptions};
+use crate::array::DType;
+use crate::graph::{Action, FieldType, Graph, Kind, LABEL, Node, Problem, Types, WayBack};
+use crate::model::fields::Input;
+use crate::ops::compile::unknown_field;
+use indexmap::IndexMap;
+use std::collections::HashSet;
+
+fn lack_of_matrix(graph: &Graph) -> Option<String> {
+    let is_obstacle = |node: &&Node| matches!(&node.action, Action::Operator { operator, .. } if operator.way_back() != WayBack::Matrix);
+    match (graph.first_picture(), graph.all_nodes().find(is_obstacle)) {
+        (None, _) => Some("`source matrix` needs a picture among the outputs".to_string()),
+        (_, step) => step.map(|step| format!("after `{}` no matrix leads back to the input", step.label)),
+    }
+}
+
+impl Data {
+    /// Adds the fields that `labels`, `source` and `crowds` make.
+    pub(crate) fn declare_fields(&self, inputs: &mut IndexMap<String, Input>) {
+        let label = Input { kind: Kind::Label, ..Input::default() };
+        if self.labels.is_some() || self.source.contains_key(LABEL) {
+            inputs.entry(LABEL.to_string()).or_insert(label.clone());
+        }
+        for name in self.source.keys().filter(|name| self.keeps_crowds(name)) {
+            if inputs.get(name).is_some_and(|input| input.kind.is_annotation() && input.of.is_none()) {
+                let flags = Input { dtype: Some(DType::I64), of: Some(name.clone()), ..label.clone() };
+                inputs.entry(format!("{name}{CROWD}")).or_insert(flags);
+            }
+        }
+    }
+
+    /// Gives the labels their count of classes, if the config lists the names.
+    fn count_classes(&self, inputs: &mut Types) -> Option<Problem> {
+        let names = self.classes.as_ref()?.names()?;
+        let problem = |message: String, fix: &str| Some(Problem::new(message, fix).at("classes"));
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+            return problem(format!("the class `{name}` is listed twice"), "list each class once");
+        }
+        if names.is_empty() {
+            return problem("the list of classes is empty".into(), "name each class, or write `auto`");
+        }
+        for name in self.class_fields(inputs) {
+            let count = *inputs[&name].classes.get_or_insert(names.len());
+            if count != names.len() {
+                let message = format!("`{name}` has `classes: {count}`, but this lists {}", names.len());
+                return problem(message, "correct the list, or remove the input's `classes`");
+            }
+        }
+        None
+    }
+
+    fn check_crowds(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        let SourceOptions { path, format, crowds, .. } = self.source[name].options();
+        let crowds = crowds?;
+        let flags = format!("{name}{CROWD}");
+        let is_taken =
+            inputs.get(&flags).is_some_and(|field| field.kind != Kind::Label || field.of.as_ref() != Some(name));
+        let problem = match format {
+            None | Some(LabelFormat::Yolo) => {
+                Problem::new("`crowds` is only for `format: coco`, `voc` and `dota`", "remove it, or set such a format")
+            }
+            _ if self.crowds_in(&path) != Some(crowds) => {
+                Problem::new("another source reads the same files with other `crowds`", "give both the same")
+            }
+            _ if crowds == Crowds::Keep && is_taken => {
+                Problem::new(format!("the field `{flags}` is made for `{name}`"), "rename yours")
+            }
+            _ => return None,
+        };
+        Some(problem.at("crowds"))
+    }
+
+    fn check_lines(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        let SourceOptions { path, format, lines: own, .. } = self.source[name].options();
+        if format != Some(LabelFormat::Yolo) {
+            let problem = Problem::new("`lines` is only for `format: yolo`", "remove it, or set that format");
+            return own.map(|_| problem.at("lines"));
+        }
+        let lines = self.lines_in(&path)?;
+        if own.is_some_and(|own| own != lines) {
+            let message = format!("another source reads the same files with `lines: {}`", lines.name());
+            return Some(Problem::new(message, "give both the same").at("lines"));
+        }
+        let (other, field) = self.filled_by(name, inputs).find(|(_, field)| !lines.give(field.kind))?;
+        let wanted = if field.kind == Kind::Mask { Lines::Polygons } else { Lines::Poses };
+        let problem = Problem::new(
+            format!("lines of {} cannot fill `{other}`", lines.name()),
+            format!("use `lines: {}`, or remove `{other}`", wanted.name()),
+        );
+        Some(if own.is_some() { problem.at("lines") } else { problem })
+    }
+
+    fn check_format(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        let problem = |message: &str, fix: &str| Some(Problem::new(message, fix).at("format"));
+        let (format, lines) = match self.source[name].options().format? {
+            _ if inputs.get(name)?.is_clip => {
+                return problem("these files describe single pictures, and the field has `frames`", "give it arrays");
+            }
+            LabelFormat::Voc => ("VOC", Lines::Boxes),
+            LabelFormat::Dota => ("DOTA", Lines::Oriented),
+            LabelFormat::Yolo | LabelFormat::Coco => return None,
+        };
+        let (other, _) = self.filled_by(name, inputs).find(|(_, field)| !lines.give(field.kind))?;
+        let message = format!("{format}'s files hold boxes and their classes, and cannot fill `{other}`");
+        problem(&message, &format!("remove `{other}`, or give it another source"))
+    }
+
+    /// A source's own field, and those of it that have no source.
+    fn filled_by<'a>(&self, name: &String, inputs: &'a Types) -> impl Iterator<Item = (&'a String, &'a FieldType)> {
+        inputs.iter().filter(move |(other, field)| {
+            *other == name || (field.of.as_ref() == Some(name) && !self.source.contains_key(*other))
+        })
+    }
+
+    /// Whether the source suits the kind of its field.
+    fn check_kind(&self, name: &String, inputs: &Types) -> Option<Problem> {
+        let source = &self.source[name];
+        let SourceOptions { format, missing, pattern, .. } = source.options();
+        Some(match inputs.get(name).map(|field| field.kind) {
+            None => unknown_field(name, inputs),
+            _ if pattern.is_some_and(|pattern| !pattern.contains('*')) => {
+                Problem::new("the pattern has no place for the cell", "mark it with `*`, as in `images/*`")
+                    .at("pattern")
+            }
+            Some(kind) if source.columns().is_some_and(|names| names.is_empty() || kind.is_raster()) => {
+                Problem::new(format!("this list of columns cannot fill `{name}`"), "name one column")
+            }
+            Some(kind) if kind.is_annotation() => {
+                let labels = self.filled_by(name, inputs).filter(|(_, field)| field.kind == Kind::Label);
+                let (second, _) = format.and(labels.filter(|(label, _)| !self.is_crowd_field(label)).nth(1))?;
+                let message =
+                    format!("these files give one label for each object, its class, and `{second}` is a second");
+                Problem::new(message, format!("remove `{second}`, or give it a source of its own"))
+            }
+            _ if format.is_some() => {
+                let message = format!("`format` is for boxes and keypoints, and `{name}` is neither");
+                Problem::new(message, "remove it").at("format")
+            }
+            _ if missing == Missing::Empty => {
+                Problem::new("only boxes and keypoints can be `empty`", "use `skip` or `error`").at("missing")
+            }
+            _ => return None,
+        })
+    }
+
+    /// It also gives the labels their count of classes.
+    pub(crate) fn check(&self, inputs: &mut Types) -> Vec<Problem> {
+        let mut problems = Vec::from_iter(self.count_classes(inputs));
+        if self.labels.is_some() && inputs[LABEL].kind != Kind::Label {
+            let message = "`labels` fills the field `label`, which is of another kind";
+            problems.push(Problem::new(message, "rename that input").at("labels"));
+        }
+        if self.split_ends().is_some_and(|[start, end]| start >= end) {
+            problems.push(Problem::new("the split is empty", "write `[start, end]`, as in `[0%, 70%]`").at("split"));
+        }
+        for name in self.source.keys() {
+            let of_format = self.check_crowds(name, inputs).or_else(|| self.check_format(name, inputs));
+            let found = [self.check_lines(name, inputs), of_format, self.check_kind(name, inputs)];
+            problems.extend(found.into_iter().flatten().map(|problem| problem.at(name).at("source")));
+        }
+        problems.into_iter().map(|problem| problem.at("data")).collect()
+    }
+
+    pub(crate) fn check_sampling(&self, graph: &Graph) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        let mut refuse = |key, message: &str, fix: &str| problems.push(Problem::new(message, fix).at(key).at("data"));
+        let has_class = graph.inputs.get(LABEL).is_some_and(|field| field.kind == Kind::Label && field.of.is_none());
+        if self.is_balanced() && !has_class {
+            let fix = "set `labels: folders`, declare `label: {kind: label}` in `inputs`, or name a column of weights";
+            refuse("weights", "`balanced` needs one `label` for each sample", fix);
+        }
+        let is_random = self.shuffle || self.shuffle_buffer.is_some() || self.weights.is_some();
+        if !is_random && self.repeats.map(Repeats::options).is_some_and(|repeats| repeats.together) {
+            let message = "`together` keeps the epoch's length, so without shuffling the last samples never come";
+            refuse("repeats", message, "set `shuffle: true`, or remove `together`");
+        }
+        let pictures = || graph.inputs.iter().filter(|(_, field)| field.kind.is_raster());
+        if self.windows.is_some() {
+            if pictures().next().is_none() {
+                refuse("windows", "there is no picture to cut into windows", "declare an image in `inputs`");
+            } else if let Some((name, _)) = pictures().find(|(_, field)| field.size().is_some()) {
+                let message = format!("`{name}` has a declared size, but the steps get windows of it");
+                refuse("windows", &message, "remove `size` from `inputs`");
+            }
+        }
+        for &item in self.metadata.iter().flatten() {
+            let name = item.field();
+            if graph.outputs.iter().any(|spec| spec.name == name) {
+                refuse("metadata", &format!("`metadata` adds the field `{name}`, and there is one"), "rename yours");
+            } else if matches!(item, Metadata::Size | Metadata::Window) && pictures().next().is_none() {
+                refuse("metadata", &format!("`{name}` needs a picture"), "declare an image in `inputs`");
+            } else if item == Metadata::Matrix
+                && let Some(message) = lack_of_matrix(graph)
+            {
+                refuse("metadata", &message, "remove `matrix`, or use a config for evaluation");
+            }
+        }
+        problems
+    }
+}

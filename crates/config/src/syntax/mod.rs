@@ -1,0 +1,6 @@
+//! From bytes to a tree of values that know their places, and back to text.
+
+mod positions;
+pub mod text;
+pub mod tree;
+pub mod yaml;
