@@ -22,8 +22,7 @@ pub struct Import {
 pub fn import(Import { files, key, mask }: Import) -> Outcome {
     let file = &files[0];
     let name = file.display().to_string();
-    let text = crate::config::load::read(file)
-        .map_err(|(reason, fix)| Failure::new(format!("cannot read `{name}`: {reason}; {fix}")))?;
+    let text = crate::import::read(file).map_err(Failure::new)?;
     let is_saved = text.contains("__class_fullname__");
     if is_saved && files.len() > 1 {
         return Err(Failure::new(format!("{name}: Albumentations' pipelines are not layered; give one file")));

@@ -73,10 +73,8 @@ fn keys_of(entry: &Registration) -> Vec<Key> {
 
 fn as_text(entry: &Registration) -> String {
     let key = |Key { name, default, meaning }: Key| {
-        format!(
-            "  {name}{}\n      {meaning}\n",
-            if default.is_empty() { default } else { format!("  [{}]", default.trim_matches('`')) }
-        )
+        let default = if default.is_empty() { default } else { format!("  [{}]", default.trim_matches('`')) };
+        format!("  {name}{default}\n      {meaning}\n")
     };
     let keys: String = keys_of(entry).into_iter().map(key).collect();
     let common = "Every step also takes p, id, enabled, epochs, shared, per sample and fields. A drawn key takes a \
@@ -92,12 +90,8 @@ fn as_markdown() -> String {
             .collect();
         let table =
             if rows.is_empty() { rows } else { format!("\n| Key | Default | Meaning |\n|---|---|---|\n{rows}") };
-        format!(
-            "\n## {}\n\n{}\n\n```yaml step\n- {0}: {}\n```\n{table}",
-            entry.name,
-            description(schema_of(entry)),
-            entry.example
-        )
+        let Registration { name, example, .. } = entry;
+        format!("\n## {name}\n\n{}\n\n```yaml step\n- {name}: {example}\n```\n{table}", description(schema_of(entry)))
     };
     let links: Vec<String> =
         ENTRIES.iter().map(|entry| format!("[{}](#{})", entry.name, entry.name.replace(' ', "-"))).collect();
@@ -114,11 +108,9 @@ pub fn ops(Ops { name, markdown }: Ops) -> Outcome {
     let name = name.join(" ");
     let names = ENTRIES.iter().map(|entry| entry.name);
     let summary = |entry: &Registration| {
-        format!(
-            "{:22}{}\n",
-            entry.name,
-            description(schema_of(entry)).split_inclusive(". ").next().unwrap_or_default().trim_end()
-        )
+        let text = description(schema_of(entry));
+        let first_sentence = text.split_inclusive(". ").next().unwrap_or_default().trim_end();
+        format!("{:22}{first_sentence}\n", entry.name)
     };
     match usual(&name, names.clone()).and_then(crate::ops::registry::find) {
         Some(entry) => print(as_text(entry)),

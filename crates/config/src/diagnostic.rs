@@ -139,13 +139,8 @@ impl Report {
     }
 
     pub fn respelled(&mut self, span: Span, written: &str, usual: &str) {
-        self.add(
-            Severity::Warning,
-            "spelling",
-            span,
-            format!("`{written}` is read as `{usual}`"),
-            format!("write `{usual}`"),
-        );
+        let message = format!("`{written}` is read as `{usual}`");
+        self.add(Severity::Warning, "spelling", span, message, format!("write `{usual}`"));
     }
 
     /// Takes the findings of another report, with more words at the end of each error.

@@ -28,14 +28,19 @@ pub fn tidy(number: f64) -> Json {
     if number.fract() == 0.0 && number.abs() < 1e15 { json!(number as i64) } else { json!(number) }
 }
 
+/// Both ends, even if they are equal, for keys where one number draws a warning or stands for a range.
+pub fn span([a, b]: [f64; 2]) -> Json {
+    json!([tidy(a.min(b)), tidy(a.max(b))])
+}
+
 /// A constant, or a rising range.
 pub fn drawn([a, b]: [f64; 2]) -> Json {
-    if a == b { tidy(a) } else { json!([tidy(a.min(b)), tidy(a.max(b))]) }
+    if a == b { tidy(a) } else { span([a, b]) }
 }
 
 /// As `drawn`, for a key whose single number would be warned of as one-sided.
 pub fn signed([a, b]: [f64; 2]) -> Json {
-    if [a, b] == [0.0; 2] { 0.into() } else { json!([tidy(a.min(b)), tidy(a.max(b))]) }
+    if [a, b] == [0.0; 2] { 0.into() } else { span([a, b]) }
 }
 
 pub fn distinct(texts: Vec<String>) -> Vec<String> {
@@ -51,6 +56,11 @@ pub fn constant(one: f64) -> [f64; 2] {
 pub fn release_of(version: &Json) -> Option<[u32; 3]> {
     let mut parts = version.as_str()?.split(|character: char| !character.is_ascii_digit()).map(str::parse);
     Some([parts.next()?.ok()?, parts.next()?.ok()?, parts.next().and_then(Result::ok).unwrap_or(0)])
+}
+
+/// The transforms that hold no others, in the order of their calls.
+pub fn singles(json: &Json) -> Vec<&Json> {
+    json["transforms"].as_array().map_or(vec![json], |children| children.iter().flat_map(singles).collect())
 }
 
 pub fn pair_of(value: &Json, from_one: impl Fn(f64) -> [f64; 2]) -> Option<[f64; 2]> {
@@ -127,32 +137,23 @@ impl<'a> Transform<'a> {
     /// A range, which older releases saved as its two ends.
     pub fn ends(&self, name: &str, [low, high]: [&str; 2], default: [f64; 2]) -> Carried<[f64; 2]> {
         let top = self.parsed(&[high], Json::as_f64)?;
-        self.range(&[name], [self.number(&[low], top.unwrap_or(default[0]))?, top.unwrap_or(default[1])], |one| {
-            [one; 2]
-        })
+        let bottom = self.number(&[low], top.unwrap_or(default[0]))?;
+        self.range(&[name], [bottom, top.unwrap_or(default[1])], constant)
     }
 
     /// For an argument that can be carried over at one value only.
     pub fn require(&self, names: &[&str], wanted: Json) -> Carried<()> {
-        let is_same = |value: &Json| {
-            *value == wanted
-                || wanted.as_f64().is_some_and(|wanted| pair_of(value, |one| [one; 2]) == Some([wanted; 2]))
-        };
+        let as_range = wanted.as_f64().map(constant);
+        let is_same = |value: &Json| *value == wanted || (as_range.is_some() && pair_of(value, constant) == as_range);
         self.parsed(names, |value| is_same(value).then_some(())).map(drop)
     }
 
     pub fn check_all_used(&self) -> Carried<()> {
-        let is_left = |(key, value): &(&String, &Json)| {
-            !(self.used.borrow().contains(key) || key.starts_with("__") || value.is_null() || **value == false)
-        };
-        let left: Vec<String> = self
-            .json
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(is_left)
-            .map(|(key, value)| format!("`{key}: {value}`"))
-            .collect();
+        let is_read = |key: &String| self.used.borrow().contains(key) || key.starts_with("__");
+        let given =
+            self.json.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null() && **value != false);
+        let left: Vec<String> =
+            given.filter(|(key, _)| !is_read(key)).map(|(key, value)| format!("`{key}: {value}`")).collect();
         if left.is_empty() { Ok(()) } else { Err(format!("{} has no counterpart", left.join(", "))) }
     }
 }

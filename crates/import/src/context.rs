@@ -7,15 +7,19 @@ use crate::array::DType;
 use crate::config::diagnostic::Severity;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
+use smart_default::SmartDefault;
 
 /// The images at one place in the pipeline. `Context::carry` keeps the first four in step with the steps made.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, SmartDefault)]
 pub struct Picture {
     /// The dtype that the original has here. The outputs get the last one.
+    #[default(DType::U8)]
     pub dtype: DType,
     /// augspec's black and white.
+    #[default(Some([0.0, 255.0]))]
     pub range: Option<[f64; 2]>,
     pub normalized: bool,
+    #[default(3)]
     pub channels: usize,
     /// The original has `[C, H, W]` here.
     pub channels_first: bool,
@@ -23,12 +27,16 @@ pub struct Picture {
     pub is_tensor: bool,
 }
 
+/// Gives `None` for a transform that it does not know.
+pub type Family = fn(&Transform, &mut Context) -> Carried<Option<Vec<Step>>>;
+
 /// Makes an own step of a live transform, and gives its signature. See `_originals.py`.
 pub type Adopt<'a> = &'a dyn Fn(Json) -> Result<Json, String>;
 
-#[derive(Clone)]
+#[derive(Clone, SmartDefault)]
 pub struct Context<'a> {
     pub image: Picture,
+    #[default(Fields::from_iter([("image".to_string(), json!({"kind": "image"}))]))]
     pub inputs: Fields,
     /// The inputs that only own steps read, such as reference pictures. They may differ in size.
     pub metadata: Vec<String>,
@@ -58,30 +66,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(adopt: Option<Adopt<'a>>) -> Context<'a> {
-        let image = Picture {
-            dtype: DType::U8,
-            range: Some([0.0, 255.0]),
-            normalized: false,
-            channels: 3,
-            channels_first: false,
-            is_tensor: false,
-        };
-        Context {
-            image,
-            inputs: Fields::from_iter([("image".to_string(), json!({"kind": "image"}))]),
-            metadata: Vec::new(),
-            release: None,
-            mask_fill: None,
-            image_dtype: None,
-            mask_dtype: None,
-            remarks: Vec::new(),
-            approximations: Vec::new(),
-            refusals: Vec::new(),
-            adopted: Vec::new(),
-            own: Vec::new(),
-            carried: 0,
-            adopt,
-        }
+        Context { adopt, ..Context::default() }
     }
 
     pub fn is_live(&self) -> bool {
@@ -110,12 +95,17 @@ impl<'a> Context<'a> {
 
     /// For a transform that shows the outside of masks.
     pub fn fill_masks(&mut self, fill: f64) -> Carried<()> {
-        match self.mask_fill {
-            Some(other) if other != fill && (self.has("mask") || !self.is_live()) => {
-                Err(format!("it fills masks with {fill} and another with {other}, and a mask has one `fill`"))
-            }
-            _ => (self.mask_fill = Some(self.mask_fill.unwrap_or(fill)), Ok(())).1,
+        let first = *self.mask_fill.get_or_insert(fill);
+        if first != fill && (self.has("mask") || !self.is_live()) {
+            return Err(format!("it fills masks with {fill} and another with {first}, and a mask has one `fill`"));
         }
+        Ok(())
+    }
+
+    /// The first family that knows the transform translates it.
+    pub fn translate(&mut self, transform: &Transform, families: &[Family]) -> Carried {
+        let found = families.iter().find_map(|family| family(transform, self).transpose());
+        found.unwrap_or_else(|| Err("there is no such operator".to_string()))
     }
 
     /// Translates the branches of a choice, each from the images as they are before it.

@@ -1,9 +1,8 @@
 //! CroppingAugm's dictionaries, as they stand in training configs.
 
 use super::draft::{compile, steps_section};
+use super::saved::{parse, read};
 use super::step::{Step, comment, container, step};
-use crate::config::diagnostic::Report;
-use crate::config::load::read;
 use crate::config::yaml;
 use serde_json::{Map, Value as Json, json};
 use std::path::{Path, PathBuf};
@@ -17,15 +16,6 @@ const MOST_DEPTH: usize = 32;
 
 pub fn is_mentioned(text: &str) -> bool {
     TELLING[..5].iter().chain(&["inherit"]).any(|key| text.contains(key))
-}
-
-fn parse(path: &Path) -> Result<Json, String> {
-    let name = path.display().to_string();
-    let text = read(path).map_err(|(reason, fix)| format!("cannot read `{name}`: {reason}; {fix}"))?;
-    let mut report = Report::default();
-    let start = report.add_text(&name, &text);
-    let parsed = yaml::parse(&text, name.to_lowercase().ends_with(".json"), start);
-    Ok(parsed.map_err(|error| format!("{}: {}; {}", report.place(error.span), error.message, error.fix))?.to_json())
 }
 
 /// Mappings merge, and all else replaces.
@@ -51,7 +41,7 @@ fn included(name: &str, file: &Path, route: &[&str], depth: usize) -> Result<Jso
     if depth >= MOST_DEPTH {
         return Err(format!("{}: `{name}` includes itself; remove one `inherit`", file.display()));
     }
-    resolved(parse(&found)?, &found, route, depth + 1)
+    resolved(parse(&found, &read(&found)?)?, &found, route, depth + 1)
 }
 
 /// Follows `inherit` and `from:`, on the way to the dictionary and inside it. The model's files are not needed.
@@ -177,16 +167,18 @@ pub fn import(files: &[PathBuf], key: Option<&str>) -> Result<String, String> {
     let mut document = json!({});
     for file in files {
         // Without a key, only the usual place is looked into.
-        merge(&mut document, resolved(parse(file)?, file, if route.is_empty() { &["dataset"] } else { &route }, 0)?);
+        merge(
+            &mut document,
+            resolved(parse(file, &read(file)?)?, file, if route.is_empty() { &["dataset"] } else { &route }, 0)?,
+        );
     }
     let names = files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
     let (above, chosen) = route.iter().fold((&Json::Null, &document), |(_, inner), key| (inner, &inner[key]));
     let mut others = Vec::new();
-    candidates(
-        if chosen.is_object() { chosen } else { &document },
-        key.filter(|_| chosen.is_object()).unwrap_or(""),
-        &mut others,
-    );
+    match key.filter(|_| chosen.is_object()) {
+        Some(key) => candidates(chosen, key, &mut others),
+        None => candidates(&document, "", &mut others),
+    }
     let is_setting = |path: &String| ["subsample", "masking"].iter().any(|key| path.rsplit('.').next() == Some(key));
     others.retain(|path| !is_setting(path));
     match chosen.as_object() {

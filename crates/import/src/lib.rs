@@ -14,24 +14,18 @@ mod saved;
 mod step;
 mod torchvision;
 
-use crate::config::diagnostic::Report;
-use crate::config::yaml;
 use arguments::{distinct, release_of};
 use augspec_config as config;
 use augspec_kernels::array;
 use augspec_ops::graph;
 use context::{Adopt, Context};
+pub use saved::read;
 use serde_json::{Value as Json, json};
 
 /// `name` is the file's, and `with_mask` declares a mask, which a saved pipeline seldom tells of.
 pub fn import(name: &str, text: &str, key: Option<&str>, with_mask: bool) -> Result<String, String> {
-    let mut report = Report::default();
-    let start = report.add_text(name, text);
     // Old releases saved Python's tuples with their tag.
-    let parsed =
-        yaml::parse(&text.replace("!!python/tuple", "              "), name.to_lowercase().ends_with(".json"), start);
-    let document =
-        parsed.map_err(|error| format!("{}: {}; {}", report.place(error.span), error.message, error.fix))?.to_json();
+    let document = saved::parse(name.as_ref(), &text.replace("!!python/tuple", "              "))?;
     let (root, release) = saved::choose(&document, key).map_err(|problem| format!("{name}: {problem}"))?;
     let mut context = Context::new(None);
     context.release = release;

@@ -1,8 +1,24 @@
-//! Finds the pipeline in a file that `albumentations.save` wrote, or in a config that holds one.
+//! Reads other libraries' files, and finds in them what `albumentations.save` wrote.
 
 use super::arguments::{CLASS, release_of};
+use crate::config::diagnostic::Report;
+use crate::config::{load, yaml};
 use crate::graph::listed;
 use serde_json::Value as Json;
+use std::path::Path;
+
+pub fn read(path: &Path) -> Result<String, String> {
+    load::read(path).map_err(|(reason, fix)| format!("cannot read `{}`: {reason}; {fix}", path.display()))
+}
+
+pub fn parse(path: &Path, text: &str) -> Result<Json, String> {
+    let name = path.display().to_string();
+    let mut report = Report::default();
+    match yaml::parse(text, yaml::is_json(&name), report.add_text(&name, text)) {
+        Ok(tree) => Ok(tree.to_json()),
+        Err((span, problem)) => Err(format!("{}: {}; {}", report.place(span), problem.message, problem.fix)),
+    }
+}
 
 /// A pipeline's outermost transform, and the release that saved it.
 pub type Saved<'a> = (&'a Json, Option<[u32; 3]>);

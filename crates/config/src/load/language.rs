@@ -7,7 +7,7 @@ use crate::ops::own;
 use crate::ops::registry::Op;
 use crate::ops::step::Step;
 use crate::schema::{self, WHOLE};
-use crate::syntax::tree::{Item, Tree};
+use crate::syntax::tree::{Entry, Tree};
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 use std::sync::Arc;
@@ -50,19 +50,12 @@ impl Language {
 
     /// Marks the own steps in a checked list, so that they are not read as the built-in ones of their names.
     pub fn mark(&self, steps: &mut Tree) {
-        let Item::List(steps) = &mut steps.item else { return };
-        for step in steps {
-            let Item::Map(entries) = &mut step.item else { continue };
-            for entry in entries {
-                match self.find(&entry.key) {
-                    Some(_) => entry.key.insert(0, own::MARK),
-                    None => {
-                        entry.value.get_mut("steps").into_iter().for_each(|inner| self.mark(inner));
-                        if let Some(Item::List(branches)) = entry.value.get_mut("each").map(|each| &mut each.item) {
-                            branches.iter_mut().for_each(|branch| self.mark(branch));
-                        }
-                    }
-                }
+        for Entry { key, value, .. } in steps.items_mut().iter_mut().flat_map(Tree::entries_mut) {
+            if self.find(key).is_some() {
+                key.insert(0, own::MARK);
+            } else {
+                value.get_mut("steps").into_iter().for_each(|inner| self.mark(inner));
+                value.get_mut("each").into_iter().flat_map(Tree::items_mut).for_each(|branch| self.mark(branch));
             }
         }
     }

@@ -1,21 +1,18 @@
 //! Layers: merging mappings, and setting values by path.
 
-use super::yaml;
 use crate::diagnostic::Report;
 use crate::graph::problem::Key;
-use crate::graph::{limits, suggest};
+use crate::graph::{Outcome, Problem, limits, suggest};
 use crate::schema::spelling::is_same_name;
 use crate::schema::{WHOLE, short_form, types_of};
 use crate::syntax::tree::{Entry, Item, Span, Tree};
+use crate::syntax::yaml;
 use serde_json::Value as Json;
 
 /// Mappings merge; all else replaces. A mapping with another `name` is another thing, and replaces too.
 pub fn merge(base: &mut Tree, layer: Tree) {
-    let is_renamed = base
-        .get("name")
-        .and_then(Tree::text)
-        .zip(layer.get("name").and_then(Tree::text))
-        .is_some_and(|(old, new)| old != new);
+    let names = base.get("name").and_then(Tree::text).zip(layer.get("name").and_then(Tree::text));
+    let is_renamed = names.is_some_and(|(old, new)| old != new);
     match (&mut base.item, layer.item) {
         (Item::Map(entries), Item::Map(added)) if !is_renamed => {
             added.into_iter().for_each(|entry| merge_entry(entries, entry))
@@ -47,11 +44,8 @@ fn collect_steps(list: &Tree, route: &[Key], found: &mut Vec<NamedStep>) {
     for (i, step) in list.items().iter().enumerate() {
         let [Entry { key, value, .. }] = step.entries() else { continue };
         let route = [route, &[Key::Index(i), Key::Name(key.clone())]].concat();
-        found.push(NamedStep {
-            operator: key.clone(),
-            id: value.get("id").and_then(Tree::text).map(str::to_string),
-            route: route.clone(),
-        });
+        let id = value.get("id").and_then(Tree::text).map(str::to_string);
+        found.push(NamedStep { operator: key.clone(), id, route: route.clone() });
         if let Some(inner) = value.get("steps") {
             collect_steps(inner, &[&route[..], &[Key::Name("steps".into())]].concat(), found);
         }
@@ -60,8 +54,6 @@ fn collect_steps(list: &Tree, route: &[Key], found: &mut Vec<NamedStep>) {
         }
     }
 }
-
-type Lookup<T> = Result<T, (String, String)>;
 
 /// What is left of `path` after `name`, which may itself hold dots.
 fn after<'p>(path: &'p str, name: &str) -> Option<&'p str> {
@@ -87,7 +79,7 @@ impl<'a> Setter<'a> {
         }
     }
 
-    fn find_step<'p>(&mut self, list: &Tree, path: &'p str) -> Lookup<(Vec<Key>, &'p str)> {
+    fn find_step<'p>(&mut self, list: &Tree, path: &'p str) -> Outcome<(Vec<Key>, &'p str)> {
         let mut steps = Vec::new();
         collect_steps(list, &[], &mut steps);
         if let Some((step, rest)) = steps.iter().find_map(|step| Some((step, after(path, step.id.as_ref()?)?))) {
@@ -105,52 +97,43 @@ impl<'a> Setter<'a> {
                 self.respelled(name, &step.operator);
                 Ok((step.route.clone(), rest))
             }
-            [] if steps.is_empty() => Err((format!("there is no step `{name}`"), "this config has no `steps`".into())),
-            [] => Err((
-                format!("there is no step `{name}`"),
-                suggest(
-                    name,
-                    steps.iter().flat_map(|step| step.id.as_deref().into_iter().chain([step.operator.as_str()])),
-                ),
-            )),
-            ref several => Err((
-                format!("`{name}` names {} steps", several.len()),
-                "give the one that you mean an `id`, and use that".into(),
-            )),
+            [] => {
+                let known = steps.iter().flat_map(|step| step.id.iter().chain([&step.operator])).map(String::as_str);
+                let fix = if steps.is_empty() { "this config has no `steps`".into() } else { suggest(name, known) };
+                Err(Problem::new(format!("there is no step `{name}`"), fix))
+            }
+            ref several => {
+                let fix = "give the one that you mean an `id`, and use that";
+                Err(Problem::new(format!("`{name}` names {} steps", several.len()), fix))
+            }
         }
     }
 
-    fn find_item<'p>(&mut self, list: &Tree, path: &'p str) -> Lookup<(Vec<Key>, &'p str)> {
+    fn find_item<'p>(&mut self, list: &Tree, path: &'p str) -> Outcome<(Vec<Key>, &'p str)> {
         let (name, rest) = first_name(path);
-        let named = list
-            .items()
-            .iter()
-            .position(|item| item.get("name").and_then(Tree::text).is_some_and(|other| is_same_name(name, other)));
-        match named.or(name.parse().ok().filter(|&place| place < list.items().len())) {
-            Some(place) => Ok((vec![Key::Index(place)], rest)),
-            None => Err((
-                format!("this list has no entry `{name}`"),
-                "use an entry's `name`, or its place counted from 0".into(),
-            )),
-        }
+        let is_named = |item: &Tree| item.get("name").and_then(Tree::text).is_some_and(|own| is_same_name(name, own));
+        let numbered = name.parse().ok().filter(|&place| place < list.items().len());
+        let Some(place) = list.items().iter().position(is_named).or(numbered) else {
+            let fix = "use an entry's `name`, or its place counted from 0";
+            return Err(Problem::new(format!("this list has no entry `{name}`"), fix));
+        };
+        Ok((vec![Key::Index(place)], rest))
     }
 
     /// The list that a default, or the one number of a square, stands for.
-    fn as_list(&self, tree: &Tree, key: &str, schema: &Json) -> Lookup<Tree> {
+    fn as_list(&self, tree: &Tree, key: &str, schema: &Json) -> Outcome<Tree> {
         let value = if tree.is_null() { schema["default"].clone() } else { tree.to_json() };
         let is_size = value.is_u64() && schema["maxItems"] == 2 && types_of(schema).contains(&"integer");
         let items = if is_size { Json::from(vec![value; 2]) } else { value };
         let parsed = yaml::parse(&items.to_string(), true, self.span).ok().filter(|_| items.is_array());
-        let mut list = parsed.ok_or((
-            format!("`{key}` is no list here, so it has no entries"),
-            format!("set all of it, as in `{key}=[0, 1]`"),
-        ))?;
+        let message = format!("`{key}` is no list here, so it has no entries");
+        let mut list = parsed.ok_or(Problem::new(message, format!("set all of it, as in `{key}=[0, 1]`")))?;
         list.move_to(self.span);
         Ok(list)
     }
 
     /// `parent` is the key that holds `tree`, and `schema` is its schema.
-    fn set(&mut self, tree: &mut Tree, (parent, schema): (&str, &'a Json), path: &str, value: Tree) -> Lookup<()> {
+    fn set(&mut self, tree: &mut Tree, (parent, schema): (&str, &'a Json), path: &str, value: Tree) -> Outcome {
         if path.is_empty() {
             merge(tree, value);
             return Ok(());
@@ -162,12 +145,9 @@ impl<'a> Setter<'a> {
         if parent == "steps" || matches!(tree.item, Item::List(_)) {
             let (route, rest) =
                 if parent == "steps" { self.find_step(tree, path) } else { self.find_item(tree, path) }?;
-            let target = route.iter().try_fold(tree, |tree, key| match (&mut tree.item, key) {
-                (Item::List(items), Key::Index(i)) => items.get_mut(*i),
-                (Item::Map(entries), Key::Name(name)) => {
-                    entries.iter_mut().find(|entry| entry.key == *name).map(|entry| &mut entry.value)
-                }
-                _ => None,
+            let target = route.iter().try_fold(tree, |tree, key| match key {
+                Key::Name(name) => tree.get_mut(name),
+                Key::Index(i) => tree.items_mut().get_mut(*i),
             });
             let inner = match route.last() {
                 Some(Key::Name(operator)) => &self.step["properties"][operator],
@@ -188,11 +168,8 @@ impl<'a> Setter<'a> {
             alike.inspect(|&place| self.respelled(written, &entries[place].key));
             let spaced = Some(written.replace('_', " ")).filter(|key| schema["properties"].get(key).is_some());
             let place = alike.unwrap_or_else(|| {
-                entries.push(Entry {
-                    key: spaced.unwrap_or(written.to_string()),
-                    span: self.span,
-                    value: Tree { item: Item::Null, span: self.span },
-                });
+                let key = spaced.unwrap_or(written.to_string());
+                entries.push(Entry { key, span: self.span, value: Tree { item: Item::Null, span: self.span } });
                 entries.len() - 1
             });
             (place, rest)
@@ -220,7 +197,7 @@ pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, step: &Js
         merge(config, Tree { item: Item::Text("image".into()), span }.under("kind").under("image").under("inputs"));
     }
     let path = short_form::redirected(&path, config);
-    if let Err((message, fix)) = (Setter { report, span, step }).set(config, ("", &WHOLE), path, value) {
+    if let Err(Problem { message, fix, .. }) = (Setter { report, span, step }).set(config, ("", &WHOLE), path, value) {
         report.error("layer", span, message, fix);
     }
 }

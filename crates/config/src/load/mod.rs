@@ -1,6 +1,5 @@
 //! From files and overrides to a checked config.
 
-mod built;
 pub mod language;
 mod layer;
 pub mod phases;
@@ -67,10 +66,8 @@ pub fn read(path: &Path) -> Result<String, (String, &'static str)> {
     let file = std::fs::File::open(path).and_then(|file| file.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes));
     file.map_err(|error| (error.to_string(), "check the path; one in `inherit` is relative to its file"))?;
     if bytes.len() as u64 > limits::CONFIG_BYTES {
-        return Err((
-            format!("it is larger than the limit of {} bytes", limits::CONFIG_BYTES),
-            "check that this is the config file",
-        ));
+        let reason = format!("it is larger than the limit of {} bytes", limits::CONFIG_BYTES);
+        return Err((reason, "check that this is the config file"));
     }
     text::decode(&bytes).map_err(|reason| (reason.to_string(), "save it as UTF-8"))
 }
@@ -108,49 +105,44 @@ impl Stack {
     }
 
     fn parse(&mut self, text: &str, is_json: bool, start: Span, span_of_all: Option<Span>) -> Option<Tree> {
-        let parsed = yaml::parse(text, is_json, start);
-        parsed.map_err(|error| self.fail("syntax", span_of_all.unwrap_or(error.span), error.message, &error.fix)).ok()
+        let fail = |(span, problem): (Span, Problem)| {
+            self.fail("syntax", span_of_all.unwrap_or(span), problem.message, &problem.fix)
+        };
+        yaml::parse(text, is_json, start).map_err(fail).ok()
     }
 
     fn add_text(&mut self, name: &str, text: &str, folder: &Path) {
         let start = self.report.add_text(name, text);
-        if let Some(tree) = self.parse(text, name.to_lowercase().ends_with(".json"), start, None) {
+        if let Some(tree) = self.parse(text, yaml::is_json(name), start, None) {
             self.add_tree(tree, start, folder);
         }
     }
 
     fn add_built(&mut self, config: &Config) {
-        let tree = built::tree_of(config, &mut self.report);
+        let (tree, paths) = yaml::tree_of(config, self.report.next_start());
+        self.report.add_text("<config>", &paths);
         let start = tree.span;
         self.add_tree(tree, start, Path::new(""));
     }
 
     fn add_tree(&mut self, mut tree: Tree, start: Span, folder: &Path) {
         if tree.is_null() {
-            return self.fail(
-                "structure",
-                start,
-                "the config is empty".into(),
-                "add `steps`, or `dest size` for cropping",
-            );
+            let fix = "add `steps`, or `dest size` for cropping";
+            return self.fail("structure", start, "the config is empty".into(), fix);
         }
-        if let Some(version) =
-            tree.get("version").filter(|version| version.number().is_some_and(|number| number > VERSION.into()))
-        {
-            let message = format!(
-                "this config has version {}, and this augspec reads up to version {VERSION}",
-                version.to_json()
-            );
+        let is_newer = |version: &&Tree| version.number().is_some_and(|number| number > VERSION.into());
+        if let Some(version) = tree.get("version").filter(is_newer) {
+            let given = version.to_json();
+            let message = format!("this config has version {given}, and this augspec reads up to version {VERSION}");
             return self.fail("structure", version.span, message, "upgrade augspec");
         }
         let broken = self.validate(&mut tree, true);
         tree.take("$schema");
         let inherit = tree.take("inherit");
         let set = tree.take("set");
-        for base in inherit
-            .iter()
-            .flat_map(|bases| if bases.text().is_some() { std::slice::from_ref(bases) } else { bases.items() })
-        {
+        let bases =
+            inherit.iter().flat_map(|one| if one.text().is_some() { std::slice::from_ref(one) } else { one.items() });
+        for base in bases {
             self.add_file(&folder.join(base.text().unwrap_or_default()), Some(base.span));
         }
         if tree.get("steps").is_some() {
@@ -175,8 +167,8 @@ impl Stack {
         // Types can be checked without these, but not without the others.
         let is_harmless = |key: &String| ["seed", "outputs", "keep", "data"].contains(&key.as_str());
         let is_lost = |key: &String| !after.iter().any(|kept| is_same_name(key, kept));
-        self.is_incomplete |=
-            !is_valid && (before.is_empty() || before.iter().any(|key| is_lost(key) && !is_harmless(key)));
+        let lacks_much = before.is_empty() || before.iter().any(|key| is_lost(key) && !is_harmless(key));
+        self.is_incomplete |= !is_valid && lacks_much;
         validator.broken
     }
 
@@ -185,12 +177,8 @@ impl Stack {
         let is_clouded = self.is_incomplete || !self.broken.is_empty();
         if let Some(tree) = self.tree.as_mut() {
             let mut unheard = Report::default();
-            layer::set(
-                tree,
-                entry,
-                self.language.step_schema(),
-                if is_clouded { &mut unheard } else { &mut self.report },
-            );
+            let report = if is_clouded { &mut unheard } else { &mut self.report };
+            layer::set(tree, entry, self.language.step_schema(), report);
         }
     }
 

@@ -99,10 +99,8 @@ impl Signature {
     }
 
     fn check(&self) -> Outcome {
-        if self.name.trim() != self.name
-            || !self.name.starts_with(char::is_alphabetic)
-            || self.name.contains(|character: char| character == '.' || character.is_control())
-        {
+        let is_word = self.name.trim() == self.name && self.name.starts_with(char::is_alphabetic);
+        if !is_word || self.name.contains(|character: char| character == '.' || character.is_control()) {
             return Err(Problem::new("this cannot name a step", "use words with spaces, as in `sea haze`"));
         }
         if self.reads.is_empty() {
@@ -136,15 +134,13 @@ pub(crate) fn define(step: Arc<dyn OwnStep>) -> Result<Definition, (String, Prob
     };
     let returns = signature.returns.iter().map(returned).collect::<Outcome<_>>().map_err(blame)?;
     let Signature { name, version, doc, reads, keys, batch, uint8, serial, size, .. } = signature;
-    let keys = keys
-        .into_iter()
-        .map(|(name, kind, is_required, default, doc)| Key {
-            name,
-            kind,
-            default: (!is_required).then_some(default),
-            doc,
-        })
-        .collect();
+    let key = |(name, kind, is_required, default, doc): (_, _, bool, _, _)| Key {
+        name,
+        kind,
+        default: (!is_required).then_some(default),
+        doc,
+    };
+    let keys = keys.into_iter().map(key).collect();
     let function = Box::new(move |calls: &mut [StepCall]| step.apply_all(calls));
     Ok(Definition {
         name: interned(&name),

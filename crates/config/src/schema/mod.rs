@@ -205,9 +205,8 @@ pub fn step(own: &[Arc<Definition>]) -> Json {
     let mut names = json!({});
     let built_in = ENTRIES.iter().filter(|entry| own.iter().all(|definition| definition.name != entry.name));
     let built_in = built_in.map(|entry| (entry.name, entry.chance, (derive(entry.schema), entry.example.to_string())));
-    for (name, chance, (mut keys, example)) in
-        built_in.chain(own.iter().map(|definition| (definition.name, 1.0, own_keys(definition))))
-    {
+    let own = own.iter().map(|definition| (definition.name, 1.0, own_keys(definition)));
+    for (name, chance, (mut keys, example)) in built_in.chain(own) {
         for (key, option) in options["properties"].as_object().into_iter().flatten() {
             keys["properties"][key] = option.clone();
         }

@@ -1,12 +1,10 @@
 //! The short form: the keys of a first `cropping` step, at the top level of a config.
 
 use super::{WHOLE, keys_of};
-use crate::graph::Problem;
 use crate::graph::operator::Operator;
 use crate::ops::Cropping;
 use crate::ops::step::OPTION_KEYS;
-use crate::syntax::tree::Tree;
-use crate::variables::Placed;
+use crate::syntax::tree::{Placed, Tree, wrong};
 
 /// The key that the short form always has.
 pub const MAIN_KEY: &str = "dest size";
@@ -25,11 +23,11 @@ pub fn check(config: &Tree) -> Placed {
     match keys().find_map(|key| config.entry(key)) {
         Some(entry) if config.get(MAIN_KEY).is_none() => {
             let message = format!("`{}` is a key of `cropping`, which needs `dest size`", entry.key);
-            Err((entry.span, Problem::new(message, "add the side of `src`, as in `dest size: 64`")))
+            wrong(entry.span, message, "add the side of `src`, as in `dest size: 64`")
         }
         None if config.get("steps").is_none() => {
             let fix = "add `steps`, or `dest size` for cropping; `steps: []` only reads and formats";
-            Err((config.span, Problem::new("the config has no steps", fix)))
+            wrong(config.span, "the config has no steps", fix)
         }
         _ => Ok(()),
     }

@@ -86,17 +86,14 @@ impl<'a> Validator<'a> {
         if let Item::Computed(number) = tree.item {
             tree.item = self.rounded(number, schema);
         }
-        if self.path.0.first() == Some(&Key::Name("steps".into())) && tree.text().is_some_and(is_reference) {
+        let is_in_steps = self.path.0.first() == Some(&Key::Name("steps".into()));
+        if is_in_steps && tree.text().is_some_and(is_reference) {
             if self.allows_variables {
                 return true;
             } else if !is_free_text(schema) {
                 let fix = "add `variables` at the top of the config, and the variable in it";
-                self.report.error(
-                    "type",
-                    tree.span,
-                    format!("{} is read only in a config that has `variables`", describe(tree)),
-                    fix,
-                );
+                let message = format!("{} is read only in a config that has `variables`", describe(tree));
+                self.report.error("type", tree.span, message, fix);
                 return false;
             }
         }
@@ -111,11 +108,8 @@ impl<'a> Validator<'a> {
             let bare = self.operator().and_then(|operator| hints::for_bare_value(operator, schema, tree));
             let fix =
                 bare.or_else(|| tree.text().and_then(how_to_write)).unwrap_or(format!("give {}", expectation(schema)));
-            return self.error(
-                if tree.is_null() { owner } else { tree.span },
-                format!("{} cannot take {}", self.subject(), describe(tree)),
-                fix,
-            );
+            let span = if tree.is_null() { owner } else { tree.span };
+            return self.error(span, format!("{} cannot take {}", self.subject(), describe(tree)), fix);
         }
         match &tree.item {
             Item::Null => true,
@@ -168,11 +162,8 @@ impl<'a> Validator<'a> {
         let number = tree.number().unwrap_or_default();
         // Pixels are float32, so nothing larger has a meaning.
         if !(number as f32).is_finite() {
-            return self.error(
-                tree.span,
-                format!("{} is not a finite number", self.subject()),
-                "give one that float32 holds",
-            );
+            let message = format!("{} is not a finite number", self.subject());
+            return self.error(tree.span, message, "give one that float32 holds");
         }
         type Holds = fn(f64, f64) -> bool;
         let bounds: [(_, _, Holds); 3] = [
@@ -203,11 +194,9 @@ impl<'a> Validator<'a> {
             None if !(wrong_form || (value == "" && schema["minLength"].is_u64())) => return true,
             _ => format!("give {}", expectation(schema)),
         };
-        self.error(
-            tree.span,
-            format!("{} cannot be `{}`", self.subject(), tree.text().map_or(value.to_string(), str::to_string)),
-            fix,
-        )
+        let message =
+            format!("{} cannot be `{}`", self.subject(), tree.text().map_or(value.to_string(), str::to_string));
+        self.error(tree.span, message, fix)
     }
 
     fn list(&mut self, tree: &mut Tree, schema: &Json) -> bool {
@@ -233,11 +222,8 @@ impl<'a> Validator<'a> {
                 format!("give at most {most}")
             };
             let hint = if items.windows(2).any(touching) { "; decimals have a point, as in `0.5`" } else { "" };
-            return self.error(
-                tree.span,
-                format!("{} has {}", self.subject(), counted(len as usize, "value")),
-                wanted + hint,
-            );
+            let message = format!("{} has {}", self.subject(), counted(len as usize, "value"));
+            return self.error(tree.span, message, wanted + hint);
         }
         valid
     }
@@ -255,39 +241,33 @@ impl<'a> Validator<'a> {
             return Some(&schema["properties"][name]);
         }
         // Inside braces, the comma of `0,5` or `(1, 2)` starts a new key.
-        let stray =
-            entry.value.is_null() && entry.key.starts_with(|first: char| first.is_ascii_digit() || first == '-');
-        match before.and_then(|before| before.value.number()).filter(|_| stray) {
-            _ if stray && before.is_some_and(|before| before.value.text().is_some()) => false,
-            Some(whole) => self.error(
-                entry.span,
-                "the comma before this ends the value",
-                format!("write a decimal point, `{whole}.{}`, or a list in square brackets", entry.key),
-            ),
-            None => {
-                let key = &entry.key;
-                let subject = self.subject();
-                let spaced =
-                    key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
-                let lookup = (noun == "operator" && nearest(key, keys_of(schema)).is_none())
-                    .then(|| "`augspec ops` lists them".to_string());
-                let is_original = noun == "operator" && key.starts_with("original ");
-                let own = if noun == "operator" && !is_original { OWN_STEP } else { "" };
-                let foreign = match noun {
-                    _ if is_original => Some(ORIGINAL_STEP.to_string()),
-                    "operator" => hints::for_operator(key),
-                    _ => self.operator().and_then(|operator| hints::for_key(operator, schema, key)),
-                };
-                let place =
-                    if noun == "key" && !self.path.0.is_empty() { format!(" in {subject}") } else { String::new() };
-                self.error(
-                    entry.span,
-                    format!("unknown {noun} `{key}`{place}"),
-                    spaced.or(foreign).or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema))) + own,
-                )
-            }
-        };
+        let looks_like_number = entry.key.starts_with(|first: char| first.is_ascii_digit() || first == '-');
+        let cut_short = before.map(|before| &before.value).filter(|_| looks_like_number && entry.value.is_null());
+        if let Some(whole) = cut_short.and_then(Tree::number) {
+            let fix = format!("write a decimal point, `{whole}.{}`, or a list in square brackets", entry.key);
+            self.error(entry.span, "the comma before this ends the value", fix);
+        } else if cut_short.and_then(Tree::text).is_none() {
+            self.unknown_key(entry, schema, noun);
+        }
         None
+    }
+
+    fn unknown_key(&mut self, Entry { key, span, .. }: &Entry, schema: &Json, noun: &str) {
+        let is_operator = noun == "operator";
+        let is_original = is_operator && key.starts_with("original ");
+        let spaced = key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
+        let foreign = match is_operator {
+            true if is_original => Some(ORIGINAL_STEP.to_string()),
+            true => hints::for_operator(key),
+            false => self.operator().and_then(|operator| hints::for_key(operator, schema, key)),
+        };
+        let is_far_off = is_operator && nearest(key, keys_of(schema)).is_none();
+        let lookup = is_far_off.then(|| "`augspec ops` lists them".to_string());
+        let fix = spaced.or(foreign).or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema)));
+        let own = if is_operator && !is_original { OWN_STEP } else { "" };
+        let is_nested = !is_operator && !self.path.0.is_empty();
+        let place = if is_nested { format!(" in {}", self.subject()) } else { String::new() };
+        self.error(*span, format!("unknown {noun} `{key}`{place}"), fix + own);
     }
 
     fn mapping(&mut self, tree: &mut Tree, schema: &Json, owner: Span) -> bool {
@@ -295,11 +275,9 @@ impl<'a> Validator<'a> {
         let mut schema = schema;
         if list(&schema["allOf"]).iter().any(|case| case["if"]["type"] == "object") {
             let Some(tag) = entries.iter_mut().find(|entry| usual(&entry.key, keys_of(schema)).is_some()) else {
-                return self.error(
-                    owner,
-                    format!("{} has no `name`", self.subject()),
-                    format!("add one of {}", expectation(&schema["properties"]["name"])),
-                );
+                let message = format!("{} has no `name`", self.subject());
+                let fix = format!("add one of {}", expectation(&schema["properties"]["name"]));
+                return self.error(owner, message, fix);
             };
             if !self.inside(Key::Name("name".into()), &mut tag.value, &schema["properties"]["name"], tag.span) {
                 return false;
@@ -319,32 +297,26 @@ impl<'a> Validator<'a> {
             let (earlier, [entry, ..]) = entries.split_at_mut(i) else { break };
             let inner = self.key(entry, schema, "key", earlier.last());
             has_unknown_key |= inner.is_none();
-            good.push(inner.is_some_and(|inner| match seen.insert(entry.key.clone()) {
-                false => self.error(
-                    entry.span,
-                    format!("duplicate key `{}`, in two spellings", entry.key),
-                    "keep one of the two",
-                ),
-                true => {
-                    (self.partial && entry.value.is_null())
-                        || self.inside(Key::Name(entry.key.clone()), &mut entry.value, inner, entry.span)
+            good.push(inner.is_some_and(|inner| {
+                if !seen.insert(entry.key.clone()) {
+                    let message = format!("duplicate key `{}`, in two spellings", entry.key);
+                    return self.error(entry.span, message, "keep one of the two");
                 }
+                let is_unset = self.partial && entry.value.is_null();
+                is_unset || self.inside(Key::Name(entry.key.clone()), &mut entry.value, inner, entry.span)
             }));
         }
         let mut valid = !good.contains(&false);
         // An unknown key is most likely the missing one, and has been reported.
         for key in list(&schema["required"]).iter().filter_map(Json::as_str).filter(|key| !seen.contains(*key)) {
             if !self.partial && !has_unknown_key {
-                valid = self.missing(owner, &self.subject(), key, &schema["properties"][key]);
+                let fix = format!("add it: {}", expectation(&schema["properties"][key]));
+                valid = self.error(owner, format!("{} needs `{key}`", self.subject()), fix);
             }
         }
         let mut good = good.into_iter();
         entries.retain(|_| good.next().unwrap_or(true));
         valid
-    }
-
-    fn missing(&mut self, span: Span, subject: &str, key: &str, schema: &Json) -> bool {
-        self.error(span, format!("{subject} needs `{key}`"), format!("add it: {}", expectation(schema)))
     }
 
     /// A wrong step is replaced, and does not spoil the list that it is in.

@@ -3,8 +3,8 @@
 //! It is read first, so that limits hold before any alias is expanded.
 
 use super::text::lookalike;
-use super::tree::Span;
-use crate::graph::limits;
+use super::tree::{Placed, Span, wrong};
+use crate::graph::{Problem, limits};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -18,16 +18,6 @@ pub struct Outline {
     depth: usize,
 }
 
-pub struct SyntaxError {
-    pub span: Span,
-    pub message: String,
-    pub fix: String,
-}
-
-pub fn syntax_error(span: Span, message: impl Into<String>, fix: &str) -> SyntaxError {
-    SyntaxError { span, message: message.into(), fix: fix.to_string() }
-}
-
 struct Open {
     outline: Outline,
     anchor: usize,
@@ -35,38 +25,36 @@ struct Open {
     keys: Option<HashSet<String>>,
 }
 
-fn check_characters(text: &str, span: Span) -> Result<(), SyntaxError> {
+fn check_characters(text: &str, span: Span) -> Placed {
     let suspect = |(i, character): (usize, char)| {
         let is_apostrophe = character == '’' && i > 0;
         lookalike(character).filter(|_| !is_apostrophe).map(|found| (i, found))
     };
     match text.chars().enumerate().find_map(suspect) {
         Some((i, (what, fix))) => {
-            Err(syntax_error(Span { column: span.column + i, width: 1, ..span }, format!("this is {what}"), fix))
+            wrong(Span { column: span.column + i, width: 1, ..span }, format!("this is {what}"), fix)
         }
         None => Ok(()),
     }
 }
 
-pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
+pub fn outline(text: &str, file: Span) -> Placed<Rc<Outline>> {
     let span_from =
         |start: &Marker, width| Span { line: start.line().saturating_sub(1), column: start.col(), width, ..file };
     let mut open = Vec::<Open>::new();
-    let mut anchors = HashMap::new();
+    let mut anchors = HashMap::<usize, Rc<Outline>>::new();
     let mut root = None;
     let mut values = 0;
     for event in Parser::new_from_str(text) {
-        let (event, at) = event.map_err(|error| syntax_error(span_from(error.marker(), 1), error.info(), ""))?;
-        let span = span_from(
-            &at.start,
-            if at.end.line() == at.start.line() { at.end.col().saturating_sub(at.start.col()) } else { 1 },
-        );
+        let (event, at) = event.map_err(|error| (span_from(error.marker(), 1), Problem::new(error.info(), "")))?;
+        let width = if at.end.line() == at.start.line() { at.end.col().saturating_sub(at.start.col()) } else { 1 };
+        let span = span_from(&at.start, width);
         let (finished, anchor) = match event {
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
                 let keys = matches!(event, Event::MappingStart(..)).then(HashSet::new);
                 open.push(Open { outline: Outline { span, values: 1, ..Outline::default() }, anchor, keys });
                 if open.len() > limits::CONFIG_DEPTH {
-                    return Err(too_deep(span));
+                    return too_deep(span);
                 }
                 continue;
             }
@@ -83,7 +71,7 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
                     && outline.children.len() % 2 == 0
                     && !keys.insert(text.to_string())
                 {
-                    return Err(syntax_error(span, format!("duplicate key `{text}`"), "keep one of the two"));
+                    return wrong(span, format!("duplicate key `{text}`"), "keep one of the two");
                 }
                 // Long texts count for more, as aliases copy them.
                 let weight = 1 + text.len() / 64;
@@ -91,11 +79,9 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
                 (Rc::new(Outline { span, values: weight, ..Outline::default() }), anchor)
             }
             Event::Alias(anchor) => {
-                let target: &Rc<Outline> = anchors.get(&anchor).ok_or(syntax_error(
-                    span,
-                    "this alias is inside its own anchor",
-                    "remove it",
-                ))?;
+                let Some(target) = anchors.get(&anchor) else {
+                    return wrong(span, "this alias is inside its own anchor", "remove it");
+                };
                 values += target.values;
                 (target.clone(), 0)
             }
@@ -103,24 +89,20 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
         };
         if values > limits::CONFIG_VALUES {
             let message = format!("with aliases expanded, this is past the limit of {} values", limits::CONFIG_VALUES);
-            return Err(syntax_error(span, message, "use fewer values and aliases"));
+            return wrong(span, message, "use fewer values and aliases");
         }
         if open.len() + finished.depth > limits::CONFIG_DEPTH {
-            return Err(too_deep(span));
+            return too_deep(span);
         }
         anchors.insert(anchor, finished.clone());
         match open.last_mut() {
             Some(Open { outline, .. }) => {
-                (outline.values, outline.depth) =
-                    (outline.values + finished.values, outline.depth.max(finished.depth + 1));
+                outline.values += finished.values;
+                outline.depth = outline.depth.max(finished.depth + 1);
                 outline.children.push(finished);
             }
             None if root.is_some() => {
-                return Err(syntax_error(
-                    finished.span,
-                    "a second YAML document starts here",
-                    "remove the `---` before it",
-                ));
+                return wrong(finished.span, "a second YAML document starts here", "remove the `---` before it");
             }
             None => root = Some(finished),
         }
@@ -128,6 +110,6 @@ pub fn outline(text: &str, file: Span) -> Result<Rc<Outline>, SyntaxError> {
     Ok(root.unwrap_or_else(|| Rc::new(Outline { span: file, ..Outline::default() })))
 }
 
-pub fn too_deep(span: Span) -> SyntaxError {
-    syntax_error(span, format!("this is nested deeper than the limit of {} levels", limits::CONFIG_DEPTH), "flatten it")
+pub fn too_deep<T>(span: Span) -> Placed<T> {
+    wrong(span, format!("this is nested deeper than the limit of {} levels", limits::CONFIG_DEPTH), "flatten it")
 }

@@ -10,10 +10,11 @@ pub struct NotText {
 #[inline]
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    // No text has a zero, though UTF-8 allows it.
-    let bad = text.find('\0').into_iter().chain(is_malformed.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten());
-    match bad.min() {
-        Some(place) => Err(NotText { line: text[..place].matches('\n').count() + 1 }),
+    let is_bad = |line: &str| line.contains(char::REPLACEMENT_CHARACTER);
+    match is_malformed.then(|| text.lines().position(is_bad)).flatten() {
+        Some(line) => Err(NotText { line: line + 1 }),
+        // UTF-8 allows zeros, so many a file that is no such text would pass.
+        None if text.lines().take(1).any(|line| line.contains('\0')) => Err(NotText { line: 1 }),
         None => Ok(tidy(&text)),
     }
 }

@@ -1,7 +1,7 @@
 //! Parsed values that remember where they were written.
 
-use crate::graph::KeyPath;
 use crate::graph::problem::Key;
+use crate::graph::{KeyPath, Problem};
 use crate::variables::expression::Number;
 use serde_json::Value as Json;
 
@@ -14,6 +14,13 @@ pub struct Span {
     /// In characters, from 0.
     pub column: usize,
     pub width: usize,
+}
+
+/// The error is a problem, and where it is written.
+pub type Placed<T = ()> = Result<T, (Span, Problem)>;
+
+pub fn wrong<T>(span: Span, message: impl Into<String>, fix: impl Into<String>) -> Placed<T> {
+    Err((span, Problem::new(message, fix)))
 }
 
 #[derive(Clone, Debug)]
@@ -77,6 +84,14 @@ impl Tree {
         if let Item::List(items) = &self.item { items } else { &[] }
     }
 
+    pub fn items_mut(&mut self) -> &mut [Tree] {
+        if let Item::List(items) = &mut self.item { items } else { &mut [] }
+    }
+
+    pub fn entries_mut(&mut self) -> &mut [Entry] {
+        if let Item::Map(entries) = &mut self.item { entries } else { &mut [] }
+    }
+
     fn children(&self) -> impl Iterator<Item = &Tree> {
         self.items().iter().chain(self.entries().iter().map(|entry| &entry.value))
     }
@@ -92,8 +107,7 @@ impl Tree {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Tree> {
-        let Item::Map(entries) = &mut self.item else { return None };
-        entries.iter_mut().find(|entry| entry.key == key).map(|entry| &mut entry.value)
+        self.entries_mut().iter_mut().find(|entry| entry.key == key).map(|entry| &mut entry.value)
     }
 
     /// `null` counts as absent.
@@ -128,13 +142,10 @@ impl Tree {
     /// Gives every part the same span.
     pub fn move_to(&mut self, span: Span) {
         self.span = span;
-        match &mut self.item {
-            Item::List(items) => items.iter_mut().for_each(|item| item.move_to(span)),
-            Item::Map(entries) => entries.iter_mut().for_each(|entry| {
-                entry.span = span;
-                entry.value.move_to(span);
-            }),
-            _ => {}
+        self.items_mut().iter_mut().for_each(|item| item.move_to(span));
+        for entry in self.entries_mut() {
+            entry.span = span;
+            entry.value.move_to(span);
         }
     }
 

@@ -1,83 +1,88 @@
 //! Reading and writing YAML and JSON. No other file knows serde_yaml.
 
-use super::positions::{Outline, SyntaxError, outline, syntax_error, too_deep};
+use super::positions::{Outline, outline, too_deep};
 use super::text::lookalike;
-use super::tree::{Entry, Item, Span, Tree};
+use super::tree::{Entry, Item, Placed, Span, Tree, wrong};
 use crate::array::printable;
+use crate::graph::Problem;
 use serde_json::Value as Json;
 use serde_yaml::Value as Yaml;
 
-pub fn parse(text: &str, is_json: bool, file: Span) -> Result<Tree, SyntaxError> {
-    let at = |line: usize, column: usize| Span {
-        line: line.saturating_sub(1),
-        column: column.saturating_sub(1),
-        width: 1,
-        ..file
-    };
-    let without_place = |message: String| message.split(" at line ").next().unwrap_or_default().to_string();
-    let parsed = || {
-        if is_json {
-            let json: Json = serde_json::from_str(text).map_err(|error| {
-                let fix = "JSON has double quotes, no comments and no trailing commas; or name the file `.yaml`";
-                syntax_error(at(error.line(), error.column()), without_place(error.to_string()), fix)
-            })?;
-            // YAML parsers refuse some of JSON's escapes and tabs. Stand-ins of the same width keep the columns.
-            let places = outline(&text.replace("\\\\", "__").replace("\\u", "_u").replace('\t', " "), file)?;
-            return attach(serde_yaml::to_value(json).unwrap_or_default(), &places);
-        }
-        let places = outline(text, file)?;
-        let yaml = serde_yaml::from_str(text).map_err(|error| {
-            syntax_error(
-                error.location().map_or(file, |place| at(place.line(), place.column())),
-                without_place(error.to_string()),
-                "",
-            )
-        })?;
-        attach(yaml, &places)
-    };
-    parsed().map_err(|error| name_the_cause(error, text, is_json))
+pub fn is_json(file_name: &str) -> bool {
+    file_name.to_lowercase().ends_with(".json")
+}
+
+pub fn parse(text: &str, is_json: bool, file: Span) -> Placed<Tree> {
+    let tree = if is_json { parse_json(text, file) } else { parse_yaml(text, file) };
+    tree.or_else(|(span, problem)| name_the_cause(span, problem, text, is_json))
+}
+
+/// Parsers count from 1.
+fn span_at(line: usize, column: usize, file: Span) -> Span {
+    Span { line: line.saturating_sub(1), column: column.saturating_sub(1), width: 1, ..file }
+}
+
+/// The parsers give their messages only with the place.
+fn without_place(error: impl ToString) -> String {
+    error.to_string().split(" at line ").next().unwrap_or_default().to_string()
+}
+
+fn parse_json(text: &str, file: Span) -> Placed<Tree> {
+    let json: Json = serde_json::from_str(text).or_else(|error| {
+        let fix = "JSON has double quotes, no comments and no trailing commas; or name the file `.yaml`";
+        wrong(span_at(error.line(), error.column(), file), without_place(error), fix)
+    })?;
+    // YAML parsers refuse some of JSON's escapes and tabs. Stand-ins of the same width keep the columns.
+    let places = outline(&text.replace("\\\\", "__").replace("\\u", "_u").replace('\t', " "), file)?;
+    attach(serde_yaml::to_value(json).unwrap_or_default(), &places)
+}
+
+fn parse_yaml(text: &str, file: Span) -> Placed<Tree> {
+    let places = outline(text, file)?;
+    let yaml = serde_yaml::from_str(text).or_else(|error| {
+        let span = error.location().map_or(file, |place| span_at(place.line(), place.column(), file));
+        wrong(span, without_place(error), "")
+    })?;
+    attach(yaml, &places)
 }
 
 /// Parsers report where they gave up, which is seldom what went wrong.
-fn name_the_cause(error: SyntaxError, text: &str, is_json: bool) -> SyntaxError {
+fn name_the_cause(span: Span, problem: Problem, text: &str, is_json: bool) -> Placed<Tree> {
     // The parsers have limits of their own, and no typed error for them.
-    if error.message.contains("recursion limit") {
-        return too_deep(error.span);
+    if problem.message.contains("recursion limit") {
+        return too_deep(span);
     }
-    if !is_json && !error.fix.is_empty() {
-        return error;
+    if !is_json && !problem.fix.is_empty() {
+        return Err((span, problem));
     }
-    let nearby = text.lines().enumerate().skip(error.span.line.saturating_sub(1)).take(2);
-    for (line, content) in nearby {
-        let at = |column| Span { line, column, width: 1, ..error.span };
+    for (line, content) in text.lines().enumerate().skip(span.line.saturating_sub(1)).take(2) {
+        let at = |column| Span { line, column, width: 1, ..span };
         let code = content.split('#').next().unwrap_or_default();
-        if let Some((column, (what, fix))) =
-            code.chars().enumerate().find_map(|(i, character)| Some((i, lookalike(character)?)))
-        {
-            return syntax_error(at(column), format!("this is {what}"), fix);
+        let suspect = code.chars().enumerate().find_map(|(i, character)| Some((i, lookalike(character)?)));
+        if let Some((column, (what, fix))) = suspect {
+            return wrong(at(column), format!("this is {what}"), fix);
         }
-        if let Some(column) = code
-            .chars()
-            .take_while(|character| character.is_whitespace())
-            .position(|character| character == '\t' && !is_json)
-        {
-            return syntax_error(at(column), "YAML cannot be indented with tabs", "use spaces");
+        let mut indent = code.chars().take_while(|character| character.is_whitespace());
+        if let Some(column) = indent.position(|character| character == '\t' && !is_json) {
+            return wrong(at(column), "YAML cannot be indented with tabs", "use spaces");
         }
     }
-    let fix = if is_json { &error.fix } else { "check the indentation, brackets and quotes here and just above" };
-    syntax_error(error.span, error.message, fix)
+    let fix = if is_json { &problem.fix } else { "check the indentation, brackets and quotes here and just above" };
+    wrong(span, problem.message, fix)
 }
 
-fn attach(value: Yaml, outline: &Outline) -> Result<Tree, SyntaxError> {
+fn item_of(number: &serde_yaml::Number) -> Item {
+    let integer = number.as_i64().map(i128::from).or(number.as_u64().map(i128::from));
+    integer.map_or(Item::Float(number.as_f64().unwrap_or(f64::NAN)), Item::Integer)
+}
+
+fn attach(value: Yaml, outline: &Outline) -> Placed<Tree> {
     let mut span = outline.span;
     let child = |i: usize| outline.children.get(i).map_or(outline, |child| child);
     let item = match value {
         Yaml::Null => Item::Null,
         Yaml::Bool(value) => Item::Bool(value),
-        Yaml::Number(number) => {
-            let integer = number.as_i64().map(i128::from).or(number.as_u64().map(i128::from));
-            integer.map_or(Item::Float(number.as_f64().unwrap_or(f64::NAN)), Item::Integer)
-        }
+        Yaml::Number(number) => item_of(&number),
         Yaml::String(text) => Item::Text(text),
         Yaml::Sequence(items) => {
             Item::List(items.into_iter().enumerate().map(|(i, item)| attach(item, child(i))).collect::<Result<_, _>>()?)
@@ -89,7 +94,7 @@ fn attach(value: Yaml, outline: &Outline) -> Result<Tree, SyntaxError> {
                     Yaml::String(key) => key,
                     Yaml::Number(key) => key.to_string(),
                     Yaml::Bool(key) => key.to_string(),
-                    _ => return Err(syntax_error(span, "a key must be a name", "put it in quotes")),
+                    _ => return wrong(span, "a key must be a name", "put it in quotes"),
                 };
                 Ok(Entry { key, span, value: attach(value, child(2 * i + 1))? })
             };
@@ -97,24 +102,56 @@ fn attach(value: Yaml, outline: &Outline) -> Result<Tree, SyntaxError> {
             Item::Map(merge_keys(mapping.into_iter().enumerate().map(entry).collect::<Result<_, _>>()?)?)
         }
         Yaml::Tagged(tagged) => {
-            return Err(syntax_error(span, format!("the tag `{}` has no meaning here", tagged.tag), "remove it"));
+            return wrong(span, format!("the tag `{}` has no meaning here", tagged.tag), "remove it");
         }
     };
     Ok(Tree { item, span })
 }
 
 /// Applies `<<`. Inner mappings are done first, so chains of anchors work.
-fn merge_keys(mut entries: Vec<Entry>) -> Result<Vec<Entry>, SyntaxError> {
+fn merge_keys(mut entries: Vec<Entry>) -> Placed<Vec<Entry>> {
     let Some(found) = entries.iter().position(|entry| entry.key == "<<") else { return Ok(entries) };
     let Entry { span, value, .. } = entries.remove(found);
     for base in if let Item::List(bases) = value.item { bases } else { vec![value] } {
         let Item::Map(inherited) = base.item else {
-            return Err(syntax_error(span, "`<<` merges mappings only", "give it an alias of one"));
+            return wrong(span, "`<<` merges mappings only", "give it an alias of one");
         };
         let own: std::collections::HashSet<String> = entries.iter().map(|entry| entry.key.clone()).collect();
         entries.extend(inherited.into_iter().filter(|entry| !own.contains(&entry.key)));
     }
     Ok(entries)
+}
+
+/// A config that was built in code, and a text for messages to quote: each key's path on a line.
+pub fn tree_of(config: &impl serde::Serialize, start: Span) -> (Tree, String) {
+    // JSON's values would turn NaN into `null`, the default.
+    let value = serde_yaml::to_value(config).unwrap_or_default();
+    let mut paths = Vec::new();
+    let tree = grow(&value, "config".to_string(), start, &mut paths);
+    (tree, paths.join("\n"))
+}
+
+fn grow(value: &Yaml, path: String, start: Span, paths: &mut Vec<String>) -> Tree {
+    let span = Span { line: paths.len(), width: path.chars().count(), ..start };
+    paths.push(path.clone());
+    let mut child = |key: &str, value| grow(value, format!("{path}.{key}"), start, paths);
+    let item = match value {
+        Yaml::Null => Item::Null,
+        Yaml::Bool(value) => Item::Bool(*value),
+        Yaml::Number(number) => item_of(number),
+        Yaml::String(text) => Item::Text(text.clone()),
+        Yaml::Sequence(items) => Item::List((0..).zip(items).map(|(i, item)| child(&i.to_string(), item)).collect()),
+        Yaml::Mapping(entries) => {
+            let entry = |(key, value): (&Yaml, _)| {
+                let key = key.as_str().map_or_else(|| serde_json::json!(key).to_string(), str::to_string);
+                let value = child(&key, value);
+                Entry { key, span: value.span, value }
+            };
+            Item::Map(entries.iter().map(entry).collect())
+        }
+        Yaml::Tagged(tagged) => return child(&tagged.tag.to_string(), &tagged.value),
+    };
+    Tree { item, span }
 }
 
 /// Block style, with lists of scalars on one line. Keys that are `null` are left out.

@@ -89,10 +89,8 @@ impl Parser<'_> {
             self.rest = &text[name.len()..];
             return (self.variable)(name);
         }
-        let digits = text
-            .split(|character: char| !(character.is_ascii_digit() || ".eE+-".contains(character)))
-            .next()
-            .unwrap_or_default();
+        let is_in_number = |character: char| character.is_ascii_digit() || ".eE+-".contains(character);
+        let digits = text.split(|character| !is_in_number(character)).next().unwrap_or_default();
         let longest = (1..=digits.len()).rev().find_map(|len| Some((len, digits[..len].parse().ok()?)));
         let (len, value) = longest.ok_or_else(|| self.unexpected())?;
         self.rest = &text[len..];
@@ -109,10 +107,8 @@ pub fn evaluate(text: &str, variable: &mut dyn FnMut(&str) -> Outcome<Number>) -
     let mut parser = Parser { rest: text, depth: 0, variable };
     let number = parser.factor()?;
     if !parser.rest.trim().is_empty() {
-        return Err(Problem::new(
-            "the arithmetic goes on after its bracket",
-            format!("put all of it inside: `$({text})`"),
-        ));
+        let fix = format!("put all of it inside: `$({text})`");
+        return Err(Problem::new("the arithmetic goes on after its bracket", fix));
     }
     Ok(number)
 }

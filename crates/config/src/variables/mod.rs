@@ -4,13 +4,10 @@ pub mod expression;
 
 use crate::graph::{Outcome, Problem, limits, suggest};
 use crate::schema::spelling::is_same_name;
-use crate::syntax::tree::{Entry, Item, Span, Tree};
+use crate::syntax::tree::{Entry, Item, Placed, Span, Tree, wrong};
 use expression::{Number, evaluate, is_name};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;
-
-/// A problem, and where it is written.
-pub type Placed<T = ()> = Result<T, (Span, Problem)>;
 
 const BY_EPOCH: &str = "by epoch";
 const BETWEEN: &str = "between";
@@ -48,10 +45,6 @@ struct Variable {
     is_used: bool,
 }
 
-fn wrong<T>(span: Span, message: impl Into<String>, fix: impl Into<String>) -> Placed<T> {
-    Err((span, Problem::new(message, fix)))
-}
-
 /// `share` of the way from one value to another of the same form.
 fn between(from: &Tree, to: &Tree, share: f64) -> Placed<Tree> {
     let item = match (&from.item, &to.item, from.number().zip(to.number())) {
@@ -63,11 +56,8 @@ fn between(from: &Tree, to: &Tree, share: f64) -> Placed<Tree> {
             Item::List(from.iter().zip(to).map(|(from, to)| between(from, to, share)).collect::<Placed<_>>()?)
         }
         _ => {
-            return wrong(
-                to.span,
-                "there is no line from the value before to this one",
-                "give numbers, or lists of equally many",
-            );
+            let message = "there is no line from the value before to this one";
+            return wrong(to.span, message, "give numbers, or lists of equally many");
         }
     };
     Ok(Tree { item, span: to.span })
@@ -76,26 +66,15 @@ fn between(from: &Tree, to: &Tree, share: f64) -> Placed<Tree> {
 impl Variable {
     fn read(Entry { key: name, span, value }: &Entry) -> Placed<Variable> {
         if !is_name(name) {
-            return wrong(
-                *span,
-                format!("`{name}` cannot name a variable"),
-                "use letters, digits, spaces and `_`, from a letter",
-            );
+            let message = format!("`{name}` cannot name a variable");
+            return wrong(*span, message, "use letters, digits, spaces and `_`, from a letter");
         }
         if let Some(inner) = value.find(&|tree| tree.text().is_some_and(is_reference)) {
-            return wrong(
-                inner.span,
-                "a variable cannot use another",
-                "write the arithmetic in `steps`, where it is used",
-            );
+            let message = "a variable cannot use another";
+            return wrong(inner.span, message, "write the arithmetic in `steps`, where it is used");
         }
-        let mut variable = Variable {
-            name: name.clone(),
-            span: *span,
-            values: vec![(0, value.clone())],
-            is_linear: false,
-            is_used: false,
-        };
+        let values = vec![(0, value.clone())];
+        let mut variable = Variable { name: name.clone(), span: *span, values, is_linear: false, is_used: false };
         let is_schedule = |entry: &&Entry| is_same_name(&entry.key, BY_EPOCH) && !entry.value.is_null();
         let Some(schedule) = value.entries().iter().find(is_schedule) else {
             let looks_like_one = |entry: &&Entry| entry.key == BETWEEN || entry.key.parse::<u64>().is_ok();
@@ -104,11 +83,8 @@ impl Variable {
             });
         };
         if let Some(other) = value.entries().iter().find(|entry| entry.key != schedule.key && entry.key != BETWEEN) {
-            return wrong(
-                other.span,
-                format!("unknown key `{}` in a schedule", other.key),
-                suggest(&other.key, [BY_EPOCH, BETWEEN]),
-            );
+            let message = format!("unknown key `{}` in a schedule", other.key);
+            return wrong(other.span, message, suggest(&other.key, [BY_EPOCH, BETWEEN]));
         }
         let knot = |Entry { key, span, value }: &Entry| match key.parse() {
             Ok(epoch) => Ok((epoch, value.clone())),
@@ -121,11 +97,9 @@ impl Variable {
             return wrong(schedule.span, format!("`{name}` has no value at epoch 0"), "start the schedule there");
         }
         variable.is_linear = value.get(BETWEEN).and_then(Tree::text) == Some("linear");
-        variable
-            .values
-            .windows(2)
-            .filter(|_| variable.is_linear)
-            .try_for_each(|pair| between(&pair[0].1, &pair[1].1, 0.0).map(drop))?;
+        if variable.is_linear {
+            variable.values.windows(2).try_for_each(|pair| between(&pair[0].1, &pair[1].1, 0.0).map(drop))?;
+        }
         Ok(variable)
     }
 
@@ -155,13 +129,8 @@ pub struct Variables {
 
 impl Variables {
     pub fn read(section: &Tree) -> Placed<Variables> {
-        let all = section
-            .entries()
-            .iter()
-            .filter(|entry| !entry.value.is_null())
-            .map(Variable::read)
-            .collect::<Placed<_>>()?;
-        Ok(Variables { all, size: 0 })
+        let given = section.entries().iter().filter(|entry| !entry.value.is_null());
+        Ok(Variables { all: given.map(Variable::read).collect::<Placed<_>>()?, size: 0 })
     }
 
     fn value(&mut self, name: &str, epoch: u64) -> Outcome<Tree> {
@@ -211,11 +180,9 @@ impl Variables {
         }
         self.size += tree.size();
         if self.size > limits::CONFIG_VALUES {
-            return wrong(
-                span,
-                format!("with variables filled in, this is past the limit of {} values", limits::CONFIG_VALUES),
-                "use smaller variables",
-            );
+            let message =
+                format!("with variables filled in, this is past the limit of {} values", limits::CONFIG_VALUES);
+            return wrong(span, message, "use smaller variables");
         }
         Ok(())
     }
@@ -240,14 +207,8 @@ impl Variables {
 
     pub fn unused(&self) -> impl Iterator<Item = (Span, Problem)> {
         self.all.iter().filter(|variable| !variable.is_used).map(|Variable { name, span, .. }| {
-            (
-                *span,
-                Problem::new(
-                    format!("no step uses the variable `{name}`"),
-                    format!("write `${name}` in `steps`, or remove it"),
-                )
-                .warning(),
-            )
+            let fix = format!("write `${name}` in `steps`, or remove it");
+            (*span, Problem::new(format!("no step uses the variable `{name}`"), fix).warning())
         })
     }
 }

@@ -14,14 +14,10 @@ mod warps;
 mod weather;
 
 use super::arguments::Transform;
-use super::context::{Context, Picture};
+use super::context::{Context, Family, Picture};
 use super::step::{Carried, Step};
 use serde_json::Value as Json;
 
-/// Gives `None` for a transform that it does not know.
-type Family = fn(&Transform, &mut Context) -> Carried<Option<Vec<Step>>>;
-
-/// The first that knows a transform translates it.
 const FAMILIES: &[Family] = &[
     // One to a line.
     colour::translate,
@@ -36,8 +32,7 @@ const FAMILIES: &[Family] = &[
 ];
 
 fn single(transform: &Transform, context: &mut Context) -> Carried {
-    let found = FAMILIES.iter().find_map(|family| family(transform, context).transpose());
-    let steps = found.unwrap_or_else(|| Err("there is no such operator".to_string()))?;
+    let steps = context.translate(transform, FAMILIES)?;
     check_white(transform, context, &steps).map(|()| steps)
 }
 

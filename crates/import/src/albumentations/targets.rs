@@ -1,7 +1,7 @@
 //! The inputs that an Albumentations pipeline tells of.
 
 use super::reading::V2;
-use crate::arguments::{Transform, tidy};
+use crate::arguments::{Transform, singles, tidy};
 use crate::context::Context;
 use crate::draft::Fields;
 use crate::step::Carried;
@@ -49,18 +49,9 @@ fn annotations(params: &Transform, name: &str, inputs: &mut Fields) -> Carried<(
     params.check_all_used()
 }
 
-/// In the order of their calls.
-fn singles<'a>(json: &'a Json, found: &mut Vec<&'a Json>) {
-    match json["transforms"].as_array() {
-        Some(children) => children.iter().for_each(|child| singles(child, found)),
-        None => found.push(json),
-    }
-}
-
 /// The first transform that changes the units, or the channels, tells what they were.
 fn image(root: &Json) -> Json {
-    let mut all = Vec::new();
-    singles(root, &mut all);
+    let all = singles(root);
     let first = |names: &[&str]| all.iter().map(|one| Transform::new(one, V2)).find(|one| names.contains(&one.name));
     let means = first(&["Normalize", "ToGray", "ToRGB"]).and_then(|one| one.json["mean"].as_array());
     let mut image = json!({"kind": "image", "channels": means.map_or(3, Vec::len)});

@@ -1,7 +1,7 @@
 //! torchvision's transforms that move pixels.
 
-use super::reading::{compact, fill, interpolation, list, saturated, span, with_comment};
-use crate::arguments::{Transform, constant, drawn, tidy};
+use super::reading::{compact, fill, interpolation, list, saturated, with_comment};
+use crate::arguments::{Transform, constant, drawn, span, tidy};
 use crate::context::Context;
 use crate::step::{Carried, Step, step};
 use serde_json::{Value as Json, json};

@@ -9,21 +9,17 @@ mod tensors;
 mod timm;
 
 use super::arguments::Transform;
-use super::context::Context;
+use super::context::{Context, Family};
 use super::step::{Carried, Step, container, with_chance};
-use reading::{children, is_timms, read};
+use crate::config::schema::list;
+use reading::{is_timms, read};
 use serde_json::{Value as Json, json};
 
-/// Gives `None` for a transform that it does not know.
-type Family = fn(&Transform, &mut Context) -> Carried<Option<Vec<Step>>>;
-
-/// The first that knows a transform translates it.
 const FAMILIES: &[Family] =
     &[geometry::translate, pixels::translate, policies::translate, tensors::translate, targets::translate];
 
 fn composition(transform: &Transform, context: &mut Context) -> Carried {
-    transform.get(&["transforms"]);
-    let children = children(transform.json);
+    let children = transform.get(&["transforms"]).map_or(&[][..], list);
     Ok(match transform.name {
         _ if children.is_empty() => Vec::new(),
         "RandomChoice" => {
@@ -51,10 +47,7 @@ fn steps(context: &mut Context, json: &Json) -> Vec<Step> {
         let families = if is_timms(&transform) { &[timm::translate as Family] } else { FAMILIES };
         let made = match transform.name {
             "Compose" | "RandomApply" | "RandomChoice" | "RandomOrder" => composition(&transform, context)?,
-            _ => families
-                .iter()
-                .find_map(|family| family(&transform, context).transpose())
-                .unwrap_or_else(|| Err("there is no such operator".to_string()))?,
+            _ => context.translate(&transform, families)?,
         };
         let has_chance = !["RandomChoice", "RandomPhotometricDistort"].contains(&transform.name);
         Ok(with_chance(made, if has_chance { transform.number(&["p"], 1.0)? } else { 1.0 }))

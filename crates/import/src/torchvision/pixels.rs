@@ -1,7 +1,7 @@
 //! torchvision's transforms that change values.
 
-use super::reading::{list, numbers, span, unless_zero, with_comment};
-use crate::arguments::{Transform, constant, drawn, tidy};
+use super::reading::{list, numbers, unless_zero, with_comment};
+use crate::arguments::{Transform, constant, drawn, span, tidy};
 use crate::array::DType;
 use crate::context::Context;
 use crate::step::{Carried, Step, as_one, one_of, step, with_chance};

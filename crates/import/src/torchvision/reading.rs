@@ -1,6 +1,6 @@
 //! What torchvision's and timm's transforms have in common.
 
-use crate::arguments::{CLASS, Transform, tidy};
+use crate::arguments::{CLASS, Transform, singles, tidy};
 use crate::context::Context;
 use crate::step::{Carried, Step, step};
 use serde_json::{Value as Json, json};
@@ -23,13 +23,8 @@ pub fn is_v2(transform: &Transform) -> bool {
     comes_from(transform, "torchvision.transforms.v2.")
 }
 
-pub fn children(json: &Json) -> &[Json] {
-    json["transforms"].as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The transforms that hold no others, in order.
 pub fn leaves(json: &Json) -> Vec<Transform<'_>> {
-    if json["transforms"].is_array() { children(json).iter().flat_map(leaves).collect() } else { vec![read(json)] }
+    singles(json).into_iter().map(read).collect()
 }
 
 /// One number, or a list of them.
@@ -48,11 +43,6 @@ pub fn compact(numbers: &[f64]) -> Json {
 /// As `compact`, and left out where it is 0.
 pub fn unless_zero(numbers: &[f64]) -> Json {
     if numbers.iter().all(|&number| number == 0.0) { Json::Null } else { compact(numbers) }
-}
-
-/// Both ends, even if they are equal, for keys where one number draws a warning or stands for a range.
-pub fn span([a, b]: [f64; 2]) -> Json {
-    json!([tidy(a.min(b)), tidy(a.max(b))])
 }
 
 pub fn list(transform: &Transform, name: &str) -> Carried<Vec<f64>> {

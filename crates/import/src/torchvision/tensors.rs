@@ -22,7 +22,8 @@ pub fn declare(root: &Json, context: &mut Context) {
     let telling = first(&[&PRESETS, &FROM_PILLOW, &CASTS, &FOR_FLOATS, &FOR_TENSORS]);
     let is_tensor = telling
         .map_or(all.iter().any(is_v2), |leaf| !PRESETS.contains(&leaf.name) && !FROM_PILLOW.contains(&leaf.name));
-    (context.image.is_tensor, context.image.channels_first) = (is_tensor, is_tensor);
+    context.image.is_tensor = is_tensor;
+    context.image.channels_first = is_tensor;
 
     let typing = first(&[&PRESETS, &FROM_PILLOW, &CASTS, &FOR_FLOATS, &["ToPILImage", "RandomErasing"]]);
     let is_timms_erasing = |leaf: &Transform| leaf.name == "RandomErasing" && is_timms(leaf);

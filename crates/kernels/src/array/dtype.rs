@@ -154,16 +154,15 @@ pub fn convert_exactly(from: DType, bytes: &[u8], to: DType, out: &mut [u8]) -> 
         (DType::U16, DType::I64) => widen_each::<u16, i64>(bytes, out),
         (DType::I32, DType::I64) => widen_each::<i32, i64>(bytes, out),
         _ => {
+            let may_round = from.is_float() && to.is_float();
             for i in 0..bytes.len() / from.size() {
                 let value = from.read(bytes, i);
                 to.write(out, i, value);
                 // Beyond 2^53, the float64 on the way has already lost the value.
-                if !(from.is_float() && to.is_float())
-                    && (to.read(out, i) != value || value.abs() >= (1u64 << 53) as f64)
-                {
-                    return Err(Fault::mismatch(format!(
-                        "the value {value} does not fit {to}; use a dtype that holds it"
-                    )));
+                let is_changed = || to.read(out, i) != value || value.abs() >= (1u64 << 53) as f64;
+                if !may_round && is_changed() {
+                    let message = format!("the value {value} does not fit {to}; use a dtype that holds it");
+                    return Err(Fault::mismatch(message));
                 }
             }
         }

@@ -57,7 +57,7 @@ macro_rules! operators {
         $(pub use super::$room::$module::*;)*
 
         /// Any operator or container.
-        #[derive(Clone, Debug, PartialEq, serde::Serialize)]
+        #[derive(Debug, PartialEq, serde::Serialize)]
         #[serde(untagged)]
         #[non_exhaustive]
         #[allow(missing_docs, clippy::large_enum_variant)]
@@ -65,6 +65,17 @@ macro_rules! operators {
             $($container($container),)*
             $($operator($operator),)*
             Own(Own),
+        }
+
+        // A derived one is `inline`, and so would be compiled again in every crate that clones a config.
+        impl Clone for Op {
+            fn clone(&self) -> Op {
+                match self {
+                    $(Op::$container(keys) => Op::$container(keys.clone()),)*
+                    $(Op::$operator(keys) => Op::$operator(keys.clone()),)*
+                    Op::Own(own) => Op::Own(own.clone()),
+                }
+            }
         }
 
         /// As a `const`, it would be compiled again in every crate that reads it.

@@ -53,8 +53,8 @@ fn by_network<T: Pod + PartialOrd>(input: &[u8], shape: Shape, side: usize, out:
             }
             for &[low, high] in &exchanges {
                 let (lows, highs) = strips.split_at_mut(high);
-                let (lows, highs): (&mut [T], &mut [T]) =
-                    (bytemuck::cast_slice_mut(&mut lows[low].0), bytemuck::cast_slice_mut(&mut highs[0].0));
+                let lows: &mut [T] = bytemuck::cast_slice_mut(&mut lows[low].0);
+                let highs: &mut [T] = bytemuck::cast_slice_mut(&mut highs[0].0);
                 for (low, high) in lows.iter_mut().zip(highs) {
                     (*low, *high) = (if *high < *low { *high } else { *low }, if *high < *low { *low } else { *high });
                 }

@@ -52,7 +52,8 @@ kernel! {
     /// Fills rows of `width` values with the formula of each one's `[x, y]`.
     pub fn plot[F: Formula<2, 1>](formula: F, width: usize, out: &mut [f32]) {
         for (y, row) in out.chunks_exact_mut(width).enumerate() {
-            let (down, mut across) = (V::splat(y as f32), V::load(&COUNTING));
+            let down = V::splat(y as f32);
+            let mut across = V::load(&COUNTING);
             let (whole, rest) = row.as_chunks_mut();
             for lanes in whole {
                 formula.at([across, down])[0].store(lanes);

@@ -3,7 +3,6 @@
 use super::{LANES, Lanes, Vector};
 use bytemuck::cast;
 use std::arch::x86_64::*;
-use std::ops::{Add, Div, Mul, Sub};
 
 #[derive(Clone, Copy)]
 pub struct Avx2([__m256; 2]);
@@ -32,18 +31,12 @@ macro_rules! halves {
     };
 }
 
-macro_rules! arithmetic {
-    ($($trait:ident $method:ident $intrinsic:ident),*) => {$(
-        impl $trait for Avx2 {
-            type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(halves!(h => $intrinsic(self.0[h], other.0[h])))
-            }
-        }
-    )*};
+arithmetic! { Avx2, a, b:
+    Add add halves!(h => _mm256_add_ps(a.0[h], b.0[h])),
+    Sub sub halves!(h => _mm256_sub_ps(a.0[h], b.0[h])),
+    Mul mul halves!(h => _mm256_mul_ps(a.0[h], b.0[h])),
+    Div div halves!(h => _mm256_div_ps(a.0[h], b.0[h])),
 }
-arithmetic!(Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps, Div div _mm256_div_ps);
 
 /// For a byte shuffle: the byte from bit `first` of each of four words, and zeros above it.
 #[inline(always)]
@@ -197,8 +190,9 @@ impl Vector for Avx2 {
     }
     #[inline(always)]
     fn look_up(table: &[u8; 256], bytes: &[u8; 64]) -> [u8; 64] {
-        let (parts, mut places, mut found): ([__m128i; 16], [__m256i; 2], [__m256i; 2]) =
-            (cast(*table), cast(*bytes), cast([0u8; 64]));
+        let parts: [__m128i; 16] = cast(*table);
+        let mut places: [__m256i; 2] = cast(*bytes);
+        let mut found: [__m256i; 2] = cast([0u8; 64]);
         avx2! {
             for part in parts {
                 for (found, place) in found.iter_mut().zip(&mut places) {

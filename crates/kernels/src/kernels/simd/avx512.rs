@@ -3,7 +3,6 @@
 use super::{LANES, Lanes, Vector};
 use std::arch::x86_64::*;
 use std::mem::transmute;
-use std::ops::{Add, Div, Mul, Sub};
 
 #[derive(Clone, Copy)]
 pub struct Avx512(__m512);
@@ -16,18 +15,12 @@ macro_rules! avx512 {
     };
 }
 
-macro_rules! arithmetic {
-    ($($trait:ident $method:ident $intrinsic:ident),*) => {$(
-        impl $trait for Avx512 {
-            type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(avx512!($intrinsic(self.0, other.0)))
-            }
-        }
-    )*};
+arithmetic! { Avx512, a, b:
+    Add add avx512!(_mm512_add_ps(a.0, b.0)),
+    Sub sub avx512!(_mm512_sub_ps(a.0, b.0)),
+    Mul mul avx512!(_mm512_mul_ps(a.0, b.0)),
+    Div div avx512!(_mm512_div_ps(a.0, b.0)),
 }
-arithmetic!(Add add _mm512_add_ps, Sub sub _mm512_sub_ps, Mul mul _mm512_mul_ps, Div div _mm512_div_ps);
 
 /// The lanes whose number is 0, 1 and 2 modulo 3.
 const THIRDS: [u16; 3] = [0x9249, 0x2492, 0x4924];

@@ -1,5 +1,19 @@
 //! One vector type of 16 floats, whatever the hardware's width, so that sums have one order everywhere.
 
+/// Implements a vector's operators. Each expression gives the lanes of the result from the operands, `a` and `b`.
+macro_rules! arithmetic {
+    ($vector:ty, $a:ident, $b:ident: $($trait:ident $method:ident $lanes:expr,)*) => {$(
+        impl std::ops::$trait for $vector {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, $b: Self) -> Self {
+                let $a = self;
+                Self($lanes)
+            }
+        }
+    )*};
+}
+
 #[cfg(target_arch = "x86_64")]
 pub(super) mod avx2;
 #[cfg(target_arch = "x86_64")]

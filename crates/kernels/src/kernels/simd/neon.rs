@@ -7,7 +7,6 @@ use super::{LANES, Lanes, Quad, Vector};
 use bytemuck::cast;
 use std::arch::aarch64::*;
 use std::array::from_fn;
-use std::ops::{Add, Div, Mul, Sub};
 
 #[derive(Clone, Copy)]
 pub struct Neon([float32x4_t; 4]);
@@ -29,18 +28,12 @@ macro_rules! quarters {
     };
 }
 
-macro_rules! arithmetic {
-    ($($trait:ident $method:ident $intrinsic:ident),*) => {$(
-        impl $trait for Neon {
-            type Output = Self;
-            #[inline(always)]
-            fn $method(self, other: Self) -> Self {
-                Self(quarters!(q => $intrinsic(self.0[q], other.0[q])))
-            }
-        }
-    )*};
+arithmetic! { Neon, a, b:
+    Add add quarters!(q => vaddq_f32(a.0[q], b.0[q])),
+    Sub sub quarters!(q => vsubq_f32(a.0[q], b.0[q])),
+    Mul mul quarters!(q => vmulq_f32(a.0[q], b.0[q])),
+    Div div quarters!(q => vdivq_f32(a.0[q], b.0[q])),
 }
-arithmetic!(Add add vaddq_f32, Sub sub vsubq_f32, Mul mul vmulq_f32, Div div vdivq_f32);
 
 #[inline(always)]
 fn transpose4([a, b, c, d]: [float32x4_t; 4]) -> [float32x4_t; 4] {

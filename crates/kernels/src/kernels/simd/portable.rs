@@ -6,23 +6,16 @@
 use super::fused::mul_add;
 use super::{LANES, Lanes, Vector};
 use std::array::from_fn;
-use std::ops::{Add, Div, Mul, Sub};
 
 #[derive(Clone, Copy)]
 pub struct Portable(Lanes);
 
-macro_rules! arithmetic {
-    ($($trait:ident $method:ident),*) => {$(
-        impl $trait for Portable {
-            type Output = Self;
-            #[inline]
-            fn $method(self, other: Self) -> Self {
-                Self(from_fn(|i| self.0[i].$method(other.0[i])))
-            }
-        }
-    )*};
+arithmetic! { Portable, a, b:
+    Add add from_fn(|i| a.0[i] + b.0[i]),
+    Sub sub from_fn(|i| a.0[i] - b.0[i]),
+    Mul mul from_fn(|i| a.0[i] * b.0[i]),
+    Div div from_fn(|i| a.0[i] / b.0[i]),
 }
-arithmetic!(Add add, Sub sub, Mul mul, Div div);
 
 impl Vector for Portable {
     type Quad = [f32; 4];
@@ -84,7 +77,7 @@ impl Vector for Portable {
     fn to_16_bits(self) -> [u16; LANES] {
         self.0.map(|lane| lane.round_ties_even() as i32 as u16)
     }
-    #[inline(never)]
+    #[inline]
     fn to_f16_bits(self) -> [u16; LANES] {
         self.0.map(|lane| half::f16::from_f32(lane).to_bits())
     }

@@ -95,12 +95,8 @@ impl Blured {
     pub(super) fn radii(&self, drawn: &[u32]) -> Tensor {
         let by_level: Vec<f32> = (0..self.levels).map(|level| self.above_lowest(level) as f32).collect();
         let mut radii = Tensor::zeros(DType::F32, vec![drawn.len(), 1]);
-        radii
-            .buffer
-            .elements_mut()
-            .iter_mut()
-            .zip(drawn)
-            .for_each(|(radius, &level)| *radius = by_level[level as usize]);
+        let slots = radii.buffer.elements_mut().iter_mut();
+        slots.zip(drawn).for_each(|(radius, &level)| *radius = by_level[level as usize]);
         radii
     }
 }

@@ -1,97 +1,32 @@
-pub use super::blur::Blured;
-use super::points;
-pub use super::points::{Sampling, Subsample};
-pub use super::window::CropSize;
-use super::window::{
-    Mode, WindowKeys, {self},
-};
+//! The fields that `cropping` makes.
+
+use super::window::{self, CropWindow, Mode};
+use super::{Blured, Cropping, Extra};
+use crate::graph::KeyPath;
 use crate::graph::types::PointOrigin;
 use crate::ops::prelude::*;
 use crate::plan::{Raster, Reading};
 
-/// CroppingAugm: replaces the image with `src`, a square crop at `dest size`, and either `dest`, the same crop
-/// at the target size, or colours `sampled` at `positions`. All are float32, in the input's range.
-#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(extend("required" = ["dest size"]))]
-#[non_exhaustive]
-pub struct Cropping {
-    /// The side of `src`, in pixels.
-    #[schemars(range(min = 1, max = limits::SIDE))]
-    #[serde(rename = "dest size")]
-    pub dest_size: usize,
-    /// `false` takes the centre, whatever `shared crops` and `ultra grid` say.
-    #[serde(rename = "random crop")]
-    pub random_crop: bool,
-    /// One crop of the target size for the whole batch. `false` draws a size and a place for each sample.
-    #[default(true)]
-    #[serde(rename = "shared crops")]
-    pub shared_crops: bool,
-    /// Crop from a mosaic of the whole batch. Needs `random crop: true` and `shared crops: false`.
-    #[serde(rename = "ultra grid")]
-    pub ultra_grid: bool,
-    /// The target size. An integer is pixels; a float is a fraction of the shorter side. Default: the shorter side.
-    #[serde(rename = "crop size")]
-    pub crop_size: Option<CropSize>,
-    /// The smallest crop. An integer is pixels; a float is a fraction of the target size, or of the ultra grid's
-    /// shorter side. Default: the target size, or 0.1 of the ultra grid.
-    #[serde(rename = "min crop size")]
-    pub min_crop_size: Option<CropSize>,
-    /// The largest crop, in the same units as `min crop size`. Default: the target size, or all of the ultra grid.
-    #[serde(rename = "max crop size")]
-    pub max_crop_size: Option<CropSize>,
-    /// Read `N` points of the crop, in place of `dest`.
-    #[serde(with = "points::or_false")]
-    #[schemars(schema_with = "points::or_false::schema")]
-    pub subsample: Option<Subsample>,
-    /// More to read at the points: `sobel`, and `{name: blured, ...}`.
-    pub extras: Vec<Extra>,
-}
-
-/// Something more to read at the points.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub enum Extra {
-    /// Adds `sobel`, `[N, 2C]`: the unnormalised 3×3 Sobel of `src`, as `(dy, dx)` for each channel.
-    #[serde(rename = "sobel")]
-    Sobel,
-    /// Adds `blured`, `[N, C]`, and `blur R`, `[N, 1]`.
-    #[serde(untagged)]
-    Blured(Blured),
-}
-
-mod draws {
-    use super::*;
-
-    #[derive(Serialize)]
-    pub struct Draws {
-        #[serde(flatten)]
-        pub window: window::CropWindow,
-        // These two are outputs already.
-        #[serde(skip)]
-        pub positions: Option<Arc<Tensor>>,
-        #[serde(skip)]
-        pub blur_levels: Arc<[u32]>,
-    }
+#[derive(Serialize)]
+pub struct Draws {
+    #[serde(flatten)]
+    window: CropWindow,
+    // These two are outputs already.
+    #[serde(skip)]
+    positions: Option<Arc<Tensor>>,
+    #[serde(skip)]
+    blur_levels: Arc<[u32]>,
 }
 
 impl Cropping {
-    fn window(&self) -> WindowKeys {
-        let Cropping { random_crop, shared_crops, ultra_grid, crop_size, min_crop_size, max_crop_size, .. } = *self;
-        let has_points = self.subsample.is_some();
-        WindowKeys { random_crop, shared_crops, ultra_grid, crop_size, min_crop_size, max_crop_size, has_points }
-    }
-
     fn blur(&self) -> Option<&Blured> {
         self.extras.iter().find_map(|extra| if let Extra::Blured(blur) = extra { Some(blur) } else { None })
     }
 
     fn check_extras(&self, step: &mut Check) {
         if self.subsample.is_none() && !self.extras.is_empty() {
-            step.report(
-                "extras",
-                Err(Problem::new("`extras` are read at points, but there are none", "add `subsample: {N: 1024}`")),
-            );
+            let problem = Problem::new("`extras` are read at points, but there are none", "add `subsample: {N: 1024}`");
+            step.report("extras", Err(problem));
         }
         for (i, extra) in self.extras.iter().enumerate() {
             let repeated =
@@ -101,17 +36,14 @@ impl Cropping {
                 Extra::Blured(blur) => blur.check(),
                 Extra::Sobel => Ok(()),
             };
-            step.report(
-                "extras",
-                outcome.map_err(|problem| problem.under(&crate::graph::problem::KeyPath::default().index(i))),
-            );
+            step.report("extras", outcome.map_err(|problem| problem.under(&KeyPath::default().index(i))));
         }
     }
 
     fn warn_about_other_fields(&self, step: &mut Check) {
         for (name, field) in step.types.iter() {
             let problem = match field.kind {
-                Kind::Label if self.window().mode() == Mode::UltraGrid => Problem::new(
+                Kind::Label if self.mode() == Mode::UltraGrid => Problem::new(
                     format!("ultra grid crops mix samples, so `{name}` no longer describes them"),
                     "drop the label, or turn the ultra grid off",
                 )
@@ -133,10 +65,10 @@ impl Operator for Cropping {
         subsample: {N: 64}, extras: [sobel]}";
     const TOUCHES: Touches = Touches::Images;
 
-    type Draws = draws::Draws;
+    type Draws = Draws;
 
     fn reads_batch(&self) -> bool {
-        self.window().mode() == Mode::UltraGrid
+        self.mode() == Mode::UltraGrid
     }
 
     fn check(&self, step: &mut Check) -> Outcome {
@@ -147,7 +79,7 @@ impl Operator for Cropping {
                 "use `random resized crop`",
             ));
         }
-        let target = self.window().check_window(step, input.size());
+        let target = self.check_window(step, input.size());
         self.check_extras(step);
         step.types.shift_remove(&name);
         self.warn_about_other_fields(step);
@@ -190,29 +122,24 @@ impl Operator for Cropping {
         Ok(())
     }
 
-    fn draw(&self, sample: &mut Draw) -> Outcome<draws::Draws> {
+    fn draw(&self, sample: &mut Draw) -> Outcome<Draws> {
         // Each purpose has its own generator, so adding an extra moves no crop and no point.
         let [mut for_points, mut for_blur] = [1, 2].map(|purpose| sample.keys.own.part(purpose).generator());
         let positions = self.subsample.as_ref().map(|subsample| Arc::new(subsample.draw(&mut for_points)));
         let blur_levels =
             self.blur().zip(self.subsample.as_ref()).map(|(blur, points)| blur.draw(&mut for_blur, points.count));
-        Ok(draws::Draws {
-            window: self.window().draw_window(sample)?,
-            positions,
-            blur_levels: blur_levels.unwrap_or_default(),
-        })
+        Ok(Draws { window: self.draw_window(sample)?, positions, blur_levels: blur_levels.unwrap_or_default() })
     }
 
-    fn lower(&self, draws: &draws::Draws, sample: &mut Lower) -> Outcome {
+    fn lower(&self, draws: &Draws, sample: &mut Lower) -> Outcome {
         let (name, image) = sample.only_image()?;
-        let canvas =
-            if self.window().mode() == Mode::UltraGrid { window::ultra_grid(sample.peers, name) } else { &image };
+        let canvas = if self.mode() == Mode::UltraGrid { window::ultra_grid(sample.peers, name) } else { &image };
         let crop = canvas.window(draws.window.corner, [draws.window.side; 2]);
         let mut whole = Raster::new(canvas.clone());
         if let Some(Value::Raster(source)) = sample.fields.get(name) {
             whole.nodata = source.nodata;
             whole.history = source.history.clone();
-            if source.scale > 1 || self.window().mode() == Mode::UltraGrid {
+            if source.scale > 1 || self.mode() == Mode::UltraGrid {
                 whole.history.end(Self::NAME);
             }
         }

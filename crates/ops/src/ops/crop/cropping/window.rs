@@ -1,31 +1,9 @@
 //! Where the crop lies.
 
+use super::{CropSize, Cropping};
 use crate::graph::Peers;
 use crate::graph::lower::{check_sides, image_of};
 use crate::ops::prelude::*;
-use schemars::{Schema, SchemaGenerator, json_schema};
-use std::borrow::Cow;
-
-/// A side of a crop. In a file, `1` is a pixel and `1.0` is everything.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-#[non_exhaustive]
-pub enum CropSize {
-    /// Written as an integer.
-    Pixels(usize),
-    /// Written with a decimal point.
-    Fraction(f64),
-}
-
-impl JsonSchema for CropSize {
-    fn schema_name() -> Cow<'static, str> {
-        "CropSize".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "number", "exclusiveMinimum": 0, "maximum": limits::SIDE, "rounding": "pixels"})
-    }
-}
 
 impl CropSize {
     fn pixels(self, whole: usize) -> usize {
@@ -72,7 +50,8 @@ pub fn ultra_grid<'a>(peers: &'a Peers, field: &str) -> &'a Image {
                 .resize(size, Interpolation::Bilinear, true)
                 .window([0, 1].map(|axis| (size[axis] - tile[axis]) / 2), tile)
         };
-        let (tiles, side): (Vec<Image>, _) = (images.iter().map(cover).collect(), grid_side(images.len()));
+        let tiles: Vec<Image> = images.iter().map(cover).collect();
+        let side = grid_side(images.len());
         Image::grid(tiles.iter().cycle().take(side * side).cloned().collect(), side)
     })
 }
@@ -82,24 +61,12 @@ fn backwards(min: impl std::fmt::Display, max: impl std::fmt::Display) -> Proble
     Problem::new(message, "lower `min crop size` or raise `max crop size`").at("min crop size")
 }
 
-/// The keys of `cropping` that place its window.
-#[derive(Clone, Copy)]
-pub struct WindowKeys {
-    pub random_crop: bool,
-    pub shared_crops: bool,
-    pub ultra_grid: bool,
-    pub crop_size: Option<CropSize>,
-    pub min_crop_size: Option<CropSize>,
-    pub max_crop_size: Option<CropSize>,
-    pub has_points: bool,
-}
-
-impl WindowKeys {
+impl Cropping {
     pub(super) fn mode(&self) -> Mode {
         match self {
-            WindowKeys { random_crop: false, .. } => Mode::Centre,
-            WindowKeys { shared_crops: true, .. } => Mode::Shared,
-            WindowKeys { ultra_grid: true, .. } => Mode::UltraGrid,
+            Cropping { random_crop: false, .. } => Mode::Centre,
+            Cropping { shared_crops: true, .. } => Mode::Shared,
+            Cropping { ultra_grid: true, .. } => Mode::UltraGrid,
             _ => Mode::PerImage,
         }
     }
@@ -126,11 +93,8 @@ impl WindowKeys {
         let [min, max] =
             self.side_limits().map(|limit| limit.pixels(if mode == Mode::UltraGrid { shorter } else { target }));
         if max > shorter {
-            let key = if matches!(mode, Mode::PerImage | Mode::UltraGrid) && self.max_crop_size.is_some() {
-                "max crop size"
-            } else {
-                "crop size"
-            };
+            let is_own_limit = matches!(mode, Mode::PerImage | Mode::UltraGrid) && self.max_crop_size.is_some();
+            let key = if is_own_limit { "max crop size" } else { "crop size" };
             let what = if mode == Mode::UltraGrid { "ultra grid" } else { "image" };
             let message = format!("a crop of {max} pixels does not fit the {what}, which is {}", show_size(canvas));
             return Err(Problem::new(message, format!("lower `{key}`, or resize first")).at(key));
@@ -142,7 +106,7 @@ impl WindowKeys {
         let because = match self.mode() {
             Mode::Centre => "without `random crop: true`",
             Mode::Shared => "without `shared crops: false`",
-            Mode::UltraGrid if self.has_points && self.crop_size.is_some() => {
+            Mode::UltraGrid if self.subsample.is_some() && self.crop_size.is_some() => {
                 return step.warn_unused("crop size", "on an ultra grid with `subsample`, which makes no `dest`");
             }
             _ => return,
