@@ -1,8 +1,8 @@
 //! Errors and warnings about a config, with their places.
 
-use super::tree::Span;
 use crate::array::printable;
 use crate::graph::Problem;
+use crate::syntax::tree::Span;
 use serde::Serialize;
 use std::fmt;
 
@@ -139,13 +139,8 @@ impl Report {
     }
 
     pub fn respelled(&mut self, span: Span, written: &str, usual: &str) {
-        self.add(
-            Severity::Warning,
-            "spelling",
-            span,
-            format!("`{written}` is read as `{usual}`"),
-            format!("write `{usual}`"),
-        );
+        let message = format!("`{written}` is read as `{usual}`");
+        self.add(Severity::Warning, "spelling", span, message, format!("write `{usual}`"));
     }
 
     /// Takes the findings of another report, with more words at the end of each error.
@@ -160,7 +155,7 @@ impl Report {
         self
     }
 
-    pub fn problem(&mut self, span: Span, problem: Problem) {
+    pub fn problem(&mut self, (span, problem): (Span, Problem)) {
         let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
         self.add(severity, "type", span, problem.message, problem.fix);
     }

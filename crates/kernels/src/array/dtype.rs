@@ -43,6 +43,7 @@ macro_rules! dtypes {
             }
 
             /// The bytes in one element.
+            #[inline]
             pub fn size(self) -> usize {
                 match self { $(DType::$variant => size_of::<$type>(),)* DType::Bool => 1 }
             }
@@ -103,12 +104,14 @@ impl DType {
     pub const PIXELS: [DType; 4] = [DType::U8, DType::U16, DType::I16, DType::F32];
 
     #[doc(hidden)]
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, DType::F16 | DType::F32 | DType::F64)
     }
 
     /// The lowest and highest value of an integer type.
     #[doc(hidden)]
+    #[inline]
     pub fn limits(self) -> Option<[f64; 2]> {
         let count = 256f64.powi(self.size() as i32);
         match self.code().as_bytes()[0] {
@@ -121,6 +124,7 @@ impl DType {
 
     /// Whether `value` is stored without change.
     #[doc(hidden)]
+    #[inline]
     pub fn holds(self, value: f64) -> bool {
         let mut bytes = [0; 8];
         self.write(&mut bytes, 0, value);
@@ -150,16 +154,15 @@ pub fn convert_exactly(from: DType, bytes: &[u8], to: DType, out: &mut [u8]) -> 
         (DType::U16, DType::I64) => widen_each::<u16, i64>(bytes, out),
         (DType::I32, DType::I64) => widen_each::<i32, i64>(bytes, out),
         _ => {
+            let may_round = from.is_float() && to.is_float();
             for i in 0..bytes.len() / from.size() {
                 let value = from.read(bytes, i);
                 to.write(out, i, value);
                 // Beyond 2^53, the float64 on the way has already lost the value.
-                if !(from.is_float() && to.is_float())
-                    && (to.read(out, i) != value || value.abs() >= (1u64 << 53) as f64)
-                {
-                    return Err(Fault::mismatch(format!(
-                        "the value {value} does not fit {to}; use a dtype that holds it"
-                    )));
+                let is_changed = || to.read(out, i) != value || value.abs() >= (1u64 << 53) as f64;
+                if !may_round && is_changed() {
+                    let message = format!("the value {value} does not fit {to}; use a dtype that holds it");
+                    return Err(Fault::mismatch(message));
                 }
             }
         }
