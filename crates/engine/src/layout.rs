@@ -4,7 +4,7 @@ use super::batch::{Field, Sample, SamplePlan};
 use super::collate::{Content, Share, share, sizes};
 use super::error::DataError;
 use crate::array::{DType, Fault, Pool, Tensor};
-use crate::graph::{ANY_LENGTH, Kind, OutputSpec, limits};
+use crate::graph::{ANY_LENGTH, OutputSpec, limits};
 use crate::plan::Value;
 
 /// One output, with a share from each sample.
@@ -13,18 +13,6 @@ pub struct Column {
     pub stack: bool,
     size_advice: Option<&'static str>,
     pub shares: Vec<Share>,
-}
-
-/// For the fields whose shape no `resize` or crop changes.
-fn shape_advice(kind: Kind) -> Option<&'static str> {
-    match kind {
-        Kind::Keypoints => Some(
-            "give every object in every sample equally many keypoints, all with a visibility or none, and visibility 0 \
-             for a missing one",
-        ),
-        Kind::Label => Some("give it one shape in all samples, or `of` if it has a row for each object"),
-        _ => None,
-    }
 }
 
 pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -> Result<Vec<Column>, DataError> {
@@ -57,7 +45,7 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
         columns.push(Column {
             name: spec.name.clone(),
             stack: spec.stack,
-            size_advice: spec.field.size_advice.or(shape_advice(spec.field.kind)),
+            size_advice: spec.field.size_advice.or(spec.field.kind.shape_advice()),
             shares,
         });
         let sizes = padded.map(|_| values().map(|value| sizes(spec, value)).collect());

@@ -199,7 +199,7 @@ impl TableField {
         let mut shape = cell.shape()?;
         let dtype = self.dtype;
         match (self.declared.kind, &shape[..]) {
-            (Kind::Boxes, [4]) | (Kind::Keypoints, [2 | 3]) => shape.insert(0, 1),
+            (kind, row) if kind.is_one_row(row) => shape.insert(0, 1),
             (Kind::Label, []) if self.declared.of.is_some() => shape.push(1),
             _ => {}
         }
