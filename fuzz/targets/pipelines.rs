@@ -1,6 +1,7 @@
 //! Any valid pipeline gives the plain executor's values, and the same bytes on every instruction set.
 #![no_main]
 
+#[allow(dead_code)]
 #[path = "../../tests/suite/compare.rs"]
 mod compare;
 #[allow(dead_code)]

@@ -12,8 +12,8 @@ pub fn mean_metrics<K: AsRef<str>>(
     for record in records {
         for (key, value) in record {
             let (sum, times) = sums.entry(key.as_ref().to_string()).or_default();
-            *sum = *sum + value;
-            *times = *times + 1;
+            *sum += value;
+            *times += 1;
         }
         count += 1;
         if let Some((key, _)) = sums.iter().find(|(_, (_, times))| *times != count) {

@@ -16,6 +16,7 @@ use sha2::Sha256;
 use std::path::{Path, PathBuf};
 
 /// Samples in a fixed order. Splitting, shuffling, sharding and caching are done for it.
+#[allow(clippy::len_without_is_empty, reason = "a source with no samples does not open")]
 pub trait SampleSource: Send + Sync {
     fn len(&self) -> usize;
     /// What the split orders it by: its relative path, or its number.

@@ -9,6 +9,7 @@ pub fn unreadable(error: io::Error) -> Fault {
     Fault::unreadable(format!("it cannot be read: {error}; restore it, or correct the path"))
 }
 
+#[allow(clippy::len_without_is_empty, reason = "readers compare the length with what they need")]
 pub trait ReadAt {
     /// When it was opened.
     fn len(&self) -> u64;

@@ -227,7 +227,7 @@ impl<'a> ScanReader<'a> {
         for n in 0..count {
             if self.place.mcu == (self.current + 1) * self.interval {
                 bits = Bits::at(bits.bytes, self.end_of_interval(bits.position)?)?;
-                self.current = self.current + 1;
+                self.current += 1;
                 self.place.predictors = [0; 3];
             }
             for block in &self.blocks {

@@ -189,7 +189,7 @@ impl Tile {
             if through > middle {
                 return self.pixels[*block * BLOCK + place_of(&flags, (middle - *below) as u8)].key;
             }
-            *block = *block + 1;
+            *block += 1;
             *below = through;
         }
     }

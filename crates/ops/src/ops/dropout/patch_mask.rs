@@ -100,7 +100,7 @@ impl Operator for PatchMask {
             let message = format!("patches of {patch} do not tile {}", show_size(size));
             return Err(Problem::new(message, "use a divisor of the input size").at("mask patch size"));
         }
-        if patch % cell != 0 {
+        if !patch.is_multiple_of(cell) {
             let message = format!("model patches of {cell} do not tile a mask patch of {patch}");
             return Err(Problem::new(message, "use a divisor of `mask patch size`").at("model patch size"));
         }

@@ -40,6 +40,7 @@ impl Axis {
         Axis::of((0..to).map(|i| (2 * i + 1) * from / (2 * to)))
     }
 
+    #[allow(clippy::len_without_is_empty, reason = "no picture has an empty side")]
     pub fn len(&self) -> usize {
         match self {
             Axis::Run { len, .. } => *len,
