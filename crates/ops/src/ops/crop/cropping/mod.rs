@@ -43,8 +43,8 @@ pub struct Cropping {
     #[serde(rename = "max crop size")]
     pub max_crop_size: Option<CropSize>,
     /// Read `N` points of the crop, in place of `dest`.
-    #[serde(with = "points::or_false")]
-    #[schemars(schema_with = "points::or_false::schema")]
+    #[serde(with = "points")]
+    #[schemars(schema_with = "points::schema")]
     pub subsample: Option<Subsample>,
     /// More to read at the points: `sobel`, and `{name: blured, ...}`.
     pub extras: Vec<Extra>,

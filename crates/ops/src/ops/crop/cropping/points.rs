@@ -34,29 +34,24 @@ pub enum Sampling {
 }
 
 /// `subsample: false` is CroppingAugm's way to say that there are no points.
-pub mod or_false {
-    use super::*;
-    use serde::de::Error;
-
-    pub fn serialize<S: serde::Serializer>(subsample: &Option<Subsample>, serializer: S) -> Result<S::Ok, S::Error> {
-        match subsample {
-            Some(subsample) => subsample.serialize(serializer),
-            None => serializer.serialize_bool(false),
-        }
+pub fn serialize<S: serde::Serializer>(subsample: &Option<Subsample>, serializer: S) -> Result<S::Ok, S::Error> {
+    match subsample {
+        Some(subsample) => subsample.serialize(serializer),
+        None => serializer.serialize_bool(false),
     }
+}
 
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Subsample>, D::Error> {
-        match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::Bool(false) => Ok(None),
-            keys => serde_json::from_value(keys).map_err(D::Error::custom),
-        }
+pub fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Subsample>, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::Bool(false) => Ok(None),
+        keys => serde_json::from_value(keys).map_err(serde::de::Error::custom),
     }
+}
 
-    pub fn schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({
-            "anyOf": [{"type": "boolean", "enum": [false]}, generator.subschema_for::<Subsample>()],
-        })
-    }
+pub fn schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({
+        "anyOf": [{"type": "boolean", "enum": [false]}, generator.subschema_for::<Subsample>()],
+    })
 }
 
 const BELOW_ONE: f32 = 1.0 - f32::EPSILON / 2.0;
