@@ -8,7 +8,7 @@ inputs:
   classes: {kind: label, of: boxes}
 steps:
   - resize: {longer side: 1024}
-  - mosaic: {size: 2048, fill: 114, epochs: [0, $(epochs - 11)]}
+  - mosaic: {size: 2048, fill: 114, epochs: [0, "$(max(epochs - 11, 0))"]}
   - affine: {size: 1024, scale: [0.5, 1.5], translate x: [-0.1, 0.1], translate y: [-0.1, 0.1], fill: 114}
   - hue saturation value: {hue: [-0.015, 0.015], saturation: [-0.7, 0.7], value: [-0.4, 0.4], relative: true}
   - horizontal flip

@@ -8,7 +8,7 @@ inputs:
   classes: {kind: label, of: boxes}
 steps:
   - resize: {longer side: 640}
-  - mosaic: {size: 1280, fill: 114, epochs: [0, $(epochs - 11)]}
+  - mosaic: {size: 1280, fill: 114, epochs: [0, "$(max(epochs - 11, 0))"]}
   # It looks at the middle of whatever comes, so a single image gets grey bars.
   - affine: {size: 640, scale: [0.5, 1.5], translate x: [-0.1, 0.1], translate y: [-0.1, 0.1], fill: 114}
   - hue saturation value: {hue: [-0.015, 0.015], saturation: [-0.7, 0.7], value: [-0.4, 0.4], relative: true}

@@ -17,17 +17,19 @@ pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
 pub use crate::loader::input::Input;
 use crate::loader::scenes::Scenes;
+pub use crate::loader::schedule::Position;
 pub use crate::loader::schedule::ranks::ranks;
-pub use crate::loader::state::Checkpoint;
+pub use crate::loader::state::{Checkpoint, Sampling};
 pub use crate::pipeline::call::{Given, GivenSample, call, geometry};
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
+pub use crate::sources::TableCell;
 pub use crate::sources::annotations::coco::Coco;
 pub use crate::sources::annotations::dota::parse as parse_dota;
 pub use crate::sources::annotations::voc::parse as parse_voc;
 pub use crate::sources::annotations::yolo::parse as parse_yolo;
 pub use crate::sources::own::Cell;
 use crate::sources::own::foreign_array::{ForeignArray, WithArray, pooled_copy};
-pub use crate::sources::own::rows::{Failure, Rows};
+pub use crate::sources::own::rows::{ClassOrigin, Failure, Rows};
 use crate::{
     Batch, DType, DataError, Error, Loader, LoaderBuilder, Pipeline, Row, Sample, Statistics, StepCall, Tensor,
     TensorView,
@@ -75,26 +77,21 @@ pub fn predictions(pipeline: &Pipeline) -> impl Iterator<Item = (&str, Option<DT
     pipeline.graph().outputs.iter().map(|spec| (spec.name.as_str(), spec.dtype, spec.field.channels, spec.field.size()))
 }
 
-/// One rank's indices in an epoch, in a loader's order. `column` has the labels or numbers that `weights` goes by.
-pub fn order(
-    pipeline: &Pipeline,
-    samples: usize,
-    shuffle: Option<bool>,
-    ranks: [usize; 2],
-    epoch: u64,
-    column: Option<Vec<f64>>,
-) -> Result<Vec<usize>, DataError> {
-    use crate::loader::schedule::{Schedule, sampler::Samplers};
-    use crate::loader::weights::Weights;
-    let mut config = pipeline.config().clone();
-    config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
-    config.data.shuffle_buffer.take_if(|_| shuffle == Some(false));
-    let weights = |column: Vec<f64>| match config.data.is_balanced() {
-        true => Weights::balanced(&column.iter().map(|&label| Some(label as i64)).collect::<Vec<_>>()),
-        false => Weights::new(column),
-    };
-    let samplers = Samplers::new(&config, samples, column.map(weights).transpose()?.map(Into::into), vec![0]);
-    Ok(Schedule::new(&config, samplers, 1, ranks).indices(epoch))
+/// For a pipeline that a release up to 0.2.0 stored.
+pub use crate::pipeline::upgrade::layers as upgrade_layers;
+
+/// There are so many ranks on this machine.
+pub fn share_cores(pipeline: &Pipeline, ranks: usize) {
+    pipeline.threads().share_cores(ranks);
+}
+
+pub fn threads(pipeline: &Pipeline) -> usize {
+    pipeline.threads().count()
+}
+
+/// The columns that choose or weigh samples.
+pub fn deciding_columns(pipeline: &Pipeline) -> Vec<String> {
+    pipeline.config().data.deciding_columns()
 }
 
 /// The `inputs` section, with the label that folders give.
@@ -150,6 +147,10 @@ pub fn advance(loader: &mut Loader, patience: Duration) -> Option<Result<Option<
 
 pub fn begin_pass(loader: &mut Loader) {
     loader.begin_pass();
+}
+
+pub fn resume_at(loader: &mut Loader, position: Position) {
+    loader.resume_at(position);
 }
 
 pub fn set_ranks(loader: &mut Loader, ranks: [usize; 2]) -> Result<(), DataError> {

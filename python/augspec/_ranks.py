@@ -14,6 +14,14 @@ def _process_group() -> ModuleType | None:
     return group if group and group.is_available() and group.is_initialized() else None
 
 
+def own_rank() -> int:
+    """For draws that must differ between ranks which were seeded alike. A DataLoader's worker has its parent's."""
+    if group := _process_group():
+        return int(group.get_rank())
+    told = os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or "0"
+    return int(told) if told.isdigit() else 0
+
+
 # Stored pickles of samplers name this class, its module and its attributes.
 class Ranks:
     """The arguments, else PyTorch's process group, else RANK and WORLD_SIZE.
@@ -32,6 +40,16 @@ class Ranks:
             world_size = group.get_world_size() if world_size is None else world_size
             self._settled = _native.ranks(group.get_rank() if rank is None else rank, world_size)
         return self._settled or _native.ranks(rank, world_size)
+
+    def on_this_machine(self) -> int | None:
+        """How many ranks share its cores, where a process group knows them and no launcher has said it."""
+        if not self._settled or "LOCAL_WORLD_SIZE" in os.environ or not (group := _process_group()):
+            return None
+        world_size: int = group.get_world_size()
+        if os.environ.get("MASTER_ADDR", "localhost") in ("localhost", "127.0.0.1", "::1"):
+            return world_size
+        # Across machines, it is usual to have a rank for each GPU.
+        return min(world_size, sys.modules["torch"].cuda.device_count() or 1)
 
     def so_far(self) -> tuple[int, int]:
         """As `now`, but a process whose launcher has not told it its rank yet stands alone."""

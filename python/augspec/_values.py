@@ -32,6 +32,11 @@ def plain_array(name: str, value: Any) -> NDArray[Any]:
     return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
 
 
+def text_array(text: str) -> NDArray[np.uint8]:
+    """A field of `kind: text`, as the binding takes it."""
+    return np.frombuffer(text.encode(errors="replace"), np.uint8)
+
+
 def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[Any]:
     if declared.get("kind") in ("mask", "map"):
         array = plain_array(name, image)

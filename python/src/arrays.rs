@@ -152,6 +152,13 @@ pub fn to_dict(py: Python<'_>, batch: Batch, single: bool) -> PyResult<Bound<'_,
                 let list = tensors.into_iter().map(|tensor| to_array(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
                 arrays.set_item(name, if single { list[0].clone() } else { PyList::new(py, list)?.into_any() })?;
             }
+            Field::Views(samples) => {
+                let views =
+                    |views: Vec<_>| views.into_iter().map(|view| to_array(py, view, 0)).collect::<PyResult<Vec<_>>>();
+                let lists = samples.into_iter().map(views).collect::<PyResult<Vec<_>>>()?;
+                if single { arrays.set_item(name, &lists[0])? } else { arrays.set_item(name, lists)? }
+            }
+            Field::Text(texts) if single => arrays.set_item(name, &texts[0])?,
             Field::Text(texts) => arrays.set_item(name, texts)?,
             _ => return Err(crate::errors::DataError::new_err(format!("`{name}` has no form in Python"))),
         }

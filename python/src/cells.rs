@@ -30,8 +30,8 @@ fn foreign_array(pipeline: &Pipeline, view: &TensorView, array: Py<PyAny>) -> Ce
 }
 
 impl<'py> Taken<'py> {
-    /// A tuple holds one class name, and a list one for each object.
-    pub fn of(pipeline: &Pipeline, value: &Bound<'py, PyAny>) -> PyResult<Taken<'py>> {
+    /// A tuple holds one class name, and a list one for each object. An array that `may_be_reused` is copied at once.
+    pub fn of(pipeline: &Pipeline, value: &Bound<'py, PyAny>, may_be_reused: bool) -> PyResult<Taken<'py>> {
         if value.is_instance_of::<PyTuple>() {
             return Ok(Taken::Cell(Cell::Class(value.get_item(0)?.extract()?)));
         } else if value.is_instance_of::<PyList>() {
@@ -41,6 +41,10 @@ impl<'py> Taken<'py> {
             match Held::of(value)?.ok_or_else(|| DataError::new_err(("a value is no array of numbers", "mismatch")))? {
                 Held::Path(path) => Taken::Cell(Cell::Path(path)),
                 Held::Encoded(bytes) => Taken::Cell(Cell::Encoded(bytes.as_bytes().to_vec().into())),
+                array if may_be_reused && value.getattr("flags")?.getattr("writeable")?.is_truthy()? => {
+                    let copy = internal::copies(pipeline, array.view().as_slice(), false).pop();
+                    copy.map_or(Taken::Array(array), |copy| Taken::Cell(Cell::Array(copy.into())))
+                }
                 array => {
                     let large = array.view().filter(|view| view.bytes().len() >= SMALLEST_IN_PLACE);
                     large

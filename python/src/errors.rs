@@ -2,7 +2,7 @@
 
 use augspec::DataErrorKind;
 use augspec::internal::{Failure, Fault};
-use pyo3::exceptions::{PyException, PyMemoryError};
+use pyo3::exceptions::{PyConnectionError, PyException, PyMemoryError, PyOSError, PyTimeoutError};
 use pyo3::prelude::*;
 use std::cell::Cell;
 use std::error::Error;
@@ -63,7 +63,15 @@ pub fn describe(py: Python, error: &PyErr) -> String {
     text.unwrap_or_else(|_| error.to_string())
 }
 
-/// What reading a dataset raised. Neither Ctrl-C nor a lack of memory makes a sample bad.
+fn is_of_the_system(py: Python, error: &PyErr) -> bool {
+    let number = error.is_instance_of::<PyOSError>(py).then(|| error.value(py).getattr("errno").ok()?.extract().ok());
+    let of_number = |number| Fault::of_io(&std::io::Error::from_raw_os_error(number), "").kind == DataErrorKind::System;
+    number.flatten().is_some_and(of_number)
+        || error.is_instance_of::<PyConnectionError>(py)
+        || error.is_instance_of::<PyTimeoutError>(py)
+}
+
+/// What reading a dataset raised. Neither Ctrl-C nor a fault of the system's makes a sample bad.
 pub fn failure(py: Python, error: PyErr) -> Failure {
     let text = describe(py, &error);
     let is_mismatch = || error.value(py).getattr("kind").is_ok_and(|kind| kind.eq("mismatch").unwrap_or(false));
@@ -72,6 +80,7 @@ pub fn failure(py: Python, error: PyErr) -> Failure {
             return Failure { fault: Fault::mismatch(text), cause: None };
         }
         () if error.is_instance_of::<PyMemoryError>(py) => DataErrorKind::Memory,
+        () if is_of_the_system(py, &error) => DataErrorKind::System,
         () if error.is_instance_of::<PyException>(py) => DataErrorKind::Unreadable,
         () => DataErrorKind::Interrupted,
     };

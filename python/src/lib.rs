@@ -46,6 +46,11 @@ fn ranks(rank: Option<usize>, world_size: Option<usize>) -> PyResult<(usize, usi
 }
 
 #[pyfunction]
+fn upgrade_layers(text: &str) -> [String; 2] {
+    augspec::internal::upgrade_layers(text)
+}
+
+#[pyfunction]
 fn mean_metrics(records: Vec<Vec<(String, f64)>>) -> PyResult<Vec<(String, f64)>> {
     augspec::mean_metrics(records).map_err(data_error)
 }
@@ -70,7 +75,7 @@ mod _native {
         mean_metrics,
         pipeline::Pipeline,
         placement::Placement,
-        ranks, translate,
+        ranks, translate, upgrade_layers,
     };
 
     #[pymodule_export]

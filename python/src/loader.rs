@@ -1,6 +1,6 @@
 use crate::arrays::to_dict;
 use crate::errors::{DataError, data_error, detached};
-use augspec::internal::{self, Checkpoint};
+use augspec::internal::{self, Checkpoint, Position, Sampling};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -23,6 +23,23 @@ pub struct Loader {
 thread_local! {
     static IS_LOADING: Cell<bool> = const { Cell::new(false) };
 }
+
+/// The epoch, the round in it, and the batch in that.
+type Place = (u64, usize, usize);
+
+fn position((epoch, round, batch): Place) -> Position {
+    Position { epoch, round, batch }
+}
+
+fn with_index(py: Python<'_>, batch: augspec::Batch) -> PyResult<Bound<'_, PyDict>> {
+    let index = PyArray1::from_iter(py, batch.index().iter().map(|&index| index as i64));
+    let arrays = to_dict(py, batch, false)?;
+    arrays.set_item("index", index)?;
+    Ok(arrays)
+}
+
+/// A batch, each sample's planned place and its row, and why others were left out.
+type Made<'py> = (Bound<'py, PyDict>, Vec<[usize; 2]>, Vec<String>);
 
 impl Loader {
     pub fn new(pipeline: augspec::Pipeline, loader: augspec::Loader) -> Loader {
@@ -80,13 +97,8 @@ impl Drop for Loader {
 impl Loader {
     /// `None` if the batch is not ready yet, or lost all its samples.
     fn advance<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
-        let Some(batch) = self.change(py, |loader| internal::advance(loader, PATIENCE).transpose())?.flatten() else {
-            return Ok(None);
-        };
-        let index = PyArray1::from_iter(py, batch.index().iter().map(|&index| index as i64));
-        let arrays = to_dict(py, batch, false)?;
-        arrays.set_item("index", index)?;
-        Ok(Some(arrays))
+        let batch = self.change(py, |loader| internal::advance(loader, PATIENCE).transpose())?.flatten();
+        batch.map(|batch| with_index(py, batch)).transpose()
     }
 
     fn begin_pass(&self, py: Python) -> PyResult<()> {
@@ -120,8 +132,37 @@ impl Loader {
         self.read(|(checkpoint, _)| checkpoint.classes().to_vec())
     }
 
-    fn epoch(&self) -> u64 {
-        self.read(|(checkpoint, _)| checkpoint.epoch())
+    fn position(&self) -> Place {
+        let Position { epoch, round, batch } = self.read(|(checkpoint, _)| checkpoint.position());
+        (epoch, round, batch)
+    }
+
+    fn resume_at(&self, py: Python, place: Place) -> PyResult<()> {
+        self.change(py, |loader| {
+            internal::resume_at(loader, position(place));
+            Ok(())
+        })
+    }
+
+    fn shares(
+        &self,
+        py: Python,
+        place: Place,
+        shuffle: Option<bool>,
+        batch_size: usize,
+        drop_last: bool,
+        ranks: [usize; 2],
+    ) -> PyResult<Vec<Vec<usize>>> {
+        let checkpoint = self.read(|(checkpoint, _)| checkpoint.clone());
+        let sampling = Sampling { shuffle, batch_size, drop_last, ranks };
+        detached(py, &self.pipeline, || checkpoint.shares(position(place), sampling))
+    }
+
+    fn make<'py>(&self, py: Python<'py>, epoch: u64, indices: Vec<usize>, seed: Option<u64>) -> PyResult<Made<'py>> {
+        let checkpoint = self.read(|(checkpoint, _)| checkpoint.clone());
+        let made = detached(py, &self.pipeline, || checkpoint.make(epoch, indices, seed))?;
+        let reasons = made.unusable.values().map(ToString::to_string).collect();
+        Ok((with_index(py, made.batch.unwrap_or_default())?, made.origins, reasons))
     }
 
     fn set_epoch(&self, py: Python, epoch: u64) -> PyResult<()> {

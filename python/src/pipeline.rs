@@ -97,18 +97,22 @@ type Channels = Vec<Vec<f64>>;
 
 #[pymethods]
 impl Pipeline {
-    /// A layer is a path, or YAML text.
+    /// A layer is its kind, and its path or its text.
     #[new]
     fn new(
-        layers: Vec<(Option<PathBuf>, String)>,
+        layers: Vec<(String, Bound<PyAny>)>,
         overrides: Vec<(String, String)>,
         threads: Option<usize>,
         steps: Vec<Bound<PyAny>>,
     ) -> PyResult<Self> {
         let mut builder =
             threads.into_iter().fold(with_steps(augspec::Pipeline::builder(), &steps)?, augspec::Builder::threads);
-        for (path, text) in layers {
-            builder = if let Some(path) = path { builder.file(path) } else { builder.text(&text) };
+        for (kind, layer) in layers {
+            builder = match kind.as_str() {
+                "file" => builder.file(layer.extract::<PathBuf>()?),
+                "mapping" => builder.mapping(&layer.extract::<String>()?),
+                _ => builder.text(&layer.extract::<String>()?),
+            };
         }
         overrides
             .iter()
@@ -183,19 +187,16 @@ impl Pipeline {
         self.0.explain()
     }
 
-    fn order(
-        &self,
-        samples: usize,
-        shuffle: Option<bool>,
-        ranks: [usize; 2],
-        epoch: u64,
-        column: Option<Vec<f64>>,
-    ) -> PyResult<Vec<usize>> {
-        internal::order(&self.0, samples, shuffle, ranks, epoch, column).map_err(crate::errors::data_error)
+    fn deciding_columns(&self) -> Vec<String> {
+        internal::deciding_columns(&self.0)
     }
 
-    fn weights(&self) -> Option<String> {
-        self.0.config().data.weights.clone()
+    fn threads(&self) -> usize {
+        internal::threads(&self.0)
+    }
+
+    fn share_cores(&self, ranks: usize) {
+        internal::share_cores(&self.0, ranks);
     }
 
     fn loader(
@@ -205,12 +206,11 @@ impl Pipeline {
         batch_size: Option<usize>,
         ranks: [usize; 2],
         prefetch: Option<usize>,
-        restart: Option<bool>,
+        restart: bool,
     ) -> PyResult<Loader> {
         let builder = internal::loader(&self.0, input_of(&self.0, &input)?);
-        let builder = builder.rank(ranks[0]).world_size(ranks[1]);
+        let builder = builder.rank(ranks[0]).world_size(ranks[1]).restart(restart);
         let builder = prefetch.into_iter().fold(builder, augspec::LoaderBuilder::prefetch);
-        let builder = restart.into_iter().fold(builder, augspec::LoaderBuilder::restart);
         let loader =
             detached(py, &self.0, || batch_size.into_iter().fold(builder, augspec::LoaderBuilder::batch_size).open())?;
         Ok(Loader::new(self.0.clone(), loader))

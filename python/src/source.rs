@@ -1,10 +1,10 @@
-//! An `augspec._sources.Source` as the rows of a dataset.
+//! An `augspec._data.source.Source` as the rows of a dataset.
 
 use crate::arrays::Held;
 use crate::cells::{Taken, into_cells};
 use crate::errors::failure;
 use crate::gil::{EXITING, attached, may_call};
-use augspec::internal::{self, Cell, Failure, Fault, Input, Rows};
+use augspec::internal::{self, Cell, ClassOrigin, Failure, Fault, Input, Rows, TableCell};
 use augspec::{DataErrorKind, Pipeline, Row, Tensor};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
@@ -47,13 +47,36 @@ enum Label {
     Name(String),
 }
 
+#[derive(FromPyObject)]
+enum Value {
+    Whole(i64),
+    Real(f64),
+    Text(String),
+    List(Vec<Option<Value>>),
+}
+
+fn table_cells(values: Vec<Option<Value>>) -> Vec<TableCell<'static>> {
+    let cell = |value| match value {
+        None => TableCell::Missing,
+        Some(Value::Whole(number)) => TableCell::Whole(number),
+        Some(Value::Real(number)) => TableCell::Real(number),
+        Some(Value::Text(text)) => TableCell::Text(text.into()),
+        Some(Value::List(items)) => TableCell::List(table_cells(items)),
+    };
+    values.into_iter().map(cell).collect()
+}
+
 type Fetched = Result<Vec<(String, Cell<'static>)>, Failure>;
 
 struct PythonRows {
     pipeline: Pipeline,
+    /// A weak proxy. The garbage collector cannot see into Rust, so the source's owner is in Python.
     source: Py<PyAny>,
     len: usize,
     classes: Vec<String>,
+    class_origin: ClassOrigin,
+    /// It may fill one array anew for each row.
+    reuses_arrays: bool,
     columns: Vec<(String, Column)>,
     /// The fields that Python gives, once for each batch.
     fetched: Vec<String>,
@@ -73,7 +96,13 @@ pub fn input_of(pipeline: &Pipeline, input: &Bound<PyAny>) -> PyResult<Input> {
     let columns: Vec<(String, Bound<PyAny>)> = input.call_method0("plain_columns")?.extract()?;
     Ok(Input::Rows(Arc::new(PythonRows {
         pipeline: pipeline.clone(),
-        source: input.clone().unbind(),
+        source: input.py().import("weakref")?.call_method1("proxy", (input,))?.unbind(),
+        class_origin: match input.getattr("class_folder")?.extract()? {
+            Some(folder) => ClassOrigin::Folders(folder),
+            None if input.getattr("gathers_classes")?.extract()? => ClassOrigin::Cells,
+            None => ClassOrigin::Listed,
+        },
+        reuses_arrays: input.getattr("may_reuse_arrays")?.extract()?,
         len: input.getattr("length")?.extract()?,
         classes: input.getattr("classes")?.extract()?,
         columns: columns.into_iter().map(|(name, values)| Ok((name, Column::of(&values)?))).collect::<PyResult<_>>()?,
@@ -98,7 +127,9 @@ impl PythonRows {
         if row.is_instance_of::<PyBaseException>() {
             return Err(PyErr::from_value(row));
         }
-        let take = |value: Bound<'py, PyAny>| (!value.is_none()).then(|| Taken::of(&self.pipeline, &value)).transpose();
+        let take = |value: Bound<'py, PyAny>| {
+            (!value.is_none()).then(|| Taken::of(&self.pipeline, &value, self.reuses_arrays)).transpose()
+        };
         row.try_iter()?.map(|value| take(value?)).collect()
     }
 
@@ -174,8 +205,20 @@ impl Rows for PythonRows {
         })
     }
 
-    fn column(&self, name: &str) -> Option<Result<Vec<f64>, Failure>> {
-        self.ask(|source| source.call_method1("numbers", (name,))?.extract::<Option<Vec<f64>>>()).transpose()
+    fn label_digest(&self) -> Vec<u8> {
+        self.ask(|source| source.call_method0("label_digest")?.extract()).unwrap_or_default()
+    }
+
+    fn field(&self, name: &str) -> Result<Option<Vec<TableCell<'static>>>, Failure> {
+        Ok(self.ask(|source| source.call_method1("field_cells", (name,))?.extract::<Option<_>>())?.map(table_cells))
+    }
+
+    fn column(&self, name: &str, key: &str) -> Option<Result<Vec<TableCell<'static>>, Failure>> {
+        Some(self.ask(|source| source.call_method1("column_cells", (name, key))?.extract()).map(table_cells))
+    }
+
+    fn class_origin(&self) -> ClassOrigin {
+        self.class_origin.clone()
     }
 
     fn name(&self, number: usize) -> Option<String> {

@@ -6,14 +6,15 @@ use crate::gil::{EXITING, attached, may_call};
 use augspec::internal::{give_result, take_arguments};
 use augspec::{Builder, OwnStep, Signature, StepCall, StepError};
 use pyo3::IntoPyObjectExt;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use serde_json::Value as Json;
 
 struct PythonStep {
     signature: Signature,
-    /// From the arrays, the keys and the seed to a dict of plain arrays.
-    run: Py<PyAny>,
+    /// Its `_run` gives a dict of plain arrays. A pipeline in Python gives a weak proxy, and owns the step itself.
+    step: Py<PyAny>,
 }
 
 fn to_python<'py>(py: Python<'py>, value: &Json) -> PyResult<Bound<'py, PyAny>> {
@@ -31,6 +32,7 @@ fn to_python<'py>(py: Python<'py>, value: &Json) -> PyResult<Bound<'py, PyAny>> 
 
 impl PythonStep {
     fn call(&self, py: Python, call: &mut StepCall) -> PyResult<()> {
+        let texts = call.texts.clone();
         let (fields, keys, seed) = take_arguments(call);
         let arguments =
             fields.into_iter().map(|(_, tensor)| Memory::new(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
@@ -38,7 +40,9 @@ impl PythonStep {
         let arrays = PyList::new(py, arguments.iter().map(Memory::array).collect::<PyResult<Vec<_>>>()?)?;
         // An argument that comes back needs no copy, if the function kept nothing of it.
         let mut given_back: Vec<Option<String>> = vec![None; arguments.len()];
-        for (name, array) in self.run.bind(py).call1((arrays, keys, seed))?.cast_into::<PyDict>()? {
+        for (name, array) in
+            self.step.bind(py).call_method1(intern!(py, "_run"), (arrays, keys, seed, texts))?.cast_into::<PyDict>()?
+        {
             let (name, held): (String, _) = (name.extract()?, Held::of(&array)?);
             let view = held
                 .as_ref()
@@ -83,11 +87,15 @@ impl OwnStep for PythonStep {
 /// Each step is an `augspec._steps.Step`.
 pub fn with_steps(builder: Builder, steps: &[Bound<PyAny>]) -> PyResult<Builder> {
     steps.iter().try_fold(builder, |builder, step| {
-        let signature = serde_json::from_str::<Json>(&step.getattr("_signature")?.extract::<String>()?)
-            .and_then(serde_json::from_value);
-        let signature = signature.map_err(|error| {
-            ConfigError::new_err(format!("{step}: {error}; write `returns` in the words of `inputs`"))
+        let json: Json = serde_json::from_str(&step.getattr("_signature")?.extract::<String>()?).unwrap_or_default();
+        let signature = serde_json::from_value(json.clone()).map_err(|error| {
+            // The checks of a config name the key, and say what it takes.
+            let as_inputs = serde_json::json!({"inputs": json["returns"], "steps": []});
+            let checked = augspec::Pipeline::builder().mapping(&as_inputs.to_string()).build().err();
+            let cause =
+                checked.map_or(error.to_string(), |error| error.to_string().replace("config.inputs", "step.returns"));
+            ConfigError::new_err(format!("{step}: write `returns` in the words of `inputs`\n{cause}"))
         })?;
-        Ok(builder.step(PythonStep { signature, run: step.getattr("_run")?.unbind() }))
+        Ok(builder.step(PythonStep { signature, step: step.clone().unbind() }))
     })
 }

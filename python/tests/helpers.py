@@ -1,5 +1,7 @@
+import io
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import augspec
@@ -11,6 +13,8 @@ ROOT = Path(__file__).parents[2]
 CONFIGS, EXPECTED = ROOT / "configs", Path(__file__).with_name("expected")
 COMMAND = [sys.executable, "-m", "augspec"]
 GREY = "image: {kind: image, channels: 1}"
+NUMBERED = "image: {kind: image}"
+LABELLED = "image: {kind: image}, label: {kind: label}"
 
 
 def load(steps, /, inputs="image: {kind: image}", rest="", **options):
@@ -69,3 +73,30 @@ def files_of(folder):
 
 def refused(match):
     return pytest.raises(augspec.DataError, match=match)
+
+
+def numbered(number):
+    """A picture that shows a number below 256."""
+    return np.full((2, 2, 3), number, np.uint8)
+
+
+def numbers_of(batches):
+    return [int(image.flatten()[0]) for batch in batches for image in batch["image"]]
+
+
+def column(batches, name):
+    return [value if isinstance(value, str) else value.tolist() for batch in batches for value in batch[name]]
+
+
+def encoded(pixels, format="PNG", **options):
+    Image.fromarray(pixels).save(file := io.BytesIO(), format, **options)
+    return file.getvalue()
+
+
+def write_tar(path, members):
+    with tarfile.open(path, "w", format=tarfile.USTAR_FORMAT) as archive:
+        for name, content in members:
+            about = tarfile.TarInfo(name)
+            about.size = len(content)
+            archive.addfile(about, io.BytesIO(content))
+    return path

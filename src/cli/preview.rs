@@ -28,7 +28,7 @@ fn key_and_values(text: &str) -> Result<(String, Vec<String>), String> {
 pub struct Preview {
     #[command(flatten)]
     source: ConfigFile,
-    /// A folder, an image, a .npy, an .npz, a table or shards [default: a few built-in scenes]
+    /// A folder, an image, a .npy, an .npz, a table or shards [default: the config's `data.input`, or built-in scenes]
     input: Option<PathBuf>,
     /// A .png for a contact sheet, or an .html for a page that also shows each step
     #[arg(long, short, value_name = "FILE", value_parser = picture_or_page)]
@@ -63,9 +63,10 @@ impl Preview {
     fn render(&self, base: &Builder) -> Outcome {
         let pipeline = &self.source.load(base)?;
         let variants = &self.variants(base)?;
-        check_file(pipeline, self.input.as_deref(), &self.output)?;
+        let input = self.input.as_deref().or(pipeline.input());
+        check_file(pipeline, input, &self.output)?;
         let preview = crate::preview::Preview {
-            input: &self.input.as_deref().into(),
+            input: &input.into(),
             samples: self.samples,
             draws: self.draws,
             bands: self.bands.as_deref(),

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 pub struct Run {
     #[command(flatten)]
     source: ConfigFile,
-    /// A folder, an image, a .npy, an .npz, a table or shards [default: a few built-in scenes]
+    /// A folder, an image, a .npy, an .npz, a table or shards [default: the config's `data.input`, or built-in scenes]
     input: Option<PathBuf>,
     /// The folder to write
     #[arg(long, short, value_name = "DIR")]
@@ -48,6 +48,7 @@ fn summary(manifest: &Manifest) -> String {
 pub fn run(arguments: Run, base: &Builder) -> Outcome {
     let Run { source, input, output, epochs, batch_size, format, resume, overwrite, trace } = arguments;
     let pipeline = source.load(base)?;
+    let input = input.or(pipeline.input().map(PathBuf::from));
     let batch_size = batch_size.map_or(pipeline.config().data.batch_size, NonZeroUsize::get);
     let existing = match (resume, overwrite) {
         (true, _) => Existing::Resume,

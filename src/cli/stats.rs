@@ -4,6 +4,7 @@ use super::arguments::ConfigFile;
 use super::console::{Failure, Outcome, print, progress_bar, tell, tell_data_warnings};
 use crate::config::yaml::inline;
 use crate::graph::counted;
+use crate::loader::input::Input;
 use crate::pipeline::Builder;
 use crate::stats::{ChannelStatistics, statistics};
 use clap::Args;
@@ -21,8 +22,8 @@ fn percent_range(text: &str) -> Result<[f64; 2], String> {
 pub struct Stats {
     #[command(flatten)]
     source: ConfigFile,
-    /// A folder, an image, a .npy, an .npz, a table or shards
-    input: PathBuf,
+    /// A folder, an image, a .npy, an .npz, a table or shards [default: the config's `data.input`]
+    input: Option<PathBuf>,
     /// Measure one epoch of the pipeline's outputs, and not its inputs
     #[arg(long)]
     outputs: bool,
@@ -80,7 +81,8 @@ fn steps(channels: &[ChannelStatistics], clip: [f64; 2], fields: Option<String>)
 
 pub fn stats(arguments: Stats, base: &Builder) -> Outcome {
     let pipeline = arguments.source.load(base)?;
-    let loader = pipeline.measuring_loader(Some(arguments.input.as_path()), arguments.outputs)?;
+    let input = arguments.input.clone().map_or(Input::Configured, Input::Path);
+    let loader = pipeline.measuring_loader(input, arguments.outputs)?;
     let bar = progress_bar(loader.samples() as u64);
     let found = statistics(loader, |samples| bar.inc(samples as u64))?;
     drop(bar);

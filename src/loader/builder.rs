@@ -2,10 +2,10 @@
 
 use super::input::Input;
 use super::maker::BatchMaker;
-use super::prefetch::Depth;
+use super::prefetch::Prefetch;
 use super::schedule::Schedule;
 use super::schedule::ranks::ranks;
-use super::{Loader, metadata};
+use super::{Loader, metadata, neighbours};
 use crate::array::Fault;
 use crate::engine::DataError;
 use crate::pipeline::Pipeline;
@@ -25,13 +25,18 @@ pub struct LoaderBuilder {
     rank: Option<usize>,
     world_size: Option<usize>,
     prefetch: Option<usize>,
-    restart: Option<bool>,
+    restart: bool,
 }
 
 impl Pipeline {
     /// Reads a folder, an image, a `.npy`, an `.npz`, a table or shards, as the config's `data` section says.
     pub fn loader(&self, input: impl AsRef<Path>) -> LoaderBuilder {
         LoaderBuilder::new(self, Some(input.as_ref()))
+    }
+
+    /// Reads what the config's `data.input` names.
+    pub fn input_loader(&self) -> LoaderBuilder {
+        LoaderBuilder::new(self, Input::Configured)
     }
 
     /// Reads samples of your own, as the config's `data` section says.
@@ -50,7 +55,7 @@ impl LoaderBuilder {
             rank: None,
             world_size: None,
             prefetch: None,
-            restart: None,
+            restart: true,
         }
     }
 
@@ -75,10 +80,10 @@ impl LoaderBuilder {
         Self { prefetch: Some(batches.min(MOST_AHEAD)), ..self }
     }
 
-    /// `true`: each call of [`Loader::batches`] begins an epoch, unless a state was just loaded. `false`: it goes on
-    /// with an epoch that was left unfinished. Default: it goes on, and the first time with a warning.
+    /// `true`, the default: each call of [`Loader::batches`] begins an epoch, unless a state was just loaded. `false`: it
+    /// goes on with an epoch that was left unfinished.
     pub fn restart(self, restart: bool) -> Self {
-        Self { restart: Some(restart), ..self }
+        Self { restart, ..self }
     }
 
     /// Lists the samples. None is decoded yet.
@@ -96,9 +101,9 @@ impl LoaderBuilder {
             metadata::check(&self.pipeline, &dataset)?;
         }
         let schedule = Schedule::of(config, &dataset, batch_size, ranks)?;
-        let is_serial = self.input.is_serial() || self.pipeline.graph().has_serial_step();
-        let depth = Depth::new(self.prefetch, self.pipeline.threads().count, batch_size, is_serial);
-        let maker = BatchMaker { pipeline: self.pipeline, dataset: Arc::new(dataset), schedule, trace: false };
-        Ok(Loader::new(maker, depth, self.restart))
+        let dataset = Arc::new(dataset);
+        neighbours::join(&dataset)?;
+        let maker = BatchMaker { pipeline: self.pipeline, dataset, schedule, trace: false };
+        Ok(Loader::new(maker, Prefetch { wanted: self.prefetch, data_is_serial: self.input.is_serial() }, self.restart))
     }
 }

@@ -35,23 +35,44 @@ pub fn nothing_usable(first: Option<&DataError>) -> DataError {
 /// `in_flight` batches may be in the making, so the next one after them is the one to fetch.
 pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight: usize) -> Outcome<Delivery> {
     maker.fetch(&epoch, batch + in_flight);
-    let planned = maker.planned(&epoch, batch);
+    make_of(maker, &epoch, maker.planned(&epoch, batch), None, maker.schedule.keeps_step())
+}
+
+/// A `seed` takes the place of the config's. A batch that `is_needed` keeps one sample, whatever `on error` says.
+pub fn make_of(
+    maker: &BatchMaker,
+    epoch: &Arc<Epoch>,
+    planned: Vec<usize>,
+    seed: Option<u64>,
+    is_needed: bool,
+) -> Outcome<Delivery> {
     let request = Request {
         epoch: epoch.number,
+        seed,
         first_index: planned.first().map(|&index| index as u64),
         records_history: metadata::wanted(&maker.pipeline).any(|item| item == Metadata::Matrix),
         trace: maker.trace,
         ..Request::default()
     };
     let slots: Vec<Slot> = (0..).zip(planned).map(|(number, planned)| Slot { number, planned, offset: 0 }).collect();
-    let attempt = || Attempt { maker, epoch: &epoch, request, delivery: Delivery::default() };
-    attempt().sample_by_sample(&slots)?.map_or_else(|| attempt().stage_by_stage(&slots), Ok)
+    let make = |slots: &[Slot], on_error| {
+        let attempt = || Attempt { maker, epoch, request, on_error, delivery: Delivery::default() };
+        attempt().sample_by_sample(slots)?.map_or_else(|| attempt().stage_by_stage(slots), Ok)
+    };
+    let made = make(&slots, maker.pipeline.config().data.on_error)?;
+    if made.batch.is_some() || !is_needed || slots.is_empty() {
+        return Ok(made);
+    }
+    let mut replaced = make(&slots[..1], OnError::Replace)?;
+    replaced.unusable.extend(made.unusable);
+    Ok(replaced)
 }
 
 struct Attempt<'a> {
     maker: &'a BatchMaker,
     epoch: &'a Arc<Epoch>,
     request: Request,
+    on_error: OnError,
     delivery: Delivery,
 }
 
@@ -93,7 +114,7 @@ impl<'a> Attempt<'a> {
     fn stage_by_stage(mut self, slots: &[Slot]) -> Outcome<Delivery> {
         let maker @ BatchMaker { pipeline, schedule, .. } = self.maker;
         let request = self.request;
-        let may_run_again = pipeline.config().data.on_error != OnError::Fail;
+        let may_run_again = self.on_error != OnError::Fail;
         let with_cache = |sample| Sample {
             retry_cache: may_run_again.then(|| Arc::new(RetryCache::new(RETRY_CACHE_BYTES / schedule.batch_size))),
             ..sample
@@ -131,6 +152,11 @@ impl<'a> Attempt<'a> {
     fn finish(&mut self, mut batch: Batch, samples: Vec<Sample>) {
         batch.fields.extend(metadata::fields(&self.maker.pipeline, &self.maker.dataset, &samples));
         self.delivery.batch = Some(batch);
+        let origin = |sample: &Sample| {
+            let [slot, position] = [sample.slot, sample.read_from].map(|number| number.unwrap_or(0) as usize);
+            [slot, self.maker.dataset.row(position)]
+        };
+        self.delivery.origins = samples.iter().map(origin).collect();
         self.delivery.sources = samples.into_iter().filter_map(|sample| sample.source).collect();
     }
 
@@ -165,7 +191,7 @@ impl<'a> Attempt<'a> {
 
     fn tolerates(&self, error: &DataError) -> bool {
         let is_bad_sample = error.is_of_a_sample() && error.culprit.is_some();
-        is_bad_sample && self.maker.pipeline.config().data.on_error != OnError::Fail
+        is_bad_sample && self.on_error != OnError::Fail
     }
 
     /// After a bad sample, `attempt` gets its replacements until one is good. `None` if it is skipped.
@@ -181,7 +207,7 @@ impl<'a> Attempt<'a> {
                 outcome => return outcome.map(Some),
             };
             self.delivery.unusable.entry(self.position(*slot)).or_insert(error);
-            if self.maker.pipeline.config().data.on_error == OnError::Skip {
+            if self.on_error == OnError::Skip {
                 return Ok(None);
             }
             self.advance(slot)?;

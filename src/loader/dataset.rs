@@ -1,11 +1,12 @@
 //! The samples behind an input path, in their fixed order.
 
-use crate::array::{Fault, TensorView, within_memory};
+use crate::array::{TensorView, within_memory};
+use crate::config::{Split, SplitOptions};
 use crate::engine::intake::intake;
 use crate::engine::{DataError, Sample};
-use crate::graph::{counted, hash_bytes};
-use crate::loader::only;
+use crate::graph::limits;
 use crate::loader::scenes::Scenes;
+use crate::loader::selection::{locate_list, select};
 use crate::loader::weights::Weights;
 use crate::loader::windows::WindowGrid;
 use crate::pipeline::Pipeline;
@@ -20,11 +21,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 pub struct Dataset {
-    pipeline: Pipeline,
-    source: Arc<dyn SampleSource>,
+    pub pipeline: Pipeline,
+    pub source: Arc<dyn SampleSource>,
     /// The folder that the names of files start from.
     pub root: PathBuf,
-    /// The source's numbers of the samples in the split, rising.
+    /// The source's numbers of the selected samples, rising.
     numbers: Vec<usize>,
     len: usize,
     /// The file of `only`, from `root`.
@@ -33,19 +34,7 @@ pub struct Dataset {
     pub weights: Option<Arc<Weights>>,
     cache: Vec<OnceLock<Box<Sample<'static>>>>,
     cache_room: AtomicUsize,
-
     identity: OnceLock<String>,
-}
-
-fn split(source: &dyn SampleSource, numbers: Vec<usize>, ends: Option<[f64; 2]>) -> Vec<usize> {
-    let Some(ends) = ends else { return numbers };
-    let mut order: Vec<(u64, usize)> =
-        numbers.into_iter().map(|number| (hash_bytes(&source.key(number)), number)).collect();
-    order.sort_unstable();
-    let [start, end] = ends.map(|percent| (order.len() as f64 * percent / 100.0).round() as usize);
-    let mut numbers: Vec<usize> = order[start..end].iter().map(|(_, number)| *number).collect();
-    numbers.sort_unstable();
-    numbers
 }
 
 impl Dataset {
@@ -67,27 +56,18 @@ impl Dataset {
     ) -> Result<Dataset, DataError> {
         let data = &pipeline.config().data;
         let root = root_of(&pipeline.settings().store, path).to_path_buf();
-        let list = data.only.as_ref().filter(|_| selected).map(|only| only::locate(pipeline, &root, only));
-        let numbers = match &list {
-            Some(list) => only::listed_samples(pipeline, source.as_ref(), &root, list)?,
-            None => (0..source.len()).collect(),
-        };
-        let before_split = numbers.len();
-        let mut numbers = split(source.as_ref(), numbers, data.split_ends().filter(|_| selected));
-        if numbers.is_empty() {
-            return Err(DataError::at(
-                path,
-                Fault::mismatch(format!(
-                    "the split leaves none of its {}; widen `data.split`",
-                    counted(before_split, "sample")
-                )),
-            ));
-        }
+        let list = data.only.as_ref().filter(|_| selected).map(|only| locate_list(pipeline, &root, only));
         let limit = data.limit.unwrap_or(usize::MAX);
+        let split = data.split.as_ref().map(Split::options);
+        let mut numbers = match selected {
+            true => select(pipeline, source.as_ref(), (&root, list.as_deref()), split.as_ref(), limit)?,
+            false => (0..source.len()).collect(),
+        };
         let survey = |windows| WindowGrid::survey(pipeline, windows, source.as_ref(), &numbers, limit);
         let windows = data.windows.map(survey).transpose()?;
         numbers.truncate(windows.as_ref().map_or(limit, WindowGrid::pictures));
         let len = windows.as_ref().map_or(numbers.len(), |windows| windows.len().min(limit));
+        limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
         let mut dataset = Dataset {
             len,
@@ -113,6 +93,32 @@ impl Dataset {
         self.len
     }
 
+    /// Cuts each picture into tiles, for one that is too large to be computed whole.
+    pub fn tile(&mut self, side: usize) -> Result<(), DataError> {
+        let tiles = WindowGrid::tiles(&self.pipeline, side, self.source.as_ref(), &self.numbers)?;
+        self.len = tiles.len();
+        self.windows = Some(tiles);
+        Ok(())
+    }
+
+    /// How many samples there are before `windows`.
+    pub fn pictures(&self) -> usize {
+        self.numbers.len()
+    }
+
+    /// Whether it would have the same samples under another split.
+    pub fn is_split_as(&self, split: &SplitOptions) -> bool {
+        let place = (self.root.as_path(), self.list.as_deref());
+        let is_limited = self.pipeline.config().data.limit.is_some();
+        select(&self.pipeline, self.source.as_ref(), place, Some(split), usize::MAX)
+            .is_ok_and(|numbers| numbers == self.numbers || (is_limited && numbers.starts_with(&self.numbers)))
+    }
+
+    /// Its place in the input, before any selection.
+    pub fn row(&self, index: usize) -> usize {
+        self.source.row(self.number(index))
+    }
+
     /// Its place in `numbers`.
     fn picture(&self, index: usize) -> usize {
         self.windows.as_ref().map_or(index, |windows| windows.picture_of(index))
@@ -131,14 +137,20 @@ impl Dataset {
         self.source.id(self.number(index))
     }
 
-    /// The indices at which shards begin, from 0.
-    pub fn shards(&self) -> Vec<usize> {
-        let pictures =
-            self.source.shards().into_iter().map(|start| self.numbers.partition_point(|&number| number < start));
+    /// The indices at which shards begin, from 0. `None` if any order is as quick to read.
+    pub fn shards(&self) -> Option<Vec<usize>> {
+        let in_source = self.source.shards();
+        let pictures: Vec<usize> = match (in_source, self.pipeline.config().data.shard_size) {
+            (Some(starts), _) => {
+                starts.into_iter().map(|start| self.numbers.partition_point(|&number| number < start)).collect()
+            }
+            (None, size) => (0..self.numbers.len()).step_by(size?).collect(),
+        };
+        let pictures = pictures.into_iter();
         let starts = pictures.map(|picture| self.windows.as_ref().map_or(picture, |windows| windows.first_of(picture)));
         let mut starts: Vec<usize> = [0].into_iter().chain(starts).filter(|&start| start < self.len).collect();
         starts.dedup();
-        starts
+        Some(starts)
     }
 
     pub fn classes(&self) -> &[String] {
@@ -222,7 +234,9 @@ impl Dataset {
         self.cache_room.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |room| room.checked_sub(len)).ok()?;
         // A decoder's buffer is reused, and may be larger than its array, so each is copied.
         let whole = |(name, array): &(String, TensorView)| {
-            Some((name.clone(), TensorView::from(array.decoded().ok()?).with_nodata(array.nodata)))
+            let mut whole = TensorView::from(array.decoded().ok()?).with_nodata(array.nodata);
+            whole.alignment = array.alignment.clone();
+            Some((name.clone(), whole))
         };
         let fields = sample.fields.iter().map(whole).collect::<Option<_>>();
         let kept = fields.map(|fields| Sample { fields, source: sample.source.clone(), ..Sample::new(sample.index) });
@@ -251,25 +265,44 @@ impl Dataset {
         self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>()))
     }
 
-    /// A hash of the files' relative paths and sizes. Moving the whole dataset does not change it.
+    /// A hash of the files' relative paths and sizes, and of what the source adds. Saved states depend on it.
+    fn hash_files(&self) -> Sha256 {
+        let mut hash = Sha256::new();
+        let size = |file: &PathBuf| self.pipeline.settings().store.len(&self.root.join(file));
+        for files in self.source.files(&self.numbers).chunks(1 << 14) {
+            let sizes =
+                self.pipeline.threads().map(files.chunks(256), |some| some.iter().map(size).collect::<Vec<_>>());
+            for (file, size) in files.iter().zip(sizes.into_iter().flatten()) {
+                hash.update(listing::portable_name(file));
+                hash.update(size.to_le_bytes());
+            }
+        }
+        if self.list.is_some() {
+            self.numbers.iter().for_each(|&number| hash.update(self.source.key(number)));
+        }
+        self.windows.iter().for_each(|windows| windows.probe(&mut hash));
+        self.weights.iter().for_each(|weights| weights.probe(&mut hash));
+        self.source.probe(&mut hash);
+        hash
+    }
+
+    fn with_classes(&self, mut hash: Sha256) -> Sha256 {
+        self.classes().iter().for_each(|name| hash.update([name.as_bytes(), &[0]].concat()));
+        hash
+    }
+
+    /// What a state of format 1 may know it by: some had the classes in it, and some had not.
+    pub fn first_identities(&self) -> [String; 2] {
+        let hash = self.hash_files();
+        [self.with_classes(hash.clone()), hash].map(|hash| hex(&hash.finalize()[..16]))
+    }
+
+    /// A hash of which samples it has, and with which labels. Moving the whole dataset does not change it.
     pub fn identity(&self) -> &str {
         self.identity.get_or_init(|| {
-            let mut hash = Sha256::new();
-            let size = |file: &PathBuf| self.pipeline.settings().store.len(&self.root.join(file));
-            for files in self.source.files(&self.numbers).chunks(1 << 14) {
-                let sizes =
-                    self.pipeline.threads().map(files.chunks(256), |some| some.iter().map(size).collect::<Vec<_>>());
-                for (file, size) in files.iter().zip(sizes.into_iter().flatten()) {
-                    hash.update(listing::portable_name(file));
-                    hash.update(size.to_le_bytes());
-                }
-            }
-            if self.list.is_some() {
-                self.numbers.iter().for_each(|&number| hash.update(self.source.key(number)));
-            }
-            self.windows.iter().for_each(|windows| windows.probe(&mut hash));
-            self.weights.iter().for_each(|weights| weights.probe(&mut hash));
-            self.source.probe(&mut hash);
+            let mut hash = self.with_classes(self.hash_files());
+            self.numbers.iter().for_each(|&number| hash.update((number as u64).to_le_bytes()));
+            self.source.probe_labels(&mut hash);
             hex(&hash.finalize()[..16])
         })
     }

@@ -1,5 +1,6 @@
 //! What a caller gives as the data.
 
+use crate::array::Fault;
 use crate::engine::DataError;
 use crate::loader::dataset::Dataset;
 use crate::pipeline::Pipeline;
@@ -11,6 +12,8 @@ use std::sync::Arc;
 pub enum Input {
     /// The built-in ones.
     Scenes,
+    /// The one that `data.input` names.
+    Configured,
     Path(PathBuf),
     Rows(Arc<dyn Rows>),
 }
@@ -29,6 +32,10 @@ impl Input {
     pub(crate) fn open(&self, pipeline: &Pipeline) -> Result<Dataset, DataError> {
         match self {
             Input::Scenes => Dataset::open(pipeline, None),
+            Input::Configured => {
+                let unsaid = || Fault::usage("there is no input; give one, or name it in `data.input`");
+                Dataset::open(pipeline, Some(pipeline.input().ok_or_else(unsaid)?))
+            }
             Input::Path(path) => Dataset::open(pipeline, Some(path)),
             Input::Rows(rows) => Dataset::over(
                 pipeline,

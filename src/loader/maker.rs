@@ -2,7 +2,7 @@
 
 use super::bad_samples::BadSamples;
 use super::dataset::Dataset;
-use super::schedule::{GlobalBatches, Schedule};
+use super::schedule::{GlobalBatches, Position, Schedule};
 use crate::engine::{Batch, DataError};
 use crate::pipeline::Pipeline;
 use std::collections::BTreeMap;
@@ -13,16 +13,21 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 #[derive(Default)]
 pub struct Epoch {
     pub number: u64,
+    round: usize,
     batches: OnceLock<GlobalBatches>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
 }
 
 impl Epoch {
-    /// `latest` becomes epoch `number`, unless it is already.
-    pub fn reuse(latest: &mut Arc<Epoch>, number: u64) -> Arc<Epoch> {
-        if latest.number != number {
-            *latest = Arc::new(Epoch { number, ..Epoch::default() });
+    pub fn at(Position { epoch, round, .. }: Position) -> Epoch {
+        Epoch { number: epoch, round, ..Epoch::default() }
+    }
+
+    /// `latest` becomes the one that `position` lies in, unless it is already.
+    pub fn reuse(latest: &mut Arc<Epoch>, position: Position) -> Arc<Epoch> {
+        if (latest.number, latest.round) != (position.epoch, position.round) {
+            *latest = Arc::new(Epoch::at(position));
         }
         latest.clone()
     }
@@ -38,6 +43,8 @@ pub struct Delivery {
     pub batch: Option<Batch>,
     /// Where each sample of the batch came from.
     pub sources: Vec<String>,
+    /// Each one's place among those that were planned, and its row in the input.
+    pub origins: Vec<[usize; 2]>,
     /// The samples that could not be used, by index.
     pub unusable: BTreeMap<usize, DataError>,
     /// The runs of bad samples that replacements passed over.
@@ -65,7 +72,8 @@ pub struct BatchMaker {
 impl BatchMaker {
     /// The indices of this rank's samples.
     pub fn planned(&self, epoch: &Epoch, batch: usize) -> Vec<usize> {
-        self.schedule.share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number)), batch)
+        self.schedule
+            .share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number, epoch.round)), batch)
     }
 
     /// Tells the store which files a later batch will read.

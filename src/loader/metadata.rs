@@ -23,6 +23,7 @@ pub fn check(pipeline: &Pipeline, dataset: &Dataset) -> Result<(), Fault> {
 pub fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec<(String, Field)> {
     let position = |sample: &Sample| sample.read_from.unwrap_or(sample.index) as usize;
     let size = |sample: &Sample| canvas(pipeline.settings(), sample).unwrap_or_default();
+    let in_source_pixels = |at: usize| (at * pipeline.graph().source_scale()) as i64;
     let corners = |sample: &Sample| {
         let Region { corner: [top, left], size: [height, width] } =
             sample.window.unwrap_or(Region::whole(size(sample)));
@@ -37,8 +38,9 @@ pub fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec
             Metadata::Id => {
                 table(&[], samples.iter().map(|sample| dataset.id(position(sample)).unwrap_or(-1)).collect())
             }
-            Metadata::Size => table(&[2], samples.iter().flat_map(size).map(|side| side as i64).collect()),
-            Metadata::Window => table(&[4], samples.iter().flat_map(corners).map(|at| at as i64).collect()),
+            Metadata::Size => table(&[2], samples.iter().flat_map(size).map(in_source_pixels).collect()),
+            Metadata::Window => table(&[4], samples.iter().flat_map(corners).map(in_source_pixels).collect()),
+            Metadata::Row => table(&[], samples.iter().map(|sample| dataset.row(position(sample)) as i64).collect()),
             // The engine adds the matrix, from the plans.
             _ => return None,
         })

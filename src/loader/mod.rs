@@ -2,18 +2,20 @@
 
 mod bad_samples;
 pub mod builder;
-mod compute;
+pub mod compute;
 pub mod dataset;
 pub mod input;
 pub mod maker;
 mod metadata;
-mod only;
+mod neighbours;
 mod prefetch;
 pub mod scenes;
 pub mod schedule;
+mod selection;
 pub mod state;
 #[cfg(test)]
 mod tests;
+pub mod upgrade;
 pub mod weights;
 mod windows;
 
@@ -22,9 +24,10 @@ pub use builder::LoaderBuilder;
 use crate::array::DataErrorKind;
 use crate::engine::{Batch, DataError, interrupt};
 use compute::{make_batch, nothing_usable};
+use dataset::Dataset;
 use indexmap::IndexMap;
 use maker::{BatchMaker, Delivery, Epoch};
-use prefetch::{Depth, Prefetcher};
+use prefetch::{Depth, Prefetch, Prefetcher};
 use schedule::{Position, Schedule};
 use state::{Checkpoint, LoaderState};
 use std::sync::Arc;
@@ -37,6 +40,7 @@ const MOST_EMPTY_EPOCHS: usize = 1 << 16;
 pub struct Loader {
     pub(crate) maker: BatchMaker,
     pub(crate) position: Position,
+    prefetch: Prefetch,
     depth: Depth,
     /// It works from `position` on.
     prefetcher: Option<Prefetcher>,
@@ -46,20 +50,24 @@ pub struct Loader {
     /// In a row.
     empty_batches: usize,
     just_resumed: bool,
-    restart: Option<bool>,
+    /// The batch at `position` has failed.
+    retries: bool,
+    restart: bool,
 }
 
 impl Loader {
-    fn new(maker: BatchMaker, depth: Depth, restart: Option<bool>) -> Loader {
+    fn new(maker: BatchMaker, prefetch: Prefetch, restart: bool) -> Loader {
         Loader {
+            depth: prefetch.depth(&maker),
             maker,
             position: Position::default(),
-            depth,
+            prefetch,
             prefetcher: None,
             latest_epoch: Arc::default(),
             unusable: IndexMap::new(),
             empty_batches: 0,
             just_resumed: false,
+            retries: false,
             restart,
         }
     }
@@ -88,11 +96,12 @@ impl Loader {
     /// Goes to the start of an epoch. Just after [`Loader::load_state`], the state's own epoch keeps its position.
     pub fn set_epoch(&mut self, epoch: u64) {
         if !(self.just_resumed && epoch == self.position.epoch) {
-            self.seek(Position { epoch, batch: 0 });
+            self.seek(Position::start_of(epoch));
         }
     }
 
-    /// What is left of this epoch. It ends after an error, and the loader then stands before the failed batch.
+    /// One epoch: after a loaded state or an error, what is left of it. It ends after an error, and the loader then
+    /// stands before the failed batch.
     pub fn batches(&mut self) -> impl Iterator<Item = Result<Batch, DataError>> + '_ {
         self.begin_pass();
         let epoch = self.epoch();
@@ -120,18 +129,22 @@ impl Loader {
 
     /// Decides what a new pass does about an epoch that was left unfinished.
     pub(crate) fn begin_pass(&mut self) {
-        let Position { epoch, batch } = self.position;
-        match self.restart {
-            _ if batch == 0 || self.just_resumed => {}
-            Some(true) => self.seek(self.position.next_epoch()),
-            Some(false) => {}
-            None => self.maker.pipeline.notices().post("restart", || {
-                format!(
-                    "this pass goes on from batch {batch} of epoch {epoch}, where the last one stopped; make the loader with \
-                     `restart` true to begin an epoch each time, or false to go on without this warning"
-                )
-            }),
+        if self.restart && self.position.batch > 0 && !self.just_resumed && !self.retries {
+            self.seek(self.position.next_epoch());
         }
+    }
+
+    /// One like it, from the start of another dataset.
+    pub(crate) fn over(self, dataset: Dataset) -> Result<Loader, DataError> {
+        let Schedule { batch_size, rank, world_size, .. } = self.maker.schedule;
+        let schedule = Schedule::of(self.maker.pipeline.config(), &dataset, batch_size, [rank, world_size])?;
+        Ok(Loader::new(BatchMaker { dataset: Arc::new(dataset), schedule, ..self.maker }, self.prefetch, self.restart))
+    }
+
+    /// The next pass goes on from there.
+    pub(crate) fn resume_at(&mut self, position: Position) {
+        self.seek(position);
+        self.just_resumed = true;
     }
 
     /// For ranks that become known after the loader was made. The epoch begins again.
@@ -139,6 +152,7 @@ impl Loader {
         let Schedule { batch_size, rank, world_size, .. } = self.maker.schedule;
         if ranks != [rank, world_size] {
             self.maker.schedule = Schedule::of(self.maker.pipeline.config(), &self.maker.dataset, batch_size, ranks)?;
+            self.depth = self.prefetch.depth(&self.maker);
             self.latest_epoch = Arc::default();
             self.position.batch = 0;
             self.prefetcher = None;
@@ -149,16 +163,16 @@ impl Loader {
 
     /// Goes to a saved position. It refuses one from another config, dataset, or batch size times world size.
     pub fn load_state(&mut self, state: &LoaderState) -> Result<(), DataError> {
-        state.check_against(&self.state())?;
-        let position = Position { epoch: state.epoch, batch: state.batch };
+        state.check_against(&self.checkpoint())?;
+        let position = Position { epoch: state.epoch, batch: state.batch, round: state.round };
         // Under `uneven ranks: keep`, this rank may have fewer batches than the one that saved.
-        self.seek(if position.batch < self.len().max(1) { position } else { position.next_epoch() });
-        self.just_resumed = true;
+        self.resume_at(if position.batch < self.len().max(1) { position } else { position.next_epoch() });
         Ok(())
     }
 
     pub(crate) fn seek(&mut self, position: Position) {
-        if position != self.position {
+        // What was made ahead from the caller's own data may be out of date.
+        if position != self.position || self.depth.stays_in_epoch {
             self.position = position;
             self.prefetcher = None;
             self.empty_batches = 0;
@@ -198,10 +212,10 @@ impl Loader {
         if self.depth.ahead > 0 && !is_running {
             self.prefetcher = Prefetcher::start(self.maker.clone(), self.position, self.depth);
         }
-        let Position { epoch, batch } = self.position;
+        let position = self.position;
         let made = match &mut self.prefetcher {
             Some(prefetcher) => prefetcher.take(patience)?,
-            None => make_batch(&self.maker, Epoch::reuse(&mut self.latest_epoch, epoch), batch, 1),
+            None => make_batch(&self.maker, Epoch::reuse(&mut self.latest_epoch, position), position.batch, 1),
         };
         let lacks_memory = made.as_ref().is_err_and(|error| error.kind == DataErrorKind::Memory);
         if lacks_memory && self.prefetcher.take().is_some() {
@@ -209,7 +223,13 @@ impl Loader {
             self.depth.ahead = 0;
             return None;
         }
-        Some(made.and_then(|delivery| self.accept(delivery)).inspect_err(|_| self.prefetcher = None))
+        let accepted = made.and_then(|delivery| self.accept(delivery));
+        if accepted.is_err() || (self.depth.stays_in_epoch && self.position.batch == 0) {
+            self.prefetcher = None;
+        }
+        // The next pass tries the failed batch again.
+        self.retries = accepted.is_err();
+        Some(accepted)
     }
 
     fn accept(&mut self, mut delivery: Delivery) -> Result<Delivery, DataError> {

@@ -28,15 +28,30 @@ pub struct Depth {
     pub ahead: usize,
     /// Of those, being made at one time.
     pub at_once: usize,
+    /// The caller may change its data between epochs, so none of the next is made ahead.
+    pub stays_in_epoch: bool,
 }
 
-impl Depth {
-    /// `wanted` is the caller's `prefetch`. Code that `is_serial` must see one thread, and one batch after another.
-    pub fn new(wanted: Option<usize>, threads: usize, batch_size: usize, is_serial: bool) -> Depth {
+/// What a depth follows from, beside the pipeline and its schedule.
+#[derive(Clone, Copy)]
+pub struct Prefetch {
+    /// The caller's `prefetch`.
+    pub wanted: Option<usize>,
+    /// The caller's code gives the samples.
+    pub data_is_serial: bool,
+}
+
+impl Prefetch {
+    pub fn depth(self, BatchMaker { pipeline, schedule, .. }: &BatchMaker) -> Depth {
+        let Prefetch { wanted, data_is_serial } = self;
+        let threads = pipeline.threads().count();
+        let batch_size = schedule.batch_size;
+        // Such code must see one thread, and one batch after another.
+        let is_serial = data_is_serial || pipeline.graph().has_serial_step();
         // Two samples for each thread, so that a slow one holds up no thread, and a batch that is being delivered.
         let enough = if is_serial { FEWEST_AHEAD } else { (2 * threads).div_ceil(batch_size) + 1 };
         let ahead = if threads > 1 { wanted.unwrap_or(enough) } else { 0 };
-        Depth { ahead, at_once: if is_serial { 1 } else { ahead.min(enough) } }
+        Depth { ahead, at_once: if is_serial { 1 } else { ahead.min(enough) }, stays_in_epoch: data_is_serial }
     }
 }
 
@@ -50,7 +65,8 @@ struct Queue {
     delivered: usize,
     /// The bytes of the largest batch so far.
     largest: Option<usize>,
-    has_failed: bool,
+    /// No further batch is to be begun.
+    has_ended: bool,
 }
 
 struct Shared {
@@ -70,7 +86,7 @@ impl Shared {
     fn may_begin(&self, queue: &Queue) -> bool {
         let ahead = queue.begun.len() + 1;
         let fits_memory = queue.largest.is_some_and(|bytes| limits::BATCH.admit(&[ahead, bytes]).is_ok());
-        !queue.has_failed && ahead <= self.depth.ahead && (ahead <= FEWEST_AHEAD || fits_memory)
+        !queue.has_ended && ahead <= self.depth.ahead && (ahead <= FEWEST_AHEAD || fits_memory)
     }
 
     /// Makes batch after batch, until the prefetcher is dropped.
@@ -84,8 +100,9 @@ impl Shared {
             }
             let position = queue.next;
             let turn = queue.delivered + queue.begun.len();
-            let epoch = Epoch::reuse(&mut queue.epoch, position.epoch);
+            let epoch = Epoch::reuse(&mut queue.epoch, position);
             queue.next = self.maker.schedule.after(position);
+            queue.has_ended |= self.depth.stays_in_epoch && queue.next.batch == 0;
             queue.begun.push_back(None);
             if self.may_begin(&queue) {
                 self.has_room.notify_one();
@@ -98,7 +115,7 @@ impl Shared {
             let bytes = made.iter().flat_map(|delivery| &delivery.batch).map(|batch| batch.bytes()).next();
 
             let mut queue = self.queue();
-            queue.has_failed |= made.is_err();
+            queue.has_ended |= made.is_err();
             queue.largest = queue.largest.max(bytes);
             let place = turn - queue.delivered;
             queue.begun[place] = Some(made);

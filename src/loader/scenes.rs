@@ -1,6 +1,7 @@
 //! Generated samples that fit a config's inputs: discs over a landscape, with their masks, boxes and labels.
 
 use crate::array::{DType, Decoded, Deferred, Fault, Region, Tensor, TensorView};
+use crate::decode::field::text_array;
 use crate::engine::{DataError, Planner, Request, Sample};
 use crate::graph::{ANY_LENGTH, FieldType, Form, Nodata, RandomKey, Types, limits};
 use crate::pipeline::Pipeline;
@@ -200,6 +201,7 @@ impl Scenes {
                 let shape = if field.of.is_some() { vec![rows] } else { Vec::new() };
                 fill(shape, &|i| ((index as usize + i) % field.classes.unwrap_or(DISCS)) as f64)
             }
+            Form::Text => Ok(text_array(&format!("scene {index}"))),
             Form::Made(_) => fill(Vec::new(), &|_| 0.0),
         }
     }

@@ -4,6 +4,7 @@ use crate::array::Fault;
 use crate::config::OnError;
 use crate::engine::DataError;
 use crate::graph::{Rng, counted};
+use crate::loader::selection::column;
 use crate::pipeline::Pipeline;
 use crate::sources::SampleSource;
 use rustc_hash::FxHashMap;
@@ -46,10 +47,11 @@ impl Weights {
         let data = &pipeline.config().data;
         let Some(name) = &data.weights else { return Ok(None) };
         if !data.is_balanced() {
-            let message = format!("`weights` names the column `{name}`, and this input has no columns");
-            let column =
-                source.column(name).ok_or(Fault::mismatch(message + "; use `balanced`, or give a table"))??;
-            return Ok(Some(Weights::new(numbers.map(|number| column[number]).collect())?));
+            let column = column(pipeline, source, name, "data.weights")?;
+            let weight = |number| {
+                column.number(number)?.ok_or_else(|| column.fault(number, "it is no number; write one, as in `0.5`"))
+            };
+            return Ok(Some(Weights::new(numbers.map(weight).collect::<Result<_, _>>()?)?));
         }
         let labels: Vec<_> = numbers.map(|number| source.label(number)).collect();
         if let Some(first) = labels.iter().position(Option::is_none) {

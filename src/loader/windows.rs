@@ -13,6 +13,8 @@ const PICTURES_AT_ONCE: usize = 64;
 pub struct WindowGrid {
     size: [usize; 2],
     stride: [usize; 2],
+    /// The last in a row or column is cut short, and not moved back over the one before.
+    are_tiles: bool,
     /// Of each picture. One that could not be read has `[0, 0]`, and counts as one sample, to be reported.
     canvases: Vec<[usize; 2]>,
     /// For each picture, the position after its last window.
@@ -30,7 +32,7 @@ impl WindowGrid {
     ) -> Result<WindowGrid, DataError> {
         let size = windows.size.0;
         let stride = windows.stride.unwrap_or(windows.size).0;
-        let mut grid = WindowGrid { size, stride, canvases: Vec::new(), ends: Vec::new() };
+        let mut grid = WindowGrid { size, stride, are_tiles: false, canvases: Vec::new(), ends: Vec::new() };
         let measure = |&number: &usize| {
             interrupt::poll()?;
             within_memory(|| Ok(canvas(pipeline.settings(), &source.read(number, number as u64)?).unwrap_or_default()))
@@ -49,6 +51,18 @@ impl WindowGrid {
             }
         }
         Ok(grid)
+    }
+
+    /// Squares that cover each pixel once.
+    pub fn tiles(
+        pipeline: &Pipeline,
+        side: usize,
+        source: &dyn SampleSource,
+        numbers: &[usize],
+    ) -> Result<WindowGrid, DataError> {
+        let mut windows = Windows::default();
+        windows.size.0 = [side; 2];
+        Ok(WindowGrid { are_tiles: true, ..WindowGrid::survey(pipeline, windows, source, numbers, usize::MAX)? })
     }
 
     fn counts(&self, canvas: [usize; 2]) -> [usize; 2] {
@@ -80,7 +94,8 @@ impl WindowGrid {
         let number = position - self.first_of(picture);
         let columns = self.counts(canvas)[1];
         let cell = [number / columns, number % columns];
-        let size = [0, 1].map(|axis| self.size[axis].min(canvas[axis]));
+        let room = |axis: usize| canvas[axis] - if self.are_tiles { cell[axis] * self.stride[axis] } else { 0 };
+        let size = [0, 1].map(|axis| self.size[axis].min(room(axis)));
         Ok(Region { corner: [0, 1].map(|axis| (cell[axis] * self.stride[axis]).min(canvas[axis] - size[axis])), size })
     }
 

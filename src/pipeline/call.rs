@@ -2,9 +2,10 @@
 
 use crate::array::{Fault, TensorView, within_memory};
 use crate::decode::encoded::Encoded;
-use crate::decode::field::decode_lazily;
+use crate::decode::field::{decode_lazily, text_array};
 use crate::engine::placement::placements;
 use crate::engine::{Batch, DataError, Placement, Request, Sample, interrupt};
+use crate::graph::Kind;
 use crate::pipeline::Pipeline;
 use crate::sources::own::{Cell, Row};
 use std::path::Path;
@@ -23,7 +24,10 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
     interrupt::poll()?;
     let mut sample = Sample::new(index);
     for (name, given) in fields {
+        let is_text = pipeline.graph().inputs.get(name).is_some_and(|field| field.kind == Kind::Text);
         let (array, source) = match given {
+            // Python gives every string as a path.
+            Given::Path(text) if is_text => (Ok(text_array(&text.to_string_lossy()).into()), None),
             Given::Array(array) => (Ok(array), None),
             Given::Encoded(file) => (decode_lazily(pipeline.settings(), name, Encoded::Bytes(file.into()), None), None),
             Given::Path(path) => (

@@ -5,6 +5,9 @@ use crate::config::schema::WHOLE;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
+/// Resolved configs of earlier releases have these, or mean them.
+const FORMER_DEFAULTS: [(&str, &str); 3] = [("uneven ranks", "pad"), ("exif", "apply"), ("nodata", "ignore")];
+
 fn drop_defaults(value: &mut Json, schema: &Json, language: &Language) {
     let is_step = schema.get("$ref").is_some();
     let schema = if is_step { &WHOLE["definitions"]["step"] } else { schema };
@@ -15,7 +18,9 @@ fn drop_defaults(value: &mut Json, schema: &Json, language: &Language) {
             // An own step's defaults are its user's to change, so only those of the common keys are left out.
             let key_schema = schema["properties"].get(if own.is_some() { "sequence" } else { key });
             let key_schema = key_schema.unwrap_or(&schema["additionalProperties"]);
-            let is_default = value.is_null() || *value == key_schema["default"];
+            let was_default = FORMER_DEFAULTS.iter().any(|(own, word)| key == own && value == word)
+                && schema["properties"].get(key).is_some();
+            let is_default = value.is_null() || *value == key_schema["default"] || was_default;
             drop_defaults(value, key_schema, language);
             if let Some(own) = own {
                 *value = json!([own.version, value.take()]);

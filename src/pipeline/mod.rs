@@ -2,6 +2,7 @@
 
 pub mod call;
 pub mod fingerprint;
+pub mod upgrade;
 
 use crate::array::{DType, Fault, Pool, TensorView};
 use crate::config::diagnostic::{ConfigError, Diagnostic};
@@ -10,7 +11,7 @@ use crate::config::language::Language;
 use crate::config::load::{Layer, load};
 use crate::config::own::OwnStep;
 use crate::config::phases::Phase;
-use crate::config::{Config, Output, yaml};
+use crate::config::{Config, Output, UnevenRanks, yaml};
 use crate::engine::exec::Executor;
 use crate::engine::placement::placements;
 use crate::engine::{Batch, DataError, Engine, Notices, Placement, Request, Sample, Threads};
@@ -21,6 +22,10 @@ use crate::plan::Rewrites;
 use crate::settings::Settings;
 use std::path::Path;
 use std::sync::Arc;
+use upgrade::Earlier;
+
+/// The keys of `data` that a loader's state does not depend on.
+const NOT_OF_BATCHES: &[&str] = &["cache", "batch size"];
 
 /// Either error, for callers that want one type.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -73,6 +78,13 @@ impl Builder {
     /// Adds YAML text. Its `inherit` is relative to the working folder.
     pub fn text(mut self, text: &str) -> Builder {
         self.layers.push(Layer::Text { name: "<config>".to_string(), text: text.to_string() });
+        self
+    }
+
+    /// Adds a mapping that a program holds, as JSON. Messages name its keys' paths.
+    #[doc(hidden)]
+    pub fn mapping(mut self, json: &str) -> Builder {
+        self.layers.push(Layer::Mapping(json.to_string()));
         self
     }
 
@@ -178,7 +190,9 @@ impl Pipeline {
 
     /// One self-contained config that loads to the same pipeline.
     pub fn to_yaml(&self) -> String {
-        yaml::write(&self.resolved(self.config()))
+        let mut resolved = self.resolved(self.config());
+        self.engine.loaded.restore_variables(&mut resolved);
+        yaml::write(&resolved)
     }
 
     fn resolved(&self, config: &Config) -> serde_json::Value {
@@ -192,18 +206,40 @@ impl Pipeline {
 
     /// A hash of the resolved config. Spelling, comments and layering do not change it.
     pub fn fingerprint(&self) -> String {
-        self.fingerprint_without(&["index"])
+        self.fingerprint_without(&[], &|_| {})
     }
 
     /// Without the keys that cannot change a loader's batches.
     pub(crate) fn resume_fingerprint(&self) -> String {
-        self.fingerprint_without(&["index", "cache", "batch size"])
+        // A fingerprint does not tell `pad` from the default, which it once was.
+        let tell_padding = |resolved: &mut serde_json::Value| {
+            resolved["data"]["pads"] = (self.config().data.uneven_ranks == UnevenRanks::Pad).into()
+        };
+        self.fingerprint_without(NOT_OF_BATCHES, &tell_padding)
     }
 
-    fn fingerprint_without(&self, data_keys: &[&str]) -> String {
+    /// How this config was written when a state of format 1 got that fingerprint. `None` if it was another.
+    pub(crate) fn as_earlier(&self, fingerprint: &str) -> Option<Earlier> {
+        Earlier::all()
+            .find(|earlier| self.fingerprint_without(NOT_OF_BATCHES, &|config| earlier.undo(config)) == fingerprint)
+    }
+
+    /// As `as_earlier`, for the fingerprint of a run's manifest.
+    pub(crate) fn had_fingerprint(&self, fingerprint: &str) -> bool {
+        Earlier::all().any(|earlier| self.fingerprint_without(&[], &|config| earlier.undo(config)) == fingerprint)
+    }
+
+    /// What `data.input` names.
+    pub(crate) fn input(&self) -> Option<&Path> {
+        self.config().data.input.as_deref().map(Path::new)
+    }
+
+    fn fingerprint_without(&self, data_keys: &[&str], change: &dyn Fn(&mut serde_json::Value)) -> String {
         let of_phase = |phase: &Phase| {
             let mut resolved = self.resolved(&phase.config);
-            data_keys.iter().for_each(|key| resolved["data"][key] = serde_json::Value::Null);
+            // Where the data lies changes no batch.
+            ["input", "index"].iter().chain(data_keys).for_each(|key| resolved["data"][key] = serde_json::Value::Null);
+            change(&mut resolved);
             (phase.first_epoch, crate::pipeline::fingerprint::of(resolved, &self.engine.loaded.language))
         };
         crate::pipeline::fingerprint::of_phases(self.engine.loaded.phases.iter().map(of_phase).collect())

@@ -7,7 +7,7 @@ use crate::sources::own::OwnSource;
 use std::path::Path;
 use std::sync::Arc;
 
-/// Some inputs, each beside several draws. By default, four built-in scenes with four draws.
+/// Some inputs, each beside several draws. By default, four of `data.input` or built-in scenes, with four draws.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PreviewBuilder {
@@ -21,7 +21,7 @@ pub struct PreviewBuilder {
 impl Pipeline {
     /// Shows what the pipeline does.
     pub fn preview(&self) -> PreviewBuilder {
-        PreviewBuilder { pipeline: self.clone(), input: Input::Scenes, samples: 4, draws: 4, bands: None }
+        PreviewBuilder { pipeline: self.clone(), input: self.input().into(), samples: 4, draws: 4, bands: None }
     }
 }
 

@@ -7,17 +7,20 @@ mod painting;
 mod panels;
 mod sheet;
 
-use crate::array::Fault;
+use crate::array::{DataErrorKind, Fault, Region};
 use crate::config::{Config, OnError};
 use crate::engine::{DataError, Request, Sample};
 use crate::graph::Kind;
 use crate::loader::dataset::Dataset;
 use crate::loader::input::Input;
 use crate::pipeline::{Error, Pipeline};
-use panels::{Shot, Strip, panels};
+use crate::sources::canvas;
+use panels::{Look, Shot, Stretches, Strip, panels};
 
 /// Batch steps are shown on a batch of the config's size, up to this.
 const MOST_IN_BATCH: usize = 32;
+/// So much is shown of a picture that is too large.
+const MIDDLE: usize = 2048;
 const MOST_SHOWN: usize = 64;
 
 pub struct Preview<'a> {
@@ -38,6 +41,14 @@ fn before_step(config: &Config, number: usize) -> Config {
     config.outputs.clear();
     config.keep = None;
     config
+}
+
+/// The sample, with the middle of its pictures as its window.
+fn middle<'s>(pipeline: &Pipeline, sample: &Sample<'s>) -> Sample<'s> {
+    let whole = sample.window.unwrap_or(Region::whole(canvas(pipeline.settings(), sample).unwrap_or([1, 1])));
+    let size = whole.size.map(|side| side.min(MIDDLE));
+    let corner = [0, 1].map(|axis| whole.corner[axis] + (whole.size[axis] - size[axis]) / 2);
+    Sample { window: Some(Region { corner, size }), ..sample.clone() }
 }
 
 impl Preview<'_> {
@@ -75,18 +86,27 @@ impl Preview<'_> {
         samples: &[Sample],
         classes: &[String],
         columns: Vec<(String, Config, u64)>,
+        stretches: &mut [Stretches],
     ) -> Result<Vec<Strip>, Error> {
         let strip = |sample: &Sample| Strip { source: sample.source.clone().unwrap_or_default(), shots: Vec::new() };
         let mut strips: Vec<Strip> = samples.iter().take(self.samples).map(strip).collect();
         for (title, config, epoch) in columns {
             let pipeline = pipeline.unstacked(config)?;
-            let batch = pipeline.execute(samples, Request { epoch, trace: true, ..Request::default() })?;
-            let shot = |place: usize| Shot {
+            let request = Request { epoch, trace: true, ..Request::default() };
+            let (batch, title) = match pipeline.execute(samples, request) {
+                // The steps may well use only a part of a picture that is too large to hold.
+                Err(error) if error.kind == DataErrorKind::Limit && !title.starts_with("epoch") => {
+                    let middles: Vec<Sample> = samples.iter().map(|sample| middle(&pipeline, sample)).collect();
+                    (pipeline.execute(&middles, request).map_err(|_| error)?, format!("{title}, its middle"))
+                }
+                batch => (batch?, title),
+            };
+            let shot = |(place, stretches): (usize, &mut Stretches)| Shot {
                 title: title.clone(),
-                panels: panels(&pipeline, &batch, place, self.bands, classes),
+                panels: panels(&pipeline, &batch, place, Look { bands: self.bands, classes, stretches }),
                 trace: batch.trace[place].clone(),
             };
-            let shots = pipeline.threads().map(0..strips.len(), shot);
+            let shots = pipeline.threads().map(stretches.iter_mut().take(strips.len()).enumerate(), shot);
             strips.iter_mut().zip(shots).for_each(|(strip, shot)| strip.shots.push(shot));
         }
         Ok(strips)
@@ -102,12 +122,13 @@ impl Preview<'_> {
         let draws = (0..epochs).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));
         let input = ("input".to_string(), before_step(config, 0), 0);
         let columns = [input].into_iter().chain(draws).collect();
-        let mut draws = self.strips(pipeline, &samples, dataset.classes(), columns)?;
+        let stretches = &mut vec![Stretches::default(); self.samples];
+        let mut draws = self.strips(pipeline, &samples, dataset.classes(), columns, stretches)?;
         for (title, variant) in self.variants {
             // It may differ in how it reads its input too.
             let dataset = self.input.open(variant)?;
             let column = vec![(title.clone(), variant.config().clone(), 0)];
-            let strips = self.strips(variant, &self.read(variant, &dataset)?, dataset.classes(), column)?;
+            let strips = self.strips(variant, &self.read(variant, &dataset)?, dataset.classes(), column, stretches)?;
             draws.iter_mut().zip(strips).for_each(|(strip, more)| strip.shots.extend(more.shots));
         }
         let names = config.steps.iter().map(|step| step.options.enabled.then(|| step.op.name()));
@@ -115,7 +136,7 @@ impl Preview<'_> {
         let steps = names.enumerate().filter_map(|(i, name)| {
             Some((format!("after {}", name.filter(|_| with_steps)?), before_step(config, i + 1), 0))
         });
-        Ok([draws, self.strips(pipeline, &samples, dataset.classes(), steps.collect())?])
+        Ok([draws, self.strips(pipeline, &samples, dataset.classes(), steps.collect(), stretches)?])
     }
 
     pub fn png(&self, pipeline: &Pipeline) -> Result<Vec<u8>, Error> {

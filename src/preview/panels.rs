@@ -1,16 +1,18 @@
 //! One sample's outputs as small pictures.
 
 use super::painting::{Colour, Painting};
-use crate::array::{DType, TensorView};
-use crate::engine::Batch;
+use crate::array::{DType, TensorView, printable};
+use crate::engine::{Batch, Field};
 use crate::graph::random::scramble;
 use crate::graph::{FieldType, Form, Holds, Kind, show_size};
 use crate::pipeline::Pipeline;
 use crate::plan::field::annotations::Mark;
+use std::collections::HashMap;
 
 /// A panel's longer side.
 pub const SIDE: usize = 168;
 const MOST_VIEWS: usize = 12;
+const LONGEST_TEXT: usize = 80;
 const MOST_FRAMES: usize = 4;
 /// For pixels that are NaN.
 const MISSING: [f64; 3] = [255.0, 0.0, 255.0];
@@ -33,6 +35,20 @@ pub struct Shot {
 pub struct Strip {
     pub source: String,
     pub shots: Vec<Shot>,
+}
+
+/// The black and the white of each band whose type has none, by its field, its number and whether it is normalised.
+/// A row of the sheet shares them, so that a change of brightness shows.
+pub type Stretches = HashMap<(String, usize, bool), [f64; 2]>;
+
+/// The three channels that are shown, each with its black and white.
+type Display = [(usize, [f64; 2]); 3];
+
+/// How one sample is shown.
+pub struct Look<'a> {
+    pub bands: Option<&'a [usize]>,
+    pub classes: &'a [String],
+    pub stretches: &'a mut Stretches,
 }
 
 /// One view of one output.
@@ -84,8 +100,8 @@ impl OutputView<'_> {
         self.array.dtype.read(self.array.bytes(), i)
     }
 
-    /// The three channels that are shown, each with its black and white.
-    fn display(&self, bands: Option<&[usize]>) -> [(usize, [f64; 2]); 3] {
+    /// Also tells whether it is stretched.
+    fn display(&self, Look { bands, stretches, .. }: &mut Look) -> (Display, bool) {
         let channels = self.field.channels;
         let field = self.field;
         let own: &[usize] = match field.holds {
@@ -97,11 +113,26 @@ impl OutputView<'_> {
             bands.filter(|bands| field.holds.is_none() && bands.iter().all(|&band| band < channels)).unwrap_or(own);
         // Sensors and depth maps use a small part of their dtype, so they are stretched.
         let is_full = |range: &[f64; 2]| Some(*range) != DType::U16.limits();
-        [0, 1, 2].map(|i| bands[i % bands.len()]).map(|band| {
+        let mut is_stretched = false;
+        let display = [0, 1, 2].map(|i| bands[i % bands.len()]).map(|band| {
             let moved = field.before_normalising.get(band).filter(|_| field.before_normalising.len() == channels);
             let known = field.range.filter(is_full).or(moved.copied());
-            (band, known.unwrap_or_else(|| self.percentiles(band)))
-        })
+            is_stretched |= known.is_none();
+            let shared = || {
+                *stretches.entry((self.name.into(), band, field.normalized)).or_insert_with(|| self.percentiles(band))
+            };
+            (band, known.unwrap_or_else(shared))
+        });
+        (display, is_stretched)
+    }
+
+    /// For the caption of a stretched picture, whose colours do not tell its values.
+    fn shown_values(&self, display: Display) -> String {
+        let ends = display.map(|(band, _)| self.percentiles(band));
+        let low = ends.iter().fold(f64::INFINITY, |low, ends| low.min(ends[0]));
+        let high = ends.iter().fold(f64::NEG_INFINITY, |high, ends| high.max(ends[1]));
+        let decimals = if low.abs().max(high.abs()) < 100.0 { 2 } else { 0 };
+        format!(" {low:.decimals$}..{high:.decimals$}")
     }
 
     fn percentiles(&self, channel: usize) -> [f64; 2] {
@@ -112,7 +143,7 @@ impl OutputView<'_> {
         [1, 99].map(|percent| values.get(values.len() * percent / 100).copied().unwrap_or(0.0))
     }
 
-    fn colour(&self, pixel: usize, display: &[(usize, [f64; 2]); 3]) -> [f64; 3] {
+    fn colour(&self, pixel: usize, display: &Display) -> [f64; 3] {
         let value = |band: usize| self.at(pixel * self.field.channels + band);
         let colour = match self.field.holds {
             Some(Holds::Flow) => flow_colour(
@@ -130,9 +161,8 @@ impl OutputView<'_> {
     }
 
     /// A mask's colours are painted by `overlay`, on grey.
-    fn picture(&self, bands: Option<&[usize]>) -> Painting {
+    fn picture(&self, display: Display) -> Painting {
         let size = self.size();
-        let display = self.display(bands);
         let mut painting = Painting::new(size.map(|side| (side * SIDE / size[0].max(size[1])).max(1)), [128; 3]);
         let under = |at: usize, from: usize, to: usize| {
             (at * from / to..((at + 1) * from / to).max(at * from / to + 1)).step_by(from / to / 4 + 1)
@@ -191,17 +221,16 @@ impl OutputView<'_> {
             Form::Made(_) if self.field.kind == Kind::Patches => {
                 OutputView::tint(painting, self.size(), |i| (self.at(i) != 0.0).then_some(([0; 3], 0.7)))
             }
-            Form::Image | Form::Map | Form::Label | Form::Made(_) => {}
+            Form::Image | Form::Map | Form::Label | Form::Text | Form::Made(_) => {}
         }
     }
 
-    fn points(&self, positions: &OutputView, bands: Option<&[usize]>) -> Painting {
+    fn points(&self, positions: &OutputView, display: Display) -> Painting {
         let mut painting = Painting::new([SIDE; 2], [40; 3]);
         let count = self.array.shape[0];
         let channels = self.field.channels;
         let strength =
             |point: usize| (0..channels).map(|channel| self.at(point * channels + channel).powi(2)).sum::<f64>().sqrt();
-        let display = self.display(bands);
         let strongest = (0..count).map(strength).fold(1e-30, f64::max);
         for point in 0..count {
             let colour = if self.field.kind == Kind::Gradients {
@@ -217,6 +246,9 @@ impl OutputView<'_> {
     }
 
     fn label(&self, classes: &[String]) -> Option<String> {
+        if self.field.kind == Kind::Text {
+            return Some(printable(&String::from_utf8_lossy(self.array.bytes())).chars().take(LONGEST_TEXT).collect());
+        }
         let (Kind::Label, None) = (&self.field.kind, &self.field.of) else { return None };
         if !self.field.soft {
             let number = self.array.shape.is_empty().then(|| self.at(0))?;
@@ -234,22 +266,17 @@ impl OutputView<'_> {
 }
 
 /// `batch` is unstacked, with channels last.
-pub fn panels(
-    pipeline: &Pipeline,
-    batch: &Batch,
-    place: usize,
-    bands: Option<&[usize]>,
-    classes: &[String],
-) -> Vec<Panel> {
+pub fn panels(pipeline: &Pipeline, batch: &Batch, place: usize, mut look: Look) -> Vec<Panel> {
     let mut leaves = Vec::new();
     for (name, arrays) in batch.fields() {
-        let spec = pipeline.graph().outputs.iter().find(|spec| spec.name == name);
-        spec.into_iter().for_each(|spec| {
-            add_leaves(
-                OutputView { name, field: &spec.field, view: Vec::new(), array: arrays.sample(place) },
-                &mut leaves,
-            )
-        });
+        let Some(spec) = pipeline.graph().outputs.iter().find(|spec| spec.name == name) else { continue };
+        let mut add = |view, array| add_leaves(OutputView { name, field: &spec.field, view, array }, &mut leaves);
+        match arrays {
+            Field::Views(samples) => {
+                (0..MOST_VIEWS).zip(&samples[place]).for_each(|(view, array)| add(vec![view], array.view()))
+            }
+            _ => add(Vec::new(), arrays.sample(place)),
+        }
     }
     let is_picture = |leaf: &OutputView| leaf.field.kind.is_picture();
     // A field belongs with the nearest image before it, which is how `inputs` and `views` order them.
@@ -261,17 +288,19 @@ pub fn panels(
     };
     let panel = |(i, leaf): (usize, &OutputView)| {
         let (picture, size) = if is_picture(leaf) || (leaf.field.kind == Kind::Mask && owner(i).is_none()) {
-            let mut picture = leaf.picture(bands);
+            let (display, is_stretched) = leaf.display(&mut look);
+            let mut picture = leaf.picture(display);
             let overlays = (0..leaves.len()).filter(|&other| owner(other).unwrap_or(other) == i);
             overlays
                 .for_each(|other| leaves[other].overlay(&mut picture, leaf.size().map(|side| side / leaf.field.scale)));
-            (picture, show_size(leaf.size()))
+            let values = (is_stretched && is_picture(leaf)).then(|| leaf.shown_values(display));
+            (picture, show_size(leaf.size()) + &values.unwrap_or_default())
         } else if let Some(origin) = &leaf.field.points {
             let fits = |other: &&OutputView| {
                 other.name == origin.positions && other.view == leaf.view && other.array.shape[0] == leaf.array.shape[0]
             };
             let positions = leaves.iter().find(fits)?;
-            (leaf.points(positions, bands), format!("at {}", leaf.array.shape[0]))
+            (leaf.points(positions, leaf.display(&mut look).0), format!("at {}", leaf.array.shape[0]))
         } else {
             return None;
         };
@@ -280,7 +309,7 @@ pub fn panels(
     };
     let mut panels: Vec<Panel> = leaves.iter().enumerate().filter_map(panel).collect();
     panels.first_mut().into_iter().for_each(|first| {
-        first.labels = leaves.iter().filter_map(|leaf| leaf.label(classes)).collect::<Vec<_>>().join(", ")
+        first.labels = leaves.iter().filter_map(|leaf| leaf.label(look.classes)).collect::<Vec<_>>().join(", ")
     });
     panels
 }

@@ -1,11 +1,16 @@
 //! `manifest.json`.
 
 use crate::array::Fault;
+use crate::config::diagnostic::ConfigError;
+use crate::config::yaml;
 use crate::engine::DataError;
+use crate::graph::listed;
 use crate::loader::dataset::Dataset;
+use crate::loader::maker::BatchMaker;
 use crate::loader::state::check_version;
-use crate::pipeline::Pipeline;
+use crate::loader::upgrade::restoring_keys;
 use crate::pipeline::fingerprint::hex;
+use crate::pipeline::{Builder, Pipeline, upgrade};
 use crate::sources::listing::RUN_MARK;
 use crate::store::Stores;
 use crate::store::file::Stream;
@@ -15,7 +20,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub const NAME: &str = "manifest.json";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -154,8 +159,27 @@ impl Manifest {
         serde_json::from_value(json).map_err(damaged)
     }
 
+    /// The pipeline that made the run. One of format 1 gets the keys that restore its release's defaults.
+    pub fn pipeline(&self, builder: Builder) -> Result<Pipeline, ConfigError> {
+        if self.version > 1 {
+            return builder.text(&self.config).build();
+        }
+        let builder = upgrade::layers(&self.config).iter().fold(builder, |builder, layer| builder.text(layer));
+        let pipeline = builder.clone().build()?;
+        let data = &pipeline.config().data;
+        if self.classes.is_empty() || data.classes.is_some() || data.labels.is_none() {
+            return Ok(pipeline);
+        }
+        builder.set("data.classes", &yaml::inline(&self.classes.clone().into())).build()
+    }
+
+    /// Whether it was made with that pipeline's config.
+    pub fn is_of(&self, pipeline: &Pipeline) -> bool {
+        pipeline.fingerprint() == self.fingerprint || (self.version == 1 && pipeline.had_fingerprint(&self.fingerprint))
+    }
+
     /// Why this run cannot be continued as `wanted`. An input that `may_change` must only keep its name.
-    pub fn conflict(&self, wanted: &Manifest, may_change: impl Fn(&str) -> bool) -> Option<String> {
+    pub fn conflict(&self, wanted: &Manifest, maker: &BatchMaker, may_change: impl Fn(&str) -> bool) -> Option<String> {
         let had = self.settings;
         let wants = wanted.settings;
         let fixed = |inputs: &[FileRecord]| {
@@ -165,9 +189,14 @@ impl Manifest {
             };
             inputs.iter().map(fixed).collect::<Vec<_>>()
         };
+        let restoring = if self.version == 1 { restoring_keys(maker, true, None) } else { Vec::new() };
         Some(match self {
             _ if self.seed != wanted.seed => format!("it has seed {}", self.seed),
-            _ if self.fingerprint != wanted.fingerprint => "it has another config".to_string(),
+            _ if !self.is_of(&maker.pipeline) => "it has another config".to_string(),
+            _ if !restoring.is_empty() => format!("the release that made it meant {}", restoring.join(", and ")),
+            _ if !self.classes.is_empty() && self.classes != wanted.classes => {
+                format!("it has the classes {}", listed(&self.classes))
+            }
             _ if had.batch_size != wants.batch_size => format!("it has batch size {}", had.batch_size),
             _ if had.epochs != wants.epochs => format!("it has --epochs {}", had.epochs),
             _ if had != wants => "it has another --format or --trace".to_string(),

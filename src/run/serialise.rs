@@ -28,6 +28,13 @@ fn arrays<'b>(batch: &Batch, name: &str, field: &'b Field) -> Vec<(String, NpzAr
     match field {
         Field::Stacked(tensor) => vec![(name.to_string(), NpzArray::Numbers(tensor.view()))],
         Field::Text(texts) => vec![(name.to_string(), NpzArray::Texts(texts))],
+        Field::Views(samples) => {
+            let views =
+                samples.iter().enumerate().flat_map(|(place, views)| (0..).zip(views).map(move |view| (place, view)));
+            views
+                .map(|(place, (view, array))| (format!("{name}/{place}/{view}"), NpzArray::Numbers(array.view())))
+                .collect()
+        }
         _ => (0..batch.index().len()).map(of_sample).collect(),
     }
 }
@@ -92,7 +99,7 @@ pub fn files<'b>(
     let mut pictures = Vec::new();
     for (name, field) in batch.fields() {
         let spec = pipeline.graph().outputs.iter().find(|spec| spec.name == name && spec.field.kind.is_raster());
-        let spec = spec.filter(|_| format == FileFormat::Png);
+        let spec = spec.filter(|_| format == FileFormat::Png && !matches!(field, Field::Views(_)));
         if !spec.is_some_and(is_exact) {
             packed.extend(arrays(batch, name, field));
         }

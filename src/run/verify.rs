@@ -3,7 +3,7 @@
 use super::manifest::{Manifest, RELEASE, first_difference};
 use super::serialise::hash_batch;
 use super::writer::{is_intact, open_loader};
-use crate::array::{Fault, printable};
+use crate::array::Fault;
 use crate::engine::DataError;
 use crate::pipeline::{Builder, Error};
 use crate::store::pattern::is_pattern;
@@ -22,10 +22,8 @@ pub fn verify(
     if !recorded.complete {
         return differs("the run is not finished; repeat its command with --resume".to_string());
     }
-    // The first release left some characters in names unescaped, which YAML reads as line breaks.
-    let config: Vec<String> = recorded.config.split('\n').map(printable).collect();
-    let pipeline = builder.text(&config.join("\n")).build()?;
-    if pipeline.fingerprint() != recorded.fingerprint || pipeline.config().seed != recorded.seed {
+    let pipeline = recorded.pipeline(builder)?;
+    if !recorded.is_of(&pipeline) || pipeline.config().seed != recorded.seed {
         return differs(
             "the manifest's config no longer matches its fingerprint and seed; restore the manifest".to_string(),
         );

@@ -112,8 +112,8 @@ impl Run {
             batches += 1;
         }
         for epoch in 0..usize::div_ceil(batches, schedule.batches()) {
-            let done = (batches - epoch * schedule.batches()) * schedule.batch_size;
-            used.extend(schedule.indices(epoch as u64).into_iter().take(done));
+            let done = batches - epoch * schedule.batches();
+            used.extend(schedule.shares(epoch as u64, 0).into_iter().take(done).flatten());
         }
         let files = dataset.files_of(used.into_iter().map(|index| index % dataset.len()));
         files.iter().map(|file| file.display().to_string()).collect()
@@ -123,13 +123,15 @@ impl Run {
         let used = self.used_inputs();
         let path = self.folder.path.clone();
         let store = self.loader.maker.pipeline.settings().store.clone();
-        if let Some(conflict) = earlier.conflict(&self.manifest, |input| !earlier.complete && !used.contains(input)) {
+        if let Some(conflict) =
+            earlier.conflict(&self.manifest, &self.loader.maker, |input| !earlier.complete && !used.contains(input))
+        {
             let fix = "restore that, or start again with --overwrite";
             return Err(DataError::at(&path, Fault::state(format!("this run cannot be resumed: {conflict}; {fix}"))));
         }
         let is_whole = |batch: &BatchRecord| batch.files.iter().all(|file| is_intact(&store, &path, file));
         if earlier.complete && earlier.batches.iter().all(is_whole) {
-            self.loader.seek(Position { epoch: earlier.settings.epochs, batch: 0 });
+            self.loader.seek(Position::start_of(earlier.settings.epochs));
             self.manifest = earlier;
             return self.folder.remove_working_files();
         }
@@ -165,12 +167,16 @@ impl Run {
     /// The planned samples that are done, and all of them.
     pub fn progress(&self) -> [u64; 2] {
         let schedule = &self.loader.maker.schedule;
-        let Position { epoch, batch } = self.loader.position;
-        let each = schedule.len() as u64;
+        let Position { epoch, batch, .. } = self.loader.position;
+        let each = schedule.samples() as u64;
         [epoch * each + (batch * schedule.batch_size) as u64, self.manifest.settings.epochs.saturating_mul(each)]
     }
 
-    fn store(&mut self, Position { epoch, batch: position }: Position, delivery: Delivery) -> Result<(), DataError> {
+    fn store(
+        &mut self,
+        Position { epoch, batch: position, .. }: Position,
+        delivery: Delivery,
+    ) -> Result<(), DataError> {
         let new = delivery.unusable.into_iter().filter(|(index, _)| !self.reported.contains(index));
         let skipped = new.map(|(index, error)| Skipped { index, reason: error.message }).collect();
         let mut entry = PlannedBatch { batch: None, skipped, trace: Vec::new() };

@@ -2,12 +2,15 @@
 
 pub mod monitors;
 
+use crate::array::DataErrorKind;
 use crate::array::{DType, Tensor};
 use crate::engine::{DataError, Field};
 use crate::kernels::pixel::convert::widen;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::{Isa, LANES};
+use crate::loader::dataset::Dataset;
 use crate::loader::input::Input;
+use crate::loader::maker::BatchMaker;
 use crate::loader::{Loader, LoaderBuilder};
 use crate::pipeline::{Error, Pipeline};
 use crate::sources::own::OwnSource;
@@ -142,6 +145,9 @@ fn add_tensor(isa: Isa, tensor: &Tensor, tallies: &mut [Tally]) {
     }
 }
 
+/// The side of the parts of a picture that is too large.
+const TILE: usize = 1024;
+
 /// The statistics of a dataset.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -182,8 +188,7 @@ impl Pipeline {
         }
         config.data.drop_last = false;
         config.data.cache = None;
-        config.data.weights = None;
-        config.data.repeats = None;
+        config.data.drop_sampling();
         config.data.metadata = None;
         if config.data.on_error == crate::config::OnError::Replace {
             config.data.on_error = crate::config::OnError::Skip;
@@ -194,6 +199,22 @@ impl Pipeline {
 
 /// `progress` gets the number of samples in each batch.
 pub fn statistics(mut loader: Loader, mut progress: impl FnMut(usize)) -> Result<Statistics, DataError> {
+    let whole = tally(&mut loader, &mut progress);
+    let BatchMaker { pipeline, dataset, .. } = loader.maker.clone();
+    let is_too_large = |error: &DataError| error.kind == DataErrorKind::Limit;
+    let has_too_large = whole.as_ref().map_or_else(is_too_large, |found| found.skipped.iter().any(is_too_large));
+    let has_steps = !pipeline.graph().nodes.is_empty();
+    if !has_too_large || has_steps || pipeline.config().data.windows.is_some() {
+        return whole;
+    }
+    // A picture that is too large to hold is measured tile by tile.
+    let mut tiles = Dataset::over(&pipeline, dataset.source.clone(), &dataset.root, true)?;
+    let Ok(()) = tiles.tile(TILE) else { return whole };
+    let found = tally(&mut loader.over(tiles)?, &mut |_| {})?;
+    Ok(Statistics { samples: dataset.pictures().saturating_sub(found.skipped.len()), ..found })
+}
+
+fn tally(loader: &mut Loader, progress: &mut dyn FnMut(usize)) -> Result<Statistics, DataError> {
     let pipeline = loader.maker.pipeline.clone();
     let empty = Tally { moments: Moments::EMPTY, histogram: Histogram(vec![None; 1 << 16]), not_finite: 0 };
     let coloured = pipeline.graph().outputs.iter().filter(|spec| spec.field.kind.has_channels());
@@ -203,10 +224,12 @@ pub fn statistics(mut loader: Loader, mut progress: impl FnMut(usize)) -> Result
     for batch in loader.batches() {
         let batch = batch?;
         for (name, field) in batch.fields() {
-            if let (Field::List(tensors), Some((_, tallies))) =
-                (field, tallies.iter_mut().find(|(other, _)| *other == name))
-            {
-                tensors.iter().for_each(|tensor| add_tensor(pipeline.isa(), tensor, tallies));
+            let Some((_, tallies)) = tallies.iter_mut().find(|(other, _)| *other == name) else { continue };
+            let mut add = |tensor| add_tensor(pipeline.isa(), tensor, tallies);
+            match field {
+                Field::List(tensors) => tensors.iter().for_each(&mut add),
+                Field::Views(samples) => samples.iter().flatten().for_each(&mut add),
+                _ => {}
             }
         }
         samples += batch.index().len();

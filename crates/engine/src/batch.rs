@@ -75,7 +75,9 @@ pub enum Field {
     Stacked(Tensor),
     /// An array for each sample, under `stack: false`.
     List(Vec<Tensor>),
-    /// A text for each sample, as `source path` is.
+    /// For each sample its views, under `stack: false` where those differ in size.
+    Views(Vec<Vec<Tensor>>),
+    /// A text for each sample.
     Text(Vec<String>),
 }
 
@@ -84,15 +86,18 @@ impl Field {
         match self {
             Field::Stacked(tensor) => vec![tensor],
             Field::List(tensors) => tensors,
+            Field::Views(samples) => samples.into_iter().flatten().collect(),
             Field::Text(_) => Vec::new(),
         }
     }
 
+    /// Of views that differ in size, the first.
     #[doc(hidden)]
     pub fn sample(&self, place: usize) -> TensorView<'_> {
         match self {
             Field::Stacked(tensor) => tensor.view().slice(place),
             Field::List(tensors) => tensors[place].view(),
+            Field::Views(samples) => samples[place][0].view(),
             Field::Text(texts) => ndarray::aview1(texts[place].as_bytes()).into(),
         }
     }
@@ -126,6 +131,7 @@ impl Batch {
         let bytes_of = |(_, field): &(String, Field)| match field {
             Field::Stacked(tensor) => tensor.bytes().len(),
             Field::List(tensors) => tensors.iter().map(|tensor| tensor.bytes().len()).sum(),
+            Field::Views(samples) => samples.iter().flatten().map(|tensor| tensor.bytes().len()).sum(),
             Field::Text(texts) => texts.iter().map(String::len).sum(),
         };
         self.fields.iter().map(bytes_of).sum()

@@ -37,10 +37,11 @@ impl std::panic::UnwindSafe for DataError {}
 impl std::panic::RefUnwindSafe for DataError {}
 
 impl DataError {
-    /// Running out of memory, Ctrl-C, or a change to the file that holds them all, says nothing about one sample.
+    /// The system's faults, Ctrl-C, or a change to the file that holds them all, say nothing about one sample.
     #[doc(hidden)]
     pub fn is_of_a_sample(&self) -> bool {
-        !matches!(self.kind, DataErrorKind::Memory | DataErrorKind::Interrupted | DataErrorKind::Changed)
+        use DataErrorKind::{Changed, Interrupted, Memory, System};
+        !matches!(self.kind, Memory | System | Interrupted | Changed)
     }
 
     #[doc(hidden)]

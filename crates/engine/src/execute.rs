@@ -3,6 +3,7 @@
 use super::batch::{Batch, Field, Sample, SamplePlan};
 use super::context::Engine;
 use super::error::DataError;
+use super::layout::finished;
 use super::placement::matrices;
 use super::planner::{Planner, Request};
 use super::write::write_outputs;
@@ -30,9 +31,13 @@ impl Engine {
         request: Request,
     ) -> Result<Batch, DataError> {
         if let Some(spec) = self.loaded.phase(request.epoch).graph.first_picture().filter(|_| request.records_history) {
-            fields.push((Metadata::Matrix.field().to_string(), matrices(spec, samples, &plans)?));
+            fields.push((
+                Metadata::Matrix.field().to_string(),
+                matrices(spec, self.loaded.phase(request.epoch).graph.source_scale(), samples, &plans)?,
+            ));
         }
         let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
+        let fields = finished(fields, &self.loaded.phase(request.epoch).graph.outputs);
         Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
     }
 }

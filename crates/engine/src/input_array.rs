@@ -6,7 +6,8 @@ use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::{Annotation, GivenArray};
 use crate::plan::field::kind::Made;
-use crate::plan::{History, Image, Primitive, Raster, Value};
+use crate::plan::image::map::Level;
+use crate::plan::{History, Image, Map, Primitive, Raster, Value};
 use std::sync::Arc;
 
 /// Values may overshoot a declared range by this share of it.
@@ -69,7 +70,7 @@ impl<'s> InputArray<'s> {
     fn frames(&self) -> Result<Option<impl Iterator<Item = InputArray<'s>>>, Fault> {
         let Some(declared) = self.field.frames().filter(|_| self.frame_offset.is_none()) else { return Ok(None) };
         let shape = &self.array.shape;
-        let least = if self.field.kind == Kind::Label { 2 } else { 3 };
+        let least = if self.field.kind == Kind::Label { 1 + usize::from(self.field.of.is_some()) } else { 3 };
         let is_one_picture = self.field.kind.is_picture() && self.field.channels > 1 && shape.len() == 3;
         if shape.len() < least || is_one_picture || !(1..=limits::FRAMES).contains(&shape[0]) {
             return Err(self.mismatch(&self.field.to_string(), "put its frames on a first axis"));
@@ -131,7 +132,9 @@ impl<'s> InputArray<'s> {
                 return Err(self.mismatch(expected, "give one sample's array in that shape"));
             }
         };
-        if channels != field.channels || Some(array.dtype) != field.dtype {
+        // A decoder gives floats where a mask band says which pixels are missing.
+        let is_widened = array.alignment.as_ref().is_some_and(|told| told.is_masked);
+        if channels != field.channels || (Some(array.dtype) != field.dtype && !is_widened) {
             let fix = match axes {
                 [first, _, _] if *first == field.channels && channels != field.channels => {
                     "it seems to be [C, H, W]: move the channels last".into()
@@ -165,17 +168,20 @@ impl<'s> InputArray<'s> {
             let FieldType { interpolation, scale, .. } = *field;
             let nodata = nodata_of(field, &self.array);
             let raster = Raster::new(nodata.map_or(image.clone(), |nodata| image.with_nan_for(nodata)));
-            let fill = (field.kind == Kind::Map).then(|| vec![field.fill.unwrap_or(0.0) as f32; field.channels]);
             let holds_vectors = field.holds.is_some();
+            // A vector of 0 would say that nothing moves.
+            let outside = field.fill.unwrap_or(if holds_vectors { f64::NAN } else { 0.0 });
+            let fill = (field.kind == Kind::Map).then(|| vec![outside as f32; field.channels]);
             return Value::Raster(Raster { interpolation, fill, scale, nodata, holds_vectors, ..raster });
         }
         let shape = Shape::new(size, dtype.size());
         let rules = |image| Raster { scale: field.scale, ..Raster::mask(image, dtype, field.fill.unwrap_or(0.0)) };
+        let ids = |offset: usize| field.threshold.into_iter().fold(self.input(shape, DType::U8, offset), thresholded);
         if field.of.is_none() {
-            return Value::Raster(rules(self.input(shape, DType::U8, 0)));
+            return Value::Raster(rules(ids(0)));
         }
         let mask = |offset: usize| {
-            let mask = self.input(shape, DType::U8, offset);
+            let mask = ids(offset);
             let whole = Region::whole(size);
             mask.zero_outside(self.array.deferred_at(offset).map_or(Some(whole), |outline| outline.support(whole)))
         };
@@ -206,6 +212,10 @@ impl<'s> InputArray<'s> {
                 Value::Annotation(Annotation { canvas, history: History::Unrecorded, coordinates })
             }
             Form::Label => self.label()?,
+            Form::Text if array.dtype == DType::U8 && array.shape.len() == 1 => {
+                Value::Array(Arc::new(array.to_tensor()))
+            }
+            Form::Text => return Err(self.mismatch("text", "give a string")),
             Form::Made(Made::Values) => Value::Values(self.row()),
             Form::Made(Made::Gradients) => Value::Gradients(self.row()),
             Form::Made(Made::Positions) => Value::Positions(Arc::new(array.to_tensor())),
@@ -227,8 +237,20 @@ impl<'s> InputArray<'s> {
     }
 }
 
+/// The channels of `bytes` are those of a mask's ids, the lowest first.
+fn thresholded(bytes: Image, threshold: u16) -> Image {
+    let count = bytes.channels();
+    let ids = bytes.map(Map::Matrix(vec![[1.0, 256.0][..count].to_vec()]));
+    let step = Level::linear(1.0, 1.0 - f64::from(threshold)).then(&Level::clamp([0.0, 1.0]));
+    let lowest_byte = Map::Matrix([vec![1.0], vec![0.0]][..count].to_vec());
+    Image::new(bytes.shape, DType::U8, Primitive::Map(ids.map(Map::uniform(step, 1)), lowest_byte))
+}
+
+/// NaN if a file names no number: what a step exposes of it is missing all the same.
 fn nodata_of(field: &FieldType, array: &TensorView) -> Option<f32> {
-    field.nodata.and_then(|nodata| if let Nodata::Value(value) = nodata { Some(value as f32) } else { array.nodata })
+    field
+        .nodata
+        .map(|nodata| if let Nodata::Value(value) = nodata { value as f32 } else { array.nodata.unwrap_or(f32::NAN) })
 }
 
 /// A deferred image has no bytes yet, and passes.

@@ -1,5 +1,6 @@
 //! Holds a sample's arrays to the declared inputs, and to each other.
 
+use super::alignment;
 use super::batch::Sample;
 use super::input_array::{InputArray, Provenance, check_range, fitting_line};
 use crate::array::{Fault, Tensor};
@@ -9,7 +10,7 @@ use crate::plan::{Fields, Value};
 use std::sync::Arc;
 
 /// The canvas, which every raster must agree on.
-fn common_canvas(given: &[InputArray]) -> Result<[usize; 2], Fault> {
+fn common_canvas(given: &[InputArray], doubts_exif: bool) -> Result<[usize; 2], Fault> {
     let mut rasters: Vec<&InputArray> = given.iter().filter(|given| given.field.kind.is_raster()).collect();
     rasters.sort_by_key(|given| given.field.scale);
     let Some(first) = rasters.first() else { return Ok([1, 1]) };
@@ -21,9 +22,10 @@ fn common_canvas(given: &[InputArray]) -> Result<[usize; 2], Fault> {
             let [size, expected] = [size, expected].map(show_size);
             let sizes = format!("`{}` is {size}, but to go with `{}` it must be {expected}", other.name, first.name);
             let fix = "spatial fields have one size, unless `like` and `scale` relate them";
-            return Err(Fault::mismatch(format!("{sizes}; {fix}")));
+            return Err(Fault::mismatch(format!("{sizes}; {fix}{}", alignment::exif_advice(first, other))));
         }
     }
+    alignment::check(&rasters, canvas, doubts_exif)?;
     Ok(canvas)
 }
 
@@ -60,7 +62,7 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
             }
         }
     }
-    let canvas = common_canvas(&given)?;
+    let canvas = common_canvas(&given, graph.doubts_exif)?;
     let value = |one: &InputArray| {
         if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name)) {
             one.check_rows(owner)?;

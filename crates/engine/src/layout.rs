@@ -4,7 +4,7 @@ use super::batch::{Field, Sample, SamplePlan};
 use super::collate::{Content, Share, share, sizes};
 use super::error::DataError;
 use crate::array::{DType, Fault, Pool, Tensor};
-use crate::graph::{ANY_LENGTH, OutputSpec, limits};
+use crate::graph::{ANY_LENGTH, Kind, OutputSpec, limits};
 use crate::plan::Value;
 
 /// One output, with a share from each sample.
@@ -13,6 +13,42 @@ pub struct Column {
     pub stack: bool,
     size_advice: Option<&'static str>,
     pub shares: Vec<Share>,
+}
+
+/// For views of different sizes: each view's shares, which make a column of their own.
+fn view_by_view(shares: Vec<Share>) -> Vec<Vec<Share>> {
+    let mut views: Vec<Vec<Share>> = shares[0].parts.iter().map(|_| Vec::new()).collect();
+    for share in shares {
+        views
+            .iter_mut()
+            .zip(share.parts)
+            .for_each(|(view, part)| view.push(Share { views: Vec::new(), parts: vec![part] }));
+    }
+    views
+}
+
+/// Makes texts of their bytes, and one field of the columns of a field's views.
+pub fn finished(fields: Vec<(String, Field)>, specs: &[OutputSpec]) -> Vec<(String, Field)> {
+    let mut finished: Vec<(String, Field)> = Vec::with_capacity(fields.len());
+    for (name, field) in fields {
+        let is_text = || specs.iter().any(|spec| spec.name == name && spec.field.kind == Kind::Text);
+        let field = match (finished.pop_if(|(other, _)| *other == name), field) {
+            (Some((_, earlier)), Field::List(view)) => {
+                let mut samples = match earlier {
+                    Field::Views(samples) => samples,
+                    first => first.into_tensors().into_iter().map(|tensor| vec![tensor]).collect(),
+                };
+                samples.iter_mut().zip(view).for_each(|(views, tensor)| views.push(tensor));
+                Field::Views(samples)
+            }
+            (_, Field::List(texts)) if is_text() => {
+                Field::Text(texts.iter().map(|text| String::from_utf8_lossy(text.bytes()).into_owned()).collect())
+            }
+            (_, field) => field,
+        };
+        finished.push((name, field));
+    }
+    finished
 }
 
 pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -> Result<Vec<Column>, DataError> {
@@ -42,12 +78,19 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
         let owner_is_counted = spec.field.of.as_ref().map(|owner| specs.iter().any(|other| other.name == *owner));
         let counts = (spec.field.kind.is_annotation() || owner_is_counted == Some(false))
             .then(|| shares.iter().map(Share::counts).collect());
-        columns.push(Column {
+        let column = |shares| Column {
             name: spec.name.clone(),
             stack: spec.stack,
             size_advice: spec.field.size_advice.or(spec.field.kind.shape_advice()),
             shares,
-        });
+        };
+        let is_ragged =
+            |share: &Share| share.views.len() == 1 && share.parts.iter().any(|part| part.shape != share.parts[0].shape);
+        if !spec.stack && !spec.field.is_clip && shares.iter().any(is_ragged) {
+            columns.extend(view_by_view(shares).into_iter().map(column));
+        } else {
+            columns.push(column(shares));
+        }
         let sizes = padded.map(|_| values().map(|value| sizes(spec, value)).collect());
         for (ending, shares) in [("count", counts), ("size", sizes)] {
             // Clips of different lengths have no common array of counts either.

@@ -1,5 +1,6 @@
 //! Runs a typed graph on batches: plans each sample, then computes the outputs on all threads.
 
+mod alignment;
 pub mod batch;
 pub mod collate;
 mod context;

@@ -57,7 +57,12 @@ pub fn placements(
 }
 
 /// The field `source matrix`.
-pub fn matrices(spec: &OutputSpec, samples: &[Sample], plans: &[SamplePlan]) -> Result<Field, DataError> {
+pub fn matrices(
+    spec: &OutputSpec,
+    source_scale: usize,
+    samples: &[Sample],
+    plans: &[SamplePlan],
+) -> Result<Field, DataError> {
     let mut numbers = Vec::<f64>::new();
     let mut axes = Vec::new();
     for (plan, value) in plans.iter().filter_map(|plan| Some((plan, plan.fields.get(&spec.name)?))) {
@@ -67,7 +72,9 @@ pub fn matrices(spec: &OutputSpec, samples: &[Sample], plans: &[SamplePlan]) -> 
             let bent = || Fault::usage(format!("a step has bent `{}`; remove `matrix` from `metadata`", spec.name));
             let matrix =
                 moves_of(&spec.name, view).and_then(|moves| matrix_back(&moves, spec.field.scale).ok_or_else(bent));
-            numbers.extend(matrix.map_err(|fault| samples[plan.place].error(None, fault))?.0.as_flattened());
+            let [x, y, last] = matrix.map_err(|fault| samples[plan.place].error(None, fault))?.0;
+            let to_source = |number: f64| number * source_scale as f64 / spec.field.scale as f64;
+            numbers.extend([x.map(to_source), y.map(to_source), last].as_flattened());
         }
     }
     Ok(Field::Stacked(Tensor::from_slice([&[plans.len()], &axes[..], &[3, 3]].concat(), &numbers)))

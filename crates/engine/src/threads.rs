@@ -10,6 +10,7 @@ const MOST_THREADS: usize = 1024;
 
 struct ProcessPool {
     process: u32,
+    count: usize,
     pool: Option<rayon::ThreadPool>,
 }
 
@@ -28,7 +29,8 @@ thread_local! {
 
 /// `count` threads that compute. They start when first needed, and take their work in the order of its arrival.
 pub struct Threads {
-    pub count: usize,
+    given: Option<usize>,
+    count: AtomicUsize,
     /// One less than `count`, for a caller that computes too.
     helpers: RwLock<Option<Arc<ProcessPool>>>,
     /// All `count`, for callers that only wait.
@@ -38,11 +40,19 @@ pub struct Threads {
 impl Threads {
     /// By default, this process's share of the cores among the ranks on the machine.
     pub fn new(count: Option<usize>) -> Threads {
-        let count = count.unwrap_or_else(|| {
-            let ranks: usize = std::env::var("LOCAL_WORLD_SIZE").ok().and_then(|ranks| ranks.parse().ok()).unwrap_or(1);
-            std::thread::available_parallelism().map_or(1, usize::from) / ranks.max(1)
-        });
-        Threads { count: count.clamp(1, MOST_THREADS), helpers: RwLock::default(), workers: RwLock::default() }
+        let threads = Threads { given: count, count: 1.into(), helpers: RwLock::default(), workers: RwLock::default() };
+        threads.share_cores(std::env::var("LOCAL_WORLD_SIZE").ok().and_then(|ranks| ranks.parse().ok()).unwrap_or(1));
+        threads
+    }
+
+    /// There are so many ranks on this machine. It changes no count that was given.
+    pub fn share_cores(&self, ranks: usize) {
+        let share = || std::thread::available_parallelism().map_or(1, usize::from) / ranks.max(1);
+        self.count.store(self.given.unwrap_or_else(share).clamp(1, MOST_THREADS), Ordering::Relaxed);
+    }
+
+    pub fn count(&self) -> usize {
+        self.count.load(Ordering::Relaxed)
     }
 
     /// From now on, this thread computes nothing of what it maps. Any number of such callers keep `count` threads busy.
@@ -56,15 +66,20 @@ impl Threads {
     }
 
     fn pool(&self, caller_waits: bool) -> Option<Arc<ProcessPool>> {
-        let (slot, count) = if caller_waits { (&self.workers, self.count) } else { (&self.helpers, self.count - 1) };
+        let (slot, count) =
+            if caller_waits { (&self.workers, self.count()) } else { (&self.helpers, self.count() - 1) };
         let process = std::process::id();
         // Never waited for: a fork can leave it locked. The caller then works alone, to the same result.
-        if let Some(pool) = slot.try_read().ok()?.as_ref().filter(|pool| pool.process == process) {
+        if let Some(pool) = slot.try_read().ok()?.as_ref().filter(|pool| (pool.process, pool.count) == (process, count))
+        {
             return Some(pool.clone());
         }
         let builder = rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|i| format!("augspec-{i}"));
         let mut slot = slot.try_write().ok()?;
-        Some(slot.insert(Arc::new(ProcessPool { process, pool: builder.stack_size(8 << 20).build().ok() })).clone())
+        Some(
+            slot.insert(Arc::new(ProcessPool { process, count, pool: builder.stack_size(8 << 20).build().ok() }))
+                .clone(),
+        )
     }
 
     /// Results keep the order of the items, so the first error is the same for any thread count.
@@ -74,8 +89,8 @@ impl Threads {
         work: impl Fn(T) -> R + Sync,
     ) -> Vec<R> {
         let len = items.len();
-        let caller_waits = self.count > 1 && ONLY_WAITS.get();
-        let others = self.count.min(len).saturating_sub(usize::from(!caller_waits));
+        let caller_waits = self.count() > 1 && ONLY_WAITS.get();
+        let others = self.count().min(len).saturating_sub(usize::from(!caller_waits));
         let pool = if others > 0 { self.pool(caller_waits) } else { None };
         let Some(pool) = pool.as_ref().and_then(|pool| pool.pool.as_ref()) else {
             return items.map(work).collect();

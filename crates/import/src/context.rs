@@ -42,6 +42,8 @@ pub struct Context<'a> {
     pub metadata: Vec<String>,
     /// The library's release, if it is told.
     pub release: Option<[u32; 3]>,
+    /// The class of the original's tensor here, once a transform has made it.
+    pub tensor_class: Option<&'static str>,
     /// What the original puts in masks where it shows the outside.
     pub mask_fill: Option<f64>,
     /// The dtype that images leave in, if steps cannot compute in it.

@@ -135,10 +135,10 @@ fn config(mut keys: Keys, above: &Json) -> Result<String, String> {
     let mut lines = vec![comment("From CroppingAugm.")];
     let mut steps = vec![step("cropping", keys.into())];
     match grey {
-        Some(Json::Bool(true)) => steps.push(step("grayscale", json!({"channels": 1, "fields": "src"}))),
+        // That program greys `src` unless it is told not to.
+        None | Some(Json::Bool(true)) => steps.push(step("grayscale", json!({"channels": 1, "fields": "src"}))),
         Some(Json::Bool(false)) => {}
         Some(other) => return Err(format!("`toGrayscale` is {other}; give true or false")),
-        None => lines.push(comment("`src` keeps its colours. If your loader greys it, add `toGrayscale: true`.")),
     }
     steps.push(step("rescale", json!({"to": [-1, 1]})));
     steps.extend(masking.as_ref().map(grid_mask).transpose()?);

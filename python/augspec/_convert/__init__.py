@@ -54,7 +54,8 @@ def translate(transform: Any, inputs: Mapping[str, Any] | None = None) -> tuple[
 
     described = library.describe(transform, number) | {"inputs": inputs}
     answer = json.loads(_native.translate(config_text(described), make_step))
-    return answer["config"] + "\n", [steps[name] for name in answer["own"]], answer["differences"]
+    own = [steps[name] for name in answer["own"]]
+    return answer["config"] + "\n", own, answer["differences"] + [one for step in own for one in step.differences]
 
 
 def convert(

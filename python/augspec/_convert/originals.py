@@ -13,7 +13,7 @@ import random
 import re
 import threading
 import warnings
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -183,6 +183,8 @@ class Original(Step):
 
     __module__ = PICKLED_AS
     _seeds_globally = True
+    # What its trials showed that the steps after it do otherwise than the original's.
+    differences: Sequence[str] = ()
 
     def __init__(
         self, module: str, transform: Any, name: str, version: int, inputs: Inputs, image: Picture, effects: Effects
@@ -239,5 +241,9 @@ def adopt(library: Library, transform: Any, inputs: Inputs, image: Picture, take
     described = config_text(library.describe(transform, lambda _: 0))
     version = int.from_bytes(hashlib.sha256(described.encode()).digest()[:4], "little")
     read = {field: inputs[field] for field in library.reads(transform, inputs)}
-    effects = _effects(library.caller(copy.deepcopy(transform), read, image), read, image)
-    return Original(library.PICKLED_AS, copy.deepcopy(transform), name, version, read, image, effects)
+    call = library.caller(copy.deepcopy(transform), read, image)
+    step = Original(
+        library.PICKLED_AS, copy.deepcopy(transform), name, version, read, image, _effects(call, read, image)
+    )
+    step.differences = sorted(getattr(call, "differences", ()))
+    return step

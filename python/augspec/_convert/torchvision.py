@@ -20,6 +20,7 @@ NOT_FOR_ONE_PICTURE = {
     *("MixUp", "CutMix", "Mixup", "FastCollateMixup", "FiveCrop", "TenCrop"),
     *("UniformTemporalSubsample", "VideoClassification", "OpticalFlow", "Patchify"),
 }
+PLAIN_MODES = ("L", "LA", "RGB", "RGBA")
 
 
 class Transforms:
@@ -34,6 +35,11 @@ class Transforms:
         for part in self.parts:
             image = part(image)
         return image
+
+
+def _has_hooks(transform: Any) -> bool:
+    """They may change anything, so the original is called."""
+    return bool(getattr(transform, "_forward_hooks", None) or getattr(transform, "_forward_pre_hooks", None))
 
 
 def _is_theirs(transform: Any) -> bool:
@@ -51,6 +57,8 @@ def _is_users(transform: Any) -> bool:
 
 def _children(transform: Any) -> list[Any] | None:
     kind = type(transform)
+    if _has_hooks(transform):
+        return None
     if kind.__name__ == "Sequential" and kind.__module__.startswith("torch."):
         return list(transform)
     if kind.__name__ in REFERENCE_PRESETS and owns(getattr(transform, "transforms", None)):
@@ -59,7 +67,8 @@ def _children(transform: Any) -> list[Any] | None:
 
 
 def owns(transform: Any) -> bool:
-    return comes_from(transform, "torchvision", "timm") or any(map(owns, _children(transform) or []))
+    parts = getattr(transform, "_modules", {}).values() if _has_hooks(transform) else _children(transform)
+    return comes_from(transform, "torchvision", "timm") or any(map(owns, parts or []))
 
 
 def _takes_one_picture(transform: Any) -> bool:
@@ -67,10 +76,16 @@ def _takes_one_picture(transform: Any) -> bool:
     return not needs_more and all(map(_takes_one_picture, _children(transform) or []))
 
 
+def _class_name(key: Any) -> str:
+    """Pillow's class is called as torchvision's is."""
+    is_pillows = getattr(key, "__module__", "") == "PIL.Image"
+    return "PIL" if is_pillows else getattr(key, "__name__", str(key))
+
+
 def _argument(value: Any) -> Any:
     """v2 keys some arguments by class."""
     if isinstance(value, Mapping):
-        return {getattr(key, "__name__", str(key)): _argument(item) for key, item in value.items()}
+        return {_class_name(key): _argument(item) for key, item in value.items()}
     is_dtype = type(value).__module__ == "torch" and type(value).__name__ == "dtype"
     return str(value).removeprefix("torch.") if is_dtype else plain(value)
 
@@ -115,6 +130,8 @@ def _arguments(transform: Any) -> dict[str, Any]:
 def _name(transform: Any) -> str:
     if isinstance(transform, Transforms):
         return f"The run of {', '.join(map(_name, transform.parts))}"
+    if _has_hooks(transform):
+        return f"{type(transform).__name__} with a forward hook"
     return f"{type(transform).__module__}.{getattr(transform, '__name__', type(transform).__name__)}"
 
 
@@ -155,6 +172,7 @@ class _Call:
         self.transform = transform
         self.inputs = inputs
         self.image = image
+        self.differences: set[str] = set()
         self.torch = importlib.import_module("torch")
         self.tv_tensors = importlib.import_module("torchvision.tv_tensors")
 
@@ -194,6 +212,11 @@ class _Call:
 
     def _picture(self, picture: Any) -> tuple[NDArray[Any], bool]:
         """As `[H, W, C]`, and whether it had its channels first."""
+        if hasattr(picture, "getbands") and picture.mode not in PLAIN_MODES and picture.mode[0] not in "IF":
+            self.differences.add(
+                f"{_name(self.transform)} leaves a picture in Pillow's mode {picture.mode}, whose numbers later steps "
+                "take for grey or RGB; convert it back there"
+            )
         is_array = hasattr(picture, "detach") or hasattr(picture, "getbands") or isinstance(picture, np.ndarray)
         array = np.asarray(picture.detach() if hasattr(picture, "detach") else picture if is_array else 0)
         if array.ndim not in (2, 3):

@@ -1,7 +1,8 @@
 """A mapping of fields to arrays or lists."""
 
+import copy
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from .._errors import DataError
 from .._values import plain_array
 from .fields import Fields, is_plain, pick, roots
-from .source import Source
+from .source import Source, probe
 
 # A column with no more than this for each sample is copied once, so that reading it needs no GIL.
 MOST_PLAIN_BYTES = 64
@@ -22,6 +23,8 @@ def is_indexed(data: Any) -> bool:
 def _indexable(name: str, values: Any) -> Any:
     if hasattr(values, "iloc"):
         return values.to_numpy()
+    if hasattr(values, "to_pylist") or hasattr(values, "to_list"):
+        return values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
     is_one_value = isinstance(values, (str, bytes, Mapping)) or getattr(values, "ndim", 1) == 0
     if is_one_value or not is_indexed(values):
         raise DataError(
@@ -33,17 +36,24 @@ def _indexable(name: str, values: Any) -> Any:
 
 
 def _all_are(values: Any, kinds: type | tuple[type, ...]) -> bool:
-    is_list = isinstance(values, (list, tuple, range)) or (isinstance(values, np.ndarray) and values.dtype.kind in "OU")
-    return is_list and all(isinstance(value, kinds) for value in values)
+    return _is_list(values) and all(isinstance(value, kinds) for value in values)
 
 
-def class_names(values: Any) -> list[str]:
+def class_names(values: Any, separator: str | None) -> list[str]:
     """Those that a column uses, in sorted order."""
     cells = (value if isinstance(value, (list, tuple, np.ndarray)) else [value] for value in values)
-    return sorted({str(name) for cell in cells for name in cell if isinstance(name, str)})
+    names = {str(name) for cell in cells for name in cell if isinstance(name, str)}
+    return sorted({part.strip() for name in names for part in name.split(separator)} if separator else names)
+
+
+def _is_list(values: Any) -> bool:
+    return isinstance(values, (list, tuple, range)) or (isinstance(values, np.ndarray) and values.dtype.kind in "OU")
 
 
 class Columns(Source):
+    """The caller may change the columns between epochs, so they are read alike: all as they are then, or all as they
+    were at the start. The second needs no GIL for paths and numbers, but is only for columns that are cheap to copy."""
+
     def __init__(self, fields: Fields, columns: Mapping[str, Any], classes: Sequence[str] = ()) -> None:
         self._all = columns
         self._chosen = fields.columns(list(columns))
@@ -55,18 +65,37 @@ class Columns(Source):
         fields.warn_of_losses(self._chosen, list(columns))
         plain = {name: self._plain(name) if self.length else None for name in self._chosen}
         self._plain_columns = {name: values for name, values in plain.items() if values is not None}
-        self.fetched = [name for name in self._chosen if name not in self._plain_columns]
-        wanted = [self._chosen[name] for name in self.fetched]
-        self._stacks: list[Any] = [None if isinstance(one, list) else self._columns.get(one) for one in wanted]
-        self._are_stacked = all(is_plain(stack) and stack.ndim > 1 for stack in self._stacks)
+        others = {name: wanted for name, wanted in self._chosen.items() if name not in self._plain_columns}
+        read = [column for column in roots(others) if column in self._columns]
+        self._is_live = any(map(fields.is_raster, others)) or not all(_is_list(self._columns[one]) for one in read)
+        if not self._is_live:
+            self._columns = {name: copy.copy(values) for name, values in self._columns.items()}
+        self.fetched = list(self._chosen if self._is_live else others)
+        self._quick = [self._quick_reader(name) for name in self.fetched]
         self.classes = list(classes)
-        if fields.data.get("classes") == "auto" and not classes:
-            labels = [name for name in self.fetched if fields.is_label(name)]
-            self.classes = class_names(self._value(name, i) for name in labels for i in range(self.length))
+        if not classes and (labels := [name for name in others if fields.names_its_classes(name)]):
+            names = (class_names(self._values(name), fields.option(name, "separator")) for name in labels)
+            self.classes = sorted({name for some in names for name in some})
+            self.gathers_classes = True
+
+    def _whole(self, name: str) -> Any:
+        """The one column that fills an input as it is."""
+        wanted = self._chosen[name]
+        return None if isinstance(wanted, list) else self._columns.get(wanted)
+
+    def _quick_reader(self, name: str) -> Callable[[int], Any] | None:
+        """For a column whose values are cells as they are."""
+        values = self._whole(name)
+        if is_plain(values):
+            return values.__getitem__ if values.ndim > 1 else lambda number: values[number, ...]
+        if isinstance(numbers := self._plain_columns.get(name), np.ndarray):
+            return lambda number: np.array(values[number], numbers.dtype)
+        return None
 
     def _plain(self, name: str) -> Any:
-        wanted = self._chosen[name]
-        values: Any = None if isinstance(wanted, list) else self._columns.get(wanted)
+        values = self._whole(name)
+        if self.fields.inputs[name]["kind"] == "text":
+            return None
         if _all_are(values, (int, float, np.number, np.bool_)):
             return self.fields.numbers(name, list(values))
         if isinstance(values, np.ndarray) and values.dtype.kind in "buif":
@@ -80,32 +109,57 @@ class Columns(Source):
     def _value(self, name: str, number: int) -> Any:
         return pick(self._chosen[name], self._columns, lambda column: self._columns[column][number])
 
+    def _values(self, name: str) -> list[Any]:
+        return [self._value(name, number) for number in range(self.length)]
+
     def row(self, number: int) -> list[Any]:
-        return [self.fields.cell(name, self._value(name, number)) for name in self.fetched]
+        readers = zip(self.fetched, self._quick, strict=True)
+        return [read(number) if read else self.fields.cell(name, self._value(name, number)) for name, read in readers]
 
     def fetch(self, numbers: Sequence[int]) -> Iterator[Sequence[Any] | Exception]:
-        if self._are_stacked:
-            # Their rows are cells as they are.
-            return zip(*(map(stack.__getitem__, numbers) for stack in self._stacks), strict=True)
+        if all(self._quick):
+            return zip(*(map(read, numbers) for read in self._quick if read), strict=True)
         return super().fetch(numbers)
 
     def plain_columns(self) -> list[tuple[str, Any]]:
-        return list(self._plain_columns.items())
+        return [] if self._is_live else list(self._plain_columns.items())
 
-    def column(self, name: str) -> Any:
+    def column(self, name: str, key: str) -> Sequence[Any]:
         if name not in self._all:
-            raise DataError(f"the data has no `{name}`, only {list(self._all)}; correct `data.weights`", "mismatch")
-        if len(values := _indexable(name, self._all[name])) != self.length:
+            raise DataError(f"the data has no `{name}`, only {list(self._all)}; correct `{key}`", "mismatch")
+        values: Sequence[Any] = _indexable(name, self._all[name])
+        if len(values) != self.length:
             raise DataError(f"`{name}` has {len(values)} values for {self.length} samples; give one each", "mismatch")
         return values
 
+    def field(self, name: str) -> Sequence[Any] | None:
+        # A picture in an array of them is never missing.
+        is_stack = name not in self._chosen or getattr(self._whole(name), "ndim", 1) > 1
+        return None if is_stack else self._values(name)
+
+    def probes(self) -> Iterator[bytes]:
+        for values in self._plain_columns.values():
+            if isinstance(values, np.ndarray):
+                yield values.tobytes()
+                continue
+            yield from (probe(values[number]) for number in self.probed())
+            is_paths = isinstance(values[0], str)
+            yield os.fsencode("\0".join(map(os.path.basename, values))) if is_paths else b"%d" % sum(map(len, values))
+        for name, cells in zip(self.fetched, self.probe_rows() if self.fetched else [], strict=True):
+            yield from () if name in self._plain_columns else cells
+
     def labels(self) -> list[Any]:
         name = next((name for name in self.fields.class_fields if name in self._chosen), None)
-        return [] if name is None else [self._value(name, number) for number in range(self.length)]
+        return [] if name is None else self._values(name)
 
     def names(self) -> list[str | None]:
         lists = [self._plain_columns.get(name) for name in self.fields.pictures]
-        return next((values for values in lists if isinstance(values, list) and isinstance(values[0], str)), [])
+        if paths := next((values for values in lists if isinstance(values, list) and isinstance(values[0], str)), None):
+            return paths
+        # A cell may be Hugging Face's `{bytes, path}`, or empty.
+        cells = next((values for name in self.fields.pictures if _is_list(values := self._whole(name))), ())
+        paths = [cell.get("path") if isinstance(cell, Mapping) else cell for cell in cells]
+        return [os.fsdecode(path) if isinstance(path, (str, os.PathLike)) else None for path in paths]
 
     def paths(self) -> list[str]:
         lists = (values for values in self._plain_columns.values() if isinstance(values, list))

@@ -10,13 +10,23 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._errors import DataError, DataWarning
-from .._values import convert_input, plain_array
+from .._values import convert_input, plain_array, text_array
 
 LABEL = "label"
 
 
 def warn(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=6)
+
+
+class ListedClasses(list[str]):
+    """The names of a label that is a list of classes, and no weight for each."""
+
+
+def is_blank(value: Any) -> bool:
+    """None, NaN, or pandas' NA."""
+    is_nan = isinstance(value, (float, np.floating)) and np.isnan(value)
+    return value is None or bool(is_nan) or type(value).__name__ in ("NAType", "NaTType")
 
 
 def is_plain(value: Any) -> bool:
@@ -40,6 +50,21 @@ class Fields:
         self.class_fields = native.class_fields()
         self.pictures = [name for name, declared in self.inputs.items() if declared["kind"] == "image"]
         self.declares_classes = self.data.get("classes") not in (None, "auto")
+        self.deciding_columns = native.deciding_columns()
+        # The sources that have options.
+        self.options = {name: keys for name, keys in self.data["source"].items() if isinstance(keys, dict)}
+        self._texts = {name for name, declared in self.inputs.items() if declared["kind"] == "text"}
+
+    def option(self, name: str, key: str) -> Any:
+        return self.options.get(name, {}).get(key)
+
+    def is_raster(self, name: str) -> bool:
+        return self.inputs[name]["kind"] in ("image", "mask", "map")
+
+    def names_its_classes(self, name: str) -> bool:
+        """Whether the classes are the names that the label's own cells have."""
+        is_gathered = self.data["classes"] in ("auto", "numbers")
+        return self.is_label(name) and (is_gathered or (not self.data["classes"] and self.option(name, "separator")))
 
     def is_label(self, name: str) -> bool:
         return bool(self.inputs[name]["kind"] == LABEL)
@@ -74,7 +99,7 @@ class Fields:
 
     def warn_of_losses(self, chosen: Mapping[str, Any], offered: Collection[Any]) -> None:
         """`offered` are the columns that were most likely meant to be used."""
-        used = [*roots(chosen), self.data.get("weights")]
+        used = [*roots(chosen), *self.deciding_columns]
         if lost := [column for column in offered if column not in used]:
             warn(f"the config has no input for {lost} of the data, so no batch will have it; declare it in `inputs`")
         elif LABEL in self.inputs and LABEL not in chosen:
@@ -82,15 +107,38 @@ class Fields:
 
     def cell(self, name: str, value: Any, names: Sequence[str] = ()) -> Any:
         """As the binding takes it. `names` are those of the dataset's own class numbers, if they are to be replaced."""
+        if name in self.options and is_blank(value) and self.inputs[name]["kind"] not in ("image", "mask", "map"):
+            return self._blank(name, value)
         if not names and is_plain(value):
             return value
         if isinstance(value, Mapping) and "bytes" in value:
             value = value["bytes"] or value.get("path")
         if value is None:
             raise DataError(f"`{name}` is None; give it a value, or leave the sample out", "mismatch")
+        if name in self._texts:
+            if is_blank(value) or isinstance(value, (list, tuple, Mapping)):
+                raise DataError(f"`{name}` is {value!r:.60}; give one text for each sample", "mismatch")
+            return value if isinstance(value, bytes) else text_array(str(value))
         if self.is_label(name):
             return self._label(name, value, names)
         return value if isinstance(value, (str, bytes)) else convert_input(self.inputs, name, value)
+
+    def _blank(self, name: str, value: Any) -> Any:
+        owner = self.inputs[name].get("of")
+        if self.option(name, "separator") or "empty" in (
+            self.option(name, "missing"),
+            self.option(owner or "", "missing"),
+        ):
+            return np.zeros(0, "uint8" if name in self._texts else self.inputs[name].get("dtype") or "int64")
+        if self.option(name, "missing") == "skip":
+            raise DataError(
+                f"`{name}` is {value}, and `missing: skip` cannot tell that before an item is read; give a mapping of "
+                "fields, or set `on error: skip`",
+                "mismatch",
+            )
+        if not isinstance(value, (float, np.floating)) or name in self._texts:
+            raise DataError(f"`{name}` is {value}; give it a value, or set `missing` in its source", "mismatch")
+        return self.numbers(name, value)
 
     def numbers(self, name: str, value: Any) -> NDArray[Any]:
         """Python's own numbers have no dtype, so a label's get the declared one, and its floats are float32."""
@@ -99,6 +147,14 @@ class Fields:
             return array
         dtype = self.inputs[name].get("dtype") or ("float32" if array.dtype.kind == "f" else "int64")
         converted = array.astype(dtype, copy=False)
+        if dtype == "float32" and not self.inputs[name].get("dtype"):
+            may_be_ids = array[(abs(array) > 2**24) & (abs(array) <= 2.0**64) & (array == np.trunc(array))]
+            if may_be_ids.size:
+                raise DataError(
+                    f"`{name}` has {may_be_ids[0]}, with more digits than float32 keeps; give the input `dtype: int64` "
+                    "or `float64`, or `float32` if it may be rounded",
+                    "mismatch",
+                )
         must_be_exact = converted is not array and converted.dtype.kind != "f"
         if must_be_exact and not np.array_equal(array, converted):
             raise DataError(f"`{name}` has a value that is no {dtype}; correct it, or its `dtype`", "mismatch")
@@ -115,8 +171,8 @@ class Fields:
         array = self.numbers(name, value)
         if not names:
             return array
-        class_axes = 0 if self.inputs[name].get("of") is None else 1
-        holds_classes = array.dtype.kind in "iu" and array.ndim == class_axes
+        is_list = self.inputs[name].get("of") or self.option(name, "separator") or isinstance(names, ListedClasses)
+        holds_classes = array.dtype.kind in "iu" and array.ndim == int(bool(is_list))
         if not holds_classes:
             return array
         if array.size and not 0 <= array.min() <= array.max() < len(names):

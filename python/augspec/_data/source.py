@@ -4,13 +4,13 @@ import abc
 import hashlib
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .._errors import DataError
-from .fields import Fields
+from .fields import Fields, is_blank
 
 # A dataset's identity hashes this many pieces of a value, each of this many numbers. Saved states depend on both.
 PIECES = 4
@@ -22,7 +22,7 @@ def _pieces(values: Any) -> bytes:
     return b"".join(values[start : start + PIECE].tobytes() for start in range(0, len(values), step))
 
 
-def _probe(cell: Any) -> bytes:
+def probe(cell: Any) -> bytes:
     if isinstance(cell, np.ndarray):
         return f"{cell.dtype}{cell.shape}".encode() + _pieces(cell.reshape(-1))
     if isinstance(cell, bytes):
@@ -33,11 +33,28 @@ def _probe(cell: Any) -> bytes:
     return repr([str(name) for name in cell or ()]).encode()
 
 
+def _scalar(value: Any) -> Any:
+    """As the binding takes a column's value. What is no number, text or list is only known to be there."""
+    if isinstance(value, np.generic) or (hasattr(value, "tolist") and getattr(value, "ndim", 2) == 0):
+        value = value.item()
+    if is_blank(value):
+        return None
+    if isinstance(value, (list, tuple)) or (getattr(value, "ndim", 0) == 1 and hasattr(value, "tolist")):
+        return [_scalar(item) for item in value]
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    return "?" if isinstance(value, (bytes, np.ndarray, Mapping)) else str(value).encode(errors="replace").decode()
+
+
 class Source(abc.ABC):
     """A row has a cell of `Fields.cell`, or None, for each of the inputs in `fetched`."""
 
     # So many rows enter its identity.
     PROBED_ROWS = 128
+    # Where its classes come from, if it does not list them itself.
+    class_folder: str | None = None
+    gathers_classes = False
+    may_reuse_arrays = False
 
     def __init__(self, fields: Fields, length: int) -> None:
         self.fields = fields
@@ -45,6 +62,7 @@ class Source(abc.ABC):
         self.fetched: list[str] = []
         self.classes: list[str] = []
         self._digest: bytes | None = None
+        self._label_digest: bytes | None = None
         self._locks: dict[int, Any] = {}
 
     @abc.abstractmethod
@@ -67,8 +85,12 @@ class Source(abc.ABC):
         """The inputs that are not fetched: lists of paths, lists of bytes, and arrays of a few numbers a sample."""
         return []
 
-    def column(self, name: str) -> Any:
-        """All its values, or None if they are not known without reading the samples."""
+    @abc.abstractmethod
+    def column(self, name: str, key: str) -> Sequence[Any]:
+        """All its values. `key` is the one that names it."""
+
+    def field(self, name: str) -> Sequence[Any] | None:
+        """All of an input's values, or None if they are not known without reading the samples."""
         return None
 
     def labels(self) -> list[Any]:
@@ -78,13 +100,11 @@ class Source(abc.ABC):
     def names(self) -> list[str | None]:
         return []
 
-    def numbers(self, name: str) -> list[float] | None:
-        if (values := self.column(name)) is None:
-            return None
-        try:
-            return [float(value) for value in values]
-        except (TypeError, ValueError) as error:
-            raise DataError(f"`{name}` needs one number for each sample: {error}", "mismatch") from None
+    def column_cells(self, name: str, key: str) -> list[Any]:
+        return [_scalar(value) for value in self.column(name, key)]
+
+    def field_cells(self, name: str) -> list[Any] | None:
+        return None if (values := self.field(name)) is None else [_scalar(value) for value in values]
 
     def check_destination(self, path: os.PathLike[str]) -> None:
         if os.path.exists(path):
@@ -100,21 +120,23 @@ class Source(abc.ABC):
             self._digest = hashlib.sha256(b"".join(self.probes())).digest()
         return self._digest
 
+    def label_digest(self) -> bytes:
+        if self._label_digest is None:
+            self._label_digest = hashlib.sha256(b"".join(self.label_probes())).digest()
+        return self._label_digest
+
+    def label_probes(self) -> Iterator[bytes]:
+        """What tells it from data that agrees in the probed rows."""
+        yield repr([_scalar(label) for label in self.labels()]).encode()
+
     def probed(self) -> range:
         return range(0, self.length, -(-self.length // self.PROBED_ROWS))
 
     def probe_rows(self) -> list[list[bytes]]:
         """For each fetched input, something of each probed row."""
         rows = [[None] * len(self.fetched) if isinstance(row, Exception) else row for row in self.fetch(self.probed())]
-        return [[_probe(cell) for cell in cells] for cells in zip(*rows, strict=True)]
+        return [[probe(cell) for cell in cells] for cells in zip(*rows, strict=True)]
 
     def probes(self) -> Iterator[bytes]:
-        for _, values in self.plain_columns():
-            if isinstance(values, np.ndarray):
-                yield values.tobytes()
-                continue
-            yield from (_probe(values[number]) for number in self.probed())
-            is_paths = isinstance(values[0], str)
-            yield os.fsencode("\0".join(map(os.path.basename, values))) if is_paths else b"%d" % sum(map(len, values))
         for cells in self.probe_rows():
             yield from cells

@@ -6,6 +6,7 @@ import os
 import pathlib
 import re
 import warnings
+import weakref
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
@@ -16,7 +17,6 @@ from .. import _native
 from .._data import Input, as_input
 from .._data.source import Source
 from .._errors import ConfigError, ConfigWarning, DataError, DataWarning
-from .._ranks import Ranks
 from .._steps import Step, checked_steps
 from .._steps.metadata import pack
 from .._values import config_text, convert_input, count, optional_count, per_sample
@@ -25,7 +25,7 @@ from .placement import nested
 
 Path = str | os.PathLike[str]
 Overrides = Mapping[str, Any] | Sequence[str]
-PICKLE_VERSION = 2
+PICKLE_VERSION = 3
 ONE_LINE_OF_YAML = re.compile(r"\s*(\{.*:|[^/\\:]+:\s)")
 
 
@@ -69,8 +69,8 @@ class Pipeline:
         self._steps = steps
         self._threads = threads
         self._inputs = json.loads(native.inputs())
-        metadata = {name for step in steps for name in step._metadata}
-        self._convert = functools.partial(_convert, self._inputs, metadata)
+        self._metadata = {name for step in steps for name in step._metadata}
+        self._convert = functools.partial(_convert, self._inputs, self._metadata)
 
     def __call__(
         self, /, *, epoch: SupportsIndex | None = None, index: SupportsIndex | None = None, **fields: Any
@@ -117,7 +117,7 @@ class Pipeline:
 
     def loader(
         self,
-        input: Input,
+        input: Input | None = None,
         *,
         batch_size: int | None = None,
         rank: int | None = None,
@@ -127,28 +127,25 @@ class Pipeline:
     ) -> Loader:
         """Reads a folder, an image, a .npy, an .npz, a table or shards, as the config's `data` section says.
 
-        `input` may also be a mapping of fields to arrays or lists (of arrays, paths, bytes, PIL images or class
-        names), or a dataset with `__len__` and `__getitem__`, whose items are dicts, or tuples in the order of `inputs`.
+        Without `input`, it reads `data.input`. `input` may also be a mapping of fields to arrays or lists (of arrays,
+        paths, bytes, PIL images or class names), or a dataset with `__len__` and `__getitem__`, whose items are dicts,
+        or tuples in the order of `inputs`.
 
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
         `prefetch` batches are made ahead, unless the pipeline has one thread or calls another library's transform.
         Left unsaid, that is enough to keep all threads at work.
-        After a `break`, the next `for` begins the next epoch if `restart` is true, and otherwise goes on: with a
-        warning, unless `restart` is false.
+        After a `break`, the next `for` begins the next epoch, or with `restart=False` goes on where that one stopped.
         """
-        ranks = Ranks(rank, world_size)
-        batch_size = optional_count("batch_size", batch_size)
-        restart = None if restart is None else bool(restart)
-        source = as_input(self._native, input)
-        ahead = optional_count("prefetch", prefetch)
-        # Such a step must run only while the training loop waits, or each would take the other's random numbers.
-        if any(step._seeds_globally for step in self._steps):
-            ahead = 0
-        native = self._native.loader(source, batch_size, ranks.so_far(), ahead, restart)
-        return Loader(native, ranks, None if isinstance(source, str) else source)
+        return Loader(
+            self, input, batch_size=batch_size, rank=rank, world_size=world_size, prefetch=prefetch, restart=restart
+        )
 
     def statistics(
-        self, input: Input, *, outputs: bool = False, percentiles: Sequence[float] = (0.1, 1, 50, 99, 99.9)
+        self,
+        input: Input | None = None,
+        *,
+        outputs: bool = False,
+        percentiles: Sequence[float] = (0.1, 1, 50, 99, 99.9),
     ) -> dict[str, dict[str, NDArray[np.float64]]]:
         """Each channel's statistics over a dataset, or over one epoch's `outputs`.
 
@@ -157,7 +154,8 @@ class Pipeline:
         """
         if not all(0 <= percent <= 100 for percent in percentiles):
             raise DataError(f"the percentiles are {list(percentiles)}; give numbers from 0 to 100")
-        fields, skipped = self._native.statistics(as_input(self._native, input), outputs, list(percentiles))
+        source = as_input(self._native, input)
+        fields, skipped = self._native.statistics(source, outputs, list(percentiles))
         for reason in skipped:
             warnings.warn(f"left out {reason}", DataWarning, stacklevel=2)
         keys = ("mean", "std", "min", "max", "not finite")
@@ -167,10 +165,13 @@ class Pipeline:
     def preview(
         self, input: Input | None = None, *, samples: int = 4, draws: int = 4, bands: Sequence[int] | None = None
     ) -> Preview:
-        """Some inputs, each beside several draws. A notebook shows it inline. Without `input`, built-in scenes."""
+        """Some inputs, each beside several draws. A notebook shows it inline.
+
+        Without `input`, it shows `data.input`, or else built-in scenes.
+        """
         counts = count("samples", samples), count("draws", draws)
         channels = None if bands is None else [count("bands", band) for band in bands]
-        source = None if input is None else as_input(self._native, input)
+        source = json.loads(self._native.data())["input"] if input is None else as_input(self._native, input)
 
         def check_path(path: os.PathLike[str]) -> None:
             self._native.check_preview_path(path, source if isinstance(source, str) else None)
@@ -208,12 +209,20 @@ class Pipeline:
 Layer = Path | Mapping[str, Any] | Pipeline
 
 
+def _compile(
+    layers: Sequence[tuple[str, Path]], changes: Sequence[tuple[str, str]], threads: int | None, steps: list[Step]
+) -> _native.Pipeline:
+    # The garbage collector cannot see into Rust, so only the `Pipeline` owns the steps.
+    return _native.Pipeline(layers, changes, threads, [weakref.proxy(step) for step in steps])
+
+
 # Stored pickles name this function and its module.
 def _unpickle(version: int, *stored: Any) -> Pipeline:
     if version > PICKLE_VERSION:
         raise ConfigError(f"this pipeline was pickled in format {version}, by a later release; upgrade augspec")
     text, threads, steps = (*stored, []) if version == 1 else stored
-    return Pipeline(_native.Pipeline([(None, text)], [], threads, steps), threads, steps)
+    layers = _native.upgrade_layers(text) if version < 3 else [text]
+    return Pipeline(_compile([("text", layer) for layer in layers], [], threads, steps), threads, steps)
 
 
 def _is_yaml(text: str) -> bool:
@@ -223,16 +232,16 @@ def _is_yaml(text: str) -> bool:
     return bool(ONE_LINE_OF_YAML.match(text)) and not os.path.exists(text)
 
 
-def _layer(config: Layer) -> tuple[Path | None, str]:
+def _layer(config: Layer) -> tuple[str, Path]:
     if isinstance(config, Pipeline):
-        return None, config.to_yaml()
+        return "text", config.to_yaml()
     if isinstance(config, Mapping):
-        return None, config_text(config, indent=1)
+        return "mapping", config_text(config, indent=1)
     if not isinstance(config, (str, os.PathLike)):
         raise ConfigError(f"a config cannot be {config!r}; give a path, a dict, a pipeline, or a list of those")
     if isinstance(config, str) and _is_yaml(config):
-        return None, config
-    return config, ""
+        return "text", config
+    return "file", config
 
 
 def _overrides(overrides: Overrides) -> list[tuple[str, str]]:
@@ -268,7 +277,7 @@ def load(
     for earlier in (layer for layer in reversed(layers) if isinstance(layer, Pipeline)):
         steps += [one for one in earlier._steps if all(one._name != other._name for other in steps)]
         threads = threads or earlier._threads
-    native = _native.Pipeline([_layer(layer) for layer in layers], changes, threads, steps)
+    native = _compile([_layer(layer) for layer in layers], changes, threads, steps)
     for warning in native.warnings():
         warnings.warn(warning, ConfigWarning, stacklevel=2)
     return Pipeline(native, threads, steps)

@@ -5,39 +5,85 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .._data.source import Source
+from .. import _trainers
+from .._data import Input, as_input
 from .._errors import DataWarning
 from .._native import Loader as NativeLoader
 from .._ranks import Ranks
-from .._values import config_text, count
+from .._values import config_text, count, optional_count
+
+# The epoch, the round in it, and the batch in that.
+Position = tuple[int, int, int]
 
 
 class LoaderSampler:
-    """Where Lightning and its kin look for `set_epoch`."""
+    """Where Lightning and its kin look for `set_epoch`. It gives this rank's indices in the loader's epoch."""
 
     def __init__(self, loader: "Loader") -> None:
-        self.set_epoch = loader.set_epoch
+        self.loader = loader
+
+    def set_epoch(self, epoch: int) -> None:
+        if not _trainers.only_counts_passes():
+            self.loader.set_epoch(epoch)
+
+    def __iter__(self) -> Iterator[int]:
+        return (index for batch in self.loader._shares() for index in batch)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.loader._shares()))
 
 
 class Loader:
     """Batches from a dataset, for one rank. Make one with `Pipeline.loader`.
 
-    Each `for` gives what is left of an epoch, and the next `for` gives the next epoch. A batch is a dict of arrays,
-    with `index`: the samples' positions in the dataset.
+    Each `for` gives an epoch, and the next `for` the next one. A batch is a dict of arrays, with `index`, which fixes
+    the samples' draws.
     """
 
     __module__ = "augspec"
 
-    def __init__(self, native: NativeLoader, ranks: Ranks, source: Source | None = None) -> None:
-        self._opened = native
-        self._ranks = ranks
-        self._sharded_as = ranks.so_far()
-        self._source = source
+    def __init__(
+        self,
+        pipeline: Any,
+        input: Input | None = None,
+        *,
+        batch_size: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        prefetch: int | None = None,
+        restart: bool | None = None,
+    ) -> None:
+        self.pipeline = pipeline
+        self._input = input
+        self._options = {
+            "batch_size": optional_count("batch_size", batch_size),
+            "rank": rank,
+            "world_size": world_size,
+            "prefetch": optional_count("prefetch", prefetch),
+            "restart": restart,
+        }
+        self._ranks = Ranks(rank, world_size)
+        self._sharded_as = self._ranks.so_far()
+        self._share_cores()
+        self._source = as_input(pipeline._native, input)
+        # Such a step must run only while the training loop waits, or each would take the other's random numbers.
+        ahead = 0 if any(step._seeds_globally for step in pipeline._steps) else self._options["prefetch"]
+        self._opened: NativeLoader = pipeline._native.loader(
+            self._source, self._options["batch_size"], self._sharded_as, ahead, restart is None or bool(restart)
+        )
         self._reported = 0
+        self._was_loaded = False
+        # Of a batch that has left the native loader, and not yet reached the caller.
+        self._in_hand: Position | None = None
+
+    def _share_cores(self) -> None:
+        if ranks := self._ranks.on_this_machine():
+            self.pipeline._native.share_cores(ranks)
 
     @property
     def _native(self) -> NativeLoader:
         if (ranks := self._ranks.now()) != self._sharded_as:
+            self._share_cores()
             self._opened.set_ranks(ranks)
             self._sharded_as = ranks
         return self._opened
@@ -56,9 +102,14 @@ class Loader:
     @property
     def epoch(self) -> int:
         """The epoch of the next batch."""
-        return self._native.epoch()
+        return self._native.position()[0]
 
-    batch_sampler = None
+    @property
+    def batch_size(self) -> int:
+        """The samples in a batch, on this rank."""
+        return int(self._options["batch_size"] or json.loads(self.pipeline._native.data())["batch size"])
+
+    batch_sampler: Any = None
     """Trainers that find a `sampler` ask for this too."""
 
     @property
@@ -88,35 +139,73 @@ class Loader:
     def state_dict(self) -> dict[str, Any]:
         """The position of the next batch that will be delivered. It is the same on every rank."""
         self._probe()
-        return dict(json.loads(self._native.state()))
+        state = dict(json.loads(self._native.state()))
+        if self._in_hand:
+            epoch, round, batch = self._in_hand
+            state |= {"epoch": epoch, "batch": batch} | ({"round": round} if round else {})
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Goes to a saved position. It refuses one from another config, dataset, or batch size times world size."""
         self._probe()
         self._native.load_state(config_text(state))
+        self._was_loaded = True
 
     def _probe(self) -> None:
         """Here, and not within the binding, Ctrl-C can stop it."""
-        if self._source is not None:
+        if not isinstance(self._source, str):
             self._source.digest()
+            self._source.label_digest()
 
     def __repr__(self) -> str:
         return repr(self._opened)
 
-    def __reduce__(self) -> Any:
-        raise TypeError("a loader cannot be pickled; store its `state_dict()`, and make a loader in each process")
+    def __getstate__(self) -> dict[str, Any]:
+        place = self._opened.position()
+        return {"pipeline": self.pipeline, "input": self._input, "options": self._options, "position": place}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """It opens its input again, and takes the rank of its new process."""
+        type(self).__init__(self, state["pipeline"], state["input"], **state["options"])
+        self._opened.resume_at(state["position"])
+
+    def _shares(self) -> list[list[int]]:
+        return self._native.shares(self._native.position(), None, self.batch_size, False, self._sharded_as)
+
+    def _begin_pass(self) -> None:
+        if (told := _trainers.lightning_position()) is None:
+            return self._native.begin_pass()
+        epoch, done = told
+        own_epoch, _, own_batch = self._native.position()
+        if not (self._was_loaded and done and own_epoch == epoch and own_batch):
+            self._native.resume_at((epoch, -(-done // max(len(self), 1)), 0))
 
     def _batches(self, endless: bool) -> Iterator[dict[str, Any]]:
         if not endless:
-            self._native.begin_pass()
+            self._begin_pass()
+        self._was_loaded = False
         epoch = self.epoch
         while endless or self.epoch == epoch:
-            batch = self._native.advance()
-            for reason in self._native.skipped(self._reported):
+            if (batch := self._advance()) is not None:
+                yield batch
+
+    def _advance(self) -> dict[str, Any] | None:
+        """`None` if the batch is not ready yet, or lost all its samples."""
+        native = self._native
+        self._in_hand = position = native.position()
+        try:
+            batch = native.advance()
+            for reason in native.skipped(self._reported):
                 self._reported += 1
-                warnings.warn(f"left out {reason}", DataWarning, stacklevel=2)
-            if batch is not None:
-                yield self._deliver(batch)
+                warnings.warn(f"left out {reason}", DataWarning, stacklevel=3)
+            return None if batch is None else self._deliver(batch)
+        except BaseException as error:
+            # Ctrl-C may come just after a batch is made. The caller never gets that one, so it comes again.
+            if native.position() != position or not isinstance(error, Exception):
+                native.resume_at(position)
+            raise
+        finally:
+            self._in_hand = None
 
     def _deliver(self, batch: dict[str, Any]) -> dict[str, Any]:
         return batch

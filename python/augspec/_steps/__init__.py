@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._errors import ConfigError, DataError
-from .._values import config_text, plain_array
+from .._values import config_text, plain_array, text_array
 from .keys import key_of
 
 Function = Callable[..., Any]
@@ -86,12 +86,14 @@ class Step:
             found = getattr(found, part, None)
         return name if found is self else (Step, (self._function, *self._options))
 
-    def _run(self, arrays: list[NDArray[Any]], values: list[Any], seed: int) -> dict[str, NDArray[Any]]:
+    def _run(self, arrays: list[Any], values: list[Any], seed: int, texts: list[int]) -> dict[str, NDArray[Any]]:
+        for place in texts:
+            arrays[place] = arrays[place].tobytes().decode(errors="replace")
         keys = dict(zip(self._keys, values, strict=True))
         if self._takes_rng:
             keys["rng"] = np.random.Generator(np.random.PCG64(seed))
         result = self._function(*arrays, **keys)
-        if result is arrays[0] and result.flags.c_contiguous:
+        if result is arrays[0] and not texts and result.flags.c_contiguous:
             return {self._reads[0]: result}
         if result is None or isinstance(result, tuple):
             raise DataError(f"{self} gave a {type(result).__name__}; return an array, or a dict by field", "step")
@@ -100,9 +102,9 @@ class Step:
 
     def _plain(self, name: str, value: Any, arrays: list[NDArray[Any]]) -> NDArray[Any]:
         """NumPy widens floats at every turn, so any float stands for the field's."""
-        array = plain_array(name, value)
+        array = text_array(value) if isinstance(value, str) else plain_array(name, value)
         given = dict(zip(self._reads, arrays, strict=True)).get(name)
-        wanted = self._returns.get(name, {}).get("dtype") or ("float32" if given is None else given.dtype)
+        wanted = self._returns.get(name, {}).get("dtype") or getattr(given, "dtype", "float32")
         return array.astype(wanted, copy=False) if array.dtype.kind == np.dtype(wanted).kind == "f" else array
 
 

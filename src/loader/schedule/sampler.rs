@@ -65,13 +65,20 @@ pub struct Samplers {
     samples: usize,
     /// An epoch's length.
     pub len: usize,
+    /// Of one sample in a round.
+    most_appearances: usize,
     seed: u64,
     chain: Vec<Sampler>,
 }
 
 impl Samplers {
-    /// `shard_starts` are the positions at which shards begin, from 0.
-    pub fn new(config: &Config, samples: usize, weights: Option<Arc<Weights>>, shard_starts: Vec<usize>) -> Samplers {
+    /// `shard_starts` are the positions at which shards begin, from 0, if there are shards.
+    pub fn new(
+        config: &Config,
+        samples: usize,
+        weights: Option<Arc<Weights>>,
+        shard_starts: Option<Vec<usize>>,
+    ) -> Samplers {
         let repeats = config.data.repeats.map(Repeats::options).unwrap_or_default();
         let len = if repeats.together { samples } else { samples.saturating_mul(repeats.count) };
         let chosen = if repeats.together { samples.div_ceil(repeats.count) } else { len };
@@ -81,22 +88,29 @@ impl Samplers {
             None if chosen < samples => Sampler::Subset(chosen),
             None => Sampler::InTurn(chosen),
         };
-        let buffer =
-            config.data.shuffle_buffer.map(|size| Sampler::ShuffleBuffer { size, shard_starts: shard_starts.into() });
+        // Without shards a buffer spares nothing, and would only keep the classes apart.
+        let buffer = config.data.shuffle_buffer.map(|size| {
+            shard_starts.map_or(Sampler::Shuffle, |starts| Sampler::ShuffleBuffer { size, shard_starts: starts.into() })
+        });
         let chain = [
             Some(choice),
             buffer.or(config.data.shuffle.then_some(Sampler::Shuffle)),
             repeats.together.then_some(Sampler::RepeatTogether(repeats.count)),
             comes_again.then_some(Sampler::CountAppearances),
         ];
-        Samplers { samples, len, seed: config.seed, chain: chain.into_iter().flatten().collect() }
+        let most_appearances = if comes_again { len } else { 1 };
+        Samplers { samples, len, most_appearances, seed: config.seed, chain: chain.into_iter().flatten().collect() }
     }
 
-    pub fn order(&self, epoch: u64) -> Vec<usize> {
+    pub fn order(&self, epoch: u64, round: usize) -> Vec<usize> {
         let mut rng =
-            RandomKey { seed: self.seed, epoch, index: 0, step: hash_bytes(b"data.shuffle"), view: 0 }.generator();
+            RandomKey { seed: self.seed, epoch, index: round as u64, step: hash_bytes(b"data.shuffle"), view: 0 }
+                .generator();
         let mut order = Vec::new();
         self.chain.iter().for_each(|sampler| sampler.apply(&mut order, self.samples, &mut rng));
+        // A later round counts as later appearances.
+        let earlier = round.saturating_mul(self.most_appearances).min(usize::MAX / 2 / self.samples) * self.samples;
+        order.iter_mut().for_each(|index| *index += earlier);
         order
     }
 }

@@ -118,14 +118,19 @@ impl Data {
     /// Whether the source suits the kind of its field.
     fn check_kind(&self, name: &String, inputs: &Types) -> Option<Problem> {
         let source = &self.source[name];
-        let SourceOptions { format, missing, pattern, .. } = source.options();
+        let SourceOptions { format, missing, pattern, separator, .. } = source.options();
         Some(match inputs.get(name).map(|field| field.kind) {
             None => unknown_field(name, inputs),
             _ if pattern.is_some_and(|pattern| !pattern.contains('*')) => {
                 Problem::new("the pattern has no place for the cell", "mark it with `*`, as in `images/*`")
                     .at("pattern")
             }
-            Some(kind) if source.columns().is_some_and(|names| names.is_empty() || kind.is_raster()) => {
+            Some(kind) if separator.is_some() && (kind != Kind::Label || inputs[name].of.is_some()) => {
+                Problem::new("`separator` is for a label of the whole sample", "remove it").at("separator")
+            }
+            Some(kind)
+                if source.columns().is_some_and(|names| names.is_empty() || kind.is_raster() || kind == Kind::Text) =>
+            {
                 Problem::new(format!("this list of columns cannot fill `{name}`"), "name one column")
             }
             Some(kind) if kind.is_annotation() => {
@@ -139,8 +144,8 @@ impl Data {
                 let message = format!("`format` is for boxes and keypoints, and `{name}` is neither");
                 Problem::new(message, "remove it").at("format")
             }
-            _ if missing == Missing::Empty => {
-                Problem::new("only boxes and keypoints can be `empty`", "use `skip` or `error`").at("missing")
+            Some(kind) if missing == Missing::Empty && kind != Kind::Text => {
+                Problem::new("only boxes, keypoints and text can be `empty`", "use `skip` or `error`").at("missing")
             }
             _ => return None,
         })
@@ -153,9 +158,7 @@ impl Data {
             let message = "`labels` fills the field `label`, which is of another kind";
             problems.push(Problem::new(message, "rename that input").at("labels"));
         }
-        if self.split_ends().is_some_and(|[start, end]| start >= end) {
-            problems.push(Problem::new("the split is empty", "write `[start, end]`, as in `[0%, 70%]`").at("split"));
-        }
+        problems.extend(self.split.as_ref().and_then(|split| Some(split.options().check()?.at("split"))));
         for name in self.source.keys() {
             let of_format = self.check_crowds(name, inputs).or_else(|| self.check_format(name, inputs));
             let found = [self.check_lines(name, inputs), of_format, self.check_kind(name, inputs)];
@@ -176,6 +179,9 @@ impl Data {
         if !is_random && self.repeats.map(Repeats::options).is_some_and(|repeats| repeats.together) {
             let message = "`together` keeps the epoch's length, so without shuffling the last samples never come";
             refuse("repeats", message, "set `shuffle: true`, or remove `together`");
+        }
+        if self.shard_size.is_some() && self.shuffle_buffer.is_none() {
+            refuse("shard size", "`shard size` is for `shuffle buffer`", "add that, or remove it");
         }
         let pictures = || graph.inputs.iter().filter(|(_, field)| field.kind.is_raster());
         if self.windows.is_some() {

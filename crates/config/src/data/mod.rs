@@ -2,6 +2,7 @@
 
 mod checks;
 mod sampling;
+mod selection;
 mod source;
 
 use crate::graph::limits::parse_bytes;
@@ -9,6 +10,7 @@ use crate::graph::{FieldType, Kind, LABEL, Types};
 use indexmap::IndexMap;
 pub use sampling::{Metadata, RepeatOptions, Repeats, Windows};
 use schemars::JsonSchema;
+pub use selection::{Bounds, Condition, Grouping, Scalar, Split, SplitBy, SplitByOptions, SplitOptions};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 pub use source::{Crowds, LabelFormat, Lines, Missing, Source, SourceOptions};
@@ -21,17 +23,20 @@ const CROWD: &str = " crowd";
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Data {
+    /// Where the samples lie, from this file's folder. A caller's argument wins.
+    #[schemars(length(min = 1))]
+    pub input: Option<String>,
     /// For each field, its folder under the input folder, its column in a table, or its extension in a tar. Files in
     /// folders are paired by relative path, less the extension.
     pub source: IndexMap<String, Source>,
     /// `folders` adds the field `label`: the place of the sample's class folder among their sorted names.
     pub labels: Option<Labels>,
-    /// The class names in order: a list, a text file or YOLO's `data.yaml`. `auto` numbers the dataset's own from 0.
+    /// The class names in order: a list, a text file or YOLO's `data.yaml`. `auto` numbers the dataset's own from 0,
+    /// and `numbers` takes names that are numbers as the labels themselves.
     pub classes: Option<ClassList>,
-    /// `[0%, 70%]`: a part of a fixed pseudo-random order of the relative paths. It never depends on the seed.
-    #[schemars(inner(pattern(r"^(100(\.0+)?|[0-9]{1,2}(\.[0-9]+)?) ?%$")))]
-    pub split: Option<[String; 2]>,
-    /// A new order in each epoch.
+    /// `[0%, 70%]`: a part of a fixed pseudo-random order of the samples' names. It never depends on the seed.
+    pub split: Option<Split>,
+    /// A new order in each epoch. A layer that says `false` drops inherited `weights`, `repeats` and `shuffle buffer`.
     pub shuffle: bool,
     /// The samples in a batch. A caller's argument wins.
     #[default(32)]
@@ -57,7 +62,7 @@ pub struct Data {
     /// A text file, under the input or the working folder, with the name of a sample to use on each line.
     #[schemars(length(min = 1))]
     pub only: Option<String>,
-    /// Use at most this many samples: the first ones, after `only`, `split` and `windows`.
+    /// Use at most this many samples: the first ones, after `only`, `where`, `split` and `windows`.
     #[schemars(range(min = 1))]
     pub limit: Option<usize>,
     /// Draw each epoch with replacement: `balanced`, so that each `label` is as likely, or by this column's numbers.
@@ -73,6 +78,20 @@ pub struct Data {
     pub windows: Option<Windows>,
     /// What a batch tells of each sample's origin, in fields such as `source path`.
     pub metadata: Option<Vec<Metadata>>,
+    /// Use only the samples whose columns hold this, as in `{width: {min: 256}, licence: [cc0, cc-by]}`.
+    #[serde(rename = "where")]
+    pub conditions: Option<IndexMap<String, Option<Condition>>>,
+    /// For `shuffle buffer` over pictures that are files of their own: so many in a row make one shard. Default: they
+    /// are all shuffled.
+    #[schemars(range(min = 1))]
+    #[serde(rename = "shard size")]
+    pub shard_size: Option<usize>,
+    /// What a sample is, in a table with a row for each object.
+    #[serde(rename = "sample per")]
+    pub sample_per: SamplePer,
+    /// What an integer in a table or a shard is, where `classes` lists the numbers from 0 in another order.
+    #[serde(rename = "integer labels")]
+    pub integer_labels: IntegerLabels,
 }
 
 /// Where labels come from.
@@ -89,8 +108,10 @@ pub enum Labels {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum UnevenRanks {
-    /// Repeat samples.
+    /// Deliver each sample once, in shorter last batches. One is repeated only where a rank would get nothing.
     #[default]
+    Shorten,
+    /// Repeat samples, so that all ranks' batches are equally long.
     Pad,
     /// Leave samples out.
     Drop,
@@ -117,11 +138,37 @@ pub enum OnError {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Exif {
-    /// Turn the picture upright.
+    /// As `apply`, but a turned picture beside a mask that is not turned is an error, unless their sizes decide.
     #[default]
+    Auto,
+    /// Turn the picture upright.
     Apply,
     /// Take the pixels as they are stored.
     Ignore,
+}
+
+/// What a sample is, in a table with a row for each object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SamplePer {
+    /// All rows that name one picture.
+    #[default]
+    Picture,
+    /// One row, with its one object.
+    Row,
+}
+
+/// What an integer label is, where the classes are called by such numbers too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum IntegerLabels {
+    /// Its class's place in the list.
+    #[default]
+    Indices,
+    /// Its class's name.
+    Names,
 }
 
 /// The names of the classes, in the order of their numbers.
@@ -131,7 +178,7 @@ pub enum Exif {
 pub enum ClassList {
     /// The names themselves.
     Names(Vec<ClassName>),
-    /// `auto`, or the path of a file that lists them.
+    /// `auto`, `numbers`, or the path of a file that lists them.
     Source(String),
 }
 
@@ -152,6 +199,10 @@ impl ClassList {
         matches!(self, ClassList::Source(word) if word == "auto")
     }
 
+    pub fn is_numbers(&self) -> bool {
+        matches!(self, ClassList::Source(word) if word == "numbers")
+    }
+
     /// If the config itself lists them.
     pub fn names(&self) -> Option<Vec<String>> {
         let text = |name: &ClassName| match name {
@@ -164,10 +215,25 @@ impl ClassList {
 
 #[doc(hidden)]
 impl Data {
-    /// In percent.
-    pub fn split_ends(&self) -> Option<[f64; 2]> {
-        let [start, end] = self.split.as_ref()?.each_ref().map(|end| end.trim_end_matches([' ', '%']).parse().ok());
-        Some([start?, end?])
+    /// Each column of `where`, with what it must hold.
+    pub fn conditions(&self) -> impl Iterator<Item = (&String, &Condition)> {
+        self.conditions.iter().flatten().filter_map(|(column, condition)| Some((column, condition.as_ref()?)))
+    }
+
+    /// The columns that choose or weigh samples, and need fill no input.
+    pub fn deciding_columns(&self) -> Vec<String> {
+        let split = self.split.as_ref().map(Split::options).unwrap_or_default();
+        let by = if let Grouping::Column(column) = split.grouping() { Some(column.to_string()) } else { None };
+        let weights = self.weights.clone().filter(|_| !self.is_balanced());
+        self.conditions().map(|(column, _)| column.clone()).chain(by).chain(split.stratify).chain(weights).collect()
+    }
+
+    /// Leaves each sample to come once, and in order unless `shuffle` is set.
+    pub fn drop_sampling(&mut self) {
+        self.weights = None;
+        self.repeats = None;
+        self.shuffle_buffer = None;
+        self.shard_size = None;
     }
 
     pub fn cache_bytes(&self) -> usize {

@@ -69,11 +69,14 @@ pub enum Metadata {
     Window,
     /// `source matrix`: 3×3, from `(x, y, 1)` in the first image that is output to the whole picture.
     Matrix,
+    /// `source row`: its place in the input, before any was left out or replaced.
+    Row,
 }
 
 #[doc(hidden)]
 impl Metadata {
-    pub const ALL: [Metadata; 5] = [Metadata::Path, Metadata::Id, Metadata::Size, Metadata::Window, Metadata::Matrix];
+    pub const ALL: [Metadata; 6] =
+        [Metadata::Path, Metadata::Id, Metadata::Size, Metadata::Window, Metadata::Matrix, Metadata::Row];
 
     pub fn field(self) -> &'static str {
         match self {
@@ -82,6 +85,7 @@ impl Metadata {
             Metadata::Size => "source size",
             Metadata::Window => "source window",
             Metadata::Matrix => "source matrix",
+            Metadata::Row => "source row",
         }
     }
 }

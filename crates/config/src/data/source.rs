@@ -39,6 +39,9 @@ pub struct SourceOptions {
     /// What happens to COCO's crowds, and to the difficult objects of VOC and DOTA. Default: drop, for those two with
     /// a warning.
     pub crowds: Option<Crowds>,
+    /// For a label: what stands between several classes in a cell. It gives a float32 row of zeros and ones.
+    #[schemars(length(min = 1))]
+    pub separator: Option<String>,
 }
 
 /// What happens to objects that evaluation ignores.
@@ -95,7 +98,7 @@ pub enum Missing {
     Error,
     /// The sample is no part of the dataset.
     Skip,
-    /// The sample has no boxes.
+    /// The sample has no boxes, or an empty text.
     Empty,
 }
 

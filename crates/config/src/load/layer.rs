@@ -160,7 +160,7 @@ impl<'a> Setter<'a> {
         }
         let Item::Map(entries) = &mut tree.item else { return Ok(()) };
         let (written, rest) = first_name(path);
-        let users_names = matches!(parent, "inputs" | "outputs" | "source" | "variables");
+        let users_names = matches!(parent, "inputs" | "outputs" | "source" | "variables" | "where");
         let fitting = entries.iter().enumerate().filter_map(|(i, entry)| Some((i, after(path, &entry.key)?)));
         let exact = fitting.min_by_key(|(i, _)| !path.starts_with(&entries[*i].key));
         let (place, rest) = exact.unwrap_or_else(|| {

@@ -14,13 +14,18 @@ use crate::syntax::tree::{Entry, Item, Span, Tree};
 use crate::syntax::{text, yaml};
 use language::Language;
 use phases::{Phase, Phases};
+use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+const SHUFFLE: &str = "data.shuffle";
 
 #[derive(Clone, Debug)]
 pub enum Layer {
     File(PathBuf),
     Built(Box<Config>),
+    /// A program's own mapping, as JSON.
+    Mapping(String),
     Text {
         name: String,
         text: String,
@@ -40,9 +45,18 @@ pub struct Loaded {
     pub warnings: Vec<Diagnostic>,
     /// The files that it was read from.
     pub files: Vec<PathBuf>,
+    /// `data` and `outputs`, before their variables were filled in.
+    written: Vec<Entry>,
 }
 
 impl Loaded {
+    /// Puts the variables of `data` and `outputs` back into `config` as JSON.
+    pub fn restore_variables(&self, config: &mut serde_json::Value) {
+        for Entry { key, value, .. } in self.written.iter().filter(|_| self.config.variables.is_some()) {
+            config[key] = phases::overlaid(config[key].take(), value);
+        }
+    }
+
     pub fn phase(&self, epoch: u64) -> &Phase {
         &self.phases[self.phases.partition_point(|phase| phase.first_epoch <= epoch) - 1]
     }
@@ -56,6 +70,9 @@ struct Stack {
     /// The files that are being read, to find cycles.
     chain: Vec<PathBuf>,
     files: Vec<PathBuf>,
+    /// Of each file, by its number in spans.
+    folders: HashMap<usize, PathBuf>,
+    written: Vec<Entry>,
     broken: Vec<KeyPath>,
     /// Something was lost that later checks rest on.
     is_incomplete: bool,
@@ -113,9 +130,22 @@ impl Stack {
 
     fn add_text(&mut self, name: &str, text: &str, folder: &Path) {
         let start = self.report.add_text(name, text);
+        self.folders.insert(start.file, folder.into());
         if let Some(tree) = self.parse(text, yaml::is_json(name), start, None) {
             self.add_tree(tree, start, folder);
         }
+    }
+
+    fn add_mapping(&mut self, json: &str) {
+        let start = self.report.next_start();
+        let Ok(mut tree) = yaml::parse(json, false, start) else {
+            return self.add_text("<config>", json, Path::new(""));
+        };
+        let mut paths = Vec::new();
+        yaml::move_to_paths(&mut tree, "config".to_string(), start, &mut paths);
+        self.report.add_text("<config>", &paths.join("\n"));
+        self.folders.insert(start.file, PathBuf::new());
+        self.add_tree(tree, start, Path::new(""));
     }
 
     fn add_built(&mut self, config: &Config) {
@@ -148,11 +178,24 @@ impl Stack {
         if tree.get("steps").is_some() {
             self.broken = broken;
         }
+        let says_so = |value: Option<&Tree>| value.is_some_and(|value| matches!(value.item, Item::Bool(false)));
+        if says_so(tree.get("data").and_then(|data| data.get("shuffle")))
+            || says_so(set.as_ref().and_then(|set| set.get(SHUFFLE)))
+        {
+            self.drop_sampling();
+        }
         match &mut self.tree {
             Some(base) => layer::merge(base, tree),
             None => self.tree = Some(tree),
         }
         set.iter().flat_map(Tree::entries).for_each(|entry| self.set(entry.clone()));
+    }
+
+    /// A layer that turns shuffling off is for validation, which wants each sample once, and in order.
+    fn drop_sampling(&mut self) {
+        if let Some(data) = self.tree.as_mut().and_then(|tree| tree.get_mut("data")) {
+            ["weights", "repeats", "shuffle buffer", "shard size"].iter().for_each(|key| _ = data.take(key));
+        }
     }
 
     /// Returns the steps that are broken.
@@ -201,7 +244,11 @@ impl Stack {
         }
         let fail = |(span, problem): (Span, Problem)| self.fail("structure", span, problem.message, &problem.fix);
         short_form::check(&tree).map_err(fail).ok()?;
-        Phases { tree: &tree, language: &self.language, broken: &broken, report: &mut self.report }.compile()
+        self.written = ["data", "outputs"].iter().filter_map(|key| tree.entry(key)).cloned().collect();
+        // Where the input lies depends on the file that named it, which a saved config no longer knows.
+        self.written.iter_mut().filter(|entry| entry.key == "data").for_each(|data| _ = data.value.take("input"));
+        let Stack { folders, language, report, .. } = self;
+        Phases { tree, folders, language, broken: &broken, report }.compile()
     }
 }
 
@@ -210,9 +257,16 @@ pub fn load(layers: &[Layer], language: Language) -> Result<Loaded, ConfigError>
         return Err(ConfigError::about("<config>", "no config was given".into(), "give a file or a text"));
     }
     let mut stack = Stack { language, ..Stack::default() };
-    for layer in layers {
+    let stops_shuffling = |layer: &Layer| matches!(layer, Layer::Override { path, value } if path == SHUFFLE && value.trim().eq_ignore_ascii_case("false"));
+    // All overrides count as one layer.
+    let first_override = layers.iter().position(|layer| matches!(layer, Layer::Override { .. }));
+    for (place, layer) in layers.iter().enumerate() {
+        if Some(place) == first_override && layers.iter().any(stops_shuffling) {
+            stack.drop_sampling();
+        }
         match layer {
             Layer::File(path) => stack.add_file(path, None),
+            Layer::Mapping(json) => stack.add_mapping(json),
             Layer::Built(config) => stack.add_built(config),
             Layer::Text { name, text } => stack.add_text(name, &text::tidy(text), Path::new("")),
             Layer::Override { path, value } => stack.add_override(path, value),
@@ -222,7 +276,8 @@ pub fn load(layers: &[Layer], language: Language) -> Result<Loaded, ConfigError>
     let diagnostics = stack.report.finish();
     match compiled {
         Some((config, phases)) => {
-            Ok(Loaded { config, phases, language: stack.language, warnings: diagnostics, files: stack.files })
+            let Stack { language, files, written, .. } = stack;
+            Ok(Loaded { config, phases, language, warnings: diagnostics, files, written })
         }
         None => Err(ConfigError { diagnostics }),
     }

@@ -2,15 +2,17 @@
 
 use super::language::Language;
 use crate::diagnostic::Report;
-use crate::graph::{Extent, FieldType, Graph, KeyPath, Kind, Problem};
+use crate::graph::{Extent, FieldType, Graph, KeyPath, Kind, Problem, limits};
 use crate::model::Config;
 use crate::model::compile::compile;
 use crate::schema::short_form;
 use crate::schema::validate::Validator;
-use crate::syntax::tree::Tree;
+use crate::syntax::tree::{Item, Tree};
 use crate::variables::{Variables, is_reference};
+use indexmap::IndexMap;
 use serde_json::Value as Json;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 pub struct Phase {
     pub first_epoch: u64,
@@ -23,7 +25,9 @@ pub struct Phase {
 
 pub struct Phases<'a> {
     /// Checked, except where it uses variables.
-    pub tree: &'a Tree,
+    pub tree: Tree,
+    /// The folder of each file, by its number in spans.
+    pub folders: &'a HashMap<usize, PathBuf>,
     pub language: &'a Language,
     pub broken: &'a [KeyPath],
     pub report: &'a mut Report,
@@ -53,17 +57,38 @@ impl Phases<'_> {
         Some(Phase { first_epoch, config, graph, places })
     }
 
+    /// `data.input` starts at the folder of the file that gives it, and then holds from any working folder.
+    fn anchor_input(&mut self) {
+        let Some(Tree { item: Item::Text(path), span }) =
+            self.tree.get_mut("data").and_then(|data| data.get_mut("input"))
+        else {
+            return;
+        };
+        if let Some(folder) = self.folders.get(&span.file).filter(|_| !path.is_empty()) {
+            *path =
+                std::path::absolute(folder.join(&path)).unwrap_or(PathBuf::from(&path)).to_string_lossy().into_owned();
+        }
+    }
+
     /// The config as it was written, and its phases. `None` if it has errors.
-    pub fn compile(self) -> Option<(Config, Vec<Phase>)> {
-        let (Some(section), Some(steps)) = (self.tree.get("variables"), self.tree.get("steps")) else {
+    pub fn compile(mut self) -> Option<(Config, Vec<Phase>)> {
+        let written = self.tree.clone();
+        let section = written.get("variables");
+        let variables = section.map(Variables::read).transpose().map_err(|placed| self.report.problem(placed)).ok()?;
+        let mut variables = variables.unwrap_or_default();
+        for key in ["data", "outputs"].into_iter().filter(|_| section.is_some()) {
+            let Some(tree) = self.tree.get_mut(key) else { continue };
+            *tree = variables.filled_in_once(tree).map_err(|placed| self.report.problem(placed)).ok()?;
+        }
+        self.anchor_input();
+        let (Some(section), Some(steps)) = (section, written.get("steps")) else {
             let mut found = Report::default();
             let phase = self.phase(self.tree.clone(), 0, &mut found);
             self.report.adopt(found, "");
-            let unused = self.tree.get("variables").and_then(|section| Variables::read(section).ok());
-            unused.iter().flat_map(Variables::unused).for_each(|placed| self.report.problem(placed));
-            return phase.map(|phase| (phase.config.clone(), vec![phase]));
+            variables.unused().for_each(|placed| self.report.problem(placed));
+            return phase
+                .map(|phase| (Config { variables: section.map(values_of), ..phase.config.clone() }, vec![phase]));
         };
-        let mut variables = Variables::read(section).map_err(|placed| self.report.problem(placed)).ok()?;
         let mut phases = Vec::<Phase>::new();
         let mut epochs = vec![0];
         let mut warnings = Report::default();
@@ -77,6 +102,16 @@ impl Phases<'_> {
             }
             if epoch == 0 {
                 let changes = variables.changes().map_err(|placed| self.report.problem(placed)).ok()?;
+                let steps = phase.iter().flat_map(|phase| phase.config.all_steps()).count();
+                if steps * changes.len() > limits::SCHEDULED_STEPS {
+                    let message = format!(
+                        "{steps} steps in each of {} scheduled epochs are past the limit of {} in all",
+                        changes.len(),
+                        limits::SCHEDULED_STEPS
+                    );
+                    self.report.problem((section.span, Problem::new(message, "use a few constant values, not a line")));
+                    return None;
+                }
                 epochs.extend(changes.into_iter().rev());
             }
             phases.extend(phase.filter(|phase| phases.last().is_none_or(|last| last.config != phase.config)));
@@ -141,7 +176,7 @@ fn changed_output(first: &Graph, now: &Graph) -> Option<Problem> {
 }
 
 /// `loaded`, with the variables of `written` back in their places.
-fn overlaid(loaded: Json, written: &Tree) -> Json {
+pub fn overlaid(loaded: Json, written: &Tree) -> Json {
     let uses_variables = |tree: &Tree| tree.find(&|inner| inner.text().is_some_and(is_reference)).is_some();
     match loaded {
         _ if !uses_variables(written) => loaded,
@@ -156,6 +191,10 @@ fn overlaid(loaded: Json, written: &Tree) -> Json {
     }
 }
 
+fn values_of(variables: &Tree) -> IndexMap<String, Json> {
+    variables.entries().iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect()
+}
+
 /// The first phase's config, whose steps remember their variables.
 fn as_written(phases: &[Phase], section: &Tree, steps: &Tree) -> Result<Config, Problem> {
     let mut config = phases[0].config.clone();
@@ -165,7 +204,7 @@ fn as_written(phases: &[Phase], section: &Tree, steps: &Tree) -> Result<Config, 
             Problem::new("a schedule cannot stand for all of `steps`", "put it in a `sequence`, as that one's `steps`");
         return if phases.len() > 1 { Err(scheduled) } else { Ok(config) };
     }
-    config.variables = Some(section.entries().iter().map(|entry| (entry.key.clone(), entry.value.to_json())).collect());
+    config.variables = Some(values_of(section));
     for (step, written) in config.steps.iter_mut().zip(steps.items()) {
         let loaded = serde_json::to_value(&*step).unwrap_or_default();
         step.written = Some(Box::new([overlaid(loaded.clone(), written), loaded]));

@@ -2,6 +2,7 @@
 
 use super::field_checks::input_types;
 use super::{Config, Input, Output};
+use crate::data::Exif;
 use crate::graph::{Graph, KeyPath, Node, Problem, Types};
 use crate::ops::compile::{Compiler, Scope, unknown_field};
 use crate::ops::{Op, Step};
@@ -57,7 +58,8 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
     };
     let bytes_at_points = nodes.iter().map(at_points).max().unwrap_or(0);
     let label_is_optional = config.data.labels.is_some();
-    let mut graph = Graph { inputs, label_is_optional, nodes, outputs: Vec::new(), bytes_at_points };
+    let doubts_exif = config.data.exif == Exif::Auto;
+    let mut graph = Graph { inputs, label_is_optional, doubts_exif, nodes, outputs: Vec::new(), bytes_at_points };
     output_specs(config, &types, &mut graph, &mut compiler);
     problems.extend(config.data.check_sampling(&graph));
     problems.extend(compiler.problems);

@@ -65,6 +65,14 @@ impl Input {
             wrong("dtype", format!("ids cannot be {dtype}"), "use an integer type, or `kind: map`")
         } else if is_mask && field.fill.is_some_and(|fill| !dtype.holds(fill)) {
             wrong("fill", format!("`fill` is no {dtype}"), "use an id that the dtype holds, or a wider dtype")
+        } else if field.threshold.is_some() && !matches!(dtype, DType::U8 | DType::U16) {
+            wrong(
+                "threshold",
+                format!("`threshold` is not for {dtype}"),
+                "use uint8 or uint16, and `outputs` for another",
+            )
+        } else if field.threshold.is_some_and(|threshold| !dtype.holds(threshold.into())) {
+            wrong("threshold", format!("no {dtype} reaches `threshold`"), "lower it, or use `dtype: uint16`")
         } else if let Some((_, row)) = paired.iter().enumerate().find(|(i, row)| paired[..*i].contains(row)) {
             wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once")
         } else {

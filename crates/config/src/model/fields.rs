@@ -61,24 +61,28 @@ pub struct Input {
     pub dtype: Option<DType>,
     /// `[height, width]` in pixels, or one number, if every sample has it. It lets more be checked before a run.
     pub size: Option<Size>,
-    /// Images and maps: `[black, white]`. Default: all of an unsigned integer dtype, otherwise none.
+    /// Images and maps: `[black, white]`. Default: all of uint8, and none for other dtypes.
     pub range: Option<[f64; 2]>,
     /// Images: what a grey, palette, alpha or CMYK file gets. Default: convert.
     #[serde(rename = "other channels")]
     pub other_channels: Option<OtherChannels>,
-    /// Images, maps and masks: what the pages of a TIFF are. Default: its channels if they add up to `channels`;
-    /// otherwise the first counts, with a warning.
+    /// Images, maps and masks: what the pages of a TIFF are. Default: its channels if they add up to `channels`
+    /// and are no document's; otherwise the first counts, with a warning.
     pub pages: Option<Pages>,
-    /// Spatial fields: a clip or time series, with its frames on a first axis. All frames get the same draws. Fields `of`
+    /// Spatial fields and labels: a clip or time series, with its frames on a first axis. All frames get the same draws. Fields `of`
     /// a clip are clips too.
     pub frames: Option<Frames>,
     /// Images and maps: the value of missing pixels. They are NaN between steps, and this number again in an integer
-    /// output.
+    /// output. Left unsaid, a GeoTIFF that names one other than 0 is an error.
     pub nodata: Option<Nodata>,
     /// Maps: vectors, which turn, flip and scale with the picture.
     pub holds: Option<Holds>,
-    /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside.
+    /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside. Default
+    /// for maps: 0, or NaN for flow and disparity.
     pub fill: Option<f64>,
+    /// Masks: 1 from this value on, and otherwise 0. A mask that was saved as JPEG needs it.
+    #[schemars(range(min = 1))]
+    pub threshold: Option<u16>,
     /// Maps: how they are resampled. Default: nearest. In a warp, `bicubic` and `lanczos` are bicubic if the step
     /// is, and otherwise bilinear.
     pub interpolation: Option<Interpolation>,
@@ -103,7 +107,7 @@ pub struct Input {
     pub min_visibility: Option<f64>,
     /// Boxes: what happens to one that is given partly outside its picture. Default: error.
     pub outside: Option<Outside>,
-    /// Boxes: whether objects that a mirrored border shows again get boxes too. Default: ignore, with a warning.
+    /// Boxes: whether objects that a mirrored border shows again get boxes too. Default: copy.
     pub mirrored: Option<Mirrored>,
     /// Boxes: what sets their edges. Default: their corners follow the picture.
     pub fit: Option<Fit>,
@@ -143,7 +147,7 @@ impl Input {
                 self.min_size = self.min_size.or(self.taken("min size", Some(0.0)));
                 self.min_visibility = self.min_visibility.or(self.taken("min visibility", Some(0.0)));
             }
-            Form::Label | Form::Made(_) => {}
+            Form::Label | Form::Text | Form::Made(_) => {}
         }
     }
 
@@ -170,7 +174,7 @@ impl Input {
     pub(super) fn field_type(&self) -> FieldType {
         let dtype = self.dtype.unwrap_or(DType::F32);
         let channels = self.channels.unwrap_or(1);
-        let range = self.range.or(dtype.limits().filter(|limits| limits[0] == 0.0));
+        let range = self.range.or(dtype.limits().filter(|_| dtype == DType::U8));
         let scale = self.scale.filter(|_| self.like.is_some()).unwrap_or(1);
         let frames = self.taken("frames", self.frames);
         let frames = frames.map(|frames| if let Frames::Count(count) = frames { count } else { ANY_LENGTH });
@@ -181,15 +185,17 @@ impl Input {
             fill: self.taken("fill", self.fill),
             ..FieldType::new(self.kind, dtype, channels)
         };
-        let picture = FieldType { range, scale, nodata: self.nodata, ..plain(dtype, channels) };
+        let nodata = self.nodata.filter(|&nodata| nodata != Nodata::Ignore);
+        let picture = FieldType { range, scale, nodata, ..plain(dtype, channels) };
         match self.kind.form() {
             Form::Image => picture,
             Form::Map => FieldType { interpolation: self.interpolation, holds: self.holds, ..picture },
-            Form::Mask => FieldType { scale, ..plain(dtype, 1) },
+            Form::Mask => FieldType { scale, threshold: self.threshold, ..plain(dtype, 1) },
             Form::Coordinates(kind) => {
                 FieldType { rules: self.rules(), ..plain(DType::F32, kind.columns(&self.rules())) }
             }
             Form::Label => FieldType { dtype: self.dtype, classes: self.classes, ..plain(dtype, 1) },
+            Form::Text => plain(DType::U8, 1),
             Form::Made(_) => plain(dtype, channels),
         }
     }

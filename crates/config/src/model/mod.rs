@@ -31,8 +31,8 @@ pub struct Config {
     /// The fields of a sample, by name. Default: one `image` of uint8 with 3 channels.
     #[default(IndexMap::from([("image".to_string(), Input::default())]))]
     pub inputs: IndexMap<String, Input>,
-    /// Named values, for `steps`: `$size` stands for one, and `$(0.8 * strength)` for arithmetic on them. One may
-    /// change over the epochs, as in `{by epoch: {0: 160, 30: 224}}`.
+    /// Named values, for `steps`, `data` and `outputs`: `$size` stands for one, and `$(0.8 * strength)` for
+    /// arithmetic on them. In `steps`, one may change over the epochs, as in `{by epoch: {0: 160, 30: 224}}`.
     #[schemars(with = "Option<IndexMap<String, f64>>")]
     pub variables: Option<IndexMap<String, serde_json::Value>>,
     /// The short form: a first step whose keys stand at the top level.

@@ -88,7 +88,7 @@ impl Output {
             field: field.clone(),
             dtype: self.dtype.or(field.dtype),
             planar,
-            stack: self.stack,
+            stack: self.stack && field.kind != Kind::Text,
             padding: self.pad.then(|| self.multiple.map_or([1, 1], |multiple| multiple.0)),
         }
     }
@@ -97,6 +97,7 @@ impl Output {
         let Some(dtype) = self.dtype.filter(|&dtype| Some(dtype) != field.dtype) else { return Ok(()) };
         let is_narrow = |[black, white]: [f64; 2]| white - black <= 2.0;
         let problem = match () {
+            _ if field.kind == Kind::Text => Problem::new(format!("`{name}` is text, and has no dtype"), "remove it"),
             _ if field.kind.is_computed() && !COMPUTED.contains(&dtype) => Problem::new(
                 format!("`{name}` cannot be written as {dtype}"),
                 format!("use one of {}", listed(COMPUTED)),

@@ -2,6 +2,7 @@
 
 use super::{WHOLE, allow_null, children, list, push, remove, short_form};
 use crate::syntax::yaml::inline;
+use crate::variables::SECTIONS;
 use serde_json::{Map, Value as Json, json};
 use std::collections::HashMap;
 
@@ -54,6 +55,7 @@ fn allow_variables(schema: &mut Json) {
     remove(schema, "rounding");
     children(schema, "properties").for_each(|(_, inner)| allow_variables(inner));
     schema.get_mut("items").into_iter().for_each(allow_variables);
+    schema.get_mut("additionalProperties").filter(|values| values.is_object()).into_iter().for_each(allow_variables);
     let mut plain = json!({});
     for case in schema.get_mut("allOf").and_then(Json::as_array_mut).into_iter().flatten() {
         allow_variables(&mut case["then"]);
@@ -138,7 +140,7 @@ pub fn schema_with(step: &Json) -> String {
     let mut schema = WHOLE.clone();
     schema["definitions"] = json!({"step": step, "variable": {"type": "string", "pattern": "^\\$($|[^{])"}});
     allow_variables(&mut schema["definitions"]["step"]);
-    allow_variables(&mut schema["properties"]["steps"]);
+    SECTIONS.iter().for_each(|section| allow_variables(&mut schema["properties"][section]));
     children(&mut schema, "properties").for_each(|(_, key)| _ = remove(key, "rounding"));
     let mut demands = loosen(&mut schema).unwrap_or(json!({}));
     let is_short = json!({"anyOf": short_form::keys().map(given).collect::<Json>()});

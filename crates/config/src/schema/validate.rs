@@ -12,7 +12,7 @@ use crate::graph::problem::{Key, nearest};
 use crate::graph::{KeyPath, counted, suggest};
 use crate::syntax::tree::{Entry, Item, Span, Tree};
 use crate::variables::expression::Number;
-use crate::variables::is_reference;
+use crate::variables::{SECTIONS, is_reference};
 use serde_json::Value as Json;
 
 pub struct Validator<'a> {
@@ -21,7 +21,7 @@ pub struct Validator<'a> {
     partial: bool,
     /// The schema of a step.
     step: &'a Json,
-    /// A value in `steps` may still be a variable.
+    /// A value in `steps`, `data` or `outputs` may still be a variable.
     pub allows_variables: bool,
     /// How the nearest key around rounds a computed number.
     rounding: Option<String>,
@@ -86,8 +86,8 @@ impl<'a> Validator<'a> {
         if let Item::Computed(number) = tree.item {
             tree.item = self.rounded(number, schema);
         }
-        let is_in_steps = self.path.0.first() == Some(&Key::Name("steps".into()));
-        if is_in_steps && tree.text().is_some_and(is_reference) {
+        let takes_variables = matches!(self.path.0.first(), Some(Key::Name(key)) if SECTIONS.contains(&key.as_str()));
+        if takes_variables && tree.text().is_some_and(is_reference) {
             if self.allows_variables {
                 return true;
             } else if !is_free_text(schema) {

@@ -8,6 +8,11 @@ use crate::graph::Problem;
 use serde_json::Value as Json;
 use serde_yaml::Value as Yaml;
 
+/// `None` if it does not parse.
+pub fn to_json(text: &str) -> Option<Json> {
+    parse(text, false, Span::default()).ok().map(|tree| tree.to_json())
+}
+
 pub fn is_json(file_name: &str) -> bool {
     file_name.to_lowercase().ends_with(".json")
 }
@@ -129,6 +134,19 @@ pub fn tree_of(config: &impl serde::Serialize, start: Span) -> (Tree, String) {
     let mut paths = Vec::new();
     let tree = grow(&value, "config".to_string(), start, &mut paths);
     (tree, paths.join("\n"))
+}
+
+/// Moves a config that a program wrote as text to such lines, so that no message quotes that text.
+pub fn move_to_paths(tree: &mut Tree, path: String, start: Span, paths: &mut Vec<String>) {
+    tree.span = Span { line: paths.len(), width: path.chars().count(), ..start };
+    paths.push(path.clone());
+    for (place, item) in tree.items_mut().iter_mut().enumerate() {
+        move_to_paths(item, format!("{path}.{place}"), start, paths);
+    }
+    for Entry { key, span, value } in tree.entries_mut() {
+        move_to_paths(value, format!("{path}.{}", printable(key)), start, paths);
+        *span = value.span;
+    }
 }
 
 fn grow(value: &Yaml, path: String, start: Span, paths: &mut Vec<String>) -> Tree {

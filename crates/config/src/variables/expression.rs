@@ -1,4 +1,4 @@
-//! The arithmetic of `$(…)`: numbers, variables, `+ - * /` and brackets.
+//! The arithmetic of `$(…)`: numbers, variables, `+ - * /`, brackets, `min` and `max`.
 
 use crate::graph::{Outcome, Problem, limits};
 
@@ -81,12 +81,24 @@ impl Parser<'_> {
         Ok(if opening == '-' { Number { value: 0.0 - inner.value, ..inner } } else { inner })
     }
 
+    /// The two arguments of `min` or `max`, and the bracket after them.
+    fn extreme(&mut self, pick: fn(f64, f64) -> f64) -> Outcome<Number> {
+        let first = self.sum()?;
+        self.take(&[',']).ok_or_else(|| self.unexpected())?;
+        let second = self.sum()?;
+        self.take(&[')']).ok_or_else(|| self.unexpected())?;
+        Ok(Number { value: pick(first.value, second.value), counts: first.counts || second.counts })
+    }
+
     fn atom(&mut self) -> Outcome<Number> {
         self.take(&['$']);
         let text = self.rest.trim_start();
         let name = text.split(|character| !is_in_name(character)).next().unwrap_or_default().trim_end();
         if is_name(name) {
             self.rest = &text[name.len()..];
+            if matches!(name, "min" | "max") && self.take(&['(']).is_some() {
+                return self.extreme(if name == "min" { f64::min } else { f64::max });
+            }
             return (self.variable)(name);
         }
         let is_in_number = |character: char| character.is_ascii_digit() || ".eE+-".contains(character);

@@ -1,4 +1,4 @@
-//! `variables`: named values, which may change by epoch, and their use in `steps`.
+//! `variables`: named values, which may change by epoch, and their use.
 
 pub mod expression;
 
@@ -9,6 +9,8 @@ use expression::{Number, evaluate, is_name};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;
 
+/// Where variables may be used. Only `steps` takes those with a schedule.
+pub const SECTIONS: [&str; 3] = ["steps", "data", "outputs"];
 const BY_EPOCH: &str = "by epoch";
 const BETWEEN: &str = "between";
 
@@ -121,6 +123,7 @@ impl Variable {
     }
 }
 
+#[derive(Default)]
 pub struct Variables {
     all: Vec<Variable>,
     /// Of the values that have been filled in for this epoch.
@@ -165,6 +168,17 @@ impl Variables {
         self.fill(&mut steps, epoch).map(|()| steps)
     }
 
+    /// `data` or `outputs`, which are the same in every epoch. Call it before any step is filled in.
+    pub fn filled_in_once(&mut self, section: &Tree) -> Placed<Tree> {
+        let filled = self.filled_in(section, 0)?;
+        match self.all.iter().find(|variable| variable.is_used && variable.values.len() > 1) {
+            Some(Variable { name, span, .. }) => {
+                wrong(*span, format!("`{name}` has a schedule, and only `steps` may use one"), "give it a plain value")
+            }
+            None => Ok(filled),
+        }
+    }
+
     fn fill(&mut self, tree: &mut Tree, epoch: u64) -> Placed {
         let span = tree.span;
         match &mut tree.item {
@@ -207,8 +221,8 @@ impl Variables {
 
     pub fn unused(&self) -> impl Iterator<Item = (Span, Problem)> {
         self.all.iter().filter(|variable| !variable.is_used).map(|Variable { name, span, .. }| {
-            let fix = format!("write `${name}` in `steps`, or remove it");
-            (*span, Problem::new(format!("no step uses the variable `{name}`"), fix).warning())
+            let fix = format!("write `${name}` in `steps`, `data` or `outputs`, or remove it");
+            (*span, Problem::new(format!("nothing uses the variable `{name}`"), fix).warning())
         })
     }
 }

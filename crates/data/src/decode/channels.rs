@@ -116,6 +116,10 @@ pub fn colours(
             [light(inks[0]), light(inks[1]), light(inks[2]), 255]
         }),
         (_, DType::U8) => convert(&pixels, request, |pixel| with_alpha(pixel, u8::MAX)),
+        // Sensors have 16 bits, and a band that is lacking there is no alpha.
+        (_, DType::U16) if request.channels % 2 == 0 && channels % 2 == 1 => Err(Fault::mismatch(format!(
+            "it {what}; correct `channels` in `inputs`, or give a file with all the bands"
+        ))),
         (_, DType::U16) => convert(&pixels, request, |pixel| with_alpha(pixel, u16::MAX)),
         _ => Ok(pixels),
     }

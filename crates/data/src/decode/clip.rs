@@ -1,7 +1,7 @@
 //! A clip that is a folder of pictures.
 
 use super::format::is_picture;
-use crate::array::{DType, Decoded, Deferred, Fault, Region, TensorView};
+use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Region, TensorView};
 use crate::store::Stores;
 use crate::store::file::unreadable;
 use std::path::{Path, PathBuf};
@@ -45,6 +45,10 @@ fn natural_order(name: &Path) -> Vec<(usize, Vec<u8>)> {
     parts.map(key).collect()
 }
 
+fn last_number(path: &Path) -> Option<u64> {
+    path.file_stem()?.to_str()?.rsplit(|character: char| !character.is_ascii_digit()).find_map(|part| part.parse().ok())
+}
+
 /// The names of a folder's pictures, in order.
 pub fn frames_in(store: &Stores, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
     let names = store.list(folder).map_err(unreadable)?.into_iter().map(|(name, _)| PathBuf::from(name));
@@ -58,7 +62,9 @@ pub fn open_clip(store: &Stores, folder: &Path, open: OpenFrame) -> Result<Tenso
     let path = paths.first().ok_or_else(|| Fault::mismatch("this folder has no pictures; give one for each frame"))?;
     let picture = open(path).map_err(|fault| fault.within(path.display()))?;
     let first = Arc::new((picture.dtype, picture.shape.clone()));
+    let frame_numbers = paths.iter().map(|path| last_number(path)).collect::<Option<_>>().unwrap_or_default();
+    let alignment = Alignment { frame_numbers, ..picture.alignment.as_deref().cloned().unwrap_or_default() };
     let frame = |path| Arc::new(Frame { path, first: first.clone(), open: open.clone() }) as Arc<dyn Deferred>;
     let clip = TensorView::deferred_slices(picture.dtype, &picture.shape, paths.into_iter().map(frame).collect());
-    Ok(clip.with_nodata(picture.nodata))
+    Ok(clip.with_nodata(picture.nodata).aligned(alignment))
 }

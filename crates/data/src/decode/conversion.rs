@@ -1,7 +1,7 @@
 //! From a decoded picture, or a window of one, to a field's channels and dtype.
 
 use super::channels;
-use super::picture::{DecodeRequest, Picture, Purpose};
+use super::picture::{Colours, DecodeRequest, Picture, Purpose};
 use crate::array::dtype::convert_exactly;
 use crate::array::{DType, Fault, Pool, Tensor, TensorView};
 use crate::graph::{FieldType, Kind, limits};
@@ -55,6 +55,8 @@ pub struct Conversion {
     pub dtype: Option<DType>,
     pub channels: usize,
     pub rejects_other_channels: bool,
+    /// A mask that is made from levels of grey, and holds no ids.
+    pub has_threshold: bool,
     pub isa: Isa,
     pub pool: Pool,
 }
@@ -73,7 +75,12 @@ impl Conversion {
         let colours = |picture| channels::colours(picture, self.request(), self.rejects_other_channels);
         match self.purpose {
             Purpose::Image => colours(Picture { pixels: self.retype(picture.pixels)?, ..picture }),
+            // A palette only says how to show a map's numbers.
+            Purpose::Map if self.channels == 1 && matches!(picture.colours, Colours::Palette(_)) => {
+                self.retype(picture.pixels)
+            }
             Purpose::Map => self.retype(colours(picture)?),
+            Purpose::Mask if self.has_threshold => self.retype(colours(picture)?),
             Purpose::Mask => self.retype(channels::ids(picture)?),
         }
     }

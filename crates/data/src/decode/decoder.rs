@@ -4,7 +4,7 @@ use super::conversion::{Conversion, purpose_of};
 use super::encoded::Located;
 use super::index::Index;
 use super::picture::{DecodeRequest, Picture, Purpose, without_panic};
-use crate::array::{Fault, Pool, Tensor, TensorView};
+use crate::array::{Alignment, DType, Fault, Pool, Tensor, TensorView};
 use crate::config::{Exif, OtherChannels};
 use crate::graph::FieldType;
 use crate::plan::field::geometry::Orientation;
@@ -103,16 +103,19 @@ impl<'p> Destination<'p> {
             dtype: purpose.and(field).and_then(|field| field.dtype),
             channels: field.map_or(3, |field| field.channels),
             rejects_other_channels: input.is_some_and(|input| input.other_channels == Some(OtherChannels::Reject)),
+            has_threshold: field.is_some_and(|field| field.threshold.is_some()),
             isa: settings.isa,
             pool: settings.pool.clone(),
         };
         let is_clip = field.is_some_and(|field| field.is_clip);
-        let applies_exif = settings.data.exif == Exif::Apply;
+        let applies_exif = settings.data.exif != Exif::Ignore;
         Destination { settings, name, field, conversion, is_clip, applies_exif, path: None, index: None }
     }
 
     pub fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {
-        upright(pixels, if self.applies_exif { orientation } else { 1 }, &self.conversion.pool).into()
+        let turn = (self.applies_exif && orientation != 1).then_some(orientation);
+        let pixels = upright(pixels, turn.unwrap_or(1), &self.conversion.pool);
+        TensorView::from(pixels).aligned(Alignment { turn, ..Alignment::default() })
     }
 
     /// `None` unless the field is one picture or clip, of which a part may do.
@@ -131,8 +134,28 @@ impl<'p> Destination<'p> {
                 "it is one picture, and the field has `frames`; give a folder of pictures, a TIFF with pages, or an array",
             ));
         }
+        let is_lossy = file.starts_with(b"\xFF\xD8") || file.get(8..16) == Some(b"WEBPVP8 ");
+        if is_lossy && self.conversion.purpose == Purpose::Mask && !self.conversion.has_threshold {
+            return Err(Fault::mismatch(format!(
+                "its lossy compression has changed the ids along every edge; for a mask of 0 and 255, add `threshold: \
+                 128` to `inputs.{}`, or else save it as PNG",
+                self.name
+            )));
+        }
         let picture = without_panic(|| decode(file, self.conversion.request()))?;
         let orientation = picture.orientation;
-        Ok(self.turned(self.conversion.apply(picture)?, orientation))
+        Ok(self.turned(self.deepened(self.conversion.apply(picture)?), orientation))
+    }
+
+    /// A picture of 8 bits among those of 16 gets the same white, unless a narrower `range` says that they are counts.
+    fn deepened(&self, pixels: Tensor) -> Tensor {
+        let spans_uint16 = |field: &FieldType| field.range.is_none() || field.range == DType::U16.limits();
+        let is_deep = self.conversion.purpose == Purpose::Image && self.conversion.dtype == Some(DType::U16);
+        if !(is_deep && pixels.dtype == DType::U8 && self.field.is_some_and(spans_uint16)) {
+            return pixels;
+        }
+        let mut buffer = self.conversion.pool.take(2 * pixels.bytes().len());
+        buffer.elements_mut().iter_mut().zip(pixels.bytes()).for_each(|(deep, &level)| *deep = u16::from(level) * 257);
+        Tensor { dtype: DType::U16, shape: pixels.shape, buffer }
     }
 }

@@ -2,13 +2,19 @@
 
 use super::clip::open_clip;
 use super::decoder::Destination;
-use super::encoded::{Encoded, Located};
+use super::encoded::{Encoded, Located, read_file, text_of};
 use super::format::{decoder_of, recognised};
 use super::index::Index;
-use crate::array::{Fault, TensorView};
+use crate::array::{Fault, Tensor, TensorView};
+use crate::graph::Kind;
 use crate::settings::Settings;
 use std::path::Path;
 use std::sync::Arc;
+
+/// A field of `kind: text`.
+pub fn text_array(text: &str) -> Tensor {
+    Tensor::from_slice(vec![text.len()], text.as_bytes())
+}
 
 /// Decodes a file for the input `name`.
 pub fn decode_field(settings: &Settings, name: &str, file: &[u8]) -> Result<TensorView<'static>, Fault> {
@@ -22,6 +28,14 @@ pub fn decode_lazily<'a>(
     file: Encoded<'a>,
     index: Option<&Index>,
 ) -> Result<TensorView<'a>, Fault> {
+    if settings.inputs.get(name).is_some_and(|field| field.kind == Kind::Text) {
+        let text = match file {
+            Encoded::Bytes(bytes) => text_of(&bytes)?,
+            Encoded::Path(path) => text_of(&read_file(&settings.store, &path)?)?,
+        };
+        // An editor ends a file with a line break.
+        return Ok(text_array(text.trim_end_matches('\n')).into());
+    }
     let to = Destination { index, ..Destination::new(settings, name) };
     match file {
         Encoded::Bytes(bytes) => open(Located::InMemory(bytes), &to),

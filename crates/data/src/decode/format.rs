@@ -11,7 +11,23 @@ static DECODERS: &[Decoder] =
     &[jpeg::JPEG, png::PNG, tiff::TIFF, web::WEBP, web::BMP, web::GIF, pnm::PNM, floats::PFM, floats::FLO, npy::NPY];
 
 /// These are listed so that they are reported, and not lost in silence.
-const UNSUPPORTED: [&str; 8] = ["heic", "heif", "avif", "jp2", "jxl", "exr", "dng", "dcm"];
+const UNSUPPORTED: &[&str] = &[
+    "heic", "heif", "hif", "avif", "jp2", "j2k", "j2c", "jpf", "jpx", "jxl", "jxr", "exr", "tga", "psd", "psb", "xcf",
+    "pcx", "qoi", "dds", "sgi", "pam", "dng", "nef", "nrw", "cr2", "cr3", "crw", "arw", "orf", "raf", "rw2", "pef",
+    "srw", "dcm", "dicom", "nii", "nrrd", "mha", "fits", "czi", "nd2",
+];
+/// What a file that is not read has at this offset, and what it is.
+const KNOWN_OTHERS: [(usize, &[u8], &str); 9] = [
+    (128, b"DICM", "DICOM"),
+    (4, b"ftypavi", "AVIF"),
+    (4, b"ftyphe", "HEIC"),
+    (4, b"ftypmif1", "HEIF or AVIF"),
+    (4, b"jP  ", "JPEG 2000"),
+    (0, b"\xFF\x4F\xFF\x51", "JPEG 2000"),
+    (0, b"\xFF\x0A", "JPEG XL"),
+    (4, b"JXL ", "JPEG XL"),
+    (0, b"8BPS", "a Photoshop file"),
+];
 /// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
 const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
 
@@ -30,10 +46,20 @@ pub fn recognised(start: &[u8]) -> Option<&'static Decoder> {
     DECODERS.iter().find(|decoder| (decoder.recognises)(start))
 }
 
+/// The error for a file that starts as one of a format that is not read.
+pub fn known_other(start: &[u8]) -> Option<Fault> {
+    let fits = |(at, magic, _): &&(usize, &[u8], &str)| start.get(*at..).is_some_and(|rest| rest.starts_with(magic));
+    let (.., name) = KNOWN_OTHERS.iter().find(fits)?;
+    Some(Fault::unsupported(format!(
+        "it is {name}, whatever its name says, and that is not read; convert or remove it"
+    )))
+}
+
 pub fn decoder_of(start: &[u8]) -> Result<&'static Decoder, Fault> {
     recognised(start).ok_or_else(|| match start {
         [] => Fault::damaged("it is empty; replace or remove it"),
-        _ => Fault::unsupported(format!("it is no {}; convert or remove it", format_names())),
+        _ => known_other(start)
+            .unwrap_or_else(|| Fault::unsupported(format!("it is no {}; convert or remove it", format_names()))),
     })
 }
 
@@ -47,7 +73,9 @@ fn named(name: &Path) -> Option<&'static Decoder> {
 }
 
 pub fn has_picture_name(name: &Path) -> bool {
-    named(name).is_some() || has_extension(name, &UNSUPPORTED)
+    named(name).is_some()
+        || has_extension(name, UNSUPPORTED)
+        || name.as_os_str().as_encoded_bytes().ends_with(b".nii.gz")
 }
 
 /// Whether it is the name of a whole clip. Pages count only for an input that asks for them.
@@ -60,5 +88,9 @@ pub fn starts_as_picture(store: &Stores, path: &Path) -> bool {
 }
 
 pub fn is_picture(store: &Stores, folder: &Path, name: &Path) -> bool {
+    if has_extension(name, &["hdr"]) {
+        // ENVI describes a raster in a file of that name.
+        return !store.starts_with(&folder.join(name), b"ENVI");
+    }
     has_picture_name(name) || (!has_extension(name, &COMPANIONS) && starts_as_picture(store, &folder.join(name)))
 }

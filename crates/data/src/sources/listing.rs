@@ -13,6 +13,27 @@ pub const RUN_MARK: &str = "{\n  \"format\": \"augspec run\"";
 /// It marks a run's folder before there is a manifest.
 pub const RUN_JOURNAL: &str = ".augspec-journal";
 
+/// Folders that hold no data, and are no class.
+const LEFT_BY_TOOLS: [&str; 6] =
+    ["__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"];
+
+/// What the parts of a dataset are called. Those in one row mean the same.
+const SPLITS: [&[&str]; 3] =
+    [&["train", "training"], &["val", "valid", "validation", "dev", "eval"], &["test", "testing"]];
+
+/// Which part of a dataset a name stands for, as `val` and `train2017` do.
+pub fn split_named(name: &str) -> Option<usize> {
+    let word = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    SPLITS.iter().position(|words| words.iter().any(|other| word.eq_ignore_ascii_case(other)))
+}
+
+/// Two of the names that stand for different parts of a dataset.
+pub fn two_splits<'n>(names: impl Iterator<Item = &'n str>) -> Option<[&'n str; 2]> {
+    let mut splits = names.filter_map(|name| Some((name, split_named(name)?)));
+    let (first, split) = splits.next()?;
+    Some([first, splits.find(|(_, other)| *other != split)?.0])
+}
+
 /// The same bytes on every platform.
 pub fn portable_name(path: &Path) -> Vec<u8> {
     let bytes = path.as_os_str().as_encoded_bytes().iter();
@@ -25,6 +46,8 @@ pub struct Listing {
     pub files: Vec<PathBuf>,
     /// The folders directly under it.
     pub folders: Vec<OsString>,
+    /// Others there, which states of format 1 took for classes.
+    pub passed_over: Vec<OsString>,
 }
 
 /// Takes a folder and the name of a file in it.
@@ -35,6 +58,13 @@ impl Listing {
     pub fn gather_frames(&mut self, is_whole_clip: impl Fn(&Path) -> bool) {
         let mut seen = std::collections::HashSet::new();
         self.files.retain_mut(|name| is_whole_clip(name) || (name.pop() && seen.insert(name.clone())));
+    }
+
+    /// The sorted names of the folders directly under one, if it can be listed.
+    pub fn folders_in(store: &Stores, folder: &Path) -> Vec<String> {
+        let folders = store.list(folder).unwrap_or_default().into_iter().filter(|(_, is_folder)| *is_folder);
+        let names = folders.map(|(name, _)| name.to_string_lossy().into_owned());
+        names.filter(|name| !LEFT_BY_TOOLS.contains(&name.as_str())).collect()
     }
 
     pub fn pictures(store: &Stores, folder: &Path) -> Result<Listing, DataError> {
@@ -57,8 +87,8 @@ impl Listing {
         ancestors: &mut Vec<PathBuf>,
     ) -> Result<bool, DataError> {
         let unreadable = |error| {
-            let message = format!("this folder cannot be listed: {error}; check the path and `data.source`");
-            DataError::at(folder, Fault::unreadable(message))
+            let fault = Fault::of_io(&error, "check the path and `data.source`");
+            DataError::at(folder, fault.within("this folder cannot be listed"))
         };
         let real = store.of(folder).canonical(folder).map_err(unreadable)?;
         let has_manifest = || store.starts_with(&folder.join("manifest.json"), RUN_MARK.as_bytes());
@@ -73,8 +103,10 @@ impl Listing {
         let files_before = self.files.len();
         let mut has_runs = false;
         let entries = store.list(folder).map_err(unreadable)?;
-        for (name, is_folder) in entries.into_iter().filter(|(name, _)| name != "__MACOSX") {
-            if is_folder {
+        for (name, is_folder) in entries {
+            if LEFT_BY_TOOLS.iter().any(|other| name == *other) {
+                self.passed_over.extend((ancestors.len() == 1 && name != LEFT_BY_TOOLS[0]).then_some(name));
+            } else if is_folder {
                 has_runs |= self.walk(store, &folder.join(&name), &relative.join(&name), wanted, ancestors)?;
             } else if wanted(folder, name.as_ref()) {
                 self.files.push(relative.join(name));

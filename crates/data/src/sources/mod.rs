@@ -4,7 +4,9 @@ pub mod annotations;
 mod arrays;
 pub mod classes;
 mod folders;
+mod json;
 pub mod listing;
+mod names;
 pub mod open;
 pub mod own;
 pub mod pictures;
@@ -14,14 +16,32 @@ use crate::engine::{DataError, Sample};
 use crate::settings::Settings;
 use sha2::Sha256;
 use std::path::{Path, PathBuf};
+pub use tables::cell::TableCell;
 
 /// Samples in a fixed order. Splitting, shuffling, sharding and caching are done for it.
 #[allow(clippy::len_without_is_empty, reason = "a source with no samples does not open")]
 pub trait SampleSource: Send + Sync {
     fn len(&self) -> usize;
-    /// What the split orders it by: its relative path, or its number.
+    /// Every sample's name: its picture's path below the folder that all share, or its key in a shard. `None` if there
+    /// are none, or they do not tell the pictures apart.
+    fn names(&self) -> Option<Vec<Vec<u8>>> {
+        None
+    }
+    /// What the input lists for it, for `by: listing`: a path as it is written, or its number.
     fn key(&self, number: usize) -> Vec<u8> {
         number.to_string().into_bytes()
+    }
+    /// Its place in the input, with the rows that `missing: skip` leaves out.
+    fn row(&self, number: usize) -> usize {
+        number
+    }
+    /// For messages.
+    fn place(&self, number: usize) -> String {
+        self.name(number).unwrap_or_else(|| format!("row {number}"))
+    }
+    /// The samples that `missing: skip` keeps, rising, if `len` counts the others too.
+    fn complete(&self) -> Result<Option<Vec<usize>>, DataError> {
+        Ok(None)
     }
     /// These are about to be read. A source that is quicker with many at once fetches them now.
     fn prepare(&self, _numbers: &[usize]) -> Result<(), DataError> {
@@ -36,19 +56,30 @@ pub trait SampleSource: Send + Sync {
     fn own_files(&self, _number: usize) -> Vec<PathBuf> {
         Vec::new()
     }
-    /// A cheap digest of the contents, beyond the files' names and sizes.
+    /// A cheap digest of the contents, beyond the files' names and sizes. Saved states of every format depend on it.
     fn probe(&self, _hash: &mut Sha256) {}
+    /// A digest of every label, where `probe` may miss a change to one.
+    fn probe_labels(&self, _hash: &mut Sha256) {}
+    /// The keys without which it gives other samples or labels than to a state of format 1.
+    fn restoring_keys(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// The classes as such a state numbered them, where it did not record them.
+    fn unrecorded_classes(&self) -> Option<Vec<String>> {
+        None
+    }
     /// Its class, without reading its pictures, for `weights: balanced`.
     fn label(&self, _number: usize) -> Option<i64> {
         None
     }
-    /// A table's column of numbers, for `weights`. `None` for a source without columns.
-    fn column(&self, _name: &str) -> Option<Result<Vec<f64>, DataError>> {
+    /// A column's value for each sample. `key` is the one that names it. `None` for a source without columns.
+    fn column(&self, _name: &str, _key: &str) -> Option<Result<Vec<TableCell<'static>>, DataError>> {
         None
     }
-    /// The numbers at which its shards begin, from 0, for `shuffle buffer`. A shard is best read in order.
-    fn shards(&self) -> Vec<usize> {
-        vec![0]
+    /// The numbers at which its shards begin, from 0, for `shuffle buffer`. A shard is best read in order. `None`
+    /// if the pictures lie in no shards, and any order is as quick.
+    fn shards(&self) -> Option<Vec<usize>> {
+        None
     }
     /// Its picture's path, relative to the root, or its key in a tar: for `only` and `source path`.
     fn name(&self, _number: usize) -> Option<String> {

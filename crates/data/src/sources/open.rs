@@ -1,10 +1,11 @@
 //! Which kind of source a path is.
 
 use super::folders::Files;
-use super::tables::formats::TableFiles;
+use super::tables::formats::{FEW_PICTURES, TableFiles};
 use super::tables::source::{self as tables, Tables};
 use super::{Opened, SampleSource, arrays};
 use crate::array::Fault;
+use crate::decode::format::has_extension;
 use crate::engine::DataError;
 use crate::settings::Settings;
 use std::path::Path;
@@ -12,25 +13,34 @@ use std::path::Path;
 /// They are asked in this order. What none takes is one picture.
 const SOURCES: &[fn(&Settings, &Path) -> Opened] = &[tables::open, open_folder, arrays::open];
 
-/// Shards are looked for second, so that a folder of pictures is listed only once.
+/// Shards are looked for second, so that a large folder of pictures is listed only once.
 fn open_folder(settings: &Settings, path: &Path) -> Opened {
     if !settings.store.is_folder(path) {
         return Ok(None);
     }
-    let shards = |error| Tables::open(settings, path, TableFiles::in_folder(&settings.store, path).ok_or(error)?);
-    Ok(Some(match Files::in_folder(settings, path) {
-        Ok(files) => Box::new(files),
-        Err(error) => Box::new(shards(error)?),
+    let files = match Files::in_folder(settings, path) {
+        Ok(files) if files.len() > FEW_PICTURES => return Ok(Some(Box::new(files))),
+        files => files,
+    };
+    let shards = TableFiles::in_folder(settings, path);
+    let shards = shards.map(|shards| Tables::open(settings, path, shards?));
+    Ok(Some(match (files, shards) {
+        // An archive of the pictures, or a table about them, has no more samples than they are.
+        (Ok(files), Some(Ok(shards))) if shards.len() <= files.len() => Box::new(files),
+        (Ok(files), Some(Err(_))) if files.len() > 1 => Box::new(files),
+        (_, Some(shards)) => Box::new(shards?),
+        (files, None) => Box::new(files?),
     }))
 }
 
 pub fn open_source(settings: &Settings, path: &Path) -> Result<Box<dyn SampleSource>, DataError> {
     SOURCES.iter().find_map(|open| open(settings, path).transpose()).unwrap_or_else(|| {
         let fix = "give a folder, an image, a .npy, an .npz, a table, a .tar or a pattern";
-        settings
-            .store
-            .start(path, 1)
-            .map_err(|error| DataError::at(path, Fault::unreadable(format!("{error}; {fix}"))))?;
+        if has_extension(path, &["yaml", "yml"]) {
+            let fix = "give the dataset's folder as the input, and this file as `data.classes` if it is YOLO's";
+            return Err(DataError::at(path, Fault::mismatch(format!("it holds no samples; {fix}"))));
+        }
+        settings.store.start(path, 1).map_err(|error| DataError::at(path, Fault::of_io(&error, fix)))?;
         Ok(Box::new(Files::single(settings, path)?))
     })
 }

@@ -3,7 +3,7 @@
 use super::listing::Listing;
 use super::tables::cell::TableCell;
 use super::tables::field::file_in;
-use super::tables::formats::TableFiles;
+use super::tables::formats::{FEW_PICTURES, TableFiles};
 use super::tables::table::Table;
 use crate::array::Fault;
 use crate::decode::encoded::{Encoded, read_file};
@@ -43,7 +43,10 @@ impl Pictures {
         };
         let mut len = files.len();
         let mut parts = Vec::new();
-        if let Some(tables) = named.or_else(|| files.is_empty().then(|| TableFiles::in_folder(store, input))?) {
+        if let Some(tables) = named.or_else(|| {
+            Some(TableFiles::all_shards(store, input))
+                .filter(|shards| !shards.names.is_empty() && files.len() <= FEW_PICTURES)
+        }) {
             for (name, table) in tables.names.iter().zip(tables.open(settings, None, &[])?) {
                 let columns = table.picture_columns();
                 let first = len;

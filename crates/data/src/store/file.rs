@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Deref;
 
 pub fn unreadable(error: io::Error) -> Fault {
-    Fault::unreadable(format!("it cannot be read: {error}; restore it, or correct the path"))
+    Fault::of_io(&error, "restore it, or correct the path").within("it cannot be read")
 }
 
 #[allow(clippy::len_without_is_empty, reason = "readers compare the length with what they need")]

@@ -5,11 +5,16 @@ use crate::array::{DType, Fault, Tensor};
 use crate::batch::{Field, Sample, SamplePlan};
 use crate::context::Engine;
 use crate::error::DataError;
-use crate::graph::{ANY, Argument, Calls, FieldType, Node, OutputSpec, RandomKey, StepCall, WHOLE_NUMBERS, hash_bytes};
+use crate::graph::{
+    ANY, Argument, Calls, FieldType, Kind, Node, OutputSpec, RandomKey, StepCall, WHOLE_NUMBERS, hash_bytes,
+};
 use crate::plan::image::colour::rescale;
 use crate::plan::{Fields, LEVELS, Value};
 use crate::write::write_outputs;
 use serde_json::{Map, Value as Json};
+
+/// In levels.
+const NEARLY_BLACK: f64 = 16.0;
 
 /// What a sample drew for the step.
 pub struct CallDraws {
@@ -71,6 +76,7 @@ impl Caller<'_> {
                 false => self.call_on_each(group, &parts, all_draws, views)?,
             };
             for (part, arrays) in parts.iter_mut().zip(given) {
+                results.seems_rescaled(&arrays).map(|name| self.check_units(name, part)).transpose()?;
                 let taken = results.take(&mut part.fields, arrays, self.pretends);
                 taken.map_err(|fault| self.blame(part, Fault::step(fault)))?;
             }
@@ -89,6 +95,21 @@ impl Caller<'_> {
     /// No such error has a culprit, so `on error` never hides it.
     fn blame(&self, plan: &SamplePlan, fault: Fault) -> DataError {
         self.samples[plan.place].error(None, fault.within(&self.step))
+    }
+
+    /// For an image that came back within ±1. That is right only if it was nearly black before.
+    fn check_units(&self, name: &str, part: &SamplePlan) -> Result<(), DataError> {
+        let given = self.arguments(&[name.to_string()], std::slice::from_ref(part), false)?;
+        if given.iter().all(|field| field.sample(0).values().all(|value| value.abs() < NEARLY_BLACK || value.is_nan()))
+        {
+            return Ok(());
+        }
+        let message = format!(
+            "it gave `{name}` as fractions, and `{name}` is {}; give it in the units that it came in, or declare its \
+             `dtype` and `range` in `returns`",
+            self.calls.before[name]
+        );
+        Err(self.blame(part, Fault::step(message)))
     }
 
     /// Computes the fields of `group`, in memory that nothing else holds.
@@ -113,9 +134,15 @@ impl Caller<'_> {
         Ok(written.into_iter().filter(|(name, _)| group.contains(name)).map(|(_, field)| field).collect())
     }
 
-    fn new_call(&self, arrays: impl Iterator<Item = Tensor>, CallDraws { keys, seed }: &CallDraws) -> StepCall {
+    fn new_call(
+        &self,
+        group: &[String],
+        arrays: impl Iterator<Item = Tensor>,
+        CallDraws { keys, seed }: &CallDraws,
+    ) -> StepCall {
         let fields = self.calls.definition.reads.iter().cloned().zip(arrays).collect();
-        StepCall { fields, keys: keys.clone(), seed: *seed, changed: Vec::new() }
+        let texts = (0..group.len()).filter(|&place| self.calls.before[&group[place]].kind == Kind::Text).collect();
+        StepCall { texts, fields, keys: keys.clone(), seed: *seed, changed: Vec::new() }
     }
 
     /// `parts` has the sample of each call.
@@ -145,7 +172,10 @@ impl Caller<'_> {
         let fields = self.arguments(group, parts, false)?;
         let mut lists: Vec<_> = fields.into_iter().map(|field| field.into_tensors().into_iter()).collect();
         let draws = all_draws.iter().flat_map(|draws| std::iter::repeat_n(draws, views));
-        self.run(draws.map(|draws| self.new_call(lists.iter_mut().filter_map(Iterator::next), draws)).collect(), parts)
+        self.run(
+            draws.map(|draws| self.new_call(group, lists.iter_mut().filter_map(Iterator::next), draws)).collect(),
+            parts,
+        )
     }
 
     /// With `per sample`, each sample gets a call on the whole batch, and keeps its own row of the result.
@@ -156,6 +186,10 @@ impl Caller<'_> {
         all_draws: &[CallDraws],
         results: &Results,
     ) -> Result<Vec<Arrays>, DataError> {
+        if let Some(name) = group.iter().find(|name| self.calls.before[*name].kind == Kind::Text) {
+            let message = format!("`{name}` is text, which cannot be stacked; read it in a step without `batch`");
+            return Err(self.blame(&parts[0], Fault::step(message)));
+        }
         let mut stacked: Vec<Tensor> =
             self.arguments(group, parts, true)?.into_iter().flat_map(Field::into_tensors).collect();
         let mut rows = Vec::with_capacity(parts.len());
@@ -165,7 +199,8 @@ impl Caller<'_> {
             } else {
                 std::mem::take(&mut stacked)
             };
-            let given = self.run(vec![self.new_call(arrays.into_iter(), draws)], &parts[first..=first])?.remove(0);
+            let given =
+                self.run(vec![self.new_call(group, arrays.into_iter(), draws)], &parts[first..=first])?.remove(0);
             for place in if self.node.per_sample { first..first + 1 } else { 0..parts.len() } {
                 let row = results.row(&given, [place, parts.len()], &parts[place].fields);
                 rows.push(row.map_err(|fault| self.blame(&parts[place], fault))?);

@@ -75,7 +75,7 @@ impl Results<'_> {
         let shape = match field.kind.form() {
             Form::Image | Form::Map => Some(vec![height, width, field.channels]),
             Form::Mask => Some(field.of.iter().map(|_| rows).chain([height, width]).collect()),
-            Form::Coordinates(_) => return (None, None),
+            Form::Coordinates(_) | Form::Text => return (None, None),
             Form::Label => field.classes.filter(|_| field.soft).map(|classes| vec![classes]),
             Form::Made(_) => Some(own_axes()),
         };
@@ -83,6 +83,22 @@ impl Results<'_> {
         let computed = if self.is_in_bytes(field) { DType::U8 } else { DType::F32 };
         let dtype = if is_declared || !field.kind.is_computed() { field.dtype } else { Some(computed) };
         (dtype, shape)
+    }
+
+    /// An image with an integer dtype that came back as fractions, and whose units the step does not declare.
+    pub fn seems_rescaled(&self, arrays: &Arrays) -> Option<&str> {
+        let is_suspect = |(written, array): (&String, &Tensor)| {
+            let place = self.calls.definition.reads.iter().position(|name| name == written)?;
+            let field = &self.after[&self.group[place]];
+            let counts_levels = field.kind.holds_colours() && field.dtype.is_some_and(|dtype| !dtype.is_float());
+            let is_undeclared = !self.calls.definition.returns.contains_key(written) && array.dtype == DType::F32;
+            let are_fractions = || {
+                array.values().all(|value| value.abs() <= 1.0 || value.is_nan())
+                    && array.values().any(|value| value.fract().abs() > 0.0)
+            };
+            (counts_levels && is_undeclared && are_fractions()).then_some(self.group[place].as_str())
+        };
+        arrays.iter().find_map(is_suspect)
     }
 
     /// Zeros for each declared field and each picture that is read.
@@ -95,6 +111,9 @@ impl Results<'_> {
             let owner = field.of.as_ref().filter(|_| definition.extent.is_none());
             let rows = owner.and_then(|owner| fields.get(owner)).map_or(0, rows_of);
             let (dtype, shape) = self.expected(written, field, self.canvas(written, name, fields), rows);
+            if field.kind == Kind::Text {
+                return Some((written.clone(), Tensor::zeros(DType::U8, vec![0])));
+            }
             let loose = if field.kind == Kind::Label {
                 vec![rows; usize::from(field.of.is_some())]
             } else {
@@ -155,6 +174,7 @@ impl Results<'_> {
         // The step gets one frame at a time, whose missing pixels are NaN already.
         let has_nodata = field.nodata.take().is_some();
         field.is_clip = false;
+        field.threshold = None;
         let mut value = returned(name, &field, array, canvas)?;
         if is_mapped_back {
             value.for_each_image(&mut |image| *image = rescale(image, LEVELS, field.black_and_white()));
@@ -164,6 +184,14 @@ impl Results<'_> {
         }
         if let (Value::Raster(new), Some(Value::Raster(old))) = (&mut value, fields.get(name).filter(|_| has_nodata)) {
             new.nodata = old.nodata;
+        }
+        // Bytes cannot hold NaN, so the step never saw the holes.
+        if let (Value::Raster(new), Some(Value::Raster(old))) =
+            (&mut value, fields.get(name).filter(|_| is_mapped_back))
+            && old.image.may_be_nan
+            && old.image.shape == new.image.shape
+        {
+            new.image = new.image.with_holes_of(&old.image);
         }
         let read = [name].into_iter().chain(self.group.iter().map(String::as_str)).filter_map(|name| fields.get(name));
         if let Some((old, history)) = read.into_iter().find(|old| old.canvas().is_some()).zip(value.history_mut()) {

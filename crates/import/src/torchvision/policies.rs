@@ -14,7 +14,7 @@ fn policy(name: &str, keys: Json, transform: &Transform, context: &Context) -> C
     needs_usual_range(context)?;
     Ok(vec![step(
         name,
-        joined(keys, json!({"interpolation": interpolation(transform)?, "fill": image_fill(transform)?})),
+        joined(keys, json!({"interpolation": interpolation(transform)?, "fill": image_fill(transform, context)?})),
     )])
 }
 

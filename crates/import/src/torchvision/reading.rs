@@ -61,16 +61,27 @@ pub fn for_class<'a>(value: &'a Json, classes: &[&str]) -> &'a Json {
     if value.is_object() { entry() } else { value }
 }
 
-pub fn for_images(value: &Json) -> &Json {
-    for_class(value, &["Image", "Tensor"])
+/// The entry for the class that the images have here. v2 looks for that very class.
+pub fn for_images<'a>(value: &'a Json, transform: &Transform, context: &Context) -> &'a Json {
+    match context.tensor_class {
+        _ if !context.image.is_tensor => for_class(value, &["PIL"]),
+        Some(class) => for_class(value, &[class]),
+        None => {
+            let [as_image, as_tensor, as_pillow] = ["Image", "Tensor", "PIL"].map(|class| for_class(value, &[class]));
+            let differs = |other: &Json| !other.is_null() && other != as_image;
+            let note = "its value depends on the picture's class, and is taken for a `tv_tensors.Image`";
+            transform.note_if(!as_image.is_null() && (differs(as_tensor) || differs(as_pillow)), note);
+            for_class(value, &["Image", "Tensor", "PIL"])
+        }
+    }
 }
 
 fn fill_of(value: &Json) -> Carried<Vec<f64>> {
     if value.is_null() { Ok(vec![0.0]) } else { numbers(value).ok_or(format!("`fill: {value}` has no counterpart")) }
 }
 
-pub fn image_fill(transform: &Transform) -> Carried<Json> {
-    Ok(unless_zero(&fill_of(for_images(transform.get(&["fill"]).unwrap_or(&Json::Null)))?))
+pub fn image_fill(transform: &Transform, context: &Context) -> Carried<Json> {
+    Ok(unless_zero(&fill_of(for_images(transform.get(&["fill"]).unwrap_or(&Json::Null), transform, context))?))
 }
 
 /// The images' fill. v2 puts one number in masks too; v1 takes no masks, so they keep their own.
@@ -81,7 +92,7 @@ pub fn fill(transform: &Transform, context: &mut Context) -> Carried<Json> {
             _ => return Err("a mask takes one number for `fill`".to_string()),
         }
     }
-    image_fill(transform)
+    image_fill(transform, context)
 }
 
 /// By name, or by Pillow's number.

@@ -18,7 +18,13 @@ const FOR_TENSORS: [&str; 4] = ["ToPILImage", "RandomErasing", "GaussianNoise", 
 /// A transform does not say what it takes, so the first that takes only one thing decides.
 pub fn declare(root: &Json, context: &mut Context) {
     let all = leaves(root);
-    let first = |sets: &[&[&str]]| all.iter().find(|leaf| sets.iter().any(|set| set.contains(&leaf.name)));
+    // A ToDtype before one of these gets a PIL image, and so tells nothing.
+    let converts = all.iter().position(|leaf| ["ToTensor", "PILToTensor", "ToPILImage"].contains(&leaf.name));
+    let passed = converts.filter(|&place| all[place].name != "ToPILImage").unwrap_or(0);
+    let telling = || {
+        all.iter().enumerate().filter(|(place, leaf)| *place >= passed || leaf.name != "ToDtype").map(|(_, leaf)| leaf)
+    };
+    let first = |sets: &[&[&str]]| telling().find(|leaf| sets.iter().any(|set| set.contains(&leaf.name)));
     let telling = first(&[&PRESETS, &FROM_PILLOW, &CASTS, &FOR_FLOATS, &FOR_TENSORS]);
     let is_tensor = telling
         .map_or(all.iter().any(is_v2), |leaf| !PRESETS.contains(&leaf.name) && !FROM_PILLOW.contains(&leaf.name));
@@ -43,6 +49,9 @@ pub fn declare(root: &Json, context: &mut Context) {
 }
 
 pub fn to_tensor(context: &mut Context) {
+    if !context.image.is_tensor {
+        context.tensor_class = Some("Tensor");
+    }
     context.image.is_tensor = true;
     context.image.channels_first = true;
 }
@@ -97,7 +106,10 @@ fn to_dtype(transform: &Transform, context: &mut Context) -> Carried {
                 serde_json::from_value(dtype.clone()).ok().filter(|_| kind == "mask").or(context.mask_dtype);
         }
     }
-    if for_images(dtypes).is_null() { Ok(Vec::new()) } else { cast(for_images(dtypes), scales, context) }
+    let dtype = for_images(dtypes, transform, context);
+    // ToDtype passes on what is no tensor.
+    let passes = dtype.is_null() || (transform.name == "ToDtype" && !context.image.is_tensor);
+    if passes { Ok(Vec::new()) } else { cast(dtype, scales, context) }
 }
 
 /// What `weights.transforms()` gives.
@@ -118,9 +130,14 @@ fn preset(transform: &Transform, context: &mut Context) -> Carried {
 
 pub fn translate(transform: &Transform, context: &mut Context) -> Carried<Option<Vec<Step>>> {
     Ok(Some(match transform.name {
-        "Identity" | "ToPureTensor" => Vec::new(),
+        "Identity" => Vec::new(),
+        "ToPureTensor" => {
+            context.tensor_class = Some("Tensor");
+            Vec::new()
+        }
         "PILToTensor" | "ToImage" => {
             to_tensor(context);
+            context.tensor_class = Some("Image").filter(|_| transform.name == "ToImage").or(context.tensor_class);
             Vec::new()
         }
         // v2's passes a tensor on as it is.

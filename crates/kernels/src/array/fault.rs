@@ -21,6 +21,8 @@ pub enum DataErrorKind {
     Limit,
     /// The system refused memory.
     Memory,
+    /// The system failed for reasons of its own, as with too many open files or a lost disk.
+    System,
     /// A path cannot be written, or must not be.
     Output,
     /// A saved state or a run does not belong to this config, dataset or release.
@@ -41,6 +43,9 @@ pub struct Fault {
     pub message: String,
 }
 
+/// `ELOOP`, for which `std` has no stable name.
+const LINK_LOOP: i32 = if cfg!(target_os = "linux") { 40 } else { 62 };
+
 macro_rules! constructors {
     ($($name:ident $kind:ident),*) => {$(
         pub fn $name(message: impl Display) -> Fault {
@@ -52,6 +57,22 @@ macro_rules! constructors {
 impl Fault {
     constructors!(unreadable Unreadable, damaged Damaged, unsupported Unsupported, mismatch Mismatch, limit Limit);
     constructors!(output Output, state State, usage Usage, step Step, changed Changed);
+
+    /// `fix` is for an error that is about this one file.
+    pub fn of_io(error: &std::io::Error, fix: &str) -> Fault {
+        use std::io::ErrorKind::{
+            InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound, PermissionDenied,
+        };
+        let is_of_the_file = error.raw_os_error().is_none()
+            || matches!(error.kind(), NotFound | PermissionDenied | NotADirectory | IsADirectory)
+            || matches!(error.kind(), InvalidFilename | InvalidInput)
+            || error.raw_os_error() == Some(LINK_LOOP);
+        if is_of_the_file {
+            return Fault::unreadable(format!("{error}; {fix}"));
+        }
+        let message = format!("{error}; that is the system's fault and not the file's, so mend it and resume");
+        Fault { kind: DataErrorKind::System, message }
+    }
 
     /// Says where it lies: in a field, a line or a file.
     pub fn within(self, place: impl Display) -> Fault {

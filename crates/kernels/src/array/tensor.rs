@@ -134,16 +134,23 @@ pub struct TensorView<'a> {
     /// The number that its file marks missing pixels with.
     #[doc(hidden)]
     pub nodata: Option<f32>,
+    #[doc(hidden)]
+    pub alignment: Option<Arc<Alignment>>,
 }
 
 impl<'a> TensorView<'a> {
     fn new(dtype: DType, shape: Vec<usize>, data: Data<'a>) -> TensorView<'a> {
-        TensorView { dtype, shape, data, nodata: None }
+        TensorView { dtype, shape, data, nodata: None, alignment: None }
     }
 
     #[doc(hidden)]
     pub fn with_nodata(self, nodata: Option<f32>) -> TensorView<'a> {
         TensorView { nodata, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn aligned(self, alignment: Alignment) -> TensorView<'a> {
+        TensorView { alignment: (alignment != Alignment::default()).then(|| Arc::new(alignment)), ..self }
     }
 
     /// Borrows row-major elements in this machine's byte order. `None` if their count does not fit the shape.
@@ -240,7 +247,7 @@ impl<'a> TensorView<'a> {
             Data::Deferred(_) => Data::Borrowed(&[]),
             Data::DeferredSlices(slices) => Data::Deferred(slices[i].clone()),
         };
-        TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data, nodata: self.nodata }
+        TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data, nodata: self.nodata, alignment: None }
     }
 
     #[doc(hidden)]
@@ -278,4 +285,17 @@ impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for TensorView<'a> 
         copy.buffer.elements_mut().iter_mut().zip(&array).for_each(|(slot, value)| *slot = *value);
         copy.into()
     }
+}
+
+/// What a file says about how it lines up with the other files of its sample.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Alignment {
+    /// The EXIF orientation that turned it, from 2 to 8.
+    pub turn: Option<u8>,
+    /// A GeoTIFF's first and last corner on the map.
+    pub corners: Option<[[f64; 2]; 2]>,
+    /// The numbers in the names of a clip's files.
+    pub frame_numbers: Vec<u64>,
+    /// A mask or an alpha band says where it has data, so it is float32, with NaN elsewhere.
+    pub is_masked: bool,
 }

@@ -39,6 +39,9 @@ pub const WHOLE_NUMBERS: Domain = [-9e15, 9e15];
 /// The arrays are the step's own copies. Change them in place, or [`set`](StepCall::set) others.
 #[derive(Debug)]
 pub struct StepCall {
+    /// The places of the fields that are text.
+    #[doc(hidden)]
+    pub texts: Vec<usize>,
     #[doc(hidden)]
     pub fields: IndexMap<String, Tensor>,
     #[doc(hidden)]
@@ -51,6 +54,12 @@ pub struct StepCall {
 }
 
 impl StepCall {
+    /// A field of `kind: text`. `None` if the step reads none of that name.
+    pub fn text(&self, field: &str) -> Option<&str> {
+        let (place, _, bytes) = self.fields.get_full(field)?;
+        str::from_utf8(bytes.bytes()).ok().filter(|_| self.texts.contains(&place))
+    }
+
     fn note_change(&mut self, field: &str) {
         if !self.changed.iter().any(|other| other == field) {
             self.changed.push(field.to_string());

@@ -196,6 +196,10 @@ impl Check<'_> {
         };
         let (why, fix) = match field.normalized {
             true => ("it has been normalised", "move this step before the normalising one"),
+            false if field.dtype == Some(DType::U16) => (
+                "sensors seldom fill uint16",
+                "declare the values of black and white in `inputs`, as in `range: [0, 10000]` or `range: [0, 65535]`",
+            ),
             false => {
                 ("its dtype gives none", "declare the values of black and white in `inputs`, as in `range: [0, 1]`")
             }

@@ -11,6 +11,8 @@ pub struct Graph {
     pub inputs: Types,
     /// Folders give it, so arrays may come without.
     pub label_is_optional: bool,
+    /// The config does not say whether masks were drawn on pictures that EXIF has turned.
+    pub doubts_exif: bool,
     pub nodes: Vec<Node>,
     pub outputs: Vec<OutputSpec>,
     /// The most bytes that a sample has at points. Points are drawn before the batch is sized.
@@ -31,6 +33,11 @@ pub struct OutputSpec {
 }
 
 impl Graph {
+    /// The `scale` of the first image, whose file stands for the sample.
+    pub fn source_scale(&self) -> usize {
+        self.inputs.values().find(|field| field.kind == Kind::Image).map_or(1, |field| field.scale)
+    }
+
     /// Those inside containers too.
     pub fn all_nodes(&self) -> impl Iterator<Item = &Node> {
         let mut waiting: Vec<&Node> = self.nodes.iter().collect();

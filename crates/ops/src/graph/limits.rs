@@ -13,6 +13,8 @@ pub const EXPRESSION_BYTES: usize = 256;
 pub const EXPRESSION_DEPTH: usize = 32;
 /// Epochs in which a schedule changes. Each is compiled when the config loads.
 pub const SCHEDULED_EPOCHS: usize = 10_000;
+/// Those epochs, times the steps. Each takes about 4 KiB.
+pub const SCHEDULED_STEPS: usize = 1 << 17;
 pub const STEPS: usize = 256;
 /// Steps run for one sample, with views and repeats counted.
 pub const STEP_RUNS: usize = 16_384;
@@ -61,6 +63,15 @@ impl MemoryLimit {
             "{needed} are needed, and the limit for {what} is {limit}; set {variable} to raise it"
         )))
     }
+}
+
+/// Whether there is room for the lists that select and order so many samples. The count may be a file's claim.
+pub fn admit_samples(count: usize) -> Result<(), Fault> {
+    let bytes = BATCH.admit(&[count, 2 * size_of::<usize>()]).and_then(|bytes| {
+        let refused = |_| Fault::limit(format!("{} are needed, and the system refuses them", show_bytes(bytes)));
+        Vec::<u8>::new().try_reserve_exact(bytes).map_err(refused)
+    });
+    bytes.map_err(|fault| fault.within(format_args!("to keep {count} samples in order")))
 }
 
 /// `4 GiB`, `500MB` or `1024`.

@@ -181,7 +181,9 @@ impl<'a> Lower<'a> {
     /// Adds the objects that a mirrored border is about to show again, to the coordinates that ask for it and to
     /// whatever belongs to them.
     fn copy_mirrored_objects(&mut self, geometry: &Geometry) -> Outcome {
-        for (owner, _) in self.touched.iter().filter(|(_, field)| field.rules.mirrored == Some(Mirrored::Copy)) {
+        let is_copied =
+            |field: &FieldType| field.kind.owns_coordinates() && field.rules.mirrored != Some(Mirrored::Ignore);
+        for (owner, _) in self.touched.iter().filter(|(_, field)| is_copied(field)) {
             let Some(shown) = geometry.mirrored_view() else { break };
             let copies = |value: &Value| {
                 let extents = value.coordinates().map(Coordinates::extents).unwrap_or_default();

@@ -31,8 +31,10 @@ pub enum Holds {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Nodata {
-    /// The one that each GeoTIFF names.
+    /// The one that each GeoTIFF names, and what its mask or alpha band hides.
     Tag,
+    /// None is missing: the value that a GeoTIFF names is a number like any other.
+    Ignore,
     /// This number.
     #[serde(untagged)]
     Value(f64),
@@ -89,6 +91,8 @@ pub struct FieldType {
     /// What each channel's black and white have become, for previews.
     pub before_normalising: Vec<[f64; 2]>,
     pub fill: Option<f64>,
+    /// An input mask is 1 from this value on, and otherwise 0.
+    pub threshold: Option<u16>,
     /// The coordinates that its rows belong to.
     pub of: Option<String>,
     /// The lengths of the axes before its own: views, then frames or points.
@@ -122,6 +126,7 @@ impl FieldType {
             normalized: false,
             before_normalising: Vec::new(),
             fill: None,
+            threshold: None,
             of: None,
             axes: Vec::new(),
             is_clip: false,
@@ -188,6 +193,7 @@ impl fmt::Display for FieldType {
             Form::Mask => axes.push(size),
             Form::Coordinates(kind) => axes.extend(kind.axes(&self.rules)),
             Form::Label => axes.extend(self.classes.filter(|_| self.soft).map(|classes| classes.to_string())),
+            Form::Text => return out.write_str("text"),
             Form::Made(_) => axes.push(self.channels.to_string()),
         }
         let vectors = self.holds.map(|holds| if holds == Holds::Flow { "flow" } else { "disparity" });

@@ -324,6 +324,9 @@ fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, type
         let fix = "remove it, or name a field in `fields`";
         return Err(Problem::new("there is no field that this step applies to", fix).inferred());
     }
+    if matches!(touches, Touches::Geometry | Touches::Layout) {
+        check_pair_moves_together(&touched, types)?;
+    }
     if matches!(touches, Touches::Geometry | Touches::Everything) {
         if let Some((name, _)) = touched.iter().find(|(_, field)| field.kind == Kind::Positions) {
             let message = format!("`{name}` cannot follow this step; only flips, turns and resizing move points");
@@ -338,4 +341,19 @@ fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, type
         }
     }
     Ok(touched)
+}
+
+/// Flow leads from one picture to another. If only one of them moves, it no longer does.
+fn check_pair_moves_together(touched: &Types, types: &Types) -> Outcome {
+    let Some((flow, _)) = types.iter().find(|(_, field)| field.holds.is_some()) else { return Ok(()) };
+    let images = || types.iter().filter(|(_, field)| field.kind == Kind::Image).map(|(name, _)| name);
+    match images().find(|name| touched.contains_key(*name)).zip(images().find(|name| !touched.contains_key(*name))) {
+        Some((moved, left)) => Err(Problem::new(
+            format!(
+                "this step moves `{moved}` and not `{left}`, so `{flow}` would no longer lead from one to the other"
+            ),
+            "remove `fields`, or name both pictures and the map in it",
+        )),
+        None => Ok(()),
+    }
 }

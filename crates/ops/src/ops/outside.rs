@@ -1,6 +1,6 @@
 //! What steps do about the outside of the picture.
 
-use crate::graph::{Check, FieldType, Outcome, PerChannel, Problem, show_size};
+use crate::graph::{Check, Outcome, PerChannel, Problem, show_size};
 use crate::plan::image::warp::{Border, Deformation};
 use crate::plan::{Geometry, Interpolation, Warp};
 use schemars::JsonSchema;
@@ -46,14 +46,6 @@ impl IfSmaller {
 }
 
 pub fn check_border(step: &mut Check, border: Border, fill: &PerChannel) {
-    let is_undecided = |field: &FieldType| field.kind.keys().contains(&"mirrored") && field.rules.mirrored.is_none();
-    let undecided = step.fields().find(|(_, field)| border == Border::Mirror && is_undecided(field));
-    if let Some((name, field)) = undecided {
-        let message =
-            format!("a mirrored border shows objects again, and `{name}` gets no {} for them", field.kind.name());
-        let fix = format!("add `mirrored: copy` to `inputs.{name}`, or `mirrored: ignore`");
-        step.problems.push(Problem::new(message, fix).at("border").warning());
-    }
     if border == Border::Constant {
         step.problems.extend(step.exposes_outside().err());
         step.fill(fill);

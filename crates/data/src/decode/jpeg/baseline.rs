@@ -24,7 +24,15 @@ impl Baseline {
     pub fn open(parsed: JpegFile, request: DecodeRequest, entry_points: Option<&[u8]>) -> Result<Baseline, Fault> {
         let JpegFile { header, rest } = parsed;
         let DecodeRequest { isa, pool, channels } = request;
-        let scan = Scan::read(rest, pool).ok_or_else(|| damaged("JPEG", "its data ends early"))?;
+        let scan = Scan::read(rest, pool);
+        // Some cameras write no end marker. Then only the last block can tell that nothing is lost.
+        let has_all_blocks = || {
+            let tables = HuffmanTables::new(isa, &header);
+            ScanReader::new(isa, &header, &scan, &tables)?.skip_to(header.mcus().iter().product())
+        };
+        if !scan.is_closed && has_all_blocks().is_none() {
+            return Err(damaged("JPEG", "its data ends early"));
+        }
         let entry_points = entry_points.and_then(|table| EntryPoints::parse(table, header.mcus()));
         Ok(Baseline { header, scan, entry_points, isa, pool: pool.clone(), channels })
     }

@@ -6,6 +6,7 @@ mod entropy;
 mod header;
 mod huffman;
 mod planes;
+mod progressive;
 mod scan;
 mod segments;
 #[cfg(test)]
@@ -57,6 +58,10 @@ fn decode_by_library(file: &[u8], request: DecodeRequest) -> Result<Picture, Fau
 }
 
 fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
+    if progressive::is_progressive(file) {
+        let guarded = progressive::guarded(file).ok_or_else(|| damaged("JPEG", "its last scans are missing"))?;
+        return decode_by_library(&guarded, request);
+    }
     let Some(parsed) = JpegFile::of(file) else { return decode_by_library(file, request) };
     let [height, width, channels] = parsed.header.shape();
     let orientation = orientation::of_jpeg(file);

@@ -10,31 +10,36 @@ pub struct Scan {
     buffer: Buffer,
     /// Where each restart interval ends, in bytes. There is at least one.
     ends: Vec<usize>,
+    /// The file has its end marker.
+    pub is_closed: bool,
 }
 
 impl Scan {
-    /// Reads up to the first marker that is no restart. `None` if the file is truncated.
-    pub fn read(mut rest: &[u8], pool: &Pool) -> Option<Scan> {
+    /// Reads up to the first marker that is no restart, or else to the file's end.
+    pub fn read(mut rest: &[u8], pool: &Pool) -> Scan {
         let mut buffer = pool.take(rest.len() + PADDING);
         let clean = buffer.bytes_mut();
         let mut len = 0;
         let mut ends = Vec::new();
-        loop {
-            let at = memchr::memchr(0xFF, rest)?;
-            clean[len..=len + at].copy_from_slice(&rest[..=at]);
+        let is_closed = loop {
+            let at = memchr::memchr(0xFF, rest).unwrap_or(rest.len());
+            clean[len..len + at].copy_from_slice(&rest[..at]);
             len += at;
-            let next = at + rest[at..].iter().position(|&byte| byte != 0xFF)?;
+            let Some(next) = rest[at..].iter().position(|&byte| byte != 0xFF).map(|run| at + run) else { break false };
             match rest[next] {
-                0 => len += 1,
+                0 => {
+                    clean[len] = 0xFF;
+                    len += 1;
+                }
                 FIRST_RESTART..=LAST_RESTART => ends.push(len),
-                // Another marker is metadata or damage, and the file's end must still follow.
-                _ => break memchr::memmem::find(&rest[next - 1..], &[0xFF, END_OF_IMAGE]).map(drop)?,
+                // Another marker is metadata or damage.
+                _ => break memchr::memmem::find(&rest[next - 1..], &[0xFF, END_OF_IMAGE]).is_some(),
             }
             rest = &rest[next + 1..];
-        }
+        };
         ends.push(len);
         clean[len..len + PADDING].fill(0);
-        Some(Scan { buffer, ends })
+        Scan { buffer, ends, is_closed }
     }
 
     pub fn bytes(&self) -> &[u8] {

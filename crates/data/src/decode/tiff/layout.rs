@@ -66,6 +66,14 @@ impl Layout {
         };
         let codec = Codec::of(directory)?;
         let is_planar = samples > 1 && is_second_of_two(directory, tags::PLANAR_CONFIGURATION)?;
+        let is_interleaved_jpeg = matches!(codec, Codec::Jpeg { .. }) && !is_planar;
+        if directory.number(tags::PHOTOMETRIC)? == Some(tags::YCBCR) && samples > 1 && !is_interleaved_jpeg {
+            let steps = directory.reals(tags::YCBCR_SUBSAMPLING)?.unwrap_or([2.0; 2]);
+            if steps != [1.0; 2] {
+                let value = format_args!("{}×{}, outside interleaved JPEG,", steps[0], steps[1]);
+                return Err(unsupported(tags::YCBCR_SUBSAMPLING, value, "save it as RGB"));
+            }
+        }
         let mut layout = Layout {
             size,
             samples,

@@ -82,6 +82,8 @@ pub struct Meaning {
     pub ycbcr: Option<YCbCr>,
     /// It is min-is-white, but of a kind that Pillow does not invert.
     pub stays_negative: bool,
+    /// The last sample is alpha.
+    pub has_alpha: bool,
     /// Of 8 or fewer. White becomes 255.
     bits: usize,
     inverts: bool,
@@ -101,14 +103,6 @@ impl Meaning {
         let is_jpeg = matches!(layout.codec, Codec::Jpeg { .. });
         let photometric = directory.number(tags::PHOTOMETRIC)?.unwrap_or(MIN_IS_BLACK);
         let extras = directory.numbers(tags::EXTRA_SAMPLES, samples)?;
-        let is_interleaved_jpeg = is_jpeg && layout.chunk_samples > 1;
-        if photometric == YCBCR && samples > 1 && !is_interleaved_jpeg {
-            let steps = directory.reals(tags::YCBCR_SUBSAMPLING)?.unwrap_or([2.0; 2]);
-            if steps != [1.0; 2] {
-                let value = format_args!("{}×{}, outside interleaved JPEG,", steps[0], steps[1]);
-                return Err(unsupported(tags::YCBCR_SUBSAMPLING, value, "save it as RGB"));
-            }
-        }
         let is_grey = matches!(photometric, MIN_IS_WHITE | MIN_IS_BLACK | TRANSPARENCY_MASK);
         let has_alpha = matches!(extras[..], [PREMULTIPLIED_ALPHA | PLAIN_ALPHA]);
         let has_one_band = samples == 1 || (samples == 2 && has_alpha);
@@ -146,6 +140,7 @@ impl Meaning {
         Ok(Meaning {
             colours,
             ycbcr,
+            has_alpha: matches!(extras[..], [.., PREMULTIPLIED_ALPHA | PLAIN_ALPHA]),
             stays_negative: is_negative && !are_levels,
             bits: if are_levels { bits } else { 8 },
             inverts: is_negative && are_levels,

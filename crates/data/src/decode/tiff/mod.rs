@@ -9,6 +9,7 @@ mod meaning;
 mod pages;
 mod samples;
 mod scene;
+mod stack;
 mod streams;
 mod tags;
 
@@ -37,10 +38,19 @@ fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault>
     let Destination { settings, name, .. } = to;
     let pages = settings.declared.get(*name).and_then(|input| input.pages);
     let pages = if to.is_clip { Some(Pages::Frames) } else { pages.filter(|&pages| pages != Pages::Frames) };
-    let mut scene = without_panic(|| Scene::open(file, to.conversion.clone(), pages))?;
-    if scene.nodata.is_none() && to.field.is_some_and(|field| field.nodata == Some(Nodata::Tag)) {
-        let doubt = "has no GDAL_NODATA tag, so none of its pixels is missing; give `nodata` the number if some are";
-        scene.doubts.push(("nodata", doubt.to_string()));
+    let heeds_mask = to.field.is_some_and(|field| field.nodata == Some(Nodata::Tag));
+    let scene = without_panic(|| Scene::open(file, to.conversion.clone(), pages, heeds_mask))?;
+    let is_unsaid = to.field.is_some_and(|field| field.kind.is_picture())
+        && settings.declared.get(*name).is_some_and(|input| input.nodata.is_none());
+    // 0 and NaN do no harm where they are taken for numbers.
+    let can_occur = |nodata: f32| scene.stored_dtype().is_float() || scene.stored_dtype().holds(nodata.into());
+    if let Some(nodata) =
+        scene.nodata.filter(|&nodata| is_unsaid && nodata != 0.0 && !nodata.is_nan() && can_occur(nodata))
+    {
+        return Err(Fault::mismatch(format!(
+            "it marks missing pixels with {nodata:?}, which the steps would take for a value; add `nodata: tag` to \
+             `inputs.{name}`, or `nodata: ignore` if it is one"
+        )));
     }
     for (cause, doubt) in &scene.doubts {
         let message = || format!("`{name}`: {} {doubt}", to.path.unwrap_or("a TIFF".as_ref()).display());
@@ -50,14 +60,15 @@ fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault>
 }
 
 fn whole(scene: Scene, to: &Destination) -> Result<TensorView<'static>, Fault> {
+    let alignment = scene.alignment((to.applies_exif && scene.orientation != 1).then_some(scene.orientation));
     let picture = |frame| Ok(to.turned(scene.read(scene.whole(), frame)?, scene.orientation).with_nodata(scene.nodata));
     if !to.is_clip {
-        return picture(None);
+        return picture(None).map(|array| array.aligned(alignment));
     }
     let frames = (0..scene.frames()).map(|frame| picture(Some(frame))).collect::<Result<Vec<_>, Fault>>()?;
     let bytes = frames.iter().map(TensorView::bytes).collect::<Vec<_>>().concat();
     let clip = Tensor::from_bytes(frames[0].dtype, [&[frames.len()], &frames[0].shape[..]].concat(), &bytes);
-    Ok(TensorView::from(clip).with_nodata(scene.nodata))
+    Ok(TensorView::from(clip).with_nodata(scene.nodata).aligned(alignment))
 }
 
 fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {

@@ -2,6 +2,7 @@
 
 use super::codec::Codec;
 use super::layout::{samples_of_page, size_of_page};
+use super::stack::Stack;
 use super::tags::{self, TRANSPARENCY_MASK, broken};
 use crate::array::Fault;
 use crate::config::Pages;
@@ -12,12 +13,16 @@ use std::collections::HashSet;
 
 /// Enough for as many pages as there can be channels, each with overviews.
 const MOST_DIRECTORIES: usize = 16 * limits::CHANNELS;
+const MOST_OVERVIEWS: usize = 32;
+const MASK: u64 = 0b100;
 const REDUCED_OR_MASK: u64 = 0b101;
 
 pub struct Choice {
     pub dialect: Dialect,
     /// The directories of the pages to read. There is at least one.
     pub offsets: Vec<u64>,
+    /// So many of them in a row make one frame of a clip.
+    pub per_frame: usize,
     /// What is left out without the config saying so.
     pub doubt: Option<String>,
 }
@@ -28,6 +33,7 @@ struct Summary {
     samples: usize,
     /// BitsPerSample and SampleFormat.
     number_type: [u64; 2],
+    is_of_document: bool,
 }
 
 fn summary(directory: &Directory, offset: u64) -> Result<Option<Summary>, Fault> {
@@ -42,7 +48,9 @@ fn summary(directory: &Directory, offset: u64) -> Result<Option<Summary>, Fault>
     }
     let number_type =
         [directory.number(tags::BITS_PER_SAMPLE)?.unwrap_or(1), directory.number(tags::SAMPLE_FORMAT)?.unwrap_or(1)];
-    Ok(Some(Summary { offset, size: size_of_page(directory)?, samples: samples_of_page(directory)?, number_type }))
+    let is_of_document = number_type[0] == 1 || directory.has(tags::PAGE_NUMBER);
+    let size = size_of_page(directory)?;
+    Ok(Some(Summary { offset, size, samples: samples_of_page(directory)?, number_type, is_of_document }))
 }
 
 /// Adds up to `most` pages to `found`, which keeps those that come before a fault.
@@ -78,6 +86,27 @@ fn is_stack_without_directories(directory: &Directory) -> bool {
     tells_of_stack && is_uncompressed && samples_of_page(directory) == Ok(1)
 }
 
+fn stack_of(directory: &Directory) -> Option<Stack> {
+    Stack::described(String::from_utf8_lossy(&directory.bytes(tags::IMAGE_DESCRIPTION).ok()?).trim_end_matches('\0'))
+}
+
+/// The directory of GDAL's mask for the full size, which is 0 where there is no data.
+pub fn mask_after(reader: &Reader, dialect: Dialect, page: u64) -> Result<Option<u64>, Fault> {
+    let mut directory = Directory::read(reader, dialect, page)?;
+    // Overviews may come between.
+    for _ in 0..MOST_OVERVIEWS {
+        let offset = directory.next;
+        if offset == 0 {
+            break;
+        }
+        directory = Directory::read(reader, dialect, offset)?;
+        if directory.number(tags::NEW_SUBFILE_TYPE)?.unwrap_or(0) & REDUCED_OR_MASK == MASK {
+            return Ok(Some(offset));
+        }
+    }
+    Ok(None)
+}
+
 pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<Choice, Fault> {
     let (dialect, start) = Dialect::of(reader)?;
     let mut found = Vec::new();
@@ -90,11 +119,19 @@ pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<
     let Some(first) = found.first() else {
         // An overview or a mask in a file of its own is that file's picture.
         walked.and_then(|()| if start == 0 { Err(broken("it has no directory")) } else { Ok(()) })?;
-        return Ok(Choice { dialect, offsets: vec![start], doubt: None });
+        if Directory::read(reader, dialect, start)?.has(tags::SUB_DIRECTORIES) {
+            return Err(Fault::unsupported(
+                "it is a camera's raw file, with only a thumbnail that could be read; develop it",
+            ));
+        }
+        return Ok(Choice { dialect, offsets: vec![start], per_frame: 1, doubt: None });
     };
     let samples: usize = found.iter().map(|page| page.samples).sum();
     let count =
         if found.len() > limits::CHANNELS { format!("over {}", limits::CHANNELS) } else { found.len().to_string() };
+    let stack = if found.len() > 1 { stack_of(&Directory::read(reader, dialect, first.offset)?) } else { None };
+    // Three grey pages may be a scan or a fax as well as red, green and blue, unless the file tells of a stack.
+    let may_be_document = pages.is_none() && (first.is_of_document || (channels <= 4 && first.number_type[0] <= 8));
     let obstacle = match walked {
         Err(fault) if pages.is_some_and(|pages| pages != Pages::First) => return Err(fault),
         Err(_) => Some("a later page that is damaged or cut off".to_string()),
@@ -106,6 +143,9 @@ pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<
         }
         Ok(()) if pages == Some(Pages::Frames) => {
             found.iter().any(|page| page.samples != first.samples).then(|| "pages with different channels".to_string())
+        }
+        Ok(()) if may_be_document && (stack.is_none() || first.is_of_document) => {
+            Some(format!("{count} pages, and does not say that they are channels"))
         }
         Ok(()) => (samples != channels)
             .then(|| format!("{count} pages with {} in all, and not {channels}", counted(samples, "channel"))),
@@ -122,8 +162,28 @@ pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<
                 "has {obstacle}, so only its first page is read; set `pages: first` in `inputs` if that is meant, or \
                  `pages: channels` with their count in `channels`"
             );
-            Ok(Choice { dialect, offsets: vec![first.offset], doubt: Some(doubt) })
+            Ok(Choice { dialect, offsets: vec![first.offset], per_frame: 1, doubt: Some(doubt) })
         }
-        None => Ok(Choice { dialect, offsets: found.iter().map(|page| page.offset).collect(), doubt: None }),
+        None => match stack.filter(|stack| pages == Some(Pages::Frames) && stack.channels > 1 && first.samples == 1) {
+            None => Ok(Choice {
+                dialect,
+                offsets: found.iter().map(|page| page.offset).collect(),
+                per_frame: 1,
+                doubt: None,
+            }),
+            Some(stack) if stack.channels != channels => Err(Fault::mismatch(format!(
+                "each of its planes has {} channels, and not {channels}; correct `channels` in `inputs`",
+                stack.channels
+            ))),
+            Some(stack) => {
+                let order = stack.by_plane(found.len()).ok_or_else(|| broken("its pages do not fill its stack"))?;
+                Ok(Choice {
+                    dialect,
+                    offsets: order.map(|page| found[page].offset).collect(),
+                    per_frame: channels,
+                    doubt: None,
+                })
+            }
+        },
     }
 }

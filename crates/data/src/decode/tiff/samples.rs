@@ -96,7 +96,13 @@ impl SampleCoding {
             let value = format_args!("{bits}, with {name} compression,");
             return Err(unsupported(tags::BITS_PER_SAMPLE, value, "save it with deflate, LZW or ZSTD"));
         }
-        let predictor = match directory.number(tags::PREDICTOR)?.filter(|_| codec.takes_predictor()).unwrap_or(1) {
+        if bits == 24 && !directory.dialect.is_big_endian {
+            let value = "24, in a little-endian file, whose writers disagree on the order of the bytes,";
+            return Err(unsupported(tags::BITS_PER_SAMPLE, value, "save it with 32 bits"));
+        }
+        // Readers disagree on packed samples too, with whatever compression.
+        let has_predictor = codec.takes_predictor() || (bits != 8 * dtype.size() && bits > 1);
+        let predictor = match directory.number(tags::PREDICTOR)?.filter(|_| has_predictor).unwrap_or(1) {
             1 => Predictor::None,
             2 if bits == 8 * dtype.size() => Predictor::Differences,
             3 if dtype.is_float() => Predictor::Float,
@@ -116,11 +122,7 @@ impl SampleCoding {
         let start = i * self.bits;
         let end = start + self.bits;
         let bytes = &row[start / 8..end.div_ceil(8)];
-        // Whole bytes follow the file's byte order. Any other width is packed from the high bit.
-        let word = match self.bits {
-            24 => self.dialect.number(bytes),
-            _ => bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)) >> (end.wrapping_neg() % 8),
-        };
+        let word = bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)) >> (end.wrapping_neg() % 8);
         let raised = word << (64 - self.bits);
         let spare = 64 - self.bits;
         match self.dtype {

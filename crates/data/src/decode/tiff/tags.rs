@@ -19,12 +19,14 @@ pub const ROWS_PER_STRIP: Tag = Tag(278, "RowsPerStrip");
 pub const STRIP_BYTE_COUNTS: Tag = Tag(279, "StripByteCounts");
 pub const PLANAR_CONFIGURATION: Tag = Tag(284, "PlanarConfiguration");
 pub const T4_OPTIONS: Tag = Tag(292, "T4Options");
+pub const PAGE_NUMBER: Tag = Tag(297, "PageNumber");
 pub const PREDICTOR: Tag = Tag(317, "Predictor");
 pub const COLOR_MAP: Tag = Tag(320, "ColorMap");
 pub const TILE_WIDTH: Tag = Tag(322, "TileWidth");
 pub const TILE_LENGTH: Tag = Tag(323, "TileLength");
 pub const TILE_OFFSETS: Tag = Tag(324, "TileOffsets");
 pub const TILE_BYTE_COUNTS: Tag = Tag(325, "TileByteCounts");
+pub const SUB_DIRECTORIES: Tag = Tag(330, "SubIFDs");
 pub const INK_SET: Tag = Tag(332, "InkSet");
 pub const EXTRA_SAMPLES: Tag = Tag(338, "ExtraSamples");
 pub const SAMPLE_FORMAT: Tag = Tag(339, "SampleFormat");
@@ -33,6 +35,9 @@ pub const YCBCR_COEFFICIENTS: Tag = Tag(529, "YCbCrCoefficients");
 pub const YCBCR_SUBSAMPLING: Tag = Tag(530, "YCbCrSubSampling");
 pub const REFERENCE_BLACK_WHITE: Tag = Tag(532, "ReferenceBlackWhite");
 pub const IMAGE_DEPTH: Tag = Tag(32997, "ImageDepth");
+pub const PIXEL_SCALE: Tag = Tag(33550, "ModelPixelScale");
+pub const TIE_POINT: Tag = Tag(33922, "ModelTiepoint");
+pub const TRANSFORMATION: Tag = Tag(34264, "ModelTransformation");
 pub const GDAL_NODATA: Tag = Tag(42113, "GDAL_NODATA");
 
 // The values of PhotometricInterpretation.
@@ -65,4 +70,16 @@ pub fn positive(directory: &Directory, tag: Tag, default: Option<u64>) -> Result
 /// GDAL's value for missing pixels, as text. Empty if there is none.
 pub fn nodata(directory: &Directory) -> Result<String, Fault> {
     Ok(String::from_utf8_lossy(&directory.bytes(GDAL_NODATA)?).trim_matches(['\0', ' ']).replace(',', "."))
+}
+
+/// Where a GeoTIFF of this size has its first and its last corner on the map.
+pub fn corners(directory: &Directory, [height, width]: [usize; 2]) -> Option<[[f64; 2]; 2]> {
+    let by_tie_point = || {
+        let [across, down] = directory.reals(PIXEL_SCALE).ok()??;
+        let [column, row, _, x, y] = directory.reals(TIE_POINT).ok()??;
+        Some([across, 0.0, 0.0, x - column * across, 0.0, -down, 0.0, y + row * down])
+    };
+    let matrix: [f64; 8] = directory.reals(TRANSFORMATION).ok()?.or_else(by_tie_point)?;
+    let place = |[column, row]: [f64; 2]| [0, 4].map(|at| matrix[at] * column + matrix[at + 1] * row + matrix[at + 3]);
+    Some([[0.0; 2], [width as f64, height as f64]].map(place))
 }

@@ -54,7 +54,7 @@ pub fn parse(file: &[u8], needs: Needs, classes: Option<&Classes>) -> Result<(Ob
         let class = classes
             .map_or(Ok(0), |classes| classes.number(&name))
             .map_err(|fault| fault.within(format_args!("line {place}")))?;
-        Ok(Object { class, is_crowd: is_difficult, is_oriented: true, ..Object::outlined(corners) })
+        Ok(Object { class, is_crowd: is_difficult, oriented: Some(corners.clone()), ..Object::outlined(corners) })
     };
     let items = kept.into_iter().map(object).collect::<Result<_, Fault>>()?;
     Ok((Objects { items, ..Objects::default() }, !lost.is_empty()))

@@ -25,11 +25,29 @@ pub struct Object {
     /// `[x, y, visibility]`
     pub keypoints: Vec<[f64; 3]>,
     pub is_crowd: bool,
-    /// Its one outline has the four corners of an oriented box.
-    pub is_oriented: bool,
+    /// The four corners of an oriented box, as `x, y, x, y, …`.
+    pub oriented: Option<Vec<f64>>,
 }
 
 impl Object {
+    /// With its box turned about its centre, by so many degrees clockwise.
+    pub fn turned(self, degrees: f64) -> Object {
+        if degrees == 0.0 {
+            return self;
+        }
+        let [left, top, right, bottom] = self.corners;
+        let centre = [(left + right) / 2.0, (top + bottom) / 2.0];
+        // Quarter turns are to be exact.
+        let exact = |part: f64| if degrees % 90.0 == 0.0 { part.round() } else { part };
+        let [sin, cos] = [libm::sin, libm::cos].map(|part| exact(part(degrees.to_radians())));
+        let turn = |[x, y]: [f64; 2]| {
+            let [x, y] = [x - centre[0], y - centre[1]];
+            [centre[0] + cos * x - sin * y, centre[1] + sin * x + cos * y]
+        };
+        let corners = [[left, top], [right, top], [right, bottom], [left, bottom]].map(turn);
+        Object { corners: bounds_of(corners.into_iter()), oriented: Some(corners.concat()), ..self }
+    }
+
     /// Its box is the outline's extent.
     pub fn outlined(outline: Vec<f64>) -> Object {
         Object {
@@ -49,7 +67,7 @@ pub struct Objects {
     pub size: Option<[usize; 2]>,
     /// How many keypoints the dataset's objects have, for a picture in which none has any.
     pub usual_keypoints: usize,
-    /// A box that overhangs the picture by up to this many pixels ends at its edge.
+    /// A box that overhangs the picture by up to this much, in its own units, ends at its edge.
     pub slack: f64,
 }
 
@@ -123,15 +141,15 @@ fn boxes(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64; 2
     let sides = [canvas[1] as f64, canvas[0] as f64];
     let numbers = |object: &Object| {
         // The corners of an oriented box may overhang.
-        let slack = if object.is_oriented { f64::INFINITY } else { objects.slack };
+        let slack = if object.oriented.is_some() { f64::INFINITY } else { objects.slack };
         let snapped = |k: usize| {
             let at = object.corners[k] * unit[k % 2];
             let inside = at.clamp(0.0, sides[k % 2]);
-            if (at - inside).abs() <= slack { inside } else { at }
+            if (at - inside).abs() <= slack * unit[k % 2] { inside } else { at }
         };
-        let item = match object.is_oriented && rules.format.is_oriented() {
-            true => BoxFormat::Xyxyxyxy.read(&object.outlines[0], unit),
-            false => BoundingBox::upright(std::array::from_fn(snapped)),
+        let item = match object.oriented.as_ref().filter(|_| rules.format.is_oriented()) {
+            Some(corners) => BoxFormat::Xyxyxyxy.read(corners, unit),
+            None => BoundingBox::upright(std::array::from_fn(snapped)),
         };
         rules.format.write(&item, rules.unit(canvas))
     };

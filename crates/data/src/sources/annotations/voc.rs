@@ -53,6 +53,13 @@ fn is_difficult(object: Element) -> Result<bool, Fault> {
     }
 }
 
+/// CVAT's, in degrees clockwise.
+fn rotation(object: Element) -> Result<f64, Fault> {
+    let mut attributes = object.children("attributes").flat_map(|all| all.children("attribute"));
+    let rotation = attributes.find(|attribute| attribute.text("name") == Some("rotation"));
+    Ok(rotation.map(|attribute| number(attribute, "value")).transpose()?.flatten().unwrap_or(0.0))
+}
+
 fn annotation(xml: &Xml) -> Result<Element<'_>, Fault> {
     match xml.top().children("annotation").collect::<Vec<_>>()[..] {
         [only] => Ok(only),
@@ -77,7 +84,7 @@ fn object(object: Element, needs: Needs, classes: Option<&Classes>) -> Result<Op
     }
     let name = object.text("name").ok_or_else(|| Fault::damaged("it has no <name>; give it its class's"));
     let class = classes.map_or(Ok(0), |classes| classes.number(name?))?;
-    Ok(Some(Object { class, corners, is_crowd, ..Object::default() }))
+    Ok(Some(Object { class, corners, is_crowd, ..Object::default() }.turned(rotation(object)?)))
 }
 
 /// Also tells whether difficult objects were left out.

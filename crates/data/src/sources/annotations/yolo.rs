@@ -8,10 +8,13 @@ use crate::decode::encoded::text_of;
 use crate::graph::counted;
 use crate::plan::BoxFormat;
 use crate::sources::classes::Classes;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// A coordinate this large is no fraction of a side, but in pixels, or a visibility.
 const TOO_FAR: f64 = 2.0;
+
+/// Ultralytics lets a box reach this share of a side past the picture.
+const OVERHANG: f64 = 0.01;
 
 /// `layout` is the fix for a word that is not even like a number.
 pub(super) fn number(word: &str, layout: &str) -> Result<f64, Fault> {
@@ -76,7 +79,7 @@ fn object(YoloLine { class, numbers, .. }: &YoloLine, lines: Lines) -> Option<Ob
         Lines::Polygons => comes_in(2).then(|| Object { class: *class, ..Object::outlined(numbers.clone()) }),
         Lines::Oriented => (points.len() == 4).then(|| Object {
             class: *class,
-            is_oriented: true,
+            oriented: Some(numbers.clone()),
             ..Object::outlined(numbers.clone())
         }),
         _ => points.is_empty().then_some(boxed),
@@ -139,7 +142,12 @@ impl Yolo {
 
     /// Also gives a warning, if the file may mean something else.
     pub fn parse(&self, file: &[u8]) -> Result<(Objects, Option<String>), Fault> {
-        let all = lines_of(file)?;
+        let mut all = lines_of(file)?;
+        // Tools that append to a file write an object again.
+        let mut seen = HashSet::new();
+        all.retain(|line| {
+            seen.insert((line.class, line.numbers.iter().map(|number| number.to_bits()).collect::<Vec<_>>()))
+        });
         let Reading { lines, doubt } = match self.given {
             Some(lines) => Reading { lines, doubt: None },
             None => {
@@ -179,7 +187,7 @@ impl Yolo {
             items.push(object);
         }
         let usual_keypoints = self.usual_tail / if lines == Lines::PosesWithoutVisibility { 2 } else { 3 };
-        Ok((Objects { items, normalized: true, usual_keypoints, ..Objects::default() }, warning))
+        Ok((Objects { items, normalized: true, usual_keypoints, slack: OVERHANG, ..Objects::default() }, warning))
     }
 }
 

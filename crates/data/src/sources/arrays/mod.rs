@@ -2,7 +2,7 @@
 
 mod file;
 
-use super::{Opened, SampleSource, warn_of_idle_keys};
+use super::{Opened, SampleSource, TableCell, warn_of_idle_keys};
 use crate::array::{Fault, TensorView};
 use crate::config::{Exif, Metadata};
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
@@ -108,7 +108,7 @@ impl Arrays {
         let keys = [
             ("source", !data.source.is_empty(), "each field is the array of its name"),
             ("labels", has_no_labels, "it has neither class folders nor an array `label`"),
-            ("exif", data.exif != Exif::default(), "arrays have no orientation"),
+            ("exif", data.exif == Exif::Ignore, "arrays have no orientation"),
         ];
         warn_of_idle_keys(&self.settings, &self.path, &keys);
         if let Some(array) = self.arrays.iter().find(|array| array.is_slow()) {
@@ -128,7 +128,7 @@ impl Arrays {
     }
 
     /// An array with one number for each sample.
-    fn numbers(&self, name: &str) -> Result<Vec<f64>, Fault> {
+    fn numbers(&self, name: &str) -> Result<Vec<TableCell<'static>>, Fault> {
         let stored = self.find(name).ok_or_else(|| {
             let fix = suggest(name, self.arrays.iter().map(|array| array.name.as_str()));
             Fault::mismatch(format!("it has no array `{name}`; {fix}"))
@@ -137,7 +137,7 @@ impl Arrays {
         if shape[1..].iter().any(|&axis| axis != 1) {
             return Err(Fault::mismatch(format!("`{name}` is {shape:?}; give one number for each sample")));
         }
-        let number = |place| Ok(stored.sample(&self.file, place, &self.settings.pool)?.values().sum());
+        let number = |place| Ok(TableCell::Real(stored.sample(&self.file, place, &self.settings.pool)?.values().sum()));
         (0..self.len()).map(number).collect()
     }
 
@@ -147,8 +147,8 @@ impl Arrays {
         let name = &stored.name;
         let Some(field) = self.settings.inputs.get(name) else {
             let is_count = name.strip_suffix(" count").is_some_and(|owner| self.find(owner).is_some());
-            let is_weight = self.settings.data.weights.as_ref() == Some(name);
-            return (!is_count && !is_weight).then(|| read(stored)).transpose();
+            let only_decides = self.settings.data.deciding_columns().contains(name);
+            return (!is_count && !only_decides).then(|| read(stored)).transpose();
         };
         // Rows are padded to the longest sample's, beside `NAME count`.
         let counts = self.find(&format!("{} count", field.of.as_ref().unwrap_or(name)));
@@ -202,8 +202,16 @@ impl SampleSource for Arrays {
         class_in(&self.find(LABEL)?.sample(&self.file, number, &self.settings.pool).ok()?)
     }
 
-    fn column(&self, name: &str) -> Option<Result<Vec<f64>, DataError>> {
+    fn column(&self, name: &str, _: &str) -> Option<Result<Vec<TableCell<'static>>, DataError>> {
         Some(self.file.unchanged(self.numbers(name)).map_err(|fault| DataError::at(&self.path, fault)))
+    }
+
+    fn shards(&self) -> Option<Vec<usize>> {
+        Some(vec![0])
+    }
+
+    fn probe_labels(&self, hash: &mut Sha256) {
+        (0..self.len()).map_while(|number| self.label(number)).for_each(|class| hash.update(class.to_le_bytes()));
     }
 
     fn classes(&self) -> &[String] {

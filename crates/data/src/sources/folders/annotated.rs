@@ -1,7 +1,7 @@
 //! What a column's files hold, and how a sample's objects are read from them.
 
-use crate::array::Fault;
-use crate::config::{LabelFormat, Lines, SourceOptions};
+use crate::array::{DataErrorKind, Fault};
+use crate::config::{ClassList, LabelFormat, Lines, SourceOptions};
 use crate::decode::encoded::read_file;
 use crate::engine::DataError;
 use crate::settings::Settings;
@@ -9,8 +9,9 @@ use crate::sources::annotations::coco::Coco;
 use crate::sources::annotations::objects::{Needs, Objects};
 use crate::sources::annotations::yolo::Yolo;
 use crate::sources::annotations::{dota, voc};
-use crate::sources::classes::{Classes, Naming};
+use crate::sources::classes::{Classes, Naming, found};
 use crate::sources::listing::Listing;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// This many label files, spread over a folder, tell what its lines hold.
@@ -56,12 +57,19 @@ impl Contents {
         options: &SourceOptions,
         naming: &Naming,
     ) -> Result<(Contents, Listing), Fault> {
-        let (coco, files) = Coco::open(&settings.store, path, Needs::of(settings, &options.path), naming)?;
+        let number = |names| found::listed(settings, names);
+        let (coco, files) = Coco::open(&settings.store, path, Needs::of(settings, &options.path), naming, &number)?;
+        if coco.crowds_seem_objects && settings.data.crowds_in(&options.path).is_none() {
+            return Err(Fault::mismatch(
+                "its `iscrowd` seems to mark masks, as CVAT's does, and crowds are left out; give the source `crowds: \
+                 keep` to have those objects, or `crowds: drop`",
+            ));
+        }
         coco.classes().cloned().map(|classes| classes.counted_as_in(settings)).transpose()?;
         if let Some(doubt) = coco.doubt() {
             settings.notices.post(&format!("units of {}", options.path), || format!("{}: {doubt}", path.display()));
         }
-        Ok((Contents::Coco(Box::new(coco)), Listing { files, folders: Vec::new() }))
+        Ok((Contents::Coco(Box::new(coco)), Listing { files, ..Listing::default() }))
     }
 
     pub fn of_folder(
@@ -80,18 +88,31 @@ impl Contents {
         if format != LabelFormat::Yolo {
             let is_voc = format == LabelFormat::Voc;
             let names_in = if is_voc { voc::names_in } else { dota::names_in };
-            let found = || Classes::sorted(every(1).flat_map(|file| names_in(&file)));
+            let found = || {
+                let mut names = BTreeSet::new();
+                for name in &listing.files {
+                    match read_file(&settings.store, &folder.join(name)) {
+                        Ok(file) => names.extend(names_in(&file)),
+                        // Without this file's names, the other classes would get other numbers.
+                        Err(fault) if fault.kind == DataErrorKind::System => return Err(fault),
+                        Err(_) => {}
+                    }
+                }
+                found::gathered(settings, names.into_iter().collect())?.counted_as_in(settings)
+            };
             let classes = match naming {
                 Naming::Declared(classes) => Some(classes.clone()),
                 Naming::Unsaid if !needs.classes => None,
-                _ => Some(found().counted_as_in(settings).map_err(|fault| DataError::at(&folder, fault))?),
+                _ => Some(found().map_err(|fault| DataError::at(&folder, fault))?),
             };
             return Ok(Contents::Named(Named { parse: if is_voc { voc::parse } else { dota::parse }, needs, classes }));
         }
         let lines = settings.data.lines_in(&options.path).or(needs.rectangles.then_some(Lines::Oriented));
         let mut yolo = Yolo::new(lines, needs, every(listing.files.len().div_ceil(SURVEYED).max(1)));
         yolo.classes = match naming {
-            Naming::Auto => yolo_classes(settings, root, &folder)?,
+            Naming::Auto if settings.data.classes.as_ref().is_some_and(ClassList::is_auto) => {
+                yolo_classes(settings, root, &folder)?
+            }
             _ => naming.declared().cloned(),
         };
         Ok(Contents::Yolo(yolo))

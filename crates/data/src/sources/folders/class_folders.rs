@@ -3,7 +3,7 @@
 use crate::array::Fault;
 use crate::engine::DataError;
 use crate::settings::Settings;
-use crate::sources::classes::{Classes, Naming};
+use crate::sources::classes::{Classes, Naming, found};
 use crate::sources::listing::Listing;
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -17,13 +17,17 @@ pub struct ClassFolders {
 impl ClassFolders {
     /// `listing` is that of `folder`.
     pub fn of(settings: &Settings, folder: &Path, listing: &Listing, naming: &Naming) -> Result<Self, DataError> {
-        let Naming::Declared(classes) = naming else {
-            let mut classes = Classes::of(listing.folders.iter().map(|name| name.to_string_lossy().into()).collect());
-            if naming.is_said() {
-                classes = classes.counted_as_in(settings).map_err(|fault| DataError::at(folder, fault))?;
-            }
-            return Ok(ClassFolders { classes, numbers: listing.folders.iter().cloned().zip(0..).collect() });
+        let classes = match naming {
+            Naming::Declared(classes) => Ok(classes.clone()),
+            _ => found::of_folders(
+                settings,
+                folder,
+                listing.folders.iter().map(|name| name.to_string_lossy().into()).collect(),
+            ),
         };
+        let classes =
+            if naming.is_said() { classes.and_then(|classes| classes.counted_as_in(settings)) } else { classes };
+        let classes = classes.map_err(|fault| DataError::at(folder, fault))?;
         let mut numbers = HashMap::new();
         for name in &listing.folders {
             match classes.number(&name.to_string_lossy()) {
@@ -33,7 +37,7 @@ impl ClassFolders {
                 Err(fault) => return Err(DataError::at(&folder.join(name), fault)),
             }
         }
-        Ok(ClassFolders { classes: classes.clone(), numbers })
+        Ok(ClassFolders { classes, numbers })
     }
 
     /// `name` is relative to the listed folder.

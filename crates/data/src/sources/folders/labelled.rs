@@ -12,7 +12,7 @@ use crate::store::Stores;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-fn keys(column: &FieldFiles) -> HashSet<Vec<u8>> {
+pub fn keys(column: &FieldFiles) -> HashSet<Vec<u8>> {
     column.listing.files.iter().map(|name| column.key(name)).collect()
 }
 
@@ -45,8 +45,8 @@ pub fn locate_pictures(store: &Stores, root: &Path, pictures: &FieldFiles, annot
     // `val/a.png` is not the `a.png` in `train`: only the folder's own names are dropped.
     let mut found = shortened(&|_, start| spellings.iter().any(|folder| folder.ends_with(start)));
     if found.is_empty() && unnamed.len() == all.len() {
-        // An address, or a path on another machine, says nothing of the folders here.
-        found = shortened(&|name, _| name.has_root());
+        // An address, or a path on another machine or out of the export, says nothing of the folders here.
+        found = shortened(&|name, _| name.has_root() || name.starts_with(".."));
     }
     for (place, name) in found {
         annotations.listing.files[place] = name;

@@ -11,7 +11,7 @@ use crate::array::{Fault, Tensor};
 use crate::config::{Missing, OnError, SourceOptions};
 use crate::decode::clip::frames_in;
 use crate::decode::encoded::Encoded;
-use crate::decode::field::decode_lazily;
+use crate::decode::field::{decode_lazily, text_array};
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::graph::{Kind, LABEL, listed};
@@ -20,9 +20,8 @@ use crate::sources::annotations::objects::{Objects, add_objects};
 use crate::sources::classes::{Classes, Naming, class_in};
 use annotated::Contents;
 use class_folders::ClassFolders;
-use labelled::{check_paired, locate_pictures};
+use labelled::{check_paired, keys, locate_pictures};
 use pairing::{FieldFiles, pair};
-use sha2::Sha256;
 use std::path::{Path, PathBuf};
 
 pub struct Files {
@@ -44,8 +43,12 @@ fn sources(settings: &Settings, path: &Path) -> Result<Vec<(String, SourceOption
         |name: &String| (name == LABEL && data.labels.is_some()) || inputs[name].of.as_ref().is_some_and(is_annotated);
     let fields: Vec<&String> =
         inputs.keys().filter(|name| data.source.contains_key(*name) || !comes_along(name)).collect();
+    // A text without a source lies beside its picture.
+    let (texts, fields): (Vec<&String>, Vec<&String>) =
+        fields.into_iter().partition(|name| inputs[*name].kind == Kind::Text && !data.source.contains_key(*name));
     let lacking: Vec<&String> = fields.iter().copied().filter(|name| !data.source.contains_key(*name)).collect();
-    if fields.len() > 1 && !lacking.is_empty() {
+    let files = fields.iter().filter(|name| inputs[**name].kind != Kind::Text);
+    if files.count() > 1 && !lacking.is_empty() {
         let example = fields.iter().map(|name| format!("{name}: FOLDER")).collect::<Vec<_>>().join(", ");
         let fix = format!("name a folder for each input, as in `data: {{source: {{{example}}}}}`, or give an .npz");
         let message = format!("the config does not say where the files of {} are; {fix}", listed(lacking));
@@ -55,6 +58,10 @@ fn sources(settings: &Settings, path: &Path) -> Result<Vec<(String, SourceOption
         |name: &String| (name.clone(), data.source.get(name).map(|source| source.options()).unwrap_or_default());
     let mut sources: Vec<_> = fields.into_iter().map(source).collect();
     sources.sort_by_key(|(name, options)| (options.format.is_some(), inputs[name].kind != Kind::Image));
+    let path = sources.first().map(|(_, options)| options.path.clone()).unwrap_or_default();
+    let mut beside = SourceOptions::default();
+    beside.path = path;
+    sources.extend(texts.into_iter().map(|name| (name.clone(), beside.clone())));
     Ok(sources)
 }
 
@@ -74,6 +81,12 @@ impl Files {
             for column in others.iter_mut().filter(|column| column.options.format.is_some()) {
                 locate_pictures(&settings.store, root, pictures, column);
                 check_paired(settings, root, pictures, column)?;
+            }
+            // A note among the captions is no sample without a picture.
+            for texts in others.iter_mut().filter(|column| settings.inputs[&column.field].kind == Kind::Text) {
+                let keys = keys(pictures);
+                let files = std::mem::take(&mut texts.listing.files);
+                texts.listing.files = files.into_iter().filter(|name| keys.contains(&texts.key(name))).collect();
             }
             pair(root, &mut columns)?;
         }
@@ -106,7 +119,7 @@ impl Files {
             ("classes", data.classes.is_some(), "a single file has no labels"),
         ];
         warn_of_idle_keys(settings, path, &keys);
-        let listing = Listing { files: vec![path.file_name().unwrap_or_default().into()], folders: Vec::new() };
+        let listing = Listing { files: vec![path.file_name().unwrap_or_default().into()], ..Listing::default() };
         let columns = vec![FieldFiles::new(field, SourceOptions::default(), listing)];
         let root = path.parent().unwrap_or(path).into();
         let index = Index::find(settings, path);
@@ -130,8 +143,11 @@ impl Files {
         if let Some(column) = self.columns.iter().find(is_lacking) {
             let source = self.root.join(&column.options.path);
             let field = &column.field;
-            let choices =
-                if column.options.format.is_some() { "`missing: empty` or `missing: skip`" } else { "`missing: skip`" };
+            let choices = if column.options.format.is_some() || self.settings.inputs[field].kind == Kind::Text {
+                "`missing: empty` or `missing: skip`"
+            } else {
+                "`missing: skip`"
+            };
             return Err(Fault::mismatch(format!(
                 "`{}` has no partner in {}; add one, or set {choices} in `data.source.{field}`",
                 name.display(),
@@ -154,6 +170,9 @@ impl Files {
         let folder = &column.options.path;
         let Some((place, file)) = column.places[number].zip(column.file(number).map(|file| self.root.join(file)))
         else {
+            if settings.inputs[name].kind == Kind::Text {
+                return Ok(sample.with(name, text_array("")));
+            }
             return add_objects(settings, sample, name, &Objects::default());
         };
         match column.contents.objects(settings, folder, place as usize, &file)? {
@@ -171,6 +190,10 @@ impl Files {
 impl SampleSource for Files {
     fn len(&self) -> usize {
         self.columns[0].places.len()
+    }
+
+    fn names(&self) -> Option<Vec<Vec<u8>>> {
+        Some((0..self.len()).map(|number| self.key(number)).collect())
     }
 
     fn key(&self, number: usize) -> Vec<u8> {
@@ -211,8 +234,12 @@ impl SampleSource for Files {
         files
     }
 
-    fn probe(&self, hash: &mut Sha256) {
-        self.named_classes().filter(|_| self.naming.is_said()).inspect(|classes| classes.probe(hash));
+    fn unrecorded_classes(&self) -> Option<Vec<String>> {
+        let Listing { folders, passed_over, .. } = &self.columns[0].listing;
+        let mut names: Vec<String> =
+            folders.iter().chain(passed_over).map(|name| name.to_string_lossy().into()).collect();
+        names.sort_unstable();
+        self.folders.as_ref().map(|_| names)
     }
 
     fn label(&self, number: usize) -> Option<i64> {

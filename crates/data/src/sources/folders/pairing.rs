@@ -5,6 +5,7 @@ use crate::array::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
 use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
 use crate::engine::DataError;
+use crate::graph::Kind;
 use crate::settings::Settings;
 use crate::sources::classes::Naming;
 use crate::sources::listing::{Listing, portable_name};
@@ -47,8 +48,10 @@ impl FieldFiles {
         naming: &Naming,
     ) -> Result<FieldFiles, DataError> {
         let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
-        if options.pattern.is_some() {
-            let message = format!("`pattern` in `data.source.{field}` is for tables; give the table, or remove it");
+        if let Some(key) =
+            options.pattern.as_ref().map(|_| "pattern").or(options.separator.as_ref().map(|_| "separator"))
+        {
+            let message = format!("`{key}` in `data.source.{field}` is for tables; give the table, or remove it");
             return Err(DataError::at(root, Fault::mismatch(message)));
         }
         if options.format == Some(LabelFormat::Coco) {
@@ -62,7 +65,9 @@ impl FieldFiles {
             neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
         let is_own = |name: &Path| has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
         let is_clip = settings.inputs[field].is_clip;
+        let is_text = settings.inputs[field].kind == Kind::Text;
         let is_of_its_kind = |folder: &Path, name: &Path| match options.format {
+            None if is_text => has_extension(name, &["txt"]),
             Some(format) => {
                 has_extension(name, &[extension(format)]) && name != Path::new(CLASS_NAMES) && !is_sidecar(name)
             }
@@ -77,7 +82,8 @@ impl FieldFiles {
         }
         if listing.files.is_empty() && options.missing != Missing::Empty {
             let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
-            let formats = options.format.map_or_else(format_names, |format| format!(".{}", extension(format)));
+            let named = options.format.map(extension).or(is_text.then_some("txt"));
+            let formats = named.map_or_else(format_names, |extension| format!(".{extension}"));
             let message = format!("there is no {formats} file{ending} for `{field}` here; check the path");
             return Err(DataError::at(&path, Fault::mismatch(message)));
         }

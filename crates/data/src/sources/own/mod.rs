@@ -4,6 +4,7 @@ pub mod foreign_array;
 pub mod rows;
 
 use crate::array::{Tensor, TensorView};
+use crate::decode::field::text_array;
 use foreign_array::ForeignArray;
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -28,12 +29,12 @@ pub trait OwnSource: Send + Sync + 'static {
         None
     }
 
-    /// The sample's number in the column that `data.weights` names.
+    /// The sample's number in a column that `data.weights`, `where` or `split` names.
     fn weight(&self, _number: usize, _column: &str) -> Option<f64> {
         None
     }
 
-    /// What `data.only` calls the sample. Without a name, it goes by its number.
+    /// Its picture's path, for `data.only` and `data.split`. Without a name, it goes by its number.
     fn name(&self, _number: usize) -> Option<String> {
         None
     }
@@ -97,6 +98,11 @@ impl<'a> Row<'a> {
     /// Adds such a name for each of the sample's objects.
     pub fn classes(self, field: &str, names: impl IntoIterator<Item = impl Into<String>>) -> Row<'a> {
         self.with(field, Cell::Classes(names.into_iter().map(Into::into).collect()))
+    }
+
+    /// Adds a field of `kind: text`.
+    pub fn text(self, field: &str, text: &str) -> Row<'a> {
+        self.array(field, text_array(text))
     }
 
     /// Adds the path of a picture or a `.npy`.

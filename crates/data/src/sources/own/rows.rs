@@ -1,17 +1,21 @@
 //! Samples that a caller's code gives row by row, from Rust or from Python.
 
 use super::{Cell, OwnSource, Row};
-use crate::array::{Fault, Tensor, TensorView};
+use crate::array::{DataErrorKind, Fault, Tensor, TensorView};
+use crate::config::Missing;
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
 use crate::decode::encoded::Encoded;
 use crate::decode::field::decode_lazily;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::settings::Settings;
-use crate::sources::SampleSource;
 use crate::sources::classes::Classes;
+use crate::sources::classes::found::{self, is_no_value};
+use crate::sources::names::{below_shared_folder, tell_apart};
+use crate::sources::{SampleSource, TableCell};
 use crate::store::Stores;
 use sha2::{Digest, Sha256};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -46,12 +50,33 @@ pub trait Rows: Send + Sync {
     }
     /// The same for the same data, and most likely not for other data.
     fn digest(&self) -> Vec<u8>;
+    /// A digest of what `digest` may miss: every label, and which samples of a larger dataset these are.
+    fn label_digest(&self) -> Vec<u8> {
+        Vec::new()
+    }
+    /// An input's value in each row, for `missing: skip`. `None` if only reading the rows can tell.
+    fn field(&self, _name: &str) -> Result<Option<Vec<TableCell<'static>>>, Failure> {
+        Ok(None)
+    }
     /// A number, or a name.
     fn label(&self, number: usize) -> Option<Result<i64, &str>>;
-    fn column(&self, name: &str) -> Option<Result<Vec<f64>, Failure>>;
+    fn column(&self, name: &str, key: &str) -> Option<Result<Vec<TableCell<'static>>, Failure>>;
     fn name(&self, number: usize) -> Option<String>;
     /// Its own, in the order of their numbers.
     fn classes(&self) -> Vec<String>;
+    fn class_origin(&self) -> ClassOrigin {
+        ClassOrigin::Listed
+    }
+}
+
+/// Where a source has its classes from.
+#[derive(Clone)]
+pub enum ClassOrigin {
+    Listed,
+    /// They were gathered from a column.
+    Cells,
+    /// They are the folders in this one.
+    Folders(PathBuf),
 }
 
 impl std::fmt::Debug for dyn Rows {
@@ -85,8 +110,11 @@ impl<T: OwnSource> Rows for T {
     }
 
     fn row(&self, number: usize) -> Result<Row<'_>, Failure> {
-        OwnSource::row(self, number)
-            .map_err(|cause| Failure { fault: Fault::unreadable(&cause), cause: Some(cause.into()) })
+        OwnSource::row(self, number).map_err(|cause| {
+            let of_system = cause.downcast_ref().map(|error| Fault::of_io(error, ""));
+            let kind = of_system.map_or(DataErrorKind::Unreadable, |fault| fault.kind);
+            Failure { fault: Fault { kind, message: cause.to_string() }, cause: Some(cause.into()) }
+        })
     }
 
     fn digest(&self) -> Vec<u8> {
@@ -104,12 +132,13 @@ impl<T: OwnSource> Rows for T {
         OwnSource::label(self, number).map(Ok)
     }
 
-    fn column(&self, name: &str) -> Option<Result<Vec<f64>, Failure>> {
+    fn column(&self, name: &str, _: &str) -> Option<Result<Vec<TableCell<'static>>, Failure>> {
         let lacks = |number| {
-            let message = format!("row {number} has no weight in `{name}`; give one from `OwnSource::weight`");
+            let message = format!("row {number} has no number in `{name}`; give one from `OwnSource::weight`");
             Failure { fault: Fault::mismatch(message), cause: None }
         };
-        Some((0..OwnSource::len(self)).map(|number| self.weight(number, name).ok_or_else(|| lacks(number))).collect())
+        let cell = |number| self.weight(number, name).map(TableCell::Real).ok_or_else(|| lacks(number));
+        Some((0..OwnSource::len(self)).map(cell).collect())
     }
 
     fn name(&self, number: usize) -> Option<String> {
@@ -128,7 +157,25 @@ pub struct RowSource {
     classes: Classes,
     /// The inputs whose numbers must be among the classes.
     class_fields: Vec<String>,
+    /// By the input that has one.
+    separators: HashMap<String, String>,
     index: Option<Index>,
+}
+
+fn own_classes(settings: &Settings, rows: &dyn Rows) -> Result<Classes, Fault> {
+    let Some(field) = settings.data.class_fields(&settings.inputs).into_iter().next() else {
+        return Ok(Classes::of(rows.classes()));
+    };
+    match rows.class_origin() {
+        ClassOrigin::Listed => found::listed(settings, rows.classes()),
+        ClassOrigin::Cells => {
+            let names = rows.classes().into_iter().filter(|name| !is_no_value(name) && !name.trim().is_empty());
+            found::in_cells(settings, &field, names.collect(), rows.len(), true)
+        }
+        ClassOrigin::Folders(folder) => {
+            found::of_folders(settings, &folder, rows.classes()).map_err(|fault| fault.within(folder.display()))
+        }
+    }
 }
 
 impl RowSource {
@@ -140,15 +187,52 @@ impl RowSource {
         let here = Path::new("");
         let (classes, class_fields) = match Classes::declared(settings, here)? {
             Some(classes) => (classes, data.class_fields(&settings.inputs)),
-            None => (Classes::of(rows.classes()), Vec::new()),
+            None => (own_classes(settings, rows.as_ref())?, Vec::new()),
         };
         let index = data.index.as_ref().and_then(|_| Index::find(settings, here));
-        Ok(RowSource { settings: settings.clone(), rows, classes, class_fields, index })
+        let separators =
+            data.source.iter().filter_map(|(name, source)| Some((name.clone(), source.options().separator?)));
+        let separators = separators.collect();
+        Ok(RowSource { settings: settings.clone(), rows, classes, class_fields, separators, index })
+    }
+
+    /// A digest of its picture, or the file that it is. `None` if it cannot be read.
+    fn picture(&self, number: usize) -> Option<Vec<u8>> {
+        let is_picture = |name: &String| self.settings.inputs.get(name).is_some_and(|field| field.kind.is_raster());
+        match self.rows.row(number).ok()?.cells.into_iter().find(|(name, _)| is_picture(name))?.1 {
+            Cell::Path(path) => Some(path.file_name()?.as_encoded_bytes().to_vec()),
+            Cell::Encoded(bytes) => Some(Sha256::digest(bytes).to_vec()),
+            Cell::Array(array) => Some(Sha256::digest(array.bytes()).to_vec()),
+            _ => None,
+        }
+    }
+
+    /// A row with 1 for each of the cell's classes.
+    fn several_classes(&self, cell: Cell, separator: &str) -> Result<Tensor, Fault> {
+        let by_names = |names: &mut dyn Iterator<Item = &str>| {
+            names.map(str::trim).filter(|name| !name.is_empty()).map(|name| self.classes.number(name)).collect()
+        };
+        let classes: Result<Vec<i64>, Fault> = match cell {
+            Cell::Class(names) => by_names(&mut names.split(separator)),
+            Cell::Classes(names) => by_names(&mut names.iter().map(String::as_str)),
+            Cell::Array(array) if !array.dtype.is_float() => {
+                array.values().map(|class| self.classes.check_number(class as i64)).collect()
+            }
+            _ => Err(Fault::mismatch("it is no class; give names or whole numbers, or remove `separator`")),
+        };
+        let mut row = vec![0f32; self.classes.names().len()];
+        classes?.into_iter().for_each(|class| row[class as usize] = 1.0);
+        Ok(Tensor::from_slice(vec![row.len()], &row))
     }
 
     fn class(&self, name: &str) -> Result<i64, Fault> {
         let fix = match &self.settings.data.classes {
-            None => "list the names in `data.classes`, or set it to `auto`",
+            _ if is_no_value(name) && !self.classes.has(name) => {
+                "it stands for no value, so set `missing: skip` in its source, or list it in `data.classes`"
+            }
+            None => {
+                "list the names in `data.classes`, set it to `auto`, or give the input `kind: text` if it is no class"
+            }
             Some(_) if self.classes.names().is_empty() => {
                 "`auto` needs a dataset that lists its `classes`, so list the names in `data.classes`"
             }
@@ -160,6 +244,9 @@ impl RowSource {
     fn array<'a>(&self, name: &str, cell: Cell<'a>) -> Result<TensorView<'a>, Fault> {
         let field = self.settings.inputs.get(name);
         let decoded = |file| decode_lazily(&self.settings, name, file, self.index.as_ref());
+        if let Some(separator) = self.separators.get(name) {
+            return self.several_classes(cell, separator).map(TensorView::from);
+        }
         let array = match cell {
             Cell::Path(path) => return decoded(Encoded::Path(path)),
             Cell::Encoded(bytes) => return decoded(Encoded::Bytes(bytes)),
@@ -186,6 +273,25 @@ impl RowSource {
 impl SampleSource for RowSource {
     fn len(&self) -> usize {
         self.rows.len()
+    }
+
+    fn names(&self) -> Option<Vec<Vec<u8>>> {
+        let path = |number| self.rows.name(number).filter(|name| !name.is_empty());
+        let names = below_shared_folder(&(0..self.len()).map(path).collect::<Option<Vec<_>>>()?);
+        let is_file = |number| path(number).is_some_and(|path| self.settings.store.is_file(path.as_ref()));
+        tell_apart(&names, |one, other| is_file(one) || self.picture(one) == self.picture(other)).then_some(names)
+    }
+
+    fn complete(&self) -> Result<Option<Vec<usize>>, DataError> {
+        let mut complete: Option<Vec<usize>> = None;
+        for (name, _) in
+            self.settings.data.source.iter().filter(|(_, source)| source.options().missing == Missing::Skip)
+        {
+            let Some(cells) = self.rows.field(name)? else { continue };
+            let is_there = |&number: &usize| !cells[number].is_blank() || self.classes.has(&cells[number].spelling());
+            complete.get_or_insert_with(|| (0..cells.len()).collect()).retain(is_there);
+        }
+        Ok(complete)
     }
 
     fn prepare(&self, numbers: &[usize]) -> Result<(), DataError> {
@@ -218,15 +324,18 @@ impl SampleSource for RowSource {
     fn probe(&self, hash: &mut Sha256) {
         hash.update((self.len() as u64).to_le_bytes());
         hash.update(self.rows.digest());
-        self.classes.probe(hash);
+    }
+
+    fn probe_labels(&self, hash: &mut Sha256) {
+        hash.update(self.rows.label_digest());
     }
 
     fn label(&self, number: usize) -> Option<i64> {
         self.rows.label(number)?.or_else(|name| self.class(name)).ok()
     }
 
-    fn column(&self, name: &str) -> Option<Result<Vec<f64>, DataError>> {
-        Some(self.rows.column(name)?.map_err(DataError::from))
+    fn column(&self, name: &str, key: &str) -> Option<Result<Vec<TableCell<'static>>, DataError>> {
+        Some(self.rows.column(name, key)?.map_err(DataError::from))
     }
 
     fn name(&self, number: usize) -> Option<String> {

@@ -1,6 +1,8 @@
 //! One value of a table, whatever its format.
 
 use crate::array::Fault;
+use crate::sources::classes::found::is_no_value;
+use crate::sources::json;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 use serde_json::Value;
 use std::borrow::Cow;
@@ -80,7 +82,8 @@ impl<'a> TableCell<'a> {
         let TableCell::Text(text) = &self else { return Ok(self) };
         let text = text.trim();
         if text.starts_with('[') && text.ends_with(']') {
-            let list = serde_json::from_str(text).ok().or_else(|| python_list(text));
+            json::admit(text.as_bytes())?;
+            let list = json::parse(text.as_bytes()).ok().or_else(|| python_list(text));
             let no_list = || Fault::mismatch(format!("`{text:.60}` is no list; write it as JSON, as in `[1, 2.5]`"));
             return TableCell::from_json(&list.ok_or_else(no_list)?, &[]);
         }
@@ -90,6 +93,37 @@ impl<'a> TableCell<'a> {
         let real = || text.parse().ok().filter(|real: &f64| real.is_finite()).map(TableCell::Real);
         let empty = text.is_empty().then_some(TableCell::Missing);
         Ok(whole.or_else(real).or(empty).unwrap_or(self))
+    }
+
+    /// As a name or a text. A whole number has one spelling, whatever its type.
+    pub fn spelling(&self) -> Cow<'_, str> {
+        match self {
+            TableCell::Text(text) => text.trim().into(),
+            TableCell::Whole(number) => number.to_string().into(),
+            TableCell::Real(number) => number.to_string().into(),
+            TableCell::Bytes(bytes) => String::from_utf8_lossy(bytes.trim_ascii()),
+            TableCell::Missing | TableCell::List(_) => "".into(),
+        }
+    }
+
+    /// It borrows nothing. Bytes are taken for text.
+    pub fn into_value(self) -> TableCell<'static> {
+        match self {
+            TableCell::Missing => TableCell::Missing,
+            TableCell::Whole(number) => TableCell::Whole(number),
+            TableCell::Real(number) => TableCell::Real(number),
+            TableCell::List(items) => TableCell::List(items.into_iter().map(TableCell::into_value).collect()),
+            text => TableCell::Text(text.spelling().into_owned().into()),
+        }
+    }
+
+    /// Whether it is empty, NaN, or a word for that.
+    pub fn is_blank(&self) -> bool {
+        match self {
+            TableCell::Text(text) => text.trim().is_empty() || is_no_value(text),
+            TableCell::Real(number) => number.is_nan(),
+            other => *other == TableCell::Missing,
+        }
     }
 
     pub fn as_real(&self) -> Option<f64> {

@@ -4,6 +4,7 @@ use super::cell::{TableCell, same_name};
 use super::shard::Shard;
 use super::text::{BUFFER, Kept, Syntax, TextTable, not_text, open_text};
 use crate::array::Fault;
+use crate::decode::format::has_picture_name;
 use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
 use std::io::Read;
 use std::sync::Arc;
@@ -85,11 +86,23 @@ pub fn open(shard: &Arc<Shard>, wanted: &[String]) -> Result<TextTable<Csv>, Fau
                 kept.add_column(&name, wanted.is_empty() || wanted.iter().any(|other| same_name(&name, other)));
             }
         } else if row > header && !record.as_slice().trim_ascii().is_empty() {
+            if record.iter().any(|cell| holds_rows(cell, delimiter, line_end)) {
+                return Err(Fault::damaged(format!(
+                    "line {line} opens a quote that takes in the rows after it; put that cell in quotes, and double its own"
+                )));
+            }
             let fault = add_cells(&mut kept, &record, delimiter).err();
             kept.end_row(line, fault)?;
         }
     }
     Ok(TextTable(kept, Csv))
+}
+
+/// A cell may have several lines. But with tabs or a picture's name between delimiters, those are rows.
+fn holds_rows(cell: &[u8], delimiter: u8, line_end: u8) -> bool {
+    let is_picture = |part: &[u8]| str::from_utf8(part.trim_ascii()).is_ok_and(|part| has_picture_name(part.as_ref()));
+    let mut parts = cell.split(|&byte| byte == delimiter || byte == line_end);
+    cell.contains(&line_end) && cell.contains(&delimiter) && (delimiter == b'\t' || parts.any(is_picture))
 }
 
 fn add_cells(kept: &mut Kept, record: &ByteRecord, delimiter: u8) -> Result<(), Fault> {

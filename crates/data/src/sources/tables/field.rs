@@ -1,19 +1,24 @@
 //! One input of a pipeline, filled from the columns of tables.
 
 use super::cell::{TableCell, portable_path};
-use super::numbering::{Numbering, ValueSurvey};
+use super::numbering::{Notation, Numbering, ValueSurvey, is_blank};
 use super::table::Table;
 use crate::array::{DType, Fault, Tensor, TensorView};
-use crate::config::Missing;
-use crate::decode::encoded::Encoded;
-use crate::decode::field::decode_lazily;
+use crate::config::{IntegerLabels, Missing};
+use crate::decode::encoded::{Encoded, text_of};
+use crate::decode::field::{decode_lazily, text_array};
 use crate::decode::format::{has_extension, recognised};
 use crate::decode::index::Index;
 use crate::graph::{FieldType, Kind};
 use crate::settings::Settings;
-use crate::sources::classes::Classes;
+use crate::sources::classes::{Classes, found};
 use crate::store::Stores;
 use std::path::Path;
+
+/// Where each cell takes a read of its own, about this many decide a label's dtype.
+const SURVEYED: usize = 1024;
+/// From here on, float32 and float64 lack some whole numbers.
+const EXACT_BELOW: [f64; 2] = [(1u64 << 24) as f64, (1u64 << 53) as f64];
 
 /// `folder` is the table's.
 pub fn file_in(store: &Stores, cell: TableCell, folder: &Path) -> Result<Encoded<'static>, Fault> {
@@ -61,6 +66,8 @@ pub struct TableField {
     is_list: bool,
     /// The path of a cell's file, with `*` for the cell.
     pattern: Option<String>,
+    /// What stands between several classes in a cell.
+    separator: Option<String>,
     pub missing: Missing,
     /// False once its cells are known to hold values.
     pub may_have_files: bool,
@@ -88,9 +95,10 @@ impl TableField {
             columns: list.map_or(vec![column], <[String]>::to_vec),
             is_list: list.is_some(),
             pattern: options.pattern,
+            separator: options.separator,
             missing: if follows_owner { Missing::Empty } else { options.missing },
-            may_have_files: true,
-            numbering: Numbering::new(None),
+            may_have_files: declared.kind != Kind::Text,
+            numbering: Numbering::default(),
             dtype: declared.dtype.filter(|_| !declared.kind.is_annotation()).unwrap_or(DType::F64),
         })
     }
@@ -103,9 +111,38 @@ impl TableField {
         self.declared.kind == Kind::Label
     }
 
+    /// It has a row for each object.
+    pub fn is_of_objects(&self) -> bool {
+        self.declared.kind.is_annotation() || self.declared.of.is_some()
+    }
+
+    /// Whether the cell has the coordinates of just one object. `None` if it is empty, or the field is not of that kind.
+    pub fn is_one_object(&self, columns: FieldColumns, row: usize) -> Option<bool> {
+        let is_owner = self.declared.kind.is_annotation() && self.declared.of.is_none();
+        match is_owner.then(|| self.content(columns, row))? {
+            Ok(CellContent::Nothing) => None,
+            Ok(CellContent::Values(cell)) => {
+                Some(cell.shape().is_ok_and(|shape| self.declared.kind.is_one_row(&shape)))
+            }
+            _ => Some(false),
+        }
+    }
+
+    /// For `missing: skip`. `classes` are the config's.
+    pub fn is_missing(&self, columns: FieldColumns, row: usize, classes: Option<&Classes>) -> bool {
+        let is_nothing = |cell: &TableCell| is_blank(cell, classes) || cell.as_real().is_some_and(f64::is_nan);
+        let holds_nothing = || match self.content(columns, row) {
+            Ok(CellContent::Values(TableCell::List(cells))) => self.is_list && cells.iter().any(is_nothing),
+            Ok(CellContent::Values(cell)) => is_nothing(&cell),
+            _ => false,
+        };
+        columns.names.iter().any(|column| columns.table.is_missing(row, column))
+            || (!self.is_picture() && holds_nothing())
+    }
+
     /// Whether a path in its cell names a file, and not a class.
     fn is_file(&self, path: &str) -> bool {
-        self.is_picture() || has_extension(Path::new(path), &["npy"])
+        self.is_picture() || (self.declared.kind != Kind::Text && has_extension(Path::new(path), &["npy"]))
     }
 
     /// The file that its cell names, from the table's folder. No picture is read for it.
@@ -135,6 +172,7 @@ impl TableField {
             }
             let cell = match cell {
                 TableCell::Missing => return Ok(CellContent::Nothing),
+                cell if self.declared.kind == Kind::Text => return Ok(CellContent::Values(cell)),
                 TableCell::Bytes(bytes) if !self.is_picture() && recognised(&bytes).is_none() => {
                     let text = String::from_utf8(bytes)
                         .map_err(|_| Fault::unsupported("it is no text or .npy; convert it"))?;
@@ -145,7 +183,14 @@ impl TableField {
                 cell => cell,
             };
             let is_list = matches!(&cell, TableCell::Text(text) if text.trim_start().starts_with('['));
-            Ok(CellContent::Values(if is_list { cell.parsed()? } else { cell }))
+            Ok(CellContent::Values(match (&self.separator, cell) {
+                (_, cell) if is_list => cell.parsed()?,
+                (Some(separator), TableCell::Text(text)) => {
+                    let names = text.split(separator).map(str::trim).filter(|name| !name.is_empty());
+                    TableCell::List(names.map(|name| TableCell::Text(name.to_string().into())).collect())
+                }
+                (_, cell) => cell,
+            }))
         };
         if !self.is_list {
             return one(&names[0]);
@@ -160,19 +205,20 @@ impl TableField {
         names.iter().map(value).collect::<Result<_, _>>().map(|cells| CellContent::Values(TableCell::List(cells)))
     }
 
-    /// Decides a label's classes and dtype. `given` are the config's, if they are for this field.
-    pub fn survey(&mut self, tables: &[FieldColumns], given: Option<Classes>, is_auto: bool) {
-        let own_names = tables.iter().find_map(|columns| columns.table.class_names(&columns.names[0]));
-        let known = given.or_else(|| own_names.filter(|_| !self.is_list).map(|names| Classes::of(names.to_vec())));
-        let mut survey = ValueSurvey::default();
-        survey.collects_numbers = is_auto && known.is_none() && !self.is_list;
+    /// Also tells whether its cells are vectors.
+    fn look_at_values(&self, tables: &[FieldColumns], survey: &mut ValueSurvey, has_classes: bool) -> bool {
         let mut is_vector = self.is_list;
-        'all: for &columns in tables {
+        let stride = tables.iter().map(|columns| columns.table.len()).sum::<usize>().div_ceil(SURVEYED);
+        for &columns in tables {
+            let is_at_hand = self.is_list && columns.table.is_at_hand() || columns.table.has_at_hand(&columns.names[0]);
             for row in 0..columns.table.len() {
-                // Elsewhere the first value speaks for all, unless names have to be gathered.
-                let gathers = known.is_none() && (survey.collects_numbers || survey.has_words);
-                if !survey.is_empty() && !gathers && !columns.table.is_at_hand() {
-                    break 'all;
+                let gathers_names = !has_classes && (survey.collects_numbers || survey.has_words);
+                if !survey.is_empty() && !gathers_names && !is_at_hand {
+                    if columns.table.has_schema() || (has_classes && !is_vector) {
+                        return is_vector;
+                    } else if row % stride != 0 {
+                        continue;
+                    }
                 }
                 match self.content(columns, row) {
                     Ok(CellContent::Values(cell)) => {
@@ -182,44 +228,110 @@ impl TableField {
                             Ok(())
                         });
                     }
-                    Ok(CellContent::File(_)) if survey.is_empty() => break 'all,
+                    Ok(CellContent::File(_)) if survey.is_empty() => return is_vector,
                     _ => {}
                 }
             }
         }
-        // A row of numbers holds a weight for each class, and no class.
-        let are_weights = is_vector && !survey.has_words && own_names.is_none();
-        let classes = known.or_else(|| survey.classes()).filter(|_| !are_weights);
-        self.dtype = self.declared.dtype.unwrap_or(if classes.is_some() { DType::I64 } else { survey.dtype() });
-        self.numbering = Numbering::new(classes);
-        self.may_have_files = survey.is_empty();
+        is_vector
     }
 
-    fn tensor(&self, cell: &TableCell, columns: FieldColumns) -> Result<Tensor, Fault> {
-        let mut shape = cell.shape()?;
+    /// Decides a label's classes and dtype. `given` are the config's, if it is one that `classes` names.
+    pub fn survey(
+        &mut self,
+        settings: &Settings,
+        tables: &[FieldColumns],
+        given: Option<&Classes>,
+        is_class: bool,
+    ) -> Result<(), Fault> {
+        let own_names = tables.iter().find_map(|columns| columns.table.class_names(&columns.names[0]));
+        let number =
+            |names: Vec<String>| if is_class { found::listed(settings, names) } else { Ok(Classes::of(names)) };
+        let own = own_names.filter(|_| !self.is_list && given.is_none()).map(|names| number(names.to_vec()));
+        let known = given.cloned().or(own.transpose()?);
+        let is_auto = is_class && Classes::are_auto(settings);
+        let mut survey = ValueSurvey::default();
+        survey.collects_numbers = (is_auto || self.separator.is_some()) && known.is_none() && !self.is_list;
+        let is_vector = self.look_at_values(tables, &mut survey, known.is_some());
+        // A row of numbers holds a weight for each class, and no class.
+        let are_weights = is_vector && !survey.has_words && own_names.is_none() && self.separator.is_none();
+        let classes = match (known, survey.names()) {
+            _ if are_weights => None,
+            (None, Some(names)) => Some(found::in_cells(settings, &self.name, names, survey.cells, is_class)?),
+            (known, _) => known,
+        };
+        let dtype = if classes.is_some() { DType::I64 } else { survey.dtype() };
+        self.dtype = self.declared.dtype.unwrap_or(if self.separator.is_some() { DType::F32 } else { dtype });
+        self.numbering = Numbering::new(classes);
+        // WebDataset's `cls` is an index by convention.
+        let is_index = self.columns == ["cls"] || self.numbering.names_are_indices();
+        self.numbering.integers_are_indices =
+            given.is_some() && is_index && survey.has_numbers && settings.data.integer_labels == IntegerLabels::Indices;
+        self.may_have_files = survey.is_empty();
+        Ok(())
+    }
+
+    /// Writes a `Whole` or a `Real`, unless that would change it in a way that the config has not asked for.
+    fn write(&self, value: &TableCell, bytes: &mut [u8], at: usize) -> Result<(), Fault> {
         let dtype = self.dtype;
+        let real = value.as_real().unwrap_or_default();
+        let may_be_id = real.fract() == 0.0 && real.abs() <= u64::MAX as f64;
+        match *value {
+            // An id may have more digits than a float holds.
+            TableCell::Whole(whole) if dtype == DType::I64 || (dtype == DType::U64 && whole >= 0) => {
+                bytes[8 * at..][..8].copy_from_slice(&whole.to_ne_bytes())
+            }
+            _ if may_be_id
+                && self.is_label()
+                && real.abs() > EXACT_BELOW[1]
+                && !self.declared.dtype.is_some_and(DType::is_float) =>
+            {
+                let fix = "give the input `kind: text`, or a float `dtype` if it may be rounded";
+                return Err(Fault::mismatch(format!("{real:e} cannot be read exactly as a number; {fix}")));
+            }
+            _ if may_be_id && real.abs() > EXACT_BELOW[0] && dtype == DType::F32 && self.declared.dtype.is_none() => {
+                let fix = "give the input `dtype: int64` or `float64`, or `float32` if it may be rounded";
+                return Err(Fault::mismatch(format!("{real} has more digits than float32 keeps; {fix}")));
+            }
+            _ if dtype.is_float() || dtype.holds(real) => dtype.write(bytes, at, real),
+            _ => {
+                return Err(Fault::mismatch(format!(
+                    "{real} is no {dtype}; correct it, or give the input another `dtype`"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn tensor(&self, cell: &TableCell, FieldColumns { table, names }: FieldColumns) -> Result<Tensor, Fault> {
+        if self.declared.kind == Kind::Text {
+            return match cell {
+                TableCell::List(_) => Err(Fault::mismatch("it is a list; name a column with one text in each cell")),
+                TableCell::Text(text) => Ok(text_array(text)),
+                TableCell::Bytes(bytes) => Ok(text_array(text_of(bytes)?.trim_end_matches('\n'))),
+                number => Ok(text_array(&number.spelling())),
+            };
+        }
+        let own_names = table.class_names(&names[0]).filter(|_| !self.is_list);
+        let notation = Notation { own_names, has_types: table.has_types(&names[0]) };
+        let mut shape = if self.separator.is_some() { vec![self.class_count()] } else { cell.shape()? };
         match (self.declared.kind, &shape[..]) {
             (kind, row) if kind.is_one_row(row) => shape.insert(0, 1),
             (Kind::Label, []) if self.declared.of.is_some() => shape.push(1),
             _ => {}
         }
-        let own_names = columns.table.class_names(&columns.names[0]).filter(|_| !self.is_list);
-        let mut tensor = Tensor::zeros(dtype, shape);
+        let mut tensor = Tensor::zeros(self.dtype, shape);
         let mut at = 0;
         cell.each_leaf(&mut |leaf| {
             let bytes = tensor.buffer.bytes_mut();
-            let value = self.numbering.number(leaf, own_names)?;
-            match (&value, value.as_real().unwrap_or_default()) {
-                // An id may have more digits than a float holds.
-                (TableCell::Whole(whole), _) if dtype == DType::I64 => {
-                    bytes[8 * at..][..8].copy_from_slice(&whole.to_ne_bytes())
+            match self.numbering.number(leaf, notation)? {
+                TableCell::Whole(class @ 0..) if self.separator.is_some() => {
+                    self.dtype.write(bytes, class as usize, 1.0)
                 }
-                (_, real) if dtype.is_float() || dtype.holds(real) => dtype.write(bytes, at, real),
-                (_, real) => {
-                    return Err(Fault::mismatch(format!(
-                        "{real} is no {dtype}; correct it, or give the input another `dtype`"
-                    )));
+                _ if self.separator.is_some() => {
+                    return Err(Fault::mismatch("it is no class; give names or whole numbers"));
                 }
+                value => self.write(&value, bytes, at)?,
             }
             at += 1;
             Ok(())
@@ -227,9 +339,17 @@ impl TableField {
         Ok(tensor)
     }
 
+    fn class_count(&self) -> usize {
+        self.numbering.classes.as_ref().map_or(0, |classes| classes.names().len())
+    }
+
     fn absent(&self, columns: FieldColumns) -> Result<Tensor, Fault> {
         if self.missing == Missing::Empty {
             return Ok(Tensor::zeros(self.dtype, vec![0]));
+        }
+        // An empty cell has none of the classes.
+        if self.separator.is_some() {
+            return Ok(Tensor::zeros(self.dtype, vec![self.class_count()]));
         }
         let column = &columns.names[0];
         let name = &self.name;

@@ -3,8 +3,10 @@
 use super::cell::{TableCell, same_name};
 use super::shard::Shard;
 use super::text::{Kept, Syntax, TextTable, not_text, open_text};
-use crate::array::Fault;
+use crate::array::{DataErrorKind, Fault};
+use crate::sources::json;
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -55,7 +57,11 @@ pub fn open(shard: &Arc<Shard>, wanted: &[String]) -> Result<TextTable<Jsonl>, F
             break;
         }
         if !line.trim_ascii().is_empty() {
-            let fault = add_cells(&mut kept, &line, offset, wanted).err();
+            let add_strict = |kept: &mut Kept, fault| add_cells(kept, &json::strict(&line).ok_or(fault)?, None, wanted);
+            let fault = match add_cells(&mut kept, &line, offset, wanted) {
+                Err(fault) if fault.kind == DataErrorKind::Damaged => add_strict(&mut kept, fault).err(),
+                added => added.err(),
+            };
             kept.end_row(number, fault)?;
         }
         offset = offset.map(|offset| offset + line.len() as u64);
@@ -79,10 +85,11 @@ impl Syntax for Jsonl {
             || text.strip_prefix('@')?.split_once(' ').and_then(|(at, len)| at.parse().ok().zip(len.parse().ok()));
         let value = match span() {
             _ if text.is_empty() => return Ok(TableCell::Missing),
-            Some((offset, len)) => serde_json::from_slice(&self.0.read(offset, len)?),
-            None => serde_json::from_str(text),
+            Some((offset, len)) => Cow::Owned(self.0.read(offset, len)?),
+            None => Cow::Borrowed(text.as_bytes()),
         };
-        TableCell::from_json(&value.map_err(malformed)?, &keys)
+        json::admit(&value)?;
+        TableCell::from_json(&json::parse(&value).map_err(malformed)?, &keys)
     }
 
     fn digest(&self) -> Result<u128, Fault> {

@@ -4,13 +4,17 @@ use super::shard::Shard;
 use super::text::Texts;
 use crate::array::Fault;
 use crate::store::file::ReadAt;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
+use std::collections::HashSet;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub const BLOCK: u64 = 512;
 /// The length that stands for a link or a sparse file, whose bytes are not in one piece behind its header.
 pub const ELSEWHERE: u32 = u32::MAX;
+
+/// A member of up to this length, such as a class, is kept in memory and in the index.
+const SMALL: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub struct Member {
@@ -33,6 +37,41 @@ pub struct Members {
     /// Where each sample's members end.
     ends: Vec<u32>,
     members: Vec<Member>,
+    /// The contents of the small members, in order. An index of an earlier release has none.
+    contents: Vec<u8>,
+    /// Where each member's would start there. Empty without them.
+    starts: Vec<u32>,
+}
+
+/// A member, with its contents if those are in memory.
+pub type Kept<'a> = (Member, Option<&'a [u8]>);
+
+/// A member as the scan finds it.
+struct Found {
+    /// Its key's number.
+    key: usize,
+    member: Member,
+    contents: Vec<u8>,
+}
+
+/// The members of each sample. Those of a key may lie anywhere, unless keys come again: then only neighbours belong
+/// together.
+fn grouped(mut found: Vec<Found>) -> Vec<Vec<Found>> {
+    let mut seen = HashSet::new();
+    if found.iter().all(|one| seen.insert((one.key, one.member.extension))) {
+        found.sort_by_key(|one| one.key);
+    }
+    let mut samples: Vec<Vec<Found>> = Vec::new();
+    for one in found {
+        let is_new_to = |sample: &&mut Vec<Found>| {
+            sample[0].key == one.key && sample.iter().all(|other| other.member.extension != one.member.extension)
+        };
+        match samples.last_mut().filter(is_new_to) {
+            Some(sample) => sample.push(one),
+            None => samples.push(vec![one]),
+        }
+    }
+    samples
 }
 
 /// The extension starts at the first dot of the last part. Hidden files and `__meta__` folders are no samples.
@@ -55,8 +94,8 @@ impl Members {
         // Tars that `cat` joined have zeros between them.
         archive.set_ignore_zeros(true);
         let mut extensions = IndexSet::<String>::new();
-        let mut latest = IndexMap::<String, usize>::new();
-        let mut samples: Vec<(usize, Vec<Member>)> = Vec::new();
+        let mut keys = IndexSet::<String>::new();
+        let mut found = Vec::new();
         let mut end = 0;
         let mut place = "before its first member".to_string();
         for entry in archive.entries_with_seek().map_err(Fault::unreadable)? {
@@ -85,49 +124,65 @@ impl Members {
             })?;
             let len = u32::try_from(len).ok().filter(|_| is_plain).unwrap_or(ELSEWHERE);
             let member = Member { offset, len, extension, checksum: checksum(entry.header().as_bytes()) };
-            // A key that comes again with the same extension is another sample.
-            match latest.get(key).map(|&sample| &mut samples[sample].1) {
-                Some(members) if members.iter().all(|other| other.extension != extension) => members.push(member),
-                _ => samples.push((latest.insert_full(key.to_string(), samples.len()).0, vec![member])),
-            }
+            let contents = if len <= SMALL { shard.read(offset, len.into())? } else { Vec::new() };
+            found.push(Found { key: keys.insert_full(key.to_string()).0, member, contents });
         }
         // A whole tar ends in zeros.
         if shard.len() < end + BLOCK {
             return Err(cut_short(shard.len(), &place));
         }
-        let mut found = Members { extensions: extensions.into_iter().collect(), ..Members::default() };
-        for (key, members) in samples {
-            found.keys.push(latest.get_index(key).map_or("", |(key, _)| key))?;
-            found.members.extend(members);
-            found.ends.push(found.members.len() as u32);
+        let mut all = Members { extensions: extensions.into_iter().collect(), ..Members::default() };
+        for sample in grouped(found) {
+            all.keys.push(&keys[sample[0].key])?;
+            all.members.extend(sample.iter().map(|one| one.member));
+            all.contents.extend(sample.iter().flat_map(|one| &one.contents));
+            all.ends.push(all.members.len() as u32);
         }
-        found.members.shrink_to_fit();
-        Ok(found)
+        all.members.shrink_to_fit();
+        all.find_starts();
+        Ok(all)
+    }
+
+    fn find_starts(&mut self) {
+        let mut end = 0u64;
+        let start = |member: &Member| {
+            let len = if member.len <= SMALL { member.len.into() } else { 0 };
+            end += len;
+            (end - len) as u32
+        };
+        self.starts = self.members.iter().map(start).collect();
+        if end != self.contents.len() as u64 || end > u32::MAX.into() {
+            self.starts.clear();
+        }
     }
 
     pub fn len(&self) -> usize {
         self.ends.len()
     }
 
-    pub fn get(&self, sample: usize, extension: &str) -> Option<Member> {
+    pub fn get(&self, sample: usize, extension: &str) -> Option<Kept<'_>> {
         let start = sample.checked_sub(1).map_or(0, |before| self.ends[before]);
-        let members = &self.members[start as usize..self.ends[sample] as usize];
-        members.iter().find(|member| self.extensions[usize::from(member.extension)] == extension).copied()
+        let mut places = start as usize..self.ends[sample] as usize;
+        let place = places.find(|&place| self.extensions[usize::from(self.members[place].extension)] == extension)?;
+        let member = self.members[place];
+        let start = self.starts.get(place).filter(|_| member.len <= SMALL);
+        Some((member, start.map(|&start| &self.contents[start as usize..][..member.len as usize])))
     }
 
-    /// Five parts, each behind its length.
+    /// Six parts, each behind its length.
     pub fn to_bytes(&self) -> Vec<u8> {
         let numbers = |numbers: &[u32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
         let packed = |&Member { offset, len, extension, checksum }: &Member| {
             let rest = u64::from(len) | u64::from(extension) << 32 | u64::from(checksum) << 48;
             (u128::from(offset) | u128::from(rest) << 64).to_le_bytes()
         };
-        let parts: [Vec<u8>; 5] = [
+        let parts: [Vec<u8>; 6] = [
             self.extensions.iter().flat_map(|extension| extension.bytes().chain(*b"/")).collect(),
             self.keys.all.clone().into_bytes(),
             numbers(&self.keys.ends),
             numbers(&self.ends),
             self.members.iter().flat_map(packed).collect(),
+            self.contents.clone(),
         ];
         parts.into_iter().flat_map(|part| (part.len() as u64).to_le_bytes().into_iter().chain(part)).collect()
     }
@@ -149,19 +204,26 @@ impl Members {
                 checksum: (all >> 112) as u16,
             }
         };
-        let found = Members {
+        let mut found = Members {
             extensions: str::from_utf8(part()?).ok()?.split_terminator('/').map(String::from).collect(),
             keys: Texts { all: str::from_utf8(part()?).ok()?.to_string(), ends: numbers(part()?) },
             ends: numbers(part()?),
             members: part()?.as_chunks().0.iter().map(unpacked).collect(),
+            ..Members::default()
         };
-        let Members { extensions, keys, ends, members } = &found;
+        let contents = part();
+        found.contents = contents.unwrap_or_default().to_vec();
+        found.find_starts();
+        let Members { extensions, keys, ends, members, .. } = &found;
         let is_sound = keys.ends.len() == ends.len()
             && keys.ends.is_sorted()
             && keys.ends.iter().all(|&end| keys.all.is_char_boundary(end as usize))
             && ends.is_sorted()
             && ends.last().is_none_or(|&end| end as usize == members.len())
             && members.iter().all(|member| member.offset >= BLOCK && usize::from(member.extension) < extensions.len());
-        is_sound.then_some(found)
+        // An earlier release grouped keys that come again in another way.
+        let mut seen = HashSet::new();
+        let is_usable = is_sound && (contents.is_some() || (0..ends.len()).all(|sample| seen.insert(keys.get(sample))));
+        is_usable.then_some(found)
     }
 }

@@ -1,7 +1,7 @@
 //! Tables and shards: files whose rows are samples. `table` is what each format gives, and `source` makes samples of it.
 
 mod cache;
-pub(super) mod cell;
+pub mod cell;
 mod csv;
 pub(super) mod field;
 pub mod formats;
@@ -9,6 +9,7 @@ mod jsonl;
 mod members;
 mod numbering;
 mod parquet;
+mod rows;
 mod shard;
 pub mod source;
 pub(super) mod table;

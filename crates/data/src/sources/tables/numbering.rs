@@ -3,6 +3,7 @@
 use super::cell::TableCell;
 use crate::array::{DType, Fault};
 use crate::sources::classes::Classes;
+use crate::sources::classes::found::is_no_value;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
@@ -12,18 +13,11 @@ pub struct ValueSurvey {
     /// Whether numbers may be the names of classes, as under `classes: auto`.
     pub collects_numbers: bool,
     names: BTreeSet<String>,
-    has_numbers: bool,
+    /// How often a name came.
+    pub cells: usize,
+    pub has_numbers: bool,
     has_reals: bool,
     pub has_words: bool,
-}
-
-fn spelling<'c>(leaf: &'c TableCell) -> Cow<'c, str> {
-    match leaf {
-        TableCell::Text(text) => text.trim().into(),
-        TableCell::Whole(number) => number.to_string().into(),
-        TableCell::Real(number) => number.to_string().into(),
-        _ => "".into(),
-    }
 }
 
 fn parsed<'c>(leaf: &'c TableCell) -> Result<TableCell<'c>, Fault> {
@@ -38,6 +32,16 @@ fn is_word(text: &str) -> bool {
     text.contains(char::is_alphabetic) || !text.contains(|character: char| character.is_ascii_digit())
 }
 
+/// Whether it stands for an empty cell, as `N/A` does unless it is one of the `classes`.
+pub fn is_blank(leaf: &TableCell, classes: Option<&Classes>) -> bool {
+    match leaf {
+        TableCell::Text(text) => {
+            (text.trim().is_empty() || is_no_value(text)) && !classes.is_some_and(|classes| classes.has(text.trim()))
+        }
+        other => *other == TableCell::Missing,
+    }
+}
+
 impl ValueSurvey {
     pub fn is_empty(&self) -> bool {
         !self.has_numbers && !self.has_words
@@ -45,6 +49,8 @@ impl ValueSurvey {
 
     pub fn add(&mut self, leaf: &TableCell) {
         let is_name = match parsed(leaf) {
+            _ if is_blank(leaf, None) => false,
+            Ok(TableCell::Real(number)) if number.is_nan() && self.collects_numbers => false,
             Ok(TableCell::Text(text)) if is_word(&text) => {
                 self.has_words = true;
                 true
@@ -56,18 +62,19 @@ impl ValueSurvey {
             }
             _ => false,
         };
-        if is_name && !self.names.contains(&*spelling(leaf)) {
-            self.names.insert(spelling(leaf).into_owned());
+        self.cells += usize::from(is_name);
+        if is_name && !self.names.contains(&*leaf.spelling()) {
+            self.names.insert(leaf.spelling().into_owned());
         }
     }
 
-    /// Among numbers, a word such as `N/A` is a mistake rather than a class.
-    pub fn classes(&self) -> Option<Classes> {
+    /// The classes, in order. Among numbers, a word is a mistake rather than a class.
+    pub fn names(&self) -> Option<Vec<String>> {
         let mut names: Vec<String> = self.names.iter().cloned().collect();
         if !self.has_words {
             names.sort_by(|a, b| a.parse().unwrap_or(f64::MAX).total_cmp(&b.parse().unwrap_or(f64::MAX)));
         }
-        (self.collects_numbers || (self.has_words && !self.has_numbers)).then(|| Classes::of(names))
+        (self.collects_numbers || (self.has_words && !self.has_numbers)).then_some(names)
     }
 
     pub fn dtype(&self) -> DType {
@@ -75,10 +82,22 @@ impl ValueSurvey {
     }
 }
 
+#[derive(Default)]
 pub struct Numbering {
     pub classes: Option<Classes>,
-    /// Some classes are called by numbers, so a number in a cell is a name too.
-    numbers_are_names: bool,
+    /// Some classes are called by numbers, so a string of digits is a name.
+    pub has_numbers_as_names: bool,
+    /// An integer is its class's place all the same.
+    pub integers_are_indices: bool,
+}
+
+/// What a table says of a column, beyond its cells.
+#[derive(Clone, Copy)]
+pub struct Notation<'a> {
+    /// What it calls its numbers.
+    pub own_names: Option<&'a [String]>,
+    /// It tells the text `"2"` from the number.
+    pub has_types: bool,
 }
 
 impl Numbering {
@@ -86,14 +105,30 @@ impl Numbering {
         let is_number = |name: &String| {
             matches!(TableCell::Text(name.into()).parsed(), Ok(TableCell::Whole(_) | TableCell::Real(_)))
         };
-        Numbering { numbers_are_names: classes.iter().flat_map(Classes::names).any(is_number), classes }
+        let has_numbers_as_names = classes.iter().flat_map(Classes::names).any(is_number);
+        Numbering { has_numbers_as_names, integers_are_indices: false, classes }
     }
 
-    /// A `Whole` or a `Real`. `own_names` are what the table itself calls its numbers.
-    pub fn number(&self, leaf: &TableCell, own_names: Option<&[String]>) -> Result<TableCell<'static>, Fault> {
-        let class = match (parsed(leaf)?, &self.classes, own_names) {
-            (TableCell::Missing, ..) => Err(Fault::mismatch("a value is missing; fill it in, or remove the row")),
-            (TableCell::Bytes(_) | TableCell::List(_), ..) => {
+    /// Whether the classes are called by the numbers from 0, in any order.
+    pub fn names_are_indices(&self) -> bool {
+        self.classes
+            .as_ref()
+            .is_some_and(|classes| (0..classes.names().len()).all(|index| classes.has(&index.to_string())))
+    }
+
+    /// A `Whole` or a `Real`.
+    pub fn number(&self, leaf: &TableCell, notation: Notation) -> Result<TableCell<'static>, Fault> {
+        if is_blank(leaf, self.classes.as_ref()) {
+            return Err(Fault::mismatch(format!(
+                "a value is missing, or `{}` stands for none; fill it in, set `missing: skip` in its source, or list it in \
+                 `data.classes`",
+                leaf.spelling()
+            )));
+        }
+        let is_string = notation.has_types && matches!(leaf, TableCell::Text(_));
+        let is_name = self.has_numbers_as_names && (is_string || !self.integers_are_indices);
+        let class = match (parsed(leaf)?, &self.classes, notation.own_names) {
+            (TableCell::Missing | TableCell::Bytes(_) | TableCell::List(_), ..) => {
                 Err(Fault::mismatch("it is no number or class name; give one"))
             }
             // Hugging Face's mark for a sample without a label.
@@ -105,8 +140,8 @@ impl Numbering {
                     Err(Fault::mismatch(format!("the class is {number}, but the file names {}; correct it", own.len())))
                 }
             },
-            (TableCell::Text(_), Some(classes), _) => classes.number(&spelling(leaf)),
-            (_, Some(classes), _) if self.numbers_are_names => classes.number(&spelling(leaf)),
+            (TableCell::Text(_), Some(classes), _) => classes.number(&leaf.spelling()),
+            (_, Some(classes), _) if is_name => classes.number(&leaf.spelling()),
             (TableCell::Whole(number), Some(classes), _) => classes.check_number(number),
             (TableCell::Real(number), Some(classes), _) if number.fract() == 0.0 => classes.check_number(number as i64),
             (TableCell::Whole(number), ..) => Ok(number),

@@ -1,60 +1,21 @@
 //! The rows of one or more tables, as samples.
 
 use super::cell::TableCell;
-use super::field::{FieldColumns, TableField};
+use super::field::TableField;
 use super::formats::TableFiles;
-use super::table::Table;
-use crate::array::Fault;
-use crate::config::{Missing, OnError};
+use super::numbering::Numbering;
+use super::rows::{OpenTable, bind};
+use crate::array::{DataErrorKind, Fault};
+use crate::config::OnError;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::graph::{Kind, LABEL};
 use crate::settings::Settings;
 use crate::sources::classes::Classes;
+use crate::sources::names::{below_shared_folder, tell_apart};
 use crate::sources::{Opened, SampleSource, warn_of_idle_keys};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
-
-struct OpenTable {
-    /// Relative to the root.
-    name: PathBuf,
-    path: PathBuf,
-    table: Box<dyn Table>,
-    /// For each field.
-    columns: Vec<Vec<String>>,
-    /// Those that are samples, if `missing: skip` leaves some out.
-    rows: Option<Vec<u32>>,
-    /// The number of its first sample.
-    first: usize,
-}
-
-impl OpenTable {
-    fn len(&self) -> usize {
-        self.rows.as_ref().map_or(self.table.len(), Vec::len)
-    }
-
-    fn rows(&self) -> impl Iterator<Item = usize> {
-        (0..self.len()).map(|i| self.row(i))
-    }
-
-    fn row(&self, i: usize) -> usize {
-        self.rows.as_ref().map_or(i, |rows| rows[i] as usize)
-    }
-
-    fn columns(&self, field: usize) -> FieldColumns<'_> {
-        FieldColumns { table: self.table.as_ref(), names: &self.columns[field] }
-    }
-
-    fn place(&self, row: usize) -> String {
-        format!("{}, {}", self.path.display(), self.table.place(row))
-    }
-
-    /// Adds the file that the cell names, or else its column.
-    fn blame(&self, (i, field): (usize, &TableField), row: usize, fault: Fault) -> Fault {
-        let path = field.path(self.columns(i), row);
-        fault.in_field(&path.unwrap_or_else(|| self.columns[i].join(", ")))
-    }
-}
 
 pub struct Tables {
     settings: Settings,
@@ -66,38 +27,8 @@ pub struct Tables {
     index: Option<Index>,
 }
 
-fn find_columns(table: &dyn Table, field: &TableField) -> Result<Vec<String>, Fault> {
-    let lacks = |name: &String| table.lacks(name, &format!("data.source.{}", field.name));
-    field.columns.iter().map(|name| table.find(name)?.ok_or_else(|| lacks(name))).collect()
-}
-
 fn wanted(fields: &[TableField]) -> Vec<String> {
     fields.iter().flat_map(|field| field.columns.clone()).collect()
-}
-
-/// Finds each field's columns. Only `missing` lets a table lack one that another has.
-fn bind(files: &TableFiles, tables: Vec<Box<dyn Table>>, fields: &[TableField]) -> Result<Vec<OpenTable>, DataError> {
-    let is_somewhere = |field: &TableField| tables.iter().any(|table| find_columns(table.as_ref(), field).is_ok());
-    let may_lack: Vec<bool> =
-        fields.iter().map(|field| field.missing != Missing::Error && is_somewhere(field)).collect();
-    let mut parts = Vec::new();
-    let mut first = 0;
-    for (name, table) in files.names.iter().zip(tables) {
-        let path = files.root.join(name);
-        let find = |(field, &may_lack): (&TableField, &bool)| match find_columns(table.as_ref(), field) {
-            Err(_) if may_lack || table.len() == 0 => Ok(field.columns.clone()),
-            found => found.map_err(|fault| DataError::at(&path, fault)),
-        };
-        let columns = fields.iter().zip(&may_lack).map(find).collect::<Result<Vec<_>, _>>()?;
-        let skipping = fields.iter().zip(&columns).filter(|(field, _)| field.missing == Missing::Skip);
-        let needed: Vec<&String> = skipping.flat_map(|(_, columns)| columns).collect();
-        let is_whole = |row: &u32| needed.iter().all(|column| !table.is_missing(*row as usize, column));
-        let rows = (!needed.is_empty()).then(|| (0..table.len() as u32).filter(is_whole).collect());
-        let part = OpenTable { name: name.clone(), path, table, columns, rows, first };
-        first += part.len();
-        parts.push(part);
-    }
-    Ok(parts)
 }
 
 pub(in crate::sources) fn open(settings: &Settings, input: &Path) -> Opened {
@@ -119,27 +50,28 @@ impl Tables {
         let reason = "it has neither class folders nor a column `label`, and `data.source.label` names no other";
         warn_of_idle_keys(settings, input, &[("labels", has_no_labels, reason)]);
         fields.retain(|field| !(has_no_labels && field.name == LABEL));
-        let parts = bind(&files, tables, &fields)?;
+        let declared = Classes::declared(settings, &files.root)?;
+        let parts = bind(settings, &files, tables, &fields, declared.as_ref())?;
         let mut rows = Tables { settings: settings.clone(), files, parts, fields, classes: Classes::default(), index };
         if rows.len() == 0 || rows.fields.is_empty() {
             let fix = "give a table with a header and rows, or a tar of files named KEY.EXTENSION";
             return Err(DataError::at(input, Fault::mismatch(format!("it holds no sample; {fix}"))));
         }
-        rows.number_classes(input)?;
+        rows.number_classes(input, declared)?;
         if data.on_error == OnError::Fail {
             rows.check_what_is_at_hand()?;
         }
         Ok(rows)
     }
 
-    fn number_classes(&mut self, input: &Path) -> Result<(), DataError> {
+    fn number_classes(&mut self, input: &Path, declared: Option<Classes>) -> Result<(), DataError> {
         let Tables { settings, parts, fields, .. } = self;
-        let declared = Classes::declared(settings, &self.files.root)?;
         let class_fields = settings.data.class_fields(&settings.inputs);
         for (i, field) in fields.iter_mut().enumerate().filter(|(_, field)| field.is_label()) {
             let tables: Vec<_> = parts.iter().map(|part| part.columns(i)).collect();
             let is_class = class_fields.contains(&field.name);
-            field.survey(&tables, declared.clone().filter(|_| is_class), is_class && Classes::are_auto(settings));
+            let surveyed = field.survey(settings, &tables, declared.as_ref().filter(|_| is_class), is_class);
+            surveyed.map_err(|fault| DataError::at(input, fault))?;
         }
         let named = fields.iter().filter_map(|field| Some((&field.name, field.numbering.classes.as_ref()?)));
         self.classes = match named.min_by_key(|(name, _)| !class_fields.contains(name)) {
@@ -159,8 +91,7 @@ impl Tables {
             }
             for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.is_label()) {
                 for row in part.rows() {
-                    field
-                        .values(part.columns(i), row)
+                    part.values((i, field), row)
                         .map_err(|fault| part.blame((i, field), row, fault).within(part.place(row)))?;
                 }
             }
@@ -173,40 +104,88 @@ impl Tables {
         (part, part.row(number - part.first))
     }
 
-    fn numbers_in(&self, name: &str) -> Result<Vec<f64>, DataError> {
+    fn cells_in(&self, name: &str, key: &str) -> Result<Vec<TableCell<'static>>, DataError> {
         // A text table kept only the fields' columns.
         let wanted = [wanted(&self.fields), vec![name.to_string()]].concat();
         let is_text = self.parts.iter().any(|part| part.table.is_at_hand());
         let reopened = is_text.then(|| self.files.open(&self.settings, self.index.as_ref(), &wanted)).transpose()?;
-        let mut numbers = Vec::with_capacity(self.len());
+        let mut cells = Vec::with_capacity(self.len());
         for (i, part) in self.parts.iter().enumerate().filter(|(_, part)| part.len() > 0) {
             let table = reopened.as_ref().map_or(&part.table, |tables| &tables[i]);
             let column = table.find(name).and_then(|found| match found {
                 _ if table.len() != part.table.len() => {
                     Err(Fault::damaged("it changed while it was read; open it again"))
                 }
-                found => found.ok_or_else(|| table.lacks(name, "data.weights")),
+                found => found.ok_or_else(|| table.lacks(name, key)),
             });
             let column = column.map_err(|fault| DataError::at(&part.path, fault))?;
             for row in part.rows() {
-                let cell = table.cell(row, &column).and_then(|cell| match cell {
-                    TableCell::Bytes(bytes) => {
-                        TableCell::Text(String::from_utf8_lossy(&bytes).into_owned().into()).parsed()
+                let cell = match table.cell(row, &column) {
+                    // It is reported as a bad sample, if it is chosen.
+                    Err(fault)
+                        if fault.kind == DataErrorKind::Damaged && self.settings.data.on_error != OnError::Fail =>
+                    {
+                        TableCell::Missing
                     }
-                    cell => cell.parsed(),
-                });
-                let number = cell
-                    .and_then(|cell| cell.as_real().ok_or(Fault::mismatch("it is no number; write one, as in `0.5`")));
-                numbers.push(number.map_err(|fault| fault.in_field(&column).within(part.place(row)))?);
+                    cell => cell.map_err(|fault| fault.in_field(&column).within(part.place(row)))?,
+                };
+                cells.push(cell.into_value());
             }
         }
-        Ok(numbers)
+        Ok(cells)
+    }
+
+    fn picture_cell(&self, number: usize) -> Result<TableCell<'_>, Fault> {
+        let (part, row) = self.locate(number);
+        part.table.cell(row, &part.columns(0).names[0])
+    }
+
+    /// Whether a sample's picture is a file of its own.
+    fn is_in_file(&self, number: usize) -> bool {
+        let (part, row) = self.locate(number);
+        self.fields[0].path(part.columns(0), row).is_some()
     }
 }
 
 impl SampleSource for Tables {
     fn len(&self) -> usize {
         self.parts.last().map_or(0, |part| part.first + part.len())
+    }
+
+    fn names(&self) -> Option<Vec<Vec<u8>>> {
+        let are_files =
+            (0..self.len()).find(|&number| self.name(number).is_some()).is_some_and(|first| self.is_in_file(first));
+        let has_keys = self.parts.iter().any(|part| part.table.has_keys());
+        let path = |number| {
+            let name = self.name(number).filter(|name| !name.is_empty());
+            let folder = self.locate(number).0.path.parent().filter(|_| are_files).unwrap_or(Path::new(""));
+            name.map(|name| folder.join(name).to_string_lossy().into_owned())
+        };
+        let paths: Vec<Option<String>> = (0..self.len()).map(path).collect();
+        // A row that names no file is a bad sample, and must not change the others' names.
+        let known: Vec<String> = paths.iter().flatten().cloned().collect();
+        if known.len() < paths.len() && !are_files {
+            return None;
+        }
+        let mut known =
+            if has_keys { known.into_iter().map(String::into_bytes).collect() } else { below_shared_folder(&known) }
+                .into_iter();
+        let name = |(number, path): (usize, &Option<String>)| {
+            path.as_ref().and_then(|_| known.next()).unwrap_or_else(|| self.key(number))
+        };
+        let names: Vec<Vec<u8>> = paths.iter().enumerate().map(name).collect();
+        (are_files || tell_apart(&names, |one, other| self.picture_cell(one) == self.picture_cell(other)))
+            .then_some(names)
+    }
+
+    fn row(&self, number: usize) -> usize {
+        let (part, row) = self.locate(number);
+        part.rows_before + row
+    }
+
+    fn place(&self, number: usize) -> String {
+        let (part, row) = self.locate(number);
+        part.place(row)
     }
 
     fn key(&self, number: usize) -> Vec<u8> {
@@ -218,7 +197,9 @@ impl SampleSource for Tables {
         let mut sample = Sample { source: Some(part.place(row)), ..Sample::new(index) };
         let folder = part.path.parent().unwrap_or(Path::new(""));
         for (i, field) in self.fields.iter().enumerate() {
-            match field.read((&self.settings, self.index.as_ref()), part.columns(i), folder, row) {
+            let read = || field.read((&self.settings, self.index.as_ref()), part.columns(i), folder, row);
+            let gathered = part.has_further_rows(row).then(|| part.values((i, field), row).transpose()).flatten();
+            match gathered.map_or_else(read, |values| values.map(Into::into)) {
                 Ok(array) => sample = sample.with(&field.name, array),
                 Err(fault) => return Err(sample.error(None, part.blame((i, field), row, fault))),
             }
@@ -249,7 +230,33 @@ impl SampleSource for Tables {
 
     fn probe(&self, hash: &mut Sha256) {
         self.parts.iter().for_each(|part| hash.update(part.table.digest().unwrap_or_default().to_le_bytes()));
-        self.classes.probe(hash);
+    }
+
+    fn probe_labels(&self, hash: &mut Sha256) {
+        // `probe` has all of a table that is at hand.
+        let of_part = |part: &OpenTable| {
+            let mut hash = Sha256::new();
+            let fields =
+                self.fields.iter().enumerate().filter(|(_, field)| !field.is_picture() && !part.table.is_at_hand());
+            for (field, row) in fields.flat_map(|field| part.rows().map(move |row| (field, row))) {
+                part.values(field, row).into_iter().flatten().for_each(|values| hash.update(values.bytes()));
+            }
+            hash.finalize()
+        };
+        self.settings.threads.map(self.parts.iter(), of_part).iter().for_each(|digest| hash.update(digest));
+    }
+
+    fn restoring_keys(&self) -> Vec<String> {
+        let is_renumbered = |field: &TableField| {
+            let mut names = field.numbering.classes.iter().flat_map(Classes::names).enumerate();
+            let Numbering { has_numbers_as_names, integers_are_indices, .. } = field.numbering;
+            has_numbers_as_names && integers_are_indices && names.any(|(index, name)| *name != index.to_string())
+        };
+        let keys = [
+            self.parts.iter().any(OpenTable::has_gathered).then_some("`sample per: row` in `data`"),
+            self.fields.iter().any(is_renumbered).then_some("`integer labels: names` in `data`"),
+        ];
+        keys.into_iter().flatten().map(String::from).collect()
     }
 
     fn label(&self, number: usize) -> Option<i64> {
@@ -259,12 +266,12 @@ impl SampleSource for Tables {
         label.values().next().filter(|class| label.shape.is_empty() && class.fract() == 0.0).map(|class| class as i64)
     }
 
-    fn column(&self, name: &str) -> Option<Result<Vec<f64>, DataError>> {
-        Some(self.numbers_in(name))
+    fn column(&self, name: &str, key: &str) -> Option<Result<Vec<TableCell<'static>>, DataError>> {
+        Some(self.cells_in(name, key))
     }
 
-    fn shards(&self) -> Vec<usize> {
-        self.parts.iter().filter(|part| part.len() > 0).map(|part| part.first).collect()
+    fn shards(&self) -> Option<Vec<usize>> {
+        (!self.is_in_file(0)).then(|| self.parts.iter().filter(|part| part.len() > 0).map(|part| part.first).collect())
     }
 
     fn name(&self, number: usize) -> Option<String> {

@@ -49,6 +49,22 @@ pub trait Table: Send + Sync {
     fn is_at_hand(&self) -> bool {
         false
     }
+    /// Whether a column's cells can all be read without a read for each.
+    fn has_at_hand(&self, _column: &str) -> bool {
+        self.is_at_hand()
+    }
+    /// Whether a column tells the text `"2"` from the number.
+    fn has_types(&self, _column: &str) -> bool {
+        false
+    }
+    /// Whether all cells of a column have one type, so that the first speaks for all.
+    fn has_schema(&self) -> bool {
+        false
+    }
+    /// Whether its names are keys, which are no paths.
+    fn has_keys(&self) -> bool {
+        false
+    }
     /// The first row that is known to be malformed.
     fn first_bad_row(&self) -> Option<(usize, &Fault)> {
         None

@@ -1,7 +1,7 @@
 //! A `.tar` in WebDataset's layout, read in place. Its columns are its members' extensions.
 
 use super::cell::TableCell;
-use super::members::{BLOCK, ELSEWHERE, Member, Members, checksum};
+use super::members::{BLOCK, ELSEWHERE, Kept, Members, checksum};
 use super::shard::Shard;
 use super::table::Table;
 use crate::array::Fault;
@@ -9,6 +9,7 @@ use crate::decode::format::has_picture_name;
 use crate::decode::index::{ContentHash, Index};
 use crate::graph::listed;
 use crate::settings::Settings;
+use crate::sources::json;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -38,7 +39,7 @@ impl Tar {
     }
 
     /// `jpg;png` is whichever of them the sample has, and `json.label` a key in its `.json`.
-    fn member<'c>(&self, row: usize, column: &'c str) -> Option<(Member, Option<Vec<&'c str>>)> {
+    fn member<'c>(&self, row: usize, column: &'c str) -> Option<(Kept<'_>, Option<Vec<&'c str>>)> {
         column.split(';').map(str::trim).find_map(|name| {
             match (self.members.get(row, name), name.split_once("json.")) {
                 (Some(member), _) => Some((member, name.ends_with("json").then(Vec::new))),
@@ -61,7 +62,12 @@ impl Table for Tar {
     }
 
     fn find(&self, name: &str) -> Result<Option<String>, Fault> {
-        let name = name.trim_start_matches('.').to_lowercase();
+        // An extension is the same in any letter case, but the keys in a JSON member are not.
+        let spelled = |one: &str| match one.to_ascii_lowercase().find("json.") {
+            Some(keys) => one[..keys + "json.".len()].to_lowercase() + &one[keys + "json.".len()..],
+            None => one.to_lowercase(),
+        };
+        let name = name.trim_start_matches('.').split(';').map(spelled).collect::<Vec<_>>().join(";");
         Ok((0..self.len()).any(|row| self.member(row, &name).is_some()).then_some(name))
     }
 
@@ -76,23 +82,40 @@ impl Table for Tar {
     }
 
     fn cell(&self, row: usize, column: &str) -> Result<TableCell<'_>, Fault> {
-        let Some((member, keys)) = self.member(row, column) else { return Ok(TableCell::Missing) };
+        let Some(((member, contents), keys)) = self.member(row, column) else { return Ok(TableCell::Missing) };
         if member.len == ELSEWHERE {
             return Err(Fault::unsupported(
                 "it is a link, sparse or over 4 GiB; pack the files themselves, with `tar -h --hard-dereference`",
             ));
         }
-        if checksum(&self.shard.read(member.offset - BLOCK, BLOCK)?) != member.checksum {
-            return Err(Fault::damaged("it is not where the index has it; remove the index, and make it again"));
-        }
-        let bytes = self.shard.read(member.offset, member.len.into())?;
+        let bytes = match contents {
+            Some(contents) => contents.to_vec(),
+            None if checksum(&self.shard.read(member.offset - BLOCK, BLOCK)?) != member.checksum => {
+                return Err(Fault::damaged("it is not where the index has it; remove the index, and make it again"));
+            }
+            None => self.shard.read(member.offset, member.len.into())?,
+        };
         let Some(keys) = keys else { return Ok(TableCell::Bytes(bytes)) };
         let malformed = |error| Fault::damaged(format!("it is no JSON ({error}); write it again"));
-        TableCell::from_json(&serde_json::from_slice(&bytes).map_err(malformed)?, &keys)
+        json::admit(&bytes)?;
+        TableCell::from_json(&json::parse(&bytes).map_err(malformed)?, &keys)
     }
 
     fn is_missing(&self, row: usize, column: &str) -> bool {
-        self.member(row, column).is_none()
+        self.member(row, column)
+            .is_none_or(|(_, keys)| keys.is_some() && self.cell(row, column) == Ok(TableCell::Missing))
+    }
+
+    fn has_at_hand(&self, column: &str) -> bool {
+        (0..self.len()).filter_map(|row| self.member(row, column)).all(|((_, contents), _)| contents.is_some())
+    }
+
+    fn has_types(&self, column: &str) -> bool {
+        column.contains("json")
+    }
+
+    fn has_keys(&self) -> bool {
+        true
     }
 
     fn path(&self, _: usize, _: &str) -> Option<String> {

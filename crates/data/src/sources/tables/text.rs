@@ -137,6 +137,10 @@ impl<S: Syntax> Table for TextTable<S> {
         Ok(columns.fold(0, |hash, texts| xxh3_128_with_seed(texts.all.as_bytes(), hash as u64)) ^ self.1.digest()?)
     }
 
+    fn has_types(&self, _: &str) -> bool {
+        S::NESTS
+    }
+
     fn is_at_hand(&self) -> bool {
         true
     }

@@ -12,8 +12,28 @@ use std::sync::Arc;
 enum Holes {
     Mark(f32),
     Fill(f32),
+    Reserve(Reserved),
     /// 1 for NaN, and otherwise 0.
     Flag,
+}
+
+#[derive(Clone, Copy)]
+struct Reserved {
+    nodata: f32,
+    /// Values under it go to the level below `nodata`, and others to the one above.
+    border: f32,
+}
+
+impl Reserved {
+    fn apply(self, value: f32) -> f32 {
+        if value.is_nan() {
+            self.nodata
+        } else if value < self.border {
+            value.min(self.nodata - 1.0)
+        } else {
+            value.max(self.nodata + 1.0)
+        }
+    }
 }
 
 impl PixelFunction for Holes {
@@ -27,6 +47,7 @@ impl PixelFunction for Holes {
                 Holes::Mark(nodata) if *value == f64::from(nodata) => f64::NAN,
                 Holes::Fill(fill) if value.is_nan() => fill.into(),
                 Holes::Mark(_) | Holes::Fill(_) => *value,
+                Holes::Reserve(reserved) => reserved.apply(*value as f32).into(),
                 Holes::Flag => value.is_nan().into(),
             };
         }
@@ -37,6 +58,7 @@ impl PixelFunction for Holes {
         match *self {
             Holes::Mark(nodata) => values.for_each(|value| *value = if *value == nodata { f32::NAN } else { *value }),
             Holes::Fill(fill) => values.for_each(|value| *value = if value.is_nan() { fill } else { *value }),
+            Holes::Reserve(reserved) => values.for_each(|value| *value = reserved.apply(*value)),
             Holes::Flag => values.for_each(|value| *value = value.is_nan().into()),
         }
     }
@@ -53,6 +75,21 @@ impl Image {
 
     pub fn with_nan_as(&self, value: f32) -> Image {
         self.map(Map::Function(Arc::new(Holes::Fill(value))))
+    }
+
+    /// For an integer output with these limits: NaN becomes `nodata`, and no other value comes to be stored as it.
+    pub fn with_nan_alone_as(&self, nodata: f32, [lowest, highest]: [f64; 2]) -> Image {
+        let border = match f64::from(nodata) {
+            at if at <= lowest => f32::NEG_INFINITY,
+            at if at >= highest => f32::MAX,
+            _ => nodata,
+        };
+        self.map(Map::Function(Arc::new(Holes::Reserve(Reserved { nodata, border }))))
+    }
+
+    /// With the holes of `other`, which has its shape.
+    pub fn with_holes_of(&self, other: &Image) -> Image {
+        Image::sum([(1.0, self), (0.0, &clamp(other, LEVELS))])
     }
 
     /// For images of one size: bytes that are 1 where no channel of any is NaN.
@@ -101,6 +138,6 @@ impl Image {
                 }
             }
         });
-        Image::sum([(1.0, &change(&filled)), (0.0, &clamp(self, LEVELS))])
+        change(&filled).with_holes_of(self)
     }
 }

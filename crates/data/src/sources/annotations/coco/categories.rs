@@ -5,7 +5,7 @@ use crate::array::Fault;
 use crate::graph::counted;
 use crate::sources::classes::Classes;
 use serde_json::Value as Json;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// COCO's go up to 2, and some datasets add a third way to be hidden.
 const HIGHEST_VISIBILITY: f64 = 3.0;
@@ -58,6 +58,9 @@ pub fn check_visibilities(numbers: &[f64]) -> Result<(), Fault> {
     })
 }
 
+/// Makes classes of a file's own names, as the config says.
+pub type NumberNames<'a> = &'a dyn Fn(Vec<String>) -> Result<Classes, Fault>;
+
 /// From `category_id` to class, for a config with `data.classes`.
 pub struct CategoryNumbers {
     pub classes: Classes,
@@ -67,24 +70,35 @@ pub struct CategoryNumbers {
 impl CategoryNumbers {
     /// Without `declared` classes, the ids are numbered in rising order. Those that are `used` stand in for a file
     /// without `categories`, and an id for a missing name.
-    pub fn of(categories: &Json, used: impl Iterator<Item = i64>, declared: Option<&Classes>) -> CategoryNumbers {
+    pub fn of(
+        categories: &Json,
+        used: impl Iterator<Item = i64>,
+        declared: Option<&Classes>,
+        number_names: NumberNames,
+    ) -> Result<CategoryNumbers, Fault> {
+        let used: BTreeSet<i64> = used.collect();
+        // Roboflow adds a category for the project, above all others.
+        let is_root = |id: i64, category: &Json| {
+            let is_above = |(other, inner): (i64, &Json)| other != id && inner["supercategory"] == category["name"];
+            category["supercategory"] == "none" && !used.contains(&id) && by_id(categories).any(is_above)
+        };
         let name = |(id, category): (i64, &Json)| match &category["name"] {
             Json::String(name) => (id, name.trim().to_string()),
             Json::Number(name) => (id, name.to_string()),
             _ => (id, id.to_string()),
         };
-        let mut names: BTreeMap<i64, String> = by_id(categories).map(name).collect();
+        let mut names: BTreeMap<i64, String> =
+            by_id(categories).filter(|&(id, category)| !is_root(id, category)).map(name).collect();
         if names.is_empty() {
-            names = used.map(|id| (id, id.to_string())).collect();
+            names = used.iter().map(|&id| (id, id.to_string())).collect();
         }
+        let in_order: Vec<String> = names.values().cloned().collect();
+        let classes = declared.cloned().map_or_else(|| number_names(in_order.clone()), Ok)?;
+        let goes_by_place = declared.is_none() && classes.names() == in_order;
         let number = |(place, (&id, name)): (i64, (&i64, &String))| {
-            (id, declared.map_or(Ok(place), |classes| classes.number(name)))
+            (id, if goes_by_place { Ok(place) } else { classes.number(name) })
         };
-        let numbers = (0..).zip(&names).map(number).collect();
-        CategoryNumbers {
-            classes: declared.cloned().unwrap_or_else(|| Classes::of(names.into_values().collect())),
-            numbers,
-        }
+        Ok(CategoryNumbers { numbers: (0..).zip(&names).map(number).collect(), classes })
     }
 
     pub fn class(&self, id: i64) -> Result<i64, Fault> {

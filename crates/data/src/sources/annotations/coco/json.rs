@@ -54,6 +54,8 @@ pub struct Annotation<S> {
     bbox: Json,
     #[serde(default)]
     iscrowd: Json,
+    #[serde(default)]
+    attributes: Json,
     pub segmentation: Option<S>,
     pub keypoints: Option<Vec<f64>>,
 }
@@ -101,7 +103,11 @@ impl Segmentation {
         };
         let mut outlines = Vec::new();
         let mut runs = Vec::new();
-        for part in parts {
+        // Simplifying an outline can leave a part of no area, which adds nothing to the others.
+        let is_sliver =
+            |part: &Segment| matches!(part, Segment::Polygon(outline) if matches!(outline.len(), 0 | 2 | 4));
+        let has_area = !parts.iter().all(is_sliver);
+        for part in parts.into_iter().filter(|part| !(has_area && is_sliver(part))) {
             match part {
                 Segment::RunLengths(encoded) => runs.push(encoded.runs()?),
                 Segment::Polygon(outline) if outline.len() >= 6 && outline.len() % 2 == 0 => outlines.push(outline),
@@ -188,6 +194,16 @@ impl<S> Annotation<S> {
             let found = if self.bbox.is_null() { "missing".to_string() } else { shown(&self.bbox) };
             Fault::damaged(format!("its `bbox` is {found}; give 4 numbers, `[x, y, width, height]`"))
         })
+    }
+
+    /// CVAT gives each object this attribute.
+    pub fn is_of_cvat(&self) -> bool {
+        self.attributes.get("occluded").is_some()
+    }
+
+    /// CVAT's, in degrees clockwise.
+    pub fn rotation(&self) -> f64 {
+        number(&self.attributes["rotation"]).unwrap_or(0.0)
     }
 
     pub fn is_crowd(&self) -> Result<bool, Fault> {

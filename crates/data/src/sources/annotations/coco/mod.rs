@@ -7,11 +7,13 @@ mod stream;
 mod survey;
 
 use super::objects::{Needs, Object, Objects};
-use crate::array::Fault;
+use crate::array::{DataErrorKind, Fault};
+use crate::decode::encoded::{read_file, text_of};
 use crate::plan::BoxFormat;
 use crate::sources::classes::{Classes, Naming};
+use crate::sources::json::strict;
 use crate::store::Stores;
-use categories::{CategoryNumbers, Skeletons, check_visibilities};
+use categories::{CategoryNumbers, NumberNames, Skeletons, check_visibilities};
 use json::{Annotation, Segmentation};
 use serde::de::IgnoredAny;
 use std::path::{Path, PathBuf};
@@ -30,29 +32,49 @@ pub struct Coco {
     /// `None` leaves each `category_id` as it is.
     numbering: Option<CategoryNumbers>,
     seems_in_fractions: bool,
+    /// Every object is a crowd, or a tool that marks its masks so has written one.
+    pub crowds_seem_objects: bool,
 }
 
 impl Coco {
     /// Also gives the images' file names.
-    pub fn open(store: &Stores, path: &Path, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
-        Coco::survey(JsonText::open(store, path)?, needs, naming)
+    pub fn open(
+        store: &Stores,
+        path: &Path,
+        needs: Needs,
+        naming: &Naming,
+        number: NumberNames,
+    ) -> Result<(Coco, Vec<PathBuf>), Fault> {
+        Coco::survey(JsonText::open(store, path)?, needs, naming, number).or_else(|fault| {
+            let is_malformed = fault.kind == DataErrorKind::Damaged;
+            let text = is_malformed.then(|| text_of(&read_file(store, path).ok()?).ok()).flatten();
+            let strict = text.and_then(|text| strict(text.as_bytes())).ok_or(fault)?;
+            Coco::survey(JsonText::Memory(strict), needs, naming, number)
+        })
     }
 
     /// A file by itself, with every annotation read as for a config with masks and keypoints.
     pub fn parse(file: &[u8]) -> Result<Vec<Result<Objects, Fault>>, Fault> {
         let needs = Needs { keypoints: Some(0), masks: true, ..Needs::default() };
-        let (coco, names) = Coco::survey(JsonText::decode(file)?, needs, &Naming::Auto)?;
+        let (coco, names) =
+            Coco::survey(JsonText::decode(file)?, needs, &Naming::Auto, &|names| Ok(Classes::of(names)))?;
         Ok((0..names.len()).map(|place| coco.objects(place)).collect())
     }
 
-    fn survey(text: JsonText, needs: Needs, naming: &Naming) -> Result<(Coco, Vec<PathBuf>), Fault> {
+    fn survey(
+        text: JsonText,
+        needs: Needs,
+        naming: &Naming,
+        number: NumberNames,
+    ) -> Result<(Coco, Vec<PathBuf>), Fault> {
         let mut survey = Survey::new(needs.crowds);
         let categories =
             if needs.masks { text.scan::<Segmentation>(&mut survey) } else { text.scan::<IgnoredAny>(&mut survey) }?;
         survey.finish()?;
         let skeletons = Skeletons::of(&categories, survey.usual_keypoints());
         let used = survey.shapes.iter().map(|shape| shape.category);
-        let numbering = naming.is_said().then(|| CategoryNumbers::of(&categories, used, naming.declared()));
+        let numbering =
+            naming.is_said().then(|| CategoryNumbers::of(&categories, used, naming.declared(), number)).transpose()?;
         let is_sound = |shape: &Shape| {
             let has_bad_keypoints =
                 shape.has_bad_visibility || skeletons.check_length(shape.keypoint_numbers, shape.category).is_err();
@@ -61,8 +83,22 @@ impl Coco {
         };
         let is_sound = survey.shapes.iter().map(is_sound).collect();
         let seems_in_fractions = survey.seems_in_fractions();
+        let crowds_seem_objects = survey.crowds_seem_objects();
         let Survey { names, entries, spans, .. } = survey;
-        Ok((Coco { text, needs, entries, spans, is_sound, skeletons, numbering, seems_in_fractions }, names))
+        Ok((
+            Coco {
+                text,
+                needs,
+                entries,
+                spans,
+                is_sound,
+                skeletons,
+                numbering,
+                seems_in_fractions,
+                crowds_seem_objects,
+            },
+            names,
+        ))
     }
 
     /// A warning, if the file seems not to be in pixels.
@@ -103,7 +139,8 @@ impl Coco {
             keypoints: numbers.as_chunks().0.to_vec(),
             is_crowd: annotation.is_crowd()?,
             ..Object::default()
-        })
+        }
+        .turned(annotation.rotation()))
     }
 
     fn read(&self, span: &Span) -> Result<Object, Fault> {

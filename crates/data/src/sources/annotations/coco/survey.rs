@@ -67,6 +67,8 @@ pub struct Survey {
     tally: IndexMap<usize, usize>,
     has_number_above_one: bool,
     has_fraction: bool,
+    crowds: usize,
+    has_crowd_of_cvat: bool,
     /// The first of each. A syntax error further on is told before them.
     bad_image: Option<Fault>,
     bad_annotation: Option<Fault>,
@@ -115,6 +117,8 @@ impl Survey {
         }
         let category = annotation.class()?;
         let bbox = annotation.bbox()?;
+        self.crowds += usize::from(annotation.is_crowd()?);
+        self.has_crowd_of_cvat |= annotation.is_crowd()? && annotation.is_of_cvat();
         // A crowd is a region to ignore in evaluation, and no object to learn.
         if annotation.is_crowd()? && !self.keeps_crowds {
             return Ok(());
@@ -151,6 +155,10 @@ impl Survey {
     /// Of equally common counts, the earliest.
     pub fn usual_keypoints(&self) -> usize {
         self.tally.iter().rev().max_by_key(|(_, times)| **times).map_or(0, |(count, _)| *count)
+    }
+
+    pub fn crowds_seem_objects(&self) -> bool {
+        self.has_crowd_of_cvat || (self.crowds > 0 && self.crowds == self.annotations)
     }
 
     pub fn seems_in_fractions(&self) -> bool {

@@ -6,6 +6,7 @@ use crate::graph::limits;
 use crate::sources::tables::shard::Shard;
 use crate::store::file::{ReadAt, Stream};
 use bytes::Bytes;
+use lz4_flex::block::DecompressError;
 use parquet::basic::CompressionCodec as Codec;
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::ParquetError;
@@ -107,6 +108,30 @@ impl Access {
     }
 }
 
+/// One block. The crate does not tell how long it is unpacked, so the room grows until it fits.
+fn lz4_block(stored: &[u8]) -> Result<Vec<u8>, Fault> {
+    let mut room = stored.len().saturating_mul(2) + 64;
+    loop {
+        match lz4_flex::block::decompress(stored, limits::IMAGE.admit(&[room])?) {
+            Err(DecompressError::OutputTooSmall { .. }) => room = room.saturating_mul(4),
+            unpacked => return unpacked.map_err(damaged),
+        }
+    }
+}
+
+/// Blocks as Hadoop frames them, each behind its two lengths. `None` if they are not framed so.
+fn lz4_of_hadoop(mut stored: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    while let Some((lengths, rest)) = stored.split_first_chunk::<8>() {
+        let [unpacked, packed] = [0, 1].map(|at| u32::from_be_bytes(lengths.as_chunks().0[at]) as usize);
+        let block;
+        (block, stored) = rest.split_at_checked(packed)?;
+        limits::IMAGE.admit(&[bytes.len() + unpacked]).ok()?;
+        bytes.extend(lz4_flex::block::decompress(block, unpacked).ok()?);
+    }
+    stored.is_empty().then_some(bytes)
+}
+
 fn decompress(codec: Codec, stored: &[u8]) -> Result<Vec<u8>, Fault> {
     let to_end = |stream: &mut dyn Read| {
         let mut bytes = Vec::new();
@@ -120,10 +145,12 @@ fn decompress(codec: Codec, stored: &[u8]) -> Result<Vec<u8>, Fault> {
             limits::IMAGE.admit(&[snap::raw::decompress_len(stored).map_err(damaged)?])?;
             snap::raw::Decoder::new().decompress_vec(stored).map_err(damaged)
         }
+        Codec::LZ4_RAW => lz4_block(stored),
+        Codec::LZ4 => lz4_of_hadoop(stored).map_or_else(|| lz4_block(stored), Ok),
         Codec::ZSTD => to_end(&mut ruzstd::decoding::StreamingDecoder::new(stored).map_err(damaged)?),
         Codec::GZIP => to_end(&mut flate2::bufread::MultiGzDecoder::new(stored)),
         _ => Err(Fault::unsupported(format!(
-            "it is compressed with {codec:?}; write it again with snappy, zstd, gzip or no compression"
+            "it is compressed with {codec:?}; write it again with snappy, LZ4, zstd, gzip or no compression"
         ))),
     }
 }

@@ -60,7 +60,7 @@ struct RowSpans {
     spans: Vec<[u32; 2]>,
 }
 
-/// Pages that are decoded together: one, or all of a column of lists, whose rows may cross pages.
+/// Pages that are decoded together: one, or in a column of lists as many as its rows cross.
 struct PageRun {
     rows: Range<usize>,
     pages: Range<usize>,
@@ -95,25 +95,34 @@ impl ColumnChunk {
         let mut pieces = Vec::<PageRun>::new();
         let piece =
             |rows, pages| PageRun { rows, pages, key: shared.keys.fetch_add(1, Relaxed), located: OnceLock::new() };
-        for (page, len) in pages.iter().enumerate().filter_map(|(page, (_, len))| Some((page, (*len)?))) {
-            if !leaf.is_flat() {
-                pieces.push(piece(0..self.rows, page..pages.len()));
-                break;
+        let data_pages = || pages.iter().enumerate().filter_map(|(page, (_, len))| Some((page, (*len)?)));
+        let Some((first_page, _)) = data_pages().next() else { return Err(damaged("a column has too few rows")) };
+        // No header tells the rows in a page of lists, so they are all decoded once.
+        let whole = piece(0..self.rows, first_page..pages.len());
+        let is_cut = !leaf.is_flat() && data_pages().nth(1).is_some();
+        let all = is_cut.then(|| self.decode(shard, leaf, &pages, &whole)).transpose()?;
+        let mut level = 0usize;
+        for (page, len) in data_pages() {
+            let row = all.as_ref().map_or(Some(level), |all| all.row_at(level));
+            level = level.saturating_add(len);
+            let end = if leaf.is_flat() { level } else { self.rows };
+            if let Some(before) = pieces.last_mut() {
+                before.rows.end = row.unwrap_or(end);
+                before.pages.end = page + usize::from(row.is_none());
             }
-            let first = pieces.last().map_or(0, |before| before.rows.end);
-            pieces.push(piece(first..first.saturating_add(len), page..page + 1));
+            pieces.extend(row.map(|row| piece(row..end, page..page + 1)));
         }
         Ok(self.layout.get_or_init(|| Box::new(ChunkPages { pages, pieces })))
     }
 
-    fn decode(&self, shard: &Arc<Shard>, leaf: &Leaf, layout: &ChunkPages, piece: &PageRun) -> Result<Values, Fault> {
+    fn decode(&self, shard: &Arc<Shard>, leaf: &Leaf, places: &[PagePlace], piece: &PageRun) -> Result<Values, Fault> {
         let is_located = leaf.is_flat() && leaf.is_binary();
         let read = |(bytes, _): &PagePlace| read_page(shard, &leaf.about, self.codec, bytes, is_located);
-        let mut pages = layout.pages[piece.pages.clone()].iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let mut pages = places[piece.pages.clone()].iter().map(read).collect::<Result<Vec<_>, _>>()?;
         let needs_dictionary =
             |page: &Unpacked| matches!(page.page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
         if pages.iter().any(needs_dictionary) {
-            pages.insert(0, read(&layout.pages[0])?);
+            pages.insert(0, read(&places[0])?);
         }
         // The crate's arrays are slices of the first page, unless an encoding made it copy them.
         let access = pages[0].access.take().filter(|_| is_located);
@@ -155,7 +164,7 @@ impl ColumnChunk {
                 decoded.reads.fetch_add(1, Relaxed);
                 return Ok(decoded.values.cell(leaf, row));
             }
-            let values = self.decode(shard, leaf, layout, piece)?;
+            let values = self.decode(shard, leaf, &layout.pages, piece)?;
             let cell = values.cell(leaf, row);
             if piece.located.get().is_none() {
                 shared.keep(piece.key, values);

@@ -10,7 +10,9 @@ use crate::sources::tables::shard::Shard;
 use crate::sources::tables::table::Table;
 use crate::store::file::ReadAt;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
+use std::path::Path;
 use std::sync::Arc;
 
 const MAGIC: &[u8] = b"PAR1";
@@ -32,6 +34,8 @@ pub struct Parquet {
     ends: Vec<usize>,
     names: Vec<String>,
     columns: Vec<ParquetColumn>,
+    /// The values of the columns after those, which only its folders' names have.
+    partition: Vec<TableCell<'static>>,
 }
 
 fn read_footer(shard: &Arc<Shard>) -> Result<ParquetMetaData, Fault> {
@@ -54,8 +58,21 @@ fn class_names(feature: &Value, path: &[&str]) -> Option<Vec<String>> {
     }
 }
 
+/// Hive's columns, from folders such as `label=0`.
+fn partition_of(name: &Path) -> impl Iterator<Item = (String, TableCell<'static>)> {
+    let folders = name.parent().into_iter().flatten().filter_map(|folder| folder.to_str()?.split_once('='));
+    folders.map(|(key, value)| {
+        let text = percent_decode_str(value).decode_utf8_lossy().into_owned();
+        (
+            key.to_string(),
+            if text == "__HIVE_DEFAULT_PARTITION__" { TableCell::Missing } else { TableCell::Text(text.into()) },
+        )
+    })
+}
+
 impl Parquet {
-    pub fn open(shard: &Arc<Shard>, pages: &Arc<PageCache>) -> Result<Parquet, Fault> {
+    /// `name` is its path from the input.
+    pub fn open(shard: &Arc<Shard>, name: &Path, pages: &Arc<PageCache>) -> Result<Parquet, Fault> {
         let footer = read_footer(shard)?;
         let schema = footer.file_metadata().schema_descr();
         let mut ends = Vec::new();
@@ -66,8 +83,15 @@ impl Parquet {
             let rows = rows.ok_or_else(|| damaged("a row group does not fit the schema"))? as usize;
             ends.push(ends.last().unwrap_or(&0) + rows);
             for ((_, chunks), chunk) in leaves.iter_mut().zip(group.columns()) {
-                let start =
-                    chunk.dictionary_page_offset().filter(|&at| at > 0).unwrap_or(chunk.data_page_offset()) as u64;
+                if chunk.num_values() < rows as i64 {
+                    return Err(damaged(format_args!(
+                        "its footer claims {rows} rows, in a column of {}",
+                        chunk.num_values()
+                    )));
+                }
+                // Writers put 0 for a page that is not there.
+                let offsets = chunk.dictionary_page_offset().into_iter().chain([chunk.data_page_offset()]);
+                let start = offsets.filter(|&at| at > 0).min().unwrap_or(0) as u64;
                 let end = start.checked_add(chunk.compressed_size() as u64).filter(|&end| end <= shard.len());
                 let end = end.ok_or_else(|| damaged("a column lies outside the file"))?;
                 let nulls = chunk.statistics().and_then(|statistics| statistics.null_count_opt());
@@ -88,11 +112,18 @@ impl Parquet {
             names.push(picture.unwrap_or(name).to_string());
             columns.push(ParquetColumn { leaf, path, class_names });
         }
-        Ok(Parquet { shard: shard.clone(), pages: pages.clone(), leaves, ends, names, columns })
+        let (keys, partition): (Vec<_>, _) = partition_of(name).filter(|(key, _)| !names.contains(key)).unzip();
+        names.extend(keys);
+        Ok(Parquet { shard: shard.clone(), pages: pages.clone(), leaves, ends, names, columns, partition })
     }
 
     fn column(&self, name: &str) -> Option<&ParquetColumn> {
-        Some(&self.columns[self.names.iter().position(|other| other == name)?])
+        self.columns.get(self.names.iter().position(|other| other == name)?)
+    }
+
+    fn in_partition(&self, name: &str) -> TableCell<'static> {
+        let place = self.names[self.columns.len()..].iter().position(|other| other == name);
+        place.map_or(TableCell::Missing, |place| self.partition[place].clone())
     }
 
     /// And the row's place in it.
@@ -126,7 +157,7 @@ impl Table for Parquet {
     }
 
     fn cell(&self, row: usize, column: &str) -> Result<TableCell<'_>, Fault> {
-        let Some(column) = self.column(column) else { return Ok(TableCell::Missing) };
+        let Some(column) = self.column(column) else { return Ok(self.in_partition(column)) };
         match (self.read(column.leaf, row)?, column.path) {
             (TableCell::Missing, Some(path)) => self.read(path, row),
             (cell, _) => Ok(cell),
@@ -134,8 +165,20 @@ impl Table for Parquet {
     }
 
     fn is_missing(&self, row: usize, name: &str) -> bool {
-        self.column(name)
-            .is_none_or(|column| self.may_be_null(column.leaf, row) && self.cell(row, name) == Ok(TableCell::Missing))
+        self.column(name).is_none_or(|column| self.may_be_null(column.leaf, row))
+            && self.cell(row, name) == Ok(TableCell::Missing)
+    }
+
+    fn has_at_hand(&self, name: &str) -> bool {
+        self.column(name).is_none()
+    }
+
+    fn has_types(&self, name: &str) -> bool {
+        self.column(name).is_some()
+    }
+
+    fn has_schema(&self) -> bool {
+        true
     }
 
     fn path(&self, row: usize, name: &str) -> Option<String> {

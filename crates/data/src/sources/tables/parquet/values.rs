@@ -87,6 +87,16 @@ enum Items {
     Whole(Vec<i64>),
     Real(Vec<f64>),
     Arrays(Vec<ByteArray>),
+    Cells(Vec<TableCell<'static>>),
+}
+
+/// `digits`, of which the last `scale` are decimals. A whole number past int64 keeps its digits as text.
+fn unscaled(digits: i128, scale: i32) -> TableCell<'static> {
+    match i64::try_from(digits) {
+        _ if scale != 0 => TableCell::Real(digits as f64 / libm::pow(10.0, scale.into())),
+        Ok(whole) => TableCell::Whole(whole),
+        Err(_) => TableCell::Text(digits.to_string().into()),
+    }
 }
 
 #[derive(Default)]
@@ -136,7 +146,29 @@ impl Values {
             (Physical::INT32, NONE | INT_8 | INT_16 | INT_32 | UINT_8 | UINT_16) => {
                 Items::Whole(read_all::<Int32Type, _>(leaf, pages, rows, into, i64::from)?)
             }
-            (Physical::INT64, NONE | INT_64 | UINT_64) => {
+            (Physical::INT64, UINT_64) => Items::Cells(read_all::<Int64Type, _>(leaf, pages, rows, into, |bits| {
+                unscaled((bits as u64).into(), 0)
+            })?),
+            (physical, DECIMAL) => {
+                let number = |digits: i128| unscaled(digits, about.type_scale());
+                let of_bytes = |bytes: &[u8]| {
+                    let sign = if bytes.first().is_some_and(|&byte| byte >= 128) { -1 } else { 0 };
+                    number(bytes.iter().fold(sign, |digits: i128, &byte| digits << 8 | i128::from(byte)))
+                };
+                Items::Cells(match physical {
+                    Physical::INT32 => {
+                        read_all::<Int32Type, _>(leaf, pages, rows, into, |digits| number(digits.into()))?
+                    }
+                    Physical::INT64 => {
+                        read_all::<Int64Type, _>(leaf, pages, rows, into, |digits| number(digits.into()))?
+                    }
+                    Physical::BYTE_ARRAY => {
+                        read_all::<ByteArrayType, _>(leaf, pages, rows, into, |array| of_bytes(array.data()))?
+                    }
+                    _ => read_all::<FixedLenByteArrayType, _>(leaf, pages, rows, into, |array| of_bytes(array.data()))?,
+                })
+            }
+            (Physical::INT64, NONE | INT_64) => {
                 Items::Whole(read_all::<Int64Type, _>(leaf, pages, rows, into, |number| number)?)
             }
             (Physical::FLOAT, _) => Items::Real(read_all::<FloatType, _>(leaf, pages, rows, into, f64::from)?),
@@ -157,6 +189,7 @@ impl Values {
         let (len, item_bytes) = match &items {
             Items::Whole(items) => (items.len(), size_of_val(&items[..])),
             Items::Real(items) => (items.len(), size_of_val(&items[..])),
+            Items::Cells(items) => (items.len(), size_of_val(&items[..])),
             Items::Arrays(items) => (items.len(), size_of_val(&items[..]) + stored),
         };
         if leaf.is_flat() && len == rows {
@@ -172,6 +205,11 @@ impl Values {
         Ok(Values { items, levels, starts, rows, bytes })
     }
 
+    /// The row that begins at this level, if one does.
+    pub fn row_at(&self, level: usize) -> Option<usize> {
+        self.starts.binary_search_by_key(&level, |start| start[0] as usize).ok()
+    }
+
     /// A row's bytes in a flat column.
     pub fn array(&self, leaf: &Leaf, row: usize) -> Option<&[u8]> {
         let Items::Arrays(items) = &self.items else { return None };
@@ -183,6 +221,7 @@ impl Values {
         match &self.items {
             Items::Whole(items) => TableCell::Whole(items[i]),
             Items::Real(items) => TableCell::Real(items[i]),
+            Items::Cells(items) => items[i].clone(),
             Items::Arrays(items) if leaf.is_binary() => TableCell::Bytes(items[i].data().to_vec()),
             Items::Arrays(items) => TableCell::Text(String::from_utf8_lossy(items[i].data()).into_owned().into()),
         }

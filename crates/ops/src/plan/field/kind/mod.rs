@@ -27,6 +27,8 @@ pub enum Kind {
     Keypoints,
     /// Any array, passed through.
     Label,
+    /// A string, such as a caption. A batch has a list of them.
+    Text,
     // Only steps make the kinds from here on.
     /// `(x, y)` of points, in 0..1.
     #[doc(hidden)]
@@ -63,6 +65,8 @@ pub enum Form {
     Mask,
     Coordinates(&'static dyn CoordinateKind),
     Label,
+    /// Between the steps, its bytes in UTF-8.
+    Text,
     /// No input can have it.
     Made(Made),
 }
@@ -99,6 +103,7 @@ impl Kind {
             Kind::Boxes => ("boxes", Form::Coordinates(&boxes::BoxKind), Semantics::Exact),
             Kind::Keypoints => ("keypoints", Form::Coordinates(&keypoints::KeypointKind), Semantics::Exact),
             Kind::Label => ("label", Form::Label, Semantics::Exact),
+            Kind::Text => ("text", Form::Text, Semantics::Exact),
             Kind::Positions => ("positions", Form::Made(Made::Positions), Semantics::Exact),
             Kind::Sampled => ("colours at points", Form::Made(Made::Values), Semantics::Colours),
             Kind::Gradients => ("gradients at points", Form::Made(Made::Gradients), Semantics::Derived),
@@ -125,7 +130,7 @@ impl Kind {
             Form::Image => {
                 &["channels", "dtype", "size", "range", "other channels", "pages", "frames", "nodata", "like", "scale"]
             }
-            Form::Mask => &["dtype", "size", "fill", "pages", "frames", "of", "like", "scale"],
+            Form::Mask => &["dtype", "size", "fill", "threshold", "pages", "frames", "of", "like", "scale"],
             Form::Map => &[
                 "channels",
                 "dtype",
@@ -141,8 +146,8 @@ impl Kind {
                 "scale",
             ],
             Form::Coordinates(kind) => kind.keys(),
-            Form::Label => &["dtype", "of", "classes"],
-            Form::Made(_) => &[],
+            Form::Label => &["dtype", "of", "classes", "frames"],
+            Form::Text | Form::Made(_) => &[],
         }
     }
 

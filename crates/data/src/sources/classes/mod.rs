@@ -1,5 +1,7 @@
 //! The classes' names and numbers, from `data.classes` or from the dataset itself.
 
+pub mod found;
+
 use crate::array::{Fault, TensorView, printable};
 use crate::config::ClassList;
 use crate::decode::encoded::{read_file, text_of};
@@ -8,11 +10,10 @@ use crate::engine::DataError;
 use crate::graph::listed;
 use crate::graph::problem::nearest;
 use crate::settings::Settings;
-use indexmap::IndexSet;
 use serde_yaml::Value as Yaml;
-use sha2::{Digest, Sha256};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use unicode_normalization::UnicodeNormalization;
 
 /// An error lists at most this many names.
 const SHOWN: usize = 8;
@@ -20,8 +21,10 @@ const SHOWN: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct Classes {
     names: Vec<String>,
-    /// `None` for a name that comes twice, as ImageNet's `crane` does.
+    /// By the name in NFC. `None` for one that comes twice, as ImageNet's `crane` does.
     numbers: HashMap<String, Option<usize>>,
+    /// As under `classes: numbers`.
+    are_numbers: bool,
 }
 
 /// What the config says of the classes.
@@ -50,6 +53,11 @@ impl Naming {
 pub fn class_in(label: &TensorView) -> Option<i64> {
     let is_single = label.shape.iter().all(|&axis| axis == 1);
     is_single.then(|| label.values().next()).flatten().filter(|class| class.fract() == 0.0).map(|class| class as i64)
+}
+
+/// In any spelling, such as `007` or `7.0`.
+fn whole_number(name: &str) -> Option<i64> {
+    name.trim().parse().ok().filter(|number: &f64| number.fract() == 0.0).map(|number| number as i64)
 }
 
 fn names_in_lines(text: &str) -> Result<Vec<String>, Fault> {
@@ -106,26 +114,20 @@ impl Classes {
     pub fn of(names: Vec<String>) -> Classes {
         let mut numbers = HashMap::new();
         for (number, name) in names.iter().enumerate() {
-            numbers.entry(name.clone()).and_modify(|only| *only = None).or_insert(Some(number));
+            numbers.entry(name.nfc().collect()).and_modify(|only| *only = None).or_insert(Some(number));
         }
-        Classes { names, numbers }
+        Classes { names, numbers, are_numbers: false }
     }
 
-    /// What `auto` makes of the names that a dataset uses: each once, in sorted order.
-    pub fn sorted(names: impl IntoIterator<Item = String>) -> Classes {
-        let mut names: IndexSet<String> = names.into_iter().collect();
-        names.sort_unstable();
-        Classes::of(names.into_iter().collect())
-    }
-
-    /// Whether the config says `classes: auto`.
+    /// Whether the config says `classes: auto` or `numbers`, so that the data's own names count.
     pub fn are_auto(settings: &Settings) -> bool {
-        settings.data.classes.as_ref().is_some_and(ClassList::is_auto)
+        settings.data.classes.as_ref().is_some_and(|list| list.is_auto() || list.is_numbers())
     }
 
-    /// The list or the file that the config gives: `None` for `auto`, or without the key. `root` is the input folder.
+    /// The list or the file that the config gives: `None` for `auto` and `numbers`, or without the key.
+    /// `root` is the input folder.
     pub fn declared(settings: &Settings, root: &Path) -> Result<Option<Classes>, DataError> {
-        match settings.data.classes.as_ref().filter(|list| !list.is_auto()) {
+        match settings.data.classes.as_ref().filter(|_| !Classes::are_auto(settings)) {
             Some(ClassList::Source(name)) => Classes::read(settings, &locate(settings, root, name)?).map(Some),
             list => Ok(list.and_then(ClassList::names).map(Classes::of)),
         }
@@ -158,13 +160,20 @@ impl Classes {
         Ok(self)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.numbers.contains_key(name)
+    }
+
     pub fn names(&self) -> &[String] {
         &self.names
     }
 
     pub fn number(&self, name: &str) -> Result<i64, Fault> {
         let shown = || printable(&name.chars().take(80).collect::<String>());
-        match self.numbers.get(name) {
+        if let Some(number) = whole_number(name).filter(|_| self.are_numbers) {
+            return self.check_number(number);
+        }
+        match self.numbers.get(name).or_else(|| self.numbers.get(&name.nfc().collect::<String>())) {
             Some(Some(number)) => Ok(*number as i64),
             Some(None) => Err(Fault::mismatch(format!(
                 "`data.classes` lists `{}` twice, so the name gives no number; rename one",
@@ -192,10 +201,5 @@ impl Classes {
                 "the class is {number}, but `data.classes` names {len}, counted from 0; correct it, or add the class"
             ))
         })
-    }
-
-    /// For a dataset's identity: other names, or another order, give other labels.
-    pub fn probe(&self, hash: &mut Sha256) {
-        self.names.iter().for_each(|name| hash.update([name.as_bytes(), &[0]].concat()));
     }
 }

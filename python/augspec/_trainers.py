@@ -1,0 +1,80 @@
+"""What a trainer does with a loader or a sampler, and does not tell it.
+
+Lightning, Fabric and Accelerate wrap both, share them among ranks and count their epochs. None of them has a hook that
+says so, but the frames that call us do.
+"""
+
+import sys
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+LIGHTNING = ("lightning.pytorch.", "pytorch_lightning.")
+ACCELERATE = "accelerate.data_loader"
+WRAPPERS = (ACCELERATE, "lightning.fabric.wrappers", "lightning_fabric.wrappers")
+
+
+def _callers() -> Iterator[tuple[str, FrameType]]:
+    """Each with its module, from the nearest outside this package."""
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if not (module := frame.f_globals.get("__name__") or "").startswith("augspec."):
+            yield module, frame
+        frame = frame.f_back
+
+
+def is_called_by(*modules: str) -> bool:
+    return next(_callers(), ("",))[0].startswith(modules)
+
+
+def only_counts_passes() -> bool:
+    """Whether a wrapper sets the epoch by itself. It counts from 0, also after a resume, so it knows less than we do."""
+    for module, frame in _callers():
+        if not module.startswith(("accelerate.", "lightning.fabric.", "lightning_fabric.")):
+            return False
+        if module in WRAPPERS and frame.f_code.co_name == "__iter__":
+            return True
+    return False
+
+
+def accelerate_shares() -> bool:
+    """Whether Accelerate deals the batches to the ranks, so that a sampler must give them all."""
+    wrappers = (type(frame.f_locals.get("self")).__name__ for module, frame in _callers() if module == ACCELERATE)
+    return any(name in ("BatchSamplerShard", "DataLoaderDispatcher") for name in wrappers)
+
+
+def batching(sampler: object) -> tuple[int, bool]:
+    """The batch size and `drop_last` of the batch sampler that is asking. Without one, each sample is a batch."""
+    caller = next((frame.f_locals.get("self") for _, frame in _callers()), None)
+    if getattr(caller, "sampler", None) is not sampler:
+        return 1, False
+    return getattr(caller, "batch_size", None) or 1, bool(getattr(caller, "drop_last", False))
+
+
+def _training_lightning() -> Any:
+    """The trainer, if it is its training loop that iterates."""
+    callers = (caller for caller in _callers() if not caller[0].startswith(("torch.utils.data.", "torchdata.")))
+    for module, frame in callers:
+        if not module.startswith(LIGHTNING):
+            return None
+        if module.endswith((".fit_loop", ".training_epoch_loop")):
+            return frame.f_locals["self"].trainer
+        if module.endswith((".evaluation_loop", ".prediction_loop")):
+            return None
+    return None
+
+
+def lightning_position() -> tuple[int, int] | None:
+    """The trainer's epoch, and how many of its batches are done.
+
+    It starts a resumed run's workers before it sets their epoch, and goes through the shorter of two loaders again.
+    """
+    if (trainer := _training_lightning()) is None:
+        return None
+    epochs = trainer.fit_loop.epoch_progress.current
+    batches = trainer.fit_loop.epoch_loop.batch_progress
+    if epochs.started <= epochs.processed:
+        return epochs.processed, 0
+    if batches.is_last_batch:
+        return epochs.processed + 1, 0
+    return epochs.processed, batches.current.processed

@@ -1,0 +1,93 @@
+//! The columns that choose, group and weigh samples.
+
+use crate::array::Fault;
+use crate::config::{Bounds, Condition, Scalar};
+use crate::engine::DataError;
+use crate::graph::LABEL;
+use crate::pipeline::Pipeline;
+use crate::sources::{SampleSource, TableCell};
+
+/// A value for each of a source's samples.
+pub struct Column<'s> {
+    source: &'s dyn SampleSource,
+    name: String,
+    pub cells: Vec<TableCell<'static>>,
+    /// What its numbers are called, if they are the samples' labels.
+    classes: &'s [String],
+}
+
+/// `name` is a column's, or an input's that one fills. `label` is also what class folders give. `key` names it.
+pub fn column<'s>(
+    pipeline: &Pipeline,
+    source: &'s dyn SampleSource,
+    name: &str,
+    key: &str,
+) -> Result<Column<'s>, DataError> {
+    if name == LABEL && (0..source.len()).take(1024).any(|number| source.label(number).is_some()) {
+        let cells = (0..source.len()).map(|number| source.label(number).map_or(TableCell::Missing, TableCell::Whole));
+        return Ok(Column { source, name: name.into(), cells: cells.collect(), classes: source.classes() });
+    }
+    let filling = pipeline.config().data.source.get(name).map(|source| source.options().path);
+    let found = source
+        .column(name, key)
+        .map(|own| own.or_else(|error| filling.and_then(|other| source.column(&other, key)).ok_or(error)?));
+    let cells = found.ok_or_else(|| {
+        Fault::mismatch(format!("`{key}` names the column `{name}`, and this input has no columns; give a table"))
+    })??;
+    Ok(Column { source, name: name.into(), cells, classes: &[] })
+}
+
+impl Column<'_> {
+    pub fn fault(&self, number: usize, message: &str) -> Fault {
+        Fault::mismatch(message).in_field(&self.name).within(self.source.place(number))
+    }
+
+    /// `None` for an empty cell.
+    pub fn number(&self, number: usize) -> Result<Option<f64>, Fault> {
+        match self.cells[number].clone().parsed() {
+            _ if self.cells[number].is_blank() => Ok(None),
+            cell => cell
+                .ok()
+                .and_then(|cell| cell.as_real())
+                .map(Some)
+                .ok_or_else(|| self.fault(number, "it is no number; write one, as in `0.5`")),
+        }
+    }
+
+    fn holds(&self, cell: &TableCell, wanted: &Scalar) -> bool {
+        let wanted = match wanted {
+            Scalar::Truth(truth) => TableCell::Whole(i64::from(*truth)),
+            Scalar::Number(number) => {
+                number.as_i64().map_or(TableCell::Real(number.as_f64().unwrap_or(f64::NAN)), TableCell::Whole)
+            }
+            Scalar::Text(text) => TableCell::Text(text.into()),
+            _ => return false,
+        };
+        if let Some(class) = self.classes.iter().position(|name| *name == wanted.spelling()) {
+            return *cell == TableCell::Whole(class as i64);
+        }
+        match (cell, &wanted) {
+            (TableCell::List(items), _) => items.iter().any(|item| item.spelling() == wanted.spelling()),
+            (_, TableCell::Text(_)) => cell.spelling() == wanted.spelling(),
+            _ => cell.clone().parsed().is_ok_and(|cell| cell.spelling() == wanted.spelling()),
+        }
+    }
+
+    fn meets(&self, number: usize, condition: &Condition) -> Result<bool, Fault> {
+        let cell = &self.cells[number];
+        Ok(match condition {
+            Condition::Is(wanted) => self.holds(cell, wanted),
+            Condition::OneOf(wanted) => wanted.iter().any(|wanted| self.holds(cell, wanted)),
+            Condition::Within(Bounds { min, max, .. }) => self
+                .number(number)?
+                .is_some_and(|value| min.is_none_or(|min| value >= min) && max.is_none_or(|max| value <= max)),
+            _ => false,
+        })
+    }
+
+    /// Those of `numbers` whose cells meet the condition.
+    pub fn meeting(&self, condition: &Condition, numbers: Vec<usize>) -> Result<Vec<usize>, Fault> {
+        let kept = |number| self.meets(number, condition).map(|meets| meets.then_some(number)).transpose();
+        numbers.into_iter().filter_map(kept).collect()
+    }
+}
