@@ -37,10 +37,10 @@ def only_counts_passes() -> bool:
     return False
 
 
-def accelerate_shares() -> bool:
-    """Whether Accelerate deals the batches to the ranks, so that a sampler must give them all."""
-    wrappers = (type(frame.f_locals.get("self")).__name__ for module, frame in _callers() if module == ACCELERATE)
-    return any(name in ("BatchSamplerShard", "DataLoaderDispatcher") for name in wrappers)
+def accelerates_dealer() -> Any:
+    """What deals a DataLoader's batches to the ranks under Accelerate, so that its sampler must give them all."""
+    wrappers = (frame.f_locals.get("self") for module, frame in _callers() if module == ACCELERATE)
+    return next((one for one in wrappers if type(one).__name__ in ("BatchSamplerShard", "DataLoaderDispatcher")), None)
 
 
 def batching(sampler: object) -> tuple[int, bool]:

@@ -12,7 +12,7 @@ from pathlib import Path
 import augspec.torch
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, DistributedSampler
+from torch.utils.data import DataLoader, DistributedSampler, RandomSampler
 
 SAMPLES, BATCH, EPOCHS = 22, 4, 3
 FEEDS = ["loader", "sampler", "dataset", "transform"]
@@ -57,14 +57,17 @@ class Feed:
             self.told = dataset = augspec.torch.Dataset(Pictures(samples=samples), pipeline)
         if kind == "sampler":
             self.told = dataset.sampler()
-        sampler = self.told if kind == "sampler" else DistributedSampler(dataset) if shares else None
-        self.loader = DataLoader(dataset, BATCH, shuffle=sampler is None, sampler=sampler, num_workers=workers)
+        self.order = torch.Generator()
+        of_torch = DistributedSampler(dataset) if shares else RandomSampler(dataset, generator=self.order)
+        sampler = self.told if kind == "sampler" else of_torch
+        # With a generator of its own, starting a pass takes nothing from the global one.
+        self.loader = DataLoader(dataset, BATCH, sampler=sampler, num_workers=workers, generator=torch.Generator())
 
     def set_epoch(self, epoch):
         self.told.set_epoch(epoch)
-        if self.kind not in KEYED:
-            torch.manual_seed(epoch)
-            getattr(self.loader.sampler, "set_epoch", int)(epoch)
+        torch.manual_seed(epoch)
+        self.order.manual_seed(epoch)
+        getattr(self.loader.sampler, "set_epoch", int)(epoch)
 
     def note(self, epoch, batch):
         first = batch["image"][:, 0, 0].tolist()
@@ -91,7 +94,8 @@ def loop(folder, rank, wrap=lambda loader: loader, shares=False):
             for epoch in range(first, EPOCHS):
                 if kind not in KEYED:
                     feed.set_epoch(epoch)
-                    getattr(wrapped, "set_epoch", int)(epoch)
+                    # The wrappers count the epochs of torch's sampler from 0.
+                    wrapped.iteration = wrapped._num_iter_calls = epoch
                 for number, batch in enumerate(wrapped):
                     feed.note(epoch, batch)
                     if (kind, epoch, number, run) == ("loader", 1, 0, "unbroken"):
@@ -102,7 +106,7 @@ def loop(folder, rank, wrap=lambda loader: loader, shares=False):
 def plain(folder, ranks):
     if ranks > 1:
         torch.distributed.init_process_group("gloo")
-    loop(folder, int(os.environ.get("RANK", 0)), shares=ranks > 1)
+    loop(folder, int(os.environ.get("RANK", "0")), shares=ranks > 1)
 
 
 def fabric(folder, ranks):
@@ -114,17 +118,23 @@ def fabric(folder, ranks):
 
 
 def accelerate(folder, ranks):
-    from accelerate import Accelerator, DataLoaderConfiguration
+    from accelerate import Accelerator
 
-    accelerator = Accelerator(cpu=True, dataloader_config=DataLoaderConfiguration(even_batches=False))
-    loop(folder, accelerator.process_index, accelerator.prepare)
+    accelerator = Accelerator(cpu=True)
+
+    def prepare(loader):
+        # Accelerate fills the last batches of torch's own sampler up with repeats.
+        accelerator.even_batches = not isinstance(loader.sampler, RandomSampler)
+        return accelerator.prepare(loader)
+
+    loop(folder, accelerator.process_index, prepare)
 
 
 def hugging_face(folder, ranks):
     import transformers
 
     class Model(torch.nn.Linear):
-        def forward(self, image, label):
+        def forward(self, image, label, index=None):
             feed.note(int(trainer.state.epoch), {"image": image, "label": label})
             return {"loss": self.weight.sum() + self.bias.sum()}
 
@@ -149,7 +159,7 @@ def hugging_face(folder, ranks):
                 use_cpu=True,
                 report_to=[],
                 disable_tqdm=True,
-                accelerator_config={"even_batches": False},
+                accelerator_config={"even_batches": kind in KEYED},
             )
             trainer = Trainer(Model(1, 1), arguments, train_dataset=Pictures(), callbacks=[Epochs()])
             trainer.train(f"{output}/checkpoint-{arguments.save_steps}" if run == "resumed" else None)

@@ -11,12 +11,16 @@ import warnings
 import augspec
 import numpy as np
 import pytest
+import torch
 import yaml
 from albumentations_cases import NEEDED, A, classes
 from augspec import _native
 from augspec._convert import translate
 from comparison import scene
-from PIL import ImageFont
+from helpers import noise
+from PIL import Image, ImageFont
+from torchvision import tv_tensors
+from torchvision.transforms import v2
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 IMAGE, MASK, BOXES = scene().values()
@@ -211,3 +215,29 @@ def test_an_original_never_draws_while_the_training_loop_does():
 
     assert list(trained(2)) == list(trained(1))
     assert not overlapped.is_set()
+
+
+def test_what_depends_on_a_pictures_class_or_on_a_hook():
+    picture = Image.fromarray(noise(6, 6, 3))
+    fills = {tv_tensors.Image: 9, torch.Tensor: 50, "others": 200}
+    hooked = v2.Normalize([0.5] * 3, [0.5] * 3)
+    hooked.register_forward_hook(lambda _, __, result: result + 1)
+    cases = [
+        [v2.Pad(2, fills), v2.PILToTensor()],
+        [v2.PILToTensor(), v2.Pad(2, fills)],
+        [v2.ToImage(), v2.Pad(2, fills)],
+        [v2.Pad(2, {Image.Image: 7, tv_tensors.Image: 9}), v2.PILToTensor()],
+        [v2.ToDtype({tv_tensors.Image: torch.float32, "others": None}, scale=True), v2.PILToTensor()],
+        [v2.ToDtype(torch.float32), v2.ToTensor()],
+        [v2.ToTensor(), hooked],
+    ]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for parts in cases:
+            theirs, ours = (
+                v2.Compose(parts)(picture).numpy(),
+                augspec.convert(v2.Compose(parts))(image=picture)["image"],
+            )
+            assert (ours.dtype, ours) == (theirs.dtype, pytest.approx(theirs, abs=1e-6)), parts
+    with pytest.warns(augspec.ConfigWarning, match="mode HSV"):
+        augspec.convert(v2.Compose([v2.Lambda(lambda image: image.convert("HSV")), v2.Resize(4), v2.PILToTensor()]))

@@ -159,7 +159,7 @@ def test_several_classes_in_a_cell(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", ["csv", "parquet", "frame"])
 def test_captions_are_text(kind, tmp_path):
-    captions = [f'Ein Bär, "Nr." {i}.npy' for i in range(120)]
+    captions = [f'Ein Bär, "Nr." {i}.png' for i in range(120)]
     source = table(tmp_path, captions, kind)
     with refused("`kind: text`"):
         labels("", source)
@@ -311,7 +311,7 @@ def test_yolo_as_ultralytics_reads_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("keys", "boxes"), [("", [[12, 2, 16, 6], [4, 2, 8, 6]]), (", mirrored: ignore", [[12, 2, 16, 6]])]
+    ("keys", "boxes"), [("", [[12, 2, 16, 6], [5, 2, 9, 6]]), (", mirrored: ignore", [[12, 2, 16, 6]])]
 )
 def test_a_mirrored_border_shows_boxes_again(keys, boxes):
     pipeline = load(

@@ -1,17 +1,22 @@
 """Past a limit: exit 1, under a 2 GiB cap on memory, with the limit named. And odd input that is within them."""
 
+import gc
 import io
 import json
 import os
 import re
 import resource
 import struct
+import weakref
 import zlib
 
 import augspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
-from helpers import cli, load, noise, photos, refused, save
+import tifffile
+from helpers import LABELLED, cli, encoded, load, noise, photos, python, refused, save
 from PIL import Image
 
 BOMB = "a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 8}]\n" for i in range(12))
@@ -165,3 +170,95 @@ def test_what_editors_put_in_is_named(old, new, cause, tmp_path):
         cli("check", "--format", "json", save(tmp_path / "a.yaml", YAML.replace(old, new)), status=1)
     )
     assert cause in found["message"] and found["line"] > 1
+
+
+CAPPED = """
+import augspec, resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+class Endless:
+    def __len__(self):
+        return 10**12
+    def __getitem__(self, index):
+        import numpy
+        return numpy.zeros((2, 2, 3), "u1")
+try:
+    loader = augspec.load(sys.argv[1], threads=1).loader(sys.argv[2] or Endless())
+    print(len(next(iter(loader))["index"]), loader.state_dict()["batch"])
+except ValueError as error:
+    print(error)
+"""
+
+
+def capped(config, source=""):
+    return python(CAPPED, config, source, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+
+
+def huge_tiff(path, side):
+    """Its tiles are left out of the file."""
+    tifffile.imwrite(
+        path,
+        (None for _ in range((-(-side // 1024)) ** 2)),
+        shape=(side, side, 3),
+        dtype="u1",
+        tile=(1024, 1024),
+        compression="zlib",
+    )
+    return path
+
+
+def test_counts_are_checked_before_memory_is_taken(tmp_path):
+    assert capped("{steps: [], data: {limit: 100, shuffle: true}}") == "32 1\n"
+    assert "to keep 1000000000000 samples in order" in capped("{steps: []}")
+
+    rows = pa.table({"image": [encoded(noise(2, 2, 3))] * 1000})
+    pq.write_table(rows, tmp_path / "a.parquet")
+    file = (tmp_path / "a.parquet").read_bytes()
+    start = len(file) - 8 - int.from_bytes(file[-8:-4], "little")
+    # Thrift's spellings of 1,000 and of 4,000,000,000.
+    footer = file[start:-8].replace(b"\x16\xd0\x0f", b"\x16\x80\xa0\xd9\xe6\x1d")
+    save(tmp_path / "a.parquet", file[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
+    assert "to keep 4000000000 samples in order" in capped("{steps: []}", tmp_path / "a.parquet")
+
+    huge_tiff(save(tmp_path / "scenes/sea/a.tif", b""), 20000)
+    windows = "{steps: [], data: {labels: folders, weights: balanced, windows: {size: 64, stride: 1}}}"
+    assert "`windows`: to keep" in capped(windows, tmp_path / "scenes")
+
+    steps = ", ".join(["gamma: {gamma: $x}"] * 256)
+    line = "variables: {x: {by epoch: {0: 1.0, 9999: 2.0}, between: linear}}"
+    assert "256 steps in each of 9999" in capped(f"{line}\nsteps: [{steps}]")
+
+    save(tmp_path / "a.csv", 'image,label\na.png,"[' + "0," * 50_000_000 + '0]"')
+    assert "to hold its values" in capped(f"{{inputs: {{{LABELLED}}}, steps: []}}", tmp_path / "a.csv")
+
+
+def test_a_picture_past_the_limit_is_previewed_and_measured(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", pixels := noise(2300, 2100, 3), tile=(256, 256))
+    config = save(tmp_path / "a.yaml", "steps: [horizontal flip, random crop: {size: 64}]")
+    small = {"env": os.environ | {"AUGSPEC_MAX_IMAGE": "13 MB"}}
+    cli("preview", config, tmp_path / "a.tif", "--output", tmp_path / "page.html", "--draws", 1, **small)
+    assert "input, its middle" in (tmp_path / "page.html").read_text()
+    code = "import augspec, sys; print(augspec.load(sys.argv[1]).statistics(sys.argv[2])['image']['mean'][0])"
+    assert float(python(code, config, tmp_path / "a.tif", **small)) == pytest.approx(pixels[..., 0].mean(), rel=1e-9)
+
+
+def test_an_object_that_owns_its_loader_or_pipeline_is_freed():
+    class Data:
+        def __init__(self):
+            self.pipeline = load("same", steps=[augspec.step(self.same)], threads=2)
+            self.loader = self.pipeline.loader(self, batch_size=1)
+
+        def same(self, image):
+            return image
+
+        def __len__(self):
+            return 2
+
+        def __getitem__(self, index):
+            return noise(2, 2, 3)
+
+    data = Data()
+    assert len(list(data.loader)) == 2
+    alive = weakref.ref(data)
+    del data
+    gc.collect()
+    assert alive() is None

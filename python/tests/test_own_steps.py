@@ -241,3 +241,12 @@ def test_the_examples_sweep_and_resume(tmp_path, capsys):
     printed = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     mild, strong = map(float, re.findall(r"by ([\d.]+)", printed))
     assert printed.count(": same") == 2 and 0 < mild < strong
+
+
+def test_errors_name_the_keys_that_the_user_wrote():
+    step = augspec.step(lambda image: image, name="same", returns={"mask": {"kind": "mask", "frames": "all"}})
+    with pytest.raises(augspec.ConfigError, match="(?s)step.returns.mask.frames.*any") as of_step:
+        augspec.load({"steps": ["same"]}, steps=[step])
+    with pytest.raises(augspec.ConfigError, match=r"config.steps.0.gamma.gamma") as of_mapping:
+        augspec.load({"steps": [{"gamma": {"gamma": "high"}}]})
+    assert "untagged" not in str(of_step.value) and '"gamma":' not in str(of_mapping.value)

@@ -260,7 +260,10 @@ def test_a_picture_that_is_not_read_is_reported(extension, tmp_path):
 @pytest.mark.parametrize(("delimiter", "end"), [("\t", 'a 12" ruler'), ("\t", '12"'), (",", 'a 12" ruler')])
 def test_a_stray_quote_loses_no_rows(delimiter, end, paths, tmp_path):
     captions = ["plain", '"Best cat ever', "plain", end, "plain"]
-    lines = [f"image{delimiter}caption", *(f"{path}{delimiter}{text}" for path, text in zip(paths, captions))]
+    lines = [
+        f"image{delimiter}caption",
+        *(f"{path}{delimiter}{text}" for path, text in zip(paths, captions, strict=False)),
+    ]
     with refused("line 3 opens a quote"):
         members("", save(tmp_path / "table.tsv", "\n".join(lines)))
 

@@ -2,12 +2,17 @@
 
 import json
 import os
+import pickle
 import socket
 
+import account
+import account_lightning
 import augspec.torch
+import lightning
 import numpy as np
 import pytest
-from helpers import load, noise, photos, save
+import torch
+from helpers import column, load, noise, numbered, numbers_of, photos, refused, save
 from helpers import python as run_python
 from torch.utils.data import ConcatDataset, DataLoader, WeightedRandomSampler
 
@@ -56,7 +61,7 @@ def work(rank, folder):
     sampler = augspec.torch.Dataset(range(6), augspec.load("steps: []")).sampler()
     seen = [[int(i) for batch in loader for i in batch["index"]] for loader in (early, late)]
     with open(f"{folder}/seen-{rank}.json", "w") as file:
-        json.dump([*seen, [index for _, index in sampler]], file)
+        json.dump([*seen, [index for _, index in sampler], early.pipeline._native.threads()], file)
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()
 
@@ -88,7 +93,8 @@ def test_lightning_validates_every_sample_in_each_epoch(processes, tmp_path):
 
 
 def test_a_process_group_gives_the_ranks(tmp_path):
-    assert run_script(SPAWNED, tmp_path, 6, 2) == [[[0, 2, 4]] * 3, [[1, 3, 5]] * 3]
+    half = max(load("")._native.threads() // 2, 1)
+    assert run_script(SPAWNED, tmp_path, 6, 2) == [[[0, 2, 4]] * 3 + [half], [[1, 3, 5]] * 3 + [half]]
 
 
 @pytest.mark.filterwarnings("error")
@@ -102,10 +108,106 @@ def test_what_the_for_after_a_break_does(tmp_path):
         assert len(list(loader)) == 2
         return after_break
 
-    assert (second_pass(True), second_pass(False)) == ((3, 2), (2, 1))
-    with pytest.warns(augspec.DataWarning, match="restart") as caught:
-        assert second_pass(None) == (2, 1)
-    assert len(caught) == 1
+    assert [second_pass(restart) for restart in (None, True, False)] == [(3, 2), (3, 2), (2, 1)]
+
+
+def test_ctrl_c_loses_no_batch(tmp_path, monkeypatch):
+    loader = load("").loader(photos(tmp_path, 6), batch_size=2)
+    batches, seen = iter(loader), []
+    next(batches)
+
+    def interrupt(_):
+        seen.append(loader.state_dict()["batch"])
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loader, "_deliver", interrupt)
+        next(batches)
+    assert (seen, loader.state_dict()["batch"], column(loader, "index")) == ([1], 1, [2, 3, 4, 5])
+
+
+@pytest.mark.parametrize("world_size", [2, 3, 5])
+@pytest.mark.parametrize("batch_size", [1, 2, 4])
+def test_ranks_get_each_sample_once_in_equally_many_batches(world_size, batch_size):
+    pipeline = load("")
+    for samples in range(1, 30):
+        pictures = np.stack([numbered(number) for number in range(samples)])
+        dataset = augspec.torch.Dataset(list(pictures), pipeline)
+        ranks = [{"rank": rank, "world_size": world_size} for rank in range(world_size)]
+        shares = [list(pipeline.loader(pictures, batch_size=batch_size, **rank)) for rank in ranks]
+        steps = -(-samples // (batch_size * world_size))
+        assert [len(share) for share in shares] == [steps] * world_size
+        numbers = [number for share in shares for number in numbers_of(share)]
+        assert (set(numbers), len(numbers)) == (set(range(samples)), max(samples, steps * world_size))
+        for rank, share in zip(ranks, shares, strict=True):
+            sampled = DataLoader(dataset, batch_size, sampler=dataset.sampler(**rank))
+            assert (len(sampled), [numbers_of([one]) for one in sampled]) == (
+                steps,
+                [numbers_of([one]) for one in share],
+            )
+
+
+@pytest.mark.filterwarnings("ignore::augspec.DataWarning")
+def test_a_rank_whose_batch_is_all_bad_stays_in_step(tmp_path):
+    for number in 1, 3:
+        save(photos(tmp_path, 8 * (number == 1)) / f"{number:03}.png", b"")
+    pipeline = load("", rest="data: {on error: skip, batch size: 2, metadata: [row]}")
+    rows = [
+        [batch["source row"].tolist() for batch in pipeline.loader(tmp_path, rank=rank, world_size=2)]
+        for rank in (0, 1)
+    ]
+    assert rows == [[[0, 2], [4, 6]], [[2], [5, 7]]]
+
+
+@pytest.mark.parametrize("kind", account.KEYED)
+def test_lightning_cycles_the_shorter_loader_within_its_epoch(kind):
+    short, long = account.Feed(kind, samples=8), account.Feed("loader", samples=80)
+
+    class Model(account_lightning.Model):
+        def training_step(self, batch, number):
+            return super().training_step(batch["a"], number)
+
+        def on_train_end(self):
+            pass
+
+    trainer = lightning.Trainer(accelerator="cpu", max_epochs=5, **account_lightning.QUIET)
+    model = Model(short, None, None)
+    model.train_dataloader = lambda: {"a": short.loader, "b": long.loader}
+    trainer.fit(model)
+    assert len({draw for batch in short.seen for _, draw, _ in batch["shown"]}) == 400
+    assert [batch["shown"][0][2] for batch in short.seen] == [step // 20 for step in range(100)]
+
+
+@pytest.mark.parametrize("is_made_in_hook", [False, True])
+def test_the_loader_stands_for_a_dataloader(is_made_in_hook, tmp_path):
+    def make():
+        return augspec.torch.Loader(load(""), photos(tmp_path, 5), batch_size=2)
+
+    class Model(lightning.LightningModule):
+        def predict_step(self, batch):
+            return batch["index"].tolist()
+
+        def predict_dataloader(self):
+            return make()
+
+    loader = make()
+    assert (len(loader.sampler), len(loader.dataset), list(loader.batch_sampler)) == (5, 5, [[0, 1], [2, 3], [4]])
+    trainer = lightning.Trainer(accelerator="cpu", **account_lightning.QUIET)
+    assert trainer.predict(Model(), None if is_made_in_hook else loader) == [[0, 1], [2, 3], [4]]
+    next(iter(loader))
+    assert column(pickle.loads(pickle.dumps(loader)), "index") == [2, 3, 4]
+
+
+def test_a_transform_takes_its_seed_from_torch():
+    transform, picture = augspec.torch.Transform(load("random crop: {size: 4}")), noise(64, 64, 3)
+    state = torch.get_rng_state()
+    first, second = transform(picture), transform(picture)
+    torch.set_rng_state(state)
+    with torch.random.fork_rng():
+        assert torch.equal(transform(picture), first)
+    assert torch.equal(transform(picture), first)
+    assert not torch.equal(first, second)
+    assert torch.cuda.manual_seed_all.__code__.co_filename == torch.cuda.random.__file__
 
 
 def mixing(step):
@@ -124,8 +226,8 @@ def test_set_epoch_serves_other_samplers(workers):
     assert mixed == [True, True, False, False]
 
 
-def test_a_dataset_that_cannot_follow_its_config_warns():
-    with pytest.warns(augspec.DataWarning, match="never told the epoch"):
+def test_a_dataset_that_cannot_follow_its_config_says_so():
+    with refused("never told the epoch"):
         next(iter(DataLoader(mixing("mixup: {epochs: [0, 1]}"), 8)))
-    with pytest.warns(augspec.DataWarning, match="ConcatDataset"):
+    with refused("ConcatDataset"):
         next(iter(DataLoader(ConcatDataset([mixing("mixup")] * 2), 8)))

@@ -103,3 +103,10 @@ def test_overrides_and_unused_variables(tmp_path):
     page = (tmp_path / "a.html").read_text()
     assert "size [8,16]" in page and "size 32" in page and "32×32" in page
     assert "at least 1" in cli("preview", config, "--vary", "steps.fit.size=4,0", "-o", tmp_path / "b.png", status=1)
+
+
+def test_min_and_max_keep_a_short_training_valid():
+    for epochs, last in (10, 0), (100, 89):
+        pipeline = augspec.load(CONFIGS / "yolo.yaml", {"variables.epochs": epochs})
+        written = augspec.load(CONFIGS / "yolo.yaml", {"steps.mosaic.epochs": [0, last]})
+        assert pipeline.fingerprint == written.fingerprint

@@ -63,7 +63,7 @@ impl Share {
 fn with_nodata(image: Image, nodata: Option<f32>, dtype: DType) -> Result<Image, Fault> {
     match nodata.filter(|_| !dtype.is_float()) {
         None => Ok(image),
-        Some(nodata) if nodata.is_nan() && !image.is_filled_with_nan => Ok(image),
+        Some(nodata) if nodata.is_nan() && !image.has_own_nan => Ok(image),
         Some(nodata) if nodata.is_nan() => Err(Fault::mismatch(format!(
             "its file names no number for missing pixels, so {dtype} cannot mark them; add a `replace nan` step, use a \
              float type, or give `nodata` a number"

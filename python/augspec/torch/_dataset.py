@@ -3,7 +3,7 @@
 import json
 import operator
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch.utils.data
@@ -181,16 +181,30 @@ class Sampler(torch.utils.data.DistributedSampler[tuple[int, int]]):
     def _batches(self, epoch: int, round: int) -> list[list[int]]:
         """As the DataLoader is to cut them."""
         batch_size, drop_last = _trainers.batching(self)
-        ranks = self._ranks.now()
-        if _trainers.accelerate_shares():
-            ranks = 0, 1
-        batches = self._dataset._open()[1].shares((epoch, round, 0), self._shuffle, batch_size, drop_last, ranks)
-        return [batch + [FILLER] * (batch_size - len(batch)) for batch in batches[:-1]] + batches[-1:]
+        parts, native = self._dataset._open()
+
+        def shares(ranks: tuple[int, int]) -> list[list[int]]:
+            return native.shares((epoch, round, 0), self._shuffle, batch_size, drop_last, ranks)
+
+        def filled(batches: Iterable[list[int]]) -> list[list[int]]:
+            return [batch + [FILLER] * (batch_size - len(batch)) for batch in batches]
+
+        dealer = _trainers.accelerates_dealer()
+        is_shuffled = parts.fields.data["shuffle"] if self._shuffle is None else self._shuffle
+        # Accelerate fills the last batches with repeats. Only in evaluation does `gather_for_metrics` drop them again.
+        if is_shuffled and hasattr(dealer, "num_processes") and not dealer.split_batches:
+            of_ranks = [shares((rank, dealer.num_processes)) for rank in range(dealer.num_processes)]
+            return filled(batch for step in zip(*of_ranks, strict=False) for batch in step)
+        batches = shares(self._ranks.now() if dealer is None else (0, 1))
+        return filled(batches[:-1]) + batches[-1:]
 
     def _unseen(self, batches: Sequence[Sequence[int]]) -> list[int]:
         order = [index for batch in batches for index in batch]
+        if not self._skip:
+            return order
+        skip = self._skip * (1 if _trainers.accelerates_dealer() is None else self.num_replicas)
         samples = [place for place, index in enumerate(order) if index != FILLER]
-        return order[samples[self._skip] :] if self._skip < len(samples) else []
+        return order[samples[skip] :] if skip < len(samples) else []
 
     def __len__(self) -> int:
         return len(self._unseen(self._batches(self._epoch, 0)))

@@ -245,7 +245,7 @@ fn illumination(transform: &Transform) -> Carried<Step> {
 
 fn plasma(transform: &Transform, mut keys: Json) -> Carried<Step> {
     transform.get(&["plasma_size"]);
-    transform.note("the pattern is noise summed over scales, and not made by diamonds and squares");
+    transform.note("the pattern is noise summed over scales, not diamonds and squares, and has another mean");
     let roughness = transform.number(&["roughness"], 3.0)?;
     // Older releases add as much noise at every scale, whatever the roughness.
     keys["roughness"] = tidy(if transform.is_before(V2) { 1.0 } else { roughness });

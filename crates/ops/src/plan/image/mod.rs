@@ -151,8 +151,8 @@ pub struct Node {
     pub primitive: Primitive,
     /// It is made from floats of the user's, or has `nodata`.
     pub may_be_nan: bool,
-    /// A step has put NaN around it or into it.
-    pub is_filled_with_nan: bool,
+    /// It may have NaN that no `nodata` value stood for: from floats that were read, or from a fill.
+    pub has_own_nan: bool,
     /// The step that made it, when a plan is being explained.
     pub origin: OnceLock<String>,
 }
@@ -174,12 +174,13 @@ impl Image {
         primitive.for_each_input(|input| may_be_nan |= input.may_be_nan);
         may_be_nan |= matches!(&primitive, Primitive::Map(_, Map::Function(function)) if function.makes_nan());
         may_be_nan &= dtype == DType::F32;
-        let mut is_filled_with_nan = match &primitive {
+        let mut has_own_nan = match &primitive {
             Primitive::Fill(fill) | Primitive::Warp(_, Warp { fill, .. }) => fill.iter().any(|value| value.is_nan()),
+            Primitive::Input { .. } => dtype == DType::F32,
             _ => false,
         };
-        primitive.for_each_input(|input| is_filled_with_nan |= input.is_filled_with_nan);
-        Image(Arc::new(Node { shape, dtype, primitive, may_be_nan, is_filled_with_nan, origin: OnceLock::new() }))
+        primitive.for_each_input(|input| has_own_nan |= input.has_own_nan);
+        Image(Arc::new(Node { shape, dtype, primitive, may_be_nan, has_own_nan, origin: OnceLock::new() }))
     }
 
     /// The same for clones, and different for all other living images.
