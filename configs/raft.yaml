@@ -26,6 +26,8 @@ steps:
         - random crop: {size: [368, 768], if smaller: pad}
   - horizontal flip
   - vertical flip: {p: 0.1}
+  # Padding has no flow. The loss counts only the pixels where `valid` is 1.
+  - replace nan: {value: 0, into: valid, fields: flow}
 outputs:
   first: {layout: chw, dtype: float32}
   second: {layout: chw, dtype: float32}

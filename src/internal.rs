@@ -16,6 +16,7 @@ pub use crate::import::convert;
 pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
 pub use crate::loader::input::Input;
+pub use crate::loader::neighbours::count_open as count_open_loaders;
 use crate::loader::scenes::Scenes;
 pub use crate::loader::schedule::Position;
 pub use crate::loader::schedule::ranks::ranks;

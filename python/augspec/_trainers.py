@@ -78,3 +78,14 @@ def lightning_position() -> tuple[int, int] | None:
     if batches.is_last_batch:
         return epochs.processed + 1, 0
     return epochs.processed, batches.current.processed
+
+
+def hugging_faces_epoch() -> int | None:
+    """Resuming inside an epoch on several ranks, its Trainer wraps a sampler too deeply to tell it the epoch."""
+    for module, frame in _callers():
+        if not module.startswith(("torch.utils.data.", "accelerate.", "transformers.trainer")):
+            break
+        if frame.f_code.co_name == "get_batch_samples" and frame.f_back:
+            epoch: int | None = frame.f_back.f_locals.get("epoch")
+            return epoch
+    return None

@@ -46,6 +46,11 @@ fn ranks(rank: Option<usize>, world_size: Option<usize>) -> PyResult<(usize, usi
 }
 
 #[pyfunction]
+fn count_open_loaders() -> usize {
+    augspec::internal::count_open_loaders()
+}
+
+#[pyfunction]
 fn upgrade_layers(text: &str) -> [String; 2] {
     augspec::internal::upgrade_layers(text)
 }
@@ -69,7 +74,7 @@ mod _native {
 
     #[pymodule_export]
     use super::{
-        check_gradients, command,
+        check_gradients, command, count_open_loaders,
         gil::{finish_calls, forget_calls},
         loader::Loader,
         mean_metrics,

@@ -145,7 +145,9 @@ def hugging_face(folder, ranks):
     class Epochs(transformers.TrainerCallback):
         def on_epoch_begin(self, args, state, control, **_):
             if feed.kind not in KEYED:
-                feed.set_epoch(int(state.epoch))
+                # The Trainer saves and restores torch's generator itself.
+                with torch.random.fork_rng():
+                    feed.set_epoch(int(state.epoch))
 
     steps = -(-SAMPLES // (BATCH * ranks))
     for kind in FEEDS:

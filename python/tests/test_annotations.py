@@ -61,13 +61,18 @@ def test_poses_that_read_one_way(tails, inputs, expected, tmp_path):
     [
         (f"{WHOLE} .1 .2 0 0 0 0", [[10, 20, 0], [0, 0, 0]]),
         ("0 .3 .3 .4 .4 .2 .2 .9 .4 .3 .8", [[20, 20, 0.9], [40, 30, 0.8]]),
-        (f"{WHOLE} .1 .2 2\n{WHOLE} .1 .2 2 .3 .4 2", [[10, 20, 2], [0, 0, 0]]),
     ],
-    ids=["zeros", "confidences", "a short line"],
+    ids=["zeros", "confidences"],
 )
-def test_doubtful_poses_have_visibilities_and_a_warning(text, expected, tmp_path):
-    batch, (said,) = yolo(tmp_path, [text], POINTS)
-    assert batch["points"][0][0] == expected and "0.txt" in said and "`lines" in said
+def test_poses_that_read_two_ways_need_lines(text, expected, tmp_path):
+    with refused("0.txt.*`lines: poses` or `lines: poses without visibility`"):
+        yolo(tmp_path, [text], POINTS)
+    assert yolo(tmp_path, [text], POINTS, "lines: poses")[0]["points"][0][0] == expected
+
+
+def test_a_short_pose_is_refused(tmp_path):
+    with refused("0.txt.*line 2.*2 keypoints, and line 1 has 1"):
+        yolo(tmp_path, [f"{WHOLE} .1 .2 2\n{WHOLE} .1 .2 2 .3 .4 2"], POINTS)
 
 
 def test_one_broken_line_does_not_change_how_the_others_are_read(tmp_path):
@@ -76,23 +81,26 @@ def test_one_broken_line_does_not_change_how_the_others_are_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("files", "keys", "box", "warns"),
+    ("files", "keys", "box"),
     [
-        ([EITHER], "", [20, 40, 55, 60], True),
-        ([EITHER, f"{EITHER}\n{WHOLE}"], "", [20, 40, 55, 60], True),
-        ([EITHER], "lines: polygons", [20, 40, 55, 60], False),
-        ([EITHER], "lines: poses without visibility", [40, 30, 60, 70], False),
-        ([EITHER], "lines: poses", [40, 30, 60, 70], False),
-        ([EITHER, f"{EITHER} .5 .55"], "", [20, 40, 55, 60], False),
-        (["0 .1 .1 .9 .1 .9 .8 .1 .8"], "", [10, 10, 90, 80], False),
-        (["0 .5 .5 .2 .4 .45 .4 2"], "", [40, 30, 60, 70], False),
-        (["0 .5 .5 .2 .4 .45 .4 1 0 0 0", "0 .5 .5 .2 .4 .45 .4 2 .5 .5 2"], "", [40, 30, 60, 70], False),
+        ([EITHER], "lines: polygons", [20, 40, 55, 60]),
+        ([EITHER], "lines: poses without visibility", [40, 30, 60, 70]),
+        ([EITHER], "lines: poses", [40, 30, 60, 70]),
+        ([EITHER, f"{EITHER} .5 .55"], "", [20, 40, 55, 60]),
+        (["0 .1 .1 .9 .1 .9 .8 .1 .8"], "", [10, 10, 90, 80]),
+        (["0 .5 .5 .2 .4 .45 .4 2"], "", [40, 30, 60, 70]),
+        (["0 .5 .5 .2 .4 .45 .4 1 0 0 0", "0 .5 .5 .2 .4 .45 .4 2 .5 .5 2"], "", [40, 30, 60, 70]),
     ],
 )
-def test_long_lines_when_only_boxes_are_declared(files, keys, box, warns, tmp_path):
+def test_long_lines_when_only_boxes_are_declared(files, keys, box, tmp_path):
     batch, said = yolo(tmp_path, files, keys=keys)
-    assert batch["boxes"][0][0] == box
-    assert ["`lines: polygons`" in each for each in said] == [True] * warns
+    assert (batch["boxes"][0][0], said) == (box, [])
+
+
+@pytest.mark.parametrize("files", [[EITHER], [EITHER, f"{EITHER}\n{WHOLE}"]])
+def test_long_lines_that_read_two_ways_need_lines(files, tmp_path):
+    with refused("`lines: polygons`"):
+        yolo(tmp_path, files)
 
 
 def test_declared_masks_mean_polygons(tmp_path):
@@ -292,9 +300,9 @@ def test_an_object_without_keypoints_has_hidden_ones(tmp_path):
     assert batch["points"] == [[[[3, 2, 2], [5, 2, 1]], [[0, 0, 0], [0, 0, 0]]]]
 
 
-def test_coco_boxes_in_fractions_warn(tmp_path):
-    _, (said,) = coco(tmp_path, [{"bbox": [0.2, 0.1, 0.4, 0.3]}])
-    assert "pixels" in said
+def test_coco_boxes_in_fractions_are_refused(tmp_path):
+    with refused("COCO's are pixels"):
+        coco(tmp_path, [{"bbox": [0.2, 0.1, 0.4, 0.3]}])
 
 
 def test_a_picture_whose_objects_all_lack_keypoints(tmp_path):

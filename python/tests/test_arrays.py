@@ -146,13 +146,16 @@ print(next(iter(augspec.load(config).loader(sys.argv[1])))["x"].ravel().tolist()
 
 
 @pytest.mark.parametrize("count", [1, 50, 3000])
-def test_the_identity_in_saved_states(count, tmp_path):
+def test_the_identity_in_states_of_format_1(count, tmp_path):
     np.save(path := tmp_path / "a.npy", noise(count, 13, 11, 3))
     whole = path.read_bytes()
     step = -(-len(whole) // 256)
     pieces = b"".join(whole[at : at + min(step, 4096)] for at in range(0, len(whole), step))
     expected = hashlib.sha256(b"a.npy" + len(whole).to_bytes(8, "little") + pieces).hexdigest()[:32]
-    assert loader(path).state_dict()["dataset"] == expected
+    state = loader(path).state_dict() | {"version": 1}
+    loader(path).load_state_dict(state | {"dataset": expected})
+    with refused("dataset"):
+        loader(path).load_state_dict(state | {"dataset": expected[::-1]})
 
 
 @pytest.mark.parametrize("count", [-1, 0.5, np.nan])

@@ -193,8 +193,8 @@ def test_each_geotiff_names_its_own_nodata(tmp_path, data):
     found = pipeline.statistics(tmp_path)["image"]
     np.testing.assert_allclose(found["mean"], np.nanmean(with_holes("f4", np.nan), (0, 1)), rtol=1e-5)
     geotiff(tmp_path / "c.tif", with_holes("u2", 0), None)
-    with pytest.warns(augspec.DataWarning, match=r"c\.tif has no GDAL_NODATA"):
-        list(pipeline.loader(tmp_path))
+    (batch,) = pipeline.loader(tmp_path)
+    assert np.array_equal(batch["image"][2, :, ::-1], with_holes("u2", 0))
 
 
 def test_windows_are_stitched_into_the_original(tmp_path):

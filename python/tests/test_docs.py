@@ -28,6 +28,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_blocks(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     photos(tmp_path / "photos/cat", 3, "jpg", (240, 320)), photos(tmp_path / "photos/dog", 3, "jpg", (300, 260))
     (tmp_path / "configs").symlink_to(CONFIGS)

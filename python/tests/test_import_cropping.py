@@ -41,7 +41,7 @@ def test_files_are_layered_over_what_they_inherit(tmp_path):
 )
 def test_masking_blanks_whole_cells_of_src(tmp_path, fewest, most, counts):
     masking = {"name": "grid", "size": 3, "min": fewest, "max": most, "mask value": -0.5}
-    done = augspec.load(imported(tmp_path, training(masking=masking))).batch(
+    done = augspec.load(imported(tmp_path, training(masking=masking), {"dataset": {"toGrayscale": False}})).batch(
         image=WHITE.repeat(8, 0), epoch=0, index=range(128)
     )
     assert np.allclose(done["dest"], 1) and set(done["src"].round(4).ravel()) == {-0.5, 1}

@@ -189,7 +189,7 @@ except ValueError as error:
 """
 
 
-def capped(config, source=""):
+def first_batch(config, source=""):
     return python(CAPPED, config, source, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
 
 
@@ -197,7 +197,7 @@ def huge_tiff(path, side):
     """Its tiles are left out of the file."""
     tifffile.imwrite(
         path,
-        (None for _ in range((-(-side // 1024)) ** 2)),
+        (b"" for _ in range((-(-side // 1024)) ** 2)),
         shape=(side, side, 3),
         dtype="u1",
         tile=(1024, 1024),
@@ -207,8 +207,8 @@ def huge_tiff(path, side):
 
 
 def test_counts_are_checked_before_memory_is_taken(tmp_path):
-    assert capped("{steps: [], data: {limit: 100, shuffle: true}}") == "32 1\n"
-    assert "to keep 1000000000000 samples in order" in capped("{steps: []}")
+    assert first_batch("{steps: [], data: {limit: 100, shuffle: true}}") == "32 1\n"
+    assert "to keep 1000000000000 samples in order" in first_batch("{steps: []}")
 
     rows = pa.table({"image": [encoded(noise(2, 2, 3))] * 1000})
     pq.write_table(rows, tmp_path / "a.parquet")
@@ -217,18 +217,18 @@ def test_counts_are_checked_before_memory_is_taken(tmp_path):
     # Thrift's spellings of 1,000 and of 4,000,000,000.
     footer = file[start:-8].replace(b"\x16\xd0\x0f", b"\x16\x80\xa0\xd9\xe6\x1d")
     save(tmp_path / "a.parquet", file[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
-    assert "to keep 4000000000 samples in order" in capped("{steps: []}", tmp_path / "a.parquet")
+    assert "to keep 4000000000 samples in order" in first_batch("{steps: []}", tmp_path / "a.parquet")
 
     huge_tiff(save(tmp_path / "scenes/sea/a.tif", b""), 20000)
     windows = "{steps: [], data: {labels: folders, weights: balanced, windows: {size: 64, stride: 1}}}"
-    assert "`windows`: to keep" in capped(windows, tmp_path / "scenes")
+    assert "`windows`: to keep" in first_batch(windows, tmp_path / "scenes")
 
     steps = ", ".join(["gamma: {gamma: $x}"] * 256)
     line = "variables: {x: {by epoch: {0: 1.0, 9999: 2.0}, between: linear}}"
-    assert "256 steps in each of 9999" in capped(f"{line}\nsteps: [{steps}]")
+    assert "256 steps in each of 9999" in first_batch(f"{line}\nsteps: [{steps}]")
 
     save(tmp_path / "a.csv", 'image,label\na.png,"[' + "0," * 50_000_000 + '0]"')
-    assert "to hold its values" in capped(f"{{inputs: {{{LABELLED}}}, steps: []}}", tmp_path / "a.csv")
+    assert "to hold its values" in first_batch(f"{{inputs: {{{LABELLED}}}, steps: []}}", tmp_path / "a.csv")
 
 
 def test_a_picture_past_the_limit_is_previewed_and_measured(tmp_path):

@@ -102,7 +102,7 @@ def test_a_state_fits_only_its_own_run(tmp_path):
         with refused(reason):
             other.load_state_dict(state)
     with refused("upgrade"):
-        loader(tmp_path).load_state_dict(state | {"version": 2})
+        loader(tmp_path).load_state_dict(state | {"version": 3})
     with refused("dataset"):
         loader(photos(tmp_path, 5)).load_state_dict(state)
 
@@ -271,7 +271,10 @@ def test_statistics_and_the_steps_that_they_give(tmp_path):
         "image: {kind: image, channels: 2, dtype: uint16}",
     )
     np.save(path := tmp_path / "a.npy", images)
-    found, values = load("invert", inputs).statistics(path, percentiles=[0.1, 50, 99.9])["image"], images.reshape(-1, 2)
+    found, values = (
+        load("normalize: {mean: 9, std: 2}", inputs).statistics(path, percentiles=[0.1, 50, 99.9])["image"],
+        images.reshape(-1, 2),
+    )
     assert np.allclose(
         [found[key] for key in ("mean", "std", "min", "max")],
         [values.mean(0), values.std(0), values.min(0), values.max(0)],

@@ -1,6 +1,5 @@
 """Boxes at the edges of the picture, in mirrors and in folds."""
 
-import augspec
 import numpy as np
 import pytest
 from helpers import GREY, load, noise, refused
@@ -23,15 +22,13 @@ def test_a_box_that_overhangs_can_be_clipped():
         clipping(image=BLANK, boxes=[[np.nan, 1, 2, 3]], ids=[1])
 
 
-def test_a_mirrored_border_copies_boxes_or_warns():
+def test_a_mirrored_border_copies_boxes():
     def padded(key):
         pipeline = load("pad: {padding: [5, 0, 0, 0], border: mirror}", f"{GREY}, boxes: {{kind: boxes{key}}}")
         return pipeline(image=BLANK, boxes=[[1, 4, 3, 6]])["boxes"].tolist()
 
-    with pytest.warns(augspec.ConfigWarning, match="mirrored: copy"):
-        assert padded("") == [[6, 4, 8, 6]]
     assert padded(", mirrored: ignore") == [[6, 4, 8, 6]]
-    assert padded(", mirrored: copy") == [[6, 4, 8, 6], [3, 4, 5, 6]]
+    assert padded("") == padded(", mirrored: copy") == [[6, 4, 8, 6], [3, 4, 5, 6]]
 
 
 @pytest.mark.parametrize(

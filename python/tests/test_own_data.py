@@ -133,6 +133,7 @@ def test_class_names(paths):
             list(classifier("classes: [cat, dog]").loader(data))
         with refused("`data.classes`"):
             list(classifier().loader(data))
+    del loader
     numbered = Made(lambda i: (paths[i], LABELS[i]))
     numbered.classes = NAMES
     for data in (list(zip(paths, names, strict=True)), numbered, FORMS["Hugging Face bytes"](paths)):

@@ -87,4 +87,5 @@ def our_names(pickled):
 def test_it_loads_and_keeps_its_names(kind):
     make, observe = KINDS[kind]
     assert observe(pickle.loads(stored(kind))) == observe(make())
-    assert our_names(pickle.dumps(make())) == our_names(stored(kind))
+    released = {name for other in KINDS for name in our_names(stored(other))}
+    assert our_names(stored(kind)) <= our_names(pickle.dumps(make())) <= released

@@ -254,7 +254,8 @@ def test_sparse_tiles_are_zeros_or_nodata(dtype, nodata, compression):
     tile = array[:, 16:].tobytes()
     tags = {BITS: 8 * array.itemsize, FORMAT: "uif".index(dtype[0]) + 1, COMPRESSION: compression, 322: 16, 323: 16}
     tags |= {42113: nodata.encode() + b"\0"} if nodata else {}
-    assert_stored(by_hand([b"", imagecodecs.zlib_encode(tile) if compression == 8 else tile], array.shape, tags), array)
+    file = by_hand([b"", imagecodecs.zlib_encode(tile) if compression == 8 else tile], array.shape, tags)
+    assert_stored(file, array, nodata="ignore")
 
 
 def flat(value, size=8):
@@ -269,9 +270,13 @@ def read_anew(file, keys):
     return pixel, ["pages" in str(warning.message) for warning in caught]
 
 
-def test_three_pages_are_three_channels():
+def test_three_pages_are_three_channels_where_file_or_config_says_so():
     file = written(flat(5), flat(15), flat(25))
-    assert read_anew(file, "kind: image") == ([5, 15, 25], [])
+    assert read_anew(file, "kind: image") == ([5, 5, 5], [True])
+    assert read_anew(written(np.stack([flat(5), flat(15), flat(25)])[None], metadata={}), "kind: image") == (
+        [5, 15, 25],
+        [],
+    )
     assert read_anew(file, "kind: map, channels: 3, pages: channels") == ([5, 15, 25], [])
     assert read_anew(file, "kind: image, pages: first") == ([5, 5, 5], [])
 
@@ -290,7 +295,8 @@ def test_overviews_thumbnails_and_masks_are_no_pages():
     overview, mask = (flat(1, 4), {"subfiletype": 1}), (flat(1) > 0, {"subfiletype": 4, "photometric": "mask"})
     assert read_anew(written(flat(5), overview, mask), "kind: image") == ([5, 5, 5], [])
     assert read_anew(written(flat(5), flat(1, 4), flat(1, 2)), "kind: image") == ([5, 5, 5], [])
-    assert read_anew(written(overview, flat(5), mask, flat(15), overview, flat(25)), "kind: image") == ([5, 15, 25], [])
+    mixed = written(overview, flat(5), mask, flat(15), overview, flat(25))
+    assert read_anew(mixed, "kind: image, pages: channels") == ([5, 15, 25], [])
     assert read_anew(written(overview), "kind: mask") == ([1], [])
 
 

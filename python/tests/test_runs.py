@@ -30,7 +30,7 @@ def test_the_manifest_and_the_trace(run, tmp_path):
     manifest = json.loads((tmp_path / "out/manifest.json").read_text())
     pipeline = augspec.load(manifest["config"])
     assert (manifest["version"], manifest["augspec"], manifest["seed"], manifest["fingerprint"]) == (
-        1,
+        2,
         augspec.__version__,
         3,
         pipeline.fingerprint,

@@ -89,7 +89,7 @@ def test_repeats_have_their_own_draws(tmp_path):
 
 
 def test_a_shuffle_buffer_reads_nearly_in_order(classes):
-    order = column(loader(classes, "shuffle buffer: 4"))
+    order = column(loader(classes, "shuffle buffer: 4, shard size: 24"))
     assert sorted(order) == list(range(24)) != order and all(index < turn + 4 for turn, index in enumerate(order))
 
 

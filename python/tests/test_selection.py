@@ -45,6 +45,38 @@ def members(data, source, inputs=NUMBERED):
     return sorted(numbers_of(load("", inputs, f"data: {{{data}}}").loader(source)))
 
 
+def test_names_start_below_the_only_subfolder(paths, tmp_path):
+    split = "split: [80%, 100%]"
+    assert members(split, tmp_path) == members(split, tmp_path / "photos") == members(split, paths)
+
+
+@pytest.mark.parametrize(
+    "other", ["split: {part: [80%, 100%], stratify: label}", "split: {folds: 5, fold: 4, by: row}"]
+)
+def test_splits_that_are_meant_apart_and_meet_are_refused(other, paths, tmp_path):
+    def opened(data):
+        return load("", NUMBERED, f"data: {{labels: folders, {data}}}").loader(tmp_path / "photos")
+
+    training = opened("split: [0%, 80%]")
+    with refused("shares .* samples with that of the open loader"):
+        opened(other)
+    assert (training.samples, opened("split: [80%, 100%]").samples, opened("split: [70%, 100%]").samples) == (
+        120,
+        30,
+        45,
+    )
+
+
+def test_a_loader_that_only_garbage_holds_is_not_open(paths, tmp_path):
+    pipeline = load("", NUMBERED, "data: {labels: folders}")
+    cycle = [pipeline.loader(tmp_path / "photos")]
+    cycle.append(cycle)
+    del cycle
+    for name in "cat", "fox":
+        save(tmp_path / "fewer" / name / "a.png", numbered(0))
+    assert pipeline.loader(tmp_path / "fewer").classes == ["cat", "fox"]
+
+
 def test_a_sample_has_one_name_however_it_is_listed(paths, tmp_path, monkeypatch):
     split = "split: [80%, 100%]"
     wanted = members(split, tmp_path / "photos")

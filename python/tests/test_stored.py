@@ -11,6 +11,8 @@ from golden import STORED, golden_lines, observe
 from helpers import as_bytes, cli, files_of, refused
 
 RELEASES = sorted(STORED.iterdir())
+# The changelog's upgrade step for each stored config whose values were corrected, by its fingerprint.
+UPGRADES = {"f78e184a0df11e97b0935e933cf557e7": ("nodata: tag", "nodata: ignore")}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -31,6 +33,8 @@ def test_draws_and_values(golden):
         golden["fingerprint"],
         list(golden["outputs"]),
     )
+    if upgrade := UPGRADES.get(golden["fingerprint"]):
+        now = observe(golden["config"].replace(*upgrade))
     for name, then in golden["outputs"].items():
         size, dtype = max(1, np.abs(then["values"]).max()), then["type"].split()[0]
         allowed = {"float32": 2e-4 * size, "float16": 1e-3 * size}.get(dtype, int(name == "image"))

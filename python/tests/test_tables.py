@@ -99,7 +99,7 @@ def test_a_pattern_adds_a_folder_and_an_extension_to_a_cell(root, expected):
     with refused("line 2.*`{path: id, pattern: images/\\*.jpg}` in `data.source.image`"):
         batches(table, "source: {image: id}, limit: 1")
     with refused("`pattern` in `data.source.image` is for tables"):
-        batches(root, "source: {image: {path: photos, pattern: a/*}, label: photos}")
+        batches(root / "photos", "source: {image: {path: ., pattern: a/*}, label: .}")
     with refused("put whole paths in `id`"):
         batches({"id": NAMES, "label": LABELS}, source)
     with pytest.raises(augspec.ConfigError, match="no place for the cell"):
@@ -250,7 +250,7 @@ def test_a_table_as_people_save_it(root, expected, change):
         ("image,labels\nA,1", r"no column `label`, only `image`, `labels`.*`data.source.label: labels`"),
         ("image,label,label\nA,1,2", "two columns are called `label`"),
         ('image;label\nA;"0,5"', r"line 2: `label`: `0,5` is no number"),
-        ("image,label\r\n\r\nA,1\r\nA,N/A", r"line 4: `label`: `N/A` is no number"),
+        ("image,label\r\n\r\nA,1\r\nA,N/A", r"line 4: `label`: a value is missing"),
         ("image,label\n\n\nA,1\n\nA,", r"line 6: `label`: the sample has no `label`"),
         ("image,label\nA,0,5", "line 2: it has 3 cells, and the header 2"),
         ('image,label\nA,"cat\nA,dog\n', "line 2 opens a quote"),

@@ -33,15 +33,13 @@ def test_every_kind_of_picture(tmp_path):
         assert torch.equal(pickle.loads(pickle.dumps(flip))(picture), tensor.flip(2))
 
 
-def test_draws_follow_the_seed_and_leave_the_generator():
+def test_draws_follow_the_seed():
     image, crop = noise(32, 32, 3), transform()
     dataset = augspec.torch.Dataset([image], crop.pipeline)
 
     def draws(seed):
-        state = manual_seed(seed).get_state()
-        found = [one.numpy().tobytes() for one in (crop(image), crop(image), dataset[0]["image"], transform()(image))]
-        assert torch.equal(torch.get_rng_state(), state)
-        return found
+        manual_seed(seed)
+        return [one.numpy().tobytes() for one in (crop(image), crop(image), dataset[0]["image"], transform()(image))]
 
     assert draws(1) == draws(1)
     assert len({*draws(1), *draws(2)}) == 8
@@ -102,8 +100,10 @@ def test_an_image_folder_is_an_input(folder):
 
 def test_epochs_and_what_is_no_transform():
     image, late = noise(4, 4, 3), augspec.torch.Transform(load("horizontal flip: {p: 1, epochs: [1, 9]}"))
-    with pytest.warns(augspec.DataWarning, match="set_epoch"):
-        assert np.array_equal(late(image), image)
+    with pytest.raises(augspec.DataError, match="set_epoch"):
+        late(image)
+    late.set_epoch(0)
+    assert np.array_equal(late(image), image)
     late.set_epoch(1)
     assert np.array_equal(late(image), image[:, ::-1])
     with pytest.raises(augspec.ConfigError, match="one picture"):

@@ -96,7 +96,7 @@ def test_overrides_and_unused_variables(tmp_path):
     changed = using("resize: {size: $long side}", "long side: 8", overrides=["variables.long_side=5"])
     assert changed(image=IMAGE)["image"].shape == (5, 5, 3)
     assert using("resize: {size: $size}", SIZES, overrides={"variables.size": 6})(image=IMAGE)["image"].shape[0] == 6
-    with pytest.warns(augspec.ConfigWarning, match="no step uses the variable `strenght`"):
+    with pytest.warns(augspec.ConfigWarning, match="nothing uses the variable `strenght`"):
         augspec.load(CONFIGS / "simclr.yaml", {"variables.strenght": 1})
     config = save(tmp_path / "a.yaml", "steps: [resize: {size: 8, id: fit}]")
     cli("preview", config, "--vary", "steps.fit.size=[8,16],32", "--output", tmp_path / "a.html")
@@ -110,3 +110,17 @@ def test_min_and_max_keep_a_short_training_valid():
         pipeline = augspec.load(CONFIGS / "yolo.yaml", {"variables.epochs": epochs})
         written = augspec.load(CONFIGS / "yolo.yaml", {"steps.mosaic.epochs": [0, last]})
         assert pipeline.fingerprint == written.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [
+        ("gamma: {p: $(min(e, 1))}", "in quotes"),
+        ("gamma: {gamma: [1, $(max(e, 2))]}", "in quotes"),
+        ("gamma: {p: $e, 5}", "the comma before this ends the value"),
+        ("gamma: {p: $e, id: a,1}", "the comma before this ends the value"),
+    ],
+)
+def test_a_value_that_a_comma_cuts_is_refused(step, said):
+    with pytest.raises(augspec.ConfigError, match=said):
+        augspec.load(f"variables: {{e: 0.5}}\nsteps: [{step}]")

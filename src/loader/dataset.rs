@@ -23,10 +23,12 @@ use std::sync::{Arc, OnceLock};
 pub struct Dataset {
     pub pipeline: Pipeline,
     pub source: Arc<dyn SampleSource>,
+    /// Empty for a source that is no file.
+    pub input: PathBuf,
     /// The folder that the names of files start from.
     pub root: PathBuf,
     /// The source's numbers of the selected samples, rising.
-    numbers: Vec<usize>,
+    pub numbers: Vec<usize>,
     len: usize,
     /// The file of `only`, from `root`.
     list: Option<PathBuf>,
@@ -70,6 +72,7 @@ impl Dataset {
         limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
         let mut dataset = Dataset {
+            input: path.to_path_buf(),
             len,
             list,
             windows,

@@ -7,7 +7,7 @@ pub mod dataset;
 pub mod input;
 pub mod maker;
 mod metadata;
-mod neighbours;
+pub mod neighbours;
 mod prefetch;
 pub mod scenes;
 pub mod schedule;

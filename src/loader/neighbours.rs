@@ -2,6 +2,7 @@
 
 use super::dataset::Dataset;
 use crate::array::Fault;
+use crate::graph::counted;
 use crate::sources::classes::found::check_agreement;
 use std::sync::{Arc, Mutex, Weak};
 
@@ -36,14 +37,54 @@ fn shuffling(dataset: &Dataset) -> Option<(u64, usize)> {
     (config.data.shuffle || config.data.shuffle_buffer.is_some()).then_some((config.seed, dataset.len()))
 }
 
+/// The same input, read the same way.
+fn share_input(one: &Dataset, other: &Dataset) -> bool {
+    let [own, others] = [one, other].map(|dataset| std::path::absolute(&dataset.input).ok());
+    own.is_some() && own == others && one.pipeline.config().data.source == other.pipeline.config().data.source
+}
+
+/// Their splits ask for parts that do not meet.
+fn are_meant_apart(one: &Dataset, other: &Dataset) -> bool {
+    const PLACES: usize = 10_000;
+    let [Some(one), Some(other)] = [one, other].map(|dataset| dataset.pipeline.config().data.split.as_ref()) else {
+        return false;
+    };
+    let [one, other] = [one, other].map(|split| split.options());
+    !(0..PLACES).any(|place| one.takes(place, PLACES) && other.takes(place, PLACES))
+}
+
+/// A split's borders move with the samples that it is given, and its order with `by` and `stratify`.
+fn check_splits(dataset: &Dataset, other: &Dataset) -> Result<(), Fault> {
+    let is_same_data = share_input(dataset, other) && dataset.source.len() == other.source.len();
+    if !(is_same_data && are_meant_apart(dataset, other)) {
+        return Ok(());
+    }
+    match dataset.numbers.iter().filter(|number| other.numbers.binary_search(number).is_ok()).count() {
+        0 => Ok(()),
+        shared => Err(Fault::mismatch(format!(
+            "its split shares {} with that of {}; give both the same `only`, `where` and `missing`, and the same \
+             `by` and `stratify` in `data.split`",
+            counted(shared, "sample"),
+            description(other)
+        ))),
+    }
+}
+
+pub fn count_open() -> usize {
+    with_open(|open| open.iter().filter(|dataset| dataset.strong_count() > 0).count())
+}
+
 /// Holds a dataset to the open ones, and then counts it among them.
 pub fn join(dataset: &Arc<Dataset>) -> Result<(), Fault> {
     let others: Vec<Arc<Dataset>> = with_open(|open| open.iter().filter_map(Weak::upgrade).collect());
     for other in others.iter().filter(|other| has_labels(other) && has_labels(dataset)) {
-        if numbers_its_own_classes(dataset) || numbers_its_own_classes(other) {
+        // A notebook opens a folder again that has changed, while the earlier loader still lives.
+        let is_opened_again = share_input(dataset, other) && dataset.source.len() != other.source.len();
+        if (numbers_its_own_classes(dataset) || numbers_its_own_classes(other)) && !is_opened_again {
             check_agreement(dataset.classes(), other.classes(), description(other))?;
         }
     }
+    others.iter().try_for_each(|other| check_splits(dataset, other))?;
     let is_other_data = |other: &Dataset| {
         let [own, others] = [dataset.as_ref(), other].map(|one| std::path::absolute(one.root.join(one.name(0))).ok());
         own != others || dataset.identity() != other.identity()

@@ -67,20 +67,22 @@ pub struct Earlier {
     classes_were_auto: bool,
     had_ranges: bool,
     had_mirrored: bool,
+    had_lines: bool,
 }
 
 impl Earlier {
     /// One without classes comes first, since a config that has none fits the others too.
     pub fn all() -> impl Iterator<Item = Earlier> {
-        let with = |had_ranges, had_mirrored| {
+        let with = |[had_ranges, had_mirrored, had_lines]: [bool; 3]| {
             [(false, false), (true, false), (true, true)].map(|(had_classes, classes_were_auto)| Earlier {
                 had_classes,
                 classes_were_auto,
                 had_ranges,
                 had_mirrored,
+                had_lines,
             })
         };
-        [with(true, true), with(true, false), with(false, true), with(false, false)].into_iter().flatten()
+        (0..8).flat_map(move |lacks: u8| with([1, 2, 4].map(|bit| lacks & bit == 0)))
     }
 
     /// Takes the restoring keys out of a resolved config.
@@ -90,6 +92,11 @@ impl Earlier {
             data["split"] = data["split"]["part"].take();
         }
         ["sample per", "shard size", "integer labels"].iter().for_each(|key| data[key] = Json::Null);
+        let sources = data["source"].as_object_mut().into_iter().flat_map(|sources| sources.values_mut());
+        sources
+            .filter_map(|source| source.get_mut("lines"))
+            .filter(|_| !self.had_lines)
+            .for_each(|lines| _ = lines.take());
         if !self.had_classes || self.classes_were_auto {
             data["classes"] = self.classes_were_auto.then_some("auto").into();
         }

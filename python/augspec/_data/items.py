@@ -112,7 +112,7 @@ class Items(Source):
         def of_leaf(leaf: Any) -> Any:
             if hugging_face.is_dataset(leaf):
                 return hugging_face.column_values(leaf, column)
-            values = _told(leaf, attribute) if attribute == "targets" else getattr(leaf, attribute, None)
+            values: Any = _told(leaf, attribute) if attribute == "targets" else getattr(leaf, attribute, None)
             values = values.tolist() if hasattr(values, "tolist") else values
             return values if isinstance(values, Sized) and not isinstance(values, (str, Mapping)) else None
 

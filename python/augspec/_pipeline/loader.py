@@ -1,5 +1,6 @@
 """Batches from a dataset, epoch after epoch."""
 
+import gc
 import json
 import warnings
 from collections.abc import Iterator, Mapping
@@ -7,13 +8,27 @@ from typing import Any
 
 from .. import _trainers
 from .._data import Input, as_input
-from .._errors import DataWarning
+from .._errors import DataError, DataWarning
 from .._native import Loader as NativeLoader
+from .._native import count_open_loaders
 from .._ranks import Ranks
 from .._values import config_text, count, optional_count
 
 # The epoch, the round in it, and the batch in that.
 Position = tuple[int, int, int]
+
+
+def open_native(pipeline: Any, *arguments: Any) -> NativeLoader:
+    """A loader is held to the other open ones. One that only a cycle of garbage keeps alive must not count."""
+    try:
+        opened: NativeLoader = pipeline._native.loader(*arguments)
+    except DataError:
+        before = count_open_loaders()
+        gc.collect()
+        if count_open_loaders() == before:
+            raise
+        opened = pipeline._native.loader(*arguments)
+    return opened
 
 
 class LoaderSampler:
@@ -68,8 +83,13 @@ class Loader:
         self._source = as_input(pipeline._native, input)
         # Such a step must run only while the training loop waits, or each would take the other's random numbers.
         ahead = 0 if any(step._seeds_globally for step in pipeline._steps) else self._options["prefetch"]
-        self._opened: NativeLoader = pipeline._native.loader(
-            self._source, self._options["batch_size"], self._sharded_as, ahead, restart is None or bool(restart)
+        self._opened = open_native(
+            pipeline,
+            self._source,
+            self._options["batch_size"],
+            self._sharded_as,
+            ahead,
+            restart is None or bool(restart),
         )
         self._reported = 0
         self._was_loaded = False

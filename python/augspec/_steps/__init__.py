@@ -102,8 +102,9 @@ class Step:
 
     def _plain(self, name: str, value: Any, arrays: list[NDArray[Any]]) -> NDArray[Any]:
         """NumPy widens floats at every turn, so any float stands for the field's."""
-        array = text_array(value) if isinstance(value, str) else plain_array(name, value)
         given = dict(zip(self._reads, arrays, strict=True)).get(name)
+        is_text = isinstance(given, str) or self._returns.get(name, {}).get("kind") == "text"
+        array = text_array(value) if isinstance(value, str) and is_text else plain_array(name, value)
         wanted = self._returns.get(name, {}).get("dtype") or getattr(given, "dtype", "float32")
         return array.astype(wanted, copy=False) if array.dtype.kind == np.dtype(wanted).kind == "f" else array
 

@@ -13,6 +13,7 @@ from .._data.fields import LABEL, Fields, roots
 from .._data.items import Items
 from .._errors import DataError, DataWarning
 from .._pipeline import Pipeline, load
+from .._pipeline.loader import open_native
 from .._ranks import Ranks
 from .._values import count
 from ._common import Unkeyed, next_seed, tensors
@@ -84,7 +85,7 @@ class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
                 # The label would pass through with its old number.
                 pipeline = load(pipeline, {"data.labels": "folders"}) if LABEL in self.fields else pipeline
             parts = _Parts(pipeline, self.dataset, self.fields)
-            self._opened = parts, pipeline._native.loader(parts, 1, (0, 1), 0, True)
+            self._opened = parts, open_native(pipeline, parts, 1, (0, 1), 0, True)
         return self._opened
 
     @property
@@ -210,8 +211,8 @@ class Sampler(torch.utils.data.DistributedSampler[tuple[int, int]]):
         return len(self._unseen(self._batches(self._epoch, 0)))
 
     # A generator, because a DataLoader starts more iterators than it reads.
-    def __iter__(self) -> Iterator[tuple[int, int]]:  # type: ignore[override]
-        epoch, done = _trainers.lightning_position() or (self._epoch, 0)
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        epoch, done = _trainers.lightning_position() or (_trainers.hugging_faces_epoch() or self._epoch, 0)
         batches = self._batches(epoch, 0)
         round, done = divmod(done, len(batches) or 1)
         order = self._unseen((self._batches(epoch, round) if round else batches)[done:])

@@ -82,7 +82,7 @@ class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[m
     # What trainers ask a DataLoader.
     collate_fn = staticmethod(_as_it_is)
     drop_last = False
-    generator = multiprocessing_context = prefetch_factor = worker_init_fn = None  # type: ignore[assignment]
+    generator = multiprocessing_context = prefetch_factor = worker_init_fn = None
     persistent_workers = pin_memory = False
     timeout = 0
     # It is shared among the ranks already, so Accelerate must leave it as it is.
@@ -95,6 +95,8 @@ class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[m
             pipeline, input, options = original[0].pipeline, original[0]._input, original[0]._options
         loader.Loader.__init__(self, pipeline, input, **options)
         self.dataset = _Samples(self)
+        # Lightning expects to have noted this argument of every DataLoader that a hook made.
+        vars(self)["__dataset"] = self.dataset
 
     @property
     def sampler(self) -> _Sampler:  # type: ignore[override]

@@ -27,6 +27,7 @@ def case(name, by, steps, expected, source="rgb", within=2e-4, mask=False, **jud
     image = INPUTS[source]
     fields = {"image": source} | ({"mask": "ids"} if mask else {})
     inputs = {"image": {"kind": "image", "channels": image.shape[2], "dtype": image.dtype.name}}
+    inputs["image"] |= {"range": [0, 65535]} if image.dtype == np.uint16 else {}
     inputs |= {"mask": {"kind": "mask", "dtype": "uint16", "fill": 0}} if mask else {}
     outputs = {} if "cropping" in steps else {"image": {"dtype": "float32"}}
     config = {"inputs": inputs, "steps": yaml.safe_load(f"[{steps}]"), "outputs": outputs}

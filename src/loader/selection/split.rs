@@ -118,8 +118,7 @@ pub fn apply(
         let column = column(pipeline, source, name, "data.split.stratify")?;
         stratify(&mut groups, |number| hash_cell(&column.cells[number]));
     }
-    let range = split.range(groups.len());
-    let chosen = groups.iter().enumerate().filter(|(place, _)| range.contains(place) != split.except.is_some());
+    let chosen = groups.iter().enumerate().filter(|(place, _)| split.takes(*place, groups.len()));
     let mut chosen: Vec<usize> = chosen.flat_map(|(_, group)| group.iter().map(|&(_, number)| number)).collect();
     if chosen.is_empty() {
         let mut all = counted(numbers.len(), "sample");

@@ -128,8 +128,13 @@ impl SplitOptions {
         Some([start?, end?])
     }
 
+    /// Whether it keeps this place of an order of this length.
+    pub fn takes(&self, place: usize, len: usize) -> bool {
+        self.range(len).contains(&place) != self.except.is_some()
+    }
+
     /// Where the part or the fold lies in an order of this length. With `except`, the rest is used.
-    pub fn range(&self, len: usize) -> std::ops::Range<usize> {
+    fn range(&self, len: usize) -> std::ops::Range<usize> {
         let [start, end] = match (self.percents(), self.folds, self.fold.or(self.except)) {
             (Some(percents), ..) => percents.map(|percent| (len as f64 * percent / 100.0).round() as usize),
             (_, Some(folds), Some(fold)) => [fold, fold + 1].map(|edge| (len * edge + folds / 2) / folds),

@@ -34,7 +34,7 @@ pub struct SourceOptions {
     pub format: Option<LabelFormat>,
     /// What happens to a sample that has no file here.
     pub missing: Missing,
-    /// For `yolo`, what every line holds. Default: what the numbers show, with a warning if they read either way.
+    /// For `yolo`, what every line holds. Default: what the numbers show, and an error if they read either way.
     pub lines: Option<Lines>,
     /// What happens to COCO's crowds, and to the difficult objects of VOC and DOTA. Default: drop, for those two with
     /// a warning.

@@ -88,7 +88,12 @@ impl<'a> Validator<'a> {
         }
         let takes_variables = matches!(self.path.0.first(), Some(Key::Name(key)) if SECTIONS.contains(&key.as_str()));
         if takes_variables && tree.text().is_some_and(is_reference) {
-            if self.allows_variables {
+            let text = tree.text().unwrap_or_default();
+            if text.starts_with("$(") && text.matches('(').count() > text.matches(')').count() {
+                let fix = "close each; inside `{…}` or `[…]`, put an expression that has a comma in quotes";
+                self.report.error("type", tree.span, "this expression leaves a bracket open", fix);
+                return false;
+            } else if self.allows_variables {
                 return true;
             } else if !is_free_text(schema) {
                 let fix = "add `variables` at the top of the config, and the variable in it";
@@ -248,6 +253,9 @@ impl<'a> Validator<'a> {
             self.error(entry.span, "the comma before this ends the value", fix);
         } else if cut_short.and_then(Tree::text).is_none() {
             self.unknown_key(entry, schema, noun);
+        } else if self.report.errors == 0 {
+            // Otherwise the text before has been refused, which tells more.
+            self.error(entry.span, "the comma before this ends the value", "put the whole value in quotes");
         }
         None
     }

@@ -20,14 +20,18 @@ fn parts(path: &str) -> Vec<&str> {
 /// Each path from the deepest folder that holds them all. Relative ones start at the working folder.
 pub fn below_shared_folder(paths: &[String]) -> Vec<Vec<u8>> {
     let here = std::env::current_dir().unwrap_or_default();
-    let paths: Vec<String> = paths.iter().map(|path| parts(&here.join(path).to_string_lossy()).join("/")).collect();
-    let mut shared = paths.first().map_or("", String::as_str);
-    for path in &paths {
-        while !shared.is_empty() && !path.strip_prefix(shared).is_some_and(|rest| rest.starts_with('/')) {
-            shared = shared.rsplit_once('/').map_or("", |(folder, _)| folder);
-        }
-    }
-    paths.iter().map(|path| path[shared.len()..].trim_start_matches('/').into()).collect()
+    let whole = |path: &String| parts(&here.join(path).to_string_lossy()).join("/").into_bytes();
+    without_shared_folders(paths.iter().map(whole).collect())
+}
+
+/// Takes off the folders that all the paths start with.
+pub fn without_shared_folders(mut paths: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+    let first = paths.first().cloned().unwrap_or_default();
+    let alike = |path: &Vec<u8>| path.iter().zip(&first).take_while(|(a, b)| a == b).count();
+    let shared = &first[..paths.iter().map(alike).min().unwrap_or(0)];
+    let folders = shared.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+    paths.iter_mut().for_each(|path| _ = path.drain(..folders));
+    paths
 }
 
 /// Whether samples with one name show one picture. A name that is stored beside a picture's bytes may be any word.

@@ -61,9 +61,7 @@ fn image(root: &Json) -> Json {
             image["dtype"] = "float32".into();
         } else if white > 256.0 {
             image["dtype"] = "uint16".into();
-            if white < 65535.0 {
-                image["range"] = json!([0, tidy(white)]);
-            }
+            image["range"] = json!([0, tidy(white.min(65535.0))]);
         }
     }
     image

@@ -140,8 +140,7 @@ impl Yolo {
         }
     }
 
-    /// Also gives a warning, if the file may mean something else.
-    pub fn parse(&self, file: &[u8]) -> Result<(Objects, Option<String>), Fault> {
+    pub fn parse(&self, file: &[u8]) -> Result<Objects, Fault> {
         let mut all = lines_of(file)?;
         // Tools that append to a file write an object again.
         let mut seen = HashSet::new();
@@ -156,13 +155,6 @@ impl Yolo {
                 self.tally.reading(&own, self.needs)
             }
         };
-        let mut warning = doubt.map(|other| {
-            let name = lines.name();
-            let other = other.name();
-            format!(
-                "its lines are read as {name}, but could be {other}; give its source `lines: {name}` or `lines: {other}`"
-            )
-        });
         let mut items = Vec::new();
         let mut first_pose = None;
         for line in &all {
@@ -173,26 +165,26 @@ impl Yolo {
                 && let (place, expected) = *first_pose.get_or_insert((line.place, count))
                 && count != expected
             {
-                let uneven = at_line(Fault::mismatch(format!(
+                return Err(at_line(Fault::mismatch(format!(
                     "it has {}, and line {place} has {expected}; give every object equally many, and check the \
                      source's `lines`",
                     counted(count, "keypoint")
-                )));
-                // Short poses with visibilities are padded with hidden points.
-                if self.given.is_some() || lines != Lines::Poses {
-                    return Err(uneven);
-                }
-                warning.get_or_insert(uneven.message);
+                ))));
             }
             items.push(object);
         }
+        if let Some([one, other]) = doubt.map(|other| [lines, other].map(Lines::name)) {
+            return Err(Fault::usage(format!(
+                "its lines could be {one} or {other}; give its source `lines: {one}` or `lines: {other}`"
+            )));
+        }
         let usual_keypoints = self.usual_tail / if lines == Lines::PosesWithoutVisibility { 2 } else { 3 };
-        Ok((Objects { items, normalized: true, usual_keypoints, slack: OVERHANG, ..Objects::default() }, warning))
+        Ok(Objects { items, normalized: true, usual_keypoints, slack: OVERHANG, ..Objects::default() })
     }
 }
 
 /// A file by itself.
 pub fn parse(file: &[u8], has_keypoints: bool) -> Result<Objects, Fault> {
     let needs = Needs { keypoints: has_keypoints.then_some(0), ..Needs::default() };
-    Yolo::new(None, needs, std::iter::empty()).parse(file).map(|(objects, _)| objects)
+    Yolo::new(None, needs, std::iter::empty()).parse(file)
 }

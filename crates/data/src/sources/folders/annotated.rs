@@ -66,8 +66,10 @@ impl Contents {
             ));
         }
         coco.classes().cloned().map(|classes| classes.counted_as_in(settings)).transpose()?;
-        if let Some(doubt) = coco.doubt() {
-            settings.notices.post(&format!("units of {}", options.path), || format!("{}: {doubt}", path.display()));
+        if coco.seems_in_fractions {
+            return Err(Fault::mismatch(
+                "no number of any `bbox` is above 1; COCO's are pixels, so multiply fractions by the image's sides",
+            ));
         }
         Ok((Contents::Coco(Box::new(coco)), Listing { files, ..Listing::default() }))
     }
@@ -135,23 +137,17 @@ impl Contents {
         place: usize,
         file: &Path,
     ) -> Result<Option<Objects>, Fault> {
-        let warn = |topic: &str, doubt: &str| {
-            settings.notices.post(&format!("{topic} in {folder}"), || format!("{}: {doubt}", file.display()))
-        };
         Ok(Some(match self {
             Contents::Pictures | Contents::Clips => return Ok(None),
             Contents::Coco(coco) => coco.objects(place)?,
-            Contents::Yolo(yolo) => {
-                let (objects, doubt) = yolo.parse(&read_file(&settings.store, file)?)?;
-                doubt.inspect(|doubt| warn("lines", doubt));
-                objects
-            }
+            Contents::Yolo(yolo) => yolo.parse(&read_file(&settings.store, file)?)?,
             Contents::Named(Named { parse, needs, classes }) => {
                 let (objects, has_lost_some) = parse(&read_file(&settings.store, file)?, *needs, classes.as_ref())?;
                 if has_lost_some && settings.data.crowds_in(folder).is_none() {
                     let doubt = "objects marked as difficult are left out; give the source `crowds: keep` to have \
                                  them with a flag, or `crowds: drop`";
-                    warn("difficult objects", doubt);
+                    let message = || format!("{}: {doubt}", file.display());
+                    settings.notices.post(&format!("difficult objects in {folder}"), message);
                 }
                 objects
             }

@@ -6,7 +6,7 @@ mod labelled;
 mod pairing;
 
 use super::listing::{Listing, portable_name};
-use super::{SampleSource, warn_of_idle_keys};
+use super::{SampleSource, names, warn_of_idle_keys};
 use crate::array::{Fault, Tensor};
 use crate::config::{Missing, OnError, SourceOptions};
 use crate::decode::clip::frames_in;
@@ -193,7 +193,7 @@ impl SampleSource for Files {
     }
 
     fn names(&self) -> Option<Vec<Vec<u8>>> {
-        Some((0..self.len()).map(|number| self.key(number)).collect())
+        Some(names::without_shared_folders((0..self.len()).map(|number| self.key(number)).collect()))
     }
 
     fn key(&self, number: usize) -> Vec<u8> {

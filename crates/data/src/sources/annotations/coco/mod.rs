@@ -31,7 +31,7 @@ pub struct Coco {
     skeletons: Skeletons,
     /// `None` leaves each `category_id` as it is.
     numbering: Option<CategoryNumbers>,
-    seems_in_fractions: bool,
+    pub seems_in_fractions: bool,
     /// Every object is a crowd, or a tool that marks its masks so has written one.
     pub crowds_seem_objects: bool,
 }
@@ -99,13 +99,6 @@ impl Coco {
             },
             names,
         ))
-    }
-
-    /// A warning, if the file seems not to be in pixels.
-    pub fn doubt(&self) -> Option<&'static str> {
-        self.seems_in_fractions.then_some(
-            "no number of any `bbox` is above 1; COCO's are pixels, so multiply fractions by the image's sides",
-        )
     }
 
     pub fn classes(&self) -> Option<&Classes> {
