@@ -109,7 +109,7 @@ def test_declared_masks_mean_polygons(tmp_path):
 
 
 def test_lines_holds_for_every_source_of_a_folder(tmp_path):
-    yolo(tmp_path, [WHOLE + " .1 .2 .3 .4 .5 .6"])
+    yolo(tmp_path, [WHOLE + " .1 .2 .3 .4 .5 .6"], keys="lines: poses")
     source = "image: images, boxes: {path: labels, format: yolo, lines: poses}, points: {path: labels, format: yolo}"
     batch, _ = read(tmp_path, source, f"{BOXES}, points: {{kind: keypoints}}")
     assert batch["points"] == [[[10, 20, 0.3], [40, 50, 0.6]]]

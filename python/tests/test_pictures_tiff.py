@@ -428,3 +428,11 @@ def test_damage_counts_under_the_window_and_truncation_anywhere():
     assert_same(window(bytes(file), "kind: mask", 0, 0, 8, 8), array[:8, :8])
     with refused("row 32, column 32"):
         read(bytes(file), "mask")
+
+
+def test_packed_samples_that_readers_disagree_on_are_refused():
+    with refused("24"):
+        read(by_hand([bytes([0, 0, 0, 1, 0, 0, 2, 0, 0])], (1, 3, 1), {BITS: 24}), "map", channels=1)
+    packed = by_hand([imagecodecs.zlib_encode(bytes([0, 16, 1]))], (1, 2, 1), {BITS: 12, COMPRESSION: 8, 317: 2})
+    with refused("[Pp]redictor"):
+        read(packed, "map", channels=1)

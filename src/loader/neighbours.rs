@@ -78,9 +78,10 @@ pub fn count_open() -> usize {
 pub fn join(dataset: &Arc<Dataset>) -> Result<(), Fault> {
     let others: Vec<Arc<Dataset>> = with_open(|open| open.iter().filter_map(Weak::upgrade).collect());
     for other in others.iter().filter(|other| has_labels(other) && has_labels(dataset)) {
-        // A notebook opens a folder again that has changed, while the earlier loader still lives.
-        let is_opened_again = share_input(dataset, other) && dataset.source.len() != other.source.len();
-        if (numbers_its_own_classes(dataset) || numbers_its_own_classes(other)) && !is_opened_again {
+        let number_their_own = [dataset, other].map(|one| numbers_its_own_classes(one));
+        // Then the input has changed since, as in a notebook whose earlier loader still lives.
+        let is_opened_again = number_their_own == [true; 2] && share_input(dataset, other);
+        if number_their_own.contains(&true) && !is_opened_again {
             check_agreement(dataset.classes(), other.classes(), description(other))?;
         }
     }
