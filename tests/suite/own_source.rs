@@ -115,7 +115,7 @@ fn it_has_class_names_weights_and_sample_names() {
     assert_eq!(batch.array::<i64>("label").unwrap().as_slice().unwrap(), [1, 0]);
     assert_eq!(batch.array::<i64>("seen").unwrap().as_slice().unwrap(), [1, 0, 0, 1, 0, 0]);
     assert_eq!(shades(first("data.weights", "rarity")), [2; 6]);
-    assert!(open("data.weights", "age").unwrap_err().message.contains("row 0 has no weight in `age`"));
+    assert!(open("data.weights", "age").unwrap_err().message.contains("row 0 has no number in `age`"));
 
     let list = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&list, "pet-1\npet-4\n").unwrap();
