@@ -117,7 +117,7 @@ pub fn colours(
         }),
         (_, DType::U8) => convert(&pixels, request, |pixel| with_alpha(pixel, u8::MAX)),
         // Sensors have 16 bits, and a band that is lacking there is no alpha.
-        (_, DType::U16) if request.channels % 2 == 0 && channels % 2 == 1 => Err(Fault::mismatch(format!(
+        (_, DType::U16) if request.channels.is_multiple_of(2) && channels % 2 == 1 => Err(Fault::mismatch(format!(
             "it {what}; correct `channels` in `inputs`, or give a file with all the bands"
         ))),
         (_, DType::U16) => convert(&pixels, request, |pixel| with_alpha(pixel, u16::MAX)),

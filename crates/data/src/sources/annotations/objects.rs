@@ -45,7 +45,7 @@ impl Object {
             [centre[0] + cos * x - sin * y, centre[1] + sin * x + cos * y]
         };
         let corners = [[left, top], [right, top], [right, bottom], [left, bottom]].map(turn);
-        Object { corners: bounds_of(corners.into_iter()), oriented: Some(corners.concat()), ..self }
+        Object { corners: bounds_of(corners), oriented: Some(corners.concat()), ..self }
     }
 
     /// Its box is the outline's extent.
