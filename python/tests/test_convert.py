@@ -241,3 +241,14 @@ def test_what_depends_on_a_pictures_class_or_on_a_hook():
             assert (ours.dtype, ours) == (theirs.dtype, pytest.approx(theirs, abs=1e-6)), parts
     with pytest.warns(augspec.ConfigWarning, match="mode HSV"):
         augspec.convert(v2.Compose([v2.Lambda(lambda image: image.convert("HSV")), v2.Resize(4), v2.PILToTensor()]))
+
+
+@pytest.mark.parametrize("keys", [{"kind": "imag"}, {"channels": "x"}, {"kind": "image", "nodata": [1]}])
+def test_a_wrong_input_is_told_by_its_path(keys):
+    with pytest.raises(augspec.ConfigError, match=rf"inputs\.image\.{list(keys)[-1]}"):
+        augspec.convert(A.Compose([A.HorizontalFlip()]), inputs={"image": keys})
+
+
+def test_uint16_has_the_originals_range():
+    pipeline = augspec.convert(A.Compose([A.InvertImg(p=1)]), inputs={"image": {"dtype": "uint16"}})
+    assert pipeline(image=np.uint16([[[0, 5, 65535]]]))["image"].tolist() == [[[65535, 65530, 0]]]

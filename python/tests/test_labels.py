@@ -367,7 +367,7 @@ def test_a_dictionary_page_offset_of_0_means_none(tmp_path):
     file = path.read_bytes()
     start = len(file) - 8 - int.from_bytes(file[-8:-4], "little")
     # In Thrift: field 9, the data page at 4; then field 11, the dictionary's; then the next, two fields nearer.
-    footer = file[start:-8].replace(b"\x26\x08\x4c", b"\x26\x08\x26\x00\x2c")
+    footer = file[start:-8].replace(b"\x26\x08\x49", b"\x26\x08\x26\x00\x29")
     save(path, file[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
     assert pq.read_metadata(path).row_group(0).column(0).dictionary_page_offset == 0
     assert numbers_of(load("", NUMBERED).loader(path)) == [0, 1, 2]

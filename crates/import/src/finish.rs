@@ -7,7 +7,7 @@ use super::step::{Step, comment};
 use crate::array::DType;
 use crate::config::load::Loaded;
 use crate::graph::OutputSpec;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 
 /// Stands for any size that all samples share. It is no square, and holds any usual crop.
 const SOME_SIZE: [usize; 2] = [3000, 4000];
@@ -23,12 +23,17 @@ fn declare_mask_fill(context: &mut Context) {
     }
 }
 
-/// Float images get a range only if a step needs one, as it forbids values outside it.
+/// Images of floats or uint16 get the libraries' range only if a step needs one, as it forbids values outside it.
 fn declare_range(steps: &[Step], context: &mut Context) {
-    if check(&context.inputs, steps, &context.own).is_err() {
-        let is_open =
-            |input: &&mut Json| input["kind"] == "image" && input["dtype"] == "float32" && input.get("range").is_none();
-        context.inputs.values_mut().filter(is_open).for_each(|input| input["range"] = json!([0, 1]));
+    if check(&context.inputs, steps, &context.own).is_ok() {
+        return;
+    }
+    for input in context.inputs.values_mut().filter(|input| input["kind"] == "image" && input.get("range").is_none()) {
+        match input["dtype"].as_str() {
+            Some("float32") => input["range"] = json!([0, 1]),
+            Some("uint16") => input["range"] = json!([0, u16::MAX]),
+            _ => {}
+        }
     }
 }
 

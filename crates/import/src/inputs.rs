@@ -3,7 +3,19 @@
 use super::context::Context;
 use super::draft::Fields;
 use crate::array::DType;
+use crate::config::language::Language;
+use crate::config::load::{Layer, load};
 use serde_json::{Value as Json, json};
+
+/// Refuses keys and values that no field takes, by their path. What a field lacks, the pipeline may still tell.
+pub fn check_given(given: &Json) -> Result<(), String> {
+    let mut inputs = given.as_object().cloned().unwrap_or_default();
+    inputs.values_mut().filter_map(Json::as_object_mut).for_each(|keys| _ = keys.entry("kind").or_insert("map".into()));
+    let layer = Layer::Mapping(json!({"inputs": inputs, "steps": []}).to_string());
+    let Err(mut error) = load(&[layer], Language::default()) else { return Ok(()) };
+    error.diagnostics.retain(|diagnostic| diagnostic.stage == "structure");
+    if error.diagnostics.is_empty() { Ok(()) } else { Err(error.to_string()) }
+}
 
 /// An image, boxes or keypoints under a name of the user's take the place of the pipeline's.
 fn renamed(mut found: Fields, given: &Fields) -> Fields {

@@ -41,6 +41,7 @@ pub fn import(name: &str, text: &str, key: Option<&str>, with_mask: bool) -> Res
 pub fn convert(described: &Json, adopt: Adopt) -> Result<Json, String> {
     let root = &described["transform"];
     let given = &described["inputs"];
+    inputs::check_given(given)?;
     let mut context = Context::new(Some(adopt));
     context.release = release_of(&described["version"]);
     let library = described["library"].as_str().unwrap_or_default();
