@@ -43,6 +43,24 @@ def accelerates_dealer() -> Any:
     return next((one for one in wrappers if type(one).__name__ in ("BatchSamplerShard", "DataLoaderDispatcher")), None)
 
 
+def preparing_accelerator() -> tuple[Any, Any] | None:
+    """The accelerator whose `prepare` is asking, and the device that it would put batches on, if any."""
+    _, frame = next(_callers())
+    if frame.f_code.co_name != "prepare_data_loader":
+        return None
+    accelerator = frame.f_locals["self"]
+    places = frame.f_locals.get("device_placement")
+    return accelerator, accelerator.device if (accelerator.device_placement if places is None else places) else None
+
+
+def evaluating_accelerator() -> Any:
+    """That of Hugging Face's Trainer, if it is its evaluation that iterates."""
+    for module, frame in _callers():
+        is_evaluating = module == "transformers.trainer" and frame.f_code.co_name == "evaluation_loop"
+        return frame.f_locals["self"].accelerator if is_evaluating else None
+    return None
+
+
 def batching(sampler: object) -> tuple[int, bool]:
     """The batch size and `drop_last` of the batch sampler that is asking. Without one, each sample is a batch."""
     caller = next((frame.f_locals.get("self") for _, frame in _callers()), None)

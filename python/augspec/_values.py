@@ -38,6 +38,13 @@ def text_array(text: str) -> NDArray[np.uint8]:
 
 
 def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[Any]:
+    is_lossy = getattr(image, "format", None) in ("JPEG", "MPO")
+    if is_lossy and declared.get("kind") == "mask" and declared.get("threshold") is None:
+        raise DataError(
+            f"`{name}` is a JPEG, whose lossy compression has changed the ids along every edge; for a mask of 0 and "
+            f"255, add `threshold: 128` to `inputs.{name}`, or else save it as PNG",
+            "mismatch",
+        )
     if declared.get("kind") in ("mask", "map"):
         array = plain_array(name, image)
         converted = array.astype(declared["dtype"], copy=False)

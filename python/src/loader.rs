@@ -101,6 +101,10 @@ impl Loader {
         batch.map(|batch| with_index(py, batch)).transpose()
     }
 
+    fn epoch_of_next_pass(&self, py: Python) -> PyResult<u64> {
+        self.change(py, |loader| Ok(loader.epoch()))
+    }
+
     fn begin_pass(&self, py: Python) -> PyResult<()> {
         self.change(py, |loader| {
             internal::begin_pass(loader);

@@ -130,6 +130,23 @@ def accelerate(folder, ranks):
     loop(folder, accelerator.process_index, prepare)
 
 
+def evaluate(folder, transformers):
+    """The Trainer joins the ranks' tensors, and must get each sample once, in order."""
+
+    class Model(torch.nn.Linear):
+        def forward(self, image, label, index):
+            return {"loss": self.bias.sum(), "shown": image[:, 0, 0, 0].round()}
+
+    class Trainer(transformers.Trainer):
+        def get_test_dataloader(self, dataset):
+            return augspec.torch.Loader(augspec.load(CONFIG, {"data.shuffle": False}), dataset, batch_size=BATCH)
+
+    arguments = transformers.TrainingArguments(folder, use_cpu=True, report_to=[], label_names=["label"])
+    for samples in 9, 11, 16:
+        found = Trainer(Model(1, 1), arguments).predict(Pictures(samples=samples))
+        assert found.predictions.tolist() == found.label_ids.tolist() == list(range(samples))
+
+
 def hugging_face(folder, ranks):
     import transformers
 
@@ -149,6 +166,7 @@ def hugging_face(folder, ranks):
                 with torch.random.fork_rng():
                     feed.set_epoch(int(state.epoch))
 
+    evaluate(folder, transformers)
     steps = -(-SAMPLES // (BATCH * ranks))
     for kind in FEEDS:
         for run in "unbroken", "resumed":

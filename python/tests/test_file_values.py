@@ -237,3 +237,34 @@ def test_views_of_two_sizes_are_a_list(tmp_path):
         assert np.array_equal(small, pixels[place, 2:6, 2:6])
     cli("run", config, tmp_path / "a.npy", "--output", tmp_path / "out")
     assert np.array_equal(np.load(tmp_path / "out/batch-000000.npz")["views/1/1"], pixels[1, 2:6, 2:6])
+
+
+def test_other_masks_that_hold_no_ids(tmp_path):
+    shape = np.uint8(np.tri(32) * 255)
+    tifffile.imwrite(tmp_path / "a.tif", shape, compression="jpeg")
+    Image.fromarray(shape).save(tmp_path / "a.jpg")
+    for lossy in tmp_path / "a.tif", Image.open(tmp_path / "a.jpg"):
+        with refused("threshold: 128"):
+            load("", "mask: {kind: mask}")(mask=lossy)
+        assert np.array_equal(load("", "mask: {kind: mask, threshold: 128}")(mask=lossy)["mask"], shape // 255)
+    Image.fromarray(np.dstack([0 * shape, shape])).save(tmp_path / "a.png")
+    with refused("only its transparency"):
+        load("", "mask: {kind: mask}")(mask=tmp_path / "a.png")
+
+
+def test_a_nodata_that_is_nearly_the_tags(tmp_path):
+    lowest = np.finfo("f4").min
+    tifffile.imwrite(tmp_path / "a.tif", np.float32([[1, lowest]]), extratags=[(42113, "s", 0, str(lowest), True)])
+    with refused("not quite that"):
+        load("", "x: {kind: map, nodata: -3.4e38}")(x=tmp_path / "a.tif")
+
+
+def test_fractions_are_no_means_of_uint16():
+    with pytest.raises(augspec.ConfigError, match="these means are for values in 0..1"):
+        load("normalize: {mean: 0.485, std: 0.229}", "image: {kind: image, dtype: uint16}")
+
+
+def test_flow_moves_with_its_pictures():
+    inputs = "a: {kind: image}, b: {kind: image}, flow: {kind: map, holds: flow}"
+    with pytest.raises(augspec.ConfigError, match="moves the pictures and not `flow`"):
+        load("horizontal flip: {fields: [a, b]}", inputs)

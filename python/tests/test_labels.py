@@ -13,7 +13,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torchvision
-from helpers import LABELLED, cli, column, encoded, load, noise, numbered, numbers_of, refused, save, write_tar
+from helpers import (
+    LABELLED,
+    NUMBERED,
+    cli,
+    column,
+    encoded,
+    load,
+    noise,
+    numbered,
+    numbers_of,
+    refused,
+    save,
+    write_tar,
+)
 from PIL import Image
 from torch.utils.data import ConcatDataset, Subset
 
@@ -371,3 +384,59 @@ def test_a_dictionary_page_offset_of_0_means_none(tmp_path):
     save(path, file[:start] + footer + len(footer).to_bytes(4, "little") + b"PAR1")
     assert pq.read_metadata(path).row_group(0).column(0).dictionary_page_offset == 0
     assert numbers_of(load("", NUMBERED).loader(path)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("as_bytes", [False, True])
+def test_the_rows_of_a_pictures_objects_count_together(as_bytes, tmp_path):
+    files = [save(tmp_path / f"{i}.png", noise(8, 8, 3) // (i + 1)) for i in range(3)]
+    cells = [{"bytes": file.read_bytes(), "path": file.name} if as_bytes else file.name for file in files]
+    rows = {"image": [cells[i] for i in (0, 0, 1, 2)], "kind": ["cat", "dog", "cat", None]}
+    rows |= {side: [start, start, start, None] for side, start in zip("abcd", (1, 1, 4, 4), strict=True)}
+    pq.write_table(pa.table(rows), table := tmp_path / "a.parquet")
+    source = "source: {boxes: [a, b, c, d], classes: kind}"
+    assert column(loader(source, table, OBJECTS), "boxes count") == [2, 1, 0]
+    assert column(loader(f"{source}, where: {{kind: dog}}", table, OBJECTS), "boxes count") == [2]
+
+
+def test_splits_with_longer_names_are_held_together(tmp_path):
+    for path in "seg_train/cat", "seg_train/dog", "seg_train/fox", "seg_test/cat", "seg_test/fox":
+        save(tmp_path / "set" / path / "a.png", numbered(0))
+    with refused("`fox` is class 1 here, and class 2"):
+        loader("labels: folders", tmp_path / "set/seg_test")
+    with refused("seem to be parts of a dataset"):
+        loader("labels: folders", tmp_path / "set")
+    for name in "bullet_train", "test_tube":
+        save(tmp_path / "things" / name / "a.png", numbered(0))
+    assert loader("labels: folders", tmp_path / "things").classes == ["bullet_train", "test_tube"]
+
+
+@pytest.mark.parametrize("classes", ["auto", "[1, 2, 3]"])
+def test_a_data_frames_integers_that_could_be_names(classes, tmp_path):
+    table = pd.DataFrame({"image": [str(save(tmp_path / "a.png", numbered(0)))] * 2, "label": [1, 2]})
+    with refused("names or their places"):
+        loader(f"classes: {classes}", table)
+    assert labels(f"classes: {classes}", table.astype(str)) == [0, 1]
+
+
+def test_a_class_labels_column_keeps_its_names():
+    table = datasets.Dataset.from_dict({"label": [0, 1]}).cast_column(
+        "label", datasets.ClassLabel(names=["dog", "cat"])
+    )
+    assert labels("classes: [cat, dog]", {"image": [numbered(0)] * 2, "label": table["label"]}) == [1, 0]
+
+
+def test_a_table_beside_annotations_is_not_the_dataset(tmp_path):
+    save(tmp_path / "images/a.png", noise(8, 8, 3))
+    save(tmp_path / "labels/a.txt", "0 .5 .5 .5 .5")
+    pq.write_table(pa.table({"note": [1, 2]}), tmp_path / "meta.parquet")
+    source = "source: {image: images, boxes: {path: labels, format: yolo}}"
+    assert column(loader(source, tmp_path, OBJECTS), "boxes count") == [1]
+
+
+def test_tiny_arrays_that_change_in_place_are_read_anew():
+    data = {"image": np.zeros((2, 2, 2, 3), "u1"), "label": np.int64([0, 1])}
+    batches = loader("", data)
+    list(batches)
+    data["image"] += 7
+    batches.set_epoch(1)
+    assert next(iter(batches))["image"].min() == 7

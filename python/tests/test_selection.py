@@ -28,6 +28,7 @@ from helpers import (
     save,
     write_tar,
 )
+from PIL import Image
 from torch.utils.data import ConcatDataset, DataLoader, Subset
 from torchvision.datasets import ImageFolder
 
@@ -359,3 +360,40 @@ def test_loaders_that_are_shuffled_in_step_say_so(paths, tmp_path):
     augspec.load(pipeline, {"seed": 1}).loader(tmp_path / "photos/dog")
     with pytest.warns(augspec.DataWarning, match="`seed`"):
         assert pipeline.loader(tmp_path / "photos/dog").samples == cats[0].samples
+
+
+def test_pandas_arrays_and_opened_pictures_have_names(paths, tmp_path):
+    split = "split: [80%, 100%]"
+    column = pd.Series(map(str, paths[::-1]))
+    for listing in {"image": column.values}, column.unique(), column, [Image.open(path) for path in paths[::-1]]:
+        assert members(split, listing) == members(split, tmp_path / "photos")
+
+
+def test_splits_of_two_listings_that_meet_are_refused(paths, tmp_path):
+    training = load("", NUMBERED, "data: {split: [0%, 80%]}").loader(tmp_path / "photos")
+    with refused("its split shares"):
+        members("split: {part: [80%, 100%], by: row}", paths[::-1])
+    assert training.samples == 120
+
+
+def test_a_loop_over_folds_draws_no_warning(paths, tmp_path):
+    config = "data: {{shuffle: true, split: {{folds: 3, except: {}}}}}"
+    loaders = [load("", NUMBERED, config.format(fold)).loader(tmp_path / "photos") for fold in range(3)]
+    assert [loader.samples for loader in loaders] == [100] * 3
+
+
+def test_where_takes_lists_in_text_and_float32_as_written(paths, tmp_path):
+    table = pd.DataFrame({"image": map(str, paths[:3]), "tags": [["a"], ["b", "a"], ["b"]]})
+    table["score"] = np.float32([0.7, 0.1, 0.9])
+    table.to_csv(tmp_path / "a.csv")
+    table.to_parquet(tmp_path / "a.parquet")
+    for source in tmp_path / "a.csv", tmp_path / "a.parquet":
+        assert members("where: {tags: a}", source) == [0, 1]
+        assert members("where: {score: {min: 0.7}}", source) == [0, 2]
+        assert members("where: {score: 0.1}", source) == [1]
+
+
+def test_only_takes_paths_from_the_working_folder(paths, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "list.txt", "./photos/cat/3.png\nphotos/dog/0.png")
+    assert members("only: list.txt", "photos") == [3, 50]

@@ -12,7 +12,7 @@ import lightning
 import numpy as np
 import pytest
 import torch
-from helpers import column, load, noise, numbered, numbers_of, photos, refused, save
+from helpers import column, load, noise, numbered, numbers_of, photos, python, refused, save
 from helpers import python as run_python
 from torch.utils.data import ConcatDataset, DataLoader, WeightedRandomSampler
 
@@ -101,14 +101,48 @@ def test_a_process_group_gives_the_ranks(tmp_path):
 def test_what_the_for_after_a_break_does(tmp_path):
     def second_pass(restart):
         loader = load("").loader(photos(tmp_path, 6), batch_size=2, restart=restart)
-        next(iter(loader))
+        for _ in zip(range(2), loader, strict=False):
+            pass
         state = loader.state_dict()
-        after_break = len(list(loader)), loader.epoch
+        after_break = loader.epoch, len(list(loader)), loader.epoch
         loader.load_state_dict(state)
-        assert len(list(loader)) == 2
+        assert (loader.epoch, len(list(loader))) == (0, 1)
         return after_break
 
-    assert [second_pass(restart) for restart in (None, True, False)] == [(3, 2), (3, 2), (2, 1)]
+    assert [second_pass(restart) for restart in (None, True, False)] == [(1, 3, 2), (1, 3, 2), (0, 1, 1)]
+
+
+def test_a_look_at_one_batch_costs_nothing(tmp_path):
+    def fresh():
+        return load("", "image: {kind: image}", "data: {shuffle: true}").loader(photos(tmp_path, 12), batch_size=3)
+
+    whole = fresh()
+    first, second = column(whole, "index"), column(whole, "index")
+    loader = fresh()
+    next(iter(loader))
+    assert (loader.epoch, column(loader, "index")) == (0, first)
+    seen = []
+    for batch in loader:
+        seen += batch["index"].tolist()
+        next(iter(loader))
+    assert (seen, loader.epoch) == (second, 2)
+
+    # A loop of looks still moves on.
+    loader = fresh()
+    assert [next(iter(loader))["index"].tolist() for _ in range(3)] == [first[:3], first[:3], second[:3]]
+
+
+def test_accelerate_steps_on_an_epochs_last_batch(tmp_path):
+    code = """
+import accelerate, augspec.torch, sys
+accelerator = accelerate.Accelerator(cpu=True, gradient_accumulation_steps=2)
+loader = accelerator.prepare(augspec.torch.Loader(augspec.load("steps: []"), sys.argv[1], batch_size=1))
+for batch in [0, 1]:
+    for _ in loader:
+        with accelerator.accumulate():
+            print(int(accelerator.sync_gradients), end="")
+"""
+    assert python(code, photos(tmp_path, 5)) == "01011" * 2
 
 
 def test_ctrl_c_loses_no_batch(tmp_path, monkeypatch):

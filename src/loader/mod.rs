@@ -53,6 +53,10 @@ pub struct Loader {
     /// The batch at `position` has failed.
     retries: bool,
     restart: bool,
+    /// Where the latest pass began, unless the loader has been moved since.
+    pass_start: Option<Position>,
+    /// The pass before it took only one batch.
+    follows_peek: bool,
 }
 
 impl Loader {
@@ -69,6 +73,8 @@ impl Loader {
             just_resumed: false,
             retries: false,
             restart,
+            pass_start: None,
+            follows_peek: false,
         }
     }
 
@@ -88,9 +94,9 @@ impl Loader {
         self.maker.dataset.classes()
     }
 
-    /// The epoch of the next batch.
+    /// The epoch of the next batch. After an epoch that was left unfinished, that of the next [`Loader::batches`].
     pub fn epoch(&self) -> u64 {
-        self.position.epoch
+        self.pass_start.and(self.restart_position()).unwrap_or(self.position).epoch
     }
 
     /// Goes to the start of an epoch. Just after [`Loader::load_state`], the state's own epoch keeps its position.
@@ -104,12 +110,13 @@ impl Loader {
     /// stands before the failed batch.
     pub fn batches(&mut self) -> impl Iterator<Item = Result<Batch, DataError>> + '_ {
         self.begin_pass();
-        let epoch = self.epoch();
+        let epoch = self.position.epoch;
         self.until(move |position| position.epoch != epoch)
     }
 
     /// Epoch after epoch. Only an error ends it.
     pub fn repeat(&mut self) -> impl Iterator<Item = Result<Batch, DataError>> + '_ {
+        self.pass_start = None;
         self.until(|_| false)
     }
 
@@ -127,11 +134,28 @@ impl Loader {
         Checkpoint { maker: self.maker.clone(), position: self.position }
     }
 
-    /// Decides what a new pass does about an epoch that was left unfinished.
-    pub(crate) fn begin_pass(&mut self) {
-        if self.restart && self.position.batch > 0 && !self.just_resumed && !self.retries {
-            self.seek(self.position.next_epoch());
+    /// Whether the latest pass took only one batch, as a look at the data does.
+    fn has_peeked(&self) -> bool {
+        self.position.batch > 0
+            && self.pass_start.is_some_and(|start| self.maker.schedule.after(start) == self.position)
+    }
+
+    /// Where a new pass begins, if the latest one left its epoch unfinished.
+    fn restart_position(&self) -> Option<Position> {
+        if !self.restart || self.position.batch == 0 || self.just_resumed || self.retries {
+            return None;
         }
+        // A look costs no epoch. A loop of them would get one batch for ever, so from the second on they do.
+        if self.has_peeked() && !self.follows_peek { self.pass_start } else { Some(self.position.next_epoch()) }
+    }
+
+    pub(crate) fn begin_pass(&mut self) {
+        let has_peeked = self.has_peeked();
+        if let Some(position) = self.restart_position() {
+            self.seek(position);
+        }
+        self.follows_peek = has_peeked;
+        self.pass_start = Some(self.position);
     }
 
     /// One like it, from the start of another dataset.
@@ -178,6 +202,7 @@ impl Loader {
             self.empty_batches = 0;
         }
         self.just_resumed = false;
+        self.pass_start = None;
     }
 
     fn until<'a>(

@@ -4,6 +4,7 @@ use super::dataset::Dataset;
 use crate::array::Fault;
 use crate::graph::counted;
 use crate::sources::classes::found::check_agreement;
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, Weak};
 
 static OPEN: Mutex<Vec<Weak<Dataset>>> = Mutex::new(Vec::new());
@@ -53,20 +54,39 @@ fn are_meant_apart(one: &Dataset, other: &Dataset) -> bool {
     !(0..PLACES).any(|place| one.takes(place, PLACES) && other.takes(place, PLACES))
 }
 
+/// The names of its chosen samples, and of all. Without names, its rows in this very input.
+fn chosen_and_all(dataset: &Dataset) -> Option<[HashSet<Vec<u8>>; 2]> {
+    let rows = || {
+        let input = std::path::absolute(&dataset.input).ok()?;
+        Some((0..dataset.source.len()).map(|number| format!("{}/{number}", input.display()).into_bytes()).collect())
+    };
+    let names: Vec<Vec<u8>> = dataset.source.names().or_else(rows)?;
+    Some([dataset.numbers.iter().map(|&number| names[number].clone()).collect(), names.into_iter().collect()])
+}
+
+/// What decides the order that a split cuts.
+fn order_keys(dataset: &Dataset) -> serde_json::Value {
+    let data = serde_json::json!(dataset.pipeline.config().data);
+    serde_json::json!([data["only"], data["where"], data["source"], data["split"]["by"], data["split"]["stratify"]])
+}
+
 /// A split's borders move with the samples that it is given, and its order with `by` and `stratify`.
 fn check_splits(dataset: &Dataset, other: &Dataset) -> Result<(), Fault> {
-    let is_same_data = share_input(dataset, other) && dataset.source.len() == other.source.len();
-    if !(is_same_data && are_meant_apart(dataset, other)) {
+    let may_meet = dataset.source.len() == other.source.len() && order_keys(dataset) != order_keys(other);
+    if !(are_meant_apart(dataset, other) && may_meet) {
         return Ok(());
     }
-    match dataset.numbers.iter().filter(|number| other.numbers.binary_search(number).is_ok()).count() {
-        0 => Ok(()),
-        shared => Err(Fault::mismatch(format!(
+    let Some(([chosen, all], [chosen_there, all_there])) = chosen_and_all(dataset).zip(chosen_and_all(other)) else {
+        return Ok(());
+    };
+    match chosen.intersection(&chosen_there).count() {
+        shared @ 1.. if all == all_there => Err(Fault::mismatch(format!(
             "its split shares {} with that of {}; give both the same `only`, `where` and `missing`, and the same \
-             `by` and `stratify` in `data.split`",
+             `by` and `stratify` in `data.split`, or delete that loader if it is no longer used",
             counted(shared, "sample"),
             description(other)
         ))),
+        _ => Ok(()),
     }
 }
 
@@ -88,7 +108,10 @@ pub fn join(dataset: &Arc<Dataset>) -> Result<(), Fault> {
     others.iter().try_for_each(|other| check_splits(dataset, other))?;
     let is_other_data = |other: &Dataset| {
         let [own, others] = [dataset.as_ref(), other].map(|one| std::path::absolute(one.root.join(one.name(0))).ok());
-        own != others || dataset.identity() != other.identity()
+        // Folds of one input are no pairs.
+        let are_parts = [dataset.as_ref(), other].iter().all(|one| one.pipeline.config().data.split.is_some());
+        let are_folds = are_parts && dataset.numbers != other.numbers && dataset.input == other.input;
+        !are_folds && (own != others || dataset.identity() != other.identity())
     };
     let is_in_step = |other: &&Arc<Dataset>| shuffling(dataset).is_some() && shuffling(other) == shuffling(dataset);
     if let Some(other) = others.iter().rfind(is_in_step).filter(|other| is_other_data(other)) {

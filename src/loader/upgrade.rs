@@ -46,7 +46,16 @@ pub fn restoring_keys(
 
 /// Whether the config and the dataset are those of the state. It refuses them if a key has to restore what they gave.
 pub fn compare(config: &str, dataset: &str, maker: &BatchMaker, saved: Option<&Schedule>) -> Result<[bool; 2], Fault> {
-    let Some(earlier) = maker.pipeline.as_earlier(config) else { return Ok([false, true]) };
+    let Some(earlier) = maker.pipeline.as_earlier(config) else {
+        return match &maker.pipeline.engine().loaded.dropped_sampling[..] {
+            [] => Ok([false, true]),
+            keys => Err(Fault::state(format!(
+                "an earlier release saved this state, under which `shuffle: false` kept the inherited {}; to resume, \
+                 repeat that in the same layer",
+                listed(keys)
+            ))),
+        };
+    };
     let keys = restoring_keys(maker, earlier.had_classes, saved);
     if keys.is_empty() {
         return Ok([true, maker.dataset.first_identities().iter().any(|identity| identity == dataset)]);

@@ -10,9 +10,9 @@ import numpy as np
 from .. import _native
 from .._errors import DataError
 from . import image_folders, wrappers
-from .columns import Columns, is_indexed
+from .columns import Columns, file_name, is_indexed
 from .fields import LABEL, Fields
-from .hugging_face import HuggingFace, is_plain_dataset
+from .hugging_face import HuggingFace, is_plain_dataset, with_class_names
 from .items import Items, WrappedHuggingFace
 from .source import Source
 
@@ -35,6 +35,22 @@ def _columns_of(data: Any) -> Mapping[str, Any] | None:
     return None
 
 
+def _check_numbers_of_table(table: Columns) -> None:
+    """In memory an integer is a class's place. In the same table's file, it may be a class's name."""
+    classes = table.fields.data["classes"]
+    labels = table.labels() if classes == "auto" or isinstance(classes, list) else []
+    if not labels or not all(isinstance(label, (int, np.integer)) for label in labels):
+        return
+    numbers = {str(label) for label in labels}
+    if classes == "auto" and min(labels) > 0:
+        fix = "set `data.classes` to `numbers` to keep them, or make the column text to number them from 0"
+    elif classes != "auto" and numbers <= (names := set(map(str, classes))) != set(map(str, range(len(names)))):
+        fix = "make the column text if they are names, or else give the columns as a dict"
+    else:
+        return
+    raise DataError(f"the labels, such as {labels[0]}, could be the classes' names or their places; {fix}", "mismatch")
+
+
 def as_input(native: _native.Pipeline, data: Any) -> str | Source:
     if data is None and (data := json.loads(native.data())["input"]) is None:
         raise DataError("there is no input; give one, or name it in `data.input`")
@@ -46,8 +62,13 @@ def as_input(native: _native.Pipeline, data: Any) -> str | Source:
             "with `__len__` and `__getitem__`"
         )
     fields = Fields(native)
+    data = data.to_numpy() if type(data).__module__.startswith("pandas.") and data.ndim == 1 else data
     if (columns := _columns_of(data)) is not None:
-        return Columns(fields, columns)
+        columns = with_class_names(fields, columns)
+        source = Columns(fields, columns)
+        if not isinstance(data, Mapping):
+            _check_numbers_of_table(source)
+        return source
     if is_plain_dataset(data):
         return HuggingFace(fields, data)
     leaves = wrappers.leaves(data) if wrappers.only_picks(data) else [data]
@@ -56,7 +77,8 @@ def as_input(native: _native.Pipeline, data: Any) -> str | Source:
     is_classification = len(fields.pictures) == 1 and set(fields.inputs) <= {*fields.pictures, LABEL}
     if is_classification and all(map(image_folders.is_plain, leaves)):
         return image_folders.ImageFolders(fields, data)
-    holds_files = isinstance(data, (list, tuple)) and data and isinstance(data[0], (str, os.PathLike, bytes))
+    is_list = isinstance(data, (list, tuple)) and data
+    holds_files = is_list and (isinstance(data[0], bytes) or file_name(data[0]) is not None)
     is_one_array = isinstance(data, np.ndarray) and data.dtype.kind != "O"
     if (holds_files or is_one_array) and len(fields.needed) == 1:
         return Columns(fields, {fields.needed[0]: data})

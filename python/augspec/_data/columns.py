@@ -21,7 +21,7 @@ def is_indexed(data: Any) -> bool:
 
 
 def _indexable(name: str, values: Any) -> Any:
-    if hasattr(values, "iloc"):
+    if hasattr(values, "iloc") or type(values).__module__.startswith("pandas."):
         return values.to_numpy()
     if hasattr(values, "to_pylist") or hasattr(values, "to_list"):
         return values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
@@ -35,6 +35,12 @@ def _indexable(name: str, values: Any) -> Any:
     return np.asarray(values) if isinstance(values, np.memmap) else values
 
 
+def file_name(cell: Any) -> str | None:
+    """Of a path, or of a picture that Pillow has opened."""
+    path = getattr(cell, "filename", None) or cell
+    return os.fsdecode(path) if isinstance(path, (str, os.PathLike)) else None
+
+
 def _all_are(values: Any, kinds: type | tuple[type, ...]) -> bool:
     return _is_list(values) and all(isinstance(value, kinds) for value in values)
 
@@ -43,7 +49,10 @@ def class_names(values: Any, separator: str | None) -> list[str]:
     """Those that a column uses, in sorted order."""
     cells = (value if isinstance(value, (list, tuple, np.ndarray)) else [value] for value in values)
     names = {str(name) for cell in cells for name in cell if isinstance(name, str)}
-    return sorted({part.strip() for name in names for part in name.split(separator)} if separator else names)
+    if not separator:
+        return sorted(names)
+    parts = {part.strip() for name in names for part in name.split(separator)} - {""}
+    return sorted(parts, key=int if all(part.isdecimal() for part in parts) else str)
 
 
 def _is_list(values: Any) -> bool:
@@ -67,15 +76,18 @@ class Columns(Source):
         self._plain_columns = {name: values for name, values in plain.items() if values is not None}
         others = {name: wanted for name, wanted in self._chosen.items() if name not in self._plain_columns}
         read = [column for column in roots(others) if column in self._columns]
-        self._is_live = any(map(fields.is_raster, others)) or not all(_is_list(self._columns[one]) for one in read)
+        holds_pixels = any(
+            fields.is_raster(name) and not isinstance(self._plain_columns.get(name), list) for name in self._chosen
+        )
+        self._is_live = holds_pixels or not all(_is_list(self._columns[one]) for one in read)
         if not self._is_live:
             self._columns = {name: copy.copy(values) for name, values in self._columns.items()}
         self.fetched = list(self._chosen if self._is_live else others)
         self._quick = [self._quick_reader(name) for name in self.fetched]
         self.classes = list(classes)
         if not classes and (labels := [name for name in others if fields.names_its_classes(name)]):
-            names = (class_names(self._values(name), fields.option(name, "separator")) for name in labels)
-            self.classes = sorted({name for some in names for name in some})
+            names = [class_names(self._values(name), fields.option(name, "separator")) for name in labels]
+            self.classes = names[0] if len(names) == 1 else sorted({name for some in names for name in some})
             self.gathers_classes = True
 
     def _whole(self, name: str) -> Any:
@@ -159,7 +171,7 @@ class Columns(Source):
         # A cell may be Hugging Face's `{bytes, path}`, or empty.
         cells = next((values for name in self.fields.pictures if _is_list(values := self._whole(name))), ())
         paths = [cell.get("path") if isinstance(cell, Mapping) else cell for cell in cells]
-        return [os.fsdecode(path) if isinstance(path, (str, os.PathLike)) else None for path in paths]
+        return [file_name(path) for path in paths]
 
     def paths(self) -> list[str]:
         lists = (values for values in self._plain_columns.values() if isinstance(values, list))

@@ -1,7 +1,7 @@
 """A Hugging Face `Dataset`, whose pictures are taken as the files that they are."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .._errors import DataError
@@ -30,6 +30,15 @@ def _names(feature: Any, parts: Sequence[str]) -> list[str]:
 def label_names(dataset: Any, wanted: str) -> list[str]:
     """Those of a `ClassLabel`, which may lie in lists and structs."""
     return _names(dataset.features, [wanted] if wanted in dataset.column_names else wanted.split("."))
+
+
+def with_class_names(fields: Fields, columns: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A dataset's column of a `ClassLabel` gives its names, if the config numbers the classes itself."""
+    named = {}
+    for name, values in columns.items() if fields.declares_classes else ():
+        if names := dict(enumerate(getattr(getattr(values, "features", None), "names", ()))):
+            named[name] = [names.get(int(number), number) for number in values]
+    return {**columns, **named} if named else columns
 
 
 def column_values(dataset: Any, wanted: str) -> list[Any] | None:

@@ -93,6 +93,9 @@ class Loader:
         )
         self._reported = 0
         self._was_loaded = False
+        # How often a `for` has taken the loader over, and whether the last to do so was broken off.
+        self._takeovers = 0
+        self._was_left = False
         # Of a batch that has left the native loader, and not yet reached the caller.
         self._in_hand: Position | None = None
 
@@ -121,8 +124,8 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """The epoch of the next batch."""
-        return self._native.position()[0]
+        """The epoch of the next batch. After a `break`, that of the next `for`."""
+        return self._native.epoch_of_next_pass() if self._was_left else self._native.position()[0]
 
     @property
     def batch_size(self) -> int:
@@ -203,11 +206,24 @@ class Loader:
     def _batches(self, endless: bool) -> Iterator[dict[str, Any]]:
         if not endless:
             self._begin_pass()
-        self._was_loaded = False
+            self._takeovers += self._options["restart"] is not False
+        self._was_loaded = self._was_left = False
         epoch = self.epoch
         while endless or self.epoch == epoch:
-            if (batch := self._advance()) is not None:
+            if (batch := self._advance()) is None:
+                continue
+            takeovers = self._takeovers
+            position = self._opened.position()
+            try:
                 yield batch
+            except GeneratorExit:
+                self._was_left = not endless and takeovers == self._takeovers
+                raise
+            self._was_left = False
+            # Another `for` inside this one, or a `next(iter(loader))`, must not end it.
+            if takeovers != self._takeovers:
+                self._takeovers += 1
+                self._native.resume_at(position)
 
     def _advance(self) -> dict[str, Any] | None:
         """`None` if the batch is not ready yet, or lost all its samples."""

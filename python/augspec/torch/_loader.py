@@ -9,6 +9,7 @@ import torch.utils.data
 from .. import _trainers
 from .._data import Input
 from .._pipeline import Pipeline, loader
+from . import _accelerate
 from ._common import tensors
 
 
@@ -59,7 +60,7 @@ class _Samples(torch.utils.data.Dataset[Any]):
 
     def __getitems__(self, indices: list[int]) -> Any:
         native = self.loader._native
-        epoch = self.loader.epoch
+        epoch = native.position()[0]
         if isinstance(indices, _Planned):
             epoch = indices.position[0]
             if native.position() != indices.position:
@@ -85,8 +86,9 @@ class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[m
     generator = multiprocessing_context = prefetch_factor = worker_init_fn = None
     persistent_workers = pin_memory = False
     timeout = 0
-    # It is shared among the ranks already, so Accelerate must leave it as it is.
-    _is_accelerate_prepared = True
+
+    # The accelerator that has prepared it, and where that wants the batches.
+    _prepared_by: tuple[Any, Any] | None = None
 
     def __init__(self, pipeline: Pipeline, input: Input | None = None, **options: Any) -> None:
         # To predict, Lightning makes a copy with a DataLoader's arguments.
@@ -97,6 +99,23 @@ class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[m
         self.dataset = _Samples(self)
         # Lightning expects to have noted this argument of every DataLoader that a hook made.
         vars(self)["__dataset"] = self.dataset
+
+    @property
+    def _is_accelerate_prepared(self) -> bool:
+        """It is shared among the ranks already, so Accelerate must leave it as it is."""
+        self._prepared_by = _trainers.preparing_accelerator() or self._prepared_by
+        return True
+
+    @_is_accelerate_prepared.setter
+    def _is_accelerate_prepared(self, _: bool) -> None:
+        pass
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:  # type: ignore[override]
+        if evaluating := _trainers.evaluating_accelerator():
+            return _accelerate.batches(self, evaluating, None, is_gathered=True)
+        if self._prepared_by:
+            return _accelerate.batches(self, *self._prepared_by, is_gathered=False)
+        return loader.Loader.__iter__(self)
 
     @property
     def sampler(self) -> _Sampler:  # type: ignore[override]

@@ -37,6 +37,12 @@ pub fn column<'s>(
     Ok(Column { source, name: name.into(), cells, classes: &[] })
 }
 
+/// A float32 column holds 0.7 as 0.699999988, which is to meet `min: 0.7`.
+fn as_written(value: f64) -> f64 {
+    let single = value as f32;
+    if f64::from(single) == value && value.fract() != 0.0 { single.to_string().parse().unwrap_or(value) } else { value }
+}
+
 impl Column<'_> {
     pub fn fault(&self, number: usize, message: &str) -> Fault {
         Fault::mismatch(message).in_field(&self.name).within(self.source.place(number))
@@ -66,11 +72,12 @@ impl Column<'_> {
         if let Some(class) = self.classes.iter().position(|name| *name == wanted.spelling()) {
             return *cell == TableCell::Whole(class as i64);
         }
-        match (cell, &wanted) {
-            (TableCell::List(items), _) => items.iter().any(|item| item.spelling() == wanted.spelling()),
-            (_, TableCell::Text(_)) => cell.spelling() == wanted.spelling(),
-            _ => cell.clone().parsed().is_ok_and(|cell| cell.spelling() == wanted.spelling()),
-        }
+        let is_wanted = |leaf: &TableCell| match (leaf.clone().parsed(), &wanted) {
+            (_, TableCell::Text(_)) => leaf.spelling() == wanted.spelling(),
+            (Ok(TableCell::Real(value)), TableCell::Real(wanted)) => as_written(value) == *wanted,
+            (parsed, _) => parsed.is_ok_and(|leaf| leaf.spelling() == wanted.spelling()),
+        };
+        is_wanted(cell) || matches!(cell.clone().parsed(), Ok(TableCell::List(items)) if items.iter().any(is_wanted))
     }
 
     fn meets(&self, number: usize, condition: &Condition) -> Result<bool, Fault> {
@@ -80,6 +87,7 @@ impl Column<'_> {
             Condition::OneOf(wanted) => wanted.iter().any(|wanted| self.holds(cell, wanted)),
             Condition::Within(Bounds { min, max, .. }) => self
                 .number(number)?
+                .map(as_written)
                 .is_some_and(|value| min.is_none_or(|min| value >= min) && max.is_none_or(|max| value <= max)),
             _ => false,
         })

@@ -54,10 +54,18 @@ pub fn listed_samples(
     let text = encoding_rs::UTF_8.decode(&bytes).0.replace('\\', "/");
     let folder = std::path::absolute(root).unwrap_or_default().to_string_lossy().replace('\\', "/");
     let folder = format!("{}/", folder.trim_end_matches('/'));
-    let lines = || {
-        let lines = (1usize..).zip(text.lines().map(|line| line.trim().trim_start_matches("./")));
-        lines.filter(|(_, line)| !line.is_empty()).map(|(at, line)| (at, line.strip_prefix(&folder).unwrap_or(line)))
+    // A line may lead to the input folder from the root, or from the working folder.
+    let from_here =
+        format!("{}/", root.to_string_lossy().replace('\\', "/").trim_start_matches("./").trim_end_matches('/'));
+    let is_named = |line: &str| pipeline.settings().store.exists(&root.join(line));
+    let below_folder = |line| {
+        let relative = str::strip_prefix(line, &from_here).filter(|_| !is_named(line));
+        str::strip_prefix(line, &folder).or(relative).unwrap_or(line)
     };
+    let listed = (1usize..).zip(text.lines().map(|line| line.trim().trim_start_matches("./")));
+    let listed: Vec<_> =
+        listed.filter(|(_, line)| !line.is_empty()).map(|(at, line)| (at, below_folder(line))).collect();
+    let lines = || listed.iter().copied();
     let name = |number: usize| source.name(number).map_or_else(|| number.to_string(), |name| name.replace('\\', "/"));
     let mut matches: FxHashMap<&str, Option<Match>> = lines().map(|(_, line)| (line, None)).collect();
     let mut namesakes = Vec::new();

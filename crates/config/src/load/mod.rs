@@ -45,6 +45,8 @@ pub struct Loaded {
     pub warnings: Vec<Diagnostic>,
     /// The files that it was read from.
     pub files: Vec<PathBuf>,
+    /// The inherited keys of `data` that a layer's `shuffle: false` took away.
+    pub dropped_sampling: Vec<&'static str>,
     /// `data` and `outputs`, before their variables were filled in.
     written: Vec<Entry>,
 }
@@ -74,6 +76,7 @@ struct Stack {
     folders: HashMap<usize, PathBuf>,
     written: Vec<Entry>,
     broken: Vec<KeyPath>,
+    dropped_sampling: Vec<&'static str>,
     /// Something was lost that later checks rest on.
     is_incomplete: bool,
 }
@@ -194,7 +197,8 @@ impl Stack {
     /// A layer that turns shuffling off is for validation, which wants each sample once, and in order.
     fn drop_sampling(&mut self) {
         if let Some(data) = self.tree.as_mut().and_then(|tree| tree.get_mut("data")) {
-            ["weights", "repeats", "shuffle buffer", "shard size"].iter().for_each(|key| _ = data.take(key));
+            let keys = ["weights", "repeats", "shuffle buffer", "shard size"];
+            self.dropped_sampling.extend(keys.into_iter().filter(|key| data.take(key).is_some()));
         }
     }
 
@@ -276,8 +280,8 @@ pub fn load(layers: &[Layer], language: Language) -> Result<Loaded, ConfigError>
     let diagnostics = stack.report.finish();
     match compiled {
         Some((config, phases)) => {
-            let Stack { language, files, written, .. } = stack;
-            Ok(Loaded { config, phases, language, warnings: diagnostics, files, written })
+            let Stack { language, files, written, dropped_sampling, .. } = stack;
+            Ok(Loaded { config, phases, language, warnings: diagnostics, files, dropped_sampling, written })
         }
         None => Err(ConfigError { diagnostics }),
     }

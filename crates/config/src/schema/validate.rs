@@ -111,8 +111,9 @@ impl<'a> Validator<'a> {
         self.respell(tree, schema);
         if !types_of(schema).iter().any(|kind| has_type(&tree.item, kind)) {
             let bare = self.operator().and_then(|operator| hints::for_bare_value(operator, schema, tree));
-            let fix =
-                bare.or_else(|| tree.text().and_then(how_to_write)).unwrap_or(format!("give {}", expectation(schema)));
+            let takes_no_number = !types_of(schema).contains(&"number");
+            let text = tree.text().filter(|text| !(text.ends_with('%') && takes_no_number));
+            let fix = bare.or_else(|| text.and_then(how_to_write)).unwrap_or(format!("give {}", expectation(schema)));
             let span = if tree.is_null() { owner } else { tree.span };
             return self.error(span, format!("{} cannot take {}", self.subject(), describe(tree)), fix);
         }

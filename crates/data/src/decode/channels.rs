@@ -34,6 +34,12 @@ pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, Fault> {
             "it has colours, but a mask has one id for each pixel; save it as a grey or palette PNG",
         ));
     }
+    let varies = |channel: usize| {
+        each().any(|pixel| pixel[channel * size..][..size] != pixels.bytes()[channel * size..][..size])
+    };
+    if channels.is_multiple_of(2) && !varies(0) && varies(channels - 1) {
+        return Err(Fault::mismatch("only its transparency has a shape; save that channel as a grey PNG"));
+    }
     let first: Vec<u8> = each().flat_map(|pixel| &pixel[..size]).copied().collect();
     Ok(Tensor::from_bytes(pixels.dtype, vec![pixels.shape[0], pixels.shape[1], 1], &first))
 }

@@ -123,6 +123,18 @@ impl<'p> Destination<'p> {
         self.field.filter(|field| field.of.is_none()).and_then(purpose_of)
     }
 
+    /// For a file whose compression has changed its values.
+    pub fn admit_lossy(&self) -> Result<(), Fault> {
+        if self.conversion.purpose != Purpose::Mask || self.conversion.has_threshold {
+            return Ok(());
+        }
+        Err(Fault::mismatch(format!(
+            "its lossy compression has changed the ids along every edge; for a mask of 0 and 255, add `threshold: 128` \
+             to `inputs.{}`, or else save it as PNG",
+            self.name
+        )))
+    }
+
     /// The field's array, from a file that is one picture.
     pub fn picture(
         &self,
@@ -134,13 +146,8 @@ impl<'p> Destination<'p> {
                 "it is one picture, and the field has `frames`; give a folder of pictures, a TIFF with pages, or an array",
             ));
         }
-        let is_lossy = file.starts_with(b"\xFF\xD8") || file.get(8..16) == Some(b"WEBPVP8 ");
-        if is_lossy && self.conversion.purpose == Purpose::Mask && !self.conversion.has_threshold {
-            return Err(Fault::mismatch(format!(
-                "its lossy compression has changed the ids along every edge; for a mask of 0 and 255, add `threshold: \
-                 128` to `inputs.{}`, or else save it as PNG",
-                self.name
-            )));
+        if file.starts_with(b"\xFF\xD8") || file.get(8..16) == Some(b"WEBPVP8 ") {
+            self.admit_lossy()?;
         }
         let picture = without_panic(|| decode(file, self.conversion.request()))?;
         let orientation = picture.orientation;

@@ -21,17 +21,32 @@ const LEFT_BY_TOOLS: [&str; 6] =
 const SPLITS: [&[&str]; 3] =
     [&["train", "training"], &["val", "valid", "validation", "dev", "eval"], &["test", "testing"]];
 
+const BETWEEN_WORDS: [char; 4] = ['_', '-', ' ', '.'];
+
 /// Which part of a dataset a name stands for, as `val` and `train2017` do.
 pub fn split_named(name: &str) -> Option<usize> {
     let word = name.trim_end_matches(|character: char| character.is_ascii_digit());
     SPLITS.iter().position(|words| words.iter().any(|other| word.eq_ignore_ascii_case(other)))
 }
 
+pub fn mentions_split(name: &str) -> bool {
+    name.split(BETWEEN_WORDS).any(|word| split_named(word).is_some())
+}
+
+/// Whether the names differ only in the part that they stand for, as `seg_train` and `seg_test` do. The classes
+/// `bullet_train` and `test_tube` do not.
+pub fn are_two_splits(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|name| name.split(BETWEEN_WORDS).collect::<Vec<_>>());
+    let mut differing = one.iter().zip(&other).filter(|(a, b)| a != b).map(|(a, b)| split_named(a).zip(split_named(b)));
+    one.len() == other.len() && matches!((differing.next(), differing.next()), (Some(Some((a, b))), None) if a != b)
+}
+
 /// Two of the names that stand for different parts of a dataset.
 pub fn two_splits<'n>(names: impl Iterator<Item = &'n str>) -> Option<[&'n str; 2]> {
-    let mut splits = names.filter_map(|name| Some((name, split_named(name)?)));
-    let (first, split) = splits.next()?;
-    Some([first, splits.find(|(_, other)| *other != split)?.0])
+    let mut seen = std::collections::HashSet::new();
+    let names: Vec<&str> = names.filter(|name| mentions_split(name) && seen.insert(*name)).collect();
+    let mut pairs = names.iter().flat_map(|&one| names.iter().map(move |&other| [one, other]));
+    pairs.find(|[one, other]| are_two_splits(one, other))
 }
 
 /// The same bytes on every platform.

@@ -18,8 +18,12 @@ fn open_folder(settings: &Settings, path: &Path) -> Opened {
     if !settings.store.is_folder(path) {
         return Ok(None);
     }
+    let mut sources = settings.data.source.values().map(|source| source.options());
+    let is_for_folders = sources.any(|source| source.format.is_some() || source.suffix.is_some());
     let files = match Files::in_folder(settings, path) {
         Ok(files) if files.len() > FEW_PICTURES => return Ok(Some(Box::new(files))),
+        // A table that lies beside annotated folders is none of the samples.
+        files if is_for_folders => return Ok(Some(Box::new(files?))),
         files => files,
     };
     let shards = TableFiles::in_folder(settings, path);

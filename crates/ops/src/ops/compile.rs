@@ -354,6 +354,17 @@ fn check_pair_moves_together(touched: &Types, types: &Types) -> Outcome {
             ),
             "remove `fields`, or name both pictures and the map in it",
         )),
+        None if images().count() > 1
+            && images().all(|name| touched.contains_key(name))
+            && !touched.contains_key(flow) =>
+        {
+            Err(Problem::new(
+                format!(
+                    "this step moves the pictures and not `{flow}`, which would no longer lead from one to the other"
+                ),
+                "remove `fields`, or name the map in it too",
+            ))
+        }
         None => Ok(()),
     }
 }

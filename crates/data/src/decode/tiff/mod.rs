@@ -34,6 +34,9 @@ pub const TIFF: Decoder = Decoder {
     )
 };
 
+/// People write a float's extreme value with a few digits.
+const ROUNDING: f64 = 0.01;
+
 fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault> {
     let Destination { settings, name, .. } = to;
     let pages = settings.declared.get(*name).and_then(|input| input.pages);
@@ -51,6 +54,18 @@ fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault>
             "it marks missing pixels with {nodata:?}, which the steps would take for a value; add `nodata: tag` to \
              `inputs.{name}`, or `nodata: ignore` if it is one"
         )));
+    }
+    if let Some((Some(Nodata::Value(given)), tag)) = to.field.map(|field| field.nodata).zip(scene.nodata)
+        && given as f32 != tag
+        && (given / f64::from(tag) - 1.0).abs() < ROUNDING
+        && f64::from(tag).abs() > f64::from(u32::MAX)
+    {
+        return Err(Fault::mismatch(format!(
+            "it marks missing pixels with {tag:?}, and {given:e} is not quite that; set `nodata: tag` in `inputs.{name}`"
+        )));
+    }
+    if scene.is_lossy() {
+        to.admit_lossy()?;
     }
     for (cause, doubt) in &scene.doubts {
         let message = || format!("`{name}`: {} {doubt}", to.path.unwrap_or("a TIFF".as_ref()).display());

@@ -142,6 +142,10 @@ impl<'a> Scene<'a> {
         Alignment { turn, corners: self.corners, is_masked: self.is_masked(), ..Alignment::default() }
     }
 
+    pub fn is_lossy(&self) -> bool {
+        matches!(self.pages[0].layout.codec, super::codec::Codec::Jpeg { .. })
+    }
+
     pub fn stored_dtype(&self) -> DType {
         self.pages[0].layout.coding.dtype
     }

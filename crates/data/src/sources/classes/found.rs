@@ -4,7 +4,7 @@ use super::{Classes, whole_number};
 use crate::array::Fault;
 use crate::config::ClassList;
 use crate::settings::Settings;
-use crate::sources::listing::{Listing, split_named, two_splits};
+use crate::sources::listing::{Listing, are_two_splits, mentions_split, two_splits};
 use std::collections::HashMap;
 use std::path::Path;
 use unicode_normalization::UnicodeNormalization;
@@ -119,17 +119,17 @@ pub fn of_folders(settings: &Settings, folder: &Path, names: Vec<String>) -> Res
 /// Holds the class folders of `train` to those of `val` beside it, and the reverse.
 fn check_other_splits(settings: &Settings, folder: &Path, names: &[String]) -> Result<(), Fault> {
     let folder = std::path::absolute(folder).unwrap_or_default();
-    let is_split = |path: &&Path| path.file_name().and_then(|name| split_named(name.to_str()?)).is_some();
-    let Some((own, above)) =
-        folder.ancestors().take(SPLIT_DEPTH).find(is_split).and_then(|own| Some((own, own.parent()?)))
-    else {
-        return Ok(());
-    };
-    let below = folder.strip_prefix(own).unwrap_or(Path::new(""));
-    let siblings = settings.store.list(above).unwrap_or_default().into_iter().map(|(name, _)| above.join(name));
-    for other in siblings.filter(|other| other != own && is_split(&other.as_path())) {
-        let others = Listing::folders_in(&settings.store, &other.join(below));
-        check_agreement(names, &others, other.display())?;
+    for own in folder.ancestors().take(SPLIT_DEPTH) {
+        let Some((name, above)) = own.file_name().and_then(|name| name.to_str()).zip(own.parent()) else { continue };
+        if !mentions_split(name) {
+            continue;
+        }
+        let below = folder.strip_prefix(own).unwrap_or(Path::new(""));
+        let siblings = settings.store.list(above).unwrap_or_default().into_iter().map(|(other, _)| other);
+        for other in siblings.filter(|other| are_two_splits(name, &other.to_string_lossy())) {
+            let other = above.join(other);
+            check_agreement(names, &Listing::folders_in(&settings.store, &other.join(below)), other.display())?;
+        }
     }
     Ok(())
 }

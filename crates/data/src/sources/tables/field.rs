@@ -4,7 +4,7 @@ use super::cell::{TableCell, portable_path};
 use super::numbering::{Notation, Numbering, ValueSurvey, is_blank};
 use super::table::Table;
 use crate::array::{DType, Fault, Tensor, TensorView};
-use crate::config::{IntegerLabels, Missing};
+use crate::config::{IntegerLabels, Missing, Source};
 use crate::decode::encoded::{Encoded, text_of};
 use crate::decode::field::{decode_lazily, text_array};
 use crate::decode::format::{has_extension, recognised};
@@ -88,7 +88,9 @@ impl TableField {
         }
         let list = source.and_then(|source| source.columns());
         let column = if source.is_some() { options.path } else { name.to_string() };
-        let follows_owner = owner.is_some_and(|owner| owner.options().missing == Missing::Empty);
+        // A list of columns takes no options. Where all are empty, the picture has no object.
+        let has_none = |source: &Source| source.columns().is_some() || source.options().missing == Missing::Empty;
+        let may_be_empty = owner.or(source.filter(|_| declared.kind.is_annotation())).is_some_and(has_none);
         Ok(TableField {
             name: name.to_string(),
             declared: declared.clone(),
@@ -96,7 +98,7 @@ impl TableField {
             is_list: list.is_some(),
             pattern: options.pattern,
             separator: options.separator,
-            missing: if follows_owner { Missing::Empty } else { options.missing },
+            missing: if may_be_empty { Missing::Empty } else { options.missing },
             may_have_files: declared.kind != Kind::Text,
             numbering: Numbering::default(),
             dtype: declared.dtype.filter(|_| !declared.kind.is_annotation()).unwrap_or(DType::F64),

@@ -148,7 +148,7 @@ impl Numbering {
             (TableCell::Real(number), ..) => return Ok(TableCell::Real(number)),
             (TableCell::Text(text), None, _) => Err(Fault::mismatch(format!(
                 "`{text:.60}` is no number; write numbers as in `1234.5` and lists as in `[1, 2]`, or set \
-                 `data.classes` if these are class names"
+                 `data.classes` if these are class names, and `separator` in its source if there are several"
             ))),
         };
         class.map(TableCell::Whole)

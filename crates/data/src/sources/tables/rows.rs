@@ -1,5 +1,6 @@
 //! Which rows of one table make each sample.
 
+use super::cell::TableCell;
 use super::field::{FieldColumns, TableField};
 use super::formats::TableFiles;
 use super::table::Table;
@@ -82,14 +83,23 @@ impl OpenTable {
     fn gather_objects(&mut self, fields: &[TableField]) {
         let is_one_object =
             |row| fields.iter().enumerate().find_map(|(i, field)| field.is_one_object(self.columns(i), row));
-        if !fields.iter().any(TableField::is_of_objects) || self.rows().find_map(is_one_object) != Some(true) {
+        let has_objects = !self.table.has_keys() && fields.iter().any(TableField::is_of_objects);
+        if !has_objects || self.rows().find_map(is_one_object) != Some(true) {
             return;
         }
         let mut firsts = FxHashMap::default();
         let mut further_rows = FxHashMap::<u32, Vec<u32>>::default();
+        let pictures = self.columns(0);
+        // A name that is stored beside a picture's bytes may be any word, so those tell.
+        let picture = |row| match fields[0].path(pictures, row) {
+            Some(path) => Some((path, 0)),
+            None => match (fields[0].picture_name(pictures, row)?, pictures.table.cell(row, &pictures.names[0])) {
+                (name, Ok(TableCell::Bytes(bytes))) => Some((name, xxhash_rust::xxh3::xxh3_64(&bytes))),
+                _ => None,
+            },
+        };
         let is_first = |&row: &u32| {
-            let first =
-                fields[0].path(self.columns(0), row as usize).map_or(row, |path| *firsts.entry(path).or_insert(row));
+            let first = picture(row as usize).map_or(row, |picture| *firsts.entry(picture).or_insert(row));
             if first != row {
                 further_rows.entry(first).or_default().push(row);
             }
@@ -134,9 +144,9 @@ impl OpenTable {
     /// A field's array over all rows of the sample that begins at `row`, unless that is in a file.
     pub fn values(&self, (i, field): (usize, &TableField), row: usize) -> Result<Option<Tensor>, Fault> {
         let Some(mut all) = field.values(self.columns(i), row)? else { return Ok(None) };
-        for &other in self.further_rows.get(&(row as u32)).into_iter().flatten() {
-            let place = self.table.place(other as usize);
-            let more = field.values(self.columns(i), other as usize).map_err(|fault| fault.within(&place))?;
+        for other in self.further_rows(row) {
+            let place = self.table.place(other);
+            let more = field.values(self.columns(i), other).map_err(|fault| fault.within(&place))?;
             all = match more {
                 Some(more) if !field.is_of_objects() && more == all => all,
                 Some(more) if field.is_of_objects() && more.bytes().is_empty() => all,
@@ -154,6 +164,11 @@ impl OpenTable {
             };
         }
         Ok(Some(all))
+    }
+
+    /// The other rows of the sample that begins at `row`.
+    pub fn further_rows(&self, row: usize) -> impl Iterator<Item = usize> {
+        self.further_rows.get(&(row as u32)).into_iter().flatten().map(|&other| other as usize)
     }
 
     /// Whether a sample has several rows.

@@ -119,17 +119,21 @@ impl Tables {
                 found => found.ok_or_else(|| table.lacks(name, key)),
             });
             let column = column.map_err(|fault| DataError::at(&part.path, fault))?;
+            let cell = |row| match table.cell(row, &column) {
+                // It is reported as a bad sample, if it is chosen.
+                Err(fault) if fault.kind == DataErrorKind::Damaged && self.settings.data.on_error != OnError::Fail => {
+                    Ok(TableCell::Missing)
+                }
+                cell => {
+                    cell.map(TableCell::into_value).map_err(|fault| fault.in_field(&column).within(part.place(row)))
+                }
+            };
             for row in part.rows() {
-                let cell = match table.cell(row, &column) {
-                    // It is reported as a bad sample, if it is chosen.
-                    Err(fault)
-                        if fault.kind == DataErrorKind::Damaged && self.settings.data.on_error != OnError::Fail =>
-                    {
-                        TableCell::Missing
-                    }
-                    cell => cell.map_err(|fault| fault.in_field(&column).within(part.place(row)))?,
-                };
-                cells.push(cell.into_value());
+                let first = cell(row)?;
+                let further = part.further_rows(row).map(cell).collect::<Result<Vec<_>, _>>()?;
+                // A picture whose objects differ here has a list, as in a table with a row for each picture.
+                let is_shared = further.iter().all(|other| *other == first);
+                cells.push(if is_shared { first } else { TableCell::List([vec![first], further].concat()) });
             }
         }
         Ok(cells)

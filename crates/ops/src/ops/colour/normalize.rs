@@ -43,9 +43,11 @@ impl Operator for Normalize {
         if let Some(std) = self.std.as_slice().iter().find(|&&std| std < 1e-30) {
             step.refuse("std", format!("a deviation of {std} cannot be divided by"), "use positive deviations");
         }
+        // uint16 has no range of its own, and still holds no fractions.
+        let span = |field: &FieldType| field.range.or(DType::U16.limits().filter(|_| field.dtype == Some(DType::U16)));
         let units = step
             .fields()
-            .try_for_each(|(name, field)| field.range.map_or(Ok(()), |range| self.check_units(name, range)));
+            .try_for_each(|(name, field)| span(field).map_or(Ok(()), |range| self.check_units(name, range)));
         step.report("mean", units);
         step.update(|field| {
             let moved =
