@@ -77,7 +77,7 @@ def as_input(native: _native.Pipeline, data: Any) -> str | Source:
     is_classification = len(fields.pictures) == 1 and set(fields.inputs) <= {*fields.pictures, LABEL}
     if is_classification and all(map(image_folders.is_plain, leaves)):
         return image_folders.ImageFolders(fields, data)
-    is_list = isinstance(data, (list, tuple)) and data
+    is_list = isinstance(data, (list, tuple, np.ndarray)) and len(data) > 0
     holds_files = is_list and (isinstance(data[0], bytes) or file_name(data[0]) is not None)
     is_one_array = isinstance(data, np.ndarray) and data.dtype.kind != "O"
     if (holds_files or is_one_array) and len(fields.needed) == 1:

@@ -8,6 +8,8 @@ from typing import Any
 
 from .. import _trainers
 from .._data import Input, as_input
+from .._data.items import Items
+from .._data.source import Source
 from .._errors import DataError, DataWarning
 from .._native import Loader as NativeLoader
 from .._native import count_open_loaders
@@ -18,16 +20,24 @@ from .._values import config_text, count, optional_count
 Position = tuple[int, int, int]
 
 
-def open_native(pipeline: Any, *arguments: Any) -> NativeLoader:
-    """A loader is held to the other open ones. One that only a cycle of garbage keeps alive must not count."""
-    try:
-        opened: NativeLoader = pipeline._native.loader(*arguments)
-    except DataError:
-        before = count_open_loaders()
+def _frees_a_loader() -> bool:
+    before = count_open_loaders()
+    if before:
         gc.collect()
-        if count_open_loaders() == before:
+    return count_open_loaders() < before
+
+
+def open_native(pipeline: Any, source: str | Source, *options: Any) -> NativeLoader:
+    """A loader is held to the other open ones. One that only a cycle of garbage keeps alive must not count."""
+    if isinstance(source, Items) and source.fields.data["shuffle"]:
+        # Comparing their orders would read some items.
+        _frees_a_loader()
+    try:
+        opened: NativeLoader = pipeline._native.loader(source, *options)
+    except DataError:
+        if not _frees_a_loader():
             raise
-        opened = pipeline._native.loader(*arguments)
+        opened = pipeline._native.loader(source, *options)
     return opened
 
 
