@@ -132,6 +132,10 @@ pub fn copies(pipeline: &Pipeline, arrays: &[TensorView], on_all_threads: bool) 
     if on_all_threads { pipeline.threads().map(arrays.iter(), copy) } else { arrays.iter().map(copy).collect() }
 }
 
+pub fn scalar(number: i64) -> TensorView<'static> {
+    Tensor::from_slice(Vec::new(), &[number]).into()
+}
+
 /// Along the first axis.
 pub fn slice(tensor: &Tensor, number: usize) -> TensorView<'_> {
     tensor.view().slice(number)

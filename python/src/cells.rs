@@ -5,8 +5,9 @@ use crate::errors::DataError;
 use crate::gil::attached;
 use augspec::internal::{self, Cell};
 use augspec::{Pipeline, TensorView};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyInt, PyList, PyTuple};
 
 /// From this size on, a picture is left in place, and only the pixels in use are copied. That takes the GIL again.
 const SMALLEST_IN_PLACE: usize = 4 << 20;
@@ -36,12 +37,18 @@ impl<'py> Taken<'py> {
             return Ok(Taken::Cell(Cell::Class(value.get_item(0)?.extract()?)));
         } else if value.is_instance_of::<PyList>() {
             return Ok(Taken::Cell(Cell::Classes(value.extract()?)));
+        } else if value.is_exact_instance_of::<PyInt>() {
+            return Ok(Taken::Cell(Cell::Array(internal::scalar(value.extract()?))));
         }
+        let py = value.py();
         Ok(
             match Held::of(value)?.ok_or_else(|| DataError::new_err(("a value is no array of numbers", "mismatch")))? {
                 Held::Path(path) => Taken::Cell(Cell::Path(path)),
                 Held::Encoded(bytes) => Taken::Cell(Cell::Encoded(bytes.as_bytes().to_vec().into())),
-                array if may_be_reused && value.getattr("flags")?.getattr("writeable")?.is_truthy()? => {
+                array
+                    if may_be_reused
+                        && value.getattr(intern!(py, "flags"))?.getattr(intern!(py, "writeable"))?.is_truthy()? =>
+                {
                     let copy = internal::copies(pipeline, array.view().as_slice(), false).pop();
                     copy.map_or(Taken::Array(array), |copy| Taken::Cell(Cell::Array(copy.into())))
                 }

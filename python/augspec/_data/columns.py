@@ -1,6 +1,7 @@
 """A mapping of fields to arrays or lists."""
 
 import copy
+import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -98,9 +99,12 @@ class Columns(Source):
     def _quick_reader(self, name: str) -> Callable[[int], Any] | None:
         """For a column whose values are cells as they are."""
         values = self._whole(name)
+        numbers = self._plain_columns.get(name)
+        if isinstance(numbers, np.ndarray) and numbers.dtype == np.int64 and numbers.ndim == 1:
+            return lambda number: operator.index(values[number])
         if is_plain(values):
             return values.__getitem__ if values.ndim > 1 else lambda number: values[number, ...]
-        if isinstance(numbers := self._plain_columns.get(name), np.ndarray):
+        if isinstance(numbers, np.ndarray):
             return lambda number: np.array(values[number], numbers.dtype)
         return None
 

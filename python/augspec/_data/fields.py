@@ -53,6 +53,9 @@ class Fields:
         self.deciding_columns = native.deciding_columns()
         # The sources that have options.
         self.options = {name: keys for name, keys in self.data["source"].items() if isinstance(keys, dict)}
+        self._int64_labels = {
+            name for name in self.inputs if self.is_label(name) and self.inputs[name].get("dtype") in (None, "int64")
+        }
         self._texts = {name for name, declared in self.inputs.items() if declared["kind"] == "text"}
 
     def option(self, name: str, key: str) -> Any:
@@ -109,7 +112,8 @@ class Fields:
         """As the binding takes it. `names` are those of the dataset's own class numbers, if they are to be replaced."""
         if name in self.options and is_blank(value) and self.inputs[name]["kind"] not in ("image", "mask", "map"):
             return self._blank(name, value)
-        if not names and is_plain(value):
+        is_plain_label = type(value) is int and name in self._int64_labels and abs(value) < 2**63
+        if not names and (is_plain_label or is_plain(value)):
             return value
         if isinstance(value, Mapping) and "bytes" in value:
             value = value["bytes"] or value.get("path")

@@ -23,6 +23,7 @@ def _pieces(values: Any) -> bytes:
 
 
 def probe(cell: Any) -> bytes:
+    cell = np.array(cell, np.int64) if isinstance(cell, int) else cell
     if isinstance(cell, np.ndarray):
         return f"{cell.dtype}{cell.shape}".encode() + _pieces(cell.reshape(-1))
     if isinstance(cell, bytes):

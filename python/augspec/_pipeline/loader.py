@@ -219,7 +219,7 @@ class Loader:
             self._takeovers += self._options["restart"] is not False
         self._was_loaded = self._was_left = False
         epoch = self.epoch
-        while endless or self.epoch == epoch:
+        while endless or self._opened.position()[0] == epoch:
             if (batch := self._advance()) is None:
                 continue
             takeovers = self._takeovers

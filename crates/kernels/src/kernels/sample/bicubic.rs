@@ -102,19 +102,22 @@ fn add_pixels<V: Vector>(view: &View, dtype: DType, [down, across]: &[Taps<V>; 2
     }
     let is_inside = farthest as usize + 3 * view.format.row_stride + 16 * windows <= view.bytes.len();
     for row in 0..4 {
-        for window in 0..windows {
-            let from = row * view.format.row_stride + 16 * window;
-            let words = if is_inside {
-                // SAFETY: the last window of the last row lies in the bytes, for the farthest offset.
-                unsafe { words_at::<V>(&view.bytes[from..], &offsets) }
-            } else {
-                V::words(fetch_near_end(view.bytes, from, &offsets).each_ref())
-            };
-            for i in 0..each.min(4 * channels - window * each) {
-                let pixel = (window * each + i) / channels;
-                let channel = (window * each + i) % channels;
-                let byte = i * dtype.size();
-                let weight = down.weights[row] * across.weights[pixel];
+        let mut words = [V::splat(0.0); 4];
+        // By pixel and channel, since the compiler unrolls these short loops and then keeps the sums in registers.
+        for pixel in 0..4 {
+            let weight = down.weights[row] * across.weights[pixel];
+            for channel in 0..channels {
+                let place = pixel * channels + channel;
+                if place % each == 0 {
+                    let from = row * view.format.row_stride + 16 * (place / each);
+                    words = if is_inside {
+                        // SAFETY: the last window of the last row lies in the bytes, for the farthest offset.
+                        unsafe { words_at::<V>(&view.bytes[from..], &offsets) }
+                    } else {
+                        V::words(fetch_near_end(view.bytes, from, &offsets).each_ref())
+                    };
+                }
+                let byte = place % each * dtype.size();
                 let value = element([words[byte / 4]; 2], dtype, byte % 4);
                 // A NaN that has no weight must not spread.
                 let value = if dtype == DType::F32 { unless_zero(weight, value) } else { value };

@@ -18,6 +18,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 const CACHE_BYTES: usize = 128 << 20;
+/// A page of lists has thousands of rows, so a shuffled batch needs nearly all pages.
+const LIST_CACHE_BYTES: usize = 1 << 30;
 /// A page was decoded in vain if it leaves the cache with less than one row in this many read.
 const WASTE: usize = 16;
 const NULL: [u32; 2] = [u32::MAX; 2];
@@ -29,7 +31,8 @@ struct CachedValues {
 
 /// The decoded pages of all the files of an input.
 pub struct PageCache {
-    cache: Cache<CachedValues>,
+    flat: Cache<CachedValues>,
+    lists: Cache<CachedValues>,
     keys: AtomicU64,
     wasted: AtomicUsize,
     settings: Settings,
@@ -37,12 +40,22 @@ pub struct PageCache {
 
 impl PageCache {
     pub fn new(settings: &Settings) -> PageCache {
-        PageCache { cache: Cache::new(CACHE_BYTES), keys: 0.into(), wasted: 0.into(), settings: settings.clone() }
+        PageCache {
+            flat: Cache::new(CACHE_BYTES),
+            lists: Cache::new(LIST_CACHE_BYTES),
+            keys: 0.into(),
+            wasted: 0.into(),
+            settings: settings.clone(),
+        }
     }
 
-    fn keep(&self, key: u64, values: Values) {
+    fn of(&self, leaf: &Leaf) -> &Cache<CachedValues> {
+        if leaf.is_flat() { &self.flat } else { &self.lists }
+    }
+
+    fn keep(&self, leaf: &Leaf, key: u64, values: Values) {
         let cost = values.bytes;
-        for gone in self.cache.put(key, Arc::new(CachedValues { values, reads: 1.into() }), cost) {
+        for gone in self.of(leaf).put(key, Arc::new(CachedValues { values, reads: 1.into() }), cost) {
             if gone.reads.load(Relaxed) * WASTE <= gone.values.rows && self.wasted.fetch_add(1, Relaxed) == WASTE {
                 self.settings.notices.post("Parquet pages decoded in vain", || {
                     "a whole Parquet page is decoded for nearly every sample, which is slow; set `data.shuffle buffer`, \
@@ -160,14 +173,14 @@ impl ColumnChunk {
                     access.read(shard, spans[row]).map(TableCell::Bytes)
                 };
             }
-            if let Some(decoded) = shared.cache.get(piece.key) {
+            if let Some(decoded) = shared.of(leaf).get(piece.key) {
                 decoded.reads.fetch_add(1, Relaxed);
                 return Ok(decoded.values.cell(leaf, row));
             }
             let values = self.decode(shard, leaf, &layout.pages, piece)?;
             let cell = values.cell(leaf, row);
             if piece.located.get().is_none() {
-                shared.keep(piece.key, values);
+                shared.keep(leaf, piece.key, values);
             }
             Ok(cell)
         })
