@@ -26,12 +26,15 @@
 #[cfg(feature = "cli")]
 mod cli;
 mod destination;
+#[cfg(feature = "cli")]
+mod editor;
 mod indexing;
 #[doc(hidden)]
 pub mod internal;
 mod loader;
 mod pipeline;
 mod preview;
+mod profile;
 mod run;
 mod stats;
 

@@ -6,10 +6,13 @@ mod console;
 mod import;
 mod index;
 mod init;
+mod lsp;
 mod preview;
+mod profile;
 mod reference;
 mod run;
 mod stats;
+mod studio;
 
 use crate::pipeline::Builder;
 use arguments::Layers;
@@ -38,6 +41,10 @@ enum Command {
     Init(init::Init),
     /// Show what a pipeline does, as a contact sheet or a page
     Preview(preview::Preview),
+    /// Serve a page on which a pipeline is tuned by eye
+    Studio(studio::Studio),
+    /// Say where a pipeline's time goes, and what bounds its speed
+    Profile(profile::Profile),
     /// Run a pipeline, and write its batches to a folder
     Run(run::Run),
     /// Report each config's errors and warnings
@@ -58,6 +65,8 @@ enum Command {
     Ops(reference::Ops),
     /// Print the config for a saved Albumentations pipeline
     Import(import::Import),
+    /// Start the language server, on standard input and output
+    Lsp(lsp::Lsp),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -74,6 +83,9 @@ fn dispatch(Arguments { command, steps }: Arguments, read_steps: ReadSteps) -> O
         Command::Explain(config) => print(config.load(base)?.explain()),
         Command::Resolve(config) => print(config.load(base)?.to_yaml()),
         Command::Preview(arguments) => preview::preview(arguments, base),
+        Command::Studio(arguments) => studio::studio(arguments, base),
+        Command::Profile(arguments) => profile::profile(arguments, base),
+        Command::Lsp(arguments) => lsp::lsp(arguments, base),
         Command::Import(arguments) => import::import(arguments),
         Command::Index(arguments) => index::index(arguments, base),
         Command::Init(arguments) => init::init(arguments),

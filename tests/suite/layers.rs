@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// From the top. Modules of one layer do not import each other.
-const LAYERS: [&[&str]; 16] = [
+const LAYERS: [&[&str]; 17] = [
     &["lib", "main", "internal"],
     &["cli"],
-    &["run", "preview", "import", "stats", "indexing"],
+    &["editor"],
+    &["run", "preview", "import", "stats", "indexing", "profile"],
     &["destination"],
     &["loader"],
     &["pipeline"],
