@@ -2,6 +2,7 @@
 
 use crate::array::printable;
 use crate::graph::Problem;
+use crate::graph::problem::Edit;
 use crate::syntax::tree::Span;
 use serde::Serialize;
 use std::fmt;
@@ -24,6 +25,18 @@ pub struct Diagnostic {
     pub message: String,
     /// What to do about it.
     pub fix: String,
+    /// How many characters it is about.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub width: usize,
+    /// The fix, if an editor can apply it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub edit: Option<Edit>,
+    /// The JSON Schema finds it too.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub is_in_schema: bool,
     #[serde(skip)]
     excerpt: Option<Excerpt>,
 }
@@ -90,13 +103,22 @@ impl ConfigError {
     }
 }
 
-#[derive(PartialEq)]
 struct Finding {
     severity: Severity,
     stage: &'static str,
     span: Span,
     message: String,
     fix: String,
+    edit: Option<Edit>,
+    is_in_schema: bool,
+}
+
+impl Finding {
+    fn repeats(&self, other: &Finding) -> bool {
+        let is_same_check = self.severity == other.severity && self.stage == other.stage;
+        let is_same_text = self.message == other.message && self.fix == other.fix;
+        is_same_check && is_same_text && self.span == other.span
+    }
 }
 
 /// More than anyone reads; it bounds the work on a file that is no config at all.
@@ -125,28 +147,49 @@ impl Report {
         start
     }
 
-    pub fn add(&mut self, severity: Severity, stage: &'static str, span: Span, message: String, fix: String) {
-        self.errors += usize::from(severity == Severity::Error);
-        let finding = Finding { severity, stage, span, message, fix };
-        let alike = self.findings.iter().filter(|other| other.severity == severity);
-        if alike.count() < MOST_FINDINGS && !self.findings.contains(&finding) {
+    /// Each with its name, in the order that spans count them.
+    pub fn texts(&self) -> &[(String, String)] {
+        &self.texts
+    }
+
+    fn push(&mut self, finding: Finding) {
+        self.errors += usize::from(finding.severity == Severity::Error);
+        let alike = self.findings.iter().filter(|other| other.severity == finding.severity);
+        if alike.count() < MOST_FINDINGS && !self.findings.iter().any(|other| other.repeats(&finding)) {
             self.findings.push(finding);
         }
     }
 
-    pub fn error(&mut self, stage: &'static str, span: Span, message: impl Into<String>, fix: impl Into<String>) {
-        self.add(Severity::Error, stage, span, message.into(), fix.into());
+    pub fn add(&mut self, stage: &'static str, span: Span, problem: Problem) {
+        let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
+        let Problem { message, fix, edit, .. } = problem;
+        let edit = edit.map(|edit| *edit);
+        self.push(Finding { severity, stage, span, message, fix, edit, is_in_schema: false });
     }
 
-    pub fn respelled(&mut self, span: Span, written: &str, usual: &str) {
+    /// Call it once a file has been held to the schema by itself, before any other layer is applied.
+    pub fn mark_as_in_schema(&mut self, file: usize) {
+        for finding in self.findings.iter_mut().filter(|finding| finding.span.file == file) {
+            finding.is_in_schema = matches!(finding.stage, "structure" | "spelling");
+        }
+    }
+
+    pub fn error(&mut self, stage: &'static str, span: Span, message: impl Into<String>, fix: impl Into<String>) {
+        self.add(stage, span, Problem::new(message, fix));
+    }
+
+    pub fn respelled(&mut self, span: Span, written: &str, usual: &str, edit: Edit) {
         let message = format!("`{written}` is read as `{usual}`");
-        self.add(Severity::Warning, "spelling", span, message, format!("write `{usual}`"));
+        self.add("spelling", span, Problem::new(message, format!("write `{usual}`")).with_edit(edit).warning());
     }
 
     /// Takes the findings of another report, with more words at the end of each error.
     pub fn adopt(&mut self, other: Report, more: &str) {
-        for Finding { severity, stage, span, message, fix } in other.findings {
-            self.add(severity, stage, span, if severity == Severity::Error { message + more } else { message }, fix);
+        for mut finding in other.findings {
+            if finding.severity == Severity::Error {
+                finding.message += more;
+            }
+            self.push(finding);
         }
     }
 
@@ -156,8 +199,7 @@ impl Report {
     }
 
     pub fn problem(&mut self, (span, problem): (Span, Problem)) {
-        let severity = if problem.is_warning { Severity::Warning } else { Severity::Error };
-        self.add(severity, "type", span, problem.message, problem.fix);
+        self.add("type", span, problem);
     }
 
     /// `file:line:column`
@@ -177,10 +219,18 @@ impl Report {
     pub fn finish(mut self) -> Vec<Diagnostic> {
         let mut findings = std::mem::take(&mut self.findings);
         findings.sort_by_key(|finding| finding.span);
-        let describe = |Finding { severity, stage, span, message, fix }| {
-            let file = self.texts[span.file].0.clone();
-            let excerpt = self.excerpt(span);
-            Diagnostic { severity, stage, file, line: span.line + 1, column: span.column + 1, message, fix, excerpt }
+        let describe = |Finding { severity, stage, span, message, fix, edit, is_in_schema }| Diagnostic {
+            severity,
+            stage,
+            file: self.texts[span.file].0.clone(),
+            line: span.line + 1,
+            column: span.column + 1,
+            message,
+            fix,
+            width: span.width,
+            edit,
+            is_in_schema,
+            excerpt: self.excerpt(span),
         };
         findings.into_iter().map(describe).collect()
     }

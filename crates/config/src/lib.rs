@@ -8,8 +8,10 @@ pub mod load;
 mod model;
 #[doc(hidden)]
 pub mod schema;
-mod syntax;
-mod variables;
+#[doc(hidden)]
+pub mod syntax;
+#[doc(hidden)]
+pub mod variables;
 
 pub use crate::graph::types::{Holds, Nodata};
 pub use crate::plan::field::annotations::{BoxFormat, Fit, Mirrored, Outside};

@@ -1,8 +1,8 @@
 //! Layers: merging mappings, and setting values by path.
 
 use crate::diagnostic::Report;
-use crate::graph::problem::Key;
-use crate::graph::{Outcome, Problem, limits, suggest};
+use crate::graph::problem::{Edit, Key};
+use crate::graph::{KeyPath, Outcome, Problem, limits};
 use crate::schema::spelling::is_same_name;
 use crate::schema::{WHOLE, short_form, types_of};
 use crate::syntax::tree::{Entry, Item, Span, Tree};
@@ -33,11 +33,18 @@ fn merge_entry(entries: &mut Vec<Entry>, entry: Entry) {
     }
 }
 
-struct NamedStep {
-    operator: String,
-    id: Option<String>,
+pub struct NamedStep {
+    pub operator: String,
+    pub id: Option<String>,
     /// From the list to the step's keys.
     route: Vec<Key>,
+}
+
+/// The steps of a list, and those in its containers.
+pub fn named_steps(list: &Tree) -> Vec<NamedStep> {
+    let mut steps = Vec::new();
+    collect_steps(list, &[], &mut steps);
+    steps
 }
 
 fn collect_steps(list: &Tree, route: &[Key], found: &mut Vec<NamedStep>) {
@@ -75,13 +82,12 @@ impl<'a> Setter<'a> {
     fn respelled(&mut self, written: &str, usual: &str) {
         // Hydra's command line cannot write a space.
         if written != usual && written.replace('_', " ") != usual {
-            self.report.respelled(self.span, written, usual);
+            self.report.respelled(self.span, written, usual, Edit::rename(written, usual));
         }
     }
 
     fn find_step<'p>(&mut self, list: &Tree, path: &'p str) -> Outcome<(Vec<Key>, &'p str)> {
-        let mut steps = Vec::new();
-        collect_steps(list, &[], &mut steps);
+        let steps = named_steps(list);
         if let Some((step, rest)) = steps.iter().find_map(|step| Some((step, after(path, step.id.as_ref()?)?))) {
             return Ok((step.route.clone(), rest));
         }
@@ -99,8 +105,11 @@ impl<'a> Setter<'a> {
             }
             [] => {
                 let known = steps.iter().flat_map(|step| step.id.iter().chain([&step.operator])).map(String::as_str);
-                let fix = if steps.is_empty() { "this config has no `steps`".into() } else { suggest(name, known) };
-                Err(Problem::new(format!("there is no step `{name}`"), fix))
+                let message = format!("there is no step `{name}`");
+                match steps.is_empty() {
+                    true => Err(Problem::new(message, "this config has no `steps`")),
+                    false => Err(Problem::unknown(message, name, known)),
+                }
             }
             ref several => {
                 let fix = "give the one that you mean an `id`, and use that";
@@ -197,7 +206,26 @@ pub fn set(config: &mut Tree, Entry { key: path, span, value }: Entry, step: &Js
         merge(config, Tree { item: Item::Text("image".into()), span }.under("kind").under("image").under("inputs"));
     }
     let path = short_form::redirected(&path, config);
-    if let Err(Problem { message, fix, .. }) = (Setter { report, span, step }).set(config, ("", &WHOLE), path, value) {
-        report.error("layer", span, message, fix);
+    if let Err(problem) = (Setter { report, span, step }).set(config, ("", &WHOLE), path, value) {
+        report.add("layer", span, problem);
     }
+}
+
+/// Where a path of `set` leads. `None` if it names a step or an entry that is not there.
+pub fn resolve(config: &Tree, path: &str) -> Option<KeyPath> {
+    let mut setter = Setter { report: &mut Report::default(), span: config.span, step: &Json::Null };
+    let mut rest = short_form::redirected(path, config);
+    let mut found = KeyPath::default();
+    while !rest.is_empty() && found.0.len() < limits::CONFIG_DEPTH {
+        let is_steps = matches!(found.0.last(), Some(Key::Name(name)) if name == "steps");
+        let (name, after_name) = first_name(rest);
+        let (route, after_route) = match config.at(&found.0) {
+            Some(list) if is_steps => setter.find_step(list, rest).ok()?,
+            Some(list @ Tree { item: Item::List(_), .. }) => setter.find_item(list, rest).ok()?,
+            _ => (vec![Key::Name(name.to_string())], after_name),
+        };
+        found.0.extend(route);
+        rest = after_route;
+    }
+    Some(found)
 }

@@ -1,7 +1,9 @@
 //! From files and overrides to a checked config.
 
+pub mod analysis;
+pub mod files;
 pub mod language;
-mod layer;
+pub mod layer;
 pub mod phases;
 
 use crate::diagnostic::{ConfigError, Diagnostic, Report};
@@ -12,11 +14,14 @@ use crate::schema::spelling::is_same_name;
 use crate::schema::validate::Validator;
 use crate::syntax::tree::{Entry, Item, Span, Tree};
 use crate::syntax::{text, yaml};
+use files::Unsaved;
 use language::Language;
-use phases::{Phase, Phases};
+use phases::{Phase, Phases, Typing};
+use std::cell::OnceCell;
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
+
+pub use files::read;
 
 const SHUFFLE: &str = "data.shuffle";
 
@@ -76,17 +81,10 @@ struct Stack {
     broken: Vec<KeyPath>,
     /// Something was lost that later checks rest on.
     is_incomplete: bool,
-}
-
-pub fn read(path: &Path) -> Result<String, (String, &'static str)> {
-    let mut bytes = Vec::new();
-    let file = std::fs::File::open(path).and_then(|file| file.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes));
-    file.map_err(|error| (error.to_string(), "check the path; one in `inherit` is relative to its file"))?;
-    if bytes.len() as u64 > limits::CONFIG_BYTES {
-        let reason = format!("it is larger than the limit of {} bytes", limits::CONFIG_BYTES);
-        return Err((reason, "check that this is the config file"));
-    }
-    text::decode(&bytes).map_err(|reason| (reason.to_string(), "save it as UTF-8"))
+    /// Only in an editor.
+    unsaved: Option<Unsaved>,
+    /// Only in an editor.
+    typing: Option<OnceCell<Typing>>,
 }
 
 impl Stack {
@@ -97,9 +95,13 @@ impl Stack {
 
     fn add_file(&mut self, path: &Path, named_at: Option<Span>) {
         let name = path.display().to_string();
-        let identity = path.canonicalize().unwrap_or(path.to_path_buf());
+        let identity = files::identity(path);
         self.files.push(identity.clone());
-        let text = match read(path) {
+        let content = match &self.unsaved {
+            Some(unsaved) => files::read_in_editor(&identity, unsaved),
+            None => read(path),
+        };
+        let text = match content {
             _ if self.chain.contains(&identity) => {
                 Err(("it inherits from itself, in a cycle".to_string(), "remove one `inherit` of the cycle"))
             }
@@ -167,6 +169,7 @@ impl Stack {
             return self.fail("structure", version.span, message, "upgrade augspec");
         }
         let broken = self.validate(&mut tree, true);
+        self.report.mark_as_in_schema(start.file);
         tree.take("$schema");
         let inherit = tree.take("inherit");
         let set = tree.take("set");
@@ -247,8 +250,8 @@ impl Stack {
         self.written = ["data", "outputs"].iter().filter_map(|key| tree.entry(key)).cloned().collect();
         // Where the input lies depends on the file that named it, which a saved config no longer knows.
         self.written.iter_mut().filter(|entry| entry.key == "data").for_each(|data| _ = data.value.take("input"));
-        let Stack { folders, language, report, .. } = self;
-        Phases { tree, folders, language, broken: &broken, report }.compile()
+        let Stack { folders, language, report, typing, .. } = self;
+        Phases { tree, folders, language, broken: &broken, report, typing: typing.as_ref() }.compile()
     }
 }
 

@@ -2,15 +2,17 @@
 
 use super::language::Language;
 use crate::diagnostic::Report;
-use crate::graph::{Extent, FieldType, Graph, KeyPath, Kind, Problem, limits};
+use crate::graph::{Extent, FieldType, Graph, KeyPath, Kind, Problem, Types, limits};
 use crate::model::Config;
-use crate::model::compile::compile;
+use crate::model::compile::compile_with;
+use crate::ops::compile::{Compiler, StepTypes};
 use crate::schema::short_form;
 use crate::schema::validate::Validator;
 use crate::syntax::tree::{Item, Tree};
 use crate::variables::{Variables, is_reference};
 use indexmap::IndexMap;
 use serde_json::Value as Json;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -23,6 +25,13 @@ pub struct Phase {
     pub places: HashMap<u64, String>,
 }
 
+/// The fields at each point of the first phase, as far as its errors let the compiler tell.
+#[derive(Default)]
+pub struct Typing {
+    pub inputs: Types,
+    pub steps: Vec<StepTypes>,
+}
+
 pub struct Phases<'a> {
     /// Checked, except where it uses variables.
     pub tree: Tree,
@@ -31,6 +40,8 @@ pub struct Phases<'a> {
     pub language: &'a Language,
     pub broken: &'a [KeyPath],
     pub report: &'a mut Report,
+    /// Only an editor asks for it.
+    pub typing: Option<&'a OnceCell<Typing>>,
 }
 
 impl Phases<'_> {
@@ -49,7 +60,12 @@ impl Phases<'_> {
             .map_err(|error| found.error("structure", tree.span, error.to_string(), "correct that value"))
             .ok()?;
         self.language.bind(&mut config.steps);
-        let (graph, problems) = compile(&mut config, broken);
+        let mut compiler = Compiler::new(broken);
+        compiler.step_types = self.typing.filter(|_| first_epoch == 0).map(|_| Vec::new());
+        let (graph, problems) = compile_with(&mut config, &mut compiler);
+        if let Some((typing, steps)) = self.typing.zip(compiler.step_types) {
+            typing.get_or_init(|| Typing { inputs: graph.inputs.clone(), steps });
+        }
         let top = tree.entry(short_form::MAIN_KEY).map_or(tree.span, |entry| entry.span);
         let locate = |path: &KeyPath| tree.locate(path, top);
         problems.into_iter().for_each(|problem| found.problem((locate(&problem.path), problem)));

@@ -29,13 +29,16 @@ fn add_view_sources(step: &Step, sources: &mut Vec<String>) {
 
 /// Type-checks `config` and fills in its defaults. `broken` are the steps that did not parse.
 pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem>) {
+    compile_with(config, &mut Compiler::new(broken))
+}
+
+pub fn compile_with(config: &mut Config, compiler: &mut Compiler) -> (Graph, Vec<Problem>) {
     config.inputs.values_mut().for_each(Input::fill_defaults);
     let mut declared = config.inputs.clone();
     config.data.declare_fields(&mut declared);
     let (mut inputs, mut problems) = input_types(&declared);
     problems.extend(config.data.check(&mut inputs));
 
-    let mut compiler = Compiler::new(broken);
     let short_form = config.cropping.clone().map(Step::from);
     let paths = (0..).zip(&config.steps).map(|(i, step)| (step, KeyPath::of(&["steps"]).index(i).name(step.op.name())));
     let steps: Vec<(&Step, KeyPath)> = short_form.iter().map(|step| (step, KeyPath::default())).chain(paths).collect();
@@ -60,9 +63,9 @@ pub fn compile(config: &mut Config, broken: Vec<KeyPath>) -> (Graph, Vec<Problem
     let label_is_optional = config.data.labels.is_some();
     let doubts_exif = config.data.exif == Exif::Auto;
     let mut graph = Graph { inputs, label_is_optional, doubts_exif, nodes, outputs: Vec::new(), bytes_at_points };
-    output_specs(config, &types, &mut graph, &mut compiler);
+    output_specs(config, &types, &mut graph, compiler);
     problems.extend(config.data.check_sampling(&graph));
-    problems.extend(compiler.problems);
+    problems.append(&mut compiler.problems);
     (graph, problems)
 }
 

@@ -4,9 +4,7 @@ use super::fields::*;
 use crate::array::DType;
 use crate::graph::check::check_new_name;
 use crate::graph::types::instance_masks;
-use crate::graph::{
-    Extent, FieldType, Holds, Kind, Nodata, Outcome, Problem, Size, Types, limits, listed, show_size, suggest,
-};
+use crate::graph::{Extent, FieldType, Holds, Kind, Nodata, Outcome, Problem, Size, Types, limits, listed, show_size};
 use indexmap::IndexMap;
 
 impl Input {
@@ -85,8 +83,11 @@ impl Input {
             let Some(name) = name.filter(|name| !types.get(*name).is_some_and(fits)) else { return Ok(()) };
             let known: Vec<&str> =
                 types.iter().filter(|(_, other)| fits(other)).map(|(name, _)| name.as_str()).collect();
-            let fix = if known.is_empty() { "declare that field in `inputs`".into() } else { suggest(name, known) };
-            Err(Problem::new(format!("`{key}` must name {what}, and `{name}` is none"), fix).at(key))
+            let message = format!("`{key}` must name {what}, and `{name}` is none");
+            match known.is_empty() {
+                true => Err(Problem::new(message, "declare that field in `inputs`").at(key)),
+                false => Err(Problem::unknown(message, name, known).at(key)),
+            }
         };
         if field.kind.is_annotation() {
             refer("of", field.of.as_ref(), "boxes", &|other| other.kind.owns_coordinates())?;

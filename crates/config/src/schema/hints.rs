@@ -19,21 +19,22 @@ const COMMON_KEYS: [(&str, &str); 8] = [
     ("method", "interpolation"),
 ];
 
-pub fn for_operator(written: &str) -> Option<String> {
+/// augspec's name for the operator, and a fix that shows it.
+pub fn for_operator(written: &str) -> Option<(&'static str, String)> {
     let is_it = |name: &&str| is_same_name(written, name) || is_same_name(written, &format!("random {name}"));
     let entry = ENTRIES.iter().find(|entry| is_it(&entry.name) || entry.known_as.iter().any(is_it))?;
     let layout =
         if written.to_lowercase().contains("tensor") { ", with `outputs: {image: {layout: chw}}`" } else { "" };
-    Some(format!("augspec writes it as `- {}: {}`{layout}", entry.name, entry.example))
+    Some((entry.name, format!("augspec writes it as `- {}: {}`{layout}", entry.name, entry.example)))
 }
 
-/// `keys` is the operator's schema.
-pub fn for_key(operator: &str, keys: &Json, written: &str) -> Option<String> {
+/// As `for_operator`. `keys` is the operator's schema.
+pub fn for_key(operator: &str, keys: &Json, written: &str) -> Option<(&'static str, String)> {
     let entry = find(operator)?;
     let is_it =
         |(foreign, own): &&(&str, &str)| is_same_name(written, foreign) && keys["properties"].get(own).is_some();
     let (_, own) = entry.keys_known_as.iter().chain(&COMMON_KEYS).find(is_it)?;
-    Some(format!("augspec calls it `{own}`, as in `- {operator}: {}`", entry.example))
+    Some((own, format!("augspec calls it `{own}`, as in `- {operator}: {}`", entry.example)))
 }
 
 /// For a value that stands where the operator's keys belong.

@@ -8,8 +8,8 @@ use super::hints;
 use super::spelling::{how_to_write, read_as_value, usual};
 use super::{WHOLE, keys_of, list, types_of};
 use crate::diagnostic::Report;
-use crate::graph::problem::{Key, nearest};
-use crate::graph::{KeyPath, counted, suggest};
+use crate::graph::problem::{Edit, Key, nearest};
+use crate::graph::{KeyPath, Problem, counted};
 use crate::syntax::tree::{Entry, Item, Span, Tree};
 use crate::variables::expression::Number;
 use crate::variables::{SECTIONS, is_reference};
@@ -54,7 +54,11 @@ impl<'a> Validator<'a> {
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>, fix: impl Into<String>) -> bool {
-        self.report.error("structure", span, message, fix);
+        self.refuse(span, Problem::new(message, fix))
+    }
+
+    fn refuse(&mut self, span: Span, problem: Problem) -> bool {
+        self.report.add("structure", span, problem);
         false
     }
 
@@ -146,7 +150,7 @@ impl<'a> Validator<'a> {
             };
             if let Some((item, spelling)) = reading {
                 let written = if *text == spelling { format!("\"{text}\"") } else { text.clone() };
-                self.report.respelled(tree.span, &written, &spelling);
+                self.report.respelled(tree.span, &written, &spelling, Edit::Replace(spelling.clone()));
                 tree.item = item;
             }
         }
@@ -163,7 +167,9 @@ impl<'a> Validator<'a> {
         // Pixels are float32, so nothing larger has a meaning.
         if !(number as f32).is_finite() {
             let message = format!("{} is not a finite number", self.subject());
-            return self.error(tree.span, message, "give one that float32 holds");
+            // The schema does not know this limit.
+            self.report.error("type", tree.span, message, "give one that float32 holds");
+            return false;
         }
         type Holds = fn(f64, f64) -> bool;
         let bounds: [(_, _, Holds); 3] = [
@@ -186,17 +192,17 @@ impl<'a> Validator<'a> {
         let wrong_form = schema["pattern"]
             .as_str()
             .is_some_and(|pattern| !regex_lite::Regex::new(pattern).is_ok_and(|form| form.is_match(text)));
-        let fix = match choices(schema, &tree.item) {
+        let message =
+            || format!("{} cannot be `{}`", self.subject(), tree.text().map_or(value.to_string(), str::to_string));
+        let problem = match choices(schema, &tree.item) {
             Some(values) if values.contains(&value) => return true,
             Some(values) if value.is_string() && values.len() > 1 => {
-                suggest(text, values.iter().filter_map(Json::as_str))
+                Problem::unknown(message(), text, values.iter().filter_map(Json::as_str))
             }
             None if !(wrong_form || (value == "" && schema["minLength"].is_u64())) => return true,
-            _ => format!("give {}", expectation(schema)),
+            _ => Problem::new(message(), format!("give {}", expectation(schema))),
         };
-        let message =
-            format!("{} cannot be `{}`", self.subject(), tree.text().map_or(value.to_string(), str::to_string));
-        self.error(tree.span, message, fix)
+        self.refuse(tree.span, problem)
     }
 
     fn list(&mut self, tree: &mut Tree, schema: &Json) -> bool {
@@ -235,7 +241,7 @@ impl<'a> Validator<'a> {
         }
         if let Some(name) = usual(&entry.key, keys_of(schema)) {
             if name != entry.key {
-                self.report.respelled(entry.span, &entry.key, name);
+                self.report.respelled(entry.span, &entry.key, name, Edit::rename(&entry.key, name));
                 entry.key = name.to_string();
             }
             return Some(&schema["properties"][name]);
@@ -255,19 +261,29 @@ impl<'a> Validator<'a> {
     fn unknown_key(&mut self, Entry { key, span, .. }: &Entry, schema: &Json, noun: &str) {
         let is_operator = noun == "operator";
         let is_original = is_operator && key.starts_with("original ");
-        let spaced = key.split_once(':').map(|(key, value)| format!("put a space after the colon: `{key}: {value}`"));
         let foreign = match is_operator {
-            true if is_original => Some(ORIGINAL_STEP.to_string()),
             true => hints::for_operator(key),
             false => self.operator().and_then(|operator| hints::for_key(operator, schema, key)),
         };
-        let is_far_off = is_operator && nearest(key, keys_of(schema)).is_none();
-        let lookup = is_far_off.then(|| "`augspec ops` lists them".to_string());
-        let fix = spaced.or(foreign).or(lookup).unwrap_or_else(|| suggest(key, keys_of(schema)));
-        let own = if is_operator && !is_original { OWN_STEP } else { "" };
         let is_nested = !is_operator && !self.path.0.is_empty();
         let place = if is_nested { format!(" in {}", self.subject()) } else { String::new() };
-        self.error(*span, format!("unknown {noun} `{key}`{place}"), fix + own);
+        let message = format!("unknown {noun} `{key}`{place}");
+        let mut problem = if let Some((key, value)) = key.split_once(':') {
+            let spaced = format!("{key}: {value}");
+            Problem::new(message, format!("put a space after the colon: `{spaced}`")).with_edit(Edit::Replace(spaced))
+        } else if is_original {
+            Problem::new(message, ORIGINAL_STEP)
+        } else if let Some((name, fix)) = foreign {
+            Problem::new(message, fix).with_edit(Edit::rename(key, name))
+        } else if is_operator && nearest(key, keys_of(schema)).is_none() {
+            Problem::new(message, "`augspec ops` lists them")
+        } else {
+            Problem::unknown(message, key, keys_of(schema))
+        };
+        if is_operator && !is_original {
+            problem.fix += OWN_STEP;
+        }
+        self.refuse(*span, problem);
     }
 
     fn mapping(&mut self, tree: &mut Tree, schema: &Json, owner: Span) -> bool {

@@ -125,6 +125,13 @@ impl Tree {
         Some(entries.remove(found).value).filter(|value| !value.is_null())
     }
 
+    pub fn at(&self, path: &[Key]) -> Option<&Tree> {
+        path.iter().try_fold(self, |tree, key| match key {
+            Key::Name(name) => tree.get(name),
+            Key::Index(index) => tree.items().get(*index),
+        })
+    }
+
     /// The span of the last key on `path` that is written, or `span` if none is.
     pub fn locate(&self, path: &KeyPath, mut span: Span) -> Span {
         let mut tree = self;

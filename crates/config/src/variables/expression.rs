@@ -10,7 +10,7 @@ pub struct Number {
     pub counts: bool,
 }
 
-fn is_in_name(character: char) -> bool {
+pub fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || character == '_' || character == ' '
 }
 

@@ -2,7 +2,7 @@
 
 pub mod expression;
 
-use crate::graph::{Outcome, Problem, limits, suggest};
+use crate::graph::{Outcome, Problem, limits};
 use crate::schema::spelling::is_same_name;
 use crate::syntax::tree::{Entry, Item, Placed, Span, Tree, wrong};
 use expression::{Number, evaluate, is_name};
@@ -86,7 +86,7 @@ impl Variable {
         };
         if let Some(other) = value.entries().iter().find(|entry| entry.key != schedule.key && entry.key != BETWEEN) {
             let message = format!("unknown key `{}` in a schedule", other.key);
-            return wrong(other.span, message, suggest(&other.key, [BY_EPOCH, BETWEEN]));
+            return Err((other.span, Problem::unknown(message, &other.key, [BY_EPOCH, BETWEEN])));
         }
         let knot = |Entry { key, span, value }: &Entry| match key.parse() {
             Ok(epoch) => Ok((epoch, value.clone())),
@@ -138,12 +138,12 @@ impl Variables {
 
     fn value(&mut self, name: &str, epoch: u64) -> Outcome<Tree> {
         let Some(variable) = self.all.iter_mut().find(|variable| variable.name == name) else {
-            let fix = match self.all.iter().map(|variable| variable.name.as_str()) {
-                _ if !is_name(name) => format!("put arithmetic in brackets: `$({name})`"),
-                known if known.len() > 0 => suggest(name, known),
-                _ => "add it to `variables`".to_string(),
-            };
-            return Err(Problem::new(format!("there is no variable `{name}`"), fix));
+            let message = format!("there is no variable `{name}`");
+            return Err(match self.all.iter().map(|variable| variable.name.as_str()) {
+                _ if !is_name(name) => Problem::new(message, format!("put arithmetic in brackets: `$({name})`")),
+                known if known.len() > 0 => Problem::unknown(message, name, known),
+                _ => Problem::new(message, "add it to `variables`"),
+            });
         };
         variable.is_used = true;
         variable.at(epoch).map_err(|(_, problem)| problem)

@@ -2,9 +2,10 @@
 
 use super::distribution::{Domain, Random};
 use super::params::{PerChannel, show_size};
-use super::problem::{Outcome, Problem, counted};
+use super::problem::{Edit, Outcome, Problem, counted};
 use super::types::{Extent, FieldType, Holds, Kind, RESERVED_NAMES, Types};
 use crate::array::DType;
+use serde_json::json;
 
 /// A range this wide counts in levels, and not in fractions.
 pub const WIDE: f64 = 100.0;
@@ -34,6 +35,16 @@ pub fn turned_disparity(name: &str) -> Problem {
 /// For steps that need to know how many frames there are.
 pub fn unknown_frames(name: &str) -> Problem {
     Problem::new(format!("`{name}` has any number of frames"), "put `sample frames` before this step")
+}
+
+/// The usual ranges for the dtype of a field that has none. No declaration helps one that has been normalised.
+pub fn declare_range(name: &str, field: &FieldType) -> Option<Edit> {
+    let values = match field.dtype {
+        Some(DType::U16) => vec![json!([0, 10000]), json!([0, 65535])],
+        Some(DType::I16) => vec![json!([0, 10000]), json!([-32768, 32767])],
+        _ => vec![json!([0, 1]), json!([0, 255])],
+    };
+    (!field.normalized).then(|| Edit::Declare { field: name.to_string(), key: "range", values })
 }
 
 pub fn check_new_name(types: &Types, name: &str) -> Outcome {
@@ -180,7 +191,12 @@ impl Check<'_> {
             Some((name, _)) => Err(Problem::new(
                 format!("this step can expose the outside of `{name}`, which has no `fill`"),
                 format!("add the id for those pixels to `inputs.{name}`, as in `fill: 255`"),
-            )),
+            )
+            .with_edit(Edit::Declare {
+                field: name.to_string(),
+                key: "fill",
+                values: vec![json!(255), json!(0)],
+            })),
         }
     }
 
@@ -204,7 +220,9 @@ impl Check<'_> {
                 ("its dtype gives none", "declare the values of black and white in `inputs`, as in `range: [0, 1]`")
             }
         };
-        Err(Problem::new(format!("this step needs the range of `{name}`, but {why}"), fix).inferred())
+        Err(Problem::new(format!("this step needs the range of `{name}`, but {why}"), fix)
+            .with_edit(declare_range(name, field))
+            .inferred())
     }
 
     pub fn needs_channels(&self, allowed: &[usize]) -> Outcome {

@@ -1,6 +1,7 @@
 //! What is wrong, before anyone knows the file and line.
 
 use crate::array::{DataErrorKind, Fault};
+use serde_json::Value as Json;
 
 /// One step of a key path.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,10 +32,31 @@ impl KeyPath {
     }
 }
 
+/// A fix in a form that an editor can apply.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    /// A name at the problem's place, or in the value there, becomes another.
+    Rename { written: String, meant: String },
+    /// This YAML replaces the key or value at the problem's place.
+    Replace(String),
+    /// This step goes before the one that has the problem.
+    InsertStep(Json),
+    /// The input that a field comes from gets a key, with one of these values.
+    Declare { field: String, key: &'static str, values: Vec<Json> },
+}
+
+impl Edit {
+    pub fn rename(written: &str, meant: &str) -> Edit {
+        Edit::Rename { written: written.to_string(), meant: meant.to_string() }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub message: String,
     pub fix: String,
+    /// Boxed, as a problem is the error of most functions here.
+    pub edit: Option<Box<Edit>>,
     /// From the step, until the compiler makes it start at the top.
     pub path: KeyPath,
     pub is_warning: bool,
@@ -51,11 +73,22 @@ impl Problem {
         Problem {
             message: message.into(),
             fix: fix.into(),
+            edit: None,
             path: KeyPath::default(),
             is_warning: false,
             is_inferred: false,
             kind: DataErrorKind::Mismatch,
         }
+    }
+
+    /// For a name that is none of the `known` ones.
+    pub fn unknown<'a>(message: String, name: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> Problem {
+        let edit = nearest(name, known.clone()).map(|meant| Edit::rename(name, meant));
+        Problem::new(message, suggest(name, known)).with_edit(edit)
+    }
+
+    pub fn with_edit(self, edit: impl Into<Option<Edit>>) -> Problem {
+        Problem { edit: edit.into().map(Box::new), ..self }
     }
 
     /// The fault's own message is the fix.
@@ -81,13 +114,18 @@ impl Problem {
     }
 }
 
+/// 1 for the same letters, and 0 for none in common.
+pub fn similarity(name: &str, other: &str) -> f64 {
+    strsim::normalized_damerau_levenshtein(name, other)
+}
+
 /// The known name that `name` is probably a slip for.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
     let likeness = |other: &str| {
         let other = other.to_lowercase();
         let contained = name.len().min(other.len()) > 3 && (other.contains(&name) || name.contains(&other));
-        strsim::normalized_damerau_levenshtein(&name, &other) + if contained { 0.25 } else { 0.0 }
+        similarity(&name, &other) + if contained { 0.25 } else { 0.0 }
     };
     let best = known.into_iter().map(|other| (likeness(other), other)).max_by(|a, b| a.0.total_cmp(&b.0));
     best.filter(|(likeness, _)| *likeness >= 0.5).map(|(_, other)| other)

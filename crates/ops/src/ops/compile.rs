@@ -8,7 +8,7 @@ use crate::graph::random::combine;
 use crate::graph::types::either;
 use crate::graph::{
     Action, AnyOperator, Check, Extent, FieldType, KeyPath, Kind, Node, Outcome, Problem, Types, counted, hash_bytes,
-    limits, suggest,
+    limits,
 };
 use std::collections::HashMap;
 use std::ops::Range;
@@ -23,9 +23,21 @@ pub struct Scope<'a> {
     epochs: Option<[u64; 2]>,
 }
 
+/// The fields around one step, even a wrong one.
+pub struct StepTypes {
+    pub path: KeyPath,
+    pub before: Types,
+    /// `None` if the step is disabled or wrong.
+    pub after: Option<Types>,
+    /// This step or an earlier one is wrong, so sizes and ranges may be too.
+    pub is_uncertain: bool,
+}
+
 #[derive(Default)]
 pub struct Compiler {
     pub problems: Vec<Problem>,
+    /// An editor sets it, and gets every step in the order of writing.
+    pub step_types: Option<Vec<StepTypes>>,
     /// Steps that did not parse, and stand as empty sequences.
     broken: Vec<KeyPath>,
     /// A step failed, so the types that follow are guesses.
@@ -36,7 +48,7 @@ pub struct Compiler {
 }
 
 pub fn unknown_field(name: &str, types: &Types) -> Problem {
-    Problem::new(format!("there is no field `{name}` here"), suggest(name, types.keys().map(String::as_str))).inferred()
+    Problem::unknown(format!("there is no field `{name}` here"), name, types.keys().map(String::as_str)).inferred()
 }
 
 impl Compiler {
@@ -57,6 +69,19 @@ impl Compiler {
 
     /// `path` leads to the step's keys. A step that is disabled or wrong gives no node.
     pub fn step(&mut self, step: &Step, path: KeyPath, scope: Scope, types: &mut Types) -> Option<Node> {
+        let place = self.step_types.as_mut().map(|steps| {
+            steps.push(StepTypes { path: path.clone(), before: types.clone(), after: None, is_uncertain: false });
+            steps.len() - 1
+        });
+        let node = self.usable_node(step, path, scope, types);
+        if let Some((steps, place)) = self.step_types.as_mut().zip(place) {
+            steps[place].after = node.as_ref().map(|node| node.types_after.clone());
+            steps[place].is_uncertain = self.uncertain;
+        }
+        node
+    }
+
+    fn usable_node(&mut self, step: &Step, path: KeyPath, scope: Scope, types: &mut Types) -> Option<Node> {
         if self.broken.iter().any(|broken| path.0.starts_with(&broken.0)) {
             self.lose_track(types);
             return None;

@@ -1,5 +1,7 @@
 use crate::graph::check::WIDE;
+use crate::graph::problem::Edit;
 use crate::ops::prelude::*;
+use serde_json::json;
 
 /// `(value - mean) / std`. The result is float32 and has no range.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -16,18 +18,29 @@ pub struct Normalize {
 
 impl Normalize {
     /// Statistics of 0..1 values on a 0..255 image, or the reverse.
-    fn check_units(&self, name: &str, [black, white]: [f64; 2]) -> Outcome {
+    fn check_units(&self, step: &Check, name: &str, [black, white]: [f64; 2]) -> Outcome {
         let all = |values: &PerChannel, test: &dyn Fn(f64) -> bool| values.as_slice().iter().all(|&value| test(value));
         let are_fractions = all(&self.mean, &|mean| 0.0 < mean && mean < 1.0) && all(&self.std, &|std| std <= 1.0);
-        let (guess, fix) = if white - black >= WIDE && are_fractions {
-            ("values in 0..1", "add `- rescale: {to: [0, 1]}` before this step")
+        let (guess, fix, edit) = if white - black >= WIDE && are_fractions {
+            ("values in 0..1", "add `- rescale: {to: [0, 1]}` before this step", Some(missing_rescale(step)))
         } else if white - black <= 2.0 && all(&self.mean, &|mean| mean > white + 10.0) {
-            ("larger values", "remove the `rescale` before this step, or scale `mean` and `std` with it")
+            ("larger values", "remove the `rescale` before this step, or scale `mean` and `std` with it", None)
         } else {
             return Ok(());
         };
-        Err(Problem::new(format!("these means are for {guess}, but `{name}` is in {black}..{white}"), fix).inferred())
+        let message = format!("these means are for {guess}, but `{name}` is in {black}..{white}");
+        Err(Problem::new(message, fix).with_edit(edit).inferred())
     }
+}
+
+/// A `rescale` of the fields that this step works on, and of no others.
+fn missing_rescale(step: &Check) -> Edit {
+    let by_default = step.types.iter().filter(|(_, field)| Normalize::TOUCHES.by_default(field.kind));
+    let mut keys = json!({"to": [0, 1]});
+    if !by_default.map(|(name, _)| name).eq(step.touched) {
+        keys["fields"] = json!(step.touched);
+    }
+    Edit::InsertStep(json!({"rescale": keys}))
 }
 
 impl Operator for Normalize {
@@ -45,7 +58,7 @@ impl Operator for Normalize {
         }
         let units = step
             .fields()
-            .try_for_each(|(name, field)| field.range.map_or(Ok(()), |range| self.check_units(name, range)));
+            .try_for_each(|(name, field)| field.range.map_or(Ok(()), |range| self.check_units(step, name, range)));
         step.report("mean", units);
         step.update(|field| {
             let moved =

@@ -1,6 +1,7 @@
 //! What holes do to images, masks and objects.
 
 use crate::array::Shape;
+use crate::graph::check::declare_range;
 use crate::ops::Distribution;
 use crate::ops::prelude::*;
 use crate::plan::Cover;
@@ -58,8 +59,10 @@ impl Filling<'_> {
         if self.random.is_some() {
             let open = step.fields().find(|(_, field)| field.kind.has_channels() && field.range.is_none());
             let fix = "move this step before `normalize`, or declare a `range` in `inputs`";
-            let problem = open
-                .map(|(name, _)| Problem::new(format!("`{name}` has no range to draw colours from"), fix).inferred());
+            let problem = open.map(|(name, field)| {
+                let message = format!("`{name}` has no range to draw colours from");
+                Problem::new(message, fix).with_edit(declare_range(name, field)).inferred()
+            });
             step.report("random fill", problem.map_or(Ok(()), Err));
             for (key, is_given) in [("fill", *self.fill != PerChannel::default()), ("noise", self.noise != 0.0)] {
                 is_given.then(|| step.warn_unused(key, "beside `random fill`"));
