@@ -69,6 +69,11 @@ impl Builder {
         Ok(schema_with(Language::new(&self.steps)?.step_schema()))
     }
 
+    /// The operators that its configs may use.
+    pub(crate) fn language(&self) -> Result<Language, ConfigError> {
+        Language::new(&self.steps)
+    }
+
     /// Adds a YAML or JSON file.
     pub fn file(mut self, path: impl AsRef<Path>) -> Builder {
         self.layers.push(Layer::File(path.as_ref().to_path_buf()));
