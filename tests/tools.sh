@@ -13,3 +13,16 @@ use_python() {
     . .venv/bin/activate
     uv pip install --quiet --group "$1"
 }
+
+install_from_npm() {
+    npm ci --prefix "$1" --no-audit --no-fund --ignore-scripts --silent
+}
+
+# The manual's lines need Neovim 0.11, which is newer than Debian's.
+use_neovim() {
+    nvim --clean --headless -c 'if has("nvim-0.11") | quit | else | cquit | endif' 2>/dev/null && return
+    if [ ! -x target/neovim/bin/nvim ] && command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$PWD/target/neovim" --channel conda-forge 'nvim>=0.11'
+    fi
+    [ -x target/neovim/bin/nvim ] || echo "without Neovim 0.11 or micromamba, the test of Neovim is passed over" >&2
+}
