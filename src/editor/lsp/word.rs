@@ -22,7 +22,7 @@ fn is_variable(typed: &str) -> bool {
 
 /// The end of `typed` that belongs to a key, a value, or the last name in a path.
 fn last_name(typed: &str) -> &str {
-    let after_sign = typed.rsplit(['[', '{', ',', '"', '\'', '.']).next().unwrap_or_default();
+    let after_sign = typed.rsplit(['[', '{', ',', '"', '\'', '.', '#']).next().unwrap_or_default();
     let mut name = after_sign.rsplit(": ").next().unwrap_or_default().trim_start();
     // A dash or an anchor may still stand before it.
     while let Some((_, rest)) = name.split_once(' ').filter(|(first, _)| *first == "-" || first.starts_with('&')) {

@@ -17,8 +17,9 @@ const CHECK_PATH: &str = "check the path; one in `inherit` is relative to its fi
 
 /// One path for all the ways to a file, even before it is first saved.
 pub fn identity(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_path_buf());
     let in_its_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(in_its_folder).unwrap_or_else(|| path.to_path_buf())
+    path.canonicalize().ok().or_else(in_its_folder).unwrap_or(path)
 }
 
 fn decode(bytes: &[u8]) -> Content {
