@@ -303,7 +303,7 @@ def test_slips_in_the_middle_of_recipes():
     fixes = 0
     with started(CONFIGS) as editor:
         editor.type("steps: [invert]")
-        for _ in range(100 * int(os.environ.get("AUGSPEC_TEST_EFFORT", 1))):
+        for _ in range(100 * int(os.environ.get("AUGSPEC_TEST_EFFORT", "1"))):
             whole = chance.choice(recipes).read_text()
             place = chance.randrange(whole.index("\n"), len(whole))
             before = whole[:place] + chance.choice(slips)

@@ -55,7 +55,10 @@ fn inherits_file(root: &Node) -> bool {
 /// It spares most other files the parser.
 pub fn has_main_key(text: &str) -> bool {
     let is_small = text.len() as u64 <= limits::CONFIG_BYTES;
-    is_small && ["steps", "inputs", "inherit", "dest"].iter().any(|key| text.contains(key))
+    let is_in_braces = text.lines().any(|line| line.starts_with('{'));
+    let is_at_top =
+        |key: &&str| if is_in_braces { text.contains(key) } else { text.lines().any(|line| line.starts_with(key)) };
+    is_small && ["steps", "inputs", "inherit", "dest"].iter().any(is_at_top)
 }
 
 pub fn is_config(path: &Path, text: &str, language: &Language) -> bool {

@@ -15,15 +15,19 @@ fn has_code(line: &str) -> bool {
     !line.trim_start().is_empty() && !line.trim_start().starts_with('#')
 }
 
+/// Elsewhere, a quote or a bracket is just part of a word.
+fn expects_value(code: &str) -> bool {
+    let code = code.trim_end();
+    let is_dash_or_anchor = |word: &str| word == "-" || word.starts_with('&');
+    code.is_empty() || code.ends_with([':', ',', '[', '{']) || code.rsplit(' ').next().is_some_and(is_dash_or_anchor)
+}
+
 /// The line without its comment, and with its quote closed. `closers` are the brackets that are still due.
 fn scan(line: &str, closers: &mut Vec<char>) -> String {
     let mut code = String::new();
     let mut quote = None;
     let mut characters = line.chars();
     while let Some(mut character) = characters.next() {
-        let last_word = code.trim_end().rsplit(' ').next().unwrap_or_default();
-        let starts_value = matches!(last_word, "" | "-") || last_word.ends_with([':', ',', '[', '{']);
-        let follows_anchor = last_word.starts_with('&');
         match character {
             '\\' if quote == Some('"') => {
                 code.extend(characters.next().into_iter().flat_map(|escaped| [character, escaped]));
@@ -31,9 +35,9 @@ fn scan(line: &str, closers: &mut Vec<char>) -> String {
             }
             _ if quote.is_some() => quote = quote.filter(|opening| *opening != character),
             '#' if code.is_empty() || code.ends_with(' ') => break,
-            '"' | '\'' if starts_value => quote = Some(character),
-            '[' if starts_value || follows_anchor => closers.push(']'),
-            '{' if starts_value || follows_anchor => closers.push('}'),
+            '"' | '\'' if expects_value(&code) => quote = Some(character),
+            '[' if expects_value(&code) => closers.push(']'),
+            '{' if expects_value(&code) => closers.push('}'),
             ']' | '}' => character = closers.pop().unwrap_or(character),
             _ => {}
         }
