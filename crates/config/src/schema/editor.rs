@@ -139,10 +139,11 @@ pub fn schema() -> String {
 pub fn schema_with(step: &Json) -> String {
     let mut schema = WHOLE.clone();
     schema["definitions"] = json!({"step": step, "variable": {"type": "string", "pattern": "^\\$($|[^{])"}});
+    // This adds to each key's `type`, so it comes before that is moved under a condition.
+    let mut demands = loosen(&mut schema).unwrap_or(json!({}));
     allow_variables(&mut schema["definitions"]["step"]);
     SECTIONS.iter().for_each(|section| allow_variables(&mut schema["properties"][section]));
     children(&mut schema, "properties").for_each(|(_, key)| _ = remove(key, "rounding"));
-    let mut demands = loosen(&mut schema).unwrap_or(json!({}));
     let is_short = json!({"anyOf": short_form::keys().map(given).collect::<Json>()});
     push(&mut demands, "allOf", json!({"if": is_short, "then": given(short_form::MAIN_KEY), "else": given("steps")}));
     schema["if"] = given("inherit");
