@@ -78,6 +78,7 @@ def test_completion_from_the_schema(text, offered, not_offered, editor):
         (HEIR + "set:\n  steps.|", ["klein", "sequence", "gamma"]),
         (HEIR + "set:\n  variables.|\n  seed: 1", ["größe", "strength"]),
         ("steps:\n  - invert  # a |", []),
+        ("steps:\n  - resize:\n    |", []),
         ("steps:\n  - invert: {p: 0.|}", []),
     ],
 )

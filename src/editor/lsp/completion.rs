@@ -114,7 +114,10 @@ fn offers_for_key(snapshot: &Snapshot, mapping: &KeyPath, uses_schema: bool) -> 
     } else if !uses_schema {
         Vec::new()
     } else if snapshot.is_step(&mapping.0) {
-        operators(snapshot, mapping).into_iter().map(|operator| Offer { needs_colon: true, ..operator }).collect()
+        // A step has one operator, so beside another the cursor is not indented far enough.
+        let has_operator = snapshot.root.at(&mapping.0).is_some_and(|step| step.entries().count() > 1);
+        let operators = if has_operator { Vec::new() } else { operators(snapshot, mapping) };
+        operators.into_iter().map(|operator| Offer { needs_colon: true, ..operator }).collect()
     } else {
         keys(snapshot, mapping)
     }
