@@ -139,7 +139,6 @@ pub fn schema() -> String {
 pub fn schema_with(step: &Json) -> String {
     let mut schema = WHOLE.clone();
     schema["definitions"] = json!({"step": step, "variable": {"type": "string", "pattern": "^\\$($|[^{])"}});
-    // This adds to each key's `type`, so it comes before that is moved under a condition.
     let mut demands = loosen(&mut schema).unwrap_or(json!({}));
     allow_variables(&mut schema["definitions"]["step"]);
     SECTIONS.iter().for_each(|section| allow_variables(&mut schema["properties"][section]));
