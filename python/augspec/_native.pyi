@@ -56,7 +56,12 @@ class Pipeline:
         /,
     ) -> Loader: ...
     def preview(
-        self, input: str | Source | None, counts: tuple[int, int], bands: Sequence[int] | None, as_page: bool
+        self,
+        input: str | Source | None,
+        counts: tuple[int, int],
+        start: tuple[int | None, int],
+        bands: Sequence[int] | None,
+        as_page: bool,
     ) -> bytes: ...
     def statistics(
         self, input: str | Source, of_outputs: bool, percents: Sequence[float]

@@ -222,10 +222,13 @@ impl Pipeline {
         py: Python,
         input: Bound<PyAny>,
         counts: [usize; 2],
+        start: (Option<usize>, u64),
         bands: Option<Vec<usize>>,
         as_page: bool,
     ) -> PyResult<Vec<u8>> {
         let preview = internal::preview(&self.0, input_of(&self.0, &input)?).samples(counts[0]).draws(counts[1]);
+        let (index, epoch) = start;
+        let preview = index.into_iter().fold(preview.epoch(epoch), augspec::PreviewBuilder::index);
         let preview = bands.into_iter().fold(preview, augspec::PreviewBuilder::bands);
         detached(py, &self.0, || if as_page { preview.html().map(String::into_bytes) } else { preview.png() })
     }

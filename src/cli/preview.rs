@@ -36,6 +36,12 @@ pub struct Preview {
     /// How many inputs are shown
     #[arg(long, default_value_t = 4)]
     samples: usize,
+    /// Show only the sample that has this `index` in a batch, with the draws that a loader gives it
+    #[arg(long, value_name = "N", conflicts_with = "samples")]
+    index: Option<usize>,
+    /// The first epoch that is shown
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    epoch: u64,
     /// How many epochs of each
     #[arg(long, default_value_t = 4)]
     draws: usize,
@@ -68,6 +74,8 @@ impl Preview {
         let preview = crate::preview::Preview {
             input: &input.into(),
             samples: self.samples,
+            index: self.index,
+            epoch: self.epoch,
             draws: self.draws,
             bands: self.bands.as_deref(),
             variants,

@@ -3,6 +3,7 @@
 pub mod call;
 pub mod fingerprint;
 pub mod upgrade;
+mod variants;
 
 use crate::array::{DType, Fault, Pool, TensorView};
 use crate::config::diagnostic::{ConfigError, Diagnostic};

@@ -14,6 +14,8 @@ pub struct PreviewBuilder {
     pipeline: Pipeline,
     pub(crate) input: Input,
     samples: usize,
+    index: Option<usize>,
+    epoch: u64,
     draws: usize,
     bands: Option<Vec<usize>>,
 }
@@ -21,7 +23,8 @@ pub struct PreviewBuilder {
 impl Pipeline {
     /// Shows what the pipeline does.
     pub fn preview(&self) -> PreviewBuilder {
-        PreviewBuilder { pipeline: self.clone(), input: self.input().into(), samples: 4, draws: 4, bands: None }
+        let input = self.input().into();
+        PreviewBuilder { pipeline: self.clone(), input, samples: 4, index: None, epoch: 0, draws: 4, bands: None }
     }
 }
 
@@ -41,6 +44,17 @@ impl PreviewBuilder {
         Self { samples, ..self }
     }
 
+    /// Shows only the sample that has this [`index`](crate::Batch::index) in a batch, with the draws that a loader
+    /// gives it. Steps that are shared or read the batch go by the config's batch size.
+    pub fn index(self, index: usize) -> Self {
+        Self { index: Some(index), ..self }
+    }
+
+    /// The first epoch that is shown.
+    pub fn epoch(self, epoch: u64) -> Self {
+        Self { epoch, ..self }
+    }
+
     /// How many epochs are shown of each.
     pub fn draws(self, draws: usize) -> Self {
         Self { draws, ..self }
@@ -52,8 +66,8 @@ impl PreviewBuilder {
     }
 
     fn preview(&self) -> Preview<'_> {
-        let Self { input, samples, draws, bands, .. } = self;
-        Preview { input, samples: *samples, draws: *draws, bands: bands.as_deref(), variants: &[] }
+        let Self { samples, index, epoch, draws, .. } = *self;
+        Preview { input: &self.input, samples, index, epoch, draws, bands: self.bands.as_deref(), variants: &[] }
     }
 
     /// A contact sheet, as a PNG file's bytes.

@@ -1,54 +1,69 @@
 //! What a pipeline does to some samples, as a contact sheet or a page.
 
 pub mod builder;
+pub mod draws;
 mod explain;
+pub mod order;
+pub mod outputs;
 mod page;
-mod painting;
-mod panels;
+pub mod painting;
+pub mod panels;
+pub mod selection;
 mod sheet;
+pub mod stages;
+pub mod values;
 
-use crate::array::{DataErrorKind, Fault, Region};
-use crate::config::{Config, OnError};
-use crate::engine::{DataError, Request, Sample};
+use crate::array::Fault;
+use crate::config::Config;
+use crate::engine::DataError;
 use crate::graph::Kind;
 use crate::loader::dataset::Dataset;
 use crate::loader::input::Input;
 use crate::pipeline::{Error, Pipeline};
-use crate::sources::canvas;
-use panels::{Look, Shot, Stretches, Strip, panels};
+use order::{Order, not_delivered};
+use outputs::Outputs;
+use panels::{Look, SIDE, Shot, Stretches, Strip};
+use selection::Selection;
+use stages::{Stage, input_of, stages};
 
-/// Batch steps are shown on a batch of the config's size, up to this.
-const MOST_IN_BATCH: usize = 32;
-/// So much is shown of a picture that is too large.
-const MIDDLE: usize = 2048;
 const MOST_SHOWN: usize = 64;
 
 pub struct Preview<'a> {
     pub input: &'a Input,
     pub samples: usize,
+    /// One sample in place of `samples`, by a batch's `index`.
+    pub index: Option<usize>,
+    /// The first that is shown.
+    pub epoch: u64,
     pub draws: usize,
     /// The channels that many-band images are shown by.
     pub bands: Option<&'a [usize]>,
-    /// Titled pipelines, each shown at epoch 0, in place of the draws.
+    /// Titled pipelines, each shown at `epoch`, in place of the draws.
     pub variants: &'a [(String, Pipeline)],
 }
 
-/// The config up to, and without, one of its top-level steps.
-fn before_step(config: &Config, number: usize) -> Config {
-    let mut config = config.clone();
-    config.steps.truncate(number.saturating_sub(config.cropping.is_some().into()));
-    config.cropping.take_if(|_| number == 0);
-    config.outputs.clear();
-    config.keep = None;
-    config
+struct Column {
+    title: String,
+    config: Config,
+    epoch: u64,
+    /// Its config ends before the pipeline does.
+    is_stage: bool,
 }
 
-/// The sample, with the middle of its pictures as its window.
-fn middle<'s>(pipeline: &Pipeline, sample: &Sample<'s>) -> Sample<'s> {
-    let whole = sample.window.unwrap_or(Region::whole(canvas(pipeline.settings(), sample).unwrap_or([1, 1])));
-    let size = whole.size.map(|side| side.min(MIDDLE));
-    let corner = [0, 1].map(|axis| whole.corner[axis] + (whole.size[axis] - size[axis]) / 2);
-    Sample { window: Some(Region { corner, size }), ..sample.clone() }
+pub fn check_bands(pipeline: &Pipeline, bands: Option<&[usize]>) -> Result<(), DataError> {
+    let Some(bands) = bands else { return Ok(()) };
+    let channels = most_channels(pipeline);
+    if !matches!(bands.len(), 1 | 3) || bands.iter().any(|&band| band >= channels) {
+        let fix = "give one or three of them, counted from 0";
+        return Err(Fault::usage(format!("the bands are {bands:?}, and the image has {channels}; {fix}")).into());
+    }
+    Ok(())
+}
+
+/// Of any image that is input.
+pub fn most_channels(pipeline: &Pipeline) -> usize {
+    let images = pipeline.graph().inputs.values().filter(|field| field.kind == Kind::Image);
+    images.map(|field| field.channels).max().unwrap_or(0)
 }
 
 impl Preview<'_> {
@@ -57,54 +72,48 @@ impl Preview<'_> {
             let message = format!("a preview shows from 1 to {MOST_SHOWN} samples and draws; change their numbers");
             return Err(Fault::usage(message).into());
         }
-        let Some(bands) = self.bands else { return Ok(()) };
-        let images = pipeline.graph().inputs.values().filter(|field| field.kind == Kind::Image);
-        let channels = images.map(|field| field.channels).max().unwrap_or(0);
-        if !matches!(bands.len(), 1 | 3) || bands.iter().any(|&band| band >= channels) {
-            let fix = "give one or three of them, counted from 0";
-            return Err(Fault::usage(format!("the bands are {bands:?}, and the image has {channels}; {fix}")).into());
+        check_bands(pipeline, self.bands)
+    }
+
+    fn select<'d>(&self, pipeline: &Pipeline, dataset: &'d Dataset, epoch: u64) -> Result<Selection<'d>, DataError> {
+        let Some(index) = self.index else { return Selection::spread(pipeline, dataset, self.samples) };
+        let order = Order::from_sample(pipeline.config(), dataset, epoch, index)?;
+        if epoch == self.epoch && !order.is_delivered {
+            pipeline.notices().post("a sample that is not delivered", || not_delivered(index, epoch));
         }
-        Ok(())
+        let len = dataset.len();
+        if index >= len {
+            let again = || format!("there are {len} samples, so index {index} is sample {} coming again", index % len);
+            pipeline.notices().post("an index past the samples", again);
+        }
+        let first = order.first();
+        Selection::in_batch(pipeline, dataset, &first.batch, &[first.slot])
     }
 
-    /// Spread over the dataset, so that class folders show several classes. Those to be shown come first.
-    fn read<'d>(&self, pipeline: &Pipeline, dataset: &'d Dataset) -> Result<Vec<Sample<'d>>, DataError> {
-        let reads_batch = pipeline.graph().reads_batch();
-        let batch_size = if reads_batch { pipeline.config().data.batch_size.min(MOST_IN_BATCH) } else { 1 };
-        let count = self.samples.max(batch_size).min(dataset.len());
-        let indices = (0..count).map(|i| i * dataset.len() / count);
-        dataset.prepare(indices.clone())?;
-        let read = pipeline.threads().map(indices, |index| dataset.read(index));
-        let tolerates = pipeline.config().data.on_error != OnError::Fail && read.iter().any(Result::is_ok);
-        read.into_iter().filter(|sample| sample.is_ok() || !tolerates).collect()
-    }
-
-    /// Each column is a title, a config and an epoch.
     fn strips(
         &self,
         pipeline: &Pipeline,
-        samples: &[Sample],
-        classes: &[String],
-        columns: Vec<(String, Config, u64)>,
+        columns: Vec<Column>,
         stretches: &mut [Stretches],
     ) -> Result<Vec<Strip>, Error> {
-        let strip = |sample: &Sample| Strip { source: sample.source.clone().unwrap_or_default(), shots: Vec::new() };
-        let mut strips: Vec<Strip> = samples.iter().take(self.samples).map(strip).collect();
-        for (title, config, epoch) in columns {
+        let dataset = self.input.open(pipeline)?;
+        let first = self.select(pipeline, &dataset, self.epoch)?;
+        let mut strips: Vec<Strip> = first.sources().map(|source| Strip { source, shots: Vec::new() }).collect();
+        for Column { title, config, epoch, is_stage } in columns {
+            // Each epoch puts a sample into another batch.
+            let is_moved = self.index.is_some() && epoch != self.epoch;
+            let selection = if is_moved { self.select(pipeline, &dataset, epoch)? } else { first.clone() };
             let pipeline = pipeline.unstacked(config)?;
-            let request = Request { epoch, trace: true, ..Request::default() };
-            let (batch, title) = match pipeline.execute(samples, request) {
-                // The steps may well use only a part of a picture that is too large to hold.
-                Err(error) if error.kind == DataErrorKind::Limit && !title.starts_with("epoch") => {
-                    let middles: Vec<Sample> = samples.iter().map(|sample| middle(&pipeline, sample)).collect();
-                    (pipeline.execute(&middles, request).map_err(|_| error)?, format!("{title}, its middle"))
-                }
-                batch => (batch?, title),
+            let (batch, is_middle) = match is_stage {
+                true => selection.compute_or_middle(&pipeline, epoch)?,
+                false => (selection.compute(&pipeline, epoch)?, false),
             };
-            let shot = |(place, stretches): (usize, &mut Stretches)| Shot {
-                title: title.clone(),
-                panels: panels(&pipeline, &batch, place, Look { bands: self.bands, classes, stretches }),
-                trace: batch.trace[place].clone(),
+            let title = if is_middle { format!("{title}, its middle") } else { title };
+            let shot = |(place, stretches): (usize, &mut Stretches)| {
+                let classes = dataset.classes();
+                let look = Look { bands: self.bands, classes, stretches, side: SIDE, whole_pixels: false };
+                let panels = Outputs::of(&pipeline, &batch, place).panels(look);
+                Shot { title: title.clone(), panels, trace: batch.trace[place].clone() }
             };
             let shots = pipeline.threads().map(stretches.iter_mut().take(strips.len()).enumerate(), shot);
             strips.iter_mut().zip(shots).for_each(|(strip, shot)| strip.shots.push(shot));
@@ -115,28 +124,27 @@ impl Preview<'_> {
     /// Each input beside its draws and, `with_steps`, each input beside the first draw's state after each step.
     fn gather(&self, pipeline: &Pipeline, with_steps: bool) -> Result<[Vec<Strip>; 2], Error> {
         self.check(pipeline)?;
-        let dataset = self.input.open(pipeline)?;
         let config = pipeline.config();
-        let samples = self.read(pipeline, &dataset)?;
-        let epochs = if self.variants.is_empty() { self.draws as u64 } else { 0 };
-        let draws = (0..epochs).map(|epoch| (format!("epoch {epoch}"), config.clone(), epoch));
-        let input = ("input".to_string(), before_step(config, 0), 0);
-        let columns = [input].into_iter().chain(draws).collect();
+        let stage = |title, config| Column { title, config, epoch: self.epoch, is_stage: true };
+        let draw = |epoch| Column { title: format!("epoch {epoch}"), config: config.clone(), epoch, is_stage: false };
+        let epochs = (self.epoch..=u64::MAX).take(if self.variants.is_empty() { self.draws } else { 0 });
+        let mut columns = vec![stage("input".to_string(), input_of(config))];
+        columns.extend(epochs.map(draw));
+        let first_step = columns.len();
+        if with_steps {
+            let after = |Stage { step, config }| stage(format!("after {step}"), config);
+            columns.extend(stages(config, false).into_iter().map(after));
+        }
         let stretches = &mut vec![Stretches::default(); self.samples];
-        let mut draws = self.strips(pipeline, &samples, dataset.classes(), columns, stretches)?;
+        let mut draws = self.strips(pipeline, columns, stretches)?;
+        let split = |strip: &mut Strip| Strip { source: strip.source.clone(), shots: strip.shots.split_off(first_step) };
+        let steps = draws.iter_mut().map(split).collect();
         for (title, variant) in self.variants {
             // It may differ in how it reads its input too.
-            let dataset = self.input.open(variant)?;
-            let column = vec![(title.clone(), variant.config().clone(), 0)];
-            let strips = self.strips(variant, &self.read(variant, &dataset)?, dataset.classes(), column, stretches)?;
+            let strips = self.strips(variant, vec![stage(title.clone(), variant.config().clone())], stretches)?;
             draws.iter_mut().zip(strips).for_each(|(strip, more)| strip.shots.extend(more.shots));
         }
-        let names = config.steps.iter().map(|step| step.options.enabled.then(|| step.op.name()));
-        let names = config.cropping.iter().map(|_| Some("cropping")).chain(names);
-        let steps = names.enumerate().filter_map(|(i, name)| {
-            Some((format!("after {}", name.filter(|_| with_steps)?), before_step(config, i + 1), 0))
-        });
-        Ok([draws, self.strips(pipeline, &samples, dataset.classes(), steps.collect(), stretches)?])
+        Ok([draws, steps])
     }
 
     pub fn png(&self, pipeline: &Pipeline) -> Result<Vec<u8>, Error> {
@@ -146,6 +154,6 @@ impl Preview<'_> {
     /// One self-contained page.
     pub fn html(&self, pipeline: &Pipeline, title: &str) -> Result<String, Error> {
         let [draws, steps] = self.gather(pipeline, true)?;
-        Ok(page::write(pipeline, title, &draws, &steps))
+        Ok(page::write(pipeline, title, self.epoch, &draws, &steps))
     }
 }

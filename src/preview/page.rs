@@ -1,7 +1,7 @@
 //! The page. It has no script and loads nothing, and every name and value in it is escaped.
 
+use super::draws::step_and_draws;
 use super::panels::{Panel, Shot, Strip};
-use crate::config::yaml::inline;
 use crate::pipeline::Pipeline;
 use base64::Engine;
 use serde_json::Value as Json;
@@ -16,19 +16,6 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-fn rounded(value: &Json) -> Json {
-    match value {
-        Json::Number(number) if number.is_f64() => {
-            format!("{:.3e}", number.as_f64().unwrap_or(0.0)).parse::<f64>().map_or(Json::Null, Json::from)
-        }
-        Json::Array(items) => {
-            items.iter().take(16).map(rounded).chain((items.len() > 16).then(|| "and more".into())).collect()
-        }
-        Json::Object(entries) => entries.iter().map(|(key, value)| (key, rounded(value))).collect(),
-        other => other.clone(),
-    }
-}
-
 fn figure(Panel { picture, caption, labels }: &Panel) -> String {
     let data = base64::engine::general_purpose::STANDARD.encode(picture.png());
     let caption = escaped(caption);
@@ -41,8 +28,8 @@ fn figure(Panel { picture, caption, labels }: &Panel) -> String {
 /// The first `earlier` draws belong to steps that are shown elsewhere.
 fn shot(shot: &Shot, earlier: usize) -> String {
     let line = |entry: &Json| {
-        let draws = if entry["draws"].is_null() { String::new() } else { inline(&rounded(&entry["draws"])) };
-        format!("<li><b>{}</b> {}</li>", escaped(entry["step"].as_str().unwrap_or_default()), escaped(&draws))
+        let [step, draws] = step_and_draws(entry).map(|text| escaped(&text));
+        format!("<li><b>{step}</b> {draws}</li>")
     };
     let figures: String = shot.panels.iter().map(figure).collect();
     let lines: String = shot.trace.iter().skip(earlier).map(line).collect();
@@ -52,14 +39,14 @@ fn shot(shot: &Shot, earlier: usize) -> String {
     )
 }
 
-pub fn write(pipeline: &Pipeline, title: &str, draws: &[Strip], steps: &[Strip]) -> String {
+pub fn write(pipeline: &Pipeline, title: &str, epoch: u64, draws: &[Strip], steps: &[Strip]) -> String {
     let section = |(i, (draws, steps)): (usize, (&Strip, &Strip))| {
         let earlier = [0].into_iter().chain(steps.shots.iter().map(|shot| shot.trace.len()));
         let stages: String = steps.shots.iter().zip(earlier).map(|(one, earlier)| shot(one, earlier)).collect();
         let results: String = draws.shots.iter().map(|one| shot(one, 0)).collect();
         let open = if i == 0 { " open" } else { "" };
         let stages = format!(
-            "<details{open}><summary>Epoch 0, step by step</summary><div class=\"shots\">{stages}</div></details>"
+            "<details{open}><summary>Epoch {epoch}, step by step</summary><div class=\"shots\">{stages}</div></details>"
         );
         format!("<section><h2>{}</h2><div class=\"shots\">{results}</div>{stages}</section>\n", escaped(&draws.source))
     };

@@ -1,19 +1,16 @@
 //! One sample's outputs as small pictures.
 
+use super::outputs::{OutputView, Outputs, Subject};
 use super::painting::{Colour, Painting};
-use crate::array::{DType, TensorView, printable};
-use crate::engine::{Batch, Field};
+use crate::array::DType;
 use crate::graph::random::scramble;
-use crate::graph::{FieldType, Form, Holds, Kind, show_size};
-use crate::pipeline::Pipeline;
+use crate::graph::{Form, Holds, Kind, show_size};
 use crate::plan::field::annotations::Mark;
 use std::collections::HashMap;
 
-/// A panel's longer side.
+/// The longer side of a preview's panels.
 pub const SIDE: usize = 168;
-const MOST_VIEWS: usize = 12;
-const LONGEST_TEXT: usize = 80;
-const MOST_FRAMES: usize = 4;
+const LONGEST_LABEL: usize = 80;
 /// For pixels that are NaN.
 const MISSING: [f64; 3] = [255.0, 0.0, 255.0];
 
@@ -49,26 +46,17 @@ pub struct Look<'a> {
     pub bands: Option<&'a [usize]>,
     pub classes: &'a [String],
     pub stretches: &'a mut Stretches,
+    /// A panel's longer side.
+    pub side: usize,
+    /// A smaller picture grows only by a whole factor, for a viewer that scales it the rest of the way.
+    pub whole_pixels: bool,
 }
 
-/// One view of one output.
-struct OutputView<'a> {
-    name: &'a str,
-    field: &'a FieldType,
-    /// The views that it lies in, by their numbers.
-    view: Vec<usize>,
-    array: TensorView<'a>,
-}
-
-fn add_leaves<'a>(leaf: OutputView<'a>, leaves: &mut Vec<OutputView<'a>>) {
-    if leaf.view.len() >= leaf.field.views().len() {
-        return leaves.push(leaf);
-    }
-    // A long clip is shown by frames from all over it.
-    let is_frames = leaf.field.is_clip && leaf.view.len() + 1 == leaf.field.axes.len();
-    let step = if is_frames { leaf.array.shape[0].div_ceil(MOST_FRAMES) } else { 1 };
-    for (i, array) in leaf.array.split().enumerate().step_by(step).take(MOST_VIEWS) {
-        add_leaves(OutputView { array, view: [&leaf.view[..], &[i]].concat(), ..leaf }, leaves);
+impl Look<'_> {
+    fn panel_size(&self, size: [usize; 2]) -> [usize; 2] {
+        let longer = size[0].max(size[1]);
+        let side = if self.whole_pixels && longer < self.side { self.side / longer * longer } else { self.side };
+        size.map(|length| (length * side / longer).max(1))
     }
 }
 
@@ -95,11 +83,17 @@ fn flow_colour([dx, dy]: [f64; 2], longest: f64) -> [f64; 3] {
         .map(|offset| 255.0 * (1.0 - strength * (2.0 - ((offset + sixths) % 6.0 - 2.0).abs()).clamp(0.0, 1.0)))
 }
 
-impl OutputView<'_> {
-    fn at(&self, i: usize) -> f64 {
-        self.array.dtype.read(self.array.bytes(), i)
-    }
+/// For each of `to` pixels along a side, up to four of the `from` that lie under it.
+fn taps(from: usize, to: usize) -> Vec<Vec<usize>> {
+    let under = |at: usize| {
+        let first = at * from / to;
+        let end = ((at + 1) * from / to).max(first + 1);
+        (first..end).step_by(from / to / 4 + 1).collect()
+    };
+    (0..to).map(under).collect()
+}
 
+impl OutputView<'_> {
     /// Also tells whether it is stretched.
     fn display(&self, Look { bands, stretches, .. }: &mut Look) -> (Display, bool) {
         let channels = self.field.channels;
@@ -155,25 +149,26 @@ impl OutputView<'_> {
         if colour.iter().any(|level| level.is_nan()) { MISSING } else { colour }
     }
 
-    fn size(&self) -> [usize; 2] {
-        let skip = usize::from(self.field.of.is_some());
-        [self.array.shape[skip], self.array.shape[skip + 1]]
-    }
-
     /// A mask's colours are painted by `overlay`, on grey.
-    fn picture(&self, display: Display) -> Painting {
+    fn picture(&self, display: Display, panel_size: [usize; 2]) -> Painting {
+        let mut painting = Painting::new(panel_size, [128; 3]);
+        if self.field.kind == Kind::Mask {
+            return painting;
+        }
         let size = self.size();
-        let mut painting = Painting::new(size.map(|side| (side * SIDE / size[0].max(size[1])).max(1)), [128; 3]);
-        let under = |at: usize, from: usize, to: usize| {
-            (at * from / to..((at + 1) * from / to).max(at * from / to + 1)).step_by(from / to / 4 + 1)
-        };
-        for (i, pixel) in painting.pixels.iter_mut().enumerate().filter(|_| self.field.kind != Kind::Mask) {
-            let pixels = under(i / painting.width, size[0], painting.height)
-                .flat_map(|y| under(i % painting.width, size[1], painting.width).map(move |x| y * size[1] + x));
-            let (sum, count) = pixels
-                .map(|at| self.colour(at, &display))
-                .fold(([0.0; 3], 0.0), |(sum, count), colour| ([0, 1, 2].map(|c| sum[c] + colour[c]), count + 1.0));
-            *pixel = sum.map(|sum| (sum / count).round() as u8);
+        let [rows, columns] = [0, 1].map(|axis| taps(size[axis], panel_size[axis]));
+        for (line, ys) in painting.pixels.chunks_exact_mut(panel_size[1]).zip(&rows) {
+            for (pixel, xs) in line.iter_mut().zip(&columns) {
+                let mut sum = [0.0; 3];
+                for y in ys {
+                    for x in xs {
+                        let colour = self.colour(y * size[1] + x, &display);
+                        sum = [sum[0] + colour[0], sum[1] + colour[1], sum[2] + colour[2]];
+                    }
+                }
+                let count = (ys.len() * xs.len()) as f64;
+                *pixel = sum.map(|sum| (sum / count + 0.5) as u8);
+            }
         }
         painting
     }
@@ -191,7 +186,7 @@ impl OutputView<'_> {
 
     /// `canvas` is the size that its coordinates count in.
     fn overlay(&self, painting: &mut Painting, canvas: [usize; 2]) {
-        let rows = self.array.shape.first().copied().unwrap_or(0);
+        let rows = self.rows();
         let sides = [painting.width as f64, painting.height as f64];
         let scaled = |at: [f64; 2]| [0, 1].map(|axis| at[axis] * sides[axis] / canvas[1 - axis] as f64);
         match self.field.kind.form() {
@@ -225,8 +220,8 @@ impl OutputView<'_> {
         }
     }
 
-    fn points(&self, positions: &OutputView, display: Display) -> Painting {
-        let mut painting = Painting::new([SIDE; 2], [40; 3]);
+    fn points(&self, positions: &OutputView, display: Display, side: usize) -> Painting {
+        let mut painting = Painting::new([side; 2], [40; 3]);
         let count = self.array.shape[0];
         let channels = self.field.channels;
         let strength =
@@ -238,78 +233,48 @@ impl OutputView<'_> {
             } else {
                 self.colour(point, &display)
             };
-            let diameter = (1.3 * SIDE as f64 / (count as f64).sqrt()).clamp(1.0, 9.0) as u32;
-            let at = [0, 1].map(|axis| positions.at(2 * point + axis) * SIDE as f64);
+            let diameter = (1.3 * side as f64 / (count as f64).sqrt()).clamp(1.0, (9 * side / SIDE).max(1) as f64) as u32;
+            let at = [0, 1].map(|axis| positions.at(2 * point + axis) * side as f64);
             painting.dot(at, diameter, colour.map(|level| level as u8));
         }
         painting
     }
+}
 
-    fn label(&self, classes: &[String]) -> Option<String> {
-        if self.field.kind == Kind::Text {
-            return Some(printable(&String::from_utf8_lossy(self.array.bytes())).chars().take(LONGEST_TEXT).collect());
-        }
-        let (Kind::Label, None) = (&self.field.kind, &self.field.of) else { return None };
-        if !self.field.soft {
-            let number = self.array.shape.is_empty().then(|| self.at(0))?;
-            let name = classes.get(number as usize).filter(|_| self.name == "label");
-            return Some(name.cloned().unwrap_or(format!("{} {number}", self.name)));
-        }
-        // Smoothing gives every class a little.
-        let smoothing = self.array.values().fold(f64::INFINITY, f64::min);
-        let floor = if self.array.values().count() > 2 && smoothing < 0.05 { smoothing } else { 0.0 };
-        let heavy = self.array.values().enumerate().filter(|(_, weight)| *weight >= floor + 0.005);
-        let shown =
-            |(i, weight): (usize, f64)| format!("{}: {:.0}%", classes.get(i).unwrap_or(&i.to_string()), 100.0 * weight);
-        Some(heavy.take(4).map(shown).collect::<Vec<_>>().join(", "))
+impl Subject<'_> {
+    fn panel(&self, look: &mut Look) -> Panel {
+        let (picture, caption) = match self {
+            Subject::Picture(output, owned) => {
+                let (display, is_stretched) = output.display(look);
+                let mut picture = output.picture(display, look.panel_size(output.size()));
+                owned.iter().for_each(|other| other.overlay(&mut picture, output.canvas()));
+                let values = (is_stretched && output.field.kind.is_picture()).then(|| output.shown_values(display));
+                (picture, format!("{} {}{}", output.title(), show_size(output.size()), values.unwrap_or_default()))
+            }
+            Subject::Points(values, positions) => {
+                let picture = values.points(positions, values.display(look).0, look.side);
+                (picture, format!("{} at {}", values.title(), values.rows()))
+            }
+        };
+        Panel { picture, caption, labels: String::new() }
     }
 }
 
-/// `batch` is unstacked, with channels last.
-pub fn panels(pipeline: &Pipeline, batch: &Batch, place: usize, mut look: Look) -> Vec<Panel> {
-    let mut leaves = Vec::new();
-    for (name, arrays) in batch.fields() {
-        let Some(spec) = pipeline.graph().outputs.iter().find(|spec| spec.name == name) else { continue };
-        let mut add = |view, array| add_leaves(OutputView { name, field: &spec.field, view, array }, &mut leaves);
-        match arrays {
-            Field::Views(samples) => {
-                (0..MOST_VIEWS).zip(&samples[place]).for_each(|(view, array)| add(vec![view], array.view()))
-            }
-            _ => add(Vec::new(), arrays.sample(place)),
+impl Outputs<'_> {
+    /// Adds the stretches that its panels need, so that several threads can then paint with the same ones.
+    pub fn settle_stretches(&self, mut look: Look) {
+        for Subject::Picture(output, _) | Subject::Points(output, _) in self.subjects() {
+            output.display(&mut look);
         }
     }
-    let is_picture = |leaf: &OutputView| leaf.field.kind.is_picture();
-    // A field belongs with the nearest image before it, which is how `inputs` and `views` order them.
-    let owner = |i: usize| {
-        (0..i)
-            .rev()
-            .chain(i..leaves.len())
-            .find(|&other| leaves[other].field.kind == Kind::Image && leaves[other].view.starts_with(&leaves[i].view))
-    };
-    let panel = |(i, leaf): (usize, &OutputView)| {
-        let (picture, size) = if is_picture(leaf) || (leaf.field.kind == Kind::Mask && owner(i).is_none()) {
-            let (display, is_stretched) = leaf.display(&mut look);
-            let mut picture = leaf.picture(display);
-            let overlays = (0..leaves.len()).filter(|&other| owner(other).unwrap_or(other) == i);
-            overlays
-                .for_each(|other| leaves[other].overlay(&mut picture, leaf.size().map(|side| side / leaf.field.scale)));
-            let values = (is_stretched && is_picture(leaf)).then(|| leaf.shown_values(display));
-            (picture, show_size(leaf.size()) + &values.unwrap_or_default())
-        } else if let Some(origin) = &leaf.field.points {
-            let fits = |other: &&OutputView| {
-                other.name == origin.positions && other.view == leaf.view && other.array.shape[0] == leaf.array.shape[0]
-            };
-            let positions = leaves.iter().find(fits)?;
-            (leaf.points(positions, leaf.display(&mut look).0), format!("at {}", leaf.array.shape[0]))
-        } else {
-            return None;
-        };
-        let view: String = leaf.view.iter().map(|number| format!("[{number}]")).collect();
-        Some(Panel { picture, caption: format!("{}{view} {size}", leaf.name), labels: String::new() })
-    };
-    let mut panels: Vec<Panel> = leaves.iter().enumerate().filter_map(panel).collect();
-    panels.first_mut().into_iter().for_each(|first| {
-        first.labels = leaves.iter().filter_map(|leaf| leaf.label(look.classes)).collect::<Vec<_>>().join(", ")
-    });
-    panels
+
+    pub fn panels(&self, mut look: Look) -> Vec<Panel> {
+        let mut panels: Vec<Panel> = self.subjects().map(|subject| subject.panel(&mut look)).collect();
+        if let Some(first) = panels.first_mut() {
+            let labels = self.views.iter().filter_map(|output| output.label(look.classes));
+            let shortened = labels.map(|label| label.chars().take(LONGEST_LABEL).collect());
+            first.labels = shortened.collect::<Vec<String>>().join(", ");
+        }
+        panels
+    }
 }

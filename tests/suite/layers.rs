@@ -29,11 +29,12 @@ const LAYERS: [&[&str]; 17] = [
 const WHOLE_CRATES: [&str; 3] = ["config", "engine", "import"];
 
 /// The others that may touch the file system. A folder stands for all in it.
-const NO_DATA: [(&str, &str); 8] = [
+const NO_DATA: [(&str, &str); 9] = [
     ("config::load", "reads configs"),
     ("import", "reads other libraries' configs"),
     ("cli::console", "writes the commands' output files"),
     ("destination", "looks at what an output would replace"),
+    ("editor::studio::save::file", "writes the config that the studio was given"),
     ("indexing", "writes the index"),
     ("run::folder", "writes a run's folder"),
     ("run::writer", "removes the folder of a run that made nothing"),
@@ -53,7 +54,7 @@ fn read_modules(folder: &Path, module: Module, found: &mut BTreeMap<Module, Stri
         };
         if path.is_dir() {
             read_modules(&path, own, found);
-        } else if stem != "tests" {
+        } else if stem != "tests" && path.extension().is_some_and(|ending| ending == "rs") {
             let text = std::fs::read_to_string(&path).unwrap();
             let code = text
                 .split("#[cfg(test)]\nmod tests {")

@@ -18,6 +18,7 @@ pub mod placement;
 pub mod planner;
 pub mod retry_cache;
 mod stages;
+mod subset;
 pub mod threads;
 mod write;
 

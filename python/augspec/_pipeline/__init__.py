@@ -163,13 +163,22 @@ class Pipeline:
         return {name: dict(zip(keys, rows, strict=False), percentiles=rows[5:]) for name, rows in tables.items()}
 
     def preview(
-        self, input: Input | None = None, *, samples: int = 4, draws: int = 4, bands: Sequence[int] | None = None
+        self,
+        input: Input | None = None,
+        *,
+        samples: int = 4,
+        draws: int = 4,
+        bands: Sequence[int] | None = None,
+        index: int | None = None,
+        epoch: int = 0,
     ) -> Preview:
         """Some inputs, each beside several draws. A notebook shows it inline.
 
-        Without `input`, it shows `data.input`, or else built-in scenes.
+        Without `input`, it shows `data.input`, or else built-in scenes. The draws begin at `epoch`.
+        `index`, as a batch has it, shows that sample alone, with the draws that a loader gives it.
         """
         counts = count("samples", samples), count("draws", draws)
+        start = optional_count("index", index), count("epoch", epoch)
         channels = None if bands is None else [count("bands", band) for band in bands]
         source = json.loads(self._native.data())["input"] if input is None else as_input(self._native, input)
 
@@ -178,7 +187,7 @@ class Pipeline:
             if isinstance(source, Source):
                 source.check_destination(path)
 
-        return Preview(functools.partial(self._native.preview, source, counts, channels), check_path)
+        return Preview(functools.partial(self._native.preview, source, counts, start, channels), check_path)
 
     def to_yaml(self) -> str:
         """One self-contained config that loads to the same pipeline."""

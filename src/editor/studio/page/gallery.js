@@ -1,0 +1,90 @@
+// The pictures. Cards and canvases stay from one answer to the next, so nothing flickers or moves.
+
+import { byId, element, resize, terms } from "./dom.js";
+
+/** For each canvas, which frame, shot and panel it shows. */
+export const panelOf = new WeakMap();
+
+function makeFigure() {
+  const canvas = element("canvas", { tabindex: 0, role: "img" });
+  return element("figure", {}, element("div", { class: "tile" }, canvas), element("figcaption"));
+}
+
+function makeCard() {
+  const heading = element("button", { type: "button", class: "heading", title: "See it step by step" });
+  const figures = element("div", { class: "figures" });
+  const details = [element("p", { class: "problem" }), element("dl", { class: "notes" }), element("dl", { class: "draws" })];
+  return element("article", {}, heading, figures, ...details);
+}
+
+function panels(shot, frame, number, isInput) {
+  return shot.pictures.map((picture, panel) => ({ picture, isInput, address: { frame, shot: number, panel } }));
+}
+
+function paint(figure, { picture, isInput, address }) {
+  const canvas = figure.querySelector("canvas");
+  const { width, height } = picture.bitmap;
+  figure.className = isInput ? "input" : "output";
+  figure.lastElementChild.textContent = figure.lastElementChild.title = picture.caption;
+  canvas.width = width;
+  canvas.height = height;
+  canvas.className = width >= height ? "wide" : "tall";
+  canvas.ariaLabel = `${isInput ? "input " : ""}${picture.caption}`;
+  canvas.getContext("2d").drawImage(picture.bitmap, 0, 0);
+  panelOf.set(canvas, address);
+}
+
+/** The draws that a step adds to those before it. One that has none was skipped for this sample. */
+function ownDraws(shot, earlier) {
+  const draws = shot.draws.slice(earlier?.draws.length ?? 0);
+  return draws.length > 0 || shot.problem ? draws.filter(([, values]) => values) : [["not applied this time", ""]];
+}
+
+/** What each card shows. */
+function cardsOf(answer, inputs, view) {
+  const inputPanels = (number) => (view.inputs ? panels(inputs[number], answer.inputFrame, number, true) : []);
+  const cards = answer.shots.map((shot, number) => {
+    const card = { shot, heading: [shot.title, ""], panels: panels(shot, answer.frame, number, false), draws: [] };
+    if (view.layout === "samples") {
+      card.heading = [String(shot.index), shot.name];
+      card.panels.unshift(...inputPanels(number));
+    } else if (view.layout === "steps") {
+      card.draws = ownDraws(shot, answer.shots[number - 1]);
+    }
+    return card;
+  });
+  if (view.layout !== "samples" && view.inputs) {
+    const [shot] = inputs;
+    cards.unshift({ shot, heading: [shot.title, shot.name], panels: inputPanels(0), draws: [] });
+  }
+  return cards;
+}
+
+function fill(card, { shot, heading, panels, draws }) {
+  const [button, figures, problem, notes, drawn] = card.children;
+  card.dataset.index = shot.index;
+  card.dataset.epoch = shot.epoch;
+  button.replaceChildren(element("b", {}, heading[0]), element("span", {}, heading[1]));
+  resize(figures, panels.length, makeFigure).forEach((figure, place) => paint(figure, panels[place]));
+  problem.textContent = shot.problem ?? "";
+  notes.replaceChildren(...terms(shot.notes));
+  notes.title = shot.notes.map((note) => note.join(": ")).join("\n");
+  drawn.replaceChildren(...terms(draws));
+}
+
+/** `inputs` are the shots of the answer's frame of inputs. */
+export function showPictures(answer, inputs, view) {
+  const cards = cardsOf(answer, inputs, view);
+  byId("gallery").dataset.layout = view.layout;
+  resize(byId("gallery"), cards.length, makeCard).forEach((card, place) => fill(card, cards[place]));
+}
+
+/** `choose` gets the index and the epoch of a card whose heading is pressed. */
+export function onChoice(choose) {
+  byId("gallery").addEventListener("click", ({ target }) => {
+    const card = target.closest(".heading")?.parentElement;
+    if (card) {
+      choose(card.dataset.index, card.dataset.epoch);
+    }
+  });
+}

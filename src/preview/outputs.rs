@@ -1,0 +1,117 @@
+//! One sample's outputs, taken apart into views and frames, and which of them are shown together.
+
+use crate::array::TensorView;
+use crate::engine::{Batch, Field};
+use crate::graph::{FieldType, Kind};
+use crate::pipeline::Pipeline;
+
+const MOST_VIEWS: usize = 12;
+const MOST_FRAMES: usize = 4;
+
+/// One view of one output.
+pub struct OutputView<'a> {
+    pub name: &'a str,
+    pub field: &'a FieldType,
+    /// The views that it lies in, by their numbers.
+    pub view: Vec<usize>,
+    pub array: TensorView<'a>,
+}
+
+impl OutputView<'_> {
+    pub fn at(&self, i: usize) -> f64 {
+        self.array.dtype.read(self.array.bytes(), i)
+    }
+
+    /// The height and width of a picture, a mask or a grid.
+    pub fn size(&self) -> [usize; 2] {
+        let skip = usize::from(self.field.of.is_some());
+        [self.array.shape[skip], self.array.shape[skip + 1]]
+    }
+
+    /// The size that coordinates on this picture count in.
+    pub fn canvas(&self) -> [usize; 2] {
+        self.size().map(|side| side / self.field.scale)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.array.shape.first().copied().unwrap_or(0)
+    }
+
+    /// `crops[1]`
+    pub fn title(&self) -> String {
+        let view: String = self.view.iter().map(|number| format!("[{number}]")).collect();
+        format!("{}{view}", self.name)
+    }
+}
+
+/// What one panel shows.
+pub enum Subject<'o> {
+    /// With all the fields that belong to it, itself included.
+    Picture(&'o OutputView<'o>, Vec<&'o OutputView<'o>>),
+    /// Values, and their positions.
+    Points(&'o OutputView<'o>, &'o OutputView<'o>),
+}
+
+pub struct Outputs<'a> {
+    pub views: Vec<OutputView<'a>>,
+}
+
+impl<'a> Outputs<'a> {
+    /// `batch` is unstacked, with channels last.
+    pub fn of(pipeline: &'a Pipeline, batch: &'a Batch, place: usize) -> Outputs<'a> {
+        let mut outputs = Outputs { views: Vec::new() };
+        for (name, arrays) in batch.fields() {
+            let Some(spec) = pipeline.graph().outputs.iter().find(|spec| spec.name == name) else { continue };
+            let mut add = |view, array| outputs.add(OutputView { name, field: &spec.field, view, array });
+            match arrays {
+                Field::Views(samples) => {
+                    (0..MOST_VIEWS).zip(&samples[place]).for_each(|(view, array)| add(vec![view], array.view()))
+                }
+                _ => add(Vec::new(), arrays.sample(place)),
+            }
+        }
+        outputs
+    }
+
+    fn add(&mut self, output: OutputView<'a>) {
+        let depth = output.view.len();
+        // A clip's frames are taken apart as views are.
+        if depth >= output.field.views().len() {
+            return self.views.push(output);
+        }
+        // A long clip is shown by frames from all over it.
+        let is_frames = output.field.is_clip && depth + 1 == output.field.axes.len();
+        let step = if is_frames { output.array.shape[0].div_ceil(MOST_FRAMES) } else { 1 };
+        for (i, array) in output.array.split().enumerate().step_by(step).take(MOST_VIEWS) {
+            self.add(OutputView { array, view: [&output.view[..], &[i]].concat(), ..output });
+        }
+    }
+
+    /// A field belongs with the nearest image before it, which is how `inputs` and `views` order them.
+    fn owner(&self, place: usize) -> Option<usize> {
+        let views = &self.views;
+        let may_own = |&other: &usize| {
+            views[other].field.kind == Kind::Image && views[other].view.starts_with(&views[place].view)
+        };
+        (0..place).rev().chain(place..views.len()).find(may_own)
+    }
+
+    fn subject(&self, place: usize) -> Option<Subject<'_>> {
+        let output = &self.views[place];
+        let is_lone_mask = output.field.kind == Kind::Mask && self.owner(place).is_none();
+        if output.field.kind.is_picture() || is_lone_mask {
+            let owned = (0..self.views.len()).filter(|&other| self.owner(other).unwrap_or(other) == place);
+            return Some(Subject::Picture(output, owned.map(|other| &self.views[other]).collect()));
+        }
+        let origin = output.field.points.as_ref()?;
+        let fits = |other: &&OutputView| {
+            other.name == origin.positions && other.view == output.view && other.rows() == output.rows()
+        };
+        Some(Subject::Points(output, self.views.iter().find(fits)?))
+    }
+
+    /// One for each panel.
+    pub fn subjects(&self) -> impl Iterator<Item = Subject<'_>> {
+        (0..self.views.len()).filter_map(|place| self.subject(place))
+    }
+}
