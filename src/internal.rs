@@ -22,6 +22,7 @@ pub use crate::loader::schedule::ranks::ranks;
 pub use crate::loader::state::{Checkpoint, Sampling};
 pub use crate::pipeline::call::{Given, GivenSample, call, geometry};
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
+pub use crate::profile::timed;
 pub use crate::sources::TableCell;
 pub use crate::sources::annotations::coco::Coco;
 pub use crate::sources::annotations::dota::parse as parse_dota;

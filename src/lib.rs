@@ -19,6 +19,7 @@
 //! | Add a step | [`OwnStep`] |
 //! | See a sample's draws, or map a prediction back | [`Pipeline::parameters`], [`Pipeline::geometry`] |
 //! | Look at the result, or measure it | [`Pipeline::preview`], [`Pipeline::output_statistics`] |
+//! | Find what is slow | [`Loader::timings`], [`Pipeline::timings`] |
 
 // Run folders and the operator reference have no caller but the command line.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -55,6 +56,7 @@ pub use config::own::{OwnStep, Signature};
 pub use engine::{Batch, DataError, Field, Placement, Sample};
 pub use graph::call::{KeyKind, StepCall, StepError};
 pub use loader::state::LoaderState;
+pub use loader::timings::{PassTiming, Timings};
 pub use loader::{Loader, LoaderBuilder};
 pub use pipeline::{Builder, Error, Pipeline};
 pub use preview::builder::PreviewBuilder;

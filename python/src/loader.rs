@@ -177,6 +177,10 @@ impl Loader {
         py.detach(|| serde_json::to_string(&checkpoint.state()).unwrap_or_default())
     }
 
+    fn timings(&self, py: Python) -> PyResult<String> {
+        self.change(py, |loader| Ok(serde_json::to_string(&loader.timings()).unwrap_or_default()))
+    }
+
     fn load_state(&self, py: Python, json: &str) -> PyResult<()> {
         let state = augspec::LoaderState::from_json(json).map_err(data_error)?;
         self.change(py, |loader| loader.load_state(&state))

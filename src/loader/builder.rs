@@ -103,7 +103,8 @@ impl LoaderBuilder {
         let schedule = Schedule::of(config, &dataset, batch_size, ranks)?;
         let dataset = Arc::new(dataset);
         neighbours::join(&dataset)?;
-        let maker = BatchMaker { pipeline: self.pipeline, dataset, schedule, trace: false };
+        let maker =
+            BatchMaker { pipeline: self.pipeline, dataset, schedule, trace: false, timing_budget: Arc::default() };
         Ok(Loader::new(maker, Prefetch { wanted: self.prefetch, data_is_serial: self.input.is_serial() }, self.restart))
     }
 }

@@ -6,7 +6,7 @@ use crate::array::Fault;
 use crate::config::{Metadata, OnError};
 use crate::engine::open_batch::OpenBatch;
 use crate::engine::retry_cache::RetryCache;
-use crate::engine::{Batch, DataError, Request, Sample, interrupt};
+use crate::engine::{Batch, DataError, Request, Sample, interrupt, timing};
 use std::sync::Arc;
 
 /// So many samples after a bad one are judged by its draws alone. Later ones must pass their own too. That verdict
@@ -34,8 +34,18 @@ pub fn nothing_usable(first: Option<&DataError>) -> DataError {
 
 /// `in_flight` batches may be in the making, so the next one after them is the one to fetch.
 pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight: usize) -> Outcome<Delivery> {
-    maker.fetch(&epoch, batch + in_flight);
-    make_of(maker, &epoch, maker.planned(&epoch, batch), None, maker.schedule.keeps_step())
+    // Outside the timing: an epoch is shuffled once, and a timed batch may stand for many.
+    let planned = maker.planned(&epoch, batch);
+    let is_timed = maker.timing_budget.admits(planned.len());
+    let make = || {
+        maker.fetch(&epoch, batch + in_flight);
+        make_of(maker, &epoch, planned, None, maker.schedule.keeps_step())
+    };
+    if !is_timed {
+        return make();
+    }
+    let (made, tally) = timing::record(make);
+    Ok(Delivery { tally: Some(tally), ..made? })
 }
 
 /// A `seed` takes the place of the config's. A batch that `is_needed` keeps one sample, whatever `on error` says.

@@ -3,6 +3,7 @@
 use crate::array::{TensorView, within_memory};
 use crate::config::{Split, SplitOptions};
 use crate::engine::intake::intake;
+use crate::engine::timing::{Part, Timer};
 use crate::engine::{DataError, Sample};
 use crate::graph::limits;
 use crate::loader::scenes::Scenes;
@@ -168,6 +169,7 @@ impl Dataset {
 
     /// The samples at these indices are about to be read.
     pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<(), DataError> {
+        let _timer = Timer::start(Part::Fetch);
         let uncached = indices.filter(|&index| !self.is_cached(self.picture(index)));
         within_memory(|| self.source.prepare(&uncached.map(|index| self.number(index)).collect::<Vec<_>>()))
     }
@@ -208,6 +210,7 @@ impl Dataset {
     }
 
     fn read_whole(&self, index: usize) -> Result<Sample<'_>, DataError> {
+        let _timer = Timer::start(Part::Fetch);
         let number = self.number(index);
         let slot = self.cache.get(self.picture(index));
         if let Some(cached) = slot.and_then(OnceLock::get) {
@@ -224,6 +227,7 @@ impl Dataset {
     /// The sample decoded whole, if it is sound and there is room. Any other is used as if there were no cache,
     /// and so is bad only where a step needs what is wrong with it.
     fn for_cache(&self, sample: &Sample) -> Option<Sample<'static>> {
+        let _timer = Timer::start(Part::Decode);
         let bytes_of =
             |array: &TensorView| array.shape.iter().fold(array.dtype.size(), |bytes, &axis| bytes.saturating_mul(axis));
         let len = sample

@@ -3,6 +3,8 @@
 use super::bad_samples::BadSamples;
 use super::dataset::Dataset;
 use super::schedule::{GlobalBatches, Position, Schedule};
+use super::timed_batches::TimingBudget;
+use crate::engine::timing::{Part, Tally, Timer};
 use crate::engine::{Batch, DataError};
 use crate::pipeline::Pipeline;
 use std::collections::BTreeMap;
@@ -49,6 +51,8 @@ pub struct Delivery {
     pub unusable: BTreeMap<usize, DataError>,
     /// The runs of bad samples that replacements passed over.
     pub passed_over: Vec<(Arc<Epoch>, Range<usize>)>,
+    /// Where its time went, if it was timed.
+    pub tally: Option<Tally>,
 }
 
 impl Delivery {
@@ -67,6 +71,7 @@ pub struct BatchMaker {
     pub dataset: Arc<Dataset>,
     pub schedule: Schedule,
     pub trace: bool,
+    pub timing_budget: Arc<TimingBudget>,
 }
 
 impl BatchMaker {
@@ -79,6 +84,7 @@ impl BatchMaker {
     /// Tells the store which files a later batch will read.
     pub fn fetch(&self, epoch: &Epoch, batch: usize) {
         let indices = self.planned(epoch, batch).into_iter();
+        let _timer = Timer::start(Part::Fetch);
         let mut files = indices.flat_map(|index| self.dataset.files_to_read(index % self.dataset.len()));
         self.pipeline.settings().store.prefetch(&mut files);
     }

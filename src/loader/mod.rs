@@ -15,6 +15,8 @@ mod selection;
 pub mod state;
 #[cfg(test)]
 mod tests;
+pub mod timed_batches;
+pub mod timings;
 pub mod upgrade;
 pub mod weights;
 mod windows;
@@ -31,7 +33,9 @@ use prefetch::{Depth, Prefetch, Prefetcher};
 use schedule::{Position, Schedule};
 use state::{Checkpoint, LoaderState};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use timed_batches::Estimate;
+use timings::Timings;
 
 /// A rank with no samples of its own has empty epochs, but cannot repeat them for ever.
 const MOST_EMPTY_EPOCHS: usize = 1 << 16;
@@ -53,6 +57,7 @@ pub struct Loader {
     /// The batch at `position` has failed.
     retries: bool,
     restart: bool,
+    estimate: Estimate,
 }
 
 impl Loader {
@@ -69,6 +74,7 @@ impl Loader {
             just_resumed: false,
             retries: false,
             restart,
+            estimate: Estimate::default(),
         }
     }
 
@@ -116,6 +122,12 @@ impl Loader {
     /// Why each sample that was skipped or replaced so far could not be used, in the order of discovery.
     pub fn skipped(&self) -> impl ExactSizeIterator<Item = &DataError> {
         self.unusable.values()
+    }
+
+    /// Where the time went, for the batches that were delivered so far. Past 500 samples a second, only some batches
+    /// are timed, and they stand for the others.
+    pub fn timings(&self) -> Timings {
+        self.estimate.timings(self.maker.pipeline.graph())
     }
 
     /// The position of the next batch that will be delivered, whatever has been prefetched.
@@ -213,10 +225,13 @@ impl Loader {
             self.prefetcher = Prefetcher::start(self.maker.clone(), self.position, self.depth);
         }
         let position = self.position;
+        let asked = Instant::now();
         let made = match &mut self.prefetcher {
-            Some(prefetcher) => prefetcher.take(patience)?,
-            None => make_batch(&self.maker, Epoch::reuse(&mut self.latest_epoch, position), position.batch, 1),
+            Some(prefetcher) => prefetcher.take(patience),
+            None => Some(make_batch(&self.maker, Epoch::reuse(&mut self.latest_epoch, position), position.batch, 1)),
         };
+        self.estimate.wait += asked.elapsed();
+        let made = made?;
         let lacks_memory = made.as_ref().is_err_and(|error| error.kind == DataErrorKind::Memory);
         if lacks_memory && self.prefetcher.take().is_some() {
             // One batch at a time may still fit.
@@ -241,6 +256,7 @@ impl Loader {
         if next.batch == 0 && self.empty_batches >= too_many_empty {
             return Err(nothing_usable(self.unusable.values().next()));
         }
+        self.estimate.add_batch(delivery.origins.len(), delivery.tally.take());
         self.position = next;
         self.just_resumed = false;
         Ok(delivery)

@@ -19,6 +19,7 @@ pub mod planner;
 pub mod retry_cache;
 mod stages;
 pub mod threads;
+pub mod timing;
 mod write;
 
 use augspec_config as config;

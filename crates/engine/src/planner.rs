@@ -7,6 +7,7 @@ use super::intake::intake;
 use super::interrupt;
 use super::own::{CallDraws, Caller};
 use super::threads::Threads;
+use super::timing::{self, Part, Timer};
 use crate::array::{Fault, Region, Tensor};
 use crate::config::phases::Phase;
 use crate::graph::lower::Keys;
@@ -57,6 +58,7 @@ impl Planner<'_> {
     }
 
     pub fn plan(&self) -> Result<Vec<SamplePlan>, DataError> {
+        let _timer = Timer::start(Part::Intake);
         let nodes = &self.phase().graph.nodes;
         limits::BATCH
             .admit(&[self.samples.len(), self.phase().graph.bytes_at_points])
@@ -144,6 +146,7 @@ impl Planner<'_> {
 
     /// `plans` is one sample, or the whole batch for a step that reads it.
     fn step(&self, node: &Node, plans: &mut [SamplePlan], view: ViewPath) -> Result<(), DataError> {
+        let _timer = Timer::start(Part::Plan(&node.label));
         plans.iter_mut().for_each(|plan| plan.reads_others |= node.reads_batch);
         if !node.reads_batch && plans.len() > 1 {
             return self.step_by_choice(node, plans, view);
@@ -247,8 +250,13 @@ impl Planner<'_> {
         plans: &mut [SamplePlan],
         view: ViewPath,
     ) -> Result<(), DataError> {
-        let mut peers =
-            Peers { samples: Vec::new(), common: Default::default(), compute: &|image| self.compute(image) };
+        let compute = |image: &Image| {
+            if timing::is_recording() {
+                label(image, &node.label);
+            }
+            self.compute(image)
+        };
+        let mut peers = Peers { samples: Vec::new(), common: Default::default(), compute: &compute };
         if node.reads_batch {
             let is_computed_again =
                 |image: &Image| image.is_view() || (operator.shows_parts() && image.is_resized_view());
@@ -269,7 +277,7 @@ impl Planner<'_> {
                 let moved = plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name));
                 moved.for_each(|(_, value)| value.for_each_history(&mut |history| history.end(&node.label)));
             }
-            if self.request.explain {
+            if self.request.explain || timing::is_recording() {
                 plan.fields.values_mut().for_each(|value| value.for_each_image(&mut |image| label(image, &node.label)));
             }
             self.fit(plan, &node.types_after)

@@ -7,6 +7,7 @@ use super::exec::pixel_cache::PixelCache;
 use super::input_array::check_range;
 use super::interrupt;
 use super::threads::Threads;
+use super::timing::{Part, Timer};
 use crate::array::{Decoded, Fault, Format, Region, Shape, Tensor, ViewMut};
 use crate::graph::limits;
 use crate::plan::{Demand, Image, Primitive};
@@ -81,6 +82,7 @@ impl Engine {
             && let (name, array) = &cache.samples[sample].fields[field]
             && let Some(file) = array.deferred_at(offset)
         {
+            let _timer = Timer::start(Part::Decode);
             let blame = |fault| cache.samples[sample].error(Some(sample), fault);
             let part = match &cache.samples[sample].retry_cache {
                 Some(retry_cache) => retry_cache.decode([field, offset], file, region),

@@ -1,6 +1,7 @@
 //! Worker threads that survive `fork`.
 
 use super::interrupt;
+use super::timing;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
@@ -100,17 +101,20 @@ impl Threads {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let drain = || std::iter::from_fn(next).for_each(|(item, slot)| *slot = Some(work(item)));
         let cancel_flag = interrupt::cancel_flag();
-        pool.in_place_scope(|scope| {
+        let helpers = timing::Helpers::of_this_thread();
+        let waiting = pool.in_place_scope(|scope| {
             for _ in 0..others {
                 scope.spawn(|_| {
                     interrupt::cancel_by(cancel_flag.clone());
-                    drain();
+                    helpers.help(drain);
                 });
             }
             if !caller_waits {
                 drain();
             }
+            helpers.wait()
         });
+        drop(waiting);
         results.into_iter().flatten().collect()
     }
 

@@ -151,6 +151,15 @@ class Loader:
         self._native.load_state(config_text(state))
         self._was_loaded = True
 
+    def timings(self) -> dict[str, Any]:
+        """Where the time went, for the `samples` that were delivered so far.
+
+        `fetch`, `decode`, `plan`, `collate` and the `passes` are seconds, summed over all threads. Each pass has its
+        `steps` and its `seconds`, the slowest first. `wait` is how long the caller had to wait for batches. Past 500
+        samples a second, only some batches are timed, and they stand for the others.
+        """
+        return dict(json.loads(self._opened.timings()))
+
     def _probe(self) -> None:
         """Here, and not within the binding, Ctrl-C can stop it."""
         if not isinstance(self._source, str):

@@ -3,6 +3,7 @@
 use super::reader::Reader;
 use crate::array::Fault;
 use crate::config::text;
+use crate::engine::timing::{Part, Timer};
 use crate::graph::limits;
 use crate::store::Stores;
 use crate::store::file::{ReadAt, unreadable};
@@ -29,6 +30,7 @@ pub enum Located<'a> {
 impl Located<'_> {
     /// A large file stays in its store if its first bytes pass `is_read_in_parts`.
     pub fn at(store: &Stores, path: &Path, is_read_in_parts: fn(&[u8]) -> bool) -> Result<Self, Fault> {
+        let _timer = Timer::start(Part::Fetch);
         let stamp = store.stamp(path)?;
         if stamp.len > SMALL_FILE {
             let mut start = [0; SIGNATURE];
@@ -49,6 +51,7 @@ impl Located<'_> {
     }
 
     pub fn open(&self) -> Result<Reader<'_>, Fault> {
+        let _timer = Timer::start(Part::Fetch);
         match self {
             Located::InMemory(bytes) => Ok(Reader::Memory(bytes)),
             Located::InStore { store, path, stamp, .. } if store.stamp(path)? == *stamp => {

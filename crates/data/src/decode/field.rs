@@ -6,6 +6,7 @@ use super::encoded::{Encoded, Located, read_file, text_of};
 use super::format::{decoder_of, recognised};
 use super::index::Index;
 use crate::array::{Fault, Tensor, TensorView};
+use crate::engine::timing::{Part, Timer};
 use crate::graph::Kind;
 use crate::settings::Settings;
 use std::path::Path;
@@ -56,6 +57,7 @@ fn open_path(path: &Path, to: Destination) -> Result<TensorView<'static>, Fault>
 }
 
 fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {
+    let _timer = Timer::start(Part::Decode);
     let decoder = decoder_of(file.at_hand())?;
     match decoder.open {
         Some(open) => open(file, to),

@@ -10,6 +10,7 @@ use crate::graph::{
 };
 use crate::plan::image::colour::rescale;
 use crate::plan::{Fields, LEVELS, Value};
+use crate::timing::{Part, Timer};
 use crate::write::write_outputs;
 use serde_json::{Map, Value as Json};
 
@@ -150,6 +151,7 @@ impl Caller<'_> {
         let definition = &self.calls.definition;
         let size = if definition.is_serial { calls.len() } else { 1 };
         self.engine.threads.try_map(calls.chunks_mut(size).zip(parts.chunks(size)), |(calls, parts)| {
+            let _timer = Timer::start(Part::Own(&self.node.label));
             (definition.function)(calls).map_err(|(place, cause)| {
                 let error = self.blame(&parts[place], Fault::step(&cause));
                 DataError { cause: Some(cause.into()), ..error }

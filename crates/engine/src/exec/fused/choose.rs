@@ -3,6 +3,7 @@
 use super::chain::maps_bytes;
 use super::gather::runs;
 use super::in_place::InPlace;
+use super::names::statistics_for;
 use super::pass::{
     Conversion, Destination, Gathering, Pass, Pixels, Resampled, Route, Source, Statistics, Steps, WarpSource, Warping,
     Window,
@@ -17,6 +18,7 @@ use crate::kernels::sample::separable::Separable;
 use crate::kernels::sample::warp::Sampling;
 use crate::plan::rewrite::fuse::{fuse, push_map, thin, trim};
 use crate::plan::{Filter, Folded, Image, Map, Primitive, Reading, Rewrite, Selection, Stencil, Storage, Warp};
+use crate::timing::Timer;
 
 /// A computed source of this size stays in a core's own cache.
 const CACHED_BYTES: usize = 512 << 10;
@@ -72,6 +74,7 @@ impl<'a> Fused<'a> {
         let rewrites = self.rewrites;
         for &node in folded.maps.iter().rev() {
             if let Primitive::Reduce { of, mean_only, maps: from_moments, .. } = &node.primitive {
+                let _timer = Timer::start(statistics_for(node));
                 from_moments(&self.moments(of, *mean_only)?).iter().for_each(|map| push_map(&mut maps, map, rewrites));
             } else if let Primitive::Map(_, map) = &node.primitive {
                 push_map(&mut maps, map, rewrites);

@@ -9,6 +9,7 @@ mod convolve;
 mod describe;
 mod gather;
 mod in_place;
+mod names;
 mod pass;
 mod reader;
 mod run;

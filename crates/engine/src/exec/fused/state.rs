@@ -10,6 +10,7 @@ use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::Isa;
 use crate::plan::rewrite::fuse::fuse;
 use crate::plan::{Demand, Folded, Image, Liveness, Rewrites, Selection, Storage};
+use crate::timing::{Part, Timer};
 use rustc_hash::FxHashMap;
 use std::rc::{Rc, Weak};
 
@@ -34,7 +35,7 @@ pub struct Fused<'a> {
 impl<'a> Render<'a> for Fused<'a> {
     fn render(&mut self, image: &'a Image, region: Region, out: ViewMut) -> Rendered {
         let to = Destination::packed(image, out.format.dtype, out.format.is_planar());
-        let pass = self.choose(image, Selection::of(region), &[], to)?;
+        let (pass, _timer) = self.timed(|fused| fused.choose(image, Selection::of(region), &[], to))?;
         self.serve(image);
         self.logged(pass, |fused, pass| fused.run(pass, out))
     }
@@ -45,6 +46,15 @@ impl<'a> Fused<'a> {
         let liveness = Liveness::of(outputs.iter().map(|(image, _)| *image), rewrites);
         let (computed, kept, moments) = Default::default();
         Fused { isa, rewrites, cache, outputs, demand: None, liveness, computed, kept, moments, log: None }
+    }
+
+    /// The timer starts first, since choosing a route includes working out its weights.
+    #[inline]
+    fn timed(&mut self, choose: impl FnOnce(&mut Self) -> Rendered<Pass<'a>>) -> Rendered<(Pass<'a>, Timer<'a>)> {
+        let mut timer = Timer::start(Part::Collate);
+        let pass = choose(self)?;
+        timer.count_for(|| pass.part());
+        Ok((pass, timer))
     }
 
     /// Every pass that is no part of another runs through here.
@@ -95,7 +105,7 @@ impl<'a> Fused<'a> {
         }
         let region = if is_whole { Region::whole(image.size()) } else { self.demanded(image)? };
         let to = Destination::packed(image, image.dtype, planar && !is_whole);
-        let pass = self.choose_first(image, region, to)?;
+        let (pass, _timer) = self.timed(|fused| fused.choose_first(image, region, to))?;
         self.serve(image);
         let computed = self.store(pass, to)?;
         self.computed.insert(identity, (Rc::downgrade(&computed), region));
@@ -140,7 +150,7 @@ impl<'a> Fused<'a> {
     pub fn compute(&mut self, image: &'a Image, selection: Selection, dtype: DType) -> Rendered<Source<'a>> {
         let whole = Selection::whole(selection.size());
         let to = Destination::packed(image, dtype, false);
-        let pass = self.choose(image, selection, &[], to)?;
+        let (pass, _timer) = self.timed(|fused| fused.choose(image, selection, &[], to))?;
         Ok(Source::of(image, Pixels::Computed(self.store(pass, to)?), whole))
     }
 

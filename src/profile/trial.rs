@@ -1,0 +1,91 @@
+//! Runs a pipeline as fast as it goes, for a while, and times every batch.
+
+use super::timed;
+use crate::engine::{DataError, Sample};
+use crate::loader::LoaderBuilder;
+use crate::loader::dataset::Dataset;
+use crate::loader::scenes::Scenes;
+use crate::loader::timed_batches::TimingBudget;
+use crate::loader::timings::Timings;
+use crate::pipeline::Pipeline;
+use serde::Serialize;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// A larger batch of scenes would take more memory, and tell no more.
+const MOST_SCENES: usize = 64;
+
+#[derive(Serialize)]
+pub struct Trial {
+    #[serde(flatten)]
+    pub timings: Timings,
+    /// Seconds by the clock.
+    pub elapsed: f64,
+    pub threads: usize,
+    /// The samples were built-in scenes, in memory.
+    pub scenes: bool,
+    /// Why samples were left out.
+    #[serde(skip)]
+    pub skipped: Vec<DataError>,
+}
+
+impl Trial {
+    /// It makes at least one batch. Without an `input`, it takes the built-in scenes.
+    pub fn run(pipeline: &Pipeline, input: Option<&Path>, epoch: u64, duration: Duration) -> Result<Trial, DataError> {
+        match input {
+            Some(input) => Trial::on_input(pipeline, input, epoch, duration),
+            None => Trial::on_scenes(pipeline, epoch, duration),
+        }
+    }
+
+    fn new(pipeline: &Pipeline, timings: Timings, start: Instant) -> Trial {
+        let elapsed = start.elapsed().as_secs_f64();
+        Trial { timings, elapsed, threads: pipeline.threads().count(), scenes: false, skipped: Vec::new() }
+    }
+
+    fn on_input(pipeline: &Pipeline, input: &Path, epoch: u64, duration: Duration) -> Result<Trial, DataError> {
+        let mut loader = LoaderBuilder::new(pipeline, Some(input)).rank(0).world_size(1).open()?;
+        loader.maker.timing_budget = Arc::new(TimingBudget::unlimited());
+        loader.set_epoch(epoch);
+        let start = Instant::now();
+        loop {
+            let has_batch = loader.wait_for_next()?.batch.is_some();
+            if has_batch && start.elapsed() >= duration {
+                break;
+            }
+            // A small input comes round again, and must not reach another epoch's steps.
+            if loader.epoch() != epoch && pipeline.depends_on_epoch() {
+                loader.set_epoch(epoch);
+            }
+        }
+        Ok(Trial { skipped: loader.skipped().cloned().collect(), ..Trial::new(pipeline, loader.timings(), start) })
+    }
+
+    /// Painting the scenes is no part of the pipeline, so it is done once, before the clock starts.
+    fn on_scenes(pipeline: &Pipeline, epoch: u64, duration: Duration) -> Result<Trial, DataError> {
+        let dataset = Dataset::open(pipeline, None)?;
+        let indices = 0..dataset.len().min(Scenes::COUNT);
+        let scenes = pipeline.threads().try_map(indices, |index| dataset.read(index))?;
+        let batch_size = pipeline.config().data.batch_size.min(MOST_SCENES);
+        let sample = |index: usize| Sample { index: index as u64, ..scenes[index % scenes.len()].clone() };
+
+        let start = Instant::now();
+        let mut done = 0;
+        let run_batches = || -> Result<(), DataError> {
+            while done == 0 || start.elapsed() < duration {
+                pipeline.run(&(done..done + batch_size).map(sample).collect::<Vec<_>>(), epoch)?;
+                done += batch_size;
+            }
+            Ok(())
+        };
+        let (outcome, timings) = timed(pipeline, 0, run_batches);
+        outcome?;
+        Ok(Trial { scenes: true, ..Trial::new(pipeline, Timings { samples: done, ..timings }, start) })
+    }
+
+    /// The share of the threads' time in which they worked.
+    pub fn busy(&self) -> f64 {
+        (self.timings.total() / (self.elapsed * self.threads as f64)).min(1.0)
+    }
+}
