@@ -163,6 +163,10 @@ impl Pipeline {
         self.0.to_yaml()
     }
 
+    fn to_yaml_without_defaults(&self) -> String {
+        self.0.to_yaml_without_defaults()
+    }
+
     fn fingerprint(&self) -> String {
         self.0.fingerprint()
     }

@@ -10,6 +10,7 @@ mod lsp;
 mod preview;
 mod profile;
 mod reference;
+mod resolve;
 mod run;
 mod stats;
 mod studio;
@@ -52,7 +53,7 @@ enum Command {
     /// Print the typed graph, and what was fused
     Explain(Layers),
     /// Print one self-contained config, with every default filled in
-    Resolve(Layers),
+    Resolve(resolve::Resolve),
     /// Print the JSON Schema of a config
     Schema,
     /// Print each channel's statistics, and steps that normalise it
@@ -81,7 +82,7 @@ fn dispatch(Arguments { command, steps }: Arguments, read_steps: ReadSteps) -> O
         Command::Verify(arguments) => run::verify(arguments, base),
         Command::Check(arguments) => check::check(arguments, base),
         Command::Explain(config) => print(config.load(base)?.explain()),
-        Command::Resolve(config) => print(config.load(base)?.to_yaml()),
+        Command::Resolve(arguments) => resolve::resolve(arguments, base),
         Command::Preview(arguments) => preview::preview(arguments, base),
         Command::Studio(arguments) => studio::studio(arguments, base),
         Command::Profile(arguments) => profile::profile(arguments, base),

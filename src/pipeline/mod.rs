@@ -11,7 +11,7 @@ use crate::config::language::Language;
 use crate::config::load::{Layer, load};
 use crate::config::own::OwnStep;
 use crate::config::phases::Phase;
-use crate::config::{Config, Output, UnevenRanks, yaml};
+use crate::config::{Config, Output, UnevenRanks, short, yaml};
 use crate::engine::exec::Executor;
 use crate::engine::placement::placements;
 use crate::engine::{Batch, DataError, Engine, Notices, Placement, Request, Sample, Threads};
@@ -190,9 +190,19 @@ impl Pipeline {
 
     /// One self-contained config that loads to the same pipeline.
     pub fn to_yaml(&self) -> String {
+        yaml::write(&self.resolved_with_variables())
+    }
+
+    /// As [`to_yaml`](Pipeline::to_yaml), but as short as a person would write it: no key is at its default.
+    pub fn to_yaml_without_defaults(&self) -> String {
+        let loaded = &self.engine.loaded;
+        short::write(loaded, &self.resolved(&loaded.phase(0).config), &self.resolved_with_variables())
+    }
+
+    fn resolved_with_variables(&self) -> serde_json::Value {
         let mut resolved = self.resolved(self.config());
         self.engine.loaded.restore_variables(&mut resolved);
-        yaml::write(&resolved)
+        resolved
     }
 
     fn resolved(&self, config: &Config) -> serde_json::Value {

@@ -13,6 +13,8 @@ mod references;
 mod registry;
 mod rewrites;
 mod schema;
+mod short_yaml;
+mod timings;
 
 use std::path::{Path, PathBuf};
 

@@ -8,6 +8,8 @@ pub mod load;
 mod model;
 #[doc(hidden)]
 pub mod schema;
+#[doc(hidden)]
+pub mod short;
 mod syntax;
 mod variables;
 

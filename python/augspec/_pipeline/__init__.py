@@ -180,9 +180,12 @@ class Pipeline:
 
         return Preview(functools.partial(self._native.preview, source, counts, channels), check_path)
 
-    def to_yaml(self) -> str:
-        """One self-contained config that loads to the same pipeline."""
-        return self._native.to_yaml()
+    def to_yaml(self, *, defaults: bool = True) -> str:
+        """One self-contained config that loads to the same pipeline.
+
+        With `defaults=False` it is as short as a person would write it: no key is at its default.
+        """
+        return self._native.to_yaml() if defaults else self._native.to_yaml_without_defaults()
 
     def explain(self) -> str:
         """The typed graph, and what was fused."""

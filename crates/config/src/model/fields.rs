@@ -125,7 +125,7 @@ pub(super) fn dtype_schema(_: &mut SchemaGenerator) -> Schema {
 
 impl Input {
     /// Writes in the defaults that depend on the kind.
-    pub(super) fn fill_defaults(&mut self) {
+    pub(crate) fn fill_defaults(&mut self) {
         fn fill<T>(key: &mut Option<T>, default: T) {
             key.get_or_insert(default);
         }
