@@ -61,7 +61,7 @@ pub fn table(trial: &Trial) -> String {
     let rate = samples / elapsed;
     let decimals = if rate < 10.0 { 2 } else { 0 };
     format!(
-        "{rows}100%  {:>8}  for each sample, on one thread\n\n{} in {elapsed:.1} s: {rate:.decimals$} a second, on {}.",
+        "{rows}100%  {:>8}  in all, for one sample on one thread\n\n{} in {elapsed:.1} s: {rate:.decimals$} a second, on {}.",
         duration(timings.total() / samples),
         counted(timings.samples, "sample"),
         counted(trial.threads, "thread"),

@@ -53,14 +53,18 @@ fn a_pass_names_its_steps_in_order_whichever_of_them_applied() {
     assert_eq!(passes_of(fused), ["random resized crop (crop) + horizontal flip + invert"]);
 
     let apart = "{resize: {size: 16}}, {median blur: {p: 1}}, {rescale: {to: [0, 1]}}";
-    assert_eq!(passes_of(apart), ["median blur + rescale", "resize"]);
+    assert_eq!(passes_of(apart), ["median blur", "rescale", "resize"]);
+
+    let with_margin = "{gamma: {gamma: 2, p: 1}}, {gaussian blur: {p: 1}}";
+    assert_eq!(passes_of(with_margin), ["gamma", "gaussian blur"]);
 
     assert_eq!(passes_of("{invert: {p: 0}}"), [""]);
 }
 
 #[test]
 fn statistics_count_for_the_step_that_needs_them() {
-    assert_eq!(passes_of("instance normalize, {invert: {p: 0}}"), ["instance normalize"]);
+    let passes = passes_of("instance normalize, {crop: {size: 8}}");
+    assert_eq!(passes, ["instance normalize", "instance normalize + crop"]);
 }
 
 #[test]

@@ -252,7 +252,7 @@ impl Planner<'_> {
     ) -> Result<(), DataError> {
         let compute = |image: &Image| {
             if timing::is_recording() {
-                label(image, &node.label);
+                self.label(image, &node.label);
             }
             self.compute(image)
         };
@@ -278,11 +278,25 @@ impl Planner<'_> {
                 moved.for_each(|(_, value)| value.for_each_history(&mut |history| history.end(&node.label)));
             }
             if self.request.explain || timing::is_recording() {
-                plan.fields.values_mut().for_each(|value| value.for_each_image(&mut |image| label(image, &node.label)));
+                plan.fields
+                    .values_mut()
+                    .for_each(|value| value.for_each_image(&mut |image| self.label(image, &node.label)));
             }
             self.fit(plan, &node.types_after)
         };
         self.engine.threads.try_map(plans.iter_mut(), apply).map(drop)
+    }
+
+    /// Names the step in the primitives that it has just made.
+    fn label(&self, image: &Image, step: &str) {
+        // Such as a blur's margin. It is folded into the pass before, whose time is not the blur's.
+        let is_incidental = |input: &Image| !self.request.explain && matches!(input.primitive, Primitive::Select(..));
+        let mut waiting = vec![(image, step)];
+        while let Some((image, name)) = waiting.pop() {
+            if !image.is_in_memory() && image.origin.set(name.to_string()).is_ok() {
+                image.for_each_input(|input| waiting.push((input, if is_incidental(input) { "" } else { step })));
+            }
+        }
     }
 
     fn compute(&self, image: &Image) -> Result<Tensor, Fault> {
@@ -290,12 +304,6 @@ impl Planner<'_> {
         // This may be a worker already.
         let cache = self.engine.fill_cache(self.samples, &[(image, whole)], &Threads::new(Some(1)));
         self.engine.render(&cache.map_err(|error| Fault { kind: error.kind, message: error.message })?, image, whole)
-    }
-}
-
-fn label(image: &Image, step: &str) {
-    if !image.is_in_memory() && image.origin.set(step.to_string()).is_ok() {
-        image.for_each_input(|input| label(input, step));
     }
 }
 

@@ -6,6 +6,7 @@ mod layout;
 
 use crate::data::Data;
 use crate::graph::Graph;
+use crate::graph::problem::Key;
 use crate::load::Loaded;
 use crate::load::language::Language;
 use crate::model::Config;
@@ -25,7 +26,7 @@ const STEP_LISTS: [&str; 2] = ["steps", "each"];
 /// Both configs are resolved. `plain` is that of epoch 0, and `written` still has its variables.
 pub fn write(loaded: &Loaded, plain: &Json, written: &Json) -> String {
     let mut config = with_variables(&short_config(loaded, plain), plain, written);
-    config.get_mut("steps").into_iter().for_each(use_bare_names);
+    config.get_mut("steps").into_iter().for_each(tidy_steps);
     layout::write(&config)
 }
 
@@ -91,11 +92,9 @@ fn short_keys(name: &str, keys: &Json, language: &Language) -> Json {
     let lists: Vec<&str> = STEP_LISTS.into_iter().filter(|key| !is_own && !list(&keys[key]).is_empty()).collect();
     let mut emptied = keys.clone();
     lists.iter().for_each(|key| emptied[key] = json!([]));
-    let short = shortened(&emptied, &language.step_schema()["properties"][name], read);
-
-    let own_keys = entries(&short).filter(|(key, _)| !lists.contains(&key.as_str()));
-    let lists = lists.iter().map(|&key| (key, short_steps(&keys[key], language)));
-    own_keys.map(|(key, value)| (key.as_str(), value.clone())).chain(lists).collect()
+    let mut short = shortened(&emptied, &language.step_schema()["properties"][name], read);
+    lists.iter().for_each(|key| short[key] = short_steps(&keys[key], language));
+    short
 }
 
 /// What a part means: it is read as a `T`, completed, and written out again. `None` if it does not read.
@@ -123,32 +122,43 @@ fn shortened(part: &Json, schema: &Json, read: impl Fn(&Json) -> Option<Json>) -
 }
 
 /// A file must have some keys for which the structs have a default.
-fn is_required(path: &[&str], schema: &Json) -> bool {
+fn is_required(path: &[Key], schema: &Json) -> bool {
     match path {
         [] => false,
-        [key] => list(&schema["required"]).iter().any(|required| required == key),
-        [key, rest @ ..] => is_required(rest, schema["properties"].get(key).unwrap_or(&schema["additionalProperties"])),
+        [Key::Name(name)] => list(&schema["required"]).iter().any(|required| required == name),
+        [Key::Name(name), rest @ ..] => {
+            is_required(rest, schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]))
+        }
+        [Key::Index(_), rest @ ..] => is_required(rest, &schema["items"]),
     }
 }
 
-/// Each mapping comes before its own keys.
-fn key_paths(value: &Json) -> Vec<Vec<&str>> {
+/// The path of each key of each mapping. A key comes before those under it.
+fn key_paths(value: &Json) -> Vec<Vec<Key>> {
     let mut paths = Vec::new();
-    for (key, inner) in value.as_object().into_iter().flatten() {
-        paths.push(vec![key.as_str()]);
-        paths.extend(key_paths(inner).into_iter().map(|rest| [vec![key.as_str()], rest].concat()));
+    let under = |key: Key, inner| key_paths(inner).into_iter().map(move |rest| [vec![key.clone()], rest].concat());
+    for (name, inner) in value.as_object().into_iter().flatten() {
+        paths.push(vec![Key::Name(name.clone())]);
+        paths.extend(under(Key::Name(name.clone()), inner));
+    }
+    for (index, item) in list(value).iter().enumerate() {
+        paths.extend(under(Key::Index(index), item));
     }
     paths
 }
 
 /// A copy in which `change` has replaced or removed the value at `path`. `None` if that is gone already.
-fn changed(whole: &Json, path: &[&str], change: impl FnOnce(&Json) -> Option<Json>) -> Option<Json> {
-    let (&key, parents) = path.split_last()?;
+fn changed(whole: &Json, path: &[Key], change: impl FnOnce(&Json) -> Option<Json>) -> Option<Json> {
+    let [parents @ .., Key::Name(name)] = path else { return None };
     let mut copy = whole.clone();
-    let mapping = parents.iter().try_fold(&mut copy, |outer, parent| outer.get_mut(parent))?.as_object_mut()?;
-    match change(mapping.get(key)?) {
-        Some(value) => mapping.insert(key.to_string(), value),
-        None => mapping.shift_remove(key),
+    let mapping = parents.iter().try_fold(&mut copy, |outer, parent| match parent {
+        Key::Name(name) => outer.get_mut(name),
+        Key::Index(index) => outer.get_mut(index),
+    });
+    let mapping = mapping?.as_object_mut()?;
+    match change(mapping.get(name)?) {
+        Some(value) => mapping.insert(name.clone(), value),
+        None => mapping.shift_remove(name),
     };
     Some(copy)
 }
@@ -183,10 +193,10 @@ fn with_variables(short: &Json, plain: &Json, written: &Json) -> Json {
     }
 }
 
-/// A step without keys is written as its name.
-fn use_bare_names(steps: &mut Json) {
+/// A step without keys is written as its name, and a container's steps come after its other keys.
+fn tidy_steps(steps: &mut Json) {
     if let Json::Array(items) = steps {
-        return items.iter_mut().for_each(use_bare_names);
+        return items.iter_mut().for_each(tidy_steps);
     }
     let Some((name, keys)) = steps.as_object_mut().and_then(|step| step.iter_mut().next()) else { return };
     if *keys == json!({}) {
@@ -194,6 +204,8 @@ fn use_bare_names(steps: &mut Json) {
         return;
     }
     for key in STEP_LISTS {
-        keys.get_mut(key).into_iter().for_each(use_bare_names);
+        let Some(mut inner) = keys.as_object_mut().and_then(|keys| keys.shift_remove(key)) else { continue };
+        tidy_steps(&mut inner);
+        keys[key] = inner;
     }
 }

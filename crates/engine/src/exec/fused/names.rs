@@ -5,7 +5,7 @@ use crate::plan::{Image, Primitive};
 use crate::timing::Part;
 
 fn step_of(image: &Image) -> Option<&str> {
-    image.origin.get().map(String::as_str)
+    image.origin.get().map(String::as_str).filter(|step| !step.is_empty())
 }
 
 #[derive(Default)]
@@ -67,8 +67,7 @@ impl<'a> Pass<'a> {
         let mut names = Names::default();
         names.add_pass(self);
         let Names { main, steps } = names;
-        let last = step_of(self.steps.last).filter(|last| steps.contains(last));
-        Part::Pass { main: main.or(last).or(steps.first().copied()).unwrap_or_default(), steps }
+        Part::Pass { main: main.or(steps.first().copied()).unwrap_or_default(), steps }
     }
 }
 
