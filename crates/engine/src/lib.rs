@@ -20,6 +20,7 @@ pub mod retry_cache;
 mod stages;
 mod subset;
 pub mod threads;
+pub mod timing;
 mod write;
 
 use augspec_config as config;
