@@ -1,21 +1,13 @@
 import io
-import shutil
 import subprocess
 
 import augspec
 import numpy as np
-from helpers import COMMAND, cli, load, noise, save
+import pytest
+from browser import chromium
+from helpers import COMMAND, cli, load, noise, photos, save
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
-QUIET += ["--host-resolver-rules=MAP * ~NOTFOUND"]
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 
@@ -54,6 +46,31 @@ def test_masks_boxes_and_keypoints_are_drawn():
     assert all(seen(f", a: {{kind: {kind}}}") - seen("") for kind in ("mask", "boxes", "keypoints"))
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+@pytest.mark.parametrize("step", ["invert", "gaussian blur: {shared: true}", "mixup: {alpha: 4}"])
+def test_one_sample_with_the_draws_that_it_had(tmp_path, monkeypatch, step, ranks):
+    monkeypatch.setenv("WORLD_SIZE", str(ranks)), monkeypatch.setenv("RANK", str(ranks - 1))
+    text = f"steps: [random crop: {{size: 168}}, {step}]\ndata: {{shuffle: true, batch size: 3, repeats: 2}}"
+    config, folder = save(tmp_path / "a.yaml", text), photos(tmp_path / "in", 6, size=(180, 180))
+    pipeline = augspec.load(config)
+    loader = pipeline.loader(folder)
+    loader.set_epoch(3)
+    batch = list(loader)[1]
+    index = int(batch["index"][2])
+
+    monkeypatch.setenv("RANK", "0")
+    cli("preview", config, folder, "--index", index, "--epoch", 2, "--draws", 2, "--output", tmp_path / "a.png")
+    # The input, epoch 2 and epoch 3 stand side by side.
+    assert np.array_equal(np.asarray(Image.open(tmp_path / "a.png"))[27:, 384:][:168, :168], batch["image"][2])
+    assert pipeline.preview(folder, index=index, epoch=2, draws=2)._repr_png_() == (tmp_path / "a.png").read_bytes()
+
+
+def test_an_index_that_no_batch_has(tmp_path):
+    pipeline = load("invert", rest="data: {batch size: 2, drop last: true}")
+    with pytest.warns(UserWarning, match="delivers no index 2"):
+        assert pipeline.preview(photos(tmp_path, 3), index=2)._repr_png_()
+
+
 def test_the_page_in_a_browser(tmp_path):
     config = save(tmp_path / "a.yaml", f"steps:\n  - random crop: {{size: 8, id: '</li>{HOSTILE}'}}\n  - invert")
     cli(
@@ -63,10 +80,8 @@ def test_the_page_in_a_browser(tmp_path):
         "--output",
         tmp_path / "a.html",
     )
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert browser, "install Chromium"
-    with sync_playwright() as playwright:
-        page, requests = playwright.chromium.launch(executable_path=browser, args=QUIET).new_page(), []
+    with chromium() as browser:
+        page, requests = browser.new_page(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((tmp_path / "a.html").as_uri())
         assert page.locator("h3").all_inner_texts() == [

@@ -137,7 +137,8 @@ impl Preview<'_> {
         }
         let stretches = &mut vec![Stretches::default(); self.samples];
         let mut draws = self.strips(pipeline, columns, stretches)?;
-        let split = |strip: &mut Strip| Strip { source: strip.source.clone(), shots: strip.shots.split_off(first_step) };
+        let split =
+            |strip: &mut Strip| Strip { source: strip.source.clone(), shots: strip.shots.split_off(first_step) };
         let steps = draws.iter_mut().map(split).collect();
         for (title, variant) in self.variants {
             // It may differ in how it reads its input too.

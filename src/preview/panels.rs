@@ -233,7 +233,8 @@ impl OutputView<'_> {
             } else {
                 self.colour(point, &display)
             };
-            let diameter = (1.3 * side as f64 / (count as f64).sqrt()).clamp(1.0, (9 * side / SIDE).max(1) as f64) as u32;
+            let diameter =
+                (1.3 * side as f64 / (count as f64).sqrt()).clamp(1.0, (9 * side / SIDE).max(1) as f64) as u32;
             let at = [0, 1].map(|axis| positions.at(2 * point + axis) * side as f64);
             painting.dot(at, diameter, colour.map(|level| level as u8));
         }

@@ -148,7 +148,8 @@ impl Outputs<'_> {
                 }
             }
             Some(Subject::Points(values, positions)) => {
-                let distance = |point| libm::hypot(positions.at(2 * point) - at[0], positions.at(2 * point + 1) - at[1]);
+                let distance =
+                    |point| libm::hypot(positions.at(2 * point) - at[0], positions.at(2 * point + 1) - at[1]);
                 if let Some(nearest) = (0..values.rows()).min_by(|&a, &b| distance(a).total_cmp(&distance(b))) {
                     readings.push([format!("{}[{nearest}]", positions.title()), positions.run(nearest, 2)]);
                     readings.push([values.title(), values.run(nearest, values.field.channels)]);

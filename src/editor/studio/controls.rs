@@ -14,9 +14,15 @@ const LARGEST_STRENGTH: u64 = 3;
 #[derive(Clone, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 enum Widget {
-    Number { min: Option<f64>, max: Option<f64>, whole: bool },
+    Number {
+        min: Option<f64>,
+        max: Option<f64>,
+        whole: bool,
+    },
     Flag,
-    Choice { choices: Vec<Json> },
+    Choice {
+        choices: Vec<Json>,
+    },
     Text,
     /// It is shown and cannot be changed, as where a variable stands.
     Fixed,
@@ -135,9 +141,8 @@ impl Group {
     fn of_keys(operator: &str, path: &[PathKey], keys: &Json, schema: &Json) -> Group {
         let entries = keys.as_object().into_iter().flatten();
         let has_row = |key: &str| schema["properties"].get(key).is_some() && !WITHOUT_ROW.contains(&key);
-        let row = |(key, value): (&String, _)| {
-            Row::new(key, extended(path, key.as_str()), value, &schema["properties"][key])
-        };
+        let row =
+            |(key, value): (&String, _)| Row::new(key, extended(path, key.as_str()), value, &schema["properties"][key]);
         let rows = entries.filter(|(key, _)| has_row(key)).map(row).filter(|row| !row.controls.is_empty()).collect();
         Group { title: operator.to_string(), help: schema["description"].clone(), rows, ..Group::default() }
     }

@@ -8,6 +8,7 @@ mod controls;
 mod edits;
 mod frame;
 mod histogram;
+mod passes;
 mod samples;
 mod save;
 mod server;

@@ -101,6 +101,7 @@ fn router(access: Access, jobs: &Sender<Job>, states: watch::Receiver<FileState>
         .route(&path("state"), next_state(states))
         .route(&path("pictures"), call(jobs, Session::pictures))
         .route(&path("values"), call(jobs, |session, asked| session.values(asked).map(Json)))
+        .route(&path("passes"), call(jobs, |session, asked| session.passes(asked).map(Json)))
         .route(&path("save"), call(jobs, |session, asked| session.save(asked).map(Json)));
     for (name, kind, text) in FILES {
         router = router.route(&path(name), get(move || async move { ([(header::CONTENT_TYPE, kind)], text) }));

@@ -2,6 +2,7 @@
 
 use super::controls::Group;
 use super::edits::{self, Edit};
+use super::passes::Passes;
 use super::save;
 use super::view::View;
 use super::viewer::{Pipelines, Viewer};
@@ -58,6 +59,11 @@ pub struct ValuesCall {
 }
 
 #[derive(Deserialize)]
+pub struct PassesCall {
+    edits: Vec<Edit>,
+}
+
+#[derive(Deserialize)]
 pub struct SaveCall {
     revision: u64,
     edits: Vec<Edit>,
@@ -108,6 +114,10 @@ impl Session {
     pub fn values(&mut self, call: ValuesCall) -> Result<Vec<Reading>, String> {
         let found = self.viewer.values_at(call.frame, call.shot, call.panel, call.at);
         found.ok_or("these pictures are no longer kept".to_string())
+    }
+
+    pub fn passes(&mut self, call: PassesCall) -> Result<Passes, String> {
+        self.viewer.passes(&with_edits(&self.watched, &call.edits)?.1)
     }
 
     pub fn save(&mut self, call: SaveCall) -> Result<State, String> {

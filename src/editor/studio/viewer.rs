@@ -3,6 +3,7 @@
 use super::edits::without_places;
 use super::frame::{Computed, Frame, Painted, Shot, Task};
 use super::histogram::{Histogram, histograms};
+use super::passes::Passes;
 use super::samples::Recipe;
 use super::view::{Chosen, Layout, View};
 use crate::config::Config;
@@ -90,9 +91,8 @@ impl Pipelines<'_> {
 
     /// One for each run of slots that can be computed together.
     fn tasks(&self, slots: &[(BatchSlot, u64)], are_inputs: bool) -> Vec<Task> {
-        let goes_on = |(a, _): &(BatchSlot, u64), (b, _): &(BatchSlot, u64)| {
-            Arc::ptr_eq(&a.batch, &b.batch) && a.slot < b.slot
-        };
+        let goes_on =
+            |(a, _): &(BatchSlot, u64), (b, _): &(BatchSlot, u64)| Arc::ptr_eq(&a.batch, &b.batch) && a.slot < b.slot;
         let mut tasks: Vec<Task> = Vec::new();
         for run in slots.chunk_by(goes_on) {
             let epoch = run[0].1;
@@ -161,7 +161,12 @@ impl Viewer {
     }
 
     /// An [`Answer`]. It leaves out the inputs if they are the frame `known_inputs`.
-    pub fn pictures(&mut self, pipelines: Pipelines, view: &View, known_inputs: Option<u64>) -> Result<Vec<u8>, String> {
+    pub fn pictures(
+        &mut self,
+        pipelines: Pipelines,
+        view: &View,
+        known_inputs: Option<u64>,
+    ) -> Result<Vec<u8>, String> {
         view.check()?;
         check_bands(pipelines.edited, view.bands.as_deref()).map_err(|error| error.to_string())?;
         let recipe = Recipe::of(pipelines.edited, self.input.as_deref());
@@ -201,6 +206,12 @@ impl Viewer {
         self.frames.truncate(KEPT_FRAMES - 1);
         self.frames.push_front(Frame { number, shots });
         Ok(bytes)
+    }
+
+    /// For the samples of the last view.
+    pub fn passes(&self, pipeline: &Pipeline) -> Result<Passes, String> {
+        let ((_, dataset), inputs) = self.dataset.as_ref().zip(self.inputs.as_ref()).ok_or("no samples are shown")?;
+        Passes::measure(pipeline, dataset, &inputs.chosen.slots).map_err(|error| error.to_string())
     }
 
     /// `None` if that shot is not kept.

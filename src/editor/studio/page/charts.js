@@ -54,7 +54,7 @@ export function showPasses({ passes, samples }) {
     bar.style.setProperty("--share", `${(100 * seconds) / total}%`);
     return element("li", { title: name }, inSpan(milliseconds(seconds)), bar, inSpan(name));
   };
-  const caption = element("p", {}, element("b", {}, "time"), ` ${milliseconds(total)} for a sample, on one core`);
+  const caption = element("p", {}, element("b", {}, "time"), ` ${milliseconds(total)} of steps for a sample, on one thread`);
   byId("passes").replaceChildren(caption, element("ol", {}, ...passes.map(line)));
 }
 

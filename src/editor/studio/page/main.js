@@ -49,9 +49,8 @@ function addNotices(kind, texts) {
 const shownEdits = () => (isComparing ? [] : edits.list());
 
 const refreshPasses = coalesced(async () => {
-  const view = currentView();
-  if (view && byId("measures").open) {
-    await call("passes", { edits: shownEdits(), view }).then(showPasses, (error) => showNoPasses(error.message));
+  if (byId("measures").open) {
+    await call("passes", { edits: shownEdits() }).then(showPasses, (error) => showNoPasses(error.message));
   }
 });
 
@@ -173,7 +172,7 @@ edits.addEventListener("change", refresh);
 byId("save").addEventListener("click", save);
 byId("reset").addEventListener("click", () => edits.clear());
 byId("measures").open = !window.matchMedia("(width < 760px), (height < 600px)").matches;
-byId("measures").addEventListener("toggle", () => state?.groups && refreshPasses());
+byId("measures").addEventListener("toggle", () => inputs.frame !== null && refreshPasses());
 onChoice((index, epoch) => go({ layout: "steps", index, epoch }));
 window.addEventListener("keydown", press);
 window.addEventListener("keyup", (event) => event.key === "c" && compare(false));

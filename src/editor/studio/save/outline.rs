@@ -159,7 +159,8 @@ impl Reader<'_> {
 pub fn parse(text: &str) -> Option<Node> {
     // The parser refuses some of JSON's tabs and escapes. Stand-ins of the same width keep the places.
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    let plain = if is_json { text.replace('\t', " ").replace("\\ud", "_ud").replace("\\uD", "_uD") } else { text.into() };
+    let plain =
+        if is_json { text.replace('\t', " ").replace("\\ud", "_ud").replace("\\uD", "_uD") } else { text.into() };
     let events: Vec<_> = Parser::new_from_str(&plain).collect::<Result<_, _>>().ok()?;
     let alias = |(event, _): &(Event, Span)| if let Event::Alias(anchor) = event { Some(*anchor) } else { None };
     let repeated = events.iter().filter_map(alias).collect();
