@@ -48,13 +48,21 @@ def test_only_its_own_page_is_answered(tmp_path):
 
 
 def test_no_request_chooses_a_file(tmp_path):
-    photos(tmp_path / "mine", 2), photos(tmp_path / "other", 2)
+    photos(tmp_path / "mine", 2), photos(tmp_path / "other", 3)
     config = save(tmp_path / "a.yaml", "variables: {folder: mine}\nsteps: []\ndata: {input: $folder}")
     with studio(config) as client:
         assert client.pictures()["samples"] == 2
         for path in ["variables.folder", "data.input"]:
             with pytest.raises(Refused, match="fits no control"):
                 client.pictures({path: "other"})
+        # Now a step uses it too, so it has a control.
+        state = client.state()
+        text = "variables: {folder: mine}\nsteps: [invert: {id: $folder}]\ndata: {input: $folder}"
+        save(tmp_path / "next", text).replace(config)
+        client.state(after=state)
+        assert client.pictures({"variables.folder": "other"})["samples"] == 2
+        with pytest.raises(Refused, match="nothing was saved"):
+            client.save({"variables.folder": "other"})
 
 
 def test_a_bad_start(tmp_path):
@@ -139,7 +147,8 @@ def test_every_kind_of_field(tmp_path):
   depth: {kind: map}
   label: {kind: label}
   caption: {kind: text}"""
-    with studio(save(tmp_path / "a.yaml", f"inputs:{inputs}\nsteps: [patch mask: {{size: 40}}]")) as client:
+    with studio(save(tmp_path / "a.yaml", f"inputs:{inputs}\nsteps: [resize: {{size: 64}}, patch mask: {{into: hidden, mask patch size: 16}}]")) as client:
+        assert client.pictures(count=1, side=900)["shots"][0]["pictures"]
         answer = client.pictures(count=1, bands=[4, 0, 2])
         notes = dict(answer["shots"][0]["notes"])
         assert (notes["caption"], notes["label"], notes["boxes"]) == ("scene 0", "label 0", "3 rows")

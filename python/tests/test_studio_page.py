@@ -79,12 +79,12 @@ def test_tuning_and_saving(browser, tmp_path):
         shown = pictures(page)
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_role("button", name="Save")).to_be_disabled()
-        assert config.read_text() == CONFIG.replace("2.0", "4") and pictures(page) == shown
+        assert config.read_text() == CONFIG.replace("2.0", "4.0") and pictures(page) == shown
 
         page.get_by_role("switch", name="invert").uncheck()
         page.keyboard.press("Control+s")
         expect(page.locator("#unsaved")).to_be_empty()
-        assert config.read_text() == CONFIG.replace("2.0", "4").replace("{p: 1}", "{p: 1, enabled: false}")
+        assert config.read_text() == CONFIG.replace("2.0", "4.0").replace("{p: 1}", "{p: 1, enabled: false}")
 
 
 def test_it_follows_the_files_through_a_mistake(browser, tmp_path):

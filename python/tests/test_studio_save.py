@@ -26,7 +26,7 @@ CASES = {
     "respelled": ("steps: [GaussianBlur: {Sigma: «'1'→3»}] # 'c'", {f"{BLUR}.sigma": 3}),
     "a default in braces": ("steps: [gaussian blur: {id: 'a''}'«→, p: 0.25» }]", {f"{BLUR}.p": 0.25}),
     "a default in a block": (
-        'steps:\n  - gaussian blur:\n      id: "a"  # c«→\n      sigma: [0.1, 3]»\n\n  # next\n  - invert\n',
+        'steps:\n  - gaussian blur:\n      id: "a"  # c«→\n      sigma: [0.1, 3.0]»\n\n  # next\n  - invert\n',
         {f"{BLUR}.sigma.1": 3},
     ),
     "a name alone": ("steps:\n  - horizontal flip«→: {enabled: false}»   # c\n", FLIP_OFF),
@@ -35,7 +35,7 @@ CASES = {
     "empty braces": ("steps:\n  - horizontal flip: {«→enabled: false»}\n", FLIP_OFF),
     "switched on": ("steps: [invert: {enabled: «no→true»}]", {"steps.0.invert.enabled": True}),
     "both ends": (
-        "steps:\n  - gaussian blur«→: {sigma: [3, 4.5]}»\n",
+        "steps:\n  - gaussian blur«→: {sigma: [3.0, 4.5]}»\n",
         {f"{BLUR}.sigma.0": 3, f"{BLUR}.sigma.1": 4.5},
     ),
     "a word": (
@@ -48,11 +48,11 @@ CASES = {
         {"dest size": 16, "subsample.N": 9, "random crop": True},
     ),
     "an anchor": (
-        "steps:\n  - &b {gaussian blur: {sigma: 1}}\n  - *b«→\nset:\n  steps.0.sigma: 2\n  steps.1.p: 0.25»\n",
+        "steps:\n  - &b {gaussian blur: {sigma: 1}}\n  - *b«→\nset:\n  steps.0.sigma: 2.0\n  steps.1.p: 0.25»\n",
         {f"{BLUR}.sigma": 2, "steps.1.gaussian blur.p": 0.25},
     ),
     "a merge": (
-        "steps:\n  - gaussian blur: &b {sigma: 1}\n  - gaussian blur: {<<: *b«→, sigma: 2»}\n",
+        "steps:\n  - gaussian blur: &b {sigma: 1}\n  - gaussian blur: {<<: *b«→, sigma: 2.0»}\n",
         {"steps.1.gaussian blur.sigma": 2},
     ),
     "its own set wins": (
@@ -60,12 +60,12 @@ CASES = {
         {f"{BLUR}.sigma.1": 3},
     ),
     "inherited": (
-        "inherit: base.yaml  # c«→\nset:\n  steps.crop.enabled: false\n  steps.2.sigma: [0.1, 1]»\n",
+        "inherit: base.yaml  # c«→\nset:\n  steps.crop.enabled: false\n  steps.2.sigma: [0.1, 1.0]»\n",
         {"steps.0.random crop.enabled": False, "steps.2.gaussian blur.sigma.1": 1},
     ),
     "inherited and nested": (
         "inherit: [base.yaml]\nset:\n    steps.gamma.p: «0.5→0.75»"
-        "«→\n    steps.3.steps.0.sigma: 2\n    steps.solarize.p: 0.25»\ndata: {}\n",
+        "«→\n    steps.3.steps.0.sigma: 2.0\n    steps.solarize.p: 0.25»\ndata: {}\n",
         {
             "steps.1.gamma.p": 0.75,
             "steps.3.sequence.steps.0.gaussian blur.sigma": 2,
@@ -115,7 +115,7 @@ def test_json(tmp_path):
     ],
 )
 def test_encodings_links_and_permissions(tmp_path, mark, encoding, line_end):
-    texts = before_and_after("# größer 🙂\nsteps:\n  - gamma:\n      gamma: «2.125→3»«→\n      p: 0.25»\n")
+    texts = before_and_after("# größer 🙂\nsteps:\n  - gamma:\n      gamma: «2.125→3.0»«→\n      p: 0.25»\n")
     before, after = (mark + text.replace("\n", line_end).encode(encoding) for text in texts)
     real, link, twin = save(tmp_path / "real/a.yaml", before), tmp_path / "link.yaml", tmp_path / "twin.yaml"
     real.chmod(0o640), link.symlink_to(real), os.link(real, twin)

@@ -82,7 +82,9 @@ impl Preview<'_> {
             pipeline.notices().post("a sample that is not delivered", || not_delivered(index, epoch));
         }
         let len = dataset.len();
-        if index >= len {
+        // Under `repeats` and `weights`, that is nothing to remark on.
+        let data = &pipeline.config().data;
+        if index >= len && data.repeats.is_none() && data.weights.is_none() {
             let again = || format!("there are {len} samples, so index {index} is sample {} coming again", index % len);
             pipeline.notices().post("an index past the samples", again);
         }

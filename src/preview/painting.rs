@@ -52,10 +52,13 @@ impl Painting {
         let Ok(_) = Text::with_baseline(&text, Point::new(x as i32, y as i32), style, Baseline::Top).draw(self);
     }
 
+    /// Two pixels wide. The library's own thick lines overflow where they are long.
     pub fn outline(&mut self, corners: impl Iterator<Item = [f64; 2]>, colour: Colour) {
         let mut ends: Vec<Point> = corners.map(|corner| point(corner.map(|at| at.min(1e4)))).collect();
         ends.extend(ends.first().copied());
-        let Ok(()) = Polyline::new(&ends).into_styled(PrimitiveStyle::with_stroke(rgb(colour), 2)).draw(self);
+        let pen = [[0, 0], [-1, 0], [0, -1], [-1, -1]].map(Point::from);
+        let pixels = Polyline::new(&ends).points().flat_map(|at| pen.map(|offset| Pixel(at + offset, rgb(colour))));
+        let Ok(()) = self.draw_iter(pixels);
     }
 
     pub fn dot(&mut self, at: [f64; 2], diameter: u32, colour: Colour) {

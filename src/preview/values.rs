@@ -20,7 +20,11 @@ fn number(value: f64) -> String {
         return value.to_string();
     }
     let decimals = (3.0 - value.abs().log10().floor()).max(0.0) as usize;
-    if decimals > 7 { format!("{value:.3e}") } else { format!("{value:.decimals$}") }
+    if decimals > 7 {
+        format!("{value:.3e}")
+    } else {
+        format!("{value:.decimals$}").parse().unwrap_or(value).to_string()
+    }
 }
 
 fn numbers(mut values: impl Iterator<Item = f64>) -> String {
@@ -89,11 +93,11 @@ impl Outputs<'_> {
     pub fn notes(&self, classes: &[String]) -> Vec<Reading> {
         let note = |output: &OutputView| {
             let field = output.field;
-            let is_listed = matches!(field.kind, Kind::Label | Kind::Statistics | Kind::PointValues);
+            let is_listed = matches!(field.kind, Kind::Label | Kind::Statistics);
             let text = match output.label(classes) {
                 Some(_) if field.kind == Kind::Label && output.name != "label" && !field.soft => number(output.at(0)),
                 Some(label) => label,
-                None if field.of.is_some() || field.points.is_some() => return None,
+                None if field.of.is_some() => return None,
                 None if field.kind.is_annotation() => counted(output.rows(), "row"),
                 None if is_listed => numbers(output.array.values()),
                 None => return None,
@@ -152,7 +156,13 @@ impl Outputs<'_> {
                     |point| libm::hypot(positions.at(2 * point) - at[0], positions.at(2 * point + 1) - at[1]);
                 if let Some(nearest) = (0..values.rows()).min_by(|&a, &b| distance(a).total_cmp(&distance(b))) {
                     readings.push([format!("{}[{nearest}]", positions.title()), positions.run(nearest, 2)]);
-                    readings.push([values.title(), values.run(nearest, values.field.channels)]);
+                    let is_there = |other: &&OutputView| {
+                        let is_plain = other.field.kind == Kind::PointValues && other.rows() == values.rows();
+                        other.view == values.view && (other.name == values.name || is_plain)
+                    };
+                    for other in self.views.iter().filter(is_there) {
+                        readings.push([other.title(), numbers(other.array.slice(nearest).values())]);
+                    }
                 }
             }
             None => {}

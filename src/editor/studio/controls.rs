@@ -174,12 +174,14 @@ impl Group {
 
     fn of_variables(document: &Json) -> Option<Group> {
         let data = document["data"].to_string();
+        let steps = document["steps"].to_string();
         let row = |(name, value): (&String, &Json)| {
             let mut row = Row::new(name, vec!["variables".into(), name.as_str().into()], value, &Json::Null);
             row.is_minor = false;
             // A text in `data` may be a path, and no request may choose a file.
-            let may_name_a_file = data.contains(&format!("${name}"));
-            for control in row.controls.iter_mut().filter(|control| control.value.is_string() && !may_name_a_file) {
+            let reference = Json::from(format!("${name}")).to_string();
+            let is_for_steps = steps.contains(&reference) && !data.contains(&reference);
+            for control in row.controls.iter_mut().filter(|control| control.value.is_string() && is_for_steps) {
                 control.widget = Widget::Text;
             }
             row

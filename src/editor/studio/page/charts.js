@@ -34,7 +34,7 @@ function histogram(found) {
   const missing = notFinite > 0 ? `, ${short(100 * notFinite)}% not finite` : "";
   const numbers = `${short(min)} to ${short(max)}, mean ${short(mean)}, std ${short(std)}${missing}`;
   const title = `${about}\n${numbers}${isSampled ? "\nFrom an even sample of the values" : ""}`;
-  const caption = element("figcaption", {}, element("b", {}, name), " ", about);
+  const caption = element("figcaption", {}, element("b", {}, name), ` ${about}`.replace(` ${name}`, ""));
   return element("figure", { title }, caption, plot(found), ends, element("p", {}, (isSampled ? "≈ " : "") + numbers));
 }
 

@@ -85,7 +85,7 @@ export class Controls {
     const [min, max] = endsOf(control, row);
     const step = control.whole ? 1 : Number(roundUp((max - min || 1) / 200).toPrecision(1));
     const slider = this.#input("input", control, { type: "range", min, max, step, "aria-label": name });
-    const box = this.#input("input", control, { type: "number", step: "any", "aria-label": name, placeholder: "unset" });
+    const box = this.#input("input", control, { type: "number", step, "aria-label": name, placeholder: "unset" });
     slider.addEventListener("input", () => this.#change(control, row, slider.valueAsNumber));
     box.addEventListener("change", () => this.#change(control, row, box.value === "" ? null : box.valueAsNumber));
     this.#updates.push(() => {
@@ -167,7 +167,8 @@ export class Controls {
     } else if (group.switch?.value) {
       heading.append(element("code", {}, `if ${group.switch.value}`));
     }
-    const isFolded = (row) => row.isMinor || row.controls.length > MOST_UNFOLDED;
+    const hasNumber = (control) => typeof control.value === "number";
+    const isFolded = (row) => row.isMinor || row.controls.filter(hasNumber).length > MOST_UNFOLDED;
     for (const row of group.rows.filter((row) => !isFolded(row))) {
       section.append(...row.controls.map((control) => this.#line(control, row, owner)));
     }

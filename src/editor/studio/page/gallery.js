@@ -2,6 +2,12 @@
 
 import { byId, element, resize, terms } from "./dom.js";
 
+// As in style.css.
+const PADDING = 12;
+const CARD_GAP = 14;
+const FIGURE_GAP = 4;
+const INPUT_SHARE = 0.6;
+
 /** For each canvas, which frame, shot and panel it shows. */
 export const panelOf = new WeakMap();
 
@@ -11,7 +17,7 @@ function makeFigure() {
 }
 
 function makeCard() {
-  const heading = element("button", { type: "button", class: "heading", title: "See it step by step" });
+  const heading = element("button", { type: "button", class: "heading" });
   const figures = element("div", { class: "figures" });
   const details = [element("p", { class: "problem" }), element("dl", { class: "notes" }), element("dl", { class: "draws" })];
   return element("article", {}, heading, figures, ...details);
@@ -37,7 +43,10 @@ function paint(figure, { picture, isInput, address }) {
 /** The draws that a step adds to those before it. One that has none was skipped for this sample. */
 function ownDraws(shot, earlier) {
   const draws = shot.draws.slice(earlier?.draws.length ?? 0);
-  return draws.length > 0 || shot.problem ? draws.filter(([, values]) => values) : [["not applied this time", ""]];
+  if (draws.length === 0 && !shot.problem) {
+    return [["not applied this time", ""]];
+  }
+  return draws.map(([step, values]) => [step.startsWith(shot.title) ? "" : step, values.replace(/^\{(.*)\}$/, "$1")]);
 }
 
 /** What each card shows. */
@@ -64,6 +73,7 @@ function fill(card, { shot, heading, panels, draws }) {
   const [button, figures, problem, notes, drawn] = card.children;
   card.dataset.index = shot.index;
   card.dataset.epoch = shot.epoch;
+  button.title = `${heading.join(" ")}\nPress to see it step by step`;
   button.replaceChildren(element("b", {}, heading[0]), element("span", {}, heading[1]));
   resize(figures, panels.length, makeFigure).forEach((figure, place) => paint(figure, panels[place]));
   problem.textContent = shot.problem ?? "";
@@ -72,11 +82,30 @@ function fill(card, { shot, heading, panels, draws }) {
   drawn.replaceChildren(...terms(draws));
 }
 
+/** Scales the pictures from `zoom` a little, so that a whole number of cards fills the width. */
+function fitTiles(zoom = Number(byId("gallery").dataset.zoom)) {
+  const gallery = byId("gallery");
+  const card = gallery.dataset.layout === "steps" ? null : gallery.lastElementChild;
+  const count = (kind) => card?.querySelectorAll(`figure.${kind}`).length ?? 0;
+  const tiles = count("output") + INPUT_SHARE * count("input") || 1;
+  const gaps = CARD_GAP + FIGURE_GAP * Math.max(0, count("output") + count("input") - 1);
+  const room = gallery.clientWidth - 2 * PADDING + CARD_GAP - 1;
+  const cards = room / (tiles * zoom + gaps);
+  // A card that is wider than the gallery wraps, and is fitted by its pictures.
+  const [columns, share, spare] = cards < 0.75 ? [room / zoom, 1, CARD_GAP] : [cards, tiles, gaps];
+  const side = (room / Math.max(1, Math.ceil(columns - 0.25)) - spare) / share;
+  gallery.dataset.zoom = zoom;
+  gallery.style.setProperty("--side", `${Math.floor(side)}px`);
+}
+
+new ResizeObserver(() => fitTiles()).observe(byId("gallery"));
+
 /** `inputs` are the shots of the answer's frame of inputs. */
 export function showPictures(answer, inputs, view) {
   const cards = cardsOf(answer, inputs, view);
   byId("gallery").dataset.layout = view.layout;
   resize(byId("gallery"), cards.length, makeCard).forEach((card, place) => fill(card, cards[place]));
+  fitTiles(view.zoom);
 }
 
 /** `choose` gets the index and the epoch of a card whose heading is pressed. */

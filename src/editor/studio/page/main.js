@@ -23,11 +23,16 @@ let inputs = { frame: null, shots: [] };
 let isComparing = false;
 let timer;
 
+/** A quoted line of the config must not wrap, or the marks below it would point elsewhere. */
+function lines(text) {
+  return text.split("\n").map((line) => element("span", { class: /^ +\d* \|/.test(line) && "quoted" }, `${line}\n`));
+}
+
 function setProblem(kind, text) {
   problems[kind] = text;
   const shown = Object.values(problems).find(Boolean);
   byId("problem").hidden = !shown;
-  byId("problem").textContent = shown ?? "";
+  byId("problem").replaceChildren(...lines(shown ?? ""));
 }
 
 /** Replaces the notices of one kind. */
@@ -40,7 +45,7 @@ function setNotices(kind, texts) {
 function addNotices(kind, texts) {
   for (const text of texts) {
     const close = element("button", { type: "button", "aria-label": "Dismiss" }, "×");
-    const notice = element("div", { class: kind }, element("pre", {}, text), close);
+    const notice = element("div", { class: kind }, element("pre", {}, ...lines(text)), close);
     close.addEventListener("click", () => notice.remove());
     byId("notices").append(notice);
   }

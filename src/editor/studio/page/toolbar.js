@@ -2,7 +2,7 @@
 
 import { byId } from "./dom.js";
 
-const KEPT = ["layout", "index", "epoch", "count", "bands", "tile"];
+const KEPT = ["layout", "index", "epoch", "count", "bands", "zoom"];
 const MOST_PIXELS = 1024;
 
 const form = byId("toolbar");
@@ -21,8 +21,9 @@ export function currentView() {
     index: fields.index.valueAsNumber,
     epoch: fields.epoch.valueAsNumber,
     count: fields.count.valueAsNumber,
-    side: Math.min(MOST_PIXELS, Math.round(fields.tile.valueAsNumber * Math.max(1, window.devicePixelRatio))),
+    side: Math.min(MOST_PIXELS, Math.round(fields.zoom.valueAsNumber * Math.max(1, window.devicePixelRatio))),
     bands: bands && !byId("bands").hidden ? bands.split(",").map(Number) : null,
+    zoom: fields.zoom.valueAsNumber,
     inputs: fields.inputs.checked,
   };
 }
@@ -68,9 +69,9 @@ function keepInUrl() {
 export function startToolbar(onChange) {
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("input", () => {
-    document.body.style.setProperty("--zoom", `${fields.tile.value}px`);
-    keepInUrl();
+    fields.count.disabled = fields.layout.value === "steps";
     onChange();
+    keepInUrl();
   });
   for (const [id, move] of Object.entries(moves)) {
     byId(id).addEventListener("click", move);

@@ -94,14 +94,16 @@ impl Target<'_> {
         Some(anchored)
     }
 
-    fn is_met_by(&self, text: &str) -> bool {
-        let name = self.path.display().to_string();
-        let load = |text| self.pipeline.loading(Layer::Text { name, text }).ok();
-        let Some(loaded) = self.with_anchored_bases(text).and_then(load) else { return false };
-        let mut document = document_of(&loaded);
-        // It too starts at the file's folder, and no edit touches it.
-        document["data"]["input"] = self.document["data"]["input"].clone();
-        document == self.document
+    fn document_from(&self, text: &str) -> Option<Json> {
+        let layer = Layer::Text { name: self.path.display().to_string(), text: self.with_anchored_bases(text)? };
+        Some(document_of(&self.pipeline.loading(layer).ok()?))
+    }
+
+    fn is_met_by(&self, new: &str, old: &str) -> bool {
+        let Some((mut new, old)) = self.document_from(new).zip(self.document_from(old)) else { return false };
+        // In a text that is in no file, the input starts at another folder. It must only be what it was.
+        let input = std::mem::replace(&mut new["data"]["input"], self.document["data"]["input"].clone());
+        input == old["data"]["input"] && new == self.document
     }
 }
 
@@ -112,7 +114,7 @@ pub fn save(path: &Path, loaded: &str, edited: &Pipeline, edits: &[Edit]) -> Res
         return Err(changed_meanwhile(path));
     }
     let target = Target { path, pipeline: edited, document: document_of(edited) };
-    let attempt = |reach| target.write(&file.text, edits, reach).filter(|text| target.is_met_by(text));
+    let attempt = |reach| target.write(&file.text, edits, reach).filter(|text| target.is_met_by(text, &file.text));
     let text = attempt(Reach::InPlace).or_else(|| attempt(Reach::SetOnly)).ok_or_else(|| {
         let by_hand = |Edit { path, value }: &Edit| format!("\n  {}: {}", set_paths::joined(path), yaml::inline(value));
         let changes: String = edits.iter().map(by_hand).collect();

@@ -87,7 +87,12 @@ impl Source<'_> {
         // A step that was only its name stays an item of a block list.
         let is_block_item = !node.is_in_flow && self.text[..node.range.start].trim_end().ends_with('-');
         let is_one_entry = value.as_object().is_some_and(|entries| entries.len() == 1);
-        let text = if is_block_item && is_one_entry { self.written_bare(value) } else { self.written(value) };
+        let text = match value.as_f64() {
+            // `15` becomes `20`, and `15.0` becomes `20.0`.
+            Some(number) if value.is_f64() && node.text().parse::<i64>().is_ok() => number.to_string(),
+            _ if is_block_item && is_one_entry => self.written_bare(value),
+            _ => self.written(value),
+        };
         let space = if node.range.is_empty() { " " } else { "" };
         Splice { range: node.range.clone(), text: format!("{space}{text}") }
     }
