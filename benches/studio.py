@@ -107,7 +107,9 @@ def main() -> None:
                 with contextlib.closing(playwright.chromium.launch(executable_path=program, args=QUIET)) as browser:
                     drawn = 1000 * statistics.median(on_the_page(browser, url, slider, values)[WARM_UP:])
             work, arrived = (1000 * statistics.median(column) for column in zip(*times, strict=True))
-            print(f"| {recipe} | {work:.1f} | {arrived:.1f} | {arrived / work:.2f}× | {drawn:.1f} | {drawn / work:.2f}× |")
+            print(
+                f"| {recipe} | {work:.1f} | {arrived:.1f} | {arrived / work:.2f}× | {drawn:.1f} | {drawn / work:.2f}× |"
+            )
 
 
 if __name__ == "__main__":

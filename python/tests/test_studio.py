@@ -126,7 +126,19 @@ def test_steps_epochs_values_and_histograms(tmp_path):
         shots = client.pictures(layout="epochs", count=3, side=16)["shots"]
         assert [np.array_equal(pixels(shot)[::2, ::2], image) for shot in shots] == [True, True, False]
         passes = client.call("passes", edits=[])
-        assert passes["samples"] == 3 and any("invert" in one["name"] and one["seconds"] > 0 for one in passes["passes"])
+        assert passes["samples"] == 3 and any(
+            "invert" in one["name"] and one["seconds"] > 0 for one in passes["passes"]
+        )
+
+
+def test_own_steps_have_controls(tmp_path):
+    code = "import augspec\n\n@augspec.step\ndef lift(image, *, by: int = 1):\n    return image + by\n"
+    config, picture = save(tmp_path / "a.yaml", "steps: [lift]"), save(tmp_path / "a.png", np.zeros((4, 4, 3), "u1"))
+    with studio(config, picture, "--steps", save(tmp_path / "steps.py", code)) as client:
+        shots = client.pictures({"steps.0.lift.by": 7}, layout="epochs", index=2**63)["shots"]
+        assert [np.unique(pixels(shot)).tolist() for shot in shots] == [[7], [7]]
+        client.save({"steps.0.lift.by": 7})
+    assert config.read_text() == "steps: [{lift: {by: 7}}]"
 
 
 def test_a_bad_sample_spoils_only_its_own_card(tmp_path):
@@ -147,8 +159,13 @@ def test_every_kind_of_field(tmp_path):
   depth: {kind: map}
   label: {kind: label}
   caption: {kind: text}"""
-    with studio(save(tmp_path / "a.yaml", f"inputs:{inputs}\nsteps: [resize: {{size: 64}}, patch mask: {{into: hidden, mask patch size: 16}}]")) as client:
-        assert client.pictures(count=1, side=900)["shots"][0]["pictures"]
+    with studio(
+        save(
+            tmp_path / "a.yaml",
+            f"inputs:{inputs}\nsteps: [resize: {{size: 64}}, patch mask: {{into: hidden, mask patch size: 16}}]",
+        )
+    ) as client:
+        assert pixels(client.pictures(count=1, side=640)["shots"][0]).shape == (640, 640, 3)
         answer = client.pictures(count=1, bands=[4, 0, 2])
         notes = dict(answer["shots"][0]["notes"])
         assert (notes["caption"], notes["label"], notes["boxes"]) == ("scene 0", "label 0", "3 rows")

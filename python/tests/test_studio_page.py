@@ -54,7 +54,9 @@ def test_tuning_and_saving(browser, tmp_path):
     config = save(tmp_path / "a.yaml", CONFIG)
     with studio(config, photos(tmp_path / "in", 20)) as client, opened(browser, client.url) as page:
         first = pictures(page)
-        places = page.locator("canvas").evaluate_all(where := "all => all.map(c => [c.offsetParent.offsetTop, c.width])")
+        places = page.locator("canvas").evaluate_all(
+            where := "all => all.map(c => [c.offsetParent.offsetTop, c.width])"
+        )
         assert len(first) == 12
         expect(page.locator("#passes")).to_contain_text("gaussian blur")
         expect(page.get_by_role("img", name="Histogram of image")).to_be_visible()

@@ -48,14 +48,18 @@ pub struct Look<'a> {
     pub stretches: &'a mut Stretches,
     /// A panel's longer side.
     pub side: usize,
-    /// A smaller picture grows only by a whole factor, for a viewer that scales it the rest of the way.
+    /// A picture grows or shrinks only by a whole factor, for a viewer that scales it the rest of the way.
     pub whole_pixels: bool,
 }
 
 impl Look<'_> {
     fn panel_size(&self, size: [usize; 2]) -> [usize; 2] {
         let longer = size[0].max(size[1]);
-        let side = if self.whole_pixels && longer < self.side { self.side / longer * longer } else { self.side };
+        let side = match self.whole_pixels {
+            true if longer < self.side => self.side / longer * longer,
+            true => longer / (longer / self.side),
+            false => self.side,
+        };
         size.map(|length| (length * side / longer).max(1))
     }
 }

@@ -105,7 +105,7 @@ impl Histogram {
         };
         Some(Histogram {
             name: views[0].name.to_string(),
-            about: field.to_string(),
+            about: FieldType { dtype: field.dtype.map(|_| views[0].array.dtype), ..field.clone() }.to_string(),
             measure,
             axis: [low, high],
             counts: channels.iter().map(count).collect(),

@@ -29,7 +29,7 @@ pub struct View {
     pub epoch: u64,
     /// Of samples or epochs.
     pub count: usize,
-    /// The most pixels along a picture's longer side.
+    /// About so many pixels lie along a picture's longer side.
     pub side: usize,
     pub bands: Option<Vec<usize>>,
 }

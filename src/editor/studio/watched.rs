@@ -6,6 +6,10 @@ use crate::config::load::{self, Layer};
 use crate::pipeline::Pipeline;
 use serde_json::Value as Json;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// A config with a mistake is loaded again so often, as it may be mended in a file that is not known yet.
+const RETRY: Duration = Duration::from_millis(500);
 
 /// The file as it last loaded.
 pub struct Good {
@@ -24,6 +28,7 @@ pub struct Watched {
     blank: Pipeline,
     /// Read just before the last load, so that a change during it is seen.
     texts: Texts,
+    loaded_at: Instant,
     pub good: Option<Good>,
     /// Why it does not load now.
     pub problem: Option<String>,
@@ -33,7 +38,8 @@ pub struct Watched {
 
 impl Watched {
     pub fn new(blank: Pipeline, path: PathBuf) -> Watched {
-        let mut watched = Watched { path, blank, texts: Vec::new(), good: None, problem: None, revision: 0 };
+        let loaded_at = Instant::now();
+        let mut watched = Watched { path, blank, texts: Vec::new(), loaded_at, good: None, problem: None, revision: 0 };
         watched.follow();
         watched
     }
@@ -53,11 +59,12 @@ impl Watched {
     fn reload(&mut self) -> bool {
         let texts = self.read_texts();
         let has_changed = texts != self.texts;
-        // A mistake may be mended in a file that is not known yet.
-        if !has_changed && self.problem.is_none() {
+        let is_due = self.problem.is_some() && self.loaded_at.elapsed() >= RETRY;
+        if !has_changed && !is_due {
             return false;
         }
         self.texts = texts;
+        self.loaded_at = Instant::now();
         let problem = match self.blank.loading(Layer::File(self.path.clone())) {
             Ok(pipeline) => {
                 let document = document_of(&pipeline);

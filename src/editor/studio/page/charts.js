@@ -35,7 +35,8 @@ function histogram(found) {
   const numbers = `${short(min)} to ${short(max)}, mean ${short(mean)}, std ${short(std)}${missing}`;
   const title = `${about}\n${numbers}${isSampled ? "\nFrom an even sample of the values" : ""}`;
   const caption = element("figcaption", {}, element("b", {}, name), ` ${about}`.replace(` ${name}`, ""));
-  return element("figure", { title }, caption, plot(found), ends, element("p", {}, (isSampled ? "≈ " : "") + numbers));
+  const summary = element("p", {}, isSampled ? `≈ ${numbers}` : numbers);
+  return element("figure", { title }, caption, plot(found), ends, summary);
 }
 
 function inSpan(text) {
@@ -54,7 +55,8 @@ export function showPasses({ passes, samples }) {
     bar.style.setProperty("--share", `${(100 * seconds) / total}%`);
     return element("li", { title: name }, inSpan(milliseconds(seconds)), bar, inSpan(name));
   };
-  const caption = element("p", {}, element("b", {}, "time"), ` ${milliseconds(total)} of steps for a sample, on one thread`);
+  const sum = ` ${milliseconds(total)} of steps for a sample, on one thread`;
+  const caption = element("p", {}, element("b", {}, "time"), sum);
   byId("passes").replaceChildren(caption, element("ol", {}, ...passes.map(line)));
 }
 

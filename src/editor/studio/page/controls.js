@@ -13,10 +13,10 @@ const USUAL_ENDS = [
   [/fill/, [0, 255]],
 ];
 
-/** The next of 1, 2, 5, 10, 20 and so on. */
-function roundUp(number) {
+/** The next number that is one of the `factors` times a power of ten. */
+function roundUp(number, factors) {
   const decade = 10 ** Math.floor(Math.log10(number));
-  return decade * [1, 2, 5, 10].find((factor) => factor * decade >= number);
+  return decade * [...factors, 10].find((factor) => factor * decade >= number);
 }
 
 /** A slider's ends. The schema seldom knows them, so they go by the numbers of its row. */
@@ -28,8 +28,8 @@ function endsOf(control, row) {
   const isInList = typeof control.path.at(-1) === "number";
   const values = (isInList ? row.controls.filter(isAlike) : [control]).map((other) => Number(other.value) || 0);
   const largest = Math.max(...values.map(Math.abs));
-  const isShare = largest <= 1 && largest > 0.2 && !control.whole && (row.isRange || largest < 1);
-  const reach = isShare ? 1 : roundUp(Math.max(2 * largest, control.whole ? 10 : 0) || 1);
+  const isShare = largest <= 1 && largest > 0.2 && !control.whole && (row.isRange ? values[0] < 1 : largest < 1);
+  const reach = isShare ? 1 : roundUp(Math.max(2 * largest, control.whole ? 10 : 0) || 1, [1, 2, 3, 5]);
   const usual = largest === 0 && USUAL_ENDS.find(([key]) => key.test(row.key));
   const [low, high] = usual ? usual[1] : [Math.min(...values) < 0 ? -reach : 0, reach];
   return [Math.max(low, control.min ?? low), Math.min(high, control.max ?? high)];
@@ -83,7 +83,7 @@ export class Controls {
 
   #number(control, row, name) {
     const [min, max] = endsOf(control, row);
-    const step = control.whole ? 1 : Number(roundUp((max - min || 1) / 200).toPrecision(1));
+    const step = control.whole ? 1 : Number(roundUp((max - min || 1) / 300, [1, 2, 5]).toPrecision(1));
     const slider = this.#input("input", control, { type: "range", min, max, step, "aria-label": name });
     const box = this.#input("input", control, { type: "number", step, "aria-label": name, placeholder: "unset" });
     slider.addEventListener("input", () => this.#change(control, row, slider.valueAsNumber));
@@ -168,7 +168,10 @@ export class Controls {
       heading.append(element("code", {}, `if ${group.switch.value}`));
     }
     const hasNumber = (control) => typeof control.value === "number";
-    const isFolded = (row) => row.isMinor || row.controls.filter(hasNumber).length > MOST_UNFOLDED;
+    const isFolded = (row) => {
+      const isAllThereIs = row.key === "p" && group.groups.length === 0 && group.rows.every((one) => one.isMinor);
+      return (row.isMinor && !isAllThereIs) || row.controls.filter(hasNumber).length > MOST_UNFOLDED;
+    };
     for (const row of group.rows.filter((row) => !isFolded(row))) {
       section.append(...row.controls.map((control) => this.#line(control, row, owner)));
     }

@@ -19,8 +19,8 @@ function makeFigure() {
 function makeCard() {
   const heading = element("button", { type: "button", class: "heading" });
   const figures = element("div", { class: "figures" });
-  const details = [element("p", { class: "problem" }), element("dl", { class: "notes" }), element("dl", { class: "draws" })];
-  return element("article", {}, heading, figures, ...details);
+  const lists = ["notes", "draws"].map((name) => element("dl", { class: name }));
+  return element("article", {}, heading, figures, element("p", { class: "problem" }), ...lists);
 }
 
 function panels(shot, frame, number, isInput) {
@@ -52,10 +52,12 @@ function ownDraws(shot, earlier) {
 /** What each card shows. */
 function cardsOf(answer, inputs, view) {
   const inputPanels = (number) => (view.inputs ? panels(inputs[number], answer.inputFrame, number, true) : []);
+  // A sample that has no name goes by its number.
+  const nameOf = (shot) => (shot.name === String(shot.index) ? "" : shot.name);
   const cards = answer.shots.map((shot, number) => {
     const card = { shot, heading: [shot.title, ""], panels: panels(shot, answer.frame, number, false), draws: [] };
     if (view.layout === "samples") {
-      card.heading = [String(shot.index), shot.name];
+      card.heading = [String(shot.index), nameOf(shot)];
       card.panels.unshift(...inputPanels(number));
     } else if (view.layout === "steps") {
       card.draws = ownDraws(shot, answer.shots[number - 1]);
@@ -64,7 +66,7 @@ function cardsOf(answer, inputs, view) {
   });
   if (view.layout !== "samples" && view.inputs) {
     const [shot] = inputs;
-    cards.unshift({ shot, heading: [shot.title, shot.name], panels: inputPanels(0), draws: [] });
+    cards.unshift({ shot, heading: [shot.title, nameOf(shot)], panels: inputPanels(0), draws: [] });
   }
   return cards;
 }
@@ -100,11 +102,18 @@ function fitTiles(zoom = Number(byId("gallery").dataset.zoom)) {
 
 new ResizeObserver(() => fitTiles()).observe(byId("gallery"));
 
+/** Tiles are square, unless all pictures are equally wide. So no picture's shape moves another. */
+function commonAspect(shots) {
+  const aspects = new Set(shots.flatMap((shot) => shot.pictures.map(({ bitmap }) => bitmap.height / bitmap.width)));
+  return aspects.size === 1 ? Math.min(1, ...aspects) : 1;
+}
+
 /** `inputs` are the shots of the answer's frame of inputs. */
 export function showPictures(answer, inputs, view) {
   const cards = cardsOf(answer, inputs, view);
   byId("gallery").dataset.layout = view.layout;
   resize(byId("gallery"), cards.length, makeCard).forEach((card, place) => fill(card, cards[place]));
+  byId("gallery").style.setProperty("--aspect", view.layout === "steps" ? 1 : commonAspect(answer.shots));
   fitTiles(view.zoom);
 }
 
