@@ -21,13 +21,16 @@ steps:
   - gaussian blur: {enabled: false}
 """
 
-with tempfile.TemporaryDirectory() as folder, studio(save(Path(folder, "train.yaml"), CONFIG)) as client:
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1340, "height": 590})
-        page.goto(client.url + "#count=6&zoom=176")
-        page.get_by_role("slider", name="color jitter hue").fill("0.08")
-        page.locator("#gallery[aria-busy=false]").wait_for()
-        page.locator(".output canvas").nth(3).hover()
-        page.locator("#values").wait_for()
-        picture = Image.open(io.BytesIO(page.screenshot()))
+with (
+    tempfile.TemporaryDirectory() as folder,
+    studio(save(Path(folder, "train.yaml"), CONFIG)) as client,
+    chromium() as browser,
+):
+    page = browser.new_page(viewport={"width": 1340, "height": 590})
+    page.goto(client.url + "#count=6&zoom=176")
+    page.get_by_role("slider", name="color jitter hue").fill("0.08")
+    page.locator("#gallery[aria-busy=false]").wait_for()
+    page.locator(".output canvas").nth(3).hover()
+    page.locator("#values").wait_for()
+    picture = Image.open(io.BytesIO(page.screenshot()))
 picture.convert("RGB").save(ROOT / "docs/studio.png", optimize=True)

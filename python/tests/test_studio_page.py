@@ -171,10 +171,13 @@ def tunnel(port):
 
 def test_through_a_tunnel_to_another_port(browser, tmp_path):
     config = save(tmp_path / "a.yaml", CONFIG)
-    with studio(config, photos(tmp_path / "in", 2)) as client, tunnel(client.port) as port:
-        with opened(browser, f"http://127.0.0.1:{port}{client.home}") as page:
-            assert len(pictures(page)) == 2
-            page.get_by_role("slider", name="invert p").fill("0.25")
-            page.get_by_role("button", name="Save").click()
-            expect(page.locator("#unsaved")).to_be_empty()
+    with (
+        studio(config, photos(tmp_path / "in", 2)) as client,
+        tunnel(client.port) as port,
+        opened(browser, f"http://127.0.0.1:{port}{client.home}") as page,
+    ):
+        assert len(pictures(page)) == 2
+        page.get_by_role("slider", name="invert p").fill("0.25")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator("#unsaved")).to_be_empty()
     assert config.read_text() == CONFIG.replace("{p: 1}", "{p: 0.25}")

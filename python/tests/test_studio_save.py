@@ -64,8 +64,10 @@ CASES = {
         {"steps.0.random crop.enabled": False, "steps.2.gaussian blur.sigma.1": 1},
     ),
     "inherited and nested": (
-        "inherit: [base.yaml]\nset:\n    steps.gamma.p: «0.5→0.75»"
-        "«→\n    steps.3.steps.0.sigma: 2.0\n    steps.solarize.p: 0.25»\ndata: {}\n",
+        (
+            "inherit: [base.yaml]\nset:\n    steps.gamma.p: «0.5→0.75»"
+            "«→\n    steps.3.steps.0.sigma: 2.0\n    steps.solarize.p: 0.25»\ndata: {}\n"
+        ),
         {
             "steps.1.gamma.p": 0.75,
             "steps.3.sequence.steps.0.gaussian blur.sigma": 2,
@@ -150,7 +152,7 @@ def test_refusals_write_nothing(tmp_path):
 def test_a_text_that_would_load_to_something_else_is_not_written(tmp_path):
     # `steps.1` names the step with that id, and not the second one.
     save(tmp_path / "base.yaml", "steps: [gamma: {gamma: 2, id: '1'}, gamma: {gamma: 2}]")
-    with studio(config := save(tmp_path / "a.yaml", "inherit: base.yaml")) as client:
-        with pytest.raises(Refused, match="change it by hand:\n  steps.1.gamma.gamma: 3"):
-            client.save({"steps.1.gamma.gamma": 3})
+    config = save(tmp_path / "a.yaml", "inherit: base.yaml")
+    with studio(config) as client, pytest.raises(Refused, match="change it by hand:\n  steps.1.gamma.gamma: 3"):
+        client.save({"steps.1.gamma.gamma": 3})
     assert config.read_text() == "inherit: base.yaml"
