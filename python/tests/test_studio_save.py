@@ -26,7 +26,7 @@ CASES = {
     "respelled": ("steps: [GaussianBlur: {Sigma: «'1'→3»}] # 'c'", {f"{BLUR}.sigma": 3}),
     "a default in braces": ("steps: [gaussian blur: {id: 'a''}'«→, p: 0.25» }]", {f"{BLUR}.p": 0.25}),
     "a default in a block": (
-        'steps:\n  - gaussian blur:\n      id: "a"  # c«→\n      sigma: [0.1, 3.0]»\n\n  # next\n  - invert\n',
+        'steps:\n  - gaussian blur:\n      id: "a"  # c«→\n      sigma: [0.1, 3]»\n\n  # next\n  - invert\n',
         {f"{BLUR}.sigma.1": 3},
     ),
     "a name alone": ("steps:\n  - horizontal flip«→: {enabled: false}»   # c\n", FLIP_OFF),
@@ -35,24 +35,25 @@ CASES = {
     "empty braces": ("steps:\n  - horizontal flip: {«→enabled: false»}\n", FLIP_OFF),
     "switched on": ("steps: [invert: {enabled: «no→true»}]", {"steps.0.invert.enabled": True}),
     "both ends": (
-        "steps:\n  - gaussian blur«→: {sigma: [3.0, 4.5]}»\n",
+        "steps:\n  - gaussian blur«→: {sigma: [3, 4.5]}»\n",
         {f"{BLUR}.sigma.0": 3, f"{BLUR}.sigma.1": 4.5},
     ),
     "a word": (
         "steps: [resize: {size: «[8, 8]→9»«→, interpolation: nearest»}]",
         {"steps.0.resize.size": 9, "steps.0.resize.interpolation": "nearest"},
     ),
+    "a size that becomes square": ("steps: [resize: {size: [8, «9→8»]}]", {"steps.0.resize.size.1": 8}),
     "a variable": ("variables:\n  g: «2→0.5»\nsteps: [gamma: {gamma: $(2 * g)}]", {"variables.g": 0.5}),
     "the short form": (
         "dest size: «8→16»\nsubsample: {N: «4→9»}«→\nrandom crop: true»\n",
         {"dest size": 16, "subsample.N": 9, "random crop": True},
     ),
     "an anchor": (
-        "steps:\n  - &b {gaussian blur: {sigma: 1}}\n  - *b«→\nset:\n  steps.0.sigma: 2.0\n  steps.1.p: 0.25»\n",
+        "steps:\n  - &b {gaussian blur: {sigma: 1}}\n  - *b«→\nset:\n  steps.0.sigma: 2\n  steps.1.p: 0.25»\n",
         {f"{BLUR}.sigma": 2, "steps.1.gaussian blur.p": 0.25},
     ),
     "a merge": (
-        "steps:\n  - gaussian blur: &b {sigma: 1}\n  - gaussian blur: {<<: *b«→, sigma: 2.0»}\n",
+        "steps:\n  - gaussian blur: &b {sigma: 1}\n  - gaussian blur: {<<: *b«→, sigma: 2»}\n",
         {"steps.1.gaussian blur.sigma": 2},
     ),
     "its own set wins": (
@@ -60,13 +61,13 @@ CASES = {
         {f"{BLUR}.sigma.1": 3},
     ),
     "inherited": (
-        "inherit: base.yaml  # c«→\nset:\n  steps.crop.enabled: false\n  steps.2.sigma: [0.1, 1.0]»\n",
+        "inherit: base.yaml  # c«→\nset:\n  steps.crop.enabled: false\n  steps.2.sigma: [0.1, 1]»\n",
         {"steps.0.random crop.enabled": False, "steps.2.gaussian blur.sigma.1": 1},
     ),
     "inherited and nested": (
         (
             "inherit: [base.yaml]\nset:\n    steps.gamma.p: «0.5→0.75»"
-            "«→\n    steps.3.steps.0.sigma: 2.0\n    steps.solarize.p: 0.25»\ndata: {}\n"
+            "«→\n    steps.3.steps.0.sigma: 2\n    steps.solarize.p: 0.25»\ndata: {}\n"
         ),
         {
             "steps.1.gamma.p": 0.75,

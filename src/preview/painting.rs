@@ -6,7 +6,7 @@ use embedded_graphics::mono_font::MonoTextStyle;
 use embedded_graphics::mono_font::iso_8859_1::FONT_7X13;
 use embedded_graphics::pixelcolor::Rgb888;
 use embedded_graphics::prelude::*;
-use embedded_graphics::primitives::{Circle, Polyline, PrimitiveStyle};
+use embedded_graphics::primitives::{Circle, Line, PrimitiveStyle};
 use embedded_graphics::text::{Baseline, Text};
 use std::convert::Infallible;
 
@@ -56,9 +56,13 @@ impl Painting {
     pub fn outline(&mut self, corners: impl Iterator<Item = [f64; 2]>, colour: Colour) {
         let mut ends: Vec<Point> = corners.map(|corner| point(corner.map(|at| at.min(1e4)))).collect();
         ends.extend(ends.first().copied());
-        let pen = [[0, 0], [-1, 0], [0, -1], [-1, -1]].map(Point::from);
-        let pixels = Polyline::new(&ends).points().flat_map(|at| pen.map(|offset| Pixel(at + offset, rgb(colour))));
-        let Ok(()) = self.draw_iter(pixels);
+        for edge in ends.windows(2) {
+            let way = edge[1] - edge[0];
+            let is_flat = way.x.abs() >= way.y.abs();
+            let to_the_left = if is_flat { Point::new(0, -way.x.signum()) } else { Point::new(way.y.signum(), 0) };
+            let points = Line::new(edge[0], edge[1]).points().flat_map(|at| [at, at + to_the_left]);
+            let Ok(()) = self.draw_iter(points.map(|at| Pixel(at, rgb(colour))));
+        }
     }
 
     pub fn dot(&mut self, at: [f64; 2], diameter: u32, colour: Colour) {

@@ -129,8 +129,9 @@ impl Session {
         if call.revision != self.watched.revision {
             return Err(save::changed_meanwhile(&self.watched.path));
         }
-        let (_, edited) = with_edits(&self.watched, &call.edits)?;
-        save::save(&self.watched.path, self.watched.text().unwrap_or_default(), &edited, &call.edits)?;
+        let (good, edited) = with_edits(&self.watched, &call.edits)?;
+        let text = self.watched.text().unwrap_or_default();
+        save::save(&self.watched.path, text, &good.document, &edited, &call.edits)?;
         self.follow_file();
         Ok(State::of(&self.watched))
     }

@@ -7,7 +7,7 @@ mod splice;
 
 pub use file::changed_meanwhile;
 
-use super::edits::{Edit, PathKey, document_of, value_at};
+use super::edits::{Edit, PathKey, document_of, edited, value_at};
 use crate::config::load::Layer;
 use crate::config::spelling::is_same_name;
 use crate::config::{text, yaml};
@@ -32,6 +32,7 @@ enum Reach {
 struct Target<'a> {
     path: &'a Path,
     pipeline: &'a Pipeline,
+    /// The file's document with the edits in it, as they were made.
     document: Json,
 }
 
@@ -102,18 +103,19 @@ impl Target<'_> {
     fn is_met_by(&self, new: &str, old: &str) -> bool {
         let Some((mut new, old)) = self.document_from(new).zip(self.document_from(old)) else { return false };
         // In a text that is in no file, the input starts at another folder. It must only be what it was.
-        let input = std::mem::replace(&mut new["data"]["input"], self.document["data"]["input"].clone());
-        input == old["data"]["input"] && new == self.document
+        let shown = document_of(self.pipeline);
+        let input = std::mem::replace(&mut new["data"]["input"], shown["data"]["input"].clone());
+        input == old["data"]["input"] && new == shown
     }
 }
 
-/// `loaded` is the file's text as the page knows it, and `edited` is the pipeline that the page shows.
-pub fn save(path: &Path, loaded: &str, edited: &Pipeline, edits: &[Edit]) -> Result<(), String> {
+/// `loaded` and `document` are the file's as the page knows it, and `shown` is the pipeline that the edits make of it.
+pub fn save(path: &Path, loaded: &str, document: &Json, shown: &Pipeline, edits: &[Edit]) -> Result<(), String> {
     let file = ConfigFile::read(path)?;
     if text::tidy(&file.text) != loaded {
         return Err(changed_meanwhile(path));
     }
-    let target = Target { path, pipeline: edited, document: document_of(edited) };
+    let target = Target { path, pipeline: shown, document: edited(document, edits) };
     let attempt = |reach| target.write(&file.text, edits, reach).filter(|text| target.is_met_by(text, &file.text));
     let text = attempt(Reach::InPlace).or_else(|| attempt(Reach::SetOnly)).ok_or_else(|| {
         let by_hand = |Edit { path, value }: &Edit| format!("\n  {}: {}", set_paths::joined(path), yaml::inline(value));

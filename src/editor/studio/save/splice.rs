@@ -89,7 +89,7 @@ impl Source<'_> {
         let is_one_entry = value.as_object().is_some_and(|entries| entries.len() == 1);
         let text = match value.as_f64() {
             // `15` becomes `20`, and `15.0` becomes `20.0`.
-            Some(number) if value.is_f64() && node.text().parse::<i64>().is_ok() => number.to_string(),
+            Some(number) if node.text().contains('.') => Json::from(number).to_string(),
             _ if is_block_item && is_one_entry => self.written_bare(value),
             _ => self.written(value),
         };
