@@ -70,7 +70,7 @@ impl Order {
         Ok(Order { batches: all, start, is_delivered: true })
     }
 
-    fn slots(&self) -> impl DoubleEndedIterator<Item = BatchSlot> + Clone {
+    fn slots(&self) -> impl Iterator<Item = BatchSlot> {
         self.batches.iter().flat_map(|batch| (0..batch.len()).map(|slot| BatchSlot { batch: batch.clone(), slot }))
     }
 
