@@ -9,6 +9,8 @@ mod model;
 #[doc(hidden)]
 pub mod schema;
 #[doc(hidden)]
+pub mod short;
+#[doc(hidden)]
 pub mod syntax;
 #[doc(hidden)]
 pub mod variables;

@@ -18,7 +18,9 @@ pub mod placement;
 pub mod planner;
 pub mod retry_cache;
 mod stages;
+mod subset;
 pub mod threads;
+pub mod timing;
 mod write;
 
 use augspec_config as config;
