@@ -111,7 +111,15 @@ def test_json_is_the_timings_and_the_advice(tmp_path):
 
 def test_a_small_input_stays_in_its_epoch(tmp_path):
     steps = "{invert: {p: 1, epochs: [0, 0]}}, {gamma: {gamma: 2, p: 1, epochs: [1, null]}}"
-    arguments = ["profile", config(tmp_path, steps), photos(tmp_path / "photos", 2), "--seconds", 0.5, "--format", "json"]
+    arguments = [
+        "profile",
+        config(tmp_path, steps),
+        photos(tmp_path / "photos", 2),
+        "--seconds",
+        0.5,
+        "--format",
+        "json",
+    ]
     first, later = (json.loads(cli(*arguments, "--epoch", epoch)) for epoch in (0, 7))
     assert first["samples"] > 2 and (steps_of(first), steps_of(later)) == ({"invert"}, {"gamma"})
 

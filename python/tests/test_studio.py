@@ -1,13 +1,16 @@
 """The studio's server: who may ask, and what it shows."""
 
 import json
+import os
 import socket
+import subprocess
+from urllib.parse import urlsplit
 
 import augspec
 import numpy as np
 import pytest
-from helpers import CONFIGS, cli, cut_in_half, noise, photos, save
-from studio_client import Refused, as_edits, studio
+from helpers import COMMAND, CONFIGS, cli, cut_in_half, noise, photos, save
+from studio_client import Client, Refused, as_edits, studio
 
 
 def controls_of(groups):
@@ -19,6 +22,22 @@ def controls_of(groups):
 
 def pixels(shot):
     return shot["pictures"][0]["pixels"]
+
+
+def test_the_browser_is_not_given_the_token(tmp_path):
+    os.mkfifo(told := tmp_path / "told")
+    save(tmp_path / "xdg-open", f'#!/bin/sh\necho "$1" > "{told}"').chmod(0o755)
+    command = [*COMMAND, "studio", str(save(tmp_path / "a.yaml", "steps: []"))]
+    environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            client = Client(process.stdout.readline().strip())
+            first_visit = urlsplit(told.read_text().strip()).path
+            status, _, headers = client.request("GET", first_visit)
+            assert (status, headers["Location"]) == (303, client.home) and first_visit not in client.home
+            assert client.request("GET", first_visit)[0] == 403
+        finally:
+            process.kill()
 
 
 def test_only_its_own_page_is_answered(tmp_path):

@@ -28,7 +28,7 @@ pub fn studio(arguments: Studio, base: &Builder) -> Outcome {
     let studio = crate::editor::studio::Studio::start(builder, arguments.config, arguments.input, port);
     let studio = studio.map_err(Failure::new)?;
     print(&studio.url)?;
-    if !arguments.no_browser && open::that_detached(&studio.url).is_err() {
+    if !arguments.no_browser && open::that_detached(&studio.first_visit).is_err() {
         tell("no browser could be started; open that URL in one");
     }
     Err(Failure::new(studio.run()))

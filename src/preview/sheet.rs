@@ -44,7 +44,7 @@ pub fn paint(strips: &[Strip]) -> Painting {
                 let left = x + i * (SIDE + GAP);
                 let below = y + LINE + picture.height + 2;
                 items.push(([left, y + LINE], Clipping::Picture(picture)));
-                items.push(([left, below], Clipping::Text(shortened(caption, SIDE), FAINT)));
+                items.push(([left, below], Clipping::Text(shortened(caption, SIDE + GAP), FAINT)));
                 items.push(([left, below + LINE], Clipping::Text(shortened(labels, SIDE + 2 * GAP), FAINT)));
             }
             x += span;

@@ -5,6 +5,7 @@ use axum::http::HeaderMap;
 use axum::http::header::{HOST, ORIGIN};
 use axum::http::uri::Authority;
 use sha2::{Digest, Sha256};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A page under any other name may have pointed that name at loopback.
 const LOOPBACK_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
@@ -12,6 +13,20 @@ const LOOPBACK_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 /// The token is the first part of every path. A cookie would also go to the other ports of this host.
 pub struct Access {
     token: String,
+    /// For the browser's command line, which other users can read. It leads to the token once.
+    ticket: String,
+    is_ticket_used: AtomicBool,
+}
+
+pub enum Admitted {
+    ByToken,
+    ByTicket,
+}
+
+fn secret() -> Result<String, String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| format!("the system gave no random bytes for a token: {error}"))?;
+    Ok(hex(&bytes))
 }
 
 /// The port may be any, as a tunnel has its own.
@@ -22,9 +37,11 @@ fn is_loopback(host: &str) -> bool {
 
 impl Access {
     pub fn new() -> Result<Access, String> {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).map_err(|error| format!("the system gave no random bytes for a token: {error}"))?;
-        Ok(Access { token: hex(&bytes) })
+        Ok(Access { token: secret()?, ticket: secret()?, is_ticket_used: AtomicBool::new(false) })
+    }
+
+    pub fn ticket(&self) -> &str {
+        &self.ticket
     }
 
     pub fn token(&self) -> &str {
@@ -32,7 +49,7 @@ impl Access {
     }
 
     /// The error is for the one who asked.
-    pub fn check(&self, path: &str, headers: &HeaderMap) -> Result<(), &'static str> {
+    pub fn check(&self, path: &str, headers: &HeaderMap) -> Result<Admitted, &'static str> {
         let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
         if !is_loopback(host) {
             return Err("The studio answers only to 127.0.0.1 and localhost. From elsewhere, use an SSH tunnel.");
@@ -42,10 +59,13 @@ impl Access {
             return Err("The studio answers only to its own page.");
         }
         // Hashes are compared, so that the time taken says nothing of the token.
-        let given = path.split('/').nth(1).unwrap_or_default();
-        if Sha256::digest(given) != Sha256::digest(&self.token) {
-            return Err("This URL lacks the token. Open the one that `augspec studio` printed.");
+        let given = Sha256::digest(path.split('/').nth(1).unwrap_or_default());
+        if given == Sha256::digest(&self.token) {
+            Ok(Admitted::ByToken)
+        } else if given == Sha256::digest(&self.ticket) && !self.is_ticket_used.swap(true, Ordering::Relaxed) {
+            Ok(Admitted::ByTicket)
+        } else {
+            Err("This URL lacks the token. Open the one that `augspec studio` printed.")
         }
-        Ok(())
     }
 }

@@ -34,6 +34,8 @@ const PAUSE: Duration = Duration::from_millis(100);
 pub struct Studio {
     /// With the token.
     pub url: String,
+    /// It leads to `url` once, and tells nothing after that.
+    pub first_visit: String,
     session: Session,
     jobs: Receiver<Job>,
 }
@@ -50,9 +52,10 @@ impl Studio {
         let address = listener.local_addr().map_err(cannot_listen)?;
         let access = Access::new()?;
         let url = format!("http://{address}/{}/", access.token());
+        let first_visit = format!("http://{address}/{}", access.ticket());
         let (sender, jobs) = channel();
         server::spawn(listener, access, sender, session.states()).map_err(cannot_listen)?;
-        Ok(Studio { url, session, jobs })
+        Ok(Studio { url, first_visit, session, jobs })
     }
 
     /// Works on this thread, which a user's own steps may count on. It returns only if the server fails, with why.

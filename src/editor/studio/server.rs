@@ -1,6 +1,6 @@
 //! HTTP: the page's files, and its calls.
 
-use super::access::Access;
+use super::access::{Access, Admitted};
 use super::session::{Session, State as FileState};
 use axum::extract::{Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -51,7 +51,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
     let mut response = match access.check(request.uri().path(), request.headers()) {
-        Ok(()) => next.run(request).await,
+        Ok(Admitted::ByToken) => next.run(request).await,
+        Ok(Admitted::ByTicket) => Redirect::to(&format!("/{}/", access.token())).into_response(),
         Err(reason) => (StatusCode::FORBIDDEN, reason).into_response(),
     };
     for (name, value) in HEADERS {
