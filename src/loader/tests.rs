@@ -48,7 +48,8 @@ fn first_batch(config: &str, threads: usize) -> (Batch, Vec<(usize, Region)>) {
     let source = Arc::new(Pictures::default());
     let dataset = Dataset::over(&pipeline, source.clone(), Path::new(""), true).unwrap();
     let schedule = Schedule::of(pipeline.config(), &dataset, 8, [0, 1]).unwrap();
-    let maker = BatchMaker { pipeline, dataset: Arc::new(dataset), schedule, trace: false };
+    let maker =
+        BatchMaker { pipeline, dataset: Arc::new(dataset), schedule, trace: false, timing_budget: Arc::default() };
     let batch = make_batch(&maker, Arc::default(), 0, 1).unwrap().batch.unwrap();
     let mut decoded = source.decoded.lock().unwrap().clone();
     decoded.retain(|(number, _)| !BAD.contains(number));

@@ -106,7 +106,8 @@ kernel! {
 trait Spaced {
     fn size(&self) -> usize;
     fn reach(&self) -> usize;
-    fn offsets(&self) -> impl ExactSizeIterator<Item = usize>;
+    /// Those after the first `done`.
+    fn offsets(&self, done: usize) -> impl ExactSizeIterator<Item = usize>;
 }
 
 impl Spaced for Offsets {
@@ -116,8 +117,8 @@ impl Spaced for Offsets {
     fn reach(&self) -> usize {
         self.reach
     }
-    fn offsets(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.each.iter().copied()
+    fn offsets(&self, done: usize) -> impl ExactSizeIterator<Item = usize> {
+        self.each.get(done..).unwrap_or_default().iter().copied()
     }
 }
 
@@ -133,8 +134,8 @@ impl Spaced for Backwards {
     fn reach(&self) -> usize {
         self.count * self.size
     }
-    fn offsets(&self) -> impl ExactSizeIterator<Item = usize> {
-        (0..self.count).rev().map(|x| x * self.size)
+    fn offsets(&self, done: usize) -> impl ExactSizeIterator<Item = usize> {
+        (done..self.count).map(|x| (self.count - 1 - x) * self.size)
     }
 }
 
@@ -142,19 +143,17 @@ impl Spaced for Backwards {
 #[inline(always)]
 fn move_wide<const N: usize>(row: &[u8], pixels: &impl Spaced, done: usize, out: &mut [u8]) {
     let size = pixels.size();
-    let mut offsets = pixels.offsets();
+    let offsets = pixels.offsets(done);
     let out = &mut out[done * size..];
-    if done > 0 {
-        offsets.nth(done - 1);
-    }
     let has_room = size <= N && pixels.reach() + N <= row.len() + size && out.len() >= N;
     let wide = if has_room { ((out.len() - N) / size + 1).min(offsets.len()) } else { 0 };
-    for (i, from) in (0..wide).zip(&mut offsets) {
+    // Zipped by value, this is one counted loop, which the compiler unrolls.
+    for (i, from) in (0..wide).zip(offsets) {
         // SAFETY: no offset is above `reach - size`, so `N` bytes from it lie in `row`; `wide` keeps `N` bytes
         // from `i * size` in `out`.
         unsafe { std::ptr::copy_nonoverlapping(row.as_ptr().add(from), out.as_mut_ptr().add(i * size), N) };
     }
-    for (slot, from) in out[wide * size..].chunks_exact_mut(size).zip(offsets) {
+    for (slot, from) in out[wide * size..].chunks_exact_mut(size).zip(pixels.offsets(done + wide)) {
         slot.copy_from_slice(&row[from..][..size]);
     }
 }

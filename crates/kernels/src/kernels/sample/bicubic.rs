@@ -108,7 +108,7 @@ fn add_pixels<V: Vector>(view: &View, dtype: DType, [down, across]: &[Taps<V>; 2
             let weight = down.weights[row] * across.weights[pixel];
             for channel in 0..channels {
                 let place = pixel * channels + channel;
-                if place % each == 0 {
+                if place.is_multiple_of(each) {
                     let from = row * view.format.row_stride + 16 * (place / each);
                     words = if is_inside {
                         // SAFETY: the last window of the last row lies in the bytes, for the farthest offset.
