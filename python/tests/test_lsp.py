@@ -224,6 +224,9 @@ def test_beside_the_schema_it_says_the_rest(tmp_path):
         assert [action["title"] for action in editor.actions()] == ["Write `invert`", "Write `size`"]
         assert editor.at_cursor("completion", link + "steps:\n  - |") == []
         assert [item["label"] for item in editor.at_cursor("completion", link + text + "keep: [|]")] == ["image"]
+        for flow, offered in ("- resize: {|}", "size"), ("- one of: {steps: [gau|]}", "gaussian blur"):
+            assert offered in [item["label"] for item in editor.at_cursor("completion", f"{link}steps:\n  {flow}")]
+        assert editor.at_cursor("completion", link + "steps:\n  - resize: {si|}") == []
         assert editor.at_cursor("hover", link + text.replace("{size", "{si|ze")) is None
         for unlinked in ("", link.replace("./", "./missing/")):
             editor.type(unlinked + text)

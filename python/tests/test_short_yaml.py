@@ -107,3 +107,9 @@ def test_stored_configs():
 def test_the_command():
     path = CONFIGS / "imagenet.yaml"
     assert cli("resolve", path, "--no-defaults") == short(path) != cli("resolve", path)
+
+
+def test_words_that_pyyaml_takes_for_truths_keep_their_quotes():
+    pipeline = augspec.load({"steps": [], "data": {"labels": "folders", "classes": ["no", "yes"]}})
+    for defaults in False, True:
+        assert yaml.safe_load(pipeline.to_yaml(defaults=defaults))["data"]["classes"] == ["no", "yes"]

@@ -181,3 +181,43 @@ def test_through_a_tunnel_to_another_port(browser, tmp_path):
         page.get_by_role("button", name="Save").click()
         expect(page.locator("#unsaved")).to_be_empty()
     assert config.read_text() == CONFIG.replace("{p: 1}", "{p: 0.25}")
+
+
+BLURS = {
+    "a": "gaussian blur: {sigma: 1}",
+    "b": "gaussian blur: {sigma: 2}",
+    "i": "invert",
+    "A": "gaussian blur: {sigma: 3}",
+}
+
+
+@pytest.mark.parametrize(("edited", "saved"), [("iab", "iAb"), ("ba", "bA"), ("ai", "Ai"), ("b", None), ("aab", None)])
+def test_an_unsaved_change_follows_its_step(edited, saved, browser, tmp_path):
+    def steps(letters):
+        return "steps:\n" + "".join(f"  - {BLURS[letter]}\n" for letter in letters)
+
+    config = save(tmp_path / "a.yaml", steps("ab"))
+    with studio(config) as client, opened(browser, client.url) as page:
+        page.get_by_role("spinbutton", name="gaussian blur sigma").first.fill("3")
+        page.keyboard.press("Enter")
+        expect(page.locator("#unsaved")).to_have_text("1 unsaved")
+        rewrite(config, f"variables: {{x: 1}}\n{steps(edited)}")
+        expect(page.get_by_role("heading", name="variables")).to_be_visible()
+        if saved:
+            page.get_by_role("button", name="Save").click()
+        else:
+            expect(page.locator("#notices")).to_contain_text("dropped")
+        expect(page.locator("#unsaved")).to_have_text("")
+    assert config.read_text().endswith(steps(saved or edited))
+
+
+def test_each_step_shows_its_own_draws_for_each_view(browser, tmp_path):
+    inner = "[resize: {size: 8}, gamma: {gamma: 2}, rotate: {angle: [7, 7]}]"
+    config = save(tmp_path / "a.yaml", f"steps: [views: {{into: v, count: 2, steps: {inner}}}]")
+    with studio(config) as client, opened(browser, client.url) as page:
+        pictures(page)
+        page.keyboard.press("3")
+        expect(page.locator(".draws")).to_have_count(4)
+        pictures(page)
+        assert page.locator(".draws").last.locator("dt").all_inner_texts() == ["view 0", "view 1"]
+        assert all("7" in text for text in page.locator(".draws").last.locator("dd").all_inner_texts())

@@ -21,7 +21,11 @@ fn rounded(value: &Json) -> Json {
 
 /// The step of one entry of a trace, and its draws.
 pub fn step_and_draws(entry: &Json) -> [String; 2] {
-    let step = entry["step"].as_str().unwrap_or_default().to_string();
+    let mut step = entry["step"].as_str().unwrap_or_default().to_string();
+    let views: Vec<String> = entry["view"].as_array().into_iter().flatten().map(Json::to_string).collect();
+    if !views.is_empty() {
+        step += &format!(", view {}", views.join("."));
+    }
     let draws = if entry["draws"].is_null() { String::new() } else { inline(&rounded(&entry["draws"])) };
     [step, draws]
 }

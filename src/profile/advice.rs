@@ -30,18 +30,20 @@ fn subject(part: Part) -> String {
     }
 }
 
-fn remedies(part: Part, pipeline: &Pipeline) -> Vec<&'static str> {
+fn remedies(part: Part, trial: &Trial, pipeline: &Pipeline) -> Vec<&'static str> {
     let cache = match pipeline.config().data.cache_bytes() {
         0 => "If the decoded samples fit in memory, keep them there, as with `data: {cache: 8 GiB}`.",
         _ => "`data.cache` helps from the second epoch on, and only for the samples that fit in it.",
     };
     match part {
         Part::Fetch => vec!["Move the data to a faster disk, or pack small files into shards.", cache],
-        Part::Decode => vec![
-            "Store the pictures no larger than the steps need.",
-            "For crops of JPEGs, run `augspec index` on the input once, so that less of each is decoded.",
-            cache,
-        ],
+        Part::Decode => {
+            let smaller = "Store the pictures no larger than the steps need, and photographs as baseline JPEGs: progressive \
+                           ones, PNGs and WebPs are decoded whole, and more slowly.";
+            let index = "For baseline JPEGs, run `augspec index` on the input once, so that a crop decodes less.";
+            let crops = pipeline.config().all_steps().any(|step| step.op.name().contains("crop"));
+            if crops && trial.has_jpegs_without_index { vec![smaller, index, cache] } else { vec![smaller, cache] }
+        }
         Part::Plan(_) => vec!["Its time follows the steps, views, objects and points of a sample, so ask for fewer."],
         Part::Pass(pass) if pass.own => vec![
             "Make its function faster, or find a built-in step for it with `augspec ops`.",
@@ -84,7 +86,7 @@ pub fn advice(trial: &Trial, pipeline: &Pipeline) -> Vec<String> {
         true => format!("The speed is bound by {}.", subject(part)),
         false => format!("No one part bounds the speed. The largest is {}.", subject(part)),
     }];
-    sentences.extend(remedies(part, pipeline).into_iter().map(String::from));
+    sentences.extend(remedies(part, trial, pipeline).into_iter().map(String::from));
     sentences.push(match is_serial(part, pipeline) {
         true => "One thread makes all its calls, so more threads do not help.".to_string(),
         false => about_threads(trial, pipeline),

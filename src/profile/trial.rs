@@ -1,6 +1,8 @@
 //! Runs a pipeline as fast as it goes, for a while, and times every batch.
 
 use super::timed;
+use crate::decode::format::{has_extension, has_picture_name};
+use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::loader::LoaderBuilder;
 use crate::loader::dataset::Dataset;
@@ -9,7 +11,7 @@ use crate::loader::timed_batches::TimingBudget;
 use crate::loader::timings::Timings;
 use crate::pipeline::Pipeline;
 use serde::Serialize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -28,6 +30,8 @@ pub struct Trial {
     /// Why samples were left out.
     #[serde(skip)]
     pub skipped: Vec<DataError>,
+    #[serde(skip)]
+    pub has_jpegs_without_index: bool,
 }
 
 impl Trial {
@@ -41,7 +45,14 @@ impl Trial {
 
     fn new(pipeline: &Pipeline, timings: Timings, start: Instant) -> Trial {
         let elapsed = start.elapsed().as_secs_f64();
-        Trial { timings, elapsed, threads: pipeline.threads().count(), scenes: false, skipped: Vec::new() }
+        Trial {
+            timings,
+            elapsed,
+            threads: pipeline.threads().count(),
+            scenes: false,
+            skipped: Vec::new(),
+            has_jpegs_without_index: false,
+        }
     }
 
     fn on_input(pipeline: &Pipeline, input: &Path, epoch: u64, duration: Duration) -> Result<Trial, DataError> {
@@ -59,7 +70,12 @@ impl Trial {
                 loader.set_epoch(epoch);
             }
         }
-        Ok(Trial { skipped: loader.skipped().cloned().collect(), ..Trial::new(pipeline, loader.timings(), start) })
+        let trial = Trial::new(pipeline, loader.timings(), start);
+        // A key in a shard does not tell the format.
+        let name = PathBuf::from(loader.maker.dataset.name(0));
+        let may_be_jpeg = !has_picture_name(&name) || has_extension(&name, &["jpg", "jpeg"]);
+        let has_jpegs_without_index = may_be_jpeg && Index::find(pipeline.settings(), input).is_none();
+        Ok(Trial { skipped: loader.skipped().cloned().collect(), has_jpegs_without_index, ..trial })
     }
 
     /// Painting the scenes is no part of the pipeline, so it is done once, before the clock starts.

@@ -150,8 +150,11 @@ fn offers(snapshot: &Snapshot, found: &Found, word: &Word) -> Option<Vec<Offer>>
     if !typed_path.is_empty() {
         return None;
     }
-    // No schema looks inside `set`.
-    let uses_schema = written.first() == Some(&Some("set")) || !snapshot.workspace.leaves_to_schema(snapshot.document);
+    let parent = found.ancestors.last()?;
+    // yaml-language-server offers nothing inside `set`, inside `[…]`, or inside `{…}` before a key's first letter.
+    let is_beyond_schema = written.first() == Some(&Some("set"))
+        || (parent.is_flow && (!parent.items().is_empty() || (found.is_key && word.range.is_empty())));
+    let uses_schema = is_beyond_schema || !snapshot.workspace.leaves_to_schema(snapshot.document);
     let mut path = snapshot.setting(&found.path)?;
     let mut offers = if found.is_key {
         path.0.pop();
@@ -159,7 +162,6 @@ fn offers(snapshot: &Snapshot, found: &Found, word: &Word) -> Option<Vec<Offer>>
     } else {
         offers_for_value(snapshot, &path, uses_schema)
     };
-    let parent = found.ancestors.last()?;
     let is_listed = |offer: &Offer| parent.items().iter().any(|item| item.text() == Some(&offer.name));
     offers.retain(|offer| match found.is_key {
         true => parent.get(&offer.name).is_none(),

@@ -195,7 +195,10 @@ pub fn inline(value: &Json) -> String {
 
 fn name(text: &str) -> String {
     let is_simple = text.chars().all(|character| character.is_ascii_alphanumeric() || " _-./%".contains(character));
-    let is_plain = is_simple && serde_yaml::to_string(text).is_ok_and(|written| written.trim_end() == text);
+    // Readers of YAML 1.1, such as PyYAML, take these for true and false.
+    let is_truth = ["yes", "no", "on", "off"].iter().any(|word| text.eq_ignore_ascii_case(word));
+    let is_plain =
+        is_simple && !is_truth && serde_yaml::to_string(text).is_ok_and(|written| written.trim_end() == text);
     if is_plain { text.to_string() } else { printable(&Json::from(text).to_string()) }
 }
 

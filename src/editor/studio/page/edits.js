@@ -2,16 +2,50 @@
 
 export const keyOf = (control) => JSON.stringify(control.path);
 
-function controlsOf(groups) {
-  return groups.flatMap((group) => [
-    ...(group.switch ? [group.switch] : []),
-    ...group.rows.flatMap((row) => row.controls),
-    ...controlsOf(group.groups),
-  ]);
+/** A group's own controls, each under a name that does not depend on where the group stands. */
+function ownControls(group) {
+  const named = group.rows.flatMap((row) => row.controls.map((one, place) => [`${row.key} ${one.label} ${place}`, one]));
+  return new Map([["switch", group.switch], ...named].filter(([, control]) => control));
+}
+
+function kindOf(group) {
+  return JSON.stringify([group.title, group.id]);
+}
+
+function contentOf(group) {
+  const values = [...ownControls(group)].map(([name, control]) => [name, control.value]);
+  return JSON.stringify([kindOf(group), values, group.groups.map(contentOf)]);
+}
+
+/** Pairs of a group and what it has become. Where that is in doubt, as when one of two twins is gone, it has none. */
+function pairsOf(before, after) {
+  const pairs = new Map();
+  // First those that are unchanged, then those that only their operator and id tell.
+  for (const describe of [contentOf, kindOf]) {
+    const taken = new Set(pairs.values());
+    const earlier = Map.groupBy(before.filter((group) => !pairs.has(group)), describe);
+    const later = Map.groupBy(after.filter((group) => !taken.has(group)), describe);
+    for (const [description, groups] of earlier) {
+      if (later.get(description)?.length === groups.length) {
+        groups.forEach((group, place) => pairs.set(group, later.get(description)[place]));
+      }
+    }
+  }
+  return [...pairs].flatMap(([old, now]) => [[old, now], ...pairsOf(old.groups, now.groups)]);
+}
+
+/** What each control has become, by its key. */
+function successors(before, after) {
+  const pairs = pairsOf(before, after).flatMap(([old, now]) => {
+    const controls = ownControls(now);
+    return [...ownControls(old)].map(([name, control]) => [keyOf(control), controls.get(name)]);
+  });
+  return new Map(pairs);
 }
 
 export class Edits extends EventTarget {
   #byKey = new Map();
+  #groups = [];
 
   get size() {
     return this.#byKey.size;
@@ -46,17 +80,18 @@ export class Edits extends EventTarget {
     this.set();
   }
 
-  /** For a file that has changed, which wins wherever both did. Returns the edits that are lost. */
+  /** For a file that has changed. An edit follows its step, and the file wins where both changed. Returns the lost. */
   moveTo(groups) {
-    const controls = new Map(controlsOf(groups).map((control) => [keyOf(control), control]));
+    const controls = successors(this.#groups, groups);
+    const edits = [...this.#byKey];
     const lost = [];
-    for (const [key, { control, value }] of this.#byKey) {
+    this.#groups = groups;
+    this.#byKey.clear();
+    for (const [key, { control, value }] of edits) {
       const now = controls.get(key);
       if (now?.value === control.value && now.kind === control.kind) {
-        continue;
-      }
-      this.#byKey.delete(key);
-      if (now?.value !== value) {
+        this.#byKey.set(keyOf(now), { control: now, value });
+      } else if (now?.value !== value) {
         lost.push({ path: control.path, value });
       }
     }

@@ -42,11 +42,20 @@ function paint(figure, { picture, isInput, address }) {
 
 /** The draws that a step adds to those before it. One that has none was skipped for this sample. */
 function ownDraws(shot, earlier) {
-  const draws = shot.draws.slice(earlier?.draws.length ?? 0);
+  // Each view has all its steps in a row, so the new ones lie between the old.
+  const old = (earlier?.draws ?? []).map(([step]) => step);
+  const draws = shot.draws.filter(([step]) => {
+    const place = old.indexOf(step);
+    if (place >= 0) {
+      old.splice(place, 1);
+    }
+    return place < 0;
+  });
   if (draws.length === 0 && !shot.problem) {
     return [["not applied this time", ""]];
   }
-  return draws.map(([step, values]) => [step.startsWith(shot.title) ? "" : step, values.replace(/^\{(.*)\}$/, "$1")]);
+  const label = (step) => (step.startsWith(shot.title) ? (step.match(/view [\d.]+$/)?.[0] ?? "") : step);
+  return draws.map(([step, values]) => [label(step), values.replace(/^\{(.*)\}$/, "$1")]);
 }
 
 /** What each card shows. */

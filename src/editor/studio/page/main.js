@@ -12,6 +12,7 @@ import { SHORTCUTS, currentView, go, offerBands, showPlace, startToolbar } from 
 /** Passes are timed once the controls have been still for so many milliseconds. */
 const STILLNESS = 500;
 const RETRY = 1500;
+const NOT_SAVED = "Nothing was saved, because of this mistake.";
 
 const edits = new Edits();
 const controls = new Controls(edits);
@@ -118,7 +119,7 @@ function adopt(next) {
   if (state.groups) {
     const lost = edits.moveTo(state.groups).map(({ path, value }) => `\n  ${path.join(".")}: ${value}`);
     if (lost.length > 0) {
-      addNotices("lost", [`The file changed where you had unsaved changes, which are dropped:${lost.join("")}`]);
+      setNotices("lost", [`The file changed where you had unsaved changes, which are dropped:${lost.join("")}`]);
     }
     controls.show(state.groups);
     offerBands(state.channels);
@@ -145,7 +146,7 @@ async function followFile() {
 
 const save = coalesced(async () => {
   if (edits.size > 0) {
-    const refuse = (error) => setNotices("refusal", [error.message]);
+    const refuse = ({ message }) => setNotices("refusal", [message === problems.pictures ? NOT_SAVED : message]);
     await call("save", { revision: state.revision, edits: edits.list() }).then(adopt, refuse);
   }
 });

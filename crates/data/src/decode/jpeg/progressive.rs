@@ -30,7 +30,7 @@ fn end_of_data(rest: &[u8]) -> usize {
 pub fn is_progressive(file: &[u8]) -> bool {
     let mut found = false;
     segments::walk(file, |marker, _| {
-        let _: () = found |= marker == PROGRESSIVE_FRAME;
+        found |= marker == PROGRESSIVE_FRAME;
         Some(())
     });
     found

@@ -145,7 +145,8 @@ fn a_truncated_file_is_refused_whatever_the_rectangle() {
         encoder.add_app_segment(5, vec![0xFF, 0xD9]).unwrap();
     });
     let request = DecodeRequest { isa: fastest(), pool: &Pool::default(), channels: 3 };
-    for len in 0..sample.file.len() {
+    // Without only its end marker, it is whole.
+    for len in 0..sample.file.len() - 2 {
         let cut = &sample.file[..len];
         assert!(defer(cut, request, None).is_none() && decode(cut, request).is_err(), "{len}");
     }
@@ -231,7 +232,8 @@ fn padding_between_segments_changes_nothing() {
             for padding in [&[0; 4][..], &[0xFF; 5], &[0; 300], b"\0\0junk\xFF"] {
                 let padded = [&file[..at], padding, &file[at..]].concat();
                 assert!(whole_by(decode, &padded).as_ref() == Some(&expected), "{is_progressive} {at} {padding:?}");
-                assert!(whole_by(decode, &padded[..padded.len() - 9]).is_none());
+                let is_after_data = file[at + 1] == segments::END_OF_IMAGE;
+                assert!(is_after_data || whole_by(decode, &padded[..padded.len() - 9]).is_none());
             }
         }
     }
@@ -254,4 +256,13 @@ fn a_table_keeps_to_its_budget_and_nonsense_in_it_does_no_harm() {
     for len in [0, 9, table.len() - 1] {
         assert_eq!(part(fastest(), &sample.file, Some(&table[..len]), wanted).unwrap(), expected);
     }
+}
+
+#[test]
+fn a_progressive_file_that_is_cut_is_refused_or_whole() {
+    let Sample { file, .. } =
+        Sample::new([17, 18], Some(SamplingFactor::F_2_2), 70, |encoder| encoder.set_progressive(true));
+    let expected = whole_by(decode_by_library, &file).unwrap();
+    let is_misread = |&len: &usize| whole_by(decode, &file[..len]).is_some_and(|found| found != expected);
+    assert_eq!((0..file.len()).filter(is_misread).collect::<Vec<_>>(), [0; 0]);
 }
