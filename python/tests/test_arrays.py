@@ -152,7 +152,9 @@ def test_the_identity_in_states_of_format_1(count, tmp_path):
     step = -(-len(whole) // 256)
     pieces = b"".join(whole[at : at + min(step, 4096)] for at in range(0, len(whole), step))
     expected = hashlib.sha256(b"a.npy" + len(whole).to_bytes(8, "little") + pieces).hexdigest()[:32]
-    state = loader(path).state_dict() | {"version": 1}
+    # As 0.2.0 wrote it for this config.
+    state = {"version": 1, "config": "6c3da283cf70e3e7cd1d7bc89ea17559", "epoch": 0, "batch": 0}
+    state |= {"batch_size": 32, "world_size": 1}
     loader(path).load_state_dict(state | {"dataset": expected})
     with refused("dataset"):
         loader(path).load_state_dict(state | {"dataset": expected[::-1]})

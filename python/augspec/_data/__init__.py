@@ -10,7 +10,7 @@ import numpy as np
 from .. import _native
 from .._errors import DataError
 from . import image_folders, wrappers
-from .columns import Columns, file_name, is_indexed
+from .columns import Columns, file_name, is_indexed, is_of_pandas
 from .fields import LABEL, Fields
 from .hugging_face import HuggingFace, is_plain_dataset, with_class_names
 from .items import Items, WrappedHuggingFace
@@ -62,7 +62,7 @@ def as_input(native: _native.Pipeline, data: Any) -> str | Source:
             "with `__len__` and `__getitem__`"
         )
     fields = Fields(native)
-    data = data.to_numpy() if type(data).__module__.startswith("pandas.") and data.ndim == 1 else data
+    data = data.to_numpy() if is_of_pandas(data) and data.ndim == 1 else data
     if (columns := _columns_of(data)) is not None:
         columns = with_class_names(fields, columns)
         source = Columns(fields, columns)

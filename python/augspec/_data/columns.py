@@ -21,8 +21,12 @@ def is_indexed(data: Any) -> bool:
     return hasattr(data, "__len__") and hasattr(data, "__getitem__")
 
 
+def is_of_pandas(data: Any) -> bool:
+    return type(data).__module__.partition(".")[0] == "pandas"
+
+
 def _indexable(name: str, values: Any) -> Any:
-    if hasattr(values, "iloc") or type(values).__module__.startswith("pandas."):
+    if hasattr(values, "iloc") or (is_of_pandas(values) and hasattr(values, "to_numpy")):
         return values.to_numpy()
     if hasattr(values, "to_pylist") or hasattr(values, "to_list"):
         return values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
