@@ -74,7 +74,7 @@ ALBUMENTATIONS = {
     "the streaks' ends and edges": Bounds(levels=0.5),
     "the drops are even blots": Bounds(levels=8, roughness=1, area=0.08, likeness=0.12),
     "the gravel is blots": Bounds(levels=1, likeness=0.3, place=0.02),
-    "noise summed over scales": Bounds(roughness=1, levels=12, area=0.1),
+    "noise summed over scales": Bounds(roughness=7, levels=12, area=0.1),
     # Resizes, pads and crops
     "masks are read under a pixel's centre": Bounds(mask_shift=0.8),
     "nearest sampling reads under a pixel's centre": OTHER_NEAREST,

@@ -10,6 +10,7 @@ const INPUT_SHARE = 0.6;
 
 /** For each canvas, which frame, shot and panel it shows. */
 export const panelOf = new WeakMap();
+const pictureOf = new WeakMap();
 
 function makeFigure() {
   const canvas = element("canvas", { tabindex: 0, role: "img" });
@@ -29,6 +30,12 @@ function panels(shot, frame, number, isInput) {
 
 function paint(figure, { picture, isInput, address }) {
   const canvas = figure.querySelector("canvas");
+  panelOf.set(canvas, address);
+  // The inputs stay as they are while a slider moves.
+  if (pictureOf.get(canvas) === picture) {
+    return;
+  }
+  pictureOf.set(canvas, picture);
   const { width, height } = picture.bitmap;
   figure.className = isInput ? "input" : "output";
   figure.lastElementChild.textContent = figure.lastElementChild.title = picture.caption;
@@ -37,7 +44,6 @@ function paint(figure, { picture, isInput, address }) {
   canvas.className = width >= height ? "wide" : "tall";
   canvas.ariaLabel = `${isInput ? "input " : ""}${picture.caption}`;
   canvas.getContext("2d").drawImage(picture.bitmap, 0, 0);
-  panelOf.set(canvas, address);
 }
 
 /** The draws that a step adds to those before it. One that has none was skipped for this sample. */
