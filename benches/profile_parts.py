@@ -4,10 +4,12 @@ The parts go by the clock, so the time in which a thread had no core is in them,
 """
 
 import argparse
+import itertools
 import json
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -15,8 +17,18 @@ from typing import Any
 import augspec
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-RECIPES = ["imagenet", "imagenet-timm", "simclr", "dino"]
+RECIPES = ["planted", "imagenet", "progressive", "dino"]
+PLANTED = "steps: [{random resized crop: {size: 224}}, planted, horizontal flip]\ndata: {batch size: 8}\n"
 TOLERANCE = 0.1
+
+
+@augspec.step
+def planted(image: Any) -> Any:
+    """Keeps the processor busy for 20 ms."""
+    end = time.thread_time() + 0.02
+    while time.thread_time() < end:
+        pass
+    return image
 
 
 def total(timings: dict[str, Any]) -> float:
@@ -32,7 +44,9 @@ def command(*arguments: object) -> tuple[str, float]:
         return usage.ru_utime + usage.ru_stime
 
     before = used()
-    printed = subprocess.check_output([sys.executable, "-m", "augspec", *map(str, arguments)], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "augspec", *map(str, arguments), "--steps", __file__], text=True
+    )
     return printed, used() - before
 
 
@@ -43,7 +57,7 @@ def of_command(config: Path, photos: Path, threads: int, seconds: float) -> floa
 
 
 def of_loader(config: Path, photos: Path, threads: int, seconds: float) -> float:
-    loader = augspec.load(config, threads=threads).loader(photos)
+    loader = augspec.load(config, threads=threads, steps=[planted]).loader(photos)
     start = time.process_time()
     end = time.perf_counter() + seconds
     for _ in loader.repeat():
@@ -54,7 +68,7 @@ def of_loader(config: Path, photos: Path, threads: int, seconds: float) -> float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path, help="JPEG photographs, in a folder for each class")
+    parser.add_argument("photos", type=Path, help="a folder of JPEG photographs")
     parser.add_argument("--recipes", nargs="+", default=RECIPES)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--seconds", type=float, default=5)
@@ -62,9 +76,11 @@ def main() -> None:
 
     print("| Parts / processor time | Threads | `augspec profile` | `loader.timings()` |\n|---|--:|--:|--:|")
     ratios = []
-    for recipe in arguments.recipes:
-        for threads in arguments.threads:
-            run = CONFIGS / f"{recipe}.yaml", arguments.photos, threads, arguments.seconds
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "planted.yaml").write_text(PLANTED)
+        for recipe, threads in itertools.product(arguments.recipes, arguments.threads):
+            config = Path(folder if recipe == "planted" else CONFIGS, f"{recipe}.yaml")
+            run = config, arguments.photos, threads, arguments.seconds
             ratios += [of_command(*run), of_loader(*run)]
             print(f"| {recipe} | {threads} | {ratios[-2]:.2f} | {ratios[-1]:.2f} |", flush=True)
     if any(abs(ratio - 1) > TOLERANCE for ratio in ratios):

@@ -1,5 +1,7 @@
 """`to_yaml(defaults=False)`."""
 
+import re
+
 import augspec
 import pytest
 import yaml
@@ -102,6 +104,13 @@ def test_own_steps():
 def test_stored_configs():
     paths = sorted((ROOT / "python/tests/stored").glob("*/*.yaml"))
     assert paths and all(len(short(path)) < len(augspec.load(path).to_yaml()) for path in paths)
+
+
+def test_the_configs_in_the_docs():
+    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    blocks = re.findall(r"^```yaml( part| \S+\.yaml|)\n((?s:.*?))^```", pages, re.MULTILINE)
+    configs = [block + "steps: []" * (how == " part") for how, block in blocks if "inherit" not in block]
+    assert len([short(config) for config in configs]) > 10
 
 
 def test_the_command():
