@@ -1,5 +1,6 @@
 //! Whether a path may be written. Every command asks here, so that none replaces or hides an input.
 
+use crate::store::url::{Resolve, is_url};
 use crate::array::Fault;
 use crate::decode::format::is_picture;
 use crate::decode::index;
@@ -31,14 +32,21 @@ fn refused(path: &Path, reason: &str) -> Result<(), DataError> {
     Err(DataError::at(path, Fault::output(message)))
 }
 
+/// It would be taken for a folder with a colon in its name.
+pub fn check_local(path: &Path) -> Result<(), DataError> {
+    let fix = "give a local --output, and upload it with your store's own tools";
+    if is_url(path) { Err(DataError::at(path, Fault::output(format!("augspec writes to no URL; {fix}")))) } else { Ok(()) }
+}
+
 /// The configs and the dataset's files, with links followed.
 fn inputs(pipeline: &Pipeline, dataset: &Dataset) -> impl Iterator<Item = PathBuf> {
-    let files = dataset.all_files().into_iter().map(|file| real(&dataset.root.join(file)));
+    let files = dataset.all_files().into_iter().map(|file| real(&dataset.root.resolve(file)));
     files.chain(pipeline.engine().loaded.files.iter().cloned())
 }
 
 /// For a file that is made from a pipeline and its input, in place of whatever has its name.
 pub fn check_file(pipeline: &Pipeline, input: Option<&Path>, path: &Path) -> Result<(), DataError> {
+    check_local(path)?;
     let store = &pipeline.settings().store;
     let joins_the_samples = lies_in(path, input) && is_picture(store, Path::new(""), path);
     let is_preview = || String::from_utf8_lossy(&store.start(path, 128).unwrap_or_default()).contains(PREVIEW_MARK);
@@ -64,6 +72,7 @@ pub fn check_new_file(path: &Path, fix: &str) -> Result<(), DataError> {
 
 /// For an index, which replaces only another one.
 pub fn check_index(store: &Stores, input: &Path, path: &Path) -> Result<(), DataError> {
+    check_local(path)?;
     if path.ends_with(index::NAME) || store.starts_with(path, index::MAGIC) {
         return Ok(());
     }

@@ -73,10 +73,21 @@ impl<'a> Indexing<'a> {
         Finding { fault: table.as_ref().err().cloned(), entry: hash.zip(Some(table.ok())), was_known: false }
     }
 
+    /// A remote store's failure is no finding.
+    fn examine_all(&self, numbers: std::ops::Range<usize>) -> Result<Vec<Finding>, Fault> {
+        self.pipeline.settings().store.guard(|| {
+            let _fetched = self.pictures.fetch(numbers.clone())?;
+            Ok(self.pipeline.threads().map(numbers, |number| self.examine(number)))
+        })
+    }
+
     /// `report` gets each file, with its fault if it is bad. Returns how many the old index knew.
     pub fn write(&self, mut report: impl FnMut(Option<DataError>)) -> Result<usize, DataError> {
         let refused = |problem: String| DataError::at(&self.path, Fault::output(problem));
-        let unwritable = |error| refused(format!("it cannot be written: {error}; name another place with --output"));
+        let unwritable = |error: std::io::Error| match error.downcast::<Fault>() {
+            Ok(of_the_input) => of_the_input.into(),
+            Err(error) => refused(format!("it cannot be written: {error}; name another place with --output")),
+        };
         // One name, so that what a killed command left is used again.
         let partial =
             self.path.with_file_name(format!(".partial-{}", self.path.file_name().unwrap_or_default().display()));
@@ -95,9 +106,7 @@ impl<'a> Indexing<'a> {
             self.pictures.entries().try_for_each(|(hash, members)| add((hash, Some(members))))?;
             for first in (0..self.pictures.len).step_by(CHUNK) {
                 let numbers = first..self.pictures.len.min(first + CHUNK);
-                for (number, finding) in
-                    numbers.clone().zip(self.pipeline.threads().map(numbers, |number| self.examine(number)))
-                {
+                for (number, finding) in numbers.clone().zip(self.examine_all(numbers).map_err(std::io::Error::other)?) {
                     finding.entry.into_iter().try_for_each(&mut add)?;
                     known += usize::from(finding.was_known);
                     report(finding.fault.map(|fault| fault.within(self.pictures.place(number)).into()));

@@ -182,3 +182,16 @@ pub fn give_result(call: &mut StepCall, field: &str, tensor: Tensor) {
 pub fn dtype_code(dtype: DType) -> String {
     format!("={}", dtype.code())
 }
+
+pub use crate::array::secrets::without_secrets;
+
+pub fn store_for_other_schemes(mut builder: crate::Builder, store: impl crate::Store) -> crate::Builder {
+    builder.stores.for_others = Some(std::sync::Arc::new(store));
+    builder
+}
+
+/// An input that is no URL then lies in that scheme's store.
+pub fn imply_scheme(mut builder: crate::Builder, scheme: Option<String>) -> crate::Builder {
+    builder.stores.implied_scheme = scheme;
+    builder
+}

@@ -16,6 +16,7 @@
 //! | Layer configs, or build one from typed structs | [`Builder`], [`config::Config`] |
 //! | Run arrays, paths or encoded bytes | [`Pipeline::batch`], [`Pipeline::sample`] |
 //! | Read a dataset, or samples of your own | [`Pipeline::loader`], [`OwnSource`] |
+//! | Read from a store of your own | [`Store`] |
 //! | Add a step | [`OwnStep`] |
 //! | See a sample's draws, or map a prediction back | [`Pipeline::parameters`], [`Pipeline::geometry`] |
 //! | Look at the result, or measure it | [`Pipeline::preview`], [`Pipeline::output_statistics`] |
@@ -63,6 +64,7 @@ pub use preview::builder::PreviewBuilder;
 pub use sources::own::{Row, SourceError};
 pub use stats::monitors::{GradientCheck, check_gradients, mean_metrics};
 pub use stats::{ChannelStatistics, Statistics};
+pub use store::{Listed, ObjectInfo, Store};
 pub use {half, ndarray, serde_json};
 
 /// ```

@@ -9,6 +9,7 @@ mod pipeline;
 mod placement;
 mod source;
 mod steps;
+mod stores;
 
 use arrays::Held;
 use errors::data_error;
@@ -16,14 +17,15 @@ use pyo3::prelude::*;
 use std::ffi::OsString;
 
 #[pyfunction]
-fn command(py: Python, arguments: Vec<OsString>, read_steps: Py<PyAny>) -> u8 {
+fn command(py: Python, arguments: Vec<OsString>, read_steps: Py<PyAny>) -> PyResult<u8> {
     let add_steps = |path: &std::path::Path, builder| {
         Python::attach(|py| {
             let found = read_steps.bind(py).call1((path,)).and_then(|steps| steps.extract::<Vec<Bound<PyAny>>>());
             found.and_then(|found| steps::with_steps(builder, &found)).map_err(|error| errors::describe(py, &error))
         })
     };
-    py.detach(|| augspec::internal::command(arguments, &add_steps))
+    let base = stores::with_stores(py, augspec::Builder::default(), None)?;
+    Ok(py.detach(|| augspec::internal::command(arguments, base, &add_steps)))
 }
 
 /// Both directions are JSON. `adopt` makes an own step of a transform that has no counterpart.
@@ -56,6 +58,11 @@ fn upgrade_layers(text: &str) -> [String; 2] {
 }
 
 #[pyfunction]
+fn without_secrets(text: &str) -> String {
+    augspec::internal::without_secrets(text).into_owned()
+}
+
+#[pyfunction]
 fn mean_metrics(records: Vec<Vec<(String, f64)>>) -> PyResult<Vec<(String, f64)>> {
     augspec::mean_metrics(records).map_err(data_error)
 }
@@ -80,7 +87,7 @@ mod _native {
         mean_metrics,
         pipeline::Pipeline,
         placement::Placement,
-        ranks, translate, upgrade_layers,
+        ranks, translate, upgrade_layers, without_secrets,
     };
 
     #[pymodule_export]

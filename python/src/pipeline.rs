@@ -4,6 +4,7 @@ use crate::loader::Loader;
 use crate::placement::Placement;
 use crate::source::input_of;
 use crate::steps::with_steps;
+use crate::stores::with_stores;
 use augspec::internal::{self, Given, GivenSample, Request};
 use augspec::{Batch, ChannelStatistics};
 use pyo3::prelude::*;
@@ -100,13 +101,15 @@ impl Pipeline {
     /// A layer is its kind, and its path or its text.
     #[new]
     fn new(
+        py: Python,
         layers: Vec<(String, Bound<PyAny>)>,
         overrides: Vec<(String, String)>,
         threads: Option<usize>,
         steps: Vec<Bound<PyAny>>,
+        filesystem: Option<Bound<PyAny>>,
     ) -> PyResult<Self> {
-        let mut builder =
-            threads.into_iter().fold(with_steps(augspec::Pipeline::builder(), &steps)?, augspec::Builder::threads);
+        let builder = with_stores(py, with_steps(augspec::Pipeline::builder(), &steps)?, filesystem)?;
+        let mut builder = threads.into_iter().fold(builder, augspec::Builder::threads);
         for (kind, layer) in layers {
             builder = match kind.as_str() {
                 "file" => builder.file(layer.extract::<PathBuf>()?),

@@ -20,8 +20,8 @@ pub struct Index {
 }
 
 pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome {
-    let pipeline = threads.builder(base).text("steps: []").build()?;
-    let indexing = Indexing::new(&pipeline, &input, output.as_deref())?;
+    let (pipeline, input) = threads.builder(base).text("steps: []").build()?.for_input(&input)?;
+    let indexing = pipeline.settings().store.guard(|| Indexing::new(&pipeline, &input, output.as_deref()))?;
     let bar = progress_bar(indexing.pictures.len as u64);
     let mut bad = 0;
     let known = indexing.write(|problem| {

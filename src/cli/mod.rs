@@ -72,11 +72,11 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-fn dispatch(Arguments { command, steps }: Arguments, read_steps: ReadSteps) -> Outcome {
+fn dispatch(Arguments { command, steps }: Arguments, base: Builder, read_steps: ReadSteps) -> Outcome {
     let add = |builder, path: &PathBuf| {
         read_steps(path, builder).map_err(|problem| Failure::new(format!("{}: {problem}", path.display())))
     };
-    let base = &steps.iter().try_fold(Builder::default(), add)?;
+    let base = &steps.iter().try_fold(base, add)?;
     match command {
         Command::Run(arguments) => run::run(arguments, base),
         Command::Verify(arguments) => run::verify(arguments, base),
@@ -102,9 +102,9 @@ fn dispatch(Arguments { command, steps }: Arguments, read_steps: ReadSteps) -> O
 }
 
 /// Returns the exit status: 0, 1 for a bad config or bad data, 2 for a bad command line.
-pub fn main(arguments: impl IntoIterator<Item = OsString>, read_steps: ReadSteps) -> u8 {
+pub fn main(arguments: impl IntoIterator<Item = OsString>, base: Builder, read_steps: ReadSteps) -> u8 {
     match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => dispatch(arguments, read_steps).map_or_else(Failure::report, |()| 0),
+        Ok(arguments) => dispatch(arguments, base, read_steps).map_or_else(Failure::report, |()| 0),
         Err(error) => {
             _ = error.print();
             error.exit_code() as u8

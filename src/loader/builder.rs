@@ -101,6 +101,7 @@ impl LoaderBuilder {
             metadata::check(&self.pipeline, &dataset)?;
         }
         let schedule = Schedule::of(config, &dataset, batch_size, ranks)?;
+        dataset.settle_identity()?;
         let dataset = Arc::new(dataset);
         neighbours::join(&dataset)?;
         let maker =

@@ -39,6 +39,7 @@ pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight
     let is_timed = maker.timing_budget.admits(planned.len());
     let make = || {
         maker.fetch(&epoch, batch + in_flight);
+        let _fetched = epoch.remote.reach(&maker.dataset, batch, |batch| maker.planned(&epoch, batch))?;
         make_of(maker, &epoch, planned, None, maker.schedule.keeps_step())
     };
     if !is_timed {
@@ -67,7 +68,8 @@ pub fn make_of(
     let slots: Vec<Slot> = (0..).zip(planned).map(|(number, planned)| Slot { number, planned, offset: 0 }).collect();
     let make = |slots: &[Slot], on_error| {
         let attempt = || Attempt { maker, epoch, request, on_error, delivery: Delivery::default() };
-        attempt().sample_by_sample(slots)?.map_or_else(|| attempt().stage_by_stage(slots), Ok)
+        let make = || attempt().sample_by_sample(slots)?.map_or_else(|| attempt().stage_by_stage(slots), Ok);
+        maker.dataset.store().guard(make)
     };
     let made = make(&slots, maker.pipeline.config().data.on_error)?;
     if made.batch.is_some() || !is_needed || slots.is_empty() {

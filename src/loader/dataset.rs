@@ -1,10 +1,14 @@
 //! The samples behind an input path, in their fixed order.
 
+use crate::array::secrets::without_secrets;
+use crate::store::interface::Extent;
+use crate::store::url::{is_url, shown_name};
+use crate::store::{Lease, Stores};
 use crate::array::{TensorView, within_memory};
 use crate::config::{Split, SplitOptions};
 use crate::engine::intake::intake;
 use crate::engine::timing::{Part, Timer};
-use crate::engine::{DataError, Sample};
+use crate::engine::{DataError, Sample, interrupt};
 use crate::graph::limits;
 use crate::loader::scenes::Scenes;
 use crate::loader::selection::{locate_list, select};
@@ -17,6 +21,7 @@ use crate::sources::open::open_source;
 use crate::sources::{SampleSource, listing};
 use crate::store::pattern::root_of;
 use sha2::{Digest, Sha256};
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -30,6 +35,8 @@ pub struct Dataset {
     pub root: PathBuf,
     /// The source's numbers of the selected samples, rising.
     pub numbers: Vec<usize>,
+    /// Its samples may have to be fetched.
+    pub is_remote: bool,
     len: usize,
     /// The file of `only`, from `root`.
     list: Option<PathBuf>,
@@ -40,14 +47,19 @@ pub struct Dataset {
     identity: OnceLock<String>,
 }
 
+fn shown(source: String) -> String {
+    if let Cow::Owned(shown) = without_secrets(&source) { shown } else { source }
+}
+
 impl Dataset {
     /// Without a path, the built-in scenes, all of them whatever the split.
     pub fn open(pipeline: &Pipeline, path: Option<&Path>) -> Result<Dataset, DataError> {
-        let source = path.map_or_else(
-            || Ok(Box::new(Scenes::fitting(pipeline)) as Box<dyn SampleSource>),
-            |path| open_source(pipeline.settings(), path),
-        )?;
-        Dataset::over(pipeline, source.into(), path.unwrap_or(Path::new("")), path.is_some())
+        let Some(path) = path else {
+            return Dataset::over(pipeline, Arc::new(Scenes::fitting(pipeline)), Path::new(""), false);
+        };
+        let (pipeline, path) = &pipeline.for_input(path)?;
+        let settings = pipeline.settings();
+        settings.store.guard(|| Dataset::over(pipeline, open_source(settings, path)?.into(), path, true))
     }
 
     /// `path` is empty for a source that is no file. The built-in scenes are not `selected` from.
@@ -72,7 +84,10 @@ impl Dataset {
         let len = windows.as_ref().map_or(numbers.len(), |windows| windows.len().min(limit));
         limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
+        let is_far = |extent: &Extent| pipeline.settings().store.is_remote(&extent.file);
+        let is_remote = is_url(path) || data.hosts.is_some() || source.extents(&numbers[..len.min(1)]).iter().any(is_far);
         let mut dataset = Dataset {
+            is_remote,
             input: path.to_path_buf(),
             len,
             list,
@@ -134,7 +149,8 @@ impl Dataset {
 
     /// As `only` would list it.
     pub fn name(&self, index: usize) -> String {
-        self.source.name(self.number(index)).unwrap_or_else(|| self.number(index).to_string())
+        let name = self.source.name(self.number(index)).unwrap_or_else(|| self.number(index).to_string());
+        if self.is_remote { shown_name(&self.root, &name) } else { name }
     }
 
     pub fn id(&self, index: usize) -> Option<i64> {
@@ -165,16 +181,32 @@ impl Dataset {
         self.cache.get(picture).and_then(OnceLock::get).is_some()
     }
 
-    /// The files that reading this sample would open for it alone.
+    /// The local files that reading this sample would open for it alone.
     pub fn files_to_read(&self, index: usize) -> Vec<PathBuf> {
-        if self.is_cached(self.picture(index)) { Vec::new() } else { self.source.own_files(self.number(index)) }
+        let is_needless = self.is_remote || self.is_cached(self.picture(index));
+        if is_needless { Vec::new() } else { self.source.own_files(self.number(index)) }
     }
 
-    /// The samples at these indices are about to be read.
-    pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<(), DataError> {
+    pub fn store(&self) -> &Stores {
+        &self.pipeline.settings().store
+    }
+
+    fn uncached_numbers(&self, indices: impl Iterator<Item = usize>) -> Vec<usize> {
+        indices.filter(|&index| !self.is_cached(self.picture(index))).map(|index| self.number(index)).collect()
+    }
+
+    /// What reading the samples at these indices takes from a remote store.
+    pub fn extents(&self, indices: impl Iterator<Item = usize>) -> Vec<Extent> {
+        self.source.extents(&self.uncached_numbers(indices))
+    }
+
+    /// The samples at these indices are about to be read. Remote ones are in memory while the lease lives.
+    pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<Lease, DataError> {
         let _timer = Timer::start(Part::Fetch);
-        let uncached = indices.filter(|&index| !self.is_cached(self.picture(index)));
-        within_memory(|| self.source.prepare(&uncached.map(|index| self.number(index)).collect::<Vec<_>>()))
+        let numbers = self.uncached_numbers(indices);
+        within_memory(|| self.source.prepare(&numbers))?;
+        let extents = || if self.is_remote { self.source.extents(&numbers) } else { Vec::new() };
+        Ok(self.store().guard(|| self.store().fetch(extents()))?)
     }
 
     /// A function that reads any of these samples, on any thread. A picture is read once for all its windows.
@@ -186,9 +218,10 @@ impl Dataset {
             indices.sort_unstable();
             indices.dedup_by_key(|index| self.picture(*index));
         }
-        self.prepare(indices.iter().copied())?;
+        let lease = self.prepare(indices.iter().copied())?;
         let wholes: Vec<_> = indices.iter().filter(|_| self.windows.is_some()).map(|_| OnceLock::new()).collect();
         Ok(move |index| {
+            let _held = &lease;
             if wholes.is_empty() {
                 return self.read(index);
             }
@@ -220,7 +253,8 @@ impl Dataset {
             return Ok(Sample::clone(cached));
         }
         within_memory(|| {
-            let sample = self.source.read(number, index as u64)?;
+            let sample = self.store().guard(|| self.source.read(number, index as u64))?;
+            let sample = Sample { source: sample.source.map(shown), ..sample };
             let cached =
                 slot.and_then(|slot| self.for_cache(&sample).map(|whole| slot.get_or_init(|| Box::new(whole))));
             Ok(cached.map_or(sample, |whole| Sample::clone(whole)))
@@ -275,8 +309,11 @@ impl Dataset {
     /// A hash of the files' relative paths and sizes, and of what the source adds. Saved states depend on it.
     fn hash_files(&self) -> Sha256 {
         let mut hash = Sha256::new();
-        let size = |file: &PathBuf| self.pipeline.settings().store.len(&self.root.join(file));
+        // What a URL in a cell leads to has no twin on a disk, and its length would take a request.
+        let size = |file: &PathBuf| if is_url(file) { 0 } else { self.store().len(&self.root.join(file)) };
         for files in self.source.files(&self.numbers).chunks(1 << 14) {
+            let far = files.iter().filter(|file| self.is_remote && !is_url(file));
+            self.store().stat_ahead(far.map(|file| self.root.join(file)));
             let sizes =
                 self.pipeline.threads().map(files.chunks(256), |some| some.iter().map(size).collect::<Vec<_>>());
             for (file, size) in files.iter().zip(sizes.into_iter().flatten()) {
@@ -302,6 +339,14 @@ impl Dataset {
     pub fn first_identities(&self) -> [String; 2] {
         let hash = self.hash_files();
         [self.with_classes(hash.clone()), hash].map(|hash| hex(&hash.finalize()[..16]))
+    }
+
+    /// Works out now what a state needs of remote data, so that one can be saved during an outage.
+    pub fn settle_identity(&self) -> Result<(), DataError> {
+        self.store().guard(|| {
+            self.store().is_remote(&self.input).then(|| self.identity());
+            Ok(interrupt::poll()?)
+        })
     }
 
     /// A hash of which samples it has, and with which labels. Moving the whole dataset does not change it.

@@ -37,12 +37,12 @@ impl Input {
                 Dataset::open(pipeline, Some(pipeline.input().ok_or_else(unsaid)?))
             }
             Input::Path(path) => Dataset::open(pipeline, Some(path)),
-            Input::Rows(rows) => Dataset::over(
-                pipeline,
-                Arc::new(RowSource::open(pipeline.settings(), rows.clone())?),
-                Path::new(""),
-                true,
-            ),
+            Input::Rows(rows) => {
+                let (pipeline, nowhere) = &pipeline.for_input(Path::new(""))?;
+                let settings = pipeline.settings();
+                let source = || RowSource::open(settings, rows.clone()).map(Arc::new);
+                settings.store.guard(|| Dataset::over(pipeline, source()?, nowhere, true))
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::bad_samples::BadSamples;
 use super::dataset::Dataset;
+use super::fetch_ahead::FetchAhead;
 use super::schedule::{GlobalBatches, Position, Schedule};
 use super::timed_batches::TimingBudget;
 use crate::engine::timing::{Part, Tally, Timer};
@@ -19,6 +20,7 @@ pub struct Epoch {
     batches: OnceLock<GlobalBatches>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
+    pub remote: FetchAhead,
 }
 
 impl Epoch {

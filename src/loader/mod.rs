@@ -4,6 +4,7 @@ mod bad_samples;
 pub mod builder;
 pub mod compute;
 pub mod dataset;
+mod fetch_ahead;
 pub mod input;
 pub mod maker;
 mod metadata;

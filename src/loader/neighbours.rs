@@ -1,6 +1,7 @@
 //! What only shows beside the other datasets that this process has open.
 
 use super::dataset::Dataset;
+use crate::store::url::{Resolve, absolute};
 use crate::array::Fault;
 use crate::graph::counted;
 use crate::sources::classes::found::check_agreement;
@@ -40,7 +41,7 @@ fn shuffling(dataset: &Dataset) -> Option<(u64, usize)> {
 
 /// The same input, read the same way.
 fn share_input(one: &Dataset, other: &Dataset) -> bool {
-    let [own, others] = [one, other].map(|dataset| std::path::absolute(&dataset.input).ok());
+    let [own, others] = [one, other].map(|dataset| absolute(&dataset.input).ok());
     own.is_some() && own == others && one.pipeline.config().data.source == other.pipeline.config().data.source
 }
 
@@ -57,7 +58,7 @@ fn are_meant_apart(one: &Dataset, other: &Dataset) -> bool {
 /// The names of its chosen samples, and of all. Without names, its rows in this very input.
 fn chosen_and_all(dataset: &Dataset) -> Option<[HashSet<Vec<u8>>; 2]> {
     let rows = || {
-        let input = std::path::absolute(&dataset.input).ok()?;
+        let input = absolute(&dataset.input).ok()?;
         Some((0..dataset.source.len()).map(|number| format!("{}/{number}", input.display()).into_bytes()).collect())
     };
     let names: Vec<Vec<u8>> = dataset.source.names().or_else(rows)?;
@@ -107,7 +108,7 @@ pub fn join(dataset: &Arc<Dataset>) -> Result<(), Fault> {
     }
     others.iter().try_for_each(|other| check_splits(dataset, other))?;
     let is_other_data = |other: &Dataset| {
-        let [own, others] = [dataset.as_ref(), other].map(|one| std::path::absolute(one.root.join(one.name(0))).ok());
+        let [own, others] = [dataset.as_ref(), other].map(|one| absolute(one.root.resolve(one.name(0))).ok());
         // Folds of one input are no pairs.
         let are_parts = [dataset.as_ref(), other].iter().all(|one| one.pipeline.config().data.split.is_some());
         let are_folds = are_parts && dataset.numbers != other.numbers && dataset.input == other.input;

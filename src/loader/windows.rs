@@ -40,6 +40,7 @@ impl WindowGrid {
         let tolerates = |error: &DataError| pipeline.config().data.on_error != OnError::Fail && error.is_of_a_sample();
         for some in numbers.chunks(PICTURES_AT_ONCE) {
             within_memory(|| source.prepare(some))?;
+            let _fetched = pipeline.settings().store.fetch(source.extents(some))?;
             for measured in pipeline.threads().map(some.iter(), measure) {
                 let canvas = measured.or_else(|error| if tolerates(&error) { Ok([0, 0]) } else { Err(error) })?;
                 let [rows, columns] = grid.counts(canvas);

@@ -1,5 +1,7 @@
 //! Runs a pipeline on a caller's arrays, paths and encoded files.
 
+use crate::decode::format::first_read;
+use crate::store::url::is_url;
 use crate::array::{Fault, TensorView, within_memory};
 use crate::decode::encoded::Encoded;
 use crate::decode::field::{decode_lazily, text_array};
@@ -30,6 +32,15 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
             Given::Path(text) if is_text => (Ok(text_array(&text.to_string_lossy()).into()), None),
             Given::Array(array) => (Ok(array), None),
             Given::Encoded(file) => (decode_lazily(pipeline.settings(), name, Encoded::Bytes(file.into()), None), None),
+            Given::Path(url) if is_url(url) => {
+                let (pipeline, url) = pipeline.for_input(url)?;
+                let settings = pipeline.settings();
+                let read = || {
+                    let _fetched = settings.store.fetch([first_read(url.clone())])?;
+                    decode_lazily(settings, name, Encoded::Path(url.clone()), None)
+                };
+                (settings.store.guard(read), Some(url.display().to_string()))
+            }
             Given::Path(path) => (
                 decode_lazily(pipeline.settings(), name, Encoded::Path(path.into()), None),
                 Some(path.display().to_string()),

@@ -21,12 +21,16 @@ use crate::kernels::simd::Isa;
 use crate::ops::registry::Op;
 use crate::plan::Rewrites;
 use crate::settings::Settings;
-use std::path::Path;
+use crate::store::{OwnStores, Store};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use upgrade::Earlier;
 
 /// The keys of `data` that a loader's state does not depend on.
 const NOT_OF_BATCHES: &[&str] = &["cache", "batch size"];
+
+/// Where the data lies, and how it is fetched, changes no batch.
+const OF_ACCESS: &[&str] = &["input", "index", "requests", "disk cache", "hosts"];
 
 /// Either error, for callers that want one type.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -47,6 +51,7 @@ pub struct Builder {
     steps: Vec<Arc<dyn OwnStep>>,
     layers: Vec<Layer>,
     threads: Option<usize>,
+    pub(crate) stores: OwnStores,
 }
 
 impl std::fmt::Debug for Builder {
@@ -62,6 +67,12 @@ impl Builder {
     /// Adds a step of your own to the operators that the config may use.
     pub fn step(mut self, step: impl OwnStep) -> Builder {
         self.steps.push(Arc::new(step));
+        self
+    }
+
+    /// Reads the URLs of this scheme, such as `"vault"` for `vault://`, through a store of your own.
+    pub fn store(mut self, scheme: &str, store: impl Store) -> Builder {
+        self.stores.by_scheme.push((scheme.to_string(), Arc::new(store)));
         self
     }
 
@@ -126,7 +137,8 @@ impl Builder {
         let loaded = Arc::new(load(&self.layers, language)?);
         let threads = Arc::new(Threads::new(self.threads));
         let executor = Executor::Fused(isa, Rewrites::ALL);
-        Ok(Pipeline::on(Engine { loaded, threads, pool: Pool::default(), notices: Arc::default(), isa, executor }))
+        let engine = Engine { loaded, threads, pool: Pool::default(), notices: Arc::default(), isa, executor };
+        Ok(Pipeline { settings: Settings::of(&engine, self.stores), engine })
     }
 }
 
@@ -146,8 +158,15 @@ impl std::str::FromStr for Pipeline {
 }
 
 impl Pipeline {
-    fn on(engine: Engine) -> Pipeline {
-        Pipeline { settings: Settings::of(&engine), engine }
+    /// Another engine, with the same stores of the caller's.
+    fn on(&self, engine: Engine) -> Pipeline {
+        Pipeline { settings: Settings::of(&engine, self.settings.store.options().own.clone()), engine }
+    }
+
+    /// One whose store sees remote data as it is from now on, and the input as that store calls it.
+    pub(crate) fn for_input(&self, input: &Path) -> Result<(Pipeline, PathBuf), DataError> {
+        let (store, own) = self.settings.store.for_input(input).map_err(|fault| DataError::at(input, fault))?;
+        Ok((Pipeline { engine: self.engine.clone(), settings: Settings { store, ..self.settings.clone() } }, own))
     }
 
     /// For several layers, overrides or a thread count.
@@ -253,8 +272,7 @@ impl Pipeline {
     fn fingerprint_without(&self, data_keys: &[&str], change: &dyn Fn(&mut serde_json::Value)) -> String {
         let of_phase = |phase: &Phase| {
             let mut resolved = self.resolved(&phase.config);
-            // Where the data lies changes no batch.
-            ["input", "index"].iter().chain(data_keys).for_each(|key| resolved["data"][key] = serde_json::Value::Null);
+            OF_ACCESS.iter().chain(data_keys).for_each(|key| resolved["data"][key] = serde_json::Value::Null);
             change(&mut resolved);
             (phase.first_epoch, crate::pipeline::fingerprint::of(resolved, &self.engine.loaded.language))
         };
@@ -273,7 +291,7 @@ impl Pipeline {
         }
 
         let loaded = Builder::default().config(&config).build_in(self.engine.loaded.language.clone())?.engine.loaded;
-        Ok(Pipeline::on(Engine { loaded, ..self.engine.clone() }))
+        Ok(self.on(Engine { loaded, ..self.engine.clone() }))
     }
 
     /// Runs samples, which may differ in size, as one batch.
@@ -330,7 +348,7 @@ impl Pipeline {
     }
 
     pub(crate) fn with_executor(&self, executor: Executor) -> Pipeline {
-        Pipeline::on(Engine { executor, ..self.engine.clone() })
+        self.on(Engine { executor, ..self.engine.clone() })
     }
 
     /// That of epoch 0. Other epochs differ only in sizes and values.

@@ -31,7 +31,7 @@ impl Pipeline {
     /// Another config, with the same own steps, threads and memory.
     pub(crate) fn loading(&self, layer: Layer) -> Result<Pipeline, ConfigError> {
         let loaded = Arc::new(load(&[layer], self.engine.loaded.language.clone())?);
-        Ok(Pipeline::on(Engine { loaded, ..self.engine.clone() }))
+        Ok(self.on(Engine { loaded, ..self.engine.clone() }))
     }
 
     /// Gives a pipeline that has no clones yet the draws and the source lines of the same steps in `original`.

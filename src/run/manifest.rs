@@ -1,5 +1,8 @@
 //! `manifest.json`.
 
+use crate::array::secrets::without_secrets;
+use crate::store::interface::{Extent, Part};
+use crate::store::url::{Resolve, shown_name};
 use crate::array::Fault;
 use crate::config::diagnostic::ConfigError;
 use crate::config::yaml;
@@ -18,6 +21,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+const HASHED_AT_ONCE: usize = 256;
 
 pub const NAME: &str = "manifest.json";
 pub const VERSION: u32 = 2;
@@ -78,7 +83,7 @@ pub struct Manifest {
     pub seed: u64,
     pub settings: Settings,
     pub config: String,
-    /// As it was given. `None` for the built-in scenes.
+    /// As it was given, but for a URL's password and query. `None` for the built-in scenes.
     pub input: Option<String>,
     pub samples: usize,
     pub classes: Vec<String>,
@@ -100,6 +105,22 @@ pub fn hash_file(store: &Stores, path: &Path) -> Option<String> {
     }
 }
 
+fn input_records(dataset: &Dataset) -> Result<Vec<FileRecord>, Fault> {
+    let store = dataset.store();
+    let record = |file: &PathBuf| FileRecord {
+        sha256: hash_file(store, &dataset.root.resolve(file)),
+        name: shown_name(&dataset.root, &file.to_string_lossy()),
+    };
+    let mut records = Vec::new();
+    for files in dataset.files().chunks(HASHED_AT_ONCE) {
+        // A large file is read in order, and needs no place in memory.
+        let starts = files.iter().map(|file| Extent { file: dataset.root.resolve(file), part: Part::Start });
+        let hash_all = || store.fetch(starts).map(|_fetched| dataset.pipeline.threads().map(files.iter(), record));
+        records.extend(store.guard(hash_all)?);
+    }
+    Ok(records)
+}
+
 /// The first input that two lists disagree on, and how.
 pub fn first_difference(recorded: &[FileRecord], now: &[FileRecord]) -> Option<String> {
     let at = (0..recorded.len().max(now.len())).find(|&i| recorded.get(i) != now.get(i))?;
@@ -113,12 +134,13 @@ pub fn first_difference(recorded: &[FileRecord], now: &[FileRecord]) -> Option<S
 
 impl Manifest {
     /// That of a run with no batch yet. It reads every input once, to hash it.
-    pub fn new(pipeline: &Pipeline, dataset: &Dataset, input: Option<&Path>, settings: Settings) -> Manifest {
-        let record = |file: PathBuf| FileRecord {
-            sha256: hash_file(&pipeline.settings().store, &dataset.root.join(&file)),
-            name: file.display().to_string(),
-        };
-        Manifest {
+    pub fn new(
+        pipeline: &Pipeline,
+        dataset: &Dataset,
+        input: Option<&Path>,
+        settings: Settings,
+    ) -> Result<Manifest, DataError> {
+        Ok(Manifest {
             format: "augspec run".to_string(),
             version: VERSION,
             augspec: RELEASE.to_string(),
@@ -126,14 +148,14 @@ impl Manifest {
             fingerprint: pipeline.fingerprint(),
             seed: pipeline.config().seed,
             settings,
-            config: pipeline.to_yaml(),
-            input: input.map(|path| path.display().to_string()),
+            config: without_secrets(&pipeline.to_yaml()).into_owned(),
+            input: input.map(|path| without_secrets(&path.to_string_lossy()).into_owned()),
             samples: dataset.len(),
             classes: dataset.classes().to_vec(),
-            inputs: pipeline.threads().map(dataset.files().into_iter(), record),
+            inputs: input_records(dataset)?,
             skipped: Vec::new(),
             batches: Vec::new(),
-        }
+        })
     }
 
     /// `None` if the folder has no manifest of ours.

@@ -3,6 +3,7 @@
 use super::manifest::{Manifest, RELEASE, first_difference};
 use super::serialise::hash_batch;
 use super::writer::{is_intact, open_loader};
+use crate::store::url::is_url;
 use crate::array::Fault;
 use crate::engine::DataError;
 use crate::pipeline::{Builder, Error};
@@ -30,14 +31,14 @@ pub fn verify(
     }
     let store = &pipeline.settings().store;
     let input = input.or(recorded.input.as_deref().map(Path::new));
-    if let Some(input) = input.filter(|input| !store.exists(input) && !is_pattern(store, input)) {
+    if let Some(input) = input.filter(|input| !is_url(input) && !store.exists(input) && !is_pattern(store, input)) {
         return differs(format!(
             "the input `{}` is not there; give its place, as in `augspec verify DIR INPUT`",
             input.display()
         ));
     }
     let mut loader = open_loader(&pipeline, input, recorded.settings)?;
-    let now = Manifest::new(&pipeline, &loader.maker.dataset, input, recorded.settings);
+    let now = Manifest::new(&pipeline, &loader.maker.dataset, input, recorded.settings)?;
     if let Some(difference) = first_difference(&recorded.inputs, &now.inputs) {
         return differs(difference);
     }

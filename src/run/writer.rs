@@ -5,7 +5,7 @@ use super::manifest::{BatchRecord, FileRecord, Manifest, Settings, Skipped, hash
 use super::serialise::{BatchFiles, files, hash_batch, trace_lines, write_npz};
 use crate::array::Fault;
 use crate::config::OnError;
-use crate::destination::{check_folder, lies_in};
+use crate::destination::{check_folder, check_local, lies_in};
 use crate::engine::DataError;
 use crate::loader::maker::{BatchMaker, Delivery};
 use crate::loader::schedule::Position;
@@ -59,6 +59,7 @@ impl Run {
         settings: Settings,
         existing: Existing,
     ) -> Result<Run, DataError> {
+        check_local(output)?;
         let mut loader = open_loader(pipeline, input, settings)?;
         let existed = output.exists();
         let folder = Folder::lock(output)?;
@@ -80,7 +81,7 @@ impl Run {
             folder.cut_journal(0)?;
             loader = open_loader(pipeline, input, settings)?;
         }
-        let manifest = Manifest::new(pipeline, &loader.maker.dataset, input, settings);
+        let manifest = Manifest::new(pipeline, &loader.maker.dataset, input, settings)?;
         let mut run =
             Run { loader, folder, manifest, reported: HashSet::new(), existed, replaced, waiting: Vec::new() };
         match earlier {

@@ -208,7 +208,7 @@ pub fn statistics(mut loader: Loader, mut progress: impl FnMut(usize)) -> Result
         return whole;
     }
     // A picture that is too large to hold is measured tile by tile.
-    let mut tiles = Dataset::over(&pipeline, dataset.source.clone(), &dataset.root, true)?;
+    let mut tiles = Dataset::over(&dataset.pipeline, dataset.source.clone(), &dataset.root, true)?;
     let Ok(()) = tiles.tile(TILE) else { return whole };
     let found = tally(&mut loader.over(tiles)?, &mut |_| {})?;
     Ok(Statistics { samples: dataset.pictures().saturating_sub(found.skipped.len()), ..found })

@@ -160,7 +160,7 @@ fn trespassers(modules: &BTreeMap<Module, String>) -> Vec<String> {
     let questions = "metadata|symlink_metadata|exists|try_exists|is_dir|is_file|read_dir|read_link|canonicalize";
     let touches =
         Regex::new(&format!(r"\bfs::|\bstd::fs\b|\bglob(_with)?\(|\.({questions})\(\)|Path::({questions})\b")).unwrap();
-    let allowed = || NO_DATA.iter().map(|(module, _)| *module).chain(["store::local"]);
+    let allowed = || NO_DATA.iter().map(|(module, _)| *module).chain(["store::local", "store::remote::disk_cache"]);
     // A tar's member has a kind too.
     let touching = modules.iter().filter(|(_, code)| touches.is_match(&code.replace("kind.is_file()", "")));
     let names = touching.map(|(module, _)| module.join("::"));

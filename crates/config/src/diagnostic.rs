@@ -1,5 +1,6 @@
 //! Errors and warnings about a config, with their places.
 
+use crate::array::secrets::without_secrets;
 use crate::array::printable;
 use crate::graph::Problem;
 use crate::graph::problem::Edit;
@@ -63,7 +64,7 @@ impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line;
         let column = self.column;
-        let [file, message, fix] = [&self.file, &self.message, &self.fix].map(|text| printable(text));
+        let [file, message, fix] = [&self.file, &self.message, &self.fix].map(|text| printable(&without_secrets(text)));
         let severity = if self.severity == Severity::Error { "error" } else { "warning" };
         writeln!(out, "{file}:{line}:{column}: {severity}: {message}")?;
         let gutter = " ".repeat(line.to_string().len());
@@ -209,6 +210,8 @@ impl Report {
 
     fn excerpt(&self, span: Span) -> Option<Excerpt> {
         let line = self.texts[span.file].1.lines().nth(span.line)?;
+        // With a secret hidden, its columns would be wrong.
+        (without_secrets(line) == line).then_some(())?;
         let skip = if line.chars().count() > EXCERPT_WIDTH { span.column.saturating_sub(EXCERPT_WIDTH / 2) } else { 0 };
         let text: String =
             line.chars().skip(skip).take(EXCERPT_WIDTH).map(|c| if c.is_control() { ' ' } else { c }).collect();

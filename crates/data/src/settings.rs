@@ -2,10 +2,11 @@
 
 use crate::array::Pool;
 use crate::config::{Data, Input};
-use crate::engine::{Engine, Notices, Threads};
+use crate::engine::{Engine, Notices, Threads, interrupt};
 use crate::graph::Types;
 use crate::kernels::simd::Isa;
-use crate::store::Stores;
+use crate::store::hosts::Hosts;
+use crate::store::{Options, OwnStores, Stores};
 use indexmap::IndexMap;
 use std::sync::Arc;
 
@@ -27,14 +28,22 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn of(engine: &Engine) -> Settings {
+    pub fn of(engine: &Engine, own: OwnStores) -> Settings {
+        let data = &engine.loaded.config.data;
+        let store = Stores::new(Options {
+            requests: data.requests,
+            disk_cache: data.disk_cache.as_ref().map(|cache| (cache.path.clone().into(), cache.bytes())),
+            hosts: Hosts(data.hosts.clone().unwrap_or_default()),
+            own,
+            poll: interrupt::poll,
+        });
         let graph = &engine.loaded.phase(0).graph;
         Settings {
-            data: Arc::new(engine.loaded.config.data.clone()),
+            data: Arc::new(data.clone()),
             inputs: Arc::new(graph.inputs.clone()),
             declared: Arc::new(engine.loaded.config.inputs.clone()),
             label_is_optional: graph.label_is_optional,
-            store: Stores::default(),
+            store,
             notices: engine.notices.clone(),
             threads: engine.threads.clone(),
             pool: engine.pool.clone(),

@@ -1,5 +1,6 @@
 //! What can go wrong once a config has loaded.
 
+use crate::array::secrets::without_secrets;
 use crate::array::{DataErrorKind, Fault, printable};
 use std::sync::Arc;
 
@@ -62,6 +63,6 @@ impl DataError {
 
 impl From<Fault> for DataError {
     fn from(Fault { kind, message }: Fault) -> DataError {
-        DataError { kind, sample: None, message: printable(&message), culprit: None, cause: None }
+        DataError { kind, sample: None, message: printable(&without_secrets(&message)), culprit: None, cause: None }
     }
 }

@@ -4,6 +4,7 @@ use crate::array::{DataErrorKind, Fault};
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -32,9 +33,18 @@ pub(crate) fn cancel_flag() -> Option<Arc<AtomicBool>> {
 /// While `work` runs, this thread asks `should_stop` now and then. The other threads stop with it.
 pub fn interruptible<T>(should_stop: fn() -> bool, work: impl FnOnce() -> T) -> T {
     let outer = WATCH.replace(Some(Watch { should_stop, asked_at: Instant::now() }));
+    let outer_flag = CANCELLED.replace(Some(cancel_flag().unwrap_or_default()));
     let result = work();
+    CANCELLED.set(outer_flag);
     WATCH.set(outer);
     result
+}
+
+/// Returns once every sender is gone. Helpers may wait long for a server, and only this thread can tell them to stop.
+pub(crate) fn watch_over(helpers: Receiver<()>) {
+    while WATCH.get().is_some() && helpers.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+        _ = poll();
+    }
 }
 
 /// Call it between samples and between passes.
@@ -45,6 +55,7 @@ pub fn poll() -> Result<(), Fault> {
     }
     let Some(watch) = WATCH.get().filter(|watch| watch.asked_at.elapsed() > PATIENCE) else { return Ok(()) };
     if (watch.should_stop)() {
+        cancel_flag().inspect(|flag| flag.store(true, Ordering::Relaxed));
         return stopped();
     }
     WATCH.set(Some(Watch { asked_at: Instant::now(), ..watch }));

@@ -1,5 +1,6 @@
 //! Warnings about data, which wait for the caller to show them.
 
+use crate::array::secrets::without_secrets;
 use crate::array::printable;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,7 +24,7 @@ impl Notices {
     pub fn post(&self, cause: &str, message: impl FnOnce() -> String) {
         let mut board = self.board.lock().unwrap_or_else(PoisonError::into_inner);
         if board.causes.insert(cause.to_string()) {
-            board.waiting.push(printable(&message()));
+            board.waiting.push(printable(&without_secrets(&message())));
             self.has_news.store(true, Ordering::Release);
         }
     }

@@ -4,7 +4,7 @@ use super::interrupt;
 use super::timing;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, mpsc};
 
 /// The most threads that anyone can use; more would only exhaust the process.
 const MOST_THREADS: usize = 1024;
@@ -102,17 +102,25 @@ impl Threads {
         let drain = || std::iter::from_fn(next).for_each(|(item, slot)| *slot = Some(work(item)));
         let cancel_flag = interrupt::cancel_flag();
         let helpers = timing::Helpers::of_this_thread();
+        let help = || {
+            interrupt::cancel_by(cancel_flag.clone());
+            helpers.help(drain);
+        };
         let waiting = pool.in_place_scope(|scope| {
-            for _ in 0..others {
-                scope.spawn(|_| {
-                    interrupt::cancel_by(cancel_flag.clone());
-                    helpers.help(drain);
+            let (at_work, helpers_at_work) = mpsc::channel();
+            let help = &help;
+            for at_work in std::iter::repeat_n(at_work, others) {
+                scope.spawn(move |_| {
+                    help();
+                    drop(at_work);
                 });
             }
             if !caller_waits {
                 drain();
             }
-            helpers.wait()
+            let waiting = helpers.wait();
+            interrupt::watch_over(helpers_at_work);
+            waiting
         });
         drop(waiting);
         results.into_iter().flatten().collect()

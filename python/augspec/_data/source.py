@@ -29,7 +29,8 @@ def probe(cell: Any) -> bytes:
     if isinstance(cell, bytes):
         return b"%d" % len(cell) + _pieces(memoryview(cell))
     if isinstance(cell, str):
-        # Moving the files does not change them.
+        # Moving the files does not change them, nor does signing their URLs again.
+        cell = cell.partition("?")[0] if cell.startswith(("http://", "https://")) else cell
         return os.fsencode(f"{os.path.basename(cell)} {os.path.isfile(cell) and os.path.getsize(cell)}")
     return repr([str(name) for name in cell or ()]).encode()
 

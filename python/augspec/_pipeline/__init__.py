@@ -17,6 +17,7 @@ from .. import _native
 from .._data import Input, as_input
 from .._data.source import Source
 from .._errors import ConfigError, ConfigWarning, DataError, DataWarning
+from .._filesystems import for_pickle
 from .._steps import Step, checked_steps
 from .._steps.metadata import pack
 from .._values import config_text, convert_input, count, optional_count, per_sample
@@ -25,7 +26,7 @@ from .placement import nested
 
 Path = str | os.PathLike[str]
 Overrides = Mapping[str, Any] | Sequence[str]
-PICKLE_VERSION = 3
+PICKLE_VERSION = 4
 ONE_LINE_OF_YAML = re.compile(r"\s*(\{.*:|[^/\\:]+:\s)")
 
 
@@ -64,7 +65,8 @@ class Pipeline:
 
     __module__ = "augspec"
 
-    def __init__(self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = ()) -> None:
+    def __init__(self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = (), filesystem: Any = None) -> None:
+        self._filesystem = filesystem
         self._native = native
         self._steps = steps
         self._threads = threads
@@ -124,6 +126,7 @@ class Pipeline:
         world_size: int | None = None,
         prefetch: int | None = None,
         restart: bool | None = None,
+        filesystem: Any = None,
     ) -> Loader:
         """Reads a folder, an image, a .npy, an .npz, a table or shards, as the config's `data` section says.
 
@@ -131,13 +134,16 @@ class Pipeline:
         paths, bytes, PIL images or class names), or a dataset with `__len__` and `__getitem__`, whose items are dicts,
         or tuples in the order of `inputs`.
 
+        A path may be a URL, or lie in `filesystem`, which is one of fsspec's.
+
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
         `prefetch` batches are made ahead, unless the pipeline has one thread or calls another library's transform.
         Left unsaid, that is enough to keep all threads at work.
         After a `break`, the next `for` begins the next epoch, or with `restart=False` goes on where that one stopped.
         """
+        pipeline = self if filesystem is None else load(self, filesystem=filesystem)
         return Loader(
-            self, input, batch_size=batch_size, rank=rank, world_size=world_size, prefetch=prefetch, restart=restart
+            pipeline, input, batch_size=batch_size, rank=rank, world_size=world_size, prefetch=prefetch, restart=restart
         )
 
     def statistics(
@@ -209,7 +215,9 @@ class Pipeline:
         return self._native.graph()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (PICKLE_VERSION, self.to_yaml(), self._threads, self._steps)
+        stored = for_pickle(self.to_yaml()), self._threads, self._steps
+        # Earlier releases can open one that has no file system.
+        return _unpickle, (3, *stored) if self._filesystem is None else (PICKLE_VERSION, *stored, self._filesystem)
 
     def _one(self, epoch: Any, index: Any, fields: dict[str, Any]) -> Any:
         if epoch is None and index is None:
@@ -222,19 +230,19 @@ Layer = Path | Mapping[str, Any] | Pipeline
 
 
 def _compile(
-    layers: Sequence[tuple[str, Path]], changes: Sequence[tuple[str, str]], threads: int | None, steps: list[Step]
+    layers: Sequence[tuple[str, Path]], changes: Sequence[tuple[str, str]], threads: int | None, steps: list[Step], filesystem: Any
 ) -> _native.Pipeline:
     # The garbage collector cannot see into Rust, so only the `Pipeline` owns the steps.
-    return _native.Pipeline(layers, changes, threads, [weakref.proxy(step) for step in steps])
+    return _native.Pipeline(layers, changes, threads, [weakref.proxy(step) for step in steps], filesystem)
 
 
 # Stored pickles name this function and its module.
 def _unpickle(version: int, *stored: Any) -> Pipeline:
     if version > PICKLE_VERSION:
         raise ConfigError(f"this pipeline was pickled in format {version}, by a later release; upgrade augspec")
-    text, threads, steps = (*stored, []) if version == 1 else stored
+    text, threads, steps, filesystem = (*stored, [], None) if version == 1 else (*stored, None)[:4]
     layers = _native.upgrade_layers(text) if version < 3 else [text]
-    return Pipeline(_compile([("text", layer) for layer in layers], [], threads, steps), threads, steps)
+    return Pipeline(_compile([("text", layer) for layer in layers], [], threads, steps, filesystem), threads, steps, filesystem)
 
 
 def _is_yaml(text: str) -> bool:
@@ -273,13 +281,15 @@ def load(
     overrides: Overrides | None = None,
     threads: int | None = None,
     steps: Iterable[Step] = (),
+    *,
+    filesystem: Any = None,
 ) -> Pipeline:
     """Checks and compiles a config: a path, a dict, YAML text, a pipeline, or a list of those, layered in order.
 
     `overrides` changes single values, as in `{"steps.crop.size": 192}` or `["steps.crop.size=192"]`. `threads`
     defaults to all cores, divided among the ranks on this machine. `steps` are your own, made with `augspec.step`.
-    A pipeline brings its own steps and threads, unless you give others. Raises `ConfigError`; warnings are
-    `ConfigWarning`s.
+    `filesystem` is one of fsspec's, in which the inputs lie. A pipeline brings its own steps, threads and file system,
+    unless you give others. Raises `ConfigError`; warnings are `ConfigWarning`s.
     """
     layers: Sequence[Any] = config if isinstance(config, (list, tuple)) else [config]
     if threads is not None and threads < 1:
@@ -289,7 +299,8 @@ def load(
     for earlier in (layer for layer in reversed(layers) if isinstance(layer, Pipeline)):
         steps += [one for one in earlier._steps if all(one._name != other._name for other in steps)]
         threads = threads or earlier._threads
-    native = _compile([_layer(layer) for layer in layers], changes, threads, steps)
+        filesystem = earlier._filesystem if filesystem is None else filesystem
+    native = _compile([_layer(layer) for layer in layers], changes, threads, steps, filesystem)
     for warning in native.warnings():
         warnings.warn(warning, ConfigWarning, stacklevel=2)
-    return Pipeline(native, threads, steps)
+    return Pipeline(native, threads, steps, filesystem)

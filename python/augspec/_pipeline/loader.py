@@ -11,6 +11,7 @@ from .._data import Input, as_input
 from .._data.items import Items
 from .._data.source import Source
 from .._errors import DataError, DataWarning
+from .._filesystems import for_pickle
 from .._native import Loader as NativeLoader
 from .._native import count_open_loaders
 from .._ranks import Ranks
@@ -204,7 +205,8 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         place = self._opened.position()
-        return {"pipeline": self.pipeline, "input": self._input, "options": self._options, "position": place}
+        input = for_pickle(self._input) if isinstance(self._input, str) else self._input
+        return {"pipeline": self.pipeline, "input": input, "options": self._options, "position": place}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """It opens its input again, and takes the rank of its new process."""

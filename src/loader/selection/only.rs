@@ -1,5 +1,6 @@
 //! `only`: the samples that a text file lists.
 
+use crate::store::url::{Resolve, absolute};
 use crate::array::Fault;
 use crate::config::{Missing, OnError};
 use crate::decode::encoded::read_file;
@@ -13,8 +14,8 @@ use std::path::{Path, PathBuf};
 /// The list's path from `root`. It is looked for there, and then in the working folder.
 pub fn locate(pipeline: &Pipeline, root: &Path, only: &str) -> PathBuf {
     let store = &pipeline.settings().store;
-    match !store.exists(&root.join(only)) && store.exists(only.as_ref()) {
-        true => std::path::absolute(only).unwrap_or(only.into()),
+    match !store.exists(&root.resolve(only)) && store.exists(only.as_ref()) {
+        true => absolute(only).unwrap_or(only.into()),
         false => only.into(),
     }
 }
@@ -48,11 +49,11 @@ pub fn listed_samples(
     root: &Path,
     list: &Path,
 ) -> Result<Vec<usize>, DataError> {
-    let path = root.join(list);
+    let path = root.resolve(list);
     let bytes = read_file(&pipeline.settings().store, &path)
         .map_err(|fault| DataError::at(&path, fault.within("`data.only`")))?;
     let text = encoding_rs::UTF_8.decode(&bytes).0.replace('\\', "/");
-    let folder = std::path::absolute(root).unwrap_or_default().to_string_lossy().replace('\\', "/");
+    let folder = absolute(root).unwrap_or_default().to_string_lossy().replace('\\', "/");
     let folder = format!("{}/", folder.trim_end_matches('/'));
     // A line may lead to the input folder from the root, or from the working folder.
     let from_here =

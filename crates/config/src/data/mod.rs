@@ -1,6 +1,7 @@
 //! The `data` section.
 
 mod checks;
+mod remote;
 mod sampling;
 mod selection;
 mod source;
@@ -8,6 +9,7 @@ mod source;
 use crate::graph::limits::parse_bytes;
 use crate::graph::{FieldType, Kind, LABEL, Types};
 use indexmap::IndexMap;
+pub use remote::DiskCache;
 pub use sampling::{Metadata, RepeatOptions, Repeats, Windows};
 use schemars::JsonSchema;
 pub use selection::{Bounds, Condition, Grouping, Scalar, Split, SplitBy, SplitByOptions, SplitOptions};
@@ -23,7 +25,7 @@ const CROWD: &str = " crowd";
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Data {
-    /// Where the samples lie, from this file's folder. A caller's argument wins.
+    /// Where the samples lie: a URL, or a path from this file's folder. A caller's argument wins.
     #[schemars(length(min = 1))]
     pub input: Option<String>,
     /// For each field, its folder under the input folder, its column in a table, or its extension in a tar. Files in
@@ -92,6 +94,15 @@ pub struct Data {
     /// What an integer in a table or a shard is, where `classes` lists the numbers from 0 in another order.
     #[serde(rename = "integer labels")]
     pub integer_labels: IntegerLabels,
+    /// The most requests for remote data that are in flight, in each process. Default: 128.
+    #[schemars(range(min = 1, max = 1024))]
+    pub requests: Option<usize>,
+    /// Keep remote data on a local disk, as in `{path: /scratch/augspec, size: 200 GiB}`.
+    #[serde(rename = "disk cache")]
+    pub disk_cache: Option<DiskCache>,
+    /// Where a table's cells and a server's redirects may point, beyond the input's own store: hosts such as
+    /// `images.example.org` or `*.example.org`, and buckets such as `s3://photos`.
+    pub hosts: Option<Vec<String>>,
 }
 
 /// Where labels come from.

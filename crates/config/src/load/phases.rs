@@ -1,6 +1,7 @@
 //! From a layered config to a graph for each stretch of epochs in which its variables stay the same.
 
 use super::language::Language;
+use crate::array::secrets::scheme_of;
 use crate::diagnostic::Report;
 use crate::graph::{Extent, FieldType, Graph, KeyPath, Kind, Problem, Types, limits};
 use crate::model::Config;
@@ -80,7 +81,7 @@ impl Phases<'_> {
         else {
             return;
         };
-        if let Some(folder) = self.folders.get(&span.file).filter(|_| !path.is_empty()) {
+        if let Some(folder) = self.folders.get(&span.file).filter(|_| !path.is_empty() && scheme_of(path).is_none()) {
             *path =
                 std::path::absolute(folder.join(&path)).unwrap_or(PathBuf::from(&path)).to_string_lossy().into_owned();
         }

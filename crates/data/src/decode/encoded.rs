@@ -7,7 +7,7 @@ use crate::engine::timing::{Part, Timer};
 use crate::graph::limits;
 use crate::store::Stores;
 use crate::store::file::{ReadAt, unreadable};
-use crate::store::interface::Stamp;
+use crate::store::interface::{Extent, Stamp};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,8 @@ use std::path::{Path, PathBuf};
 pub const SIGNATURE: usize = 16;
 /// Up to this size, one read of everything costs less than several of parts.
 const SMALL_FILE: u64 = 256 << 10;
+/// So many small files are fetched together.
+const AT_ONCE: usize = 512;
 
 pub enum Encoded<'a> {
     Bytes(Cow<'a, [u8]>),
@@ -69,6 +71,18 @@ fn read_stamped(store: &Stores, path: &Path, stamp: Stamp) -> Result<Vec<u8>, Fa
 
 pub fn read_file(store: &Stores, path: &Path) -> Result<Vec<u8>, Fault> {
     read_stamped(store, path, store.stamp(path)?)
+}
+
+/// Remote ones are fetched many at a time.
+pub fn read_each(
+    store: &Stores,
+    mut paths: impl Iterator<Item = PathBuf>,
+) -> impl Iterator<Item = Result<Vec<u8>, Fault>> {
+    let groups = std::iter::from_fn(move || Some(paths.by_ref().take(AT_ONCE).collect::<Vec<_>>()));
+    groups.take_while(|group| !group.is_empty()).flat_map(move |group| {
+        let fetched = store.fetch(group.iter().cloned().map(Extent::whole));
+        group.into_iter().map(move |path| fetched.as_ref().map_err(Fault::clone).and_then(|_| read_file(store, &path)))
+    })
 }
 
 pub fn text_of(file: &[u8]) -> Result<String, Fault> {

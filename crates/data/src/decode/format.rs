@@ -5,7 +5,9 @@ use super::encoded::SIGNATURE;
 use super::{floats, jpeg, npy, png, pnm, tiff, web};
 use crate::array::Fault;
 use crate::store::Stores;
-use std::path::Path;
+use crate::store::interface::{Extent, Part};
+use crate::store::url::bare;
+use std::path::{Path, PathBuf};
 
 static DECODERS: &[Decoder] =
     &[jpeg::JPEG, png::PNG, tiff::TIFF, web::WEBP, web::BMP, web::GIF, pnm::PNM, floats::PFM, floats::FLO, npy::NPY];
@@ -70,6 +72,13 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 fn named(name: &Path) -> Option<&'static Decoder> {
     let extension = name.extension()?;
     DECODERS.iter().find(|decoder| decoder.extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+/// What opening a file of this name is likely to read.
+pub fn first_read(file: PathBuf) -> Extent {
+    let text = file.to_string_lossy();
+    let is_read_in_parts = named(Path::new(&*bare(&text))).is_some_and(|decoder| decoder.reads_parts);
+    Extent { part: if is_read_in_parts { Part::Start } else { Part::Whole }, file }
 }
 
 pub fn has_picture_name(name: &Path) -> bool {

@@ -3,9 +3,11 @@
 use crate::array::Fault;
 use crate::engine::timing::{Part, Timer};
 use crate::graph::limits;
+use crate::store::Lease;
 use crate::store::file::{OpenFile, ReadAt, Stream};
 use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
+use std::ops::Range;
 
 const BUFFER: u64 = 64 << 10;
 
@@ -38,6 +40,12 @@ impl Reader<'_> {
             Reader::Memory(bytes) => bytes.len() as u64,
             Reader::File(file) => file.len(),
         }
+    }
+
+    /// For the reads that follow.
+    pub fn fetch(&self, ranges: impl Iterator<Item = Range<u64>>) -> Result<Lease, Fault> {
+        let _timer = Timer::start(Part::Fetch);
+        if let Reader::File(file) = self { file.fetch(ranges) } else { Ok(Lease::default()) }
     }
 
     pub fn check(&self, offset: u64, len: u64) -> Result<(), Fault> {

@@ -118,6 +118,8 @@ impl Listing {
         let files_before = self.files.len();
         let mut has_runs = false;
         let entries = store.list(folder).map_err(unreadable)?;
+        let folders = entries.iter().filter(|(_, is_folder)| *is_folder);
+        folders.for_each(|(name, _)| store.list_ahead(&folder.join(name)));
         for (name, is_folder) in entries {
             if LEFT_BY_TOOLS.iter().any(|other| name == *other) {
                 self.passed_over.extend((ancestors.len() == 1 && name != LEFT_BY_TOOLS[0]).then_some(name));

@@ -12,6 +12,8 @@ pub mod own;
 pub mod pictures;
 mod tables;
 
+use crate::decode::format::first_read;
+use crate::store::interface::Extent;
 use crate::engine::{DataError, Sample};
 use crate::settings::Settings;
 use sha2::Sha256;
@@ -55,6 +57,10 @@ pub trait SampleSource: Send + Sync {
     /// The files that hold this sample and no other, to be fetched ahead from cold storage.
     fn own_files(&self, _number: usize) -> Vec<PathBuf> {
         Vec::new()
+    }
+    /// What reading these samples takes from a remote store.
+    fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
+        numbers.iter().flat_map(|&number| self.own_files(number)).map(first_read).collect()
     }
     /// A cheap digest of the contents, beyond the files' names and sizes. Saved states of every format depend on it.
     fn probe(&self, _hash: &mut Sha256) {}

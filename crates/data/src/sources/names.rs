@@ -1,6 +1,7 @@
 //! Samples' names, which are the same however the samples are listed.
 
-use rustc_hash::FxHashMap;
+use crate::store::url::{Resolve, bare};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Pictures are compared for at most this many of the names that come twice.
 const COMPARED: usize = 32;
@@ -20,8 +21,11 @@ fn parts(path: &str) -> Vec<&str> {
 /// Each path from the deepest folder that holds them all. Relative ones start at the working folder.
 pub fn below_shared_folder(paths: &[String]) -> Vec<Vec<u8>> {
     let here = std::env::current_dir().unwrap_or_default();
-    let whole = |path: &String| parts(&here.join(path).to_string_lossy()).join("/").into_bytes();
-    without_shared_folders(paths.iter().map(whole).collect())
+    let whole = |path: &str| parts(&here.resolve(path).to_string_lossy()).join("/").into_bytes();
+    // A query that only signs a URL changes with each signing. Another may be what tells the pictures apart.
+    let signed = || paths.iter().filter(|path| bare(path) != **path);
+    let only_sign = signed().map(|path| bare(path)).collect::<FxHashSet<_>>().len() == FxHashSet::from_iter(signed()).len();
+    without_shared_folders(paths.iter().map(|path| if only_sign { whole(&bare(path)) } else { whole(path) }).collect())
 }
 
 /// Takes off the folders that all the paths start with.

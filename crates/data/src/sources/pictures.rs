@@ -11,7 +11,8 @@ use crate::decode::format::is_picture;
 use crate::decode::index::ContentHash;
 use crate::engine::DataError;
 use crate::settings::Settings;
-use crate::store::Stores;
+use crate::store::interface::Extent;
+use crate::store::{Lease, Stores};
 use std::path::{Path, PathBuf};
 
 struct PictureTable {
@@ -62,6 +63,23 @@ impl Pictures {
         let cell = number - part.first;
         let width = part.columns.len();
         (part, cell / width, &part.columns[cell % width])
+    }
+
+    /// If they are remote, fetches them for the reads that follow.
+    pub fn fetch(&self, numbers: std::ops::Range<usize>) -> Result<Lease, Fault> {
+        let extents = |number: usize| {
+            if let Some(file) = self.files.get(number) {
+                return vec![Extent::whole(file.clone())];
+            }
+            let (PictureTable { path, table, .. }, row, column) = self.locate(number);
+            if !self.store.is_remote(path) {
+                return Vec::new();
+            }
+            let named = table.path(row, column).and_then(|name| self.store.named_in_cell(path.parent()?, &name).ok());
+            let stored = table.ranges(row, column).into_iter().map(|range| Extent::range(path, range));
+            stored.chain(named.map(Extent::whole)).collect()
+        };
+        self.store.fetch(numbers.flat_map(extents))
     }
 
     /// `None` for an empty cell.

@@ -1,9 +1,11 @@
 //! A file that is read at offsets, by any thread or forked process, and must not change meanwhile.
 
-use super::interface::{Handle, Stamp};
+use super::interface::{Extent, Handle, Stamp};
+use super::remote::{Lease, Remote};
 use crate::array::Fault;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
+use std::path::PathBuf;
 
 pub fn unreadable(error: io::Error) -> Fault {
     Fault::of_io(&error, "restore it, or correct the path").within("it cannot be read")
@@ -27,9 +29,17 @@ pub struct OpenFile {
     pub(super) handle: Box<dyn Handle>,
     /// What it must stay equal to.
     pub stamp: Stamp,
+    pub(super) remote: Option<(Remote, PathBuf)>,
 }
 
 impl OpenFile {
+    /// If the file is remote, fetches these ranges all at once, for the reads that follow.
+    pub fn fetch(&self, ranges: impl Iterator<Item = Range<u64>>) -> Result<Lease, Fault> {
+        let Some((remote, path)) = &self.remote else { return Ok(Lease::default()) };
+        let lease = remote.fetch(vec![ranges.map(|range| Extent::range(path, range)).collect()], true).remove(0);
+        lease.wait().map(|()| lease)
+    }
+
     pub fn read_ranges(&self, ranges: &mut [(u64, &mut [u8])]) -> Result<(), Fault> {
         self.handle.read_ranges(ranges).map_err(unreadable)
     }

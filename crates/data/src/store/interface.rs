@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// It differs once the file has changed.
@@ -20,10 +21,33 @@ pub enum Stat {
     Other,
 }
 
-/// Any thread or forked process may call it, so it must never wait on a lock.
-pub trait Store: Send + Sync {
-    /// Whether the path lies in this store.
-    fn serves(&self, path: &Path) -> bool;
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Part {
+    Whole,
+    /// What it takes to learn which other parts are needed.
+    Start,
+    Range(Range<u64>),
+}
+
+/// Bytes that will be read.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Extent {
+    pub file: PathBuf,
+    pub part: Part,
+}
+
+impl Extent {
+    pub fn whole(file: PathBuf) -> Extent {
+        Extent { file, part: Part::Whole }
+    }
+
+    pub fn range(file: &Path, range: Range<u64>) -> Extent {
+        Extent { file: file.into(), part: Part::Range(range) }
+    }
+}
+
+/// Any thread or forked process may call it, so it must never wait on a lock that a fork has copied.
+pub trait FileSystem: Send + Sync {
     fn stat(&self, path: &Path) -> io::Result<Stat>;
     /// The names in a folder, in any order, each with whether it is a folder.
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, bool)>>;

@@ -1,33 +1,127 @@
 //! Where data lies. Nothing else lists or opens it.
 
 pub mod file;
+pub mod hosts;
 pub mod interface;
 mod local;
 pub mod pattern;
+mod remote;
+pub mod url;
 
 use crate::array::Fault;
+use crate::array::secrets::HIDDEN;
 use file::{OpenFile, unreadable};
-use interface::{Stamp, Stat, Store};
+use hosts::Hosts;
+use interface::{Extent, FileSystem, Stamp, Stat};
+use local::Local;
+pub use remote::Lease;
+use remote::Remote;
+use remote::client::Client;
+pub use remote::client::{Options, OwnStores};
+pub use remote::service::{Listed, ObjectInfo, Store};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use url::{Resolve, Url, is_url, text_of};
 
-/// Takes each path to its store. Clones are cheap.
+/// Takes each path or URL to its store. Clones are cheap, and share what they know.
 #[derive(Clone)]
-pub struct Stores(Arc<[Box<dyn Store>]>);
+pub struct Stores {
+    local: Local,
+    remote: Remote,
+}
 
 impl Default for Stores {
-    /// Every store. A path belongs to the last that serves it.
     fn default() -> Stores {
-        let stores: Vec<Box<dyn Store>> = vec![Box::<local::Local>::default()];
-        Stores(stores.into())
+        Stores::new(Options::default())
     }
 }
 
 impl Stores {
-    pub fn of(&self, path: &Path) -> &dyn Store {
-        self.0.iter().rfind(|store| store.serves(path)).unwrap_or(&self.0[0]).as_ref()
+    pub fn new(options: Options) -> Stores {
+        Stores { local: Local::default(), remote: Remote::new(Arc::new(Client::new(options)), String::new()) }
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.remote.client().options
+    }
+
+    /// Stores that know nothing yet, and the input as they call it. They alone keep its password and its query.
+    pub fn for_input(&self, input: &Path) -> Result<(Stores, PathBuf), Fault> {
+        let implied = self.options().own.implied_scheme.as_ref().filter(|_| !is_url(input) && input != Path::new(""));
+        let text = implied.map_or(text_of(input), |scheme| format!("{scheme}://{}", text_of(input)).into());
+        let url = Url::parse(&text);
+        if url.is_some_and(|url| url.query == Some(HIDDEN) || url.user == Some(HIDDEN)) {
+            return Err(Fault::usage("its password or query was left out when it was saved; give the whole URL again"));
+        }
+        let input = url.map_or(input.into(), |url| url.bare().to_string().into());
+        let remote = Remote::new(self.remote.client().clone(), text.into_owned());
+        Ok((Stores { local: self.local.clone(), remote }, input))
+    }
+
+    pub fn is_remote(&self, path: &Path) -> bool {
+        self.remote.url(path).is_some()
+    }
+
+    pub fn of(&self, path: &Path) -> &dyn FileSystem {
+        if self.is_remote(path) { &self.remote } else { &self.local }
+    }
+
+    /// Readers take what they cannot read for missing or damaged. Under this, a remote store's failure takes the
+    /// place of whatever they made of it.
+    pub fn guard<T, E: From<Fault>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        self.remote.guard(work)
+    }
+
+    /// The file that a cell names, unless a table in this folder may not name it.
+    pub fn named_in_cell(&self, folder: &Path, name: &str) -> Result<PathBuf, Fault> {
+        let file = folder.resolve(name);
+        let own = self.remote.url(folder);
+        let own = own.as_deref().and_then(Url::parse);
+        let target = self.remote.url(&file);
+        let target = target.as_deref().and_then(Url::parse);
+        let is_relative = !is_url(name.as_ref()) && file.starts_with(folder);
+        match (own, target) {
+            (None, None) => Ok(file),
+            (Some(_), Some(_)) if is_relative => Ok(file),
+            (Some(own), Some(target)) if target.has_origin_of(&own) => Ok(file),
+            (_, Some(target)) if self.options().hosts.admit(&target) && !target.host.is_empty() => Ok(file),
+            (_, Some(target)) if !target.host.is_empty() => Err(Fault::mismatch(format!(
+                "it lies at `{}`, which `data.hosts` does not list; add it there if you trust the table",
+                Hosts::entry_for(&target)
+            ))),
+            (None, _) => Err(Fault::mismatch("it is a URL without a host; give a path")),
+            (Some(_), _) => Err(Fault::mismatch(
+                "a remote table may not name a local file; give its path from the table's folder, or its URL",
+            )),
+        }
+    }
+
+    /// Fetches what is remote of these, all at once, and waits for it.
+    pub fn fetch(&self, extents: impl IntoIterator<Item = Extent>) -> Result<Lease, Fault> {
+        let lease = self.remote.fetch(vec![extents.into_iter().collect()], true).remove(0);
+        lease.wait().map(|()| lease)
+    }
+
+    /// Begins to fetch what is remote of each group, after all that is needed sooner.
+    pub fn fetch_ahead(&self, groups: Vec<Vec<Extent>>) -> Vec<Lease> {
+        self.remote.fetch(groups, false)
+    }
+
+    /// About how many bytes fetching it takes.
+    pub fn weigh(&self, extent: &Extent) -> u64 {
+        self.remote.weigh(extent)
+    }
+
+    /// A hint that these will soon be asked about.
+    pub fn stat_ahead(&self, paths: impl Iterator<Item = PathBuf>) {
+        self.remote.stat_ahead(paths);
+    }
+
+    /// A hint that it will soon be listed.
+    pub fn list_ahead(&self, folder: &Path) {
+        self.remote.list_ahead(folder);
     }
 
     pub fn exists(&self, path: &Path) -> bool {
@@ -87,10 +181,11 @@ impl Stores {
 
     /// For a file that is known to have had this stamp.
     pub fn open_as(&self, path: &Path, stamp: Stamp) -> Result<OpenFile, Fault> {
-        Ok(OpenFile { handle: self.of(path).open(path).map_err(unreadable)?, stamp })
+        let remote = self.is_remote(path).then(|| (self.remote.clone(), path.into()));
+        Ok(OpenFile { handle: self.of(path).open(path).map_err(unreadable)?, stamp, remote })
     }
 
-    /// A hint that the files of a batch will soon be read. It does not wait for them.
+    /// A hint that the local files of a batch will soon be read. It does not wait for them.
     pub fn prefetch(&self, files: &mut dyn Iterator<Item = PathBuf>) {
         if let Some(first) = files.next() {
             self.of(&first).prefetch(&mut [first].into_iter().chain(files));

@@ -56,13 +56,17 @@ macro_rules! constructors {
 
 impl Fault {
     constructors!(unreadable Unreadable, damaged Damaged, unsupported Unsupported, mismatch Mismatch, limit Limit);
-    constructors!(output Output, state State, usage Usage, step Step, changed Changed);
+    constructors!(output Output, state State, usage Usage, step Step, changed Changed, system System);
 
     /// `fix` is for an error that is about this one file.
     pub fn of_io(error: &std::io::Error, fix: &str) -> Fault {
         use std::io::ErrorKind::{
             InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound, PermissionDenied,
         };
+        if let Some(fault) = error.get_ref().and_then(|cause| cause.downcast_ref::<Fault>()) {
+            let needs_fix = fault.kind == DataErrorKind::Unreadable && !fault.message.contains(';');
+            return if needs_fix { fault.clone().and(format_args!("; {fix}")) } else { fault.clone() };
+        }
         let is_of_the_file = error.raw_os_error().is_none()
             || matches!(error.kind(), NotFound | PermissionDenied | NotADirectory | IsADirectory)
             || matches!(error.kind(), InvalidFilename | InvalidInput)

@@ -4,6 +4,7 @@ pub mod block;
 pub mod buffer;
 pub mod dtype;
 pub mod fault;
+pub mod secrets;
 pub mod region;
 pub mod tensor;
 pub mod view;

@@ -7,6 +7,7 @@ use crate::array::{Buffer, Fault, Region, Tensor};
 use crate::decode::reader::Reader;
 use crate::graph::limits;
 use std::io::{self, BufRead, Cursor, ErrorKind, Read};
+use std::ops::Range;
 
 /// Rows are decompressed this many bytes at a time, since one strip may be a whole scene.
 const BLOCK: usize = 256 << 10;
@@ -117,7 +118,17 @@ impl PageWindow<'_> {
         Ok(())
     }
 
+    /// The bytes of a chunk that the window needs.
+    fn needed(&self, chunk: &Chunk) -> Option<Range<u64>> {
+        let (offset, len) = self.layout.places[chunk.number]?;
+        let rows = chunk.region.overlap(self.window)?.relative_to(chunk.region.corner).along(0);
+        let row_start = |row: usize| offset.saturating_add((row * self.layout.row_len()) as u64);
+        let is_plain = self.layout.codec == Codec::None;
+        Some(if is_plain { row_start(rows.start)..row_start(rows.end) } else { offset..offset.saturating_add(len) })
+    }
+
     pub fn draw_stored(&mut self, reader: &Reader) -> Result<(), Fault> {
+        let _fetched = reader.fetch(self.layout.chunks_under(self.window).filter_map(|chunk| self.needed(&chunk)))?;
         for chunk in self.layout.chunks_under(self.window) {
             if let (Some(place), Some(part)) = (self.layout.places[chunk.number], chunk.region.overlap(self.window)) {
                 self.draw_chunk(reader, &chunk, place, part).map_err(|error| blame(&chunk, error))?;

@@ -96,6 +96,14 @@ impl StoredArray {
         Ok(StoredArray { name: name.to_string(), header, place })
     }
 
+    /// Where a sample lies in the file, if it is read from there in one piece.
+    pub fn range(&self, number: usize) -> Option<Range<u64>> {
+        let ArrayBytes::InFile(range) = &self.place else { return None };
+        let len = self.header.elements.len() / self.header.shape[0];
+        let start = range.start + (self.header.elements.start + number * len) as u64;
+        (!self.header.fortran).then_some(start..start + len as u64)
+    }
+
     /// Each sample takes a pass over the file.
     pub fn is_slow(&self) -> bool {
         self.header.fortran && matches!(self.place, ArrayBytes::InFile(_))

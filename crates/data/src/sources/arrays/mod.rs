@@ -3,6 +3,7 @@
 mod file;
 
 use super::{Opened, SampleSource, TableCell, warn_of_idle_keys};
+use crate::store::interface::Extent;
 use crate::array::{Fault, TensorView};
 use crate::config::{Exif, Metadata};
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
@@ -19,6 +20,9 @@ use std::path::{Path, PathBuf};
 /// A dataset's identity hashes this many pieces of the file, each up to this long. Saved states depend on both.
 const PROBES: u64 = 256;
 const PROBE_BYTES: u64 = 4096;
+
+/// Of a larger sample, a part may do, so it is not fetched ahead.
+const LARGEST_FETCHED: u64 = 2 << 20;
 
 pub struct Arrays {
     settings: Settings,
@@ -192,6 +196,12 @@ impl SampleSource for Arrays {
             Ok(fields) => Ok(Sample { fields, ..sample }),
             Err(problem) => Err(sample.error(None, problem)),
         }
+    }
+
+    fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
+        let ranges = numbers.iter().flat_map(|&number| self.arrays.iter().filter_map(move |stored| stored.range(number)));
+        let small = ranges.filter(|range| range.end - range.start <= LARGEST_FETCHED);
+        small.map(|range| Extent::range(&self.path, range)).collect()
     }
 
     fn files(&self, _: &[usize]) -> Vec<PathBuf> {

@@ -1,6 +1,7 @@
 //! Classes that the data itself names, and the ways in which numbering those goes wrong.
 
 use super::{Classes, whole_number};
+use crate::store::url::absolute;
 use crate::array::Fault;
 use crate::config::ClassList;
 use crate::settings::Settings;
@@ -118,7 +119,7 @@ pub fn of_folders(settings: &Settings, folder: &Path, names: Vec<String>) -> Res
 
 /// Holds the class folders of `train` to those of `val` beside it, and the reverse.
 fn check_other_splits(settings: &Settings, folder: &Path, names: &[String]) -> Result<(), Fault> {
-    let folder = std::path::absolute(folder).unwrap_or_default();
+    let folder = absolute(folder).unwrap_or_default();
     for own in folder.ancestors().take(SPLIT_DEPTH) {
         let Some((name, above)) = own.file_name().and_then(|name| name.to_str()).zip(own.parent()) else { continue };
         if !mentions_split(name) {

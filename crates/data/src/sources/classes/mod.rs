@@ -2,6 +2,7 @@
 
 pub mod found;
 
+use crate::store::url::Resolve;
 use crate::array::{Fault, TensorView, printable};
 use crate::config::ClassList;
 use crate::decode::encoded::{read_file, text_of};
@@ -102,10 +103,10 @@ fn names_in_yaml(text: &str) -> Result<Vec<String>, Fault> {
 
 /// A file is looked for in the input folder, and then in the working folder.
 fn locate(settings: &Settings, root: &Path, name: &str) -> Result<PathBuf, DataError> {
-    [root.join(name), name.into()].into_iter().find(|path| settings.store.exists(path)).ok_or_else(|| {
+    [root.resolve(name), name.into()].into_iter().find(|path| settings.store.exists(path)).ok_or_else(|| {
         let message = "`data.classes` names this file, which is in neither the input folder nor the working folder; \
                        correct the path, or give a list or `auto`";
-        DataError::at(&root.join(name), Fault::unreadable(message))
+        DataError::at(&root.resolve(name), Fault::unreadable(message))
     })
 }
 

@@ -1,8 +1,9 @@
 //! What a column's files hold, and how a sample's objects are read from them.
 
+use crate::store::url::Resolve;
 use crate::array::{DataErrorKind, Fault};
 use crate::config::{ClassList, LabelFormat, Lines, SourceOptions};
-use crate::decode::encoded::read_file;
+use crate::decode::encoded::{read_each, read_file};
 use crate::engine::DataError;
 use crate::settings::Settings;
 use crate::sources::annotations::coco::Coco;
@@ -82,18 +83,16 @@ impl Contents {
         naming: &Naming,
     ) -> Result<Contents, DataError> {
         let Some(format) = options.format else { return Ok(Contents::Pictures) };
-        let folder = root.join(&options.path);
+        let folder = root.resolve(&options.path);
         let needs = Needs::of(settings, &options.path);
-        let every = |step: usize| {
-            listing.files.iter().step_by(step).flat_map(|name| read_file(&settings.store, &folder.join(name)))
-        };
+        let every = |step: usize| read_each(&settings.store, listing.files.iter().step_by(step).map(|name| folder.join(name)));
         if format != LabelFormat::Yolo {
             let is_voc = format == LabelFormat::Voc;
             let names_in = if is_voc { voc::names_in } else { dota::names_in };
             let found = || {
                 let mut names = BTreeSet::new();
-                for name in &listing.files {
-                    match read_file(&settings.store, &folder.join(name)) {
+                for file in every(1) {
+                    match file {
                         Ok(file) => names.extend(names_in(&file)),
                         // Without this file's names, the other classes would get other numbers.
                         Err(fault) if fault.kind == DataErrorKind::System => return Err(fault),
@@ -110,7 +109,7 @@ impl Contents {
             return Ok(Contents::Named(Named { parse: if is_voc { voc::parse } else { dota::parse }, needs, classes }));
         }
         let lines = settings.data.lines_in(&options.path).or(needs.rectangles.then_some(Lines::Oriented));
-        let mut yolo = Yolo::new(lines, needs, every(listing.files.len().div_ceil(SURVEYED).max(1)));
+        let mut yolo = Yolo::new(lines, needs, every(listing.files.len().div_ceil(SURVEYED).max(1)).flatten());
         yolo.classes = match naming {
             Naming::Auto if settings.data.classes.as_ref().is_some_and(ClassList::is_auto) => {
                 yolo_classes(settings, root, &folder)?

@@ -2,6 +2,7 @@
 
 use super::annotated::{CLASS_NAMES, Contents};
 use super::pairing::FieldFiles;
+use crate::store::url::{Resolve, absolute};
 use crate::array::Fault;
 use crate::config::Missing;
 use crate::decode::format::is_picture;
@@ -31,8 +32,8 @@ pub fn locate_pictures(store: &Stores, root: &Path, pictures: &FieldFiles, annot
     let all = keys(pictures);
     let named = keys(annotations);
     let unnamed: HashSet<_> = all.difference(&named).collect();
-    let folder = root.join(&pictures.options.path);
-    let spellings = [std::path::absolute(&folder), store.of(&folder).canonical(&folder)].map(Result::unwrap_or_default);
+    let folder = root.resolve(&pictures.options.path);
+    let spellings = [absolute(&folder), store.of(&folder).canonical(&folder)].map(Result::unwrap_or_default);
     let shortened = |may_drop: &dyn Fn(&Path, &Path) -> bool| -> Vec<(usize, PathBuf)> {
         let names = annotations.listing.files.iter().enumerate();
         let shorten = |(place, name): (usize, &PathBuf)| {
@@ -77,7 +78,7 @@ pub fn check_paired(
     annotations: &FieldFiles,
 ) -> Result<(), DataError> {
     let field = &annotations.field;
-    let path = root.join(&annotations.options.path);
+    let path = root.resolve(&annotations.options.path);
     let Some(picture) = pictures.listing.files.first() else { return Ok(()) };
     if annotations.options.missing != Missing::Empty || !keys(pictures).is_disjoint(&keys(annotations)) {
         return Ok(());

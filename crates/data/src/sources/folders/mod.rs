@@ -7,6 +7,9 @@ mod pairing;
 
 use super::listing::{Listing, portable_name};
 use super::{SampleSource, names, warn_of_idle_keys};
+use crate::decode::format::first_read;
+use crate::store::interface::Extent;
+use crate::store::url::Resolve;
 use crate::array::{Fault, Tensor};
 use crate::config::{Missing, OnError, SourceOptions};
 use crate::decode::clip::frames_in;
@@ -93,7 +96,7 @@ impl Files {
         let first = columns.first().ok_or_else(|| {
             DataError::at(root, Fault::mismatch("no input is read from files; declare an image in `inputs`"))
         })?;
-        let folder = root.join(&first.options.path);
+        let folder = root.resolve(&first.options.path);
         let folders = data.labels.map(|_| ClassFolders::of(settings, &folder, &first.listing, &naming)).transpose()?;
         let index = Index::find(settings, root);
         let files = Files { settings: settings.clone(), root: root.into(), columns, folders, naming, index };
@@ -132,7 +135,7 @@ impl Files {
 
     /// The file that stands for the sample in messages.
     fn path(&self, number: usize) -> PathBuf {
-        self.root.join(self.columns.iter().find_map(|column| column.file(number)).unwrap_or_default())
+        self.root.resolve(self.columns.iter().find_map(|column| column.file(number)).unwrap_or_default())
     }
 
     /// Returns the sample's class, if folders give one.
@@ -141,7 +144,7 @@ impl Files {
         let is_lacking =
             |column: &&FieldFiles| column.places[number].is_none() && column.options.missing != Missing::Empty;
         if let Some(column) = self.columns.iter().find(is_lacking) {
-            let source = self.root.join(&column.options.path);
+            let source = self.root.resolve(&column.options.path);
             let field = &column.field;
             let choices = if column.options.format.is_some() || self.settings.inputs[field].kind == Kind::Text {
                 "`missing: empty` or `missing: skip`"
@@ -159,7 +162,7 @@ impl Files {
 
     fn check_lists(&self, column: &FieldFiles) -> Result<(), DataError> {
         let Contents::Coco(coco) = &column.contents else { return Ok(()) };
-        let path = self.root.join(&column.options.path);
+        let path = self.root.resolve(&column.options.path);
         let mut places = column.places.iter().flatten();
         places.try_for_each(|&place| coco.check(place as usize)).map_err(|problem| DataError::at(&path, problem))
     }
@@ -168,7 +171,7 @@ impl Files {
         let settings = &self.settings;
         let name = &column.field;
         let folder = &column.options.path;
-        let Some((place, file)) = column.places[number].zip(column.file(number).map(|file| self.root.join(file)))
+        let Some((place, file)) = column.places[number].zip(column.file(number).map(|file| self.root.resolve(file)))
         else {
             if settings.inputs[name].kind == Kind::Text {
                 return Ok(sample.with(name, text_array("")));
@@ -206,7 +209,7 @@ impl SampleSource for Files {
         let class = self.check_names(number).map_err(|problem| sample.error(None, problem))?;
         for column in &self.columns {
             let blame = |problem| {
-                named(column.file(number).map_or_else(|| self.path(number), |file| self.root.join(file)))
+                named(column.file(number).map_or_else(|| self.path(number), |file| self.root.resolve(file)))
                     .error(None, problem)
             };
             sample = self.add_field(sample, column, number).map_err(blame)?;
@@ -216,7 +219,22 @@ impl SampleSource for Files {
 
     fn own_files(&self, number: usize) -> Vec<PathBuf> {
         let own = self.columns.iter().filter(|column| !matches!(column.contents, Contents::Coco(_) | Contents::Clips));
-        own.filter_map(|column| Some(self.root.join(column.file(number)?))).collect()
+        own.filter_map(|column| Some(self.root.resolve(column.file(number)?))).collect()
+    }
+
+    fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
+        let mut extents = Vec::new();
+        for (&number, column) in numbers.iter().flat_map(|number| self.columns.iter().map(move |one| (number, one))) {
+            let Some((place, file)) = column.places[number].zip(column.file(number)) else { continue };
+            let file = self.root.resolve(file);
+            match &column.contents {
+                Contents::Coco(coco) => extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one))),
+                // Only the steps know which frames they take.
+                Contents::Clips => {}
+                _ => extents.push(first_read(file)),
+            }
+        }
+        extents
     }
 
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {
@@ -224,7 +242,7 @@ impl SampleSource for Files {
         for column in &self.columns {
             let is_clip = matches!(column.contents, Contents::Clips);
             for file in numbers.iter().filter_map(|&number| column.file(number)) {
-                match is_clip.then(|| frames_in(&self.settings.store, &self.root.join(&file))) {
+                match is_clip.then(|| frames_in(&self.settings.store, &self.root.resolve(&file))) {
                     Some(Ok(frames)) => files.extend(frames.iter().map(|name| file.join(name))),
                     _ => files.push(file),
                 }
@@ -246,7 +264,7 @@ impl SampleSource for Files {
         if let Some(folders) = &self.folders {
             return folders.class(self.name_in_source(number)).ok();
         }
-        let file = self.root.join(self.columns.iter().find(|column| column.field == LABEL)?.file(number)?);
+        let file = self.root.resolve(self.columns.iter().find(|column| column.field == LABEL)?.file(number)?);
         class_in(&decode_lazily(&self.settings, LABEL, Encoded::Path(file), None).ok()?)
     }
 

@@ -1,6 +1,7 @@
 //! Matches the files of several sources by relative path.
 
 use super::annotated::{CLASS_NAMES, Contents, extension};
+use crate::store::url::Resolve;
 use crate::array::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
 use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
@@ -47,7 +48,7 @@ impl FieldFiles {
         all: &[SourceOptions],
         naming: &Naming,
     ) -> Result<FieldFiles, DataError> {
-        let path = if options.path.is_empty() { root.to_path_buf() } else { root.join(&options.path) };
+        let path = if options.path.is_empty() { root.to_path_buf() } else { root.resolve(&options.path) };
         if let Some(key) =
             options.pattern.as_ref().map(|_| "pattern").or(options.separator.as_ref().map(|_| "separator"))
         {
@@ -124,7 +125,7 @@ pub fn pair(root: &Path, columns: &mut [FieldFiles]) -> Result<(), DataError> {
             if let Some(other) = row[i].replace(place as u32) {
                 let both = format!("`{}` and `{}`", column.listing.files[other as usize].display(), name.display());
                 let message = format!("{both} would be paired with the same sample; remove or rename one");
-                return Err(DataError::at(&root.join(&column.options.path), Fault::mismatch(message)));
+                return Err(DataError::at(&root.resolve(&column.options.path), Fault::mismatch(message)));
             }
         }
     }

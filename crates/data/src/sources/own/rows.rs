@@ -1,6 +1,9 @@
 //! Samples that a caller's code gives row by row, from Rust or from Python.
 
 use super::{Cell, OwnSource, Row};
+use crate::decode::format::first_read;
+use crate::store::interface::Extent;
+use crate::store::url::{bare, is_url};
 use crate::array::{DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::Missing;
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
@@ -95,8 +98,9 @@ fn probe_cell(store: &Stores, cell: &Cell, hash: &mut Sha256) {
         Cell::Encoded(bytes) => probe(bytes),
         // Moving the files does not change them.
         Cell::Path(path) => {
-            probe(path.file_name().unwrap_or_default().as_encoded_bytes());
-            probe(&store.len(path).to_le_bytes());
+            let bare = path.to_str().map(|path| PathBuf::from(&*bare(path)));
+            probe(bare.as_ref().unwrap_or(path).file_name().unwrap_or_default().as_encoded_bytes());
+            probe(&if is_url(path) { 0 } else { store.len(path) }.to_le_bytes());
         }
         Cell::Class(name) => probe(name.as_bytes()),
         Cell::Classes(names) => names.iter().for_each(|name| probe(name.as_bytes())),
@@ -315,6 +319,11 @@ impl SampleSource for RowSource {
             sample.fields.push((name, array));
         }
         Ok(sample)
+    }
+
+    fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
+        let files = numbers.iter().filter_map(|&number| self.rows.name(number)).map(PathBuf::from);
+        files.filter(|file| is_url(file)).map(first_read).collect()
     }
 
     fn files(&self, _: &[usize]) -> Vec<PathBuf> {

@@ -3,7 +3,8 @@
 use super::cell::{TableCell, portable_path};
 use super::numbering::{Notation, Numbering, ValueSurvey, is_blank};
 use super::table::Table;
-use crate::array::{DType, Fault, Tensor, TensorView};
+use crate::store::url::is_url;
+use crate::array::{DType, DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::{IntegerLabels, Missing, Source};
 use crate::decode::encoded::{Encoded, text_of};
 use crate::decode::field::{decode_lazily, text_array};
@@ -27,11 +28,11 @@ pub fn file_in(store: &Stores, cell: TableCell, folder: &Path) -> Result<Encoded
         TableCell::Text(text) => portable_path(&text),
         _ => return Err(Fault::mismatch("it is neither a path nor a picture's bytes; correct `data.source`")),
     };
-    let whole = folder.join(&path);
-    let is_foreign = path.contains("://") || (!cfg!(windows) && path.get(1..3) == Some(":/"));
+    let whole = store.named_in_cell(folder, &path)?;
+    let is_foreign = !cfg!(windows) && path.get(1..3) == Some(":/");
     if is_foreign && !store.exists(&whole) {
         let fix = "put the file here, and give its path relative to the table";
-        return Err(Fault::unreadable(format!("it is an address, or on a Windows drive; {fix}")));
+        return Err(Fault::unreadable(format!("it is on a Windows drive; {fix}")));
     }
     Ok(Encoded::Path(whole))
 }
@@ -395,7 +396,9 @@ impl TableField {
         folder: &Path,
         row: usize,
     ) -> Fault {
-        if self.pattern.is_some() || self.path(columns, row).is_none_or(|path| store.exists(&folder.join(path))) {
+        let is_found = |path: String| is_url(path.as_ref()) || store.exists(&folder.join(path));
+        let is_lacking = fault.kind == DataErrorKind::Unreadable && !self.path(columns, row).is_none_or(is_found);
+        if self.pattern.is_some() || !is_lacking {
             return fault;
         }
         let name = &self.name;

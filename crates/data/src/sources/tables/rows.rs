@@ -11,7 +11,7 @@ use crate::graph::limits;
 use crate::settings::Settings;
 use crate::sources::classes::Classes;
 use rustc_hash::FxHashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct OpenTable {
     /// Relative to the root.
@@ -72,6 +72,11 @@ pub fn bind(
 }
 
 impl OpenTable {
+    /// Where the paths in its cells start.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
     fn skip_incomplete_rows(&mut self, fields: &[TableField], classes: Option<&Classes>) {
         let needed: Vec<_> = fields.iter().enumerate().filter(|(_, field)| field.missing == Missing::Skip).collect();
         let is_whole =

@@ -5,6 +5,9 @@ use super::field::TableField;
 use super::formats::TableFiles;
 use super::numbering::Numbering;
 use super::rows::{OpenTable, bind};
+use crate::decode::format::first_read;
+use crate::store::interface::Extent;
+use crate::store::url::{Resolve, is_url};
 use crate::array::{DataErrorKind, Fault};
 use crate::config::OnError;
 use crate::decode::index::Index;
@@ -89,6 +92,14 @@ impl Tables {
             if let Some((row, fault)) = part.table.first_bad_row() {
                 return Err(fault.clone().within(part.place(row)));
             }
+            for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.is_picture()) {
+                let may_lead_away = |path: &String| is_url(path.as_ref()) || Path::new(path).has_root();
+                for row in part.rows() {
+                    let Some(path) = field.path(part.columns(i), row).filter(may_lead_away) else { continue };
+                    let named = self.settings.store.named_in_cell(part.folder(), &path);
+                    named.map_err(|fault| part.blame((i, field), row, fault).within(part.place(row)))?;
+                }
+            }
             for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.is_label()) {
                 for row in part.rows() {
                     part.values((i, field), row)
@@ -163,7 +174,7 @@ impl SampleSource for Tables {
         let path = |number| {
             let name = self.name(number).filter(|name| !name.is_empty());
             let folder = self.locate(number).0.path.parent().filter(|_| are_files).unwrap_or(Path::new(""));
-            name.map(|name| folder.join(name).to_string_lossy().into_owned())
+            name.map(|name| folder.resolve(name).to_string_lossy().into_owned())
         };
         let paths: Vec<Option<String>> = (0..self.len()).map(path).collect();
         // A row that names no file is a bad sample, and must not change the others' names.
@@ -217,7 +228,8 @@ impl SampleSource for Tables {
         for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.may_have_files) {
             files.extend(numbers.iter().map(|&number| self.locate(number)).filter_map(|(part, row)| {
                 let path = field.path(part.columns(i), row)?;
-                Some(part.name.parent().unwrap_or(Path::new("")).join(path))
+                self.settings.store.named_in_cell(part.folder(), &path).ok()?;
+                Some(part.name.parent().unwrap_or(Path::new("")).resolve(path))
             }));
         }
         files.dedup();
@@ -229,7 +241,24 @@ impl SampleSource for Tables {
         let fields =
             self.fields.iter().enumerate().filter(|(_, field)| field.may_have_files && part.table.is_at_hand());
         let paths = fields.filter_map(|(i, field)| field.path(part.columns(i), row));
-        paths.map(|path| part.path.parent().unwrap_or(Path::new("")).join(path)).collect()
+        paths.filter_map(|path| self.settings.store.named_in_cell(part.folder(), &path).ok()).collect()
+    }
+
+    fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
+        let store = &self.settings.store;
+        let are_files = self.is_in_file(0);
+        let mut extents = Vec::new();
+        for (part, row) in numbers.iter().map(|&number| self.locate(number)) {
+            for (i, field) in self.fields.iter().enumerate() {
+                let columns = part.columns(i);
+                let stored = columns.names.iter().filter(|_| store.is_remote(&part.path));
+                let ranges = stored.flat_map(|column| part.table.ranges(row, column));
+                extents.extend(ranges.map(|range| Extent::range(&part.path, range)));
+                let path = (field.may_have_files && are_files).then(|| field.path(columns, row)).flatten();
+                extents.extend(path.and_then(|path| store.named_in_cell(part.folder(), &path).ok()).map(first_read));
+            }
+        }
+        extents
     }
 
     fn probe(&self, hash: &mut Sha256) {

@@ -5,6 +5,7 @@ use crate::array::Fault;
 use crate::decode::format::{has_picture_name, recognised};
 use crate::graph::listed;
 use crate::graph::problem::nearest;
+use std::ops::Range;
 use std::path::Path;
 
 /// Columns are given by the names that `find` returns.
@@ -36,6 +37,10 @@ pub trait Table: Send + Sync {
             Ok(TableCell::Text(text)) => Some(portable_path(&text)),
             _ => None,
         }
+    }
+    /// The bytes of the file that reading a cell is likely to take.
+    fn ranges(&self, _row: usize, _column: &str) -> Vec<Range<u64>> {
+        Vec::new()
     }
     /// What the picture in a cell is called.
     fn name(&self, row: usize, column: &str) -> Option<String> {

@@ -10,6 +10,7 @@ use crate::decode::index::{ContentHash, Index};
 use crate::graph::listed;
 use crate::settings::Settings;
 use crate::sources::json;
+use std::ops::Range;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -108,6 +109,11 @@ impl Table for Tar {
 
     fn has_at_hand(&self, column: &str) -> bool {
         (0..self.len()).filter_map(|row| self.member(row, column)).all(|((_, contents), _)| contents.is_some())
+    }
+
+    fn ranges(&self, row: usize, column: &str) -> Vec<Range<u64>> {
+        let stored = self.member(row, column).filter(|((member, contents), _)| contents.is_none() && member.len != ELSEWHERE);
+        Vec::from_iter(stored.map(|((member, _), _)| member.offset - BLOCK..member.offset + u64::from(member.len)))
     }
 
     fn has_types(&self, column: &str) -> bool {

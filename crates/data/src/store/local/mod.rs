@@ -2,7 +2,7 @@
 
 mod read_ahead;
 
-use super::interface::{Handle, Stamp, Stat, Store};
+use super::interface::{FileSystem, Handle, Stamp, Stat};
 use read_ahead::ReadAhead;
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, Metadata};
@@ -14,7 +14,7 @@ use std::time::{Duration, UNIX_EPOCH};
 /// File systems stamp writes with a clock that ticks at least this often.
 const CLOCK_TICK: Duration = Duration::from_millis(16);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Local(Arc<ReadAhead>);
 
 /// The version is the time of the last change, in nanoseconds. An index depends on that.
@@ -23,11 +23,7 @@ fn stamp_of(about: &Metadata) -> Stamp {
     Stamp { len: about.len(), version: changed.unwrap_or_default().as_nanos() }
 }
 
-impl Store for Local {
-    fn serves(&self, _: &Path) -> bool {
-        true
-    }
-
+impl FileSystem for Local {
     fn stat(&self, path: &Path) -> io::Result<Stat> {
         Ok(match path.metadata()? {
             about if about.is_file() => Stat::File(stamp_of(&about)),

@@ -16,9 +16,13 @@ use crate::store::Stores;
 use categories::{CategoryNumbers, NumberNames, Skeletons, check_visibilities};
 use json::{Annotation, Segmentation};
 use serde::de::IgnoredAny;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use stream::{JsonText, item};
 use survey::{Shape, Span, Survey, SurveyedImage};
+
+/// Annotations with fewer bytes between them are fetched as one.
+const NEAR: u64 = 1 << 10;
 
 pub struct Coco {
     text: JsonText,
@@ -113,6 +117,14 @@ impl Coco {
     fn spans(&self, place: usize) -> &[Span] {
         let start_of = |place: usize| self.spans.partition_point(|span| (span.image as usize) < place);
         &self.spans[start_of(place)..start_of(place + 1)]
+    }
+
+    /// Where an image's annotations lie in the file. Near ones are joined, as each may take a request.
+    pub fn ranges(&self, place: usize) -> impl Iterator<Item = Range<u64>> {
+        let spans = if matches!(self.text, JsonText::File(_)) { self.spans(place) } else { &[] };
+        let end = |span: &Span| span.start + u64::from(span.len);
+        let runs = spans.chunk_by(move |one, next| next.start.checked_sub(end(one)).is_some_and(|gap| gap < NEAR));
+        runs.map(move |run| run[0].start..end(&run[run.len() - 1]))
     }
 
     /// Whether an image's annotations can be used. Sound ones are not read for it.

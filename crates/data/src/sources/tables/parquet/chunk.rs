@@ -19,6 +19,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// So much is read at a time of a page's header.
+pub const HEADER_BYTES: u64 = 1024;
+
 pub fn damaged(error: impl std::fmt::Display) -> Fault {
     Fault::damaged(format!("it is no sound Parquet file ({error}); copy or write it again"))
 }
@@ -67,7 +70,7 @@ impl ChunkReader for ShardReader {
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
         self.header.store(start, Ordering::Relaxed);
-        Ok(BufReader::with_capacity(1024, self.shard.stream(start)))
+        Ok(BufReader::with_capacity(HEADER_BYTES as usize, self.shard.stream(start)))
     }
 
     fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
@@ -99,6 +102,13 @@ pub struct Access {
 }
 
 impl Access {
+    /// The bytes of the file that `read` takes.
+    pub fn range(&self, span: [u32; 2]) -> Range<u64> {
+        let plain = span[0].into()..u64::from(span[0]) + u64::from(span[1]);
+        let stored = self.snappy.as_ref().map_or(plain, |blocks| blocks.stored(span.map(|number| number as usize)));
+        self.offset + stored.start..self.offset + stored.end
+    }
+
     pub fn read(&self, shard: &Shard, span: [u32; 2]) -> Result<Vec<u8>, Fault> {
         let read = |at: u64, len: u64| shard.read(self.offset + at, len);
         match &self.snappy {

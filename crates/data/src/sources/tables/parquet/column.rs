@@ -3,7 +3,7 @@
 //! A page is decoded when it is first needed. Of a page of pictures, only their places are then kept, and each is read
 //! alone. Other pages, and those that cannot be entered midway, go through a cache.
 
-use super::chunk::{Access, PagePlace, Unpacked, damaged, list_pages, read_page};
+use super::chunk::{Access, HEADER_BYTES, PagePlace, Unpacked, damaged, list_pages, read_page};
 use super::values::{Leaf, Values};
 use crate::array::Fault;
 use crate::decode::picture::without_panic;
@@ -22,6 +22,8 @@ const CACHE_BYTES: usize = 128 << 20;
 const LIST_CACHE_BYTES: usize = 1 << 30;
 /// A page was decoded in vain if it leaves the cache with less than one row in this many read.
 const WASTE: usize = 16;
+/// A remote chunk up to this length is fetched whole, and not header by header.
+const SMALL_CHUNK: u64 = 16 << 20;
 const NULL: [u32; 2] = [u32::MAX; 2];
 
 struct CachedValues {
@@ -152,6 +154,24 @@ impl ColumnChunk {
             _ = piece.located.set(Box::new(RowSpans { access, spans }));
         }
         Ok(values)
+    }
+
+    /// What `cell` would read as things stand.
+    pub fn ranges(&self, shard: &Arc<Shard>, leaf: &Leaf, shared: &PageCache, row: usize) -> Vec<Range<u64>> {
+        // A reader of headers looks a little past them.
+        let padded = |bytes: &Range<u64>| bytes.start..bytes.end.max(bytes.start + HEADER_BYTES);
+        if self.layout.get().is_none() && self.bytes.end - self.bytes.start <= SMALL_CHUNK {
+            return vec![self.bytes.start..self.bytes.end + HEADER_BYTES];
+        }
+        let Ok(layout) = without_panic(|| self.layout(shard, leaf, shared)) else { return Vec::new() };
+        let piece = layout.pieces.get(layout.pieces.partition_point(|piece| piece.rows.end <= row));
+        let Some(piece) = piece.filter(|piece| shared.of(leaf).get(piece.key).is_none()) else { return Vec::new() };
+        if let Some(RowSpans { access, spans }) = piece.located.get().map(Box::as_ref) {
+            let span = spans[row - piece.rows.start];
+            return Vec::from_iter((span != NULL).then(|| access.range(span)));
+        }
+        let dictionary = layout.pages.first().filter(|(_, values)| values.is_none() && piece.pages.start == 1);
+        dictionary.into_iter().chain(&layout.pages[piece.pages.clone()]).map(|(bytes, _)| padded(bytes)).collect()
     }
 
     pub fn cell(

@@ -12,6 +12,7 @@ use crate::store::file::ReadAt;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -175,6 +176,12 @@ impl Table for Parquet {
 
     fn has_types(&self, name: &str) -> bool {
         self.column(name).is_some()
+    }
+
+    fn ranges(&self, row: usize, name: &str) -> Vec<Range<u64>> {
+        let Some(&ParquetColumn { leaf, .. }) = self.column(name) else { return Vec::new() };
+        let (chunk, row) = self.chunk(leaf, row);
+        chunk.ranges(&self.shard, &self.leaves[leaf].0, &self.pages, row)
     }
 
     fn has_schema(&self) -> bool {

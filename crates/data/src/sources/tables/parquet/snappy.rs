@@ -40,6 +40,11 @@ impl Blocks {
         Some(Blocks { starts, len })
     }
 
+    /// Where the blocks lie that hold these bytes.
+    pub fn stored(&self, [start, len]: [usize; 2]) -> std::ops::Range<u64> {
+        self.starts[start / BLOCK].into()..self.starts[(start + len).div_ceil(BLOCK)].into()
+    }
+
     /// `len` bytes from `start`, which lie in the stream. `read` takes an offset in the stream and a length.
     pub fn read<E>(
         &self,
@@ -55,7 +60,8 @@ impl Blocks {
             size >>= 7;
         }
         stream.push(size as u8);
-        stream.extend(read(self.starts[first].into(), (self.starts[end] - self.starts[first]).into())?);
+        let stored = self.stored([start, len]);
+        stream.extend(read(stored.start, stored.end - stored.start)?);
         Ok(snap::raw::Decoder::new().decompress_vec(&stream).map(|mut bytes| {
             bytes.truncate(start % BLOCK + len);
             bytes.drain(..start % BLOCK);

@@ -1,0 +1,81 @@
+//! Has remote data fetched many batches before it is needed.
+//!
+//! Batches are asked for in bursts, so that neighbours in a shard come in one request even when they are shuffled.
+
+use super::dataset::Dataset;
+use crate::engine::DataError;
+use crate::store::Lease;
+use crate::store::interface::Extent;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Mutex;
+
+/// The first burst is short, for a caller who only takes a look. Each later one is twice as long, up to both limits.
+const FIRST_SAMPLES: usize = 256;
+const MOST_SAMPLES: usize = 2048;
+const MOST_BYTES: u64 = 192 << 20;
+
+#[derive(Default)]
+struct Bursts {
+    leases: BTreeMap<usize, Lease>,
+    latest: Range<usize>,
+    /// In the latest.
+    samples: usize,
+}
+
+/// For the batches of one epoch. What is still on its way ends with it.
+#[derive(Default)]
+pub struct FetchAhead(Mutex<Bursts>);
+
+impl FetchAhead {
+    /// Returns what holds this batch's bytes. `planned` gives a batch's indices, and none after the last.
+    pub fn reach(
+        &self,
+        dataset: &Dataset,
+        batch: usize,
+        planned: impl Fn(usize) -> Vec<usize>,
+    ) -> Result<Option<Lease>, DataError> {
+        // Never waited for: a fork can leave it locked. A batch that is passed over fetches for itself.
+        let Some(mut bursts) = dataset.is_remote.then(|| self.0.try_lock().ok()).flatten() else { return Ok(None) };
+        let Bursts { leases, latest, samples } = &mut *bursts;
+        // So many batches may be begun out of turn.
+        let slack = dataset.pipeline.threads().count() * 2;
+        if batch > latest.end + slack || leases.keys().next().is_some_and(|&first| batch + slack < first) {
+            leases.clear();
+            *latest = batch..batch;
+            *samples = 0;
+        }
+        if batch >= latest.start.midpoint(latest.end) {
+            let wanted = (2 * *samples).clamp(FIRST_SAMPLES, MOST_SAMPLES);
+            let start = latest.end.max(batch);
+            let groups = dataset.store().guard(|| Ok::<_, DataError>(burst(dataset, start, wanted, planned)))?;
+            *latest = start..start + groups.len();
+            *samples = wanted;
+            leases.extend((start..).zip(dataset.store().fetch_ahead(groups)));
+        }
+        // Those of batches that were passed over.
+        *leases = leases.split_off(&batch.saturating_sub(slack));
+        Ok(leases.remove(&batch))
+    }
+}
+
+/// What each batch from `start` on reads.
+fn burst(dataset: &Dataset, start: usize, samples: usize, planned: impl Fn(usize) -> Vec<usize>) -> Vec<Vec<Extent>> {
+    let mut groups = Vec::new();
+    let mut seen = FxHashSet::default();
+    let mut count = 0;
+    let mut bytes = 0;
+    while count < samples && bytes < MOST_BYTES {
+        let indices = planned(start + groups.len());
+        if indices.is_empty() {
+            break;
+        }
+        count += indices.len();
+        let extents = dataset.extents(indices.into_iter().map(|index| index % dataset.len()));
+        let new = extents.iter().filter(|&extent| seen.insert(extent.clone()));
+        bytes += new.map(|extent| dataset.store().weigh(extent)).sum::<u64>();
+        groups.push(extents);
+    }
+    groups
+}
