@@ -1,6 +1,5 @@
 //! Whether a path may be written. Every command asks here, so that none replaces or hides an input.
 
-use crate::store::url::{Resolve, is_url};
 use crate::array::Fault;
 use crate::decode::format::is_picture;
 use crate::decode::index;
@@ -9,6 +8,7 @@ use crate::loader::dataset::Dataset;
 use crate::pipeline::Pipeline;
 use crate::sources::listing::Listing;
 use crate::store::Stores;
+use crate::store::url::{Resolve, is_url};
 use std::path::{Path, PathBuf};
 
 /// Near the start of a contact sheet. One that lies among the inputs may be written again.
@@ -35,7 +35,11 @@ fn refused(path: &Path, reason: &str) -> Result<(), DataError> {
 /// It would be taken for a folder with a colon in its name.
 pub fn check_local(path: &Path) -> Result<(), DataError> {
     let fix = "give a local --output, and upload it with your store's own tools";
-    if is_url(path) { Err(DataError::at(path, Fault::output(format!("augspec writes to no URL; {fix}")))) } else { Ok(()) }
+    if is_url(path) {
+        Err(DataError::at(path, Fault::output(format!("augspec writes to no URL; {fix}"))))
+    } else {
+        Ok(())
+    }
 }
 
 /// The configs and the dataset's files, with links followed.

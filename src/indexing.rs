@@ -106,7 +106,8 @@ impl<'a> Indexing<'a> {
             self.pictures.entries().try_for_each(|(hash, members)| add((hash, Some(members))))?;
             for first in (0..self.pictures.len).step_by(CHUNK) {
                 let numbers = first..self.pictures.len.min(first + CHUNK);
-                for (number, finding) in numbers.clone().zip(self.examine_all(numbers).map_err(std::io::Error::other)?) {
+                for (number, finding) in numbers.clone().zip(self.examine_all(numbers).map_err(std::io::Error::other)?)
+                {
                     finding.entry.into_iter().try_for_each(&mut add)?;
                     known += usize::from(finding.was_known);
                     report(finding.fault.map(|fault| fault.within(self.pictures.place(number)).into()));

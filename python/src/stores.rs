@@ -50,7 +50,8 @@ impl Store for PythonStore {
 
     fn list(&self, url: &str) -> io::Result<Vec<(String, Listed)>> {
         let names: Vec<(String, bool, Option<_>)> = self.call("list", (url,))?;
-        let listed = |is_folder, about: Option<_>| if is_folder { Listed::Folder } else { Listed::Object(about.map(info)) };
+        let listed =
+            |is_folder, about: Option<_>| if is_folder { Listed::Folder } else { Listed::Object(about.map(info)) };
         Ok(names.into_iter().map(|(name, is_folder, about)| (name, listed(is_folder, about))).collect())
     }
 }

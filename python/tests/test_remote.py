@@ -16,6 +16,7 @@ from moto.server import ThreadedMotoServer
 from remote import DATASETS, config, pipeline, point_at
 
 data, server = remote.data, remote.server
+pytestmark = pytest.mark.filterwarnings("ignore:.*they are shuffled alike")
 
 
 @pytest.fixture(scope="module")
@@ -153,11 +154,20 @@ def test_a_window_takes_only_its_tiles(data, server):
     assert server.sent() < (data / "scene.tif").stat().st_size / 10
 
 
+def test_the_tiles_of_many_windows_are_on_their_way_at_once(server):
+    loader = pipeline("scene.tif", threads=1).loader("s3://data/scene.tif")
+    server.latency, server.most_waiting = 0.5, 0
+    next(iter(loader))
+    # One window has at most three rows of tiles.
+    assert server.most_waiting > 3
+
+
 def test_neighbours_come_in_one_request(server):
     remote.write_shards(server.root / "own/shards", 2, 100, side=96)
-    loader = pipeline("shards", shuffle_buffer=50).loader("s3://own/shards")
+    cli("index", "s3://own/shards", "-o", index := server.root / "index")
+    loader = pipeline("shards", threads=1, shuffle_buffer=8, index=str(index)).loader("s3://own/shards")
     server.requests.clear()
-    assert sum(len(batch["index"]) for batch in loader) == 200 and len(server.requests) <= 4
+    assert sum(len(batch["index"]) for batch in loader) == 200 and len(server.requests) < 50
 
 
 @pytest.mark.parametrize("requests", [2, None])

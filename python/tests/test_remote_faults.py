@@ -18,6 +18,7 @@ from helpers import as_bytes, python, refused, save
 from remote import Server, config, pipeline
 
 data, server = remote.data, remote.server
+pytestmark = pytest.mark.filterwarnings("ignore:.*they are shuffled alike")
 FAULTS = [503, 429, "reset", "short", "stall"]
 
 
@@ -133,6 +134,7 @@ def test_fsspec_is_retried_and_its_changes_are_noticed(data, tmp_path):
     own = shutil.copytree(data / "photos", tmp_path / "photos")
     loader = pipeline("photos", on_error="skip", split=None, requests=1).loader(own, filesystem=Flaky())
     assert as_bytes(loader) == as_bytes(pipeline("photos", split=None).loader(own))
+    loader = pipeline("photos", on_error="skip", split=None, requests=1).loader(own, filesystem=Flaky())
     save(next(own.glob("cat/*")), remote.picture(99))
     with refused("the object was changed during the run"):
         list(loader)

@@ -12,6 +12,7 @@ from helpers import as_bytes, cli, refused, save
 from remote import config, pipeline
 
 data, server = remote.data, remote.server
+pytestmark = pytest.mark.filterwarnings("ignore:.*they are shuffled alike")
 SAMPLES = 256
 
 
@@ -35,7 +36,7 @@ def entries(cache):
 RANK = """
 import json, os, sys, augspec
 for input, config in json.loads(sys.argv[1]).items():
-    indices = [int(index) for batch in augspec.load(config, threads=1).loader(input) for index in batch["index"]]
+    indices = [int(index) for batch in augspec.load(config, threads=2).loader(input) for index in batch["index"]]
     with open(f"{os.path.basename(input)}-{os.environ['RANK']}.json", "w") as file:
         json.dump(indices, file)
 """
@@ -46,8 +47,8 @@ def test_four_ranks_fetch_the_data_about_once(larger, server, tmp_path):
     index = server.root / "own/index"
     cli("index", "s3://larger/shards", "-o", index)
     configs = {
-        "s3://larger/photos": config("photos", split=None),
-        "s3://larger/shards": config("shards", shuffle_buffer=64, index="s3://own/index"),
+        "s3://larger/photos": config("photos", split=None, batch_size=2),
+        "s3://larger/shards": config("shards", shuffle_buffer=64, batch_size=2, index="s3://own/index"),
     }
     server.requests.clear()
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=4", "--rdzv-backend=c10d"]
@@ -70,7 +71,7 @@ def test_a_cache_of_half_the_data_spares_about_half(name, larger, server, tmp_pa
         cli("index", "s3://larger/shards", "-o", tmp_path / "index")
         keys["index"] = str(tmp_path / "index")
     near = pipeline(name, split=None).loader(larger / name)
-    ranks = [pipeline(name, **keys).loader(f"s3://larger/{name}", rank=rank, world_size=2) for rank in (0, 1)]
+    ranks = [pipeline(name, 1, **keys).loader(f"s3://larger/{name}", rank=rank, world_size=2) for rank in (0, 1)]
     fetched = []
     for _ in range(3):
         server.requests.clear()

@@ -39,7 +39,7 @@ pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight
     let is_timed = maker.timing_budget.admits(planned.len());
     let make = || {
         maker.fetch(&epoch, batch + in_flight);
-        let _fetched = epoch.remote.reach(&maker.dataset, batch, |batch| maker.planned(&epoch, batch))?;
+        let _fetched = maker.fetch_remote(&epoch, batch)?;
         make_of(maker, &epoch, planned, None, maker.schedule.keeps_step())
     };
     if !is_timed {

@@ -1,10 +1,7 @@
 //! The samples behind an input path, in their fixed order.
 
 use crate::array::secrets::without_secrets;
-use crate::store::interface::Extent;
-use crate::store::url::{is_url, shown_name};
-use crate::store::{Lease, Stores};
-use crate::array::{TensorView, within_memory};
+use crate::array::{Fault, Region, TensorView, within_memory};
 use crate::config::{Split, SplitOptions};
 use crate::engine::intake::intake;
 use crate::engine::timing::{Part, Timer};
@@ -19,7 +16,10 @@ use crate::pipeline::fingerprint::hex;
 use crate::sources::canvas;
 use crate::sources::open::open_source;
 use crate::sources::{SampleSource, listing};
+use crate::store::interface::{Extent, Part as FilePart};
 use crate::store::pattern::root_of;
+use crate::store::url::{is_url, shown_name};
+use crate::store::{Lease, Stores};
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -85,7 +85,8 @@ impl Dataset {
         limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
         let is_far = |extent: &Extent| pipeline.settings().store.is_remote(&extent.file);
-        let is_remote = is_url(path) || data.hosts.is_some() || source.extents(&numbers[..len.min(1)]).iter().any(is_far);
+        let is_remote =
+            is_url(path) || data.hosts.is_some() || source.extents(&numbers[..len.min(1)]).iter().any(is_far);
         let mut dataset = Dataset {
             is_remote,
             input: path.to_path_buf(),
@@ -191,22 +192,51 @@ impl Dataset {
         &self.pipeline.settings().store
     }
 
-    fn uncached_numbers(&self, indices: impl Iterator<Item = usize>) -> Vec<usize> {
-        indices.filter(|&index| !self.is_cached(self.picture(index))).map(|index| self.number(index)).collect()
-    }
-
     /// What reading the samples at these indices takes from a remote store.
     pub fn extents(&self, indices: impl Iterator<Item = usize>) -> Vec<Extent> {
-        self.source.extents(&self.uncached_numbers(indices))
+        let mut indices: Vec<usize> = indices.filter(|&index| !self.is_cached(self.picture(index))).collect();
+        let mut extents = self.source.extents(&indices.iter().map(|&index| self.number(index)).collect::<Vec<_>>());
+        // A picture that is read whole would be decoded here only to find that it has no tiles.
+        let is_part = |wanted| extents.iter().any(|extent| extent.part == wanted);
+        let has_tiles = self.windows.is_some() && is_part(FilePart::Start) && !is_part(FilePart::Whole);
+        if let Some(Ok(_starts)) = has_tiles.then(|| self.store().fetch(extents.clone())) {
+            indices.sort_unstable();
+            for windows in indices.chunk_by(|&one, &other| self.picture(one) == self.picture(other)) {
+                extents.extend(self.tiles_under(windows).unwrap_or_default());
+            }
+        }
+        extents
     }
 
-    /// The samples at these indices are about to be read. Remote ones are in memory while the lease lives.
-    pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<Lease, DataError> {
+    /// For windows of one picture. Whatever is wrong with it is told when it is read in earnest.
+    fn tiles_under(&self, windows: &[usize]) -> Option<Vec<Extent>> {
+        let whole = within_memory(|| self.source.read(self.number(windows[0]), windows[0] as u64)).ok()?;
+        let canvas = canvas(self.pipeline.settings(), &whole)?;
+        let mut tiles = Vec::new();
+        for (&index, (name, array)) in windows.iter().flat_map(|index| whole.fields.iter().map(move |one| (index, one)))
+        {
+            let scale = self.pipeline.graph().inputs.get(name).map_or(1, |field| field.scale);
+            let Region { corner, size } = self.windows.as_ref()?.region(index, canvas).ok()?;
+            let scaled = Region { corner: corner.map(|at| at * scale), size: size.map(|side| side * scale) };
+            if let Some((file, ranges)) = array.deferred_at(0).and_then(|picture| picture.stored(scaled)) {
+                tiles.extend(ranges.into_iter().map(|range| Extent::range(file, range)));
+            }
+        }
+        Some(tiles)
+    }
+
+    /// If the samples at these indices are remote, waits until they are in memory. They stay while the lease lives.
+    pub fn fetch(&self, indices: impl Iterator<Item = usize>) -> Result<Lease, Fault> {
         let _timer = Timer::start(Part::Fetch);
-        let numbers = self.uncached_numbers(indices);
-        within_memory(|| self.source.prepare(&numbers))?;
-        let extents = || if self.is_remote { self.source.extents(&numbers) } else { Vec::new() };
-        Ok(self.store().guard(|| self.store().fetch(extents()))?)
+        let fetch = || self.store().fetch(self.extents(indices));
+        if self.is_remote { self.store().guard(fetch) } else { Ok(Lease::default()) }
+    }
+
+    /// The samples at these indices are about to be read.
+    pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<(), DataError> {
+        let _timer = Timer::start(Part::Fetch);
+        let uncached = indices.filter(|&index| !self.is_cached(self.picture(index)));
+        within_memory(|| self.source.prepare(&uncached.map(|index| self.number(index)).collect::<Vec<_>>()))
     }
 
     /// A function that reads any of these samples, on any thread. A picture is read once for all its windows.
@@ -214,11 +244,12 @@ impl Dataset {
         &'d self,
         mut indices: Vec<usize>,
     ) -> Result<impl Fn(usize) -> Result<Sample<'d>, DataError> + Sync, DataError> {
+        let lease = self.fetch(indices.iter().copied())?;
         if self.windows.is_some() {
             indices.sort_unstable();
             indices.dedup_by_key(|index| self.picture(*index));
         }
-        let lease = self.prepare(indices.iter().copied())?;
+        self.prepare(indices.iter().copied())?;
         let wholes: Vec<_> = indices.iter().filter(|_| self.windows.is_some()).map(|_| OnceLock::new()).collect();
         Ok(move |index| {
             let _held = &lease;

@@ -11,8 +11,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
-/// The first burst is short, for a caller who only takes a look. Each later one is twice as long, up to both limits.
-const FIRST_SAMPLES: usize = 256;
+/// The first burst is short, for a caller who only takes a look, or stops as the next epoch is begun for it. Each
+/// later one is twice as long, up to both limits.
+const FIRST_SAMPLES: usize = 128;
+const FIRST_OF_EPOCH: usize = 32;
 const MOST_SAMPLES: usize = 2048;
 const MOST_BYTES: u64 = 192 << 20;
 
@@ -29,11 +31,13 @@ struct Bursts {
 pub struct FetchAhead(Mutex<Bursts>);
 
 impl FetchAhead {
-    /// Returns what holds this batch's bytes. `planned` gives a batch's indices, and none after the last.
+    /// Returns what holds this batch's bytes. `planned` gives a batch's indices, and none after the last. This
+    /// rank has about `share` samples.
     pub fn reach(
         &self,
         dataset: &Dataset,
         batch: usize,
+        share: usize,
         planned: impl Fn(usize) -> Vec<usize>,
     ) -> Result<Option<Lease>, DataError> {
         // Never waited for: a fork can leave it locked. A batch that is passed over fetches for itself.
@@ -46,12 +50,15 @@ impl FetchAhead {
             *latest = batch..batch;
             *samples = 0;
         }
-        if batch >= latest.start.midpoint(latest.end) {
-            let wanted = (2 * *samples).clamp(FIRST_SAMPLES, MOST_SAMPLES);
+        while batch >= latest.start.midpoint(latest.end) {
+            let wanted = (2 * *samples).clamp((share / FIRST_OF_EPOCH).clamp(1, FIRST_SAMPLES), MOST_SAMPLES);
             let start = latest.end.max(batch);
-            let groups = dataset.store().guard(|| Ok::<_, DataError>(burst(dataset, start, wanted, planned)))?;
+            let groups = dataset.store().guard(|| Ok::<_, DataError>(burst(dataset, start, wanted, &planned)))?;
+            if groups.is_empty() {
+                break;
+            }
             *latest = start..start + groups.len();
-            *samples = wanted;
+            *samples = wanted.max(groups.len() * planned(start).len());
             leases.extend((start..).zip(dataset.store().fetch_ahead(groups)));
         }
         // Those of batches that were passed over.

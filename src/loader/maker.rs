@@ -8,6 +8,7 @@ use super::timed_batches::TimingBudget;
 use crate::engine::timing::{Part, Tally, Timer};
 use crate::engine::{Batch, DataError};
 use crate::pipeline::Pipeline;
+use crate::store::Lease;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -20,7 +21,7 @@ pub struct Epoch {
     batches: OnceLock<GlobalBatches>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
-    pub remote: FetchAhead,
+    remote: FetchAhead,
 }
 
 impl Epoch {
@@ -81,6 +82,13 @@ impl BatchMaker {
     pub fn planned(&self, epoch: &Epoch, batch: usize) -> Vec<usize> {
         self.schedule
             .share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number, epoch.round)), batch)
+    }
+
+    /// Has remote data fetched for this batch and the next ones. Returns what holds this one's.
+    pub fn fetch_remote(&self, epoch: &Epoch, batch: usize) -> Result<Option<Lease>, DataError> {
+        let _timer = Timer::start(Part::Fetch);
+        let share = self.schedule.batches() * self.schedule.batch_size;
+        epoch.remote.reach(&self.dataset, batch, share, |batch| self.planned(epoch, batch))
     }
 
     /// Tells the store which files a later batch will read.

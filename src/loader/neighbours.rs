@@ -1,10 +1,10 @@
 //! What only shows beside the other datasets that this process has open.
 
 use super::dataset::Dataset;
-use crate::store::url::{Resolve, absolute};
 use crate::array::Fault;
 use crate::graph::counted;
 use crate::sources::classes::found::check_agreement;
+use crate::store::url::{Resolve, absolute};
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, Weak};
 

@@ -1,15 +1,15 @@
 //! Runs a pipeline on a caller's arrays, paths and encoded files.
 
-use crate::decode::format::first_read;
-use crate::store::url::is_url;
 use crate::array::{Fault, TensorView, within_memory};
 use crate::decode::encoded::Encoded;
 use crate::decode::field::{decode_lazily, text_array};
+use crate::decode::format::first_read;
 use crate::engine::placement::placements;
 use crate::engine::{Batch, DataError, Placement, Request, Sample, interrupt};
 use crate::graph::Kind;
 use crate::pipeline::Pipeline;
 use crate::sources::own::{Cell, Row};
+use crate::store::url::is_url;
 use std::path::Path;
 
 /// One field of one sample.

@@ -36,7 +36,8 @@ impl<'d> Selection<'d> {
         let batch_size = if pipeline.reads_batch() { data.batch_size.min(MOST_IN_BATCH) } else { 1 };
         let count = shown.max(batch_size).min(dataset.len());
         let indices = (0..count).map(|i| i * dataset.len() / count);
-        let _fetched = dataset.prepare(indices.clone())?;
+        let _fetched = dataset.fetch(indices.clone())?;
+        dataset.prepare(indices.clone())?;
         let read = pipeline.threads().map(indices, |index| dataset.read(index));
         let tolerates = data.on_error != OnError::Fail && read.iter().any(Result::is_ok);
         let samples: Vec<_> = read.into_iter().filter(|one| one.is_ok() || !tolerates).collect::<Result<_, _>>()?;

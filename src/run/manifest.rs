@@ -1,9 +1,7 @@
 //! `manifest.json`.
 
-use crate::array::secrets::without_secrets;
-use crate::store::interface::{Extent, Part};
-use crate::store::url::{Resolve, shown_name};
 use crate::array::Fault;
+use crate::array::secrets::without_secrets;
 use crate::config::diagnostic::ConfigError;
 use crate::config::yaml;
 use crate::engine::DataError;
@@ -17,6 +15,8 @@ use crate::pipeline::{Builder, Pipeline, upgrade};
 use crate::sources::listing::RUN_MARK;
 use crate::store::Stores;
 use crate::store::file::Stream;
+use crate::store::interface::{Extent, Part};
+use crate::store::url::{Resolve, shown_name};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::io::Read;

@@ -3,11 +3,11 @@
 use super::manifest::{Manifest, RELEASE, first_difference};
 use super::serialise::hash_batch;
 use super::writer::{is_intact, open_loader};
-use crate::store::url::is_url;
 use crate::array::Fault;
 use crate::engine::DataError;
 use crate::pipeline::{Builder, Error};
 use crate::store::pattern::is_pattern;
+use crate::store::url::is_url;
 use std::path::Path;
 
 /// `input` stands in for the recorded path. `progress` gets the samples that are done, and all of them.

@@ -8,6 +8,7 @@ mod in_flight;
 mod layers;
 mod mutations;
 mod own_source;
+mod own_store;
 mod properties;
 mod references;
 mod registry;

@@ -1,7 +1,7 @@
 //! Errors and warnings about a config, with their places.
 
-use crate::array::secrets::without_secrets;
 use crate::array::printable;
+use crate::array::secrets::without_secrets;
 use crate::graph::Problem;
 use crate::graph::problem::Edit;
 use crate::syntax::tree::Span;

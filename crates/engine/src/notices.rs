@@ -1,7 +1,7 @@
 //! Warnings about data, which wait for the caller to show them.
 
-use crate::array::secrets::without_secrets;
 use crate::array::printable;
+use crate::array::secrets::without_secrets;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};

@@ -1,6 +1,5 @@
 //! `only`: the samples that a text file lists.
 
-use crate::store::url::{Resolve, absolute};
 use crate::array::Fault;
 use crate::config::{Missing, OnError};
 use crate::decode::encoded::read_file;
@@ -8,6 +7,7 @@ use crate::engine::DataError;
 use crate::graph::counted;
 use crate::pipeline::Pipeline;
 use crate::sources::SampleSource;
+use crate::store::url::{Resolve, absolute};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
 

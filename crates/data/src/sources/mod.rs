@@ -13,9 +13,9 @@ pub mod pictures;
 mod tables;
 
 use crate::decode::format::first_read;
-use crate::store::interface::Extent;
 use crate::engine::{DataError, Sample};
 use crate::settings::Settings;
+use crate::store::interface::Extent;
 use sha2::Sha256;
 use std::path::{Path, PathBuf};
 pub use tables::cell::TableCell;

@@ -24,7 +24,8 @@ pub fn below_shared_folder(paths: &[String]) -> Vec<Vec<u8>> {
     let whole = |path: &str| parts(&here.resolve(path).to_string_lossy()).join("/").into_bytes();
     // A query that only signs a URL changes with each signing. Another may be what tells the pictures apart.
     let signed = || paths.iter().filter(|path| bare(path) != **path);
-    let only_sign = signed().map(|path| bare(path)).collect::<FxHashSet<_>>().len() == FxHashSet::from_iter(signed()).len();
+    let only_sign =
+        signed().map(|path| bare(path)).collect::<FxHashSet<_>>().len() == FxHashSet::from_iter(signed()).len();
     without_shared_folders(paths.iter().map(|path| if only_sign { whole(&bare(path)) } else { whole(path) }).collect())
 }
 

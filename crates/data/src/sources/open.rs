@@ -5,9 +5,11 @@ use super::tables::formats::{FEW_PICTURES, TableFiles};
 use super::tables::source::{self as tables, Tables};
 use super::{Opened, SampleSource, arrays};
 use crate::array::Fault;
+use crate::array::secrets::scheme_of;
 use crate::decode::format::has_extension;
 use crate::engine::DataError;
 use crate::settings::Settings;
+use crate::store::url::is_web;
 use std::path::Path;
 
 /// They are asked in this order. What none takes is one picture.
@@ -44,6 +46,9 @@ pub fn open_source(settings: &Settings, path: &Path) -> Result<Box<dyn SampleSou
             let fix = "give the dataset's folder as the input, and this file as `data.classes` if it is YOLO's";
             return Err(DataError::at(path, Fault::mismatch(format!("it holds no samples; {fix}"))));
         }
+        let is_on_the_web = path.to_str().and_then(scheme_of).is_some_and(is_web);
+        let fix =
+            if is_on_the_web { "a web server lists no folders; give a table, a file or numbered shards" } else { fix };
         settings.store.start(path, 1).map_err(|error| DataError::at(path, Fault::of_io(&error, fix)))?;
         Ok(Box::new(Files::single(settings, path)?))
     })

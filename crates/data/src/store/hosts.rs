@@ -38,7 +38,9 @@ mod tests {
     fn only_what_is_listed_is_admitted() {
         let hosts = Hosts(["a.test", "*.b.test", "c.test:81", "s3://photos"].map(String::from).into());
         let admits = |url| hosts.admit(&Url::parse(url).unwrap());
-        assert!(["http://A.test:8/x", "https://x.b.test/", "http://c.test:81", "s3://photos/x"].into_iter().all(admits));
+        assert!(
+            ["http://A.test:8/x", "https://x.b.test/", "http://c.test:81", "s3://photos/x"].into_iter().all(admits)
+        );
         let others = ["http://a.test@d.test/", "http://d.test#.b.test/", "http://c.test", "s3://a.test", "gs://photos"];
         assert!(!others.into_iter().any(admits));
     }

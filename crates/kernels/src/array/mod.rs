@@ -4,8 +4,8 @@ pub mod block;
 pub mod buffer;
 pub mod dtype;
 pub mod fault;
-pub mod secrets;
 pub mod region;
+pub mod secrets;
 pub mod tensor;
 pub mod view;
 

@@ -112,7 +112,14 @@ pub trait Deferred: Send + Sync {
     fn support(&self, whole: Region) -> Option<Region> {
         Some(whole)
     }
+
+    /// The file, and the ranges in it, that decoding `wanted` would read.
+    fn stored(&self, _wanted: Region) -> Option<Stored<'_>> {
+        None
+    }
 }
+
+pub type Stored<'a> = (&'a std::path::Path, Vec<std::ops::Range<u64>>);
 
 #[derive(Clone)]
 enum Data<'a> {

@@ -39,6 +39,17 @@ fn blame(chunk: &Chunk, error: io::Error) -> Fault {
     }
 }
 
+/// The bytes of the file that a window needs.
+pub fn ranges_under(layout: &Layout, window: Region) -> impl Iterator<Item = Range<u64>> {
+    layout.chunks_under(window).filter_map(move |chunk| {
+        let (offset, len) = layout.places[chunk.number]?;
+        let rows = chunk.region.overlap(window)?.relative_to(chunk.region.corner).along(0);
+        let row_start = |row: usize| offset.saturating_add((row * layout.row_len()) as u64);
+        let is_plain = layout.codec == Codec::None;
+        Some(if is_plain { row_start(rows.start)..row_start(rows.end) } else { offset..offset.saturating_add(len) })
+    })
+}
+
 /// A window of one page, while it is filled.
 pub struct PageWindow<'a> {
     pub layout: &'a Layout,
@@ -118,17 +129,8 @@ impl PageWindow<'_> {
         Ok(())
     }
 
-    /// The bytes of a chunk that the window needs.
-    fn needed(&self, chunk: &Chunk) -> Option<Range<u64>> {
-        let (offset, len) = self.layout.places[chunk.number]?;
-        let rows = chunk.region.overlap(self.window)?.relative_to(chunk.region.corner).along(0);
-        let row_start = |row: usize| offset.saturating_add((row * self.layout.row_len()) as u64);
-        let is_plain = self.layout.codec == Codec::None;
-        Some(if is_plain { row_start(rows.start)..row_start(rows.end) } else { offset..offset.saturating_add(len) })
-    }
-
     pub fn draw_stored(&mut self, reader: &Reader) -> Result<(), Fault> {
-        let _fetched = reader.fetch(self.layout.chunks_under(self.window).filter_map(|chunk| self.needed(&chunk)))?;
+        let _fetched = reader.fetch(ranges_under(self.layout, self.window))?;
         for chunk in self.layout.chunks_under(self.window) {
             if let (Some(place), Some(part)) = (self.layout.places[chunk.number], chunk.region.overlap(self.window)) {
                 self.draw_chunk(reader, &chunk, place, part).map_err(|error| blame(&chunk, error))?;

@@ -1,9 +1,10 @@
 //! A TIFF whose directories are read, and of which any window can be decoded.
 
-use super::chunks::{PageWindow, spread};
+use super::chunks::{PageWindow, ranges_under, spread};
 use super::layout::Layout;
 use super::meaning::Meaning;
 use super::{pages, tags};
+use crate::array::tensor::Stored;
 use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Region, Tensor, TensorView};
 use crate::config::Pages;
 use crate::decode::conversion::Conversion;
@@ -243,5 +244,14 @@ impl Deferred for Postponed<'_> {
     fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
         let pixels = self.0.read(wanted, self.1).map_err(|fault| self.0.label.iter().fold(fault, Fault::within))?;
         Ok(Decoded { region: wanted, pixels })
+    }
+
+    fn stored(&self, wanted: Region) -> Option<Stored<'_>> {
+        let Postponed(scene, frame) = self;
+        let Located::InStore { path, .. } = &scene.file else { return None };
+        let wanted = wanted.overlap(scene.whole())?;
+        let mask = if let Some(Validity::Mask(mask)) = &scene.validity { Some(&**mask) } else { None };
+        let pages = scene.pages(*frame).iter().chain(mask);
+        Some((path, pages.flat_map(|page| ranges_under(&page.layout, wanted)).collect()))
     }
 }

@@ -3,7 +3,6 @@
 mod file;
 
 use super::{Opened, SampleSource, TableCell, warn_of_idle_keys};
-use crate::store::interface::Extent;
 use crate::array::{Fault, TensorView};
 use crate::config::{Exif, Metadata};
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
@@ -13,6 +12,7 @@ use crate::graph::{LABEL, listed, suggest};
 use crate::settings::Settings;
 use crate::sources::classes::{Classes, class_in};
 use crate::store::file::{OpenFile, ReadAt};
+use crate::store::interface::Extent;
 use file::{ArrayBytes, StoredArray, archive_members};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -199,7 +199,8 @@ impl SampleSource for Arrays {
     }
 
     fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
-        let ranges = numbers.iter().flat_map(|&number| self.arrays.iter().filter_map(move |stored| stored.range(number)));
+        let ranges =
+            numbers.iter().flat_map(|&number| self.arrays.iter().filter_map(move |stored| stored.range(number)));
         let small = ranges.filter(|range| range.end - range.start <= LARGEST_FETCHED);
         small.map(|range| Extent::range(&self.path, range)).collect()
     }

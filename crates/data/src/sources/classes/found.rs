@@ -1,11 +1,11 @@
 //! Classes that the data itself names, and the ways in which numbering those goes wrong.
 
 use super::{Classes, whole_number};
-use crate::store::url::absolute;
 use crate::array::Fault;
 use crate::config::ClassList;
 use crate::settings::Settings;
 use crate::sources::listing::{Listing, are_two_splits, mentions_split, two_splits};
+use crate::store::url::absolute;
 use std::collections::HashMap;
 use std::path::Path;
 use unicode_normalization::UnicodeNormalization;

@@ -2,7 +2,6 @@
 
 pub mod found;
 
-use crate::store::url::Resolve;
 use crate::array::{Fault, TensorView, printable};
 use crate::config::ClassList;
 use crate::decode::encoded::{read_file, text_of};
@@ -11,6 +10,7 @@ use crate::engine::DataError;
 use crate::graph::listed;
 use crate::graph::problem::nearest;
 use crate::settings::Settings;
+use crate::store::url::Resolve;
 use serde_yaml::Value as Yaml;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,5 @@
 //! What a column's files hold, and how a sample's objects are read from them.
 
-use crate::store::url::Resolve;
 use crate::array::{DataErrorKind, Fault};
 use crate::config::{ClassList, LabelFormat, Lines, SourceOptions};
 use crate::decode::encoded::{read_each, read_file};
@@ -12,6 +11,7 @@ use crate::sources::annotations::yolo::Yolo;
 use crate::sources::annotations::{dota, voc};
 use crate::sources::classes::{Classes, Naming, found};
 use crate::sources::listing::Listing;
+use crate::store::url::Resolve;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -85,7 +85,8 @@ impl Contents {
         let Some(format) = options.format else { return Ok(Contents::Pictures) };
         let folder = root.resolve(&options.path);
         let needs = Needs::of(settings, &options.path);
-        let every = |step: usize| read_each(&settings.store, listing.files.iter().step_by(step).map(|name| folder.join(name)));
+        let every =
+            |step: usize| read_each(&settings.store, listing.files.iter().step_by(step).map(|name| folder.join(name)));
         if format != LabelFormat::Yolo {
             let is_voc = format == LabelFormat::Voc;
             let names_in = if is_voc { voc::names_in } else { dota::names_in };

@@ -2,7 +2,6 @@
 
 use super::annotated::{CLASS_NAMES, Contents};
 use super::pairing::FieldFiles;
-use crate::store::url::{Resolve, absolute};
 use crate::array::Fault;
 use crate::config::Missing;
 use crate::decode::format::is_picture;
@@ -10,6 +9,7 @@ use crate::engine::DataError;
 use crate::settings::Settings;
 use crate::sources::listing::Listing;
 use crate::store::Stores;
+use crate::store::url::{Resolve, absolute};
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 

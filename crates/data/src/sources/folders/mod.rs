@@ -7,20 +7,20 @@ mod pairing;
 
 use super::listing::{Listing, portable_name};
 use super::{SampleSource, names, warn_of_idle_keys};
-use crate::decode::format::first_read;
-use crate::store::interface::Extent;
-use crate::store::url::Resolve;
 use crate::array::{Fault, Tensor};
 use crate::config::{Missing, OnError, SourceOptions};
 use crate::decode::clip::frames_in;
 use crate::decode::encoded::Encoded;
 use crate::decode::field::{decode_lazily, text_array};
+use crate::decode::format::first_read;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::graph::{Kind, LABEL, listed};
 use crate::settings::Settings;
 use crate::sources::annotations::objects::{Objects, add_objects};
 use crate::sources::classes::{Classes, Naming, class_in};
+use crate::store::interface::Extent;
+use crate::store::url::Resolve;
 use annotated::Contents;
 use class_folders::ClassFolders;
 use labelled::{check_paired, keys, locate_pictures};
@@ -228,7 +228,9 @@ impl SampleSource for Files {
             let Some((place, file)) = column.places[number].zip(column.file(number)) else { continue };
             let file = self.root.resolve(file);
             match &column.contents {
-                Contents::Coco(coco) => extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one))),
+                Contents::Coco(coco) => {
+                    extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one)))
+                }
                 // Only the steps know which frames they take.
                 Contents::Clips => {}
                 _ => extents.push(first_read(file)),

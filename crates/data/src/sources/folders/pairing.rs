@@ -1,7 +1,6 @@
 //! Matches the files of several sources by relative path.
 
 use super::annotated::{CLASS_NAMES, Contents, extension};
-use crate::store::url::Resolve;
 use crate::array::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
 use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
@@ -10,6 +9,7 @@ use crate::graph::Kind;
 use crate::settings::Settings;
 use crate::sources::classes::Naming;
 use crate::sources::listing::{Listing, portable_name};
+use crate::store::url::Resolve;
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
 

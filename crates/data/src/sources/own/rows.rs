@@ -1,14 +1,12 @@
 //! Samples that a caller's code gives row by row, from Rust or from Python.
 
 use super::{Cell, OwnSource, Row};
-use crate::decode::format::first_read;
-use crate::store::interface::Extent;
-use crate::store::url::{bare, is_url};
 use crate::array::{DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::Missing;
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
 use crate::decode::encoded::Encoded;
 use crate::decode::field::decode_lazily;
+use crate::decode::format::first_read;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::settings::Settings;
@@ -17,6 +15,8 @@ use crate::sources::classes::found::{self, is_no_value};
 use crate::sources::names::{below_shared_folder, tell_apart};
 use crate::sources::{SampleSource, TableCell};
 use crate::store::Stores;
+use crate::store::interface::Extent;
+use crate::store::url::{bare, is_url};
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

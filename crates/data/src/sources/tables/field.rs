@@ -3,7 +3,6 @@
 use super::cell::{TableCell, portable_path};
 use super::numbering::{Notation, Numbering, ValueSurvey, is_blank};
 use super::table::Table;
-use crate::store::url::is_url;
 use crate::array::{DType, DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::{IntegerLabels, Missing, Source};
 use crate::decode::encoded::{Encoded, text_of};
@@ -14,6 +13,7 @@ use crate::graph::{FieldType, Kind};
 use crate::settings::Settings;
 use crate::sources::classes::{Classes, found};
 use crate::store::Stores;
+use crate::store::url::is_url;
 use std::path::Path;
 
 /// Where each cell takes a read of its own, about this many decide a label's dtype.

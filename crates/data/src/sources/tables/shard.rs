@@ -5,7 +5,7 @@ use crate::array::Fault;
 use crate::graph::limits;
 use crate::store::Stores;
 use crate::store::file::{OpenFile, ReadAt, Stream};
-use crate::store::interface::Stamp;
+use crate::store::interface::{Extent, Stamp};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -60,8 +60,10 @@ impl Shard {
     pub fn digest(&self) -> Result<u128, Fault> {
         let mut hash = Xxh3::with_seed(self.len());
         let piece = PROBE_BYTES.min(self.len());
-        for i in 0..PROBES {
-            hash.update(&self.read((self.len() - piece) / (PROBES - 1) * i, piece)?);
+        let starts = (0..PROBES).map(|i| (self.len() - piece) / (PROBES - 1) * i);
+        let _fetched = self.handles.store.fetch(starts.clone().map(|at| Extent::range(&self.path, at..at + piece)))?;
+        for start in starts {
+            hash.update(&self.read(start, piece)?);
         }
         Ok(hash.digest128())
     }

@@ -112,7 +112,8 @@ impl Table for Tar {
     }
 
     fn ranges(&self, row: usize, column: &str) -> Vec<Range<u64>> {
-        let stored = self.member(row, column).filter(|((member, contents), _)| contents.is_none() && member.len != ELSEWHERE);
+        let stored =
+            self.member(row, column).filter(|((member, contents), _)| contents.is_none() && member.len != ELSEWHERE);
         Vec::from_iter(stored.map(|((member, _), _)| member.offset - BLOCK..member.offset + u64::from(member.len)))
     }
 

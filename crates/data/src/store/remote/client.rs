@@ -36,7 +36,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { requests: None, disk_cache: None, hosts: Hosts::default(), own: OwnStores::default(), poll: || Ok(()) }
+        Options {
+            requests: None,
+            disk_cache: None,
+            hosts: Hosts::default(),
+            own: OwnStores::default(),
+            poll: || Ok(()),
+        }
     }
 }
 
@@ -67,7 +73,9 @@ impl Client {
         self.own_store(&scheme).or(general.as_deref()).ok_or_else(|| {
             Failure::refused(match is_built_in {
                 true => format!("`{scheme}://` needs the cargo feature `remote`; build with `--features remote`"),
-                false => format!("nothing reads `{scheme}://` here; use the Python package with fsspec, or add a `Store`"),
+                false => {
+                    format!("nothing reads `{scheme}://` here; use the Python package with fsspec, or add a `Store`")
+                }
             })
         })
     }

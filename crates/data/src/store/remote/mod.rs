@@ -85,7 +85,8 @@ impl Remote {
     /// A lease for each group. Neighbours are merged across the groups, and the first group comes first.
     pub fn fetch(&self, groups: Vec<Vec<Extent>>, is_urgent: bool) -> Vec<Lease> {
         let mut leases: Vec<Lease> = groups.iter().map(|_| Lease::default()).collect();
-        let extents = groups.into_iter().enumerate().flat_map(|(group, all)| all.into_iter().map(move |one| (group, one)));
+        let extents =
+            groups.into_iter().enumerate().flat_map(|(group, all)| all.into_iter().map(move |one| (group, one)));
         let (groups, wanted): (Vec<usize>, Vec<_>) =
             extents.filter_map(|(group, Extent { file, part })| Some((group, (self.url(&file)?, part)))).unzip();
         if !wanted.is_empty() {

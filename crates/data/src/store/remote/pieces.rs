@@ -86,7 +86,10 @@ impl Pieces {
     }
 
     pub fn release_old(&mut self) {
-        while self.recent.front().is_some_and(|old| self.recent_bytes > RECENT_BYTES || old.time.elapsed() > RECENT_TIME)
+        while self
+            .recent
+            .front()
+            .is_some_and(|old| self.recent_bytes > RECENT_BYTES || old.time.elapsed() > RECENT_TIME)
         {
             self.release(0);
         }

@@ -102,7 +102,8 @@ impl Session {
 
     /// Asking what is there may be denied or refused, and the data be readable all the same.
     fn wait_to_know<'a, T>(&self, url: &str, answer: &'a Answer<T>) -> Result<&'a T, Failure> {
-        self.wait(answer).map_err(|failure| if failure.cause == Cause::Outage { self.noted(url, failure) } else { failure })
+        self.wait(answer)
+            .map_err(|failure| if failure.cause == Cause::Outage { self.noted(url, failure) } else { failure })
     }
 
     fn listing(&self, folder: &str, urgency: Urgency) -> Arc<Answer<Names>> {

@@ -161,7 +161,7 @@ impl ColumnChunk {
         // A reader of headers looks a little past them.
         let padded = |bytes: &Range<u64>| bytes.start..bytes.end.max(bytes.start + HEADER_BYTES);
         if self.layout.get().is_none() && self.bytes.end - self.bytes.start <= SMALL_CHUNK {
-            return vec![self.bytes.start..self.bytes.end + HEADER_BYTES];
+            return std::iter::once(self.bytes.start..self.bytes.end + HEADER_BYTES).collect();
         }
         let Ok(layout) = without_panic(|| self.layout(shard, leaf, shared)) else { return Vec::new() };
         let piece = layout.pieces.get(layout.pieces.partition_point(|piece| piece.rows.end <= row));

@@ -30,7 +30,8 @@ pub fn run<T: Send + 'static>(request: impl Future<Output = io::Result<T>> + Sen
 
 pub fn client(redirects: Policy) -> io::Result<reqwest::Client> {
     // It fails where the program has chosen a provider already.
-    _ = rustls::crypto::ring::default_provider().install_default();
+    #[allow(deprecated, reason = "the provider with post-quantum keys takes far longer to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let stall = (patience().map_err(|failure| refused(failure.fault))? / STALL).max(SHORTEST_STALL);
     let builder = reqwest::Client::builder().user_agent(concat!("augspec/", env!("CARGO_PKG_VERSION")));
     // A `Referer` would carry the query to another host. HTTP/2 would put all requests on one connection.
@@ -46,7 +47,9 @@ pub fn refused(message: impl ToString) -> io::Error {
 }
 
 pub fn ignores_range() -> io::Error {
-    refused("the server ignores `Range`, so no part of a file can be read; use one that honours it, or copy the data here")
+    refused(
+        "the server ignores `Range`, so no part of a file can be read; use one that honours it, or copy the data here",
+    )
 }
 
 /// Never with the body of the answer, which may repeat the credentials.

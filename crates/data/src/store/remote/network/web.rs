@@ -59,7 +59,8 @@ async fn body(response: &mut Response, most: u64) -> io::Result<Vec<u8>> {
 impl Web {
     pub fn new(hosts: &Hosts) -> io::Result<Web> {
         let hosts = hosts.clone();
-        let policy = move |attempt: Attempt| if may_follow(&hosts, &attempt) { attempt.follow() } else { attempt.stop() };
+        let policy =
+            move |attempt: Attempt| if may_follow(&hosts, &attempt) { attempt.follow() } else { attempt.stop() };
         client(Policy::custom(policy)).map(Web)
     }
 
@@ -94,7 +95,8 @@ impl Web {
                 Some(len) => (body(&mut response, range.end).await?, len),
                 None => {
                     let mut bytes = body(&mut response, LONGEST_UNSTATED).await?;
-                    let len = Some(bytes.len() as u64).filter(|&len| len < LONGEST_UNSTATED).ok_or_else(ignores_range)?;
+                    let len =
+                        Some(bytes.len() as u64).filter(|&len| len < LONGEST_UNSTATED).ok_or_else(ignores_range)?;
                     bytes.truncate(range.end as usize);
                     (bytes, len)
                 }
