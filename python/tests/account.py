@@ -41,6 +41,13 @@ class Pictures(torch.utils.data.Dataset):
         return {"image": self.transform(image) if self.transform else image, "label": number}
 
 
+class Generator(torch.Generator):
+    """Torch cannot hand the state of its own to a spawned process."""
+
+    def __reduce__(self):
+        return Generator, ()
+
+
 class Feed:
     """`set_epoch` is what the manual asks a program to call before each epoch, if its trainer does not."""
 
@@ -57,11 +64,11 @@ class Feed:
             self.told = dataset = augspec.torch.Dataset(Pictures(samples=samples), pipeline)
         if kind == "sampler":
             self.told = dataset.sampler()
-        self.order = torch.Generator()
+        self.order = Generator()
         of_torch = DistributedSampler(dataset) if shares else RandomSampler(dataset, generator=self.order)
         sampler = self.told if kind == "sampler" else of_torch
         # With a generator of its own, starting a pass takes nothing from the global one.
-        self.loader = DataLoader(dataset, BATCH, sampler=sampler, num_workers=workers, generator=torch.Generator())
+        self.loader = DataLoader(dataset, BATCH, sampler=sampler, num_workers=workers, generator=Generator())
 
     def set_epoch(self, epoch):
         self.told.set_epoch(epoch)

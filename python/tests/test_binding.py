@@ -139,6 +139,12 @@ print(work(), flush=True)"""
     assert child == parent
 
 
+def stack(folder):
+    """One file. Files of their own are fetched by threads that only wait, whenever they seem slow to come."""
+    np.save(folder / "stack.npy", noise(8, 24, 32, 3))
+    return folder / "stack.npy"
+
+
 def test_dropped_iterators_leave_nothing(tmp_path):
     code = """
 pipeline = augspec.load({"steps": [{"resize": {"size": 128}}]}, threads=2)
@@ -146,7 +152,7 @@ for _ in range(2):
     for _ in range(500): next(iter(pipeline.loader(sys.argv[1], batch_size=4)))
     print(threads(), open("/proc/self/statm").read().split()[1])"""
     (threads, pages), (later_threads, later_pages) = (
-        map(int, line.split()) for line in python(COUNT_THREADS + code, photos(tmp_path, 8)).splitlines()
+        map(int, line.split()) for line in python(COUNT_THREADS + code, stack(tmp_path)).splitlines()
     )
     assert later_threads <= threads + 1 and later_pages < pages + 2000
 
@@ -159,7 +165,7 @@ else: [os.wait() for _ in range(3)]
 before = threads()
 batches = augspec.load({"steps": []}, threads=1).loader(sys.argv[1], batch_size=4).repeat()
 next(batches), os.write(1, b"%d " % (threads() - before))"""
-    assert python(COUNT_THREADS + code, photos(tmp_path, 8)).split() == ["0"] * 4
+    assert python(COUNT_THREADS + code, stack(tmp_path)).split() == ["0"] * 4
 
 
 def test_ctrl_c_interrupts_a_waiting_loader(tmp_path):
