@@ -5,6 +5,7 @@ use crate::decode::format::is_picture;
 use crate::decode::index;
 use crate::engine::DataError;
 use crate::loader::dataset::Dataset;
+use crate::loader::input::Input;
 use crate::pipeline::Pipeline;
 use crate::sources::listing::Listing;
 use crate::store::Stores;
@@ -44,7 +45,7 @@ pub fn check_file(pipeline: &Pipeline, input: Option<&Path>, path: &Path) -> Res
     let is_preview = || String::from_utf8_lossy(&store.start(path, 128).unwrap_or_default()).contains(PREVIEW_MARK);
     if path.exists() && !is_preview() {
         let target = real(path);
-        if joins_the_samples || inputs(pipeline, &Dataset::open(pipeline, input)?).any(|file| file == target) {
+        if joins_the_samples || inputs(pipeline, &Input::from(input).open(pipeline)?).any(|file| file == target) {
             return refused(path, "this is an input");
         }
     }

@@ -8,6 +8,7 @@ use crate::destination::check_index;
 use crate::engine::DataError;
 use crate::pipeline::Pipeline;
 use crate::sources::pictures::Pictures;
+use crate::sources::sizes::{KnownSizes, SIZES};
 use rustc_hash::FxHashSet;
 use std::fs::{File, TryLockError};
 use std::io::BufWriter;
@@ -51,13 +52,21 @@ impl<'a> Indexing<'a> {
         })
     }
 
-    fn examine(&self, number: usize) -> Finding {
+    /// Also its size, as the index keeps it.
+    fn examine(&self, number: usize) -> (Finding, Option<[u8; 12]>) {
+        let read = self.pictures.read(number);
+        let file = read.iter().flatten().next();
+        let size = file.and_then(|file| self.pictures.stored(number).record(&self.pipeline.settings().store, file));
+        (self.examine_file(read), size)
+    }
+
+    fn examine_file(&self, read: Result<Option<Vec<u8>>, Fault>) -> Finding {
         // Dtypes, channels and limits are a config's business.
         let of_the_file = |fault: Fault| {
             matches!(fault.kind, DataErrorKind::Unreadable | DataErrorKind::Damaged | DataErrorKind::Unsupported)
                 .then_some(fault)
         };
-        let file = match self.pictures.read(number) {
+        let file = match read {
             Ok(Some(file)) => file,
             other => return Finding { entry: None, was_known: false, fault: other.err().and_then(of_the_file) },
         };
@@ -93,17 +102,21 @@ impl<'a> Indexing<'a> {
                 if written.insert(hash) { writer.add(hash, table.as_deref()) } else { Ok(()) }
             };
             self.pictures.entries().try_for_each(|(hash, members)| add((hash, Some(members))))?;
+            let mut sizes = Vec::new();
             for first in (0..self.pictures.len).step_by(CHUNK) {
                 let numbers = first..self.pictures.len.min(first + CHUNK);
-                for (number, finding) in
+                for (number, (finding, size)) in
                     numbers.clone().zip(self.pipeline.threads().map(numbers, |number| self.examine(number)))
                 {
                     finding.entry.into_iter().try_for_each(&mut add)?;
+                    sizes.extend(size);
                     known += usize::from(finding.was_known);
                     report(finding.fault.map(|fault| fault.within(self.pictures.place(number)).into()));
                 }
             }
-            if let Some(old) = self.old.as_ref().filter(|_| self.keeps_others) {
+            let others = self.old.as_ref().filter(|_| self.keeps_others);
+            add((SIZES, Some(KnownSizes::of(others).renewed(sizes))))?;
+            if let Some(old) = others {
                 old.hashes().filter_map(|hash| Some((hash, old.table(hash).ok()?))).try_for_each(add)?;
             }
             writer.finish()?;

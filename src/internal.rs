@@ -15,11 +15,12 @@ pub use crate::import::convert;
 #[cfg(feature = "cli")]
 pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
+pub use crate::loader::builder::Forming;
 pub use crate::loader::input::Input;
 pub use crate::loader::neighbours::count_open as count_open_loaders;
 use crate::loader::scenes::Scenes;
-pub use crate::loader::schedule::Position;
 pub use crate::loader::schedule::ranks::ranks;
+pub use crate::loader::schedule::{Position, Share};
 pub use crate::loader::state::{Checkpoint, Sampling};
 pub use crate::pipeline::call::{Given, GivenSample, call, geometry};
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
@@ -101,8 +102,12 @@ pub fn inputs(pipeline: &Pipeline) -> serde_json::Value {
     pipeline.graph().inputs.keys().map(|name| (name, serde_json::json!(pipeline.config().inputs.get(name)))).collect()
 }
 
-pub fn loader(pipeline: &Pipeline, input: Input) -> LoaderBuilder {
-    LoaderBuilder::new(pipeline, input)
+pub fn loader(pipeline: &Pipeline, input: Input, forming: Forming) -> LoaderBuilder {
+    LoaderBuilder::new(pipeline, input).formed_by(forming)
+}
+
+pub fn reader_of_part(pipeline: &Pipeline, name: &str) -> Result<Pipeline, DataError> {
+    Ok(pipeline.reader_of_part(name)?)
 }
 
 pub fn preview(pipeline: &Pipeline, input: Input) -> crate::PreviewBuilder {
@@ -149,6 +154,24 @@ pub fn values(tensor: &Tensor) -> Vec<f64> {
 /// The outer `None` is a timeout; the inner one is a batch whose samples were all skipped.
 pub fn advance(loader: &mut Loader, patience: Duration) -> Option<Result<Option<Batch>, DataError>> {
     loader.advance(patience).map(|made| made.map(|delivery| delivery.batch))
+}
+
+pub fn take_next_outputs(loader: &mut Loader) -> Option<Batch> {
+    loader.take_next_outputs()
+}
+
+pub fn count_callers_batch(loader: &mut Loader, was_last: bool) {
+    loader.count_callers_batch(was_last);
+}
+
+/// Whether batches may be made ahead, and whether several at once.
+pub fn works_ahead(loader: &Loader) -> [bool; 2] {
+    loader.works_ahead()
+}
+
+/// This thread leaves the computing of its batches to the pipeline's.
+pub fn only_wait_on_this_thread() {
+    crate::engine::Threads::only_wait_on_this_thread();
 }
 
 pub fn begin_pass(loader: &mut Loader) {

@@ -39,7 +39,7 @@ mod profile;
 mod run;
 mod stats;
 
-use augspec_data::{decode, settings, sources, store};
+use augspec_data::{decode, progress, settings, sources, store};
 use augspec_engine as engine;
 #[cfg(feature = "cli")]
 use augspec_import as import;

@@ -61,11 +61,11 @@ def evaluating_accelerator() -> Any:
     return None
 
 
-def batching(sampler: object) -> tuple[int, bool]:
-    """The batch size and `drop_last` of the batch sampler that is asking. Without one, each sample is a batch."""
+def batching(sampler: object) -> tuple[int, bool] | None:
+    """The batch size and `drop_last` of the batch sampler that is asking, if one is."""
     caller = next((frame.f_locals.get("self") for _, frame in _callers()), None)
     if getattr(caller, "sampler", None) is not sampler:
-        return 1, False
+        return None
     return getattr(caller, "batch_size", None) or 1, bool(getattr(caller, "drop_last", False))
 
 

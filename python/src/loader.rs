@@ -1,6 +1,6 @@
 use crate::arrays::to_dict;
-use crate::errors::{DataError, data_error, detached};
-use augspec::internal::{self, Checkpoint, Position, Sampling};
+use crate::errors::{ConfigError, DataError, config_error, data_error, detached};
+use augspec::internal::{self, Checkpoint, Position, Sampling, Share};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -148,23 +148,69 @@ impl Loader {
         })
     }
 
+    /// Each batch's indices, and the first index of all ranks. `sampling` takes the place of the loader's own.
     fn shares(
         &self,
         py: Python,
         place: Place,
-        shuffle: Option<bool>,
-        batch_size: usize,
-        drop_last: bool,
-        ranks: [usize; 2],
-    ) -> PyResult<Vec<Vec<usize>>> {
+        sampling: Option<(Option<bool>, usize, bool, [usize; 2])>,
+    ) -> PyResult<Vec<(Vec<usize>, Option<u64>)>> {
         let checkpoint = self.read(|(checkpoint, _)| checkpoint.clone());
-        let sampling = Sampling { shuffle, batch_size, drop_last, ranks };
-        detached(py, &self.pipeline, || checkpoint.shares(position(place), sampling))
+        let sampling =
+            sampling.map(|(shuffle, batch_size, drop_last, ranks)| Sampling { shuffle, batch_size, drop_last, ranks });
+        let shares = detached(py, &self.pipeline, || checkpoint.shares(position(place), sampling))?;
+        Ok(shares.into_iter().map(|share| (share.indices, share.choice.global_first)).collect())
     }
 
-    fn make<'py>(&self, py: Python<'py>, epoch: u64, indices: Vec<usize>, seed: Option<u64>) -> PyResult<Made<'py>> {
+    fn batch<'py>(&self, py: Python<'py>, epoch: u64, number: usize) -> PyResult<Option<Bound<'py, PyDict>>> {
+        self.change(py, |loader| loader.batch(epoch, number))?.map(|batch| with_index(py, batch)).transpose()
+    }
+
+    fn take_next_outputs<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let batch = self.change(py, |loader| Ok(internal::take_next_outputs(loader)))?;
+        batch.map(|batch| with_index(py, batch)).transpose()
+    }
+
+    fn count_callers_batch(&self, py: Python, was_last: bool) -> PyResult<()> {
+        self.change(py, |loader| {
+            internal::count_callers_batch(loader, was_last);
+            Ok(())
+        })
+    }
+
+    fn works_ahead(&self, py: Python) -> PyResult<[bool; 2]> {
+        self.change(py, |loader| Ok(internal::works_ahead(loader)))
+    }
+
+    #[staticmethod]
+    fn only_wait_on_this_thread() {
+        internal::only_wait_on_this_thread();
+    }
+
+    fn variables(&self) -> String {
+        self.read(|(checkpoint, _)| serde_json::to_string(checkpoint.variables()).unwrap_or_default())
+    }
+
+    fn set_variables(&self, py: Python, json: &str) -> PyResult<()> {
+        let values: serde_json::Map<String, serde_json::Value> = serde_json::from_str(json)
+            .map_err(|error| ConfigError::new_err(format!("a value is no number, text or list: {error}")))?;
+        let values = values.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        self.change(py, |loader| Ok(loader.set_variables(values)))?.map_err(config_error)
+    }
+
+    #[pyo3(signature = (epoch, indices, seed, global_first=None))]
+    fn make<'py>(
+        &self,
+        py: Python<'py>,
+        epoch: u64,
+        indices: Vec<usize>,
+        seed: Option<u64>,
+        global_first: Option<u64>,
+    ) -> PyResult<Made<'py>> {
         let checkpoint = self.read(|(checkpoint, _)| checkpoint.clone());
-        let made = detached(py, &self.pipeline, || checkpoint.make(epoch, indices, seed))?;
+        let mut share = Share { indices, ..Share::default() };
+        share.choice.global_first = global_first;
+        let made = detached(py, &self.pipeline, || checkpoint.make(epoch, share, seed))?;
         let reasons = made.unusable.values().map(ToString::to_string).collect();
         Ok((with_index(py, made.batch.unwrap_or_default())?, made.origins, reasons))
     }

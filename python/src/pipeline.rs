@@ -4,7 +4,7 @@ use crate::loader::Loader;
 use crate::placement::Placement;
 use crate::source::input_of;
 use crate::steps::with_steps;
-use augspec::internal::{self, Given, GivenSample, Request};
+use augspec::internal::{self, Forming, Given, GivenSample, Request};
 use augspec::{Batch, ChannelStatistics};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -203,6 +203,12 @@ impl Pipeline {
         internal::share_cores(&self.0, ranks);
     }
 
+    /// One that only reads, as that part of the mix says.
+    fn reader_of_part(&self, py: Python, name: &str) -> PyResult<Pipeline> {
+        detached(py, &self.0, || internal::reader_of_part(&self.0, name)).map(Pipeline)
+    }
+
+    /// With a `batch_size` of 0, the caller forms the batches.
     fn loader(
         &self,
         py: Python,
@@ -212,7 +218,9 @@ impl Pipeline {
         prefetch: Option<usize>,
         restart: bool,
     ) -> PyResult<Loader> {
-        let builder = internal::loader(&self.0, input_of(&self.0, &input)?);
+        let forming = if batch_size == Some(0) { Forming::Caller } else { Forming::Configured };
+        let batch_size = batch_size.filter(|&samples| samples > 0);
+        let builder = internal::loader(&self.0, input_of(&self.0, &input)?, forming);
         let builder = builder.rank(ranks[0]).world_size(ranks[1]).restart(restart);
         let builder = prefetch.into_iter().fold(builder, augspec::LoaderBuilder::prefetch);
         let loader =

@@ -89,9 +89,12 @@ struct PythonRows {
 /// `None` is the built-in scenes.
 pub fn input_of(pipeline: &Pipeline, input: &Bound<PyAny>) -> PyResult<Input> {
     if input.is_none() {
-        return Ok(Input::Scenes);
+        return Ok(Input::Unsaid);
     } else if input.is_instance_of::<PyString>() {
         return Ok(Input::Path(input.extract()?));
+    } else if let Ok(parts) = input.cast::<pyo3::types::PyDict>() {
+        let part = |(name, input): (Bound<PyAny>, _)| Ok((name.extract()?, input_of(pipeline, &input)?));
+        return parts.iter().map(part).collect::<PyResult<_>>().map(Input::Parts);
     }
     let columns: Vec<(String, Bound<PyAny>)> = input.call_method0("plain_columns")?.extract()?;
     Ok(Input::Rows(Arc::new(PythonRows {

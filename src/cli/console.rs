@@ -4,7 +4,6 @@ use crate::array::printable;
 use crate::config::diagnostic::ConfigError;
 use crate::engine::DataError;
 use crate::pipeline::{Error, Pipeline};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
@@ -67,14 +66,6 @@ pub fn tell(text: impl Display) {
 
 pub fn tell_data_warnings(pipeline: &Pipeline) {
     pipeline.take_data_warnings().iter().for_each(|warning| tell(format!("warning: {warning}")));
-}
-
-/// Drawn on a terminal only.
-pub fn progress_bar(samples: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} samples, {eta} left");
-    ProgressBar::new(samples)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        .with_finish(ProgressFinish::AndClear)
 }
 
 /// A reader never sees half of the file.

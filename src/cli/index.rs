@@ -1,10 +1,11 @@
 //! `augspec index`
 
 use super::arguments::Threads;
-use super::console::{Outcome, print, progress_bar, tell};
+use super::console::{Outcome, print, tell};
 use crate::graph::counted;
 use crate::indexing::Indexing;
 use crate::pipeline::Builder;
+use crate::progress::progress_bar;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -22,7 +23,7 @@ pub struct Index {
 pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome {
     let pipeline = threads.builder(base).text("steps: []").build()?;
     let indexing = Indexing::new(&pipeline, &input, output.as_deref())?;
-    let bar = progress_bar(indexing.pictures.len as u64);
+    let bar = progress_bar(indexing.pictures.len as u64, "samples");
     let mut bad = 0;
     let known = indexing.write(|problem| {
         bar.inc(1);

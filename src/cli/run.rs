@@ -1,9 +1,10 @@
 //! `augspec run` and `augspec verify`
 
 use super::arguments::{ConfigFile, Threads};
-use super::console::{Outcome, print, progress_bar, tell, tell_data_warnings};
+use super::console::{Outcome, print, tell, tell_data_warnings};
 use crate::graph::counted;
 use crate::pipeline::Builder;
+use crate::progress::progress_bar;
 use crate::run::manifest::{FileFormat, Manifest, Settings};
 use crate::run::writer::Existing;
 use crate::run::{verify, writer};
@@ -57,7 +58,7 @@ pub fn run(arguments: Run, base: &Builder) -> Outcome {
     };
     let settings = Settings { epochs: epochs.get(), batch_size, format, trace };
     let run = writer::Run::start(&pipeline, input.as_deref(), &output, settings, existing)?;
-    let bar = progress_bar(run.progress()[1]);
+    let bar = progress_bar(run.progress()[1], "samples");
     let mut told = run.manifest.skipped.len();
     tell_data_warnings(&pipeline);
     let manifest = run.finish(|run| {
@@ -85,7 +86,7 @@ pub struct Verify {
 }
 
 pub fn verify(arguments: Verify, base: &Builder) -> Outcome {
-    let bar = progress_bar(0);
+    let bar = progress_bar(0, "samples");
     let Verify { dir, input, threads } = arguments;
     let manifest = verify::verify(&dir, input.as_deref(), threads.builder(base), |[done, total]| {
         bar.set_length(total);

@@ -1,11 +1,12 @@
 //! `augspec stats`
 
 use super::arguments::ConfigFile;
-use super::console::{Failure, Outcome, print, progress_bar, tell, tell_data_warnings};
+use super::console::{Failure, Outcome, print, tell, tell_data_warnings};
 use crate::config::yaml::inline;
 use crate::graph::counted;
 use crate::loader::input::Input;
 use crate::pipeline::Builder;
+use crate::progress::progress_bar;
 use crate::stats::{ChannelStatistics, statistics};
 use clap::Args;
 use std::path::PathBuf;
@@ -83,7 +84,7 @@ pub fn stats(arguments: Stats, base: &Builder) -> Outcome {
     let pipeline = arguments.source.load(base)?;
     let input = arguments.input.clone().map_or(Input::Configured, Input::Path);
     let loader = pipeline.measuring_loader(input, arguments.outputs)?;
-    let bar = progress_bar(loader.samples() as u64);
+    let bar = progress_bar(loader.samples() as u64, "samples");
     let found = statistics(loader, |samples| bar.inc(samples as u64))?;
     drop(bar);
     tell_data_warnings(&pipeline);

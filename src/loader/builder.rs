@@ -15,6 +15,16 @@ use std::sync::Arc;
 
 const MOST_AHEAD: usize = 1024;
 
+/// Who says which samples form a batch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Forming {
+    Configured,
+    /// Each sample comes once, to be measured.
+    EachOnce,
+    /// The caller, with [`Loader::batch_of`].
+    Caller,
+}
+
 /// The settings of a [`Loader`].
 #[derive(Clone, Debug)]
 #[must_use]
@@ -26,6 +36,7 @@ pub struct LoaderBuilder {
     world_size: Option<usize>,
     prefetch: Option<usize>,
     restart: bool,
+    forming: Forming,
 }
 
 impl Pipeline {
@@ -34,7 +45,7 @@ impl Pipeline {
         LoaderBuilder::new(self, Some(input.as_ref()))
     }
 
-    /// Reads what the config's `data.input` names.
+    /// Reads what the config's `data.input` names, or the parts of its `data.mix`.
     pub fn input_loader(&self) -> LoaderBuilder {
         LoaderBuilder::new(self, Input::Configured)
     }
@@ -56,7 +67,30 @@ impl LoaderBuilder {
             world_size: None,
             prefetch: None,
             restart: true,
+            forming: Forming::Configured,
         }
+    }
+
+    /// The input of one part of `data.mix`, in place of the config's.
+    pub fn part(self, name: &str, input: impl AsRef<Path>) -> Self {
+        self.with_part(name, Input::Path(input.as_ref().into()))
+    }
+
+    /// Samples of your own, for one part of `data.mix`.
+    pub fn part_over(self, name: &str, source: impl OwnSource) -> Self {
+        self.with_part(name, Input::Rows(Arc::new(source)))
+    }
+
+    fn with_part(mut self, name: &str, input: Input) -> Self {
+        match &mut self.input {
+            Input::Parts(parts) => parts.push((name.into(), input)),
+            other => *other = Input::Parts(vec![(name.into(), input)]),
+        }
+        self
+    }
+
+    pub(crate) fn formed_by(self, forming: Forming) -> Self {
+        Self { forming, ..self }
     }
 
     /// In place of the config's.
@@ -96,11 +130,15 @@ impl LoaderBuilder {
         }
         let dataset = self.input.open(&self.pipeline)?;
         // The few built-in scenes are to be seen even under `drop last`.
-        let batch_size = if matches!(self.input, Input::Scenes) { batch_size.min(dataset.len()) } else { batch_size };
-        if !matches!(self.input, Input::Scenes) {
+        let batch_size = if dataset.is_built_in { batch_size.min(dataset.len()) } else { batch_size };
+        if !dataset.is_built_in {
             metadata::check(&self.pipeline, &dataset)?;
         }
-        let schedule = Schedule::of(config, &dataset, batch_size, ranks)?;
+        let schedule = match self.forming {
+            Forming::Configured => Schedule::of(&self.pipeline, &config.data, &dataset, batch_size, ranks)?,
+            Forming::EachOnce => Schedule::in_turn(&dataset, batch_size),
+            Forming::Caller => Schedule::of_caller(&dataset),
+        };
         let dataset = Arc::new(dataset);
         neighbours::join(&dataset)?;
         let maker =

@@ -2,11 +2,13 @@
 
 use super::maker::{BatchMaker, Delivery, Epoch};
 use super::metadata;
+use super::schedule::Share;
 use crate::array::Fault;
 use crate::config::{Metadata, OnError};
 use crate::engine::open_batch::OpenBatch;
 use crate::engine::retry_cache::RetryCache;
 use crate::engine::{Batch, DataError, Request, Sample, interrupt, timing};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// So many samples after a bad one are judged by its draws alone. Later ones must pass their own too. That verdict
@@ -23,6 +25,14 @@ struct Slot {
     planned: usize,
     /// How far past the planned sample this one lies.
     offset: usize,
+    /// How many replacements have been tried.
+    tried: usize,
+}
+
+impl Slot {
+    fn new(number: usize, planned: usize) -> Slot {
+        Slot { number, planned, offset: 0, tried: 0 }
+    }
 }
 
 type Outcome<T> = Result<T, DataError>;
@@ -36,7 +46,7 @@ pub fn nothing_usable(first: Option<&DataError>) -> DataError {
 pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight: usize) -> Outcome<Delivery> {
     // Outside the timing: an epoch is shuffled once, and a timed batch may stand for many.
     let planned = maker.planned(&epoch, batch);
-    let is_timed = maker.timing_budget.admits(planned.len());
+    let is_timed = maker.timing_budget.admits(planned.indices.len());
     let make = || {
         maker.fetch(&epoch, batch + in_flight);
         make_of(maker, &epoch, planned, None, maker.schedule.keeps_step())
@@ -52,28 +62,29 @@ pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight
 pub fn make_of(
     maker: &BatchMaker,
     epoch: &Arc<Epoch>,
-    planned: Vec<usize>,
+    Share { indices: planned, choice }: Share,
     seed: Option<u64>,
     is_needed: bool,
 ) -> Outcome<Delivery> {
     let request = Request {
         epoch: epoch.number,
         seed,
+        choice,
         first_index: planned.first().map(|&index| index as u64),
         records_history: metadata::wanted(&maker.pipeline).any(|item| item == Metadata::Matrix),
         trace: maker.trace,
         ..Request::default()
     };
-    let slots: Vec<Slot> = (0..).zip(planned).map(|(number, planned)| Slot { number, planned, offset: 0 }).collect();
+    let slots: Vec<Slot> = (0..).zip(planned).map(|(number, planned)| Slot::new(number, planned)).collect();
     let make = |slots: &[Slot], on_error| {
         let attempt = || Attempt { maker, epoch, request, on_error, delivery: Delivery::default() };
         attempt().sample_by_sample(slots)?.map_or_else(|| attempt().stage_by_stage(slots), Ok)
     };
-    let made = make(&slots, maker.pipeline.config().data.on_error)?;
+    let made = make(&slots, None)?;
     if made.batch.is_some() || !is_needed || slots.is_empty() {
         return Ok(made);
     }
-    let mut replaced = make(&slots[..1], OnError::Replace)?;
+    let mut replaced = make(&slots[..1], Some(OnError::Replace))?;
     replaced.unusable.extend(made.unusable);
     Ok(replaced)
 }
@@ -82,7 +93,8 @@ struct Attempt<'a> {
     maker: &'a BatchMaker,
     epoch: &'a Arc<Epoch>,
     request: Request,
-    on_error: OnError,
+    /// In place of what the config says.
+    on_error: Option<OnError>,
     delivery: Delivery,
 }
 
@@ -124,11 +136,10 @@ impl<'a> Attempt<'a> {
     fn stage_by_stage(mut self, slots: &[Slot]) -> Outcome<Delivery> {
         let maker @ BatchMaker { pipeline, schedule, .. } = self.maker;
         let request = self.request;
-        let may_run_again = self.on_error != OnError::Fail;
-        let with_cache = |sample| Sample {
-            retry_cache: may_run_again.then(|| Arc::new(RetryCache::new(RETRY_CACHE_BYTES / schedule.batch_size))),
-            ..sample
-        };
+        let may_run_again = slots.iter().any(|&slot| self.on_error(slot) != OnError::Fail);
+        let room = RETRY_CACHE_BYTES / schedule.cut.batch_size.max(slots.len());
+        let with_cache =
+            |sample| Sample { retry_cache: may_run_again.then(|| Arc::new(RetryCache::new(room))), ..sample };
         let mut slots = slots.to_vec();
         let mut outcomes = self.read_each(&slots, |_, sample| Ok(with_cache(sample)))?;
         loop {
@@ -149,7 +160,9 @@ impl<'a> Attempt<'a> {
                 }
                 Err(error) => error,
             };
-            let Some(culprit) = error.culprit.filter(|_| self.tolerates(&error)) else { return Err(error) };
+            let Some(culprit) = error.culprit.filter(|&place| self.tolerates(slots[place], &error)) else {
+                return Err(error);
+            };
             outcomes = pipeline.threads().map(samples.into_iter().enumerate(), |(place, sample)| match place {
                 _ if place == culprit => Err(error.clone()),
                 // Finding the other bad ones now spares a run of the batch for each.
@@ -171,7 +184,19 @@ impl<'a> Attempt<'a> {
     }
 
     fn position(&self, slot: Slot) -> usize {
-        (slot.planned + slot.offset) % self.maker.dataset.len()
+        let Range { start, end } = self.stand_ins(slot);
+        start + (slot.planned % self.maker.dataset.len() - start + slot.offset) % (end - start)
+    }
+
+    /// The positions that may fill it: those of its part of a mix, or all.
+    fn stand_ins(&self, slot: Slot) -> Range<usize> {
+        let dataset = &self.maker.dataset;
+        let own = dataset.part_of(slot.planned % dataset.len()).map_or(dataset, |part| &part.dataset);
+        own.first..own.first + own.len()
+    }
+
+    fn on_error(&self, slot: Slot) -> OnError {
+        self.on_error.unwrap_or_else(|| self.maker.dataset.on_error(self.position(slot)))
     }
 
     /// The sample gets the planned one's draws. If it could not be read, it is itself at fault.
@@ -180,6 +205,9 @@ impl<'a> Attempt<'a> {
         sample.index = slot.planned as u64;
         sample.slot = Some(slot.number as u64);
         sample.read_from = Some(self.position(slot) as u64);
+        let size = || sample.canvas(&self.maker.pipeline.graph().inputs);
+        let checked = self.maker.schedule.check_size(self.position(slot), size);
+        checked.map_err(|fault| sample.error(Some(slot.number), fault))?;
         Ok(sample)
     }
 
@@ -199,9 +227,9 @@ impl<'a> Attempt<'a> {
         })
     }
 
-    fn tolerates(&self, error: &DataError) -> bool {
+    fn tolerates(&self, slot: Slot, error: &DataError) -> bool {
         let is_bad_sample = error.is_of_a_sample() && error.culprit.is_some();
-        is_bad_sample && self.on_error != OnError::Fail
+        is_bad_sample && self.on_error(slot) != OnError::Fail
     }
 
     /// After a bad sample, `attempt` gets its replacements until one is good. `None` if it is skipped.
@@ -213,11 +241,11 @@ impl<'a> Attempt<'a> {
     ) -> Outcome<Option<T>> {
         loop {
             let error = match outcome {
-                Err(error) if self.tolerates(&error) => error,
+                Err(error) if self.tolerates(*slot, &error) => error,
                 outcome => return outcome.map(Some),
             };
             self.delivery.unusable.entry(self.position(*slot)).or_insert(error);
-            if self.on_error == OnError::Skip {
+            if self.on_error(*slot) == OnError::Skip {
                 return Ok(None);
             }
             self.advance(slot)?;
@@ -229,24 +257,31 @@ impl<'a> Attempt<'a> {
         self.seat(slot, self.maker.dataset.read(self.position(slot)))
     }
 
-    /// Goes on to the next sample that may replace the planned one.
+    /// Goes on to the next sample that may replace the planned one: of its bucket or group, or after those any other.
     fn advance(&mut self, slot: &mut Slot) -> Outcome<()> {
+        let len = self.stand_ins(*slot).len();
+        let planned = slot.planned % self.maker.dataset.len();
         slot.offset += 1;
-        while slot.offset < self.maker.dataset.len() {
+        while slot.offset < len * if self.maker.schedule.has_kinds() { 2 } else { 1 } {
             interrupt::poll()?;
-            if slot.offset <= NEAR_REPLACEMENTS {
+            if self.maker.schedule.are_alike(planned, self.position(*slot)) != (slot.offset < len) {
+                slot.offset += 1;
+                continue;
+            }
+            slot.tried += 1;
+            if slot.tried <= NEAR_REPLACEMENTS {
                 return Ok(());
             }
             let index = self.position(*slot);
-            let unknown = self.epoch.bad().next_unknown(index);
+            let unknown = self.epoch.bad().next_unknown(index).min(self.stand_ins(*slot).end);
             if unknown > index {
                 self.delivery.passed_over.push((self.epoch.clone(), index..unknown));
                 slot.offset += unknown - index;
                 continue;
             }
-            let own = self.read(Slot { number: 0, planned: index, offset: 0 });
+            let own = self.read(Slot::new(0, index));
             match own.and_then(|sample| try_alone(self.maker, sample, Request { first_index: None, ..self.request })) {
-                Err(error) if self.tolerates(&error) => self.epoch.bad().add(index, error),
+                Err(error) if self.tolerates(*slot, &error) => self.epoch.bad().add(index, error),
                 own => return own.map(drop),
             }
         }

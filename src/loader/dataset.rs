@@ -1,13 +1,14 @@
 //! The samples behind an input path, in their fixed order.
 
 use crate::array::{TensorView, within_memory};
-use crate::config::{Split, SplitOptions};
+use crate::config::{OnError, Split, SplitOptions};
 use crate::engine::intake::intake;
 use crate::engine::timing::{Part, Timer};
 use crate::engine::{DataError, Sample};
 use crate::graph::limits;
 use crate::loader::scenes::Scenes;
 use crate::loader::selection::{locate_list, select};
+use crate::loader::sizes::{self, Size};
 use crate::loader::weights::Weights;
 use crate::loader::windows::WindowGrid;
 use crate::pipeline::Pipeline;
@@ -21,7 +22,29 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+/// One dataset of a mix.
+#[derive(Clone)]
+pub struct PartOfMix {
+    pub name: String,
+    pub share: f64,
+    pub dataset: Arc<Dataset>,
+}
+
+impl PartOfMix {
+    /// Of the part that has this index of the mix.
+    pub fn place_of(parts: &[PartOfMix], index: usize) -> usize {
+        parts.partition_point(|part| part.dataset.first <= index).saturating_sub(1)
+    }
+}
+
 pub struct Dataset {
+    /// In a mix, the index there of its first sample.
+    pub first: usize,
+    /// Those of a mix, which has their samples end to end.
+    pub parts: Vec<PartOfMix>,
+    /// The keys that choose and arrange samples leave the built-in scenes alone.
+    pub is_built_in: bool,
+    sizes: OnceLock<Arc<[Size]>>,
     pub pipeline: Pipeline,
     pub source: Arc<dyn SampleSource>,
     /// Empty for a source that is no file.
@@ -74,17 +97,14 @@ impl Dataset {
         let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
         let mut dataset = Dataset {
             input: path.to_path_buf(),
+            is_built_in: !selected,
             len,
             list,
             windows,
-            weights: None,
-            source,
             root,
-            numbers,
             cache,
             cache_room: data.cache_bytes().into(),
-            pipeline: pipeline.clone(),
-            identity: OnceLock::new(),
+            ..Dataset::bare(pipeline, source, numbers)
         };
         if selected {
             let numbers = (0..len).map(|index| dataset.number(index));
@@ -93,8 +113,59 @@ impl Dataset {
         Ok(dataset)
     }
 
+    fn bare(pipeline: &Pipeline, source: Arc<dyn SampleSource>, numbers: Vec<usize>) -> Dataset {
+        Dataset {
+            first: 0,
+            parts: Vec::new(),
+            is_built_in: false,
+            sizes: OnceLock::new(),
+            pipeline: pipeline.clone(),
+            source,
+            input: PathBuf::new(),
+            root: PathBuf::new(),
+            len: numbers.len(),
+            numbers,
+            list: None,
+            windows: None,
+            weights: None,
+            cache: Vec::new(),
+            cache_room: 0.into(),
+            identity: OnceLock::new(),
+        }
+    }
+
+    /// `source` reads from the parts, each of which has chosen its samples.
+    pub fn of_parts(
+        pipeline: &Pipeline,
+        parts: Vec<PartOfMix>,
+        source: Arc<dyn SampleSource>,
+    ) -> Result<Dataset, DataError> {
+        limits::admit_samples(source.len())?;
+        let numbers = (0..source.len()).collect();
+        Ok(Dataset { parts, ..Dataset::bare(pipeline, source, numbers) })
+    }
+
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// `None` outside a mix.
+    pub fn part_of(&self, index: usize) -> Option<&PartOfMix> {
+        self.parts.get(PartOfMix::place_of(&self.parts, index))
+    }
+
+    /// What happens to that sample if it is bad.
+    pub fn on_error(&self, index: usize) -> OnError {
+        self.part_of(index).map_or(self, |part| &part.dataset).pipeline.config().data.on_error
+    }
+
+    /// Of each picture. They are found when first needed.
+    pub fn sizes(&self) -> Result<Arc<[Size]>, DataError> {
+        if let Some(sizes) = self.sizes.get() {
+            return Ok(sizes.clone());
+        }
+        let sizes = sizes::survey(&self.pipeline, self.source.as_ref(), &self.numbers)?;
+        Ok(self.sizes.get_or_init(|| sizes.into()).clone())
     }
 
     /// Cuts each picture into tiles, for one that is too large to be computed whole.
@@ -128,7 +199,8 @@ impl Dataset {
         self.windows.as_ref().map_or(index, |windows| windows.picture_of(index))
     }
 
-    fn number(&self, index: usize) -> usize {
+    /// Its number in the source.
+    pub fn number(&self, index: usize) -> usize {
         self.numbers[self.picture(index)]
     }
 
@@ -202,7 +274,7 @@ impl Dataset {
     }
 
     fn windowed<'s>(&self, mut sample: Sample<'s>, index: usize) -> Result<Sample<'s>, DataError> {
-        sample.index = index as u64;
+        sample.index = (self.first + index) as u64;
         // What has no canvas is refused later, for the true reason.
         let canvas =
             |windows| Some((windows, canvas(self.pipeline.settings(), &sample).filter(|canvas| !canvas.contains(&0))?));
@@ -220,7 +292,7 @@ impl Dataset {
             return Ok(Sample::clone(cached));
         }
         within_memory(|| {
-            let sample = self.source.read(number, index as u64)?;
+            let sample = self.source.read(number, (self.first + index) as u64)?;
             let cached =
                 slot.and_then(|slot| self.for_cache(&sample).map(|whole| slot.get_or_init(|| Box::new(whole))));
             Ok(cached.map_or(sample, |whole| Sample::clone(whole)))
@@ -269,7 +341,13 @@ impl Dataset {
 
     /// As `files`, whatever the split.
     pub fn all_files(&self) -> Vec<PathBuf> {
-        self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>()))
+        let of_part = |PartOfMix { dataset, .. }: &PartOfMix| -> Vec<PathBuf> {
+            dataset.all_files().iter().map(|file| dataset.root.join(file)).collect()
+        };
+        match self.parts.is_empty() {
+            true => self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>())),
+            false => self.parts.iter().flat_map(of_part).collect(),
+        }
     }
 
     /// A hash of the files' relative paths and sizes, and of what the source adds. Saved states depend on it.
@@ -307,6 +385,10 @@ impl Dataset {
     /// A hash of which samples it has, and with which labels. Moving the whole dataset does not change it.
     pub fn identity(&self) -> &str {
         self.identity.get_or_init(|| {
+            if !self.parts.is_empty() {
+                let of_parts: String = self.parts.iter().map(|part| part.dataset.identity()).collect();
+                return hex(&Sha256::digest(of_parts)[..16]);
+            }
             let mut hash = self.with_classes(self.hash_files());
             self.numbers.iter().for_each(|&number| hash.update((number as u64).to_le_bytes()));
             self.source.probe_labels(&mut hash);

@@ -2,7 +2,8 @@
 
 use super::bad_samples::BadSamples;
 use super::dataset::Dataset;
-use super::schedule::{GlobalBatches, Position, Schedule};
+use super::schedule::cut::GlobalBatches;
+use super::schedule::{Position, Schedule, Share};
 use super::timed_batches::TimingBudget;
 use crate::engine::timing::{Part, Tally, Timer};
 use crate::engine::{Batch, DataError};
@@ -16,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 pub struct Epoch {
     pub number: u64,
     round: usize,
-    batches: OnceLock<GlobalBatches>,
+    batches: OnceLock<Arc<GlobalBatches>>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
 }
@@ -75,15 +76,20 @@ pub struct BatchMaker {
 }
 
 impl BatchMaker {
-    /// The indices of this rank's samples.
-    pub fn planned(&self, epoch: &Epoch, batch: usize) -> Vec<usize> {
+    /// The config's, with another batch size or other ranks.
+    pub fn schedule_for(&self, batch_size: usize, ranks: [usize; 2]) -> Result<Schedule, DataError> {
+        Schedule::of(&self.pipeline, &self.pipeline.config().data, &self.dataset, batch_size, ranks)
+    }
+
+    /// This rank's samples.
+    pub fn planned(&self, epoch: &Epoch, batch: usize) -> Share {
         self.schedule
             .share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number, epoch.round)), batch)
     }
 
     /// Tells the store which files a later batch will read.
     pub fn fetch(&self, epoch: &Epoch, batch: usize) {
-        let indices = self.planned(epoch, batch).into_iter();
+        let indices = self.planned(epoch, batch).indices.into_iter();
         let _timer = Timer::start(Part::Fetch);
         let mut files = indices.flat_map(|index| self.dataset.files_to_read(index % self.dataset.len()));
         self.pipeline.settings().store.prefetch(&mut files);

@@ -41,6 +41,10 @@ pub fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec
             Metadata::Size => table(&[2], samples.iter().flat_map(size).map(in_source_pixels).collect()),
             Metadata::Window => table(&[4], samples.iter().flat_map(corners).map(in_source_pixels).collect()),
             Metadata::Row => table(&[], samples.iter().map(|sample| dataset.row(position(sample)) as i64).collect()),
+            Metadata::Part => {
+                let part = |sample| dataset.part_of(position(sample)).map_or(String::new(), |part| part.name.clone());
+                Field::Text(samples.iter().map(part).collect())
+            }
             // The engine adds the matrix, from the plans.
             _ => return None,
         })

@@ -7,11 +7,13 @@ pub mod dataset;
 pub mod input;
 pub mod maker;
 mod metadata;
+mod mix;
 pub mod neighbours;
 mod prefetch;
 pub mod scenes;
 pub mod schedule;
 mod selection;
+mod sizes;
 pub mod state;
 #[cfg(test)]
 mod tests;
@@ -23,15 +25,17 @@ mod windows;
 
 pub use builder::LoaderBuilder;
 
-use crate::array::DataErrorKind;
-use crate::engine::{Batch, DataError, interrupt};
-use compute::{make_batch, nothing_usable};
+use crate::array::{DataErrorKind, Fault};
+use crate::config::diagnostic::ConfigError;
+use crate::engine::{Batch, DataError, Field, interrupt};
+use crate::pipeline::Pipeline;
+use compute::{make_batch, make_of, nothing_usable};
 use dataset::Dataset;
 use indexmap::IndexMap;
 use maker::{BatchMaker, Delivery, Epoch};
 use prefetch::{Depth, Prefetch, Prefetcher};
-use schedule::{Position, Schedule};
-use state::{Checkpoint, LoaderState};
+use schedule::{Position, Schedule, Share};
+use state::{Checkpoint, LoaderState, Variables};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use timed_batches::Estimate;
@@ -43,6 +47,9 @@ const MOST_EMPTY_EPOCHS: usize = 1 << 16;
 /// Batches from files, for one rank. It always goes on from the last batch that it delivered.
 pub struct Loader {
     pub(crate) maker: BatchMaker,
+    /// As it was before any variable was set.
+    pipeline: Pipeline,
+    variables: Variables,
     pub(crate) position: Position,
     prefetch: Prefetch,
     depth: Depth,
@@ -68,6 +75,8 @@ impl Loader {
     fn new(maker: BatchMaker, prefetch: Prefetch, restart: bool) -> Loader {
         Loader {
             depth: prefetch.depth(&maker),
+            pipeline: maker.pipeline.clone(),
+            variables: Variables::default(),
             maker,
             position: Position::default(),
             prefetch,
@@ -87,7 +96,7 @@ impl Loader {
     /// The batches in an epoch. Under `on error: skip`, one that loses all its samples is not delivered.
     #[allow(clippy::len_without_is_empty, reason = "a dataset with no samples does not open")]
     pub fn len(&self) -> usize {
-        self.maker.schedule.batches()
+        self.maker.schedule.own_batches()
     }
 
     /// The samples in the dataset, on all ranks together.
@@ -126,6 +135,81 @@ impl Loader {
         self.until(|_| false)
     }
 
+    /// That batch of that epoch, without moving the loader. `None` if it has no sample for this rank.
+    pub fn batch(&mut self, epoch: u64, number: usize) -> Result<Option<Batch>, DataError> {
+        let batches = self.maker.schedule.batches();
+        if number >= batches {
+            return Err(
+                Fault::usage(format!("there is no batch {number}; an epoch has {batches}, counted from 0")).into()
+            );
+        }
+        self.make_aside(|maker| make_batch(maker, Arc::new(Epoch::at(Position::start_of(epoch))), number, 1))
+    }
+
+    /// A batch of the samples that you choose, without moving the loader. An index is a sample's position, plus
+    /// [`Loader::samples`] for each time that it has come in this epoch. `None` if all were skipped.
+    pub fn batch_of(&mut self, epoch: u64, indices: &[usize]) -> Result<Option<Batch>, DataError> {
+        let share = Share { indices: indices.to_vec(), ..Share::default() };
+        self.make_aside(|maker| make_of(maker, &Arc::new(Epoch::at(Position::start_of(epoch))), share, None, false))
+    }
+
+    fn make_aside(
+        &mut self,
+        make: impl FnOnce(&BatchMaker) -> Result<Delivery, DataError>,
+    ) -> Result<Option<Batch>, DataError> {
+        // The caller's code must see one batch after another.
+        if self.depth.at_once == 1 {
+            self.prefetcher = None;
+        }
+        let mut delivery = make(&self.maker)?;
+        delivery.take_reasons();
+        self.unusable.extend(delivery.unusable);
+        Ok(delivery.batch)
+    }
+
+    /// Changes variables that have a plain value, from the next batch that is delivered. They are checked as at load,
+    /// and are part of the state.
+    pub fn set_variables<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = (&'a str, serde_json::Value)>,
+    ) -> Result<(), ConfigError> {
+        let mut variables = self.variables.clone();
+        variables.extend(values.into_iter().map(|(name, value)| (name.to_string(), value)));
+        self.use_variables(variables)
+    }
+
+    fn use_variables(&mut self, variables: Variables) -> Result<(), ConfigError> {
+        if variables != self.variables {
+            self.maker.pipeline = self.pipeline.with_variables(&variables)?;
+            self.variables = variables;
+            self.depth = self.prefetch.depth(&self.maker);
+            self.latest_epoch = Arc::default();
+            self.prefetcher = None;
+        }
+        Ok(())
+    }
+
+    /// Takes the outputs of the next batch if it is made, so that the caller can prepare them. That batch then comes
+    /// without outputs, unless the loader is moved first.
+    pub(crate) fn take_next_outputs(&mut self) -> Option<Batch> {
+        let take = |delivery: &mut Delivery| {
+            let Batch { index, fields, .. } = delivery.batch.as_mut()?;
+            let fields: Vec<(String, Field)> = std::mem::take(fields);
+            (!fields.is_empty()).then(|| Batch { index: index.clone(), fields, trace: Vec::new() })
+        };
+        self.prefetcher.as_ref().filter(|prefetcher| prefetcher.is_alive())?.with_next(take)?
+    }
+
+    pub(crate) fn works_ahead(&self) -> [bool; 2] {
+        [self.depth.ahead > 0, self.depth.at_once > 1 && self.maker.pipeline.threads().start_workers()]
+    }
+
+    /// For a caller that forms the batches: it has delivered one.
+    pub(crate) fn count_callers_batch(&mut self, was_last: bool) {
+        self.position = if was_last { self.position.next_epoch() } else { self.maker.schedule.after(self.position) };
+        self.just_resumed = false;
+    }
+
     /// Why each sample that was skipped or replaced so far could not be used, in the order of discovery.
     pub fn skipped(&self) -> impl ExactSizeIterator<Item = &DataError> {
         self.unusable.values()
@@ -143,7 +227,12 @@ impl Loader {
     }
 
     pub(crate) fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { maker: self.maker.clone(), position: self.position }
+        Checkpoint {
+            maker: self.maker.clone(),
+            pipeline: self.pipeline.clone(),
+            variables: self.variables.clone(),
+            position: self.position,
+        }
     }
 
     /// Whether the latest pass took only one batch, as a look at the data does.
@@ -171,10 +260,9 @@ impl Loader {
     }
 
     /// One like it, from the start of another dataset.
-    pub(crate) fn over(self, dataset: Dataset) -> Result<Loader, DataError> {
-        let Schedule { batch_size, rank, world_size, .. } = self.maker.schedule;
-        let schedule = Schedule::of(self.maker.pipeline.config(), &dataset, batch_size, [rank, world_size])?;
-        Ok(Loader::new(BatchMaker { dataset: Arc::new(dataset), schedule, ..self.maker }, self.prefetch, self.restart))
+    pub(crate) fn over(self, dataset: Dataset) -> Loader {
+        let schedule = Schedule::in_turn(&dataset, self.maker.schedule.cut.batch_size);
+        Loader::new(BatchMaker { dataset: Arc::new(dataset), schedule, ..self.maker }, self.prefetch, self.restart)
     }
 
     /// The next pass goes on from there.
@@ -185,9 +273,9 @@ impl Loader {
 
     /// For ranks that become known after the loader was made. The epoch begins again.
     pub(crate) fn set_ranks(&mut self, ranks: [usize; 2]) -> Result<(), DataError> {
-        let Schedule { batch_size, rank, world_size, .. } = self.maker.schedule;
-        if ranks != [rank, world_size] {
-            self.maker.schedule = Schedule::of(self.maker.pipeline.config(), &self.maker.dataset, batch_size, ranks)?;
+        let Schedule { cut, rank, .. } = self.maker.schedule;
+        if ranks != [rank, cut.world_size] && !self.maker.schedule.is_callers() {
+            self.maker.schedule = self.maker.schedule_for(cut.batch_size, ranks)?;
             self.depth = self.prefetch.depth(&self.maker);
             self.latest_epoch = Arc::default();
             self.position.batch = 0;
@@ -199,10 +287,16 @@ impl Loader {
 
     /// Goes to a saved position. It refuses one from another config, dataset, or batch size times world size.
     pub fn load_state(&mut self, state: &LoaderState) -> Result<(), DataError> {
-        state.check_against(&self.checkpoint())?;
-        let position = Position { epoch: state.epoch, batch: state.batch, round: state.round };
+        let schedule = state.schedule_for(&self.checkpoint())?;
+        let refused = |error| Fault::state(format!("the state's variables do not fit the config: {error}"));
+        self.use_variables(state.variables.clone()).map_err(refused)?;
+        let position = state.position();
         // Under `uneven ranks: keep`, this rank may have fewer batches than the one that saved.
-        self.resume_at(if position.batch < self.len().max(1) { position } else { position.next_epoch() });
+        let is_within = position.batch < schedule.batches().max(1);
+        self.maker.schedule = schedule;
+        self.latest_epoch = Arc::default();
+        self.prefetcher = None;
+        self.resume_at(if is_within { position } else { position.next_epoch() });
         Ok(())
     }
 
@@ -277,7 +371,7 @@ impl Loader {
         self.unusable.extend(delivery.unusable.clone());
         self.empty_batches = if delivery.batch.is_some() { 0 } else { self.empty_batches + 1 };
         let next = self.maker.schedule.after(self.position);
-        let too_many_empty = if self.len() > 0 { self.len() } else { MOST_EMPTY_EPOCHS };
+        let too_many_empty = if self.len() > 0 { self.maker.schedule.batches() } else { MOST_EMPTY_EPOCHS };
         if next.batch == 0 && self.empty_batches >= too_many_empty {
             return Err(nothing_usable(self.unusable.values().next()));
         }

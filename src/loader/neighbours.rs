@@ -96,6 +96,9 @@ pub fn count_open() -> usize {
 
 /// Holds a dataset to the open ones, and then counts it among them.
 pub fn join(dataset: &Arc<Dataset>) -> Result<(), Fault> {
+    if !dataset.parts.is_empty() {
+        return dataset.parts.iter().try_for_each(|part| join(&part.dataset));
+    }
     let others: Vec<Arc<Dataset>> = with_open(|open| open.iter().filter_map(Weak::upgrade).collect());
     for other in others.iter().filter(|other| has_labels(other) && has_labels(dataset)) {
         let number_their_own = [dataset, other].map(|one| numbers_its_own_classes(one));

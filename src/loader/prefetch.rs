@@ -45,7 +45,7 @@ impl Prefetch {
     pub fn depth(self, BatchMaker { pipeline, schedule, .. }: &BatchMaker) -> Depth {
         let Prefetch { wanted, data_is_serial } = self;
         let threads = pipeline.threads().count();
-        let batch_size = schedule.batch_size;
+        let batch_size = schedule.cut.batch_size;
         // Such code must see one thread, and one batch after another.
         let is_serial = data_is_serial || pipeline.graph().has_serial_step();
         // Two samples for each thread, so that a slow one holds up no thread, and a batch that is being delivered.
@@ -165,6 +165,11 @@ impl Prefetcher {
     /// A forked child has the queue, but not the threads.
     pub fn is_alive(&self) -> bool {
         self.process == std::process::id()
+    }
+
+    /// Looks at the next batch to be delivered, if it is made.
+    pub fn with_next<T>(&self, look: impl FnOnce(&mut Delivery) -> T) -> Option<T> {
+        self.shared.queue().begun.front_mut()?.as_mut()?.as_mut().ok().map(look)
     }
 
     /// `None` if the batch takes longer than `patience`.

@@ -2,15 +2,20 @@
 
 use super::compute::make_of;
 use super::maker::{BatchMaker, Delivery, Epoch};
-use super::schedule::{Position, Schedule, is_first};
+use super::schedule::cut::Cut;
+use super::schedule::{Position, Schedule, Share, is_first};
 use super::upgrade;
 use crate::array::Fault;
 use crate::engine::DataError;
 use crate::graph::counted;
+use crate::pipeline::Pipeline;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 pub const VERSION: u32 = 2;
+
+/// Those that were set on a loader, by name.
+pub type Variables = serde_json::Map<String, serde_json::Value>;
 
 /// Where a loader stands. It is the same on every rank; store it with serde.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,8 +30,11 @@ pub struct LoaderState {
     pub(crate) round: usize,
     pub(crate) config: String,
     pub(crate) dataset: String,
+    /// 0 where the caller forms the batches.
     pub(crate) batch_size: usize,
     pub(crate) world_size: usize,
+    #[serde(default, skip_serializing_if = "Variables::is_empty")]
+    pub(crate) variables: Variables,
 }
 
 pub fn check_version(what: &str, found: u64, known: u32) -> Result<(), Fault> {
@@ -55,27 +63,38 @@ impl LoaderState {
         self.batch_size as u128 * self.world_size as u128
     }
 
-    /// Refuses a state whose position would mean other samples to this loader.
-    pub(super) fn check_against(&self, loader: &Checkpoint) -> Result<(), DataError> {
+    pub(super) fn position(&self) -> Position {
+        Position { epoch: self.epoch, batch: self.batch, round: self.round }
+    }
+
+    /// The loader's schedule, ready to go on from here. It refuses a state whose position would mean other samples.
+    pub(super) fn schedule_for(&self, loader: &Checkpoint) -> Result<Schedule, DataError> {
         check_version("loader state", self.version.into(), VERSION)?;
-        let own = loader.state();
-        let maker @ BatchMaker { pipeline, dataset, schedule, .. } = &loader.maker;
-        let saved = Schedule::of(pipeline.config(), dataset, self.batch_size.max(1), [0, self.world_size.max(1)]).ok();
+        let maker = &loader.maker;
+        let mut schedule = maker.schedule.clone();
+        let own = loader.state_with(schedule.cut);
+        let saved = match [self.batch_size, self.world_size] {
+            sizes if sizes == [own.batch_size, own.world_size] => Some(schedule.clone()),
+            [0, _] => None,
+            [batch_size, world_size] => maker.schedule_for(batch_size, [0, world_size.max(1)]).ok(),
+        };
         let [same_config, same_dataset] = match self.version {
             1 => upgrade::compare(&self.config, &self.dataset, maker, saved.as_ref())?,
             _ => [self.config == own.config, self.dataset == own.dataset],
         };
         let difference = match self {
             _ if !same_config => "another config or seed".to_string(),
+            _ if self.batch_size == 0 && own.batch_size > 0 => "a `batch_sampler`".to_string(),
+            _ if self.batch_size > 0 && own.batch_size == 0 => "no `batch_sampler`".to_string(),
             _ if !same_dataset => {
                 "another dataset: a file or a label was added, removed, renamed or changed".to_string()
             }
             // All ranks' batches of one step are the same samples, however many ranks share them.
             _ if self.global_batch() == own.global_batch() => match saved {
-                Some(saved) if saved.start_of(self.batch) != schedule.start_of(self.batch) => {
+                Some(saved) if !schedule.take_over(&saved, self.position()) => {
                     format!("world size {}, which shares out an epoch's last samples in another way", self.world_size)
                 }
-                _ => return Ok(()),
+                _ => return Ok(schedule),
             },
             _ if self.world_size == own.world_size => {
                 format!("batch size {}, and this loader has {}", self.batch_size, own.batch_size)
@@ -112,13 +131,16 @@ pub struct Sampling {
 #[derive(Clone)]
 pub struct Checkpoint {
     pub(super) maker: BatchMaker,
+    /// As it was before `variables` were set.
+    pub(super) pipeline: Pipeline,
+    pub(super) variables: Variables,
     pub(super) position: Position,
 }
 
 impl Checkpoint {
     /// In an epoch.
     pub fn batches(&self) -> usize {
-        self.maker.schedule.batches()
+        self.maker.schedule.own_batches()
     }
 
     pub fn samples(&self) -> usize {
@@ -133,34 +155,53 @@ impl Checkpoint {
         self.position
     }
 
-    /// This rank's indices in an epoch, batch by batch, with another batch size and other ranks than the loader's.
-    pub fn shares(&self, position: Position, sampling: Sampling) -> Result<Vec<Vec<usize>>, DataError> {
-        let Sampling { shuffle, batch_size, drop_last, ranks } = sampling;
-        let mut config = self.maker.pipeline.config().clone();
-        config.data.drop_last |= drop_last;
-        config.data.shuffle = shuffle.unwrap_or(config.data.shuffle);
-        if shuffle == Some(false) {
-            config.data.drop_sampling();
-        }
-        let schedule = Schedule::of(&config, &self.maker.dataset, batch_size, ranks)?;
-        Ok(schedule.shares(position.epoch, position.round))
+    pub fn variables(&self) -> &Variables {
+        &self.variables
     }
 
-    /// A batch of the samples at these indices. It has at least one. A `seed` takes the place of the config's.
-    pub fn make(&self, epoch: u64, indices: Vec<usize>, seed: Option<u64>) -> Result<Delivery, DataError> {
+    /// This rank's batches in an epoch: the loader's own, or with another batch size and other ranks.
+    pub fn shares(&self, position: Position, sampling: Option<Sampling>) -> Result<Vec<Share>, DataError> {
+        let BatchMaker { pipeline, dataset, schedule, .. } = &self.maker;
+        let Some(Sampling { shuffle, batch_size, drop_last, ranks }) = sampling else {
+            return Ok(schedule.shares(position.epoch, position.round));
+        };
+        let mut data = pipeline.config().data.clone();
+        data.drop_last |= drop_last;
+        data.shuffle = shuffle.unwrap_or(data.shuffle);
+        if shuffle == Some(false) {
+            data.drop_sampling();
+        }
+        Ok(Schedule::of(pipeline, &data, dataset, batch_size, ranks)?.shares(position.epoch, position.round))
+    }
+
+    /// A batch of these samples. It has at least one. A `seed` takes the place of the config's.
+    pub fn make(&self, epoch: u64, share: Share, seed: Option<u64>) -> Result<Delivery, DataError> {
         let epoch = Arc::new(Epoch::at(Position::start_of(epoch)));
         let seed = seed.map(|seed| seed ^ self.maker.pipeline.config().seed);
-        let mut delivery = make_of(&self.maker, &epoch, indices, seed, true)?;
+        let mut delivery = make_of(&self.maker, &epoch, share, seed, true)?;
         delivery.take_reasons();
         Ok(delivery)
     }
 
     pub fn state(&self) -> LoaderState {
+        self.state_with(self.maker.schedule.cut_in(self.position.epoch, self.position.round))
+    }
+
+    fn state_with(&self, cut: Cut) -> LoaderState {
         let Position { epoch, batch, round } = self.position;
-        let &Schedule { batch_size, world_size, .. } = &self.maker.schedule;
-        let config = self.maker.pipeline.resume_fingerprint();
-        let dataset = self.maker.dataset.identity().to_string();
-        LoaderState { version: VERSION, epoch, batch, round, config, dataset, batch_size, world_size }
+        let BatchMaker { dataset, schedule, .. } = &self.maker;
+        let digest = schedule.digest().map_or(String::new(), |digest| format!("-{digest:016x}"));
+        LoaderState {
+            version: VERSION,
+            epoch,
+            batch,
+            round,
+            config: self.pipeline.resume_fingerprint(),
+            dataset: dataset.identity().to_string() + &digest,
+            batch_size: if schedule.is_callers() { 0 } else { cut.batch_size },
+            world_size: cut.world_size,
+            variables: self.variables.clone(),
+        }
     }
 }
 
@@ -168,6 +209,7 @@ impl std::fmt::Display for Checkpoint {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Position { epoch, batch, .. } = self.position;
         let samples = counted(self.samples(), "sample");
-        write!(out, "Loader({samples}, at batch {batch} of {} in epoch {epoch})", self.batches())
+        let of_all = if self.maker.schedule.is_callers() { String::new() } else { format!(" of {}", self.batches()) };
+        write!(out, "Loader({samples}, at batch {batch}{of_all} in epoch {epoch})")
     }
 }

@@ -47,7 +47,7 @@ fn first_batch(config: &str, threads: usize) -> (Batch, Vec<(usize, Region)>) {
     let pipeline = Pipeline::builder().text(config).threads(threads).build().unwrap();
     let source = Arc::new(Pictures::default());
     let dataset = Dataset::over(&pipeline, source.clone(), Path::new(""), true).unwrap();
-    let schedule = Schedule::of(pipeline.config(), &dataset, 8, [0, 1]).unwrap();
+    let schedule = Schedule::of(&pipeline, &pipeline.config().data, &dataset, 8, [0, 1]).unwrap();
     let maker =
         BatchMaker { pipeline, dataset: Arc::new(dataset), schedule, trace: false, timing_budget: Arc::default() };
     let batch = make_batch(&maker, Arc::default(), 0, 1).unwrap().batch.unwrap();

@@ -2,6 +2,7 @@
 
 use crate::config::language::Language;
 use crate::config::schema::WHOLE;
+use crate::config::variables::choices::Choices;
 use serde_json::{Value as Json, json};
 use sha2::{Digest, Sha256};
 
@@ -45,8 +46,12 @@ pub fn of(mut resolved: Json, language: &Language) -> String {
 }
 
 /// From the fingerprint of each phase, with its first epoch.
-pub fn of_phases(mut phases: Vec<(u64, String)>) -> String {
-    if phases.len() == 1 { phases.remove(0).1 } else { hash(&json!(phases)) }
+pub fn of_phases(mut phases: Vec<(u64, String)>, choices: &Choices) -> String {
+    match choices.combinations() {
+        2.. => hash(&json!([phases, choices.shapes, choices.counts])),
+        _ if phases.len() == 1 => phases.remove(0).1,
+        _ => hash(&json!(phases)),
+    }
 }
 
 pub fn hex(bytes: &[u8]) -> String {

@@ -250,15 +250,25 @@ impl Pipeline {
         self.config().data.input.as_deref().map(Path::new)
     }
 
+    /// Whether the config says where any data lies.
+    pub(crate) fn names_input(&self) -> bool {
+        self.input().is_some() || self.config().data.parts().any(|(.., data)| data.input.is_some())
+    }
+
     fn fingerprint_without(&self, data_keys: &[&str], change: &dyn Fn(&mut serde_json::Value)) -> String {
         let of_phase = |phase: &Phase| {
             let mut resolved = self.resolved(&phase.config);
             // Where the data lies changes no batch.
-            ["input", "index"].iter().chain(data_keys).for_each(|key| resolved["data"][key] = serde_json::Value::Null);
+            let clear = |data: &mut serde_json::Value| {
+                ["input", "index"].iter().chain(data_keys).for_each(|key| data[key] = serde_json::Value::Null);
+            };
+            clear(&mut resolved["data"]);
+            resolved["data"]["mix"].as_object_mut().into_iter().flat_map(|parts| parts.values_mut()).for_each(clear);
             change(&mut resolved);
             (phase.first_epoch, crate::pipeline::fingerprint::of(resolved, &self.engine.loaded.language))
         };
-        crate::pipeline::fingerprint::of_phases(self.engine.loaded.phases.iter().map(of_phase).collect())
+        let loaded = &self.engine.loaded;
+        crate::pipeline::fingerprint::of_phases(loaded.phases.iter().map(of_phase).collect(), &loaded.choices)
     }
 
     /// Another config on the same threads, with every output as a list of arrays whose channels come last.
@@ -295,12 +305,13 @@ impl Pipeline {
 
     /// Whether a step reads other samples of the batch, as `mixup` does.
     pub fn reads_batch(&self) -> bool {
-        self.graph().reads_batch()
+        self.engine.loaded.phases.iter().any(|phase| phase.graph.reads_batch())
     }
 
     /// Whether the epoch changes more than the draws, by a schedule or a step's `epochs`.
     pub fn depends_on_epoch(&self) -> bool {
-        self.engine.loaded.phases.len() > 1 || self.graph().all_nodes().any(|node| node.epochs.is_some())
+        self.engine.loaded.phases.iter().any(|phase| phase.first_epoch > 0)
+            || self.graph().all_nodes().any(|node| node.epochs.is_some())
     }
 
     /// Runs arrays whose first axis counts the samples. `index` has each sample's position in the dataset.

@@ -1,5 +1,6 @@
 //! The typed graph and its fused passes, as text.
 
+use crate::config::Data;
 use crate::engine::DataError;
 use crate::graph::{Action, FieldType, Node, Types, counted};
 use crate::loader::scenes::Scenes;
@@ -30,6 +31,16 @@ fn write_nodes(out: &mut fmt::Formatter, nodes: &[Node], before: &Types, depth: 
     Ok(())
 }
 
+fn write_batches(out: &mut fmt::Formatter, data: &Data) -> fmt::Result {
+    if let Some(groups) = &data.groups {
+        writeln!(out, "batches\n  groups of {} with one `{}`", groups.size, groups.by)?;
+    }
+    let Some(parts) = &data.mix else { return Ok(()) };
+    let total: f64 = parts.values().map(|part| part.share).sum();
+    writeln!(out, "batches")?;
+    parts.iter().try_for_each(|(name, part)| writeln!(out, "  {:.1}% from `{name}`", 100.0 * part.share / total))
+}
+
 /// The typed graph.
 impl fmt::Display for Pipeline {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -38,7 +49,12 @@ impl fmt::Display for Pipeline {
         graph.inputs.iter().try_for_each(|(name, field)| writeln!(out, "  {name}: {field}"))?;
         writeln!(out, "steps")?;
         write_nodes(out, &graph.nodes, &graph.inputs, 1)?;
-        if let [_, later @ ..] = &self.engine().loaded.phases[..]
+        let loaded = &self.engine().loaded;
+        for description in &loaded.choices.descriptions {
+            writeln!(out, "  as with the first value of {description}")?;
+        }
+        let by_epoch = loaded.phases.partition_point(|phase| phase.combination == 0);
+        if let [_, later @ ..] = &loaded.phases[..by_epoch]
             && let Some(last) = later.last()
         {
             writeln!(
@@ -48,6 +64,7 @@ impl fmt::Display for Pipeline {
                 last.first_epoch
             )?;
         }
+        write_batches(out, &self.config().data)?;
         write!(out, "outputs")?;
         for spec in &graph.outputs {
             let field = FieldType { dtype: spec.dtype, ..spec.field.clone() };

@@ -77,19 +77,24 @@ impl Preview<'_> {
 
     fn select<'d>(&self, pipeline: &Pipeline, dataset: &'d Dataset, epoch: u64) -> Result<Selection<'d>, DataError> {
         let Some(index) = self.index else { return Selection::spread(pipeline, dataset, self.samples) };
-        let order = Order::from_sample(pipeline.config(), dataset, epoch, index)?;
+        let order = Order::from_sample(pipeline, dataset, epoch, index)?;
         if epoch == self.epoch && !order.is_delivered {
             pipeline.notices().post("a sample that is not delivered", || not_delivered(index, epoch));
         }
         let len = dataset.len();
         // Under `repeats` and `weights`, that is nothing to remark on.
         let data = &pipeline.config().data;
-        if index >= len && data.repeats.is_none() && data.weights.is_none() {
+        if index >= len
+            && data.repeats.is_none()
+            && data.weights.is_none()
+            && data.mix.is_none()
+            && data.groups.is_none()
+        {
             let again = || format!("there are {len} samples, so index {index} is sample {} coming again", index % len);
             pipeline.notices().post("an index past the samples", again);
         }
         let first = order.first();
-        Selection::in_batch(pipeline, dataset, &first.batch, &[first.slot])
+        Selection::in_batch(pipeline, dataset, &first, &[first.slot])
     }
 
     fn strips(

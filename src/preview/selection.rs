@@ -1,7 +1,10 @@
 //! The samples that are shown, read with the others that their steps need.
 
+use super::order::BatchSlot;
 use crate::array::{DataErrorKind, Region};
 use crate::config::OnError;
+use crate::config::variables::buckets::nearest;
+use crate::config::variables::choices::Choice;
 use crate::engine::{Batch, DataError, Request, Sample};
 use crate::loader::dataset::Dataset;
 use crate::pipeline::Pipeline;
@@ -19,6 +22,7 @@ pub struct Selection<'d> {
     shown: Vec<usize>,
     /// Of their batch, which shared draws go by.
     first_index: Option<u64>,
+    choice: Choice,
 }
 
 /// The sample, with the middle of its pictures as its window.
@@ -40,25 +44,31 @@ impl<'d> Selection<'d> {
         let read = pipeline.threads().map(indices, |index| dataset.read(index));
         let tolerates = data.on_error != OnError::Fail && read.iter().any(Result::is_ok);
         let samples: Vec<_> = read.into_iter().filter(|one| one.is_ok() || !tolerates).collect::<Result<_, _>>()?;
-        Ok(Selection { shown: (0..shown.min(samples.len())).collect(), samples, first_index: None })
+        Ok(Selection {
+            shown: (0..shown.min(samples.len())).collect(),
+            samples,
+            first_index: None,
+            choice: Choice::default(),
+        })
     }
 
-    /// Some `slots`, rising, of a batch that has this `index`. They get the draws that a loader gives them.
+    /// Some `slots`, rising, of the batch that has this one. They get the draws that a loader gives them.
     pub fn in_batch(
         pipeline: &Pipeline,
         dataset: &'d Dataset,
-        index: &[usize],
+        BatchSlot { batch: index, choice, .. }: &BatchSlot,
         slots: &[usize],
     ) -> Result<Selection<'d>, DataError> {
         let needed: Vec<usize> = if pipeline.reads_batch() { (0..index.len()).collect() } else { slots.to_vec() };
         let position = |slot: usize| index[slot] % dataset.len();
         let read = dataset.reader(needed.iter().map(|&slot| position(slot)).collect())?;
         let outcomes = pipeline.threads().map(needed.iter(), |&slot| read(position(slot)));
-        let mut selection = Selection { samples: Vec::new(), shown: Vec::new(), first_index: Some(index[0] as u64) };
+        let mut selection =
+            Selection { samples: Vec::new(), shown: Vec::new(), first_index: Some(index[0] as u64), choice: *choice };
         for (&slot, outcome) in needed.iter().zip(outcomes) {
             let is_shown = slots.contains(&slot);
             // A bad sample that was asked for is what its reader wants to hear of.
-            let on_error = if is_shown { OnError::Fail } else { pipeline.config().data.on_error };
+            let on_error = if is_shown { OnError::Fail } else { dataset.on_error(position(slot)) };
             let mut sample = match (outcome, on_error) {
                 (Err(_), OnError::Skip) => continue,
                 (Err(error), OnError::Replace) => {
@@ -83,8 +93,21 @@ impl<'d> Selection<'d> {
 
     /// The outputs of those that are shown, with their draws.
     pub fn compute(&self, pipeline: &Pipeline, epoch: u64) -> Result<Batch, DataError> {
-        let request = Request { epoch, first_index: self.first_index, trace: true, ..Request::default() };
-        pipeline.engine().execute_some(&self.samples, &self.shown, request)
+        let request =
+            Request { epoch, first_index: self.first_index, choice: self.choice, trace: true, ..Request::default() };
+        let choices = &pipeline.engine().loaded.choices;
+        if self.first_index.is_some() || choices.combinations() == 1 {
+            return pipeline.engine().execute_some(&self.samples, &self.shown, request);
+        }
+        // They are of no one batch, so each is shown as if its batch began with it.
+        let mut all = Batch::default();
+        for &place in &self.shown {
+            let sample = &self.samples[place];
+            let bucket = canvas(pipeline.settings(), sample).map(|size| nearest(&choices.shapes, size));
+            let choice = Choice { bucket, global_first: Some(sample.index) };
+            all.append(pipeline.engine().execute_some(&self.samples, &[place], Request { choice, ..request })?);
+        }
+        Ok(all)
     }
 
     /// For the first steps of a pipeline, whose later ones may well use only a part of a picture that is too large to

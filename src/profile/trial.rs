@@ -37,9 +37,9 @@ pub struct Trial {
 impl Trial {
     /// It makes at least one batch. Without an `input`, it takes the built-in scenes.
     pub fn run(pipeline: &Pipeline, input: Option<&Path>, epoch: u64, duration: Duration) -> Result<Trial, DataError> {
-        match input {
-            Some(input) => Trial::on_input(pipeline, input, epoch, duration),
-            None => Trial::on_scenes(pipeline, epoch, duration),
+        match input.is_some() || pipeline.names_input() {
+            true => Trial::on_input(pipeline, input, epoch, duration),
+            false => Trial::on_scenes(pipeline, epoch, duration),
         }
     }
 
@@ -55,8 +55,8 @@ impl Trial {
         }
     }
 
-    fn on_input(pipeline: &Pipeline, input: &Path, epoch: u64, duration: Duration) -> Result<Trial, DataError> {
-        let mut loader = LoaderBuilder::new(pipeline, Some(input)).rank(0).world_size(1).open()?;
+    fn on_input(pipeline: &Pipeline, input: Option<&Path>, epoch: u64, duration: Duration) -> Result<Trial, DataError> {
+        let mut loader = LoaderBuilder::new(pipeline, input).rank(0).world_size(1).open()?;
         loader.maker.timing_budget = Arc::new(TimingBudget::unlimited());
         loader.set_epoch(epoch);
         let start = Instant::now();
@@ -74,7 +74,8 @@ impl Trial {
         // A key in a shard does not tell the format.
         let name = PathBuf::from(loader.maker.dataset.name(0));
         let may_be_jpeg = !has_picture_name(&name) || has_extension(&name, &["jpg", "jpeg"]);
-        let has_jpegs_without_index = may_be_jpeg && Index::find(pipeline.settings(), input).is_none();
+        let has_jpegs_without_index =
+            may_be_jpeg && input.is_some_and(|input| Index::find(pipeline.settings(), input).is_none());
         Ok(Trial { skipped: loader.skipped().cloned().collect(), has_jpegs_without_index, ..trial })
     }
 

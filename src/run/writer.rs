@@ -113,7 +113,7 @@ impl Run {
         }
         for epoch in 0..usize::div_ceil(batches, schedule.batches()) {
             let done = batches - epoch * schedule.batches();
-            used.extend(schedule.shares(epoch as u64, 0).into_iter().take(done).flatten());
+            used.extend(schedule.shares(epoch as u64, 0).into_iter().take(done).flat_map(|share| share.indices));
         }
         let files = dataset.files_of(used.into_iter().map(|index| index % dataset.len()));
         files.iter().map(|file| file.display().to_string()).collect()
@@ -169,7 +169,10 @@ impl Run {
         let schedule = &self.loader.maker.schedule;
         let Position { epoch, batch, .. } = self.loader.position;
         let each = schedule.samples() as u64;
-        [epoch * each + (batch * schedule.batch_size) as u64, self.manifest.settings.epochs.saturating_mul(each)]
+        [
+            epoch * each + each.min((batch * schedule.cut.batch_size) as u64),
+            self.manifest.settings.epochs.saturating_mul(each),
+        ]
     }
 
     fn store(

@@ -8,6 +8,7 @@ use crate::engine::{DataError, Field};
 use crate::kernels::pixel::convert::widen;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::{Isa, LANES};
+use crate::loader::builder::Forming;
 use crate::loader::dataset::Dataset;
 use crate::loader::input::Input;
 use crate::loader::maker::BatchMaker;
@@ -193,7 +194,16 @@ impl Pipeline {
         if config.data.on_error == crate::config::OnError::Replace {
             config.data.on_error = crate::config::OnError::Skip;
         }
-        Ok(LoaderBuilder::new(&self.unstacked(config)?, input).world_size(1).open()?)
+        let pipeline = self.unstacked(config)?;
+        let has_buckets = !pipeline.engine().loaded.choices.shapes.is_empty();
+        let loader = LoaderBuilder::new(&pipeline, input).world_size(1);
+        let loader = match (pipeline.config().data.mix.is_some(), has_buckets) {
+            (false, _) => loader,
+            (true, false) => loader.formed_by(Forming::EachOnce),
+            // Alone in its batch, each sample gets its own bucket.
+            (true, true) => loader.formed_by(Forming::EachOnce).batch_size(1),
+        };
+        Ok(loader.open()?)
     }
 }
 
@@ -204,13 +214,13 @@ pub fn statistics(mut loader: Loader, mut progress: impl FnMut(usize)) -> Result
     let is_too_large = |error: &DataError| error.kind == DataErrorKind::Limit;
     let has_too_large = whole.as_ref().map_or_else(is_too_large, |found| found.skipped.iter().any(is_too_large));
     let has_steps = !pipeline.graph().nodes.is_empty();
-    if !has_too_large || has_steps || pipeline.config().data.windows.is_some() {
+    if !has_too_large || has_steps || !dataset.parts.is_empty() || pipeline.config().data.windows.is_some() {
         return whole;
     }
     // A picture that is too large to hold is measured tile by tile.
     let mut tiles = Dataset::over(&pipeline, dataset.source.clone(), &dataset.root, true)?;
     let Ok(()) = tiles.tile(TILE) else { return whole };
-    let found = tally(&mut loader.over(tiles)?, &mut |_| {})?;
+    let found = tally(&mut loader.over(tiles), &mut |_| {})?;
     Ok(Statistics { samples: dataset.pictures().saturating_sub(found.skipped.len()), ..found })
 }
 

@@ -3,6 +3,7 @@
 use super::error::DataError;
 use super::retry_cache::RetryCache;
 use crate::array::{Element, Fault, Region, Tensor, TensorView};
+use crate::graph::Types;
 use crate::plan::Fields;
 use ndarray::ArrayViewD;
 use std::sync::Arc;
@@ -43,6 +44,16 @@ impl<'a> Sample<'a> {
         self.fields.retain(|(other, _)| other != name);
         self.fields.push((name.to_string(), array.into()));
         self
+    }
+
+    /// The size of the grid on which its draws are made, before its arrays are checked.
+    #[doc(hidden)]
+    pub fn canvas(&self, inputs: &Types) -> Option<[usize; 2]> {
+        self.fields.iter().find_map(|(name, array)| {
+            let field = inputs.get(name).filter(|field| field.kind.is_raster())?;
+            let sides = array.shape.get(field.axes.len() + usize::from(field.of.is_some())..)?.first_chunk::<2>()?;
+            Some(sides.map(|side| side / field.scale))
+        })
     }
 
     pub(crate) fn label(&self) -> String {
@@ -135,6 +146,21 @@ impl Batch {
             Field::Text(texts) => texts.iter().map(String::len).sum(),
         };
         self.fields.iter().map(bytes_of).sum()
+    }
+
+    /// For batches whose outputs are all unstacked.
+    #[doc(hidden)]
+    pub fn append(&mut self, other: Batch) {
+        self.index.extend(other.index);
+        self.trace.extend(other.trace);
+        for (name, more) in other.fields {
+            match (self.fields.iter_mut().find(|(other, _)| *other == name), more) {
+                (Some((_, Field::List(all))), Field::List(more)) => all.extend(more),
+                (Some((_, Field::Views(all))), Field::Views(more)) => all.extend(more),
+                (Some((_, Field::Text(all))), Field::Text(more)) => all.extend(more),
+                (_, more) => self.fields.push((name, more)),
+            }
+        }
     }
 
     /// The outputs, in the config's order.

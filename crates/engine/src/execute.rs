@@ -17,7 +17,7 @@ impl Engine {
         }
         within_memory(|| {
             let plans = Planner { engine: self, samples, request }.plan()?;
-            let fields = write_outputs(self, &self.loaded.phase(request.epoch).graph.outputs, samples, &plans)?;
+            let fields = write_outputs(self, &self.phase(request, samples).graph.outputs, samples, &plans)?;
             self.batch_of(fields, samples, plans, request)
         })
     }
@@ -30,14 +30,14 @@ impl Engine {
         plans: Vec<SamplePlan>,
         request: Request,
     ) -> Result<Batch, DataError> {
-        if let Some(spec) = self.loaded.phase(request.epoch).graph.first_picture().filter(|_| request.records_history) {
+        if let Some(spec) = self.phase(request, samples).graph.first_picture().filter(|_| request.records_history) {
             fields.push((
                 Metadata::Matrix.field().to_string(),
-                matrices(spec, self.loaded.phase(request.epoch).graph.source_scale(), samples, &plans)?,
+                matrices(spec, self.phase(request, samples).graph.source_scale(), samples, &plans)?,
             ));
         }
         let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
-        let fields = finished(fields, &self.loaded.phase(request.epoch).graph.outputs);
+        let fields = finished(fields, &self.phase(request, samples).graph.outputs);
         Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
     }
 }

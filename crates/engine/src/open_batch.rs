@@ -49,11 +49,15 @@ pub struct Entered<'s> {
 impl<'b> OpenBatch<'b> {
     /// `None` if a step or an output needs the samples together. The batch will lie in `storage`.
     pub fn new(engine: &Engine, request: Request, len: usize, storage: &'b mut Vec<Tensor>) -> Option<OpenBatch<'b>> {
-        let graph = &engine.loaded.phase(request.epoch).graph;
+        let graph = &engine.phase(request, &[]).graph;
         let stacks_objects = |spec: &OutputSpec| spec.stack && spec.field.of.is_some();
         let pads_pixels =
             |spec: &OutputSpec| spec.padding.is_some() || (stacks_objects(spec) && spec.field.kind.is_raster());
-        let must_wait = graph.reads_batch() || graph.has_serial_step() || graph.outputs.iter().any(pads_pixels);
+        let goes_by_first_picture = !engine.loaded.choices.shapes.is_empty() && request.choice.bucket.is_none();
+        let must_wait = graph.reads_batch()
+            || graph.has_serial_step()
+            || graph.outputs.iter().any(pads_pixels)
+            || goes_by_first_picture;
         let has_room = limits::BATCH.admit(&[len, graph.bytes_at_points]).is_ok();
         (has_room && !must_wait).then(|| OpenBatch {
             engine: Engine { threads: Arc::new(Threads::new(Some(1))), ..engine.clone() },
@@ -96,7 +100,7 @@ impl<'b> OpenBatch<'b> {
             let Self { engine, request, .. } = self;
             let samples = std::slice::from_ref(&sample);
             let mut plans = Planner { engine, samples, request: *request }.plan()?;
-            let all = columns(&engine.loaded.phase(request.epoch).graph.outputs, samples, &plans)?;
+            let all = columns(&engine.phase(*request, samples).graph.outputs, samples, &plans)?;
 
             let mut bytes = 0;
             let (mut stacked, mut listed) = (Vec::new(), Vec::new());

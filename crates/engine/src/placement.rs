@@ -52,7 +52,7 @@ pub fn placements(
         };
         Ok((name.clone(), views_of(value, field).1.into_iter().map(of_view).collect::<Result<_, DataError>>()?))
     };
-    let spatial = engine.loaded.phase(request.epoch).graph.outputs.iter().filter(|spec| spec.field.kind.is_spatial());
+    let spatial = engine.phase(request, samples).graph.outputs.iter().filter(|spec| spec.field.kind.is_spatial());
     spatial.filter_map(|spec| Some((spec, plan.fields.get(&spec.name)?))).map(of_field).collect()
 }
 

@@ -10,6 +10,8 @@ use super::threads::Threads;
 use super::timing::{self, Part, Timer};
 use crate::array::{Fault, Region, Tensor};
 use crate::config::phases::Phase;
+use crate::config::variables::buckets;
+use crate::config::variables::choices::Choice;
 use crate::graph::lower::Keys;
 use crate::graph::random::combine;
 use crate::graph::types::instance_masks;
@@ -31,11 +33,30 @@ pub struct Request {
     pub seed: Option<u64>,
     /// The index that was planned first, if that sample may have been skipped.
     pub first_index: Option<u64>,
+    pub choice: Choice,
     pub trace: bool,
     /// Record how each field moves, and add the field `source matrix`.
     pub records_history: bool,
     /// Apply every step, whatever its `p` and `epochs`, and label the primitives with their steps.
     pub explain: bool,
+}
+
+impl Engine {
+    /// The graph for a batch that begins with these samples. Without any, the request's choice must be complete.
+    pub fn phase(&self, request: Request, samples: &[Sample]) -> &Phase {
+        let Request { epoch, seed, first_index, mut choice, .. } = request;
+        let loaded = &self.loaded;
+        if let [only] = &loaded.phases[..] {
+            return only;
+        }
+        if let Some(first) = samples.first() {
+            let shapes = &loaded.choices.shapes;
+            let size = || first.canvas(&loaded.phase(0).graph.inputs).filter(|_| !shapes.is_empty());
+            choice.bucket = choice.bucket.or_else(|| Some(buckets::nearest(shapes, size()?)));
+            choice.global_first = choice.global_first.or(first_index).or(Some(first.index));
+        }
+        loaded.chosen_phase(choice, seed.unwrap_or(loaded.config.seed), epoch)
+    }
 }
 
 pub struct Planner<'a> {
@@ -49,7 +70,7 @@ type ViewPath<'v> = &'v [usize];
 
 impl Planner<'_> {
     fn phase(&self) -> &Phase {
-        self.engine.loaded.phase(self.request.epoch)
+        self.engine.phase(self.request, self.samples)
     }
 
     /// "`gamma` at train.yaml:3:5"

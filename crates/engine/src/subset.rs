@@ -13,7 +13,7 @@ impl Engine {
         within_memory(|| {
             let mut plans = Planner { engine: self, samples, request }.plan()?;
             plans.retain(|plan| places.contains(&plan.place));
-            let fields = write_outputs(self, &self.loaded.phase(request.epoch).graph.outputs, samples, &plans)?;
+            let fields = write_outputs(self, &self.phase(request, samples).graph.outputs, samples, &plans)?;
             let owners: Vec<Sample> = places.iter().map(|&place| samples[place].clone()).collect();
             self.batch_of(fields, &owners, plans, Request { records_history: false, ..request })
         })

@@ -51,7 +51,33 @@ def _check_numbers_of_table(table: Columns) -> None:
     raise DataError(f"the labels, such as {labels[0]}, could be the classes' names or their places; {fix}", "mismatch")
 
 
-def as_input(native: _native.Pipeline, data: Any) -> str | Source:
+Opened = str | Source | dict[str, str | Source]
+
+
+def sources_in(input: Opened | None) -> list[Source]:
+    return [one for one in (input.values() if isinstance(input, dict) else [input]) if isinstance(one, Source)]
+
+
+def as_input(native: _native.Pipeline, data: Any) -> Opened:
+    """For a mix, the inputs of the parts that `data` names."""
+    parts = json.loads(native.data())["mix"]
+    if not parts:
+        return _as_one_input(native, data)
+    if not isinstance(data, Mapping | None):
+        example = ", ".join(f'"{name}": ...' for name in parts)
+        raise DataError(
+            f"one input is given, and the config has `data.mix`; give a mapping, as in {{{example}}}, or set "
+            "`data.mix` to None"
+        )
+    inputs = {}
+    for name, own in (data or {}).items():
+        if name not in parts:
+            raise DataError(f"`data.mix` has no part `{name}`, only {list(parts)}; name one of them")
+        inputs[name] = _as_one_input(native.reader_of_part(name), own)
+    return inputs
+
+
+def _as_one_input(native: _native.Pipeline, data: Any) -> str | Source:
     if data is None and (data := json.loads(native.data())["input"]) is None:
         raise DataError("there is no input; give one, or name it in `data.input`")
     if isinstance(data, (str, os.PathLike)):

@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._data import Input, as_input
-from .._data.source import Source
+from .._data import Input, as_input, sources_in
 from .._errors import ConfigError, ConfigWarning, DataError, DataWarning
 from .._steps import Step, checked_steps
 from .._steps.metadata import pack
@@ -124,20 +123,30 @@ class Pipeline:
         world_size: int | None = None,
         prefetch: int | None = None,
         restart: bool | None = None,
+        batch_sampler: Iterable[Iterable[SupportsIndex]] | None = None,
     ) -> Loader:
         """Reads a folder, an image, a .npy, an .npz, a table or shards, as the config's `data` section says.
 
         Without `input`, it reads `data.input`. `input` may also be a mapping of fields to arrays or lists (of arrays,
         paths, bytes, PIL images or class names), or a dataset with `__len__` and `__getitem__`, whose items are dicts,
-        or tuples in the order of `inputs`.
+        or tuples in the order of `inputs`. Under `data.mix`, it is a mapping of parts to any of these.
 
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
         `prefetch` batches are made ahead, unless the pipeline has one thread or calls another library's transform.
         Left unsaid, that is enough to keep all threads at work.
         After a `break`, the next `for` begins the next epoch, or with `restart=False` goes on where that one stopped.
+
+        A `batch_sampler` gives the positions of each batch's samples, as in torch. Sharing it among ranks is your job.
         """
         return Loader(
-            self, input, batch_size=batch_size, rank=rank, world_size=world_size, prefetch=prefetch, restart=restart
+            self,
+            input,
+            batch_size=batch_size,
+            rank=rank,
+            world_size=world_size,
+            prefetch=prefetch,
+            restart=restart,
+            batch_sampler=batch_sampler,
         )
 
     def statistics(
@@ -184,8 +193,8 @@ class Pipeline:
 
         def check_path(path: os.PathLike[str]) -> None:
             self._native.check_preview_path(path, source if isinstance(source, str) else None)
-            if isinstance(source, Source):
-                source.check_destination(path)
+            for own in sources_in(source):
+                own.check_destination(path)
 
         return Preview(functools.partial(self._native.preview, source, counts, start, channels), check_path)
 

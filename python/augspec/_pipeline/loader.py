@@ -3,21 +3,23 @@
 import gc
 import json
 import warnings
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, SupportsIndex, cast
 
 from .. import _trainers
-from .._data import Input, as_input
+from .._data import Input, Opened, as_input, sources_in
 from .._data.items import Items
-from .._data.source import Source
 from .._errors import DataError, DataWarning
 from .._native import Loader as NativeLoader
 from .._native import count_open_loaders
 from .._ranks import Ranks
 from .._values import config_text, count, optional_count
+from .batch_sampler import SampledLoader, check_alone
 
 # The epoch, the round in it, and the batch in that.
 Position = tuple[int, int, int]
+# In place of a batch size: the caller forms the batches.
+FORMED_BY_CALLER = 0
 
 
 def _frees_a_loader() -> bool:
@@ -27,7 +29,7 @@ def _frees_a_loader() -> bool:
     return count_open_loaders() < before
 
 
-def open_native(pipeline: Any, source: str | Source, *options: Any) -> NativeLoader:
+def open_native(pipeline: Any, source: Opened, *options: Any) -> NativeLoader:
     """A loader is held to the other open ones. One that only a cycle of garbage keeps alive must not count."""
     if isinstance(source, Items) and source.fields.data["shuffle"]:
         # Comparing their orders would read some items.
@@ -77,16 +79,22 @@ class Loader:
         world_size: int | None = None,
         prefetch: int | None = None,
         restart: bool | None = None,
+        batch_sampler: Iterable[Iterable[SupportsIndex]] | None = None,
     ) -> None:
         self.pipeline = pipeline
         self._input = input
-        self._options = {
+        self._options: dict[str, Any] = {
             "batch_size": optional_count("batch_size", batch_size),
             "rank": rank,
             "world_size": world_size,
             "prefetch": optional_count("prefetch", prefetch),
             "restart": restart,
+            "batch_sampler": batch_sampler,
         }
+        if self._options["batch_size"] == 0:
+            raise DataError("the batch size is 0; give 1 or more")
+        if batch_sampler is not None:
+            check_alone(pipeline._native, self._options)
         self._ranks = Ranks(rank, world_size)
         self._sharded_as = self._ranks.so_far()
         self._share_cores()
@@ -96,11 +104,13 @@ class Loader:
         self._opened = open_native(
             pipeline,
             self._source,
-            self._options["batch_size"],
+            self._options["batch_size"] if batch_sampler is None else FORMED_BY_CALLER,
             self._sharded_as,
             ahead,
             restart is None or bool(restart),
         )
+        if batch_sampler is not None:
+            self._opened = cast(NativeLoader, SampledLoader(self._opened, batch_sampler, pipeline._native, ahead))
         self._reported = 0
         self._was_loaded = False
         # How often a `for` has taken the loader over, and whether the last to do so was broken off.
@@ -140,7 +150,8 @@ class Loader:
     @property
     def batch_size(self) -> int:
         """The samples in a batch, on this rank."""
-        return int(self._options["batch_size"] or json.loads(self.pipeline._native.data())["batch size"])
+        given = self._options["batch_size"] or getattr(self._options["batch_sampler"], "batch_size", None)
+        return int(given or json.loads(self.pipeline._native.data())["batch size"])
 
     batch_sampler: Any = None
     """Trainers that find a `sampler` ask for this too."""
@@ -169,6 +180,19 @@ class Loader:
         """Goes to the start of an epoch. Just after `load_state_dict`, the state's own epoch keeps its position."""
         self._native.set_epoch(count("epoch", epoch))
 
+    def set_variables(self, /, **values: Any) -> None:
+        """Changes variables that have a plain value, from the next batch that is delivered.
+
+        They are checked as at load, and are part of the state.
+        """
+        self._native.set_variables(config_text(values))
+
+    def batch(self, epoch: int, number: int) -> dict[str, Any] | None:
+        """That batch of that epoch, without moving the loader. `None` if it has no sample for this rank."""
+        batch = self._native.batch(count("epoch", epoch), count("number", number))
+        self._report_skipped()
+        return None if batch is None else self._deliver(batch)
+
     def state_dict(self) -> dict[str, Any]:
         """The position of the next batch that will be delivered. It is the same on every rank."""
         self._probe()
@@ -195,24 +219,25 @@ class Loader:
 
     def _probe(self) -> None:
         """Here, and not within the binding, Ctrl-C can stop it."""
-        if not isinstance(self._source, str):
-            self._source.digest()
-            self._source.label_digest()
+        for source in sources_in(self._source):
+            source.digest()
+            source.label_digest()
 
     def __repr__(self) -> str:
         return repr(self._opened)
 
     def __getstate__(self) -> dict[str, Any]:
-        place = self._opened.position()
-        return {"pipeline": self.pipeline, "input": self._input, "options": self._options, "position": place}
+        standing = {"position": self._opened.position(), "variables": self._opened.variables()}
+        return {"pipeline": self.pipeline, "input": self._input, "options": self._options} | standing
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """It opens its input again, and takes the rank of its new process."""
         type(self).__init__(self, state["pipeline"], state["input"], **state["options"])
+        self._opened.set_variables(state["variables"])
         self._opened.resume_at(state["position"])
 
     def _shares(self) -> list[list[int]]:
-        return self._native.shares(self._native.position(), None, self.batch_size, False, self._sharded_as)
+        return [indices for indices, _ in self._native.shares(self._native.position(), None)]
 
     def _begin_pass(self) -> None:
         if (told := _trainers.lightning_position()) is None:
@@ -220,7 +245,7 @@ class Loader:
         epoch, done = told
         own_epoch, _, own_batch = self._native.position()
         if not (self._was_loaded and done and own_epoch == epoch and own_batch):
-            self._native.resume_at((epoch, -(-done // max(len(self), 1)), 0))
+            self._native.resume_at((epoch, -(-done // max(len(self), 1)) if done else 0, 0))
 
     def _batches(self, endless: bool) -> Iterator[dict[str, Any]]:
         if not endless:
@@ -250,10 +275,8 @@ class Loader:
         self._in_hand = position = native.position()
         try:
             batch = native.advance()
-            for reason in native.skipped(self._reported):
-                self._reported += 1
-                warnings.warn(f"left out {reason}", DataWarning, stacklevel=3)
-            return None if batch is None else self._deliver(batch)
+            self._report_skipped()
+            return None if batch is None else self._deliver_next(batch)
         except BaseException as error:
             # Ctrl-C may come just after a batch is made. The caller never gets that one, so it comes again.
             if native.position() != position or not isinstance(error, Exception):
@@ -261,6 +284,14 @@ class Loader:
             raise
         finally:
             self._in_hand = None
+
+    def _report_skipped(self) -> None:
+        for reason in self._opened.skipped(self._reported):
+            self._reported += 1
+            warnings.warn(f"left out {reason}", DataWarning, stacklevel=4)
+
+    def _deliver_next(self, batch: dict[str, Any]) -> dict[str, Any]:
+        return self._deliver(batch)
 
     def _deliver(self, batch: dict[str, Any]) -> dict[str, Any]:
         return batch

@@ -22,14 +22,14 @@ def _for_gathering(loader: Loader, progress: _Progress) -> Iterator[dict[str, An
     native = loader._native
     rank, world_size = loader._sharded_as
     epoch = loader.epoch
-    planned = native.shares((epoch, 0, 0), None, loader.batch_size * world_size, False, (0, 1))
+    planned = native.shares((epoch, 0, 0), (None, loader.batch_size * world_size, False, (0, 1)))
     loader.set_epoch(epoch + 1)
-    for indices in planned:
+    for indices, first in planned:
         length = -(-len(indices) // world_size)
-        batch, _, reasons = native.make(epoch, (indices * world_size)[rank * length :][:length], None)
+        batch, _, reasons = native.make(epoch, (indices * world_size)[rank * length :][:length], None, first)
         if len(batch["index"]) < length:
             raise DataError(f"left out {reasons[0]}, so the ranks cannot gather; set `data.on error` to `replace`")
-        progress.end_of_dataloader = indices is planned[-1]
+        progress.end_of_dataloader = indices is planned[-1][0]
         progress.remainder = len(indices)
         yield loader._deliver(batch)
 
@@ -45,7 +45,8 @@ def batches(loader: Loader, accelerator: Any, device: Any, is_gathered: bool) ->
     """One epoch. `is_gathered` if the caller joins the ranks' tensors, as Hugging Face's Trainer does to evaluate."""
     send_to_device = sys.modules["accelerate.utils"].send_to_device
     progress = _Progress()
-    epoch = _for_gathering if is_gathered and accelerator.num_processes > 1 else _for_training
+    is_shared_by_loader = accelerator.num_processes > 1 and loader._options["batch_sampler"] is None
+    epoch = _for_gathering if is_gathered and is_shared_by_loader else _for_training
     accelerator.gradient_state._add_dataloader(progress)
     try:
         for batch in epoch(loader, progress):

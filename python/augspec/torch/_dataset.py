@@ -13,14 +13,20 @@ from .._data.fields import LABEL, Fields, roots
 from .._data.items import Items
 from .._errors import DataError, DataWarning
 from .._pipeline import Pipeline, load
-from .._pipeline.loader import open_native
+from .._pipeline.loader import FORMED_BY_CALLER, open_native
 from .._ranks import Ranks
 from .._values import count
 from ._common import Unkeyed, next_seed, tensors
 
 # An index that fills a rank's short batch up, so that a DataLoader cuts the next one where the other ranks do.
 FILLER = -1
-OF_THE_SAMPLER = ("weights", "repeats", "shuffle buffer")
+OF_THE_SAMPLER = ("weights", "repeats", "shuffle buffer", "groups")
+
+
+class _First(int):
+    """The first index of a rank's batch. It knows that of all ranks, which draws the variables `by batch`."""
+
+    global_first: int | None
 
 
 class _Parts(Items):
@@ -84,8 +90,10 @@ class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
             if json.loads(pipeline._native.data())["classes"] and not pipeline._native.class_fields():
                 # The label would pass through with its old number.
                 pipeline = load(pipeline, {"data.labels": "folders"}) if LABEL in self.fields else pipeline
+            if json.loads(pipeline._native.data())["mix"]:
+                raise DataError("a Dataset wraps one dataset, so it cannot follow `data.mix`; use augspec.torch.Loader")
             parts = _Parts(pipeline, self.dataset, self.fields)
-            self._opened = parts, open_native(pipeline, parts, 1, (0, 1), 0, True)
+            self._opened = parts, open_native(pipeline, parts, FORMED_BY_CALLER, (0, 1), 0, True)
         return self._opened
 
     @property
@@ -116,7 +124,8 @@ class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
     def __getitems__(self, keys: Sequence[Any]) -> list[dict[str, Any]]:
         parts, native = self._open()
         if isinstance(keys[0], tuple):
-            batch, origins, reasons = native.make(keys[0][0], [index for _, index in keys if index != FILLER], None)
+            indices = [index for _, index in keys if index != FILLER]
+            batch, origins, reasons = native.make(keys[0][0], indices, None, getattr(indices[0], "global_first", None))
         else:
             indices = self._unkeyed_indices(keys)
             batch, origins, reasons = native.make(self._told_epoch(", or use its `sampler()`"), indices, next_seed())
@@ -181,17 +190,23 @@ class Sampler(torch.utils.data.DistributedSampler[tuple[int, int]]):
 
     def _batches(self, epoch: int, round: int) -> list[list[int]]:
         """As the DataLoader is to cut them."""
-        batch_size, drop_last = _trainers.batching(self)
         parts, native = self._dataset._open()
+        groups = parts.fields.data["groups"]
+        batch_size, drop_last = _trainers.batching(self) or (groups["size"] if groups else 1, False)
 
         def shares(ranks: tuple[int, int]) -> list[list[int]]:
-            return native.shares((epoch, round, 0), self._shuffle, batch_size, drop_last, ranks)
+            planned = native.shares((epoch, round, 0), (self._shuffle, batch_size, drop_last, ranks))
+            for indices, global_first in planned if ranks[0] else ():
+                if indices:
+                    indices[0] = first = _First(indices[0])
+                    first.global_first = global_first
+            return [indices for indices, _ in planned if indices]
 
         def filled(batches: Iterable[list[int]]) -> list[list[int]]:
             return [batch + [FILLER] * (batch_size - len(batch)) for batch in batches]
 
         dealer = _trainers.accelerates_dealer()
-        is_shuffled = parts.fields.data["shuffle"] if self._shuffle is None else self._shuffle
+        is_shuffled = (parts.fields.data["shuffle"] or groups) if self._shuffle is None else self._shuffle
         # Accelerate fills the last batches with repeats. Only in evaluation does `gather_for_metrics` drop them again.
         if is_shuffled and hasattr(dealer, "num_processes") and not dealer.split_batches:
             of_ranks = [shares((rank, dealer.num_processes)) for rank in range(dealer.num_processes)]

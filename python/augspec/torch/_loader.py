@@ -10,7 +10,7 @@ from .. import _trainers
 from .._data import Input
 from .._pipeline import Pipeline, loader
 from . import _accelerate
-from ._common import tensors
+from ._device import Transfer
 
 
 # Lightning and Fabric share any other kind of sampler among the ranks a second time.
@@ -40,9 +40,9 @@ class _BatchSampler(torch.utils.data.BatchSampler):
     def __iter__(self) -> Iterator[list[int]]:
         epoch, round, _ = self.sampler.loader._native.position()
         for number, indices in enumerate(self.sampler.loader._shares()):
-            planned = _Planned(indices)
-            planned.position = epoch, round, number
-            yield planned
+            if planned := _Planned(indices):
+                planned.position = epoch, round, number
+                yield planned
 
 
 class _Samples(torch.utils.data.Dataset[Any]):
@@ -68,7 +68,7 @@ class _Samples(torch.utils.data.Dataset[Any]):
             while native.position() == indices.position:
                 if (batch := self.loader._advance()) is not None:
                     return batch
-        return tensors(native.make(epoch, indices, None)[0])
+        return self.loader._deliver(native.make(epoch, indices, None)[0])
 
 
 def _as_it_is(batch: Any) -> Any:
@@ -76,7 +76,10 @@ def _as_it_is(batch: Any) -> Any:
 
 
 class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[misc]
-    """`pipeline.loader(input, **options)`, giving tensors. It needs no DataLoader around it, and copies nothing."""
+    """`pipeline.loader(input, **options)`, giving tensors. It needs no DataLoader around it, and copies nothing.
+
+    `pin_memory` puts them into pinned memory, and `device` onto that device, while the step before runs.
+    """
 
     __module__ = "augspec.torch"
 
@@ -84,7 +87,7 @@ class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[m
     collate_fn = staticmethod(_as_it_is)
     drop_last = False
     generator = multiprocessing_context = prefetch_factor = worker_init_fn = None
-    persistent_workers = pin_memory = False
+    persistent_workers = False
     timeout = 0
 
     # The accelerator that has prepared it, and where that wants the batches.
@@ -94,8 +97,14 @@ class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[m
         # To predict, Lightning makes a copy with a DataLoader's arguments.
         parts = options.get("dataset"), getattr(options.get("batch_sampler"), "sampler", None)
         if original := next(([part.loader] for part in parts if isinstance(part, (_Samples, _Sampler))), None):
-            pipeline, input, options = original[0].pipeline, original[0]._input, original[0]._options
+            pipeline, input, options = original[0].pipeline, original[0]._input, dict(original[0]._options)
+        placing = {"pin_memory": bool(options.pop("pin_memory", False)), "device": options.pop("device", None)}
+        self.pin_memory = placing["pin_memory"]
+        self._transfer = Transfer(**placing)
         loader.Loader.__init__(self, pipeline, input, **options)
+        self._options |= placing
+        if original:
+            self._opened.set_variables(original[0]._opened.variables())
         self.dataset = _Samples(self)
         # Lightning expects to have noted this argument of every DataLoader that a hook made.
         vars(self)["__dataset"] = self.dataset
@@ -132,4 +141,10 @@ class Loader(loader.Loader, torch.utils.data.DataLoader[Any]):  # type: ignore[m
         return max(self.pipeline._native.threads(), 2) if _trainers.is_called_by(*_trainers.LIGHTNING) else 0
 
     def _deliver(self, batch: dict[str, Any]) -> dict[str, Any]:
-        return tensors(batch)
+        return self._transfer.now(batch)
+
+    def _deliver_next(self, batch: dict[str, Any]) -> dict[str, Any]:
+        delivered = self._transfer.finish(batch)
+        if self._transfer.has_work and (outputs := self._opened.take_next_outputs()):
+            self._transfer.begin(outputs)
+        return delivered

@@ -50,7 +50,7 @@ impl Task {
     fn together(&self, dataset: &Dataset) -> Result<Vec<Shot>, String> {
         let pipeline = self.pipeline.as_ref()?;
         let slots: Vec<usize> = self.slots.iter().map(|one| one.slot).collect();
-        let selection = Selection::in_batch(pipeline, dataset, &self.slots[0].batch, &slots);
+        let selection = Selection::in_batch(pipeline, dataset, &self.slots[0], &slots);
         let outcome = selection.and_then(|selection| match self.is_stage {
             true => selection.compute_or_middle(pipeline, self.epoch),
             false => Ok((selection.compute(pipeline, self.epoch)?, false)),

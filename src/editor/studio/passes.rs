@@ -43,11 +43,11 @@ impl Passes {
 
     /// Each slot has its epoch. Bad samples are left out, unless all are bad.
     pub fn measure(pipeline: &Pipeline, dataset: &Dataset, slots: &[(BatchSlot, u64)]) -> Result<Passes, DataError> {
-        let mut parts: Vec<_> = slots.iter().map(|(one, epoch)| (&one.batch, vec![one.slot], *epoch)).collect();
+        let mut parts: Vec<_> = slots.iter().map(|(one, epoch)| (one, vec![one.slot], *epoch)).collect();
         if pipeline.reads_batch() {
             // Its samples share their work, so only a whole batch tells what one costs.
             parts.truncate(1);
-            parts[0].1 = (0..parts[0].0.len()).collect();
+            parts[0].1 = (0..parts[0].0.batch.len()).collect();
         }
         let mut sound = Vec::new();
         let mut failure = None;

@@ -25,7 +25,8 @@ pub struct Recipe {
 impl Recipe {
     pub fn of(pipeline: &Pipeline, input: Option<&Path>) -> Recipe {
         let config = pipeline.config();
-        let scene = input.or(pipeline.input()).is_none().then(|| Scenes::fitting(pipeline).blank(0).ok()).flatten();
+        let scene =
+            (input.is_none() && !pipeline.names_input()).then(|| Scenes::fitting(pipeline).blank(0).ok()).flatten();
         let scene_shapes = scene.into_iter().flat_map(|scene| scene.fields).map(|(_, array)| array.shape).collect();
         // The cache decodes all of a sample, and these use a small part of what they read.
         let has_clips = pipeline.graph().inputs.values().any(|field| field.is_clip);

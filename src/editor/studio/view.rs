@@ -1,8 +1,8 @@
 //! What the page asks to see, and which samples that takes.
 
-use crate::config::Config;
 use crate::engine::DataError;
 use crate::loader::dataset::Dataset;
+use crate::pipeline::Pipeline;
 use crate::preview::order::{BatchSlot, Order, not_delivered};
 use serde::Deserialize;
 use std::ops::RangeInclusive;
@@ -51,8 +51,8 @@ impl View {
         Err(format!("a view has up to {} pictures, of {} to {} pixels", COUNTS.end(), SIDES.start(), SIDES.end()))
     }
 
-    pub fn choose(&self, config: &Config, dataset: &Dataset) -> Result<Chosen, DataError> {
-        let order_of = |epoch| Order::from_sample(config, dataset, epoch, self.index);
+    pub fn choose(&self, pipeline: &Pipeline, dataset: &Dataset) -> Result<Chosen, DataError> {
+        let order_of = |epoch| Order::from_sample(pipeline, dataset, epoch, self.index);
         let order = order_of(self.epoch)?;
         let shown = if self.layout == Layout::Samples { self.count } else { 1 };
         let mut slots: Vec<_> = order.onwards().take(shown).map(|slot| (slot, self.epoch)).collect();

@@ -79,9 +79,9 @@ impl Answer<'_> {
 }
 
 impl Pipelines<'_> {
-    /// The edited config, with that epoch's values for its variables.
-    fn config(&self, epoch: u64) -> &Config {
-        &self.edited.engine().loaded.phase(epoch).config
+    /// The edited config, with the values that its variables have for that batch.
+    fn config(&self, slot: &BatchSlot, epoch: u64) -> &Config {
+        &self.edited.engine().loaded.chosen_phase(slot.choice, self.edited.config().seed, epoch).config
     }
 
     fn showing(&self, config: Config, epoch: u64) -> Result<Pipeline, String> {
@@ -96,11 +96,12 @@ impl Pipelines<'_> {
         let mut tasks: Vec<Task> = Vec::new();
         for run in slots.chunk_by(goes_on) {
             let epoch = run[0].1;
-            let config = self.config(epoch);
-            let pipeline = match tasks.last().filter(|last| std::ptr::eq(self.config(last.epoch), config)) {
-                Some(last) => last.pipeline.clone(),
-                None => self.showing(if are_inputs { input_of(config) } else { config.clone() }, epoch),
-            };
+            let config = self.config(&run[0].0, epoch);
+            let pipeline =
+                match tasks.last().filter(|last| std::ptr::eq(self.config(&last.slots[0], last.epoch), config)) {
+                    Some(last) => last.pipeline.clone(),
+                    None => self.showing(if are_inputs { input_of(config) } else { config.clone() }, epoch),
+                };
             let title = if are_inputs { "input".to_string() } else { format!("epoch {epoch}") };
             let slots = run.iter().map(|(slot, _)| slot.clone()).collect();
             tasks.push(Task { title, pipeline, is_stage: are_inputs, epoch, slots });
@@ -110,7 +111,11 @@ impl Pipelines<'_> {
 
     fn output_tasks(&self, view: &View, chosen: &Chosen) -> Vec<Task> {
         let epoch = view.epoch;
-        let stages = if view.layout == Layout::Steps { stages(self.config(epoch), true) } else { Vec::new() };
+        let stages = if view.layout == Layout::Steps {
+            stages(self.config(&chosen.slots[0].0, epoch), true)
+        } else {
+            Vec::new()
+        };
         if stages.is_empty() {
             return self.tasks(&chosen.slots, false);
         }
@@ -145,7 +150,7 @@ impl Pipelines<'_> {
     }
 
     fn inputs(&self, view: &View, dataset: &Dataset, number: u64) -> Result<Inputs, String> {
-        let chosen = view.choose(self.edited.config(), dataset).map_err(|error| error.to_string())?;
+        let chosen = view.choose(self.edited, dataset).map_err(|error| error.to_string())?;
         let slots = if view.layout == Layout::Samples { &chosen.slots[..] } else { &chosen.slots[..1] };
         let shots = self.run(&self.tasks(slots, true), dataset);
         let mut stretches = vec![Stretches::default(); shots.len()];

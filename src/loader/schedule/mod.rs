@@ -1,16 +1,29 @@
 //! Which samples make which batch: a pure function of the position, decided before anything is read.
 //!
-//! Samplers give an epoch's order, that is cut into global batches, and the ranks share each of those.
+//! Samplers, groups or a mix give an epoch's order. That is cut into global batches, as one run or bucket by bucket,
+//! and the ranks share each of those.
 
+mod buckets;
+pub mod cut;
+mod groups;
+mod mix;
 pub mod ranks;
 pub mod sampler;
 
 use crate::array::Fault;
-use crate::config::{Config, Data, UnevenRanks};
-use crate::graph::{counted, limits};
+use crate::config::variables::choices::Choice;
+use crate::config::{Data, UnevenRanks};
+use crate::engine::DataError;
+use crate::graph::{counted, hash_bytes, limits};
 use crate::loader::dataset::Dataset;
+use crate::pipeline::Pipeline;
+use buckets::Buckets;
+use cut::{Cut, GlobalBatches};
+use groups::Groups;
+use mix::Mix;
 use sampler::Samplers;
 use serde::{Deserialize, Serialize};
+use std::sync::{Arc, Mutex};
 
 /// The place of a batch in an endless run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,101 +49,217 @@ impl Position {
     }
 }
 
-/// An epoch's batches, for all ranks together. They may have any lengths.
-pub struct GlobalBatches {
-    indices: Vec<usize>,
-    /// Where each begins in `indices`, and where the last one ends.
-    bounds: Vec<usize>,
+/// Which samples an epoch has, and in which order.
+enum Order {
+    Sampled(Samplers),
+    Grouped(Groups),
+    Mixed(Mix),
+}
+
+impl Order {
+    fn len(&self) -> usize {
+        match self {
+            Order::Sampled(samplers) => samplers.len,
+            Order::Grouped(groups) => groups.len(),
+            Order::Mixed(mix) => mix.len(),
+        }
+    }
+
+    /// Whether every epoch has the same samples.
+    fn is_steady(&self) -> bool {
+        match self {
+            Order::Sampled(samplers) => samplers.is_steady(),
+            Order::Grouped(_) => false,
+            Order::Mixed(mix) => mix.is_steady(),
+        }
+    }
+
+    fn of(&self, epoch: u64, round: usize) -> Vec<usize> {
+        match self {
+            Order::Sampled(samplers) => samplers.order(epoch, round),
+            Order::Grouped(groups) => groups.order(epoch, round),
+            Order::Mixed(mix) => mix.order(epoch, round),
+        }
+    }
+}
+
+/// An epoch, a round in it, and the world size that its batches are cut for.
+type Round = (u64, usize, usize);
+
+/// One rank's part of a global batch.
+#[derive(Clone, Default)]
+pub struct Share {
+    pub indices: Vec<usize>,
+    pub choice: Choice,
 }
 
 #[derive(Clone)]
 pub struct Schedule {
-    samplers: Samplers,
-    pub batch_size: usize,
+    order: Arc<Order>,
+    buckets: Option<Arc<Buckets>>,
+    pub cut: Cut,
     pub rank: usize,
-    pub world_size: usize,
-    drop_last: bool,
-    uneven_ranks: UnevenRanks,
+    /// The global batches in an epoch.
+    count: usize,
+    /// Those in which this rank has a share.
+    own_count: usize,
+    /// One that other ranks began. It is finished as it was cut for them.
+    resumed: Option<Round>,
+    /// So that a loader which starts again need not work it out again.
+    latest: Arc<Mutex<Option<(Round, Arc<GlobalBatches>)>>>,
 }
 
 impl Schedule {
-    /// Refuses a schedule in which no rank has a batch.
+    /// Refuses a schedule in which no rank has a batch. `data` may differ from the pipeline's.
     pub fn of(
-        config: &Config,
+        pipeline: &Pipeline,
+        data: &Data,
         dataset: &Dataset,
         batch_size: usize,
         [rank, world_size]: [usize; 2],
-    ) -> Result<Schedule, Fault> {
-        let Data { drop_last, uneven_ranks, .. } = config.data;
-        let samplers = Samplers::new(
-            config,
-            dataset.len(),
-            dataset.weights.clone().filter(|_| config.data.weights.is_some()),
-            dataset.shards(),
-        );
-        let samples = samplers.len;
+    ) -> Result<Schedule, DataError> {
+        let seed = pipeline.config().seed;
+        let shapes = &pipeline.engine().loaded.choices.shapes;
+        let has_buckets = !shapes.is_empty();
+        // The few built-in scenes are to be seen, though they fill no bucket.
+        let drop_last = data.drop_last && !(has_buckets && dataset.is_built_in);
+        let cut = Cut { batch_size, world_size, drop_last, uneven_ranks: data.uneven_ranks };
+        let groups = if dataset.is_built_in { None } else { Groups::new(data, seed, dataset, cut)? };
+        let order = match groups {
+            Some(groups) => Order::Grouped(groups),
+            None if dataset.parts.is_empty() => Order::Sampled(Samplers::new(data, seed, dataset)),
+            None => Order::Mixed(Mix::new(&dataset.parts, cut, has_buckets)?),
+        };
+        let samples = order.len();
         limits::admit_samples(samples).map_err(|fault| fault.within("`repeats`"))?;
-        let schedule = Schedule { samplers, batch_size, rank, world_size, drop_last, uneven_ranks };
-        if schedule.batches_on(0) == 0 {
-            let samples = counted(samples, "sample");
-            let ranks = counted(schedule.world_size, "rank");
+        let mut schedule = Schedule::new(order, cut, rank);
+        if has_buckets {
+            let buckets = Buckets::new(shapes, dataset)?;
+            if let Some(warning) = buckets.never_filled(cut.global_batch()).filter(|_| drop_last) {
+                pipeline.notices().post("buckets that fill no batch", || warning);
+            }
+            schedule.use_buckets(buckets);
+        }
+        if schedule.count == 0 {
+            let samples = counted(samples.max(dataset.parts.first().map_or(0, |part| part.dataset.len())), "sample");
+            let ranks = counted(world_size, "rank");
+            let from = if has_buckets { " from one bucket" } else { "" };
             let fix = "lower the batch size, or turn off `drop last` and `uneven ranks: drop`";
-            return Err(Fault::usage(format!("{samples} on {ranks} fill no batch of {batch_size}; {fix}")));
+            return Err(Fault::usage(format!("{samples} on {ranks} fill no batch of {batch_size}{from}; {fix}")).into());
         }
         Ok(schedule)
     }
 
-    /// The samples that the ranks share in an epoch.
-    fn global_len(&self) -> usize {
-        let samples = self.samplers.len;
-        match self.uneven_ranks {
-            UnevenRanks::Keep => samples,
-            UnevenRanks::Pad => samples.next_multiple_of(self.world_size),
-            // Every rank needs a sample for each batch.
-            UnevenRanks::Shorten if !self.drop_last => {
-                samples.max(samples.div_ceil(self.global_batch()) * self.world_size)
-            }
-            _ => samples - samples % self.world_size,
+    fn new(order: Order, cut: Cut, rank: usize) -> Schedule {
+        let [count, own_count] = [0, rank].map(|rank| cut.batches_on(order.len(), rank));
+        let order = Arc::new(order);
+        Schedule { order, buckets: None, cut, rank, count, own_count, resumed: None, latest: Arc::default() }
+    }
+
+    /// Each sample once, in order, whatever the config says.
+    pub fn in_turn(dataset: &Dataset, batch_size: usize) -> Schedule {
+        let cut = Cut { batch_size, world_size: 1, drop_last: false, uneven_ranks: UnevenRanks::default() };
+        Schedule::new(Order::Sampled(Samplers::new(&Data::default(), 0, dataset)), cut, 0)
+    }
+
+    /// For a caller that forms the batches itself, and says when an epoch ends.
+    pub fn of_caller(dataset: &Dataset) -> Schedule {
+        Schedule { count: usize::MAX, own_count: usize::MAX, ..Schedule::in_turn(dataset, 1) }
+    }
+
+    pub fn is_callers(&self) -> bool {
+        self.count == usize::MAX
+    }
+
+    fn use_buckets(&mut self, buckets: Buckets) {
+        self.count = buckets.lasting_count(self.order.len(), self.cut);
+        self.own_count = self.count;
+        self.buckets = Some(Arc::new(buckets));
+        if self.order.is_steady() {
+            let first = self.global_batches(0, 0);
+            self.count = first.iter().len();
+            self.own_count = first.iter().filter(|batch| !self.cut.share(batch, self.rank, 1).is_empty()).count();
         }
     }
 
-    fn global_batch(&self) -> usize {
-        self.batch_size.saturating_mul(self.world_size)
-    }
-
-    fn batches_on(&self, rank: usize) -> usize {
-        // Only under `keep` does one rank get more than another.
-        let ahead = if self.uneven_ranks == UnevenRanks::Keep { rank } else { 0 };
-        let share = self.global_len().saturating_sub(ahead).div_ceil(self.world_size);
-        if self.drop_last { share / self.batch_size } else { share.div_ceil(self.batch_size) }
-    }
-
+    /// The positions in an epoch. With buckets under `uneven ranks: keep`, this rank may have nothing at some.
     pub fn batches(&self) -> usize {
-        self.batches_on(self.rank)
+        if self.buckets.is_some() { self.count } else { self.own_count }
+    }
+
+    /// How many batches this rank gets in an epoch.
+    pub fn own_batches(&self) -> usize {
+        self.own_count
     }
 
     /// The samples in an epoch, on all ranks together.
     pub fn samples(&self) -> usize {
-        self.start_of(self.batches_on(0))
+        if self.buckets.is_some() { self.order.len() } else { self.start_of(self.count) }
     }
 
-    /// Where a global batch begins in the epoch's order. Earlier ones leave enough for each rank in each later one.
-    pub fn start_of(&self, batch: usize) -> usize {
-        let len = self.global_len();
-        let later =
-            if self.uneven_ranks == UnevenRanks::Shorten { self.batches_on(0).saturating_sub(batch) } else { 0 };
-        batch.saturating_mul(self.global_batch()).min(len - later * self.world_size)
+    /// Where a global batch begins in an order that is cut as one run.
+    fn start_of(&self, batch: usize) -> usize {
+        self.cut.start_of(self.order.len(), batch)
     }
 
     /// Whether the ranks wait for each other, so that none may lose a batch.
     pub fn keeps_step(&self) -> bool {
-        self.world_size > 1 && self.uneven_ranks != UnevenRanks::Keep
+        self.cut.world_size > 1 && self.cut.uneven_ranks != UnevenRanks::Keep
     }
 
     /// Whether `uneven ranks: pad` would give other batches.
     pub fn differs_from_padded(&self) -> bool {
-        let padded = Schedule { uneven_ranks: UnevenRanks::Pad, ..self.clone() };
-        self.uneven_ranks == UnevenRanks::Shorten && self.samples() != padded.samples()
+        let padded = Cut { uneven_ranks: UnevenRanks::Pad, ..self.cut };
+        let samples = self.order.len();
+        self.cut.uneven_ranks == UnevenRanks::Shorten
+            && self.samples() != padded.start_of(samples, padded.batches_on(samples, 0))
+    }
+
+    /// What the order depends on, beside the config and the dataset's identity.
+    pub fn digest(&self) -> Option<u64> {
+        match (self.order.as_ref(), &self.buckets) {
+            (Order::Grouped(groups), _) => Some(hash_bytes(bytemuck::cast_slice(&groups.values))),
+            (_, buckets) => buckets.as_ref().map(|buckets| hash_bytes(bytemuck::cast_slice(&buckets.of_sample))),
+        }
+    }
+
+    /// Whether there are buckets or groups.
+    pub fn has_kinds(&self) -> bool {
+        self.buckets.is_some() || matches!(*self.order, Order::Grouped(_))
+    }
+
+    /// Whether one sample can stand in for another: they have one bucket, or one group's value.
+    pub fn are_alike(&self, one: usize, other: usize) -> bool {
+        match (self.order.as_ref(), &self.buckets) {
+            (Order::Grouped(groups), _) => groups.values[one] == groups.values[other],
+            (_, buckets) => buckets.as_ref().is_none_or(|buckets| buckets.of(one) == buckets.of(other)),
+        }
+    }
+
+    /// Refuses a picture that was put into the wrong bucket.
+    pub fn check_size(&self, index: usize, size: impl FnOnce() -> Option<[usize; 2]>) -> Result<(), Fault> {
+        self.buckets.as_ref().map_or(Ok(()), |buckets| buckets.check(index, size().unwrap_or_default()))
+    }
+
+    /// Takes over at `position` from `saved`, which has the same global batch size. `false` if it cannot.
+    pub fn take_over(&mut self, saved: &Schedule, Position { epoch, round, batch }: Position) -> bool {
+        self.resumed = None;
+        if batch == 0 || saved.cut.world_size == self.cut.world_size {
+            return true;
+        }
+        if self.buckets.is_none() && matches!(*self.order, Order::Sampled(_)) {
+            return saved.start_of(batch) == self.start_of(batch);
+        }
+        self.resumed = Some((epoch, round, saved.cut.world_size));
+        saved.count == self.count
+    }
+
+    /// How that round's batches are cut.
+    pub fn cut_in(&self, epoch: u64, round: usize) -> Cut {
+        let resumed = self.resumed.filter(|&(its_epoch, its_round, _)| (its_epoch, its_round) == (epoch, round));
+        let for_others =
+            |(.., world_size): Round| Cut { batch_size: self.cut.global_batch() / world_size, world_size, ..self.cut };
+        resumed.map_or(self.cut, for_others)
     }
 
     pub fn after(&self, position: Position) -> Position {
@@ -138,23 +267,36 @@ impl Schedule {
         if batch < self.batches() { Position { batch, ..position } } else { position.next_epoch() }
     }
 
-    pub fn global_batches(&self, epoch: u64, round: usize) -> GlobalBatches {
-        let mut indices = self.samplers.order(epoch, round);
-        let len = self.global_len();
-        // Uneven ranks are padded from the start of the order.
-        let padding: Vec<usize> = indices.iter().copied().cycle().take(len.saturating_sub(indices.len())).collect();
-        indices.extend(padding);
-        GlobalBatches { indices, bounds: (0..=self.batches_on(0)).map(|batch| self.start_of(batch)).collect() }
+    pub fn global_batches(&self, epoch: u64, round: usize) -> Arc<GlobalBatches> {
+        let cut = self.cut_in(epoch, round);
+        let key = (epoch, round, cut.world_size);
+        // Never waited for: a fork can leave it locked.
+        if let Ok(mut latest) = self.latest.try_lock() {
+            *latest = latest.take().filter(|(known, _)| *known == key);
+            if let Some((_, batches)) = latest.as_ref() {
+                return batches.clone();
+            }
+        }
+        let order = self.order.of(epoch, round);
+        let batches = Arc::new(match &self.buckets {
+            Some(buckets) => buckets.apply(&order, cut, (!self.order.is_steady()).then_some(self.count)),
+            None => cut.apply(order),
+        });
+        self.latest.try_lock().into_iter().for_each(|mut latest| *latest = Some((key, batches.clone())));
+        batches
     }
 
     /// This rank's share of a global batch. Past its last one, that is empty.
-    pub fn share(&self, all: &GlobalBatches, batch: usize) -> Vec<usize> {
-        let global = if batch < self.batches() { &all.indices[all.bounds[batch]..all.bounds[batch + 1]] } else { &[] };
-        global.iter().copied().skip(self.rank).step_by(self.world_size).collect()
+    pub fn share(&self, all: &GlobalBatches, batch: usize) -> Share {
+        let global = if batch < self.batches() { all.get(batch) } else { &[] };
+        let unit = if let Order::Grouped(groups) = self.order.as_ref() { groups.size } else { 1 };
+        let bucket = self.buckets.as_ref().zip(global.first()).map(|(buckets, &first)| buckets.of(first));
+        let choice = Choice { bucket, global_first: global.first().map(|&first| first as u64) };
+        Share { indices: self.cut.share(global, self.rank, unit), choice }
     }
 
     /// This rank's batches, in the order of delivery.
-    pub fn shares(&self, epoch: u64, round: usize) -> Vec<Vec<usize>> {
+    pub fn shares(&self, epoch: u64, round: usize) -> Vec<Share> {
         let all = self.global_batches(epoch, round);
         (0..self.batches()).map(|batch| self.share(&all, batch)).collect()
     }

@@ -1,7 +1,8 @@
 //! An epoch's samples in their order. Each policy is a small sampler over the one before it.
 
-use crate::config::{Config, Repeats};
+use crate::config::{Data, Repeats};
 use crate::graph::{RandomKey, Rng, hash_bytes};
+use crate::loader::dataset::Dataset;
 use crate::loader::weights::Weights;
 use std::sync::Arc;
 
@@ -22,8 +23,6 @@ enum Sampler {
     },
     /// Each comes so many times in a row, until the order is as long as the dataset.
     RepeatTogether(usize),
-    /// A sample's `k`th appearance gets its position, plus `k` times the dataset's length.
-    CountAppearances,
 }
 
 impl Sampler {
@@ -38,16 +37,25 @@ impl Sampler {
                 order.chunks_mut(samples.max(1)).for_each(|pass| stream(pass, *size, shard_starts, rng));
             }
             Sampler::RepeatTogether(times) => *order = (0..samples).map(|turn| order[turn / times]).collect(),
-            Sampler::CountAppearances => {
-                let mut appearances = vec![0; samples];
-                for entry in order {
-                    let position = *entry;
-                    *entry += appearances[position] * samples;
-                    appearances[position] += 1;
-                }
-            }
         }
     }
+}
+
+/// A sample's `k`th appearance gets its position, plus `k` times the dataset's length. A later round counts as later
+/// appearances.
+pub fn count_appearances(order: &mut [usize], samples: usize, round: usize) {
+    let earlier = before_round(round, order.len(), samples);
+    let mut appearances = vec![0u32; samples];
+    for entry in order {
+        let position = *entry;
+        *entry += appearances[position] as usize * samples + earlier;
+        appearances[position] += 1;
+    }
+}
+
+/// What a round adds to each index, if one sample may come `most` times in a round.
+fn before_round(round: usize, most: usize, samples: usize) -> usize {
+    round.saturating_mul(most).min(usize::MAX / 2 / samples) * samples
 }
 
 fn stream(pass: &mut [usize], buffer: usize, shard_starts: &[usize], rng: &mut Rng) {
@@ -62,24 +70,20 @@ fn stream(pass: &mut [usize], buffer: usize, shard_starts: &[usize], rng: &mut R
 #[derive(Clone)]
 pub struct Samplers {
     /// The dataset's length.
-    samples: usize,
+    pub samples: usize,
     /// An epoch's length.
     pub len: usize,
-    /// Of one sample in a round.
-    most_appearances: usize,
+    /// A sample may come several times in a round.
+    comes_again: bool,
     seed: u64,
     chain: Vec<Sampler>,
 }
 
 impl Samplers {
-    /// `shard_starts` are the positions at which shards begin, from 0, if there are shards.
-    pub fn new(
-        config: &Config,
-        samples: usize,
-        weights: Option<Arc<Weights>>,
-        shard_starts: Option<Vec<usize>>,
-    ) -> Samplers {
-        let repeats = config.data.repeats.map(Repeats::options).unwrap_or_default();
+    pub fn new(data: &Data, seed: u64, dataset: &Dataset) -> Samplers {
+        let samples = dataset.len();
+        let weights = dataset.weights.clone().filter(|_| data.weights.is_some());
+        let repeats = data.repeats.map(Repeats::options).unwrap_or_default();
         let len = if repeats.together { samples } else { samples.saturating_mul(repeats.count) };
         let chosen = if repeats.together { samples.div_ceil(repeats.count) } else { len };
         let comes_again = repeats.count > 1 || weights.is_some();
@@ -89,28 +93,41 @@ impl Samplers {
             None => Sampler::InTurn(chosen),
         };
         // Without shards a buffer spares nothing, and would only keep the classes apart.
-        let buffer = config.data.shuffle_buffer.map(|size| {
-            shard_starts.map_or(Sampler::Shuffle, |starts| Sampler::ShuffleBuffer { size, shard_starts: starts.into() })
+        let buffer = data.shuffle_buffer.map(|size| match dataset.shards() {
+            Some(starts) => Sampler::ShuffleBuffer { size, shard_starts: starts.into() },
+            None => Sampler::Shuffle,
         });
         let chain = [
             Some(choice),
-            buffer.or(config.data.shuffle.then_some(Sampler::Shuffle)),
+            buffer.or(data.shuffle.then_some(Sampler::Shuffle)),
             repeats.together.then_some(Sampler::RepeatTogether(repeats.count)),
-            comes_again.then_some(Sampler::CountAppearances),
         ];
-        let most_appearances = if comes_again { len } else { 1 };
-        Samplers { samples, len, most_appearances, seed: config.seed, chain: chain.into_iter().flatten().collect() }
+        Samplers { samples, len, comes_again, seed, chain: chain.into_iter().flatten().collect() }
     }
 
-    pub fn order(&self, epoch: u64, round: usize) -> Vec<usize> {
+    /// Whether every epoch has the same samples.
+    pub fn is_steady(&self) -> bool {
+        matches!(self.chain[0], Sampler::InTurn(_))
+    }
+
+    /// The positions in the dataset of an epoch's samples.
+    pub fn positions(&self, epoch: u64, round: usize) -> Vec<usize> {
         let mut rng =
             RandomKey { seed: self.seed, epoch, index: round as u64, step: hash_bytes(b"data.shuffle"), view: 0 }
                 .generator();
         let mut order = Vec::new();
         self.chain.iter().for_each(|sampler| sampler.apply(&mut order, self.samples, &mut rng));
-        // A later round counts as later appearances.
-        let earlier = round.saturating_mul(self.most_appearances).min(usize::MAX / 2 / self.samples) * self.samples;
-        order.iter_mut().for_each(|index| *index += earlier);
+        order
+    }
+
+    /// Their indices.
+    pub fn order(&self, epoch: u64, round: usize) -> Vec<usize> {
+        let mut order = self.positions(epoch, round);
+        if self.comes_again {
+            count_appearances(&mut order, self.samples, round);
+        } else {
+            order.iter_mut().for_each(|index| *index += before_round(round, 1, self.samples));
+        }
         order
     }
 }

@@ -3,7 +3,7 @@
 use crate::array::Fault;
 use crate::config::{Bounds, Condition, Scalar};
 use crate::engine::DataError;
-use crate::graph::LABEL;
+use crate::graph::{LABEL, hash_bytes};
 use crate::pipeline::Pipeline;
 use crate::sources::{SampleSource, TableCell};
 
@@ -16,6 +16,14 @@ pub struct Column<'s> {
     classes: &'s [String],
 }
 
+fn has_labels(source: &dyn SampleSource, name: &str) -> bool {
+    name == LABEL && (0..source.len()).take(1024).any(|number| source.label(number).is_some())
+}
+
+fn label_cell(source: &dyn SampleSource, number: usize) -> TableCell<'static> {
+    source.label(number).map_or(TableCell::Missing, TableCell::Whole)
+}
+
 /// `name` is a column's, or an input's that one fills. `label` is also what class folders give. `key` names it.
 pub fn column<'s>(
     pipeline: &Pipeline,
@@ -23,8 +31,8 @@ pub fn column<'s>(
     name: &str,
     key: &str,
 ) -> Result<Column<'s>, DataError> {
-    if name == LABEL && (0..source.len()).take(1024).any(|number| source.label(number).is_some()) {
-        let cells = (0..source.len()).map(|number| source.label(number).map_or(TableCell::Missing, TableCell::Whole));
+    if has_labels(source, name) {
+        let cells = (0..source.len()).map(|number| label_cell(source, number));
         return Ok(Column { source, name: name.into(), cells: cells.collect(), classes: source.classes() });
     }
     let filling = pipeline.config().data.source.get(name).map(|source| source.options().path);
@@ -35,6 +43,55 @@ pub fn column<'s>(
         Fault::mismatch(format!("`{key}` names the column `{name}`, and this input has no columns; give a table"))
     })??;
     Ok(Column { source, name: name.into(), cells, classes: &[] })
+}
+
+/// `7`, `7.0` and the text `7` are one value, so that it does not matter which format a table has.
+pub fn hash_cell(cell: &TableCell) -> u64 {
+    match cell {
+        TableCell::List(items) => {
+            hash_bytes(&items.iter().flat_map(|item| hash_cell(item).to_le_bytes()).collect::<Vec<_>>())
+        }
+        cell => {
+            let spelling = cell.spelling();
+            hash_bytes(
+                spelling
+                    .strip_suffix(".0")
+                    .filter(|whole| whole.parse::<i64>().is_ok())
+                    .unwrap_or(&spelling)
+                    .as_bytes(),
+            )
+        }
+    }
+}
+
+/// A hash of the one value that each of these samples has in a column. Their numbers never fall.
+pub fn values_of(
+    pipeline: &Pipeline,
+    source: &dyn SampleSource,
+    numbers: impl ExactSizeIterator<Item = usize>,
+    name: &str,
+    key: &str,
+) -> Result<Vec<u64>, DataError> {
+    let mut values = Vec::with_capacity(numbers.len());
+    let mut lacking = None;
+    let mut waiting = numbers.peekable();
+    let mut next = 0;
+    let mut visit = |cell: TableCell| {
+        while waiting.next_if_eq(&next).is_some() {
+            lacking = lacking.or((cell.is_blank() || matches!(cell, TableCell::List(_))).then_some(next));
+            values.push(hash_cell(&cell));
+        }
+        next += 1;
+    };
+    // A million cells are not held where they need not be.
+    if has_labels(source, name) {
+        (0..source.len()).for_each(|number| visit(label_cell(source, number)));
+    } else if !matches!(source.visit_column(name, key, &mut visit), Some(Ok(()))) {
+        column(pipeline, source, name, key)?.cells.into_iter().for_each(visit);
+    }
+    let Some(number) = lacking else { return Ok(values) };
+    let message = format!("`{key}` goes by it, and it has no single value; fill it in, or use `where`");
+    Err(Fault::mismatch(message).in_field(name).within(source.place(number)).into())
 }
 
 /// A float32 column holds 0.7 as 0.699999988, which is to meet `min: 0.7`.

@@ -10,7 +10,7 @@ use crate::engine::DataError;
 use crate::graph::{counted, limits};
 use crate::pipeline::Pipeline;
 use crate::sources::SampleSource;
-pub use columns::column;
+pub use columns::{column, values_of};
 pub use only::locate as locate_list;
 use std::path::Path;
 

@@ -1,6 +1,6 @@
 //! `split`: a part of a fixed pseudo-random order of groups of samples.
 
-use super::columns::column;
+use super::columns::{column, hash_cell};
 use crate::array::Fault;
 use crate::config::{Grouping, SplitOptions};
 use crate::engine::DataError;
@@ -58,25 +58,6 @@ fn members(
                     .fault(number, "the split goes by it, and it has no single value; fill it in, or use `where`")),
                 cell => Ok(hash_cell(cell)),
             })
-        }
-    }
-}
-
-/// `7`, `7.0` and the text `7` are one value, so that it does not matter which format a table has.
-fn hash_cell(cell: &TableCell) -> u64 {
-    match cell {
-        TableCell::List(items) => {
-            hash_bytes(&items.iter().flat_map(|item| hash_cell(item).to_le_bytes()).collect::<Vec<_>>())
-        }
-        cell => {
-            let spelling = cell.spelling();
-            hash_bytes(
-                spelling
-                    .strip_suffix(".0")
-                    .filter(|whole| whole.parse::<i64>().is_ok())
-                    .unwrap_or(&spelling)
-                    .as_bytes(),
-            )
         }
     }
 }

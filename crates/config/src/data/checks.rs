@@ -2,6 +2,7 @@
 
 use super::{CROWD, Crowds, Data, LabelFormat, Lines, Metadata, Missing, Repeats, SourceOptions};
 use crate::array::DType;
+use crate::graph::problem::Key;
 use crate::graph::{Action, FieldType, Graph, Kind, LABEL, Node, Problem, Types, WayBack};
 use crate::model::fields::Input;
 use crate::ops::compile::unknown_field;
@@ -19,6 +20,7 @@ fn lack_of_matrix(graph: &Graph) -> Option<String> {
 impl Data {
     /// Adds the fields that `labels`, `source` and `crowds` make.
     pub(crate) fn declare_fields(&self, inputs: &mut IndexMap<String, Input>) {
+        self.parts().for_each(|(.., data)| data.declare_fields(inputs));
         let label = Input { kind: Kind::Label, ..Input::default() };
         if self.labels.is_some() || self.source.contains_key(LABEL) {
             inputs.entry(LABEL.to_string()).or_insert(label.clone());
@@ -42,7 +44,7 @@ impl Data {
         if names.is_empty() {
             return problem("the list of classes is empty".into(), "name each class, or write `auto`");
         }
-        for name in self.class_fields(inputs) {
+        for name in self.class_fields(inputs).into_iter().filter(|name| !self.is_filled(name)) {
             let count = *inputs[&name].classes.get_or_insert(names.len());
             if count != names.len() {
                 let message = format!("`{name}` has `classes: {count}`, but this lists {}", names.len());
@@ -153,6 +155,23 @@ impl Data {
 
     /// It also gives the labels their count of classes.
     pub(crate) fn check(&self, inputs: &mut Types) -> Vec<Problem> {
+        let mut problems = self.check_mix(inputs);
+        problems.extend(self.in_each_part(|data| data.check_reading(&mut inputs.clone())));
+        problems.extend(self.check_reading(inputs));
+        problems.into_iter().map(|problem| problem.at("data")).collect()
+    }
+
+    /// What is wrong with the parts' own keys. Their other keys are checked where they stand.
+    fn in_each_part(&self, check: impl Fn(&Data) -> Vec<Problem>) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for (name, part, data) in self.parts() {
+            let is_own = |problem: &Problem| matches!(problem.path.0.first(), Some(Key::Name(key)) if part.keys.contains_key(key));
+            problems.extend(check(&data).into_iter().filter(is_own).map(|problem| problem.at(name).at("mix")));
+        }
+        problems
+    }
+
+    fn check_reading(&self, inputs: &mut Types) -> Vec<Problem> {
         let mut problems = Vec::from_iter(self.count_classes(inputs));
         if self.labels.is_some() && inputs[LABEL].kind != Kind::Label {
             let message = "`labels` fills the field `label`, which is of another kind";
@@ -164,13 +183,57 @@ impl Data {
             let found = [self.check_lines(name, inputs), of_format, self.check_kind(name, inputs)];
             problems.extend(found.into_iter().flatten().map(|problem| problem.at(name).at("source")));
         }
-        problems.into_iter().map(|problem| problem.at("data")).collect()
+        problems
+    }
+
+    /// For a config with a variable `by aspect`.
+    pub(crate) fn check_buckets(&self, graph: &Graph) -> Option<Problem> {
+        let has_windows = self.windows.is_some() || self.parts().any(|(.., data)| data.windows.is_some());
+        let (key, message, fix) = if self.groups.is_some() {
+            (
+                "groups",
+                "a group's samples may lie in several buckets, and a batch comes from one",
+                "remove `groups` or `by aspect`",
+            )
+        } else if has_windows {
+            (
+                "windows",
+                "windows all have one shape, so there is nothing to put into buckets",
+                "remove `windows` or `by aspect`",
+            )
+        } else if graph.inputs.values().all(|field| !field.kind.is_raster()) {
+            return Some(Problem::new("`by aspect` goes by a picture", "declare an image in `inputs`").at("variables"));
+        } else {
+            return None;
+        };
+        Some(Problem::new(message, fix).at(key).at("data"))
+    }
+
+    fn check_groups(&self, has_class: bool) -> Option<Problem> {
+        let groups = self.groups.as_ref()?;
+        let rivals = [
+            ("mix", self.mix.is_some()),
+            ("weights", self.weights.is_some()),
+            ("shuffle buffer", self.shuffle_buffer.is_some()),
+            ("together", self.repeats.is_some_and(|repeats| repeats.options().together)),
+        ];
+        if let Some((key, _)) = rivals.iter().find(|(_, is_set)| *is_set) {
+            let message = format!("`groups` draws each batch from all over one dataset, so it cannot follow `{key}`");
+            return Some(Problem::new(message, "remove one of them"));
+        }
+        let fix = "set `labels: folders`, declare `label: {kind: label}` in `inputs`, or name a column in `by`";
+        (groups.by == LABEL && !has_class).then(|| Problem::new("these groups need one `label` for each sample", fix))
     }
 
     pub(crate) fn check_sampling(&self, graph: &Graph) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        let mut refuse = |key, message: &str, fix: &str| problems.push(Problem::new(message, fix).at(key).at("data"));
+        let problems = [self.check_order(graph), self.in_each_part(|data| data.check_order(graph))];
+        problems.into_iter().flatten().map(|problem| problem.at("data")).collect()
+    }
+
+    fn check_order(&self, graph: &Graph) -> Vec<Problem> {
         let has_class = graph.inputs.get(LABEL).is_some_and(|field| field.kind == Kind::Label && field.of.is_none());
+        let mut problems = Vec::from_iter(self.check_groups(has_class).map(|problem| problem.at("groups")));
+        let mut refuse = |key, message: &str, fix: &str| problems.push(Problem::new(message, fix).at(key));
         if self.is_balanced() && !has_class {
             let fix = "set `labels: folders`, declare `label: {kind: label}` in `inputs`, or name a column of weights";
             refuse("weights", "`balanced` needs one `label` for each sample", fix);
@@ -198,6 +261,8 @@ impl Data {
                 refuse("metadata", &format!("`metadata` adds the field `{name}`, and there is one"), "rename yours");
             } else if matches!(item, Metadata::Size | Metadata::Window) && pictures().next().is_none() {
                 refuse("metadata", &format!("`{name}` needs a picture"), "declare an image in `inputs`");
+            } else if item == Metadata::Part && self.mix.is_none() {
+                refuse("metadata", "`part` tells the parts of a mix apart, and there is no `mix`", "remove it");
             } else if item == Metadata::Matrix
                 && let Some(message) = lack_of_matrix(graph)
             {

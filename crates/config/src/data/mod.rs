@@ -1,6 +1,7 @@
 //! The `data` section.
 
 mod checks;
+mod mix;
 mod sampling;
 mod selection;
 mod source;
@@ -8,7 +9,8 @@ mod source;
 use crate::graph::limits::parse_bytes;
 use crate::graph::{FieldType, Kind, LABEL, Types};
 use indexmap::IndexMap;
-pub use sampling::{Metadata, RepeatOptions, Repeats, Windows};
+pub use mix::MixPart;
+pub use sampling::{Groups, Metadata, RepeatOptions, Repeats, TooFew, Windows};
 use schemars::JsonSchema;
 pub use selection::{Bounds, Condition, Grouping, Scalar, Split, SplitBy, SplitByOptions, SplitOptions};
 use serde::{Deserialize, Serialize};
@@ -36,7 +38,8 @@ pub struct Data {
     pub classes: Option<ClassList>,
     /// `[0%, 70%]`: a part of a fixed pseudo-random order of the samples' names. It never depends on the seed.
     pub split: Option<Split>,
-    /// A new order in each epoch. A layer that says `false` drops inherited `weights`, `repeats` and `shuffle buffer`.
+    /// A new order in each epoch. A layer that says `false` drops inherited `weights`, `repeats`, `groups` and
+    /// `shuffle buffer`.
     pub shuffle: bool,
     /// The samples in a batch. A caller's argument wins.
     #[default(32)]
@@ -92,6 +95,10 @@ pub struct Data {
     /// What an integer in a table or a shard is, where `classes` lists the numbers from 0 in another order.
     #[serde(rename = "integer labels")]
     pub integer_labels: IntegerLabels,
+    /// A batch is groups of different samples with one value, and has no value twice.
+    pub groups: Option<Groups>,
+    /// Several datasets by name, which fill each batch by their shares. An epoch ends with that of the first.
+    pub mix: Option<IndexMap<String, MixPart>>,
 }
 
 /// Where labels come from.
@@ -225,7 +232,9 @@ impl Data {
         let split = self.split.as_ref().map(Split::options).unwrap_or_default();
         let by = if let Grouping::Column(column) = split.grouping() { Some(column.to_string()) } else { None };
         let weights = self.weights.clone().filter(|_| !self.is_balanced());
-        self.conditions().map(|(column, _)| column.clone()).chain(by).chain(split.stratify).chain(weights).collect()
+        let grouping = self.groups.as_ref().map(|groups| groups.by.clone()).filter(|by| by != LABEL);
+        let conditions = self.conditions().map(|(column, _)| column.clone());
+        conditions.chain(by).chain(split.stratify).chain(weights).chain(grouping).collect()
     }
 
     /// Leaves each sample to come once, and in order unless `shuffle` is set.
@@ -234,6 +243,7 @@ impl Data {
         self.repeats = None;
         self.shuffle_buffer = None;
         self.shard_size = None;
+        self.groups = None;
     }
 
     pub fn cache_bytes(&self) -> usize {

@@ -1,6 +1,6 @@
 //! The keys of `data` that say which samples make an epoch, and what a batch tells of them.
 
-use crate::graph::Size;
+use crate::graph::{LABEL, Size};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -42,6 +42,39 @@ impl Repeats {
     }
 }
 
+/// P×K batches, as for re-identification. An epoch draws as many full batches as it can with no sample twice.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["size"]))]
+#[non_exhaustive]
+pub struct Groups {
+    /// What a group's samples have in common: their `label`, or a column.
+    #[default(LABEL.to_string())]
+    #[schemars(length(min = 1))]
+    pub by: String,
+    /// The samples in a group. The batch size must be a multiple of it.
+    #[default(1)]
+    #[schemars(range(min = 1, max = 1 << 24))]
+    pub size: usize,
+    /// What happens to a value that has fewer samples than that.
+    #[serde(rename = "too few")]
+    pub too_few: TooFew,
+}
+
+/// What happens to a value whose samples fill no group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum TooFew {
+    /// Stop with an error.
+    #[default]
+    Error,
+    /// Fill its group with its samples again, with other draws.
+    Repeat,
+    /// Leave its samples out.
+    Skip,
+}
+
 /// A grid of windows over each picture. The last one in a row or column ends at the edge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -71,12 +104,21 @@ pub enum Metadata {
     Matrix,
     /// `source row`: its place in the input, before any was left out or replaced.
     Row,
+    /// `source part`: the name of its part of `mix`.
+    Part,
 }
 
 #[doc(hidden)]
 impl Metadata {
-    pub const ALL: [Metadata; 6] =
-        [Metadata::Path, Metadata::Id, Metadata::Size, Metadata::Window, Metadata::Matrix, Metadata::Row];
+    pub const ALL: [Metadata; 7] = [
+        Metadata::Path,
+        Metadata::Id,
+        Metadata::Size,
+        Metadata::Window,
+        Metadata::Matrix,
+        Metadata::Row,
+        Metadata::Part,
+    ];
 
     pub fn field(self) -> &'static str {
         match self {
@@ -86,6 +128,7 @@ impl Metadata {
             Metadata::Window => "source window",
             Metadata::Matrix => "source matrix",
             Metadata::Row => "source row",
+            Metadata::Part => "source part",
         }
     }
 }

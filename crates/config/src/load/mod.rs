@@ -14,9 +14,10 @@ use crate::schema::spelling::is_same_name;
 use crate::schema::validate::Validator;
 use crate::syntax::tree::{Entry, Item, Span, Tree};
 use crate::syntax::{text, yaml};
+use crate::variables::choices::{Choice, Choices};
 use files::Unsaved;
 use language::Language;
-use phases::{Phase, Phases, Typing};
+use phases::{Compiled, Phase, Phases, Typing};
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -44,8 +45,9 @@ pub enum Layer {
 
 pub struct Loaded {
     pub config: Config,
-    /// From epoch 0, rising. There is one, unless a variable has a schedule.
+    /// For each combination in turn, from epoch 0 on. There is one, unless a variable changes.
     pub phases: Vec<Phase>,
+    pub choices: Choices,
     pub language: Language,
     pub warnings: Vec<Diagnostic>,
     /// The files that it was read from.
@@ -64,8 +66,19 @@ impl Loaded {
         }
     }
 
+    /// With the first value of each variable that changes from batch to batch.
     pub fn phase(&self, epoch: u64) -> &Phase {
-        &self.phases[self.phases.partition_point(|phase| phase.first_epoch <= epoch) - 1]
+        self.phase_in(0, epoch)
+    }
+
+    /// That of one batch.
+    pub fn chosen_phase(&self, choice: Choice, seed: u64, epoch: u64) -> &Phase {
+        self.phase_in(self.choices.combination(choice, seed, epoch), epoch)
+    }
+
+    fn phase_in(&self, combination: usize, epoch: u64) -> &Phase {
+        let is_begun = |phase: &Phase| (phase.combination, phase.first_epoch) <= (combination, epoch);
+        &self.phases[self.phases.partition_point(is_begun) - 1]
     }
 }
 
@@ -200,7 +213,7 @@ impl Stack {
     /// A layer that turns shuffling off is for validation, which wants each sample once, and in order.
     fn drop_sampling(&mut self) {
         if let Some(data) = self.tree.as_mut().and_then(|tree| tree.get_mut("data")) {
-            let keys = ["weights", "repeats", "shuffle buffer", "shard size"];
+            let keys = ["weights", "repeats", "shuffle buffer", "shard size", "groups"];
             self.dropped_sampling.extend(keys.into_iter().filter(|key| data.take(key).is_some()));
         }
     }
@@ -242,7 +255,7 @@ impl Stack {
         }
     }
 
-    fn compile(&mut self) -> Option<(Config, Vec<Phase>)> {
+    fn compile(&mut self) -> Option<Compiled> {
         let mut tree = self.tree.take().filter(|tree| matches!(tree.item, Item::Map(_)))?;
         let mut broken = self.validate(&mut tree, self.is_incomplete);
         broken.append(&mut self.broken);
@@ -253,7 +266,9 @@ impl Stack {
         short_form::check(&tree).map_err(fail).ok()?;
         self.written = ["data", "outputs"].iter().filter_map(|key| tree.entry(key)).cloned().collect();
         // Where the input lies depends on the file that named it, which a saved config no longer knows.
-        self.written.iter_mut().filter(|entry| entry.key == "data").for_each(|data| _ = data.value.take("input"));
+        for data in self.written.iter_mut().filter(|entry| entry.key == "data") {
+            phases::with_parts(&mut data.value, &|section| _ = section.take("input"));
+        }
         let Stack { folders, language, report, typing, .. } = self;
         Phases { tree, folders, language, broken: &broken, report, typing: typing.as_ref() }.compile()
     }
@@ -282,9 +297,9 @@ pub fn load(layers: &[Layer], language: Language) -> Result<Loaded, ConfigError>
     let compiled = stack.compile().filter(|_| stack.report.errors == 0);
     let diagnostics = stack.report.finish();
     match compiled {
-        Some((config, phases)) => {
+        Some((config, phases, choices)) => {
             let Stack { language, files, written, dropped_sampling, .. } = stack;
-            Ok(Loaded { config, phases, language, warnings: diagnostics, files, dropped_sampling, written })
+            Ok(Loaded { config, phases, choices, language, warnings: diagnostics, files, dropped_sampling, written })
         }
         None => Err(ConfigError { diagnostics }),
     }

@@ -1,4 +1,5 @@
-//! From a layered config to a graph for each stretch of epochs in which its variables stay the same.
+//! From a layered config to a graph for each stretch of epochs in which its variables stay the same, and in it for
+//! each combination of those that change from batch to batch.
 
 use super::language::Language;
 use crate::diagnostic::Report;
@@ -8,7 +9,8 @@ use crate::model::compile::compile_with;
 use crate::ops::compile::{Compiler, StepTypes};
 use crate::schema::short_form;
 use crate::schema::validate::Validator;
-use crate::syntax::tree::{Item, Tree};
+use crate::syntax::tree::{Item, Placed, Tree, wrong};
+use crate::variables::choices::Choices;
 use crate::variables::{Variables, is_reference};
 use indexmap::IndexMap;
 use serde_json::Value as Json;
@@ -17,6 +19,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 pub struct Phase {
+    /// Of the values that change from batch to batch.
+    pub combination: usize,
     pub first_epoch: u64,
     /// With its variables filled in.
     pub config: Config,
@@ -44,6 +48,15 @@ pub struct Phases<'a> {
     pub typing: Option<&'a OnceCell<Typing>>,
 }
 
+/// Does the same to `data` and to each part of its `mix`.
+pub fn with_parts(data: &mut Tree, change: &dyn Fn(&mut Tree)) {
+    change(data);
+    data.get_mut("mix").into_iter().flat_map(Tree::entries_mut).for_each(|part| change(&mut part.value));
+}
+
+/// The config as it was written, its phases, and what chooses among them.
+pub type Compiled = (Config, Vec<Phase>, Choices);
+
 impl Phases<'_> {
     /// `tree` has no variables in its steps. What is found goes to `found`.
     fn phase(&self, mut tree: Tree, first_epoch: u64, found: &mut Report) -> Option<Phase> {
@@ -61,7 +74,7 @@ impl Phases<'_> {
             .ok()?;
         self.language.bind(&mut config.steps);
         let mut compiler = Compiler::new(broken);
-        compiler.step_types = self.typing.filter(|_| first_epoch == 0).map(|_| Vec::new());
+        compiler.step_types = self.typing.filter(|typing| typing.get().is_none()).map(|_| Vec::new());
         let (graph, problems) = compile_with(&mut config, &mut compiler);
         if let Some((typing, steps)) = self.typing.zip(compiler.step_types) {
             typing.get_or_init(|| Typing { inputs: graph.inputs.clone(), steps });
@@ -70,24 +83,26 @@ impl Phases<'_> {
         let locate = |path: &KeyPath| tree.locate(path, top);
         problems.into_iter().for_each(|problem| found.problem((locate(&problem.path), problem)));
         let places = graph.all_nodes().map(|node| (node.key, self.report.place(locate(&node.path)))).collect();
-        Some(Phase { first_epoch, config, graph, places })
+        Some(Phase { combination: 0, first_epoch, config, graph, places })
     }
 
-    /// `data.input` starts at the folder of the file that gives it, and then holds from any working folder.
-    fn anchor_input(&mut self) {
-        let Some(Tree { item: Item::Text(path), span }) =
-            self.tree.get_mut("data").and_then(|data| data.get_mut("input"))
-        else {
-            return;
+    /// An `input` starts at the folder of the file that gives it, and then holds from any working folder.
+    fn anchor_inputs(&mut self) {
+        let folders = self.folders;
+        let anchor = |section: &mut Tree| {
+            let Some(Tree { item: Item::Text(path), span }) = section.get_mut("input") else { return };
+            if let Some(folder) = folders.get(&span.file).filter(|_| !path.is_empty()) {
+                *path = std::path::absolute(folder.join(&path))
+                    .unwrap_or(PathBuf::from(&path))
+                    .to_string_lossy()
+                    .into_owned();
+            }
         };
-        if let Some(folder) = self.folders.get(&span.file).filter(|_| !path.is_empty()) {
-            *path =
-                std::path::absolute(folder.join(&path)).unwrap_or(PathBuf::from(&path)).to_string_lossy().into_owned();
-        }
+        self.tree.get_mut("data").into_iter().for_each(|data| with_parts(data, &anchor));
     }
 
-    /// The config as it was written, and its phases. `None` if it has errors.
-    pub fn compile(mut self) -> Option<(Config, Vec<Phase>)> {
+    /// `None` if it has errors.
+    pub fn compile(mut self) -> Option<Compiled> {
         let written = self.tree.clone();
         let section = written.get("variables");
         let variables = section.map(Variables::read).transpose().map_err(|placed| self.report.problem(placed)).ok()?;
@@ -96,49 +111,48 @@ impl Phases<'_> {
             let Some(tree) = self.tree.get_mut(key) else { continue };
             *tree = variables.filled_in_once(tree).map_err(|placed| self.report.problem(placed)).ok()?;
         }
-        self.anchor_input();
+        self.anchor_inputs();
         let (Some(section), Some(steps)) = (section, written.get("steps")) else {
             let mut found = Report::default();
             let phase = self.phase(self.tree.clone(), 0, &mut found);
             self.report.adopt(found, "");
             variables.unused().for_each(|placed| self.report.problem(placed));
-            return phase
-                .map(|phase| (Config { variables: section.map(values_of), ..phase.config.clone() }, vec![phase]));
+            let as_written = |phase: &Phase| Config { variables: section.map(values_of), ..phase.config.clone() };
+            return phase.map(|phase| (as_written(&phase), vec![phase], Choices::default()));
         };
         let mut phases = Vec::<Phase>::new();
-        let mut epochs = vec![0];
+        let mut waiting = vec![(0, 0)];
         let mut warnings = Report::default();
-        while let Some(epoch) = epochs.pop() {
+        while let Some((combination, epoch)) = waiting.pop() {
+            variables.choose(combination);
             let mut found = Report::default();
             let phase = self.phase_at(epoch, steps, &mut variables, phases.first(), &mut found);
-            if found.errors > 0 || phase.is_none() {
-                let when = if variables.has_schedule() { format!(", at epoch {epoch}") } else { String::new() };
-                self.report.adopt(found, &when);
+            let Some(phase) = phase.filter(|_| found.errors == 0) else {
+                self.report.adopt(found, &variables.circumstances(epoch));
                 return None;
+            };
+            if phases.is_empty() {
+                let later = later_phases(&phase, &mut variables, section);
+                waiting = later.map_err(|placed| self.report.problem(placed)).ok()?;
             }
-            if epoch == 0 {
-                let changes = variables.changes().map_err(|placed| self.report.problem(placed)).ok()?;
-                let steps = phase.iter().flat_map(|phase| phase.config.all_steps()).count();
-                if steps * changes.len() > limits::SCHEDULED_STEPS {
-                    let message = format!(
-                        "{steps} steps in each of {} scheduled epochs are past the limit of {} in all",
-                        changes.len(),
-                        limits::SCHEDULED_STEPS
-                    );
-                    self.report.problem((section.span, Problem::new(message, "use a few constant values, not a line")));
-                    return None;
-                }
-                epochs.extend(changes.into_iter().rev());
-            }
-            phases.extend(phase.filter(|phase| phases.last().is_none_or(|last| last.config != phase.config)));
+            let is_new = epoch == 0 || phases.last().is_none_or(|last| last.config != phase.config);
+            phases.extend(is_new.then_some(Phase { combination, ..phase }));
             // A ramp from 0 passes through values that look like slips. The last ones hold for ever.
             warnings = found;
         }
         self.report.adopt(warnings, "");
         variables.unused().for_each(|placed| self.report.problem(placed));
+        let choices = variables.choices();
+        if !choices.shapes.is_empty() {
+            let first = &phases[0];
+            let problem = first.config.data.check_buckets(&first.graph);
+            problem
+                .into_iter()
+                .for_each(|problem| self.report.problem((self.tree.locate(&problem.path, section.span), problem)));
+        }
         let written =
             as_written(&phases, section, steps).map_err(|problem| self.report.problem((steps.span, problem))).ok()?;
-        Some((written, phases))
+        Some((written, phases, choices))
     }
 
     fn phase_at(
@@ -164,7 +178,30 @@ impl Phases<'_> {
     }
 }
 
-/// What of a type must hold in every epoch.
+/// The combination and the epoch of each phase that may follow the first, from the last one back.
+fn later_phases(first: &Phase, variables: &mut Variables, section: &Tree) -> Placed<Vec<(usize, u64)>> {
+    let changes = variables.changes()?;
+    let combinations = variables.choices().combinations();
+    let steps = first.config.all_steps().count().max(1);
+    let later = (changes.len() + 1).saturating_mul(combinations) - 1;
+    if steps.saturating_mul(later) > limits::SCHEDULED_STEPS {
+        let (what, fix) = match combinations {
+            1 => ("scheduled epochs", "use a few constant values, not a line"),
+            _ => ("combinations of values", "give the variables fewer values"),
+        };
+        let limit = limits::SCHEDULED_STEPS;
+        return wrong(
+            section.span,
+            format!("{steps} steps in each of {later} {what} are past the limit of {limit} in all"),
+            fix,
+        );
+    }
+    let epochs = || [0].into_iter().chain(changes.iter().copied());
+    let all = (0..combinations).flat_map(|combination| epochs().map(move |epoch| (combination, epoch)));
+    Ok(all.rev().take(later).collect())
+}
+
+/// What of a type must hold in every batch.
 fn lasting(field: &FieldType) -> FieldType {
     let channels = if field.kind == Kind::Patches { 0 } else { field.channels };
     FieldType {
@@ -176,7 +213,7 @@ fn lasting(field: &FieldType) -> FieldType {
     }
 }
 
-fn changed_output(first: &Graph, now: &Graph) -> Option<Problem> {
+pub fn changed_output(first: &Graph, now: &Graph) -> Option<Problem> {
     let place = (0..first.outputs.len().max(now.outputs.len())).find(|&place| {
         let [first, now] =
             [first, now].map(|graph| graph.outputs.get(place).map(|spec| (&spec.name, lasting(&spec.field))));
@@ -187,7 +224,7 @@ fn changed_output(first: &Graph, now: &Graph) -> Option<Problem> {
     });
     Some(Problem::new(
         format!("an output is {first} at first, and {now}"),
-        "let a schedule change sizes and values, and no other type",
+        "let a variable change sizes and values, and no other type",
     ))
 }
 
@@ -216,8 +253,10 @@ fn as_written(phases: &[Phase], section: &Tree, steps: &Tree) -> Result<Config, 
     let mut config = phases[0].config.clone();
     if steps.text().is_some() {
         // All of `steps` is one variable, so nothing is left to name it.
-        let scheduled =
-            Problem::new("a schedule cannot stand for all of `steps`", "put it in a `sequence`, as that one's `steps`");
+        let scheduled = Problem::new(
+            "a variable that changes cannot stand for all of `steps`",
+            "put it in a `sequence`, as that one's `steps`",
+        );
         return if phases.len() > 1 { Err(scheduled) } else { Ok(config) };
     }
     config.variables = Some(values_of(section));

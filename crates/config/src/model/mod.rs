@@ -32,7 +32,8 @@ pub struct Config {
     #[default(IndexMap::from([("image".to_string(), Input::default())]))]
     pub inputs: IndexMap<String, Input>,
     /// Named values, for `steps`, `data` and `outputs`: `$size` stands for one, and `$(0.8 * strength)` for
-    /// arithmetic on them. In `steps`, one may change over the epochs, as in `{by epoch: {0: 160, 30: 224}}`.
+    /// arithmetic on them. In `steps`, one may change over the epochs, as in `{by epoch: {0: 160, 30: 224}}`,
+    /// or from batch to batch, with `by aspect` or `by batch`.
     #[schemars(with = "Option<IndexMap<String, f64>>")]
     pub variables: Option<IndexMap<String, serde_json::Value>>,
     /// The short form: a first step whose keys stand at the top level.

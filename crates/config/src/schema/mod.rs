@@ -10,6 +10,7 @@ pub(crate) mod short_form;
 pub mod spelling;
 pub(crate) mod validate;
 
+use crate::data::MixPart;
 use crate::graph::call::Key;
 use crate::graph::{Definition, KeyKind};
 use crate::model::Config;
@@ -232,6 +233,18 @@ pub fn step(own: &[Arc<Definition>]) -> Json {
     })
 }
 
+/// A part of a mix takes most keys of `data`. Left unsaid they are those there, so they have no default.
+fn add_keys_of_parts(data: &mut Json) {
+    let own = children(data, "properties").filter(|(key, _)| !MixPart::SHARED_KEYS.contains(&key.as_str()));
+    let own: Vec<(String, Json)> = own.map(|(key, schema)| (key.clone(), schema.clone())).collect();
+    let part = &mut data["properties"]["mix"]["additionalProperties"];
+    for (key, mut schema) in own {
+        remove(&mut schema, "default");
+        part["properties"][key] = schema;
+    }
+    part["additionalProperties"] = false.into();
+}
+
 fn whole() -> Json {
     let mut schema = derive(Config::json_schema);
     // The short form.
@@ -239,6 +252,7 @@ fn whole() -> Json {
         allow_null(property);
         schema["properties"][key] = property.take();
     }
+    add_keys_of_parts(&mut schema["properties"]["data"]);
     schema["properties"]["inherit"] = json!({
         "description": "Files to start from, relative to this one. Mappings merge; lists replace.",
         "type": ["string", "array", "null"],

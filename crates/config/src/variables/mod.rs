@@ -1,17 +1,23 @@
-//! `variables`: named values, which may change by epoch, and their use.
+//! `variables`: named values, which may change by epoch or by batch, and their use.
 
+pub mod buckets;
+pub mod choices;
 pub mod expression;
 
 use crate::graph::{Outcome, Problem, limits};
 use crate::schema::spelling::is_same_name;
 use crate::syntax::tree::{Entry, Item, Placed, Span, Tree, wrong};
+use crate::syntax::yaml::inline;
+use choices::Choices;
 use expression::{Number, evaluate, is_name};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;
 
-/// Where variables may be used. Only `steps` takes those with a schedule.
+/// Where variables may be used. Only `steps` takes those that change.
 pub const SECTIONS: [&str; 3] = ["steps", "data", "outputs"];
 const BY_EPOCH: &str = "by epoch";
+const BY_ASPECT: &str = "by aspect";
+const BY_BATCH: &str = "by batch";
 const BETWEEN: &str = "between";
 
 /// The schema of one variable.
@@ -22,6 +28,12 @@ pub fn schema() -> Json {
             BY_EPOCH: {
                 "description": "A schedule, as in `{0: 160, 30: 224}`: each value holds from its epoch on, and the last for ever.",
                 "type": ["object", "null"],
+            },
+            BY_ASPECT: buckets::schema(),
+            BY_BATCH: {
+                "description": "One of these values is drawn for each batch, the same on all ranks.",
+                "type": ["array", "null"],
+                "minItems": 1,
             },
             BETWEEN: {
                 "description": "What a schedule does between two of its epochs.",
@@ -38,12 +50,21 @@ pub fn is_reference(text: &str) -> bool {
     text.starts_with('$') && !text.starts_with("${")
 }
 
+/// Whether a variable that is written so has one value for ever.
+pub fn is_plain(written: &Json) -> bool {
+    [BY_EPOCH, BY_ASPECT, BY_BATCH].iter().all(|key| written[key].is_null())
+}
+
 struct Variable {
     name: String,
     span: Span,
     /// From epoch 0, rising.
     values: Vec<(u64, Tree)>,
     is_linear: bool,
+    /// Under `by aspect` and `by batch`, what a batch may get. One of them stands in `values`.
+    options: Vec<Tree>,
+    /// Under `by aspect`, the same as numbers.
+    shapes: Vec<[usize; 2]>,
     is_used: bool,
 }
 
@@ -76,15 +97,32 @@ impl Variable {
             return wrong(inner.span, message, "write the arithmetic in `steps`, where it is used");
         }
         let values = vec![(0, value.clone())];
-        let mut variable = Variable { name: name.clone(), span: *span, values, is_linear: false, is_used: false };
-        let is_schedule = |entry: &&Entry| is_same_name(&entry.key, BY_EPOCH) && !entry.value.is_null();
-        let Some(schedule) = value.entries().iter().find(is_schedule) else {
+        let mut variable = Variable {
+            name: name.clone(),
+            span: *span,
+            values,
+            is_linear: false,
+            options: Vec::new(),
+            shapes: Vec::new(),
+            is_used: false,
+        };
+        let given = |key| value.entries().iter().find(|entry| is_same_name(&entry.key, key) && !entry.value.is_null());
+        if let Some(way) = given(BY_ASPECT).or(given(BY_BATCH)) {
+            return variable.with_options(way, value);
+        }
+        let misspelt = |entry: &&Entry| entry.key.starts_with("by ") && entry.key != BY_EPOCH && !entry.value.is_null();
+        if let Some(Entry { key, span, .. }) = value.entries().iter().find(misspelt) {
+            let message = format!("a variable cannot change `{key}`");
+            return Err((*span, Problem::unknown(message, key, [BY_EPOCH, BY_ASPECT, BY_BATCH])));
+        }
+        let Some(schedule) = given(BY_EPOCH) else {
             let looks_like_one = |entry: &&Entry| entry.key == BETWEEN || entry.key.parse::<u64>().is_ok();
             return value.entries().iter().find(looks_like_one).map_or(Ok(variable), |entry| {
                 wrong(entry.span, "a schedule needs `by epoch`", "write it as `{by epoch: {0: 160, 30: 224}}`")
             });
         };
-        if let Some(other) = value.entries().iter().find(|entry| entry.key != schedule.key && entry.key != BETWEEN) {
+        let is_other = |entry: &&Entry| entry.key != schedule.key && entry.key != BETWEEN && !entry.value.is_null();
+        if let Some(other) = value.entries().iter().find(is_other) {
             let message = format!("unknown key `{}` in a schedule", other.key);
             return Err((other.span, Problem::unknown(message, &other.key, [BY_EPOCH, BETWEEN])));
         }
@@ -103,6 +141,29 @@ impl Variable {
             variable.values.windows(2).try_for_each(|pair| between(&pair[0].1, &pair[1].1, 0.0).map(drop))?;
         }
         Ok(variable)
+    }
+
+    /// `way` is the entry `by aspect` or `by batch` of `value`.
+    fn with_options(mut self, way: &Entry, value: &Tree) -> Placed<Variable> {
+        if let Some(other) = value.entries().iter().find(|entry| entry.key != way.key && !entry.value.is_null()) {
+            let message = format!("`{}` cannot stand beside `{}`", other.key, way.key);
+            return wrong(other.span, message, "remove one, or set it to null if it is inherited");
+        }
+        self.options = way.value.items().to_vec();
+        if is_same_name(&way.key, BY_ASPECT) {
+            self.shapes = buckets::shapes(&way.value)?;
+        }
+        if self.options.is_empty() {
+            let span = way.value.span;
+            let side = |side: usize| Tree { item: Item::Integer(side as i128), span };
+            self.options =
+                self.shapes.iter().map(|shape| Tree { item: Item::List(shape.map(side).into()), span }).collect();
+        }
+        let Some(first) = self.options.first() else {
+            return wrong(way.span, "there is no value to draw", "list some, as in `by batch: [480, 512, 544]`");
+        };
+        self.values = vec![(0, first.clone())];
+        Ok(self)
     }
 
     fn at(&self, epoch: u64) -> Placed<Tree> {
@@ -133,7 +194,47 @@ pub struct Variables {
 impl Variables {
     pub fn read(section: &Tree) -> Placed<Variables> {
         let given = section.entries().iter().filter(|entry| !entry.value.is_null());
-        Ok(Variables { all: given.map(Variable::read).collect::<Placed<_>>()?, size: 0 })
+        let all: Vec<Variable> = given.map(Variable::read).collect::<Placed<_>>()?;
+        if let Some(second) = all.iter().filter(|variable| !variable.shapes.is_empty()).nth(1) {
+            return wrong(second.span, "a sample has one bucket, and this is a second `by aspect`", "keep only one");
+        }
+        Ok(Variables { all, size: 0 })
+    }
+
+    /// The used ones that change from batch to batch, in the order of the digits of [`Choices`].
+    fn by_batch(&mut self) -> Vec<&mut Variable> {
+        let mut used: Vec<_> = self.all.iter_mut().filter(|one| one.is_used && !one.options.is_empty()).collect();
+        used.sort_by_key(|variable| variable.shapes.is_empty());
+        used
+    }
+
+    /// Call it once the steps have been filled in.
+    pub fn choices(&mut self) -> Choices {
+        let mut choices = Choices::default();
+        for Variable { name, options, shapes, .. } in self.by_batch() {
+            let way = if shapes.is_empty() { BY_BATCH } else { BY_ASPECT };
+            let values = inline(&options.iter().map(Tree::to_json).collect());
+            choices.descriptions.push(format!("`{name}` {way}: {values}"));
+            choices.counts.extend(shapes.is_empty().then_some(options.len()));
+            choices.shapes.extend(shapes.iter());
+        }
+        choices
+    }
+
+    /// Gives them the values of that combination.
+    pub fn choose(&mut self, mut combination: usize) {
+        for Variable { values, options, .. } in self.by_batch() {
+            *values = vec![(0, options[combination % options.len()].clone())];
+            combination /= options.len();
+        }
+    }
+
+    /// For the end of a message: ", at epoch 3, where `size` is 96".
+    pub fn circumstances(&mut self, epoch: u64) -> String {
+        let has_schedule = self.all.iter().any(|variable| variable.values.len() > 1);
+        let when = if has_schedule { format!(", at epoch {epoch}") } else { String::new() };
+        let chosen = |one: &mut Variable| format!(", where `{}` is {}", one.name, inline(&one.values[0].1.to_json()));
+        when + &self.by_batch().into_iter().map(chosen).collect::<String>()
     }
 
     fn value(&mut self, name: &str, epoch: u64) -> Outcome<Tree> {
@@ -171,7 +272,11 @@ impl Variables {
     /// `data` or `outputs`, which are the same in every epoch. Call it before any step is filled in.
     pub fn filled_in_once(&mut self, section: &Tree) -> Placed<Tree> {
         let filled = self.filled_in(section, 0)?;
-        match self.all.iter().find(|variable| variable.is_used && variable.values.len() > 1) {
+        let changes = |variable: &Variable| variable.values.len() > 1 || !variable.options.is_empty();
+        match self.all.iter().find(|variable| variable.is_used && changes(variable)) {
+            Some(Variable { name, span, options, .. }) if !options.is_empty() => {
+                wrong(*span, format!("`{name}` changes by batch, and only `steps` may use it"), "give it a plain value")
+            }
             Some(Variable { name, span, .. }) => {
                 wrong(*span, format!("`{name}` has a schedule, and only `steps` may use one"), "give it a plain value")
             }
@@ -213,10 +318,6 @@ impl Variables {
             }
         }
         Ok(epochs)
-    }
-
-    pub fn has_schedule(&self) -> bool {
-        self.all.iter().any(|variable| variable.values.len() > 1)
     }
 
     pub fn unused(&self) -> impl Iterator<Item = (Span, Problem)> {

@@ -4,15 +4,19 @@ use super::conversion::{Conversion, purpose_of};
 use super::encoded::Located;
 use super::index::Index;
 use super::picture::{DecodeRequest, Picture, Purpose, without_panic};
+use super::size::StoredSize;
 use crate::array::{Alignment, DType, Fault, Pool, Tensor, TensorView};
 use crate::config::{Exif, OtherChannels};
 use crate::graph::FieldType;
 use crate::plan::field::geometry::Orientation;
 use crate::settings::Settings;
+use crate::store::file::ReadAt;
 use std::path::Path;
 
 type Decode = fn(&[u8], &Destination) -> Result<TensorView<'static>, Fault>;
 type Open = for<'a> fn(Located<'a>, &Destination) -> Result<TensorView<'a>, Fault>;
+/// It gets the start of a file, and the file unless that is all of it.
+type ReadSize = fn(&[u8], Option<&dyn ReadAt>) -> Option<StoredSize>;
 type IndexTable = fn(&[u8]) -> Option<Vec<u8>>;
 
 /// Where a file that is a whole clip has its frames.
@@ -36,6 +40,8 @@ pub struct Decoder {
     pub frames: Option<Frames>,
     /// What an index keeps of a file, so that `open` is faster.
     pub index_table: Option<IndexTable>,
+    /// It gives `None` to ask for more. A format whose `open` reads only the header needs none.
+    pub size: Option<ReadSize>,
 }
 
 impl Decoder {
@@ -55,6 +61,7 @@ impl Decoder {
             reads_parts: false,
             frames: None,
             index_table: None,
+            size: None,
         }
     }
 }

@@ -2,9 +2,11 @@
 
 use super::decoder::{Decoder, Frames};
 use super::encoded::SIGNATURE;
+use super::size::StoredSize;
 use super::{floats, jpeg, npy, png, pnm, tiff, web};
 use crate::array::Fault;
 use crate::store::Stores;
+use crate::store::file::ReadAt;
 use std::path::Path;
 
 static DECODERS: &[Decoder] =
@@ -31,6 +33,9 @@ const KNOWN_OTHERS: [(usize, &[u8], &str); 9] = [
 /// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
 const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
 
+/// Most headers end within the first of these, and one with a thumbnail or a colour profile within the second.
+const HEAD_LENGTHS: [u64; 3] = [4 << 10, 128 << 10, u64::MAX];
+
 /// As in "JPEG, PNG or TIFF".
 pub fn one_of(names: impl Iterator<Item = String>) -> String {
     let names = names.collect::<Vec<_>>().join(", ");
@@ -44,6 +49,19 @@ pub fn format_names() -> String {
 /// For a file that starts so.
 pub fn recognised(start: &[u8]) -> Option<&'static Decoder> {
     DECODERS.iter().find(|decoder| (decoder.recognises)(start))
+}
+
+/// `None` if only opening it as a picture can tell.
+pub fn stored_size(file: &dyn ReadAt) -> Option<StoredSize> {
+    for len in HEAD_LENGTHS {
+        let head = file.read_up_to(0, len).ok()?;
+        let is_whole = head.len() as u64 == file.len();
+        let found = recognised(&head)?.size?(&head, (!is_whole).then_some(file));
+        if found.is_some() || is_whole {
+            return found;
+        }
+    }
+    None
 }
 
 /// The error for a file that starts as one of a format that is not read.

@@ -16,6 +16,7 @@ mod orientation;
 pub mod picture;
 pub mod png;
 mod pnm;
-mod reader;
+pub(crate) mod reader;
+pub mod size;
 mod tiff;
 mod web;

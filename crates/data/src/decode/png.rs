@@ -7,8 +7,10 @@ use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use crate::array::{DType, Fault};
 use png::ColorType;
 
-pub const PNG: Decoder =
-    Decoder::new("PNG", &["png"], |start| start.starts_with(b"\x89PNG"), |file, to| to.picture(file, decode));
+pub const PNG: Decoder = Decoder {
+    size: Some(super::size::of_png),
+    ..Decoder::new("PNG", &["png"], |start| start.starts_with(b"\x89PNG"), |file, to| to.picture(file, decode))
+};
 
 fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     let failed = |error| damaged("PNG", error);

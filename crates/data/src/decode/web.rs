@@ -1,16 +1,22 @@
 //! WebP, BMP and GIF. An animation gives its first frame.
 
 use super::decoder::Decoder;
-use super::orientation;
 use super::picture::{Colours, DecodeRequest, Picture, damaged};
+use super::{orientation, size};
 use crate::array::{DType, Fault};
 use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
 use image::codecs::webp::WebPDecoder;
 use std::io::Cursor;
 
-pub const WEBP: Decoder = Decoder::new("WebP", &["webp"], is_webp, |file, to| to.picture(file, decode_webp));
-pub const BMP: Decoder = Decoder::new("BMP", &["bmp"], is_bmp, |file, to| to.picture(file, decode_bmp));
+pub const WEBP: Decoder = Decoder {
+    size: Some(size::of_webp),
+    ..Decoder::new("WebP", &["webp"], is_webp, |file, to| to.picture(file, decode_webp))
+};
+pub const BMP: Decoder = Decoder {
+    size: Some(size::of_bmp),
+    ..Decoder::new("BMP", &["bmp"], is_bmp, |file, to| to.picture(file, decode_bmp))
+};
 pub const GIF: Decoder =
     Decoder::new("GIF", &["gif"], |start| start.starts_with(b"GIF8"), |file, to| to.picture(file, decode_gif));
 

@@ -10,11 +10,14 @@ mod names;
 pub mod open;
 pub mod own;
 pub mod pictures;
+pub mod sizes;
 mod tables;
 
+use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::settings::Settings;
 use sha2::Sha256;
+use sizes::StoredPicture;
 use std::path::{Path, PathBuf};
 pub use tables::cell::TableCell;
 
@@ -76,6 +79,17 @@ pub trait SampleSource: Send + Sync {
     fn column(&self, _name: &str, _key: &str) -> Option<Result<Vec<TableCell<'static>>, DataError>> {
         None
     }
+    /// As `column`, but a source that can do so holds only one cell at a time.
+    fn visit_column(&self, name: &str, key: &str, visit: &mut dyn FnMut(TableCell)) -> Option<Result<(), DataError>> {
+        Some(self.column(name, key)?.map(|cells| cells.into_iter().for_each(visit)))
+    }
+    /// Where its first picture lies, if that is one encoded file. Call `prepare` first.
+    fn stored_picture(&self, _number: usize) -> Option<StoredPicture<'_>> {
+        None
+    }
+    fn index(&self) -> Option<&Index> {
+        None
+    }
     /// The numbers at which its shards begin, from 0, for `shuffle buffer`. A shard is best read in order. `None`
     /// if the pictures lie in no shards, and any order is as quick.
     fn shards(&self) -> Option<Vec<usize>> {
@@ -99,11 +113,7 @@ type Opened = Result<Option<Box<dyn SampleSource>>, DataError>;
 
 /// The size of the grid on which a sample's draws are made, before its arrays are checked.
 pub fn canvas(settings: &Settings, sample: &Sample) -> Option<[usize; 2]> {
-    sample.fields.iter().find_map(|(name, array)| {
-        let field = settings.inputs.get(name).filter(|field| field.kind.is_raster())?;
-        let sides = array.shape.get(field.axes.len() + usize::from(field.of.is_some())..)?.first_chunk::<2>()?;
-        Some(sides.map(|side| side / field.scale))
-    })
+    sample.canvas(&settings.inputs)
 }
 
 /// For keys of `data` that an input has no use for. Each comes with whether it is set to no effect, and why that is.

@@ -1,6 +1,7 @@
 //! The pictures that an index covers: files, or else the cells of tables.
 
 use super::listing::Listing;
+use super::sizes::StoredPicture;
 use super::tables::cell::TableCell;
 use super::tables::field::file_in;
 use super::tables::formats::{FEW_PICTURES, TableFiles};
@@ -78,6 +79,15 @@ impl Pictures {
             Encoded::Bytes(bytes) => Ok(Some(bytes.into_owned())),
             Encoded::Path(file) => read_file(&self.store, &file).map(Some),
         }
+    }
+
+    pub fn stored(&self, number: usize) -> StoredPicture<'_> {
+        if let Some(file) = self.files.get(number) {
+            return StoredPicture::File(file.clone());
+        }
+        let (PictureTable { path, table, .. }, row, column) = self.locate(number);
+        let in_file = table.path(row, column).map(|name| StoredPicture::File(path.with_file_name(name)));
+        in_file.unwrap_or(StoredPicture::Cell { file: path, table: table.as_ref(), row, column })
     }
 
     pub fn place(&self, number: usize) -> String {

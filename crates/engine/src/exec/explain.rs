@@ -15,7 +15,7 @@ impl Engine {
         within_memory(|| {
             let request = Request { explain: true, ..Request::default() };
             let plans = Planner { engine: self, samples, request }.plan()?;
-            let specs = self.loaded.phase(0).graph.outputs.iter();
+            let specs = self.phase(request, samples).graph.outputs.iter();
             let shares: Vec<_> =
                 specs.filter_map(|spec| Some((&spec.name, share(spec, &plans[0].fields, None).ok()??))).collect();
             let images = shares.iter().flat_map(|(_, share)| &share.parts).flat_map(Part::images);

@@ -17,6 +17,7 @@ use super::encoded::Located;
 use super::index::content_hash;
 use super::orientation;
 use super::picture::{Colours, DecodeRequest, Picture, Purpose, damaged};
+use super::size::StoredSize;
 use crate::array::{DType, Deferred, Fault, Pool, Region, TensorView};
 use crate::kernels::simd::Isa;
 use baseline::Baseline;
@@ -28,6 +29,7 @@ use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options:
 pub const JPEG: Decoder = Decoder {
     open: Some(open_lazily),
     index_table: Some(entry_points),
+    size: Some(|head, _| size_in(head)),
     ..Decoder::new(
         "JPEG",
         &["jpg", "jpeg", "jpe", "jfif"],
@@ -35,6 +37,17 @@ pub const JPEG: Decoder = Decoder {
         |file, to| to.picture(file, decode),
     )
 };
+
+fn size_in(head: &[u8]) -> Option<StoredSize> {
+    let mut size = None;
+    segments::walk(head, |marker, body| {
+        if let (0xC0..=0xC3 | 0xC5..=0xC7 | 0xC9..=0xCB | 0xCD..=0xCF, &[_, a, b, c, d, ..]) = (marker, body) {
+            size = Some([[a, b], [c, d]].map(|side| u16::from_be_bytes(side).into()));
+        }
+        Some(())
+    })?;
+    StoredSize::new(size?, orientation::of_jpeg(head))
+}
 
 /// Progressive and unusual files, which `zune-jpeg` decodes whole.
 fn decode_by_library(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {

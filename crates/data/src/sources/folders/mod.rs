@@ -18,6 +18,7 @@ use crate::graph::{Kind, LABEL, listed};
 use crate::settings::Settings;
 use crate::sources::annotations::objects::{Objects, add_objects};
 use crate::sources::classes::{Classes, Naming, class_in};
+use crate::sources::sizes::StoredPicture;
 use annotated::Contents;
 use class_folders::ClassFolders;
 use labelled::{check_paired, keys, locate_pictures};
@@ -212,6 +213,15 @@ impl SampleSource for Files {
             sample = self.add_field(sample, column, number).map_err(blame)?;
         }
         Ok(class.into_iter().fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class]))))
+    }
+
+    fn stored_picture(&self, number: usize) -> Option<StoredPicture<'_>> {
+        let pictures = Some(&self.columns[0]).filter(|first| self.settings.inputs[&first.field].kind.is_raster())?;
+        Some(StoredPicture::File(self.root.join(pictures.file(number)?)))
+    }
+
+    fn index(&self) -> Option<&Index> {
+        self.index.as_ref()
     }
 
     fn own_files(&self, number: usize) -> Vec<PathBuf> {

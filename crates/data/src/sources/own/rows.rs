@@ -12,6 +12,7 @@ use crate::settings::Settings;
 use crate::sources::classes::Classes;
 use crate::sources::classes::found::{self, is_no_value};
 use crate::sources::names::{below_shared_folder, tell_apart};
+use crate::sources::sizes::StoredPicture;
 use crate::sources::{SampleSource, TableCell};
 use crate::store::Stores;
 use sha2::{Digest, Sha256};
@@ -196,10 +197,14 @@ impl RowSource {
         Ok(RowSource { settings: settings.clone(), rows, classes, class_fields, separators, index })
     }
 
+    fn picture_cell(&self, number: usize) -> Option<Cell<'_>> {
+        let is_picture = |name: &String| self.settings.inputs.get(name).is_some_and(|field| field.kind.is_raster());
+        Some(self.rows.row(number).ok()?.cells.into_iter().find(|(name, _)| is_picture(name))?.1)
+    }
+
     /// A digest of its picture, or the file that it is. `None` if it cannot be read.
     fn picture(&self, number: usize) -> Option<Vec<u8>> {
-        let is_picture = |name: &String| self.settings.inputs.get(name).is_some_and(|field| field.kind.is_raster());
-        match self.rows.row(number).ok()?.cells.into_iter().find(|(name, _)| is_picture(name))?.1 {
+        match self.picture_cell(number)? {
             Cell::Path(path) => Some(path.file_name()?.as_encoded_bytes().to_vec()),
             Cell::Encoded(bytes) => Some(Sha256::digest(bytes).to_vec()),
             Cell::Array(array) => Some(Sha256::digest(array.bytes()).to_vec()),
@@ -319,6 +324,18 @@ impl SampleSource for RowSource {
 
     fn files(&self, _: &[usize]) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    fn stored_picture(&self, number: usize) -> Option<StoredPicture<'_>> {
+        match self.picture_cell(number)? {
+            Cell::Path(path) => Some(StoredPicture::File(path)),
+            Cell::Encoded(bytes) => Some(StoredPicture::Bytes(bytes)),
+            _ => None,
+        }
+    }
+
+    fn index(&self) -> Option<&Index> {
+        self.index.as_ref()
     }
 
     fn probe(&self, hash: &mut Sha256) {

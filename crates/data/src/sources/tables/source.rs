@@ -1,18 +1,20 @@
 //! The rows of one or more tables, as samples.
 
 use super::cell::TableCell;
-use super::field::TableField;
+use super::field::{TableField, file_in};
 use super::formats::TableFiles;
 use super::numbering::Numbering;
 use super::rows::{OpenTable, bind};
 use crate::array::{DataErrorKind, Fault};
 use crate::config::OnError;
+use crate::decode::encoded::Encoded;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::graph::{Kind, LABEL};
 use crate::settings::Settings;
 use crate::sources::classes::Classes;
 use crate::sources::names::{below_shared_folder, tell_apart};
+use crate::sources::sizes::StoredPicture;
 use crate::sources::{Opened, SampleSource, warn_of_idle_keys};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -104,12 +106,14 @@ impl Tables {
         (part, part.row(number - part.first))
     }
 
-    fn cells_in(&self, name: &str, key: &str) -> Result<Vec<TableCell<'static>>, DataError> {
+    fn visit_cells(&self, name: &str, key: &str, visit: &mut dyn FnMut(TableCell<'static>)) -> Result<(), DataError> {
+        if let Some(part) = self.parts.iter().find(|part| part.len() > 0 && part.table.find(name) == Ok(None)) {
+            return Err(DataError::at(&part.path, part.table.lacks(name, key)));
+        }
         // A text table kept only the fields' columns.
-        let wanted = [wanted(&self.fields), vec![name.to_string()]].concat();
+        let wanted = [name.to_string()];
         let is_text = self.parts.iter().any(|part| part.table.is_at_hand());
         let reopened = is_text.then(|| self.files.open(&self.settings, self.index.as_ref(), &wanted)).transpose()?;
-        let mut cells = Vec::with_capacity(self.len());
         for (i, part) in self.parts.iter().enumerate().filter(|(_, part)| part.len() > 0) {
             let table = reopened.as_ref().map_or(&part.table, |tables| &tables[i]);
             let column = table.find(name).and_then(|found| match found {
@@ -133,10 +137,10 @@ impl Tables {
                 let further = part.further_rows(row).map(cell).collect::<Result<Vec<_>, _>>()?;
                 // A picture whose objects differ here has a list, as in a table with a row for each picture.
                 let is_shared = further.iter().all(|other| *other == first);
-                cells.push(if is_shared { first } else { TableCell::List([vec![first], further].concat()) });
+                visit(if is_shared { first } else { TableCell::List([vec![first], further].concat()) });
             }
         }
-        Ok(cells)
+        Ok(())
     }
 
     fn picture_cell(&self, number: usize) -> Result<TableCell<'_>, Fault> {
@@ -271,7 +275,30 @@ impl SampleSource for Tables {
     }
 
     fn column(&self, name: &str, key: &str) -> Option<Result<Vec<TableCell<'static>>, DataError>> {
-        Some(self.cells_in(name, key))
+        let mut cells = Vec::with_capacity(self.len());
+        Some(self.visit_cells(name, key, &mut |cell| cells.push(cell)).map(|()| cells))
+    }
+
+    fn visit_column(&self, name: &str, key: &str, visit: &mut dyn FnMut(TableCell)) -> Option<Result<(), DataError>> {
+        Some(self.visit_cells(name, key, &mut |cell| visit(cell)))
+    }
+
+    fn stored_picture(&self, number: usize) -> Option<StoredPicture<'_>> {
+        let (part, row) = self.locate(number);
+        let columns = part.columns(0);
+        let in_cell = || StoredPicture::Cell { file: &part.path, table: columns.table, row, column: &columns.names[0] };
+        let in_file =
+            |path: String| match file_in(&self.settings.store, TableCell::Text(path.into()), part.path.parent()?) {
+                Ok(Encoded::Path(path)) => Some(StoredPicture::File(path)),
+                _ => None,
+            };
+        self.fields[0]
+            .is_picture()
+            .then(|| self.fields[0].path(columns, row).map_or_else(|| Some(in_cell()), in_file))?
+    }
+
+    fn index(&self) -> Option<&Index> {
+        self.index.as_ref()
     }
 
     fn shards(&self) -> Option<Vec<usize>> {

@@ -5,6 +5,7 @@ use crate::array::Fault;
 use crate::decode::format::{has_picture_name, recognised};
 use crate::graph::listed;
 use crate::graph::problem::nearest;
+use crate::store::file::ReadAt;
 use std::path::Path;
 
 /// Columns are given by the names that `find` returns.
@@ -36,6 +37,10 @@ pub trait Table: Send + Sync {
             Ok(TableCell::Text(text)) => Some(portable_path(&text)),
             _ => None,
         }
+    }
+    /// The file in a cell, where a part of it can be read without the rest.
+    fn open_cell(&self, _row: usize, _column: &str) -> Option<Box<dyn ReadAt + '_>> {
+        None
     }
     /// What the picture in a cell is called.
     fn name(&self, row: usize, column: &str) -> Option<String> {

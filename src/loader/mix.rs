@@ -1,0 +1,127 @@
+//! `data.mix`: several datasets, laid end to end as one.
+
+use super::dataset::{Dataset, PartOfMix};
+use crate::array::{Fault, Tensor};
+use crate::config::{MixPart, Scalar};
+use crate::decode::field::text_array;
+use crate::engine::{DataError, Sample};
+use crate::graph::listed;
+use crate::pipeline::Pipeline;
+use crate::sources::SampleSource;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+struct Mixed {
+    parts: Vec<PartOfMix>,
+    /// For each part, the fields of its `fill`.
+    fills: Vec<Vec<(String, Tensor)>>,
+}
+
+impl Mixed {
+    /// Its part's place, that part's dataset, and its index there.
+    fn locate(&self, number: usize) -> (usize, &Dataset, usize) {
+        let place = PartOfMix::place_of(&self.parts, number);
+        (place, &self.parts[place].dataset, number - self.parts[place].dataset.first)
+    }
+
+    /// Each part's dataset, with the indices there of those among `numbers` that are its own.
+    fn divided<'a>(&'a self, numbers: &'a [usize]) -> impl Iterator<Item = (&'a Dataset, Vec<usize>)> {
+        self.parts.iter().map(|PartOfMix { dataset, .. }| {
+            let own = numbers.iter().filter_map(|number| number.checked_sub(dataset.first));
+            (dataset.as_ref(), own.filter(|&index| index < dataset.len()).collect())
+        })
+    }
+}
+
+impl SampleSource for Mixed {
+    fn len(&self) -> usize {
+        self.parts.iter().map(|part| part.dataset.len()).sum()
+    }
+
+    fn row(&self, number: usize) -> usize {
+        let (_, dataset, index) = self.locate(number);
+        dataset.row(index)
+    }
+
+    fn prepare(&self, numbers: &[usize]) -> Result<(), DataError> {
+        let mut needed = self.divided(numbers).filter(|(_, indices)| !indices.is_empty());
+        needed.try_for_each(|(dataset, indices)| dataset.prepare(indices.into_iter()))
+    }
+
+    fn read(&self, number: usize, _: u64) -> Result<Sample<'_>, DataError> {
+        let (place, dataset, index) = self.locate(number);
+        let sample = dataset.read(index).map_err(|error| in_part(&self.parts[place].name, error))?;
+        Ok(self.fills[place].iter().fold(sample, |sample, (name, value)| sample.with(name, value.view())))
+    }
+
+    fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {
+        let of_part = |(dataset, indices): (&Dataset, Vec<usize>)| -> Vec<PathBuf> {
+            dataset.files_of(indices.into_iter()).iter().map(|file| dataset.root.join(file)).collect()
+        };
+        self.divided(numbers).flat_map(of_part).collect()
+    }
+
+    fn own_files(&self, number: usize) -> Vec<PathBuf> {
+        let (_, dataset, index) = self.locate(number);
+        dataset.files_to_read(index)
+    }
+
+    fn name(&self, number: usize) -> Option<String> {
+        let (_, dataset, index) = self.locate(number);
+        Some(dataset.name(index))
+    }
+
+    fn id(&self, number: usize) -> Option<i64> {
+        let (_, dataset, index) = self.locate(number);
+        dataset.id(index)
+    }
+
+    fn classes(&self) -> &[String] {
+        self.parts.iter().map(|part| part.dataset.classes()).find(|classes| !classes.is_empty()).unwrap_or_default()
+    }
+}
+
+pub fn in_part(name: &str, mut error: DataError) -> DataError {
+    error.message = format!("part `{name}`: {}", error.message);
+    error
+}
+
+fn fill_of(part: &MixPart) -> Vec<(String, Tensor)> {
+    let array = |value: &Scalar| match value {
+        Scalar::Text(text) => Some(text_array(text)),
+        Scalar::Number(number) if number.is_f64() => Some(Tensor::from_slice(Vec::new(), &[number.as_f64()?])),
+        Scalar::Number(number) => Some(Tensor::from_slice(Vec::new(), &[number.as_i64()?])),
+        _ => None,
+    };
+    part.filled().filter_map(|(name, value)| Some((name.clone(), array(value)?))).collect()
+}
+
+/// A label must mean the same in every part.
+fn check_classes(parts: &[PartOfMix]) -> Result<(), Fault> {
+    let mut named = parts.iter().filter(|part| !part.dataset.classes().is_empty());
+    let Some(first) = named.next() else { return Ok(()) };
+    let Some(other) = named.find(|other| other.dataset.classes() != first.dataset.classes()) else { return Ok(()) };
+    let [own, others] = [first, other].map(|part| part.dataset.classes());
+    let label = own.iter().zip(others).take_while(|(own, other)| own == other).count();
+    let [own, others] = [own, others].map(|names| names.get(label).map_or("no class".into(), |name| listed([name])));
+    Err(Fault::mismatch(format!(
+        "label {label} is {own} in the part `{}`, and {others} in `{}`; list the names of all parts in `data.classes`",
+        first.name, other.name
+    )))
+}
+
+/// `open` gets each part's name, and a pipeline that only reads as that part says.
+pub fn open(
+    pipeline: &Pipeline,
+    open: impl Fn(&str, &Pipeline) -> Result<Dataset, DataError>,
+) -> Result<Dataset, DataError> {
+    let mut mixed = Mixed { parts: Vec::new(), fills: Vec::new() };
+    for (name, part) in pipeline.config().data.mix.iter().flatten() {
+        let mut dataset = open(name, &pipeline.reader_of_part(name)?).map_err(|error| in_part(name, error))?;
+        dataset.first = mixed.len();
+        mixed.parts.push(PartOfMix { name: name.clone(), share: part.share, dataset: Arc::new(dataset) });
+        mixed.fills.push(fill_of(part));
+    }
+    check_classes(&mixed.parts)?;
+    Dataset::of_parts(pipeline, mixed.parts.clone(), Arc::new(mixed))
+}
