@@ -267,7 +267,9 @@ impl Pipeline {
             let output = config.outputs.entry(name).or_default();
             // Missing pixels stay NaN.
             let dtype = field.nodata.map(|_| DType::F32).or(output.dtype);
+            let name = output.name.take();
             *output = Output::default();
+            output.name = name;
             output.dtype = dtype;
             output.stack = false;
         }

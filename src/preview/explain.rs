@@ -57,7 +57,11 @@ impl fmt::Display for Pipeline {
                 (None, true) => "",
                 (None, false) => ", not stacked",
             };
-            write!(out, "\n  {}: {field}{layout}{stacking}", spec.name)?;
+            let origin = spec.renamed.as_ref().map_or(String::new(), |_| format!(", from `{}`", spec.name));
+            write!(out, "\n  {}: {field}{layout}{stacking}{origin}", spec.batch_name())?;
+            for (extra, name) in &spec.extras {
+                write!(out, "\n  {name}: the {} of `{}`", extra.word(), spec.batch_name())?;
+            }
         }
         Ok(())
     }

@@ -11,6 +11,7 @@ const MOST_FRAMES: usize = 4;
 /// One view of one output.
 pub struct OutputView<'a> {
     pub name: &'a str,
+    batch_name: &'a str,
     pub field: &'a FieldType,
     /// The views that it lies in, by their numbers.
     pub view: Vec<usize>,
@@ -40,7 +41,7 @@ impl OutputView<'_> {
     /// `crops[1]`
     pub fn title(&self) -> String {
         let view: String = self.view.iter().map(|number| format!("[{number}]")).collect();
-        format!("{}{view}", self.name)
+        format!("{}{view}", self.batch_name)
     }
 }
 
@@ -60,9 +61,10 @@ impl<'a> Outputs<'a> {
     /// `batch` is unstacked, with channels last.
     pub fn of(pipeline: &'a Pipeline, batch: &'a Batch, place: usize) -> Outputs<'a> {
         let mut outputs = Outputs { views: Vec::new() };
-        for (name, arrays) in batch.fields() {
-            let Some(spec) = pipeline.graph().outputs.iter().find(|spec| spec.name == name) else { continue };
-            let mut add = |view, array| outputs.add(OutputView { name, field: &spec.field, view, array });
+        for (batch_name, arrays) in batch.fields() {
+            let Some(spec) = pipeline.graph().output_named(batch_name) else { continue };
+            let name = &spec.name;
+            let mut add = |view, array| outputs.add(OutputView { name, batch_name, field: &spec.field, view, array });
             match arrays {
                 Field::Views(samples) => {
                     (0..MOST_VIEWS).zip(&samples[place]).for_each(|(view, array)| add(vec![view], array.view()))

@@ -98,7 +98,7 @@ pub fn files<'b>(
     let mut packed = Vec::new();
     let mut pictures = Vec::new();
     for (name, field) in batch.fields() {
-        let spec = pipeline.graph().outputs.iter().find(|spec| spec.name == name && spec.field.kind.is_raster());
+        let spec = pipeline.graph().output_named(name).filter(|spec| spec.field.kind.is_raster());
         let spec = spec.filter(|_| format == FileFormat::Png && !matches!(field, Field::Views(_)));
         if !spec.is_some_and(is_exact) {
             packed.extend(arrays(batch, name, field));

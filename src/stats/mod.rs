@@ -219,7 +219,7 @@ fn tally(loader: &mut Loader, progress: &mut dyn FnMut(usize)) -> Result<Statist
     let empty = Tally { moments: Moments::EMPTY, histogram: Histogram(vec![None; 1 << 16]), not_finite: 0 };
     let coloured = pipeline.graph().outputs.iter().filter(|spec| spec.field.kind.has_channels());
     let mut tallies: Vec<(&str, Vec<Tally>)> =
-        coloured.map(|spec| (spec.name.as_str(), vec![empty.clone(); spec.field.channels])).collect();
+        coloured.map(|spec| (spec.batch_name(), vec![empty.clone(); spec.field.channels])).collect();
     let mut samples = 0;
     for batch in loader.batches() {
         let batch = batch?;

@@ -27,7 +27,7 @@ pub struct Part {
 }
 
 impl Part {
-    fn array(tensor: Arc<Tensor>, dtype: Option<DType>, has_rows: bool) -> Part {
+    pub fn array(tensor: Arc<Tensor>, dtype: Option<DType>, has_rows: bool) -> Part {
         let (rows, shape) = tensor.shape.split_at(usize::from(has_rows).min(tensor.shape.len()));
         let dtype = dtype.unwrap_or(tensor.dtype);
         Part { rows: rows.first().copied(), shape: shape.to_vec(), dtype, content: Content::Array(tensor) }
@@ -147,14 +147,6 @@ pub fn views_of<'v>(value: &'v Value, field: &FieldType) -> (Vec<usize>, Vec<&'v
     let mut axes = axes_of(value);
     let frames = if field.is_clip { axes.pop() } else { None };
     (axes, value.leaves().into_iter().step_by(frames.unwrap_or(1)).collect())
-}
-
-/// The share of the field `NAME size`.
-pub fn sizes(spec: &OutputSpec, value: &Value) -> Share {
-    let (views, values) = views_of(value, &spec.field);
-    let size = |value: &Value| value.canvas().unwrap_or_default().map(|side| (side * spec.field.scale) as i64);
-    let part = |value| Part::array(Arc::new(Tensor::from_slice(vec![2], &size(value))), None, false);
-    Share { views, parts: values.into_iter().map(part).collect() }
 }
 
 /// `None` if the sample lacks the field, as it may lack its folder's label. Pictures are `padded` to that size.

@@ -1,15 +1,19 @@
 //! A batch's outputs before any pixel is computed: what each sample gives to them, and their shapes.
 
 use super::batch::{Field, Sample, SamplePlan};
-use super::collate::{Content, Share, share, sizes};
+use super::collate::{Content, Share, share};
 use super::error::DataError;
+use super::extras::extra_share;
 use crate::array::{DType, Fault, Pool, Tensor};
 use crate::graph::{ANY_LENGTH, Kind, OutputSpec, limits};
 use crate::plan::Value;
 
 /// One output, with a share from each sample.
 pub struct Column {
+    /// In the batch.
     pub name: String,
+    /// The field's, which a config goes by.
+    field: String,
     pub stack: bool,
     size_advice: Option<&'static str>,
     pub shares: Vec<Share>,
@@ -31,7 +35,7 @@ fn view_by_view(shares: Vec<Share>) -> Vec<Vec<Share>> {
 pub fn finished(fields: Vec<(String, Field)>, specs: &[OutputSpec]) -> Vec<(String, Field)> {
     let mut finished: Vec<(String, Field)> = Vec::with_capacity(fields.len());
     for (name, field) in fields {
-        let is_text = || specs.iter().any(|spec| spec.name == name && spec.field.kind == Kind::Text);
+        let is_text = || specs.iter().any(|spec| spec.batch_name() == name && spec.field.kind == Kind::Text);
         let field = match (finished.pop_if(|(other, _)| *other == name), field) {
             (Some((_, earlier)), Field::List(view)) => {
                 let mut samples = match earlier {
@@ -53,6 +57,7 @@ pub fn finished(fields: Vec<(String, Field)>, specs: &[OutputSpec]) -> Vec<(Stri
 
 pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -> Result<Vec<Column>, DataError> {
     let mut columns = Vec::with_capacity(specs.len());
+    let blame = |plan: &SamplePlan, fault| samples[plan.place].error(Some(plan.place), fault);
     for spec in specs {
         let values = || plans.iter().filter_map(|plan| plan.fields.get(&spec.name));
         let padded = spec.padding.map(|multiple| {
@@ -61,9 +66,7 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
                 (sizes().map(|size| size[axis]).max().unwrap_or(1) * spec.field.scale).next_multiple_of(multiple[axis])
             })
         });
-        let shares = plans.iter().map(|plan| {
-            share(spec, &plan.fields, padded).map_err(|problem| samples[plan.place].error(Some(plan.place), problem))
-        });
+        let shares = plans.iter().map(|plan| share(spec, &plan.fields, padded).map_err(|fault| blame(plan, fault)));
         let shares: Vec<Option<Share>> = shares.collect::<Result<_, _>>()?;
         if let Some(lacking) = shares.iter().position(Option::is_none) {
             if shares.iter().all(Option::is_none) {
@@ -79,7 +82,8 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
         let counts = (spec.field.kind.is_annotation() || owner_is_counted == Some(false))
             .then(|| shares.iter().map(Share::counts).collect());
         let column = |shares| Column {
-            name: spec.name.clone(),
+            name: spec.batch_name().to_string(),
+            field: spec.name.clone(),
             stack: spec.stack,
             size_advice: spec.field.size_advice.or(spec.field.kind.shape_advice()),
             shares,
@@ -91,16 +95,14 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
         } else {
             columns.push(column(shares));
         }
-        let sizes = padded.map(|_| values().map(|value| sizes(spec, value)).collect());
-        for (ending, shares) in [("count", counts), ("size", sizes)] {
-            // Clips of different lengths have no common array of counts either.
-            let stack = spec.stack || ending == "size" || spec.field.frames() != Some(ANY_LENGTH);
-            columns.extend(shares.map(|shares| Column {
-                name: format!("{} {ending}", spec.name),
-                stack,
-                size_advice: None,
-                shares,
-            }));
+        let beside = |name, stack, shares| Column { name, field: spec.name.clone(), stack, size_advice: None, shares };
+        // Clips of different lengths have no common array of counts either.
+        let stacks_counts = spec.stack || spec.field.frames() != Some(ANY_LENGTH);
+        columns.extend(counts.map(|shares| beside(spec.count_name(), stacks_counts, shares)));
+        for (extra, name) in &spec.extras {
+            let share = |plan: &SamplePlan| extra_share(*extra, spec, plan).map_err(|fault| blame(plan, fault));
+            let shares = plans.iter().filter_map(|plan| share(plan).transpose()).collect::<Result<_, _>>()?;
+            columns.push(beside(name.clone(), true, shares));
         }
     }
     Ok(columns)
@@ -108,7 +110,7 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
 
 /// The dtype and the shape of one sample in an array that holds all of `shares`, which start at sample `first`.
 fn common_shape(
-    Column { name, size_advice, .. }: &Column,
+    Column { field: name, size_advice, .. }: &Column,
     shares: &[Share],
     first: usize,
     samples: &[&Sample],

@@ -7,6 +7,7 @@ mod context;
 pub mod error;
 pub mod exec;
 mod execute;
+mod extras;
 mod input_array;
 pub mod intake;
 pub mod interrupt;

@@ -5,6 +5,7 @@ use super::collate::{part, views_of};
 use super::context::Engine;
 use super::error::DataError;
 use super::exec::pixel_cache::PixelCache;
+use super::extras::{matrix, moves_of};
 use super::input_array::{InputArray, Provenance};
 use super::planner::{Planner, Request};
 use super::write::write_part;
@@ -13,7 +14,7 @@ use crate::graph::{ANY_LENGTH, Extent, FieldType, Form, Kind, OutputSpec, limits
 use crate::plan::field::annotations::Outside;
 use crate::plan::field::follow::undo;
 use crate::plan::field::history::{Move, matrix_back};
-use crate::plan::{History, Interpolation, Value};
+use crate::plan::{Interpolation, Value};
 
 const NAME: &str = "array";
 
@@ -27,15 +28,6 @@ pub struct Placement {
     canvas: [usize; 2],
 }
 
-fn moves_of(name: &str, value: &Value) -> Result<Vec<Move>, Fault> {
-    let cause = match value.history() {
-        History::Moves(moves) => return Ok(moves),
-        History::Ended(step) => format!("after `{step}`"),
-        History::Unrecorded => "as a step has made it".to_string(),
-    };
-    Err(Fault::usage(format!("`{name}` has no single way back to the input {cause}; use a config without that step")))
-}
-
 pub fn placements(
     engine: &Engine,
     sample: &Sample,
@@ -44,13 +36,15 @@ pub fn placements(
     let samples = std::slice::from_ref(sample);
     let request = Request { records_history: true, ..request };
     let plan = within_memory(|| Planner { engine, samples, request }.plan())?.remove(0);
-    let of_field = |(OutputSpec { name, field, .. }, value): (&OutputSpec, &Value)| {
+    let of_field = |(spec, value): (&OutputSpec, &Value)| {
+        let OutputSpec { name, field, .. } = spec;
         let of_view = |view: &Value| {
             let moves = moves_of(name, view)?;
             let canvas = view.canvas().unwrap_or_default();
             Ok(Placement { engine: engine.clone(), field: field.clone(), moves, canvas })
         };
-        Ok((name.clone(), views_of(value, field).1.into_iter().map(of_view).collect::<Result<_, DataError>>()?))
+        let views = views_of(value, field).1.into_iter().map(of_view).collect::<Result<_, DataError>>()?;
+        Ok((spec.batch_name().to_string(), views))
     };
     let spatial = engine.loaded.phase(request.epoch).graph.outputs.iter().filter(|spec| spec.field.kind.is_spatial());
     spatial.filter_map(|spec| Some((spec, plan.fields.get(&spec.name)?))).map(of_field).collect()
@@ -69,12 +63,8 @@ pub fn matrices(
         let views;
         (axes, views) = views_of(value, &spec.field);
         for view in views {
-            let bent = || Fault::usage(format!("a step has bent `{}`; remove `matrix` from `metadata`", spec.name));
-            let matrix =
-                moves_of(&spec.name, view).and_then(|moves| matrix_back(&moves, spec.field.scale).ok_or_else(bent));
-            let [x, y, last] = matrix.map_err(|fault| samples[plan.place].error(None, fault))?.0;
-            let to_source = |number: f64| number * source_scale as f64 / spec.field.scale as f64;
-            numbers.extend([x.map(to_source), y.map(to_source), last].as_flattened());
+            let matrix = matrix(spec, view, source_scale, "metadata");
+            numbers.extend(matrix.map_err(|fault| samples[plan.place].error(None, fault))?.as_flattened());
         }
     }
     Ok(Field::Stacked(Tensor::from_slice([&[plans.len()], &axes[..], &[3, 3]].concat(), &numbers)))
@@ -174,14 +164,7 @@ impl Placement {
                     false => self.moves.iter().for_each(|(_, geometry)| geometry.apply(value)),
                 }
             }
-            let spec = OutputSpec {
-                name: NAME.to_string(),
-                field: field.clone(),
-                dtype: Some(dtype),
-                planar: false,
-                stack: false,
-                padding: None,
-            };
+            let spec = OutputSpec::plain(NAME, field.clone(), Some(dtype), false);
             limits::BATCH.admit(&[&shape[..], &[dtype.size()]].concat())?;
             let samples = [Sample::new(0).with(NAME, array.clone())];
             let mut result = Tensor::zeros(dtype, shape);

@@ -13,7 +13,7 @@ use crate::config::phases::Phase;
 use crate::graph::lower::Keys;
 use crate::graph::random::combine;
 use crate::graph::types::instance_masks;
-use crate::graph::{Action, AnyOperator, Calls, Lower, Node, Peers, RandomKey, Rng, Types, WayBack, limits};
+use crate::graph::{Action, AnyOperator, Calls, Extra, Lower, Node, Peers, RandomKey, Rng, Types, WayBack, limits};
 use crate::plan::{Fields, Foreground, Geometry, History, Image, Primitive, Value};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,6 +52,10 @@ impl Planner<'_> {
         self.engine.loaded.phase(self.request.epoch)
     }
 
+    fn records_history(&self) -> bool {
+        self.request.records_history || self.phase().graph.outputs.iter().any(|spec| spec.has(Extra::Matrix))
+    }
+
     /// "`gamma` at train.yaml:3:5"
     fn whereabouts(&self, node: &Node) -> String {
         format!("`{}` at {}", node.label, self.phase().places.get(&node.key).map_or("", String::as_str))
@@ -69,7 +73,7 @@ impl Planner<'_> {
             let mut fields = intake(&self.phase().graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
             for value in fields.values_mut() {
-                if self.request.records_history {
+                if self.records_history() {
                     value.for_each_history(&mut |history| *history = History::Moves(Vec::new()));
                 }
                 if let Some(window) = sample.window {
@@ -273,7 +277,7 @@ impl Planner<'_> {
                     .error((!node.reads_batch).then_some(plan.place), Fault { kind: problem.kind, message })
             })?;
             plan.trace.extend(draws.into_iter().map(|draws| json!({"step": node.label, "view": view, "draws": draws})));
-            if self.request.records_history && operator.way_back() == WayBack::None {
+            if self.records_history() && operator.way_back() == WayBack::None {
                 let moved = plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name));
                 moved.for_each(|(_, value)| value.for_each_history(&mut |history| history.end(&node.label)));
             }

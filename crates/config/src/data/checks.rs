@@ -194,9 +194,7 @@ impl Data {
         }
         for &item in self.metadata.iter().flatten() {
             let name = item.field();
-            if graph.outputs.iter().any(|spec| spec.name == name) {
-                refuse("metadata", &format!("`metadata` adds the field `{name}`, and there is one"), "rename yours");
-            } else if matches!(item, Metadata::Size | Metadata::Window) && pictures().next().is_none() {
+            if matches!(item, Metadata::Size | Metadata::Window) && pictures().next().is_none() {
                 refuse("metadata", &format!("`{name}` needs a picture"), "declare an image in `inputs`");
             } else if item == Metadata::Matrix
                 && let Some(message) = lack_of_matrix(graph)

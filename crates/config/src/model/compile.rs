@@ -1,7 +1,7 @@
 //! From a config to its typed graph.
 
 use super::field_checks::input_types;
-use super::{Config, Input, Output};
+use super::{Config, Input, Output, batch_names};
 use crate::data::Exif;
 use crate::graph::{Graph, KeyPath, Node, Problem, Types};
 use crate::ops::compile::{Compiler, Scope, unknown_field};
@@ -64,6 +64,7 @@ pub fn compile_with(config: &mut Config, compiler: &mut Compiler) -> (Graph, Vec
     let doubts_exif = config.data.exif == Exif::Auto;
     let mut graph = Graph { inputs, label_is_optional, doubts_exif, nodes, outputs: Vec::new(), bytes_at_points };
     output_specs(config, &types, &mut graph, compiler);
+    problems.extend(batch_names::check(&graph, &config.data));
     problems.extend(config.data.check_sampling(&graph));
     problems.append(&mut compiler.problems);
     (graph, problems)
@@ -77,8 +78,15 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
             continue;
         };
         let output = config.outputs.get(name).cloned().unwrap_or_default();
-        let checks = [Output::check_dtype, Output::check_nodata, Output::check_layout, Output::check_padding];
-        for problem in checks.into_iter().filter_map(|check| check(&output, name, field).err()) {
+        let checks = [
+            Output::check_name,
+            Output::check_dtype,
+            Output::check_nodata,
+            Output::check_layout,
+            Output::check_padding,
+        ];
+        let outcomes = checks.into_iter().map(|check| check(&output, name, field));
+        for problem in outcomes.chain([output.check_matrix(name, field, graph)]).filter_map(Result::err) {
             compiler.report(problem.at(name).at("outputs"));
         }
         for problem in
@@ -91,11 +99,6 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
             };
             let cause = graph.nodes.iter().rev().take_while(has_that_size).last();
             compiler.report(problem.under(&cause.map(|node| node.path.clone()).unwrap_or_default()));
-        }
-        let companion = field.kind.is_annotation().then_some("count").or(output.pad.then_some("size"));
-        if let Some(made) = companion.map(|ending| format!("{name} {ending}")).filter(|made| types.contains_key(made)) {
-            compiler
-                .report(Problem::new(format!("the field `{made}` is made for `{name}`"), "rename yours").at("inputs"));
         }
         graph.outputs.push(output.spec(name, field));
     }

@@ -1,5 +1,6 @@
 //! The top level of a config, its inputs and outputs, and their types.
 
+mod batch_names;
 pub mod compile;
 mod field_checks;
 pub mod fields;
@@ -41,7 +42,7 @@ pub struct Config {
     pub cropping: Option<Cropping>,
     /// What happens to a sample, in order. `[]` only reads and formats.
     pub steps: Vec<Step>,
-    /// The dtype and layout of fields, by name. It never selects them; `keep` does.
+    /// The dtype, layout and name in the batch of each field. It never selects them; `keep` does.
     pub outputs: IndexMap<String, Output>,
     /// The fields that are output. Default: all but the sources of `views`.
     #[schemars(length(min = 1))]

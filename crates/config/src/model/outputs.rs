@@ -1,7 +1,9 @@
 //! The `outputs` and `keep` sections.
 
 use crate::array::DType;
-use crate::graph::{Extent, FieldType, Kind, Nodata, Outcome, OutputSpec, Problem, Size, limits, listed, show_size};
+use crate::graph::{
+    Extent, Extra, FieldType, Graph, Kind, Nodata, Outcome, OutputSpec, Problem, Size, limits, listed, show_size,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -24,6 +26,8 @@ pub enum Layout {
 #[schemars(!from, !into)]
 #[non_exhaustive]
 pub struct Output {
+    /// Its name in the batch, such as `pixel_values`. `NAME count`, `NAME size` and `NAME matrix` follow it.
+    pub name: Option<String>,
     /// Integers are rounded, ties to even, and saturated. Default: the input's, or float32 once rescaled or normalised.
     #[schemars(schema_with = "super::fields::dtype_schema")]
     pub dtype: Option<DType>,
@@ -38,6 +42,8 @@ pub struct Output {
     pub pad: bool,
     /// With `stack: pad`: each side grows to a multiple of this. One number, or `[vertical, horizontal]`.
     pub multiple: Option<Size>,
+    /// Adds `NAME matrix`: 3×3, from `(x, y, 1)` in this image, mask or map, or in each of its views, to its file.
+    pub matrix: bool,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -53,16 +59,20 @@ enum Stack {
 #[derive(SmartDefault, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Written {
+    name: Option<String>,
     dtype: Option<DType>,
     layout: Layout,
     #[default(Stack::Plain(true))]
     stack: Stack,
     multiple: Option<Size>,
+    matrix: bool,
 }
 
 impl From<Written> for Output {
-    fn from(Written { dtype, layout, stack, multiple }: Written) -> Output {
+    fn from(Written { name, dtype, layout, stack, multiple, matrix }: Written) -> Output {
         Output {
+            name,
+            matrix,
             dtype,
             layout,
             stack: !matches!(stack, Stack::Plain(false)),
@@ -73,9 +83,18 @@ impl From<Written> for Output {
 }
 
 impl From<Output> for Written {
-    fn from(Output { dtype, layout, stack, pad, multiple }: Output) -> Written {
-        Written { dtype, layout, stack: if pad && stack { Stack::Pad } else { Stack::Plain(stack) }, multiple }
+    fn from(Output { name, dtype, layout, stack, pad, multiple, matrix }: Output) -> Written {
+        let stack = if pad && stack { Stack::Pad } else { Stack::Plain(stack) };
+        Written { name, dtype, layout, stack, multiple, matrix }
     }
+}
+
+/// A run folder has it in the names of files and of an archive's members.
+fn check_batch_name(name: &str) -> Outcome {
+    if name.trim().is_empty() || name.contains(|letter: char| letter.is_control() || "/\\".contains(letter)) {
+        return Err(Problem::new(format!("{name:?} cannot name an array"), "give a name with no slash or line break"));
+    }
+    Ok(())
 }
 
 const COMPUTED: [DType; 5] = [DType::U8, DType::U16, DType::I16, DType::F16, DType::F32];
@@ -83,7 +102,12 @@ const COMPUTED: [DType; 5] = [DType::U8, DType::U16, DType::I16, DType::F16, DTy
 impl Output {
     pub(super) fn spec(&self, name: &str, field: &FieldType) -> OutputSpec {
         let planar = self.layout == Layout::Chw && field.kind.is_picture();
+        let renamed = self.name.clone().filter(|new| new != name);
+        let named = |extra: Extra| (extra, format!("{} {}", renamed.as_deref().unwrap_or(name), extra.word()));
+        let extras = [self.pad.then_some(Extra::Size), self.matrix.then_some(Extra::Matrix)];
         OutputSpec {
+            extras: extras.into_iter().flatten().map(named).collect(),
+            renamed,
             name: name.to_string(),
             field: field.clone(),
             dtype: self.dtype.or(field.dtype),
@@ -91,6 +115,25 @@ impl Output {
             stack: self.stack && field.kind != Kind::Text,
             padding: self.pad.then(|| self.multiple.map_or([1, 1], |multiple| multiple.0)),
         }
+    }
+
+    pub(super) fn check_name(&self, _: &str, _: &FieldType) -> Outcome {
+        self.name.as_deref().map_or(Ok(()), |name| check_batch_name(name).map_err(|problem| problem.at("name")))
+    }
+
+    pub(super) fn check_matrix(&self, name: &str, field: &FieldType, graph: &Graph) -> Outcome {
+        let problem = match graph.obstacle_to_matrix(name) {
+            _ if !self.matrix => return Ok(()),
+            _ if !field.kind.is_raster() => {
+                Problem::new(format!("`{name}` is no image, mask or map"), "ask for the matrix of its picture")
+            }
+            Some(step) => Problem::new(
+                format!("after `{}` no matrix leads from `{name}` back to its file", step.label),
+                "remove `matrix`, or that step",
+            ),
+            None => return Ok(()),
+        };
+        Err(problem.at("matrix"))
     }
 
     pub(super) fn check_dtype(&self, name: &str, field: &FieldType) -> Outcome {

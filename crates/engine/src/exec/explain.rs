@@ -16,8 +16,9 @@ impl Engine {
             let request = Request { explain: true, ..Request::default() };
             let plans = Planner { engine: self, samples, request }.plan()?;
             let specs = self.loaded.phase(0).graph.outputs.iter();
-            let shares: Vec<_> =
-                specs.filter_map(|spec| Some((&spec.name, share(spec, &plans[0].fields, None).ok()??))).collect();
+            let shares: Vec<_> = specs
+                .filter_map(|spec| Some((spec.batch_name(), share(spec, &plans[0].fields, None).ok()??)))
+                .collect();
             let images = shares.iter().flat_map(|(_, share)| &share.parts).flat_map(Part::images);
             let outputs: Vec<_> = images.map(|image| (image, Region::whole(image.size()))).collect();
             let cache = self.fill_cache(samples, &outputs, &self.threads)?;

@@ -127,7 +127,7 @@ impl Caller<'_> {
             let field = FieldType { nodata: None, ..before[name].clone() };
             let computed = if is_in_bytes(name) { DType::U8 } else { DType::F32 };
             let dtype = if before[name].kind.is_computed() { Some(computed) } else { before[name].dtype };
-            OutputSpec { name: name.clone(), field, dtype, planar: false, stack, padding: None }
+            OutputSpec::plain(name, field, dtype, stack)
         };
         let written = write_outputs(self.engine, &group.iter().map(spec).collect::<Vec<_>>(), self.samples, &parts);
         let written =

@@ -15,7 +15,7 @@ pub mod types;
 
 pub use call::{Definition, KeyKind, StepCall, StepError, WHOLE_NUMBERS};
 pub use check::Check;
-pub use compiled::{Graph, LABEL, OutputSpec};
+pub use compiled::{Extra, Graph, LABEL, OutputSpec};
 pub use distribution::ANY;
 pub use lower::{Lower, Peers};
 pub use node::{Action, Argument, Calls, Node};

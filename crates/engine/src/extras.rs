@@ -1,0 +1,46 @@
+//! The arrays that a batch has beside an output, to tell its size and its place.
+
+use super::batch::SamplePlan;
+use super::collate::{Part, Share, views_of};
+use crate::array::{Fault, Tensor};
+use crate::graph::{Extra, OutputSpec};
+use crate::plan::field::history::{Move, matrix_back};
+use crate::plan::{History, Value};
+use std::sync::Arc;
+
+pub fn moves_of(name: &str, value: &Value) -> Result<Vec<Move>, Fault> {
+    let cause = match value.history() {
+        History::Moves(moves) => return Ok(moves),
+        History::Ended(step) => format!("after `{step}`"),
+        History::Unrecorded => "as a step has made it".to_string(),
+    };
+    Err(Fault::usage(format!("`{name}` has no single way back to the input {cause}; use a config without that step")))
+}
+
+/// From one view to a file of `source_scale`. `section` is the part of the config that asks for it.
+pub fn matrix(spec: &OutputSpec, view: &Value, source_scale: usize, section: &str) -> Result<[[f64; 3]; 3], Fault> {
+    let bent = || Fault::usage(format!("a step has bent `{}`; remove `matrix` from `{section}`", spec.name));
+    let [x, y, last] = matrix_back(&moves_of(&spec.name, view)?, spec.field.scale).ok_or_else(bent)?.0;
+    let to_source = |number: f64| number * source_scale as f64 / spec.field.scale as f64;
+    Ok([x.map(to_source), y.map(to_source), last])
+}
+
+/// `None` if the sample lacks the output.
+pub fn extra_share(extra: Extra, spec: &OutputSpec, plan: &SamplePlan) -> Result<Option<Share>, Fault> {
+    let Some(value) = plan.fields.get(&spec.name) else { return Ok(None) };
+    let array = |tensor| Part::array(Arc::new(tensor), None, false);
+    let integers = |sides: &[usize]| {
+        array(Tensor::from_slice(vec![sides.len()], &sides.iter().map(|&side| side as i64).collect::<Vec<_>>()))
+    };
+    let part = |view: &Value| {
+        let size = view.canvas().unwrap_or_default().map(|side| side * spec.field.scale);
+        Ok(match extra {
+            Extra::Size => integers(&size),
+            Extra::Matrix => {
+                array(Tensor::from_slice(vec![3, 3], matrix(spec, view, spec.field.scale, "outputs")?.as_flattened()))
+            }
+        })
+    };
+    let (views, values) = views_of(value, &spec.field);
+    Ok(Some(Share { views, parts: values.into_iter().map(part).collect::<Result<_, Fault>>()? }))
+}
