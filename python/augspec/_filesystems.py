@@ -19,9 +19,13 @@ VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "sha", "CRC", "mtime", 
 About = tuple[int, str]
 
 
-def for_pickle(text: str) -> str:
+def for_pickle(input: Any) -> Any:
     """A pickle keeps a URL's password and query only on its way to a worker process, as Python's own keys do."""
-    return text if multiprocessing.context.get_spawning_popen() else _native.without_secrets(text)
+    if multiprocessing.context.get_spawning_popen():
+        return input
+    if type(input) is dict:
+        return {part: for_pickle(own) for part, own in input.items()}
+    return _native.without_secrets(input) if isinstance(input, str) and "://" in input else input
 
 
 def _about(info: Mapping[str, Any]) -> About | None:

@@ -148,6 +148,27 @@ def test_no_key_of_access_enters_a_fingerprint(tmp_path):
     assert pipeline("photos", **keys).fingerprint == pipeline("photos").fingerprint
 
 
+def test_a_mix_of_near_and_far_parts(data, server, tmp_path):
+    def mixed(shards, table):
+        parts = {"web": remote.SHARDS | {"input": shards}, "own": remote.LABELS | {"input": table}}
+        return {"steps": remote.STEPS, "data": {"mix": parts, "batch size": 8}}
+
+    near = augspec.load(mixed(f"{data}/shards", f"{data}/table.csv")).loader()
+    far = mixed(f"{data}/shards", f"{server.url}/data/table.csv?sig=right")
+    server.fault = lambda request: None if request.query == "sig=right" else 403
+    check_twins(near, augspec.load(far).loader())
+    cli("run", save(tmp_path / "mix.yaml", json.dumps(far)), "-o", tmp_path / "run")
+    manifest = (tmp_path / "run/manifest.json").read_text()
+    assert all(file["sha256"] for file in json.loads(manifest)["inputs"]) and "sig=" not in manifest
+
+
+@pytest.mark.parametrize("name", ["photos", "shards", "table.parquet"])
+def test_buckets_of_remote_pictures(name, data, server):
+    steps = {"variables": {"size": {"by aspect": [[16, 16], [8, 32]]}}, "steps": [{"resize": {"size": "$size"}}]}
+    loaded = augspec.load(config(name) | steps)
+    check_twins(loaded.loader(data / name), loaded.loader(f"s3://data/{name}"))
+
+
 def test_a_window_takes_only_its_tiles(data, server):
     loader = pipeline("scene.tif", limit=1).loader("s3://data/scene.tif")
     assert as_bytes(loader) == as_bytes(pipeline("scene.tif", limit=1).loader(data / "scene.tif"))

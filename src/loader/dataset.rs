@@ -1,14 +1,15 @@
 //! The samples behind an input path, in their fixed order.
 
 use crate::array::secrets::without_secrets;
-use crate::array::{Fault, Region, TensorView, within_memory};
-use crate::config::{Split, SplitOptions};
+use crate::array::{TensorView, within_memory};
+use crate::config::{OnError, Split, SplitOptions};
 use crate::engine::intake::intake;
 use crate::engine::timing::{Part, Timer};
-use crate::engine::{DataError, Sample, interrupt};
+use crate::engine::{DataError, Sample};
 use crate::graph::limits;
 use crate::loader::scenes::Scenes;
 use crate::loader::selection::{locate_list, select};
+use crate::loader::sizes::{self, Size};
 use crate::loader::weights::Weights;
 use crate::loader::windows::WindowGrid;
 use crate::pipeline::Pipeline;
@@ -16,17 +17,38 @@ use crate::pipeline::fingerprint::hex;
 use crate::sources::canvas;
 use crate::sources::open::open_source;
 use crate::sources::{SampleSource, listing};
-use crate::store::interface::{Extent, Part as FilePart};
+use crate::store::interface::Extent;
 use crate::store::pattern::root_of;
-use crate::store::url::{is_url, shown_name};
-use crate::store::{Lease, Stores};
+use crate::store::url::{Resolve, is_url, shown_name};
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+/// One dataset of a mix.
+#[derive(Clone)]
+pub struct PartOfMix {
+    pub name: String,
+    pub share: f64,
+    pub dataset: Arc<Dataset>,
+}
+
+impl PartOfMix {
+    /// Of the part that has this index of the mix.
+    pub fn place_of(parts: &[PartOfMix], index: usize) -> usize {
+        parts.partition_point(|part| part.dataset.first <= index).saturating_sub(1)
+    }
+}
+
 pub struct Dataset {
+    /// In a mix, the index there of its first sample.
+    pub first: usize,
+    /// Those of a mix, which has their samples end to end.
+    pub parts: Vec<PartOfMix>,
+    /// The keys that choose and arrange samples leave the built-in scenes alone.
+    pub is_built_in: bool,
+    sizes: OnceLock<Arc<[Size]>>,
     pub pipeline: Pipeline,
     pub source: Arc<dyn SampleSource>,
     /// Empty for a source that is no file.
@@ -40,7 +62,7 @@ pub struct Dataset {
     len: usize,
     /// The file of `only`, from `root`.
     list: Option<PathBuf>,
-    windows: Option<WindowGrid>,
+    pub(super) windows: Option<WindowGrid>,
     pub weights: Option<Arc<Weights>>,
     cache: Vec<OnceLock<Box<Sample<'static>>>>,
     cache_room: AtomicUsize,
@@ -90,17 +112,14 @@ impl Dataset {
         let mut dataset = Dataset {
             is_remote,
             input: path.to_path_buf(),
+            is_built_in: !selected,
             len,
             list,
             windows,
-            weights: None,
-            source,
             root,
-            numbers,
             cache,
             cache_room: data.cache_bytes().into(),
-            pipeline: pipeline.clone(),
-            identity: OnceLock::new(),
+            ..Dataset::bare(pipeline, source, numbers)
         };
         if selected {
             let numbers = (0..len).map(|index| dataset.number(index));
@@ -109,8 +128,61 @@ impl Dataset {
         Ok(dataset)
     }
 
+    fn bare(pipeline: &Pipeline, source: Arc<dyn SampleSource>, numbers: Vec<usize>) -> Dataset {
+        Dataset {
+            first: 0,
+            parts: Vec::new(),
+            is_built_in: false,
+            is_remote: false,
+            sizes: OnceLock::new(),
+            pipeline: pipeline.clone(),
+            source,
+            input: PathBuf::new(),
+            root: PathBuf::new(),
+            len: numbers.len(),
+            numbers,
+            list: None,
+            windows: None,
+            weights: None,
+            cache: Vec::new(),
+            cache_room: 0.into(),
+            identity: OnceLock::new(),
+        }
+    }
+
+    /// `source` reads from the parts, each of which has chosen its samples.
+    pub fn of_parts(
+        pipeline: &Pipeline,
+        parts: Vec<PartOfMix>,
+        source: Arc<dyn SampleSource>,
+    ) -> Result<Dataset, DataError> {
+        limits::admit_samples(source.len())?;
+        let numbers = (0..source.len()).collect();
+        let is_remote = parts.iter().any(|part| part.dataset.is_remote);
+        Ok(Dataset { parts, is_remote, ..Dataset::bare(pipeline, source, numbers) })
+    }
+
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// `None` outside a mix.
+    pub fn part_of(&self, index: usize) -> Option<&PartOfMix> {
+        self.parts.get(PartOfMix::place_of(&self.parts, index))
+    }
+
+    /// What happens to that sample if it is bad.
+    pub fn on_error(&self, index: usize) -> OnError {
+        self.part_of(index).map_or(self, |part| &part.dataset).pipeline.config().data.on_error
+    }
+
+    /// Of each picture. They are found when first needed.
+    pub fn sizes(&self) -> Result<Arc<[Size]>, DataError> {
+        if let Some(sizes) = self.sizes.get() {
+            return Ok(sizes.clone());
+        }
+        let sizes = self.guard(|| sizes::survey(&self.pipeline, self.source.as_ref(), &self.numbers))?;
+        Ok(self.sizes.get_or_init(|| sizes.into()).clone())
     }
 
     /// Cuts each picture into tiles, for one that is too large to be computed whole.
@@ -140,11 +212,12 @@ impl Dataset {
     }
 
     /// Its place in `numbers`.
-    fn picture(&self, index: usize) -> usize {
+    pub(super) fn picture(&self, index: usize) -> usize {
         self.windows.as_ref().map_or(index, |windows| windows.picture_of(index))
     }
 
-    fn number(&self, index: usize) -> usize {
+    /// Its number in the source.
+    pub fn number(&self, index: usize) -> usize {
         self.numbers[self.picture(index)]
     }
 
@@ -178,58 +251,14 @@ impl Dataset {
         self.source.classes()
     }
 
-    fn is_cached(&self, picture: usize) -> bool {
+    pub(super) fn is_cached(&self, picture: usize) -> bool {
         self.cache.get(picture).and_then(OnceLock::get).is_some()
     }
 
     /// The local files that reading this sample would open for it alone.
     pub fn files_to_read(&self, index: usize) -> Vec<PathBuf> {
-        let is_needless = self.is_remote || self.is_cached(self.picture(index));
+        let is_needless = (self.is_remote && self.parts.is_empty()) || self.is_cached(self.picture(index));
         if is_needless { Vec::new() } else { self.source.own_files(self.number(index)) }
-    }
-
-    pub fn store(&self) -> &Stores {
-        &self.pipeline.settings().store
-    }
-
-    /// What reading the samples at these indices takes from a remote store.
-    pub fn extents(&self, indices: impl Iterator<Item = usize>) -> Vec<Extent> {
-        let mut indices: Vec<usize> = indices.filter(|&index| !self.is_cached(self.picture(index))).collect();
-        let mut extents = self.source.extents(&indices.iter().map(|&index| self.number(index)).collect::<Vec<_>>());
-        // A picture that is read whole would be decoded here only to find that it has no tiles.
-        let is_part = |wanted| extents.iter().any(|extent| extent.part == wanted);
-        let has_tiles = self.windows.is_some() && is_part(FilePart::Start) && !is_part(FilePart::Whole);
-        if let Some(Ok(_starts)) = has_tiles.then(|| self.store().fetch(extents.clone())) {
-            indices.sort_unstable();
-            for windows in indices.chunk_by(|&one, &other| self.picture(one) == self.picture(other)) {
-                extents.extend(self.tiles_under(windows).unwrap_or_default());
-            }
-        }
-        extents
-    }
-
-    /// For windows of one picture. Whatever is wrong with it is told when it is read in earnest.
-    fn tiles_under(&self, windows: &[usize]) -> Option<Vec<Extent>> {
-        let whole = within_memory(|| self.source.read(self.number(windows[0]), windows[0] as u64)).ok()?;
-        let canvas = canvas(self.pipeline.settings(), &whole)?;
-        let mut tiles = Vec::new();
-        for (&index, (name, array)) in windows.iter().flat_map(|index| whole.fields.iter().map(move |one| (index, one)))
-        {
-            let scale = self.pipeline.graph().inputs.get(name).map_or(1, |field| field.scale);
-            let Region { corner, size } = self.windows.as_ref()?.region(index, canvas).ok()?;
-            let scaled = Region { corner: corner.map(|at| at * scale), size: size.map(|side| side * scale) };
-            if let Some((file, ranges)) = array.deferred_at(0).and_then(|picture| picture.stored(scaled)) {
-                tiles.extend(ranges.into_iter().map(|range| Extent::range(file, range)));
-            }
-        }
-        Some(tiles)
-    }
-
-    /// If the samples at these indices are remote, waits until they are in memory. They stay while the lease lives.
-    pub fn fetch(&self, indices: impl Iterator<Item = usize>) -> Result<Lease, Fault> {
-        let _timer = Timer::start(Part::Fetch);
-        let fetch = || self.store().fetch(self.extents(indices));
-        if self.is_remote { self.store().guard(fetch) } else { Ok(Lease::default()) }
     }
 
     /// The samples at these indices are about to be read.
@@ -244,7 +273,7 @@ impl Dataset {
         &'d self,
         mut indices: Vec<usize>,
     ) -> Result<impl Fn(usize) -> Result<Sample<'d>, DataError> + Sync, DataError> {
-        let lease = self.fetch(indices.iter().copied())?;
+        let lease = self.fetch(&indices)?;
         if self.windows.is_some() {
             indices.sort_unstable();
             indices.dedup_by_key(|index| self.picture(*index));
@@ -266,7 +295,7 @@ impl Dataset {
     }
 
     fn windowed<'s>(&self, mut sample: Sample<'s>, index: usize) -> Result<Sample<'s>, DataError> {
-        sample.index = index as u64;
+        sample.index = (self.first + index) as u64;
         // What has no canvas is refused later, for the true reason.
         let canvas =
             |windows| Some((windows, canvas(self.pipeline.settings(), &sample).filter(|canvas| !canvas.contains(&0))?));
@@ -284,7 +313,7 @@ impl Dataset {
             return Ok(Sample::clone(cached));
         }
         within_memory(|| {
-            let sample = self.store().guard(|| self.source.read(number, index as u64))?;
+            let sample = self.store().guard(|| self.source.read(number, (self.first + index) as u64))?;
             let sample = Sample { source: sample.source.map(shown), ..sample };
             let cached =
                 slot.and_then(|slot| self.for_cache(&sample).map(|whole| slot.get_or_init(|| Box::new(whole))));
@@ -334,7 +363,13 @@ impl Dataset {
 
     /// As `files`, whatever the split.
     pub fn all_files(&self) -> Vec<PathBuf> {
-        self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>()))
+        let of_part = |PartOfMix { dataset, .. }: &PartOfMix| -> Vec<PathBuf> {
+            dataset.all_files().iter().map(|file| dataset.root.resolve(file)).collect()
+        };
+        match self.parts.is_empty() {
+            true => self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>())),
+            false => self.parts.iter().flat_map(of_part).collect(),
+        }
     }
 
     /// A hash of the files' relative paths and sizes, and of what the source adds. Saved states depend on it.
@@ -372,17 +407,13 @@ impl Dataset {
         [self.with_classes(hash.clone()), hash].map(|hash| hex(&hash.finalize()[..16]))
     }
 
-    /// Works out now what a state needs of remote data, so that one can be saved during an outage.
-    pub fn settle_identity(&self) -> Result<(), DataError> {
-        self.store().guard(|| {
-            self.store().is_remote(&self.input).then(|| self.identity());
-            Ok(interrupt::poll()?)
-        })
-    }
-
     /// A hash of which samples it has, and with which labels. Moving the whole dataset does not change it.
     pub fn identity(&self) -> &str {
         self.identity.get_or_init(|| {
+            if !self.parts.is_empty() {
+                let of_parts: String = self.parts.iter().map(|part| part.dataset.identity()).collect();
+                return hex(&Sha256::digest(of_parts)[..16]);
+            }
             let mut hash = self.with_classes(self.hash_files());
             self.numbers.iter().for_each(|&number| hash.update((number as u64).to_le_bytes()));
             self.source.probe_labels(&mut hash);

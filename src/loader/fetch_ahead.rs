@@ -20,7 +20,7 @@ const MOST_BYTES: u64 = 192 << 20;
 
 #[derive(Default)]
 struct Bursts {
-    leases: BTreeMap<usize, Lease>,
+    leases: BTreeMap<usize, Vec<Lease>>,
     latest: Range<usize>,
     /// In the latest.
     samples: usize,
@@ -39,9 +39,11 @@ impl FetchAhead {
         batch: usize,
         share: usize,
         planned: impl Fn(usize) -> Vec<usize>,
-    ) -> Result<Option<Lease>, DataError> {
+    ) -> Result<Vec<Lease>, DataError> {
         // Never waited for: a fork can leave it locked. A batch that is passed over fetches for itself.
-        let Some(mut bursts) = dataset.is_remote.then(|| self.0.try_lock().ok()).flatten() else { return Ok(None) };
+        let Some(mut bursts) = dataset.is_remote.then(|| self.0.try_lock().ok()).flatten() else {
+            return Ok(Vec::new());
+        };
         let Bursts { leases, latest, samples } = &mut *bursts;
         // So many batches may be begun out of turn.
         let slack = dataset.pipeline.threads().count() * 2;
@@ -53,36 +55,51 @@ impl FetchAhead {
         while batch >= latest.start.midpoint(latest.end) {
             let wanted = (2 * *samples).clamp((share / FIRST_OF_EPOCH).clamp(1, FIRST_SAMPLES), MOST_SAMPLES);
             let start = latest.end.max(batch);
-            let groups = dataset.store().guard(|| Ok::<_, DataError>(burst(dataset, start, wanted, &planned)))?;
-            if groups.is_empty() {
+            let burst = dataset.guard(|| Ok::<_, DataError>(Burst::of(dataset, start, wanted, &planned)))?;
+            if burst.batches == 0 {
                 break;
             }
-            *latest = start..start + groups.len();
-            *samples = wanted.max(groups.len() * planned(start).len());
-            leases.extend((start..).zip(dataset.store().fetch_ahead(groups)));
+            *latest = start..start + burst.batches;
+            *samples = burst.samples;
+            for (leaf, groups) in dataset.leaves().zip(burst.extents) {
+                for (batch, lease) in (start..).zip(leaf.store().fetch_ahead(groups)) {
+                    leases.entry(batch).or_default().push(lease);
+                }
+            }
         }
         // Those of batches that were passed over.
         *leases = leases.split_off(&batch.saturating_sub(slack));
-        Ok(leases.remove(&batch))
+        Ok(leases.remove(&batch).unwrap_or_default())
     }
 }
 
-/// What each batch from `start` on reads.
-fn burst(dataset: &Dataset, start: usize, samples: usize, planned: impl Fn(usize) -> Vec<usize>) -> Vec<Vec<Extent>> {
-    let mut groups = Vec::new();
-    let mut seen = FxHashSet::default();
-    let mut count = 0;
-    let mut bytes = 0;
-    while count < samples && bytes < MOST_BYTES {
-        let indices = planned(start + groups.len());
-        if indices.is_empty() {
-            break;
+struct Burst {
+    batches: usize,
+    samples: usize,
+    /// For each leaf of the dataset, and in it for each batch.
+    extents: Vec<Vec<Vec<Extent>>>,
+}
+
+impl Burst {
+    /// The batches from `start` on.
+    fn of(dataset: &Dataset, start: usize, samples: usize, planned: impl Fn(usize) -> Vec<usize>) -> Burst {
+        let mut burst = Burst { batches: 0, samples: 0, extents: dataset.leaves().map(|_| Vec::new()).collect() };
+        let mut seen = FxHashSet::default();
+        let mut bytes = 0;
+        while burst.samples < samples && bytes < MOST_BYTES {
+            let indices: Vec<usize> =
+                planned(start + burst.batches).iter().map(|index| index % dataset.len()).collect();
+            if indices.is_empty() {
+                break;
+            }
+            burst.batches += 1;
+            burst.samples += indices.len();
+            for ((leaf, extents), groups) in dataset.leaves().zip(dataset.extents(&indices)).zip(&mut burst.extents) {
+                let new = extents.iter().filter(|&extent| seen.insert(extent.clone()));
+                bytes += new.map(|extent| leaf.store().weigh(extent)).sum::<u64>();
+                groups.push(extents);
+            }
         }
-        count += indices.len();
-        let extents = dataset.extents(indices.into_iter().map(|index| index % dataset.len()));
-        let new = extents.iter().filter(|&extent| seen.insert(extent.clone()));
-        bytes += new.map(|extent| dataset.store().weigh(extent)).sum::<u64>();
-        groups.push(extents);
+        burst
     }
-    groups
 }

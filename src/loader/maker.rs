@@ -3,7 +3,8 @@
 use super::bad_samples::BadSamples;
 use super::dataset::Dataset;
 use super::fetch_ahead::FetchAhead;
-use super::schedule::{GlobalBatches, Position, Schedule};
+use super::schedule::cut::GlobalBatches;
+use super::schedule::{Position, Schedule, Share};
 use super::timed_batches::TimingBudget;
 use crate::engine::timing::{Part, Tally, Timer};
 use crate::engine::{Batch, DataError};
@@ -18,7 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 pub struct Epoch {
     pub number: u64,
     round: usize,
-    batches: OnceLock<GlobalBatches>,
+    batches: OnceLock<Arc<GlobalBatches>>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
     remote: FetchAhead,
@@ -78,22 +79,27 @@ pub struct BatchMaker {
 }
 
 impl BatchMaker {
-    /// The indices of this rank's samples.
-    pub fn planned(&self, epoch: &Epoch, batch: usize) -> Vec<usize> {
+    /// The config's, with another batch size or other ranks.
+    pub fn schedule_for(&self, batch_size: usize, ranks: [usize; 2]) -> Result<Schedule, DataError> {
+        Schedule::of(&self.pipeline, &self.pipeline.config().data, &self.dataset, batch_size, ranks)
+    }
+
+    /// This rank's samples.
+    pub fn planned(&self, epoch: &Epoch, batch: usize) -> Share {
         self.schedule
             .share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number, epoch.round)), batch)
     }
 
     /// Has remote data fetched for this batch and the next ones. Returns what holds this one's.
-    pub fn fetch_remote(&self, epoch: &Epoch, batch: usize) -> Result<Option<Lease>, DataError> {
+    pub fn fetch_remote(&self, epoch: &Epoch, batch: usize) -> Result<Vec<Lease>, DataError> {
         let _timer = Timer::start(Part::Fetch);
-        let share = self.schedule.batches() * self.schedule.batch_size;
-        epoch.remote.reach(&self.dataset, batch, share, |batch| self.planned(epoch, batch))
+        let share = self.schedule.batches() * self.schedule.cut.batch_size;
+        epoch.remote.reach(&self.dataset, batch, share, |batch| self.planned(epoch, batch).indices)
     }
 
     /// Tells the store which files a later batch will read.
     pub fn fetch(&self, epoch: &Epoch, batch: usize) {
-        let indices = self.planned(epoch, batch).into_iter();
+        let indices = self.planned(epoch, batch).indices.into_iter();
         let _timer = Timer::start(Part::Fetch);
         let mut files = indices.flat_map(|index| self.dataset.files_to_read(index % self.dataset.len()));
         self.pipeline.settings().store.prefetch(&mut files);

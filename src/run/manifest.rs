@@ -105,14 +105,17 @@ pub fn hash_file(store: &Stores, path: &Path) -> Option<String> {
     }
 }
 
-fn input_records(dataset: &Dataset) -> Result<Vec<FileRecord>, Fault> {
+/// The files of a part of a mix are named with its folder.
+fn input_records(dataset: &Dataset, is_part: bool) -> Result<Vec<FileRecord>, Fault> {
+    let folder = if is_part { &dataset.root } else { Path::new("") };
+    let files = if is_part { dataset.files_of(0..dataset.len()) } else { dataset.files() };
     let store = dataset.store();
     let record = |file: &PathBuf| FileRecord {
         sha256: hash_file(store, &dataset.root.resolve(file)),
-        name: shown_name(&dataset.root, &file.to_string_lossy()),
+        name: shown_name(&dataset.root, &folder.resolve(file).to_string_lossy()),
     };
     let mut records = Vec::new();
-    for files in dataset.files().chunks(HASHED_AT_ONCE) {
+    for files in files.chunks(HASHED_AT_ONCE) {
         // A large file is read in order, and needs no place in memory.
         let starts = files.iter().map(|file| Extent { file: dataset.root.resolve(file), part: Part::Start });
         let hash_all = || store.fetch(starts).map(|_fetched| dataset.pipeline.threads().map(files.iter(), record));
@@ -140,6 +143,7 @@ impl Manifest {
         input: Option<&Path>,
         settings: Settings,
     ) -> Result<Manifest, DataError> {
+        let inputs = dataset.leaves().map(|leaf| input_records(leaf, !dataset.parts.is_empty()));
         Ok(Manifest {
             format: "augspec run".to_string(),
             version: VERSION,
@@ -152,7 +156,7 @@ impl Manifest {
             input: input.map(|path| without_secrets(&path.to_string_lossy()).into_owned()),
             samples: dataset.len(),
             classes: dataset.classes().to_vec(),
-            inputs: input_records(dataset)?,
+            inputs: inputs.collect::<Result<Vec<_>, _>>()?.concat(),
             skipped: Vec::new(),
             batches: Vec::new(),
         })

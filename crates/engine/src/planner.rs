@@ -10,10 +10,12 @@ use super::threads::Threads;
 use super::timing::{self, Part, Timer};
 use crate::array::{Fault, Region, Tensor};
 use crate::config::phases::Phase;
+use crate::config::variables::buckets;
+use crate::config::variables::choices::Choice;
 use crate::graph::lower::Keys;
 use crate::graph::random::combine;
 use crate::graph::types::instance_masks;
-use crate::graph::{Action, AnyOperator, Calls, Lower, Node, Peers, RandomKey, Rng, Types, WayBack, limits};
+use crate::graph::{Action, AnyOperator, Calls, Extra, Lower, Node, Peers, RandomKey, Rng, Types, WayBack, limits};
 use crate::plan::{Fields, Foreground, Geometry, History, Image, Primitive, Value};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,11 +33,30 @@ pub struct Request {
     pub seed: Option<u64>,
     /// The index that was planned first, if that sample may have been skipped.
     pub first_index: Option<u64>,
+    pub choice: Choice,
     pub trace: bool,
     /// Record how each field moves, and add the field `source matrix`.
     pub records_history: bool,
     /// Apply every step, whatever its `p` and `epochs`, and label the primitives with their steps.
     pub explain: bool,
+}
+
+impl Engine {
+    /// The graph for a batch that begins with these samples. Without any, the request's choice must be complete.
+    pub fn phase(&self, request: Request, samples: &[Sample]) -> &Phase {
+        let Request { epoch, seed, first_index, mut choice, .. } = request;
+        let loaded = &self.loaded;
+        if let [only] = &loaded.phases[..] {
+            return only;
+        }
+        if let Some(first) = samples.first() {
+            let shapes = &loaded.choices.shapes;
+            let size = || first.canvas(&loaded.phase(0).graph.inputs).filter(|_| !shapes.is_empty());
+            choice.bucket = choice.bucket.or_else(|| Some(buckets::nearest(shapes, size()?)));
+            choice.global_first = choice.global_first.or(first_index).or(Some(first.index));
+        }
+        loaded.chosen_phase(choice, seed.unwrap_or(loaded.config.seed), epoch)
+    }
 }
 
 pub struct Planner<'a> {
@@ -49,7 +70,11 @@ type ViewPath<'v> = &'v [usize];
 
 impl Planner<'_> {
     fn phase(&self) -> &Phase {
-        self.engine.loaded.phase(self.request.epoch)
+        self.engine.phase(self.request, self.samples)
+    }
+
+    fn records_history(&self) -> bool {
+        self.request.records_history || self.phase().graph.outputs.iter().any(|spec| spec.has(Extra::Matrix))
     }
 
     /// "`gamma` at train.yaml:3:5"
@@ -69,7 +94,7 @@ impl Planner<'_> {
             let mut fields = intake(&self.phase().graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
             for value in fields.values_mut() {
-                if self.request.records_history {
+                if self.records_history() {
                     value.for_each_history(&mut |history| *history = History::Moves(Vec::new()));
                 }
                 if let Some(window) = sample.window {
@@ -273,7 +298,7 @@ impl Planner<'_> {
                     .error((!node.reads_batch).then_some(plan.place), Fault { kind: problem.kind, message })
             })?;
             plan.trace.extend(draws.into_iter().map(|draws| json!({"step": node.label, "view": view, "draws": draws})));
-            if self.request.records_history && operator.way_back() == WayBack::None {
+            if self.records_history() && operator.way_back() == WayBack::None {
                 let moved = plan.fields.0.iter_mut().filter(|(name, _)| touched.contains_key(&**name));
                 moved.for_each(|(_, value)| value.for_each_history(&mut |history| history.end(&node.label)));
             }

@@ -1,6 +1,7 @@
 //! The `data` section.
 
 mod checks;
+mod mix;
 mod remote;
 mod sampling;
 mod selection;
@@ -9,8 +10,9 @@ mod source;
 use crate::graph::limits::parse_bytes;
 use crate::graph::{FieldType, Kind, LABEL, Types};
 use indexmap::IndexMap;
+pub use mix::MixPart;
 pub use remote::DiskCache;
-pub use sampling::{Metadata, RepeatOptions, Repeats, Windows};
+pub use sampling::{Groups, Metadata, RepeatOptions, Repeats, TooFew, Windows};
 use schemars::JsonSchema;
 pub use selection::{Bounds, Condition, Grouping, Scalar, Split, SplitBy, SplitByOptions, SplitOptions};
 use serde::{Deserialize, Serialize};
@@ -38,7 +40,8 @@ pub struct Data {
     pub classes: Option<ClassList>,
     /// `[0%, 70%]`: a part of a fixed pseudo-random order of the samples' names. It never depends on the seed.
     pub split: Option<Split>,
-    /// A new order in each epoch. A layer that says `false` drops inherited `weights`, `repeats` and `shuffle buffer`.
+    /// A new order in each epoch. A layer that says `false` drops inherited `weights`, `repeats`, `groups` and
+    /// `shuffle buffer`.
     pub shuffle: bool,
     /// The samples in a batch. A caller's argument wins.
     #[default(32)]
@@ -94,7 +97,7 @@ pub struct Data {
     /// What an integer in a table or a shard is, where `classes` lists the numbers from 0 in another order.
     #[serde(rename = "integer labels")]
     pub integer_labels: IntegerLabels,
-    /// The most requests for remote data that are in flight, in each process. Default: 128.
+    /// The most requests for remote data that are in flight, for each input and rank. Default: 128.
     #[schemars(range(min = 1, max = 1024))]
     pub requests: Option<usize>,
     /// Keep remote data on a local disk, as in `{path: /scratch/augspec, size: 200 GiB}`.
@@ -103,6 +106,10 @@ pub struct Data {
     /// Where a table's cells and a server's redirects may point, beyond the input's own store: hosts such as
     /// `images.example.org` or `*.example.org`, and buckets such as `s3://photos`.
     pub hosts: Option<Vec<String>>,
+    /// A batch is groups of different samples with one value, and has no value twice.
+    pub groups: Option<Groups>,
+    /// Several datasets by name, which fill each batch by their shares. An epoch ends with that of the first.
+    pub mix: Option<IndexMap<String, MixPart>>,
 }
 
 /// Where labels come from.
@@ -236,7 +243,9 @@ impl Data {
         let split = self.split.as_ref().map(Split::options).unwrap_or_default();
         let by = if let Grouping::Column(column) = split.grouping() { Some(column.to_string()) } else { None };
         let weights = self.weights.clone().filter(|_| !self.is_balanced());
-        self.conditions().map(|(column, _)| column.clone()).chain(by).chain(split.stratify).chain(weights).collect()
+        let grouping = self.groups.as_ref().map(|groups| groups.by.clone()).filter(|by| by != LABEL);
+        let conditions = self.conditions().map(|(column, _)| column.clone());
+        conditions.chain(by).chain(split.stratify).chain(weights).chain(grouping).collect()
     }
 
     /// Leaves each sample to come once, and in order unless `shuffle` is set.
@@ -245,6 +254,7 @@ impl Data {
         self.repeats = None;
         self.shuffle_buffer = None;
         self.shard_size = None;
+        self.groups = None;
     }
 
     pub fn cache_bytes(&self) -> usize {

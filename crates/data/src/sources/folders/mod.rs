@@ -19,6 +19,7 @@ use crate::graph::{Kind, LABEL, listed};
 use crate::settings::Settings;
 use crate::sources::annotations::objects::{Objects, add_objects};
 use crate::sources::classes::{Classes, Naming, class_in};
+use crate::sources::sizes::StoredPicture;
 use crate::store::interface::Extent;
 use crate::store::url::Resolve;
 use annotated::Contents;
@@ -215,6 +216,15 @@ impl SampleSource for Files {
             sample = self.add_field(sample, column, number).map_err(blame)?;
         }
         Ok(class.into_iter().fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class]))))
+    }
+
+    fn stored_picture(&self, number: usize) -> Option<StoredPicture<'_>> {
+        let pictures = Some(&self.columns[0]).filter(|first| self.settings.inputs[&first.field].kind.is_raster())?;
+        Some(StoredPicture::File(self.root.resolve(pictures.file(number)?)))
+    }
+
+    fn index(&self) -> Option<&Index> {
+        self.index.as_ref()
     }
 
     fn own_files(&self, number: usize) -> Vec<PathBuf> {

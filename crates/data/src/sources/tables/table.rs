@@ -5,6 +5,7 @@ use crate::array::Fault;
 use crate::decode::format::{has_picture_name, recognised};
 use crate::graph::listed;
 use crate::graph::problem::nearest;
+use crate::store::file::ReadAt;
 use std::ops::Range;
 use std::path::Path;
 
@@ -41,6 +42,10 @@ pub trait Table: Send + Sync {
     /// The bytes of the file that reading a cell is likely to take.
     fn ranges(&self, _row: usize, _column: &str) -> Vec<Range<u64>> {
         Vec::new()
+    }
+    /// The file in a cell, where a part of it can be read without the rest.
+    fn open_cell(&self, _row: usize, _column: &str) -> Option<Box<dyn ReadAt + '_>> {
+        None
     }
     /// What the picture in a cell is called.
     fn name(&self, row: usize, column: &str) -> Option<String> {
