@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import contextlib
 import socket
+import ssl
 import struct
 import threading
 from collections.abc import Callable
@@ -42,7 +43,8 @@ def head(status: int, length: int, more: str = "") -> bytes:
 class Server:
     """`fault` gives for a request None, a status, a URL to redirect to, `reset`, `short`, `stall` or `no ranges`."""
 
-    def __init__(self, root: Path, latency: float = 0) -> None:
+    def __init__(self, root: Path, latency: float = 0, tls: ssl.SSLContext | None = None) -> None:
+        self.tls = tls
         self.root = root
         self.latency = latency
         self.fault: Callable[[Request], int | str | None] = lambda _: None
@@ -50,10 +52,10 @@ class Server:
         self.waiting = self.most_waiting = 0
         self.socket = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.host = f"127.0.0.1:{self.socket.getsockname()[1]}"
-        self.url = f"http://{self.host}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
 
     async def serve(self, stop: asyncio.Event) -> None:
-        server = await asyncio.start_server(self.converse, sock=self.socket, backlog=1024)
+        server = await asyncio.start_server(self.converse, sock=self.socket, backlog=1024, ssl=self.tls)
         await stop.wait()
         server.close()
 

@@ -218,3 +218,7 @@ pub fn imply_scheme(mut builder: crate::Builder, scheme: Option<String>) -> crat
     builder.stores.implied_scheme = scheme;
     builder
 }
+
+pub fn to_yaml_without_secrets(pipeline: &Pipeline) -> String {
+    pipeline.to_yaml_without_secrets()
+}

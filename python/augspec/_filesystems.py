@@ -19,9 +19,13 @@ VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "sha", "CRC", "mtime", 
 About = tuple[int, str]
 
 
-def for_pickle(input: Any) -> Any:
+def pickle_keeps_secrets() -> bool:
     """A pickle keeps a URL's password and query only on its way to a worker process, as Python's own keys do."""
-    if multiprocessing.context.get_spawning_popen():
+    return multiprocessing.context.get_spawning_popen() is not None
+
+
+def for_pickle(input: Any) -> Any:
+    if pickle_keeps_secrets():
         return input
     if type(input) is dict:
         return {part: for_pickle(own) for part, own in input.items()}

@@ -166,6 +166,10 @@ impl Pipeline {
         self.0.to_yaml()
     }
 
+    fn to_yaml_without_secrets(&self) -> String {
+        internal::to_yaml_without_secrets(&self.0)
+    }
+
     fn to_yaml_without_defaults(&self) -> String {
         self.0.to_yaml_without_defaults()
     }

@@ -4,6 +4,8 @@ import json
 import os
 import pickle
 import shutil
+import ssl
+import subprocess
 import zipfile
 
 import augspec
@@ -14,6 +16,7 @@ import remote
 from helpers import as_bytes, cli, column, python, refused, save
 from moto.server import ThreadedMotoServer
 from remote import DATASETS, config, pipeline, point_at
+from studio_client import studio
 
 data, server = remote.data, remote.server
 pytestmark = pytest.mark.filterwarnings("ignore:.*they are shuffled alike")
@@ -94,6 +97,13 @@ def test_a_zip_is_a_file_system_that_survives_pickling(name, data, tmp_path):
     check_twins(pipeline(name).loader(data / name), pickle.loads(pickle.dumps(zipped.loader(name))))
 
 
+def test_a_list_of_paths_lies_in_the_file_system(data):
+    plain = augspec.load({"steps": remote.STEPS})
+    names = ["images/0.jpg", "images/1.jpg"]
+    far = plain.loader(names, filesystem=fsspec.filesystem("dir", path=str(data / "coco"), fs=fsspec.filesystem("file")))
+    assert as_bytes(far) == as_bytes(plain.loader([data / "coco" / name for name in names]))
+
+
 def test_what_fsspec_lacks_is_told():
     with refused("Protocol not known: nowhere"):
         pipeline("photos").loader("nowhere://photos")
@@ -111,6 +121,26 @@ def test_a_web_server_gives_what_the_disk_gives(name, threads, data, server):
 def test_a_web_server_lists_no_folder(name, server):
     with refused("a web server lists no folders; give a table"):
         pipeline("shards").loader(f"{server.url}/data/{name}")
+
+
+def test_https_needs_a_certificate_that_is_trusted(data, server, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    subprocess.run([*command.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with remote.Server(server.root, tls=tls) as secure:
+        with refused("no secure connection can be made"):
+            pipeline("table.csv").loader(f"{secure.url}/data/table.csv")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        far = pipeline("table.csv").loader(f"{secure.url}/data/table.csv")
+        assert as_bytes(far) == as_bytes(pipeline("table.csv").loader(data / "table.csv"))
+
+
+def test_a_pickle_keeps_a_url_that_is_only_a_value():
+    loaded = pipeline("table.csv", where={"page": "https://a.test/?id=1"})
+    assert pickle.loads(pickle.dumps(loaded)).fingerprint == loaded.fingerprint
 
 
 def test_urls_in_a_config_in_cells_in_lists_and_in_calls(data, server, tmp_path):
@@ -197,6 +227,27 @@ def test_one_thread_waits_for_many_requests_and_no_more_than_it_may(requests, se
     server.latency, server.most_waiting = 0.02 if requests else 1, 0
     next(iter(loader))
     assert server.most_waiting <= 2 if requests else server.most_waiting > loader.batch_size
+
+
+def test_an_epoch_that_is_begun_again_is_fetched_ahead_too(server):
+    loader = pipeline("photos", threads=1).loader("s3://data/photos")
+    list(loader)
+    loader.set_epoch(0)
+    server.latency, server.most_waiting = 0.5, 0
+    next(iter(loader))
+    assert server.most_waiting > loader.batch_size
+
+
+def test_a_batch_aside_fetches_only_its_own(server):
+    loader = pipeline("photos").loader("s3://data/photos")
+    server.requests.clear()
+    assert len(loader.batch(3, 1)["index"]) == len(server.requests)
+
+
+def test_the_studio(data, server, tmp_path):
+    file = save(tmp_path / "config.yaml", json.dumps(config("shards")))
+    with studio(file, f"{server.url}/data/shards/{{0..2}}.tar") as client:
+        assert client.pictures()["samples"] == remote.COUNT
 
 
 def test_the_commands(data, server, tmp_path):

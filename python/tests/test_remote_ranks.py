@@ -33,6 +33,14 @@ def entries(cache):
     return [path for path in cache.glob("*/*/*/*") if path.is_file()]
 
 
+def wait_until(is_written):
+    """Entries are written after their bytes are handed on."""
+    deadline = time.time() + 60
+    while not is_written():
+        assert time.time() < deadline
+        time.sleep(0.01)
+
+
 RANK = """
 import json, os, sys, augspec
 for input, config in json.loads(sys.argv[1]).items():
@@ -77,6 +85,7 @@ def test_a_cache_of_half_the_data_spares_about_half(name, larger, server, tmp_pa
         server.requests.clear()
         assert sum(len(batch["index"]) for pair in zip(*ranks, strict=True) for batch in pair) == SAMPLES
         fetched.append(server.sent())
+        wait_until(lambda: sum(path.stat().st_size for path in entries(tmp_path / "cache")) > 0.85 * half)
     print(name, [each / fetched[0] for each in fetched])
     assert max(fetched[1:]) <= 0.6 * fetched[0] and size_of(tmp_path / "cache") <= half
     assert as_bytes(pipeline(name, **keys).loader(f"s3://larger/{name}")) == as_bytes(near)
@@ -107,7 +116,7 @@ def test_kills_and_damage_cost_the_cache_only_speed(larger, server, tmp_path):
     second.write_bytes(b"")
     expected = as_bytes(pipeline("photos", split=None).loader(larger / "photos"))
     server.requests.clear()
-    assert as_bytes(pipeline("photos", **keys).loader("s3://larger/photos")) == expected
+    assert as_bytes(pipeline("photos", 1, **keys).loader("s3://larger/photos")) == expected
     assert server.sent() < size and sum(path.stat().st_size for path in entries(cache)) <= size
 
 
@@ -115,12 +124,8 @@ def test_the_cache_follows_changes_and_makes_room_for_other_data(data, server, t
     keys = {"labels": None, "split": None, "disk_cache": {"path": str(cache := tmp_path / "cache"), "size": "40 KiB"}}
 
     def read(url, until):
-        """Entries are written after their bytes are handed on."""
         batches = as_bytes(pipeline("photos", **keys).loader(url))
-        deadline = time.time() + 30
-        while not until():
-            assert time.time() < deadline
-            time.sleep(0.01)
+        wait_until(until)
         return batches
 
     for number in (0, 1):

@@ -42,14 +42,14 @@ pub fn nothing_usable(first: Option<&DataError>) -> DataError {
     Fault::mismatch(format!("no sample can be used{first}")).into()
 }
 
-/// `in_flight` batches may be in the making, so the next one after them is the one to fetch.
+/// `in_flight` batches may be in the making, so the next one after them is the one to fetch. With 0, none follows.
 pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight: usize) -> Outcome<Delivery> {
     // Outside the timing: an epoch is shuffled once, and a timed batch may stand for many.
     let planned = maker.planned(&epoch, batch);
     let is_timed = maker.timing_budget.admits(planned.indices.len());
     let make = || {
         maker.fetch(&epoch, batch + in_flight);
-        let _fetched = maker.fetch_remote(&epoch, batch)?;
+        let _fetched = (in_flight > 0).then(|| maker.fetch_remote(&epoch, batch)).transpose()?;
         make_of(maker, &epoch, planned, None, maker.schedule.keeps_step())
     };
     if !is_timed {

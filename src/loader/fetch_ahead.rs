@@ -24,6 +24,8 @@ struct Bursts {
     latest: Range<usize>,
     /// In the latest.
     samples: usize,
+    /// The batch that was begun last.
+    reached: usize,
 }
 
 /// For the batches of one epoch. What is still on its way ends with it.
@@ -44,10 +46,11 @@ impl FetchAhead {
         let Some(mut bursts) = dataset.is_remote.then(|| self.0.try_lock().ok()).flatten() else {
             return Ok(Vec::new());
         };
-        let Bursts { leases, latest, samples } = &mut *bursts;
+        let Bursts { leases, latest, samples, reached } = &mut *bursts;
         // So many batches may be begun out of turn.
-        let slack = dataset.pipeline.threads().count() * 2;
-        if batch > latest.end + slack || leases.keys().next().is_some_and(|&first| batch + slack < first) {
+        let slack = dataset.pipeline.threads().count() * 4;
+        let has_jumped = std::mem::replace(reached, batch).abs_diff(batch) > slack;
+        if has_jumped || (batch < latest.end && leases.is_empty()) {
             leases.clear();
             *latest = batch..batch;
             *samples = 0;

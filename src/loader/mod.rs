@@ -145,7 +145,7 @@ impl Loader {
                 Fault::usage(format!("there is no batch {number}; an epoch has {batches}, counted from 0")).into()
             );
         }
-        self.make_aside(|maker| make_batch(maker, Arc::new(Epoch::at(Position::start_of(epoch))), number, 1))
+        self.make_aside(|maker| make_batch(maker, Arc::new(Epoch::at(Position::start_of(epoch))), number, 0))
     }
 
     /// A batch of the samples that you choose, without moving the loader. An index is a sample's position, plus

@@ -32,7 +32,7 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
             Given::Path(text) if is_text => (Ok(text_array(&text.to_string_lossy()).into()), None),
             Given::Array(array) => (Ok(array), None),
             Given::Encoded(file) => (decode_lazily(pipeline.settings(), name, Encoded::Bytes(file.into()), None), None),
-            Given::Path(url) if is_url(url) => {
+            Given::Path(url) if is_url(&pipeline.settings().store.locate(url.into())) => {
                 let (pipeline, url) = pipeline.for_input(url)?;
                 let settings = pipeline.settings();
                 let read = || {

@@ -2,6 +2,7 @@
 
 pub mod call;
 pub mod fingerprint;
+mod secrets;
 pub mod upgrade;
 mod variants;
 

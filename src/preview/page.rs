@@ -2,7 +2,6 @@
 
 use super::draws::step_and_draws;
 use super::panels::{Panel, Shot, Strip};
-use crate::array::secrets::without_secrets;
 use crate::pipeline::Pipeline;
 use base64::Engine;
 use serde_json::Value as Json;
@@ -52,7 +51,7 @@ pub fn write(pipeline: &Pipeline, title: &str, epoch: u64, draws: &[Strip], step
         format!("<section><h2>{}</h2><div class=\"shots\">{results}</div>{stages}</section>\n", escaped(&draws.source))
     };
     let sections: String = draws.iter().zip(steps).enumerate().map(section).collect();
-    let [title, graph, config] = [title, &pipeline.explain(), &*without_secrets(&pipeline.to_yaml())].map(escaped);
+    let [title, graph, config] = [title, &pipeline.explain(), &pipeline.to_yaml_without_secrets()].map(escaped);
     format!(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n\

@@ -152,7 +152,7 @@ impl Manifest {
             fingerprint: pipeline.fingerprint(),
             seed: pipeline.config().seed,
             settings,
-            config: without_secrets(&pipeline.to_yaml()).into_owned(),
+            config: pipeline.to_yaml_without_secrets(),
             input: input.map(|path| without_secrets(&path.to_string_lossy()).into_owned()),
             samples: dataset.len(),
             classes: dataset.classes().to_vec(),

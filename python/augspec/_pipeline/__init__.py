@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from .. import _native
 from .._data import Input, as_input, sources_in
 from .._errors import ConfigError, ConfigWarning, DataError, DataWarning
-from .._filesystems import for_pickle
+from .._filesystems import pickle_keeps_secrets
 from .._steps import Step, checked_steps
 from .._steps.metadata import pack
 from .._values import config_text, convert_input, count, optional_count, per_sample
@@ -223,7 +223,8 @@ class Pipeline:
         return self._native.graph()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        stored = for_pickle(self.to_yaml()), self._threads, self._steps
+        text = self.to_yaml() if pickle_keeps_secrets() else self._native.to_yaml_without_secrets()
+        stored = text, self._threads, self._steps
         # Earlier releases can open one that has no file system.
         return _unpickle, (3, *stored) if self._filesystem is None else (PICKLE_VERSION, *stored, self._filesystem)
 

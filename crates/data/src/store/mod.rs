@@ -47,10 +47,16 @@ impl Stores {
         &self.remote.client().options
     }
 
+    /// A caller's path, which lies in the caller's file system if there is one.
+    pub fn locate(&self, path: PathBuf) -> PathBuf {
+        let implied = self.options().own.implied_scheme.as_ref().filter(|_| !is_url(&path) && path != Path::new(""));
+        implied.map(|scheme| format!("{scheme}://{}", text_of(&path)).into()).unwrap_or(path)
+    }
+
     /// Stores that know nothing yet, and the input as they call it. They alone keep its password and its query.
     pub fn for_input(&self, input: &Path) -> Result<(Stores, PathBuf), Fault> {
-        let implied = self.options().own.implied_scheme.as_ref().filter(|_| !is_url(input) && input != Path::new(""));
-        let text = implied.map_or(text_of(input), |scheme| format!("{scheme}://{}", text_of(input)).into());
+        let input = &self.locate(input.into());
+        let text = text_of(input);
         let url = Url::parse(&text);
         if url.is_some_and(|url| url.query == Some(HIDDEN) || url.user == Some(HIDDEN)) {
             return Err(Fault::usage("its password or query was left out when it was saved; give the whole URL again"));

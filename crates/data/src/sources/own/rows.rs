@@ -257,7 +257,7 @@ impl RowSource {
             return self.several_classes(cell, separator).map(TensorView::from);
         }
         let array = match cell {
-            Cell::Path(path) => return decoded(Encoded::Path(path)),
+            Cell::Path(path) => return decoded(Encoded::Path(self.settings.store.locate(path))),
             Cell::Encoded(bytes) => return decoded(Encoded::Bytes(bytes)),
             Cell::Class(name) => Tensor::from_slice(Vec::new(), &[self.class(&name)?]).into(),
             Cell::Classes(names) => {
@@ -327,7 +327,10 @@ impl SampleSource for RowSource {
     }
 
     fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
-        let files = numbers.iter().filter_map(|&number| self.rows.name(number)).map(PathBuf::from);
+        let files = numbers
+            .iter()
+            .filter_map(|&number| self.rows.name(number))
+            .map(|name| self.settings.store.locate(name.into()));
         files.filter(|file| is_url(file)).map(first_read).collect()
     }
 
