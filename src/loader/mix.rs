@@ -1,11 +1,11 @@
 //! `data.mix`: several datasets, laid end to end as one.
 
 use super::dataset::{Dataset, PartOfMix};
-use crate::array::{Fault, Tensor};
+use crate::array::{DataErrorKind, Fault, Tensor};
 use crate::config::{MixPart, Scalar};
 use crate::decode::field::text_array;
 use crate::engine::{DataError, Sample};
-use crate::graph::listed;
+use crate::graph::{LABEL, listed};
 use crate::pipeline::Pipeline;
 use crate::sources::SampleSource;
 use std::path::PathBuf;
@@ -15,6 +15,8 @@ struct Mixed {
     parts: Vec<PartOfMix>,
     /// For each part, the fields of its `fill`.
     fills: Vec<Vec<(String, Tensor)>>,
+    /// Outside a mix a label may be left out, if no sample has one.
+    needs_label: bool,
 }
 
 impl Mixed {
@@ -50,8 +52,13 @@ impl SampleSource for Mixed {
 
     fn read(&self, number: usize, _: u64) -> Result<Sample<'_>, DataError> {
         let (place, dataset, index) = self.locate(number);
-        let sample = dataset.read(index).map_err(|error| in_part(&self.parts[place].name, error))?;
-        Ok(self.fills[place].iter().fold(sample, |sample, (name, value)| sample.with(name, value.view())))
+        let blame = |error| in_part(&self.parts[place].name, error);
+        let read = dataset.read(index).map_err(blame)?;
+        let sample = self.fills[place].iter().fold(read, |sample, (name, value)| sample.with(name, value.view()));
+        if self.needs_label && sample.fields.iter().all(|(name, _)| name != LABEL) {
+            return Err(blame(sample.error(None, Fault::mismatch("it has no `label`; give one"))));
+        }
+        Ok(sample)
     }
 
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf> {
@@ -82,7 +89,9 @@ impl SampleSource for Mixed {
 }
 
 pub fn in_part(name: &str, mut error: DataError) -> DataError {
-    error.message = format!("part `{name}`: {}", error.message);
+    let is_of_label = error.kind == DataErrorKind::Mismatch && error.message.contains("`label`");
+    let or_fill = if is_of_label { "; a part without labels takes `fill: {label: -1}`" } else { "" };
+    error.message = format!("part `{name}`: {}{or_fill}", error.message);
     error
 }
 
@@ -115,7 +124,8 @@ pub fn open(
     pipeline: &Pipeline,
     open: impl Fn(&str, &Pipeline) -> Result<Dataset, DataError>,
 ) -> Result<Dataset, DataError> {
-    let mut mixed = Mixed { parts: Vec::new(), fills: Vec::new() };
+    let needs_label = pipeline.graph().inputs.contains_key(LABEL);
+    let mut mixed = Mixed { parts: Vec::new(), fills: Vec::new(), needs_label };
     for (name, part) in pipeline.config().data.mix.iter().flatten() {
         let mut dataset = open(name, &pipeline.reader_of_part(name)?).map_err(|error| in_part(name, error))?;
         dataset.first = mixed.len();

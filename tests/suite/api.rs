@@ -91,3 +91,23 @@ fn paths_and_bytes_are_fields_whose_draws_and_geometry_can_be_read() {
     assert!(crop.sample(5, &Row::new().path("image", "absent.png")).is_err_and(|error| error.sample == Some(5)));
     assert!(crop.preview().input(path).draws(1).png().unwrap().starts_with(b"\x89PNG"));
 }
+
+#[test]
+fn a_loader_is_steered_from_rust() {
+    let config = "{variables: {side: 4}, steps: [resize: {size: $side}], data: {mix: {a: {share: 3}, b: {}}}}";
+    let pipeline = Pipeline::from_str(config).unwrap();
+    let open = || pipeline.input_loader().part("a", "docs/gallery").part("b", "docs/preview.png").batch_size(4).open();
+    let mut loader = open().unwrap();
+    loader.set_variables([("side", 6.into())]).unwrap();
+    let second = loader.batch(0, 1).unwrap().unwrap();
+    assert_eq!(second.tensor("image").unwrap().shape(), [4, 6, 6, 3]);
+    // The one picture of `b` comes for the second time.
+    let samples = loader.samples();
+    assert_eq!(second.index(), [3, 4, 5, 2 * samples as u64 - 1]);
+    assert_eq!(loader.batch_of(0, &[3, 4, 5, 2 * samples - 1]).unwrap().as_ref(), Some(&second));
+
+    loader.batches().next();
+    let mut resumed = open().unwrap();
+    resumed.load_state(&loader.state()).unwrap();
+    assert_eq!(resumed.batches().next().unwrap().unwrap(), second);
+}
