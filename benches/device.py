@@ -32,7 +32,7 @@ def milliseconds(batches: Any, weights: torch.Tensor) -> float:
     for _, batch in zip(range(STEPS), batches, strict=False):
         step(batch["image"].to("cuda", non_blocking=True), weights)
         times.append(time.perf_counter())
-    return 1000 * statistics.median(np.diff(times))  # type: ignore[no-any-return]
+    return 1000 * float(statistics.median(np.diff(times)))
 
 
 def main() -> None:

@@ -101,7 +101,7 @@ pub fn shapes(value: &Tree) -> Placed<Vec<[usize; 2]>> {
     let shapes = if matches!(value.item, Item::Map(_)) { by_rule(value)? } else { listed(value)? };
     match shapes.len() {
         0 => wrong(value.span, "there is no bucket", "list shapes, as in `[[512, 512], [448, 576]]`"),
-        ..=MOST_BUCKETS => Ok(shapes),
+        1..=MOST_BUCKETS => Ok(shapes),
         _ => wrong(value.span, format!("these are past the limit of {MOST_BUCKETS} buckets"), "raise `multiple`"),
     }
 }
