@@ -86,6 +86,8 @@ impl Order {
 /// An epoch, a round in it, and the world size that its batches are cut for.
 type Round = (u64, usize, usize);
 
+type CutRound = (Round, Arc<GlobalBatches>);
+
 /// One rank's part of a global batch.
 #[derive(Clone, Default)]
 pub struct Share {
@@ -106,7 +108,7 @@ pub struct Schedule {
     /// One that other ranks began. It is finished as it was cut for them.
     resumed: Option<Round>,
     /// So that a loader which starts again need not work it out again.
-    latest: Arc<Mutex<Option<(Round, Arc<GlobalBatches>)>>>,
+    latest: Arc<Mutex<Option<CutRound>>>,
 }
 
 impl Schedule {
