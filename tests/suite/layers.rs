@@ -15,7 +15,7 @@ const LAYERS: [&[&str]; 17] = [
     &["pipeline"],
     &["sources"],
     &["decode"],
-    &["settings"],
+    &["settings", "progress"],
     &["engine"],
     &["config"],
     &["ops"],
