@@ -10,8 +10,10 @@ from typing import Any
 
 import albumentations as A
 import augspec
+import many_shards
 import numpy as np
 import torch.utils.data
+import waiting_calls
 import yaml
 from inputs import CONFIGS, Array, Inputs, decode, pick
 from peers import ours
@@ -84,6 +86,8 @@ def on_two_cores(inputs: Inputs) -> Iterator[Line]:
     yield _compare(label, _loading(inputs, 16, 2), lambda _: [len(batch) for batch in theirs], 16 * BATCH)
     yield _busy_cores(inputs)
     yield _waiting_step()
+    yield from waiting_calls.lines()
+    yield from many_shards.lines(inputs.scratch)
 
 
 def _resident_mib() -> float:

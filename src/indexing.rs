@@ -10,7 +10,7 @@ use crate::pipeline::Pipeline;
 use crate::sources::pictures::Pictures;
 use rustc_hash::FxHashSet;
 use std::fs::{File, TryLockError};
-use std::io::BufWriter;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 /// The files between two reports of progress.
@@ -22,6 +22,8 @@ pub struct Indexing<'a> {
     pub pictures: Pictures,
     pub path: PathBuf,
     old: Option<Index>,
+    /// It finds a picture in whichever tar it was.
+    old_pictures: Option<Index>,
     /// The index beside a file or a pattern serves its neighbours too.
     keeps_others: bool,
 }
@@ -30,6 +32,22 @@ struct Finding {
     entry: Option<(ContentHash, IndexedTable)>,
     was_known: bool,
     fault: Option<Fault>,
+}
+
+/// An index, or a section of one, that takes each hash once.
+struct Entries<W> {
+    writer: Writer<W>,
+    written: FxHashSet<ContentHash>,
+}
+
+impl<W: Write> Entries<W> {
+    fn new(out: W) -> io::Result<Entries<W>> {
+        Ok(Entries { writer: Writer::new(out)?, written: FxHashSet::default() })
+    }
+
+    fn add(&mut self, hash: ContentHash, table: IndexedTable) -> io::Result<()> {
+        if self.written.insert(hash) { self.writer.add(hash, table.as_deref()) } else { Ok(()) }
+    }
 }
 
 impl<'a> Indexing<'a> {
@@ -42,10 +60,12 @@ impl<'a> Indexing<'a> {
         }
         let path = place(store, input, output);
         check_index(store, input, &path)?;
+        let old = Index::open(store, &path).ok();
         Ok(Indexing {
             pipeline,
             pictures,
-            old: Index::open(store, &path).ok(),
+            old_pictures: old.as_ref().map(Index::flattened),
+            old,
             path,
             keeps_others: !store.is_folder(input),
         })
@@ -62,7 +82,7 @@ impl<'a> Indexing<'a> {
             other => return Finding { entry: None, was_known: false, fault: other.err().and_then(of_the_file) },
         };
         let hash = content_hash(&file);
-        if let Some(table) = hash.zip(self.old.as_ref()).and_then(|(hash, old)| old.table(hash).ok()?) {
+        if let Some(table) = hash.zip(self.old_pictures.as_ref()).and_then(|(hash, old)| old.table(hash).ok()?) {
             return Finding { entry: hash.zip(Some(Some(table))), was_known: true, fault: None };
         }
         let table = within_memory(|| {
@@ -84,32 +104,51 @@ impl<'a> Indexing<'a> {
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(refused("another `augspec index` is writing it; wait for that one".to_string()));
         }
-        let mut known = 0;
         let mut fill = || {
             file.set_len(0)?;
-            let mut writer = Writer::new(BufWriter::new(&file))?;
-            let mut written = FxHashSet::default();
-            let mut add = |(hash, table): (ContentHash, IndexedTable)| {
-                if written.insert(hash) { writer.add(hash, table.as_deref()) } else { Ok(()) }
-            };
-            self.pictures.entries().try_for_each(|(hash, members)| add((hash, Some(members))))?;
-            for first in (0..self.pictures.len).step_by(CHUNK) {
-                let numbers = first..self.pictures.len.min(first + CHUNK);
-                for (number, finding) in
-                    numbers.clone().zip(self.pipeline.threads().map(numbers, |number| self.examine(number)))
-                {
-                    finding.entry.into_iter().try_for_each(&mut add)?;
+            let known = self.fill(BufWriter::new(&file), &mut report)?;
+            std::fs::rename(&partial, &self.path).map(|()| known)
+        };
+        fill().inspect_err(|_| _ = std::fs::remove_file(&partial)).map_err(unwritable)
+    }
+
+    fn fill(&self, out: impl Write, report: &mut impl FnMut(Option<DataError>)) -> io::Result<usize> {
+        let kept = self.old.as_ref().filter(|_| self.keeps_others);
+        let mut whole = Entries::new(out)?;
+        self.pictures.add_entries(kept, |hash, table| whole.add(hash, Some(table)))?;
+        let mut known = 0;
+        for (numbers, section_hash) in self.pictures.sections() {
+            let mut section = Entries::new(Vec::new())?;
+            for first in numbers.clone().step_by(CHUNK) {
+                let chunk = first..numbers.end.min(first + CHUNK);
+                let findings = self.pipeline.threads().map(chunk.clone(), |number| self.examine(number));
+                for (number, finding) in chunk.zip(findings) {
+                    match finding.entry {
+                        Some((hash, table)) if section_hash.is_some() => section.add(hash, table)?,
+                        Some((hash, table)) => whole.add(hash, table)?,
+                        None => {}
+                    }
                     known += usize::from(finding.was_known);
                     report(finding.fault.map(|fault| fault.within(self.pictures.place(number)).into()));
                 }
             }
-            if let Some(old) = self.old.as_ref().filter(|_| self.keeps_others) {
-                old.hashes().filter_map(|hash| Some((hash, old.table(hash).ok()?))).try_for_each(add)?;
+            if let Some(hash) = section_hash.filter(|_| !section.written.is_empty()) {
+                whole.add(hash, Some(section.writer.finish()?))?;
             }
-            writer.finish()?;
-            std::fs::rename(&partial, &self.path)
-        };
-        fill().inspect_err(|_| _ = std::fs::remove_file(&partial)).map_err(unwritable)?;
-        Ok(known)
+            // Format 1 had these among the others, where they must not stay.
+            if kept.is_some_and(|old| !old.has_sections()) {
+                whole.written.extend(section.written);
+            }
+        }
+        if let Some(old) = kept {
+            for hash in old.hashes() {
+                if !whole.written.contains(&hash)
+                    && let Ok(table) = old.table(hash)
+                {
+                    whole.add(hash, table)?;
+                }
+            }
+        }
+        whole.writer.finish().map(|_| known)
     }
 }

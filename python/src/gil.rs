@@ -1,5 +1,6 @@
 //! Takes the GIL on a loader's threads, unless Python is exiting.
 
+use pyo3::exceptions::PySystemExit;
 use pyo3::prelude::*;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::SeqCst};
@@ -45,4 +46,10 @@ pub fn attached<T>(work: impl FnOnce(Python) -> T) -> Option<T> {
     let result = may_call().then(|| Python::attach(work));
     IN_CALLS.fetch_sub(1, SeqCst);
     result
+}
+
+/// For Python's own daemon threads, whose calls must end before it exits too.
+#[pyfunction]
+pub fn call_unless_exiting(function: &Bound<PyAny>, number: usize) -> PyResult<Py<PyAny>> {
+    attached(|_| function.call1((number,)).map(Bound::unbind)).unwrap_or_else(|| Err(PySystemExit::new_err(EXITING)))
 }

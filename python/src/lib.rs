@@ -75,7 +75,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         check_gradients, command, count_open_loaders,
-        gil::{finish_calls, forget_calls},
+        gil::{call_unless_exiting, finish_calls, forget_calls},
         loader::Loader,
         mean_metrics,
         pipeline::Pipeline,

@@ -77,6 +77,7 @@ struct PythonRows {
     class_origin: ClassOrigin,
     /// It may fill one array anew for each row.
     reuses_arrays: bool,
+    rows_ahead: usize,
     columns: Vec<(String, Column)>,
     /// The fields that Python gives, once for each batch.
     fetched: Vec<String>,
@@ -102,7 +103,8 @@ pub fn input_of(pipeline: &Pipeline, input: &Bound<PyAny>) -> PyResult<Input> {
             None if input.getattr("gathers_classes")?.extract()? => ClassOrigin::Cells,
             None => ClassOrigin::Listed,
         },
-        reuses_arrays: input.getattr("may_reuse_arrays")?.extract()?,
+        reuses_arrays: input.getattr("gives_reused_arrays")?.extract()?,
+        rows_ahead: input.getattr("rows_ahead")?.extract()?,
         len: input.getattr("length")?.extract()?,
         classes: input.getattr("classes")?.extract()?,
         columns: columns.into_iter().map(|(name, values)| Ok((name, Column::of(&values)?))).collect::<PyResult<_>>()?,
@@ -177,6 +179,14 @@ impl Rows for PythonRows {
             }
         }
         Ok(())
+    }
+
+    fn rows_ahead(&self) -> usize {
+        self.rows_ahead
+    }
+
+    fn announce(&self, numbers: &[usize], goes_on: bool) -> Result<(), Failure> {
+        self.ask(|source| source.call_method1("announce", (numbers, goes_on)).map(drop))
     }
 
     fn is_serial(&self) -> bool {

@@ -38,6 +38,7 @@ pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight
     let planned = maker.planned(&epoch, batch);
     let is_timed = maker.timing_budget.admits(planned.len());
     let make = || {
+        maker.announce(&epoch, batch)?;
         maker.fetch(&epoch, batch + in_flight);
         make_of(maker, &epoch, planned, None, maker.schedule.keeps_step())
     };

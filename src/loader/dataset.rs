@@ -170,6 +170,12 @@ impl Dataset {
         if self.is_cached(self.picture(index)) { Vec::new() } else { self.source.own_files(self.number(index)) }
     }
 
+    /// The samples at these indices come next.
+    pub fn announce(&self, indices: impl Iterator<Item = usize>, goes_on: bool) -> Result<(), DataError> {
+        let uncached = indices.filter(|&index| !self.is_cached(self.picture(index)));
+        self.source.announce(&uncached.map(|index| self.number(index)).collect::<Vec<_>>(), goes_on)
+    }
+
     /// The samples at these indices are about to be read.
     pub fn prepare(&self, indices: impl Iterator<Item = usize>) -> Result<(), DataError> {
         let _timer = Timer::start(Part::Fetch);

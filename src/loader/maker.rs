@@ -9,6 +9,7 @@ use crate::engine::{Batch, DataError};
 use crate::pipeline::Pipeline;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// What an epoch's batches have in common. The first that needs the order works it out.
@@ -19,6 +20,8 @@ pub struct Epoch {
     batches: OnceLock<GlobalBatches>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
+    /// The batch after the one that was announced last.
+    announced_until: AtomicUsize,
 }
 
 impl Epoch {
@@ -79,6 +82,17 @@ impl BatchMaker {
     pub fn planned(&self, epoch: &Epoch, batch: usize) -> Vec<usize> {
         self.schedule
             .share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number, epoch.round)), batch)
+    }
+
+    /// Sets a source's own fetchers to work on this batch and the next ones, so that small batches keep them busy too.
+    pub fn announce(&self, epoch: &Epoch, batch: usize) -> Result<(), DataError> {
+        let later = self.dataset.source.rows_ahead().div_ceil(self.schedule.batch_size);
+        if later == 0 {
+            return Ok(());
+        }
+        let goes_on = epoch.announced_until.swap(batch + 1, Ordering::Relaxed) == batch && batch > 0;
+        let indices = (batch..=batch + later).flat_map(|batch| self.planned(epoch, batch));
+        self.dataset.announce(indices.map(|index| index % self.dataset.len()), goes_on)
     }
 
     /// Tells the store which files a later batch will read.

@@ -15,7 +15,7 @@ const LAYERS: [&[&str]; 17] = [
     &["pipeline"],
     &["sources"],
     &["decode"],
-    &["settings"],
+    &["settings", "progress"],
     &["engine"],
     &["config"],
     &["ops"],
@@ -29,7 +29,7 @@ const LAYERS: [&[&str]; 17] = [
 const WHOLE_CRATES: [&str; 3] = ["config", "engine", "import"];
 
 /// The others that may touch the file system. A folder stands for all in it.
-const NO_DATA: [(&str, &str); 9] = [
+const NO_DATA: [(&str, &str); 10] = [
     ("config::load", "reads configs"),
     ("import", "reads other libraries' configs"),
     ("cli::console", "writes the commands' output files"),
@@ -39,6 +39,7 @@ const NO_DATA: [(&str, &str); 9] = [
     ("run::folder", "writes a run's folder"),
     ("run::writer", "removes the folder of a run that made nothing"),
     ("run::manifest", "reads a run's manifest back"),
+    ("sources::tables::scan_cache", "keeps scans in the user's cache folder"),
 ];
 
 type Module = Vec<String>;

@@ -1,6 +1,7 @@
 //! From stored bytes to the samples of augspec.
 
 pub mod decode;
+pub mod progress;
 pub mod settings;
 pub mod sources;
 pub mod store;

@@ -34,6 +34,7 @@ def common_classes(fields: Fields, lists: Sequence[Sequence[str]]) -> list[str]:
 class Items(Source):
     # An item may be slow to make.
     PROBED_ROWS = 16
+    takes_fetchers = True
 
     def __init__(self, fields: Fields, dataset: Any, warns: bool = True) -> None:
         super().__init__(fields, len(dataset))

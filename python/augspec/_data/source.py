@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import DataError
+from .fetchers import Fetchers, Row
 from .fields import Fields, is_blank
 
 # A dataset's identity hashes this many pieces of a value, each of this many numbers. Saved states depend on both.
@@ -56,6 +57,8 @@ class Source(abc.ABC):
     class_folder: str | None = None
     gathers_classes = False
     may_reuse_arrays = False
+    # Whether its rows come from the caller's `__getitem__`, which may be slow.
+    takes_fetchers = False
 
     def __init__(self, fields: Fields, length: int) -> None:
         self.fields = fields
@@ -65,12 +68,56 @@ class Source(abc.ABC):
         self._digest: bytes | None = None
         self._label_digest: bytes | None = None
         self._locks: dict[int, Any] = {}
+        self._fetcher_count = 1
+        self._fetchers: Fetchers | None = None
+        # So many rows beyond the batch in hand are to be announced.
+        self.rows_ahead = 0
 
     @abc.abstractmethod
     def row(self, number: int) -> list[Any]: ...
 
-    def fetch(self, numbers: Sequence[int]) -> Iterator[Sequence[Any] | Exception]:
-        """Each row, or what reading it raised. One is read at a time: datasets often share an open file."""
+    def use_fetchers(self, count: int, work_ahead: bool) -> None:
+        if self.takes_fetchers and count > 1:
+            self._fetcher_count = count
+            # Two rows for each, so that a slow row leaves none of them idle.
+            self.rows_ahead = 2 * count if work_ahead else 0
+
+    @property
+    def gives_reused_arrays(self) -> bool:
+        return self.may_reuse_arrays and self._fetcher_count == 1
+
+    def _started_fetchers(self) -> Fetchers:
+        # A forked child has none of its parent's threads.
+        if self._fetchers is None or self._fetchers.process != os.getpid():
+            self._fetchers = Fetchers(self._fetcher_count)
+        return self._fetchers
+
+    def _own_row(self, number: int) -> Row:
+        """A fetcher goes on to its next row at once, for which the dataset may fill the same arrays."""
+
+        def own(cell: Any) -> Any:
+            may_change = self.may_reuse_arrays and isinstance(cell, np.ndarray) and cell.flags.writeable
+            return cell.copy() if may_change else cell
+
+        try:
+            return [own(cell) for cell in self.row(number)]
+        except Exception as error:  # noqa: BLE001 (the loader raises or reports it)
+            return error
+
+    def announce(self, numbers: Sequence[int], goes_on: bool) -> None:
+        """These rows come next. Unless it `goes_on` from the last call, the data may have changed since."""
+        fetchers = self._started_fetchers()
+        fetchers.keep_only(numbers if goes_on else ())
+        fetchers.begin(self._own_row, numbers)
+
+    def fetch(self, numbers: Sequence[int]) -> Iterator[Row]:
+        """Each row, or what reading it raised."""
+        if self._fetcher_count > 1:
+            return self._started_fetchers().fetch(self._own_row, numbers)
+        return self._fetch_in_turn(numbers)
+
+    def _fetch_in_turn(self, numbers: Sequence[int]) -> Iterator[Row]:
+        """One is read at a time: datasets often share an open file."""
         # A forked child must not wait for a thread of its parent.
         lock = self._locks.setdefault(os.getpid(), threading.RLock())
         for number in numbers:
@@ -135,7 +182,9 @@ class Source(abc.ABC):
 
     def probe_rows(self) -> list[list[bytes]]:
         """For each fetched input, something of each probed row."""
-        rows = [[None] * len(self.fetched) if isinstance(row, Exception) else row for row in self.fetch(self.probed())]
+        # Fetchers copy the arrays that a dataset reuses, which would give it another identity.
+        fetch = self.fetch if self._fetcher_count == 1 else self._fetch_in_turn
+        rows = [[None] * len(self.fetched) if isinstance(row, Exception) else row for row in fetch(self.probed())]
         return [[probe(cell) for cell in cells] for cells in zip(*rows, strict=True)]
 
     def probes(self) -> Iterator[bytes]:

@@ -123,6 +123,7 @@ class Pipeline:
         rank: int | None = None,
         world_size: int | None = None,
         prefetch: int | None = None,
+        fetchers: int = 1,
         restart: bool | None = None,
     ) -> Loader:
         """Reads a folder, an image, a .npy, an .npz, a table or shards, as the config's `data` section says.
@@ -133,11 +134,19 @@ class Pipeline:
 
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
         `prefetch` batches are made ahead, unless the pipeline has one thread or calls another library's transform.
-        Left unsaid, that is enough to keep all threads at work.
+        Left unsaid, that is enough to keep all threads at work. A dataset's `__getitem__` is called from `fetchers`
+        threads at once, which helps where it waits for a network or a disk.
         After a `break`, the next `for` begins the next epoch, or with `restart=False` goes on where that one stopped.
         """
         return Loader(
-            self, input, batch_size=batch_size, rank=rank, world_size=world_size, prefetch=prefetch, restart=restart
+            self,
+            input,
+            batch_size=batch_size,
+            rank=rank,
+            world_size=world_size,
+            prefetch=prefetch,
+            fetchers=fetchers,
+            restart=restart,
         )
 
     def statistics(

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import _trainers
 from .._data import Input, as_input
+from .._data.fetchers import checked_fetchers
 from .._data.items import Items
 from .._data.source import Source
 from .._errors import DataError, DataWarning
@@ -76,6 +77,7 @@ class Loader:
         rank: int | None = None,
         world_size: int | None = None,
         prefetch: int | None = None,
+        fetchers: int = 1,
         restart: bool | None = None,
     ) -> None:
         self.pipeline = pipeline
@@ -85,6 +87,7 @@ class Loader:
             "rank": rank,
             "world_size": world_size,
             "prefetch": optional_count("prefetch", prefetch),
+            "fetchers": checked_fetchers(fetchers),
             "restart": restart,
         }
         self._ranks = Ranks(rank, world_size)
@@ -93,6 +96,8 @@ class Loader:
         self._source = as_input(pipeline._native, input)
         # Such a step must run only while the training loop waits, or each would take the other's random numbers.
         ahead = 0 if any(step._seeds_globally for step in pipeline._steps) else self._options["prefetch"]
+        if not isinstance(self._source, str):
+            self._source.use_fetchers(int(fetchers), work_ahead=ahead != 0)
         self._opened = open_native(
             pipeline,
             self._source,

@@ -36,11 +36,18 @@ class Step:
     _seeds_globally = False
 
     def __init__(
-        self, function: Function, name: str | None, version: int, dtype: str, batch: bool, returns: Returns | None
+        self,
+        function: Function,
+        name: str | None,
+        version: int,
+        dtype: str,
+        batch: bool,
+        returns: Returns | None,
+        parallel: bool = False,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function = function
-        self._options = (name, version, dtype, batch, returns)
+        self._options = (name, version, dtype, batch, returns, parallel)
         self._name = name or getattr(function, "__name__", "").replace("_", " ").strip()
         if dtype not in ("float32", "uint8"):
             raise ConfigError(f"{self}: `dtype` is {dtype!r}; give 'float32' or 'uint8'")
@@ -68,7 +75,7 @@ class Step:
             "returns": self._returns,
             "batch": bool(batch),
             "uint8": dtype == "uint8",
-            "serial": True,
+            "serial": not parallel,
         }
         self._signature = config_text(signature)
 
@@ -119,6 +126,7 @@ def step(
     dtype: Literal["float32", "uint8"] = "float32",
     batch: bool = False,
     returns: Returns | None = None,
+    parallel: bool = False,
 ) -> Callable[[Function], Step]: ...
 def step(
     function: Function | None = None,
@@ -129,15 +137,18 @@ def step(
     dtype: str = "float32",
     batch: bool = False,
     returns: Returns | None = None,
+    parallel: bool = False,
 ) -> Step | Callable[[Function], Step]:
     """Makes a function a step, for `augspec.load(config, steps=[...])`.
 
     Its positional parameters are the fields that it reads, and its keyword-only ones are its keys; `rng` gets a
     NumPy generator. It returns an array for the first field, or a dict by field. Images come as `dtype`, and with
     `batch` they are stacked. `returns` declares new or changed fields, in the words of `inputs`. Raise `version` when
-    the results change: it enters the fingerprint.
+    the results change: it enters the fingerprint. With `parallel`, all of the pipeline's threads call it at once.
     """
-    make = functools.partial(Step, name=name, version=version, dtype=dtype, batch=batch, returns=returns)
+    make = functools.partial(
+        Step, name=name, version=version, dtype=dtype, batch=batch, returns=returns, parallel=parallel
+    )
     return make if function is None else make(function)
 
 

@@ -3,6 +3,9 @@
 //! `MAGIC`, the version, each picture's table, a `Record` for each, their number, and the entries' checksum. Numbers
 //! are little-endian. Pictures are known by a hash of their bytes, so a table cannot be used for any others. A tar has
 //! a table too, of its members.
+//!
+//! From format 2 on, the pictures of a tar have an index of their own, which is one table of the whole. So opening an
+//! index of shards reads nothing for each sample.
 
 use crate::array::Fault;
 use crate::settings::Settings;
@@ -11,11 +14,12 @@ use crate::store::file::{OpenFile, ReadAt};
 use crate::store::pattern::root_of;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 pub const NAME: &str = ".augspec-index";
 pub const MAGIC: &[u8] = b"augspec index\n";
-const VERSION: u16 = 1;
+const VERSION: u16 = 2;
 const HEAD: usize = MAGIC.len() + size_of::<u16>();
 const TAIL: usize = 2 * size_of::<u64>();
 const RECORD: usize = 24;
@@ -23,12 +27,24 @@ const RECORD: usize = 24;
 const BAD: u32 = u32::MAX;
 /// An entry would be too large a share of a smaller file, which is quickly decoded anyway.
 const SMALLEST: usize = 4 << 10;
+/// The hash of a table that is an index itself begins so.
+const SECTION: &[u8] = b"tar/";
 
 pub type ContentHash = [u8; 16];
 
 /// `None` for a file that is too small to be indexed.
 pub fn content_hash(file: &[u8]) -> Option<ContentHash> {
     (file.len() >= SMALLEST).then(|| xxh3_128(file).to_le_bytes())
+}
+
+/// The hash of the index of a tar's pictures, from that of its members.
+pub fn section_hash(mut members: ContentHash) -> ContentHash {
+    members[..SECTION.len()].copy_from_slice(SECTION);
+    members
+}
+
+pub fn is_url(path: &Path) -> bool {
+    path.to_str().is_some_and(|path| path.contains("://"))
 }
 
 /// `chosen` is a file, or the folder to hold one.
@@ -49,9 +65,11 @@ struct Record {
 /// A sound picture has a table, which may be empty.
 pub type IndexedTable = Option<Vec<u8>>;
 
+#[derive(Clone)]
 pub struct Index {
     pub path: PathBuf,
-    file: OpenFile,
+    file: Arc<OpenFile>,
+    version: u16,
     /// Sorted.
     entries: Vec<(ContentHash, Record)>,
 }
@@ -65,23 +83,27 @@ impl Index {
         if !store.is_file(path) {
             return Err(Fault::unreadable("there is no such file"));
         }
-        let file = store.open(path)?;
+        let file = Arc::new(store.open(path)?);
+        Index::read(path, &file, 0, file.len())
+    }
+
+    /// The one that lies in these bytes of the file.
+    fn read(path: &Path, file: &Arc<OpenFile>, start: u64, size: u64) -> Result<Index, Fault> {
         let mut head = [0; HEAD];
         let mut tail = [[0; 8]; 2];
-        let room = file.len().checked_sub((HEAD + TAIL) as u64).ok_or_else(damaged)?;
-        file.read_at(0, &mut head)?;
-        file.read_at(file.len() - TAIL as u64, tail.as_flattened_mut())?;
-        match head.strip_prefix(MAGIC).map(|version| u16::from_le_bytes([version[0], version[1]])) {
-            Some(VERSION) => {}
+        let room = size.checked_sub((HEAD + TAIL) as u64).ok_or_else(damaged)?;
+        file.read_ranges(&mut [(start, &mut head), (start + size - TAIL as u64, tail.as_flattened_mut())])?;
+        let version = match head.strip_prefix(MAGIC).map(|version| u16::from_le_bytes([version[0], version[1]])) {
+            Some(version @ 1..=VERSION) => version,
             Some(later) if later > VERSION => {
                 return Err(Fault::unsupported(format!("a later release wrote it, in format {later}")));
             }
             _ => return Err(damaged()),
-        }
+        };
         let [count, checksum] = tail.map(u64::from_le_bytes);
         let len = count.checked_mul(RECORD as u64).filter(|&len| len <= room).ok_or_else(damaged)?;
         let mut listed = vec![0; len as usize];
-        let mut offset = HEAD as u64;
+        let mut offset = start + HEAD as u64;
         file.read_at(offset + room - len, &mut listed)?;
         let entry = |bytes: &[u8; RECORD]| {
             let (hash, rest) = bytes.split_at(size_of::<ContentHash>());
@@ -92,8 +114,43 @@ impl Index {
         };
         let mut entries: Vec<(ContentHash, Record)> = listed.as_chunks().0.iter().map(entry).collect();
         entries.sort_unstable_by_key(|(hash, _)| u128::from_le_bytes(*hash));
-        let is_sound = xxh3_64(&listed) == checksum && offset == HEAD as u64 + room - len;
-        is_sound.then(|| Index { path: path.to_path_buf(), file, entries }).ok_or_else(damaged)
+        let is_sound = xxh3_64(&listed) == checksum && offset == start + HEAD as u64 + room - len;
+        is_sound.then(|| Index { path: path.to_path_buf(), file: file.clone(), version, entries }).ok_or_else(damaged)
+    }
+
+    /// Whether the pictures of its tars lie in sections.
+    pub fn has_sections(&self) -> bool {
+        self.version > 1
+    }
+
+    fn record(&self, hash: ContentHash) -> Option<Record> {
+        let found =
+            self.entries.binary_search_by_key(&u128::from_le_bytes(hash), |(hash, _)| u128::from_le_bytes(*hash));
+        found.ok().map(|found| self.entries[found].1)
+    }
+
+    fn section(&self, Record { offset, len, .. }: Record) -> Option<Index> {
+        Index::read(&self.path, &self.file, offset, len.into()).ok()
+    }
+
+    /// The index of a tar's pictures, by the hash of its members.
+    pub fn for_shard(self: &Arc<Index>, members: ContentHash) -> Option<Arc<Index>> {
+        match self.has_sections() {
+            // A request for each picture would cost more time than its entry points save.
+            _ if is_url(&self.path) => None,
+            true => self.section(self.record(section_hash(members))?).map(Arc::new),
+            false => Some(self.clone()),
+        }
+    }
+
+    /// One that also finds the pictures in its sections.
+    pub fn flattened(&self) -> Index {
+        let sections = self.entries.iter().filter(|(hash, _)| hash.starts_with(SECTION));
+        let mut all = self.clone();
+        all.entries
+            .extend(sections.filter_map(|(_, record)| self.section(*record)).flat_map(|section| section.entries));
+        all.entries.sort_unstable_by_key(|(hash, _)| u128::from_le_bytes(*hash));
+        all
     }
 
     pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
@@ -101,10 +158,8 @@ impl Index {
     }
 
     pub fn table(&self, hash: ContentHash) -> Result<IndexedTable, Fault> {
-        let found =
-            self.entries.binary_search_by_key(&u128::from_le_bytes(hash), |(hash, _)| u128::from_le_bytes(*hash));
-        let found = found.map_err(|_| Fault::mismatch("a picture or a tar is new or has changed since it was made"))?;
-        let Record { offset, len, checksum } = self.entries[found].1;
+        let unknown = || Fault::mismatch("a picture or a tar is new or has changed since it was made");
+        let Record { offset, len, checksum } = self.record(hash).ok_or_else(unknown)?;
         if len == BAD {
             return Ok(None);
         }
@@ -125,17 +180,21 @@ impl<W: Write> Writer<W> {
         Ok(Writer { out, listed: Vec::new() })
     }
 
+    /// A table of 4 GiB or more is left out.
     pub fn add(&mut self, hash: ContentHash, table: Option<&[u8]>) -> std::io::Result<()> {
+        if table.is_some_and(|table| table.len() >= BAD as usize) {
+            return Ok(());
+        }
         let (len, table) = table.map_or((BAD, &[][..]), |table| (table.len() as u32, table));
         self.listed.extend(hash.into_iter().chain(len.to_le_bytes()).chain((xxh3_64(table) as u32).to_le_bytes()));
         self.out.write_all(table)
     }
 
-    pub fn finish(mut self) -> std::io::Result<()> {
+    pub fn finish(mut self) -> std::io::Result<W> {
         let tail = [(self.listed.len() / RECORD) as u64, xxh3_64(&self.listed)].map(u64::to_le_bytes);
         self.out.write_all(&self.listed)?;
         self.out.write_all(tail.as_flattened())?;
-        self.out.flush()
+        self.out.flush().map(|()| self.out)
     }
 }
 

@@ -43,6 +43,14 @@ pub trait SampleSource: Send + Sync {
     fn complete(&self) -> Result<Option<Vec<usize>>, DataError> {
         Ok(None)
     }
+    /// For a source with fetchers of its own: how many samples beyond the batch in hand it wants announced.
+    fn rows_ahead(&self) -> usize {
+        0
+    }
+    /// These come next. Unless it `goes_on` from the last call, what was fetched for that may be out of date.
+    fn announce(&self, _numbers: &[usize], _goes_on: bool) -> Result<(), DataError> {
+        Ok(())
+    }
     /// These are about to be read. A source that is quicker with many at once fetches them now.
     fn prepare(&self, _numbers: &[usize]) -> Result<(), DataError> {
         Ok(())
@@ -52,6 +60,10 @@ pub trait SampleSource: Send + Sync {
 
     /// The files that these samples are read from.
     fn files(&self, numbers: &[usize]) -> Vec<PathBuf>;
+    /// False if `files` is the same for any samples.
+    fn has_own_files(&self) -> bool {
+        true
+    }
     /// The files that hold this sample and no other, to be fetched ahead from cold storage.
     fn own_files(&self, _number: usize) -> Vec<PathBuf> {
         Vec::new()

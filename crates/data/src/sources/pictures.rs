@@ -4,17 +4,23 @@ use super::listing::Listing;
 use super::tables::cell::TableCell;
 use super::tables::field::file_in;
 use super::tables::formats::{FEW_PICTURES, TableFiles};
+use super::tables::summary::SUMMARIES;
 use super::tables::table::Table;
+use super::tables::tar_set::{Prior, summaries_in};
 use crate::array::Fault;
 use crate::decode::encoded::{Encoded, read_file};
 use crate::decode::format::is_picture;
-use crate::decode::index::ContentHash;
+use crate::decode::index::{ContentHash, Index, section_hash};
 use crate::engine::DataError;
 use crate::settings::Settings;
 use crate::store::Stores;
+use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 struct PictureTable {
+    /// From the input.
+    name: PathBuf,
     path: PathBuf,
     table: Box<dyn Table>,
     columns: Vec<String>,
@@ -47,11 +53,11 @@ impl Pictures {
             Some(TableFiles::all_shards(store, input))
                 .filter(|shards| !shards.names.is_empty() && files.len() <= FEW_PICTURES)
         }) {
-            for (name, table) in tables.names.iter().zip(tables.open(settings, None, &[])?) {
+            for (name, table) in tables.names.iter().zip(tables.open(settings, Prior::Nothing, &[])?) {
                 let columns = table.picture_columns();
                 let first = len;
                 len += columns.len() * table.len();
-                parts.push(PictureTable { path: tables.root.join(name), table, columns, first });
+                parts.push(PictureTable { name: name.clone(), path: tables.root.join(name), table, columns, first });
             }
         }
         Ok(Pictures { store: store.clone(), files, parts, len })
@@ -88,8 +94,26 @@ impl Pictures {
         format!("{}, {}: `{}`", path.display(), table.place(row), table.path(row, column).as_deref().unwrap_or(column))
     }
 
-    /// What makes the tables themselves open faster.
-    pub fn entries(&self) -> impl Iterator<Item = (ContentHash, Vec<u8>)> {
-        self.parts.iter().filter_map(|part| part.table.index_entry())
+    /// The pictures, in runs. Those of a tar come with the hash of their section of the index.
+    pub fn sections(&self) -> impl Iterator<Item = (Range<usize>, Option<ContentHash>)> {
+        let of_part = |part: &PictureTable| {
+            let numbers = part.first..part.first + part.columns.len() * part.table.len();
+            (numbers, part.table.index_entry(&part.name).map(|entry| section_hash(entry.hash)))
+        };
+        [(0..self.files.len(), None)].into_iter().chain(self.parts.iter().map(of_part))
+    }
+
+    /// Gives `add` what makes the tables themselves open faster. The summaries in `old` stay.
+    pub fn add_entries(
+        &self,
+        old: Option<&Index>,
+        mut add: impl FnMut(ContentHash, Vec<u8>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut summaries = old.map(summaries_in).unwrap_or_default();
+        for entry in self.parts.iter().filter_map(|part| part.table.index_entry(&part.name)) {
+            summaries.insert(entry.summary_key, entry.summary);
+            add(entry.hash, entry.members)?;
+        }
+        if summaries.is_empty() { Ok(()) } else { add(SUMMARIES, serde_json::to_vec(&summaries)?) }
     }
 }

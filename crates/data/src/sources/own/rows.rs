@@ -44,6 +44,12 @@ pub trait Rows: Send + Sync {
     fn prepare(&self, _numbers: &[usize]) -> Result<(), Failure> {
         Ok(())
     }
+    fn rows_ahead(&self) -> usize {
+        0
+    }
+    fn announce(&self, _numbers: &[usize], _goes_on: bool) -> Result<(), Failure> {
+        Ok(())
+    }
     /// `prepare` must be called by one thread, and not again until those rows are read.
     fn is_serial(&self) -> bool {
         false
@@ -296,6 +302,14 @@ impl SampleSource for RowSource {
 
     fn prepare(&self, numbers: &[usize]) -> Result<(), DataError> {
         Ok(self.rows.prepare(numbers)?)
+    }
+
+    fn rows_ahead(&self) -> usize {
+        self.rows.rows_ahead()
+    }
+
+    fn announce(&self, numbers: &[usize], goes_on: bool) -> Result<(), DataError> {
+        Ok(self.rows.announce(numbers, goes_on)?)
     }
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {

@@ -2,6 +2,7 @@
 
 use super::cell::{TableCell, portable_path};
 use super::numbering::{Notation, Numbering, ValueSurvey, is_blank};
+use super::summary::ColumnSummary;
 use super::table::Table;
 use crate::array::{DType, Fault, Tensor, TensorView};
 use crate::config::{IntegerLabels, Missing, Source};
@@ -207,17 +208,49 @@ impl TableField {
         names.iter().map(value).collect::<Result<_, _>>().map(|cells| CellContent::Values(TableCell::List(cells)))
     }
 
+    /// Its column's, if it takes the cells as they are.
+    fn summary<'a>(&self, FieldColumns { table, names }: FieldColumns<'a>) -> Option<&'a ColumnSummary> {
+        table.summary(&names[0]).filter(|_| !self.is_list && self.pattern.is_none() && self.separator.is_none())
+    }
+
+    /// A digest of all its values in one table, if that takes no look at them.
+    pub fn summarised_digest(&self, columns: FieldColumns) -> Option<[u8; 32]> {
+        let summary = self.summary(columns)?;
+        if self.declared.kind == Kind::Text {
+            return summary.text_digest;
+        }
+        let numbers = summary.whole_numbers.as_ref()?;
+        let stay = self.is_label() && self.dtype == DType::I64 && self.numbering.keeps(numbers.range);
+        stay.then_some(numbers.digest)
+    }
+
+    /// Whether one of its cells may name a file.
+    pub fn may_name_files(&self, table: &dyn Table) -> bool {
+        self.may_have_files && (self.pattern.is_some() || !table.has_keys())
+    }
+
     /// Also tells whether its cells are vectors.
-    fn look_at_values(&self, tables: &[FieldColumns], survey: &mut ValueSurvey, has_classes: bool) -> bool {
+    fn look_at_values(
+        &self,
+        tables: &[FieldColumns],
+        survey: &mut ValueSurvey,
+        has_classes: bool,
+    ) -> Result<bool, Fault> {
         let mut is_vector = self.is_list;
         let stride = tables.iter().map(|columns| columns.table.len()).sum::<usize>().div_ceil(SURVEYED);
         for &columns in tables {
+            let numbers = self.summary(columns).and_then(|summary| summary.whole_numbers.as_ref());
+            if let Some(numbers) = numbers.filter(|_| !survey.collects_numbers) {
+                survey.add(&TableCell::Whole(numbers.range[0]));
+                continue;
+            }
+            columns.table.load()?;
             let is_at_hand = self.is_list && columns.table.is_at_hand() || columns.table.has_at_hand(&columns.names[0]);
             for row in 0..columns.table.len() {
                 let gathers_names = !has_classes && (survey.collects_numbers || survey.has_words);
                 if !survey.is_empty() && !gathers_names && !is_at_hand {
                     if columns.table.has_schema() || (has_classes && !is_vector) {
-                        return is_vector;
+                        return Ok(is_vector);
                     } else if row % stride != 0 {
                         continue;
                     }
@@ -230,12 +263,12 @@ impl TableField {
                             Ok(())
                         });
                     }
-                    Ok(CellContent::File(_)) if survey.is_empty() => return is_vector,
+                    Ok(CellContent::File(_)) if survey.is_empty() => return Ok(is_vector),
                     _ => {}
                 }
             }
         }
-        is_vector
+        Ok(is_vector)
     }
 
     /// Decides a label's classes and dtype. `given` are the config's, if it is one that `classes` names.
@@ -254,7 +287,7 @@ impl TableField {
         let is_auto = is_class && Classes::are_auto(settings);
         let mut survey = ValueSurvey::default();
         survey.collects_numbers = (is_auto || self.separator.is_some()) && known.is_none() && !self.is_list;
-        let is_vector = self.look_at_values(tables, &mut survey, known.is_some());
+        let is_vector = self.look_at_values(tables, &mut survey, known.is_some())?;
         // A row of numbers holds a weight for each class, and no class.
         let are_weights = is_vector && !survey.has_words && own_names.is_none() && self.separator.is_none();
         let classes = match (known, survey.names()) {

@@ -1,19 +1,24 @@
 //! Which files of an input are tables, and opening each by its format.
 
 use super::parquet::{self, Parquet};
-use super::shard::{Handles, Shard};
+use super::shard::{Handles, Shard, refuse_compressed};
+use super::summary::Summaries;
 use super::table::Table;
-use super::tar::{Tar, unpacker};
-use super::{csv, jsonl};
+use super::tar::Tar;
+use super::tar_set::{Prior, Report, TarSet, summaries_in, summary_key};
+use super::{csv, jsonl, waiting};
 use crate::array::Fault;
 use crate::decode::format::{has_extension, one_of, starts_as_picture};
-use crate::decode::index::Index;
+use crate::decode::index::is_url;
 use crate::engine::DataError;
+use crate::graph::counted;
+use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::sources::listing::{Listing, two_splits};
 use crate::store::Stores;
 use crate::store::file::ReadAt;
 use crate::store::pattern::{is_pattern, matches, root_of};
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,8 +28,10 @@ struct Opening<'a> {
     shard: Arc<Shard>,
     /// From the input.
     name: &'a Path,
-    settings: &'a Settings,
-    index: Option<&'a Index>,
+    tars: &'a Arc<TarSet>,
+    /// The index's.
+    summaries: &'a Summaries,
+    report: Report<'a>,
     wanted: &'a [String],
     pages: &'a Arc<parquet::PageCache>,
 }
@@ -33,7 +40,10 @@ type OpenFormat = fn(Opening) -> Result<Box<dyn Table>, Fault>;
 
 /// Each format's extensions, and how it is opened.
 const FORMATS: &[(&[&str], OpenFormat)] = &[
-    (&["tar", "tgz", "tbz2", "txz"], |file| Ok(Box::new(Tar::open(&file.shard, file.settings, file.index)?))),
+    (&["tar", "tgz", "tbz2", "txz"], |file| {
+        let listed = file.summaries.get(&summary_key(&file.shard, file.name));
+        Ok(Box::new(Tar::open(file.shard, file.tars, listed, file.report)?))
+    }),
     (&["parquet", "pq"], |file| Ok(Box::new(Parquet::open(&file.shard, file.name, file.pages)?))),
     (&["csv"], |file| Ok(Box::new(csv::open(&file.shard, file.wanted)?))),
     (&["tsv"], |file| Ok(Box::new(csv::open(&file.shard, file.wanted)?))),
@@ -44,6 +54,11 @@ const TAR: usize = 0;
 const PARQUET: usize = 1;
 /// So many pictures beside shards may be a dataset card's.
 pub const FEW_PICTURES: usize = 32;
+/// So many files are opened at a time, at the least. That is mostly waiting.
+const LOCAL_AT_ONCE: usize = 4;
+const REMOTE_AT_ONCE: usize = 32;
+/// A file's share of the progress bar.
+const STEPS: u64 = 1000;
 
 /// Its place in `FORMATS`. A compressed file has one too, so that it is refused for what it is.
 fn format_of(path: &Path) -> Option<usize> {
@@ -122,30 +137,38 @@ impl TableFiles {
     }
 
     /// A text table keeps only the `wanted` columns, or all if there are none.
-    pub fn open(
-        &self,
-        settings: &Settings,
-        index: Option<&Index>,
-        wanted: &[String],
-    ) -> Result<Vec<Box<dyn Table>>, DataError> {
+    pub fn open(&self, settings: &Settings, prior: Prior, wanted: &[String]) -> Result<Vec<Box<dyn Table>>, DataError> {
         let handles = Arc::new(Handles::new(&settings.store));
         let pages = Arc::new(parquet::PageCache::new(settings));
+        let tars = Arc::new(TarSet::new(settings, prior));
+        let summaries = if let Prior::Kept(Some(index)) = prior { summaries_in(index) } else { Summaries::new() };
+        let count = self.names.len();
+        let progress = Progress::new(format!("scanning {}", counted(count, "shard")), STEPS * count as u64);
         let open = |name: &Path, path: &Path| -> Result<Box<dyn Table>, Fault> {
             let format = format_of(path).ok_or_else(|| {
                 let formats = one_of(FORMATS.iter().map(|(extensions, _)| format!(".{}", extensions[0])));
                 Fault::mismatch(format!("it is no {formats}; narrow the pattern, or give a folder"))
             })?;
             let shard = Shard::open(path, &handles)?;
-            if let Some(command) = unpacker(&shard.read_up_to(0, 8)?) {
-                let fix = format!("unpack it with `{command}`, which leaves it one file");
-                return Err(Fault::unsupported(format!("it is compressed, so it cannot be read in place; {fix}")));
+            // A tar is not read at all if its members are known.
+            if format != TAR {
+                refuse_compressed(shard.as_ref())?;
             }
-            FORMATS[format].1(Opening { shard, name, settings, index, wanted, pages: &pages })
+            let len = shard.len().max(1);
+            let shown = Cell::new(0);
+            let report = &|scanned: u64| {
+                let steps = (STEPS * scanned.min(len) / len).max(shown.get());
+                if steps > shown.get() {
+                    progress.advance(steps - shown.replace(steps));
+                }
+            };
+            let opening = Opening { shard, name, tars: &tars, summaries: &summaries, report, wanted, pages: &pages };
+            FORMATS[format].1(opening).inspect(|_| report(len))
         };
-        let tables = settings.threads.map(self.names.iter(), |name| {
+        let at_once = if is_url(&self.root) { REMOTE_AT_ONCE } else { LOCAL_AT_ONCE };
+        waiting::try_map(at_once.max(settings.threads.count()), &self.names, |name| {
             let path = self.root.join(name);
             open(name, &path).map_err(|fault| DataError::at(&path, fault))
-        });
-        tables.into_iter().collect()
+        })
     }
 }

@@ -1,12 +1,11 @@
 //! Where a tar's members lie, grouped into samples as WebDataset does it.
 
-use super::shard::Shard;
+use super::shard::{Shard, Windowed, refuse_compressed};
 use super::text::Texts;
 use crate::array::Fault;
-use crate::store::file::ReadAt;
+use crate::store::file::{ReadAt, Stream};
 use indexmap::IndexSet;
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub const BLOCK: u64 = 512;
@@ -15,6 +14,11 @@ pub const ELSEWHERE: u32 = u32::MAX;
 
 /// A member of up to this length, such as a class, is kept in memory and in the index.
 const SMALL: u32 = 64;
+/// A scan reads a `.txt` of up to this length, such as a caption.
+const LONGEST_TEXT: u32 = 16 << 10;
+
+/// The texts that a scan has read and that are not small, by their offsets.
+pub type LongTexts = HashMap<u64, Vec<u8>>;
 
 #[derive(Clone, Copy)]
 pub struct Member {
@@ -89,17 +93,24 @@ fn cut_short(len: u64, place: &str) -> Fault {
 }
 
 impl Members {
-    pub fn scan(shard: &Arc<Shard>) -> Result<Members, Fault> {
-        let mut archive = tar::Archive::new(shard.stream(0));
+    /// `report` is told how far it has come, in bytes.
+    pub fn scan(shard: &Shard, report: &dyn Fn(u64)) -> Result<(Members, LongTexts), Fault> {
+        let shard = &Windowed::new(shard);
+        refuse_compressed(shard)?;
+        let mut archive = tar::Archive::new(Stream { file: shard, at: 0 });
         // Tars that `cat` joined have zeros between them.
         archive.set_ignore_zeros(true);
         let mut extensions = IndexSet::<String>::new();
         let mut keys = IndexSet::<String>::new();
         let mut found = Vec::new();
+        let mut texts = LongTexts::new();
         let mut end = 0;
         let mut place = "before its first member".to_string();
         for entry in archive.entries_with_seek().map_err(Fault::unreadable)? {
             let entry = entry.map_err(|_| {
+                if let Some(fault) = shard.failure.take() {
+                    return fault;
+                }
                 let is_near_the_end = shard.len() < end + 4 * BLOCK;
                 let may_be_a_tar = end > 0 || !shard.len().is_multiple_of(BLOCK);
                 if is_near_the_end && may_be_a_tar {
@@ -115,16 +126,22 @@ impl Members {
                 return Err(cut_short(shard.len(), &format!("inside `{path}`")));
             }
             end = (offset + len).next_multiple_of(BLOCK);
+            report(end);
             place = format!("after `{path}`");
             let is_plain = kind.is_file() || kind.is_contiguous();
             let is_member = is_plain || kind.is_symlink() || kind.is_hard_link() || kind.is_gnu_sparse();
             let Some((key, extension)) = key_and_extension(&path).filter(|_| is_member) else { continue };
-            let extension = u16::try_from(extensions.insert_full(extension.to_lowercase()).0).map_err(|_| {
+            let extension = extension.to_lowercase();
+            let is_text = extension.ends_with("txt");
+            let extension = u16::try_from(extensions.insert_full(extension).0).map_err(|_| {
                 Fault::mismatch(format!("its names have too many extensions, as `{path}`; give a key no dot"))
             })?;
             let len = u32::try_from(len).ok().filter(|_| is_plain).unwrap_or(ELSEWHERE);
             let member = Member { offset, len, extension, checksum: checksum(entry.header().as_bytes()) };
-            let contents = if len <= SMALL { shard.read(offset, len.into())? } else { Vec::new() };
+            let contents = if len <= SMALL { shard.read_up_to(offset, len.into())? } else { Vec::new() };
+            if is_text && len > SMALL && len <= LONGEST_TEXT {
+                texts.insert(offset, shard.read_up_to(offset, len.into())?);
+            }
             found.push(Found { key: keys.insert_full(key.to_string()).0, member, contents });
         }
         // A whole tar ends in zeros.
@@ -140,7 +157,7 @@ impl Members {
         }
         all.members.shrink_to_fit();
         all.find_starts();
-        Ok(all)
+        Ok((all, texts))
     }
 
     fn find_starts(&mut self) {
@@ -164,9 +181,18 @@ impl Members {
         let start = sample.checked_sub(1).map_or(0, |before| self.ends[before]);
         let mut places = start as usize..self.ends[sample] as usize;
         let place = places.find(|&place| self.extensions[usize::from(self.members[place].extension)] == extension)?;
+        Some(self.at(place))
+    }
+
+    /// Sample by sample.
+    pub fn all(&self) -> impl Iterator<Item = Kept<'_>> {
+        (0..self.members.len()).map(|place| self.at(place))
+    }
+
+    fn at(&self, place: usize) -> Kept<'_> {
         let member = self.members[place];
         let start = self.starts.get(place).filter(|_| member.len <= SMALL);
-        Some((member, start.map(|&start| &self.contents[start as usize..][..member.len as usize])))
+        (member, start.map(|&start| &self.contents[start as usize..][..member.len as usize]))
     }
 
     /// Six parts, each behind its length.

@@ -116,6 +116,13 @@ impl Numbering {
             .is_some_and(|classes| (0..classes.names().len()).all(|index| classes.has(&index.to_string())))
     }
 
+    /// Whether each whole number from the first to the second stands for itself.
+    pub fn keeps(&self, range: [i64; 2]) -> bool {
+        let are_names = self.has_numbers_as_names && !self.integers_are_indices;
+        let has_all = |classes: &Classes| range.iter().all(|&number| classes.check_number(number).is_ok());
+        self.classes.as_ref().is_none_or(|classes| !are_names && has_all(classes))
+    }
+
     /// A `Whole` or a `Real`.
     pub fn number(&self, leaf: &TableCell, notation: Notation) -> Result<TableCell<'static>, Fault> {
         if is_blank(leaf, self.classes.as_ref()) {

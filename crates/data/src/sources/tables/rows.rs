@@ -11,6 +11,7 @@ use crate::graph::limits;
 use crate::settings::Settings;
 use crate::sources::classes::Classes;
 use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
 use std::path::PathBuf;
 
 pub struct OpenTable {
@@ -56,7 +57,10 @@ pub fn bind(
             found => found.map_err(|fault| DataError::at(&path, fault)),
         };
         let columns = fields.iter().zip(&may_lack).map(find).collect::<Result<Vec<_>, _>>()?;
-        limits::admit_samples(rows_before + table.len()).map_err(|fault| DataError::at(&path, fault))?;
+        // A tar's samples were counted, where another table's may be a claim.
+        if !table.has_keys() {
+            limits::admit_samples(rows_before + table.len()).map_err(|fault| DataError::at(&path, fault))?;
+        }
         let further_rows = FxHashMap::default();
         let mut part =
             OpenTable { name: name.clone(), path, table, columns, rows: None, further_rows, first, rows_before };
@@ -164,6 +168,21 @@ impl OpenTable {
             };
         }
         Ok(Some(all))
+    }
+
+    /// A digest of these fields' values, one field after another.
+    pub fn digest_of(&self, fields: &[(usize, &TableField)]) -> [u8; 32] {
+        if let [(i, field)] = fields
+            && self.len() == self.table.len()
+            && let Some(digest) = field.summarised_digest(self.columns(*i))
+        {
+            return digest;
+        }
+        let mut hash = Sha256::new();
+        for (&field, row) in fields.iter().flat_map(|field| self.rows().map(move |row| (field, row))) {
+            self.values(field, row).into_iter().flatten().for_each(|values| hash.update(values.bytes()));
+        }
+        hash.finalize().into()
     }
 
     /// The other rows of the sample that begins at `row`.

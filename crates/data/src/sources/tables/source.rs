@@ -5,6 +5,7 @@ use super::field::TableField;
 use super::formats::TableFiles;
 use super::numbering::Numbering;
 use super::rows::{OpenTable, bind};
+use super::tar_set::Prior;
 use crate::array::{DataErrorKind, Fault};
 use crate::config::OnError;
 use crate::decode::index::Index;
@@ -16,6 +17,7 @@ use crate::sources::names::{below_shared_folder, tell_apart};
 use crate::sources::{Opened, SampleSource, warn_of_idle_keys};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub struct Tables {
     settings: Settings,
@@ -24,7 +26,7 @@ pub struct Tables {
     /// The first image comes first: it names the sample.
     fields: Vec<TableField>,
     classes: Classes,
-    index: Option<Index>,
+    index: Option<Arc<Index>>,
 }
 
 fn wanted(fields: &[TableField]) -> Vec<String> {
@@ -42,8 +44,8 @@ impl Tables {
         let fields = settings.inputs.iter().map(|(name, declared)| TableField::new(settings, name, declared));
         let mut fields = fields.collect::<Result<Vec<_>, _>>().map_err(|fault| DataError::at(input, fault))?;
         fields.sort_by_key(|field| (!field.is_picture(), settings.inputs[&field.name].kind != Kind::Image));
-        let index = Index::find(settings, input);
-        let tables = files.open(settings, index.as_ref(), &wanted(&fields))?;
+        let index = Index::find(settings, input).map(Arc::new);
+        let tables = files.open(settings, Prior::Kept(index.as_ref()), &wanted(&fields))?;
         let has_no_labels = settings.label_is_optional
             && !data.source.contains_key(LABEL)
             && tables.iter().all(|table| table.find(LABEL) == Ok(None));
@@ -108,7 +110,8 @@ impl Tables {
         // A text table kept only the fields' columns.
         let wanted = [wanted(&self.fields), vec![name.to_string()]].concat();
         let is_text = self.parts.iter().any(|part| part.table.is_at_hand());
-        let reopened = is_text.then(|| self.files.open(&self.settings, self.index.as_ref(), &wanted)).transpose()?;
+        let reopened =
+            is_text.then(|| self.files.open(&self.settings, Prior::Kept(self.index.as_ref()), &wanted)).transpose()?;
         let mut cells = Vec::with_capacity(self.len());
         for (i, part) in self.parts.iter().enumerate().filter(|(_, part)| part.len() > 0) {
             let table = reopened.as_ref().map_or(&part.table, |tables| &tables[i]);
@@ -198,10 +201,12 @@ impl SampleSource for Tables {
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
         let (part, row) = self.locate(number);
+        part.table.load().map_err(|fault| DataError::at(&part.path, fault))?;
+        let pictures = part.table.picture_index(self.index.as_ref());
         let mut sample = Sample { source: Some(part.place(row)), ..Sample::new(index) };
         let folder = part.path.parent().unwrap_or(Path::new(""));
         for (i, field) in self.fields.iter().enumerate() {
-            let read = || field.read((&self.settings, self.index.as_ref()), part.columns(i), folder, row);
+            let read = || field.read((&self.settings, pictures.as_deref()), part.columns(i), folder, row);
             let gathered = part.has_further_rows(row).then(|| part.values((i, field), row).transpose()).flatten();
             match gathered.map_or_else(read, |values| values.map(Into::into)) {
                 Ok(array) => sample = sample.with(&field.name, array),
@@ -224,6 +229,10 @@ impl SampleSource for Tables {
         files
     }
 
+    fn has_own_files(&self) -> bool {
+        self.parts.iter().any(|part| self.fields.iter().any(|field| field.may_name_files(part.table.as_ref())))
+    }
+
     fn own_files(&self, number: usize) -> Vec<PathBuf> {
         let (part, row) = self.locate(number);
         let fields =
@@ -237,16 +246,9 @@ impl SampleSource for Tables {
     }
 
     fn probe_labels(&self, hash: &mut Sha256) {
+        let labels: Vec<_> = self.fields.iter().enumerate().filter(|(_, field)| !field.is_picture()).collect();
         // `probe` has all of a table that is at hand.
-        let of_part = |part: &OpenTable| {
-            let mut hash = Sha256::new();
-            let fields =
-                self.fields.iter().enumerate().filter(|(_, field)| !field.is_picture() && !part.table.is_at_hand());
-            for (field, row) in fields.flat_map(|field| part.rows().map(move |row| (field, row))) {
-                part.values(field, row).into_iter().flatten().for_each(|values| hash.update(values.bytes()));
-            }
-            hash.finalize()
-        };
+        let of_part = |part: &OpenTable| part.digest_of(if part.table.is_at_hand() { &[] } else { &labels });
         self.settings.threads.map(self.parts.iter(), of_part).iter().for_each(|digest| hash.update(digest));
     }
 

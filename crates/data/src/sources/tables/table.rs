@@ -1,11 +1,22 @@
 //! What each format of table or shard gives.
 
 use super::cell::{TableCell, portable_path, same_name};
+use super::summary::{ColumnSummary, Summary};
 use crate::array::Fault;
 use crate::decode::format::{has_picture_name, recognised};
+use crate::decode::index::{ContentHash, Index};
 use crate::graph::listed;
 use crate::graph::problem::nearest;
 use std::path::Path;
+use std::sync::Arc;
+
+/// What an index keeps of a table, so that it opens faster.
+pub struct IndexEntry {
+    pub hash: ContentHash,
+    pub members: Vec<u8>,
+    pub summary_key: u128,
+    pub summary: Summary,
+}
 
 /// Columns are given by the names that `find` returns.
 pub trait Table: Send + Sync {
@@ -81,9 +92,20 @@ pub trait Table: Send + Sync {
     fn picture_columns(&self) -> Vec<String> {
         self.columns().iter().filter(|column| self.has_pictures(column)).cloned().collect()
     }
-    /// What an index keeps so that it opens faster, and the hash under which.
-    fn index_entry(&self) -> Option<([u8; 16], Vec<u8>)> {
+    /// `name` is from the input.
+    fn index_entry(&self, _name: &Path) -> Option<IndexEntry> {
         None
+    }
+    /// Where its pictures' entry points are, given the input's index.
+    fn picture_index(&self, whole: Option<&Arc<Index>>) -> Option<Arc<Index>> {
+        whole.cloned()
+    }
+    fn summary(&self, _column: &str) -> Option<&ColumnSummary> {
+        None
+    }
+    /// Reads what it has put off. Call it before going through its rows with a method that cannot fail.
+    fn load(&self) -> Result<(), Fault> {
+        Ok(())
     }
 }
 

@@ -2,63 +2,65 @@
 
 use super::cell::TableCell;
 use super::members::{BLOCK, ELSEWHERE, Kept, Members, checksum};
+use super::resident::Slot;
 use super::shard::Shard;
-use super::table::Table;
+use super::summary::{ColumnSummary, Summary};
+use super::table::{IndexEntry, Table};
+use super::tar_set::{Listed, Report, TarSet, members_key, summary_key};
 use crate::array::Fault;
 use crate::decode::format::has_picture_name;
-use crate::decode::index::{ContentHash, Index};
+use crate::decode::index::Index;
 use crate::graph::listed;
-use crate::settings::Settings;
 use crate::sources::json;
+use std::path::Path;
 use std::sync::Arc;
-use xxhash_rust::xxh3::xxh3_128;
-
-const COMPRESSIONS: [(&[u8], &str); 4] =
-    [(b"\x1F\x8B", "gzip -d"), (b"BZh9", "bzip2 -d"), (b"\xFD7zXZ", "xz -d"), (b"\x28\xB5\x2F\xFD", "zstd -d")];
 
 pub struct Tar {
     shard: Arc<Shard>,
-    members: Members,
+    set: Arc<TarSet>,
+    summary: Summary,
+    /// Under `shuffle buffer`, it is filled only around the time when this shard is read.
+    slot: Arc<Slot<Listed>>,
 }
 
-/// The command that unpacks a file which starts so.
-pub fn unpacker(start: &[u8]) -> Option<&'static str> {
-    COMPRESSIONS.iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, command)| *command)
+/// The extensions that a column may be in, each with the keys that lead into it if it is JSON. `jpg;png` is whichever
+/// of them the sample has, and `json.label` a key in its `.json`.
+fn readings(column: &str) -> impl Iterator<Item = (&str, Option<Vec<&str>>)> {
+    column.split(';').map(str::trim).flat_map(|name| {
+        let nested = name.split_once("json.");
+        let nested = nested.map(|(start, keys)| (&name[..start.len() + "json".len()], Some(keys.split('.').collect())));
+        [(name, name.ends_with("json").then(Vec::new))].into_iter().chain(nested)
+    })
 }
 
-/// Hashing all of it would cost more than an index saves, so its version counts too.
-fn index_hash(shard: &Shard) -> Result<ContentHash, Fault> {
-    Ok(xxh3_128([shard.digest()?, shard.stamp.version].map(u128::to_le_bytes).as_flattened()).to_le_bytes())
+fn member<'m, 'c>(members: &'m Members, row: usize, column: &'c str) -> Option<(Kept<'m>, Option<Vec<&'c str>>)> {
+    readings(column).find_map(|(extension, keys)| Some((members.get(row, extension)?, keys)))
 }
 
 impl Tar {
-    pub fn open(shard: &Arc<Shard>, settings: &Settings, index: Option<&Index>) -> Result<Tar, Fault> {
-        let listed = index.and_then(|index| index.look_up(settings, index_hash(shard).ok()?));
-        let members = listed.and_then(|bytes| Members::from_bytes(&bytes)).map_or_else(|| Members::scan(shard), Ok)?;
-        Ok(Tar { shard: shard.clone(), members })
+    /// `listed` is the index's summary of it.
+    pub fn open(shard: Arc<Shard>, set: &Arc<TarSet>, listed: Option<&Summary>, report: Report) -> Result<Tar, Fault> {
+        let slot = Arc::default();
+        let summary = set.open(&shard, listed, &slot, report)?;
+        Ok(Tar { shard, set: set.clone(), summary, slot })
     }
 
-    /// `jpg;png` is whichever of them the sample has, and `json.label` a key in its `.json`.
-    fn member<'c>(&self, row: usize, column: &'c str) -> Option<(Kept<'_>, Option<Vec<&'c str>>)> {
-        column.split(';').map(str::trim).find_map(|name| {
-            match (self.members.get(row, name), name.split_once("json.")) {
-                (Some(member), _) => Some((member, name.ends_with("json").then(Vec::new))),
-                (None, Some((start, keys))) => {
-                    Some((self.members.get(row, &name[..start.len() + "json".len()])?, Some(keys.split('.').collect())))
-                }
-                (None, None) => None,
-            }
-        })
+    fn reach(&self) -> Result<Arc<Listed>, Fault> {
+        self.set.reach(&self.shard, &self.summary, &self.slot)
+    }
+
+    fn key(&self, row: usize) -> Option<String> {
+        Some(self.reach().ok()?.members.keys.get(row).to_string())
     }
 }
 
 impl Table for Tar {
     fn len(&self) -> usize {
-        self.members.len()
+        self.summary.samples
     }
 
     fn columns(&self) -> &[String] {
-        &self.members.extensions
+        &self.summary.extensions
     }
 
     fn find(&self, name: &str) -> Result<Option<String>, Fault> {
@@ -68,7 +70,8 @@ impl Table for Tar {
             None => one.to_lowercase(),
         };
         let name = name.trim_start_matches('.').split(';').map(spelled).collect::<Vec<_>>().join(";");
-        Ok((0..self.len()).any(|row| self.member(row, &name).is_some()).then_some(name))
+        let is_there = readings(&name).any(|(extension, _)| self.columns().iter().any(|own| own == extension));
+        Ok(is_there.then_some(name))
     }
 
     fn lacks(&self, name: &str, key: &str) -> Fault {
@@ -82,7 +85,10 @@ impl Table for Tar {
     }
 
     fn cell(&self, row: usize, column: &str) -> Result<TableCell<'_>, Fault> {
-        let Some(((member, contents), keys)) = self.member(row, column) else { return Ok(TableCell::Missing) };
+        let listed = self.reach()?;
+        let Some(((member, contents), keys)) = member(&listed.members, row, column) else {
+            return Ok(TableCell::Missing);
+        };
         if member.len == ELSEWHERE {
             return Err(Fault::unsupported(
                 "it is a link, sparse or over 4 GiB; pack the files themselves, with `tar -h --hard-dereference`",
@@ -90,10 +96,15 @@ impl Table for Tar {
         }
         let bytes = match contents {
             Some(contents) => contents.to_vec(),
-            None if checksum(&self.shard.read(member.offset - BLOCK, BLOCK)?) != member.checksum => {
-                return Err(Fault::damaged("it is not where the index has it; remove the index, and make it again"));
+            None => {
+                let mut header = [0; BLOCK as usize];
+                let bytes = self.shard.read_after(&mut header, member.offset, member.len.into())?;
+                if checksum(&header) != member.checksum {
+                    let fix = "`touch` it, and make its index again if it has one";
+                    return Err(Fault::damaged(format!("it is not where it was when the shard was scanned; {fix}")));
+                }
+                bytes
             }
-            None => self.shard.read(member.offset, member.len.into())?,
         };
         let Some(keys) = keys else { return Ok(TableCell::Bytes(bytes)) };
         let malformed = |error| Fault::damaged(format!("it is no JSON ({error}); write it again"));
@@ -102,12 +113,17 @@ impl Table for Tar {
     }
 
     fn is_missing(&self, row: usize, column: &str) -> bool {
-        self.member(row, column)
+        // Reading the cell then tells what went wrong.
+        let Ok(listed) = self.reach() else { return false };
+        member(&listed.members, row, column)
             .is_none_or(|(_, keys)| keys.is_some() && self.cell(row, column) == Ok(TableCell::Missing))
     }
 
     fn has_at_hand(&self, column: &str) -> bool {
-        (0..self.len()).filter_map(|row| self.member(row, column)).all(|((_, contents), _)| contents.is_some())
+        let Ok(listed) = self.reach() else { return false };
+        (0..self.len())
+            .filter_map(|row| member(&listed.members, row, column))
+            .all(|((_, contents), _)| contents.is_some())
     }
 
     fn has_types(&self, column: &str) -> bool {
@@ -123,22 +139,39 @@ impl Table for Tar {
     }
 
     fn name(&self, row: usize, _: &str) -> Option<String> {
-        Some(self.members.keys.get(row).to_string())
+        self.key(row)
     }
 
     fn place(&self, row: usize) -> String {
-        format!("key {}", self.members.keys.get(row))
+        self.key(row).map_or_else(|| format!("sample {row}"), |key| format!("key {key}"))
     }
 
     fn digest(&self) -> Result<u128, Fault> {
-        self.shard.digest()
+        Ok(self.summary.digest)
     }
 
     fn picture_columns(&self) -> Vec<String> {
         self.columns().iter().filter(|extension| has_picture_name(format!("a.{extension}").as_ref())).cloned().collect()
     }
 
-    fn index_entry(&self) -> Option<(ContentHash, Vec<u8>)> {
-        Some((index_hash(&self.shard).ok()?, self.members.to_bytes()))
+    fn index_entry(&self, name: &Path) -> Option<IndexEntry> {
+        Some(IndexEntry {
+            hash: members_key(&self.shard, self.summary.digest),
+            members: self.reach().ok()?.members.to_bytes(),
+            summary_key: summary_key(&self.shard, name),
+            summary: self.summary.clone(),
+        })
+    }
+
+    fn picture_index(&self, _: Option<&Arc<Index>>) -> Option<Arc<Index>> {
+        self.reach().ok()?.pictures.clone()
+    }
+
+    fn summary(&self, column: &str) -> Option<&ColumnSummary> {
+        self.summary.column(column).filter(|_| !self.has_types(column) && !column.contains(';'))
+    }
+
+    fn load(&self) -> Result<(), Fault> {
+        self.reach().map(drop)
     }
 }
