@@ -1,10 +1,13 @@
-"""Parquet through Ray Data, on a local Ray. Each row carries its index, so any partitioning gives the same bytes."""
+"""A loader's batches as the blocks of a Ray Data dataset, on a local Ray. They are those of one process, byte for byte.
 
-import functools
+Ray shares out only the batches' numbers. Each actor opens the data itself, so on a cluster all must be able to reach it.
+"""
+
 import io
 import os
 import site
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +17,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
+CONFIG = {
+    "inputs": {"image": {"kind": "image"}, "label": {"kind": "label"}},
+    "steps": [{"random resized crop": {"size": 32}}, "horizontal flip", "mixup"],
+    "data": {"classes": ["cat", "dog", "fox"], "shuffle": True, "batch size": 5},
+}
 
-def augment(rows: dict[str, Any], pipeline: augspec.Pipeline, epoch: int) -> dict[str, Any]:
-    return pipeline.batch(image=rows["image"], epoch=epoch, index=rows["index"]) | {"index": rows["index"]}
+
+class MakeBatch:
+    """An actor. Ray gives each one core."""
+
+    def __init__(self, dataset: Path) -> None:
+        self.loader = augspec.load(CONFIG, threads=1).loader(dataset, rank=0, world_size=1)
+
+    def __call__(self, numbers: dict[str, Any], epoch: int) -> Iterator[dict[str, Any]]:
+        for number in numbers["id"]:
+            # Under `on error: skip`, a batch may lose all its samples.
+            if (batch := self.loader.batch(epoch, number)) is not None:
+                yield batch
 
 
 def keep_ray_on_this_machine(home: Path) -> None:
@@ -34,7 +52,7 @@ def write_parquet(folder: Path) -> None:
         files = [io.BytesIO() for _ in numbers]
         for i, file in zip(numbers, files, strict=True):
             Image.fromarray(np.random.default_rng(i).integers(0, 256, (40 + i, 64, 3), np.uint8)).save(file, "JPEG")
-        table = pa.table({"image": [file.getvalue() for file in files], "index": numbers})
+        table = pa.table({"image": [file.getvalue() for file in files], "label": numbers % 3})
         pq.write_table(table, folder / f"part-{part}.parquet")
 
 
@@ -42,15 +60,23 @@ def main(dataset: Path) -> None:
     import ray
 
     ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=200 << 20)
-    # Ray gives each task one core.
-    pipeline = augspec.load({"steps": [{"random resized crop": {"size": 32}}, "horizontal flip"]}, threads=1)
-    rows = ray.data.read_parquet(str(dataset))
-    done = rows.map_batches(functools.partial(augment, pipeline=pipeline, epoch=0), batch_size=5).take_all()
+    ray.data.DataContext.get_current().execution_options.preserve_order = True
+    loader = augspec.load(CONFIG).loader(dataset)
+    # One number in each block, so that each block becomes one batch.
+    numbers = ray.data.range(len(loader), override_num_blocks=len(loader)).materialize()
+    batches = numbers.map_batches(
+        MakeBatch,
+        fn_constructor_args=(dataset,),
+        fn_kwargs={"epoch": 0},
+        batch_size=1,
+        compute=ray.data.ActorPoolStrategy(size=2),
+    )
+    # Without a `batch_size`, Ray hands over its blocks as they are.
+    spread = list(batches.iter_batches(batch_size=None))
     ray.shutdown()
 
-    spread = np.stack([row["image"] for row in sorted(done, key=lambda row: row["index"])])
-    alone = np.concatenate([batch["image"] for batch in pipeline.loader(dataset)])
-    print("equal to one process:", np.array_equal(spread, alone))
+    pairs = zip(spread, loader, strict=True)
+    print("equal to one process:", all(np.array_equal(one[name], own[name]) for one, own in pairs for name in own))
 
 
 if __name__ == "__main__":

@@ -91,6 +91,12 @@ pub fn threads(pipeline: &Pipeline) -> usize {
     pipeline.threads().count()
 }
 
+/// Whether it has steps of the user's, and any thread may call each.
+pub fn calls_steps_in_parallel(pipeline: &Pipeline) -> bool {
+    let has_own_step = pipeline.graph().all_nodes().any(|node| matches!(node.action, crate::graph::Action::Own(_)));
+    has_own_step && !pipeline.graph().has_serial_step()
+}
+
 /// The columns that choose or weigh samples.
 pub fn deciding_columns(pipeline: &Pipeline) -> Vec<String> {
     pipeline.config().data.deciding_columns()

@@ -78,6 +78,8 @@ struct PythonRows {
     /// It may fill one array anew for each row.
     reuses_arrays: bool,
     rows_ahead: usize,
+    /// Each thread fetches its own rows, so several batches can be made at once. That pays under a `parallel` step.
+    is_read_by_row: bool,
     columns: Vec<(String, Column)>,
     /// The fields that Python gives, once for each batch.
     fetched: Vec<String>,
@@ -105,6 +107,7 @@ pub fn input_of(pipeline: &Pipeline, input: &Bound<PyAny>) -> PyResult<Input> {
         },
         reuses_arrays: input.getattr("gives_reused_arrays")?.extract()?,
         rows_ahead: input.getattr("rows_ahead")?.extract()?,
+        is_read_by_row: internal::calls_steps_in_parallel(pipeline) && input.getattr("is_inert")?.extract()?,
         len: input.getattr("length")?.extract()?,
         classes: input.getattr("classes")?.extract()?,
         columns: columns.into_iter().map(|(name, values)| Ok((name, Column::of(&values)?))).collect::<PyResult<_>>()?,
@@ -170,7 +173,7 @@ impl Rows for PythonRows {
     }
 
     fn prepare(&self, numbers: &[usize]) -> Result<(), Failure> {
-        if !self.fetched.is_empty() && !numbers.is_empty() {
+        if self.is_serial() && !numbers.is_empty() {
             let rows = self.fetch(numbers)?.into_iter().map(|row| Mutex::new(Some(row)));
             let mut rows: Vec<_> = numbers.iter().copied().zip(rows).collect();
             rows.sort_by_key(|(number, _)| *number);
@@ -190,6 +193,10 @@ impl Rows for PythonRows {
     }
 
     fn is_serial(&self) -> bool {
+        self.may_change() && !self.is_read_by_row
+    }
+
+    fn may_change(&self) -> bool {
         !self.fetched.is_empty()
     }
 

@@ -9,7 +9,7 @@ import augspec
 import augspec.torch
 import numpy as np
 import pytest
-from helpers import LABELLED, as_bytes, column, load, noise, photos, python, refused
+from helpers import LABELLED, as_bytes, column, load, noise, numbers_of, photos, python, refused
 
 STEPS = "random resized crop: {size: 8}, horizontal flip"
 # A failing test waits so long. A passing one never does.
@@ -176,20 +176,30 @@ def after_meeting(image):
     return image
 
 
-@pytest.mark.parametrize("way", ["call", "files", "arrays", "dataset", "torch"])
+@pytest.mark.parametrize("way", ["call", "files", "arrays", "list", "dataset", "torch"])
 def test_a_parallel_step_runs_on_all_threads(way, tmp_path, monkeypatch):
     monkeypatch.setitem(globals(), "MEET", meeting(6))
     images = noise(24, 4, 4, 3)
     pipeline = with_step(after_meeting, threads=6)
     pipeline = pickle.loads(pickle.dumps(pipeline)) if way == "files" else pipeline
+    # Only a dataset's own `__getitem__` gets one batch after another.
     ways = {
         "call": lambda: [pipeline.batch(image=images)],
-        "files": lambda: pipeline.loader(photos(tmp_path, 24), batch_size=6),
-        "arrays": lambda: pipeline.loader({"image": images}, batch_size=6),
-        "dataset": lambda: pipeline.loader(list(images), batch_size=6),
-        "torch": lambda: augspec.torch.Loader(pipeline, photos(tmp_path, 24), batch_size=6),
+        "files": lambda: pipeline.loader(photos(tmp_path, 24), batch_size=3),
+        "arrays": lambda: pipeline.loader({"image": images}, batch_size=3),
+        "list": lambda: pipeline.loader(list(images), batch_size=3),
+        "dataset": lambda: pipeline.loader(collections.UserList(images), batch_size=6),
+        "torch": lambda: augspec.torch.Loader(pipeline, photos(tmp_path, 24), batch_size=3),
     }
     assert sum(len(batch["image"]) for batch in ways[way]()) == 24
+
+
+def test_arrays_may_change_between_epochs_under_a_parallel_step():
+    images = np.zeros((12, 4, 4, 3), np.uint8)
+    loader = with_step(lambda image: image, threads=4).loader({"image": images}, batch_size=2)
+    for value in range(3):
+        images[:] = value
+        assert numbers_of(loader) == [value] * 12
 
 
 def test_the_first_error_of_a_parallel_step_is_raised_whatever_on_error_says():

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import as_bytes, cli, column, encoded, load, noise, numbered, refused, save, write_tar
+from helpers import EXPECTED, as_bytes, cli, column, encoded, load, noise, numbered, refused, save, write_tar
 
 fcntl, pty = (pytest.importorskip(name) for name in ("fcntl", "pty"))
 pytestmark = [
@@ -35,9 +35,9 @@ def write(path, numbers, label=lambda number: number):
     return write_tar(path, itertools.chain(*map(members, numbers)))
 
 
-def loader(path, data="", label="cls", declared="kind: label", **options):
+def loader(path, data="", label="cls", declared="kind: label", image="png", **options):
     inputs = f"image: {{kind: image}}, label: {{{declared}}}"
-    pipeline = load("", inputs, f"data: {{source: {{image: png, label: '{label}'}}, {data}}}", threads=2)
+    pipeline = load("", inputs, f"data: {{source: {{image: {image}, label: '{label}'}}, {data}}}", threads=2)
     return pipeline.loader(path, **{"batch_size": 8, "prefetch": 0} | options)
 
 
@@ -135,6 +135,29 @@ def test_a_summary_gives_the_identity_that_the_cells_give(tmp_path, label, decla
     write(tmp_path / "a/1.tar", range(30, 50), lambda number: number % 2)
     summarised, read = (loader(tmp_path / "a", f"{BUFFER}, {data}", one, declared) for one in (label, f"{label};no"))
     assert summarised.state_dict()["dataset"] == read.state_dict()["dataset"]
+
+
+@pytest.mark.parametrize(
+    ("label", "declared", "identity"),
+    [
+        ("cls", "kind: label", "ed55bf7803d5a8300929ead2e22b9ee8"),
+        ("txt", "kind: text", "c25a313312065c433335a256e1e1fa78"),
+    ],
+)
+def test_an_index_of_format_1_is_used_and_renewed(tmp_path, cache, label, declared, identity):
+    """The identities are from when there were no summaries."""
+    tar = Path(shutil.copy(EXPECTED / "index_format_1/a.tar", tmp_path))
+    shutil.copy(EXPECTED / "index_format_1/a.index", tmp_path / NAME)
+    os.utime(tar, (10**9, 10**9))
+    results = []
+    for _ in ("as it was", "renewed"):
+        opened = loader(tar, BUFFER, label, declared, "jpg")
+        results.append(as_bytes(opened))
+        assert opened.state_dict()["dataset"] == identity
+        assert "3 files, 3 unchanged" in cli("index", tar)
+    assert not entries(cache) and b"augspec index\n" in (tmp_path / NAME).read_bytes()[1:]
+    (tmp_path / NAME).unlink()
+    assert results == [as_bytes(loader(tar, BUFFER, label, declared, "jpg"))] * 2
 
 
 def test_a_scan_is_kept_until_its_tar_changes(few, cache):
@@ -280,12 +303,11 @@ def test_ctrl_c_ends_the_wait_for_another_rank(few, cache):
         assert b"KeyboardInterrupt" in rank.communicate(timeout=60)[1]
 
 
-def test_a_long_scan_shows_a_bar_on_a_terminal(few, cache):
+def test_a_scan_shows_a_bar_on_a_terminal(few, cache):
     screen, terminal = pty.openpty()
     with ranks_that_wait(few, cache, 1, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as ([rank], files):
         os.close(terminal)
         wait_for([rank], cache)
-        time.sleep(1.1)
         for file in files:
             file.close()
         shown = b""
@@ -293,4 +315,4 @@ def test_a_long_scan_shows_a_bar_on_a_terminal(few, cache):
             while more := os.read(screen, 4096):
                 shown += more
     os.close(screen)
-    assert b"scanning 3 shards" in shown and b"%" in shown
+    assert b"0/3 shards scanned" in shown

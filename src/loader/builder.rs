@@ -105,6 +105,11 @@ impl LoaderBuilder {
         neighbours::join(&dataset)?;
         let maker =
             BatchMaker { pipeline: self.pipeline, dataset, schedule, trace: false, timing_budget: Arc::default() };
-        Ok(Loader::new(maker, Prefetch { wanted: self.prefetch, data_is_serial: self.input.is_serial() }, self.restart))
+        let prefetch = Prefetch {
+            wanted: self.prefetch,
+            data_is_serial: self.input.has_rows(&|rows| rows.is_serial()),
+            data_may_change: self.input.has_rows(&|rows| rows.may_change()),
+        };
+        Ok(Loader::new(maker, prefetch, self.restart))
     }
 }

@@ -25,8 +25,8 @@ impl From<Option<&Path>> for Input {
 }
 
 impl Input {
-    pub(crate) fn is_serial(&self) -> bool {
-        matches!(self, Input::Rows(rows) if rows.is_serial())
+    pub(crate) fn has_rows(&self, such: &dyn Fn(&dyn Rows) -> bool) -> bool {
+        matches!(self, Input::Rows(rows) if such(rows.as_ref()))
     }
 
     pub(crate) fn open(&self, pipeline: &Pipeline) -> Result<Dataset, DataError> {

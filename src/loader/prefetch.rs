@@ -39,11 +39,13 @@ pub struct Prefetch {
     pub wanted: Option<usize>,
     /// The caller's code gives the samples.
     pub data_is_serial: bool,
+    /// The caller may change them between epochs.
+    pub data_may_change: bool,
 }
 
 impl Prefetch {
     pub fn depth(self, BatchMaker { pipeline, schedule, .. }: &BatchMaker) -> Depth {
-        let Prefetch { wanted, data_is_serial } = self;
+        let Prefetch { wanted, data_is_serial, data_may_change } = self;
         let threads = pipeline.threads().count();
         let batch_size = schedule.batch_size;
         // Such code must see one thread, and one batch after another.
@@ -51,7 +53,7 @@ impl Prefetch {
         // Two samples for each thread, so that a slow one holds up no thread, and a batch that is being delivered.
         let enough = if is_serial { FEWEST_AHEAD } else { (2 * threads).div_ceil(batch_size) + 1 };
         let ahead = if threads > 1 { wanted.unwrap_or(enough) } else { 0 };
-        Depth { ahead, at_once: if is_serial { 1 } else { ahead.min(enough) }, stays_in_epoch: data_is_serial }
+        Depth { ahead, at_once: if is_serial { 1 } else { ahead.min(enough) }, stays_in_epoch: data_may_change }
     }
 }
 

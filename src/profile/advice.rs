@@ -88,7 +88,7 @@ pub fn advice(trial: &Trial, pipeline: &Pipeline) -> Vec<String> {
     }];
     sentences.extend(remedies(part, trial, pipeline).into_iter().map(String::from));
     sentences.push(match is_serial(part, pipeline) {
-        true => "One thread makes all its calls, so more threads do not help.".to_string(),
+        true => "One thread makes all its calls, so more threads do not help unless it has `parallel=True`.".to_string(),
         false => about_threads(trial, pipeline),
     });
     if trial.scenes {

@@ -90,7 +90,8 @@ class Columns(Source):
         self.fetched = list(self._chosen if self._is_live else others)
         self._quick = [self._quick_reader(name) for name in self.fetched]
         # A column may be a stand-in for slow storage, as those of h5py and Zarr are.
-        self.takes_fetchers = not all(self._quick)
+        self.is_inert = all(_is_list(values) or isinstance(values, np.ndarray) for values in self._columns.values())
+        self.takes_fetchers = not self.is_inert and not all(self._quick)
         self.classes = list(classes)
         if not classes and (labels := [name for name in others if fields.names_its_classes(name)]):
             names = [class_names(self._values(name), fields.option(name, "separator")) for name in labels]

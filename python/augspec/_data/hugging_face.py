@@ -64,6 +64,8 @@ def picture_names(dataset: Any, column: str) -> list[str | None] | None:
 
 
 class HuggingFace(Source):
+    is_inert = True
+
     def __init__(self, fields: Fields, dataset: Any) -> None:
         super().__init__(fields, len(dataset))
         self._whole = dataset.with_format(None)

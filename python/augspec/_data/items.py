@@ -34,7 +34,6 @@ def common_classes(fields: Fields, lists: Sequence[Sequence[str]]) -> list[str]:
 class Items(Source):
     # An item may be slow to make.
     PROBED_ROWS = 16
-    takes_fetchers = True
 
     def __init__(self, fields: Fields, dataset: Any, warns: bool = True) -> None:
         super().__init__(fields, len(dataset))
@@ -42,6 +41,8 @@ class Items(Source):
         self._warns = warns
         self.fetched = list(fields.inputs)
         self.may_reuse_arrays = not isinstance(dataset, (list, tuple))
+        self.is_inert = type(dataset) in (list, tuple)
+        self.takes_fetchers = not self.is_inert
         self._chosen: dict[tuple[Any, ...], dict[str, Any]] = {}
         leaves = wrappers.leaves(dataset)
         lists = [self._classes_of(leaf) for leaf in leaves]

@@ -59,6 +59,8 @@ class Source(abc.ABC):
     may_reuse_arrays = False
     # Whether its rows come from the caller's `__getitem__`, which may be slow.
     takes_fetchers = False
+    # Whether reading a row runs none of the caller's code, so that the order does not matter.
+    is_inert = False
 
     def __init__(self, fields: Fields, length: int) -> None:
         self.fields = fields

@@ -54,6 +54,10 @@ pub trait Rows: Send + Sync {
     fn is_serial(&self) -> bool {
         false
     }
+    /// The caller may change it between epochs.
+    fn may_change(&self) -> bool {
+        false
+    }
     /// The same for the same data, and most likely not for other data.
     fn digest(&self) -> Vec<u8>;
     /// A digest of what `digest` may miss: every label, and which samples of a larger dataset these are.

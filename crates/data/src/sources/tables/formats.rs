@@ -5,23 +5,21 @@ use super::shard::{Handles, Shard, refuse_compressed};
 use super::summary::Summaries;
 use super::table::Table;
 use super::tar::Tar;
-use super::tar_set::{Prior, Report, TarSet, summaries_in, summary_key};
+use super::tar_set::{OnScan, Prior, TarSet, summaries_in, summary_key};
 use super::{csv, jsonl, waiting};
 use crate::array::Fault;
 use crate::decode::format::{has_extension, one_of, starts_as_picture};
 use crate::decode::index::is_url;
 use crate::engine::DataError;
-use crate::graph::counted;
-use crate::progress::Progress;
+use crate::progress::progress_bar;
 use crate::settings::Settings;
 use crate::sources::listing::{Listing, two_splits};
 use crate::store::Stores;
-use crate::store::file::ReadAt;
 use crate::store::pattern::{is_pattern, matches, root_of};
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// One file of an input, and what all of them share.
 struct Opening<'a> {
@@ -31,7 +29,7 @@ struct Opening<'a> {
     tars: &'a Arc<TarSet>,
     /// The index's.
     summaries: &'a Summaries,
-    report: Report<'a>,
+    on_scan: OnScan<'a>,
     wanted: &'a [String],
     pages: &'a Arc<parquet::PageCache>,
 }
@@ -42,7 +40,7 @@ type OpenFormat = fn(Opening) -> Result<Box<dyn Table>, Fault>;
 const FORMATS: &[(&[&str], OpenFormat)] = &[
     (&["tar", "tgz", "tbz2", "txz"], |file| {
         let listed = file.summaries.get(&summary_key(&file.shard, file.name));
-        Ok(Box::new(Tar::open(file.shard, file.tars, listed, file.report)?))
+        Ok(Box::new(Tar::open(file.shard, file.tars, listed, file.on_scan)?))
     }),
     (&["parquet", "pq"], |file| Ok(Box::new(Parquet::open(&file.shard, file.name, file.pages)?))),
     (&["csv"], |file| Ok(Box::new(csv::open(&file.shard, file.wanted)?))),
@@ -57,8 +55,6 @@ pub const FEW_PICTURES: usize = 32;
 /// So many files are opened at a time, at the least. That is mostly waiting.
 const LOCAL_AT_ONCE: usize = 4;
 const REMOTE_AT_ONCE: usize = 32;
-/// A file's share of the progress bar.
-const STEPS: u64 = 1000;
 
 /// Its place in `FORMATS`. A compressed file has one too, so that it is refused for what it is.
 fn format_of(path: &Path) -> Option<usize> {
@@ -142,8 +138,10 @@ impl TableFiles {
         let pages = Arc::new(parquet::PageCache::new(settings));
         let tars = Arc::new(TarSet::new(settings, prior));
         let summaries = if let Prior::Kept(Some(index)) = prior { summaries_in(index) } else { Summaries::new() };
-        let count = self.names.len();
-        let progress = Progress::new(format!("scanning {}", counted(count, "shard")), STEPS * count as u64);
+        // There is none unless a shard has to be scanned.
+        let bar = OnceLock::new();
+        let new_bar = || progress_bar(self.names.len() as u64, "shards scanned");
+        let opened = AtomicU64::new(0);
         let open = |name: &Path, path: &Path| -> Result<Box<dyn Table>, Fault> {
             let format = format_of(path).ok_or_else(|| {
                 let formats = one_of(FORMATS.iter().map(|(extensions, _)| format!(".{}", extensions[0])));
@@ -154,16 +152,12 @@ impl TableFiles {
             if format != TAR {
                 refuse_compressed(shard.as_ref())?;
             }
-            let len = shard.len().max(1);
-            let shown = Cell::new(0);
-            let report = &|scanned: u64| {
-                let steps = (STEPS * scanned.min(len) / len).max(shown.get());
-                if steps > shown.get() {
-                    progress.advance(steps - shown.replace(steps));
-                }
-            };
-            let opening = Opening { shard, name, tars: &tars, summaries: &summaries, report, wanted, pages: &pages };
-            FORMATS[format].1(opening).inspect(|_| report(len))
+            let on_scan = &|| bar.get_or_init(new_bar).tick();
+            let opening = Opening { shard, name, tars: &tars, summaries: &summaries, on_scan, wanted, pages: &pages };
+            let table = FORMATS[format].1(opening);
+            let opened = opened.fetch_add(1, Ordering::Relaxed) + 1;
+            bar.get().inspect(|bar| bar.set_position(opened));
+            table
         };
         let at_once = if is_url(&self.root) { REMOTE_AT_ONCE } else { LOCAL_AT_ONCE };
         waiting::try_map(at_once.max(settings.threads.count()), &self.names, |name| {

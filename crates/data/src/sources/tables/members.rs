@@ -93,8 +93,7 @@ fn cut_short(len: u64, place: &str) -> Fault {
 }
 
 impl Members {
-    /// `report` is told how far it has come, in bytes.
-    pub fn scan(shard: &Shard, report: &dyn Fn(u64)) -> Result<(Members, LongTexts), Fault> {
+    pub fn scan(shard: &Shard) -> Result<(Members, LongTexts), Fault> {
         let shard = &Windowed::new(shard);
         refuse_compressed(shard)?;
         let mut archive = tar::Archive::new(Stream { file: shard, at: 0 });
@@ -126,7 +125,6 @@ impl Members {
                 return Err(cut_short(shard.len(), &format!("inside `{path}`")));
             }
             end = (offset + len).next_multiple_of(BLOCK);
-            report(end);
             place = format!("after `{path}`");
             let is_plain = kind.is_file() || kind.is_contiguous();
             let is_member = is_plain || kind.is_symlink() || kind.is_hard_link() || kind.is_gnu_sparse();

@@ -6,7 +6,7 @@ use super::resident::Slot;
 use super::shard::Shard;
 use super::summary::{ColumnSummary, Summary};
 use super::table::{IndexEntry, Table};
-use super::tar_set::{Listed, Report, TarSet, members_key, summary_key};
+use super::tar_set::{Listed, OnScan, TarSet, members_key, summary_key};
 use crate::array::Fault;
 use crate::decode::format::has_picture_name;
 use crate::decode::index::Index;
@@ -39,9 +39,9 @@ fn member<'m, 'c>(members: &'m Members, row: usize, column: &'c str) -> Option<(
 
 impl Tar {
     /// `listed` is the index's summary of it.
-    pub fn open(shard: Arc<Shard>, set: &Arc<TarSet>, listed: Option<&Summary>, report: Report) -> Result<Tar, Fault> {
+    pub fn open(shard: Arc<Shard>, set: &Arc<TarSet>, listed: Option<&Summary>, on_scan: OnScan) -> Result<Tar, Fault> {
         let slot = Arc::default();
-        let summary = set.open(&shard, listed, &slot, report)?;
+        let summary = set.open(&shard, listed, &slot, on_scan)?;
         Ok(Tar { shard, set: set.clone(), summary, slot })
     }
 

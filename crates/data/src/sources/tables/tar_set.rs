@@ -20,8 +20,8 @@ const RESIDENT_SAMPLES: usize = 1 << 20;
 /// And at least so many times the buffer's size. One sample in nine million stays in the buffer for longer.
 const RESIDENT_BUFFERS: usize = 16;
 
-/// Is told how many of a shard's bytes are scanned.
-pub type Report<'a> = &'a dyn Fn(u64);
+/// Is called before a scan, or the wait for another process's.
+pub type OnScan<'a> = &'a dyn Fn();
 
 /// What is known beforehand of an input's tables.
 #[derive(Clone, Copy)]
@@ -105,7 +105,7 @@ impl TarSet {
         shard: &Shard,
         listed: Option<&Summary>,
         slot: &Arc<Slot<Listed>>,
-        report: Report,
+        on_scan: OnScan,
     ) -> Result<Summary, Fault> {
         if self.residents.is_some() {
             // An index that has no summary of it may still have its members, and otherwise warns.
@@ -114,7 +114,7 @@ impl TarSet {
                 return Ok(summary);
             }
         }
-        let (summary, members, is_kept) = self.find(shard, listed, report)?;
+        let (summary, members, is_kept) = self.find(shard, listed, on_scan)?;
         slot.set(Some(Arc::new(self.listed(shard, &summary, members))));
         if is_kept {
             self.residents.iter().for_each(|residents| residents.admit(slot, summary.samples));
@@ -125,7 +125,7 @@ impl TarSet {
     /// The members of a shard that is reached. They must be those that its summary promised.
     pub fn reach(&self, shard: &Shard, promised: &Summary, slot: &Arc<Slot<Listed>>) -> Result<Arc<Listed>, Fault> {
         slot.get_or_load(|| {
-            let (summary, members, is_kept) = self.find(shard, Some(promised), &|_| {}).map_err(of_no_sample)?;
+            let (summary, members, is_kept) = self.find(shard, Some(promised), &|| {}).map_err(of_no_sample)?;
             if summary.digest != promised.digest || !promised.fits(&members) {
                 return Err(changed());
             }
@@ -142,7 +142,7 @@ impl TarSet {
     }
 
     /// Also tells whether they can be found again without a scan.
-    fn find(&self, shard: &Shard, known: Option<&Summary>, report: Report) -> Result<(Summary, Members, bool), Fault> {
+    fn find(&self, shard: &Shard, known: Option<&Summary>, on_scan: OnScan) -> Result<(Summary, Members, bool), Fault> {
         // A file's time can be set to anything. An object's version cannot, and its digest takes several requests.
         let trusted = known.filter(|_| shard.is_remote()).map(|summary| summary.digest);
         let probed = std::cell::OnceCell::new();
@@ -163,12 +163,13 @@ impl TarSet {
         if let Some((summary, members)) = cached.as_ref().and_then(CachedScan::read).filter(is_current) {
             return Ok((summary, members, true));
         }
+        on_scan();
         let turn = cached.as_ref().map(CachedScan::take_turn).transpose()?.flatten();
         if let Some((summary, members)) = turn.as_ref().and_then(|turn| turn.read()).filter(is_current) {
             return Ok((summary, members, true));
         }
 
-        let (members, texts) = Members::scan(shard, report)?;
+        let (members, texts) = Members::scan(shard)?;
         let summary = Summary::of(&members, &texts, digest()?);
         let is_kept = turn.is_some_and(|turn| turn.write(&summary, &members).is_ok());
         Ok((summary, members, is_kept))
