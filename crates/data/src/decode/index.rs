@@ -123,6 +123,11 @@ impl Index {
         self.version > 1
     }
 
+    /// From afar, a request for each picture would cost more time than its entry points save.
+    pub fn serves_pictures(&self) -> bool {
+        !is_url(&self.path)
+    }
+
     fn record(&self, hash: ContentHash) -> Option<Record> {
         let found =
             self.entries.binary_search_by_key(&u128::from_le_bytes(hash), |(hash, _)| u128::from_le_bytes(*hash));
@@ -136,8 +141,7 @@ impl Index {
     /// The index of a tar's pictures, by the hash of its members.
     pub fn for_shard(self: &Arc<Index>, members: ContentHash) -> Option<Arc<Index>> {
         match self.has_sections() {
-            // A request for each picture would cost more time than its entry points save.
-            _ if is_url(&self.path) => None,
+            _ if !self.serves_pictures() => None,
             true => self.section(self.record(section_hash(members))?).map(Arc::new),
             false => Some(self.clone()),
         }

@@ -84,7 +84,8 @@ fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>
     if !is_one_image || (to.applies_exif && orientation::of_jpeg(file) != 1) {
         return to.picture(file, decode);
     }
-    let entry_points = to.index.and_then(|index| index.look_up(to.settings, content_hash(file)?));
+    let index = to.index.filter(|index| index.serves_pictures());
+    let entry_points = index.and_then(|index| index.look_up(to.settings, content_hash(file)?));
     defer(file, to.conversion.request(), entry_points.as_deref()).map_or_else(|| to.picture(file, decode), Ok)
 }
 
