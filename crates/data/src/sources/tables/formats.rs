@@ -54,7 +54,7 @@ const PARQUET: usize = 1;
 pub const FEW_PICTURES: usize = 32;
 /// So many files are opened at a time, at the least. That is mostly waiting.
 const LOCAL_AT_ONCE: usize = 4;
-const REMOTE_AT_ONCE: usize = 32;
+pub const REMOTE_AT_ONCE: usize = 32;
 
 /// Its place in `FORMATS`. A compressed file has one too, so that it is refused for what it is.
 fn format_of(path: &Path) -> Option<usize> {

@@ -41,7 +41,7 @@ impl Drop for Loading<'_> {
 }
 
 impl<V> Slot<V> {
-    fn get(&self) -> Option<Arc<V>> {
+    pub fn get(&self) -> Option<Arc<V>> {
         soon(|| self.value.try_read().ok())?.clone()
     }
 

@@ -2,13 +2,14 @@
 
 use super::cell::TableCell;
 use super::field::TableField;
-use super::formats::TableFiles;
+use super::formats::{REMOTE_AT_ONCE, TableFiles};
 use super::numbering::Numbering;
 use super::rows::{OpenTable, bind};
 use super::tar_set::Prior;
+use super::waiting;
 use crate::array::{DataErrorKind, Fault};
 use crate::config::OnError;
-use crate::decode::index::Index;
+use crate::decode::index::{Index, is_url};
 use crate::engine::{DataError, Sample};
 use crate::graph::{Kind, LABEL};
 use crate::settings::Settings;
@@ -197,6 +198,19 @@ impl SampleSource for Tables {
 
     fn key(&self, number: usize) -> Vec<u8> {
         self.name(number).unwrap_or_else(|| number.to_string()).into_bytes()
+    }
+
+    /// A batch of many ranks reaches several shards, and from afar each takes a request.
+    fn prepare(&self, numbers: &[usize]) -> Result<(), DataError> {
+        if !is_url(&self.files.root) {
+            return Ok(());
+        }
+        let parts = numbers.iter().map(|&number| self.locate(number).0);
+        let mut reached: Vec<&OpenTable> = parts.filter(|part| !part.table.is_loaded()).collect();
+        reached.sort_unstable_by_key(|part| part.first);
+        reached.dedup_by_key(|part| part.first);
+        let load = |part: &&OpenTable| part.table.load().map_err(|fault| DataError::at(&part.path, fault));
+        waiting::try_map(REMOTE_AT_ONCE, &reached, load).map(drop)
     }
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {

@@ -103,6 +103,9 @@ pub trait Table: Send + Sync {
     fn summary(&self, _column: &str) -> Option<&ColumnSummary> {
         None
     }
+    fn is_loaded(&self) -> bool {
+        true
+    }
     /// Reads what it has put off. Call it before going through its rows with a method that cannot fail.
     fn load(&self) -> Result<(), Fault> {
         Ok(())

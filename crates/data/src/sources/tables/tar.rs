@@ -171,6 +171,10 @@ impl Table for Tar {
         self.summary.column(column).filter(|_| !self.has_types(column) && !column.contains(';'))
     }
 
+    fn is_loaded(&self) -> bool {
+        self.slot.get().is_some()
+    }
+
     fn load(&self) -> Result<(), Fault> {
         self.reach().map(drop)
     }
