@@ -8,6 +8,7 @@ use crate::destination::check_index;
 use crate::engine::DataError;
 use crate::pipeline::Pipeline;
 use crate::sources::pictures::Pictures;
+use crate::sources::sizes::{KnownSizes, SIZES};
 use rustc_hash::FxHashSet;
 use std::fs::{File, TryLockError};
 use std::io::{self, BufWriter, Write};
@@ -71,13 +72,21 @@ impl<'a> Indexing<'a> {
         })
     }
 
-    fn examine(&self, number: usize) -> Finding {
+    /// Also its size, as the index keeps it.
+    fn examine(&self, number: usize) -> (Finding, Option<[u8; 12]>) {
+        let read = self.pictures.read(number);
+        let file = read.iter().flatten().next();
+        let size = file.and_then(|file| self.pictures.stored(number).record(&self.pipeline.settings().store, file));
+        (self.examine_file(read), size)
+    }
+
+    fn examine_file(&self, read: Result<Option<Vec<u8>>, Fault>) -> Finding {
         // Dtypes, channels and limits are a config's business.
         let of_the_file = |fault: Fault| {
             matches!(fault.kind, DataErrorKind::Unreadable | DataErrorKind::Damaged | DataErrorKind::Unsupported)
                 .then_some(fault)
         };
-        let file = match self.pictures.read(number) {
+        let file = match read {
             Ok(Some(file)) => file,
             other => return Finding { entry: None, was_known: false, fault: other.err().and_then(of_the_file) },
         };
@@ -117,12 +126,14 @@ impl<'a> Indexing<'a> {
         let mut whole = Entries::new(out)?;
         self.pictures.add_entries(kept, |hash, table| whole.add(hash, Some(table)))?;
         let mut known = 0;
+        let mut sizes = Vec::new();
         for (numbers, section_hash) in self.pictures.sections() {
             let mut section = Entries::new(Vec::new())?;
             for first in numbers.clone().step_by(CHUNK) {
                 let chunk = first..numbers.end.min(first + CHUNK);
                 let findings = self.pipeline.threads().map(chunk.clone(), |number| self.examine(number));
-                for (number, finding) in chunk.zip(findings) {
+                for (number, (finding, size)) in chunk.zip(findings) {
+                    sizes.extend(size);
                     match finding.entry {
                         Some((hash, table)) if section_hash.is_some() => section.add(hash, table)?,
                         Some((hash, table)) => whole.add(hash, table)?,
@@ -140,6 +151,7 @@ impl<'a> Indexing<'a> {
                 whole.written.extend(section.written);
             }
         }
+        whole.add(SIZES, Some(KnownSizes::of(kept).renewed(sizes)))?;
         if let Some(old) = kept {
             for hash in old.hashes() {
                 if !whole.written.contains(&hash)

@@ -65,6 +65,20 @@ def test_all_fetchers_work_at_once_and_read_each_item_once(make, batch_size, thr
     assert len(callers) == 8
 
 
+def test_fetchers_work_ahead_on_a_part_of_a_mix():
+    data = "mix: {own: {share: 1}, other: {share: 3}}"
+    other = [(noise(12, 12, 3), 100)] * 50
+    alone = pipeline(data).loader({"own": Photos(), "other": other}, batch_size=4)
+    many = pipeline(data).loader({"own": Photos(before=meeting(8)), "other": other}, batch_size=4, fetchers=8)
+    assert as_bytes(many) == as_bytes(alone)
+
+
+def test_fetchers_read_only_the_batch_that_is_asked_for():
+    dataset = Photos(before=meeting(4))
+    pipeline().loader(dataset, batch_size=4, fetchers=8).batch(0, 2)
+    assert sorted(dataset.asked) == [8, 9, 10, 11]
+
+
 def test_fetchers_read_nothing_ahead_with_a_prefetch_of_0():
     dataset = Photos()
     next(iter(pipeline().loader(dataset, batch_size=4, prefetch=0, fetchers=8)))

@@ -236,8 +236,8 @@ def test_opening_an_index_reads_nothing_for_each_picture(tmp_path):
     assert "6 files, 0 unchanged" in cli("index", tmp_path)
     assert "3 files, 3 unchanged" in cli("index", tmp_path / "1.tar")
     assert batches() == expected
-    # The members and the pictures of each tar, and the summaries.
-    assert int.from_bytes((tmp_path / NAME).read_bytes()[-16:-8], "little") == 5
+    # The members and the pictures of each tar, the summaries, and the sizes.
+    assert int.from_bytes((tmp_path / NAME).read_bytes()[-16:-8], "little") == 6
     # A picture's entry points are in use, so damage to them is told.
     sound = (tmp_path / NAME).read_bytes()
     at = sound.index(b"augspec index\n", 1) + 20

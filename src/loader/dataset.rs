@@ -1,13 +1,14 @@
 //! The samples behind an input path, in their fixed order.
 
 use crate::array::{TensorView, within_memory};
-use crate::config::{Split, SplitOptions};
+use crate::config::{OnError, Split, SplitOptions};
 use crate::engine::intake::intake;
 use crate::engine::timing::{Part, Timer};
 use crate::engine::{DataError, Sample};
 use crate::graph::limits;
 use crate::loader::scenes::Scenes;
-use crate::loader::selection::{locate_list, select};
+use crate::loader::selection::{Numbers, locate_list, select};
+use crate::loader::sizes::{self, Size};
 use crate::loader::weights::Weights;
 use crate::loader::windows::WindowGrid;
 use crate::pipeline::Pipeline;
@@ -21,15 +22,36 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+/// One dataset of a mix.
+#[derive(Clone)]
+pub struct PartOfMix {
+    pub name: String,
+    pub share: f64,
+    pub dataset: Arc<Dataset>,
+}
+
+impl PartOfMix {
+    /// Of the part that has this index of the mix.
+    pub fn place_of(parts: &[PartOfMix], index: usize) -> usize {
+        parts.partition_point(|part| part.dataset.first <= index).saturating_sub(1)
+    }
+}
+
 pub struct Dataset {
+    /// In a mix, the index there of its first sample.
+    pub first: usize,
+    /// Those of a mix, which has their samples end to end.
+    pub parts: Vec<PartOfMix>,
+    /// The keys that choose and arrange samples leave the built-in scenes alone.
+    pub is_built_in: bool,
+    sizes: OnceLock<Arc<[Size]>>,
     pub pipeline: Pipeline,
     pub source: Arc<dyn SampleSource>,
     /// Empty for a source that is no file.
     pub input: PathBuf,
     /// The folder that the names of files start from.
     pub root: PathBuf,
-    /// The source's numbers of the selected samples, rising.
-    pub numbers: Vec<usize>,
+    pub numbers: Numbers,
     len: usize,
     /// The file of `only`, from `root`.
     list: Option<PathBuf>,
@@ -64,27 +86,30 @@ impl Dataset {
         let split = data.split.as_ref().map(Split::options);
         let mut numbers = match selected {
             true => select(pipeline, source.as_ref(), (&root, list.as_deref()), split.as_ref(), limit)?,
-            false => (0..source.len()).collect(),
+            false => Numbers::First(source.len()),
         };
-        let survey = |windows| WindowGrid::survey(pipeline, windows, source.as_ref(), &numbers, limit);
+        if data.windows.is_some() || data.weights.is_some() || data.cache_bytes() > 0 {
+            limits::admit_samples(numbers.len())?;
+        }
+        let survey = |windows| WindowGrid::survey(pipeline, windows, source.as_ref(), &numbers.listed(), limit);
         let windows = data.windows.map(survey).transpose()?;
         numbers.truncate(windows.as_ref().map_or(limit, WindowGrid::pictures));
         let len = windows.as_ref().map_or(numbers.len(), |windows| windows.len().min(limit));
-        limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
-        let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
+        if windows.is_some() {
+            limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
+        }
+        let cached = if data.cache_bytes() > 0 { numbers.len() } else { 0 };
+        let cache = (0..cached).map(|_| OnceLock::new()).collect();
         let mut dataset = Dataset {
             input: path.to_path_buf(),
+            is_built_in: !selected,
             len,
             list,
             windows,
-            weights: None,
-            source,
             root,
-            numbers,
             cache,
             cache_room: data.cache_bytes().into(),
-            pipeline: pipeline.clone(),
-            identity: OnceLock::new(),
+            ..Dataset::bare(pipeline, source, numbers)
         };
         if selected {
             let numbers = (0..len).map(|index| dataset.number(index));
@@ -93,13 +118,65 @@ impl Dataset {
         Ok(dataset)
     }
 
+    fn bare(pipeline: &Pipeline, source: Arc<dyn SampleSource>, numbers: Numbers) -> Dataset {
+        Dataset {
+            first: 0,
+            parts: Vec::new(),
+            is_built_in: false,
+            sizes: OnceLock::new(),
+            pipeline: pipeline.clone(),
+            source,
+            input: PathBuf::new(),
+            root: PathBuf::new(),
+            len: numbers.len(),
+            numbers,
+            list: None,
+            windows: None,
+            weights: None,
+            cache: Vec::new(),
+            cache_room: 0.into(),
+            identity: OnceLock::new(),
+        }
+    }
+
+    /// `source` reads from the parts, each of which has chosen its samples.
+    pub fn of_parts(
+        pipeline: &Pipeline,
+        parts: Vec<PartOfMix>,
+        source: Arc<dyn SampleSource>,
+    ) -> Result<Dataset, DataError> {
+        limits::admit_samples(source.len())?;
+        let numbers = Numbers::First(source.len());
+        Ok(Dataset { parts, ..Dataset::bare(pipeline, source, numbers) })
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
 
+    /// `None` outside a mix.
+    pub fn part_of(&self, index: usize) -> Option<&PartOfMix> {
+        self.parts.get(PartOfMix::place_of(&self.parts, index))
+    }
+
+    /// What happens to that sample if it is bad.
+    pub fn on_error(&self, index: usize) -> OnError {
+        self.part_of(index).map_or(self, |part| &part.dataset).pipeline.config().data.on_error
+    }
+
+    /// Of each picture. They are found when first needed.
+    pub fn sizes(&self) -> Result<Arc<[Size]>, DataError> {
+        if let Some(sizes) = self.sizes.get() {
+            return Ok(sizes.clone());
+        }
+        limits::admit_samples(self.numbers.len())?;
+        let sizes = sizes::survey(&self.pipeline, self.source.as_ref(), &self.numbers.listed())?;
+        Ok(self.sizes.get_or_init(|| sizes.into()).clone())
+    }
+
     /// Cuts each picture into tiles, for one that is too large to be computed whole.
     pub fn tile(&mut self, side: usize) -> Result<(), DataError> {
-        let tiles = WindowGrid::tiles(&self.pipeline, side, self.source.as_ref(), &self.numbers)?;
+        let tiles = WindowGrid::tiles(&self.pipeline, side, self.source.as_ref(), &self.numbers.listed())?;
         self.len = tiles.len();
         self.windows = Some(tiles);
         Ok(())
@@ -114,8 +191,9 @@ impl Dataset {
     pub fn is_split_as(&self, split: &SplitOptions) -> bool {
         let place = (self.root.as_path(), self.list.as_deref());
         let is_limited = self.pipeline.config().data.limit.is_some();
-        select(&self.pipeline, self.source.as_ref(), place, Some(split), usize::MAX)
-            .is_ok_and(|numbers| numbers == self.numbers || (is_limited && numbers.starts_with(&self.numbers)))
+        select(&self.pipeline, self.source.as_ref(), place, Some(split), usize::MAX).is_ok_and(|numbers| {
+            numbers == self.numbers || (is_limited && numbers.listed().starts_with(&self.numbers.listed()))
+        })
     }
 
     /// Its place in the input, before any selection.
@@ -128,8 +206,9 @@ impl Dataset {
         self.windows.as_ref().map_or(index, |windows| windows.picture_of(index))
     }
 
-    fn number(&self, index: usize) -> usize {
-        self.numbers[self.picture(index)]
+    /// Its number in the source.
+    pub fn number(&self, index: usize) -> usize {
+        self.numbers.get(self.picture(index))
     }
 
     /// As `only` would list it.
@@ -145,9 +224,7 @@ impl Dataset {
     pub fn shards(&self) -> Option<Vec<usize>> {
         let in_source = self.source.shards();
         let pictures: Vec<usize> = match (in_source, self.pipeline.config().data.shard_size) {
-            (Some(starts), _) => {
-                starts.into_iter().map(|start| self.numbers.partition_point(|&number| number < start)).collect()
-            }
+            (Some(starts), _) => starts.into_iter().map(|start| self.numbers.below(start)).collect(),
             (None, size) => (0..self.numbers.len()).step_by(size?).collect(),
         };
         let pictures = pictures.into_iter();
@@ -208,7 +285,7 @@ impl Dataset {
     }
 
     fn windowed<'s>(&self, mut sample: Sample<'s>, index: usize) -> Result<Sample<'s>, DataError> {
-        sample.index = index as u64;
+        sample.index = (self.first + index) as u64;
         // What has no canvas is refused later, for the true reason.
         let canvas =
             |windows| Some((windows, canvas(self.pipeline.settings(), &sample).filter(|canvas| !canvas.contains(&0))?));
@@ -226,7 +303,7 @@ impl Dataset {
             return Ok(Sample::clone(cached));
         }
         within_memory(|| {
-            let sample = self.source.read(number, index as u64)?;
+            let sample = self.source.read(number, (self.first + index) as u64)?;
             let cached =
                 slot.and_then(|slot| self.for_cache(&sample).map(|whole| slot.get_or_init(|| Box::new(whole))));
             Ok(cached.map_or(sample, |whole| Sample::clone(whole)))
@@ -258,9 +335,13 @@ impl Dataset {
         kept
     }
 
+    fn source_files(&self, numbers: &Numbers) -> Vec<PathBuf> {
+        if self.source.has_own_files() { self.source.files(&numbers.listed()) } else { self.source.files(&[]) }
+    }
+
     /// Relative to `root`.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.with_list(self.source.files(&self.numbers))
+        self.with_list(self.source_files(&self.numbers))
     }
 
     fn with_list(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
@@ -275,14 +356,20 @@ impl Dataset {
 
     /// As `files`, whatever the split.
     pub fn all_files(&self) -> Vec<PathBuf> {
-        self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>()))
+        let of_part = |PartOfMix { dataset, .. }: &PartOfMix| -> Vec<PathBuf> {
+            dataset.all_files().iter().map(|file| dataset.root.join(file)).collect()
+        };
+        match self.parts.is_empty() {
+            true => self.with_list(self.source_files(&Numbers::First(self.source.len()))),
+            false => self.parts.iter().flat_map(of_part).collect(),
+        }
     }
 
     /// A hash of the files' relative paths and sizes, and of what the source adds. Saved states depend on it.
     fn hash_files(&self) -> Sha256 {
         let mut hash = Sha256::new();
         let size = |file: &PathBuf| self.pipeline.settings().store.len(&self.root.join(file));
-        for files in self.source.files(&self.numbers).chunks(1 << 14) {
+        for files in self.source_files(&self.numbers).chunks(1 << 14) {
             let sizes =
                 self.pipeline.threads().map(files.chunks(256), |some| some.iter().map(size).collect::<Vec<_>>());
             for (file, size) in files.iter().zip(sizes.into_iter().flatten()) {
@@ -291,7 +378,7 @@ impl Dataset {
             }
         }
         if self.list.is_some() {
-            self.numbers.iter().for_each(|&number| hash.update(self.source.key(number)));
+            self.numbers.iter().for_each(|number| hash.update(self.source.key(number)));
         }
         self.windows.iter().for_each(|windows| windows.probe(&mut hash));
         self.weights.iter().for_each(|weights| weights.probe(&mut hash));
@@ -313,8 +400,12 @@ impl Dataset {
     /// A hash of which samples it has, and with which labels. Moving the whole dataset does not change it.
     pub fn identity(&self) -> &str {
         self.identity.get_or_init(|| {
+            if !self.parts.is_empty() {
+                let of_parts: String = self.parts.iter().map(|part| part.dataset.identity()).collect();
+                return hex(&Sha256::digest(of_parts)[..16]);
+            }
             let mut hash = self.with_classes(self.hash_files());
-            self.numbers.iter().for_each(|&number| hash.update((number as u64).to_le_bytes()));
+            self.numbers.iter().for_each(|number| hash.update((number as u64).to_le_bytes()));
             self.source.probe_labels(&mut hash);
             hex(&hash.finalize()[..16])
         })

@@ -2,7 +2,7 @@
 
 use super::bad_samples::BadSamples;
 use super::dataset::Dataset;
-use super::schedule::{GlobalBatches, Position, Schedule};
+use super::schedule::{EpochOrder, Position, Schedule, Share};
 use super::timed_batches::TimingBudget;
 use crate::engine::timing::{Part, Tally, Timer};
 use crate::engine::{Batch, DataError};
@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 pub struct Epoch {
     pub number: u64,
     round: usize,
-    batches: OnceLock<GlobalBatches>,
+    order: OnceLock<EpochOrder>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
     /// The batch after the one that was announced last.
@@ -78,26 +78,30 @@ pub struct BatchMaker {
 }
 
 impl BatchMaker {
-    /// The indices of this rank's samples.
-    pub fn planned(&self, epoch: &Epoch, batch: usize) -> Vec<usize> {
-        self.schedule
-            .share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number, epoch.round)), batch)
+    /// The config's, with another batch size or other ranks.
+    pub fn schedule_for(&self, batch_size: usize, ranks: [usize; 2]) -> Result<Schedule, DataError> {
+        Schedule::of(&self.pipeline, &self.pipeline.config().data, &self.dataset, batch_size, ranks)
+    }
+
+    /// This rank's samples.
+    pub fn planned(&self, epoch: &Epoch, batch: usize) -> Share {
+        self.schedule.share_in(epoch.order.get_or_init(|| self.schedule.order_of(epoch.number, epoch.round)), batch)
     }
 
     /// Sets a source's own fetchers to work on this batch and the next ones, so that small batches keep them busy too.
     pub fn announce(&self, epoch: &Epoch, batch: usize) -> Result<(), DataError> {
-        let later = self.dataset.source.rows_ahead().div_ceil(self.schedule.batch_size);
+        let later = self.dataset.source.rows_ahead().div_ceil(self.schedule.cut.batch_size);
         if later == 0 {
             return Ok(());
         }
         let goes_on = epoch.announced_until.swap(batch + 1, Ordering::Relaxed) == batch && batch > 0;
-        let indices = (batch..=batch + later).flat_map(|batch| self.planned(epoch, batch));
+        let indices = (batch..=batch + later).flat_map(|batch| self.planned(epoch, batch).indices);
         self.dataset.announce(indices.map(|index| index % self.dataset.len()), goes_on)
     }
 
     /// Tells the store which files a later batch will read.
     pub fn fetch(&self, epoch: &Epoch, batch: usize) {
-        let indices = self.planned(epoch, batch).into_iter();
+        let indices = self.planned(epoch, batch).indices.into_iter();
         let _timer = Timer::start(Part::Fetch);
         let mut files = indices.flat_map(|index| self.dataset.files_to_read(index % self.dataset.len()));
         self.pipeline.settings().store.prefetch(&mut files);

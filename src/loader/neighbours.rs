@@ -61,7 +61,7 @@ fn chosen_and_all(dataset: &Dataset) -> Option<[HashSet<Vec<u8>>; 2]> {
         Some((0..dataset.source.len()).map(|number| format!("{}/{number}", input.display()).into_bytes()).collect())
     };
     let names: Vec<Vec<u8>> = dataset.source.names().or_else(rows)?;
-    Some([dataset.numbers.iter().map(|&number| names[number].clone()).collect(), names.into_iter().collect()])
+    Some([dataset.numbers.iter().map(|number| names[number].clone()).collect(), names.into_iter().collect()])
 }
 
 /// What decides the order that a split cuts.
@@ -96,6 +96,9 @@ pub fn count_open() -> usize {
 
 /// Holds a dataset to the open ones, and then counts it among them.
 pub fn join(dataset: &Arc<Dataset>) -> Result<(), Fault> {
+    if !dataset.parts.is_empty() {
+        return dataset.parts.iter().try_for_each(|part| join(&part.dataset));
+    }
     let others: Vec<Arc<Dataset>> = with_open(|open| open.iter().filter_map(Weak::upgrade).collect());
     for other in others.iter().filter(|other| has_labels(other) && has_labels(dataset)) {
         let number_their_own = [dataset, other].map(|one| numbers_its_own_classes(one));

@@ -1,5 +1,6 @@
 //! The top level of a config, its inputs and outputs, and their types.
 
+mod batch_names;
 pub mod compile;
 mod field_checks;
 pub mod fields;
@@ -32,7 +33,8 @@ pub struct Config {
     #[default(IndexMap::from([("image".to_string(), Input::default())]))]
     pub inputs: IndexMap<String, Input>,
     /// Named values, for `steps`, `data` and `outputs`: `$size` stands for one, and `$(0.8 * strength)` for
-    /// arithmetic on them. In `steps`, one may change over the epochs, as in `{by epoch: {0: 160, 30: 224}}`.
+    /// arithmetic on them. In `steps`, one may change over the epochs, as in `{by epoch: {0: 160, 30: 224}}`,
+    /// or from batch to batch, with `by aspect` or `by batch`.
     #[schemars(with = "Option<IndexMap<String, f64>>")]
     pub variables: Option<IndexMap<String, serde_json::Value>>,
     /// The short form: a first step whose keys stand at the top level.
@@ -41,7 +43,7 @@ pub struct Config {
     pub cropping: Option<Cropping>,
     /// What happens to a sample, in order. `[]` only reads and formats.
     pub steps: Vec<Step>,
-    /// The dtype and layout of fields, by name. It never selects them; `keep` does.
+    /// The dtype, layout and name in the batch of each field. It never selects them; `keep` does.
     pub outputs: IndexMap<String, Output>,
     /// The fields that are output. Default: all but the sources of `views`.
     #[schemars(length(min = 1))]

@@ -12,6 +12,7 @@ use crate::decode::format::has_picture_name;
 use crate::decode::index::Index;
 use crate::graph::listed;
 use crate::sources::json;
+use crate::store::file::ReadAt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -35,6 +36,26 @@ fn readings(column: &str) -> impl Iterator<Item = (&str, Option<Vec<&str>>)> {
 
 fn member<'m, 'c>(members: &'m Members, row: usize, column: &'c str) -> Option<(Kept<'m>, Option<Vec<&'c str>>)> {
     readings(column).find_map(|(extension, keys)| Some((members.get(row, extension)?, keys)))
+}
+
+/// A member, of which a part is to be read.
+struct MemberFile<'t> {
+    shard: &'t Shard,
+    offset: u64,
+    len: u64,
+}
+
+impl ReadAt for MemberFile<'_> {
+    fn len(&self) -> u64 {
+        self.len
+    }
+
+    fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<(), Fault> {
+        if offset.saturating_add(out.len() as u64) > self.len {
+            return Err(Fault::damaged("it is cut short; write it again"));
+        }
+        self.shard.read_at(self.offset + offset, out)
+    }
 }
 
 impl Tar {
@@ -110,6 +131,13 @@ impl Table for Tar {
         let malformed = |error| Fault::damaged(format!("it is no JSON ({error}); write it again"));
         json::admit(&bytes)?;
         TableCell::from_json(&json::parse(&bytes).map_err(malformed)?, &keys)
+    }
+
+    fn open_cell(&self, row: usize, column: &str) -> Option<Box<dyn ReadAt + '_>> {
+        let listed = self.reach().ok()?;
+        let ((member, _), keys) = member(&listed.members, row, column)?;
+        let file = MemberFile { shard: &self.shard, offset: member.offset, len: member.len.into() };
+        (keys.is_none() && member.len != ELSEWHERE).then(|| Box::new(file) as Box<dyn ReadAt>)
     }
 
     fn is_missing(&self, row: usize, column: &str) -> bool {

@@ -67,7 +67,7 @@ pub fn summaries_in(index: &Index) -> Summaries {
 fn looks_at_every_sample(data: &Data) -> bool {
     let skips = data.source.values().any(|source| source.options().missing == Missing::Skip);
     let chooses = data.only.is_some() || data.split.is_some() || data.conditions().next().is_some();
-    skips || chooses || data.weights.is_some() || data.windows.is_some()
+    skips || chooses || data.weights.is_some() || data.groups.is_some() || data.windows.is_some()
 }
 
 fn changed() -> Fault {
