@@ -153,7 +153,7 @@ fn only_a_streamed_order_may_be_too_long_to_list() {
     let open = |data| schedule_of(Shards(SAMPLES, (0..SAMPLES).step_by(10_000).collect()), data, 256, [5, 256]);
     let schedule = open("shuffle buffer: 10000").unwrap();
     assert_eq!(schedule.share_in(&schedule.order_of(0, 0), 0).indices.len(), 256);
-    for data in ["shuffle: true", "shuffle buffer: 10, cache: 1 MiB", "shuffle buffer: 10, split: {part: [0, 0.5]}"] {
+    for data in ["shuffle: true", "shuffle buffer: 10, cache: 1 MiB", "shuffle buffer: 10, split: {part: [0%, 50%]}"] {
         assert_eq!(open(data).err().map(|error| error.kind), Some(crate::DataErrorKind::Limit), "{data}");
     }
 }
