@@ -30,6 +30,7 @@ def written(inputs: Inputs) -> Path:
     import webdataset
 
     root = inputs.scratch / "sources"
+    os.environ["AUGSPEC_CACHE"] = str(inputs.scratch / "cache")
     rows: list[dict[str, Any]] = [
         {"image": f"photos/{i // BATCH}/{i:02}.jpg", "label": i // BATCH} for i in range(len(inputs.files))
     ]

@@ -1,5 +1,7 @@
 # Gets the tools that the tests need.
 export PIP_DISABLE_PIP_VERSION_CHECK=1 npm_config_update_notifier=false
+# Nothing is written into the user's own cache folder.
+export AUGSPEC_CACHE="$PWD/target/augspec-cache"
 
 install_from_debian() {
     [ "$(id -u)" = 0 ] && as_root= || as_root=sudo

@@ -172,7 +172,7 @@ def test_a_scan_is_kept_until_its_tar_changes(few, cache):
     write(few / "1.tar", range(200, 400), lambda number: 599 - number)
     for data in (BUFFER, ""):
         assert sorted(column(loader(few, data), "label")) == list(range(600))
-    assert column(loader(few), "label")[200] == 399 and len(entries(cache)) == 3
+    assert column(loader(few), "label")[200] == 399 and len(entries(cache)) == 4
 
 
 @pytest.mark.parametrize("kept_in", ["index", "cache"])

@@ -1,7 +1,7 @@
 //! Keeps the scan of a tar in the user's cache folder, for later runs and for the other ranks.
 //!
-//! Each tar has one file: its summary, then its members, each behind its length and a checksum. That covers the tar's
-//! length and version too, so a file that is stale, damaged or half written only counts as missing.
+//! Each version of a tar has one file: its summary, then its members, each behind its length and a checksum. So a file
+//! that is damaged or half written only counts as missing.
 
 use super::members::Members;
 use super::shard::Shard;
@@ -11,7 +11,7 @@ use crate::engine::interrupt;
 use etcetera::BaseStrategy;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
@@ -37,10 +37,11 @@ pub struct Turn<'c> {
 }
 
 impl CachedScan {
-    pub fn of(folder: &std::path::Path, shard: &Shard) -> CachedScan {
-        let name = format!("{:032x}", xxh3_128(&shard.place()));
-        let seed = xxh3_64_with_seed(&shard.stamp.version.to_le_bytes(), shard.stamp.len);
-        CachedScan { path: folder.join(name), seed }
+    pub fn of(folder: &Path, shard: &Shard) -> CachedScan {
+        // Machines that share a home folder may each have a copy of their own at one place.
+        let stamp = [shard.stamp.len.into(), shard.stamp.version].map(u128::to_le_bytes);
+        let key = xxh3_128(&[stamp.as_flattened(), &shard.place()].concat());
+        CachedScan { path: folder.join(format!("{key:032x}")), seed: key as u64 }
     }
 
     fn read_piece(&self, mut file: &File) -> Option<Vec<u8>> {
