@@ -54,7 +54,9 @@ def augmented(sample: tuple[bytes, bytes]) -> tuple[Any, int]:
 def theirs(urls: list[str], workers: int) -> Iterable[Any]:
     samples = webdataset.WebDataset(urls, shardshuffle=len(urls)).shuffle(BUFFER).to_tuple("jpg", "cls").map(augmented)
     context = multiprocessing.get_context("fork") if workers else None
-    return torch.utils.data.DataLoader(samples.batched(BATCH), None, num_workers=workers, multiprocessing_context=context)
+    return torch.utils.data.DataLoader(
+        samples.batched(BATCH), None, num_workers=workers, multiprocessing_context=context
+    )
 
 
 def ours(input: str | Path, data: dict[str, Any], threads: int) -> Iterable[Any]:

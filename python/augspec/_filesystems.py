@@ -13,7 +13,18 @@ from . import _native
 from ._errors import ConfigError
 
 # What file systems call an object's version, the most exact first.
-VERSION_KEYS = ("ETag", "etag", "generation", "blob_id", "sha", "CRC", "mtime", "LastModified", "last_modified", "created")
+VERSION_KEYS = (
+    "ETag",
+    "etag",
+    "generation",
+    "blob_id",
+    "sha",
+    "CRC",
+    "mtime",
+    "LastModified",
+    "last_modified",
+    "created",
+)
 
 # Its length and its version.
 About = tuple[int, str]

@@ -19,7 +19,11 @@ COUNT = 24
 STEPS = [{"random resized crop": {"size": 16}}, "horizontal flip"]
 LABELS = {"source": {"label": "label"}}
 SHARDS = {"source": {"image": "jpg", "label": "cls"}}
-BOXES = {"image": {"kind": "image"}, "boxes": {"kind": "boxes", "format": "xyxy"}, "class": {"kind": "label", "of": "boxes"}}
+BOXES = {
+    "image": {"kind": "image"},
+    "boxes": {"kind": "boxes", "format": "xyxy"},
+    "class": {"kind": "label", "of": "boxes"},
+}
 # Each input, with the keys of `data` and the other sections that it needs.
 DATASETS = {
     "photos": ({"labels": "folders", "split": ["0%", "75%"]}, {}),
@@ -47,7 +51,6 @@ def write_shards(folder, shards, each, side=48):
 
 
 def write_datasets(root):
-
 
     # Names that a URL has to escape.
     names = [f"photos/{'cat' if i % 2 else 'a dög'}/{i} #+&.jpg" for i in range(COUNT)]

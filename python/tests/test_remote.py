@@ -100,7 +100,9 @@ def test_a_zip_is_a_file_system_that_survives_pickling(name, data, tmp_path):
 def test_a_list_of_paths_lies_in_the_file_system(data):
     plain = augspec.load({"steps": remote.STEPS})
     names = ["images/0.jpg", "images/1.jpg"]
-    far = plain.loader(names, filesystem=fsspec.filesystem("dir", path=str(data / "coco"), fs=fsspec.filesystem("file")))
+    far = plain.loader(
+        names, filesystem=fsspec.filesystem("dir", path=str(data / "coco"), fs=fsspec.filesystem("file"))
+    )
     assert as_bytes(far) == as_bytes(plain.loader([data / "coco" / name for name in names]))
 
 
@@ -148,7 +150,9 @@ def test_urls_in_a_config_in_cells_in_lists_and_in_calls(data, server, tmp_path)
     paths = sorted(data.glob("coco/images/*"))
     urls = [f"{server.url}/data/{path.relative_to(data)}" for path in paths]
     expected = as_bytes(augspec.load(plain).loader(paths))
-    file = save(tmp_path / "config.yaml", json.dumps(plain | {"data": {"batch size": 4, "input": "s3://data/coco/images"}}))
+    file = save(
+        tmp_path / "config.yaml", json.dumps(plain | {"data": {"batch size": 4, "input": "s3://data/coco/images"}})
+    )
     assert as_bytes(augspec.load(file).loader()) == expected
     assert as_bytes(augspec.load(plain).loader(urls)) == expected
     table = save(tmp_path / "urls.csv", "\n".join(["image", *urls]))

@@ -58,7 +58,9 @@ def test_an_outage_at_any_moment_is_an_error_and_never_other_data(name, data, se
     assert epoch(f"s3://data/{name}") == expected
     kinds = sorted({(one.method, one.path, one.query, one.headers.get("range", "")) for one in server.requests})
     for kind in random.Random(0).sample(kinds, min(len(kinds), 12)):
-        server.fault = lambda one, kind=kind: 503 if (one.method, one.path, one.query, one.headers.get("range", "")) == kind else None
+        server.fault = lambda one, kind=kind: (
+            503 if (one.method, one.path, one.query, one.headers.get("range", "")) == kind else None
+        )
         try:
             assert epoch(f"s3://data/{name}") == expected
         except augspec.DataError as error:
@@ -151,7 +153,8 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize(
-    ("name", "stalls", "threads"), [("photos", ".jpg", 1), ("photos", ".jpg", 2), ("shards", "2.tar", 2), ("photos", "", 2)]
+    ("name", "stalls", "threads"),
+    [("photos", ".jpg", 1), ("photos", ".jpg", 2), ("shards", "2.tar", 2), ("photos", "", 2)],
 )
 def test_ctrl_c_needs_no_answer_from_the_server(name, stalls, threads, server, monkeypatch):
     monkeypatch.setenv("AUGSPEC_RETRY_SECONDS", "3600")
@@ -191,7 +194,14 @@ def test_no_secret_is_told_or_stored(server, tmp_path, monkeypatch):
     with pytest.warns(augspec.DataWarning) as warned:
         batches = list(loader)
     assert len(batches[0]["index"]) == 3 and len(loader.skipped) == 2
-    told = [[str(one.message) for one in warned], batches, loader, loader.skipped, loader.state_dict(), pickle.dumps(loader)]
+    told = [
+        [str(one.message) for one in warned],
+        batches,
+        loader,
+        loader.skipped,
+        loader.state_dict(),
+        pickle.dumps(loader),
+    ]
     with refused("its password or query was left out"):
         pickle.loads(pickle.dumps(loader))
 

@@ -8,6 +8,7 @@ use super::schedule::ranks::ranks;
 use super::{Loader, metadata, neighbours};
 use crate::array::Fault;
 use crate::engine::DataError;
+use crate::graph::limits;
 use crate::pipeline::Pipeline;
 use crate::sources::own::OwnSource;
 use std::path::Path;
@@ -134,6 +135,9 @@ impl LoaderBuilder {
         if !dataset.is_built_in {
             metadata::check(&self.pipeline, &dataset)?;
         }
+        if self.forming != Forming::Configured {
+            limits::admit_samples(dataset.len())?;
+        }
         let schedule = match self.forming {
             Forming::Configured => Schedule::of(&self.pipeline, &config.data, &dataset, batch_size, ranks)?,
             Forming::EachOnce => Schedule::in_turn(&dataset, batch_size),
@@ -144,6 +148,11 @@ impl LoaderBuilder {
         neighbours::join(&dataset)?;
         let maker =
             BatchMaker { pipeline: self.pipeline, dataset, schedule, trace: false, timing_budget: Arc::default() };
-        Ok(Loader::new(maker, Prefetch { wanted: self.prefetch, data_is_serial: self.input.is_serial() }, self.restart))
+        let prefetch = Prefetch {
+            wanted: self.prefetch,
+            data_is_serial: self.input.has_rows(&|rows| rows.is_serial()),
+            data_may_change: self.input.has_rows(&|rows| rows.may_change()),
+        };
+        Ok(Loader::new(maker, prefetch, self.restart))
     }
 }

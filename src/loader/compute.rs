@@ -42,12 +42,15 @@ pub fn nothing_usable(first: Option<&DataError>) -> DataError {
     Fault::mismatch(format!("no sample can be used{first}")).into()
 }
 
-/// `in_flight` batches may be in the making, so the next one after them is the one to fetch. With 0, none follows.
+/// `in_flight` batches may be in the making, so the next one after them is the one to fetch. With 0, no batch follows.
 pub fn make_batch(maker: &BatchMaker, epoch: Arc<Epoch>, batch: usize, in_flight: usize) -> Outcome<Delivery> {
     // Outside the timing: an epoch is shuffled once, and a timed batch may stand for many.
     let planned = maker.planned(&epoch, batch);
     let is_timed = maker.timing_budget.admits(planned.indices.len());
     let make = || {
+        if in_flight > 0 {
+            maker.announce(&epoch, batch)?;
+        }
         maker.fetch(&epoch, batch + in_flight);
         let _fetched = (in_flight > 0).then(|| maker.fetch_remote(&epoch, batch)).transpose()?;
         make_of(maker, &epoch, planned, None, maker.schedule.keeps_step())

@@ -8,7 +8,7 @@ use crate::engine::timing::{Part, Timer};
 use crate::engine::{DataError, Sample};
 use crate::graph::limits;
 use crate::loader::scenes::Scenes;
-use crate::loader::selection::{locate_list, select};
+use crate::loader::selection::{Numbers, locate_list, select};
 use crate::loader::sizes::{self, Size};
 use crate::loader::weights::Weights;
 use crate::loader::windows::WindowGrid;
@@ -55,8 +55,7 @@ pub struct Dataset {
     pub input: PathBuf,
     /// The folder that the names of files start from.
     pub root: PathBuf,
-    /// The source's numbers of the selected samples, rising.
-    pub numbers: Vec<usize>,
+    pub numbers: Numbers,
     /// Its samples may have to be fetched.
     pub is_remote: bool,
     len: usize,
@@ -98,17 +97,23 @@ impl Dataset {
         let split = data.split.as_ref().map(Split::options);
         let mut numbers = match selected {
             true => select(pipeline, source.as_ref(), (&root, list.as_deref()), split.as_ref(), limit)?,
-            false => (0..source.len()).collect(),
+            false => Numbers::First(source.len()),
         };
-        let survey = |windows| WindowGrid::survey(pipeline, windows, source.as_ref(), &numbers, limit);
+        if data.windows.is_some() || data.weights.is_some() || data.cache_bytes() > 0 {
+            limits::admit_samples(numbers.len())?;
+        }
+        let survey = |windows| WindowGrid::survey(pipeline, windows, source.as_ref(), &numbers.listed(), limit);
         let windows = data.windows.map(survey).transpose()?;
         numbers.truncate(windows.as_ref().map_or(limit, WindowGrid::pictures));
         let len = windows.as_ref().map_or(numbers.len(), |windows| windows.len().min(limit));
-        limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
-        let cache = numbers.iter().filter(|_| data.cache_bytes() > 0).map(|_| OnceLock::new()).collect();
+        if windows.is_some() {
+            limits::admit_samples(len).map_err(|fault| fault.within("`windows`"))?;
+        }
+        let cached = if data.cache_bytes() > 0 { numbers.len() } else { 0 };
+        let cache = (0..cached).map(|_| OnceLock::new()).collect();
         let is_far = |extent: &Extent| pipeline.settings().store.is_remote(&extent.file);
-        let is_remote =
-            is_url(path) || data.hosts.is_some() || source.extents(&numbers[..len.min(1)]).iter().any(is_far);
+        let starts_far = || len > 0 && source.extents(&[numbers.get(0)]).iter().any(is_far);
+        let is_remote = is_url(path) || data.hosts.is_some() || starts_far();
         let mut dataset = Dataset {
             is_remote,
             input: path.to_path_buf(),
@@ -128,7 +133,7 @@ impl Dataset {
         Ok(dataset)
     }
 
-    fn bare(pipeline: &Pipeline, source: Arc<dyn SampleSource>, numbers: Vec<usize>) -> Dataset {
+    fn bare(pipeline: &Pipeline, source: Arc<dyn SampleSource>, numbers: Numbers) -> Dataset {
         Dataset {
             first: 0,
             parts: Vec::new(),
@@ -157,7 +162,7 @@ impl Dataset {
         source: Arc<dyn SampleSource>,
     ) -> Result<Dataset, DataError> {
         limits::admit_samples(source.len())?;
-        let numbers = (0..source.len()).collect();
+        let numbers = Numbers::First(source.len());
         let is_remote = parts.iter().any(|part| part.dataset.is_remote);
         Ok(Dataset { parts, is_remote, ..Dataset::bare(pipeline, source, numbers) })
     }
@@ -181,13 +186,14 @@ impl Dataset {
         if let Some(sizes) = self.sizes.get() {
             return Ok(sizes.clone());
         }
-        let sizes = self.guard(|| sizes::survey(&self.pipeline, self.source.as_ref(), &self.numbers))?;
+        limits::admit_samples(self.numbers.len())?;
+        let sizes = self.guard(|| sizes::survey(&self.pipeline, self.source.as_ref(), &self.numbers.listed()))?;
         Ok(self.sizes.get_or_init(|| sizes.into()).clone())
     }
 
     /// Cuts each picture into tiles, for one that is too large to be computed whole.
     pub fn tile(&mut self, side: usize) -> Result<(), DataError> {
-        let tiles = WindowGrid::tiles(&self.pipeline, side, self.source.as_ref(), &self.numbers)?;
+        let tiles = WindowGrid::tiles(&self.pipeline, side, self.source.as_ref(), &self.numbers.listed())?;
         self.len = tiles.len();
         self.windows = Some(tiles);
         Ok(())
@@ -202,8 +208,9 @@ impl Dataset {
     pub fn is_split_as(&self, split: &SplitOptions) -> bool {
         let place = (self.root.as_path(), self.list.as_deref());
         let is_limited = self.pipeline.config().data.limit.is_some();
-        select(&self.pipeline, self.source.as_ref(), place, Some(split), usize::MAX)
-            .is_ok_and(|numbers| numbers == self.numbers || (is_limited && numbers.starts_with(&self.numbers)))
+        select(&self.pipeline, self.source.as_ref(), place, Some(split), usize::MAX).is_ok_and(|numbers| {
+            numbers == self.numbers || (is_limited && numbers.listed().starts_with(&self.numbers.listed()))
+        })
     }
 
     /// Its place in the input, before any selection.
@@ -218,7 +225,7 @@ impl Dataset {
 
     /// Its number in the source.
     pub fn number(&self, index: usize) -> usize {
-        self.numbers[self.picture(index)]
+        self.numbers.get(self.picture(index))
     }
 
     /// As `only` would list it.
@@ -235,9 +242,7 @@ impl Dataset {
     pub fn shards(&self) -> Option<Vec<usize>> {
         let in_source = self.source.shards();
         let pictures: Vec<usize> = match (in_source, self.pipeline.config().data.shard_size) {
-            (Some(starts), _) => {
-                starts.into_iter().map(|start| self.numbers.partition_point(|&number| number < start)).collect()
-            }
+            (Some(starts), _) => starts.into_iter().map(|start| self.numbers.below(start)).collect(),
             (None, size) => (0..self.numbers.len()).step_by(size?).collect(),
         };
         let pictures = pictures.into_iter();
@@ -259,6 +264,12 @@ impl Dataset {
     pub fn files_to_read(&self, index: usize) -> Vec<PathBuf> {
         let is_needless = (self.is_remote && self.parts.is_empty()) || self.is_cached(self.picture(index));
         if is_needless { Vec::new() } else { self.source.own_files(self.number(index)) }
+    }
+
+    /// The samples at these indices come next.
+    pub fn announce(&self, indices: impl Iterator<Item = usize>, goes_on: bool) -> Result<(), DataError> {
+        let uncached = indices.filter(|&index| !self.is_cached(self.picture(index)));
+        self.source.announce(&uncached.map(|index| self.number(index)).collect::<Vec<_>>(), goes_on)
     }
 
     /// The samples at these indices are about to be read.
@@ -346,9 +357,13 @@ impl Dataset {
         kept
     }
 
+    fn source_files(&self, numbers: &Numbers) -> Vec<PathBuf> {
+        if self.source.has_own_files() { self.source.files(&numbers.listed()) } else { self.source.files(&[]) }
+    }
+
     /// Relative to `root`.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.with_list(self.source.files(&self.numbers))
+        self.with_list(self.source_files(&self.numbers))
     }
 
     fn with_list(&self, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
@@ -367,7 +382,7 @@ impl Dataset {
             dataset.all_files().iter().map(|file| dataset.root.resolve(file)).collect()
         };
         match self.parts.is_empty() {
-            true => self.with_list(self.source.files(&(0..self.source.len()).collect::<Vec<_>>())),
+            true => self.with_list(self.source_files(&Numbers::First(self.source.len()))),
             false => self.parts.iter().flat_map(of_part).collect(),
         }
     }
@@ -377,7 +392,7 @@ impl Dataset {
         let mut hash = Sha256::new();
         // What a URL in a cell leads to has no twin on a disk, and its length would take a request.
         let size = |file: &PathBuf| if is_url(file) { 0 } else { self.store().len(&self.root.join(file)) };
-        for files in self.source.files(&self.numbers).chunks(1 << 14) {
+        for files in self.source_files(&self.numbers).chunks(1 << 14) {
             let far = files.iter().filter(|file| self.is_remote && !is_url(file));
             self.store().stat_ahead(far.map(|file| self.root.join(file)));
             let sizes =
@@ -388,7 +403,7 @@ impl Dataset {
             }
         }
         if self.list.is_some() {
-            self.numbers.iter().for_each(|&number| hash.update(self.source.key(number)));
+            self.numbers.iter().for_each(|number| hash.update(self.source.key(number)));
         }
         self.windows.iter().for_each(|windows| windows.probe(&mut hash));
         self.weights.iter().for_each(|weights| weights.probe(&mut hash));
@@ -415,7 +430,7 @@ impl Dataset {
                 return hex(&Sha256::digest(of_parts)[..16]);
             }
             let mut hash = self.with_classes(self.hash_files());
-            self.numbers.iter().for_each(|&number| hash.update((number as u64).to_le_bytes()));
+            self.numbers.iter().for_each(|number| hash.update((number as u64).to_le_bytes()));
             self.source.probe_labels(&mut hash);
             hex(&hash.finalize()[..16])
         })

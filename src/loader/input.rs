@@ -44,10 +44,10 @@ fn open_mix(pipeline: &Pipeline, given: &[(String, Input)]) -> Result<Dataset, D
 }
 
 impl Input {
-    pub(crate) fn is_serial(&self) -> bool {
+    pub(crate) fn has_rows(&self, such: &dyn Fn(&dyn Rows) -> bool) -> bool {
         match self {
-            Input::Rows(rows) => rows.is_serial(),
-            Input::Parts(parts) => parts.iter().any(|(_, input)| input.is_serial()),
+            Input::Rows(rows) => such(rows.as_ref()),
+            Input::Parts(parts) => parts.iter().any(|(_, input)| input.has_rows(such)),
             _ => false,
         }
     }

@@ -3,8 +3,7 @@
 use super::bad_samples::BadSamples;
 use super::dataset::Dataset;
 use super::fetch_ahead::FetchAhead;
-use super::schedule::cut::GlobalBatches;
-use super::schedule::{Position, Schedule, Share};
+use super::schedule::{EpochOrder, Position, Schedule, Share};
 use super::timed_batches::TimingBudget;
 use crate::engine::timing::{Part, Tally, Timer};
 use crate::engine::{Batch, DataError};
@@ -12,6 +11,7 @@ use crate::pipeline::Pipeline;
 use crate::store::Lease;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// What an epoch's batches have in common. The first that needs the order works it out.
@@ -19,10 +19,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 pub struct Epoch {
     pub number: u64,
     round: usize,
-    batches: OnceLock<Arc<GlobalBatches>>,
+    order: OnceLock<EpochOrder>,
     /// The samples that failed under their own draws.
     bad: Mutex<BadSamples>,
     remote: FetchAhead,
+    /// The batch after the one that was announced last.
+    announced_until: AtomicUsize,
 }
 
 impl Epoch {
@@ -86,8 +88,18 @@ impl BatchMaker {
 
     /// This rank's samples.
     pub fn planned(&self, epoch: &Epoch, batch: usize) -> Share {
-        self.schedule
-            .share(epoch.batches.get_or_init(|| self.schedule.global_batches(epoch.number, epoch.round)), batch)
+        self.schedule.share_in(epoch.order.get_or_init(|| self.schedule.order_of(epoch.number, epoch.round)), batch)
+    }
+
+    /// Sets a source's own fetchers to work on this batch and the next ones, so that small batches keep them busy too.
+    pub fn announce(&self, epoch: &Epoch, batch: usize) -> Result<(), DataError> {
+        let later = self.dataset.source.rows_ahead().div_ceil(self.schedule.cut.batch_size);
+        if later == 0 {
+            return Ok(());
+        }
+        let goes_on = epoch.announced_until.swap(batch + 1, Ordering::Relaxed) == batch && batch > 0;
+        let indices = (batch..=batch + later).flat_map(|batch| self.planned(epoch, batch).indices);
+        self.dataset.announce(indices.map(|index| index % self.dataset.len()), goes_on)
     }
 
     /// Has remote data fetched for this batch and the next ones. Returns what holds this one's.

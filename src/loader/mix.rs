@@ -12,6 +12,8 @@ use crate::store::url::Resolve;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+const MOST_ROWS_AHEAD: usize = 2048;
+
 struct Mixed {
     parts: Vec<PartOfMix>,
     /// For each part, the fields of its `fill`.
@@ -49,6 +51,18 @@ impl SampleSource for Mixed {
     fn prepare(&self, numbers: &[usize]) -> Result<(), DataError> {
         let mut needed = self.divided(numbers).filter(|(_, indices)| !indices.is_empty());
         needed.try_for_each(|(dataset, indices)| dataset.prepare(indices.into_iter()))
+    }
+
+    fn rows_ahead(&self) -> usize {
+        let total: f64 = self.parts.iter().map(|part| part.share).sum();
+        // Of the samples ahead, a part has only its share.
+        let of_part = |part: &PartOfMix| (part.dataset.source.rows_ahead() as f64 * total / part.share) as usize;
+        self.parts.iter().map(of_part).max().unwrap_or(0).min(MOST_ROWS_AHEAD)
+    }
+
+    fn announce(&self, numbers: &[usize], goes_on: bool) -> Result<(), DataError> {
+        let mut waiting = self.divided(numbers).filter(|(dataset, _)| dataset.source.rows_ahead() > 0);
+        waiting.try_for_each(|(dataset, indices)| dataset.announce(indices.into_iter(), goes_on))
     }
 
     fn read(&self, number: usize, _: u64) -> Result<Sample<'_>, DataError> {

@@ -62,7 +62,7 @@ fn chosen_and_all(dataset: &Dataset) -> Option<[HashSet<Vec<u8>>; 2]> {
         Some((0..dataset.source.len()).map(|number| format!("{}/{number}", input.display()).into_bytes()).collect())
     };
     let names: Vec<Vec<u8>> = dataset.source.names().or_else(rows)?;
-    Some([dataset.numbers.iter().map(|&number| names[number].clone()).collect(), names.into_iter().collect()])
+    Some([dataset.numbers.iter().map(|number| names[number].clone()).collect(), names.into_iter().collect()])
 }
 
 /// What decides the order that a split cuts.

@@ -1,6 +1,6 @@
 use super::compute::make_batch;
 use super::maker::BatchMaker;
-use super::schedule::Schedule;
+use super::schedule::{EpochOrder, Schedule};
 use crate::array::{Decoded, Deferred, Fault, Region};
 use crate::loader::dataset::Dataset;
 use crate::sources::SampleSource;
@@ -78,4 +78,82 @@ fn a_bad_sample_has_no_other_decoded_again() {
 fn a_window_decodes_only_its_part() {
     let (_, decoded) = first_batch("steps: []\ndata: {windows: {size: 8}, limit: 4}", 1);
     assert_eq!(decoded, [[0, 0], [0, 8], [8, 0], [8, 8]].map(|corner| (0, Region { corner, size: [8, 8] })));
+}
+
+/// Samples that are only counted, in shards that begin at these numbers.
+struct Shards(usize, Vec<usize>);
+
+impl SampleSource for Shards {
+    fn len(&self) -> usize {
+        self.0
+    }
+
+    fn read(&self, _: usize, index: u64) -> Result<Sample<'_>, DataError> {
+        Ok(Sample::new(index))
+    }
+
+    fn files(&self, _: &[usize]) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    fn has_own_files(&self) -> bool {
+        false
+    }
+
+    fn shards(&self) -> Option<Vec<usize>> {
+        Some(self.1.clone())
+    }
+}
+
+fn schedule_of(shards: Shards, data: &str, batch_size: usize, ranks: [usize; 2]) -> Result<Schedule, DataError> {
+    let pipeline = Pipeline::builder().text(&format!("steps: []\ndata: {{{data}}}")).build().unwrap();
+    let dataset = Dataset::over(&pipeline, Arc::new(shards), Path::new(""), true)?;
+    Schedule::of(&pipeline, &pipeline.config().data, &dataset, batch_size, ranks)
+}
+
+#[test]
+fn a_streamed_order_is_the_listed_one() {
+    let cases = [
+        "shuffle buffer: 1",
+        "shuffle buffer: 7, uneven ranks: pad",
+        "shuffle buffer: 7, uneven ranks: keep, repeats: 3",
+        "shuffle buffer: 30, uneven ranks: drop, limit: 40",
+        "shuffle buffer: 1000, drop last: true",
+        "shuffle buffer: 4, uneven ranks: pad, limit: 2",
+    ];
+    for (data, ranks) in cases.into_iter().flat_map(|data| [[0, 1], [0, 5], [4, 5]].map(|ranks| (data, ranks))) {
+        let schedule = schedule_of(Shards(101, vec![0, 1, 20, 64, 100]), data, 3, ranks).unwrap();
+        for (epoch, round) in [(0, 0), (1, 0), (1, 2)] {
+            let listed = schedule.global_batches(epoch, round);
+            let streamed = schedule.order_of(epoch, round);
+            assert!(matches!(streamed, EpochOrder::Streamed(_)));
+            for batch in 0..schedule.batches() + 2 {
+                let [own, expected] = [schedule.share_in(&streamed, batch), schedule.share(&listed, batch)];
+                assert_eq!(own.indices, expected.indices, "{data} {ranks:?} {batch}");
+                assert_eq!(own.choice.global_first, expected.choice.global_first);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_streamed_order_is_entered_anywhere() {
+    let shards = Shards(300_000, (0..300_000).step_by(7000).collect());
+    let schedule = schedule_of(shards, "shuffle buffer: 500", 1024, [1, 2]).unwrap();
+    let listed = schedule.global_batches(3, 0);
+    let streamed = schedule.order_of(3, 0);
+    for batch in [100, 99, 37, 101, 36, 0, 1, 70, 146, 83, 82] {
+        assert_eq!(schedule.share_in(&streamed, batch).indices, schedule.share(&listed, batch).indices, "{batch}");
+    }
+}
+
+#[test]
+fn only_a_streamed_order_may_be_too_long_to_list() {
+    const SAMPLES: usize = 1_000_000_000;
+    let open = |data| schedule_of(Shards(SAMPLES, (0..SAMPLES).step_by(10_000).collect()), data, 256, [5, 256]);
+    let schedule = open("shuffle buffer: 10000").unwrap();
+    assert_eq!(schedule.share_in(&schedule.order_of(0, 0), 0).indices.len(), 256);
+    for data in ["shuffle: true", "shuffle buffer: 10, cache: 1 MiB", "shuffle buffer: 10, split: {part: [0%, 50%]}"] {
+        assert_eq!(open(data).err().map(|error| error.kind), Some(crate::DataErrorKind::Limit), "{data}");
+    }
 }

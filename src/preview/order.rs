@@ -2,6 +2,7 @@
 
 use crate::config::variables::choices::Choice;
 use crate::engine::DataError;
+use crate::graph::limits;
 use crate::loader::dataset::Dataset;
 use crate::loader::schedule::ranks::ranks;
 use crate::loader::schedule::{Schedule, Share};
@@ -44,6 +45,7 @@ fn batches(pipeline: &Pipeline, dataset: &Dataset, epoch: u64, round: usize) -> 
         // Samples that fill no batch can still be looked at.
         Err(_) => return Ok(vec![((0..dataset.len().min(data.batch_size)).collect(), Choice::default())]),
     };
+    limits::admit_samples(schedule.samples())?;
     let global = schedule.global_batches(epoch, round);
     let mut all = Vec::new();
     for number in 0..schedule.batches() {

@@ -64,7 +64,9 @@ class Pipeline:
 
     __module__ = "augspec"
 
-    def __init__(self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = (), filesystem: Any = None) -> None:
+    def __init__(
+        self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = (), filesystem: Any = None
+    ) -> None:
         self._filesystem = filesystem
         self._native = native
         self._steps = steps
@@ -124,6 +126,7 @@ class Pipeline:
         rank: int | None = None,
         world_size: int | None = None,
         prefetch: int | None = None,
+        fetchers: int = 1,
         restart: bool | None = None,
         batch_sampler: Iterable[Iterable[SupportsIndex]] | None = None,
         filesystem: Any = None,
@@ -138,7 +141,8 @@ class Pipeline:
 
         `rank` and `world_size` default to those of PyTorch's process group, else to RANK and WORLD_SIZE. Up to
         `prefetch` batches are made ahead, unless the pipeline has one thread or calls another library's transform.
-        Left unsaid, that is enough to keep all threads at work.
+        Left unsaid, that is enough to keep all threads at work. A dataset's `__getitem__` is called from `fetchers`
+        threads at once, which helps where it waits for a network or a disk.
         After a `break`, the next `for` begins the next epoch, or with `restart=False` goes on where that one stopped.
 
         A `batch_sampler` gives the positions of each batch's samples, as in torch. Sharing it among ranks is your job.
@@ -150,6 +154,7 @@ class Pipeline:
             rank=rank,
             world_size=world_size,
             prefetch=prefetch,
+            fetchers=fetchers,
             restart=restart,
             batch_sampler=batch_sampler,
         )
@@ -239,7 +244,11 @@ Layer = Path | Mapping[str, Any] | Pipeline
 
 
 def _compile(
-    layers: Sequence[tuple[str, Path]], changes: Sequence[tuple[str, str]], threads: int | None, steps: list[Step], filesystem: Any
+    layers: Sequence[tuple[str, Path]],
+    changes: Sequence[tuple[str, str]],
+    threads: int | None,
+    steps: list[Step],
+    filesystem: Any,
 ) -> _native.Pipeline:
     # The garbage collector cannot see into Rust, so only the `Pipeline` owns the steps.
     return _native.Pipeline(layers, changes, threads, [weakref.proxy(step) for step in steps], filesystem)
@@ -251,7 +260,9 @@ def _unpickle(version: int, *stored: Any) -> Pipeline:
         raise ConfigError(f"this pipeline was pickled in format {version}, by a later release; upgrade augspec")
     text, threads, steps, filesystem = (*stored, [], None) if version == 1 else (*stored, None)[:4]
     layers = _native.upgrade_layers(text) if version < 3 else [text]
-    return Pipeline(_compile([("text", layer) for layer in layers], [], threads, steps, filesystem), threads, steps, filesystem)
+    return Pipeline(
+        _compile([("text", layer) for layer in layers], [], threads, steps, filesystem), threads, steps, filesystem
+    )
 
 
 def _is_yaml(text: str) -> bool:

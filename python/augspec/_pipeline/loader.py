@@ -8,6 +8,7 @@ from typing import Any, SupportsIndex, cast
 
 from .. import _trainers
 from .._data import Input, Opened, as_input, sources_in
+from .._data.fetchers import checked_fetchers
 from .._data.items import Items
 from .._errors import DataError, DataWarning
 from .._filesystems import for_pickle
@@ -79,6 +80,7 @@ class Loader:
         rank: int | None = None,
         world_size: int | None = None,
         prefetch: int | None = None,
+        fetchers: int = 1,
         restart: bool | None = None,
         batch_sampler: Iterable[Iterable[SupportsIndex]] | None = None,
     ) -> None:
@@ -89,6 +91,7 @@ class Loader:
             "rank": rank,
             "world_size": world_size,
             "prefetch": optional_count("prefetch", prefetch),
+            "fetchers": checked_fetchers(fetchers),
             "restart": restart,
             "batch_sampler": batch_sampler,
         }
@@ -102,6 +105,8 @@ class Loader:
         self._source = as_input(pipeline._native, input)
         # Such a step must run only while the training loop waits, or each would take the other's random numbers.
         ahead = 0 if any(step._seeds_globally for step in pipeline._steps) else self._options["prefetch"]
+        for source in sources_in(self._source):
+            source.use_fetchers(self._options["fetchers"], work_ahead=ahead != 0)
         self._opened = open_native(
             pipeline,
             self._source,

@@ -9,6 +9,7 @@ mod groups;
 mod mix;
 pub mod ranks;
 pub mod sampler;
+mod stream;
 
 use crate::array::Fault;
 use crate::config::variables::choices::Choice;
@@ -24,6 +25,10 @@ use mix::Mix;
 use sampler::Samplers;
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, Mutex};
+use stream::{BufferedOrder, Stream};
+
+/// In an epoch whose order is streamed. Indices must not overflow.
+const MOST_STREAMED: usize = usize::MAX >> 16;
 
 /// The place of a batch in an endless run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +79,10 @@ impl Order {
         }
     }
 
+    fn streamed(&self, epoch: u64, round: usize) -> Option<BufferedOrder> {
+        if let Order::Sampled(samplers) = self { samplers.streamed(epoch, round) } else { None }
+    }
+
     fn of(&self, epoch: u64, round: usize) -> Vec<usize> {
         match self {
             Order::Sampled(samplers) => samplers.order(epoch, round),
@@ -86,13 +95,21 @@ impl Order {
 /// An epoch, a round in it, and the world size that its batches are cut for.
 type Round = (u64, usize, usize);
 
-type CutRound = (Round, Arc<GlobalBatches>);
+type CutRound = (Round, EpochOrder);
 
 /// One rank's part of a global batch.
 #[derive(Clone, Default)]
 pub struct Share {
     pub indices: Vec<usize>,
     pub choice: Choice,
+}
+
+/// The batches of one round.
+#[derive(Clone)]
+pub enum EpochOrder {
+    Listed(Arc<GlobalBatches>),
+    /// This rank's, worked out as they are needed.
+    Streamed(Arc<Stream<Share>>),
 }
 
 #[derive(Clone)]
@@ -133,7 +150,9 @@ impl Schedule {
             None => Order::Mixed(Mix::new(&dataset.parts, cut, has_buckets)?),
         };
         let samples = order.len();
-        limits::admit_samples(samples).map_err(|fault| fault.within("`repeats`"))?;
+        if has_buckets || order.streamed(0, 0).is_none() || samples > MOST_STREAMED {
+            limits::admit_samples(samples).map_err(|fault| fault.within("`repeats`"))?;
+        }
         let mut schedule = Schedule::new(order, cut, rank);
         if has_buckets {
             let buckets = Buckets::new(shapes, dataset)?;
@@ -269,28 +288,58 @@ impl Schedule {
         if batch < self.batches() { Position { batch, ..position } } else { position.next_epoch() }
     }
 
+    /// All of a round's, whatever memory that takes.
     pub fn global_batches(&self, epoch: u64, round: usize) -> Arc<GlobalBatches> {
-        let cut = self.cut_in(epoch, round);
-        let key = (epoch, round, cut.world_size);
-        // Never waited for: a fork can leave it locked.
-        if let Ok(mut latest) = self.latest.try_lock() {
-            *latest = latest.take().filter(|(known, _)| *known == key);
-            if let Some((_, batches)) = latest.as_ref() {
-                return batches.clone();
-            }
+        match self.order_of(epoch, round) {
+            EpochOrder::Listed(batches) => batches,
+            EpochOrder::Streamed(_) => self.list(epoch, round),
         }
+    }
+
+    fn list(&self, epoch: u64, round: usize) -> Arc<GlobalBatches> {
+        let cut = self.cut_in(epoch, round);
         let order = self.order.of(epoch, round);
-        let batches = Arc::new(match &self.buckets {
+        Arc::new(match &self.buckets {
             Some(buckets) => buckets.apply(&order, cut, (!self.order.is_steady()).then_some(self.count)),
             None => cut.apply(order),
-        });
-        self.latest.try_lock().into_iter().for_each(|mut latest| *latest = Some((key, batches.clone())));
-        batches
+        })
+    }
+
+    pub fn order_of(&self, epoch: u64, round: usize) -> EpochOrder {
+        let key = (epoch, round, self.cut_in(epoch, round).world_size);
+        let is_inherited = |order: &EpochOrder| matches!(order, EpochOrder::Streamed(stream) if stream.is_inherited());
+        // Never waited for: a fork can leave it locked.
+        if let Ok(mut latest) = self.latest.try_lock() {
+            *latest = latest.take().filter(|(known, order)| *known == key && !is_inherited(order));
+            if let Some((_, order)) = latest.as_ref() {
+                return order.clone();
+            }
+        }
+        let order = match self.order.streamed(epoch, round).filter(|_| self.buckets.is_none()) {
+            Some(order) => EpochOrder::Streamed(Arc::new(Stream::new(order, self.order.len(), self.cut.batch_size))),
+            None => EpochOrder::Listed(self.list(epoch, round)),
+        };
+        self.latest.try_lock().into_iter().for_each(|mut latest| *latest = Some((key, order.clone())));
+        order
     }
 
     /// This rank's share of a global batch. Past its last one, that is empty.
     pub fn share(&self, all: &GlobalBatches, batch: usize) -> Share {
-        let global = if batch < self.batches() { all.get(batch) } else { &[] };
+        self.share_of(if batch < self.batches() { all.get(batch) } else { &[] })
+    }
+
+    /// As `share`.
+    pub fn share_in(&self, order: &EpochOrder, batch: usize) -> Share {
+        match order {
+            EpochOrder::Listed(all) => self.share(all, batch),
+            EpochOrder::Streamed(_) if batch >= self.batches() => self.share_of(&[]),
+            EpochOrder::Streamed(stream) => {
+                stream.get(batch, |batch| self.start_of(batch), |global| self.share_of(global))
+            }
+        }
+    }
+
+    fn share_of(&self, global: &[usize]) -> Share {
         let unit = if let Order::Grouped(groups) = self.order.as_ref() { groups.size } else { 1 };
         let bucket = self.buckets.as_ref().zip(global.first()).map(|(buckets, &first)| buckets.of(first));
         let choice = Choice { bucket, global_first: global.first().map(|&first| first as u64) };
@@ -299,7 +348,7 @@ impl Schedule {
 
     /// This rank's batches, in the order of delivery.
     pub fn shares(&self, epoch: u64, round: usize) -> Vec<Share> {
-        let all = self.global_batches(epoch, round);
-        (0..self.batches()).map(|batch| self.share(&all, batch)).collect()
+        let order = self.order_of(epoch, round);
+        (0..self.batches()).map(|batch| self.share_in(&order, batch)).collect()
     }
 }

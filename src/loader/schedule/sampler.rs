@@ -1,5 +1,6 @@
 //! An epoch's samples in their order. Each policy is a small sampler over the one before it.
 
+use super::stream::BufferedOrder;
 use crate::config::{Data, Repeats};
 use crate::graph::{RandomKey, Rng, hash_bytes};
 use crate::loader::dataset::Dataset;
@@ -110,11 +111,21 @@ impl Samplers {
         matches!(self.chain[0], Sampler::InTurn(_))
     }
 
+    fn generator(&self, epoch: u64, round: usize) -> Rng {
+        RandomKey { seed: self.seed, epoch, index: round as u64, step: hash_bytes(b"data.shuffle"), view: 0 }
+            .generator()
+    }
+
+    /// `order`, one index at a time. `None` if that takes a list of all.
+    pub fn streamed(&self, epoch: u64, round: usize) -> Option<BufferedOrder> {
+        let [Sampler::InTurn(_), Sampler::ShuffleBuffer { size, shard_starts }] = &self.chain[..] else { return None };
+        let first = before_round(round, if self.comes_again { self.len } else { 1 }, self.samples);
+        Some(BufferedOrder::new(*size, shard_starts.clone(), self.samples, first, self.generator(epoch, round)))
+    }
+
     /// The positions in the dataset of an epoch's samples.
     pub fn positions(&self, epoch: u64, round: usize) -> Vec<usize> {
-        let mut rng =
-            RandomKey { seed: self.seed, epoch, index: round as u64, step: hash_bytes(b"data.shuffle"), view: 0 }
-                .generator();
+        let mut rng = self.generator(epoch, round);
         let mut order = Vec::new();
         self.chain.iter().for_each(|sampler| sampler.apply(&mut order, self.samples, &mut rng));
         order

@@ -1,6 +1,7 @@
 //! Which of a source's samples are used. Every way of feeding asks here.
 
 mod columns;
+mod numbers;
 mod only;
 mod split;
 
@@ -11,6 +12,7 @@ use crate::graph::{counted, limits};
 use crate::pipeline::Pipeline;
 use crate::sources::SampleSource;
 pub use columns::{column, values_of};
+pub use numbers::Numbers;
 pub use only::locate as locate_list;
 use std::path::Path;
 
@@ -22,12 +24,18 @@ pub fn select(
     (root, list): (&Path, Option<&Path>),
     split: Option<&SplitOptions>,
     enough: usize,
-) -> Result<Vec<usize>, DataError> {
+) -> Result<Numbers, DataError> {
     let data = &pipeline.config().data;
     let complete = source.complete()?;
     let looks_at_all = list.is_some() || complete.is_some() || data.conditions().next().is_some() || split.is_some();
     let len = if looks_at_all { source.len() } else { source.len().min(enough) };
-    limits::admit_samples(len)?;
+    // Tars alone can do without any list of their samples.
+    if looks_at_all || source.has_own_files() {
+        limits::admit_samples(len)?;
+    }
+    if !looks_at_all {
+        return Ok(Numbers::First(len));
+    }
     let mut numbers = match list {
         Some(list) => only::listed_samples(pipeline, source, root, list)?,
         None => (0..len).collect(),
@@ -50,6 +58,6 @@ pub fn select(
             ));
         }
     }
-    let Some(split) = split else { return Ok(numbers) };
-    split::apply(pipeline, source, &numbers, split)
+    let Some(split) = split else { return Ok(Numbers::Listed(numbers)) };
+    split::apply(pipeline, source, &numbers, split).map(Numbers::Listed)
 }

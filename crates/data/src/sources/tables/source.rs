@@ -2,9 +2,11 @@
 
 use super::cell::TableCell;
 use super::field::{TableField, file_in};
-use super::formats::TableFiles;
+use super::formats::{REMOTE_AT_ONCE, TableFiles};
 use super::numbering::Numbering;
 use super::rows::{OpenTable, bind};
+use super::tar_set::Prior;
+use super::waiting;
 use crate::array::{DataErrorKind, Fault};
 use crate::config::OnError;
 use crate::decode::encoded::Encoded;
@@ -21,6 +23,7 @@ use crate::store::interface::Extent;
 use crate::store::url::{Resolve, is_url};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub struct Tables {
     settings: Settings,
@@ -29,7 +32,7 @@ pub struct Tables {
     /// The first image comes first: it names the sample.
     fields: Vec<TableField>,
     classes: Classes,
-    index: Option<Index>,
+    index: Option<Arc<Index>>,
 }
 
 fn wanted(fields: &[TableField]) -> Vec<String> {
@@ -47,8 +50,8 @@ impl Tables {
         let fields = settings.inputs.iter().map(|(name, declared)| TableField::new(settings, name, declared));
         let mut fields = fields.collect::<Result<Vec<_>, _>>().map_err(|fault| DataError::at(input, fault))?;
         fields.sort_by_key(|field| (!field.is_picture(), settings.inputs[&field.name].kind != Kind::Image));
-        let index = Index::find(settings, input);
-        let tables = files.open(settings, index.as_ref(), &wanted(&fields))?;
+        let index = Index::find(settings, input).map(Arc::new);
+        let tables = files.open(settings, Prior::Kept(index.as_ref()), &wanted(&fields))?;
         let has_no_labels = settings.label_is_optional
             && !data.source.contains_key(LABEL)
             && tables.iter().all(|table| table.find(LABEL) == Ok(None));
@@ -124,7 +127,8 @@ impl Tables {
         // A text table kept only the fields' columns.
         let wanted = [name.to_string()];
         let is_text = self.parts.iter().any(|part| part.table.is_at_hand());
-        let reopened = is_text.then(|| self.files.open(&self.settings, self.index.as_ref(), &wanted)).transpose()?;
+        let reopened =
+            is_text.then(|| self.files.open(&self.settings, Prior::Kept(self.index.as_ref()), &wanted)).transpose()?;
         for (i, part) in self.parts.iter().enumerate().filter(|(_, part)| part.len() > 0) {
             let table = reopened.as_ref().map_or(&part.table, |tables| &tables[i]);
             let column = table.find(name).and_then(|found| match found {
@@ -211,12 +215,27 @@ impl SampleSource for Tables {
         self.name(number).unwrap_or_else(|| number.to_string()).into_bytes()
     }
 
+    /// A batch of many ranks reaches several shards, and from afar each takes a request.
+    fn prepare(&self, numbers: &[usize]) -> Result<(), DataError> {
+        if !is_url(&self.files.root) {
+            return Ok(());
+        }
+        let parts = numbers.iter().map(|&number| self.locate(number).0);
+        let mut reached: Vec<&OpenTable> = parts.filter(|part| !part.table.is_loaded()).collect();
+        reached.sort_unstable_by_key(|part| part.first);
+        reached.dedup_by_key(|part| part.first);
+        let load = |part: &&OpenTable| part.table.load().map_err(|fault| DataError::at(&part.path, fault));
+        waiting::try_map(REMOTE_AT_ONCE, &reached, load).map(drop)
+    }
+
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
         let (part, row) = self.locate(number);
+        part.table.load().map_err(|fault| DataError::at(&part.path, fault))?;
+        let pictures = part.table.picture_index(self.index.as_ref());
         let mut sample = Sample { source: Some(part.place(row)), ..Sample::new(index) };
         let folder = part.path.parent().unwrap_or(Path::new(""));
         for (i, field) in self.fields.iter().enumerate() {
-            let read = || field.read((&self.settings, self.index.as_ref()), part.columns(i), folder, row);
+            let read = || field.read((&self.settings, pictures.as_deref()), part.columns(i), folder, row);
             let gathered = part.has_further_rows(row).then(|| part.values((i, field), row).transpose()).flatten();
             match gathered.map_or_else(read, |values| values.map(Into::into)) {
                 Ok(array) => sample = sample.with(&field.name, array),
@@ -238,6 +257,10 @@ impl SampleSource for Tables {
         }
         files.dedup();
         files
+    }
+
+    fn has_own_files(&self) -> bool {
+        self.parts.iter().any(|part| self.fields.iter().any(|field| field.may_name_files(part.table.as_ref())))
     }
 
     fn own_files(&self, number: usize) -> Vec<PathBuf> {
@@ -270,16 +293,9 @@ impl SampleSource for Tables {
     }
 
     fn probe_labels(&self, hash: &mut Sha256) {
+        let labels: Vec<_> = self.fields.iter().enumerate().filter(|(_, field)| !field.is_picture()).collect();
         // `probe` has all of a table that is at hand.
-        let of_part = |part: &OpenTable| {
-            let mut hash = Sha256::new();
-            let fields =
-                self.fields.iter().enumerate().filter(|(_, field)| !field.is_picture() && !part.table.is_at_hand());
-            for (field, row) in fields.flat_map(|field| part.rows().map(move |row| (field, row))) {
-                part.values(field, row).into_iter().flatten().for_each(|values| hash.update(values.bytes()));
-            }
-            hash.finalize()
-        };
+        let of_part = |part: &OpenTable| part.digest_of(if part.table.is_at_hand() { &[] } else { &labels });
         self.settings.threads.map(self.parts.iter(), of_part).iter().for_each(|digest| hash.update(digest));
     }
 
@@ -327,7 +343,7 @@ impl SampleSource for Tables {
     }
 
     fn index(&self) -> Option<&Index> {
-        self.index.as_ref()
+        self.index.as_deref()
     }
 
     fn shards(&self) -> Option<Vec<usize>> {
