@@ -58,7 +58,7 @@ class Server:
         await stop.wait()
         server.close()
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> "Server":  # noqa: PYI034 (`Self` needs Python 3.11)
         started = threading.Event()
 
         async def serve() -> None:

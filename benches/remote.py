@@ -64,14 +64,15 @@ def ours(input: str | Path, data: dict[str, Any], threads: int) -> Iterable[Any]
     return pipeline.loader(input, batch_size=BATCH)
 
 
-def epoch_seconds(make: Callable[[], Iterable[Any]]) -> tuple[float, float]:
-    """To open the dataset, and for an epoch from its very start."""
+def epoch_seconds(make: Callable[[], Iterable[Any]]) -> tuple[float, float, float]:
+    """To open the dataset, for an epoch from its very start, and of the processor in that epoch."""
     start = time.perf_counter()
     batches = make()
     opened = time.perf_counter()
+    used = sum(os.times()[:4])
     for _ in batches:
         pass
-    return opened - start, time.perf_counter() - opened
+    return opened - start, time.perf_counter() - opened, sum(os.times()[:4]) - used
 
 
 def main() -> None:
@@ -122,6 +123,8 @@ def compare(root: Path, url: str, cores: int, arguments: argparse.Namespace) -> 
         each = [arguments.samples / one[name][1] for one in rounds]
         rates[name] = statistics.median(each)
         spread = f"{min(each):.0f} to {max(each):.0f}"
+        each_takes = statistics.median(one[name][2] for one in rounds) / arguments.samples * 1e6
+        spread += f", {each_takes:.0f} µs of processor each"
         print(f"{name:24} {rates[name]:6.0f} samples/s ({spread}), first opened in {rounds[0][name][0]:.2f} s")
     peer = max((rate for name, rate in rates.items() if name.startswith("webdataset")), default=None)
     for kind in ("shards", "files"):
