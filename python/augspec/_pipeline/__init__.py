@@ -258,7 +258,8 @@ def _compile(
 def _unpickle(version: int, *stored: Any) -> Pipeline:
     if version > PICKLE_VERSION:
         raise ConfigError(f"this pipeline was pickled in format {version}, by a later release; upgrade augspec")
-    text, threads, steps, filesystem = (*stored, [], None) if version == 1 else (*stored, None)[:4]
+    text, threads, steps = (*stored, []) if version == 1 else stored[:3]
+    filesystem = stored[3] if version > 3 else None
     layers = _native.upgrade_layers(text) if version < 3 else [text]
     return Pipeline(
         _compile([("text", layer) for layer in layers], [], threads, steps, filesystem), threads, steps, filesystem
