@@ -37,6 +37,15 @@ def text_array(text: str) -> NDArray[np.uint8]:
     return np.frombuffer(text.encode(errors="replace"), np.uint8)
 
 
+def _flattened(image: Any, background: int | list[int]) -> Any:
+    """The picture as it shows on that colour."""
+    above = image.convert("RGBA")
+    shown = above.convert("RGB")
+    shown.paste(tuple(np.broadcast_to(background, 3).tolist()), (0, 0, *shown.size))
+    shown.paste(above, mask=above)
+    return shown
+
+
 def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[Any]:
     is_lossy = getattr(image, "format", None) in ("JPEG", "MPO")
     if is_lossy and declared.get("kind") == "mask" and declared.get("threshold") is None:
@@ -52,8 +61,11 @@ def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[
     mode = PILLOW_MODES.get(declared.get("channels", 3))
     # Pillow would clip the wide modes to 8 bits.
     is_wide = image.mode[0] in "IF"
+    rejects = declared.get("other channels") == "reject"
+    if declared.get("background") is not None and image.has_transparency_data and not is_wide and not rejects:
+        image = _flattened(image, declared["background"])
     if mode and image.mode != mode and not is_wide:
-        if declared.get("other channels") == "reject":
+        if rejects:
             raise DataError(
                 f"`{name}` has mode {image.mode}, and `other channels` is `reject`; convert it to {mode}", "mismatch"
             )

@@ -148,6 +148,7 @@ pub fn to_dict(py: Python<'_>, batch: Batch, single: bool) -> PyResult<Bound<'_,
     for (name, field) in batch.into_fields() {
         match field {
             Field::Stacked(tensor) => arrays.set_item(name, to_array(py, tensor, single.into())?)?,
+            Field::Concatenated { rows, .. } => arrays.set_item(name, to_array(py, rows, 0)?)?,
             Field::List(tensors) => {
                 let list = tensors.into_iter().map(|tensor| to_array(py, tensor, 0)).collect::<PyResult<Vec<_>>>()?;
                 arrays.set_item(name, if single { list[0].clone() } else { PyList::new(py, list)?.into_any() })?;

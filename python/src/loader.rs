@@ -198,7 +198,8 @@ impl Loader {
         self.change(py, |loader| Ok(loader.set_variables(values)))?.map_err(config_error)
     }
 
-    #[pyo3(signature = (epoch, indices, seed, global_first=None))]
+    /// A caller that takes the batch apart `splits_rows`, and gets a list for each concatenated output.
+    #[pyo3(signature = (epoch, indices, seed, global_first=None, splits_rows=false))]
     fn make<'py>(
         &self,
         py: Python<'py>,
@@ -206,13 +207,15 @@ impl Loader {
         indices: Vec<usize>,
         seed: Option<u64>,
         global_first: Option<u64>,
+        splits_rows: bool,
     ) -> PyResult<Made<'py>> {
         let checkpoint = self.read(|(checkpoint, _)| checkpoint.clone());
         let mut share = Share { indices, ..Share::default() };
         share.choice.global_first = global_first;
         let made = detached(py, &self.pipeline, || checkpoint.make(epoch, share, seed))?;
         let reasons = made.unusable.values().map(ToString::to_string).collect();
-        Ok((with_index(py, made.batch.unwrap_or_default())?, made.origins, reasons))
+        let batch = made.batch.unwrap_or_default();
+        Ok((with_index(py, if splits_rows { batch.split_rows() } else { batch })?, made.origins, reasons))
     }
 
     fn set_epoch(&self, py: Python, epoch: u64) -> PyResult<()> {

@@ -1,4 +1,4 @@
-"""`outputs`: names in the batch, and matrices."""
+"""`outputs`: names in the batch, matrices, patches and extras."""
 
 import pickle
 import re
@@ -89,8 +89,104 @@ def test_loaders_runs_and_torch_go_by_the_names(tmp_path):
         ("outputs: {image: {name: ''}}", "cannot name an array"),
         ("outputs: {image: {name: ../x}}", "cannot name an array"),
         ("outputs: {boxes: {matrix: true}}", "`boxes` is no image, mask or map"),
+        ("outputs: {image: {extras: {size: caption}}}", "the size of `image`"),
+        ("outputs: {image: {extras: {mask: m}}}", "no padding to mask"),
+        ("outputs: {image: {extras: {grid: g}}}", "there is no grid"),
+        ("outputs: {image: {size: 8}}", "`size` needs `stack: pad`"),
+        ("outputs: {image: {stack: concat}}", "joins rows of patches"),
+        ("outputs: {image: {stack: pad, patches: {size: 4}}}", "give `patches` its `rows`"),
+        ("outputs: {image: {patches: {size: 0}}}", "at least 1"),
+        ("outputs: {boxes: {patches: {size: 4}}}", "`boxes` is no image or map"),
     ],
 )
 def test_what_cannot_be_in_a_batch_is_refused_at_load(rest, message):
     with pytest.raises(augspec.ConfigError, match=re.escape(message)):
         load("", MANY, rest)
+
+
+def patches_of(image, size, group=1, frames=1, planar=False):
+    height, width, channels = image.shape
+    side = size * group
+    split = image.reshape(height // side, group, size, width // side, group, size, channels)
+    rows = split.transpose(0, 3, 1, 4, 2, 5, 6).reshape(-1, 1, size, size, channels).repeat(frames, 1)
+    return (rows.transpose(0, 4, 1, 2, 3) if planar else rows).reshape(len(rows), -1)
+
+
+@pytest.mark.parametrize("layout", ["hwc", "chw"])
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32"])
+@pytest.mark.parametrize(
+    ("size", "group", "frames", "channels"), [(1, 1, 1, 3), (14, 2, 2, 3), (16, 1, 3, 1), (9, 3, 1, 5)]
+)
+def test_patches_hold_the_pictures_values(layout, dtype, size, group, frames, channels):
+    image = noise(2 * size * group, 3 * size * group, channels)
+    keys = f"layout: {layout}, dtype: {dtype}, patches: {{size: {size}, group: {group}, frames: {frames}}}"
+    out = load("", f"image: {{kind: image, channels: {channels}}}", f"outputs: {{image: {{{keys}}}}}")(image=image)
+    assert out["image"].dtype == dtype
+    assert np.array_equal(out["image"], patches_of(image, size, group, frames, layout == "chw"))
+    assert out["image grid"].tolist() == [1, 2 * group, 3 * group]
+
+
+def test_patches_of_several_sizes_are_padded_joined_or_listed(tmp_path):
+    images = [noise(8, 12, 3), noise(4, 4, 3, seed=1), noise(16, 4, 3, seed=2)]
+    rows = [patches_of(image, 4) for image in images]
+    for number, image in enumerate(images):
+        save(tmp_path / f"photos/{number}.png", image)
+
+    def batch(keys):
+        config = save(tmp_path / "config.yaml", f"steps: []\noutputs: {{image: {{{keys}}}}}\ndata: {{batch size: 3}}")
+        pipeline = augspec.load(config)
+        [loaded] = pickle.loads(pickle.dumps(pipeline)).loader(tmp_path / "photos")
+        called = pipeline.batch(image=images)
+        assert all(np.array_equal(a, b) for name in called for a, b in zip(called[name], loaded[name], strict=True))
+        assert called["image grid"].tolist() == [[2, 3], [1, 1], [4, 1]]
+        return called
+
+    padded = batch("patches: {size: 4, rows: 7}")
+    assert np.array_equal(padded["image"], [np.pad(one, [(0, 7 - len(one)), (0, 0)]) for one in rows])
+    assert np.array_equal(padded["image mask"], np.arange(7) < [[6], [1], [4]])
+    assert [one.tolist() for one in batch("patches: {size: 4}, stack: false")["image"]] == [
+        one.tolist() for one in rows
+    ]
+    assert np.array_equal(batch("patches: {size: 4}, stack: concat")["image"], np.concatenate(rows))
+
+    config = tmp_path / "config.yaml"
+    assert "as rows of 4×4 patches, concatenated" in cli("explain", config)
+    cli("run", config, tmp_path / "photos", "-o", tmp_path / "run", "--format", "png")
+    assert np.array_equal(np.load(tmp_path / "run/batch-000000.npz")["image"], np.concatenate(rows))
+    pipeline = augspec.load(config)
+    assert np.array_equal(pipeline(image=images[0])["image"], rows[0])
+    [chosen] = pipeline.loader({"image": images}, batch_sampler=[[2, 0]])
+    assert np.array_equal(chosen["image"], np.concatenate([rows[2], rows[0]]))
+    items = augspec.torch.Dataset([(image, 0) for image in images], pipeline).__getitems__([0, 1, 2])
+    assert [item["image"].tolist() for item in items] == [one.tolist() for one in rows]
+    pipeline.preview(tmp_path / "photos").save(tmp_path / "sheet.html")
+    assert "image 2×3 patches" in (tmp_path / "sheet.html").read_text()
+
+
+def test_extras_take_the_place_of_the_usual_ones():
+    keys = "stack: pad, size: [8, 9], extras: {mask: valid, mask dtype: bool, size: shown, source size: whole}"
+    pipeline = load("resize: {scale: 0.1}", rest=f"outputs: {{image: {{{keys}}}}}")
+    out = pipeline(image=IMAGE)
+    assert list(out) == ["image", "valid", "whole", "shown"]
+    assert (out["image"].shape, out["whole"].tolist(), out["shown"].tolist()) == ((8, 9, 3), [40, 60], [4, 6])
+    assert out["valid"].dtype == bool
+    assert np.array_equal(out["valid"], np.pad(np.ones((4, 6)), [(0, 4), (0, 3)]))
+    with pytest.raises(augspec.DataError, match="it is 10×6, and cannot be padded to 8×9"):
+        pipeline(image=noise(100, 60, 3))
+    bare = load("", rest="outputs: {image: {stack: pad, extras: {}}}")
+    assert list(augspec.load(bare.to_yaml(defaults=False))(image=IMAGE)) == ["image"]
+    assert bare.fingerprint != load("", rest="outputs: {image: {stack: pad}}").fingerprint
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("patches: {size: 7}", "40×60 pixels do not divide into squares of 7"),
+        ("patches: {size: 10, rows: 23}", "make 24 patches, and `rows` is 23"),
+    ],
+)
+def test_a_picture_that_does_not_fit_its_patches_is_refused_as_early_as_its_size_is_known(keys, message):
+    with pytest.raises(augspec.DataError, match=message):
+        load("", rest=f"outputs: {{image: {{{keys}}}}}")(image=IMAGE)
+    with pytest.raises(augspec.ConfigError, match=message):
+        load("resize: {size: [40, 60]}", rest=f"outputs: {{image: {{{keys}}}}}")

@@ -31,6 +31,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "imagenet",
     "imagenet-timm",
     "kinetics",
+    "naflex",
     "per-image-crop",
     "pipeline",
     "points",

@@ -64,7 +64,7 @@ enum Command {
     Verify(run::Verify),
     /// List the operators, or describe one
     Ops(reference::Ops),
-    /// Print the config for a saved Albumentations pipeline
+    /// Print the config for a saved Albumentations pipeline or a Hugging Face processor
     Import(import::Import),
     /// Start the language server, on standard input and output
     Lsp(lsp::Lsp),

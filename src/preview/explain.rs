@@ -2,7 +2,7 @@
 
 use crate::config::Data;
 use crate::engine::DataError;
-use crate::graph::{Action, FieldType, Node, Types, counted};
+use crate::graph::{Action, FieldType, Node, Types, counted, show_size};
 use crate::loader::scenes::Scenes;
 use crate::pipeline::Pipeline;
 use std::fmt;
@@ -69,13 +69,16 @@ impl fmt::Display for Pipeline {
         for spec in &graph.outputs {
             let field = FieldType { dtype: spec.dtype, ..spec.field.clone() };
             let layout = if spec.planar { ", chw" } else { "" };
-            let stacking = match (spec.padding, spec.stack) {
-                (Some(_), _) => ", padded",
-                (None, true) => "",
-                (None, false) => ", not stacked",
+            let patches = spec.patches.map_or(String::new(), |patches| format!(", as {patches}"));
+            let stacking = match (spec.padding, spec.padded_size) {
+                (Some(_), Some(size)) => format!(", padded to {}", show_size(size)),
+                (Some(_), None) => ", padded".to_string(),
+                _ if spec.concatenates => ", concatenated".to_string(),
+                _ if spec.stack => String::new(),
+                _ => ", not stacked".to_string(),
             };
             let origin = spec.renamed.as_ref().map_or(String::new(), |_| format!(", from `{}`", spec.name));
-            write!(out, "\n  {}: {field}{layout}{stacking}{origin}", spec.batch_name())?;
+            write!(out, "\n  {}: {field}{layout}{patches}{stacking}{origin}", spec.batch_name())?;
             for (extra, name) in &spec.extras {
                 write!(out, "\n  {name}: the {} of `{}`", extra.word(), spec.batch_name())?;
             }

@@ -110,6 +110,7 @@ impl Preview<'_> {
             // Each epoch puts a sample into another batch.
             let is_moved = self.index.is_some() && epoch != self.epoch;
             let selection = if is_moved { self.select(pipeline, &dataset, epoch)? } else { first.clone() };
+            let asked = config.outputs.clone();
             let pipeline = pipeline.unstacked(config)?;
             let (batch, is_middle) = match is_stage {
                 true => selection.compute_or_middle(&pipeline, epoch)?,
@@ -119,7 +120,7 @@ impl Preview<'_> {
             let shot = |(place, stretches): (usize, &mut Stretches)| {
                 let classes = dataset.classes();
                 let look = Look { bands: self.bands, classes, stretches, side: SIDE, whole_pixels: false };
-                let panels = Outputs::of(&pipeline, &batch, place).panels(look);
+                let panels = Outputs::of(&pipeline, &batch, place).with_patches(&asked).panels(look);
                 Shot { title: title.clone(), panels, trace: batch.trace[place].clone() }
             };
             let shots = pipeline.threads().map(stretches.iter_mut().take(strips.len()).enumerate(), shot);

@@ -1,9 +1,11 @@
 //! One sample's outputs, taken apart into views and frames, and which of them are shown together.
 
 use crate::array::TensorView;
+use crate::config::Output;
 use crate::engine::{Batch, Field};
-use crate::graph::{FieldType, Kind};
+use crate::graph::{FieldType, Kind, Patches, show_size};
 use crate::pipeline::Pipeline;
+use indexmap::IndexMap;
 
 const MOST_VIEWS: usize = 12;
 const MOST_FRAMES: usize = 4;
@@ -16,6 +18,8 @@ pub struct OutputView<'a> {
     /// The views that it lies in, by their numbers.
     pub view: Vec<usize>,
     pub array: TensorView<'a>,
+    /// What a batch has of it, where `array` has the picture.
+    pub patches: Option<Patches>,
 }
 
 impl OutputView<'_> {
@@ -36,6 +40,14 @@ impl OutputView<'_> {
 
     pub fn rows(&self) -> usize {
         self.array.shape.first().copied().unwrap_or(0)
+    }
+
+    /// `224×288`, or `14×18 patches`.
+    pub fn shown_size(&self) -> String {
+        match self.patches.and_then(|patches| patches.grid(self.size()).ok()) {
+            Some(grid) => format!("{} patches", show_size(grid)),
+            None => show_size(self.size()),
+        }
     }
 
     /// `crops[1]`
@@ -64,7 +76,9 @@ impl<'a> Outputs<'a> {
         for (batch_name, arrays) in batch.fields() {
             let Some(spec) = pipeline.graph().output_named(batch_name) else { continue };
             let name = &spec.name;
-            let mut add = |view, array| outputs.add(OutputView { name, batch_name, field: &spec.field, view, array });
+            let mut add = |view, array| {
+                outputs.add(OutputView { name, batch_name, field: &spec.field, view, array, patches: None })
+            };
             match arrays {
                 Field::Views(samples) => {
                     (0..MOST_VIEWS).zip(&samples[place]).for_each(|(view, array)| add(vec![view], array.view()))
@@ -73,6 +87,12 @@ impl<'a> Outputs<'a> {
             }
         }
         outputs
+    }
+
+    /// `asked` are the config's own `outputs`, before it was unstacked.
+    pub fn with_patches(mut self, asked: &IndexMap<String, Output>) -> Outputs<'a> {
+        self.views.iter_mut().for_each(|view| view.patches = asked.get(view.name).and_then(|output| output.patches));
+        self
     }
 
     fn add(&mut self, output: OutputView<'a>) {

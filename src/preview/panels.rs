@@ -4,7 +4,7 @@ use super::outputs::{OutputView, Outputs, Subject};
 use super::painting::{Colour, Painting};
 use crate::array::DType;
 use crate::graph::random::scramble;
-use crate::graph::{Form, Holds, Kind, show_size};
+use crate::graph::{Form, Holds, Kind};
 use crate::plan::field::annotations::Mark;
 use std::collections::HashMap;
 
@@ -254,7 +254,7 @@ impl Subject<'_> {
                 let mut picture = output.picture(display, look.panel_size(output.size()));
                 owned.iter().for_each(|other| other.overlay(&mut picture, output.canvas()));
                 let values = (is_stretched && output.field.kind.is_picture()).then(|| output.shown_values(display));
-                (picture, format!("{} {}{}", output.title(), show_size(output.size()), values.unwrap_or_default()))
+                (picture, format!("{} {}{}", output.title(), output.shown_size(), values.unwrap_or_default()))
             }
             Subject::Points(values, positions) => {
                 let picture = values.points(positions, values.display(look).0, look.side);

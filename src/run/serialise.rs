@@ -26,7 +26,9 @@ fn npy_of_texts(texts: &[String]) -> Vec<u8> {
 fn arrays<'b>(batch: &Batch, name: &str, field: &'b Field) -> Vec<(String, NpzArray<'b>)> {
     let of_sample = |place| (format!("{name}/{place}"), NpzArray::Numbers(field.sample(place)));
     match field {
-        Field::Stacked(tensor) => vec![(name.to_string(), NpzArray::Numbers(tensor.view()))],
+        Field::Stacked(tensor) | Field::Concatenated { rows: tensor, .. } => {
+            vec![(name.to_string(), NpzArray::Numbers(tensor.view()))]
+        }
         Field::Text(texts) => vec![(name.to_string(), NpzArray::Texts(texts))],
         Field::Views(samples) => {
             let views =
@@ -98,7 +100,8 @@ pub fn files<'b>(
     let mut packed = Vec::new();
     let mut pictures = Vec::new();
     for (name, field) in batch.fields() {
-        let spec = pipeline.graph().output_named(name).filter(|spec| spec.field.kind.is_raster());
+        let spec =
+            pipeline.graph().output_named(name).filter(|spec| spec.field.kind.is_raster() && spec.patches.is_none());
         let spec = spec.filter(|_| format == FileFormat::Png && !matches!(field, Field::Views(_)));
         if !spec.is_some_and(is_exact) {
             packed.extend(arrays(batch, name, field));

@@ -21,7 +21,9 @@ pub use crate::plan::field::kind::Kind as InputKind;
 use augspec_kernels::array;
 use augspec_ops::{graph, ops, plan};
 pub use data::*;
+pub use graph::Patches;
 pub use model::Config;
+pub use model::extras::Extras;
 pub use model::fields::{Frames, Input, OtherChannels, Pages};
 pub use model::outputs::{Layout, Output};
 #[doc(hidden)]

@@ -73,6 +73,8 @@ pub struct SamplePlan {
     /// In the batch.
     pub place: usize,
     pub fields: Fields,
+    /// That of its inputs.
+    pub source_canvas: [usize; 2],
     /// Its images may come from other samples.
     pub reads_others: bool,
     pub trace: Vec<serde_json::Value>,
@@ -90,12 +92,19 @@ pub enum Field {
     Views(Vec<Vec<Tensor>>),
     /// A text for each sample.
     Text(Vec<String>),
+    /// The rows of all samples in one array, under `stack: concat`.
+    Concatenated {
+        /// `[rows, values]`
+        rows: Tensor,
+        /// Each sample's first row, and then the count of all.
+        starts: Vec<usize>,
+    },
 }
 
 impl Field {
     pub(crate) fn into_tensors(self) -> Vec<Tensor> {
         match self {
-            Field::Stacked(tensor) => vec![tensor],
+            Field::Stacked(tensor) | Field::Concatenated { rows: tensor, .. } => vec![tensor],
             Field::List(tensors) => tensors,
             Field::Views(samples) => samples.into_iter().flatten().collect(),
             Field::Text(_) => Vec::new(),
@@ -109,6 +118,7 @@ impl Field {
             Field::Stacked(tensor) => tensor.view().slice(place),
             Field::List(tensors) => tensors[place].view(),
             Field::Views(samples) => samples[place][0].view(),
+            Field::Concatenated { rows, starts } => rows.range(starts[place]..starts[place + 1]),
             Field::Text(texts) => ndarray::aview1(texts[place].as_bytes()).into(),
         }
     }
@@ -140,12 +150,21 @@ impl Batch {
     #[doc(hidden)]
     pub fn bytes(&self) -> usize {
         let bytes_of = |(_, field): &(String, Field)| match field {
-            Field::Stacked(tensor) => tensor.bytes().len(),
+            Field::Stacked(tensor) | Field::Concatenated { rows: tensor, .. } => tensor.bytes().len(),
             Field::List(tensors) => tensors.iter().map(|tensor| tensor.bytes().len()).sum(),
             Field::Views(samples) => samples.iter().flatten().map(|tensor| tensor.bytes().len()).sum(),
             Field::Text(texts) => texts.iter().map(String::len).sum(),
         };
         self.fields.iter().map(bytes_of).sum()
+    }
+
+    /// Makes a list of each concatenated output, for callers that take the batch apart.
+    #[doc(hidden)]
+    pub fn split_rows(mut self) -> Batch {
+        for (_, field) in self.fields.iter_mut().filter(|(_, field)| matches!(field, Field::Concatenated { .. })) {
+            *field = Field::List((0..self.index.len()).map(|place| field.sample(place).to_tensor()).collect());
+        }
+        self
     }
 
     /// For batches whose outputs are all unstacked.
@@ -173,10 +192,10 @@ impl Batch {
         self.fields.into_iter()
     }
 
-    /// A stacked output, or `None` if there is none of that name.
+    /// A stacked or concatenated output, or `None` if there is none of that name.
     pub fn tensor(&self, name: &str) -> Option<&Tensor> {
         match self.fields().find(|(other, _)| *other == name)? {
-            (_, Field::Stacked(tensor)) => Some(tensor),
+            (_, Field::Stacked(tensor) | Field::Concatenated { rows: tensor, .. }) => Some(tensor),
             _ => None,
         }
     }

@@ -1,7 +1,7 @@
 //! What each sample contributes to each output, and in what shape.
 
 use crate::array::{DType, Fault, Tensor};
-use crate::graph::{FieldType, Kind, OutputSpec};
+use crate::graph::{FieldType, Kind, OutputSpec, Patches, show_size};
 use crate::plan::field::mix::class_weights;
 use crate::plan::{Coordinates, Fields, Image, Raster, Value};
 use std::sync::Arc;
@@ -11,6 +11,13 @@ pub enum Content {
         image: Image,
         planar: bool,
     },
+    Patches {
+        image: Image,
+        planar: bool,
+        patches: Patches,
+    },
+    /// 1 in this many rows and columns from the top left, and 0 elsewhere.
+    Ones([usize; 2]),
     /// Masks whose channels are the bytes of this dtype.
     Ids(Vec<Image>, DType),
     Array(Arc<Tensor>),
@@ -35,9 +42,9 @@ impl Part {
 
     pub fn images(&self) -> &[Image] {
         match &self.content {
-            Content::Pixels { image, .. } => std::slice::from_ref(image),
+            Content::Pixels { image, .. } | Content::Patches { image, .. } => std::slice::from_ref(image),
             Content::Ids(masks, _) => masks,
-            Content::Array(_) => &[],
+            Content::Array(_) | Content::Ones(_) => &[],
         }
     }
 }
@@ -77,12 +84,37 @@ fn with_nodata(image: Image, nodata: Option<f32>, dtype: DType) -> Result<Image,
     }
 }
 
+/// The patches down and across a picture.
+pub fn grid(patches: Patches, picture: [usize; 2]) -> Result<[usize; 2], Fault> {
+    patches.grid(picture).map_err(|problem| Fault::mismatch(format!("{}; {}", problem.message, problem.fix)))
+}
+
+fn patches_part(spec: &OutputSpec, patches: Patches, image: Image, dtype: DType) -> Result<Part, Fault> {
+    let count = patches.rows.unwrap_or(grid(patches, image.size())?.iter().product());
+    let row_len = patches.row_len(image.channels());
+    let (rows, shape) = if spec.concatenates { (Some(count), vec![row_len]) } else { (None, vec![count, row_len]) };
+    Ok(Part { rows, shape, dtype, content: Content::Patches { image, planar: spec.planar, patches } })
+}
+
+/// Only a fixed `size` can be too small.
+fn check_room(spec: &OutputSpec, value: &Value, padded: [usize; 2]) -> Result<(), Fault> {
+    let size = value.canvas().unwrap_or_default().map(|side| side * spec.field.scale);
+    if size[0] <= padded[0] && size[1] <= padded[1] {
+        return Ok(());
+    }
+    let [size, padded] = [size, padded].map(show_size);
+    Err(Fault::mismatch(format!(
+        "it is {size}, and cannot be padded to {padded}; raise `size` in `outputs`, or resize it"
+    )))
+}
+
 pub fn part(
     spec: &OutputSpec,
     value: &Value,
     rows: Option<Vec<usize>>,
     padded: Option<[usize; 2]>,
 ) -> Result<Part, Fault> {
+    padded.map_or(Ok(()), |padded| check_room(spec, value, padded))?;
     let field = &spec.field;
     let dtype = spec.dtype.unwrap_or(DType::F32);
     let kept = || rows.iter().flatten().copied();
@@ -108,6 +140,9 @@ pub fn part(
         Value::Raster(raster) => {
             let image =
                 with_nodata(grown(&raster.image, raster), raster.nodata.filter(|_| field.nodata.is_some()), dtype)?;
+            if let Some(patches) = spec.patches {
+                return patches_part(spec, patches, image, dtype);
+            }
             let [height, width] = image.size();
             let channels = image.channels();
             pixels(&image, if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] })

@@ -1,7 +1,7 @@
 //! The arrays that a batch has beside an output, to tell its size and its place.
 
 use super::batch::SamplePlan;
-use super::collate::{Part, Share, views_of};
+use super::collate::{Content, Part, Share, grid, views_of};
 use crate::array::{Fault, Tensor};
 use crate::graph::{Extra, OutputSpec};
 use crate::plan::field::history::{Move, matrix_back};
@@ -25,8 +25,13 @@ pub fn matrix(spec: &OutputSpec, view: &Value, source_scale: usize, section: &st
     Ok([x.map(to_source), y.map(to_source), last])
 }
 
-/// `None` if the sample lacks the output.
-pub fn extra_share(extra: Extra, spec: &OutputSpec, plan: &SamplePlan) -> Result<Option<Share>, Fault> {
+/// `None` if the sample lacks the output, which is `padded` to that size.
+pub fn extra_share(
+    extra: Extra,
+    spec: &OutputSpec,
+    plan: &SamplePlan,
+    padded: Option<[usize; 2]>,
+) -> Result<Option<Share>, Fault> {
     let Some(value) = plan.fields.get(&spec.name) else { return Ok(None) };
     let array = |tensor| Part::array(Arc::new(tensor), None, false);
     let integers = |sides: &[usize]| {
@@ -34,8 +39,19 @@ pub fn extra_share(extra: Extra, spec: &OutputSpec, plan: &SamplePlan) -> Result
     };
     let part = |view: &Value| {
         let size = view.canvas().unwrap_or_default().map(|side| side * spec.field.scale);
+        let grid = spec.patches.map_or(Ok(size), |patches| grid(patches, size))?;
+        let ones = |shape, dtype, inside| Part { rows: None, shape, dtype, content: Content::Ones(inside) };
         Ok(match extra {
             Extra::Size => integers(&size),
+            Extra::SourceSize => integers(&plan.source_canvas.map(|side| side * spec.field.scale)),
+            Extra::Grid if spec.patches.is_some_and(|patches| patches.frames.is_some()) => {
+                integers(&[1, grid[0], grid[1]])
+            }
+            Extra::Grid => integers(&grid),
+            Extra::Mask(dtype) => match spec.patches.and_then(|patches| patches.rows) {
+                Some(rows) => ones(vec![rows], dtype, [1, grid[0] * grid[1]]),
+                None => ones(padded.unwrap_or(size).to_vec(), dtype, size),
+            },
             Extra::Matrix => {
                 array(Tensor::from_slice(vec![3, 3], matrix(spec, view, spec.field.scale, "outputs")?.as_flattened()))
             }

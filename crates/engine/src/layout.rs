@@ -15,6 +15,8 @@ pub struct Column {
     /// The field's, which a config goes by.
     field: String,
     pub stack: bool,
+    /// The samples' rows follow each other.
+    concatenates: bool,
     size_advice: Option<&'static str>,
     pub shares: Vec<Share>,
 }
@@ -63,7 +65,8 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
         let padded = spec.padding.map(|multiple| {
             let sizes = || values().flat_map(Value::leaves).filter_map(Value::canvas);
             [0, 1].map(|axis| {
-                (sizes().map(|size| size[axis]).max().unwrap_or(1) * spec.field.scale).next_multiple_of(multiple[axis])
+                let largest = || sizes().map(|size| size[axis]).max().unwrap_or(1) * spec.field.scale;
+                spec.padded_size.map_or_else(largest, |size| size[axis]).next_multiple_of(multiple[axis])
             })
         });
         let shares = plans.iter().map(|plan| share(spec, &plan.fields, padded).map_err(|fault| blame(plan, fault)));
@@ -85,7 +88,12 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
             name: spec.batch_name().to_string(),
             field: spec.name.clone(),
             stack: spec.stack,
-            size_advice: spec.field.size_advice.or(spec.field.kind.shape_advice()),
+            concatenates: spec.concatenates,
+            size_advice: spec
+                .patches
+                .map(|_| "give `patches` its `rows`, use `stack: concat`")
+                .or(spec.field.size_advice)
+                .or(spec.field.kind.shape_advice()),
             shares,
         };
         let is_ragged =
@@ -95,12 +103,19 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
         } else {
             columns.push(column(shares));
         }
-        let beside = |name, stack, shares| Column { name, field: spec.name.clone(), stack, size_advice: None, shares };
+        let beside = |name, stack, shares| Column {
+            name,
+            field: spec.name.clone(),
+            stack,
+            concatenates: false,
+            size_advice: None,
+            shares,
+        };
         // Clips of different lengths have no common array of counts either.
         let stacks_counts = spec.stack || spec.field.frames() != Some(ANY_LENGTH);
         columns.extend(counts.map(|shares| beside(spec.count_name(), stacks_counts, shares)));
         for (extra, name) in &spec.extras {
-            let share = |plan: &SamplePlan| extra_share(*extra, spec, plan).map_err(|fault| blame(plan, fault));
+            let share = |plan: &SamplePlan| extra_share(*extra, spec, plan, padded).map_err(|fault| blame(plan, fault));
             let shares = plans.iter().filter_map(|plan| share(plan).transpose()).collect::<Result<_, _>>()?;
             columns.push(beside(name.clone(), true, shares));
         }
@@ -150,6 +165,12 @@ fn common_shape(
     Ok((model.dtype, shares[0].views.iter().copied().chain(rows).chain(model.shape.iter().copied()).collect()))
 }
 
+/// `count` equal slices, which may be empty.
+pub fn equal_slices(mut bytes: &mut [u8], count: usize) -> impl Iterator<Item = &mut [u8]> {
+    let len = bytes.len() / count;
+    (0..count).filter_map(move |_| bytes.split_off_mut(..len))
+}
+
 /// An array that is not allocated yet.
 #[derive(Clone, PartialEq)]
 pub struct Layout {
@@ -186,7 +207,10 @@ impl Column {
                 let elements = part.shape.iter().fold(1, |len: usize, &axis| len.saturating_mul(axis));
                 limits::IMAGE.admit(&[elements, dtype.size()]).map_err(|fault| layout.past_limit(&self.name, fault))?;
             }
-            layout.shape.splice(0..0, self.stack.then_some(shares.len()));
+            match self.concatenates {
+                true => layout.shape[0] = self.rows().sum(),
+                false => _ = layout.shape.splice(0..0, self.stack.then_some(shares.len())),
+            }
             *total = total.saturating_add(layout.bytes());
             limits::BATCH.admit(&[*total]).map_err(|fault| layout.past_limit(&self.name, fault))?;
             Ok(layout)
@@ -194,8 +218,29 @@ impl Column {
         self.shares.chunks(if self.stack { samples.len() } else { 1 }).enumerate().map(layout).collect()
     }
 
+    /// Each sample's count.
+    fn rows(&self) -> impl Iterator<Item = usize> {
+        self.shares.iter().map(|share| share.parts[0].rows.unwrap_or(0))
+    }
+
+    /// Each sample's bytes. `tensors` are those of its layouts.
+    pub fn slices<'t>(&self, tensors: &'t mut [Tensor]) -> Vec<&'t mut [u8]> {
+        if self.concatenates {
+            let row_len = tensors[0].shape[1] * tensors[0].dtype.size();
+            let mut bytes = tensors[0].buffer.bytes_mut();
+            return self.rows().filter_map(|rows| bytes.split_off_mut(..rows * row_len)).collect();
+        }
+        let count = self.shares.len() / tensors.len();
+        tensors.iter_mut().flat_map(|tensor| equal_slices(tensor.buffer.bytes_mut(), count)).collect()
+    }
+
     /// `tensors` are those of its layouts.
     pub fn into_field(self, mut tensors: Vec<Tensor>) -> (String, Field) {
+        if self.concatenates {
+            let mut starts = vec![0];
+            self.rows().for_each(|rows| starts.push(starts[starts.len() - 1] + rows));
+            return (self.name, Field::Concatenated { rows: tensors.remove(0), starts });
+        }
         (self.name, if self.stack { Field::Stacked(tensors.remove(0)) } else { Field::List(tensors) })
     }
 }

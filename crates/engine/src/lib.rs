@@ -15,6 +15,7 @@ mod layout;
 pub mod notices;
 pub mod open_batch;
 mod own;
+mod patches;
 pub mod placement;
 pub mod planner;
 pub mod retry_cache;

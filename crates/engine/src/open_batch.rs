@@ -5,10 +5,10 @@
 use super::batch::{Batch, Field, Sample, SamplePlan};
 use super::context::Engine;
 use super::error::DataError;
-use super::layout::{Column, Layout, columns};
+use super::layout::{Column, Layout, columns, equal_slices};
 use super::planner::{Planner, Request};
 use super::threads::Threads;
-use super::write::{Writer, equal_slices};
+use super::write::Writer;
 use crate::array::{Fault, Tensor, within_memory};
 use crate::graph::{OutputSpec, limits};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -51,8 +51,10 @@ impl<'b> OpenBatch<'b> {
     pub fn new(engine: &Engine, request: Request, len: usize, storage: &'b mut Vec<Tensor>) -> Option<OpenBatch<'b>> {
         let graph = &engine.phase(request, &[]).graph;
         let stacks_objects = |spec: &OutputSpec| spec.stack && spec.field.of.is_some();
-        let pads_pixels =
-            |spec: &OutputSpec| spec.padding.is_some() || (stacks_objects(spec) && spec.field.kind.is_raster());
+        let pads_pixels = |spec: &OutputSpec| {
+            let fits_the_batch = spec.concatenates || (spec.padding.is_some() && spec.padded_size.is_none());
+            fits_the_batch || (stacks_objects(spec) && spec.field.kind.is_raster())
+        };
         let goes_by_first_picture = !engine.loaded.choices.shapes.is_empty() && request.choice.bucket.is_none();
         let must_wait = graph.reads_batch()
             || graph.has_serial_step()

@@ -93,6 +93,7 @@ impl Planner<'_> {
             interrupt::poll()?;
             let mut fields = intake(&self.phase().graph, sample, place, self.engine.isa)
                 .map_err(|problem| sample.error(Some(place), problem))?;
+            let source_canvas = fields.values_mut().find_map(|value| value.canvas()).unwrap_or_default();
             for value in fields.values_mut() {
                 if self.records_history() {
                     value.for_each_history(&mut |history| *history = History::Moves(Vec::new()));
@@ -101,7 +102,7 @@ impl Planner<'_> {
                     Geometry::crop(window.corner, window.size).apply(value);
                 }
             }
-            let mut plan = [SamplePlan { place, fields, ..SamplePlan::default() }];
+            let mut plan = [SamplePlan { place, fields, source_canvas, ..SamplePlan::default() }];
             self.fit(&mut plan[0], &self.phase().graph.inputs)?;
             self.sequence(first, &mut plan, &[])?;
             let [plan] = plan;

@@ -7,10 +7,11 @@ use super::error::DataError;
 use super::exec::pixel_cache::PixelCache;
 use super::exec::render::{Render, Rendered, scratch};
 use super::interrupt;
-use super::layout::{Column, Layout, columns};
+use super::layout::{Column, Layout, columns, equal_slices};
+use super::patches::write_patches;
 use super::threads::Threads;
 use crate::array::dtype::convert_exactly;
-use crate::array::{DType, Format, Region, Tensor, ViewMut};
+use crate::array::{DType, Format, Region, Tensor, View, ViewMut};
 use crate::graph::OutputSpec;
 use crate::plan::Image;
 
@@ -25,6 +26,19 @@ pub fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [
             Region::whole(image.size()),
             ViewMut { bytes: out, format: Format::packed(image.shape, part.dtype, *planar) },
         )?,
+        Content::Patches { image, planar, patches } => {
+            let format = Format::packed(image.shape, part.dtype, *planar);
+            let mut picture = scratch(image.shape, part.dtype)?;
+            executor.render(image, Region::whole(image.size()), ViewMut { bytes: picture.bytes_mut(), format })?;
+            write_patches(View { bytes: picture.bytes(), format }, image.shape, *patches, out);
+        }
+        Content::Ones([height, width]) => {
+            let mut line = vec![0; part.shape[part.shape.len() - 1] * part.dtype.size()];
+            convert_exactly(DType::U8, &vec![1; *width], part.dtype, &mut line[..width * part.dtype.size()])?;
+            let (inside, below) = out.split_at_mut(height * line.len());
+            inside.chunks_exact_mut(line.len()).for_each(|row| row.copy_from_slice(&line));
+            below.fill(0);
+        }
         Content::Ids(masks, dtype) => {
             for (mask, bytes) in masks.iter().zip(out.chunks_exact_mut(row_len)) {
                 let format = Format::packed(mask.shape, DType::U8, false);
@@ -40,12 +54,6 @@ pub fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [
         }
     }
     Ok(out.len())
-}
-
-/// `count` equal slices, which may be empty.
-pub fn equal_slices(mut bytes: &mut [u8], count: usize) -> impl Iterator<Item = &mut [u8]> {
-    let len = bytes.len() / count;
-    (0..count).filter_map(move |_| bytes.split_off_mut(..len))
 }
 
 /// The images that the sample at `place` writes.
@@ -98,10 +106,8 @@ impl Writer<'_> {
         let allocate = |layouts: Vec<Layout>| layouts.into_iter().map(|one| one.allocate(&self.engine.pool)).collect();
         let mut tensors: Vec<Vec<Tensor>> = layouts.collect::<Result<Vec<_>, _>>()?.into_iter().map(allocate).collect();
         let mut slices: Vec<Vec<&mut [u8]>> = owners.iter().map(|_| Vec::with_capacity(tensors.len())).collect();
-        for tensors in &mut tensors {
-            let count = owners.len() / tensors.len();
-            let each = tensors.iter_mut().flat_map(|tensor| equal_slices(tensor.buffer.bytes_mut(), count));
-            slices.iter_mut().zip(each).for_each(|(slices, slice)| slices.push(slice));
+        for (column, tensors) in self.columns.iter().zip(&mut tensors) {
+            slices.iter_mut().zip(column.slices(tensors)).for_each(|(slices, slice)| slices.push(slice));
         }
         let write = |(place, slices): (usize, Vec<&mut [u8]>)| self.write(owners[place], place, slices);
         self.engine.threads.try_map(slices.into_iter().enumerate(), write)?;

@@ -1,7 +1,7 @@
 //! From another library's pipeline, saved or live, to a config.
 //!
-//! Each library has a folder, whose `translate` declares the inputs and takes every transform through
-//! `Context::carry`.
+//! Each library has a folder. For those of transforms, `translate` declares the inputs and takes every transform
+//! through `Context::carry`.
 
 mod albumentations;
 mod arguments;
@@ -13,6 +13,7 @@ mod inputs;
 mod saved;
 mod step;
 mod torchvision;
+pub mod transformers;
 
 use arguments::{distinct, release_of};
 use augspec_config as config;
@@ -35,7 +36,8 @@ pub fn import(name: &str, text: &str, key: Option<&str>, with_mask: bool) -> Res
     finish::config(heading, &steps, &mut context).map_err(|problem| format!("{name}: {problem}"))
 }
 
-/// A live pipeline, as Python describes it: `{library, version, transform, inputs}`.
+/// A live pipeline, as Python describes it: `{library, version, transform, inputs}`. A processor's files have a
+/// `path` in place of the `transform`.
 ///
 /// The answer has the `config`, the names of its `own` steps, and a sentence for each of the `differences`.
 pub fn convert(described: &Json, adopt: Adopt) -> Result<Json, String> {
@@ -45,6 +47,13 @@ pub fn convert(described: &Json, adopt: Adopt) -> Result<Json, String> {
     let mut context = Context::new(Some(adopt));
     context.release = release_of(&described["version"]);
     let library = described["library"].as_str().unwrap_or_default();
+    if library == "transformers" {
+        let transformers::Translation { config, differences } = match described["path"].as_str() {
+            Some(path) => transformers::import(path.as_ref(), given)?,
+            None => transformers::translate(root, None, given)?,
+        };
+        return Ok(json!({"config": config, "own": [], "differences": differences}));
+    }
     let steps = match library {
         "Albumentations" => albumentations::translate(root, given, &mut context),
         "torchvision" => torchvision::translate(root, given, &mut context),

@@ -11,7 +11,7 @@ from .._errors import ConfigError, ConfigWarning
 from .._pipeline import Pipeline, load
 from .._steps import Step
 from .._values import config_text
-from . import albumentations, originals, torchvision
+from . import albumentations, originals, torchvision, transformers
 from .originals import Library, Original, adopt
 
 LIBRARIES: list[Library] = [albumentations, torchvision]
@@ -27,13 +27,16 @@ def _declares_fields(inputs: Any) -> bool:
 def translate(transform: Any, inputs: Mapping[str, Any] | None = None) -> tuple[str, list[Original], list[str]]:
     """The config, its own steps, and a sentence for each difference."""
     library = next((one for one in LIBRARIES if one.owns(transform)), None)
-    if library is None:
+    if library is None and not transformers.owns(transform):
         raise ConfigError(
             f"a {type(transform).__name__} cannot be converted; give a transform of torchvision, timm or "
-            "Albumentations, or a Compose of them"
+            "Albumentations, a Compose of them, or an image processor of transformers"
         )
     if inputs is not None and not _declares_fields(inputs):
         raise ConfigError(f'`inputs` is {inputs!r}; give fields as a config has them: {{"mask": {{"kind": "mask"}}}}')
+    if library is None:
+        answer = json.loads(_native.translate(config_text(transformers.describe(transform) | {"inputs": inputs}), str))
+        return answer["config"] + "\n", [], answer["differences"]
     live: list[Any] = []
     steps: dict[str, Original] = {}
 
@@ -65,9 +68,11 @@ def convert(
     threads: int | None = None,
     strict: bool = False,
 ) -> Pipeline:
-    """Makes a pipeline of a live transform of torchvision, timm or Albumentations.
+    """Makes a pipeline of a live transform of torchvision, timm or Albumentations, or of a Hugging Face processor.
 
-    It has the original's inputs, distribution of results, dtype and layout. `inputs` adds or changes fields, in a
+    A processor may also be given as its model's folder or its `preprocessor_config.json`. Its input is `image`.
+
+    The pipeline has the original's inputs, distribution of results, dtype and layout. `inputs` adds or changes fields, in a
     config's words, as in `{"mask": {"kind": "mask"}}`; `None` leaves one out. A transform with no counterpart becomes
     an own step that calls the original. One `ConfigWarning` lists those and every approximation; with `strict`, it is
     a `ConfigError`.

@@ -125,10 +125,12 @@ class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
         parts, native = self._open()
         if isinstance(keys[0], tuple):
             indices = [index for _, index in keys if index != FILLER]
-            batch, origins, reasons = native.make(keys[0][0], indices, None, getattr(indices[0], "global_first", None))
+            first = getattr(indices[0], "global_first", None)
+            batch, origins, reasons = native.make(keys[0][0], indices, None, first, splits_rows=True)
         else:
             indices = self._unkeyed_indices(keys)
-            batch, origins, reasons = native.make(self._told_epoch(", or use its `sampler()`"), indices, next_seed())
+            epoch = self._told_epoch(", or use its `sampler()`")
+            batch, origins, reasons = native.make(epoch, indices, next_seed(), splits_rows=True)
         for reason in reasons:
             warnings.warn(f"left out {reason}", DataWarning, stacklevel=2)
         del batch["index"]

@@ -16,7 +16,10 @@ fn claims(spec: &OutputSpec) -> Vec<Claim<'_>> {
     let own = Claim { name: spec.batch_name().to_string(), holder: format!("the field `{field}`"), key: renaming };
     let beside = |what: &str, name: String, key| Claim { name, holder: format!("the {what} of `{field}`"), key };
     let count = spec.field.kind.is_annotation().then(|| beside("count", spec.count_name(), renaming));
-    let extras = spec.extras.iter().map(|(extra, name)| beside(extra.word(), name.clone(), renaming));
+    let extras = spec.extras.iter().map(|(extra, name)| {
+        let is_chosen = *name != format!("{} {}", spec.batch_name(), extra.word());
+        beside(extra.word(), name.clone(), if is_chosen { Some([field, "extras"]) } else { renaming })
+    });
     [own].into_iter().chain(count).chain(extras).collect()
 }
 

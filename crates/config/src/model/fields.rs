@@ -2,6 +2,7 @@
 
 use crate::array::DType;
 use crate::graph::{ANY_LENGTH, FieldType, Form, Holds, Kind, Nodata, Size, limits};
+use crate::ops::OneOrMany;
 use crate::plan::field::annotations::Outside;
 use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored, Rules};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -66,6 +67,9 @@ pub struct Input {
     /// Images: what a grey, palette, alpha or CMYK file gets. Default: convert.
     #[serde(rename = "other channels")]
     pub other_channels: Option<OtherChannels>,
+    /// Images: the colour under transparent pixels, as one level or as `[red, green, blue]`. Left unsaid, alpha is
+    /// dropped, as in Pillow.
+    pub background: Option<OneOrMany<u16>>,
     /// Images, maps and masks: what the pages of a TIFF are. Default: its channels if they add up to `channels`
     /// and are no document's; otherwise the first counts, with a warning.
     pub pages: Option<Pages>,

@@ -2,8 +2,10 @@
 
 mod batch_names;
 pub mod compile;
+pub mod extras;
 mod field_checks;
 pub mod fields;
+mod output_checks;
 pub mod outputs;
 pub mod own;
 

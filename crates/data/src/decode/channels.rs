@@ -29,7 +29,8 @@ pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, Fault> {
     }
     let each = || pixels.bytes().chunks_exact(channels * size);
     let is_grey = |pixel: &[u8]| pixel[..2 * size] == pixel[size..3 * size];
-    if !(matches!(colours, Colours::Grey { .. }) || (colours == Colours::Rgb && each().all(is_grey))) {
+    let is_rgb = matches!(colours, Colours::Rgb | Colours::Keyed { .. });
+    if !(matches!(colours, Colours::Grey { .. }) || (is_rgb && each().all(is_grey))) {
         return Err(Fault::mismatch(
             "it has colours, but a mask has one id for each pixel; save it as a grey or palette PNG",
         ));
@@ -83,6 +84,36 @@ fn keyed<T: Copy + Default + PartialEq>(pixel: &[T], key: [T; 3], opaque: T) -> 
 
 fn entry(palette: &[[u8; 4]], index: u16) -> [u8; 4] {
     palette.get(usize::from(index)).copied().unwrap_or([0, 0, 0, 255])
+}
+
+fn lay_over<T: Element + Into<u32> + TryFrom<u32>>(rgba: &mut Tensor, background: [u16; 3], opaque: u32) {
+    for [colour @ .., alpha] in rgba.buffer.elements_mut::<T>().as_chunks_mut::<4>().0 {
+        let alpha: u32 = (*alpha).into();
+        for (level, under) in colour.iter_mut().zip(background) {
+            let sum = (*level).into() * alpha + u32::from(under) * (opaque - alpha);
+            *level = T::try_from((sum + opaque / 2) / opaque).unwrap_or(*level);
+        }
+    }
+}
+
+/// The picture as it shows on a background, if it may have transparent pixels. Its alpha is then still to be dropped.
+pub fn flattened(picture: Picture, request: DecodeRequest, background: [u16; 3]) -> Result<Picture, Fault> {
+    let has_alpha = match &picture.colours {
+        Colours::Grey { .. } | Colours::Rgb => matches!(picture.pixels.shape[2], 2 | 4),
+        Colours::Palette(entries) => entries.iter().any(|entry| entry[3] < u8::MAX),
+        Colours::Keyed { .. } => true,
+        Colours::Print | Colours::Bands => false,
+    };
+    if !has_alpha || !matches!(picture.pixels.dtype, DType::U8 | DType::U16) {
+        return Ok(picture);
+    }
+    let orientation = picture.orientation;
+    let mut pixels = colours(picture, DecodeRequest { channels: 4, ..request }, false)?;
+    match pixels.dtype {
+        DType::U8 => lay_over::<u8>(&mut pixels, background, u8::MAX.into()),
+        _ => lay_over::<u16>(&mut pixels, background, u16::MAX.into()),
+    }
+    Ok(Picture { pixels, colours: Colours::Rgb, orientation })
 }
 
 /// A picture that cannot be converted is left as it is, for the input check to refuse.

@@ -55,6 +55,8 @@ pub struct Conversion {
     pub dtype: Option<DType>,
     pub channels: usize,
     pub rejects_other_channels: bool,
+    /// The colour under transparent pixels.
+    pub background: Option<[u16; 3]>,
     /// A mask that is made from levels of grey, and holds no ids.
     pub has_threshold: bool,
     pub isa: Isa,
@@ -74,7 +76,13 @@ impl Conversion {
     pub fn apply(&self, picture: Picture) -> Result<Tensor, Fault> {
         let colours = |picture| channels::colours(picture, self.request(), self.rejects_other_channels);
         match self.purpose {
-            Purpose::Image => colours(Picture { pixels: self.retype(picture.pixels)?, ..picture }),
+            Purpose::Image => {
+                let picture = Picture { pixels: self.retype(picture.pixels)?, ..picture };
+                match self.background.filter(|_| !self.rejects_other_channels) {
+                    Some(background) => colours(channels::flattened(picture, self.request(), background)?),
+                    None => colours(picture),
+                }
+            }
             // A palette only says how to show a map's numbers.
             Purpose::Map if self.channels == 1 && matches!(picture.colours, Colours::Palette(_)) => {
                 self.retype(picture.pixels)

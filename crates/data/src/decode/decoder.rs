@@ -110,6 +110,10 @@ impl<'p> Destination<'p> {
             dtype: purpose.and(field).and_then(|field| field.dtype),
             channels: field.map_or(3, |field| field.channels),
             rejects_other_channels: input.is_some_and(|input| input.other_channels == Some(OtherChannels::Reject)),
+            background: input.and_then(|input| input.background.as_ref()).map(|colour| {
+                let levels = colour.as_slice();
+                std::array::from_fn(|channel| levels[channel % levels.len()])
+            }),
             has_threshold: field.is_some_and(|field| field.threshold.is_some()),
             isa: settings.isa,
             pool: settings.pool.clone(),

@@ -33,7 +33,7 @@ fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
         _ => unpack(&mut pixels, bits),
     }
     let info = reader.info();
-    let key = info.trns.as_deref().filter(|_| matches!(request.channels, 2 | 4));
+    let key = info.trns.as_deref();
     let colours = match kind {
         ColorType::Grayscale | ColorType::Rgb if key.is_some() => {
             // The decoder gives a byte for each level, or two at 16 bits.

@@ -28,14 +28,18 @@ impl Engine {
                 let part = &share.parts[0];
                 let Some(image) = part.images().first() else { continue };
                 let format = match part.content {
-                    Content::Pixels { planar, .. } => Format::packed(image.shape, part.dtype, planar),
+                    Content::Pixels { planar, .. } | Content::Patches { planar, .. } => {
+                        Format::packed(image.shape, part.dtype, planar)
+                    }
                     _ => Format::packed(image.shape, DType::U8, false),
                 };
                 let mut buffer = scratch(image.shape, format.dtype)?;
                 fused.render(image, Region::whole(image.size()), ViewMut { bytes: buffer.bytes_mut(), format })?;
                 let layout = if format.is_planar() { " chw" } else { "" };
                 let views = if share.parts.len() > 1 { ", for each view" } else { "" };
-                fused.log_destination(|| format!("`{name}` as {}{layout}{views}", part.dtype));
+                let patches =
+                    if matches!(part.content, Content::Patches { .. }) { ", then moved into patches" } else { "" };
+                fused.log_destination(|| format!("`{name}` as {}{layout}{patches}{views}", part.dtype));
             }
             Ok(fused.log.unwrap_or_default())
         })

@@ -81,6 +81,14 @@ impl Tensor {
         let bytes: Vec<u8> = rows.iter().flat_map(|&row| all.slice(row).bytes().to_vec()).collect();
         Tensor::from_bytes(self.dtype, [&[rows.len()], &self.shape[1..]].concat(), &bytes)
     }
+
+    /// A run along the first axis.
+    #[doc(hidden)]
+    pub fn range(&self, run: std::ops::Range<usize>) -> TensorView<'_> {
+        let len = self.view().slice_len();
+        let bytes = &self.bytes()[run.start * len..run.end * len];
+        TensorView::new(self.dtype, [&[run.len()], &self.shape[1..]].concat(), Data::Borrowed(bytes))
+    }
 }
 
 impl std::fmt::Debug for Tensor {

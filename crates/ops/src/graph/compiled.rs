@@ -2,6 +2,7 @@
 
 use super::node::{Action, Node};
 use super::operator::WayBack;
+use super::patches::Patches;
 use super::types::{FieldType, Kind, Types};
 use crate::array::DType;
 
@@ -31,6 +32,11 @@ pub struct OutputSpec {
     pub stack: bool,
     /// It is padded to the batch's largest size, and on to a multiple of this.
     pub padding: Option<[usize; 2]>,
+    /// With `padding`: it stands for the batch's largest size.
+    pub padded_size: Option<[usize; 2]>,
+    pub patches: Option<Patches>,
+    /// The samples' rows of patches follow each other.
+    pub concatenates: bool,
     /// Its name in the batch, if that is not the field's.
     pub renamed: Option<String>,
     /// The arrays beside it, with their names in the batch.
@@ -44,6 +50,12 @@ pub enum Extra {
     Size,
     /// 3×3, from the output to its file.
     Matrix,
+    /// `[H, W]` of the input.
+    SourceSize,
+    /// 1 on the picture or its patches, and 0 on the padding.
+    Mask(DType),
+    /// The patches down and across.
+    Grid,
 }
 
 impl Extra {
@@ -51,6 +63,9 @@ impl Extra {
         match self {
             Extra::Size => "size",
             Extra::Matrix => "matrix",
+            Extra::SourceSize => "source size",
+            Extra::Mask(_) => "mask",
+            Extra::Grid => "grid",
         }
     }
 }
@@ -59,7 +74,19 @@ impl OutputSpec {
     /// With channels last, under its own name, and with nothing beside it.
     pub fn plain(name: &str, field: FieldType, dtype: Option<DType>, stack: bool) -> OutputSpec {
         let name = name.to_string();
-        OutputSpec { name, field, dtype, planar: false, stack, padding: None, renamed: None, extras: Vec::new() }
+        OutputSpec {
+            name,
+            field,
+            dtype,
+            planar: false,
+            stack,
+            padding: None,
+            padded_size: None,
+            patches: None,
+            concatenates: false,
+            renamed: None,
+            extras: Vec::new(),
+        }
     }
 
     pub fn batch_name(&self) -> &str {

@@ -11,6 +11,7 @@ pub mod perspective;
 pub mod resize;
 pub mod rotate;
 pub mod rotate_90;
+mod sides;
 pub mod transpose;
 pub mod vertical_flip;
 pub mod zoom_out;

@@ -127,9 +127,19 @@ impl Kind {
     /// The keys that `inputs` allows.
     pub fn keys(self) -> &'static [&'static str] {
         match self.form() {
-            Form::Image => {
-                &["channels", "dtype", "size", "range", "other channels", "pages", "frames", "nodata", "like", "scale"]
-            }
+            Form::Image => &[
+                "channels",
+                "dtype",
+                "size",
+                "range",
+                "other channels",
+                "background",
+                "pages",
+                "frames",
+                "nodata",
+                "like",
+                "scale",
+            ],
             Form::Mask => &["dtype", "size", "fill", "threshold", "pages", "frames", "of", "like", "scale"],
             Form::Map => &[
                 "channels",
