@@ -136,6 +136,7 @@ fn every_key_of_every_operator_survives_saving() {
                 example.clone(),
                 json!({}),
                 json!({"cells": 4}),
+                json!({"multiple": 4}),
                 json!({"into": "crops"}),
                 json!({"dest size": 4}),
                 json!({"height": 4, "width": 4}),
