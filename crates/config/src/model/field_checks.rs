@@ -46,14 +46,13 @@ impl Input {
         let has_odd_pages = self.pages.is_some_and(|pages| (pages == Pages::Frames) != field.is_clip);
         let background = self.background.as_ref().filter(|_| field.kind == Kind::Image);
         let background = background.map_or(&[][..], |colour| colour.as_slice());
+        let has_levels = matches!(dtype, DType::U8 | DType::U16) && matches!(field.channels, 1 | 3);
         let paired = field.rules.flip_pairs.as_flattened();
         if is_picture && !DType::PIXELS.contains(&dtype) {
             wrong("dtype", format!("pixels cannot be {dtype}"), "use uint8, uint16, int16 or float32")
         } else if field.range.is_some_and(|[black, white]| black >= white) {
             wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
-        } else if !background.is_empty()
-            && !(matches!(dtype, DType::U8 | DType::U16) && matches!(field.channels, 1 | 3))
-        {
+        } else if !background.is_empty() && !has_levels {
             wrong("background", "`background` is for uint8 or uint16, with 1 or 3 channels".into(), "remove it")
         } else if !matches!(background.len(), 0 | 1 | 3) || background.iter().any(|&level| !dtype.holds(level.into())) {
             wrong("background", format!("`background` is no colour of {dtype}"), "give one level, or three")
