@@ -27,10 +27,10 @@ SDXL_BATCH = 4
 # Photographs for SDXL are at least as large as its buckets.
 SDXL_AREA = 2_000_000
 OPENING = """
-import augspec, resource, sys, time
+import augspec, re, sys, time
 start = time.perf_counter()
 next(iter(augspec.load(sys.argv[1]).loader(sys.argv[2])))
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+print(time.perf_counter() - start, int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1024)
 """
 
 
@@ -136,7 +136,8 @@ def mix(inputs: Inputs) -> dict[str, Contender]:
     recipe = CONFIGS / "imagenet.yaml"
     parts = {"shards": inputs.scratch / "clip.tar", "folder": inputs.dataset() / "images"}
     keys: dict[str, Any] = {"shards": {"source": {"image": "jpg"}}, "folder": {}}
-    alone = [loading([recipe, {"data": keys[name]}], path, BATCH, BATCH) for name, path in parts.items()]
+    layers = {name: {"seed": seed, "data": keys[name]} for seed, name in enumerate(parts)}
+    alone = [loading([recipe, layers[name]], path, BATCH, BATCH) for name, path in parts.items()]
     return {
         "augspec": loading([recipe, {"data": {"mix": keys}}], parts, BATCH, BATCH),
         "its parts alone": lambda number: alone[number % 2](number),
