@@ -78,7 +78,8 @@ class Fetchers:
                 self._ahead[number] = self._begin(read, number)
 
     def fetch(self, read: Read, numbers: Sequence[int]) -> Iterator[Row]:
-        futures = [self._ahead.pop(number, None) or self._begin(read, number) for number in numbers]
+        begun = [self._ahead.pop(number, None) for number in numbers]
+        futures = [future or self._begin(read, number) for future, number in zip(begun, numbers, strict=True)]
         try:
             for future in futures:
                 yield future.result()
