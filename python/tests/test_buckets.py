@@ -241,3 +241,21 @@ def test_the_sdxl_recipe_tells_each_crop(tmp_path):
         lefts.add(left := round(matrix[0, 2] / matrix[0, 0]))
         assert abs((batch["pixel_values"][0, 1, 50, 50] + 1) * 127.5 - (2 * (left + 50) + 0.5)) < 0.51
     assert len(lefts) > 1
+
+
+def test_a_sampler_of_ones_own_keeps_to_the_buckets_and_draws_alike_on_all_ranks(tmp_path):
+    folder_of(tmp_path, [(10, 40), (11, 40), (40, 10)])
+    assert [batch["image"].shape[1:3] for batch in load().loader(tmp_path, batch_sampler=[[0, 1], [2]])] == [WIDE, TALL]
+    with refused("02.png.*its batch has the bucket 4×12"):
+        list(load().loader(tmp_path, batch_sampler=[[0, 2]]))
+    loaders = [load("{by batch: [4, 6, 8]}").loader(tmp_path, batch_sampler=[[rank]] * 20) for rank in (0, 1)]
+    first, second = ([batch["image"].shape for batch in loader] for loader in loaders)
+    assert first == second and len(set(first)) == 3
+
+
+def test_batches_come_in_one_order_on_any_ranks(tmp_path):
+    folder_of(tmp_path, [(20, 20), (10, 40), (40, 10)] * 9)
+    for seed in range(8):
+        pipeline = augspec.load(load(data="shuffle: true"), {"seed": seed})
+        one, four = (pipeline.loader(tmp_path, batch_size=8 // ranks, rank=0, world_size=ranks) for ranks in (1, 4))
+        assert [batch["image"].shape[1:] for batch in one] == [batch["image"].shape[1:] for batch in four]

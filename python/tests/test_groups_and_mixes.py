@@ -242,7 +242,7 @@ def test_a_mix_moves_with_its_config_and_serves_every_command(tmp_path):
     moved.load_state_dict(state)
     assert as_bytes(moved) == as_bytes(copy) == as_bytes([loader.batch(0, 1)])
 
-    assert "8 samples in 2 batches" in cli("run", config, "--output", tmp_path / "out")
+    assert f"8 samples in 2 batches to {tmp_path}/out\n" in cli("run", config, "--output", tmp_path / "out")
     cli("verify", tmp_path / "out")
     assert "50.0% from `b`" in cli("explain", config)
     assert "built-in" not in cli("profile", config, "--seconds", 0.1)
@@ -250,3 +250,28 @@ def test_a_mix_moves_with_its_config_and_serves_every_command(tmp_path):
     assert "101.png" in (tmp_path / "page.html").read_text()
     assert "this is an input" in cli("preview", config, "--output", tmp_path / "here/b/all/100.png", status=1)
     assert augspec.load(config).statistics()["image"]["mean"] == pytest.approx([(6 + 303) / 7] * 3)
+
+
+@pytest.mark.parametrize("as_layer", [True, False])
+def test_a_later_layer_chooses_the_samples_of_every_part(as_layer):
+    part = "{split: [0%, 80%], shuffle: true, repeats: 2}"
+    training, inputs = mixed(f"a: {part}, b: {part}"), {"a": pictures(range(10)), "b": pictures(range(10, 20))}
+    keys = {"shuffle": False, "split": ["80%", "100%"]}
+    overrides = {f"data.{key}": value for key, value in keys.items()}
+    validation = augspec.load([training, {"data": keys}]) if as_layer else augspec.load(training, overrides)
+    left = sorted(set(range(20)) - set(numbers_of(training.loader(inputs))))
+    assert numbers_of(validation.loader(inputs)) == left and len(left) == 4
+
+
+def test_ranks_take_turns_at_a_small_share():
+    inputs = {"a": pictures(range(28)), "b": pictures([200])}
+    for rank in 0, 1:
+        loader = mixed("a: {share: 7}, b: {}").loader(inputs, batch_size=4, rank=rank, world_size=2)
+        assert numbers_of(loader).count(200) == 2
+
+
+def test_numbered_labels_do_not_mix_with_gathered_names(tmp_path):
+    inputs = {"a": classes(tmp_path, 0, cat=1, dog=1), "b": labelled([1, 1])}
+    with refused("part `b`: it has no names for a `label`, and `a` has"):
+        mixed("a: {labels: folders}, b: {}").loader(inputs)
+    assert column(mixed("a: {labels: folders}, b: {}", "classes: [dog, cat]").loader(inputs), "label") == [1, 0, 0, 1]

@@ -109,11 +109,18 @@ def test_a_batch_sampler_gets_the_epochs_and_resumes(threads):
 
 def test_a_batch_sampler_may_be_endless():
     loader = load("").loader(NUMBERED, batch_sampler=([number % 10] for number in itertools.count()))
+    next(iter(loader))
     assert numbers_of(itertools.islice(loader, 25)) == [number % 10 for number in range(25)]
 
 
 def test_batch_samplers_that_cannot_work():
-    for lists, message in [([[10]], "from 0 to 9"), ([[-1]], "gives -1"), ([1, 2], "a list"), ([], "has no batch 0")]:
+    for lists, message in [
+        ([[True]], "gives True"),
+        ([[10]], "from 0 to 9"),
+        ([[-1]], "gives -1"),
+        ([1, 2], "a list"),
+        ([], "has no batch 0"),
+    ]:
         with refused(message):
             list(load("").loader(NUMBERED, batch_sampler=lists))
     with refused("cannot follow `data.repeats`"):

@@ -70,7 +70,7 @@ pub fn run(arguments: Run, base: &Builder) -> Outcome {
         bar.set_position(run.progress()[0]);
     })?;
     drop(bar);
-    let scenes = if input.is_none() { ", from built-in scenes" } else { "" };
+    let scenes = if input.is_none() && !pipeline.names_input() { ", from built-in scenes" } else { "" };
     let left_out = if told > 0 { format!("; {} could not be used", counted(told, "input")) } else { String::new() };
     print(format!("wrote {} to {}{scenes}{left_out}", summary(&manifest), output.display()))
 }

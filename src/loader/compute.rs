@@ -2,7 +2,7 @@
 
 use super::maker::{BatchMaker, Delivery, Epoch};
 use super::metadata;
-use super::schedule::Share;
+use super::schedule::{Share, buckets};
 use crate::array::Fault;
 use crate::config::{Metadata, OnError};
 use crate::engine::open_batch::OpenBatch;
@@ -157,6 +157,12 @@ impl<'a> Attempt<'a> {
             }
             if samples.is_empty() {
                 return Ok(self.delivery);
+            }
+            let mut request = request;
+            if request.choice.bucket.is_none() {
+                let planned = slots.iter().zip(&samples).filter(|(slot, _)| slot.offset == 0);
+                let pictures = planned.filter_map(|(_, one)| Some((one, one.canvas(&pipeline.graph().inputs)?)));
+                request.choice.bucket = buckets::shared_by(&pipeline.engine().loaded.choices.shapes, pictures)?;
             }
             let error = match pipeline.execute(&samples, request) {
                 Ok(batch) => {

@@ -99,7 +99,8 @@ impl SampleSource for Mixed {
     }
 
     fn classes(&self) -> &[String] {
-        self.parts.iter().map(|part| part.dataset.classes()).find(|classes| !classes.is_empty()).unwrap_or_default()
+        let reading = self.parts.iter().zip(&self.fills).filter(|(_, fill)| fill.iter().all(|(name, _)| name != LABEL));
+        reading.map(|(part, _)| part.dataset.classes()).find(|classes| !classes.is_empty()).unwrap_or_default()
     }
 }
 
@@ -121,9 +122,19 @@ fn fill_of(part: &MixPart) -> Vec<(String, Tensor)> {
 }
 
 /// A label must mean the same in every part.
-fn check_classes(parts: &[PartOfMix]) -> Result<(), Fault> {
-    let mut named = parts.iter().filter(|part| !part.dataset.classes().is_empty());
+fn check_classes(parts: &[PartOfMix]) -> Result<(), DataError> {
+    let reads_classes = |PartOfMix { dataset, .. }: &&PartOfMix| {
+        !dataset.pipeline.config().data.class_fields(&dataset.pipeline.graph().inputs).is_empty()
+    };
+    let mut named = parts.iter().filter(reads_classes).filter(|part| !part.dataset.classes().is_empty());
     let Some(first) = named.next() else { return Ok(()) };
+    if let Some(other) = parts.iter().filter(reads_classes).find(|part| part.dataset.classes().is_empty()) {
+        let message = format!(
+            "it has no names for a `label`, and `{}` has; list the names of all parts in `data.classes`",
+            first.name
+        );
+        return Err(in_part(&other.name, Fault::mismatch(message).into()));
+    }
     let Some(other) = named.find(|other| other.dataset.classes() != first.dataset.classes()) else { return Ok(()) };
     let [own, others] = [first, other].map(|part| part.dataset.classes());
     let label = own.iter().zip(others).take_while(|(own, other)| own == other).count();
@@ -131,7 +142,8 @@ fn check_classes(parts: &[PartOfMix]) -> Result<(), Fault> {
     Err(Fault::mismatch(format!(
         "label {label} is {own} in the part `{}`, and {others} in `{}`; list the names of all parts in `data.classes`",
         first.name, other.name
-    )))
+    ))
+    .into())
 }
 
 /// `open` gets each part's name, and a pipeline that only reads as that part says.

@@ -50,7 +50,7 @@ impl Pipeline {
                     let fix = suggest(name, known.map(|(name, _)| name.as_str()));
                     return refuse(format!("there is no variable `{name}`"), &fix);
                 }
-                Some(written) if !is_plain(written) || !is_plain(value) => {
+                Some(written) if !is_plain(written) || !is_plain(value) || value.is_null() => {
                     return refuse(
                         format!("`{name}` can only go from one plain value to another"),
                         "load another config",

@@ -27,6 +27,10 @@ def check_alone(pipeline: _native.Pipeline, options: dict[str, Any]) -> None:
         raise DataError(f"a `batch_sampler` decides each rank's batches, so `{name}` has no say; leave it out")
 
 
+def _is_truth(value: Any) -> bool:
+    return isinstance(value, bool) or "bool" in str(getattr(value, "dtype", ""))
+
+
 @dataclasses.dataclass
 class _Planned:
     indices: list[int]
@@ -46,6 +50,7 @@ class SampledLoader:
         self._skipped: dict[str, None] = {}
         # Where the planned batches begin.
         self._position: tuple[int, int, int] | None = None
+        self._delivered: tuple[tuple[int, int, int], list[int]] | None = None
         self._planned: deque[_Planned] = deque()
         self._rest: Iterator[list[int]] = iter(())
         self._leaders: tuple[int, ThreadPoolExecutor] | None = None
@@ -74,7 +79,7 @@ class SampledLoader:
         appearances: Counter[int] = Counter()
 
         def index(given: Any) -> int:
-            position = operator.index(given) if hasattr(given, "__index__") else -1
+            position = operator.index(given) if hasattr(given, "__index__") and not _is_truth(given) else -1
             if not 0 <= position < samples:
                 raise DataError(f"the `batch_sampler` gives {given!r}; give positions from 0 to {samples - 1}")
             appearances[position] += 1
@@ -95,7 +100,7 @@ class SampledLoader:
     def _plan(self, count: int) -> None:
         self._planned.extend(map(_Planned, islice(self._rest, max(count - len(self._planned), 0))))
 
-    def _make_ahead(self, epoch: int) -> None:
+    def _make_ahead(self, epoch: int, number: int) -> None:
         may_be_ahead, at_once = self._native.works_ahead()
         if not may_be_ahead:
             return
@@ -106,17 +111,24 @@ class SampledLoader:
             start = _native.Loader.only_wait_on_this_thread if at_once else None
             self._leaders = os.getpid(), ThreadPoolExecutor(enough if at_once else 1, "augspec-loader", start)
         self._plan(1 + (self._prefetch or enough))
-        for planned in self._planned:
-            planned.made = planned.made or self._leaders[1].submit(self._native.make, epoch, planned.indices, None)
+        for later, planned in enumerate(self._planned, number):
+            planned.made = planned.made or self._leaders[1].submit(self._make, epoch, later, planned.indices)
+
+    def _make(self, epoch: int, number: int, indices: list[int]) -> Made:
+        # Of its batches, all ranks have only their numbers in common, so those draw the variables `by batch`.
+        return self._native.make(epoch, indices, None, number)
 
     def advance(self) -> dict[str, Any]:
         epoch, round, number = position = self._native.position()
-        if position != self._position:
+        if self._delivered and self._delivered[0] == position:
+            # After a look at one batch. A generator could not give it again.
+            self._planned.appendleft(_Planned(self._delivered[1]))
+        elif position != self._position:
             self._forget_made()
             self._planned.clear()
             self._rest = islice(self._indices(epoch, round), number, None)
         # After an error of the sampler's own, it is begun again.
-        self._position = None
+        self._position = self._delivered = None
         # The second tells whether the first is the last.
         self._plan(2)
         if not self._planned:
@@ -124,16 +136,16 @@ class SampledLoader:
                 f"the `batch_sampler` has no batch {number} in epoch {epoch}; give one that can be gone through again "
                 "in each epoch, such as a list"
             )
-        self._make_ahead(epoch)
+        self._make_ahead(epoch, number)
         self._position = position
         first = self._planned[0]
         try:
-            batch, _, reasons = first.made.result() if first.made else self._native.make(epoch, first.indices, None)
+            batch, _, reasons = first.made.result() if first.made else self._make(epoch, number, first.indices)
         except Exception:
             self._forget_made()
             raise
         self._skipped.update(dict.fromkeys(reasons))
-        self._planned.popleft()
+        self._delivered = position, self._planned.popleft().indices
         self._native.count_callers_batch(not self._planned)
         self._position = self._native.position() if self._planned else None
         return batch

@@ -10,7 +10,7 @@ from .. import _trainers
 from .._data import Input, Opened, as_input, sources_in
 from .._data.fetchers import checked_fetchers
 from .._data.items import Items
-from .._errors import DataError, DataWarning
+from .._errors import ConfigError, DataError, DataWarning
 from .._filesystems import for_pickle
 from .._native import Loader as NativeLoader
 from .._native import count_open_loaders
@@ -191,6 +191,9 @@ class Loader:
 
         They are checked as at load, and are part of the state.
         """
+        for name, value in values.items():
+            if config_text(value) in ("NaN", "Infinity", "-Infinity"):
+                raise ConfigError(f"`{name}` is {value}, which is no number; give a finite one")
         self._native.set_variables(config_text(values))
 
     def batch(self, epoch: int, number: int) -> dict[str, Any] | None:

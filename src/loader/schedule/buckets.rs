@@ -3,7 +3,7 @@
 use super::cut::{Cut, GlobalBatches};
 use crate::array::Fault;
 use crate::config::variables::buckets::{mismatch, nearest};
-use crate::engine::DataError;
+use crate::engine::{DataError, Sample};
 use crate::graph::{counted, show_size};
 use crate::loader::dataset::{Dataset, PartOfMix};
 use crate::loader::mix::in_part;
@@ -52,8 +52,8 @@ impl Buckets {
 
     /// Refuses a picture that was put into the wrong bucket.
     pub fn check(&self, index: usize, size: [usize; 2]) -> Result<(), Fault> {
-        let [given, own] = [self.of(index), nearest(&self.shapes, size)].map(|bucket| self.shapes[bucket]);
-        if size.contains(&0) || mismatch(given, size) <= TOLERANCE * mismatch(own, size) {
+        let given = self.shapes[self.of(index)];
+        if suits(&self.shapes, given, size) {
             return Ok(());
         }
         Err(Fault::mismatch(format!(
@@ -112,15 +112,21 @@ impl Buckets {
         if self.parts.len() > 1 {
             runs.iter_mut().for_each(|run| self.spread_parts(order, run));
         }
+        let mut turns = Vec::new();
+        for run in &runs {
+            let plain = run.chunks(cut.global_batch()).map(|batch| (batch[batch.len() / 2], batch.len()));
+            turns.extend(plain.take(cut.batches_on(run.len(), 0)));
+        }
         let cut_runs: Vec<GlobalBatches> = runs.into_iter().map(|run| cut.apply(run)).collect();
-        let mut batches: Vec<&[usize]> = cut_runs.iter().flat_map(GlobalBatches::iter).collect();
+        let all = cut_runs.iter().flat_map(GlobalBatches::iter).zip(turns);
+        let mut batches: Vec<Planned> = all.map(|(places, (turn, len))| Planned { places, turn, len }).collect();
         if let Some(count) = count {
             halve_until(&mut batches, count);
         }
-        batches.sort_by_key(|batch| batch[batch.len() / 2]);
+        batches.sort_by_key(|batch| batch.turn);
         batches.truncate(count.unwrap_or(usize::MAX));
-        let indices = |batch: &[usize]| {
-            let mut indices: Vec<usize> = batch.iter().map(|&place| order[place]).collect();
+        let indices = |batch: Planned| {
+            let mut indices: Vec<usize> = batch.places.iter().map(|&place| order[place]).collect();
             indices.sort_by_key(|index| PartOfMix::place_of(&self.parts, index % self.of_sample.len()));
             indices
         };
@@ -128,15 +134,49 @@ impl Buckets {
     }
 }
 
+/// A batch. Its `turn` and its `len` are as on one rank, so that batches come in one order on any number of them.
+#[derive(Clone, Copy)]
+struct Planned<'a> {
+    places: &'a [usize],
+    turn: usize,
+    len: usize,
+}
+
 /// Cuts the longest batches in two.
-fn halve_until(batches: &mut Vec<&[usize]>, count: usize) {
-    while batches.len() < count && batches.iter().any(|batch| batch.len() > 1) {
-        batches.sort_by_key(|batch| std::cmp::Reverse(batch.len()));
-        let longest = batches.iter().take_while(|batch| batch.len() == batches[0].len()).count();
+fn halve_until(batches: &mut Vec<Planned>, count: usize) {
+    while batches.len() < count && batches.iter().any(|batch| batch.len > 1) {
+        batches.sort_by_key(|batch| std::cmp::Reverse(batch.len));
+        let longest = batches.iter().take_while(|batch| batch.len == batches[0].len).count();
         for place in 0..longest.min(count - batches.len()) {
-            let (first, second) = batches[place].split_at(batches[place].len() / 2);
-            batches[place] = first;
-            batches.push(second);
+            let Planned { places, turn, len } = batches[place];
+            let (first, second) = places.split_at(places.len() / 2);
+            batches[place] = Planned { places: first, turn, len: len / 2 };
+            batches.push(Planned { places: second, turn, len: len - len / 2 });
         }
     }
+}
+
+/// For a batch that a caller has formed: the bucket of its first picture, which must suit the others.
+pub fn shared_by<'a, 's: 'a>(
+    shapes: &[[usize; 2]],
+    pictures: impl Iterator<Item = (&'a Sample<'s>, [usize; 2])>,
+) -> Result<Option<usize>, DataError> {
+    let mut shared = None;
+    for (sample, size) in pictures.filter(|_| !shapes.is_empty()) {
+        let given = shapes[*shared.get_or_insert(nearest(shapes, size))];
+        if !suits(shapes, given, size) {
+            let message = format!(
+                "it is {}, and its batch has the bucket {}; let a loader or `Dataset.sampler()` form the batches, or \
+                 give each batch pictures of one bucket",
+                show_size(size),
+                show_size(given)
+            );
+            return Err(sample.error(None, Fault::usage(message)));
+        }
+    }
+    Ok(shared)
+}
+
+fn suits(shapes: &[[usize; 2]], given: [usize; 2], size: [usize; 2]) -> bool {
+    size.contains(&0) || mismatch(given, size) <= TOLERANCE * mismatch(shapes[nearest(shapes, size)], size)
 }

@@ -3,7 +3,7 @@
 //! Samplers, groups or a mix give an epoch's order. That is cut into global batches, as one run or bucket by bucket,
 //! and the ranks share each of those.
 
-mod buckets;
+pub mod buckets;
 pub mod cut;
 mod groups;
 mod mix;
@@ -325,25 +325,28 @@ impl Schedule {
 
     /// This rank's share of a global batch. Past its last one, that is empty.
     pub fn share(&self, all: &GlobalBatches, batch: usize) -> Share {
-        self.share_of(if batch < self.batches() { all.get(batch) } else { &[] })
+        let global = if batch < self.batches() { all.get(batch) } else { &[] };
+        // Where the shares do not divide a rank's batch, the ranks take turns, so that each sees every part.
+        let takes_turns = matches!(*self.order, Order::Mixed(_)) && global.len().is_multiple_of(self.cut.world_size);
+        self.share_of(global, if takes_turns { (self.rank + batch) % self.cut.world_size } else { self.rank })
     }
 
     /// As `share`.
     pub fn share_in(&self, order: &EpochOrder, batch: usize) -> Share {
         match order {
             EpochOrder::Listed(all) => self.share(all, batch),
-            EpochOrder::Streamed(_) if batch >= self.batches() => self.share_of(&[]),
+            EpochOrder::Streamed(_) if batch >= self.batches() => self.share_of(&[], self.rank),
             EpochOrder::Streamed(stream) => {
-                stream.get(batch, |batch| self.start_of(batch), |global| self.share_of(global))
+                stream.get(batch, |batch| self.start_of(batch), |global| self.share_of(global, self.rank))
             }
         }
     }
 
-    fn share_of(&self, global: &[usize]) -> Share {
+    fn share_of(&self, global: &[usize], rank: usize) -> Share {
         let unit = if let Order::Grouped(groups) = self.order.as_ref() { groups.size } else { 1 };
         let bucket = self.buckets.as_ref().zip(global.first()).map(|(buckets, &first)| buckets.of(first));
         let choice = Choice { bucket, global_first: global.first().map(|&first| first as u64) };
-        Share { indices: self.cut.share(global, self.rank, unit), choice }
+        Share { indices: self.cut.share(global, rank, unit), choice }
     }
 
     /// This rank's batches, in the order of delivery.

@@ -25,6 +25,10 @@ use std::path::{Path, PathBuf};
 pub use files::read;
 
 const SHUFFLE: &str = "data.shuffle";
+/// The keys of `data` that choose and order samples. What a layer says of them also holds for the inherited parts of a
+/// mix, or its validation would get their training samples.
+const FOR_ALL_PARTS: [&str; 9] =
+    ["only", "where", "split", "windows", "limit", "shuffle", "weights", "repeats", "shuffle buffer"];
 
 #[derive(Clone, Debug)]
 pub enum Layer {
@@ -203,6 +207,11 @@ impl Stack {
         {
             self.drop_sampling();
         }
+        for entry in tree.get("data").into_iter().flat_map(Tree::entries) {
+            self.parts_with(&entry.key)
+                .filter_map(|part| part.value.get_mut(&entry.key))
+                .for_each(|own| layer::merge(own, entry.value.clone()));
+        }
         match &mut self.tree {
             Some(base) => layer::merge(base, tree),
             None => self.tree = Some(tree),
@@ -215,7 +224,15 @@ impl Stack {
         if let Some(data) = self.tree.as_mut().and_then(|tree| tree.get_mut("data")) {
             let keys = ["weights", "repeats", "shuffle buffer", "shard size", "groups"];
             self.dropped_sampling.extend(keys.into_iter().filter(|key| data.take(key).is_some()));
+            phases::with_parts(data, &|part| keys.iter().for_each(|key| _ = part.take(key)));
         }
+    }
+
+    /// The parts of the mix so far that have that key, if it is one of `FOR_ALL_PARTS`.
+    fn parts_with(&mut self, key: &str) -> impl Iterator<Item = &mut Entry> {
+        let mix = self.tree.as_mut().and_then(|tree| tree.get_mut("data")?.get_mut("mix"));
+        let parts = mix.filter(|_| FOR_ALL_PARTS.contains(&key)).into_iter().flat_map(Tree::entries_mut);
+        parts.filter(move |part| part.value.get(key).is_some())
     }
 
     /// Returns the steps that are broken.
@@ -236,6 +253,11 @@ impl Stack {
     }
 
     fn set(&mut self, entry: Entry) {
+        if let Some(path) = entry.key.strip_prefix("data.") {
+            let parts = self.parts_with(path.split('.').next().unwrap_or(path));
+            let keys: Vec<String> = parts.map(|part| format!("data.mix.{}.{path}", part.key)).collect();
+            keys.into_iter().for_each(|key| self.set(Entry { key, ..entry.clone() }));
+        }
         // A path into a broken step would only give a second error.
         let is_clouded = self.is_incomplete || !self.broken.is_empty();
         if let Some(tree) = self.tree.as_mut() {
