@@ -75,6 +75,8 @@ def test_s3_tells_what_is_missing(s3):
         pipeline("shards").loader(f"{s3}/shards/{{0..3}}.tar")
     with refused("there is no such object"):
         pipeline("photos").loader("s3://no-such-bucket/photos")
+    with refused("there is no such bucket"):
+        list(augspec.load("{steps: [], data: {on error: skip}}").loader(["s3://no-such-bucket/a.jpg"]))
 
 
 @pytest.mark.parametrize("name", DATASETS)

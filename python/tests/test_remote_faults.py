@@ -14,7 +14,7 @@ import augspec
 import fsspec
 import pytest
 import remote
-from helpers import as_bytes, python, refused, save
+from helpers import as_bytes, cli, python, refused, save
 from remote import Server, config, pipeline
 
 data, server = remote.data, remote.server
@@ -273,3 +273,39 @@ def test_a_cell_or_a_redirect_leads_only_to_listed_hosts(data, server, tmp_path)
         for input in (moved, table):
             assert as_bytes(loader(input, hosts=[other.host])) == as_bytes(loader(local))
         assert all(not one.query and not {"authorization", "referer"} & set(one.headers) for one in other.requests)
+
+
+def test_a_cell_is_a_path_on_the_web_too(server):
+    own = server.root / "spelt"
+    names = ["x%20y.jpg", "x y.jpg", "q?z.jpg"]
+    for number, name in enumerate(names):
+        save(own / name, remote.picture(number, 40))
+    table = save(own / "table.csv", "\n".join(["image", *names]))
+    plain = augspec.load("steps: [resize: {size: 8}]")
+    assert as_bytes(plain.loader(f"{server.url}/spelt/table.csv")) == as_bytes(plain.loader(table))
+
+
+def test_a_list_of_urls_resumes_when_they_are_signed_again(server):
+    def opened(signature):
+        urls = [f"{server.url}/data/coco/images/{i}.jpg?sig={signature}" for i in range(3)]
+        return augspec.load("steps: [resize: {size: 8}]").loader({"image": urls})
+
+    assert opened("first").state_dict() == opened("second").state_dict()
+
+
+@pytest.mark.parametrize(("name", "value"), [("AWS_ENDPOINT_URL", "127.0.0.1:9"), ("AWS_ACCESS_KEY_ID", "key\r")])
+def test_a_malformed_variable_is_named(server, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with refused(name):
+        pipeline("photos").loader("s3://data/photos")
+
+
+@pytest.mark.parametrize("key", ["hosts: [s3://a/b]", "disk cache: {path: ~/a, size: 1 GB}"])
+def test_keys_that_would_not_mean_what_they_say(key):
+    with pytest.raises(augspec.ConfigError, match="path"):
+        augspec.load(f"{{steps: [], data: {{{key}}}}}")
+
+
+def test_a_usage_error_keeps_the_secret():
+    printed = cli("run", "a.yaml", "b", f"http://me:{SECRET}@127.0.0.1/c?sig={SECRET}", status=2)
+    assert "127.0.0.1/c" in printed and SECRET not in printed

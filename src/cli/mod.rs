@@ -106,7 +106,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, base: Builder, read_s
     match Arguments::try_parse_from(arguments) {
         Ok(arguments) => dispatch(arguments, base, read_steps).map_or_else(Failure::report, |()| 0),
         Err(error) => {
-            _ = error.print();
+            // A shell makes several arguments of a URL with braces, and clap would repeat one with its password.
+            match crate::array::secrets::without_secrets(&error.to_string()) {
+                hidden if error.use_stderr() && *hidden != error.to_string() => console::tell(hidden),
+                _ => _ = error.print(),
+            }
             error.exit_code() as u8
         }
     }

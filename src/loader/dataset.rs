@@ -171,6 +171,12 @@ impl Dataset {
         self.len
     }
 
+    /// Whether its input is a URL, or may lead to some.
+    pub fn is_remote(&self) -> bool {
+        let has_hosts = self.pipeline.config().data.hosts.is_some();
+        has_hosts || crate::store::url::is_url(&self.input) || self.parts.iter().any(|part| part.dataset.is_remote())
+    }
+
     /// `None` outside a mix.
     pub fn part_of(&self, index: usize) -> Option<&PartOfMix> {
         self.parts.get(PartOfMix::place_of(&self.parts, index))

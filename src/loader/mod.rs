@@ -347,12 +347,20 @@ impl Loader {
         }
         let position = self.position;
         let asked = Instant::now();
+        let may_be_stale = !self.retries && self.prefetcher.as_ref().is_some_and(Prefetcher::has_next);
         let made = match &mut self.prefetcher {
             Some(prefetcher) => prefetcher.take(patience),
             None => Some(make_batch(&self.maker, Epoch::reuse(&mut self.latest_epoch, position), position.batch, 1)),
         };
         self.estimate.wait += asked.elapsed();
         let made = made?;
+        let is_of_store = |error: &DataError| error.kind == DataErrorKind::System && self.maker.dataset.is_remote();
+        if may_be_stale && made.as_ref().is_err_and(is_of_store) {
+            // It failed while the caller did something else, and the store may be back by now.
+            self.prefetcher = None;
+            self.retries = true;
+            return None;
+        }
         let lacks_memory = made.as_ref().is_err_and(|error| error.kind == DataErrorKind::Memory);
         if lacks_memory && self.prefetcher.take().is_some() {
             // One batch at a time may still fit.

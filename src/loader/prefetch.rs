@@ -169,6 +169,11 @@ impl Prefetcher {
         self.process == std::process::id()
     }
 
+    /// Whether the next batch is made, or has failed.
+    pub fn has_next(&self) -> bool {
+        self.shared.queue().begun.front().is_some_and(Option::is_some)
+    }
+
     /// Looks at the next batch to be delivered, if it is made.
     pub fn with_next<T>(&self, look: impl FnOnce(&mut Delivery) -> T) -> Option<T> {
         self.shared.queue().begun.front_mut()?.as_mut()?.as_mut().ok().map(look)

@@ -105,6 +105,8 @@ def _as_one_input(native: _native.Pipeline, data: Any) -> str | Source:
         return image_folders.ImageFolders(fields, data)
     is_list = isinstance(data, (list, tuple, np.ndarray)) and len(data) > 0
     holds_files = is_list and (isinstance(data[0], bytes) or file_name(data[0]) is not None)
+    if holds_files and (file_name(data[0]) or "").endswith((".tar", ".parquet")):
+        raise DataError("a list holds pictures, and these are shards; give a pattern, as in `train-{000..146}.tar`")
     is_one_array = isinstance(data, np.ndarray) and data.dtype.kind != "O"
     if (holds_files or is_one_array) and len(fields.needed) == 1:
         return Columns(fields, {fields.needed[0]: data})

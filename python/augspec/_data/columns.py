@@ -11,7 +11,7 @@ import numpy as np
 from .._errors import DataError
 from .._values import plain_array
 from .fields import Fields, is_plain, pick, roots
-from .source import Source, probe
+from .source import Source, lasting_name, probe
 
 # A column with no more than this for each sample is copied once, so that reading it needs no GIL.
 MOST_PLAIN_BYTES = 64
@@ -167,7 +167,7 @@ class Columns(Source):
                 continue
             yield from (probe(values[number]) for number in self.probed())
             is_paths = isinstance(values[0], str)
-            yield os.fsencode("\0".join(map(os.path.basename, values))) if is_paths else b"%d" % sum(map(len, values))
+            yield os.fsencode("\0".join(map(lasting_name, values))) if is_paths else b"%d" % sum(map(len, values))
         for name, cells in zip(self.fetched, self.probe_rows() if self.fetched else [], strict=True):
             yield from () if name in self._plain_columns else cells
 

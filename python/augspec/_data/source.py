@@ -23,6 +23,11 @@ def _pieces(values: Any) -> bytes:
     return b"".join(values[start : start + PIECE].tobytes() for start in range(0, len(values), step))
 
 
+def lasting_name(path: str) -> str:
+    """Moving the file does not change it, nor does signing its URL again."""
+    return os.path.basename(path.partition("?")[0] if path.startswith(("http://", "https://")) else path)
+
+
 def probe(cell: Any) -> bytes:
     cell = np.array(cell, np.int64) if isinstance(cell, int) else cell
     if isinstance(cell, np.ndarray):
@@ -30,9 +35,7 @@ def probe(cell: Any) -> bytes:
     if isinstance(cell, bytes):
         return b"%d" % len(cell) + _pieces(memoryview(cell))
     if isinstance(cell, str):
-        # Moving the files does not change them, nor does signing their URLs again.
-        cell = cell.partition("?")[0] if cell.startswith(("http://", "https://")) else cell
-        return os.fsencode(f"{os.path.basename(cell)} {os.path.isfile(cell) and os.path.getsize(cell)}")
+        return os.fsencode(f"{lasting_name(cell)} {os.path.isfile(cell) and os.path.getsize(cell)}")
     return repr([str(name) for name in cell or ()]).encode()
 
 

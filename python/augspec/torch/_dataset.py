@@ -2,6 +2,7 @@
 
 import json
 import operator
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -71,6 +72,8 @@ class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
     _opened: tuple[_Parts, _native.Loader] | None = None
 
     def __init__(self, dataset: Any, pipeline: Pipeline, fields: Sequence[str] = ("image", "label")) -> None:
+        if isinstance(dataset, (str, os.PathLike)):
+            raise DataError("a Dataset wraps a dataset, and this is a path; give it to augspec.torch.Loader")
         super().__init__(pipeline)
         self.dataset = dataset
         self.fields = tuple(fields)

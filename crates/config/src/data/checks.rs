@@ -173,6 +173,7 @@ impl Data {
 
     fn check_reading(&self, inputs: &mut Types) -> Vec<Problem> {
         let mut problems = Vec::from_iter(self.count_classes(inputs));
+        problems.extend(self.check_remote());
         if self.labels.is_some() && inputs[LABEL].kind != Kind::Label {
             let message = "`labels` fills the field `label`, which is of another kind";
             problems.push(Problem::new(message, "rename that input").at("labels"));

@@ -82,9 +82,10 @@ impl Stores {
 
     /// The file that a cell names, unless a table in this folder may not name it.
     pub fn named_in_cell(&self, folder: &Path, name: &str) -> Result<PathBuf, Fault> {
-        let file = folder.resolve(name);
         let own = self.remote.url(folder);
         let own = own.as_deref().and_then(Url::parse);
+        let is_path_on_the_web = own.is_some_and(|own| url::is_web(own.scheme)) && !is_url(name.as_ref());
+        let file = if is_path_on_the_web { folder.join(url::escaped(name)) } else { folder.resolve(name) };
         let target = self.remote.url(&file);
         let target = target.as_deref().and_then(Url::parse);
         let is_relative = !is_url(name.as_ref()) && file.starts_with(folder);

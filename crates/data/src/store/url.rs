@@ -23,6 +23,13 @@ impl Resolve for Path {
     }
 }
 
+/// A file's path as a web server must be asked for it. A query that has a `=` stays one.
+pub fn escaped(name: &str) -> String {
+    let query = name.find('?').filter(|&at| name[at..].contains('='));
+    let (path, query) = name.split_at(query.unwrap_or(name.len()));
+    path.replace('%', "%25").replace('?', "%3F") + query
+}
+
 /// The same from any working folder.
 pub fn absolute(path: impl AsRef<Path>) -> std::io::Result<PathBuf> {
     if is_url(path.as_ref()) { Ok(path.as_ref().into()) } else { std::path::absolute(path) }

@@ -5,7 +5,7 @@
 
 use super::transport::{client, ignores_range, of_connection, of_status, refused, version_of};
 use crate::store::remote::service::{Listed, ObjectInfo};
-use crate::store::url::Url;
+use crate::store::url::{Url, is_web};
 use futures_util::StreamExt;
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
@@ -56,6 +56,10 @@ fn translated(error: Error) -> io::Error {
     let Latest { status, is_for_credentials } = LATEST.with(Cell::get);
     let translated = match (&error, status) {
         (Error::InvalidPath { .. }, _) => refused("a key here has an empty part, `.` or `..`; rename it"),
+        // Only the answer's body tells that from a missing object, which `on error` may pass over.
+        (_, Some(StatusCode::NOT_FOUND)) if error.to_string().contains("NoSuchBucket") => {
+            refused("there is no such bucket; check its name, and the endpoint")
+        }
         (_, Some(status)) if !status.is_success() => of_status(status),
         _ => of_connection(&error),
     };
@@ -79,11 +83,27 @@ pub fn key_of(url: &Url) -> io::Result<Key> {
     Key::parse(url.path).map_err(|_| ErrorKind::NotFound.into())
 }
 
+/// The crate panics on these.
+fn check_environment() -> io::Result<()> {
+    const ENDPOINTS: [&str; 4] = ["AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AZURE_STORAGE_ENDPOINT"];
+    for (name, value) in std::env::vars_os() {
+        let [name, value] = [&name, &value].map(|text| text.to_string_lossy());
+        if (name.starts_with("AWS_") || name.starts_with("AZURE_STORAGE_")) && value.contains(['\r', '\n']) {
+            return Err(refused(format!("{name} has a line break; remove it")));
+        }
+        if ENDPOINTS.contains(&&*name) && !Url::parse(&value).is_some_and(|url| is_web(url.scheme)) {
+            return Err(refused(format!("{name} is no URL; begin it with `http://` or `https://`, or unset it")));
+        }
+    }
+    Ok(())
+}
+
 #[derive(Clone)]
 pub struct Bucket(Arc<dyn ObjectStore>);
 
 impl Bucket {
     pub fn new(url: &Url) -> io::Result<Bucket> {
+        check_environment()?;
         // A redirect would carry a session's token to another host.
         let connector = Observed(client(reqwest::redirect::Policy::none())?);
         let once = RetryConfig { max_retries: 0, ..RetryConfig::default() };
