@@ -143,7 +143,8 @@ def test_fsspec_is_retried_and_its_changes_are_noticed(data, tmp_path):
 
 
 STALLED = """
-import json, sys, time, augspec
+import json, signal, sys, time, augspec
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 pipeline = augspec.load(json.loads(sys.argv[1]), threads=int(sys.argv[2]))
 try:
     list(pipeline.loader(sys.argv[3]))
