@@ -13,15 +13,15 @@ from typing import Any
 from .. import _native
 from .._errors import DataError
 
-# These say which samples form a batch, as a batch sampler does.
-RIVAL_KEYS = ("weights", "repeats", "shuffle buffer", "groups", "mix")
+# These say which samples form a batch, so no sampler of the caller's can follow them.
+SAMPLING_KEYS = ("weights", "repeats", "shuffle buffer", "groups", "mix")
 
 Made = tuple[dict[str, Any], list[list[int]], list[str]]
 
 
 def check_alone(pipeline: _native.Pipeline, options: dict[str, Any]) -> None:
     data = json.loads(pipeline.data())
-    if key := next((key for key in RIVAL_KEYS if data[key] is not None), None):
+    if key := next((key for key in SAMPLING_KEYS if data[key] is not None), None):
         raise DataError(f'a `batch_sampler` cannot follow `data.{key}`; load the config with `{{"data.{key}": None}}`')
     if name := next((name for name in ("batch_size", "rank", "world_size") if options[name] is not None), None):
         raise DataError(f"a `batch_sampler` decides each rank's batches, so `{name}` has no say; leave it out")

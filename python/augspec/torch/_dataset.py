@@ -14,6 +14,7 @@ from .._data.fields import LABEL, Fields, roots
 from .._data.items import Items
 from .._errors import DataError, DataWarning
 from .._pipeline import Pipeline, load
+from .._pipeline.batch_sampler import SAMPLING_KEYS
 from .._pipeline.loader import FORMED_BY_CALLER, open_native
 from .._ranks import Ranks
 from .._values import count
@@ -21,7 +22,6 @@ from ._common import Unkeyed, next_seed, tensors
 
 # An index that fills a rank's short batch up, so that a DataLoader cuts the next one where the other ranks do.
 FILLER = -1
-OF_THE_SAMPLER = ("weights", "repeats", "shuffle buffer", "groups")
 
 
 class _First(int):
@@ -147,7 +147,7 @@ class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
 
     def _unkeyed_indices(self, keys: Sequence[Any]) -> list[int]:
         data = self._open()[0].fields.data
-        key = next((key for key in OF_THE_SAMPLER if data[key] is not None), None)
+        key = next((key for key in SAMPLING_KEYS if data[key] is not None), None)
         if key and _trainers.is_called_by("torch.utils.data."):
             raise DataError(
                 f"another sampler cannot follow `data.{key}`; give the DataLoader `sampler=dataset.sampler()`, or load "
