@@ -30,6 +30,7 @@ pub use crate::graph::params::{OneOrMany, PerChannel, Size};
 pub use crate::plan::image::filter::Interpolation;
 pub use crate::plan::image::warp::Border;
 pub use containers::{OneOf, Sequence, SomeOf, Views};
+pub use crop::containing::{Containing, ContainingOptions, Ids};
 pub use dropout::holes::{Covered, RandomFill};
 pub use outside::IfSmaller;
 pub use own::Own;

@@ -2,6 +2,7 @@
 
 pub mod box_crop;
 pub mod center_crop;
+pub mod containing;
 pub mod cropping;
 pub mod fixed_crop;
 pub mod iou_crop;
