@@ -10,8 +10,9 @@ pub struct Placement {
 
 #[pymethods]
 impl Placement {
-    fn matrix(&self) -> Option<[[f64; 3]; 3]> {
-        self.placement.matrix()
+    fn matrix(&self) -> Option<Vec<Vec<f64>>> {
+        let of_volume = || Some(self.placement.volume_matrix()?.map(Vec::from).into());
+        self.placement.matrix().map(|rows| rows.map(Vec::from).into()).or_else(of_volume)
     }
 
     fn views(&self) -> &[usize] {

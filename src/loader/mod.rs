@@ -11,6 +11,7 @@ pub mod maker;
 mod metadata;
 mod mix;
 pub mod neighbours;
+mod phantom;
 mod prefetch;
 pub mod scenes;
 pub mod schedule;

@@ -1,9 +1,10 @@
 //! Generated samples that fit a config's inputs: discs over a landscape, with their masks, boxes and labels.
 
+use super::phantom::{self, phantom};
 use crate::array::{DType, Decoded, Deferred, Fault, Region, Tensor, TensorView};
 use crate::decode::field::text_array;
 use crate::engine::{DataError, Planner, Request, Sample};
-use crate::graph::{ANY_LENGTH, FieldType, Form, Nodata, RandomKey, Types, limits};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Nodata, RandomKey, Spacing, Types, VolumeType, limits};
 use crate::pipeline::Pipeline;
 use crate::plan::field::annotations::Disc;
 use crate::sources::SampleSource;
@@ -89,6 +90,7 @@ pub struct Scenes {
     inputs: Types,
     /// The canvas.
     size: [usize; 2],
+    /// Of a clip, or the slices of a volume.
     frames: usize,
 }
 
@@ -104,6 +106,11 @@ impl Scenes {
             let plan = |sample| Planner { engine: pipeline.engine(), samples: &[sample], request }.plan();
             scenes.blank(0).and_then(plan).is_ok()
         };
+        if let Some(volume) = inputs.values().find_map(|field| field.volume.as_ref()) {
+            let of_size = |[depth, height, width]: [usize; 3]| at([height, width], depth);
+            let fitting = || phantom::SIZES.map(of_size).into_iter().find(fits);
+            return volume.size.map(of_size).or_else(fitting).unwrap_or_else(|| of_size(phantom::SIZES[0]));
+        }
         let known = inputs.values().find_map(|field| field.extent.known());
         let has_open_length = inputs.values().any(|field| field.frames() == Some(ANY_LENGTH));
         let lengths = if has_open_length { &FRAMES[..] } else { &FRAMES[..1] };
@@ -125,7 +132,12 @@ impl Scenes {
         let scene = Scene::new(index, self.size);
         let mut sample = Sample { source: Some(format!("scene {index}")), ..Sample::new(index) };
         for (name, field) in &self.inputs {
+            let names_it = |volume: &VolumeType| volume.spacing == Some(Spacing::Field(name.clone()));
             let array = match field.frames() {
+                _ if field.volume.is_some() => Ok(phantom(index, field, [self.frames, self.size[0], self.size[1]])),
+                _ if self.inputs.values().flat_map(|other| &other.volume).any(names_it) => {
+                    Ok(Tensor::from_slice(vec![3], &[1f32; 3]).into())
+                }
                 Some(ANY_LENGTH) => self.clip(&scene, index, field, self.frames),
                 Some(frames) => self.clip(&scene, index, field, frames),
                 None => self.array(&scene, index, field, paint).map(TensorView::from),

@@ -8,6 +8,7 @@ pub mod outputs;
 mod page;
 pub mod painting;
 pub mod panels;
+pub mod planes;
 pub mod selection;
 mod sheet;
 pub mod stages;

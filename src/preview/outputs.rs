@@ -1,6 +1,7 @@
 //! One sample's outputs, taken apart into views and frames, and which of them are shown together.
 
-use crate::array::TensorView;
+use super::planes::Plane;
+use crate::array::{Tensor, TensorView};
 use crate::config::Output;
 use crate::engine::{Batch, Field};
 use crate::graph::{FieldType, Kind, Patches, show_size};
@@ -20,6 +21,8 @@ pub struct OutputView<'a> {
     pub array: TensorView<'a>,
     /// What a batch has of it, where `array` has the picture.
     pub patches: Option<Patches>,
+    /// For a volume: the one that `array` has.
+    pub plane: Option<Plane>,
 }
 
 impl OutputView<'_> {
@@ -53,7 +56,8 @@ impl OutputView<'_> {
     /// `crops[1]`
     pub fn title(&self) -> String {
         let view: String = self.view.iter().map(|number| format!("[{number}]")).collect();
-        format!("{}{view}", self.batch_name)
+        let plane = self.plane.map_or(String::new(), |plane| format!(" {plane}"));
+        format!("{}{view}{plane}", self.batch_name)
     }
 }
 
@@ -77,7 +81,15 @@ impl<'a> Outputs<'a> {
             let Some(spec) = pipeline.graph().output_named(batch_name) else { continue };
             let name = &spec.name;
             let mut add = |view, array| {
-                outputs.add(OutputView { name, batch_name, field: &spec.field, view, array, patches: None })
+                outputs.add(OutputView {
+                    name,
+                    batch_name,
+                    field: &spec.field,
+                    view,
+                    array,
+                    patches: None,
+                    plane: None,
+                })
             };
             match arrays {
                 Field::Views(samples) => {
@@ -99,7 +111,7 @@ impl<'a> Outputs<'a> {
         let depth = output.view.len();
         // A clip's frames are taken apart as views are.
         if depth >= output.field.views().len() {
-            return self.views.push(output);
+            return if output.field.volume.is_some() { self.add_planes(output) } else { self.views.push(output) };
         }
         // A long clip is shown by frames from all over it.
         let is_frames = output.field.is_clip && depth + 1 == output.field.axes.len();
@@ -109,11 +121,25 @@ impl<'a> Outputs<'a> {
         }
     }
 
+    fn add_planes(&mut self, volume: OutputView<'a>) {
+        for plane in Plane::through_middle(&volume.array) {
+            let shown = |picture: Tensor| OutputView {
+                array: picture.into(),
+                view: volume.view.clone(),
+                plane: Some(plane),
+                ..volume
+            };
+            self.views.extend(plane.of(&volume.array).map(shown));
+        }
+    }
+
     /// A field belongs with the nearest image before it, which is how `inputs` and `views` order them.
     fn owner(&self, place: usize) -> Option<usize> {
         let views = &self.views;
         let may_own = |&other: &usize| {
-            views[other].field.kind == Kind::Image && views[other].view.starts_with(&views[place].view)
+            let is_there =
+                views[other].view.starts_with(&views[place].view) && views[other].plane == views[place].plane;
+            views[other].field.kind == Kind::Image && is_there
         };
         (0..place).rev().chain(place..views.len()).find(may_own)
     }

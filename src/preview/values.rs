@@ -142,7 +142,7 @@ impl Outputs<'_> {
         match self.subjects().nth(panel) {
             Some(Subject::Picture(picture, owned)) => {
                 let [x, y] = picture.pixel(at);
-                readings.push(["x, y".to_string(), format!("{x}, {y}")]);
+                readings.push([picture.plane.map_or("x, y", |plane| plane.axes()).to_string(), format!("{x}, {y}")]);
                 readings.extend(picture.pixel_reading(at));
                 for other in owned.into_iter().filter(|other| other.name != picture.name) {
                     if matches!(other.field.kind, Kind::Mask | Kind::Patches) {

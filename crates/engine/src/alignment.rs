@@ -3,12 +3,13 @@
 use super::input_array::InputArray;
 use crate::array::{Alignment, Fault};
 use crate::graph::Kind;
+use std::sync::LazyLock;
 
 /// Two grids are one if their corners are nearer than this many pixels. It allows for the two ways to place a pixel.
 const GRID_SLACK: f64 = 0.51;
 
-fn told<'a>(given: &'a InputArray) -> &'a Alignment {
-    static NOTHING: Alignment = Alignment { turn: None, corners: None, frame_numbers: Vec::new(), is_masked: false };
+pub fn told<'a>(given: &'a InputArray) -> &'a Alignment {
+    static NOTHING: LazyLock<Alignment> = LazyLock::new(Alignment::default);
     given.array.alignment.as_deref().unwrap_or(&NOTHING)
 }
 

@@ -51,7 +51,8 @@ impl<'a> Sample<'a> {
     pub fn canvas(&self, inputs: &Types) -> Option<[usize; 2]> {
         self.fields.iter().find_map(|(name, array)| {
             let field = inputs.get(name).filter(|field| field.kind.is_raster())?;
-            let sides = array.shape.get(field.axes.len() + usize::from(field.of.is_some())..)?.first_chunk::<2>()?;
+            let skipped = field.axes.len() + usize::from(field.of.is_some() || field.volume.is_some());
+            let sides = array.shape.get(skipped..)?.first_chunk::<2>()?;
             Some(sides.map(|side| side / field.scale))
         })
     }

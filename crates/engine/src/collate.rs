@@ -124,9 +124,10 @@ pub fn part(
         dtype,
         content: Content::Pixels { image: image.clone(), planar: spec.planar },
     };
+    let sides = |size: [usize; 2]| value.grid().map_or(size.to_vec(), |grid| grid.size.to_vec());
     let ids = |masks, size: [usize; 2], rows| Part {
         rows,
-        shape: size.to_vec(),
+        shape: sides(size),
         dtype,
         content: Content::Ids(masks, field.dtype.unwrap_or(dtype)),
     };
@@ -143,9 +144,9 @@ pub fn part(
             if let Some(patches) = spec.patches {
                 return patches_part(spec, patches, image, dtype);
             }
-            let [height, width] = image.size();
-            let channels = image.channels();
-            pixels(&image, if spec.planar { vec![channels, height, width] } else { vec![height, width, channels] })
+            let mut shape = sides(image.size());
+            shape.insert(if spec.planar { 0 } else { shape.len() }, image.channels());
+            pixels(&image, shape)
         }
         Value::Instances { masks, blank, .. } => {
             let masks = kept().filter_map(|i| masks.get(i)).map(|mask| grown(mask, blank));

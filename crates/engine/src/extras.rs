@@ -2,6 +2,7 @@
 
 use super::batch::SamplePlan;
 use super::collate::{Content, Part, Share, grid, views_of};
+use super::volume_placement::VolumeWay;
 use crate::array::{Fault, Tensor};
 use crate::graph::{Extra, OutputSpec};
 use crate::plan::field::history::{Move, matrix_back};
@@ -18,11 +19,14 @@ pub fn moves_of(name: &str, value: &Value) -> Result<Vec<Move>, Fault> {
 }
 
 /// From one view to a file of `source_scale`. `section` is the part of the config that asks for it.
-pub fn matrix(spec: &OutputSpec, view: &Value, source_scale: usize, section: &str) -> Result<[[f64; 3]; 3], Fault> {
+pub fn matrix(spec: &OutputSpec, view: &Value, source_scale: usize, section: &str) -> Result<Tensor, Fault> {
     let bent = || Fault::usage(format!("a step has bent `{}`; remove `matrix` from `{section}`", spec.name));
+    if let Some(way) = VolumeWay::of(&spec.name, view) {
+        return Ok(Tensor::from_slice(vec![4, 4], way?.matrix().ok_or_else(bent)?.as_flattened()));
+    }
     let [x, y, last] = matrix_back(&moves_of(&spec.name, view)?, spec.field.scale).ok_or_else(bent)?.0;
     let to_source = |number: f64| number * source_scale as f64 / spec.field.scale as f64;
-    Ok([x.map(to_source), y.map(to_source), last])
+    Ok(Tensor::from_slice(vec![3, 3], [x.map(to_source), y.map(to_source), last].as_flattened()))
 }
 
 /// `None` if the sample lacks the output, which is `padded` to that size.
@@ -43,6 +47,9 @@ pub fn extra_share(
         let ones = |shape, dtype, inside| Part { rows: None, shape, dtype, content: Content::Ones(inside) };
         Ok(match extra {
             Extra::Size => integers(&size),
+            Extra::SourceSize if view.grid().is_some() => {
+                integers(&VolumeWay::of(&spec.name, view).transpose()?.map(|way| way.source().size).unwrap_or_default())
+            }
             Extra::SourceSize => integers(&plan.source_canvas.map(|side| side * spec.field.scale)),
             Extra::Grid if spec.patches.is_some_and(|patches| patches.frames.is_some()) => {
                 integers(&[1, grid[0], grid[1]])
@@ -52,9 +59,7 @@ pub fn extra_share(
                 Some(rows) => ones(vec![rows], dtype, [1, grid[0] * grid[1]]),
                 None => ones(padded.unwrap_or(size).to_vec(), dtype, size),
             },
-            Extra::Matrix => {
-                array(Tensor::from_slice(vec![3, 3], matrix(spec, view, spec.field.scale, "outputs")?.as_flattened()))
-            }
+            Extra::Matrix => array(matrix(spec, view, spec.field.scale, "outputs")?),
         })
     };
     let (views, values) = views_of(value, &spec.field);

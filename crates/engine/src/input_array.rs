@@ -1,12 +1,13 @@
 //! Holds one array to its field's type, and turns it into a value.
 
-use crate::array::{DType, Fault, Region, Shape, Tensor, TensorView};
-use crate::graph::{ANY_LENGTH, FieldType, Form, Kind, Nodata, limits, show_size};
+use crate::array::{Cuboid, DType, Fault, Region, Shape, Tensor, TensorView, stacked};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Kind, Nodata, limits, show_sides, show_size};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::{Annotation, GivenArray};
 use crate::plan::field::kind::Made;
 use crate::plan::image::map::Level;
+use crate::plan::volume::{Grid, Volume};
 use crate::plan::{History, Image, Map, Primitive, Raster, Value};
 use std::sync::Arc;
 
@@ -109,10 +110,57 @@ impl<'s> InputArray<'s> {
     fn input(&self, shape: Shape, dtype: DType, offset: usize) -> Image {
         let offset = offset + self.frame_offset.unwrap_or(0);
         let primitive = match &self.origin {
+            &Provenance::Given([sample, field]) if self.field.volume.is_some() && self.array.is_deferred() => {
+                Primitive::Unread { sample, field, part: Cuboid::whole([0, 1, 2].map(|axis| self.array.shape[axis])) }
+            }
             &Provenance::Given([sample, field]) => Primitive::Input { sample, field, offset },
             Provenance::Returned(tensor) => Primitive::Stored(tensor.clone(), offset),
         };
         Image::new(shape, dtype, primitive)
+    }
+
+    pub fn volume_size(&self) -> Result<[usize; 3], Fault> {
+        let InputArray { name, field, array, .. } = self;
+        let refuse = |fix: &str| Err(self.mismatch(&field.to_string(), fix));
+        let (size, channels) = match array.shape[..] {
+            [depth, height, width] => ([depth, height, width], 1),
+            [depth, height, width, channels] => ([depth, height, width], channels),
+            _ => return refuse("give one sample's volume as [D, H, W], with any channels last"),
+        };
+        let dtype = array.dtype;
+        if channels != field.channels && array.shape.len() == 4 && size[0] == field.channels {
+            refuse("it seems to be [C, D, H, W]: move the channels last")
+        } else if channels != field.channels && field.kind == Kind::Mask {
+            refuse("give one id for each voxel, or declare it with `kind: map`")
+        } else if channels != field.channels {
+            refuse(&format!("declare `channels: {channels}` in `inputs.{name}`"))
+        } else if Some(dtype) != field.dtype {
+            let may_be_declared =
+                if field.kind == Kind::Mask { !dtype.is_float() } else { DType::PIXELS.contains(&dtype) };
+            let or = if may_be_declared {
+                format!(", or declare `dtype: {dtype}` in `inputs.{name}`")
+            } else {
+                String::new()
+            };
+            refuse(&format!("convert it{or}"))
+        } else if size.iter().any(|side| !(1..=limits::SIDE).contains(side)) || stacked(size)[0] > u32::MAX as usize {
+            let limit = format!("a side must be from 1 to {}, and the depth times the height below 2^32", limits::SIDE);
+            Err(Fault::mismatch(format!("`{name}` is {}; {limit}", show_sides(size))))
+        } else if field.volume.as_ref().and_then(|volume| volume.size).is_some_and(|declared| declared != size) {
+            refuse(&format!("correct `size` in `inputs`, or remove it; this one has `size: {size:?}`"))
+        } else {
+            Ok(size)
+        }
+    }
+
+    /// For a volume whose size has been checked.
+    pub fn volume(&self, grid: Grid) -> Value {
+        let mut value = self.raster(stacked(grid.size));
+        if let Value::Raster(raster) = &mut value {
+            raster.interpolation = self.field.interpolation.or(raster.interpolation);
+            raster.volume = Some(Arc::new(Volume { grid, moves: Some(Vec::new()) }));
+        }
+        value
     }
 
     pub fn raster_size(&self) -> Result<[usize; 2], Fault> {
@@ -205,6 +253,7 @@ impl<'s> InputArray<'s> {
         }
         let InputArray { name, field, array, .. } = self;
         Ok(match field.kind.form() {
+            _ if field.volume.is_some() => self.volume(Grid { size: self.volume_size()?, spacing: None }),
             Form::Image | Form::Map | Form::Mask => self.raster(canvas.map(|side| side * field.scale)),
             Form::Coordinates(kind) => {
                 let mismatch = &|fix: &str| self.mismatch(&field.to_string(), fix);

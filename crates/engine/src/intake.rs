@@ -3,6 +3,7 @@
 use super::alignment;
 use super::batch::Sample;
 use super::input_array::{InputArray, Provenance, check_range, fitting_line};
+use super::volumes::common_grid;
 use crate::array::{Fault, Tensor};
 use crate::graph::{FieldType, Graph, LABEL, listed, show_size};
 use crate::kernels::simd::Isa;
@@ -62,13 +63,14 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
             }
         }
     }
-    let canvas = common_canvas(&given, graph.doubts_exif)?;
+    let grid = common_grid(&given)?;
+    let canvas = if grid.is_some() { [1, 1] } else { common_canvas(&given, graph.doubts_exif)? };
     let value = |one: &InputArray| {
         if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name)) {
             one.check_rows(owner)?;
         }
         check_range(one.name, one.field, &one.array, isa)?;
-        one.value(canvas)
+        grid.filter(|_| one.field.volume.is_some()).map_or_else(|| one.value(canvas), |grid| Ok(one.volume(grid)))
     };
     given.iter().map(|one| Ok((one.name.into(), value(one)?))).collect::<Result<_, _>>().map(Fields)
 }

@@ -23,6 +23,8 @@ mod stages;
 mod subset;
 pub mod threads;
 pub mod timing;
+mod volume_placement;
+mod volumes;
 mod write;
 
 use augspec_config as config;

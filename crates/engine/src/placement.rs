@@ -8,6 +8,7 @@ use super::exec::pixel_cache::PixelCache;
 use super::extras::{matrix, moves_of};
 use super::input_array::{InputArray, Provenance};
 use super::planner::{Planner, Request};
+use super::volume_placement::VolumeWay;
 use super::write::write_part;
 use crate::array::{DType, Fault, Region, Tensor, TensorView, within_memory};
 use crate::graph::{ANY_LENGTH, Extent, FieldType, Form, Kind, OutputSpec, limits, show_size};
@@ -26,6 +27,8 @@ pub struct Placement {
     moves: Vec<Move>,
     /// The output's.
     canvas: [usize; 2],
+    /// In place of `moves`, for a volume.
+    volume: Option<VolumeWay>,
 }
 
 pub fn placements(
@@ -39,9 +42,10 @@ pub fn placements(
     let of_field = |(spec, value): (&OutputSpec, &Value)| {
         let OutputSpec { name, field, .. } = spec;
         let of_view = |view: &Value| {
-            let moves = moves_of(name, view)?;
+            let volume = VolumeWay::of(name, view).transpose()?;
+            let moves = if volume.is_some() { Vec::new() } else { moves_of(name, view)? };
             let canvas = view.canvas().unwrap_or_default();
-            Ok(Placement { engine: engine.clone(), field: field.clone(), moves, canvas })
+            Ok(Placement { engine: engine.clone(), field: field.clone(), moves, canvas, volume })
         };
         let views = views_of(value, field).1.into_iter().map(of_view).collect::<Result<_, DataError>>()?;
         Ok((spec.batch_name().to_string(), views))
@@ -64,16 +68,23 @@ pub fn matrices(
         (axes, views) = views_of(value, &spec.field);
         for view in views {
             let matrix = matrix(spec, view, source_scale, "metadata");
-            numbers.extend(matrix.map_err(|fault| samples[plan.place].error(None, fault))?.as_flattened());
+            numbers.extend(matrix.map_err(|fault| samples[plan.place].error(None, fault))?.buffer.elements::<f64>());
         }
     }
-    Ok(Field::Stacked(Tensor::from_slice([&[plans.len()], &axes[..], &[3, 3]].concat(), &numbers)))
+    let side = if spec.field.volume.is_some() { 4 } else { 3 };
+    Ok(Field::Stacked(Tensor::from_slice([&[plans.len()], &axes[..], &[side, side]].concat(), &numbers)))
 }
 
 impl Placement {
-    /// From `(x, y, 1)` in the output to the input, row by row. `None` if a step has bent the picture.
+    /// From `(x, y, 1)` in the output to the input, row by row. `None` if a step has bent the picture,
+    /// and for a volume.
     pub fn matrix(&self) -> Option<[[f64; 3]; 3]> {
-        matrix_back(&self.moves, self.field.scale).map(|matrix| matrix.0)
+        matrix_back(&self.moves, self.field.scale).filter(|_| self.volume.is_none()).map(|matrix| matrix.0)
+    }
+
+    /// The same for a volume, from `(x, y, z, 1)`. `None` for a picture.
+    pub fn volume_matrix(&self) -> Option<[[f64; 4]; 4]> {
+        self.volume.as_ref()?.matrix()
     }
 
     /// Takes an array that lies in the output to the input. Where the output shows nothing, a map is NaN, a mask its
@@ -142,6 +153,9 @@ impl Placement {
         let kind = kind.ok_or_else(|| {
             Fault::usage("only images, maps, masks, boxes and keypoints have a place; name one of those kinds")
         })?;
+        if let Some(volume) = &self.volume {
+            return within_memory(|| Ok(volume.carry(&self.engine, &self.field, array, kind, is_back)?));
+        }
         let first = self.moves.first().map_or(self.canvas, |(canvas, _)| *canvas);
         let (from, to) = if is_back { (self.canvas, first) } else { (first, self.canvas) };
         let [from_size, to_size] = [from, to].map(|canvas| canvas.map(|side| side * self.field.scale));

@@ -8,6 +8,7 @@ use super::input_array::check_range;
 use super::interrupt;
 use super::threads::Threads;
 use super::timing::{Part, Timer};
+use super::volumes::read_slices;
 use crate::array::{Decoded, Fault, Format, Region, Shape, Tensor, ViewMut};
 use crate::graph::limits;
 use crate::plan::{Demand, Image, Primitive};
@@ -39,7 +40,7 @@ fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sampl
         let reader = if is_shared(image) { stages[place] } else { needed_until[place] };
         image.for_each_input(|input| needed_until[demand.place(input)] = reader.max(needed_until[demand.place(input)]));
         let is_undecoded = matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.is_deferred());
-        if is_shared(image) || is_undecoded {
+        if is_shared(image) || is_undecoded || matches!(image.primitive, Primitive::Unread { .. }) {
             parts.push(Needed { image, region, stage: stages[place], needed_until: needed_until[place] });
         }
     }
@@ -92,6 +93,12 @@ impl Engine {
             let declared = &self.loaded.phase(0).graph.inputs[name];
             check_range(name, declared, &part.pixels.view().with_nodata(array.nodata), self.isa).map_err(blame)?;
             return Ok(part);
+        }
+        if let Primitive::Unread { sample, field, part } = image.primitive {
+            let _timer = Timer::start(Part::Decode);
+            let (name, array) = &cache.samples[sample].fields[field];
+            let read = read_slices(name, &self.loaded.phase(0).graph.inputs[name], array, (part, region), self.isa);
+            return read.map(Arc::new).map_err(|fault| cache.samples[sample].error(Some(sample), fault));
         }
         let Primitive::Shared { input, sample } = &image.primitive else {
             unreachable!("`parts` lists no other image")

@@ -20,7 +20,7 @@ class Placement:
 
     @property
     def matrix(self) -> NDArray[np.float64] | None:
-        """3×3, from `(x, y, 1)` in the output to the input. `None` if a step has bent the picture."""
+        """3×3, from `(x, y, 1)` in the output to the input, or a volume's 4×4. `None` if a step has bent it."""
         rows = self._native.matrix()
         return None if rows is None else np.array(rows)
 

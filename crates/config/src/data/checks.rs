@@ -98,6 +98,9 @@ impl Data {
     fn check_format(&self, name: &String, inputs: &Types) -> Option<Problem> {
         let problem = |message: &str, fix: &str| Some(Problem::new(message, fix).at("format"));
         let (format, lines) = match self.source[name].options().format? {
+            _ if inputs.get(name)?.volume.is_some() => {
+                return problem("these files describe pictures, and the field is a volume", "give it a mask's files");
+            }
             _ if inputs.get(name)?.is_clip => {
                 return problem("these files describe single pictures, and the field has `frames`", "give it arrays");
             }

@@ -87,6 +87,7 @@ fn output_specs(config: &Config, types: &Types, graph: &mut Graph, compiler: &mu
             Output::check_patches,
             Output::check_fit,
             Output::check_extras,
+            Output::check_volume,
         ];
         let outcomes = checks.into_iter().map(|check| check(&output, name, field));
         for problem in outcomes.chain([output.check_matrix(name, field, graph)]).filter_map(Result::err) {

@@ -4,7 +4,7 @@ use super::fields::*;
 use crate::array::DType;
 use crate::graph::check::check_new_name;
 use crate::graph::types::instance_masks;
-use crate::graph::{Extent, FieldType, Holds, Kind, Nodata, Outcome, Problem, Size, Types, limits, listed, show_size};
+use crate::graph::{Extent, FieldType, Holds, Kind, Nodata, Outcome, Problem, Types, limits, listed, show_size};
 use indexmap::IndexMap;
 
 impl Input {
@@ -14,6 +14,7 @@ impl Input {
         filled.fill_defaults();
         let mut field = filled.field_type();
         filled.check_values(&field)?;
+        filled.check_dimensions(&field)?;
         let sides = self.size.into_iter().flat_map(|size| size.0).chain([field.scale]);
         if !(1..=limits::CHANNELS).contains(&field.channels)
             || sides.into_iter().any(|side| !(1..=limits::SIDE).contains(&side))
@@ -21,8 +22,10 @@ impl Input {
             let fix = "correct its `channels`, `size` or `scale`";
             return Err(Problem::new("it declares a field with no pixels, or too many", fix));
         }
-        field.extent =
-            self.size.map_or(Extent::Open, |size| Extent::Known(size.0.map(|side| (side / field.scale).max(1))));
+        field.extent = self
+            .size
+            .filter(|_| field.volume.is_none())
+            .map_or(Extent::Open, |size| Extent::Known(size.0.map(|side| (side / field.scale).max(1))));
         Ok(field)
     }
 
@@ -43,7 +46,8 @@ impl Input {
         let is_mask = field.kind == Kind::Mask;
         let has_odd_nodata =
             matches!(field.nodata, Some(Nodata::Value(value)) if !dtype.is_float() && !dtype.holds(value));
-        let has_odd_pages = self.pages.is_some_and(|pages| (pages == Pages::Frames) != field.is_clip);
+        let has_odd_pages =
+            self.pages.is_some_and(|pages| (pages == Pages::Frames) != field.is_clip) && field.volume.is_none();
         let background = self.background.as_ref().filter(|_| field.kind == Kind::Image);
         let background = background.map_or(&[][..], |colour| colour.as_slice());
         let has_levels = matches!(dtype, DType::U8 | DType::U16) && matches!(field.channels, 1 | 3);
@@ -129,7 +133,7 @@ impl Input {
 fn common_extent(inputs: &IndexMap<String, Input>, types: &Types, problems: &mut Vec<Problem>) -> Extent {
     let mut first: Option<(&String, [usize; 2])> = None;
     for ((name, input), field) in inputs.iter().zip(types.values()).filter(|(_, field)| field.kind.is_raster()) {
-        let Some(Size(size)) = input.size else { continue };
+        let Some(size) = input.size.map(|size| size.0).filter(|_| field.volume.is_none()) else { continue };
         let (other, coarse) = *first.get_or_insert((name, size.map(|side| (side / field.scale).max(1))));
         let expected = coarse.map(|side| side * field.scale);
         if size != expected {
@@ -162,6 +166,8 @@ pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Probl
         let outcomes = [
             check_new_name(&Types::new(), name),
             input.check_values(field),
+            input.check_dimensions(field),
+            input.check_beside_volumes(field, &types),
             input.check_references(name, field, &types),
         ];
         let found = outcomes.into_iter().filter_map(Result::err).chain(input.unused_keys(field));
@@ -169,5 +175,7 @@ pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Probl
     }
     let extent = common_extent(inputs, &types, &mut problems);
     types.values_mut().filter(|field| field.kind.is_spatial()).for_each(|field| field.extent = extent);
+    let size = types.values().find_map(|field| field.volume.as_ref()?.size);
+    types.values_mut().flat_map(|field| &mut field.volume).for_each(|volume| volume.size = size);
     (types, problems.into_iter().map(|problem| problem.at("inputs")).collect())
 }

@@ -1,7 +1,7 @@
 //! The `inputs` section.
 
 use crate::array::DType;
-use crate::graph::{ANY_LENGTH, FieldType, Form, Holds, Kind, Nodata, Size, limits};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Holds, Kind, Nodata, Sides, Size, Spacing, VolumeType, limits};
 use crate::ops::OneOrMany;
 use crate::plan::field::annotations::Outside;
 use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored, Rules};
@@ -28,9 +28,9 @@ pub enum OtherChannels {
 pub enum Pages {
     /// The channels of one picture, in order.
     Channels,
-    /// Only the first counts.
+    /// Only the first counts. A volume is then a folder of such files.
     First,
-    /// The frames of a clip, in order.
+    /// The frames of a clip, or the slices of a volume, in order.
     Frames,
 }
 
@@ -60,7 +60,14 @@ pub struct Input {
     /// Images and maps: uint8, uint16, int16 or float32. Masks: any integer type. Default: uint8; float32 for maps.
     #[schemars(schema_with = "dtype_schema")]
     pub dtype: Option<DType>,
-    /// `[height, width]` in pixels, or one number, if every sample has it. It lets more be checked before a run.
+    /// Images, maps and masks: 3 for a volume, which is `[D, H, W, C]`. Default: 2.
+    #[schemars(range(min = 2, max = 3))]
+    pub dimensions: Option<usize>,
+    /// Volumes: `[z, y, x]` from one voxel to the next, or the label that has them. Default: what the file says.
+    pub spacing: Option<Spacing>,
+    /// `[height, width]` in pixels, or one number, if every sample has it. A volume's has its depth first. It lets
+    /// more be checked before a run.
+    #[schemars(with = "Option<Sides>")]
     pub size: Option<Size>,
     /// Images and maps: `[black, white]`. Default: all of uint8, and none for other dtypes.
     pub range: Option<[f64; 2]>,
@@ -88,7 +95,8 @@ pub struct Input {
     #[schemars(range(min = 1))]
     pub threshold: Option<u16>,
     /// Maps: how they are resampled. Default: nearest. In a warp, `bicubic` and `lanczos` are bicubic if the step
-    /// is, and otherwise bilinear.
+    /// is, and otherwise bilinear. The mask of a volume may be `smooth`.
+    #[schemars(schema_with = "interpolation_schema")]
     pub interpolation: Option<Interpolation>,
     /// Masks, labels and keypoints: the boxes or keypoints that their rows belong to, and are dropped with.
     pub of: Option<String>,
@@ -125,6 +133,15 @@ pub struct Input {
 
 pub(super) fn dtype_schema(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "string", "enum": DType::ALL})
+}
+
+fn interpolation_schema(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = Interpolation::json_schema(generator);
+    let smooth = "For the mask of a volume: the id with the most trilinear weight.";
+    if let Some(choices) = schema.get_mut("oneOf").and_then(|choices| choices.as_array_mut()) {
+        choices.push(json_schema!({"description": smooth, "type": "string", "const": "smooth"}).into());
+    }
+    schema
 }
 
 impl Input {
@@ -182,7 +199,12 @@ impl Input {
         let scale = self.scale.filter(|_| self.like.is_some()).unwrap_or(1);
         let frames = self.taken("frames", self.frames);
         let frames = frames.map(|frames| if let Frames::Count(count) = frames { count } else { ANY_LENGTH });
+        let volume = (self.taken("dimensions", self.dimensions) == Some(3)).then(|| VolumeType {
+            size: self.size.and_then(|size| size.of_volume().ok()),
+            spacing: self.spacing.clone(),
+        });
         let plain = |dtype, channels| FieldType {
+            volume: volume.clone(),
             axes: Vec::from_iter(frames),
             is_clip: frames.is_some(),
             of: self.taken("of", self.of.clone()),
@@ -194,7 +216,12 @@ impl Input {
         match self.kind.form() {
             Form::Image => picture,
             Form::Map => FieldType { interpolation: self.interpolation, holds: self.holds, ..picture },
-            Form::Mask => FieldType { scale, threshold: self.threshold, ..plain(dtype, 1) },
+            Form::Mask => FieldType {
+                scale,
+                threshold: self.threshold,
+                interpolation: self.interpolation.filter(|_| volume.is_some()),
+                ..plain(dtype, 1)
+            },
             Form::Coordinates(kind) => {
                 FieldType { rules: self.rules(), ..plain(DType::F32, kind.columns(&self.rules())) }
             }

@@ -8,6 +8,7 @@ pub mod fields;
 mod output_checks;
 pub mod outputs;
 pub mod own;
+mod volume_checks;
 
 use crate::data::Data;
 use crate::ops::{Cropping, Step};

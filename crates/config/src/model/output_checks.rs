@@ -2,7 +2,7 @@
 
 use super::outputs::{Layout, Output};
 use crate::array::DType;
-use crate::graph::{Extent, Extra, FieldType, Graph, Kind, Nodata, Outcome, Problem, Size, limits, listed, show_size};
+use crate::graph::{Extent, Extra, FieldType, Graph, Kind, Nodata, Outcome, Problem, limits, listed, show_size};
 
 /// A run folder has it in the names of files and of an archive's members.
 fn check_batch_name(name: &str) -> Outcome {
@@ -100,7 +100,7 @@ impl Output {
     /// Where the picture's size is known before a run.
     pub(super) fn check_fit(&self, name: &str, field: &FieldType) -> Outcome {
         let Some(picture) = field.size().filter(|_| field.kind.is_raster()) else { return Ok(()) };
-        if let Some(Size(size)) = self.size.filter(|size| picture[0] > size.0[0] || picture[1] > size.0[1]) {
+        if let Some(size) = self.size.map(|size| size.0).filter(|size| picture[0] > size[0] || picture[1] > size[1]) {
             let message = format!("`{name}` is {}, and cannot be padded to {}", show_size(picture), show_size(size));
             return Err(Problem::new(message, "raise `size`, or end with a smaller picture").at("size"));
         }

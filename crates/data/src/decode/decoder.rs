@@ -93,7 +93,7 @@ pub struct Destination<'p> {
     pub field: Option<&'p FieldType>,
     pub conversion: Conversion,
     pub applies_exif: bool,
-    /// The file is a whole clip, and not one of its frames.
+    /// The file is a whole clip or volume, and not one of its frames or slices.
     pub is_clip: bool,
     /// For messages.
     pub path: Option<&'p Path>,
@@ -118,7 +118,7 @@ impl<'p> Destination<'p> {
             isa: settings.isa,
             pool: settings.pool.clone(),
         };
-        let is_clip = field.is_some_and(|field| field.is_clip);
+        let is_clip = field.is_some_and(FieldType::is_stack);
         let applies_exif = settings.data.exif != Exif::Ignore;
         Destination { settings, name, field, conversion, is_clip, applies_exif, path: None, index: None }
     }
@@ -127,6 +127,10 @@ impl<'p> Destination<'p> {
         let turn = (self.applies_exif && orientation != 1).then_some(orientation);
         let pixels = upright(pixels, turn.unwrap_or(1), &self.conversion.pool);
         TensorView::from(pixels).aligned(Alignment { turn, ..Alignment::default() })
+    }
+
+    pub fn is_volume(&self) -> bool {
+        self.field.is_some_and(|field| field.volume.is_some())
     }
 
     /// `None` unless the field is one picture or clip, of which a part may do.
@@ -152,7 +156,11 @@ impl<'p> Destination<'p> {
         file: &[u8],
         decode: impl FnOnce(&[u8], DecodeRequest) -> Result<Picture, Fault>,
     ) -> Result<TensorView<'static>, Fault> {
-        if self.is_clip {
+        if self.is_clip && self.is_volume() {
+            return Err(Fault::mismatch(
+                "it is one picture, and the field is a volume; give a folder of slices, a TIFF stack, NIfTI or an array",
+            ));
+        } else if self.is_clip {
             return Err(Fault::mismatch(
                 "it is one picture, and the field has `frames`; give a folder of pictures, a TIFF with pages, or an array",
             ));

@@ -4,6 +4,7 @@ mod explain;
 mod fused;
 pub mod pixel_cache;
 mod plain;
+mod plain_voxels;
 pub mod render;
 
 use crate::array::Region;

@@ -186,7 +186,7 @@ impl<'a> Plain<'a> {
         }
         let inputs = inputs.into_iter().map(|input| self.evaluate(input)).collect::<Rendered<Vec<_>>>()?;
         let dense = Rc::new(match &image.primitive {
-            Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Shared { .. } => {
+            Primitive::Input { .. } | Primitive::Unread { .. } | Primitive::Stored(..) | Primitive::Shared { .. } => {
                 let (view, _) = self.cache.view_of(image)?;
                 Dense::from_fn(shape, |y, x, channel| view.value(y, x, channel).into())
             }
@@ -197,6 +197,9 @@ impl<'a> Plain<'a> {
             }),
             Primitive::Resample(_, [down, across]) => inputs[0].filter(down, 0).filter(across, 1),
             Primitive::Warp(_, warp) => inputs[0].warp(shape, warp),
+            Primitive::Voxels(_, sampler) => {
+                Dense { shape, values: super::plain_voxels::resample(sampler, &inputs[0].values, shape.channels)? }
+            }
             Primitive::Convolve(_, stencil) => inputs[0].convolve(shape, stencil),
             Primitive::Noise(noise) => Dense::noise(shape, *noise),
             Primitive::Opaque(_, function) => inputs[0].opaque(shape, image.dtype, function)?,

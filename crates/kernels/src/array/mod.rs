@@ -2,6 +2,7 @@
 
 pub mod block;
 pub mod buffer;
+pub mod cuboid;
 pub mod dtype;
 pub mod fault;
 pub mod region;
@@ -11,8 +12,9 @@ pub mod view;
 
 pub use block::within_memory;
 pub use buffer::{Buffer, Pool};
+pub use cuboid::{Cuboid, VoxelGrid, stacked};
 pub use dtype::{DType, Element};
 pub use fault::{DataErrorKind, Fault, printable, show_bytes};
 pub use region::Region;
-pub use tensor::{Alignment, Decoded, Deferred, Tensor, TensorView};
+pub use tensor::{Alignment, Decoded, Deferred, DeferredVolume, Tensor, TensorView};
 pub use view::{Format, Shape, View, ViewMut};

@@ -1,6 +1,7 @@
 //! Arrays of any dtype, owned and borrowed.
 
 use super::buffer::Buffer;
+use super::cuboid::{Cuboid, VoxelGrid};
 use super::dtype::{DType, Element};
 use super::region::Region;
 use crate::array::fault::Fault;
@@ -127,6 +128,12 @@ pub trait Deferred: Send + Sync {
     }
 }
 
+/// A volume of which only the boxes that the plans need are read.
+pub trait DeferredVolume: Send + Sync {
+    /// Exactly that box, with any channels last.
+    fn read(&self, wanted: Cuboid) -> Result<Tensor, Fault>;
+}
+
 pub type Stored<'a> = (&'a std::path::Path, Vec<std::ops::Range<u64>>);
 
 #[derive(Clone)]
@@ -136,6 +143,7 @@ enum Data<'a> {
     Deferred(Arc<dyn Deferred + 'a>),
     /// An image for each entry of the first axis.
     DeferredSlices(Arc<[Arc<dyn Deferred + 'a>]>),
+    DeferredVolume(Arc<dyn DeferredVolume + 'a>),
 }
 
 /// An input array. Make one with `into()` from an `ndarray` view, which is copied only if it is not contiguous.
@@ -185,10 +193,40 @@ impl<'a> TensorView<'a> {
         TensorView::new(dtype, [&[slices.len()], shape].concat(), Data::DeferredSlices(slices.into()))
     }
 
+    /// `shape` is `[D, H, W]` or `[D, H, W, C]`.
+    #[doc(hidden)]
+    pub fn deferred_volume(dtype: DType, shape: Vec<usize>, volume: Arc<dyn DeferredVolume + 'a>) -> TensorView<'a> {
+        TensorView::new(dtype, shape, Data::DeferredVolume(volume))
+    }
+
     #[doc(hidden)]
     #[inline]
     pub fn is_deferred(&self) -> bool {
-        matches!(self.data, Data::Deferred(_) | Data::DeferredSlices(_))
+        !matches!(self.data, Data::Borrowed(_) | Data::Shared(..))
+    }
+
+    /// A box of a volume, in memory of its own.
+    #[doc(hidden)]
+    pub fn read_box(&self, wanted: Cuboid) -> Result<Tensor, Fault> {
+        if let Data::DeferredVolume(volume) = &self.data {
+            return volume.read(wanted);
+        }
+        let voxel = self.shape[3..].iter().product::<usize>() * self.dtype.size();
+        let row_len = wanted.size[2] * voxel;
+        let mut part = Tensor::zeros(self.dtype, [&wanted.size[..], &self.shape[3..]].concat());
+        for (z, out) in wanted.along(0).zip(part.bytes_mut().chunks_exact_mut(wanted.size[1] * row_len)) {
+            let slice = self.slice(z);
+            let decoded = slice.deferred_at(0).map(|file| file.decode(wanted.in_plane())).transpose()?;
+            let (bytes, held) = match &decoded {
+                Some(decoded) => (decoded.pixels.bytes(), decoded.region),
+                None => (slice.bytes(), Region::whole([self.shape[1], self.shape[2]])),
+            };
+            let [top, left] = wanted.in_plane().relative_to(held.corner).corner;
+            for (y, row) in (top..).zip(out.chunks_exact_mut(row_len)) {
+                row.copy_from_slice(&bytes[(y * held.size[1] + left) * voxel..][..row_len]);
+            }
+        }
+        Ok(part)
     }
 
     /// The bytes of one slice along the first axis.
@@ -205,7 +243,7 @@ impl<'a> TensorView<'a> {
         match &self.data {
             Data::Deferred(image) => Some(image.as_ref()),
             Data::DeferredSlices(slices) => Some(slices.get(offset / self.slice_len())?.as_ref()),
-            Data::Borrowed(_) | Data::Shared(..) => None,
+            Data::Borrowed(_) | Data::Shared(..) | Data::DeferredVolume(_) => None,
         }
     }
 
@@ -216,6 +254,10 @@ impl<'a> TensorView<'a> {
             Data::Deferred(image) => (std::slice::from_ref(image), &self.shape[..]),
             Data::DeferredSlices(slices) => (&slices[..], &self.shape[1..]),
             Data::Borrowed(_) | Data::Shared(..) => return Ok(self.to_tensor()),
+            Data::DeferredVolume(volume) => {
+                let whole = volume.read(Cuboid::whole([0, 1, 2].map(|axis| self.shape[axis])))?;
+                return Ok(Tensor { shape: self.shape.clone(), ..whole });
+            }
         };
         let mut whole = Tensor::zeros(self.dtype, self.shape.clone());
         for (i, image) in images.iter().enumerate() {
@@ -244,7 +286,7 @@ impl<'a> TensorView<'a> {
             Data::Borrowed(bytes) => bytes,
             Data::Shared(tensor, range) => &tensor.bytes()[range.clone()],
             // No caller outside the crate gets hold of a deferred image.
-            Data::Deferred(_) | Data::DeferredSlices(_) => &[],
+            Data::Deferred(_) | Data::DeferredSlices(_) | Data::DeferredVolume(_) => &[],
         }
     }
 
@@ -259,7 +301,7 @@ impl<'a> TensorView<'a> {
         let data = match &self.data {
             Data::Borrowed(bytes) => Data::Borrowed(&bytes[i * len..][..len]),
             Data::Shared(tensor, all) => Data::Shared(tensor.clone(), all.start + i * len..all.start + (i + 1) * len),
-            Data::Deferred(_) => Data::Borrowed(&[]),
+            Data::Deferred(_) | Data::DeferredVolume(_) => Data::Borrowed(&[]),
             Data::DeferredSlices(slices) => Data::Deferred(slices[i].clone()),
         };
         TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data, nodata: self.nodata, alignment: None }
@@ -313,4 +355,6 @@ pub struct Alignment {
     pub frame_numbers: Vec<u64>,
     /// A mask or an alpha band says where it has data, so it is float32, with NaN elsewhere.
     pub is_masked: bool,
+    /// For a volume.
+    pub voxels: VoxelGrid,
 }

@@ -119,7 +119,7 @@ impl Check<'_> {
 
     pub fn change_size(&mut self, after: impl Fn(Extent) -> Extent) {
         self.update(|field| {
-            if field.kind.is_spatial() {
+            if field.kind.is_spatial() && field.volume.is_none() {
                 field.extent = after(field.extent);
             }
         });

@@ -68,6 +68,27 @@ pub enum WayBack {
     None,
 }
 
+/// What an operator does to a volume.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OnVolumes {
+    /// It does not care where a pixel lies, so it takes all the voxels as one picture.
+    Whole,
+    /// It gets the slices as it gets the frames of a clip.
+    EachSlice,
+    /// It is a type error, unless it has a form for volumes in `ops/volume/`.
+    Refused,
+}
+
+impl OnVolumes {
+    const fn usual(touches: Touches) -> OnVolumes {
+        match touches {
+            Touches::Geometry | Touches::Layout | Touches::Clips | Touches::Everything => OnVolumes::Refused,
+            Touches::Images | Touches::ImagesAnd { .. } => OnVolumes::EachSlice,
+            _ => OnVolumes::Whole,
+        }
+    }
+}
+
 /// An operator is its documented config struct, which gives the schema, the hover text and the reference page.
 pub trait Operator: Send + Sync + 'static {
     const NAME: &'static str;
@@ -80,6 +101,7 @@ pub trait Operator: Send + Sync + 'static {
     /// It shows only parts of other samples, which are cheaper to resize again than to store whole.
     const SHOWS_PARTS: bool = false;
     const WAY_BACK: WayBack = WayBack::Matrix;
+    const ON_VOLUMES: OnVolumes = OnVolumes::usual(Self::TOUCHES);
     /// What other libraries call it, less `random`. An error then shows its example.
     const KNOWN_AS: &'static [&'static str] = &[];
     /// Other libraries' keys, each with its own.

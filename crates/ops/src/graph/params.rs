@@ -57,20 +57,70 @@ impl PerChannel {
     }
 }
 
-/// `[height, width]` in pixels. In a file, one number means a square.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// `[height, width]` in pixels, or for a volume `[depth, height, width]`. In a file, one number means a square or a cube.
+#[derive(Clone, Copy, Debug, Default, Eq, Serialize, Deserialize)]
 #[serde(try_from = "OneOrMany<usize>", into = "OneOrMany<usize>")]
-pub struct Size(#[doc(hidden)] pub [usize; 2]);
+pub struct Size(#[doc(hidden)] pub [usize; 2], Depth);
+
+/// What a size says of a third side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Depth {
+    #[default]
+    Unsaid,
+    /// It is one number.
+    LikeTheOthers,
+    Given(usize),
+}
 
 impl Size {
     pub(crate) fn is_unset(&self) -> bool {
         *self == Size::default()
     }
+
+    /// If it is written with three numbers.
+    #[doc(hidden)]
+    pub fn depth(self) -> Option<usize> {
+        if let Depth::Given(depth) = self.1 { Some(depth) } else { None }
+    }
+
+    /// Its three sides, for a volume.
+    #[doc(hidden)]
+    pub fn of_volume(self) -> Outcome<[usize; 3]> {
+        let [height, width] = self.0;
+        match self.1 {
+            Depth::LikeTheOthers => Ok([height; 3]),
+            Depth::Given(depth) => Ok([depth, height, width]),
+            Depth::Unsaid => Err(Problem::new(
+                "this has two sides, and a volume has three",
+                "write `[depth, height, width]`, or one number for a cube",
+            )),
+        }
+    }
+
+    /// Refuses a third side, for a picture.
+    #[doc(hidden)]
+    pub fn check_flat(self) -> Outcome {
+        let fix = "write `[height, width]`, or declare `dimensions: 3` in `inputs`";
+        self.depth().map_or(Ok(()), |_| Err(Problem::new("this has three sides, and a picture has two", fix)))
+    }
+}
+
+/// A square is the same, whether it is written with one number or two.
+impl PartialEq for Size {
+    fn eq(&self, other: &Size) -> bool {
+        self.0 == other.0 && self.depth() == other.depth()
+    }
 }
 
 impl From<[usize; 2]> for Size {
     fn from(size: [usize; 2]) -> Size {
-        Size(size)
+        Size(size, Depth::Unsaid)
+    }
+}
+
+impl From<[usize; 3]> for Size {
+    fn from([depth, height, width]: [usize; 3]) -> Size {
+        Size([height, width], Depth::Given(depth))
     }
 }
 
@@ -81,8 +131,12 @@ impl From<Size> for [usize; 2] {
 }
 
 impl From<Size> for OneOrMany<usize> {
-    fn from(Size([height, width]): Size) -> Self {
-        if height == width { OneOrMany::One(height) } else { OneOrMany::Many(vec![height, width]) }
+    fn from(size: Size) -> Self {
+        match (size.depth(), size.0) {
+            (Some(depth), [height, width]) => OneOrMany::Many(vec![depth, height, width]),
+            (None, [height, width]) if height == width => OneOrMany::One(height),
+            (None, sides) => OneOrMany::Many(sides.to_vec()),
+        }
     }
 }
 
@@ -90,10 +144,26 @@ impl TryFrom<OneOrMany<usize>> for Size {
     type Error = &'static str;
 
     fn try_from(sides: OneOrMany<usize>) -> Result<Size, Self::Error> {
-        match sides {
-            OneOrMany::One(side) => Ok(Size([side; 2])),
-            OneOrMany::Many(sides) => sides.try_into().map(Size).map_err(|_| "a size is one number or [height, width]"),
+        match (&sides, sides.as_slice()) {
+            (&OneOrMany::One(side), _) => Ok(Size([side; 2], Depth::LikeTheOthers)),
+            (_, &[height, width]) => Ok([height, width].into()),
+            (_, &[depth, height, width]) => Ok([depth, height, width].into()),
+            _ => Err("a size is one number, [height, width] or [depth, height, width]"),
         }
+    }
+}
+
+/// The schema of a [`Size`] that may be a volume's.
+pub struct Sides;
+
+impl JsonSchema for Sides {
+    fn schema_name() -> Cow<'static, str> {
+        "Sides".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let side = json_schema!({"type": "integer", "minimum": 1, "maximum": limits::SIDE});
+        json_schema!({"anyOf": [side, {"type": "array", "items": side, "minItems": 2, "maxItems": 3}]})
     }
 }
 
@@ -111,6 +181,11 @@ impl JsonSchema for Size {
 /// "480×640"
 pub fn show_size([height, width]: [usize; 2]) -> String {
     format!("{height}×{width}")
+}
+
+/// "64×480×640"
+pub fn show_sides([depth, height, width]: [usize; 3]) -> String {
+    format!("{depth}×{height}×{width}")
 }
 
 /// A length in pixels, fixed or drawn.

@@ -1,6 +1,6 @@
 //! What the compiler knows about a field.
 
-use super::params::show_size;
+use super::params::{show_sides, show_size};
 use super::problem::{Outcome, Problem};
 use crate::array::DType;
 pub use crate::plan::field::kind::{Form, Kind};
@@ -68,6 +68,25 @@ impl Extent {
     }
 }
 
+/// How far apart a volume's voxels lie.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Spacing {
+    /// `[z, y, x]`, for every sample.
+    Given(#[schemars(inner(range(min = 0)))] [f64; 3]),
+    /// A label that has those three numbers for each sample, such as a table's column.
+    Field(String),
+}
+
+/// What the compiler knows about a volume. Its `extent` stays open.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct VolumeType {
+    pub size: Option<[usize; 3]>,
+    /// An input's, in place of its file's.
+    pub spacing: Option<Spacing>,
+}
+
 /// The fields that values at points go with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PointOrigin {
@@ -99,6 +118,7 @@ pub struct FieldType {
     pub axes: Vec<usize>,
     /// The last of its `axes` counts frames.
     pub is_clip: bool,
+    pub volume: Option<VolumeType>,
     pub holds: Option<Holds>,
     pub nodata: Option<Nodata>,
     /// A label that is mixed leaves as a row of class weights.
@@ -130,6 +150,7 @@ impl FieldType {
             of: None,
             axes: Vec::new(),
             is_clip: false,
+            volume: None,
             holds: None,
             nodata: None,
             soft: false,
@@ -149,6 +170,11 @@ impl FieldType {
     /// For a clip. It may be [`ANY_LENGTH`].
     pub fn frames(&self) -> Option<usize> {
         self.axes.last().copied().filter(|_| self.is_clip)
+    }
+
+    /// Its array has a first axis of pictures: a clip's frames, or a volume's slices.
+    pub fn is_stack(&self) -> bool {
+        self.is_clip || self.volume.is_some()
     }
 
     /// A label becomes a weight for each class.
@@ -187,7 +213,10 @@ impl fmt::Display for FieldType {
         let mut axes: Vec<String> =
             self.axes.iter().map(|&len| if len == ANY_LENGTH { "T".to_string() } else { len.to_string() }).collect();
         axes.extend((self.of.is_some() || self.kind.is_annotation()).then(|| "K".to_string()));
-        let size = self.size().map_or("H×W".to_string(), show_size);
+        let size = match &self.volume {
+            Some(volume) => volume.size.map_or("D×H×W".to_string(), show_sides),
+            None => self.size().map_or("H×W".to_string(), show_size),
+        };
         match self.kind.form() {
             Form::Image | Form::Map => axes.extend([size, self.channels.to_string()]),
             Form::Mask => axes.push(size),
@@ -237,7 +266,11 @@ pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
     let merge = |(name, first): (&String, &FieldType)| {
         let second = &b[name];
         let dtype = if second.soft { second.dtype } else { first.dtype };
+        let [size, other_size] = [first, second].map(|field| field.volume.as_ref().and_then(|volume| volume.size));
+        let either_size = |volume: VolumeType| VolumeType { size: size.filter(|_| size == other_size), ..volume };
+        let second = &FieldType { volume: second.volume.clone().map(either_size), ..second.clone() };
         let merged = FieldType {
+            volume: first.volume.clone().map(either_size),
             extent: first.extent.either(second.extent, shared),
             soft: first.soft || second.soft,
             dtype,

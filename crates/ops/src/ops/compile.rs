@@ -1,6 +1,6 @@
 //! From steps to the typed graph.
 
-use super::{OneOf, Op, SomeOf, Step, StepOptions, Views};
+use super::{OneOf, Op, SomeOf, Step, StepOptions, Views, volume};
 use crate::graph::check::{check_new_name, different_sizes};
 use crate::graph::distribution::{check_order, check_weights};
 use crate::graph::operator::Touches;
@@ -112,7 +112,7 @@ impl Compiler {
         let scope = self.scope(options, path, outer)?;
         let before = types.clone();
         let action = match (&step.op, step.op.operator()) {
-            (_, Some(operator)) => self.operator(operator, path, named, scope, types)?,
+            (_, Some(operator)) => self.operator((&step.op, operator), path, named, scope, types)?,
             (Op::Own(own), _) => Action::Own(own.compile(named, outer.fields, types)?),
             (Op::OneOf(choice), _) => self.one_of(choice, path, scope, types)?,
             (Op::SomeOf(choice), _) => self.some_of(choice, path, scope, types)?,
@@ -205,13 +205,14 @@ impl Compiler {
 
     fn operator(
         &mut self,
-        operator: Box<dyn AnyOperator>,
+        (op, operator): (&Op, Box<dyn AnyOperator>),
         path: &KeyPath,
         named: Option<&[String]>,
         scope: Scope,
         types: &mut Types,
     ) -> Outcome<Action> {
         let touched = touched_fields(operator.touches(), named, scope, types)?;
+        let operator = volume::fitting(op, operator, &touched)?;
         let names: Vec<String> = touched.keys().cloned().collect();
         let mut check = Check { types, touched: &names, shared: scope.shared, problems: Vec::new() };
         let outcome = operator.check(&mut check);

@@ -22,6 +22,8 @@ mod prelude;
 pub mod registry;
 #[doc(hidden)]
 pub mod step;
+#[doc(hidden)]
+pub mod volume;
 mod weather;
 mod window;
 

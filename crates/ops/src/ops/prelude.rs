@@ -10,8 +10,8 @@ pub use crate::graph::distribution::{
 };
 pub use crate::graph::limits;
 pub use crate::graph::lower::{Draw, Lower, Named, NamedPair};
-pub use crate::graph::operator::{Operator, Touches, WayBack};
-pub use crate::graph::params::{PerChannel, Size, show_size};
+pub use crate::graph::operator::{OnVolumes, Operator, Touches, WayBack};
+pub use crate::graph::params::{PerChannel, Sides, Size, show_size};
 pub use crate::graph::problem::{Outcome, Problem};
 pub use crate::graph::random::Rng;
 pub use crate::graph::types::{Extent, FieldType, Kind};

@@ -3,7 +3,7 @@
 use super::containers::{CONTAINER_KEYS, OneOf, Sequence, SomeOf, Views};
 use super::own::Own;
 use crate::graph::AnyOperator;
-use crate::graph::operator::Operator;
+use crate::graph::operator::{OnVolumes, Operator};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::{DeserializeOwned, Error as _};
 use serde_json::Value;
@@ -12,6 +12,8 @@ pub struct Registration {
     pub name: &'static str,
     pub example: &'static str,
     pub chance: f64,
+    /// `None` for a container.
+    pub on_volumes: Option<OnVolumes>,
     pub known_as: &'static [&'static str],
     pub keys_known_as: &'static [(&'static str, &'static str)],
     pub schema: fn(&mut SchemaGenerator) -> Schema,
@@ -23,11 +25,12 @@ pub fn find(name: &str) -> Option<&'static Registration> {
 }
 
 macro_rules! registration {
-    ($type:ident, $chance:expr, $keys:expr) => {
+    ($type:ident, $chance:expr, $keys:expr, $on_volumes:expr) => {
         Registration {
             name: $type::NAME,
             example: $type::EXAMPLE,
             chance: $chance,
+            on_volumes: $on_volumes,
             known_as: $type::KNOWN_AS,
             keys_known_as: $keys,
             schema: <$type as JsonSchema>::json_schema,
@@ -81,8 +84,8 @@ macro_rules! operators {
         /// As a `const`, it would be compiled again in every crate that reads it.
         #[doc(hidden)]
         pub static ENTRIES: &[Registration] = &[
-            $(registration!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS),)*
-            $(registration!($container, 1.0, CONTAINER_KEYS),)*
+            $(registration!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS, Some($operator::ON_VOLUMES)),)*
+            $(registration!($container, 1.0, CONTAINER_KEYS, None),)*
         ];
 
         impl Op {
@@ -143,6 +146,7 @@ operators! {
     crop::fixed_crop::Crop,
     crop::cropping::Cropping,
     mix::cutmix::Cutmix,
+    geometry::depth_flip::DepthFlip,
     filter::downscale::Downscale,
     geometry::elastic::Elastic,
     colour::equalize::Equalize,

@@ -3,6 +3,7 @@
 pub mod field;
 pub mod image;
 pub mod rewrite;
+pub mod volume;
 
 pub use field::annotations::{BoxFormat, Coordinates, Fit, Mirrored, Rules};
 pub use field::cover::Cover;

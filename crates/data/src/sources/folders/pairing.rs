@@ -2,7 +2,7 @@
 
 use super::annotated::{CLASS_NAMES, Contents, extension};
 use crate::array::Fault;
-use crate::config::{LabelFormat, Missing, SourceOptions};
+use crate::config::{LabelFormat, Missing, Pages, SourceOptions};
 use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
 use crate::engine::DataError;
 use crate::graph::Kind;
@@ -65,7 +65,7 @@ impl FieldFiles {
         let taken: Vec<&str> =
             neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
         let is_own = |name: &Path| has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
-        let is_clip = settings.inputs[field].is_clip;
+        let is_clip = settings.inputs[field].is_stack();
         let is_text = settings.inputs[field].kind == Kind::Text;
         let is_of_its_kind = |folder: &Path, name: &Path| match options.format {
             None if is_text => has_extension(name, &["txt"]),
@@ -77,7 +77,8 @@ impl FieldFiles {
         let wanted = |folder: &Path, name: &Path| (is_clip || is_own(name)) && is_of_its_kind(folder, name);
         let mut listing = Listing::of(&settings.store, &path, &wanted)?;
         if is_clip {
-            let has_pages = settings.declared.get(field).is_some_and(|input| input.pages.is_some());
+            let pages = settings.declared.get(field).and_then(|input| input.pages);
+            let has_pages = pages.map_or(settings.inputs[field].volume.is_some(), |pages| pages == Pages::Frames);
             listing.gather_frames(|name| has_clip_name(name, has_pages));
             listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
         }

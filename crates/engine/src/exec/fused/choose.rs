@@ -85,19 +85,22 @@ impl<'a> Fused<'a> {
     }
 
     fn route(&mut self, head: &'a Image, wanted: Selection, maps: &[Map], to: Destination) -> Rendered<Route<'a>> {
-        use Primitive::{Convolve, Input, Map, Noise, Reduce, Select, Shared, Stored, Warp};
+        use Primitive::{Convolve, Input, Map, Noise, Reduce, Select, Shared, Stored, Unread, Voxels, Warp};
         match (&head.primitive, wanted.as_region()) {
-            (Input { .. } | Stored(..) | Shared { .. } | Select(..) | Map(..) | Reduce { .. }, _) => {
+            (Input { .. } | Unread { .. } | Stored(..) | Shared { .. } | Select(..) | Map(..) | Reduce { .. }, _) => {
                 self.selected(head, wanted, to.wants_planes).map(|source| self.read(source, maps, to))
             }
             (Warp(input, warp), Some(region)) => self.warp(input, warp, Window { region, is_mirrored: false }),
             (Convolve(input, stencil), Some(region)) => self.convolve(input, stencil, region),
+            (Voxels(input, sampler), Some(region)) => {
+                self.window(input, Region::whole(input.size())).map(|source| Route::Voxels(source, sampler, region))
+            }
             (Noise(noise), Some(region)) => Ok(Route::Noise(*noise, region.corner)),
             (Warp(input, warp), None) if wanted.is_mirrored_window() && self.rewrites.allow(Rewrite::MirroredWarp) => {
                 self.warp(input, warp, Window { region: wanted.hull(), is_mirrored: true })
             }
             // They compute plain windows only. Any other selection is read from the window around it.
-            (Warp(..) | Convolve(..) | Noise(_), None) => {
+            (Warp(..) | Voxels(..) | Convolve(..) | Noise(_), None) => {
                 let hull = wanted.hull();
                 let window = self.compute(head, Selection::of(hull), head.dtype)?;
                 Ok(self.read(Source { selection: wanted.relative_to(hull.corner), ..window }, maps, to))
@@ -219,6 +222,18 @@ impl<'a> Fused<'a> {
         is_cheap || image.is_in_memory()
     }
 
+    /// A region in memory, which 32-bit offsets reach all of.
+    fn window(&mut self, input: &'a Image, region: Region) -> Rendered<Source<'a>> {
+        let mut source = self.source(input, Selection::of(region))?;
+        if source.selection.as_region().is_none() {
+            source = self.compute(input, Selection::of(region), input.dtype)?;
+        }
+        if region.size[0] * source.format().row_stride > u32::MAX as usize {
+            return Err(Fault::limit("an image of more than 4 GiB cannot be warped; crop or resize it first"));
+        }
+        Ok(source)
+    }
+
     pub fn warp_at_once(
         &mut self,
         input: &'a Image,
@@ -226,14 +241,8 @@ impl<'a> Fused<'a> {
         wanted: Region,
     ) -> Rendered<(WarpSource<'a>, Warping)> {
         let region = warp.reach(wanted, input.size());
-        let mut source = self.source(input, Selection::of(region))?;
-        if source.selection.as_region().is_none() {
-            source = self.compute(input, Selection::of(region), input.dtype)?;
-        }
+        let source = self.window(input, region)?;
         let format = source.format();
-        if region.size[0] * format.row_stride > u32::MAX as usize {
-            return Err(Fault::limit("an image of more than 4 GiB cannot be warped; crop or resize it first"));
-        }
         let source = WarpSource { source, region, size: input.size(), warp };
         let keeps_axes = warp.sampling != Sampling::Bicubic && warp.deformation.is_separable();
         let is_separable = keeps_axes && Separable::takes(format.dtype, format.channels);

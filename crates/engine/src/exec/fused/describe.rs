@@ -1,7 +1,7 @@
 //! A pass in words.
 
 use super::pass::{Conversion, Gathering, Pass, Pixels, Resampled, Route, Source, Statistics, Steps, Warping};
-use crate::graph::show_size;
+use crate::graph::{show_sides, show_size};
 use crate::plan::{Image, Map, Primitive};
 use std::fmt::{self, Display, Formatter};
 
@@ -97,6 +97,7 @@ impl Display for Pass<'_> {
             Route::WarpInTiles { input, .. } => {
                 format!("input{}, part by part → warp to {size}", steps_after(None, input).concat())
             }
+            Route::Voxels(source, sampler, _) => format!("{source} → resample voxels to {}", show_sides(sampler.size)),
             Route::Convolve(source, stencil) => format!("{source} → convolve {}", show_size(stencil.size())),
             Route::ConvolveByColumns(source, _, size) => format!("{source} → convolve {} by columns", show_size(*size)),
             Route::Combine(terms, _) => format!("{} → combine", group(terms.iter())),

@@ -14,6 +14,7 @@ mod pass;
 mod reader;
 mod run;
 mod state;
+mod voxels;
 mod warp;
 
 pub use state::Fused;

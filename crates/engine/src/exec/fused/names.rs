@@ -35,6 +35,7 @@ impl<'a> Names<'a> {
             Route::Read(source, _)
             | Route::Resample { input: Resampled::Transposing(source), .. }
             | Route::Convolve(source, _)
+            | Route::Voxels(source, ..)
             | Route::ConvolveByColumns(source, ..)
             | Route::Gather(_, _, Gathering::Values(source, _) | Gathering::Sobel(source))
             | Route::Opaque(source, _) => self.add_folded(source.steps),

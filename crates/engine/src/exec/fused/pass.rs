@@ -6,6 +6,7 @@ use crate::array::{Buffer, DType, Format, Region, Shape, View};
 use crate::kernels::resample::taps::Taps;
 use crate::kernels::sample::warp::WarpInput;
 use crate::kernels::simd::Isa;
+use crate::plan::volume::Sampler;
 use crate::plan::{Combination, Image, Map, Noise, Opaque, Selection, Stencil, Warp};
 use std::rc::Rc;
 
@@ -44,6 +45,8 @@ pub enum Route<'a> {
         window: Window,
         tile: [usize; 2],
     },
+    /// A volume's geometry, for a rectangle of its stacked slices.
+    Voxels(Source<'a>, &'a Sampler, Region),
     Convolve(Source<'a>, &'a Stencil),
     /// The weights and their rectangle.
     ConvolveByColumns(Source<'a>, &'a [f32], [usize; 2]),

@@ -6,6 +6,7 @@ use super::convolve::{convolve, convolve_by_columns};
 use super::pass::{Conversion, Pass, Pixels, Resampled, Route, Source, Statistics, Window};
 use super::reader::Blend;
 use super::state::Fused;
+use super::voxels::resample_voxels;
 use super::warp::{tiles, warp_rows};
 use crate::array::{Format, Shape, View, ViewMut};
 use crate::exec::render::{Rendered, noise_row, scratch};
@@ -45,6 +46,7 @@ impl<'a> Fused<'a> {
                 }
                 self.log = log;
             }
+            Route::Voxels(source, sampler, region) => resample_voxels(isa, &source, sampler, region, &maps, out)?,
             Route::Convolve(source, stencil) => convolve(isa, &source, stencil, shape, &maps, out)?,
             Route::ConvolveByColumns(source, weights, size) => {
                 convolve_by_columns(isa, &source, weights, size, shape, &maps, out)?

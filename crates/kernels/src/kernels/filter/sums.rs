@@ -1,6 +1,6 @@
 //! Sums and products of whole rows: convolutions, and images that are combined.
 
-use crate::kernels::simd::{Lanes, Vector};
+use crate::kernels::simd::{Isa, Lanes, Vector};
 
 /// `N` rows of one length, each with a weight.
 pub struct Terms<'a, V, const N: usize> {
@@ -69,5 +69,14 @@ kernel! {
         for (lanes, factor) in out.iter_mut().zip(factors) {
             (V::load(lanes) * V::load(factor)).store(lanes);
         }
+    }
+}
+
+/// As [`weighted_sum`], for an `out` of any length. It is fresh.
+pub fn weighted_sum_of_any(isa: Isa, values: &[f32], terms: &[(usize, f32)], out: &mut [f32]) {
+    let (whole, rest) = out.as_chunks_mut();
+    weighted_sum(isa, values, terms, true, whole);
+    for (i, slot) in (whole.as_flattened().len()..).zip(rest) {
+        *slot = terms.iter().fold(0.0, |sum, &(start, weight)| values[start + i].mul_add(weight, sum));
     }
 }

@@ -261,6 +261,8 @@ pub fn blend_near<V: Vector>(
         (DType::U8, 1, 8..) => small!(DType::U8, 1),
         (DType::U8, 3, 8..) => small!(DType::U8, 3),
         (DType::U8, 4, 8..) => small!(DType::U8, 4),
+        (DType::U16, 1, 8..) => small!(DType::U16, 1),
+        (DType::I16, 1, 8..) => small!(DType::I16, 1),
         (DType::F32, 1, 8..) => small!(DType::F32, 1),
         (DType::F32, 3, 28..) => {
             for group in 0..offsets.len() {

@@ -9,4 +9,7 @@ pub mod point_sobel;
 pub mod points;
 pub mod separable;
 pub mod tile_grid;
+pub mod voxel_ids;
+pub mod voxel_places;
+pub mod voxels;
 pub mod warp;

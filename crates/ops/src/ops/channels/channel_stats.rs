@@ -16,6 +16,7 @@ impl Operator for ChannelStats {
     const NAME: &str = "channel stats";
     const EXAMPLE: &str = "{epsilon: 0.00001}";
     const TOUCHES: Touches = Touches::Images;
+    const ON_VOLUMES: OnVolumes = OnVolumes::Whole;
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

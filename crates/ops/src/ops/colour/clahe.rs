@@ -14,7 +14,7 @@ pub struct Clahe {
     #[serde(rename = "clip limit")]
     pub clip_limit: Random,
     /// The tiles down and across, or one number for both.
-    #[default(Size([8, 8]))]
+    #[default(Size::from([8, 8]))]
     pub tiles: Size,
     /// An RGB image has its CIELAB lightness equalised, and keeps `a` and `b`, as in Albumentations.
     pub lab: bool,

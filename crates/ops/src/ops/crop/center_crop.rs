@@ -8,7 +8,8 @@ use crate::ops::prelude::*;
 #[schemars(extend("required" = ["size"]))]
 #[non_exhaustive]
 pub struct CenterCrop {
-    /// `[height, width]` in pixels, or one number for a square.
+    /// `[height, width]` in pixels, or one number for a square. A volume's has its depth first.
+    #[schemars(with = "Sides")]
     pub size: Size,
     /// The odd pixel of a margin always goes to the right and the bottom, as in Albumentations.
     #[serde(rename = "round down")]

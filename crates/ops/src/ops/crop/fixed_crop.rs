@@ -10,7 +10,9 @@ pub struct Crop {
     #[serde(rename = "box", skip_serializing_if = "is_unset")]
     #[schemars(inner(range(min = -(limits::SIDE as i64), max = limits::SIDE)))]
     pub corners: [isize; 4],
-    /// In place of `box`: `[height, width]` in pixels, or one number for a square.
+    /// In place of `box`: `[height, width]` in pixels, or one number for a square. A volume's has its depth
+    /// first, and lies at the middle slices.
+    #[schemars(with = "Option<Sides>")]
     pub size: Option<Size>,
     /// Where the window of `size` lies. Default: center.
     pub anchor: Option<Anchor>,
@@ -59,7 +61,7 @@ pub enum Anchor {
 
 impl Anchor {
     /// `[top, left]` of a window of `size`. An odd margin is split as torchvision splits it.
-    pub(super) fn corner(self, size: [usize; 2], canvas: [usize; 2]) -> [isize; 2] {
+    pub(in crate::ops) fn corner(self, size: [usize; 2], canvas: [usize; 2]) -> [isize; 2] {
         let cell = [self as usize / 3, self as usize % 3];
         [0, 1].map(|axis| match (cell[axis], canvas[axis] as isize - size[axis] as isize) {
             (0, _) => 0,
@@ -71,7 +73,7 @@ impl Anchor {
 }
 
 /// The size that is left.
-fn within([left, top, right, bottom]: [usize; 4], size: [usize; 2]) -> Outcome<[usize; 2]> {
+pub(in crate::ops) fn within([left, top, right, bottom]: [usize; 4], size: [usize; 2]) -> Outcome<[usize; 2]> {
     if size[0] <= top + bottom || size[1] <= left + right {
         let message = format!("the margins leave nothing of {}", show_size(size));
         return Err(Problem::new(message, "cut less, or resize first").at("margins"));

@@ -9,7 +9,8 @@ use crate::plan::field::foreground::runs_of;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RandomCrop {
-    /// `[height, width]` in pixels, or one number for a square.
+    /// `[height, width]` in pixels, or one number for a square. A volume's has its depth first.
+    #[schemars(with = "Sides")]
     #[serde(skip_serializing_if = "Size::is_unset")]
     pub size: Size,
     /// In place of `size`, in pixels. Without padding, a range ends at the picture's height.

@@ -45,6 +45,7 @@ impl Operator for MaskDropout {
     const NAME: &str = "mask dropout";
     const EXAMPLE: &str = "{from: mask, count: [1, 2]}";
     const TOUCHES: Touches = Touches::Images;
+    const ON_VOLUMES: OnVolumes = OnVolumes::Refused;
     const KEYS_KNOWN_AS: &[(&str, &str)] = &[("max objects", "count"), ("fill mask", "mask fill")];
     type Draws = MaskedObjects;
 

@@ -78,6 +78,7 @@ impl Operator for PatchMask {
     const NAME: &str = "patch mask";
     const EXAMPLE: &str = "{into: hidden, input size: 192, mask patch size: 32, model patch size: 4, mask ratio: 0.6}";
     const TOUCHES: Touches = Touches::Images;
+    const ON_VOLUMES: OnVolumes = OnVolumes::Refused;
     /// The masked patches, numbered row by row.
     type Draws = Vec<usize>;
 

@@ -15,6 +15,7 @@ impl Operator for Sobel {
     const NAME: &str = "sobel";
     const EXAMPLE: &str = "{magnitude: false}";
     const TOUCHES: Touches = Touches::Images;
+    const ON_VOLUMES: OnVolumes = OnVolumes::Refused;
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -8,6 +8,12 @@ pub struct Affine {
     /// In degrees, clockwise, as in torchvision's `affine`.
     #[default(Random::Constant(0.0))]
     pub angle: Random,
+    /// Volumes: a turn about the x axis, in degrees, from y towards z. It comes after the turn about y.
+    #[serde(rename = "angle x")]
+    pub angle_x: Option<Random>,
+    /// Volumes: a turn about the y axis, in degrees, from z towards x. It comes after `angle`, which is about z.
+    #[serde(rename = "angle y")]
+    pub angle_y: Option<Random>,
     /// A shift to the right, as a fraction of the result's width. It is rounded to whole pixels.
     #[default(Random::Constant(0.0))]
     #[serde(rename = "translate x")]
@@ -16,15 +22,21 @@ pub struct Affine {
     #[default(Random::Constant(0.0))]
     #[serde(rename = "translate y")]
     pub translate_y: Random,
+    /// Volumes: a shift towards the last slice, as a fraction of the result's depth. It is rounded to whole voxels.
+    #[serde(rename = "translate z")]
+    pub translate_z: Option<Random>,
     /// The shifts are in pixels, and each whole number of a range is as likely.
     #[serde(rename = "whole pixels")]
     pub whole_pixels: bool,
-    /// A factor on both sides.
+    /// A factor on all sides.
     #[default(Random::Constant(1.0))]
     pub scale: Random,
     /// A factor on the height, drawn by itself. `scale` is then the factor on the width alone.
     #[serde(rename = "scale y")]
     pub scale_y: Option<Random>,
+    /// Volumes: a factor on the depth, drawn by itself.
+    #[serde(rename = "scale z")]
+    pub scale_z: Option<Random>,
     /// A shear along x, in degrees.
     #[default(Random::Constant(0.0))]
     #[serde(rename = "shear x")]
@@ -36,7 +48,8 @@ pub struct Affine {
     /// `[x, y]` of the point that stays in place, in pixels. Default: the middle.
     #[schemars(inner(range(min = -(limits::SIDE as i64), max = limits::SIDE)))]
     pub center: Option<[f64; 2]>,
-    /// `[height, width]` of the result in pixels, or one number. Default: the input's.
+    /// `[height, width]` of the result in pixels, or one number. A volume's has its depth first. Default: the input's.
+    #[schemars(with = "Option<Sides>")]
     pub size: Option<Size>,
     /// For images. Masks always use `nearest`, and maps their own.
     #[schemars(schema_with = "warp_interpolations")]
@@ -48,15 +61,30 @@ pub struct Affine {
 }
 
 const SHEAR: Domain = [-89.0, 89.0];
-const SCALE: Domain = [1e-3, 1e3];
+pub(in crate::ops) const SCALE: Domain = [1e-3, 1e3];
 const PIXELS: Domain = [-(limits::SIDE as f64), limits::SIDE as f64];
 
 /// The drawn parameters, by their keys.
-type Drawn = indexmap::IndexMap<&'static str, f64>;
+pub(in crate::ops) type Drawn = indexmap::IndexMap<&'static str, f64>;
 
 impl Affine {
+    pub(in crate::ops) fn shifts(&self) -> Domain {
+        if self.whole_pixels { PIXELS } else { [-1.0, 1.0] }
+    }
+
+    pub(in crate::ops) fn draw_shift(&self, key: &'static str, shift: &Random, sample: &Draw) -> f64 {
+        match shift {
+            Random::Between([low, high]) if self.whole_pixels => {
+                // Rounding would halve the chance of the two ends.
+                let wider = Random::Between([low.round() - 0.499, high.round() + 0.499]);
+                sample.parameters([(key, &wider, ANY)]).values()[0].round()
+            }
+            _ => sample.parameters([(key, shift, self.shifts())]).values()[0],
+        }
+    }
+
     fn parameters(&self) -> [(&'static str, &Random, Domain); 6] {
-        let shift = if self.whole_pixels { PIXELS } else { [-1.0, 1.0] };
+        let shift = self.shifts();
         [
             ("angle", &self.angle, ANY),
             ("translate x", &self.translate_x, shift),
@@ -103,12 +131,8 @@ impl Operator for Affine {
             drawn.insert("scale y", sample.parameters([("scale y", scale, SCALE)]).values()[0]);
         }
         for (key, shift) in [("translate x", &self.translate_x), ("translate y", &self.translate_y)] {
-            if let Random::Between([low, high]) = shift
-                && self.whole_pixels
-            {
-                // Rounding would halve the chance of the two ends.
-                let wider = Random::Between([low.round() - 0.499, high.round() + 0.499]);
-                drawn[key] = sample.parameters([(key, &wider, ANY)]).values()[0].round();
+            if self.whole_pixels {
+                drawn[key] = self.draw_shift(key, shift, sample);
             }
         }
         Ok(drawn)

@@ -10,7 +10,7 @@ pub struct Elastic {
     /// The strength. Shifts deviate by about `0.08 * alpha / sigma` pixels.
     #[default(Random::Constant(50.0))]
     pub alpha: Random,
-    /// The smoothness: a Gaussian's σ, in pixels.
+    /// The smoothness: a Gaussian's σ, in pixels. In a volume, both keys count in the shortest side of a voxel.
     #[default(Random::Constant(5.0))]
     pub sigma: Random,
     /// For images. Masks always use `nearest`, and maps their own.
@@ -23,7 +23,7 @@ pub struct Elastic {
 }
 
 impl Elastic {
-    fn parameters(&self) -> [(&'static str, &Random, Domain); 2] {
+    pub(in crate::ops) fn parameters(&self) -> [(&'static str, &Random, Domain); 2] {
         [("alpha", &self.alpha, NOT_NEGATIVE), ("sigma", &self.sigma, [0.5, 1e4])]
     }
 }

@@ -8,7 +8,7 @@ use crate::ops::window::cells;
 #[non_exhaustive]
 pub struct GridShuffle {
     /// `[rows, columns]`, or one number for both. Up to 256 each.
-    #[default(Size([3, 3]))]
+    #[default(Size::from([3, 3]))]
     pub cells: Size,
 }
 

@@ -1,6 +1,7 @@
 //! Steps that move pixels.
 
 pub mod affine;
+pub mod depth_flip;
 pub mod elastic;
 pub mod grid_distortion;
 pub mod grid_shuffle;

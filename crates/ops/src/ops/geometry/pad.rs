@@ -5,9 +5,11 @@ use crate::ops::prelude::*;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Pad {
-    /// The least `[height, width]` in pixels, or one number. A larger side stays.
+    /// The least `[height, width]` in pixels, or one number. A volume's has its depth first. A larger side stays.
+    #[schemars(with = "Option<Sides>")]
     pub size: Option<Size>,
-    /// Each side grows to a multiple of this many pixels: one number, or `[vertical, horizontal]`.
+    /// Each side grows to a multiple of this many pixels: one number, or one for each side, as in `size`.
+    #[schemars(with = "Option<Sides>")]
     pub multiple: Option<Size>,
     /// `[left, top, right, bottom]` in pixels, added before `size` and `multiple` are reached.
     #[schemars(inner(range(max = limits::SIDE)))]

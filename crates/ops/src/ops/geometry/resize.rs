@@ -8,8 +8,13 @@ use crate::ops::prelude::*;
 #[schemars(!from, !into)]
 #[non_exhaustive]
 pub struct Resize {
-    /// `[height, width]` in pixels, or one number for a square. Without `fit`, the aspect ratio is not kept.
+    /// `[height, width]` in pixels, or one number for a square. A volume's has its depth first. Without `fit`, the aspect
+    /// ratio is not kept.
+    #[schemars(with = "Option<Sides>")]
     pub size: Option<Size>,
+    /// Volumes: the new `[z, y, x]` from one voxel to the next, in the units of the old. The sides are rounded.
+    #[schemars(inner(range(min = 0)))]
+    pub spacing: Option<[f64; 3]>,
     /// Keeps the aspect ratio, so that only one side meets `size`. A `scale` beside it multiplies both sides.
     pub fit: Option<Fit>,
     /// The new shorter side in pixels, which may be drawn. The other keeps the aspect ratio and is truncated.
@@ -85,6 +90,7 @@ enum Round {
 #[serde(default, deny_unknown_fields)]
 struct Written {
     size: Option<Size>,
+    spacing: Option<[f64; 3]>,
     fit: Option<Fit>,
     #[serde(rename = "shorter side")]
     shorter: Option<Side>,
@@ -107,6 +113,7 @@ impl From<Written> for Resize {
     fn from(
         Written {
             size,
+            spacing,
             fit,
             shorter,
             longer,
@@ -123,6 +130,7 @@ impl From<Written> for Resize {
         let [(shorter_side, drawn_shorter_side), (longer_side, drawn_longer_side)] = [shorter, longer].map(Side::parts);
         Resize {
             size,
+            spacing,
             fit,
             shorter_side,
             drawn_shorter_side,
@@ -143,12 +151,15 @@ impl From<Written> for Resize {
 
 impl From<Resize> for Written {
     fn from(keys: Resize) -> Written {
-        let Resize { size, fit, scale, max_size, multiple, area, max_patches, interpolation, antialias, .. } = keys;
+        let Resize {
+            size, spacing, fit, scale, max_size, multiple, area, max_patches, interpolation, antialias, ..
+        } = keys;
         let round = if keys.rounds_as_transformers { Round::Transformers } else { Round::Plain(keys.round) };
         let shorter = Side::of(keys.shorter_side, keys.drawn_shorter_side);
         let longer = Side::of(keys.longer_side, keys.drawn_longer_side);
         Written {
             size,
+            spacing,
             fit,
             shorter,
             longer,
@@ -213,7 +224,8 @@ impl Resize {
             return within_patches(image, multiple, most);
         }
         let size = whole(match (self.size, self.shorter_side.or(shorter), self.longer_side.or(longer)) {
-            (Some(Size(size)), ..) => {
+            (Some(size), ..) => {
+                let size = size.0;
                 let Some(axis) = self.fit.map(|fit| fit.axis(image, size)) else {
                     return whole(size.map(|side| side as f64));
                 };

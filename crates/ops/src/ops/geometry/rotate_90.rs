@@ -9,6 +9,21 @@ pub struct Rotate90 {
     /// The anticlockwise quarter turns to draw from, each equally likely.
     #[default(OneOrMany::Many(vec![0, 1, 2, 3]))]
     pub turns: OneOrMany<i8>,
+    /// Volumes: the axis that stays. Default: z, which turns each slice.
+    pub about: Option<About>,
+}
+
+/// An axis of a volume.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum About {
+    /// Across the slices.
+    Z,
+    /// Down a slice.
+    Y,
+    /// Along a row.
+    X,
 }
 
 impl Operator for Rotate90 {

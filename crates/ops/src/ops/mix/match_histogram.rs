@@ -128,6 +128,7 @@ impl Operator for MatchHistogram {
     const NAME: &str = "match histogram";
     const EXAMPLE: &str = "{amount: [0.5, 1]}";
     const TOUCHES: Touches = Touches::Images;
+    const ON_VOLUMES: OnVolumes = OnVolumes::Whole;
     const KNOWN_AS: &[&str] = &["histogram matching", "match histograms"];
     const KEYS_KNOWN_AS: &[(&str, &str)] = &[("blend ratio", "amount")];
     type Draws = f64;

@@ -100,6 +100,7 @@ impl Operator for Augmix {
     const NAME: &str = "augmix";
     const EXAMPLE: &str = "{severity: 3, width: 3}";
     const TOUCHES: Touches = Touches::Images;
+    const ON_VOLUMES: OnVolumes = OnVolumes::Refused;
     const KEYS_KNOWN_AS: &[(&str, &str)] =
         &[("mixture width", "width"), ("chain depth", "depth"), ("all ops", "all changes"), ("config str", "preset")];
     type Draws = NamedPair<Vec<f64>, Vec<Vec<(Change, f64)>>>;

@@ -5,6 +5,7 @@ use super::history::History;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
+use crate::plan::volume::grid::{Grid, Volume};
 use std::sync::Arc;
 
 /// An image, a map or a mask, with its rules for following geometry.
@@ -22,6 +23,8 @@ pub struct Raster {
     /// The number that NaN stands for.
     pub nodata: Option<f32>,
     pub history: History,
+    /// If it is one, its image has the slices one below the other.
+    pub volume: Option<Arc<Volume>>,
 }
 
 impl Raster {
@@ -34,6 +37,7 @@ impl Raster {
             holds_vectors: false,
             nodata: None,
             history: History::Unrecorded,
+            volume: None,
         }
     }
 
@@ -90,6 +94,11 @@ impl Value {
             Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) => None,
             Value::Views(views) => views.first()?.canvas(),
         }
+    }
+
+    /// For a volume.
+    pub fn grid(&self) -> Option<Grid> {
+        if let Value::Raster(Raster { volume: Some(volume), .. }) = self { Some(volume.grid) } else { None }
     }
 
     /// `None` for a value that lies on no canvas, and for views.

@@ -20,6 +20,9 @@ pub enum Interpolation {
     Area,
     /// Windowed sinc of radius 3.
     Lanczos,
+    /// For the mask of a volume: the id with the most trilinear weight.
+    #[schemars(skip)]
+    Smooth,
 }
 
 /// A filter along one axis.
@@ -92,7 +95,7 @@ impl Filter {
             Interpolation::Lanczos => sampler.taps(outputs, 3.0 * stretch, |d| lanczos(d * per_pixel)),
             Interpolation::Bilinear if stretch == 1.0 => sampler.linear(outputs),
             // Nearest sampling is a selection, and never a filter.
-            Interpolation::Bilinear | Interpolation::Nearest => {
+            Interpolation::Bilinear | Interpolation::Nearest | Interpolation::Smooth => {
                 sampler.taps(outputs, stretch, |d| (1.0 - d * per_pixel).max(0.0))
             }
         }

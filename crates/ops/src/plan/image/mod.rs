@@ -15,12 +15,14 @@ pub mod stencil;
 mod support;
 pub mod warp;
 
-use crate::array::{DType, Fault, Shape, Tensor};
+use crate::array::{Cuboid, DType, Fault, Shape, Tensor};
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::Isa;
+use crate::plan::volume::sampler::Sampler;
 use filter::{Filter, Interpolation};
 use map::Map;
 use selection::{Axis, Selection};
+use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use stencil::Stencil;
 use warp::{Sampling, Warp};
@@ -38,6 +40,7 @@ pub struct Noise {
     pub normal: bool,
 }
 
+#[derive(Clone)]
 pub enum Combination {
     /// With a weight for each term.
     Sum(Vec<f32>),
@@ -53,6 +56,12 @@ pub enum Primitive {
         field: usize,
         offset: usize,
     },
+    /// A box of a volume that is still in its file, with its slices one below the other.
+    Unread {
+        sample: usize,
+        field: usize,
+        part: Cuboid,
+    },
     /// What planning computed or a step of the user's gave, from a byte offset.
     Stored(Arc<Tensor>, usize),
     /// An image of `sample` that others read too. It is computed once for the batch, in an earlier stage.
@@ -65,6 +74,8 @@ pub enum Primitive {
     /// The filters go down and across.
     Resample(Image, [Filter; 2]),
     Warp(Image, Warp),
+    /// A volume's geometry. Both images have their slices one below the other.
+    Voxels(Image, Arc<Sampler>),
     /// The input is larger by the stencil's margins.
     Convolve(Image, Stencil),
     Noise(Noise),
@@ -106,6 +117,8 @@ impl Primitive {
     fn for_each_input<'a>(&'a self, mut visit: impl FnMut(&'a Image)) {
         match self {
             Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Fill(_) | Primitive::Noise(_) => {}
+            Primitive::Unread { .. } => {}
+            Primitive::Voxels(input, _) => visit(input),
             Primitive::Warp(input, _) | Primitive::Convolve(input, _) | Primitive::Opaque(input, _) => visit(input),
             Primitive::Combine(terms, _) => terms.iter().for_each(visit),
             Primitive::Select(input, _) | Primitive::Resample(input, _) | Primitive::Map(input, _) => visit(input),
@@ -155,6 +168,8 @@ pub struct Node {
     pub has_own_nan: bool,
     /// The step that made it, when a plan is being explained.
     pub origin: OnceLock<String>,
+    /// For a volume: how it was made, so that a box of it can be made alone.
+    pub recipe: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone)]
@@ -170,17 +185,27 @@ impl std::ops::Deref for Image {
 
 impl Image {
     pub fn new(shape: Shape, dtype: DType, primitive: Primitive) -> Image {
-        let mut may_be_nan = matches!(primitive, Primitive::Input { .. } | Primitive::Stored(..));
+        let mut may_be_nan =
+            matches!(primitive, Primitive::Input { .. } | Primitive::Unread { .. } | Primitive::Stored(..));
         primitive.for_each_input(|input| may_be_nan |= input.may_be_nan);
         may_be_nan |= matches!(&primitive, Primitive::Map(_, Map::Function(function)) if function.makes_nan());
         may_be_nan &= dtype == DType::F32;
         let mut has_own_nan = match &primitive {
             Primitive::Fill(fill) | Primitive::Warp(_, Warp { fill, .. }) => fill.iter().any(|value| value.is_nan()),
-            Primitive::Input { .. } => dtype == DType::F32,
+            Primitive::Voxels(_, sampler) => sampler.fills().any(f32::is_nan),
+            Primitive::Input { .. } | Primitive::Unread { .. } => dtype == DType::F32,
             _ => false,
         };
         primitive.for_each_input(|input| has_own_nan |= input.has_own_nan);
-        Image(Arc::new(Node { shape, dtype, primitive, may_be_nan, has_own_nan, origin: OnceLock::new() }))
+        Image(Arc::new(Node {
+            shape,
+            dtype,
+            primitive,
+            may_be_nan,
+            has_own_nan,
+            origin: OnceLock::new(),
+            recipe: OnceLock::new(),
+        }))
     }
 
     /// The same for clones, and different for all other living images.
@@ -202,13 +227,16 @@ impl Image {
 
     pub fn storage(&self) -> Storage {
         match self.primitive {
-            Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Shared { .. } => Storage::Memory,
+            Primitive::Input { .. } | Primitive::Unread { .. } | Primitive::Stored(..) | Primitive::Shared { .. } => {
+                Storage::Memory
+            }
             Primitive::Grid { .. } => Storage::Tiles,
             Primitive::Fill(_) | Primitive::Noise(_) => Storage::Generated,
             Primitive::Gather { .. } | Primitive::Opaque(..) => Storage::Whole,
             Primitive::Select(..)
             | Primitive::Resample(..)
             | Primitive::Warp(..)
+            | Primitive::Voxels(..)
             | Primitive::Convolve(..)
             | Primitive::Combine(..)
             | Primitive::Map(..)

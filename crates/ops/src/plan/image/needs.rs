@@ -10,6 +10,9 @@ impl Image {
         let whole = |image: &Image| Region::whole(image.size());
         match &self.primitive {
             Primitive::Input { .. } | Primitive::Stored(..) | Primitive::Fill(_) | Primitive::Noise(_) => {}
+            Primitive::Unread { .. } => {}
+            // Its input has been narrowed in three dimensions.
+            Primitive::Voxels(input, _) => visit(input, whole(input)),
             Primitive::Map(input, _) | Primitive::Shared { input, .. } => visit(input, wanted),
             Primitive::Combine(terms, _) => terms.iter().for_each(|term| visit(term, wanted)),
             Primitive::Select(input, selection) => visit(input, Selection::of(wanted).through(selection).hull()),

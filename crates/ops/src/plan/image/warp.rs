@@ -213,7 +213,7 @@ pub struct Warp {
 impl From<Interpolation> for Sampling {
     fn from(interpolation: Interpolation) -> Sampling {
         match interpolation {
-            Interpolation::Nearest => Sampling::Nearest,
+            Interpolation::Nearest | Interpolation::Smooth => Sampling::Nearest,
             Interpolation::Bilinear | Interpolation::Area => Sampling::Bilinear,
             Interpolation::Bicubic | Interpolation::Lanczos => Sampling::Bicubic,
         }

@@ -64,6 +64,7 @@ impl Operator for Cropping {
     const EXAMPLE: &str = "{dest size: 16, random crop: true, shared crops: false, min crop size: 0.5, \
         subsample: {N: 64}, extras: [sobel]}";
     const TOUCHES: Touches = Touches::Images;
+    const ON_VOLUMES: OnVolumes = OnVolumes::Refused;
 
     type Draws = Draws;
 

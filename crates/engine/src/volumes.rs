@@ -1,0 +1,114 @@
+//! Holds a sample's volumes to one grid, and reads the boxes of them that a plan needs.
+
+use super::alignment::told;
+use super::input_array::{InputArray, check_range};
+use crate::array::{Cuboid, Decoded, Fault, Region, TensorView};
+use crate::graph::{FieldType, Spacing, limits, show_sides};
+use crate::kernels::simd::Isa;
+use crate::plan::volume::Grid;
+
+/// Two spacings are one if they differ by less than this share.
+const SPACING_SLACK: f64 = 1e-3;
+/// Two grids are one if no corner of one lies farther from the other's than this share of a voxel.
+const GRID_SLACK: f64 = 0.1;
+
+/// What the config says, directly or through a label.
+fn declared_spacing(volume: &InputArray, given: &[InputArray]) -> Result<Option<[f64; 3]>, Fault> {
+    let label = match volume.field.volume.as_ref().and_then(|volume| volume.spacing.as_ref()) {
+        Some(Spacing::Given(spacing)) => return Ok(Some(*spacing)),
+        Some(Spacing::Field(name)) => given.iter().find(|label| label.name == name),
+        _ => None,
+    };
+    let Some(label) = label else { return Ok(None) };
+    let values: Vec<f64> = label.array.values().take(4).collect();
+    let sides =
+        <[f64; 3]>::try_from(&values[..]).ok().filter(|sides| sides.iter().all(|side| side.is_normal() && *side > 0.0));
+    sides.map(Some).ok_or_else(|| {
+        Fault::mismatch(format!(
+            "`{}` is the spacing of `{}`, and holds {values:?}; give three numbers above 0, as `[z, y, x]`",
+            label.name, volume.name
+        ))
+    })
+}
+
+/// The config's word counts before any file's.
+fn common_spacing(volumes: &[&InputArray], given: &[InputArray]) -> Result<Option<[f64; 3]>, Fault> {
+    let mut said = Vec::new();
+    for volume in volumes {
+        said.extend(declared_spacing(volume, given)?.map(|spacing| (volume.name, spacing)));
+    }
+    if said.is_empty() {
+        said.extend(volumes.iter().filter_map(|volume| Some((volume.name, told(volume).voxels.spacing?))));
+    }
+    let Some(&(name, first)) = said.first() else { return Ok(None) };
+    let differs = |other: [f64; 3]| (0..3).any(|axis| (other[axis] / first[axis] - 1.0).abs() > SPACING_SLACK);
+    match said.iter().find(|(_, other)| differs(*other)) {
+        Some((other, spacing)) => Err(Fault::mismatch(format!(
+            "`{name}` has the spacing {:?} and `{other}` has {:?}; resample them to one grid, or give `inputs.{name}` \
+             the true `spacing`",
+            first.map(|side| side as f32),
+            spacing.map(|side| side as f32)
+        ))),
+        None => Ok(Some(first)),
+    }
+}
+
+fn check_places(volumes: &[&InputArray], [depth, height, width]: [usize; 3]) -> Result<(), Fault> {
+    let mut placed = volumes.iter().filter_map(|volume| Some((volume.name, told(volume).voxels.to_world?)));
+    let Some((name, first)) = placed.next() else { return Ok(()) };
+    let length = |vector: [f64; 3]| vector.iter().map(|along| along * along).sum::<f64>().sqrt();
+    let shortest = (0..3).map(|axis| length(first.map(|row| row[axis]))).fold(f64::INFINITY, f64::min);
+    for (other, to_world) in placed {
+        let apart = |corner: usize| {
+            let at = [(corner & 1) * width, (corner >> 1 & 1) * height, (corner >> 2) * depth, 1].map(|at| at as f64);
+            length([0, 1, 2].map(|row| (0..4).map(|k| (first[row][k] - to_world[row][k]) * at[k]).sum()))
+        };
+        let farthest = (0..8).map(apart).fold(0.0, f64::max);
+        if farthest > GRID_SLACK * shortest {
+            return Err(Fault::mismatch(format!(
+                "`{name}` and `{other}` lie on different grids: their headers put a corner {farthest:.2} mm apart; \
+                 resample one onto the other, or correct the header that is wrong"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The grid that all of a sample's volumes must agree on, if it has any.
+pub fn common_grid(given: &[InputArray]) -> Result<Option<Grid>, Fault> {
+    let volumes: Vec<&InputArray> = given.iter().filter(|given| given.field.volume.is_some()).collect();
+    let Some(first) = volumes.first() else { return Ok(None) };
+    let size = first.volume_size()?;
+    for other in &volumes[1..] {
+        let other_size = other.volume_size()?;
+        if other_size != size {
+            let [size, other_size] = [size, other_size].map(show_sides);
+            let sizes = format!("`{}` is {other_size}, but to go with `{}` it must be {size}", other.name, first.name);
+            return Err(Fault::mismatch(format!("{sizes}; resample them to one grid")));
+        }
+    }
+    let spacing = common_spacing(&volumes, given)?;
+    check_places(&volumes, size)?;
+    Ok(Some(Grid { size, spacing }))
+}
+
+/// Of `part` of a volume, the whole slices that hold `wanted`, which counts in its stacked slices.
+pub fn read_slices(
+    name: &str,
+    field: &FieldType,
+    array: &TensorView,
+    (part, wanted): (Cuboid, Region),
+    isa: Isa,
+) -> Result<Decoded, Fault> {
+    let height = part.size[1];
+    let slices = wanted.corner[0] / height..wanted.along(0).end.div_ceil(height);
+    let region =
+        Region { corner: [slices.start * height, wanted.corner[1]], size: [slices.len() * height, wanted.size[1]] };
+    let read = part.part(Cuboid::spanning([slices, 0..height, wanted.along(1)]));
+    let admitted = limits::IMAGE.admit(&[region.area(), field.channels, array.dtype.size()]);
+    let admitted =
+        admitted.map_err(|fault| fault.within(format_args!("the steps need {} of it", show_sides(read.size))));
+    let pixels = admitted.and_then(|_| array.read_box(read)).map_err(|fault| fault.in_field(name))?;
+    check_range(name, field, &pixels.view().with_nodata(array.nodata), isa)?;
+    Ok(Decoded { region, pixels })
+}

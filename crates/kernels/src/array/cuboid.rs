@@ -1,0 +1,59 @@
+//! Boxes of voxels. All triples are `[z, y, x]`.
+
+use super::region::Region;
+use std::ops::Range;
+
+/// A box inside a volume. It is never empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cuboid {
+    pub corner: [usize; 3],
+    pub size: [usize; 3],
+}
+
+impl Cuboid {
+    pub fn whole(size: [usize; 3]) -> Cuboid {
+        Cuboid { corner: [0; 3], size }
+    }
+
+    /// No range may be empty.
+    pub fn spanning(ranges: [Range<usize>; 3]) -> Cuboid {
+        Cuboid { corner: ranges.each_ref().map(|range| range.start), size: ranges.map(|range| range.len()) }
+    }
+
+    pub fn along(self, axis: usize) -> Range<usize> {
+        self.corner[axis]..self.corner[axis] + self.size[axis]
+    }
+
+    pub fn ranges(self) -> [Range<usize>; 3] {
+        [0, 1, 2].map(|axis| self.along(axis))
+    }
+
+    /// `part` counts from this box's corner, and the result as this box does.
+    pub fn part(self, part: Cuboid) -> Cuboid {
+        Cuboid { corner: [0, 1, 2].map(|axis| self.corner[axis] + part.corner[axis]), ..part }
+    }
+
+    /// What it covers of each slice.
+    pub fn in_plane(self) -> Region {
+        Region { corner: [self.corner[1], self.corner[2]], size: [self.size[1], self.size[2]] }
+    }
+
+    /// The numbers of its rows in a volume of this height, whose slices lie one below the other.
+    pub fn rows(self, height: usize) -> impl Iterator<Item = usize> {
+        self.along(0).flat_map(move |z| self.along(1).map(move |y| z * height + y))
+    }
+}
+
+/// The height and width of a volume's slices, laid one below the other.
+pub fn stacked([depth, height, width]: [usize; 3]) -> [usize; 2] {
+    [depth * height, width]
+}
+
+/// Where a file says that its voxels lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct VoxelGrid {
+    /// From one voxel to the next.
+    pub spacing: Option<[f64; 3]>,
+    /// From a voxel's `(x, y, z, 1)` to its centre in the scanner's space, row by row.
+    pub to_world: Option<[[f64; 4]; 3]>,
+}
