@@ -19,6 +19,7 @@ fn write_nodes(out: &mut fmt::Formatter, nodes: &[Node], before: &Types, depth: 
         notes.extend(matches!(node.action, Action::Own(_)).then(|| "your own".to_string()));
         notes.extend(node.shared.then(|| "shared".to_string()));
         notes.extend(node.per_sample.then(|| "per sample".to_string()));
+        notes.extend(node.value_keys.notes());
         notes.extend(node.reads_batch.then(|| "reads the batch".to_string()));
         let notes = if notes.is_empty() { String::new() } else { format!("  [{}]", notes.join(", ")) };
         writeln!(out, "{indent}{}{notes}", node.label)?;

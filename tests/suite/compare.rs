@@ -39,6 +39,8 @@ pub const MAGNIFYING: &[&str] = &[
     "solarize",
     "stain jitter",
     "trivial augment",
+    "keep stats\":true",
+    "range\":\"sample",
 ];
 
 impl Closeness {

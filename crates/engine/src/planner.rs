@@ -293,7 +293,8 @@ impl Planner<'_> {
             let mut draws = Vec::new();
             let mut lower =
                 Lower::new(&mut plan.fields, [touched, &node.types_after], self.keys(node, plan.place, view), &peers);
-            operator.apply(&mut lower, self.request.trace.then_some(&mut draws)).map_err(|problem| {
+            let trace = self.request.trace.then_some(&mut draws);
+            node.value_keys.apply(operator, &mut lower, trace).map_err(|problem| {
                 let message = format!("{}: {}; {}", self.whereabouts(node), problem.message, problem.fix);
                 self.samples[plan.place]
                     .error((!node.reads_batch).then_some(plan.place), Fault { kind: problem.kind, message })

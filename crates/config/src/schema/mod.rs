@@ -14,7 +14,7 @@ use crate::data::MixPart;
 use crate::graph::call::Key;
 use crate::graph::{Definition, KeyKind};
 use crate::model::Config;
-use crate::ops::{Cropping, ENTRIES, Random, StepOptions};
+use crate::ops::{Cropping, ENTRIES, Random, StepOptions, ValueKeys};
 use crate::syntax::yaml::inline;
 use crate::variables;
 use schemars::generate::SchemaSettings;
@@ -205,7 +205,12 @@ pub fn step(own: &[Arc<Definition>]) -> Json {
     let mut operators = Map::new();
     let mut names = json!({});
     let built_in = ENTRIES.iter().filter(|entry| own.iter().all(|definition| definition.name != entry.name));
-    let built_in = built_in.map(|entry| (entry.name, entry.chance, (derive(entry.schema), entry.example.to_string())));
+    let values = derive(ValueKeys::json_schema);
+    let built_in = built_in.map(|entry| {
+        let mut keys = derive(entry.schema);
+        entry.value_keys.iter().for_each(|key| keys["properties"][key] = values["properties"][key].clone());
+        (entry.name, entry.chance, (keys, entry.example.to_string()))
+    });
     let own = own.iter().map(|definition| (definition.name, 1.0, own_keys(definition)));
     for (name, chance, (mut keys, example)) in built_in.chain(own) {
         for (key, option) in options["properties"].as_object().into_iter().flatten() {

@@ -29,6 +29,16 @@ pub enum Distribution {
         #[schemars(extend("exclusiveMinimum" = 0))]
         max: f64,
     },
+    /// A coin picks the side of `middle`, and the value is even on that side. So a factor is as often below 1 as above.
+    #[serde(rename = "two sided")]
+    TwoSided {
+        /// The lowest value.
+        min: f64,
+        /// The highest value.
+        max: f64,
+        /// Half of the draws lie below it. Default: 1.
+        middle: Option<f64>,
+    },
     /// The bell curve.
     Normal {
         /// Its centre.
@@ -123,7 +133,7 @@ impl Distribution {
     fn bounds(&self) -> [f64; 2] {
         match *self {
             Self::Uniform { min, max } => [min.unwrap_or(0.0), max.unwrap_or(1.0)],
-            Self::LogUniform { min, max } => [min, max],
+            Self::LogUniform { min, max } | Self::TwoSided { min, max, .. } => [min, max],
             Self::Normal { min, max, .. }
             | Self::Exponential { min, max, .. }
             | Self::Beta { min, max, .. }
@@ -137,6 +147,10 @@ impl Distribution {
         let value = match self {
             Self::Uniform { .. } => rng.between(low, high).clamp(low, high),
             Self::LogUniform { .. } => libm::exp(rng.between(libm::log(low), libm::log(high))).clamp(low, high),
+            Self::TwoSided { middle, .. } => {
+                let end = if rng.chance(0.5) { low } else { high };
+                rng.between(middle.unwrap_or(1.0), end).clamp(low, high)
+            }
             Self::Normal { mean, std, .. } => {
                 let standard: f64 = StandardNormal.sample(rng.stream());
                 mean + std * standard
@@ -170,6 +184,13 @@ impl Distribution {
 
     pub(crate) fn check(&self, domain: Domain) -> Outcome {
         check_order(self.bounds())?;
+        if let Self::TwoSided { min, max, middle } = *self
+            && let middle = middle.unwrap_or(1.0)
+            && !(min..=max).contains(&middle)
+        {
+            let message = format!("the middle is {middle}, which does not lie between {min} and {max}");
+            return Err(Problem::new(message, "give a `middle` between `min` and `max`"));
+        }
         if let Self::Choice { values, weights, .. } = self {
             let values =
                 values.as_ref().ok_or(Problem::new("`choice` has no `values`", "list the values to pick from"))?;
@@ -276,7 +297,8 @@ impl Random {
     pub(crate) fn check(&self, domain: Domain) -> Outcome {
         if let Random::From(distribution) = self {
             distribution.check(domain)?;
-            if !matches!(distribution, Distribution::Uniform { .. } | Distribution::LogUniform { .. }) {
+            use Distribution::{LogUniform, TwoSided, Uniform};
+            if !matches!(distribution, Uniform { .. } | LogUniform { .. } | TwoSided { .. }) {
                 return Ok(());
             }
         }

@@ -208,7 +208,7 @@ impl<'a> Lower<'a> {
     }
 
     /// As `images`, with the image whose statistics count: its own, or for colours at points, the picture that they stand for.
-    pub fn images_by_statistics(&mut self, change: impl Fn(&Image, &Image, &FieldType) -> Image) -> Outcome {
+    pub fn images_by_statistics(&mut self, mut change: impl FnMut(&Image, &Image, &FieldType) -> Image) -> Outcome {
         let before = self.fields.clone();
         for (name, field) in self.touched {
             let origin = field.points.as_ref().filter(|_| field.kind.holds_colours()).map(|origin| &origin.image);

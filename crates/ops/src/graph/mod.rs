@@ -13,6 +13,7 @@ pub mod patches;
 pub mod problem;
 pub mod random;
 pub mod types;
+pub mod value_keys;
 
 pub use call::{Definition, KeyKind, StepCall, StepError, WHOLE_NUMBERS};
 pub use check::Check;

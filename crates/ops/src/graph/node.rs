@@ -5,6 +5,7 @@ use super::distribution::Random;
 use super::operator::AnyOperator;
 use super::problem::KeyPath;
 use super::types::Types;
+use super::value_keys::ValueKeys;
 use std::sync::Arc;
 
 pub struct Node {
@@ -22,6 +23,7 @@ pub struct Node {
     pub reads_batch: bool,
     /// It, or a step inside it, is planned for all its samples at once.
     pub waits_for_all: bool,
+    pub value_keys: ValueKeys,
     pub action: Action,
     pub types_after: Types,
 }

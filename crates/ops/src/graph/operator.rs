@@ -84,6 +84,8 @@ pub trait Operator: Send + Sync + 'static {
     const KNOWN_AS: &'static [&'static str] = &[];
     /// Other libraries' keys, each with its own.
     const KEYS_KNOWN_AS: &'static [(&'static str, &'static str)] = &[];
+    /// The shared keys that it has beside its own. See `value_keys`.
+    const VALUE_KEYS: &'static [&'static str] = &[];
     /// What `--trace` records.
     type Draws: Serialize;
 
@@ -106,6 +108,11 @@ pub trait Operator: Send + Sync + 'static {
         false
     }
 
+    /// For an operator with a `per channel` of its own, which the shared keys then follow.
+    fn is_per_channel(&self) -> bool {
+        false
+    }
+
     /// What runs when `p` or `epochs` skips the step, so that the fields that it adds are always there.
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
         None
@@ -118,6 +125,8 @@ pub trait AnyOperator: Send + Sync {
     fn check(&self, step: &mut Check) -> Outcome;
     fn reads_batch(&self) -> bool;
     fn shows_parts(&self) -> bool;
+    fn value_keys(&self) -> &'static [&'static str];
+    fn is_per_channel(&self) -> bool;
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>>;
     fn way_back(&self) -> WayBack;
     /// Draws and lowers. The draws are added to `trace`.
@@ -139,6 +148,14 @@ impl<T: Operator> AnyOperator for T {
 
     fn shows_parts(&self) -> bool {
         T::SHOWS_PARTS
+    }
+
+    fn value_keys(&self) -> &'static [&'static str] {
+        T::VALUE_KEYS
+    }
+
+    fn is_per_channel(&self) -> bool {
+        Operator::is_per_channel(self)
     }
 
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {

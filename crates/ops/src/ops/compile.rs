@@ -112,7 +112,7 @@ impl Compiler {
         let scope = self.scope(options, path, outer)?;
         let before = types.clone();
         let action = match (&step.op, step.op.operator()) {
-            (_, Some(operator)) => self.operator(operator, path, named, scope, types)?,
+            (_, Some(operator)) => self.operator(operator, path, options, scope, types)?,
             (Op::Own(own), _) => Action::Own(own.compile(named, outer.fields, types)?),
             (Op::OneOf(choice), _) => self.one_of(choice, path, scope, types)?,
             (Op::SomeOf(choice), _) => self.some_of(choice, path, scope, types)?,
@@ -136,6 +136,7 @@ impl Compiler {
             per_sample: false,
             waits_for_all: false,
             reads_batch: false,
+            value_keys: options.values,
             action,
             types_after: Types::new(),
         };
@@ -207,14 +208,15 @@ impl Compiler {
         &mut self,
         operator: Box<dyn AnyOperator>,
         path: &KeyPath,
-        named: Option<&[String]>,
+        options: &StepOptions,
         scope: Scope,
         types: &mut Types,
     ) -> Outcome<Action> {
+        let named = options.fields.as_ref().map(|fields| fields.as_slice());
         let touched = touched_fields(operator.touches(), named, scope, types)?;
         let names: Vec<String> = touched.keys().cloned().collect();
         let mut check = Check { types, touched: &names, shared: scope.shared, problems: Vec::new() };
-        let outcome = operator.check(&mut check);
+        let outcome = options.values.check(operator.as_ref(), &mut check);
         check.problems.into_iter().for_each(|problem| self.report(problem.under(path)));
         outcome.map(|()| Action::Operator { operator, touched })
     }

@@ -27,6 +27,7 @@ mod window;
 
 pub use crate::graph::distribution::{Distribution, Random};
 pub use crate::graph::params::{OneOrMany, PerChannel, Size};
+pub use crate::graph::value_keys::{ValueKeys, ValueRange};
 pub use crate::plan::image::filter::Interpolation;
 pub use crate::plan::image::warp::Border;
 pub use containers::{OneOf, Sequence, SomeOf, Views};

@@ -15,6 +15,7 @@ pub use crate::graph::params::{PerChannel, Size, show_size};
 pub use crate::graph::problem::{Outcome, Problem};
 pub use crate::graph::random::Rng;
 pub use crate::graph::types::{Extent, FieldType, Kind};
+pub use crate::graph::value_keys::{CHANNEL_KEYS, COLOUR_AND_CHANNEL_KEYS, COLOUR_KEYS};
 pub use crate::plan::field::geometry::{Geometry, Orientation};
 pub use crate::plan::field::value::Value;
 pub use crate::plan::image::Image;

@@ -14,6 +14,7 @@ pub struct Registration {
     pub chance: f64,
     pub known_as: &'static [&'static str],
     pub keys_known_as: &'static [(&'static str, &'static str)],
+    pub value_keys: &'static [&'static str],
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
@@ -23,13 +24,14 @@ pub fn find(name: &str) -> Option<&'static Registration> {
 }
 
 macro_rules! registration {
-    ($type:ident, $chance:expr, $keys:expr) => {
+    ($type:ident, $chance:expr, $keys:expr, $value_keys:expr) => {
         Registration {
             name: $type::NAME,
             example: $type::EXAMPLE,
             chance: $chance,
             known_as: $type::KNOWN_AS,
             keys_known_as: $keys,
+            value_keys: $value_keys,
             schema: <$type as JsonSchema>::json_schema,
         }
     };
@@ -81,8 +83,8 @@ macro_rules! operators {
         /// As a `const`, it would be compiled again in every crate that reads it.
         #[doc(hidden)]
         pub static ENTRIES: &[Registration] = &[
-            $(registration!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS),)*
-            $(registration!($container, 1.0, CONTAINER_KEYS),)*
+            $(registration!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS, $operator::VALUE_KEYS),)*
+            $(registration!($container, 1.0, CONTAINER_KEYS, &[]),)*
         ];
 
         impl Op {

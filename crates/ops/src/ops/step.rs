@@ -3,6 +3,7 @@
 use super::own::{MARK, Own};
 use super::prelude::*;
 use super::{OneOrMany, Op, registry};
+use crate::graph::value_keys::ValueKeys;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::de::Error as _;
 use serde::ser::Error as _;
@@ -37,6 +38,9 @@ pub struct StepOptions {
     pub per_sample: Option<bool>,
     /// The fields that it touches. Default: all spatial fields for geometry; images and sampled colours otherwise.
     pub fields: Option<OneOrMany<String>>,
+    /// For the value steps that have these keys. In a file they stand beside the others.
+    #[serde(skip)]
+    pub values: ValueKeys,
 }
 
 mod open_ended {
@@ -114,6 +118,14 @@ impl Step {
                 keys.extend(part);
             }
         }
+        if let Json::Object(values) = serde_json::to_value(self.options.values)? {
+            let defaults = serde_json::to_value(ValueKeys::default())?;
+            let own = if matches!(self.op, Op::Own(_)) { &[] } else { value_keys_of(self.op.name()) };
+            // One that was set in code on another operator is written too, and so refused.
+            keys.extend(
+                values.into_iter().filter(|(key, value)| own.contains(&key.as_str()) || defaults[key] != *value),
+            );
+        }
         let step = serde_json::json!({self.op.name(): keys});
         Ok(match self.written.as_deref() {
             // A step that was changed in code no longer follows its variables.
@@ -121,6 +133,10 @@ impl Step {
             _ => step,
         })
     }
+}
+
+fn value_keys_of(operator: &str) -> &'static [&'static str] {
+    registry::find(operator).map_or(&[], |entry| entry.value_keys)
 }
 
 impl Serialize for Step {
@@ -142,7 +158,9 @@ impl<'de> Deserialize<'de> for Step {
             _ => return Err(D::Error::custom("a step is an operator's name, alone or with a mapping of its keys")),
         };
         let options: Object<_, _> = OPTION_KEYS.iter().filter_map(|key| keys.remove_entry(*key)).collect();
-        let options = serde_json::from_value(options.into()).map_err(D::Error::custom)?;
+        let mut options: StepOptions = serde_json::from_value(options.into()).map_err(D::Error::custom)?;
+        let values: Object<_, _> = value_keys_of(&name).iter().filter_map(|key| keys.remove_entry(*key)).collect();
+        options.values = serde_json::from_value(values.into()).map_err(D::Error::custom)?;
         let op = match name.strip_prefix(MARK) {
             Some(name) => Op::Own(Own { written_name: name.to_string(), keys, definition: None }),
             None => Op::parse(&name, keys.into()).map_err(D::Error::custom)?,

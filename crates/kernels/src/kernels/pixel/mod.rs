@@ -8,6 +8,7 @@ pub mod histogram;
 pub mod levels;
 pub mod maths;
 pub mod number;
+pub mod percentiles;
 pub mod pick;
 pub mod reduce;
 pub mod row;

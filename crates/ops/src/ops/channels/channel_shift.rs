@@ -22,6 +22,7 @@ impl Operator for ChannelShift {
     const NAME: &str = "channel shift";
     const EXAMPLE: &str = "{shift: [-0.08, 0.08]}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     const KNOWN_AS: &[&str] = &["rgb shift"];
     type Draws = Vec<f64>;
 

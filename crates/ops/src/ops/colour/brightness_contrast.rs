@@ -27,6 +27,7 @@ impl Operator for BrightnessContrast {
     const NAME: &str = "brightness contrast";
     const EXAMPLE: &str = "{brightness: [-0.2, 0.2], contrast: [-0.2, 0.2]}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_AND_CHANNEL_KEYS;
     type Draws = Named<2>;
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -31,6 +31,7 @@ impl Operator for Clahe {
     const NAME: &str = "clahe";
     const EXAMPLE: &str = "{clip limit: [1, 4], tiles: 8}";
     const TOUCHES: Touches = Touches::Images;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     type Draws = f64;
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -62,6 +62,7 @@ impl Operator for ColorJitter {
     const NAME: &str = "color jitter";
     const EXAMPLE: &str = "{brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.1}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_AND_CHANNEL_KEYS;
     const KNOWN_AS: &[&str] = &["photometric distort"];
     /// In the order in which they apply.
     type Draws = indexmap::IndexMap<&'static str, f64>;

@@ -10,6 +10,7 @@ impl Operator for Equalize {
     const NAME: &str = "equalize";
     const EXAMPLE: &str = "{p: 1}";
     const TOUCHES: Touches = Touches::Images;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -29,6 +29,7 @@ impl Operator for HueSaturationValue {
     const NAME: &str = "hue saturation value";
     const EXAMPLE: &str = "{hue: [-0.1, 0.1], saturation: [-0.12, 0.12], value: [-0.08, 0.08]}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     const KNOWN_AS: &[&str] = &["hsv"];
     const KEYS_KNOWN_AS: &[(&str, &str)] =
         &[("hue shift limit", "hue"), ("sat shift limit", "saturation"), ("val shift limit", "value")];

@@ -10,6 +10,7 @@ impl Operator for Invert {
     const NAME: &str = "invert";
     const EXAMPLE: &str = "{p: 1}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_AND_CHANNEL_KEYS;
     const KNOWN_AS: &[&str] = &["invert img"];
     type Draws = ();
 

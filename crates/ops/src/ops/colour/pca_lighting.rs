@@ -85,6 +85,7 @@ impl Operator for PcaLighting {
     const NAME: &str = "pca lighting";
     const EXAMPLE: &str = "{shift: {name: normal, mean: 0, std: 0.1}, components: imagenet}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     const KNOWN_AS: &[&str] = &["fancy pca", "lighting"];
     const KEYS_KNOWN_AS: &[(&str, &str)] = &[("alpha", "shift"), ("alphastd", "shift")];
     type Draws = NamedPair<[f64; 3], [f64; 3]>;

@@ -17,6 +17,7 @@ impl Operator for Posterize {
     const NAME: &str = "posterize";
     const EXAMPLE: &str = "{bits: [3, 6]}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_AND_CHANNEL_KEYS;
     type Draws = usize;
 
     fn check(&self, step: &mut Check) -> Outcome {

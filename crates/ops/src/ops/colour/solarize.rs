@@ -14,6 +14,7 @@ impl Operator for Solarize {
     const NAME: &str = "solarize";
     const EXAMPLE: &str = "{threshold: 0.5}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_AND_CHANNEL_KEYS;
     type Draws = f64;
 
     fn check(&self, step: &mut Check) -> Outcome {

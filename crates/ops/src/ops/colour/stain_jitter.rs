@@ -82,6 +82,7 @@ impl Operator for StainJitter {
     const NAME: &str = "stain jitter";
     const EXAMPLE: &str = "{scale: [0.8, 1.2], shift: [-0.05, 0.05]}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     const KNOWN_AS: &[&str] = &["he stain", "hed jitter", "stain augmentation"];
     /// `[scale, shift]` of each stain.
     type Draws = Vec<[f64; 2]>;

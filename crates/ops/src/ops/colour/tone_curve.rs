@@ -44,6 +44,7 @@ impl Operator for ToneCurve {
     const NAME: &str = "tone curve";
     const EXAMPLE: &str = "{low: [0.1, 0.5], high: [0.5, 0.9]}";
     const TOUCHES: Touches = Touches::Values;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     const KNOWN_AS: &[&str] = &["curves"];
     /// `[low, high]` of each curve.
     type Draws = Vec<[f64; 2]>;
@@ -53,6 +54,10 @@ impl Operator for ToneCurve {
             step.report(key, height.check(if matches!(height, Random::From(_)) { ANY } else { UNIT }));
         }
         step.needs_range()
+    }
+
+    fn is_per_channel(&self) -> bool {
+        self.per_channel
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {

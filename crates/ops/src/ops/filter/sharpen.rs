@@ -14,6 +14,7 @@ impl Operator for Sharpen {
     const NAME: &str = "sharpen";
     const EXAMPLE: &str = "{factor: [1, 3]}";
     const TOUCHES: Touches = Touches::Images;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     const KNOWN_AS: &[&str] = &["adjust sharpness", "sharpness"];
     type Draws = f64;
 

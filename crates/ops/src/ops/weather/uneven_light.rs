@@ -108,6 +108,7 @@ impl Operator for UnevenLight {
     const NAME: &str = "uneven light";
     const EXAMPLE: &str = "{pattern: plasma, gain: [-0.7, -0.3]}";
     const TOUCHES: Touches = Touches::Images;
+    const VALUE_KEYS: &[&str] = COLOUR_AND_CHANNEL_KEYS;
     const KNOWN_AS: &[&str] = &["illumination", "vignette", "plasma shadow", "plasma brightness contrast"];
     type Draws = Named<8>;
 
