@@ -32,6 +32,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "imagenet-timm",
     "kinetics",
     "naflex",
+    "nnunet-2d",
     "per-image-crop",
     "pipeline",
     "points",
