@@ -94,7 +94,8 @@ impl<'a> Indexing<'a> {
             other => return Finding { entry: None, was_known: false, fault: other.err().and_then(of_the_file) },
         };
         let hash = content_hash(&file);
-        if let Some(table) = hash.zip(self.old_pictures.as_ref()).and_then(|(hash, old)| old.table(hash).ok()?) {
+        let old = self.old_pictures.as_ref().filter(|old| old.is_current_for(&file));
+        if let Some(table) = hash.zip(old).and_then(|(hash, old)| old.table(hash).ok()?) {
             return Finding { entry: hash.zip(Some(Some(table))), was_known: true, fault: None };
         }
         let table = within_memory(|| {

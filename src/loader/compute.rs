@@ -75,7 +75,7 @@ pub fn make_of(
         seed,
         choice,
         first_index: planned.first().map(|&index| index as u64),
-        records_history: metadata::wanted(&maker.pipeline).any(|item| item == Metadata::Matrix),
+        records_history: metadata::wanted(&maker.pipeline).any(Metadata::needs_matrix),
         trace: maker.trace,
         ..Request::default()
     };
@@ -184,7 +184,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn finish(&mut self, mut batch: Batch, samples: Vec<Sample>) {
-        batch.fields.extend(metadata::fields(&self.maker.pipeline, &self.maker.dataset, &samples));
+        metadata::add(&self.maker.pipeline, &self.maker.dataset, &samples, &mut batch);
         self.delivery.batch = Some(batch);
         let origin = |sample: &Sample| {
             let [slot, position] = [sample.slot, sample.read_from].map(|number| number.unwrap_or(0) as usize);
@@ -218,6 +218,7 @@ impl<'a> Attempt<'a> {
         sample.read_from = Some(self.position(slot) as u64);
         let size = || sample.canvas(&self.maker.pipeline.graph().inputs);
         let checked = self.maker.schedule.check_size(self.position(slot), size);
+        let checked = checked.and_then(|()| metadata::check_sample(&self.maker.pipeline, &self.maker.dataset, &sample));
         checked.map_err(|fault| sample.error(Some(slot.number), fault))?;
         Ok(sample)
     }

@@ -2,7 +2,7 @@
 
 use crate::array::secrets::without_secrets;
 use crate::array::{TensorView, within_memory};
-use crate::config::{OnError, Split, SplitOptions};
+use crate::config::{OnError, Split, SplitOptions, Windows};
 use crate::engine::intake::intake;
 use crate::engine::timing::{Part, Timer};
 use crate::engine::{DataError, Sample};
@@ -102,8 +102,11 @@ impl Dataset {
         if data.windows.is_some() || data.weights.is_some() || data.cache_bytes() > 0 {
             limits::admit_samples(numbers.len())?;
         }
-        let survey = |windows| WindowGrid::survey(pipeline, windows, source.as_ref(), &numbers.listed(), limit);
-        let windows = data.windows.map(survey).transpose()?;
+        let survey = |mut windows: Windows| {
+            windows.coverage.take_if(|_| !selected);
+            WindowGrid::survey(pipeline, &windows, source.as_ref(), &numbers.listed(), limit)
+        };
+        let windows = data.windows.clone().map(survey).transpose()?;
         numbers.truncate(windows.as_ref().map_or(limit, WindowGrid::pictures));
         let len = windows.as_ref().map_or(numbers.len(), |windows| windows.len().min(limit));
         if windows.is_some() {
@@ -354,6 +357,7 @@ impl Dataset {
         let whole = |(name, array): &(String, TensorView)| {
             let mut whole = TensorView::from(array.decoded().ok()?).with_nodata(array.nodata);
             whole.alignment = array.alignment.clone();
+            whole.census = array.census.clone();
             Some((name.clone(), whole))
         };
         let fields = sample.fields.iter().map(whole).collect::<Option<_>>();

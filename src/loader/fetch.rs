@@ -65,7 +65,7 @@ impl Dataset {
             for (name, array) in &whole.fields {
                 let scale = self.pipeline.graph().inputs.get(name).map_or(1, |field| field.scale);
                 let scaled = Region { corner: corner.map(|at| at * scale), size: size.map(|side| side * scale) };
-                if let Some((file, ranges)) = array.deferred_at(0).and_then(|picture| picture.stored(scaled)) {
+                for (file, ranges) in array.deferred_at(0).into_iter().flat_map(|picture| picture.stored(scaled)) {
                     tiles.extend(ranges.into_iter().map(|range| Extent::range(file, range)));
                 }
             }

@@ -2,8 +2,9 @@
 
 use crate::array::{Fault, Region, Tensor};
 use crate::config::Metadata;
-use crate::engine::{Field, Sample};
+use crate::engine::{Batch, Field, Sample};
 use crate::loader::dataset::Dataset;
+use crate::loader::georeference;
 use crate::pipeline::Pipeline;
 use crate::sources::canvas;
 
@@ -20,7 +21,35 @@ pub fn check(pipeline: &Pipeline, dataset: &Dataset) -> Result<(), Fault> {
     Ok(())
 }
 
-pub fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec<(String, Field)> {
+pub fn check_sample(pipeline: &Pipeline, dataset: &Dataset, sample: &Sample) -> Result<(), Fault> {
+    let is_wanted = !dataset.is_built_in && wanted(pipeline).any(|item| item == Metadata::Georeference);
+    if is_wanted && georeference::of(sample).is_none() {
+        return Err(Fault::mismatch(
+            "none of its files is a GeoTIFF with a transform; give it one, as `gdalwarp` does, or remove `georeference` \
+             from `metadata`",
+        ));
+    }
+    Ok(())
+}
+
+/// The batch has `source matrix` already, if anything needs it.
+pub fn add(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample], batch: &mut Batch) {
+    batch.fields.extend(fields(pipeline, dataset, samples));
+    let is_wanted = |asked| wanted(pipeline).any(|item| item == asked);
+    // An output of that name would come before it.
+    let place = batch.fields.iter().rposition(|(name, _)| name == Metadata::Matrix.field());
+    if let Some(place) = place.filter(|_| is_wanted(Metadata::Georeference))
+        && let Field::Stacked(matrices) = &batch.fields[place].1
+    {
+        let placed = georeference::fields(pipeline, samples, matrices);
+        batch.fields.extend(placed);
+        if !is_wanted(Metadata::Matrix) {
+            batch.fields.remove(place);
+        }
+    }
+}
+
+fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec<(String, Field)> {
     let position = |sample: &Sample| sample.read_from.unwrap_or(sample.index) as usize;
     let size = |sample: &Sample| canvas(pipeline.settings(), sample).unwrap_or_default();
     let in_source_pixels = |at: usize| (at * pipeline.graph().source_scale()) as i64;
@@ -45,7 +74,7 @@ pub fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec
                 let part = |sample| dataset.part_of(position(sample)).map_or(String::new(), |part| part.name.clone());
                 Field::Text(samples.iter().map(part).collect())
             }
-            // The engine adds the matrix, from the plans.
+            // The matrix comes from the plans, and the georeference from that.
             _ => return None,
         })
     };

@@ -6,6 +6,7 @@ pub mod compute;
 pub mod dataset;
 mod fetch;
 mod fetch_ahead;
+mod georeference;
 pub mod input;
 pub mod maker;
 mod metadata;

@@ -8,7 +8,8 @@ use crate::graph::Kind;
 const GRID_SLACK: f64 = 0.51;
 
 fn told<'a>(given: &'a InputArray) -> &'a Alignment {
-    static NOTHING: Alignment = Alignment { turn: None, corners: None, frame_numbers: Vec::new(), is_masked: false };
+    static NOTHING: Alignment =
+        Alignment { turn: None, georeference: None, level: 0, frame_numbers: Vec::new(), is_masked: false };
     given.array.alignment.as_deref().unwrap_or(&NOTHING)
 }
 
@@ -44,7 +45,8 @@ fn check_frames(image: &InputArray, other: &InputArray) -> Result<(), Fault> {
 }
 
 fn check_grids(one: &InputArray, other: &InputArray, [height, width]: [usize; 2]) -> Result<(), Fault> {
-    let Some((own, others)) = told(one).corners.zip(told(other).corners) else { return Ok(()) };
+    let corners = |given| told(given).georeference.map(|georeference| georeference.corners());
+    let Some((own, others)) = corners(one).zip(corners(other)) else { return Ok(()) };
     let pixel = (own[1][0] - own[0][0]).hypot(own[1][1] - own[0][1]) / (height as f64).hypot(width as f64);
     if own.as_flattened().iter().zip(others.as_flattened()).all(|(a, b)| (a - b).abs() <= GRID_SLACK * pixel) {
         return Ok(());

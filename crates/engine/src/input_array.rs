@@ -4,8 +4,9 @@ use crate::array::{DType, Fault, Region, Shape, Tensor, TensorView};
 use crate::graph::{ANY_LENGTH, FieldType, Form, Kind, Nodata, limits, show_size};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
-use crate::plan::field::annotations::{Annotation, GivenArray};
+use crate::plan::field::annotations::{Annotation, GivenArray, Outside};
 use crate::plan::field::kind::Made;
+use crate::plan::field::value::GivenMask;
 use crate::plan::image::map::Level;
 use crate::plan::{History, Image, Map, Primitive, Raster, Value};
 use std::sync::Arc;
@@ -178,7 +179,9 @@ impl<'s> InputArray<'s> {
         let rules = |image| Raster { scale: field.scale, ..Raster::mask(image, dtype, field.fill.unwrap_or(0.0)) };
         let ids = |offset: usize| field.threshold.into_iter().fold(self.input(shape, DType::U8, offset), thresholded);
         if field.of.is_none() {
-            return Value::Raster(rules(ids(0)));
+            let image = ids(0);
+            let given = GivenMask { image: image.clone(), census: self.array.census.clone() };
+            return Value::Raster(Raster { given: Some(Arc::new(given)), ..rules(image) });
         }
         let mask = |offset: usize| {
             let mask = ids(offset);
@@ -253,6 +256,11 @@ fn nodata_of(field: &FieldType, array: &TensorView) -> Option<f32> {
         .map(|nodata| if let Nodata::Value(value) = nodata { value as f32 } else { array.nodata.unwrap_or(f32::NAN) })
 }
 
+/// The range that an input's values are clipped to, if they are not refused outside it.
+pub fn clipping_range(field: &FieldType) -> Option<[f64; 2]> {
+    field.range.filter(|_| field.rules.outside == Some(Outside::Clip))
+}
+
 /// A deferred image has no bytes yet, and passes.
 pub fn check_range(name: &str, field: &FieldType, array: &TensorView, isa: Isa) -> Result<(), Fault> {
     let Some([black, white]) = field.range.filter(|&range| Some(range) != array.dtype.limits()) else { return Ok(()) };
@@ -266,7 +274,7 @@ pub fn check_range(name: &str, field: &FieldType, array: &TensorView, isa: Isa) 
     }
     let slack = (white - black) * RANGE_SLACK;
     if low < black - slack || high > white + slack {
-        let fix = "correct `range` in `inputs`, or remove it and `clip` first";
+        let fix = "correct `range` in `inputs`, or add `outside: clip` there";
         return Err(Fault::mismatch(format!(
             "`{name}` has values from {low} to {high}, outside its range {black}..{white}; {fix}"
         )));

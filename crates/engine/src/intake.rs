@@ -2,10 +2,11 @@
 
 use super::alignment;
 use super::batch::Sample;
-use super::input_array::{InputArray, Provenance, check_range, fitting_line};
+use super::input_array::{InputArray, Provenance, check_range, clipping_range, fitting_line};
 use crate::array::{Fault, Tensor};
 use crate::graph::{FieldType, Graph, LABEL, listed, show_size};
 use crate::kernels::simd::Isa;
+use crate::plan::image::colour::clamp;
 use crate::plan::{Fields, Value};
 use std::sync::Arc;
 
@@ -67,8 +68,13 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
         if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name)) {
             one.check_rows(owner)?;
         }
-        check_range(one.name, one.field, &one.array, isa)?;
-        one.value(canvas)
+        let Some(range) = clipping_range(one.field) else {
+            check_range(one.name, one.field, &one.array, isa)?;
+            return one.value(canvas);
+        };
+        let mut value = one.value(canvas)?;
+        value.for_each_image(&mut |image| *image = clamp(image, range));
+        Ok::<_, Fault>(value)
     };
     given.iter().map(|one| Ok((one.name.into(), value(one)?))).collect::<Result<_, _>>().map(Fields)
 }

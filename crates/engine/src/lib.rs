@@ -4,6 +4,7 @@ mod alignment;
 pub mod batch;
 pub mod collate;
 mod context;
+pub mod coverage;
 pub mod error;
 pub mod exec;
 mod execute;

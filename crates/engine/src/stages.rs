@@ -4,7 +4,7 @@ use super::batch::Sample;
 use super::context::Engine;
 use super::error::DataError;
 use super::exec::pixel_cache::PixelCache;
-use super::input_array::check_range;
+use super::input_array::{check_range, clipping_range};
 use super::interrupt;
 use super::threads::Threads;
 use super::timing::{Part, Timer};
@@ -90,7 +90,9 @@ impl Engine {
             };
             let part = part.map_err(|fault| blame(fault.in_field(name)))?;
             let declared = &self.loaded.phase(0).graph.inputs[name];
-            check_range(name, declared, &part.pixels.view().with_nodata(array.nodata), self.isa).map_err(blame)?;
+            if clipping_range(declared).is_none() {
+                check_range(name, declared, &part.pixels.view().with_nodata(array.nodata), self.isa).map_err(blame)?;
+            }
             return Ok(part);
         }
         let Primitive::Shared { input, sample } = &image.primitive else {

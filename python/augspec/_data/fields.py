@@ -82,6 +82,12 @@ class Fields:
         for name in self.inputs:
             source = (self.data.get("source") or {}).get(name, name)
             wanted = source["path"] if isinstance(source, dict) else source
+            if isinstance(source, dict) and source.get("bands") and name not in available:
+                raise DataError(
+                    f"`bands` in `data.source.{name}` is for a folder or a table's file; give one of those, or give "
+                    f"`{name}` with all its channels",
+                    "mismatch",
+                )
             lacking = [column for column in (wanted if isinstance(wanted, list) else [wanted]) if not exists(column)]
             if not lacking and isinstance(source, dict) and source.get("pattern"):
                 raise DataError(

@@ -1,5 +1,6 @@
 //! What `data` adds to the inputs, and its keys that cannot work with the rest of a config.
 
+use super::raster_checks::{check_bands, check_coverage};
 use super::{CROWD, Crowds, Data, LabelFormat, Lines, Metadata, Missing, Repeats, SourceOptions};
 use crate::array::DType;
 use crate::graph::problem::Key;
@@ -9,10 +10,10 @@ use crate::ops::compile::unknown_field;
 use indexmap::IndexMap;
 use std::collections::HashSet;
 
-fn lack_of_matrix(graph: &Graph) -> Option<String> {
+fn lack_of_matrix(graph: &Graph, name: &str) -> Option<String> {
     let is_obstacle = |node: &&Node| matches!(&node.action, Action::Operator { operator, .. } if operator.way_back() != WayBack::Matrix);
     match (graph.first_picture(), graph.all_nodes().find(is_obstacle)) {
-        (None, _) => Some("`source matrix` needs a picture among the outputs".to_string()),
+        (None, _) => Some(format!("`{name}` needs a picture among the outputs")),
         (_, step) => step.map(|step| format!("after `{}` no matrix leads back to the input", step.label)),
     }
 }
@@ -120,9 +121,12 @@ impl Data {
     /// Whether the source suits the kind of its field.
     fn check_kind(&self, name: &String, inputs: &Types) -> Option<Problem> {
         let source = &self.source[name];
-        let SourceOptions { format, missing, pattern, separator, .. } = source.options();
+        let SourceOptions { path, format, missing, pattern, separator, .. } = source.options();
         Some(match inputs.get(name).map(|field| field.kind) {
             None => unknown_field(name, inputs),
+            _ if format == Some(LabelFormat::Coco) && path.is_empty() => {
+                Problem::new("`path` is missing", "name COCO's file, as in `path: annotations.json`")
+            }
             _ if pattern.is_some_and(|pattern| !pattern.contains('*')) => {
                 Problem::new("the pattern has no place for the cell", "mark it with `*`, as in `images/*`")
                     .at("pattern")
@@ -181,7 +185,8 @@ impl Data {
         problems.extend(self.split.as_ref().and_then(|split| Some(split.options().check()?.at("split"))));
         for name in self.source.keys() {
             let of_format = self.check_crowds(name, inputs).or_else(|| self.check_format(name, inputs));
-            let found = [self.check_lines(name, inputs), of_format, self.check_kind(name, inputs)];
+            let of_kind = self.check_kind(name, inputs).or_else(|| check_bands(name, &self.source[name], inputs));
+            let found = [self.check_lines(name, inputs), of_format, of_kind];
             problems.extend(found.into_iter().flatten().map(|problem| problem.at(name).at("source")));
         }
         problems
@@ -234,6 +239,10 @@ impl Data {
     fn check_order(&self, graph: &Graph) -> Vec<Problem> {
         let has_class = graph.inputs.get(LABEL).is_some_and(|field| field.kind == Kind::Label && field.of.is_none());
         let mut problems = Vec::from_iter(self.check_groups(has_class).map(|problem| problem.at("groups")));
+        let coverage = self.windows.as_ref().and_then(|windows| windows.coverage.as_ref());
+        problems.extend(
+            coverage.and_then(|coverage| Some(check_coverage(coverage, &graph.inputs)?.at("where").at("windows"))),
+        );
         let mut refuse = |key, message: &str, fix: &str| problems.push(Problem::new(message, fix).at(key));
         if self.is_balanced() && !has_class {
             let fix = "set `labels: folders`, declare `label: {kind: label}` in `inputs`, or name a column of weights";
@@ -262,10 +271,11 @@ impl Data {
                 refuse("metadata", &format!("`{name}` needs a picture"), "declare an image in `inputs`");
             } else if item == Metadata::Part && self.mix.is_none() {
                 refuse("metadata", "`part` tells the parts of a mix apart, and there is no `mix`", "remove it");
-            } else if item == Metadata::Matrix
-                && let Some(message) = lack_of_matrix(graph)
+            } else if item.needs_matrix()
+                && let Some(message) = lack_of_matrix(graph, name)
             {
-                refuse("metadata", &message, "remove `matrix`, or use a config for evaluation");
+                let word = if item == Metadata::Matrix { "matrix" } else { "georeference" };
+                refuse("metadata", &message, &format!("remove `{word}`, or use a config for evaluation"));
             }
         }
         problems

@@ -2,6 +2,7 @@
 
 mod checks;
 mod mix;
+mod raster_checks;
 mod remote;
 mod sampling;
 mod selection;
@@ -12,7 +13,7 @@ use crate::graph::{FieldType, Kind, LABEL, Types};
 use indexmap::IndexMap;
 pub use mix::MixPart;
 pub use remote::DiskCache;
-pub use sampling::{Groups, Metadata, RepeatOptions, Repeats, TooFew, Windows};
+pub use sampling::{Coverage, Groups, Metadata, RepeatOptions, Repeats, TooFew, Windows};
 use schemars::JsonSchema;
 pub use selection::{Bounds, Condition, Grouping, Scalar, Split, SplitBy, SplitByOptions, SplitOptions};
 use serde::{Deserialize, Serialize};
@@ -263,6 +264,10 @@ impl Data {
 
     pub fn is_balanced(&self) -> bool {
         self.weights.as_deref() == Some("balanced")
+    }
+
+    pub fn has_bands(&self, field: &str) -> bool {
+        matches!(self.source.get(field), Some(Source::Options(options)) if options.bands.is_some())
     }
 
     /// The options of all sources that read `path`.

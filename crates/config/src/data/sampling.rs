@@ -76,7 +76,7 @@ pub enum TooFew {
 }
 
 /// A grid of windows over each picture. The last one in a row or column ends at the edge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(extend("required" = ["size"]))]
 #[non_exhaustive]
@@ -85,6 +85,27 @@ pub struct Windows {
     pub size: Size,
     /// From one window to the next: `[down, across]`, or one number. Default: `size`.
     pub stride: Option<Size>,
+    /// Only the windows with this share of foreground, or of valid pixels, as in `{field: mask, min: 0.05}`.
+    #[serde(rename = "where")]
+    pub coverage: Option<Coverage>,
+}
+
+/// How much of a window must hold something.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["field", "min"]))]
+#[non_exhaustive]
+pub struct Coverage {
+    /// An input. Of a mask, the pixels count that are neither 0 nor its `fill`. Of an image or a map, those count that
+    /// are missing in no channel.
+    pub field: String,
+    /// The least share of the window's pixels.
+    #[schemars(range(min = 0, max = 1))]
+    pub min: f64,
+    /// For a slide's tissue: a pixel of an RGB image counts if its highest and lowest channel differ by this share of
+    /// the range, as 0.08 for stained tissue on glass. It is judged on a coarse level, if the file has a pyramid.
+    #[schemars(range(min = 0, max = 1))]
+    pub chroma: Option<f64>,
 }
 
 /// Something that a batch tells of each sample's origin.
@@ -106,11 +127,14 @@ pub enum Metadata {
     Row,
     /// `source part`: the name of its part of `mix`.
     Part,
+    /// `source transform`: 3×3, from `(x, y, 1)` in the first image that is output to a GeoTIFF's map. And `source crs`,
+    /// as in `EPSG:32632`.
+    Georeference,
 }
 
 #[doc(hidden)]
 impl Metadata {
-    pub const ALL: [Metadata; 7] = [
+    pub const ALL: [Metadata; 8] = [
         Metadata::Path,
         Metadata::Id,
         Metadata::Size,
@@ -118,7 +142,21 @@ impl Metadata {
         Metadata::Matrix,
         Metadata::Row,
         Metadata::Part,
+        Metadata::Georeference,
     ];
+
+    /// The second field of `georeference`.
+    pub const CRS: &str = "source crs";
+
+    /// All that it adds to a batch.
+    pub fn fields(self) -> impl Iterator<Item = &'static str> {
+        [self.field()].into_iter().chain((self == Metadata::Georeference).then_some(Metadata::CRS))
+    }
+
+    /// Whether it follows the steps' geometry back.
+    pub fn needs_matrix(self) -> bool {
+        matches!(self, Metadata::Matrix | Metadata::Georeference)
+    }
 
     pub fn field(self) -> &'static str {
         match self {
@@ -129,6 +167,7 @@ impl Metadata {
             Metadata::Matrix => "source matrix",
             Metadata::Row => "source row",
             Metadata::Part => "source part",
+            Metadata::Georeference => "source transform",
         }
     }
 }

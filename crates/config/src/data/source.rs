@@ -21,10 +21,9 @@ pub enum Source {
 /// Where a field's files are, and how they are read.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(extend("required" = ["path"]))]
 #[non_exhaustive]
 pub struct SourceOptions {
-    /// A folder under the input folder, for `coco` a file, or a table's column.
+    /// A folder under the input folder, for `coco` a file, or a table's column. Default: the input folder.
     pub path: String,
     /// The end of these files' names, left out for pairing: `x4` pairs `0001x4.png` with `0001.png`.
     pub suffix: Option<String>,
@@ -42,6 +41,10 @@ pub struct SourceOptions {
     /// For a label: what stands between several classes in a cell. It gives a float32 row of zeros and ones.
     #[schemars(length(min = 1))]
     pub separator: Option<String>,
+    /// For an image or a map with a file for each channel: how those files' names end, before any `suffix`, or their
+    /// columns in a table. Coarser ones are resampled to the finest.
+    #[schemars(length(min = 1))]
+    pub bands: Option<Vec<String>>,
 }
 
 /// What happens to objects that evaluation ignores.

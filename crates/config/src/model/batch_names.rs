@@ -26,7 +26,9 @@ fn claims(spec: &OutputSpec) -> Vec<Claim<'_>> {
 pub fn check(graph: &Graph, data: &Data) -> Vec<Problem> {
     let fixed = |name: &str, holder: &str| Claim { name: name.to_string(), holder: holder.to_string(), key: None };
     let mut taken = vec![fixed("index", "the samples' positions")];
-    taken.extend(data.metadata.iter().flatten().map(|item| fixed(item.field(), "what `metadata` adds")));
+    taken.extend(
+        data.metadata.iter().flatten().flat_map(|item| item.fields()).map(|name| fixed(name, "what `metadata` adds")),
+    );
     let mut problems = Vec::new();
     for claim in graph.outputs.iter().flat_map(claims) {
         if let Some(earlier) = taken.iter().find(|earlier| earlier.name == claim.name) {

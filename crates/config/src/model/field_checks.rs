@@ -5,6 +5,7 @@ use crate::array::DType;
 use crate::graph::check::check_new_name;
 use crate::graph::types::instance_masks;
 use crate::graph::{Extent, FieldType, Holds, Kind, Nodata, Outcome, Problem, Size, Types, limits, listed, show_size};
+use crate::plan::field::annotations::Outside;
 use indexmap::IndexMap;
 
 impl Input {
@@ -52,6 +53,8 @@ impl Input {
             wrong("dtype", format!("pixels cannot be {dtype}"), "use uint8, uint16, int16 or float32")
         } else if field.range.is_some_and(|[black, white]| black >= white) {
             wrong("range", "the range is empty or runs backwards".into(), "put black first, as in `[0, 1]`")
+        } else if is_picture && self.outside == Some(Outside::Clip) && field.range.is_none() {
+            wrong("outside", "there is no range to clip to".into(), "add one, as in `range: [0, 10000]`")
         } else if !background.is_empty() && !has_levels {
             wrong("background", "`background` is for uint8 or uint16, with 1 or 3 channels".into(), "remove it")
         } else if !matches!(background.len(), 0 | 1 | 3) || background.iter().any(|&level| !dtype.holds(level.into())) {

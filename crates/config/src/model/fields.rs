@@ -73,6 +73,9 @@ pub struct Input {
     /// Images, maps and masks: what the pages of a TIFF are. Default: its channels if they add up to `channels`
     /// and are no document's; otherwise the first counts, with a warning.
     pub pages: Option<Pages>,
+    /// Images, maps and masks: the level of a TIFF's pyramid, or a GeoTIFF's overview. Default: 0, the full size.
+    #[schemars(range(max = 64))]
+    pub level: Option<usize>,
     /// Spatial fields and labels: a clip or time series, with its frames on a first axis. All frames get the same draws. Fields `of`
     /// a clip are clips too.
     pub frames: Option<Frames>,
@@ -109,7 +112,8 @@ pub struct Input {
     #[schemars(range(min = 0, max = 1))]
     #[serde(rename = "min visibility")]
     pub min_visibility: Option<f64>,
-    /// Boxes: what happens to one that is given partly outside its picture. Default: error.
+    /// Boxes: what happens to one that is given partly outside its picture. Images and maps: to values outside
+    /// their `range`. Default: error.
     pub outside: Option<Outside>,
     /// Boxes: whether objects that a mirrored border shows again get boxes too. Default: copy.
     pub mirrored: Option<Mirrored>,
@@ -155,6 +159,13 @@ impl Input {
         }
     }
 
+    /// Whether it is a mask whose ids are the numbers in its file's first page.
+    #[doc(hidden)]
+    pub fn takes_ids_as_stored(&self) -> bool {
+        let Input { dtype, size, fill, scale, .. } = *self;
+        *self == Input { kind: Kind::Mask, dtype, size, fill, scale, like: self.like.clone(), ..Input::default() }
+    }
+
     /// A key's value, unless the kind has no such key.
     fn taken<T>(&self, key: &str, value: Option<T>) -> Option<T> {
         value.filter(|_| self.kind.keys().contains(&key))
@@ -190,7 +201,8 @@ impl Input {
             ..FieldType::new(self.kind, dtype, channels)
         };
         let nodata = self.nodata.filter(|&nodata| nodata != Nodata::Ignore);
-        let picture = FieldType { range, scale, nodata, ..plain(dtype, channels) };
+        let rules = Rules { outside: self.outside, ..Rules::default() };
+        let picture = FieldType { range, scale, nodata, rules, ..plain(dtype, channels) };
         match self.kind.form() {
             Form::Image => picture,
             Form::Map => FieldType { interpolation: self.interpolation, holds: self.holds, ..picture },

@@ -59,11 +59,28 @@ pub struct Conversion {
     pub background: Option<[u16; 3]>,
     /// A mask that is made from levels of grey, and holds no ids.
     pub has_threshold: bool,
+    /// Each file is one channel of the field.
+    pub is_band: bool,
     pub isa: Isa,
     pub pool: Pool,
 }
 
 impl Conversion {
+    /// For one channel, in the dtype that the file has.
+    pub fn plain(purpose: Purpose, isa: Isa, pool: Pool) -> Conversion {
+        Conversion {
+            purpose,
+            dtype: None,
+            channels: 1,
+            rejects_other_channels: false,
+            background: None,
+            has_threshold: false,
+            is_band: false,
+            isa,
+            pool,
+        }
+    }
+
     pub fn request(&self) -> DecodeRequest<'_> {
         DecodeRequest { isa: self.isa, pool: &self.pool, channels: self.channels }
     }
@@ -75,6 +92,9 @@ impl Conversion {
 
     pub fn apply(&self, picture: Picture) -> Result<Tensor, Fault> {
         let colours = |picture| channels::colours(picture, self.request(), self.rejects_other_channels);
+        if let (true, count @ 2..) = (self.is_band, picture.pixels.shape[2]) {
+            return Err(Fault::mismatch(format!("it has {count} bands; `bands` needs a file for each")));
+        }
         match self.purpose {
             Purpose::Image => {
                 let picture = Picture { pixels: self.retype(picture.pixels)?, ..picture };

@@ -67,9 +67,7 @@ impl Decoder {
 }
 
 fn upright(pixels: Tensor, orientation: u8, pool: &Pool) -> Tensor {
-    let flip_y = matches!(orientation, 3 | 4 | 7 | 8);
-    let flip_x = matches!(orientation, 2 | 3 | 6 | 7);
-    let turn = Orientation { transposed: (5..=8).contains(&orientation), flip_y, flip_x };
+    let turn = Orientation::of_exif(orientation);
     if turn == Orientation::default() {
         return pixels;
     }
@@ -115,6 +113,7 @@ impl<'p> Destination<'p> {
                 std::array::from_fn(|channel| levels[channel % levels.len()])
             }),
             has_threshold: field.is_some_and(|field| field.threshold.is_some()),
+            is_band: field.is_some_and(|field| field.channels == 1) && settings.data.has_bands(name),
             isa: settings.isa,
             pool: settings.pool.clone(),
         };

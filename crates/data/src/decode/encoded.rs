@@ -44,6 +44,15 @@ impl Located<'_> {
         Ok(Located::InMemory(read_stamped(store, path, stamp)?.into()))
     }
 
+    pub fn borrowed(&self) -> Located<'_> {
+        match self {
+            Located::InMemory(bytes) => Located::InMemory(Cow::Borrowed(bytes)),
+            Located::InStore { store, path, stamp, start } => {
+                Located::InStore { store: store.clone(), path: path.clone(), stamp: *stamp, start: *start }
+            }
+        }
+    }
+
     /// All of it, or else its first bytes.
     pub fn at_hand(&self) -> &[u8] {
         match self {

@@ -1,5 +1,6 @@
 //! From a file to the array of one field.
 
+use super::census::MaskFile;
 use super::clip::open_clip;
 use super::decoder::Destination;
 use super::encoded::{Encoded, Located, read_file, text_of};
@@ -24,6 +25,32 @@ pub fn decode_field(settings: &Settings, name: &str, file: &[u8]) -> Result<Tens
 
 /// As [`decode_field`], but a file may wait until the plans tell which of its pixels are needed.
 pub fn decode_lazily<'a>(
+    settings: &Settings,
+    name: &str,
+    file: Encoded<'a>,
+    index: Option<&Index>,
+) -> Result<TensorView<'a>, Fault> {
+    let mask = MaskFile::of(settings, name, &file);
+    let mut array = open_field(settings, name, file, index)?;
+    check_level(settings, name, &array)?;
+    mask.into_iter().for_each(|file| file.keep_census(settings, name, index, &mut array));
+    Ok(array)
+}
+
+/// A format without pyramids gives the full size, whichever level is asked for.
+fn check_level(settings: &Settings, name: &str, array: &TensorView) -> Result<(), Fault> {
+    let is_raster = settings.inputs.get(name).is_some_and(|field| field.kind.is_raster());
+    let wanted = settings.declared.get(name).and_then(|input| input.level).filter(|_| is_raster).unwrap_or(0);
+    if array.alignment.as_ref().map_or(0, |told| told.level) == wanted {
+        return Ok(());
+    }
+    Err(Fault::mismatch(format!(
+        "it has no level {wanted}, only level 0, as it is no TIFF with a pyramid; remove `level` from `inputs.{name}`, \
+         and add a `resize` step"
+    )))
+}
+
+fn open_field<'a>(
     settings: &Settings,
     name: &str,
     file: Encoded<'a>,

@@ -5,7 +5,7 @@
 //! a table too, of its members.
 //!
 //! From format 2 on, the pictures of a tar have an index of their own, which is one table of the whole. So opening an
-//! index of shards reads nothing for each sample.
+//! index of shards reads nothing for each sample. And a large TIFF of ids has its census for a table.
 
 use crate::array::Fault;
 use crate::settings::Settings;
@@ -16,7 +16,7 @@ use crate::store::url::is_url;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
 
 pub const NAME: &str = ".augspec-index";
 pub const MAGIC: &[u8] = b"augspec index\n";
@@ -36,6 +36,16 @@ pub type ContentHash = [u8; 16];
 /// `None` for a file that is too small to be indexed.
 pub fn content_hash(file: &[u8]) -> Option<ContentHash> {
     (file.len() >= SMALLEST).then(|| xxh3_128(file).to_le_bytes())
+}
+
+/// The same, for a file that need not fit in memory.
+pub fn content_hash_of(file: &dyn ReadAt) -> Option<ContentHash> {
+    const AT_ONCE: u64 = 1 << 20;
+    let mut hash = Xxh3::new();
+    for offset in (0..file.len()).step_by(AT_ONCE as usize) {
+        hash.update(&file.read_up_to(offset, AT_ONCE).ok()?);
+    }
+    (file.len() >= SMALLEST as u64).then(|| hash.digest128().to_le_bytes())
 }
 
 /// The hash of the index of a tar's pictures, from that of its members.
@@ -68,7 +78,7 @@ pub struct Index {
     file: Arc<OpenFile>,
     version: u16,
     /// Sorted.
-    entries: Vec<(ContentHash, Record)>,
+    entries: Arc<Vec<(ContentHash, Record)>>,
 }
 
 fn damaged() -> Fault {
@@ -112,12 +122,18 @@ impl Index {
         let mut entries: Vec<(ContentHash, Record)> = listed.as_chunks().0.iter().map(entry).collect();
         entries.sort_unstable_by_key(|(hash, _)| u128::from_le_bytes(*hash));
         let is_sound = xxh3_64(&listed) == checksum && offset == start + HEAD as u64 + room - len;
+        let entries = Arc::new(entries);
         is_sound.then(|| Index { path: path.to_path_buf(), file: file.clone(), version, entries }).ok_or_else(damaged)
     }
 
     /// Whether the pictures of its tars lie in sections.
     pub fn has_sections(&self) -> bool {
         self.version > 1
+    }
+
+    /// Whether it has what this release would keep of a file that starts so. Format 1 kept nothing of a TIFF.
+    pub fn is_current_for(&self, start: &[u8]) -> bool {
+        self.version > 1 || !matches!(start, [b'I', b'I', ..] | [b'M', b'M', ..])
     }
 
     /// From afar, a request for each picture would cost more time than its entry points save.
@@ -147,11 +163,12 @@ impl Index {
     /// One that also finds the pictures in its sections.
     pub fn flattened(&self) -> Index {
         let sections = self.entries.iter().filter(|(hash, _)| hash.starts_with(SECTION));
-        let mut all = self.clone();
-        all.entries
-            .extend(sections.filter_map(|(_, record)| self.section(*record)).flat_map(|section| section.entries));
-        all.entries.sort_unstable_by_key(|(hash, _)| u128::from_le_bytes(*hash));
-        all
+        let mut entries = self.entries.to_vec();
+        for section in sections.filter_map(|(_, record)| self.section(*record)) {
+            entries.extend_from_slice(&section.entries);
+        }
+        entries.sort_unstable_by_key(|(hash, _)| u128::from_le_bytes(*hash));
+        Index { entries: Arc::new(entries), ..self.clone() }
     }
 
     pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
@@ -214,7 +231,7 @@ impl Index {
         Index::open(store, &path).map_err(|fault| warn(settings, &path, fault)).ok()
     }
 
-    /// A picture's entry points or a tar's members, unless there are none.
+    /// A picture's entry points, a mask's census or a tar's members, unless there are none.
     pub fn look_up(&self, settings: &Settings, hash: ContentHash) -> Option<Vec<u8>> {
         let table = self.table(hash).map_err(|fault| warn(settings, &self.path, fault));
         table.ok()?.filter(|table| !table.is_empty())

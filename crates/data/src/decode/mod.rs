@@ -1,5 +1,7 @@
 //! From a file's bytes to pixels.
 
+pub mod bands;
+mod census;
 mod channels;
 pub mod clip;
 pub(crate) mod conversion;

@@ -4,6 +4,7 @@ pub mod file;
 pub mod hosts;
 pub mod interface;
 mod local;
+pub mod memo;
 pub mod pattern;
 mod remote;
 pub mod url;
@@ -14,6 +15,7 @@ use file::{OpenFile, unreadable};
 use hosts::Hosts;
 use interface::{Extent, FileSystem, Stamp, Stat};
 use local::Local;
+use memo::Memo;
 pub use remote::Lease;
 use remote::Remote;
 use remote::client::Client;
@@ -30,6 +32,7 @@ use url::{Resolve, Url, is_url, text_of};
 pub struct Stores {
     local: Local,
     remote: Remote,
+    memo: Arc<Memo>,
 }
 
 impl Default for Stores {
@@ -40,7 +43,8 @@ impl Default for Stores {
 
 impl Stores {
     pub fn new(options: Options) -> Stores {
-        Stores { local: Local::default(), remote: Remote::new(Arc::new(Client::new(options)), String::new()) }
+        let remote = Remote::new(Arc::new(Client::new(options)), String::new());
+        Stores { local: Local::default(), remote, memo: Arc::default() }
     }
 
     pub fn options(&self) -> &Options {
@@ -63,7 +67,7 @@ impl Stores {
         }
         let input = url.map_or(input.into(), |url| url.bare().to_string().into());
         let remote = Remote::new(self.remote.client().clone(), text.into_owned());
-        Ok((Stores { local: self.local.clone(), remote }, input))
+        Ok((Stores { local: self.local.clone(), remote, memo: Arc::default() }, input))
     }
 
     pub fn is_remote(&self, path: &Path) -> bool {
@@ -190,6 +194,26 @@ impl Stores {
     pub fn open_as(&self, path: &Path, stamp: Stamp) -> Result<OpenFile, Fault> {
         let remote = self.is_remote(path).then(|| (self.remote.clone(), path.into()));
         Ok(OpenFile { handle: self.of(path).open(path).map_err(unreadable)?, stamp, remote })
+    }
+
+    pub fn memo(&self) -> &Memo {
+        &self.memo
+    }
+
+    /// What `make` works out from a file that has this stamp, with its bytes in memory. It is kept if there is room.
+    pub fn remembered<T: Send + Sync + 'static>(
+        &self,
+        path: &Path,
+        stamp: Stamp,
+        subject: &[u8],
+        make: impl FnOnce() -> Result<(T, usize), Fault>,
+    ) -> Result<Arc<T>, Fault> {
+        let key =
+            [subject, path.as_os_str().as_encoded_bytes(), &stamp.len.to_le_bytes(), &stamp.version.to_le_bytes()];
+        self.memo.get(&key, || {
+            self.of(path).settle(stamp);
+            make()
+        })
     }
 
     /// A hint that the local files of a batch will soon be read. It does not wait for them.

@@ -2,8 +2,10 @@
 
 pub mod block;
 pub mod buffer;
+pub mod census;
 pub mod dtype;
 pub mod fault;
+pub mod georeference;
 pub mod region;
 pub mod secrets;
 pub mod tensor;
@@ -13,6 +15,7 @@ pub use block::within_memory;
 pub use buffer::{Buffer, Pool};
 pub use dtype::{DType, Element};
 pub use fault::{DataErrorKind, Fault, printable, show_bytes};
+pub use georeference::Georeference;
 pub use region::Region;
 pub use tensor::{Alignment, Decoded, Deferred, Tensor, TensorView};
 pub use view::{Format, Shape, View, ViewMut};

@@ -54,6 +54,20 @@ impl Region {
         self.hull(other) == self
     }
 
+    /// Cut into parts of this size from its corner on, in reading order. The last ones may be smaller.
+    pub fn tiles(self, size: [usize; 2]) -> impl Iterator<Item = Region> {
+        let starts = move |axis: usize| self.along(axis).step_by(size[axis]);
+        let corners = starts(0).flat_map(move |top| starts(1).map(move |left| [top, left]));
+        corners.filter_map(move |corner| self.overlap(Region { corner, size }))
+    }
+
+    /// The parts in which a large image is gone through. Each takes little memory, and holds a file's usual tiles whole.
+    pub fn pieces(self, pixel_bytes: usize) -> impl Iterator<Item = Region> {
+        const SIDE: usize = 512;
+        const BYTES: usize = 8 << 20;
+        self.tiles([SIDE, SIDE * (BYTES / (SIDE * SIDE * pixel_bytes)).max(1)])
+    }
+
     /// Counted from `origin`, which lies at or before its corner.
     #[inline]
     pub fn relative_to(self, origin: [usize; 2]) -> Region {

@@ -1,7 +1,9 @@
 //! Arrays of any dtype, owned and borrowed.
 
 use super::buffer::Buffer;
+use super::census::KeptCensus;
 use super::dtype::{DType, Element};
+use super::georeference::Georeference;
 use super::region::Region;
 use crate::array::fault::Fault;
 use ndarray::{ArrayView, ArrayViewD, Dimension};
@@ -121,9 +123,14 @@ pub trait Deferred: Send + Sync {
         Some(whole)
     }
 
-    /// The file, and the ranges in it, that decoding `wanted` would read.
-    fn stored(&self, _wanted: Region) -> Option<Stored<'_>> {
-        None
+    /// Each file, with the ranges in it, that decoding `wanted` would read.
+    fn stored(&self, _wanted: Region) -> Vec<Stored<'_>> {
+        Vec::new()
+    }
+
+    /// The smallest level of its pyramid that has at least this size, if that is smaller than itself.
+    fn coarser(&self, _least: [usize; 2]) -> Result<Option<TensorView<'_>>, Fault> {
+        Ok(None)
     }
 }
 
@@ -151,11 +158,14 @@ pub struct TensorView<'a> {
     pub nodata: Option<f32>,
     #[doc(hidden)]
     pub alignment: Option<Arc<Alignment>>,
+    /// For a large mask from a file.
+    #[doc(hidden)]
+    pub census: Option<Arc<dyn KeptCensus>>,
 }
 
 impl<'a> TensorView<'a> {
     fn new(dtype: DType, shape: Vec<usize>, data: Data<'a>) -> TensorView<'a> {
-        TensorView { dtype, shape, data, nodata: None, alignment: None }
+        TensorView { dtype, shape, data, nodata: None, alignment: None, census: None }
     }
 
     #[doc(hidden)]
@@ -262,7 +272,7 @@ impl<'a> TensorView<'a> {
             Data::Deferred(_) => Data::Borrowed(&[]),
             Data::DeferredSlices(slices) => Data::Deferred(slices[i].clone()),
         };
-        TensorView { dtype: self.dtype, shape: self.shape[1..].to_vec(), data, nodata: self.nodata, alignment: None }
+        TensorView::new(self.dtype, self.shape[1..].to_vec(), data).with_nodata(self.nodata)
     }
 
     #[doc(hidden)]
@@ -307,8 +317,10 @@ impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for TensorView<'a> 
 pub struct Alignment {
     /// The EXIF orientation that turned it, from 2 to 8.
     pub turn: Option<u8>,
-    /// A GeoTIFF's first and last corner on the map.
-    pub corners: Option<[[f64; 2]; 2]>,
+    /// A GeoTIFF's, for its pixels as they are stored.
+    pub georeference: Option<Georeference>,
+    /// The level of its file's pyramid that it is.
+    pub level: usize,
     /// The numbers in the names of a clip's files.
     pub frame_numbers: Vec<u64>,
     /// A mask or an alpha band says where it has data, so it is float32, with NaN elsewhere.

@@ -91,6 +91,12 @@ fn defer(file: &[u8], request: DecodeRequest, entry_points: Option<&[u8]>) -> Op
     Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parsed, request, entry_points).ok()?)))
 }
 
+/// For a chunk of a TIFF: its shape, and what decodes its rectangles. `None` unless it is baseline, and not truncated.
+pub(super) fn open_baseline(file: &[u8], request: DecodeRequest) -> Option<([usize; 3], impl Deferred + use<>)> {
+    let parsed = JpegFile::of(file).filter(JpegFile::could_hold_its_size)?;
+    Some((parsed.header.shape(), Baseline::open(parsed, request, None).ok()?))
+}
+
 fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {
     let file = file.at_hand();
     let is_one_image = to.partial_purpose() == Some(Purpose::Image) && !to.is_clip;

@@ -1,9 +1,11 @@
 //! Decodes the part of each chunk that lies under a window.
 
 use super::codec::Codec;
+use super::embedded::jpeg_part;
 use super::layout::{Chunk, Layout};
 use super::tags::broken;
-use crate::array::{Buffer, Fault, Region, Tensor};
+use crate::array::{Buffer, DType, Fault, Region, Tensor};
+use crate::decode::picture::DecodeRequest;
 use crate::decode::reader::Reader;
 use crate::graph::limits;
 use std::io::{self, BufRead, Cursor, ErrorKind, Read};
@@ -55,6 +57,7 @@ pub struct PageWindow<'a> {
     pub layout: &'a Layout,
     pub window: Region,
     pub pixels: &'a mut Tensor,
+    pub request: DecodeRequest<'a>,
 }
 
 impl PageWindow<'_> {
@@ -87,6 +90,17 @@ impl PageWindow<'_> {
     fn draw_chunk(&mut self, reader: &Reader, chunk: &Chunk, mut place: (u64, u64), part: Region) -> io::Result<()> {
         let layout = self.layout;
         let inside = part.relative_to(chunk.region.corner);
+        if let (Codec::Jpeg { tables, is_tagged_ycbcr }, 3, DType::U8) =
+            (&layout.codec, layout.chunk_samples, layout.coding.dtype)
+        {
+            let data = reader.read(place.0, place.1).map_err(io::Error::other)?;
+            if let Some(rgb) = jpeg_part((tables, *is_tagged_ycbcr), &data, layout.chunk_size[1], inside, self.request)
+            {
+                let rows = part.along(0).zip(rgb.bytes().chunks_exact(3 * part.size[1]));
+                rows.for_each(|(y, row)| self.put(chunk, [y, part.corner[1]], row));
+                return Ok(());
+            }
+        }
         let row_len = layout.row_len();
         let size = layout.coding.dtype.size();
         let stride = layout.chunk_samples;

@@ -105,7 +105,7 @@ impl Codec {
                 Box::new(Cursor::new(fax::decode(&whole()?, *coding, shape[0], shape[1] * shape[2])?))
             }
             Codec::Jpeg { tables, is_tagged_ycbcr } => {
-                Box::new(Cursor::new(embedded::jpeg(tables, whole()?, shape, *is_tagged_ycbcr)?))
+                Box::new(Cursor::new(embedded::jpeg(tables, &whole()?, shape, *is_tagged_ycbcr)?))
             }
             Codec::WebP => Box::new(Cursor::new(embedded::webp(&whole()?, shape)?)),
         })

@@ -1,5 +1,9 @@
 //! Chunks that are JPEG or WebP pictures of their own.
 
+use super::ycbcr::YCbCr;
+use crate::array::{Deferred, Region, Tensor};
+use crate::decode::jpeg::open_baseline;
+use crate::decode::picture::DecodeRequest;
 use crate::graph::limits;
 use image::ImageDecoder;
 use image::codecs::webp::WebPDecoder;
@@ -20,14 +24,36 @@ fn other_channels(found: usize, expected: usize) -> io::Error {
     io::Error::other(format!("it holds {found} samples for each pixel, and not {expected}"))
 }
 
-/// The components as they are stored: the TIFF's tags say what they mean. Only a JFIF marker overrules them, as in
-/// tifffile, since it shows that the encoder made YCbCr of what it was given.
-pub fn jpeg(tables: &[u8], data: Vec<u8>, shape: [usize; 3], is_tagged_ycbcr: bool) -> io::Result<Vec<u8>> {
-    let hides_ycbcr = !is_tagged_ycbcr && shape[2] == 3 && data.get(6..10) == Some(b"JFIF");
-    let file = match (tables, &data[..]) {
+/// Whether the chunk's own marker or the page's tag says that its three components are luma and chroma.
+fn is_ycbcr(data: &[u8], is_tagged_ycbcr: bool) -> bool {
+    is_tagged_ycbcr || data.get(6..10) == Some(b"JFIF")
+}
+
+fn with_tables(tables: &[u8], data: &[u8]) -> Vec<u8> {
+    match (tables, data) {
         ([tables @ .., _, _], [_, _, data @ ..]) if !tables.is_empty() => [tables, data].concat(),
-        _ => data,
-    };
+        _ => data.to_vec(),
+    }
+}
+
+/// A part of a chunk of the usual kind, as RGB. For any other, and for a damaged one, [`jpeg`] has the last word.
+pub fn jpeg_part(
+    (tables, is_tagged_ycbcr): (&[u8], bool),
+    data: &[u8],
+    width: usize,
+    part: Region,
+    request: DecodeRequest,
+) -> Option<Tensor> {
+    let file = is_ycbcr(data, is_tagged_ycbcr).then(|| with_tables(tables, data))?;
+    let (shape, picture) = open_baseline(&file, DecodeRequest { channels: 3, ..request })?;
+    let fits = shape[0] >= part.along(0).end && shape[1..] == [width, 3];
+    Some(fits.then(|| picture.decode(part))?.ok()?.pixels)
+}
+
+/// RGB if the components are luma and chroma, and otherwise as they are stored. A JFIF marker overrules the TIFF's
+/// tags, as in tifffile, since it shows that the encoder made YCbCr of what it was given.
+pub fn jpeg(tables: &[u8], data: &[u8], shape: [usize; 3], is_tagged_ycbcr: bool) -> io::Result<Vec<u8>> {
+    let file = with_tables(tables, data);
     let failed = |error: zune_jpeg::errors::DecodeErrors| io::Error::other(error.to_string().trim().to_string());
     let options = DecoderOptions::default().set_strict_mode(true).set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&file[..]), options);
@@ -36,10 +62,13 @@ pub fn jpeg(tables: &[u8], data: Vec<u8>, shape: [usize; 3], is_tagged_ycbcr: bo
     if space.num_components() != shape[2] {
         return Err(other_channels(space.num_components(), shape[2]));
     }
-    decoder.set_options(options.jpeg_set_out_colorspace(if hides_ycbcr { ColorSpace::RGB } else { space }));
+    decoder.set_options(options.jpeg_set_out_colorspace(space));
     let (width, height) = decoder.dimensions().unwrap_or_default();
     let mut pixels = room([height, width, shape[2]], shape)?;
     decoder.decode_into(&mut pixels).map_err(failed)?;
+    if shape[2] == 3 && (is_tagged_ycbcr || (is_ycbcr(data, false) && space == ColorSpace::YCbCr)) {
+        YCbCr::OF_JPEG.convert(&mut pixels);
+    }
     Ok(pixels)
 }
 

@@ -5,6 +5,7 @@ use super::layout::Layout;
 use super::tags::{
     self, INKS, MIN_IS_BLACK, MIN_IS_WHITE, PALETTE, RGB, TRANSPARENCY_MASK, YCBCR, broken, unsupported,
 };
+use super::ycbcr::YCbCr;
 use crate::array::{DType, Element, Fault, Tensor};
 use crate::decode::directory::Directory;
 use crate::decode::picture::{Colours, Purpose};
@@ -23,43 +24,6 @@ fn name_of(photometric: u64) -> &'static str {
         32844 | 32845 => "LogLuv",
         34892 => "linear raw",
         _ => "unknown",
-    }
-}
-
-pub struct YCbCr {
-    /// For each component, the stored value of 0 and the worth of a step.
-    scales: [[f32; 2]; 3],
-    /// Of Cr in red, of Cb and Cr in green, and of Cb in blue.
-    weights: [f32; 4],
-}
-
-impl YCbCr {
-    const OF_JPEG: YCbCr =
-        YCbCr { scales: [[0.0, 1.0], [128.0, 1.0], [128.0, 1.0]], weights: [1.402, -0.344_136, -0.714_136, 1.772] };
-
-    fn of(directory: &Directory) -> Result<YCbCr, Fault> {
-        let mut model = YCbCr::OF_JPEG;
-        let is_usual = |luma: &[f64; 3]| (luma[0] - 0.299).abs() + (luma[2] - 0.114).abs() < 1e-6;
-        if let Some([red, green, blue]) = directory.reals(tags::YCBCR_COEFFICIENTS)?.filter(|luma| !is_usual(luma)) {
-            let to_red = 2.0 - 2.0 * red;
-            let to_blue = 2.0 - 2.0 * blue;
-            model.weights = [to_red, -blue * to_blue / green, -red * to_red / green, to_blue].map(|w| w as f32);
-        }
-        if let Some(levels) = directory.reals::<6>(tags::REFERENCE_BLACK_WHITE)? {
-            let scale = |i: usize| [levels[2 * i], [255.0, 127.0, 127.0][i] / (levels[2 * i + 1] - levels[2 * i])];
-            model.scales = std::array::from_fn(|i| scale(i).map(|number| number as f32));
-        }
-        let is_sound = model.scales.as_flattened().iter().chain(&model.weights).all(|number| number.is_finite());
-        is_sound.then_some(model).ok_or_else(|| broken("its YCbCrCoefficients or ReferenceBlackWhite divide by 0"))
-    }
-
-    pub fn convert(&self, pixels: &mut Tensor) {
-        let YCbCr { scales, weights } = self;
-        for pixel in pixels.buffer.elements_mut::<[u8; 3]>() {
-            let [luma, blue, red] = std::array::from_fn(|i| (f32::from(pixel[i]) - scales[i][0]) * scales[i][1]);
-            let chromas = [weights[0] * red, weights[1] * blue + weights[2] * red, weights[3] * blue];
-            *pixel = chromas.map(|chroma| (luma + chroma + 0.5) as u8);
-        }
     }
 }
 
@@ -125,6 +89,8 @@ impl Meaning {
             }
         };
         let ycbcr = match photometric == YCBCR && colours == Colours::Rgb {
+            // Each such chunk is decoded to RGB.
+            true if is_jpeg && layout.chunk_samples == 3 => None,
             true if is_jpeg => Some(YCbCr::OF_JPEG),
             true => Some(YCbCr::of(directory)?),
             false => None,

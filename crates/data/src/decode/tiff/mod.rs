@@ -4,7 +4,10 @@ mod chunks;
 mod codec;
 mod embedded;
 mod fax;
+mod file;
+mod geo;
 mod layout;
+mod levels;
 mod meaning;
 mod pages;
 mod samples;
@@ -12,20 +15,25 @@ mod scene;
 mod stack;
 mod streams;
 mod tags;
+mod ycbcr;
 
-use super::conversion::purpose_of;
+use super::conversion::{Conversion, purpose_of};
 use super::decoder::{Decoder, Destination, Frames};
 use super::encoded::Located;
-use super::picture::without_panic;
-use crate::array::{Fault, Tensor, TensorView};
+use super::picture::{Purpose, without_panic};
+use crate::array::census::{CELL, Census, LARGE_MASK};
+use crate::array::{Fault, Pool, Tensor, TensorView};
 use crate::config::Pages;
 use crate::graph::Nodata;
-use scene::Scene;
+use crate::kernels::simd::Isa;
+use file::Place;
+use scene::{Scene, Selector};
 
 pub const TIFF: Decoder = Decoder {
     open: Some(open),
     reads_parts: true,
     frames: Some(Frames::InPages),
+    index_table: Some(census_table),
     ..Decoder::new(
         "TIFF",
         &["tif", "tiff"],
@@ -36,13 +44,33 @@ pub const TIFF: Decoder = Decoder {
 
 /// People write a float's extreme value with a few digits.
 const ROUNDING: f64 = 0.01;
+/// A picture whose cells have more different values than this, on average, is taken for no mask.
+const MOST_IDS_IN_A_CELL: usize = 64;
+
+/// For an index, if the file may be a large mask.
+fn census_table(file: &[u8]) -> Option<Vec<u8>> {
+    let conversion = Conversion::plain(Purpose::Mask, Isa::available().pop()?, Pool::default());
+    let selector = Selector { pages: Some(Pages::First), ..Selector::default() };
+    let scene = without_panic(|| Scene::open(Located::InMemory(file.into()), conversion, selector)).ok()?;
+    let size = Some(scene.whole()).filter(|whole| whole.area() >= LARGE_MASK && scene.may_be_ids())?.size;
+    let most = MOST_IDS_IN_A_CELL * size[0].div_ceil(CELL) * size[1].div_ceil(CELL);
+    let read = |piece, counts| match counts <= most {
+        true => Ok(scene.read(piece, None)?.buffer),
+        false => Err(Fault::mismatch("it is no mask")),
+    };
+    let census = Census::take(size, scene.stored_dtype(), read).ok()?;
+    (census.counts().len() <= most).then(|| census.to_table())
+}
 
 fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault> {
     let Destination { settings, name, .. } = to;
     let pages = settings.declared.get(*name).and_then(|input| input.pages);
     let pages = if to.is_clip { Some(Pages::Frames) } else { pages.filter(|&pages| pages != Pages::Frames) };
     let heeds_mask = to.field.is_some_and(|field| field.nodata == Some(Nodata::Tag));
-    let scene = without_panic(|| Scene::open(file, to.conversion.clone(), pages, heeds_mask))?;
+    let level = settings.declared.get(*name).and_then(|input| input.level).unwrap_or(0);
+    let place = to.path.map(|path| Place { store: settings.store.clone(), path: path.into() });
+    let selector = Selector { pages, level, heeds_mask, place };
+    let scene = without_panic(|| Scene::open(file, to.conversion.clone(), selector))?;
     let is_unsaid = to.field.is_some_and(|field| field.kind.is_picture())
         && settings.declared.get(*name).is_some_and(|input| input.nodata.is_none());
     // 0 and NaN do no harm where they are taken for numbers.

@@ -2,6 +2,7 @@
 
 use super::codec::Codec;
 use super::layout::{samples_of_page, size_of_page};
+use super::levels::{MASK, MOST_DIRECTORIES, REDUCED};
 use super::stack::Stack;
 use super::tags::{self, TRANSPARENCY_MASK, broken};
 use crate::array::Fault;
@@ -10,12 +11,6 @@ use crate::decode::directory::{Dialect, Directory};
 use crate::decode::reader::Reader;
 use crate::graph::{counted, limits};
 use std::collections::HashSet;
-
-/// Enough for as many pages as there can be channels, each with overviews.
-const MOST_DIRECTORIES: usize = 16 * limits::CHANNELS;
-const MOST_OVERVIEWS: usize = 32;
-const MASK: u64 = 0b100;
-const REDUCED_OR_MASK: u64 = 0b101;
 
 pub struct Choice {
     pub dialect: Dialect,
@@ -40,7 +35,7 @@ fn summary(directory: &Directory, offset: u64) -> Result<Option<Summary>, Fault>
     if directory.is_cut_short {
         return Err(broken("it ends inside a directory"));
     }
-    if directory.number(tags::NEW_SUBFILE_TYPE)?.unwrap_or(0) & REDUCED_OR_MASK != 0
+    if directory.number(tags::NEW_SUBFILE_TYPE)?.unwrap_or(0) & (REDUCED | MASK) != 0
         || directory.number(tags::SUBFILE_TYPE)? == Some(2)
         || directory.number(tags::PHOTOMETRIC)? == Some(TRANSPARENCY_MASK)
     {
@@ -88,23 +83,6 @@ fn is_stack_without_directories(directory: &Directory) -> bool {
 
 fn stack_of(directory: &Directory) -> Option<Stack> {
     Stack::described(String::from_utf8_lossy(&directory.bytes(tags::IMAGE_DESCRIPTION).ok()?).trim_end_matches('\0'))
-}
-
-/// The directory of GDAL's mask for the full size, which is 0 where there is no data.
-pub fn mask_after(reader: &Reader, dialect: Dialect, page: u64) -> Result<Option<u64>, Fault> {
-    let mut directory = Directory::read(reader, dialect, page)?;
-    // Overviews may come between.
-    for _ in 0..MOST_OVERVIEWS {
-        let offset = directory.next;
-        if offset == 0 {
-            break;
-        }
-        directory = Directory::read(reader, dialect, offset)?;
-        if directory.number(tags::NEW_SUBFILE_TYPE)?.unwrap_or(0) & REDUCED_OR_MASK == MASK {
-            return Ok(Some(offset));
-        }
-    }
-    Ok(None)
 }
 
 pub fn choose(reader: &Reader, pages: Option<Pages>, channels: usize) -> Result<Choice, Fault> {

@@ -38,6 +38,7 @@ pub const IMAGE_DEPTH: Tag = Tag(32997, "ImageDepth");
 pub const PIXEL_SCALE: Tag = Tag(33550, "ModelPixelScale");
 pub const TIE_POINT: Tag = Tag(33922, "ModelTiepoint");
 pub const TRANSFORMATION: Tag = Tag(34264, "ModelTransformation");
+pub const GEO_KEYS: Tag = Tag(34735, "GeoKeyDirectory");
 pub const GDAL_NODATA: Tag = Tag(42113, "GDAL_NODATA");
 
 // The values of PhotometricInterpretation.
@@ -70,16 +71,4 @@ pub fn positive(directory: &Directory, tag: Tag, default: Option<u64>) -> Result
 /// GDAL's value for missing pixels, as text. Empty if there is none.
 pub fn nodata(directory: &Directory) -> Result<String, Fault> {
     Ok(String::from_utf8_lossy(&directory.bytes(GDAL_NODATA)?).trim_matches(['\0', ' ']).replace(',', "."))
-}
-
-/// Where a GeoTIFF of this size has its first and its last corner on the map.
-pub fn corners(directory: &Directory, [height, width]: [usize; 2]) -> Option<[[f64; 2]; 2]> {
-    let by_tie_point = || {
-        let [across, down] = directory.reals(PIXEL_SCALE).ok()??;
-        let [column, row, _, x, y] = directory.reals(TIE_POINT).ok()??;
-        Some([across, 0.0, 0.0, x - column * across, 0.0, -down, 0.0, y + row * down])
-    };
-    let matrix: [f64; 8] = directory.reals(TRANSFORMATION).ok()?.or_else(by_tie_point)?;
-    let place = |[column, row]: [f64; 2]| [0, 4].map(|at| matrix[at] * column + matrix[at + 1] * row + matrix[at + 3]);
-    Some([[0.0; 2], [width as f64, height as f64]].map(place))
 }

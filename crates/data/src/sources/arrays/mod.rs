@@ -79,7 +79,8 @@ impl Arrays {
             archive_members(file)?
         };
         // `index` is written by `run`, whose batches can be read again.
-        let is_metadata = |name: &String| Metadata::ALL.iter().any(|item| item.field() == name);
+        let is_metadata =
+            |name: &String| Metadata::ALL.iter().flat_map(|item| item.fields()).any(|field| field == name);
         entries.retain(|(name, _)| name != "index" && (settings.inputs.contains_key(name) || !is_metadata(name)));
         let needed: Vec<&String> =
             settings.inputs.keys().filter(|name| !(*name == LABEL && settings.label_is_optional)).collect();

@@ -9,6 +9,7 @@ use super::listing::{Listing, portable_name};
 use super::{SampleSource, names, warn_of_idle_keys};
 use crate::array::{Fault, Tensor};
 use crate::config::{Missing, OnError, SourceOptions};
+use crate::decode::bands::BandReader;
 use crate::decode::clip::frames_in;
 use crate::decode::encoded::Encoded;
 use crate::decode::field::{decode_lazily, text_array};
@@ -33,6 +34,8 @@ pub struct Files {
     root: PathBuf,
     /// Pictures come first: annotations need their size.
     columns: Vec<FieldFiles>,
+    /// For each field that has a column for each of its bands.
+    bands: Vec<(String, BandReader)>,
     folders: Option<ClassFolders>,
     naming: Naming,
     index: Option<Index>,
@@ -75,10 +78,12 @@ impl Files {
         let data = &settings.data;
         let all: Vec<SourceOptions> = sources.iter().map(|(_, options)| options.clone()).collect();
         let naming = Naming::of(settings, root)?;
-        let mut columns = sources
-            .iter()
-            .map(|(field, options)| FieldFiles::list(settings, root, field, options, &all, &naming))
-            .collect::<Result<Vec<_>, _>>()?;
+        let bands: Vec<_> =
+            sources.iter().filter_map(|(field, _)| Some((field.clone(), BandReader::of(settings, field)?))).collect();
+        let mut columns = Vec::new();
+        for (field, options) in &sources {
+            columns.extend(FieldFiles::list(settings, root, field, options, &all, &naming)?.by_band(!bands.is_empty()));
+        }
         if let [pictures, others @ ..] = &mut columns[..]
             && !others.is_empty()
         {
@@ -100,7 +105,7 @@ impl Files {
         let folder = root.resolve(&first.options.path);
         let folders = data.labels.map(|_| ClassFolders::of(settings, &folder, &first.listing, &naming)).transpose()?;
         let index = Index::find(settings, root);
-        let files = Files { settings: settings.clone(), root: root.into(), columns, folders, naming, index };
+        let files = Files { settings: settings.clone(), root: root.into(), columns, bands, folders, naming, index };
         if data.on_error == OnError::Fail {
             // What the names alone show is told now, and not hours into the run.
             (0..files.len()).try_for_each(|number| {
@@ -127,7 +132,15 @@ impl Files {
         let columns = vec![FieldFiles::new(field, SourceOptions::default(), listing)];
         let root = path.parent().unwrap_or(path).into();
         let index = Index::find(settings, path);
-        Ok(Files { settings: settings.clone(), root, columns, folders: None, naming: Naming::Unsaid, index })
+        Ok(Files {
+            settings: settings.clone(),
+            root,
+            columns,
+            bands: Vec::new(),
+            folders: None,
+            naming: Naming::Unsaid,
+            index,
+        })
     }
 
     fn name_in_source(&self, number: usize) -> &Path {
@@ -147,13 +160,14 @@ impl Files {
         if let Some(column) = self.columns.iter().find(is_lacking) {
             let source = self.root.resolve(&column.options.path);
             let field = &column.field;
+            let of_band = column.band.as_ref().map_or(String::new(), |band| format!(" for the band `{band}`"));
             let choices = if column.options.format.is_some() || self.settings.inputs[field].kind == Kind::Text {
                 "`missing: empty` or `missing: skip`"
             } else {
                 "`missing: skip`"
             };
             return Err(Fault::mismatch(format!(
-                "`{}` has no partner in {}; add one, or set {choices} in `data.source.{field}`",
+                "`{}` has no partner{of_band} in {}; add one, or set {choices} in `data.source.{field}`",
                 name.display(),
                 source.display()
             )));
@@ -201,14 +215,28 @@ impl SampleSource for Files {
     }
 
     fn key(&self, number: usize) -> Vec<u8> {
-        portable_name(self.name_in_source(number))
+        // So that a split does not depend on which bands are read.
+        let scene = || self.columns.iter().find_map(|column| Some(column.key(column.name(number)?)));
+        self.columns[0]
+            .band
+            .as_ref()
+            .and_then(|_| scene())
+            .unwrap_or_else(|| portable_name(self.name_in_source(number)))
     }
 
     fn read(&self, number: usize, index: u64) -> Result<Sample<'_>, DataError> {
         let named = |path: PathBuf| Sample { source: Some(path.display().to_string()), ..Sample::new(index) };
         let mut sample = named(self.path(number));
         let class = self.check_names(number).map_err(|problem| sample.error(None, problem))?;
-        for column in &self.columns {
+        for columns in self.columns.chunk_by(|one, other| one.field == other.field) {
+            let column = &columns[0];
+            if let Some((field, bands)) = self.bands.iter().find(|(field, _)| *field == column.field) {
+                let files = columns.iter().filter_map(|band| band.file(number));
+                let picture = bands.open(files.map(|file| Ok(Encoded::Path(self.root.resolve(file)))));
+                let picture = picture.map_err(|problem| sample.error(None, problem))?;
+                sample = sample.with(field, picture);
+                continue;
+            }
             let blame = |problem| {
                 named(column.file(number).map_or_else(|| self.path(number), |file| self.root.resolve(file)))
                     .error(None, problem)
@@ -219,7 +247,9 @@ impl SampleSource for Files {
     }
 
     fn stored_picture(&self, number: usize) -> Option<StoredPicture<'_>> {
-        let pictures = Some(&self.columns[0]).filter(|first| self.settings.inputs[&first.field].kind.is_raster())?;
+        let is_one_file =
+            |first: &&FieldFiles| self.settings.inputs[&first.field].kind.is_raster() && first.band.is_none();
+        let pictures = Some(&self.columns[0]).filter(is_one_file)?;
         Some(StoredPicture::File(self.root.resolve(pictures.file(number)?)))
     }
 

@@ -22,7 +22,14 @@ pub struct FieldFiles {
     pub contents: Contents,
     /// For each sample, its place in `listing.files`.
     pub places: Vec<Option<u32>>,
+    /// For one of a field's `bands`. It stands in these files' names before the suffix.
+    pub band: Option<String>,
+    /// Pairing leaves out what sets a name off from its band or suffix.
+    trims_keys: bool,
 }
+
+/// What may stand between a scene's name and its band's.
+const SEPARATORS: &[u8] = b"_-. /";
 
 /// GDAL leaves `a.tif.aux.xml` beside a picture.
 fn is_sidecar(name: &Path) -> bool {
@@ -33,10 +40,28 @@ fn has_suffix(name: &Path, suffix: &str) -> bool {
     name.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(suffix.as_bytes()))
 }
 
+/// Whether the name ends in the band and the suffix. `b11` is no file of the band `1`, nor `infrared` of `red`.
+fn is_of_band(name: &Path, band: &str, suffix: &str) -> bool {
+    let stem = name.file_stem().unwrap_or_default().as_encoded_bytes();
+    let before = stem.strip_suffix(suffix.as_bytes()).and_then(|rest| rest.strip_suffix(band.as_bytes()));
+    let runs_on = |(last, first): (&u8, u8)| {
+        [u8::is_ascii_digit, u8::is_ascii_alphabetic].iter().any(|is_such| is_such(last) && is_such(&first))
+    };
+    before.is_some_and(|before| !before.last().zip(band.bytes().next()).is_some_and(runs_on))
+}
+
+/// The place of the longest of a source's bands that the name has.
+fn band_of(name: &Path, options: &SourceOptions) -> Option<usize> {
+    let suffix = options.suffix.as_deref().unwrap_or_default();
+    let bands = options.bands.iter().flatten().enumerate().filter(|(_, band)| is_of_band(name, band, suffix));
+    bands.max_by_key(|(_, band)| band.len()).map(|(place, _)| place)
+}
+
 impl FieldFiles {
     pub fn new(field: &str, options: SourceOptions, listing: Listing) -> FieldFiles {
         let places = (0..listing.files.len() as u32).map(Some).collect();
-        FieldFiles { field: field.to_string(), options, listing, contents: Contents::Pictures, places }
+        let contents = Contents::Pictures;
+        FieldFiles { field: field.to_string(), options, listing, contents, places, band: None, trims_keys: false }
     }
 
     /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
@@ -62,9 +87,16 @@ impl FieldFiles {
         }
         let suffix = options.suffix.as_deref().unwrap_or_default();
         let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
-        let taken: Vec<&str> =
-            neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
-        let is_own = |name: &Path| has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
+        let taken: Vec<&str> = neighbours
+            .clone()
+            .filter_map(|other| other.suffix.as_deref())
+            .filter(|other| other.len() > suffix.len())
+            .collect();
+        let is_a_band = |name: &Path| neighbours.clone().any(|other| band_of(name, other).is_some());
+        let is_own = |name: &Path| match options.bands {
+            Some(_) => band_of(name, options).is_some(),
+            None => has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other)) && !is_a_band(name),
+        };
         let is_clip = settings.inputs[field].is_clip;
         let is_text = settings.inputs[field].kind == Kind::Text;
         let is_of_its_kind = |folder: &Path, name: &Path| match options.format {
@@ -81,8 +113,11 @@ impl FieldFiles {
             listing.gather_frames(|name| has_clip_name(name, has_pages));
             listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
         }
-        if listing.files.is_empty() && options.missing != Missing::Empty {
-            let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
+        let mut bands = options.bands.iter().flatten().enumerate();
+        let lacking = bands.find(|(place, _)| !listing.files.iter().any(|name| band_of(name, options) == Some(*place)));
+        if lacking.is_some() || (listing.files.is_empty() && options.missing != Missing::Empty) {
+            let end = [lacking.map_or("", |(_, band)| band), suffix].concat();
+            let ending = if end.is_empty() { String::new() } else { format!(" whose name ends in `{end}`") };
             let named = options.format.map(extension).or(is_text.then_some("txt"));
             let formats = named.map_or_else(format_names, |extension| format!(".{extension}"));
             let message = format!("there is no {formats} file{ending} for `{field}` here; check the path");
@@ -91,6 +126,24 @@ impl FieldFiles {
         let contents =
             if is_clip { Contents::Clips } else { Contents::of_folder(settings, root, options, &listing, naming)? };
         Ok(FieldFiles { contents, ..FieldFiles::new(field, options.clone(), listing) })
+    }
+
+    /// One for each of its `bands`, or else itself. `is_beside_bands` if any source of the config has those.
+    pub fn by_band(mut self, is_beside_bands: bool) -> Vec<FieldFiles> {
+        let Some(bands) = &self.options.bands else { return vec![FieldFiles { trims_keys: is_beside_bands, ..self }] };
+        let mut listings: Vec<Listing> = bands.iter().map(|_| Listing::default()).collect();
+        let files = std::mem::take(&mut self.listing.files);
+        // The first stands for the field, and knows its class folders.
+        listings[0] = self.listing;
+        for name in files {
+            band_of(&name, &self.options).into_iter().for_each(|place| listings[place].files.push(name.clone()));
+        }
+        let column = |(band, listing): (&String, Listing)| FieldFiles {
+            band: Some(band.clone()),
+            trims_keys: true,
+            ..FieldFiles::new(&self.field, self.options.clone(), listing)
+        };
+        bands.iter().zip(listings).map(column).collect()
     }
 
     /// Relative to the source's folder.
@@ -111,7 +164,9 @@ impl FieldFiles {
         // A dot in a folder's name starts no extension.
         let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name);
         let mut key = portable_name(&if is_folder { name.into() } else { name.with_extension("") });
-        key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
+        let ending: usize = self.band.iter().chain(&self.options.suffix).map(String::len).sum();
+        key.truncate(key.len().saturating_sub(ending));
+        while self.trims_keys && key.pop_if(|last| SEPARATORS.contains(last)).is_some() {}
         key
     }
 }

@@ -6,6 +6,7 @@ use super::summary::ColumnSummary;
 use super::table::Table;
 use crate::array::{DType, DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::{IntegerLabels, Missing, Source};
+use crate::decode::bands::BandReader;
 use crate::decode::encoded::{Encoded, text_of};
 use crate::decode::field::{decode_lazily, text_array};
 use crate::decode::format::{has_extension, recognised};
@@ -53,6 +54,12 @@ pub struct FieldColumns<'a> {
     pub names: &'a [String],
 }
 
+impl<'a> FieldColumns<'a> {
+    fn each(self) -> impl Iterator<Item = FieldColumns<'a>> {
+        self.names.chunks(1).map(move |names| FieldColumns { names, ..self })
+    }
+}
+
 enum CellContent<'a> {
     Nothing,
     File(TableCell<'a>),
@@ -70,6 +77,8 @@ pub struct TableField {
     pattern: Option<String>,
     /// What stands between several classes in a cell.
     separator: Option<String>,
+    /// If each of its columns has one channel.
+    bands: Option<BandReader>,
     pub missing: Missing,
     /// False once its cells are known to hold values.
     pub may_have_files: bool,
@@ -89,14 +98,15 @@ impl TableField {
             )));
         }
         let list = source.and_then(|source| source.columns());
-        let column = if source.is_some() { options.path } else { name.to_string() };
+        let column = if options.path.is_empty() { name.to_string() } else { options.path };
         // A list of columns takes no options. Where all are empty, the picture has no object.
         let has_none = |source: &Source| source.columns().is_some() || source.options().missing == Missing::Empty;
         let may_be_empty = owner.or(source.filter(|_| declared.kind.is_annotation())).is_some_and(has_none);
         Ok(TableField {
             name: name.to_string(),
             declared: declared.clone(),
-            columns: list.map_or(vec![column], <[String]>::to_vec),
+            columns: options.bands.or(list.map(<[String]>::to_vec)).unwrap_or(vec![column]),
+            bands: BandReader::of(settings, name),
             is_list: list.is_some(),
             pattern: options.pattern,
             separator: options.separator,
@@ -155,6 +165,16 @@ impl TableField {
             Some(pattern) => filled_in(pattern, &table.cell(row, &names[0]).ok()?).ok(),
             None => table.path(row, &names[0]).filter(|path| self.is_file(path)),
         }
+    }
+
+    /// As `path`, but for each of its bands.
+    pub fn paths(&self, columns: FieldColumns, row: usize) -> impl Iterator<Item = String> {
+        let count = if self.bands.is_some() { columns.names.len() } else { 1 };
+        columns.each().take(count).filter_map(move |column| self.path(column, row))
+    }
+
+    pub fn has_bands(&self) -> bool {
+        self.bands.is_some()
     }
 
     /// What its picture is called.
@@ -411,6 +431,15 @@ impl TableField {
         folder: &Path,
         row: usize,
     ) -> Result<TensorView<'static>, Fault> {
+        if let Some(bands) = &self.bands {
+            return bands.open(columns.each().map(|column| match self.content(column, row)? {
+                CellContent::File(cell) => file_in(&settings.store, cell, folder),
+                _ => Err(Fault::mismatch(format!(
+                    "the sample has no file for this band; add it, or set `missing: skip` in `data.source.{}`",
+                    self.name
+                ))),
+            }));
+        }
         match self.content(columns, row)? {
             CellContent::Nothing => self.absent(columns).map(TensorView::from),
             CellContent::Values(cell) => self.tensor(&cell, columns).map(TensorView::from),

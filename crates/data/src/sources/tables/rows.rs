@@ -146,6 +146,9 @@ impl OpenTable {
 
     /// Adds the file that the cell names, or else its column.
     pub fn blame(&self, (i, field): (usize, &TableField), row: usize, fault: Fault) -> Fault {
+        if field.has_bands() {
+            return fault.in_field(&field.name);
+        }
         let path = field.path(self.columns(i), row);
         fault.in_field(&path.unwrap_or_else(|| self.columns[i].join(", ")))
     }

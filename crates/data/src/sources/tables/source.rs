@@ -100,9 +100,10 @@ impl Tables {
             for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.is_picture()) {
                 let may_lead_away = |path: &String| is_url(path.as_ref()) || Path::new(path).has_root();
                 for row in part.rows() {
-                    let Some(path) = field.path(part.columns(i), row).filter(may_lead_away) else { continue };
-                    let named = self.settings.store.named_in_cell(part.folder(), &path);
-                    named.map_err(|fault| part.blame((i, field), row, fault).within(part.place(row)))?;
+                    for path in field.paths(part.columns(i), row).filter(may_lead_away) {
+                        let named = self.settings.store.named_in_cell(part.folder(), &path);
+                        named.map_err(|fault| part.blame((i, field), row, fault).within(part.place(row)))?;
+                    }
                 }
             }
             for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.is_label()) {
@@ -249,11 +250,11 @@ impl SampleSource for Tables {
         // Every table decides which row has which number.
         let mut files: Vec<PathBuf> = self.files.names.clone();
         for (i, field) in self.fields.iter().enumerate().filter(|(_, field)| field.may_have_files) {
-            files.extend(numbers.iter().map(|&number| self.locate(number)).filter_map(|(part, row)| {
-                let path = field.path(part.columns(i), row)?;
-                self.settings.store.named_in_cell(part.folder(), &path).ok()?;
-                Some(part.name.parent().unwrap_or(Path::new("")).resolve(path))
-            }));
+            for (part, row) in numbers.iter().map(|&number| self.locate(number)) {
+                let is_allowed = |path: &String| self.settings.store.named_in_cell(part.folder(), path).is_ok();
+                let folder = part.name.parent().unwrap_or(Path::new(""));
+                files.extend(field.paths(part.columns(i), row).filter(is_allowed).map(|path| folder.resolve(path)));
+            }
         }
         files.dedup();
         files
@@ -267,7 +268,7 @@ impl SampleSource for Tables {
         let (part, row) = self.locate(number);
         let fields =
             self.fields.iter().enumerate().filter(|(_, field)| field.may_have_files && part.table.is_at_hand());
-        let paths = fields.filter_map(|(i, field)| field.path(part.columns(i), row));
+        let paths = fields.flat_map(|(i, field)| field.paths(part.columns(i), row));
         paths.filter_map(|path| self.settings.store.named_in_cell(part.folder(), &path).ok()).collect()
     }
 
@@ -281,8 +282,9 @@ impl SampleSource for Tables {
                 let stored = columns.names.iter().filter(|_| store.is_remote(&part.path));
                 let ranges = stored.flat_map(|column| part.table.ranges(row, column));
                 extents.extend(ranges.map(|range| Extent::range(&part.path, range)));
-                let path = (field.may_have_files && are_files).then(|| field.path(columns, row)).flatten();
-                extents.extend(path.and_then(|path| store.named_in_cell(part.folder(), &path).ok()).map(first_read));
+                let paths =
+                    (field.may_have_files && are_files).then(|| field.paths(columns, row)).into_iter().flatten();
+                extents.extend(paths.filter_map(|path| store.named_in_cell(part.folder(), &path).ok()).map(first_read));
             }
         }
         extents
@@ -337,8 +339,7 @@ impl SampleSource for Tables {
                 Ok(Encoded::Path(path)) => Some(StoredPicture::File(path)),
                 _ => None,
             };
-        self.fields[0]
-            .is_picture()
+        (self.fields[0].is_picture() && !self.fields[0].has_bands())
             .then(|| self.fields[0].path(columns, row).map_or_else(|| Some(in_cell()), in_file))?
     }
 

@@ -12,7 +12,7 @@ mod merge;
 mod network;
 mod pieces;
 mod pool;
-mod process;
+pub(super) mod process;
 mod requests;
 mod retry;
 pub mod service;

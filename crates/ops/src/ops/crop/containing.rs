@@ -4,7 +4,7 @@ use crate::graph::RandomKey;
 use crate::ops::OneOrMany;
 use crate::ops::prelude::*;
 
-// Parts of the step's key, so that changing `p` or `ids` moves no other draw.
+// Parts of the step's key, so that a crop that lies anywhere lies where it would without `containing`.
 const CHANCE: u64 = 0x100;
 const CLASS: u64 = 0x101;
 
@@ -88,6 +88,11 @@ impl Containing {
 
     pub fn ids(&self) -> Option<&Ids> {
         if let Containing::Options(options) = self { options.ids.as_ref() } else { None }
+    }
+
+    /// Whether it says no more than its field.
+    pub fn is_as_short_form(&self) -> bool {
+        !matches!(self, Containing::Options(options) if options.ids.is_some() || options.p < 1.0)
     }
 
     /// Whether its `ids` suit the type of its field.

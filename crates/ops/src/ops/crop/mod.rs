@@ -6,6 +6,7 @@ pub mod containing;
 pub mod cropping;
 pub mod fixed_crop;
 pub mod iou_crop;
+mod mask_pixel;
 pub mod random_crop;
 pub mod random_resized_crop;
 pub mod safe_crop;

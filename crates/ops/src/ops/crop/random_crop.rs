@@ -1,3 +1,4 @@
+use super::containing::Containing;
 use super::target::{check_target, draw_target};
 use crate::graph::Side;
 use crate::ops::IfSmaller;
@@ -17,8 +18,8 @@ pub struct RandomCrop {
     /// In place of `size`, in pixels. Without padding, a range ends at the picture's width.
     pub width: Option<Random>,
     /// A field: the window holds one of its boxes or keypoints, or a foreground pixel of its mask, drawn evenly. If
-    /// there is none, the window lies anywhere.
-    pub containing: Option<String>,
+    /// there is none, the window lies anywhere. `{field: mask, ids: balanced, p: 0.5}` also says which ids, and how often.
+    pub containing: Option<Containing>,
     /// What happens to an image that is smaller than the crop. Padding puts it at a random place.
     #[serde(rename = "if smaller")]
     pub if_smaller: IfSmaller,
@@ -82,7 +83,8 @@ impl RandomCrop {
     }
 
     fn draw_window(&self, sample: &mut Draw, size: [usize; 2]) -> Outcome<Window> {
-        let target = self.containing.as_ref().map_or(Ok(None), |name| draw_target(sample, name))?;
+        let containing = self.containing.as_ref().filter(|containing| containing.applies(sample.keys.own));
+        let target = containing.map_or(Ok(None), |containing| draw_target(sample, containing))?;
         Ok(match target {
             Some(target) => Window::around(&mut sample.rng, size, sample.size, target),
             None => Window::placed(&mut sample.rng, size, sample.size),
@@ -98,8 +100,8 @@ impl Operator for RandomCrop {
     type Draws = Window;
 
     fn check(&self, step: &mut Check) -> Outcome {
-        if let Some(name) = &self.containing {
-            step.report("containing", check_target(step, name));
+        if let Some(containing) = &self.containing {
+            step.report("containing", check_target(step, containing));
         }
         if self.max_class_fraction.is_some() && step.fields().filter(|(_, field)| field.is_mask_of_ids()).count() != 1 {
             let problem = Problem::new("this key needs exactly one mask", "declare one in `inputs`, or remove the key");

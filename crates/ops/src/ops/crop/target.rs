@@ -1,5 +1,7 @@
 //! The object or the pixel that a crop is drawn around.
 
+use super::containing::Containing;
+use super::mask_pixel::{draw_by_ids, draw_foreground};
 use crate::ops::compile::unknown_field;
 use crate::ops::prelude::*;
 use crate::plan::{Coordinates, Foreground};
@@ -16,7 +18,14 @@ pub fn boxes_left(sample: &Draw) -> Vec<[f64; 4]> {
     fields.flat_map(|boxes| boxes.survivors().into_iter().map(|row| boxes.items[row].corners)).collect()
 }
 
-pub fn check_target(step: &Check, name: &str) -> Outcome {
+pub fn check_target(step: &Check, containing: &Containing) -> Outcome {
+    let name = containing.field();
+    check_field(step, name)
+        .map_err(|problem| if let Containing::Options(_) = containing { problem.at("field") } else { problem })?;
+    containing.check_ids(&step.types[name])
+}
+
+fn check_field(step: &Check, name: &str) -> Outcome {
     let field = step.types.get(name).ok_or_else(|| unknown_field(name, step.types))?;
     if field.kind != Kind::Mask && !field.kind.is_annotation() {
         let message = format!("`{name}` is of kind {}, which marks no place", field.kind.name());
@@ -35,7 +44,22 @@ fn draw_pixel(sample: &mut Draw, masks: Vec<Foreground>) -> Option<[f64; 4]> {
 }
 
 /// `[x0, y0, x1, y1]` of one of the field's objects or foreground pixels, if it has any.
-pub fn draw_target(sample: &mut Draw, name: &str) -> Outcome<Option<[f64; 4]>> {
+pub fn draw_target(sample: &mut Draw, containing: &Containing) -> Outcome<Option<[f64; 4]>> {
+    let name = containing.field();
+    let field = &sample.touched[name];
+    let rasters = sample.fields.leaves(name).into_iter();
+    let masks: Vec<_> =
+        rasters.filter_map(|value| if let Value::Raster(mask) = value { Some(mask) } else { None }).collect();
+    let drawn = match masks[..] {
+        [_, ..] if !containing.is_as_short_form() => draw_by_ids(sample, containing, field, &masks),
+        [mask] if mask.kept_census(&mask.image).is_some() => draw_foreground(sample, field, mask),
+        _ => return search(sample, name),
+    };
+    drawn.map_err(|fault| Problem::caused_by(fault, "the mask cannot be read"))
+}
+
+/// As `draw_target`, by going through all of the field.
+fn search(sample: &mut Draw, name: &str) -> Outcome<Option<[f64; 4]>> {
     let mut places = Vec::new();
     let mut masks = Vec::new();
     let owners = sample.fields.leaves(sample.touched[name].of.as_deref().unwrap_or(name));

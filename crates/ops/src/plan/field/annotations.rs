@@ -162,14 +162,14 @@ pub enum Fit {
     Mask,
 }
 
-/// What happens to a box that is given partly outside its picture.
+/// What happens to a box that is given partly outside its picture, or to a value outside its range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Outside {
     /// The sample is refused.
     Error,
-    /// The box is cut to the picture. One that lies wholly outside goes.
+    /// The box is cut to the picture. One that lies wholly outside goes. A value becomes the range's nearer end.
     Clip,
 }
 

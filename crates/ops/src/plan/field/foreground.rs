@@ -1,6 +1,7 @@
 //! The pixels of a mask that mark something, computed while planning.
 
 use super::value::Raster;
+pub use crate::array::census::runs_of;
 use crate::array::{Fault, Region, Tensor};
 use crate::plan::image::Image;
 use std::ops::Range;
@@ -18,28 +19,6 @@ pub struct Foreground {
     scale: usize,
     /// The same mask, which is not computed again.
     pub mask: Image,
-}
-
-/// The length of the stretch of equal pixels, each of `size` bytes, that `bytes` begins with.
-fn run_length(bytes: &[u8], size: usize) -> usize {
-    const BLOCK: usize = 32;
-    let early = &bytes[..bytes.len() - size];
-    let late = &bytes[size..];
-    let blocks =
-        early.as_chunks::<BLOCK>().0.iter().zip(late.as_chunks::<BLOCK>().0).take_while(|(a, b)| a == b).count();
-    let rest = early[blocks * BLOCK..].iter().zip(&late[blocks * BLOCK..]).take_while(|(a, b)| a == b).count();
-    1 + (blocks * BLOCK + rest) / size
-}
-
-/// Each stretch of equal pixels in a row, with its value's bytes.
-pub fn runs_of(row: &[u8], size: usize) -> impl Iterator<Item = (Range<usize>, &[u8])> {
-    let mut x = 0;
-    std::iter::from_fn(move || {
-        let rest = row.get(x * size..).filter(|rest| !rest.is_empty())?;
-        let start = x;
-        x += run_length(rest, size);
-        Some((start..x, &rest[..size]))
-    })
 }
 
 impl Foreground {

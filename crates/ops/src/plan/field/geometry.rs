@@ -20,6 +20,13 @@ impl Orientation {
         Orientation { transposed: turns % 2 == 1, flip_y: turns == 1 || turns == 2, flip_x: turns >= 2 }
     }
 
+    /// What makes a picture with this EXIF orientation upright.
+    pub fn of_exif(number: u8) -> Orientation {
+        let flip_y = matches!(number, 3 | 4 | 7 | 8);
+        let flip_x = matches!(number, 2 | 3 | 6 | 7);
+        Orientation { transposed: (5..=8).contains(&number), flip_y, flip_x }
+    }
+
     fn size_after(self, [height, width]: [usize; 2]) -> [usize; 2] {
         if self.transposed { [width, height] } else { [height, width] }
     }

@@ -2,10 +2,17 @@
 
 use super::annotations::{Annotation, Coordinates};
 use super::history::History;
+use crate::array::census::KeptCensus;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
 use std::sync::Arc;
+
+/// A mask of ids as it was before any step.
+pub struct GivenMask {
+    pub image: Image,
+    pub census: Option<Arc<dyn KeptCensus>>,
+}
 
 /// An image, a map or a mask, with its rules for following geometry.
 #[derive(Clone)]
@@ -22,6 +29,7 @@ pub struct Raster {
     /// The number that NaN stands for.
     pub nodata: Option<f32>,
     pub history: History,
+    pub given: Option<Arc<GivenMask>>,
 }
 
 impl Raster {
@@ -34,7 +42,13 @@ impl Raster {
             holds_vectors: false,
             nodata: None,
             history: History::Unrecorded,
+            given: None,
         }
+    }
+
+    /// Where the census of `image` is kept, if that is this mask as its file has it.
+    pub fn kept_census(&self, image: &Image) -> Option<&dyn KeptCensus> {
+        self.given.as_ref().filter(|given| given.image.identity() == image.identity())?.census.as_deref()
     }
 
     /// What lies outside it, where a step would put `fill`. The default of 0 must not pass for data.

@@ -1,5 +1,6 @@
 //! An image as a recipe: a graph of primitives, computed only where an output needs it.
 
+pub mod carry;
 pub mod colour;
 pub mod filter;
 pub mod formulas;
