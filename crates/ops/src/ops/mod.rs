@@ -31,6 +31,7 @@ pub use crate::graph::value_keys::{ValueKeys, ValueRange};
 pub use crate::plan::image::filter::Interpolation;
 pub use crate::plan::image::warp::Border;
 pub use containers::{OneOf, Sequence, SomeOf, Views};
+pub use crop::containing::{Containing, ContainingOptions, Ids};
 pub use dropout::holes::{Covered, RandomFill};
 pub use outside::IfSmaller;
 pub use own::Own;
