@@ -3,8 +3,10 @@
 pub mod block;
 pub mod buffer;
 pub mod cuboid;
+pub mod census;
 pub mod dtype;
 pub mod fault;
+pub mod georeference;
 pub mod region;
 pub mod secrets;
 pub mod tensor;
@@ -15,6 +17,7 @@ pub use buffer::{Buffer, Pool};
 pub use cuboid::{Cuboid, VoxelGrid, stacked};
 pub use dtype::{DType, Element};
 pub use fault::{DataErrorKind, Fault, printable, show_bytes};
+pub use georeference::Georeference;
 pub use region::Region;
 pub use tensor::{Alignment, Decoded, Deferred, DeferredVolume, Tensor, TensorView};
 pub use view::{Format, Shape, View, ViewMut};

@@ -16,6 +16,7 @@ pub struct Registration {
     pub on_volumes: Option<OnVolumes>,
     pub known_as: &'static [&'static str],
     pub keys_known_as: &'static [(&'static str, &'static str)],
+    pub value_keys: &'static [&'static str],
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
@@ -25,7 +26,7 @@ pub fn find(name: &str) -> Option<&'static Registration> {
 }
 
 macro_rules! registration {
-    ($type:ident, $chance:expr, $keys:expr, $on_volumes:expr) => {
+    ($type:ident, $chance:expr, $keys:expr, $value_keys:expr, $on_volumes:expr) => {
         Registration {
             name: $type::NAME,
             example: $type::EXAMPLE,
@@ -33,6 +34,7 @@ macro_rules! registration {
             on_volumes: $on_volumes,
             known_as: $type::KNOWN_AS,
             keys_known_as: $keys,
+            value_keys: $value_keys,
             schema: <$type as JsonSchema>::json_schema,
         }
     };
@@ -84,8 +86,8 @@ macro_rules! operators {
         /// As a `const`, it would be compiled again in every crate that reads it.
         #[doc(hidden)]
         pub static ENTRIES: &[Registration] = &[
-            $(registration!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS, Some($operator::ON_VOLUMES)),)*
-            $(registration!($container, 1.0, CONTAINER_KEYS, None),)*
+            $(registration!($operator, $operator::CHANCE, $operator::KEYS_KNOWN_AS, $operator::VALUE_KEYS, Some($operator::ON_VOLUMES)),)*
+            $(registration!($container, 1.0, CONTAINER_KEYS, &[], None),)*
         ];
 
         impl Op {
