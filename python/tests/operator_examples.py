@@ -14,6 +14,7 @@ INPUTS = [
     "image: {kind: image}, boxes: {kind: boxes}",
     "image: {kind: image}, boxes: {kind: boxes}, masks: {kind: mask, of: boxes, fill: 0}",
     "image: {kind: image, frames: 8}",
+    "image: {kind: image, dimensions: 3}",
 ]
 
 

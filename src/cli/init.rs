@@ -33,6 +33,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "kinetics",
     "naflex",
     "nnunet-2d",
+    "nnunet-3d",
     "per-image-crop",
     "pipeline",
     "points",
@@ -54,6 +55,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "super-resolution",
     "ten-crop",
     "ultra-grid",
+    "volume-windows",
     "yolo",
     "yolo-oriented"
 );

@@ -14,7 +14,6 @@ use crate::loader::weights::Weights;
 use crate::loader::windows::WindowGrid;
 use crate::pipeline::Pipeline;
 use crate::pipeline::fingerprint::hex;
-use crate::sources::canvas;
 use crate::sources::open::open_source;
 use crate::sources::{SampleSource, listing};
 use crate::store::interface::Extent;
@@ -317,10 +316,10 @@ impl Dataset {
     fn windowed<'s>(&self, mut sample: Sample<'s>, index: usize) -> Result<Sample<'s>, DataError> {
         sample.index = (self.first + index) as u64;
         // What has no canvas is refused later, for the true reason.
-        let canvas =
-            |windows| Some((windows, canvas(self.pipeline.settings(), &sample).filter(|canvas| !canvas.contains(&0))?));
-        if let Some((windows, canvas)) = self.windows.as_ref().and_then(canvas) {
-            sample.window = Some(windows.region(index, canvas).map_err(|fault| sample.error(None, fault))?);
+        let extent = || sample.extent(&self.pipeline.graph().inputs).filter(|extent| !extent.contains(&0));
+        if let Some((windows, extent)) = self.windows.as_ref().and_then(|windows| Some((windows, extent()?))) {
+            let window = windows.window(index, extent).map_err(|fault| sample.error(None, fault))?;
+            return Ok(sample.within(window));
         }
         Ok(sample)
     }

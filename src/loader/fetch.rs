@@ -4,7 +4,6 @@ use super::dataset::Dataset;
 use crate::array::{Fault, Region, within_memory};
 use crate::engine::interrupt;
 use crate::engine::timing::{self, Timer};
-use crate::sources::canvas;
 use crate::store::interface::{Extent, Part};
 use crate::store::{Lease, Stores};
 
@@ -58,10 +57,11 @@ impl Dataset {
     /// For windows of one picture. Whatever is wrong with it is told when it is read in earnest.
     fn tiles_under(&self, windows: &[usize]) -> Option<Vec<Extent>> {
         let whole = within_memory(|| self.source.read(self.number(windows[0]), windows[0] as u64)).ok()?;
-        let canvas = canvas(self.pipeline.settings(), &whole)?;
+        let graph = self.pipeline.graph();
+        let canvas = whole.extent(&graph.inputs).filter(|_| !graph.has_volumes())?;
         let mut tiles = Vec::new();
         for &index in windows {
-            let Region { corner, size } = self.windows.as_ref()?.region(index, canvas).ok()?;
+            let Region { corner, size } = self.windows.as_ref()?.window(index, canvas).ok()?.in_plane();
             for (name, array) in &whole.fields {
                 let scale = self.pipeline.graph().inputs.get(name).map_or(1, |field| field.scale);
                 let scaled = Region { corner: corner.map(|at| at * scale), size: size.map(|side| side * scale) };

@@ -1,12 +1,11 @@
 //! `metadata`: the fields that tell where a batch's samples came from.
 
-use crate::array::{Fault, Region, Tensor};
+use crate::array::{Cuboid, Fault, Tensor};
 use crate::config::Metadata;
 use crate::engine::{Batch, Field, Sample};
 use crate::loader::dataset::Dataset;
 use crate::loader::georeference;
 use crate::pipeline::Pipeline;
-use crate::sources::canvas;
 
 pub fn wanted(pipeline: &Pipeline) -> impl Iterator<Item = Metadata> {
     Metadata::ALL.into_iter().filter(|item| pipeline.config().data.metadata.iter().flatten().any(|other| other == item))
@@ -23,6 +22,11 @@ pub fn check(pipeline: &Pipeline, dataset: &Dataset) -> Result<(), Fault> {
 
 pub fn check_sample(pipeline: &Pipeline, dataset: &Dataset, sample: &Sample) -> Result<(), Fault> {
     let is_wanted = !dataset.is_built_in && wanted(pipeline).any(|item| item == Metadata::Georeference);
+    if is_wanted && pipeline.graph().has_volumes() {
+        let fix = "give NIfTI files, or remove `georeference` from `metadata`";
+        let unplaced = || Fault::mismatch(format!("none of its files says where its voxels lie; {fix}"));
+        return georeference::of_volume(sample).map(drop).ok_or_else(unplaced);
+    }
     if is_wanted && georeference::of(sample).is_none() {
         return Err(Fault::mismatch(
             "none of its files is a GeoTIFF with a transform; give it one, as `gdalwarp` does, or remove `georeference` \
@@ -51,12 +55,16 @@ pub fn add(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample], batch: &m
 
 fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec<(String, Field)> {
     let position = |sample: &Sample| sample.read_from.unwrap_or(sample.index) as usize;
-    let size = |sample: &Sample| canvas(pipeline.settings(), sample).unwrap_or_default();
-    let in_source_pixels = |at: usize| (at * pipeline.graph().source_scale()) as i64;
+    let graph = pipeline.graph();
+    let axes = if graph.has_volumes() { 3 } else { 2 };
+    let extent = |sample: &Sample| sample.extent(&graph.inputs).unwrap_or_default();
+    let size = |sample: &Sample| extent(sample).into_iter().skip(3 - axes);
+    let in_source_pixels = |at: usize| (at * graph.source_scale()) as i64;
+    // As a box has them: x first, and the near corner before the far one.
     let corners = |sample: &Sample| {
-        let Region { corner: [top, left], size: [height, width] } =
-            sample.window.unwrap_or(Region::whole(size(sample)));
-        [left, top, left + width, top + height]
+        let ranges = sample.cuboid().unwrap_or(Cuboid::whole(extent(sample))).ranges();
+        let ends = [ranges.each_ref().map(|range| range.start), ranges.map(|range| range.end)];
+        ends.into_iter().flat_map(|corner| corner.into_iter().rev().take(axes))
     };
     let table = |axes: &[usize], values: Vec<i64>| {
         Field::Stacked(Tensor::from_slice([&[samples.len()], axes].concat(), &values))
@@ -67,8 +75,8 @@ fn fields(pipeline: &Pipeline, dataset: &Dataset, samples: &[Sample]) -> Vec<(St
             Metadata::Id => {
                 table(&[], samples.iter().map(|sample| dataset.id(position(sample)).unwrap_or(-1)).collect())
             }
-            Metadata::Size => table(&[2], samples.iter().flat_map(size).map(in_source_pixels).collect()),
-            Metadata::Window => table(&[4], samples.iter().flat_map(corners).map(in_source_pixels).collect()),
+            Metadata::Size => table(&[axes], samples.iter().flat_map(size).map(in_source_pixels).collect()),
+            Metadata::Window => table(&[2 * axes], samples.iter().flat_map(corners).map(in_source_pixels).collect()),
             Metadata::Row => table(&[], samples.iter().map(|sample| dataset.row(position(sample)) as i64).collect()),
             Metadata::Part => {
                 let part = |sample| dataset.part_of(position(sample)).map_or(String::new(), |part| part.name.clone());

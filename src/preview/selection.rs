@@ -1,7 +1,7 @@
 //! The samples that are shown, read with the others that their steps need.
 
 use super::order::BatchSlot;
-use crate::array::{DataErrorKind, Region};
+use crate::array::{Cuboid, DataErrorKind};
 use crate::config::OnError;
 use crate::config::variables::buckets::nearest;
 use crate::config::variables::choices::Choice;
@@ -14,6 +14,7 @@ use crate::sources::canvas;
 const MOST_IN_BATCH: usize = 32;
 /// So much is shown of a picture that is too large.
 const MIDDLE: usize = 2048;
+const MIDDLE_OF_A_VOLUME: usize = 256;
 
 #[derive(Clone)]
 pub struct Selection<'d> {
@@ -27,10 +28,11 @@ pub struct Selection<'d> {
 
 /// The sample, with the middle of its pictures as its window.
 fn middle<'s>(pipeline: &Pipeline, sample: &Sample<'s>) -> Sample<'s> {
-    let whole = sample.window.unwrap_or(Region::whole(canvas(pipeline.settings(), sample).unwrap_or([1, 1])));
-    let size = whole.size.map(|side| side.min(MIDDLE));
-    let corner = [0, 1].map(|axis| whole.corner[axis] + (whole.size[axis] - size[axis]) / 2);
-    Sample { window: Some(Region { corner, size }), ..sample.clone() }
+    let graph = pipeline.graph();
+    let whole = sample.cuboid().unwrap_or(Cuboid::whole(sample.extent(&graph.inputs).unwrap_or([1; 3])));
+    let size = whole.size.map(|side| side.min(if graph.has_volumes() { MIDDLE_OF_A_VOLUME } else { MIDDLE }));
+    let corner = [0, 1, 2].map(|axis| (whole.size[axis] - size[axis]) / 2);
+    sample.clone().within(whole.part(Cuboid { corner, size }))
 }
 
 impl<'d> Selection<'d> {

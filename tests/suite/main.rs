@@ -16,6 +16,7 @@ mod rewrites;
 mod schema;
 mod short_yaml;
 mod timings;
+mod volumes;
 
 use std::path::{Path, PathBuf};
 

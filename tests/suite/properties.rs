@@ -16,7 +16,9 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
     };
     let ran: Vec<(String, bool)> = (0..cases(900)).filter_map(run).collect();
     assert!(ran.len() as u64 > cases(900) / 2, "only {} of the pipelines ran", ran.len());
-    let never_ran = |name: &&str| !ran.iter().any(|(config, _)| config.contains(&format!("{{{name}: ")));
+    // `volumes.rs` has the step that only volumes take.
+    let never_ran =
+        |name: &&str| *name != "depth flip" && !ran.iter().any(|(config, _)| config.contains(&format!("{{{name}: ")));
     assert_eq!(examples().map(|(name, _)| name).filter(never_ran).collect::<Vec<_>>(), [""; 0]);
     // A tie spoils a pipeline now and then. A wrong pass spoils most of those that have its step.
     for step in MAGNIFYING {

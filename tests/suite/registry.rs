@@ -19,17 +19,25 @@ const OTHERS: [&str; 9] = [
     ", flow: {kind: map, holds: flow, interpolation: bilinear}, turned boxes: {kind: boxes, format: cxcywhr}",
     ", gappy: {kind: image, nodata: 0}",
 ];
+/// For the steps and the keys that pictures do not take.
+const VOLUME: &str = "image: {kind: image, dimensions: 3, size: [6, 10, 14], spacing: [2, 1, 1]}";
 /// They round more than once, or round what an earlier change made.
 const ROUNDING: &[&str] = &["jpeg compression", "rand augment", "auto augment", "augmix"];
 
-/// The step on each set of inputs that it accepts.
+fn with_each_input(step: &str) -> impl Iterator<Item = (String, Pipeline)> {
+    let inputs = OTHERS.into_iter().map(|others| format!("{IMAGE}{others}")).chain([VOLUME.to_string()]);
+    let config = move |inputs| {
+        format!("inputs: {{{inputs}}}\nsteps: [{step}]\n").replace(": 400", ": 60").replace(":400", ":60")
+    };
+    inputs.map(config).filter_map(|config| Pipeline::from_str(&config).ok().map(|pipeline| (config, pipeline)))
+}
+
+/// The step on each set of pictures that it accepts, or else on a volume.
 fn configs(step: &str) -> Vec<(String, Pipeline)> {
-    let config = |others| format!("inputs: {{{IMAGE}{others}}}\nsteps: [{step}]\n").replace("size: 400", "size: 60");
-    OTHERS
-        .into_iter()
-        .map(config)
-        .filter_map(|config| Pipeline::from_str(&config).ok().map(|pipeline| (config, pipeline)))
-        .collect()
+    let mut found: Vec<_> = with_each_input(step).collect();
+    let has_pictures = found.len() > 1;
+    found.pop_if(|(config, _)| has_pictures && config.contains(VOLUME));
+    found
 }
 
 #[test]
@@ -122,14 +130,7 @@ fn every_key_of_every_operator_survives_saving() {
             let with = |(base, value): (&Json, Json)| {
                 let mut keys = base.clone();
                 keys[key] = value.clone();
-                let config = |others| {
-                    Pipeline::from_str(
-                        &format!("inputs: {{{IMAGE}{others}}}\nsteps: [{}]\n", json!({name: keys}))
-                            .replace(":400", ":60"),
-                    )
-                    .ok()
-                };
-                Some((OTHERS.iter().find_map(config)?, value))
+                Some((with_each_input(&json!({name: keys}).to_string()).next()?.1, value))
             };
             // Some keys exclude one that the example has.
             let bases = [

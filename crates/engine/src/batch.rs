@@ -2,10 +2,11 @@
 
 use super::error::DataError;
 use super::retry_cache::RetryCache;
-use crate::array::{Element, Fault, Region, Tensor, TensorView};
+use crate::array::{Cuboid, Element, Fault, Region, Tensor, TensorView};
 use crate::graph::Types;
 use crate::plan::Fields;
 use ndarray::ArrayViewD;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// One sample's arrays, by field name.
@@ -27,6 +28,9 @@ pub struct Sample<'a> {
     /// The part of its pictures that the steps get.
     #[doc(hidden)]
     pub window: Option<Region>,
+    /// With `window`, for volumes: the slices that the steps get.
+    #[doc(hidden)]
+    pub slices: Option<Range<usize>>,
     /// Where work on it is kept, if its batch may run again.
     #[doc(hidden)]
     pub retry_cache: Option<Arc<RetryCache>>,
@@ -35,7 +39,16 @@ pub struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// `index` is its position in the dataset. With the seed and the epoch, it fixes the random draws.
     pub fn new(index: u64) -> Sample<'a> {
-        Sample { index, fields: Vec::new(), source: None, slot: None, read_from: None, window: None, retry_cache: None }
+        Sample {
+            index,
+            fields: Vec::new(),
+            source: None,
+            slot: None,
+            read_from: None,
+            window: None,
+            slices: None,
+            retry_cache: None,
+        }
     }
 
     /// Adds a field. An image is `[H, W, C]`, or `[H, W]` for one channel.
@@ -55,6 +68,27 @@ impl<'a> Sample<'a> {
             let sides = array.shape.get(skipped..)?.first_chunk::<2>()?;
             Some(sides.map(|side| side / field.scale))
         })
+    }
+
+    /// As `canvas`, with its volumes' depth first. Pictures have a depth of 1.
+    #[doc(hidden)]
+    pub fn extent(&self, inputs: &Types) -> Option<[usize; 3]> {
+        let [height, width] = self.canvas(inputs)?;
+        let is_volume = |name: &String| inputs.get(name).is_some_and(|field| field.volume.is_some());
+        let volume = self.fields.iter().find(|(name, _)| is_volume(name));
+        Some([volume.map_or(Some(1), |(_, array)| array.shape.first().copied())?, height, width])
+    }
+
+    /// The part of its volumes or pictures that the steps get, if that is not all.
+    #[doc(hidden)]
+    pub fn cuboid(&self) -> Option<Cuboid> {
+        self.window
+            .map(|window| Cuboid::spanning([self.slices.clone().unwrap_or(0..1), window.along(0), window.along(1)]))
+    }
+
+    #[doc(hidden)]
+    pub fn within(self, window: Cuboid) -> Sample<'a> {
+        Sample { window: Some(window.in_plane()), slices: Some(window.along(0)), ..self }
     }
 
     pub(crate) fn label(&self) -> String {

@@ -6,7 +6,8 @@ use super::error::DataError;
 use super::input_array::{InputArray, Provenance};
 use super::threads::Threads;
 use crate::array::census::ids_in;
-use crate::array::{DType, Fault, Region, Tensor, TensorView};
+use crate::array::cuboid::slabs;
+use crate::array::{DType, Fault, Region, Tensor, TensorView, stacked};
 use crate::config::Coverage;
 use crate::graph::{FieldType, Kind};
 use crate::plan::{Image, Value};
@@ -91,6 +92,68 @@ fn add_marks(piece: Region, marks: &[u8], spans: &Spans, counts: &mut [u64]) {
 }
 
 impl Engine {
+    /// The field of `coverage`, without its scale, and its array.
+    fn covered<'s>(&self, sample: &'s Sample, coverage: &Coverage) -> Result<(FieldType, &'s TensorView<'s>), Fault> {
+        let name = &coverage.field;
+        let missing = || Fault::mismatch(format!("the input `{name}` is missing; give it, or correct `windows`"));
+        let (_, given) = sample.fields.iter().find(|(other, _)| other == name).ok_or_else(missing)?;
+        Ok((FieldType { scale: 1, ..self.loaded.phase(0).graph.inputs[name].clone() }, given))
+    }
+
+    /// The pixels that count in each window, row by row. `input` is of this `size`, and is read in these `pieces`.
+    fn count_marks(
+        &self,
+        sample: &Sample,
+        (input, size): (InputArray, [usize; 2]),
+        rule: &Rule,
+        pieces: impl Iterator<Item = Region>,
+        spans: &Spans,
+    ) -> Result<Vec<u64>, DataError> {
+        let blame = |fault| sample.error(None, fault);
+        let Value::Raster(raster) = input.value(size).map_err(blame)? else {
+            return Err(blame(Fault::mismatch(format!("`{}` is no single picture; correct `windows`", input.name))));
+        };
+        let image = if let Rule::Valid = rule { Image::where_valid(&raster.image, &[]) } else { raster.image };
+        let samples =
+            [Sample { source: sample.source.clone(), ..Sample::new(sample.index) }.with(input.name, input.array)];
+        let mut counts = vec![0; spans[0].len() * spans[1].len()];
+        for piece in pieces {
+            // This is a worker already.
+            let cache = self.fill_cache(&samples, &[(&image, piece)], &Threads::new(Some(1)))?;
+            let pixels = self.render(&cache, &image, piece).map_err(blame)?;
+            add_marks(piece, &rule.marks(&pixels), spans, &mut counts);
+        }
+        Ok(counts)
+    }
+
+    /// As `shares`, for windows that also span these runs of `slices`, which go first.
+    pub fn shares_of_volume(
+        &self,
+        sample: &Sample,
+        size: [usize; 3],
+        coverage: &Coverage,
+        slices: &[Range<usize>],
+        [rows, columns]: &Spans,
+    ) -> Result<Vec<f64>, DataError> {
+        let blame = |fault| sample.error(None, fault);
+        let (field, given) = self.covered(sample, coverage).map_err(blame)?;
+        let input = InputArray::new(&coverage.field, &field, given.clone(), Provenance::Given([0, 0]));
+        if input.volume_size().map_err(blame)? != size {
+            return Err(blame(Fault::mismatch("its volumes differ in size; resample them to one grid")));
+        }
+        let in_slice = |z: usize| rows.iter().map(move |span| z * size[1] + span.start..z * size[1] + span.end);
+        let spans = [(0..size[0]).flat_map(in_slice).collect(), columns.clone()];
+        let pieces = slabs(size, field.channels * size_of::<f32>());
+        let counts = self.count_marks(sample, (input, stacked(size)), &Rule::of(coverage, &field), pieces, &spans)?;
+        let areas: Vec<usize> =
+            rows.iter().flat_map(|rows| columns.iter().map(|columns| rows.len() * columns.len())).collect();
+        let share = |slices: &Range<usize>, window: usize| {
+            let count: u64 = slices.clone().map(|z| counts[z * areas.len() + window]).sum();
+            count as f64 / (slices.len() * areas[window]) as f64
+        };
+        Ok(slices.iter().flat_map(|slices| (0..areas.len()).map(move |window| share(slices, window))).collect())
+    }
+
     /// The share of each window that counts, row by row. `spans` lie on the sample's `canvas`.
     pub fn shares(
         &self,
@@ -101,9 +164,7 @@ impl Engine {
     ) -> Result<Vec<f64>, DataError> {
         let name = &coverage.field;
         let blame = |fault| sample.error(None, fault);
-        let missing = || Fault::mismatch(format!("the input `{name}` is missing; give it, or correct `windows`"));
-        let (_, given) = sample.fields.iter().find(|(other, _)| other == name).ok_or_else(missing).map_err(blame)?;
-        let field = FieldType { scale: 1, ..self.loaded.phase(0).graph.inputs[name].clone() };
+        let (field, given) = self.covered(sample, coverage).map_err(blame)?;
         let rule = Rule::of(coverage, &field);
         let coarser = match (&rule, given.deferred_at(0)) {
             (Rule::Tissue(_), Some(picture)) => {
@@ -113,23 +174,14 @@ impl Engine {
             _ => None,
         };
         let array: TensorView = coarser.unwrap_or_else(|| given.clone());
-        let input = InputArray::new(name, &field, array.clone(), Provenance::Given([0, 0]));
+        let input = InputArray::new(name, &field, array, Provenance::Given([0, 0]));
         let size = input.raster_size().map_err(blame)?;
-        let Value::Raster(raster) = input.value(size).map_err(blame)? else { return Err(blame(missing())) };
-        let image = if let Rule::Valid = rule { Image::where_valid(&raster.image, &[]) } else { raster.image };
-
         let spans: Spans = [0, 1].map(|axis| {
             let scaled = |at: usize| (at * size[axis] + canvas[axis] / 2) / canvas[axis];
             spans[axis].iter().map(|span| scaled(span.start)..scaled(span.end)).collect()
         });
-        let samples = [Sample { source: sample.source.clone(), ..Sample::new(sample.index) }.with(name, array)];
-        let mut counts = vec![0; spans[0].len() * spans[1].len()];
-        for piece in Region::whole(size).pieces(field.channels * size_of::<f32>()) {
-            // This is a worker already.
-            let cache = self.fill_cache(&samples, &[(&image, piece)], &Threads::new(Some(1)))?;
-            let pixels = self.render(&cache, &image, piece).map_err(blame)?;
-            add_marks(piece, &rule.marks(&pixels), &spans, &mut counts);
-        }
+        let pieces = Region::whole(size).pieces(field.channels * size_of::<f32>());
+        let counts = self.count_marks(sample, (input, size), &rule, pieces, &spans)?;
         let areas = spans[0].iter().flat_map(|rows| spans[1].iter().map(|columns| rows.len() * columns.len()));
         Ok(counts.into_iter().zip(areas).map(|(count, area)| count as f64 / area.max(1) as f64).collect())
     }

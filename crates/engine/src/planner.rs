@@ -8,7 +8,7 @@ use super::interrupt;
 use super::own::{CallDraws, Caller};
 use super::threads::Threads;
 use super::timing::{self, Part, Timer};
-use crate::array::{Fault, Region, Tensor};
+use crate::array::{Cuboid, Fault, Region, Tensor};
 use crate::config::phases::Phase;
 use crate::config::variables::buckets;
 use crate::config::variables::choices::Choice;
@@ -16,6 +16,7 @@ use crate::graph::lower::Keys;
 use crate::graph::random::combine;
 use crate::graph::types::instance_masks;
 use crate::graph::{Action, AnyOperator, Calls, Extra, Lower, Node, Peers, RandomKey, Rng, Types, WayBack, limits};
+use crate::plan::volume::Move;
 use crate::plan::{Fields, Foreground, Geometry, History, Image, Primitive, Value};
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -98,8 +99,8 @@ impl Planner<'_> {
                 if self.records_history() {
                     value.for_each_history(&mut |history| *history = History::Moves(Vec::new()));
                 }
-                if let Some(window) = sample.window {
-                    Geometry::crop(window.corner, window.size).apply(value);
+                if let Some(window) = sample.cuboid() {
+                    crop(value, window);
                 }
             }
             let mut plan = [SamplePlan { place, fields, source_canvas, ..SamplePlan::default() }];
@@ -331,6 +332,15 @@ impl Planner<'_> {
         // This may be a worker already.
         let cache = self.engine.fill_cache(self.samples, &[(image, whole)], &Threads::new(Some(1)));
         self.engine.render(&cache.map_err(|error| Fault { kind: error.kind, message: error.message })?, image, whole)
+    }
+}
+
+fn crop(value: &mut Value, window: Cuboid) {
+    match (value.grid(), value) {
+        (Some(grid), Value::Raster(volume)) => {
+            volume.follow(&Move::window(grid, window.corner.map(|at| at as isize), window.size), true)
+        }
+        (_, value) => Geometry::crop(window.in_plane().corner, window.in_plane().size).apply(value),
     }
 }
 

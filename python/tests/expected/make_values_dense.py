@@ -47,6 +47,13 @@ more_fields(
     inputs={"image": {"kind": "image", "frames": "any"}},
 )
 more_fields(
+    "depth flip",
+    "depth flip: {p: 1}",
+    {"image": "clip"},
+    lambda _: {"image": arrays["clip"][::-1]},
+    inputs={"image": {"kind": "image", "dimensions": 3}},
+)
+more_fields(
     "replace nan",
     "replace nan: {value: 99, into: valid}",
     {"image": "gappy"},

@@ -210,6 +210,10 @@ impl Data {
                 "windows all have one shape, so there is nothing to put into buckets",
                 "remove `windows` or `by aspect`",
             )
+        } else if graph.has_volumes() {
+            return Some(
+                Problem::new("`by aspect` goes by a picture, and not by a volume", "remove it").at("variables"),
+            );
         } else if graph.inputs.values().all(|field| !field.kind.is_raster()) {
             return Some(Problem::new("`by aspect` goes by a picture", "declare an image in `inputs`").at("variables"));
         } else {
@@ -246,6 +250,13 @@ impl Data {
         problems.extend(
             coverage.and_then(|coverage| Some(check_coverage(coverage, &graph.inputs)?.at("where").at("windows"))),
         );
+        for (key, size) in
+            self.windows.iter().flat_map(|windows| [("size", Some(windows.size)), ("stride", windows.stride)])
+        {
+            let suits =
+                size.map(|size| if graph.has_volumes() { size.of_volume().map(drop) } else { size.check_flat() });
+            problems.extend(suits.and_then(Result::err).map(|problem| problem.at(key).at("windows")));
+        }
         let mut refuse = |key, message: &str, fix: &str| problems.push(Problem::new(message, fix).at(key));
         if self.is_balanced() && !has_class {
             let fix = "set `labels: folders`, declare `label: {kind: label}` in `inputs`, or name a column of weights";
@@ -263,7 +274,7 @@ impl Data {
         if self.windows.is_some() {
             if pictures().next().is_none() {
                 refuse("windows", "there is no picture to cut into windows", "declare an image in `inputs`");
-            } else if let Some((name, _)) = pictures().find(|(_, field)| field.size().is_some()) {
+            } else if let Some((name, _)) = pictures().find(|(_, field)| field.has_known_size()) {
                 let message = format!("`{name}` has a declared size, but the steps get windows of it");
                 refuse("windows", &message, "remove `size` from `inputs`");
             }

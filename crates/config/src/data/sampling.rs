@@ -1,6 +1,6 @@
 //! The keys of `data` that say which samples make an epoch, and what a batch tells of them.
 
-use crate::graph::{LABEL, Size};
+use crate::graph::{LABEL, Sides, Size};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -81,9 +81,12 @@ pub enum TooFew {
 #[schemars(extend("required" = ["size"]))]
 #[non_exhaustive]
 pub struct Windows {
-    /// `[height, width]`, or one number. Along a shorter side of a picture, a window is as long as that side.
+    /// `[height, width]`, or one number. A volume's has its depth first. Along a shorter side, a window is as long as
+    /// that side.
+    #[schemars(with = "Sides")]
     pub size: Size,
-    /// From one window to the next: `[down, across]`, or one number. Default: `size`.
+    /// From one window to the next: one number, or one for each side. Default: `size`.
+    #[schemars(with = "Option<Sides>")]
     pub stride: Option<Size>,
     /// Only the windows with this share of foreground, or of valid pixels, as in `{field: mask, min: 0.05}`.
     #[serde(rename = "where")]

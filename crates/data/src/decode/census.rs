@@ -33,14 +33,18 @@ impl MaskFile {
         }
     }
 
-    /// Gives the file's mask a place for its census, if it is large.
+    /// Gives the file's mask a place for its census, if it is large or a volume.
     pub fn keep_census(self, settings: &Settings, name: &str, index: Option<&Index>, mask: &mut TensorView) {
-        let size = mask.shape.first_chunk().filter(|[height, width]| height.saturating_mul(*width) >= LARGE_MASK);
-        let Some(&size) = size else { return };
+        let is_volume = settings.inputs[name].volume.is_some();
+        let size = match mask.shape[..] {
+            [depth, height, width, ..] if is_volume => [depth.saturating_mul(height), width],
+            [height, width, ..] if height.saturating_mul(width) >= LARGE_MASK => [height, width],
+            _ => return,
+        };
         // An index counts the numbers that a file stores.
         let is_as_stored = settings.declared.get(name).is_some_and(|input| input.takes_ids_as_stored());
         let is_turned = mask.alignment.as_ref().is_some_and(|told| told.turn.is_some());
-        let index = index.filter(|_| is_as_stored && !is_turned).cloned();
+        let index = index.filter(|_| is_as_stored && !is_turned && !is_volume).cloned();
         mask.census =
             Some(Arc::new(Keeper { settings: settings.clone(), field: name.into(), file: self, size, index }));
     }

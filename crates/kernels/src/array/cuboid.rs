@@ -49,6 +49,15 @@ pub fn stacked([depth, height, width]: [usize; 3]) -> [usize; 2] {
     [depth * height, width]
 }
 
+/// Runs of whole slices, as regions of the stacked ones. They are thick, since a compressed file is read from its start
+/// for each.
+pub fn slabs([depth, height, width]: [usize; 3], voxel_bytes: usize) -> impl Iterator<Item = Region> {
+    const BYTES: usize = 16 << 20;
+    let thickness = (BYTES / (height * width * voxel_bytes)).max(1);
+    let slab = move |z: usize| Region { corner: [z * height, 0], size: [thickness.min(depth - z) * height, width] };
+    (0..depth).step_by(thickness).map(slab)
+}
+
 /// Where a file says that its voxels lie.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct VoxelGrid {

@@ -123,6 +123,10 @@ impl Graph {
         self.inputs.values().find(|field| field.kind == Kind::Image).map_or(1, |field| field.scale)
     }
 
+    pub fn has_volumes(&self) -> bool {
+        self.inputs.values().any(|field| field.volume.is_some())
+    }
+
     /// Those inside containers too.
     pub fn all_nodes(&self) -> impl Iterator<Item = &Node> {
         let mut waiting: Vec<&Node> = self.nodes.iter().collect();

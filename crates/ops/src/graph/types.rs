@@ -203,6 +203,10 @@ impl FieldType {
         self.range.unwrap_or([0.0, 1.0])
     }
 
+    pub fn has_known_size(&self) -> bool {
+        self.size().is_some() || self.volume.as_ref().is_some_and(|volume| volume.size.is_some())
+    }
+
     pub fn size(&self) -> Option<[usize; 2]> {
         self.extent.known().map(|size| size.map(|side| side * self.scale))
     }

@@ -20,11 +20,11 @@ const TRIES_FOR_AN_ID: u64 = 4;
 type Pixel = [usize; 2];
 
 /// A mask with its census.
-struct Counted<'a> {
-    image: &'a Image,
-    dtype: DType,
-    census: Arc<Census>,
-    compute: Compute<'a>,
+pub struct Counted<'a> {
+    pub image: &'a Image,
+    pub dtype: DType,
+    pub census: Arc<Census>,
+    pub compute: Compute<'a>,
 }
 
 fn changed() -> Fault {
@@ -129,7 +129,7 @@ fn edges([y, x]: Pixel, mask: &Raster) -> [f64; 4] {
     [x, y, x + 1, y + 1].map(|at| at as f64 / mask.scale as f64)
 }
 
-fn present(masks: &[Counted]) -> Vec<i64> {
+pub fn present(masks: &[Counted]) -> Vec<i64> {
     let mut ids: Vec<i64> = masks.iter().flat_map(|mask| mask.census.ids().map(|(id, _)| id)).collect();
     ids.sort_unstable();
     ids.dedup();
@@ -137,7 +137,7 @@ fn present(masks: &[Counted]) -> Vec<i64> {
 }
 
 /// One of the wanted pixels, each as likely, with the place of its mask.
-fn draw_evenly(rng: &mut Rng, masks: &[Counted], wanted: &Wanted) -> Result<Option<(usize, Pixel)>, Fault> {
+pub fn draw_evenly(rng: &mut Rng, masks: &[Counted], wanted: &Wanted) -> Result<Option<(usize, Pixel)>, Fault> {
     let mut stretches: Vec<(usize, Range<u64>)> = Vec::new();
     for (place, mask) in masks.iter().enumerate() {
         stretches.extend(mask.census.ids().filter(|(id, _)| wanted.has(*id)).map(|(_, numbers)| (place, numbers)));

@@ -1,8 +1,8 @@
 use super::containing::Containing;
 use super::target::{check_target, draw_target};
 use crate::graph::Side;
-use crate::ops::IfSmaller;
 use crate::ops::prelude::*;
+use crate::ops::{IfSmaller, OneOrMany};
 use crate::plan::field::foreground::runs_of;
 
 /// Cuts out a window of a `size`, or of a drawn `height` and `width`. Every position is equally likely.
@@ -21,6 +21,9 @@ pub struct RandomCrop {
     /// A field: the window holds one of its boxes or keypoints, or a foreground pixel of its mask, drawn evenly. If
     /// there is none, the window lies anywhere. `{field: mask, ids: balanced, p: 0.5}` also says which ids, and how often.
     pub containing: Option<Containing>,
+    /// Once it is placed, the window grows by so many pixels at both ends: one number, or one for each side. What lies
+    /// outside is padded. A later turn then has real pixels for its corners, and `center crop` takes the margin off.
+    pub margin: Option<OneOrMany<u16>>,
     /// What happens to an image that is smaller than the crop. Padding puts it at a random place.
     #[serde(rename = "if smaller")]
     pub if_smaller: IfSmaller,
@@ -52,6 +55,28 @@ fn is_varied(sample: &Draw, window: Window, most: f64) -> Outcome<bool> {
 }
 
 impl RandomCrop {
+    pub(in crate::ops) fn margins<const AXES: usize>(&self) -> [usize; AXES] {
+        let given = self.margin.as_ref().map_or(&[0][..], OneOrMany::as_slice);
+        std::array::from_fn(|axis| given[axis % given.len()].into())
+    }
+
+    pub(in crate::ops) fn check_margins<const AXES: usize>(&self, step: &mut Check) -> Outcome<[usize; AXES]> {
+        if let Some(margin) = &self.margin {
+            if ![1, AXES].contains(&margin.as_slice().len()) {
+                let message = format!("there are {AXES} sides, and {} margins", margin.as_slice().len());
+                return Err(Problem::new(message, "give one number, or one for each side").at("margin"));
+            }
+            step.report("margin", step.exposes_outside());
+            step.fill(&self.fill);
+        }
+        Ok(self.margins())
+    }
+
+    /// The `fill` that `if smaller` is checked with. A margin checks it by itself.
+    pub(in crate::ops) fn fill_unless_for_margin(&self) -> PerChannel {
+        if self.margin.is_some() { PerChannel::default() } else { self.fill.clone() }
+    }
+
     fn check_size(&self, step: &mut Check) -> Outcome {
         let (key, least, most) = match (self.size.is_unset(), &self.height, &self.width) {
             (false, None, None) => ("size", self.size.0, self.size.0),
@@ -64,8 +89,10 @@ impl RandomCrop {
             _ => return Err(Problem::new("`random crop` needs one size", "give `size`, or else `height` and `width`")),
         };
         let needed = if self.if_smaller == IfSmaller::Pad { most } else { least };
-        self.if_smaller.check(step, key, Some(needed), &self.fill);
-        step.change_size(|_| if least == most { Extent::Known(least) } else { Extent::Open });
+        self.if_smaller.check(step, key, Some(needed), &self.fill_unless_for_margin());
+        let margins = self.check_margins::<2>(step)?;
+        let grown = [0, 1].map(|axis| least[axis] + 2 * margins[axis]);
+        step.change_size(|_| if least == most { Extent::Known(grown) } else { Extent::Open });
         Ok(())
     }
 
@@ -121,7 +148,9 @@ impl Operator for RandomCrop {
             }
             window = self.draw_window(sample, size)?;
         }
-        Ok(window)
+        let margins = self.margins::<2>();
+        let corner = [0, 1].map(|axis| window.corner[axis] - margins[axis] as isize);
+        Ok(Window { corner, size: [0, 1].map(|axis| size[axis] + 2 * margins[axis]) })
     }
 
     fn lower(&self, window: &Window, sample: &mut Lower) -> Outcome {

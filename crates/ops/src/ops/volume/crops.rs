@@ -1,8 +1,10 @@
 //! Cropping and padding volumes.
 
 use super::form::*;
+use super::targets::draw_voxel;
 use crate::graph::show_sides;
 use crate::ops::IfSmaller;
+use crate::ops::crop::target::check_target;
 use crate::ops::prelude::*;
 use crate::ops::registry::{Anchor, CenterCrop, Crop, Pad, Position, RandomCrop, within};
 use crate::plan::volume::{Grid, Move};
@@ -108,6 +110,20 @@ impl VolumeForm for Crop {
     }
 }
 
+impl RandomCrop {
+    /// Of a mask with views, one of those gives it.
+    fn draw_voxel(&self, sample: &mut Draw) -> Outcome<Option<[usize; 3]>> {
+        let Some(containing) = self.containing.as_ref().filter(|one| one.applies(sample.keys.own)) else {
+            return Ok(None);
+        };
+        let Draw { fields, touched, .. } = *sample;
+        let masks = fields.leaves(containing.field());
+        let Some(Value::Raster(mask)) = masks.get(sample.rng.below(masks.len())) else { return Ok(None) };
+        let drawn = draw_voxel(sample, containing, &touched[containing.field()], mask);
+        drawn.map_err(|fault| Problem::caused_by(fault, "the mask cannot be read"))
+    }
+}
+
 impl VolumeForm for RandomCrop {
     fn check_volumes(&self, step: &mut Check) -> Outcome {
         refuse_for_volumes([
@@ -118,18 +134,30 @@ impl VolumeForm for RandomCrop {
         if self.size.is_unset() {
             return Err(Problem::new("`random crop` has no size", "give `size`"));
         }
-        check_crop(step, self.size, self.if_smaller, &self.fill).map(drop)
+        if let Some(containing) = &self.containing {
+            step.report("containing", check_target(step, containing));
+        }
+        let size = check_crop(step, self.size, self.if_smaller, &self.fill_unless_for_margin())?;
+        let margins = self.check_margins::<3>(step)?;
+        change_size(step, |_| Some([0, 1, 2].map(|axis| size[axis] + 2 * margins[axis])));
+        Ok(())
     }
 
     fn apply_to_volumes(&self, sample: &mut Lower, trace: Trace) -> Outcome {
         let size = self.size.of_volume()?;
+        let margins = self.margins::<3>();
         move_volumes(sample, trace, |grid, sample| {
             Patch { corner: [0; 3], size }.admit(self.if_smaller, grid.size)?;
+            let target = self.draw_voxel(sample)?;
             let corner = [0, 1, 2].map(|axis| {
                 let slack = grid.size[axis] as isize - size[axis] as isize;
-                sample.rng.integer(0, slack.unsigned_abs()) as isize + slack.min(0)
+                let room = [slack.min(0), slack.max(0)];
+                let holding =
+                    |voxel: [usize; 3]| [voxel[axis] as isize + 1 - size[axis] as isize, voxel[axis] as isize];
+                let [low, high] = target.map_or(room, holding).map(|at| at.clamp(room[0], room[1]));
+                low + sample.rng.integer(0, high.abs_diff(low)) as isize - margins[axis] as isize
             });
-            Ok(Patch { corner, size }.of(grid, &self.fill))
+            Ok(Patch { corner, size: [0, 1, 2].map(|axis| size[axis] + 2 * margins[axis]) }.of(grid, &self.fill))
         })
     }
 

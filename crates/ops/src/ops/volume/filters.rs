@@ -5,7 +5,7 @@ use super::slices::on_each_slice;
 use crate::array::stacked;
 use crate::graph::AnyOperator;
 use crate::ops::prelude::*;
-use crate::ops::registry::{BoxBlur, Downscale, GaussianBlur, GaussianNoise, Remap, UnevenLight};
+use crate::ops::registry::{BoxBlur, Downscale, GaussianBlur, GaussianNoise, LightPattern, Remap, UnevenLight};
 use crate::plan::Primitive;
 use crate::plan::volume::Solid;
 
@@ -63,7 +63,14 @@ impl VolumeForm for Remap {
 }
 
 impl VolumeForm for UnevenLight {
-    fn apply_to_volumes(&self, sample: &mut Lower, trace: Trace) -> Outcome {
-        on_each_slice(self, sample, trace)
+    fn apply_to_volumes(&self, sample: &mut Lower, mut trace: Trace) -> Outcome {
+        if self.pattern != LightPattern::Bias {
+            return on_each_slice(self, sample, trace);
+        }
+        let draws = self.draw(&mut sample.draw())?;
+        record(&mut trace, &draws);
+        let [gain, ..] = draws.values();
+        let rng = sample.keys.own.generator();
+        change_volumes(sample, |solid, field| UnevenLight::biased(&solid.image, solid.size, field, gain, rng.clone()))
     }
 }

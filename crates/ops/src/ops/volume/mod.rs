@@ -4,6 +4,7 @@ mod crops;
 mod filters;
 mod form;
 mod slices;
+mod targets;
 mod turns;
 mod warps;
 

@@ -1,6 +1,7 @@
 use crate::kernels::pixel::reduce::Moments;
 use crate::ops::prelude::*;
 use crate::plan::Shading;
+use crate::plan::volume::bias::bias_field;
 
 /// Light that varies over the image: a gradient, a vignette, a spotlight or clouds. Each pixel gets `gain`, `brightness`
 /// and `contrast` times the pattern's value there, less `neutral`. The result is clamped to the range.
@@ -52,6 +53,9 @@ pub enum LightPattern {
     Spot,
     /// Random clouds that span 0..1.
     Plasma,
+    /// MRI's bias field. The distance from black is multiplied by `exp(gain * p)`, where `p` is a cubic of the place
+    /// with factors in ±1. It needs no range. A `gain` of 0.5 is TorchIO's default.
+    Bias,
 }
 
 const AMOUNT: Domain = [-100.0, 100.0];
@@ -70,8 +74,19 @@ impl UnevenLight {
         ]
     }
 
+    /// `image` has the slices of a volume of this size. `rng` is the step's own.
+    pub(in crate::ops) fn biased(image: &Image, size: [usize; 3], field: &FieldType, gain: f64, mut rng: Rng) -> Image {
+        let factors = bias_field(size, || gain * rng.between(-1.0, 1.0)).image;
+        let factors = factors.map(Map::picking(std::iter::repeat_n(0, image.channels()), 1));
+        let Some([black, white]) = field.range else { return image.times(&factors) };
+        let level = |image: &Image, level| image.map(Map::uniform(level, image.channels()));
+        let scaled = level(image, Level::linear(1.0, -black)).times(&factors);
+        level(&scaled, Level::linear(1.0, black).then(&Level::clamp([black, white])))
+    }
+
     fn uses(&self, key: &str) -> bool {
         match key {
+            _ if self.pattern == LightPattern::Bias => key == "gain",
             "x" | "y" => self.pattern != LightPattern::Plasma,
             "angle" => self.pattern == LightPattern::Linear,
             "sigma" => self.pattern == LightPattern::Spot,
@@ -99,7 +114,7 @@ impl Formula<2, 1> for Gradient {
         [match self.pattern {
             LightPattern::Radial => x.times_plus(x, y * y).root(),
             LightPattern::Spot => x.times_plus(x, y * y).decay(),
-            LightPattern::Linear | LightPattern::Plasma => x + y,
+            LightPattern::Linear | LightPattern::Plasma | LightPattern::Bias => x + y,
         }]
     }
 }
@@ -119,7 +134,10 @@ impl Operator for UnevenLight {
                 step.warn_unused(key, "with this `pattern`");
             }
         }
-        step.needs_range()
+        if self.pattern == LightPattern::Bias && self.neutral != 0.0 {
+            step.warn_unused("neutral", "with this `pattern`");
+        }
+        if self.pattern == LightPattern::Bias { Ok(()) } else { step.needs_range() }
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {
@@ -131,11 +149,15 @@ impl Operator for UnevenLight {
         let canvas = sample.canvas;
         let neutral = self.neutral;
         let rng = sample.keys.own.generator();
+        if self.pattern == LightPattern::Bias {
+            let size = |image: &Image| [1, image.shape.height, image.shape.width];
+            return sample.images(|image, field| UnevenLight::biased(image, size(image), field, gain, rng.clone()));
+        }
         let pattern = |size: [usize; 2]| {
             let [height, width] = size.map(|side| side as f64);
             let (sin, cos) = libm::sincos(angle.to_radians());
             let scale = match self.pattern {
-                LightPattern::Linear => [cos / width, -sin / height],
+                LightPattern::Linear | LightPattern::Bias => [cos / width, -sin / height],
                 LightPattern::Radial => [1.0 / libm::hypot(height, width); 2],
                 LightPattern::Spot => [std::f64::consts::FRAC_1_SQRT_2 / (sigma * height.max(width)); 2],
                 LightPattern::Plasma => {

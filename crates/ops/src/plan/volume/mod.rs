@@ -5,6 +5,7 @@
 //! spacing in `Alignment::voxels`.
 
 pub mod affine;
+pub mod bias;
 pub mod filters;
 pub mod follow;
 pub mod grid;

@@ -1,0 +1,61 @@
+"""Predicts a NIfTI scan window by window, with mirrored copies, and saves the labels on the file's own grid.
+
+python examples/stitch_volumes.py configs/volume-windows.yaml SCAN.nii.gz LABELS.nii.gz
+"""
+
+import argparse
+from typing import Any
+
+import augspec
+import nibabel
+import numpy as np
+from nibabel.orientations import apply_orientation, axcodes2ornt, io_orientation, ornt_transform
+from numpy.typing import NDArray
+
+
+def model(patches: NDArray[Any]) -> NDArray[Any]:
+    """From `[N, C, D, H, W]` to a score for each class. This one finds what is above the mean."""
+    return np.concatenate([-patches, patches], axis=1)
+
+
+def bell(size: tuple[int, ...]) -> NDArray[Any]:
+    """A model sees too little near a window's faces, so those count less. The σ is nnU-Net's."""
+    deep, down, across = (np.exp(-32 * ((np.arange(side) + 0.5) / side - 0.5) ** 2) for side in size)
+    return np.einsum("i,j,k->ijk", deep, down, across).astype(np.float32)  # type: ignore[no-any-return]
+
+
+def add(total: NDArray[Any], scores: NDArray[Any], matrix: NDArray[Any]) -> None:
+    """`matrix` leads from a window's `(x, y, z)` to the scan's. Here it only shifts and mirrors."""
+    signs, shifts = np.diag(matrix)[2::-1], matrix[2::-1, 3]
+    scores = np.flip(scores, tuple(1 + np.flatnonzero(signs < 0)))
+    sides = np.array(scores.shape[1:])
+    corner = np.where(signs < 0, shifts - sides, shifts).astype(int)
+    # Padding lies outside the scan.
+    start, end = np.maximum(corner, 0), np.minimum(corner + sides, total.shape[1:])
+    total[(..., *map(slice, start, end))] += scores[(..., *map(slice, start - corner, end - corner))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in "config", "scan", "labels":
+        parser.add_argument(name)
+    arguments = parser.parse_args()
+
+    total = None
+    for batch in augspec.load(arguments.config).loader(arguments.scan):
+        patches = batch["image"].reshape(-1, *batch["image"].shape[-4:])
+        scores = model(patches) * bell(patches.shape[2:])
+        if total is None:
+            total = np.zeros((scores.shape[1], *batch["source size"][0]), np.float32)
+        for own, matrix in zip(scores, batch["source matrix"].reshape(-1, 4, 4), strict=True):
+            add(total, own, matrix)
+
+    # augspec's array is [z, y, x] in RAS, and the file may have its axes in any order.
+    scan: Any = nibabel.load(arguments.scan)
+    in_ras = np.argmax(np.asarray(total), axis=0).astype(np.uint8).T
+    labels = apply_orientation(in_ras, ornt_transform(axcodes2ornt("RAS"), io_orientation(scan.affine)))
+    nibabel.save(nibabel.Nifti1Image(labels, scan.affine), arguments.labels)
+
+
+if __name__ == "__main__":
+    main()
