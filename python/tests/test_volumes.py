@@ -102,7 +102,7 @@ def test_a_turn_sees_nothing_beyond_an_earlier_crop():
         ("gaussian blur: {sigma: 1}", ndimage.gaussian_filter(VOXELS, 1, mode="mirror", radius=3)),
         ("box blur: {size: 3}", ndimage.uniform_filter(VOXELS, 3, mode="mirror")),
         ("instance normalize", (VOXELS - VOXELS.mean()) / VOXELS.std(ddof=1)),
-        ("rescale: {percentiles: [0, 100]}", (VOXELS - VOXELS.min()) / np.ptp(VOXELS)),
+        ("rescale: {percentiles: [0, 100], to: [0, 1]}", (VOXELS - VOXELS.min()) / np.ptp(VOXELS)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
