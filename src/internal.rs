@@ -25,6 +25,7 @@ pub use crate::loader::state::{Checkpoint, Sampling};
 pub use crate::pipeline::call::{Given, GivenSample, call, geometry};
 pub use crate::plan::rewrite::switches::{Rewrite, Rewrites};
 pub use crate::profile::timed;
+pub use crate::readers::array::PictureFacts;
 pub use crate::sources::TableCell;
 pub use crate::sources::annotations::coco::Coco;
 pub use crate::sources::annotations::dota::parse as parse_dota;
@@ -216,6 +217,12 @@ pub use crate::array::secrets::without_secrets;
 
 pub fn store_for_other_schemes(mut builder: crate::Builder, store: impl crate::Store) -> crate::Builder {
     builder.stores.for_others = Some(std::sync::Arc::new(store));
+    builder
+}
+
+/// One of the Python package's readers, by the name of its extra.
+pub fn packaged_reader(mut builder: crate::Builder, extra: &str, reader: impl crate::Reader) -> crate::Builder {
+    builder.readers.add_packaged(extra, std::sync::Arc::new(reader));
     builder
 }
 

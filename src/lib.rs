@@ -17,6 +17,7 @@
 //! | Run arrays, paths or encoded bytes | [`Pipeline::batch`], [`Pipeline::sample`] |
 //! | Read a dataset, or samples of your own | [`Pipeline::loader`], [`OwnSource`] |
 //! | Read from a store of your own | [`Store`] |
+//! | Read a format of your own | [`Reader`] |
 //! | Add a step | [`OwnStep`] |
 //! | See a sample's draws, or map a prediction back | [`Pipeline::parameters`], [`Pipeline::geometry`] |
 //! | Look at the result, or measure it | [`Pipeline::preview`], [`Pipeline::output_statistics`] |
@@ -40,7 +41,7 @@ mod profile;
 mod run;
 mod stats;
 
-use augspec_data::{decode, progress, settings, sources, store};
+use augspec_data::{decode, progress, readers, settings, sources, store};
 use augspec_engine as engine;
 #[cfg(feature = "cli")]
 use augspec_import as import;
@@ -61,6 +62,9 @@ pub use loader::timings::{PassTiming, Timings};
 pub use loader::{Loader, LoaderBuilder};
 pub use pipeline::{Builder, Error, Pipeline};
 pub use preview::builder::PreviewBuilder;
+pub use readers::Reader;
+pub use readers::array::{LazyArray, ReaderError};
+pub use readers::file::ReaderFile;
 pub use sources::own::{Row, SourceError};
 pub use stats::monitors::{GradientCheck, check_gradients, mean_metrics};
 pub use stats::{ChannelStatistics, Statistics};

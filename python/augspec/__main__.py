@@ -5,10 +5,11 @@ import signal
 import sys
 
 from . import _native
+from ._readers import OwnReader
 from ._steps import Step, read_steps
 
 
-def read_steps_aside(path: str) -> list[Step]:
+def read_steps_aside(path: str) -> tuple[list[Step], list[OwnReader]]:
     """For the language server, whose standard output is the protocol: what the file prints goes to standard error."""
     # Python's stream is never put back, as a thread that the file starts may print at any time.
     sys.stdout = sys.stderr

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import ConfigError, DataError
+from ._lazy import Lazy, as_field, is_lazy_field
 
 PILLOW_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
@@ -80,11 +81,15 @@ def convert_input(inputs: Mapping[str, Mapping[str, Any]], name: str, value: Any
         return bytes(value)
     if hasattr(value, "getbands"):
         return _from_pillow(name, value, inputs.get(name) or {})
-    return plain_array(name, value)
+    if isinstance(value, Lazy):
+        return value
+    return as_field(value) if is_lazy_field(inputs.get(name), value) else plain_array(name, value)
 
 
-def per_sample(values: Any) -> Any:
-    """A list, unless it is one array of numbers."""
+def per_sample(declared: Mapping[str, Any] | None, values: Any) -> Any:
+    """A list, unless it is one array of numbers in memory."""
+    if is_lazy_field(declared, values) and len(values.shape) > 0:
+        return [as_field(values, row) for row in range(values.shape[0])]
     is_ragged = isinstance(values, np.ndarray) and values.dtype.kind in "OU" and values.ndim > 0
     return list(values) if is_ragged or isinstance(values, (tuple, range)) else values
 

@@ -1,7 +1,8 @@
 //! NumPy arrays in and out, without copies.
 
+use crate::readers::lazy_array;
 use augspec::internal::Given;
-use augspec::{Batch, DType, Field, Tensor, TensorView};
+use augspec::{Batch, DType, Field, LazyArray, Tensor, TensorView};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::intern;
@@ -9,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub trait Borrowed {
     fn view(&self, dtype: DType) -> Option<TensorView<'_>>;
@@ -26,6 +27,13 @@ pub enum Held<'py> {
     Array(DType, Box<dyn Borrowed + 'py>),
     Path(PathBuf),
     Encoded(Bound<'py, PyBytes>),
+    Lazy(Arc<dyn LazyArray>),
+}
+
+/// It is an array, but one that Python may rather have sliced.
+pub fn is_memmap(value: &Bound<PyAny>) -> bool {
+    static MEMMAP: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    MEMMAP.import(value.py(), "numpy", "memmap").is_ok_and(|memmap| value.get_type().is(memmap))
 }
 
 impl<'py> Held<'py> {
@@ -35,7 +43,7 @@ impl<'py> Held<'py> {
             return Ok(match value.cast::<PyBytes>() {
                 Ok(bytes) => Some(Held::Encoded(bytes.clone())),
                 _ if value.is_instance_of::<PyString>() => Some(Held::Path(value.extract()?)),
-                _ => None,
+                _ => lazy_array(value)?.map(Held::Lazy),
             });
         };
         macro_rules! borrow {
@@ -64,6 +72,7 @@ impl<'py> Held<'py> {
             Held::Array(..) => self.view().map(Given::Array),
             Held::Path(path) => Some(Given::Path(path)),
             Held::Encoded(bytes) => Some(Given::Encoded(bytes.as_bytes())),
+            Held::Lazy(array) => Some(Given::Lazy(array.clone())),
         }
     }
 }

@@ -44,6 +44,7 @@ impl<'py> Taken<'py> {
         Ok(
             match Held::of(value)?.ok_or_else(|| DataError::new_err(("a value is no array of numbers", "mismatch")))? {
                 Held::Path(path) => Taken::Cell(Cell::Path(path)),
+                Held::Lazy(array) => Taken::Cell(Cell::Lazy(array)),
                 Held::Encoded(bytes) => Taken::Cell(Cell::Encoded(bytes.as_bytes().to_vec().into())),
                 array
                     if may_be_reused

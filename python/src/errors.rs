@@ -87,6 +87,22 @@ pub fn failure(py: Python, error: PyErr) -> Failure {
     Failure { fault: Fault { kind, message: text.clone() }, cause: Some(Arc::new(Raised { error, text })) }
 }
 
+/// What a reader raised. Ctrl-C is raised again once the work has stopped.
+pub fn reader_fault(py: Python, error: PyErr) -> Fault {
+    let own_kind = error.is_instance_of::<DataError>(py).then(|| error.value(py).getattr("kind").ok()?.extract().ok());
+    let own_kind: Option<String> = own_kind.flatten();
+    let fault = failure(py, error.clone_ref(py)).fault;
+    match (fault.kind, own_kind.as_deref()) {
+        (DataErrorKind::Interrupted, _) => {
+            RAISED.set(Some(error));
+            fault
+        }
+        (_, Some("damaged")) => Fault::damaged(fault),
+        (_, Some("unsupported")) => Fault::unsupported(fault),
+        _ => fault,
+    }
+}
+
 fn with_note(py: Python, Raised { error, text }: &Raised, message: &str) -> PyResult<PyErr> {
     let place = message.split_once(&format!(": {text}")).map_or(message, |(place, _)| place);
     let place = if place == text { "reading the dataset" } else { place };

@@ -7,6 +7,7 @@ mod gil;
 mod loader;
 mod pipeline;
 mod placement;
+mod readers;
 mod source;
 mod steps;
 mod stores;
@@ -20,11 +21,15 @@ use std::ffi::OsString;
 fn command(py: Python, arguments: Vec<OsString>, read_steps: Py<PyAny>) -> PyResult<u8> {
     let add_steps = |path: &std::path::Path, builder| {
         Python::attach(|py| {
-            let found = read_steps.bind(py).call1((path,)).and_then(|steps| steps.extract::<Vec<Bound<PyAny>>>());
-            found.and_then(|found| steps::with_steps(builder, &found)).map_err(|error| errors::describe(py, &error))
+            let add = || {
+                let (steps, readers): (Vec<Bound<PyAny>>, Vec<_>) = read_steps.bind(py).call1((path,))?.extract()?;
+                readers::with_readers(steps::with_steps(builder, &steps)?, &readers)
+            };
+            add().map_err(|error| errors::describe(py, &error))
         })
     };
     let base = stores::with_stores(py, augspec::Builder::default(), None)?;
+    let base = readers::with_packaged_readers(py, base)?;
     Ok(py.detach(|| augspec::internal::command(arguments, base, &add_steps)))
 }
 
@@ -87,7 +92,7 @@ mod _native {
         mean_metrics,
         pipeline::Pipeline,
         placement::Placement,
-        ranks, translate, upgrade_layers, without_secrets,
+        ranks, readers::File, translate, upgrade_layers, without_secrets,
     };
 
     #[pymodule_export]

@@ -1,7 +1,8 @@
-use crate::arrays::{Held, to_dict};
+use crate::arrays::{Held, is_memmap, to_dict};
 use crate::errors::{DataError, config_error, detached};
 use crate::loader::Loader;
 use crate::placement::Placement;
+use crate::readers::{with_packaged_readers, with_readers};
 use crate::source::input_of;
 use crate::steps::with_steps;
 use crate::stores::with_stores;
@@ -34,7 +35,7 @@ struct Call<'py>(Bound<'py, PyDict>, Option<u64>, Option<Vec<u64>>, bool, Bound<
 impl<'py> Call<'py> {
     fn held(&self) -> PyResult<Vec<(PyBackedStr, Values<'py>)>> {
         let Call(fields, _, _, single, convert) = self;
-        let hold = |name: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>| match Held::of(value)? {
+        let hold = |name: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>| match Held::of(value)?.filter(|_| !is_memmap(value)) {
             Some(held) => Ok(held),
             None => Held::of(&convert.call1((name, value))?)?
                 .ok_or_else(|| DataError::new_err(format!("`{name}` is no array of numbers"))),
@@ -107,8 +108,10 @@ impl Pipeline {
         threads: Option<usize>,
         steps: Vec<Bound<PyAny>>,
         filesystem: Option<Bound<PyAny>>,
+        readers: Vec<Bound<PyAny>>,
     ) -> PyResult<Self> {
         let builder = with_stores(py, with_steps(augspec::Pipeline::builder(), &steps)?, filesystem)?;
+        let builder = with_readers(with_packaged_readers(py, builder)?, &readers)?;
         let mut builder = threads.into_iter().fold(builder, augspec::Builder::threads);
         for (kind, layer) in layers {
             builder = match kind.as_str() {

@@ -22,7 +22,7 @@ use console::{Failure, Outcome, print};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// Adds the steps that a Python file defines.
+/// Adds the steps and readers that a Python file defines.
 pub type ReadSteps<'a> = &'a dyn Fn(&Path, Builder) -> Result<Builder, String>;
 
 /// A declarative language for image augmentation
@@ -31,7 +31,7 @@ pub type ReadSteps<'a> = &'a dyn Fn(&Path, Builder) -> Result<Builder, String>;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// A Python file with steps of your own
+    /// A Python file with steps and readers of your own
     #[arg(long, global = true, value_name = "FILE.py")]
     steps: Vec<PathBuf>,
 }

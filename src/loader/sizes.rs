@@ -50,7 +50,9 @@ pub fn survey(pipeline: &Pipeline, source: &dyn SampleSource, numbers: &[usize])
     let known = KnownSizes::of(source.index());
     let measure = |&(number, _): &(usize, &mut Size)| {
         interrupt::poll()?;
-        let stored = source.stored_picture(number).and_then(|picture| picture.size(&settings.store, &known));
+        // A reader of the caller's may make anything of a file.
+        let header = source.stored_picture(number).filter(|_| settings.readers.own().is_empty());
+        let stored = header.and_then(|picture| picture.size(&settings.store, &known));
         let opened =
             || within_memory(|| Ok(canvas(settings, &source.read(number, number as u64)?).unwrap_or_default()));
         match stored.map_or_else(opened, |stored| Ok(stored.as_read(settings.data.exif != Exif::Ignore))) {

@@ -2,21 +2,24 @@
 
 use crate::array::{Fault, TensorView, within_memory};
 use crate::decode::encoded::Encoded;
-use crate::decode::field::{decode_lazily, text_array};
+use crate::decode::field::{decode_lazily, read_lazily, text_array};
 use crate::decode::format::first_read;
 use crate::engine::placement::placements;
 use crate::engine::{Batch, DataError, Placement, Request, Sample, interrupt};
 use crate::graph::Kind;
 use crate::pipeline::Pipeline;
+use crate::readers::array::LazyArray;
 use crate::sources::own::{Cell, Row};
 use crate::store::url::is_url;
 use std::path::Path;
+use std::sync::Arc;
 
 /// One field of one sample.
 pub enum Given<'a> {
     Array(TensorView<'a>),
     Path(&'a Path),
     Encoded(&'a [u8]),
+    Lazy(Arc<dyn LazyArray>),
 }
 
 /// A sample's index and fields.
@@ -31,12 +34,13 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
             // Python gives every string as a path.
             Given::Path(text) if is_text => (Ok(text_array(&text.to_string_lossy()).into()), None),
             Given::Array(array) => (Ok(array), None),
+            Given::Lazy(array) => (read_lazily(pipeline.settings(), name, array), None),
             Given::Encoded(file) => (decode_lazily(pipeline.settings(), name, Encoded::Bytes(file.into()), None), None),
             Given::Path(url) if is_url(&pipeline.settings().store.locate(url.into())) => {
                 let (pipeline, url) = pipeline.for_input(url)?;
                 let settings = pipeline.settings();
                 let read = || {
-                    let _fetched = settings.store.fetch([first_read(url.clone())])?;
+                    let _fetched = settings.store.fetch([first_read(&settings.readers, url.clone())])?;
                     decode_lazily(settings, name, Encoded::Path(url.clone()), None)
                 };
                 (settings.store.guard(read), Some(url.display().to_string()))
@@ -72,6 +76,7 @@ impl Pipeline {
             Cell::Array(array) => Ok((name.as_str(), Given::Array(array.clone()))),
             Cell::Path(path) => Ok((name.as_str(), Given::Path(path))),
             Cell::Encoded(file) => Ok((name.as_str(), Given::Encoded(file))),
+            Cell::Lazy(array) => Ok((name.as_str(), Given::Lazy(array.clone()))),
             Cell::Class(_) | Cell::Classes(_) | Cell::ForeignArray(_) => {
                 Err(Fault::usage(format!("only a loader can read `{name}`; give an array")))
             }

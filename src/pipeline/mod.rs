@@ -21,6 +21,7 @@ use crate::graph::{Graph, OutputSpec};
 use crate::kernels::simd::Isa;
 use crate::ops::registry::Op;
 use crate::plan::Rewrites;
+use crate::readers::{Reader, Readers};
 use crate::settings::Settings;
 use crate::store::{OwnStores, Store};
 use std::path::{Path, PathBuf};
@@ -53,6 +54,7 @@ pub struct Builder {
     layers: Vec<Layer>,
     threads: Option<usize>,
     pub(crate) stores: OwnStores,
+    pub(crate) readers: Readers,
 }
 
 impl std::fmt::Debug for Builder {
@@ -74,6 +76,12 @@ impl Builder {
     /// Reads the URLs of this scheme, such as `"vault"` for `vault://`, through a store of your own.
     pub fn store(mut self, scheme: &str, store: impl Store) -> Builder {
         self.stores.by_scheme.push((scheme.to_string(), Arc::new(store)));
+        self
+    }
+
+    /// Opens the files whose names end in this suffix, such as `".h5"` or `".nii.gz"`, with a reader of your own.
+    pub fn reader(mut self, suffix: &str, reader: impl Reader) -> Builder {
+        self.readers.add(suffix, Arc::new(reader));
         self
     }
 
@@ -139,7 +147,7 @@ impl Builder {
         let threads = Arc::new(Threads::new(self.threads));
         let executor = Executor::Fused(isa, Rewrites::ALL);
         let engine = Engine { loaded, threads, pool: Pool::default(), notices: Arc::default(), isa, executor };
-        Ok(Pipeline { settings: Settings::of(&engine, self.stores), engine })
+        Ok(Pipeline { settings: Settings::of(&engine, self.stores, self.readers), engine })
     }
 }
 
@@ -159,9 +167,10 @@ impl std::str::FromStr for Pipeline {
 }
 
 impl Pipeline {
-    /// Another engine, with the same stores of the caller's.
+    /// Another engine, with the same stores and readers of the caller's.
     fn on(&self, engine: Engine) -> Pipeline {
-        Pipeline { settings: Settings::of(&engine, self.settings.store.options().own.clone()), engine }
+        let Settings { store, readers, .. } = &self.settings;
+        Pipeline { settings: Settings::of(&engine, store.options().own.clone(), readers.clone()), engine }
     }
 
     /// One whose store sees remote data as it is from now on, and the input as that store calls it.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// From the top. Modules of one layer do not import each other.
-const LAYERS: [&[&str]; 17] = [
+const LAYERS: [&[&str]; 18] = [
     &["lib", "main", "internal"],
     &["cli"],
     &["editor"],
@@ -16,6 +16,7 @@ const LAYERS: [&[&str]; 17] = [
     &["sources"],
     &["decode"],
     &["settings", "progress"],
+    &["readers"],
     &["engine"],
     &["config"],
     &["ops"],

@@ -2,6 +2,7 @@
 
 pub mod decode;
 pub mod progress;
+pub mod readers;
 pub mod settings;
 pub mod sources;
 pub mod store;

@@ -5,6 +5,7 @@ use crate::config::{Data, Input};
 use crate::engine::{Engine, Notices, Threads, interrupt};
 use crate::graph::Types;
 use crate::kernels::simd::Isa;
+use crate::readers::Readers;
 use crate::store::hosts::Hosts;
 use crate::store::{Options, OwnStores, Stores};
 use indexmap::IndexMap;
@@ -21,6 +22,7 @@ pub struct Settings {
     /// No label is declared, so samples may have their folder's or none.
     pub label_is_optional: bool,
     pub store: Stores,
+    pub readers: Readers,
     pub notices: Arc<Notices>,
     pub threads: Arc<Threads>,
     pub pool: Pool,
@@ -28,7 +30,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn of(engine: &Engine, own: OwnStores) -> Settings {
+    pub fn of(engine: &Engine, own: OwnStores, readers: Readers) -> Settings {
         let data = &engine.loaded.config.data;
         let store = Stores::new(Options {
             requests: data.requests,
@@ -44,6 +46,7 @@ impl Settings {
             declared: Arc::new(engine.loaded.config.inputs.clone()),
             label_is_optional: graph.label_is_optional,
             store,
+            readers,
             notices: engine.notices.clone(),
             threads: engine.threads.clone(),
             pool: engine.pool.clone(),

@@ -72,7 +72,7 @@ impl<'s> InputArray<'s> {
         let shape = &self.array.shape;
         let least = if self.field.kind == Kind::Label { 1 + usize::from(self.field.of.is_some()) } else { 3 };
         let is_one_picture = self.field.kind.is_picture() && self.field.channels > 1 && shape.len() == 3;
-        if shape.len() < least || is_one_picture || !(1..=limits::FRAMES).contains(&shape[0]) {
+        if shape.len() < least || is_one_picture || !(1..=limits::GIVEN_FRAMES).contains(&shape[0]) {
             return Err(self.mismatch(&self.field.to_string(), "put its frames on a first axis"));
         }
         if declared != ANY_LENGTH && declared != shape[0] {

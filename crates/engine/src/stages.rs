@@ -8,7 +8,7 @@ use super::input_array::check_range;
 use super::interrupt;
 use super::threads::Threads;
 use super::timing::{Part, Timer};
-use crate::array::{Decoded, Fault, Format, Region, Shape, Tensor, ViewMut};
+use crate::array::{Decoded, DeferredClip, Fault, Format, Region, Shape, Tensor, ViewMut};
 use crate::graph::limits;
 use crate::plan::{Demand, Image, Primitive};
 use std::sync::Arc;
@@ -21,6 +21,20 @@ struct Needed<'p> {
     stage: usize,
     /// The last stage that reads it.
     needed_until: usize,
+    /// For a frame of a clip that is decoded in one pass: its sample, its field and its number.
+    frame: Option<[usize; 3]>,
+}
+
+impl Needed<'_> {
+    fn is_decoded_with(&self, other: &Needed) -> bool {
+        self.frame.zip(other.frame).is_some_and(|(own, other)| own[..2] == other[..2])
+    }
+}
+
+fn frame_of(image: &Image, samples: &[Sample]) -> Option<[usize; 3]> {
+    let Primitive::Input { sample, field, offset } = image.primitive else { return None };
+    let array = &samples[sample].fields[field].1;
+    array.deferred_at(offset)?.clip().map(|_| [sample, field, offset / array.slice_len()])
 }
 
 fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sample]) -> Vec<Needed<'p>> {
@@ -40,11 +54,12 @@ fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sampl
         image.for_each_input(|input| needed_until[demand.place(input)] = reader.max(needed_until[demand.place(input)]));
         let is_undecoded = matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.is_deferred());
         if is_shared(image) || is_undecoded {
-            parts.push(Needed { image, region, stage: stages[place], needed_until: needed_until[place] });
+            let frame = frame_of(image, samples);
+ parts.push(Needed { image, region, stage: stages[place], needed_until: needed_until[place], frame });
         }
     }
     parts.reverse();
-    parts.sort_by_key(|part| part.stage);
+    parts.sort_by_key(|part| (part.stage, part.frame));
     parts
 }
 
@@ -67,13 +82,38 @@ impl Engine {
                     .admit(&[bytes.fold(0, usize::saturating_add)])
                     .map_err(|fault| fault.within("a step that reads other samples keeps their pictures"))?;
             }
-            let made = threads.try_map(stage.iter(), |part| self.make(&cache, part))?;
-            cache.parts.extend(stage.iter().map(|part| part.image.identity()).zip(made));
+            let groups: Vec<&[Needed]> = stage.chunk_by(Needed::is_decoded_with).collect();
+            let made = threads.try_map(groups.into_iter(), |group| self.make_all(&cache, group))?;
+            cache.parts.extend(stage.iter().map(|part| part.image.identity()).zip(made.into_iter().flatten()));
             for done in parts.iter().filter(|part| part.needed_until == stage[0].stage) {
                 cache.parts.remove(&done.image.identity());
             }
         }
         Ok(cache)
+    }
+
+    /// `group` is one image, or frames of one clip.
+    fn make_all(&self, cache: &PixelCache, group: &[Needed]) -> Result<Vec<Arc<Decoded>>, DataError> {
+        if let Some([sample, field, _]) = group[0].frame
+            && let (name, array) = &cache.samples[sample].fields[field]
+            && let Some(clip) = array.deferred_at(0).and_then(|frame| frame.clip())
+        {
+            return self.make_frames(name, clip, group).map_err(|fault| cache.samples[sample].error(Some(sample), fault));
+        }
+        Ok(vec![self.make(cache, &group[0])?])
+    }
+
+    fn make_frames(&self, name: &str, clip: &dyn DeferredClip, group: &[Needed]) -> Result<Vec<Arc<Decoded>>, Fault> {
+        let _timer = Timer::start(Part::Decode);
+        let numbers = || group.iter().flat_map(|part| part.frame).map(|[.., number]| number);
+        let mut frames: Vec<usize> = numbers().collect();
+        frames.dedup();
+        let region = group.iter().fold(group[0].region, |all, part| all.hull(part.region));
+        let parts = clip.decode_frames(&frames, region).map_err(|fault| fault.in_field(name))?;
+        let declared = &self.loaded.phase(0).graph.inputs[name];
+        parts.iter().try_for_each(|part| check_range(name, declared, &part.pixels.view(), self.isa))?;
+        let parts: Vec<Arc<Decoded>> = parts.into_iter().map(Arc::new).collect();
+        Ok(numbers().map(|number| parts[frames.partition_point(|&frame| frame < number)].clone()).collect())
     }
 
     fn make(&self, cache: &PixelCache, &Needed { image, region, .. }: &Needed) -> Result<Arc<Decoded>, DataError> {

@@ -1,6 +1,7 @@
 """A mapping of fields to arrays or lists."""
 
 import copy
+import math
 import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from .._errors import DataError
+from .._lazy import as_field, is_array_like
 from .._values import plain_array
 from .fields import Fields, is_plain, pick, roots
 from .source import Source, lasting_name, probe
 
 # A column with no more than this for each sample is copied once, so that reading it needs no GIL.
 MOST_PLAIN_BYTES = 64
+# From this size on, a sample of a stored array is sliced only where it is needed. A smaller one is quicker read whole.
+SMALLEST_SLICED = 256 << 10
 
 
 def is_indexed(data: Any) -> bool:
@@ -23,6 +27,10 @@ def is_indexed(data: Any) -> bool:
 
 def is_of_pandas(data: Any) -> bool:
     return type(data).__module__.partition(".")[0] == "pandas"
+
+
+def _has_large_rows(values: Any) -> bool:
+    return is_array_like(values) and math.prod(values.shape[1:]) * np.dtype(values.dtype).itemsize >= SMALLEST_SLICED
 
 
 def _indexable(name: str, values: Any) -> Any:
@@ -37,7 +45,7 @@ def _indexable(name: str, values: Any) -> Any:
         )
     if hasattr(values, "detach") and values.is_contiguous():
         return plain_array(name, values)
-    return np.asarray(values) if isinstance(values, np.memmap) else values
+    return np.asarray(values) if isinstance(values, np.memmap) and not _has_large_rows(values) else values
 
 
 def file_name(cell: Any) -> str | None:
@@ -89,6 +97,7 @@ class Columns(Source):
             self._columns = {name: copy.copy(values) for name, values in self._columns.items()}
         self.fetched = list(self._chosen if self._is_live else others)
         self._quick = [self._quick_reader(name) for name in self.fetched]
+        self._sliced = {name for name in self.fetched if fields.is_raster(name) and _has_large_rows(self._whole(name))}
         # A column may be a stand-in for slow storage, as those of h5py and Zarr are.
         self.is_inert = all(_is_list(values) or isinstance(values, np.ndarray) for values in self._columns.values())
         self.takes_fetchers = not self.is_inert and not all(self._quick)
@@ -137,7 +146,13 @@ class Columns(Source):
 
     def row(self, number: int) -> list[Any]:
         readers = zip(self.fetched, self._quick, strict=True)
-        return [read(number) if read else self.fields.cell(name, self._value(name, number)) for name, read in readers]
+        return [read(number) if read else self._cell(name, number) for name, read in readers]
+
+    def _cell(self, name: str, number: int) -> Any:
+        # Fetchers are for waiting on whole samples.
+        if name in self._sliced and self._fetcher_count == 1:
+            return as_field(self._whole(name), number)
+        return self.fields.cell(name, self._value(name, number))
 
     def fetch(self, numbers: Sequence[int]) -> Iterator[Sequence[Any] | Exception]:
         if all(self._quick):

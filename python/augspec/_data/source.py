@@ -2,6 +2,7 @@
 
 import abc
 import hashlib
+import math
 import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._errors import DataError
+from .._lazy import Lazy
 from .fetchers import Fetchers, Row
 from .fields import Fields, is_blank
 
@@ -23,6 +25,16 @@ def _pieces(values: Any) -> bytes:
     return b"".join(values[start : start + PIECE].tobytes() for start in range(0, len(values), step))
 
 
+def _lazy_pieces(array: Lazy) -> bytes:
+    """What `_pieces` gives for all its numbers. A part that cannot be read is reported when its sample is."""
+    length = math.prod(array.shape)
+    starts = range(0, length, max(length // PIECES, PIECE))
+    try:
+        return b"".join(array.flat(start, start + PIECE).tobytes() for start in starts)
+    except Exception:  # noqa: BLE001
+        return b""
+
+
 def lasting_name(path: str) -> str:
     """Moving the file does not change it, nor does signing its URL again."""
     return os.path.basename(path.partition("?")[0] if path.startswith(("http://", "https://")) else path)
@@ -32,6 +44,8 @@ def probe(cell: Any) -> bytes:
     cell = np.array(cell, np.int64) if isinstance(cell, int) else cell
     if isinstance(cell, np.ndarray):
         return f"{cell.dtype}{cell.shape}".encode() + _pieces(cell.reshape(-1))
+    if isinstance(cell, Lazy):
+        return f"{cell.dtype}{cell.shape}".encode() + _lazy_pieces(cell)
     if isinstance(cell, bytes):
         return b"%d" % len(cell) + _pieces(memoryview(cell))
     if isinstance(cell, str):

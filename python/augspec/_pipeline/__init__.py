@@ -17,6 +17,7 @@ from .. import _native
 from .._data import Input, as_input, sources_in
 from .._errors import ConfigError, ConfigWarning, DataError, DataWarning
 from .._filesystems import pickle_keeps_secrets
+from .._readers import OwnReader, Readers, checked_readers
 from .._steps import Step, checked_steps
 from .._steps.metadata import pack
 from .._values import config_text, convert_input, count, optional_count, per_sample
@@ -25,7 +26,7 @@ from .placement import nested
 
 Path = str | os.PathLike[str]
 Overrides = Mapping[str, Any] | Sequence[str]
-PICKLE_VERSION = 4
+PICKLE_VERSION = 5
 ONE_LINE_OF_YAML = re.compile(r"\s*(\{.*:|[^/\\:]+:\s)")
 
 
@@ -65,9 +66,10 @@ class Pipeline:
     __module__ = "augspec"
 
     def __init__(
-        self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = (), filesystem: Any = None
+        self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = (), filesystem: Any = None, readers: Sequence[OwnReader] = ()
     ) -> None:
         self._filesystem = filesystem
+        self._readers = readers
         self._native = native
         self._steps = steps
         self._threads = threads
@@ -80,8 +82,8 @@ class Pipeline:
     ) -> dict[str, Any]:
         """Runs one sample, and returns a dict of arrays.
 
-        A field is an array, a CPU tensor, a PIL image, a path or a file's bytes. `epoch` and `index` fix the
-        draws, with the config's seed. With neither, each call draws afresh.
+        A field is an array, a CPU tensor, a PIL image, a path, a file's bytes, or an object that slices as an array
+        does. `epoch` and `index` fix the draws, with the config's seed. With neither, each call draws afresh.
         """
         # Checking plain integers here spares a small sample a tenth of its time.
         if type(epoch) is int and type(index) is int and 0 <= epoch | index < 1 << 63:
@@ -100,7 +102,7 @@ class Pipeline:
         if index is not None and not isinstance(index, Iterable):
             raise DataError(f"`index` is {index!r}; give one for each sample, as in `range(32)`")
         indices = None if index is None else [count("index", one) for one in index]
-        fields = {name: per_sample(values) for name, values in fields.items()}
+        fields = {name: per_sample(self._inputs.get(name), values) for name, values in fields.items()}
         return self._native.run((fields, optional_count("epoch", epoch), indices, False, self._convert))
 
     def parameters(self, /, *, epoch: SupportsIndex, index: SupportsIndex, **fields: Any) -> list[dict[str, Any]]:
@@ -230,8 +232,11 @@ class Pipeline:
     def __reduce__(self) -> tuple[Any, ...]:
         text = self.to_yaml() if pickle_keeps_secrets() else self._native.to_yaml_without_secrets()
         stored = text, self._threads, self._steps
-        # Earlier releases can open one that has no file system.
-        return _unpickle, (3, *stored) if self._filesystem is None else (PICKLE_VERSION, *stored, self._filesystem)
+        readers = {reader.suffix: reader.function for reader in self._readers}
+        # Earlier releases can open one that has no file system and no readers.
+        if self._filesystem is None and not readers:
+            return _unpickle, (3, *stored)
+        return _unpickle, (PICKLE_VERSION, *stored, self._filesystem, readers)
 
     def _one(self, epoch: Any, index: Any, fields: dict[str, Any]) -> Any:
         if epoch is None and index is None:
@@ -249,9 +254,13 @@ def _compile(
     threads: int | None,
     steps: list[Step],
     filesystem: Any,
-) -> _native.Pipeline:
-    # The garbage collector cannot see into Rust, so only the `Pipeline` owns the steps.
-    return _native.Pipeline(layers, changes, threads, [weakref.proxy(step) for step in steps], filesystem)
+    readers: list[OwnReader],
+) -> Pipeline:
+    # The garbage collector cannot see into Rust, so only the `Pipeline` owns the steps and the readers.
+    weak_steps = [weakref.proxy(step) for step in steps]
+    weak_readers = [weakref.proxy(reader) for reader in readers]
+    native = _native.Pipeline(layers, changes, threads, weak_steps, filesystem, weak_readers)
+    return Pipeline(native, threads, steps, filesystem, readers)
 
 
 # Stored pickles name this function and its module.
@@ -261,9 +270,8 @@ def _unpickle(version: int, *stored: Any) -> Pipeline:
     text, threads, steps = (*stored, []) if version == 1 else stored[:3]
     filesystem = stored[3] if version > 3 else None
     layers = _native.upgrade_layers(text) if version < 3 else [text]
-    return Pipeline(
-        _compile([("text", layer) for layer in layers], [], threads, steps, filesystem), threads, steps, filesystem
-    )
+    readers = checked_readers(stored[4] if version > 4 else None)
+    return _compile([("text", layer) for layer in layers], [], threads, steps, filesystem, readers)
 
 
 def _is_yaml(text: str) -> bool:
@@ -304,24 +312,28 @@ def load(
     steps: Iterable[Step] = (),
     *,
     filesystem: Any = None,
+    readers: Readers | None = None,
 ) -> Pipeline:
     """Checks and compiles a config: a path, a dict, YAML text, a pipeline, or a list of those, layered in order.
 
     `overrides` changes single values, as in `{"steps.crop.size": 192}` or `["steps.crop.size=192"]`. `threads`
     defaults to all cores, divided among the ranks on this machine. `steps` are your own, made with `augspec.step`.
-    `filesystem` is one of fsspec's, in which the inputs lie. A pipeline brings its own steps, threads and file system,
-    unless you give others. Raises `ConfigError`; warnings are `ConfigWarning`s.
+    `filesystem` is one of fsspec's, in which the inputs lie. `readers` has, for a suffix such as `".h5"`, a function
+    that opens a binary file as anything with `shape`, `dtype` and slicing. A pipeline brings its own steps, threads,
+    file system and readers, unless you give others. Raises `ConfigError`; warnings are `ConfigWarning`s.
     """
     layers: Sequence[Any] = config if isinstance(config, (list, tuple)) else [config]
     if threads is not None and threads < 1:
         raise ConfigError(f"a pipeline cannot run on {threads} threads; give 1 or more, or None for all cores")
     changes = _overrides(overrides or {})
     steps = checked_steps(steps)
+    own_readers = checked_readers(readers)
     for earlier in (layer for layer in reversed(layers) if isinstance(layer, Pipeline)):
         steps += [one for one in earlier._steps if all(one._name != other._name for other in steps)]
+        own_readers += [one for one in earlier._readers if all(one.suffix != other.suffix for other in own_readers)]
         threads = threads or earlier._threads
         filesystem = earlier._filesystem if filesystem is None else filesystem
-    native = _compile([_layer(layer) for layer in layers], changes, threads, steps, filesystem)
-    for warning in native.warnings():
+    pipeline = _compile([_layer(layer) for layer in layers], changes, threads, steps, filesystem, own_readers)
+    for warning in pipeline._native.warnings():
         warnings.warn(warning, ConfigWarning, stacklevel=2)
-    return Pipeline(native, threads, steps, filesystem)
+    return pipeline

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._errors import ConfigError, DataError
+from .._readers import OwnReader, checked_readers
 from .._values import config_text, plain_array, text_array
 from .keys import key_of
 
@@ -24,6 +25,20 @@ Returns = Mapping[str, Mapping[str, Any]]
 atexit.register(_native.finish_calls)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_native.forget_calls)
+
+
+def _has_any_size(declared: Any) -> bool:
+    return isinstance(declared, Mapping) and isinstance(declared.get("size"), str) and declared["size"] == "any"
+
+
+def _declared(returns: Returns, reads: Sequence[str]) -> Returns:
+    """Without `size: any`. A field that is read and says no more than that keeps its type."""
+    declared = dict(returns)
+    for name in filter(lambda name: _has_any_size(returns[name]), returns):
+        declared[name] = {key: value for key, value in returns[name].items() if key != "size"}
+        if name in reads and not declared[name]:
+            del declared[name]
+    return declared
 
 
 # Stored pickles name this class and its module.
@@ -44,10 +59,11 @@ class Step:
         batch: bool,
         returns: Returns | None,
         parallel: bool = False,
+        clip: bool = False,
     ) -> None:
         functools.update_wrapper(self, function, updated=())
         self._function = function
-        self._options = (name, version, dtype, batch, returns, parallel)
+        self._options = (name, version, dtype, batch, returns, parallel, clip)
         self._name = name or getattr(function, "__name__", "").replace("_", " ").strip()
         if dtype not in ("float32", "uint8"):
             raise ConfigError(f"{self}: `dtype` is {dtype!r}; give 'float32' or 'uint8'")
@@ -72,8 +88,10 @@ class Step:
             "doc": " ".join(doc.split("\n\n")[0].split()),
             "reads": self._reads,
             "keys": [key_of(function, key, doc) for key in keys],
-            "returns": self._returns,
+            "returns": _declared(self._returns, self._reads),
+            "any_size": [name for name, declared in self._returns.items() if _has_any_size(declared)],
             "batch": bool(batch),
+            "clip": bool(clip),
             "uint8": dtype == "uint8",
             "serial": not parallel,
         }
@@ -127,6 +145,7 @@ def step(
     batch: bool = False,
     returns: Returns | None = None,
     parallel: bool = False,
+    clip: bool = False,
 ) -> Callable[[Function], Step]: ...
 def step(
     function: Function | None = None,
@@ -138,16 +157,18 @@ def step(
     batch: bool = False,
     returns: Returns | None = None,
     parallel: bool = False,
+    clip: bool = False,
 ) -> Step | Callable[[Function], Step]:
     """Makes a function a step, for `augspec.load(config, steps=[...])`.
 
     Its positional parameters are the fields that it reads, and its keyword-only ones are its keys; `rng` gets a
     NumPy generator. It returns an array for the first field, or a dict by field. Images come as `dtype`, and with
-    `batch` they are stacked. `returns` declares new or changed fields, in the words of `inputs`. Raise `version` when
-    the results change: it enters the fingerprint. With `parallel`, all of the pipeline's threads call it at once.
+    `batch` they are stacked, as a clip's frames are with `clip`. `returns` declares new or changed fields, in the words
+    of `inputs` and with `"size": "any"`. Raise `version` when the results change: it enters the fingerprint. With
+    `parallel`, all of the pipeline's threads call it at once.
     """
     make = functools.partial(
-        Step, name=name, version=version, dtype=dtype, batch=batch, returns=returns, parallel=parallel
+        Step, name=name, version=version, dtype=dtype, batch=batch, returns=returns, parallel=parallel, clip=clip
     )
     return make if function is None else make(function)
 
@@ -160,8 +181,8 @@ def checked_steps(steps: Iterable[Step]) -> list[Step]:
     return given
 
 
-def read_steps(path: str) -> list[Step]:
-    """Runs a file as a module, and gives the steps among its names."""
+def read_steps(path: str) -> tuple[list[Step], list[OwnReader]]:
+    """Runs a file as a module, and gives the steps among its names, and its `readers`."""
     file = Path(path).resolve()
     spec = importlib.util.spec_from_file_location(f"augspec_steps_{file.stem}", file)
     if spec is None or spec.loader is None or not file.is_file():
@@ -170,6 +191,7 @@ def read_steps(path: str) -> list[Step]:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     steps = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Step)))
-    if not steps:
-        raise ConfigError("it has no step; decorate a function with `@augspec.step`")
-    return steps
+    readers = checked_readers(vars(module).get("readers"))
+    if not steps and not readers:
+        raise ConfigError("it has no step; decorate a function with `@augspec.step`, or define `readers`")
+    return steps, readers

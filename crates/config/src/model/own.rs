@@ -38,7 +38,11 @@ pub struct Signature {
     /// Each with its kind, whether it is required, its default and its text.
     keys: Vec<(String, KeyKind, bool, Json, String)>,
     returns: IndexMap<String, Input>,
+    #[serde(default)]
+    any_size: Vec<String>,
     batch: bool,
+    #[serde(default)]
+    clip: bool,
     uint8: bool,
     serial: bool,
     /// Only for converted transforms: `[height, width]` of the fields after it, or `[]` if that varies.
@@ -59,7 +63,9 @@ impl Signature {
             reads,
             keys: Vec::new(),
             returns: IndexMap::new(),
+            any_size: Vec::new(),
             batch: false,
+            clip: false,
             uint8: false,
             serial: false,
             size: None,
@@ -88,6 +94,17 @@ impl Signature {
         self
     }
 
+    /// It gives this field, which it reads or declares, in a size of its own.
+    pub fn any_size(mut self, field: &str) -> Self {
+        self.any_size.push(field.to_string());
+        self
+    }
+
+    /// It gets all of a clip's frames at once, on a first axis, and gives as many.
+    pub fn clip(self) -> Self {
+        Self { clip: true, ..self }
+    }
+
     /// It gets the stacked batch, and not one sample.
     pub fn batch(self) -> Self {
         Self { batch: true, ..self }
@@ -105,6 +122,12 @@ impl Signature {
         }
         if self.reads.is_empty() {
             return Err(Problem::new("it reads no field", "let it take `image`"));
+        }
+        if self.batch && self.clip {
+            return Err(Problem::new("a step cannot get both a batch and a clip", "remove `batch` or `clip`"));
+        }
+        if let Some(name) = self.any_size.iter().find(|name| !self.reads.contains(name) && !self.returns.contains_key(*name)) {
+            return Err(Problem::new(format!("it neither reads nor declares `{name}`"), "declare it in `returns`"));
         }
         match self.keys.iter().find(|(key, ..)| OPTION_KEYS.contains(&key.as_str()) || key == "steps") {
             Some((key, ..)) => {
@@ -133,7 +156,7 @@ pub(crate) fn define(step: Arc<dyn OwnStep>) -> Result<Definition, (String, Prob
         Ok((name.clone(), Returned { field: declared.checked_type()?, has_dtype: declared.dtype.is_some() }))
     };
     let returns = signature.returns.iter().map(returned).collect::<Outcome<_>>().map_err(blame)?;
-    let Signature { name, version, doc, reads, keys, batch, uint8, serial, size, .. } = signature;
+    let Signature { name, version, doc, reads, keys, any_size, batch, clip, uint8, serial, size, .. } = signature;
     let key = |(name, kind, is_required, default, doc): (_, _, bool, _, _)| Key {
         name,
         kind,
@@ -150,7 +173,9 @@ pub(crate) fn define(step: Arc<dyn OwnStep>) -> Result<Definition, (String, Prob
         keys,
         returns,
         extent: size.map(|size| size.try_into().map_or(Extent::Open, Extent::Known)),
+        any_size,
         reads_batch: batch,
+        reads_clip: clip,
         in_bytes: uint8,
         is_serial: serial,
         function,

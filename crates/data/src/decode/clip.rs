@@ -2,7 +2,7 @@
 
 use super::format::is_picture;
 use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Region, TensorView};
-use crate::store::Stores;
+use crate::settings::Settings;
 use crate::store::file::unreadable;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -50,15 +50,16 @@ fn last_number(path: &Path) -> Option<u64> {
 }
 
 /// The names of a folder's pictures, in order.
-pub fn frames_in(store: &Stores, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+pub fn frames_in(settings: &Settings, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let Settings { store, readers, .. } = settings;
     let names = store.list(folder).map_err(unreadable)?.into_iter().map(|(name, _)| PathBuf::from(name));
-    let mut names: Vec<PathBuf> = names.filter(|name| is_picture(store, folder, name)).collect();
+    let mut names: Vec<PathBuf> = names.filter(|name| readers.for_name(name).is_some() || is_picture(store, folder, name)).collect();
     names.sort_by_cached_key(|name| natural_order(name));
     Ok(names)
 }
 
-pub fn open_clip(store: &Stores, folder: &Path, open: OpenFrame) -> Result<TensorView<'static>, Fault> {
-    let paths: Vec<PathBuf> = frames_in(store, folder)?.iter().map(|name| folder.join(name)).collect();
+pub fn open_clip(settings: &Settings, folder: &Path, open: OpenFrame) -> Result<TensorView<'static>, Fault> {
+    let paths: Vec<PathBuf> = frames_in(settings, folder)?.iter().map(|name| folder.join(name)).collect();
     let path = paths.first().ok_or_else(|| Fault::mismatch("this folder has no pictures; give one for each frame"))?;
     let picture = open(path).map_err(|fault| fault.within(path.display()))?;
     let first = Arc::new((picture.dtype, picture.shape.clone()));

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 /// This many bytes tell a file's format.
-pub const SIGNATURE: usize = 16;
+pub const SIGNATURE: usize = 132;
 /// Up to this size, one read of everything costs less than several of parts.
 const SMALL_FILE: u64 = 256 << 10;
 /// So many small files are fetched together.
@@ -26,7 +26,7 @@ pub enum Encoded<'a> {
 /// Where a decoder finds a file's bytes. It holds no open file, because a batch may have thousands of these.
 pub enum Located<'a> {
     InMemory(Cow<'a, [u8]>),
-    InStore { store: Stores, path: PathBuf, stamp: Stamp, start: [u8; SIGNATURE] },
+    InStore { store: Stores, path: PathBuf, stamp: Stamp, start: Vec<u8> },
 }
 
 impl Located<'_> {
@@ -35,7 +35,7 @@ impl Located<'_> {
         let _timer = Timer::start(Part::Fetch);
         let stamp = store.stamp(path)?;
         if stamp.len > SMALL_FILE {
-            let mut start = [0; SIGNATURE];
+            let mut start = vec![0; SIGNATURE];
             store.open_as(path, stamp)?.read_at(0, &mut start)?;
             if is_read_in_parts(&start) {
                 return Ok(Located::InStore { store: store.clone(), path: path.into(), stamp, start });

@@ -2,12 +2,17 @@
 
 use super::clip::open_clip;
 use super::decoder::Destination;
-use super::encoded::{Encoded, Located, read_file, text_of};
+use super::dispatch::{self, needs_reader};
+use super::foreign::lies_in_zarr;
+use super::lazy::{Opened, lazy_field};
+use super::encoded::{Encoded, Located, SIGNATURE, read_file, text_of};
 use super::format::{decoder_of, recognised};
 use super::index::Index;
 use crate::array::{Fault, Tensor, TensorView};
 use crate::engine::timing::{Part, Timer};
 use crate::graph::Kind;
+use crate::readers::array::LazyArray;
+use crate::readers::file::ReaderFile;
 use crate::settings::Settings;
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +24,16 @@ pub fn text_array(text: &str) -> Tensor {
 
 /// Decodes a file for the input `name`.
 pub fn decode_field(settings: &Settings, name: &str, file: &[u8]) -> Result<TensorView<'static>, Fault> {
-    (decoder_of(file)?.decode)(file, &Destination::new(settings, name))
+    let to = Destination::new(settings, name);
+    if needs_reader(&settings.readers, None, file) {
+        return Ok(open(Located::InMemory(file.into()), &to)?.decoded()?.into());
+    }
+    (decoder_of(file)?.decode)(file, &to)
+}
+
+/// For the input `name`, an array of the caller's of which only the needed parts are read.
+pub fn read_lazily(settings: &Settings, name: &str, array: Arc<dyn LazyArray>) -> Result<TensorView<'static>, Fault> {
+    lazy_field(Opened::given(array), &Destination::new(settings, name))
 }
 
 /// As [`decode_field`], but a file may wait until the plans tell which of its pixels are needed.
@@ -28,6 +42,17 @@ pub fn decode_lazily<'a>(
     name: &str,
     file: Encoded<'a>,
     index: Option<&Index>,
+) -> Result<TensorView<'a>, Fault> {
+    decode_named(settings, name, file, index, None)
+}
+
+/// As [`decode_lazily`], for bytes that may have a `file_name` to choose a reader by.
+pub fn decode_named<'a>(
+    settings: &Settings,
+    name: &str,
+    file: Encoded<'a>,
+    index: Option<&Index>,
+    file_name: Option<&Path>,
 ) -> Result<TensorView<'a>, Fault> {
     if settings.inputs.get(name).is_some_and(|field| field.kind == Kind::Text) {
         let text = match file {
@@ -39,25 +64,41 @@ pub fn decode_lazily<'a>(
     }
     let to = Destination { index, ..Destination::new(settings, name) };
     match file {
-        Encoded::Bytes(bytes) => open(Located::InMemory(bytes), &to),
+        Encoded::Bytes(bytes) => open(Located::InMemory(bytes), &Destination { path: file_name, ..to }),
+        Encoded::Path(folder) if lies_in_zarr(&folder) && settings.store.is_folder(&folder) => {
+            dispatch::read(&ReaderFile::folder(&settings.store, &folder), &[], &to)
+        }
         Encoded::Path(folder) if to.is_clip && settings.store.is_folder(&folder) => {
             let kept = settings.clone();
             let name = name.to_string();
             let frame =
                 move |path: &Path| open_path(path, Destination { is_clip: false, ..Destination::new(&kept, &name) });
-            open_clip(&settings.store, &folder, Arc::new(frame))
+            open_clip(settings, &folder, Arc::new(frame))
         }
         Encoded::Path(path) => open_path(&path, to),
     }
 }
 
 fn open_path(path: &Path, to: Destination) -> Result<TensorView<'static>, Fault> {
-    let is_read_in_parts = |start: &[u8]| recognised(start).is_some_and(|decoder| decoder.reads_parts);
-    open(Located::at(&to.settings.store, path, is_read_in_parts)?, &Destination { path: Some(path), ..to })
+    let Settings { store, readers, .. } = to.settings;
+    if readers.for_name(path).is_some() {
+        return dispatch::read(&ReaderFile::in_store(store, path, store.stamp(path)?), &[], &to);
+    }
+    // What no decoder knows is left to a reader.
+    let is_read_in_parts = |start: &[u8]| recognised(start).is_none_or(|decoder| decoder.reads_parts);
+    open(Located::at(store, path, is_read_in_parts)?, &Destination { path: Some(path), ..to })
 }
 
 fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {
     let _timer = Timer::start(Part::Decode);
+    if needs_reader(&to.settings.readers, to.path, file.at_hand()) {
+        let start: Vec<u8> = file.at_hand().iter().copied().take(SIGNATURE).collect();
+        let file = match file {
+            Located::InMemory(bytes) => ReaderFile::in_memory(to.path, bytes.into_owned()),
+            Located::InStore { store, path, stamp, .. } => ReaderFile::in_store(&store, &path, stamp),
+        };
+        return dispatch::read(&file, &start, to);
+    }
     let decoder = decoder_of(file.at_hand())?;
     match decoder.open {
         Some(open) => open(file, to),

@@ -2,9 +2,12 @@
 
 use super::decoder::{Decoder, Frames};
 use super::encoded::SIGNATURE;
+use super::foreign::{has_video_name, has_zarr_name, starts_as_dicom};
+use super::foreign::Foreign;
 use super::size::StoredSize;
 use super::{floats, jpeg, npy, png, pnm, tiff, web};
 use crate::array::Fault;
+use crate::readers::Readers;
 use crate::store::Stores;
 use crate::store::file::ReadAt;
 use crate::store::interface::{Extent, Part};
@@ -14,23 +17,11 @@ use std::path::{Path, PathBuf};
 static DECODERS: &[Decoder] =
     &[jpeg::JPEG, png::PNG, tiff::TIFF, web::WEBP, web::BMP, web::GIF, pnm::PNM, floats::PFM, floats::FLO, npy::NPY];
 
-/// These are listed so that they are reported, and not lost in silence.
+/// No decoder takes these. They are listed so that a reader gets them or they are reported, and not lost in silence.
 const UNSUPPORTED: &[&str] = &[
     "heic", "heif", "hif", "avif", "jp2", "j2k", "j2c", "jpf", "jpx", "jxl", "jxr", "exr", "tga", "psd", "psb", "xcf",
     "pcx", "qoi", "dds", "sgi", "pam", "dng", "nef", "nrw", "cr2", "cr3", "crw", "arw", "orf", "raf", "rw2", "pef",
     "srw", "dcm", "dicom", "nii", "nrrd", "mha", "fits", "czi", "nd2",
-];
-/// What a file that is not read has at this offset, and what it is.
-const KNOWN_OTHERS: [(usize, &[u8], &str); 9] = [
-    (128, b"DICM", "DICOM"),
-    (4, b"ftypavi", "AVIF"),
-    (4, b"ftyphe", "HEIC"),
-    (4, b"ftypmif1", "HEIF or AVIF"),
-    (4, b"jP  ", "JPEG 2000"),
-    (0, b"\xFF\x4F\xFF\x51", "JPEG 2000"),
-    (0, b"\xFF\x0A", "JPEG XL"),
-    (4, b"JXL ", "JPEG XL"),
-    (0, b"8BPS", "a Photoshop file"),
 ];
 /// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
 const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
@@ -68,18 +59,18 @@ pub fn stored_size(file: &dyn ReadAt) -> Option<StoredSize> {
 
 /// The error for a file that starts as one of a format that is not read.
 pub fn known_other(start: &[u8]) -> Option<Fault> {
-    let fits = |(at, magic, _): &&(usize, &[u8], &str)| start.get(*at..).is_some_and(|rest| rest.starts_with(magic));
-    let (.., name) = KNOWN_OTHERS.iter().find(fits)?;
-    Some(Fault::unsupported(format!(
-        "it is {name}, whatever its name says, and that is not read; convert or remove it"
-    )))
+    Foreign::recognised(start).map(Foreign::unread)
+}
+
+/// The error for a file of no known format.
+pub fn not_decoded() -> Fault {
+    Fault::unsupported(format!("it is no {}; convert or remove it, or give a reader for it", format_names()))
 }
 
 pub fn decoder_of(start: &[u8]) -> Result<&'static Decoder, Fault> {
     recognised(start).ok_or_else(|| match start {
         [] => Fault::damaged("it is empty; replace or remove it"),
-        _ => known_other(start)
-            .unwrap_or_else(|| Fault::unsupported(format!("it is no {}; convert or remove it", format_names()))),
+        _ => known_other(start).unwrap_or_else(not_decoded),
     })
 }
 
@@ -93,9 +84,10 @@ fn named(name: &Path) -> Option<&'static Decoder> {
 }
 
 /// What opening a file of this name is likely to read.
-pub fn first_read(file: PathBuf) -> Extent {
+pub fn first_read(readers: &Readers, file: PathBuf) -> Extent {
     let text = file.to_string_lossy();
-    let is_read_in_parts = named(Path::new(&*bare(&text))).is_some_and(|decoder| decoder.reads_parts);
+    let name = PathBuf::from(&*bare(&text));
+    let is_read_in_parts = named(&name).is_some_and(|decoder| decoder.reads_parts) || has_video_name(&name) || readers.for_name(&name).is_some();
     Extent { part: if is_read_in_parts { Part::Start } else { Part::Whole }, file }
 }
 
@@ -111,7 +103,7 @@ pub fn has_clip_name(name: &Path, has_pages: bool) -> bool {
 }
 
 pub fn starts_as_picture(store: &Stores, path: &Path) -> bool {
-    store.start(path, SIGNATURE).is_ok_and(|start| recognised(&start).is_some())
+    store.start(path, SIGNATURE).is_ok_and(|start| recognised(&start).is_some() || starts_as_dicom(&start))
 }
 
 pub fn is_picture(store: &Stores, folder: &Path, name: &Path) -> bool {
@@ -119,5 +111,19 @@ pub fn is_picture(store: &Stores, folder: &Path, name: &Path) -> bool {
         // ENVI describes a raster in a file of that name.
         return !store.starts_with(&folder.join(name), b"ENVI");
     }
-    has_picture_name(name) || (!has_extension(name, &COMPANIONS) && starts_as_picture(store, &folder.join(name)))
+    // DICOMDIR is a DICOM file, but only lists the others.
+    let is_companion = has_extension(name, &COMPANIONS) || name.as_os_str().eq_ignore_ascii_case("DICOMDIR");
+    has_picture_name(name) || has_zarr_name(name) || (!is_companion && starts_as_picture(store, &folder.join(name)))
+}
+
+/// What pairs a file with the others of its sample.
+pub fn without_extension(readers: &Readers, name: &Path) -> PathBuf {
+    let text = name.file_name().unwrap_or_default().to_string_lossy();
+    // A DICOM file may be named by its UID, as in `1.2.840.113619.5`.
+    if text.split('.').count() > 3 && text.bytes().all(|byte| byte == b'.' || byte.is_ascii_digit()) {
+        return name.into();
+    }
+    let own = readers.for_name(name).map_or(1, |(suffix, _)| suffix.matches('.').count());
+    let extensions = if text.to_lowercase().ends_with(".ome.zarr") { own.max(2) } else { own };
+    (0..extensions).fold(name.into(), |name: PathBuf, _| name.with_extension(""))
 }

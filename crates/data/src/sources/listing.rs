@@ -1,6 +1,7 @@
 //! The files under a folder, in sorted order.
 
 use crate::array::Fault;
+use crate::decode::foreign::has_zarr_name;
 use crate::decode::format::is_picture;
 use crate::engine::DataError;
 use crate::store::Stores;
@@ -118,12 +119,12 @@ impl Listing {
         let files_before = self.files.len();
         let mut has_runs = false;
         let entries = store.list(folder).map_err(unreadable)?;
-        let folders = entries.iter().filter(|(_, is_folder)| *is_folder);
+        let folders = entries.iter().filter(|(name, is_folder)| *is_folder && !has_zarr_name(name.as_ref()));
         folders.for_each(|(name, _)| store.list_ahead(&folder.join(name)));
         for (name, is_folder) in entries {
             if LEFT_BY_TOOLS.iter().any(|other| name == *other) {
                 self.passed_over.extend((ancestors.len() == 1 && name != LEFT_BY_TOOLS[0]).then_some(name));
-            } else if is_folder {
+            } else if is_folder && !has_zarr_name(name.as_ref()) {
                 has_runs |= self.walk(store, &folder.join(&name), &relative.join(&name), wanted, ancestors)?;
             } else if wanted(folder, name.as_ref()) {
                 self.files.push(relative.join(name));

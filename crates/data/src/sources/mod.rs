@@ -13,7 +13,6 @@ pub mod pictures;
 pub mod sizes;
 mod tables;
 
-use crate::decode::format::first_read;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::settings::Settings;
@@ -74,8 +73,8 @@ pub trait SampleSource: Send + Sync {
         Vec::new()
     }
     /// What reading these samples takes from a remote store.
-    fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
-        numbers.iter().flat_map(|&number| self.own_files(number)).map(first_read).collect()
+    fn extents(&self, _numbers: &[usize]) -> Vec<Extent> {
+        Vec::new()
     }
     /// A cheap digest of the contents, beyond the files' names and sizes. Saved states of every format depend on it.
     fn probe(&self, _hash: &mut Sha256) {}

@@ -6,6 +6,7 @@ use super::tables::source::{self as tables, Tables};
 use super::{Opened, SampleSource, arrays};
 use crate::array::Fault;
 use crate::array::secrets::scheme_of;
+use crate::decode::foreign::lies_in_zarr;
 use crate::decode::format::has_extension;
 use crate::engine::DataError;
 use crate::settings::Settings;
@@ -17,7 +18,7 @@ const SOURCES: &[fn(&Settings, &Path) -> Opened] = &[tables::open, open_folder, 
 
 /// Shards are looked for second, so that a large folder of pictures is listed only once.
 fn open_folder(settings: &Settings, path: &Path) -> Opened {
-    if !settings.store.is_folder(path) {
+    if !settings.store.is_folder(path) || lies_in_zarr(path) {
         return Ok(None);
     }
     let mut sources = settings.data.source.values().map(|source| source.options());
@@ -40,7 +41,9 @@ fn open_folder(settings: &Settings, path: &Path) -> Opened {
 }
 
 pub fn open_source(settings: &Settings, path: &Path) -> Result<Box<dyn SampleSource>, DataError> {
-    SOURCES.iter().find_map(|open| open(settings, path).transpose()).unwrap_or_else(|| {
+    // A reader of the caller's comes before the formats that hold many samples.
+    let is_read = settings.readers.for_name(path).is_some() && settings.store.is_file(path);
+    SOURCES.iter().filter(|_| !is_read).find_map(|open| open(settings, path).transpose()).unwrap_or_else(|| {
         let fix = "give a folder, an image, a .npy, an .npz, a table, a .tar or a pattern";
         if has_extension(path, &["yaml", "yml"]) {
             let fix = "give the dataset's folder as the input, and this file as `data.classes` if it is YOLO's";

@@ -10,6 +10,7 @@ use super::tables::table::Table;
 use super::tables::tar_set::{Prior, summaries_in};
 use crate::array::Fault;
 use crate::decode::encoded::{Encoded, read_file};
+use crate::decode::foreign::has_zarr_name;
 use crate::decode::format::is_picture;
 use crate::decode::index::{ContentHash, Index, section_hash};
 use crate::engine::DataError;
@@ -47,7 +48,9 @@ impl Pictures {
             None if store.is_file(input) => {
                 Vec::from_iter(is_picture(store, Path::new(""), input).then(|| input.into()))
             }
-            None => Listing::pictures(store, input)?.files.iter().map(|file| input.join(file)).collect(),
+            None => {
+ let pictures = Listing::pictures(store, input)?.files;
+ pictures.iter().filter(|file| !has_zarr_name(file)).map(|file| input.join(file)).collect() }
         };
         let mut len = files.len();
         let mut parts = Vec::new();

@@ -74,6 +74,7 @@ impl Caller<'_> {
             let given = match self.calls.definition.reads_batch {
                 _ if self.pretends => parts.iter().map(|part| results.blanks(&part.fields)).collect(),
                 true => self.call_on_batch(group, &parts, all_draws, &results)?,
+                false if self.calls.definition.reads_clip => self.call_on_clips(group, &parts, all_draws, &results)?,
                 false => self.call_on_each(group, &parts, all_draws, views)?,
             };
             for (part, arrays) in parts.iter_mut().zip(given) {
@@ -180,6 +181,36 @@ impl Caller<'_> {
         )
     }
 
+    /// `parts` has each frame of each view of each sample.
+    fn call_on_clips(
+        &self,
+        group: &[String],
+        parts: &[SamplePlan],
+        all_draws: &[CallDraws],
+        results: &Results,
+    ) -> Result<Vec<Arrays>, DataError> {
+        let frames = self.calls.before[&group[0]].frames().unwrap_or(1);
+        let clips: Vec<SamplePlan> = parts.iter().step_by(frames).cloned().collect();
+        let fields = self.arguments(group, parts, false)?;
+        let mut lists: Vec<_> = fields.into_iter().map(|field| field.into_tensors().into_iter()).collect();
+        let draws = all_draws.iter().flat_map(|draws| std::iter::repeat_n(draws, clips.len() / all_draws.len()));
+        let new_call = |draws| {
+            let arrays = lists.iter_mut().map(|list| stacked(&list.take(frames).collect::<Vec<_>>()));
+            self.new_call(group, arrays, draws)
+        };
+        let mut rows = Vec::with_capacity(parts.len());
+        for (given, parts) in self.run(draws.map(new_call).collect(), &clips)?.into_iter().zip(parts.chunks(frames)) {
+            if let Some((name, array)) = given.iter().find(|(_, array)| array.shape.first() != Some(&frames)) {
+                let message = format!("it gave `{name}` as {:?} for a clip of {frames} frames", array.shape);
+                return Err(self.blame(&parts[0], Fault::step(format!("{message}; keep them on the first axis"))));
+            }
+            for (frame, part) in parts.iter().enumerate() {
+                rows.push(results.row(&given, [frame, frames], &part.fields).map_err(|fault| self.blame(part, fault))?);
+            }
+        }
+        Ok(rows)
+    }
+
     /// With `per sample`, each sample gets a call on the whole batch, and keeps its own row of the result.
     fn call_on_batch(
         &self,
@@ -210,6 +241,16 @@ impl Caller<'_> {
         }
         Ok(rows)
     }
+}
+
+/// Frames on a first axis. One with fewer objects than another is padded with zeros, as in a batch.
+fn stacked(frames: &[Tensor]) -> Tensor {
+    let longest = frames.iter().max_by_key(|frame| frame.bytes().len()).unwrap_or(&frames[0]);
+    let mut clip = Tensor::zeros(longest.dtype, [&[frames.len()], &longest.shape[..]].concat());
+    for (place, frame) in frames.iter().map(Tensor::bytes).enumerate() {
+        clip.bytes_mut()[place * longest.bytes().len()..][..frame.len()].copy_from_slice(frame);
+    }
+    clip
 }
 
 /// One view of the fields that a call reads, and of those that lie in the same views.

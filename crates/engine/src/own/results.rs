@@ -121,7 +121,8 @@ impl Results<'_> {
             };
             Some((written.clone(), Tensor::zeros(dtype.unwrap_or(DType::F32), shape.unwrap_or(loose))))
         };
-        pictures.map(|(written, _)| written).chain(definition.returns.keys()).filter_map(blank).collect()
+        let declared = definition.returns.keys().chain(&definition.any_size);
+ pictures.map(|(written, _)| written).chain(declared).filter_map(blank).collect()
     }
 
     /// One sample's share of the results for a batch of `count`. Rows that only pad it are left out.
@@ -196,26 +197,39 @@ impl Results<'_> {
         let read = [name].into_iter().chain(self.group.iter().map(String::as_str)).filter_map(|name| fields.get(name));
         if let Some((old, history)) = read.into_iter().find(|old| old.canvas().is_some()).zip(value.history_mut()) {
             *history = old.history();
-            if old.canvas() != Some(canvas) {
+            if old.canvas() != Some(canvas) || self.calls.definition.any_size.iter().any(|name| name == written) {
                 history.end(self.calls.definition.name);
             }
         }
         Ok(value)
     }
 
+    /// That of a result in a size of its own.
+    fn own_canvas(&self, written: &String, arrays: &Arrays) -> Option<[usize; 2]> {
+        let scale = self.field_for(written).ok()?.1.scale;
+        let sides = arrays.get(written).filter(|_| self.calls.definition.any_size.contains(written))?.shape.first_chunk()?;
+        Some(sides.map(|side| side / scale)).filter(|canvas| !canvas.contains(&0))
+    }
+
     pub fn take(&self, fields: &mut Fields, arrays: Arrays, is_blank: bool) -> Result<(), Fault> {
-        let Definition { reads, returns, extent, .. } = &*self.calls.definition;
-        if let Some(name) = returns.keys().find(|name| !arrays.contains_key(*name)) {
+        let Definition { reads, returns, extent, any_size, .. } = &*self.calls.definition;
+        if let Some(name) = returns.keys().chain(any_size).find(|name| !arrays.contains_key(*name)) {
             let fix = "return a dict with that field";
             return Err(Fault::step(format!("it declares `{name}`, but did not give it; {fix}")));
         }
         let first = arrays.get(&reads[0]).filter(|_| *extent == Some(Extent::Open));
         let new_canvas =
             first.and_then(|array| array.shape.first_chunk().copied()).filter(|canvas| !canvas.contains(&0));
-        let value = |(written, array): (String, Tensor)| {
-            Ok((self.field_for(&written)?.0.to_string(), self.value(&written, array, fields, new_canvas, is_blank)?))
+        let resized = reads.iter().find_map(|written| self.own_canvas(written, &arrays));
+        let canvas_of = |written: &String| {
+            let has_fixed_size = returns.get(written).is_some_and(|returned| returned.field.extent.known().is_some());
+            self.own_canvas(written, &arrays).or(resized.filter(|_| !has_fixed_size)).or(new_canvas)
         };
-        let values = arrays.into_iter().map(value).collect::<Result<Vec<_>, Fault>>()?;
+        let canvases: Vec<_> = arrays.keys().map(canvas_of).collect();
+        let value = |((written, array), canvas): ((String, Tensor), _)| {
+            Ok((self.field_for(&written)?.0.to_string(), self.value(&written, array, fields, canvas, is_blank)?))
+        };
+        let values = arrays.into_iter().zip(canvases).map(value).collect::<Result<Vec<_>, Fault>>()?;
         // A step that changes a picture and its masks or objects together has most likely moved them.
         let changed =
             values.iter().filter(|(name, _)| self.group.contains(name)).map(|(name, _)| self.after[name].kind);

@@ -14,5 +14,5 @@ pub use buffer::{Buffer, Pool};
 pub use dtype::{DType, Element};
 pub use fault::{DataErrorKind, Fault, printable, show_bytes};
 pub use region::Region;
-pub use tensor::{Alignment, Decoded, Deferred, Tensor, TensorView};
+pub use tensor::{Alignment, Decoded, Deferred, DeferredClip, Tensor, TensorView};
 pub use view::{Format, Shape, View, ViewMut};

@@ -125,7 +125,21 @@ pub trait Deferred: Send + Sync {
     fn stored(&self, _wanted: Region) -> Option<Stored<'_>> {
         None
     }
+
+    /// For a frame whose clip is best decoded in one pass.
+    fn clip(&self) -> Option<&dyn DeferredClip> {
+        None
+    }
 }
+
+/// All the frames of a deferred clip.
+pub trait DeferredClip {
+    /// One part of each of these frames, which rise.
+    fn decode_frames(&self, frames: &[usize], wanted: Region) -> Result<Vec<Decoded>, Fault>;
+}
+
+/// A clip that is copied whole is decoded in runs of so many frames.
+const FRAMES_AT_ONCE: usize = 64;
 
 pub type Stored<'a> = (&'a std::path::Path, Vec<std::ops::Range<u64>>);
 
@@ -218,9 +232,17 @@ impl<'a> TensorView<'a> {
             Data::Borrowed(_) | Data::Shared(..) => return Ok(self.to_tensor()),
         };
         let mut whole = Tensor::zeros(self.dtype, self.shape.clone());
-        for (i, image) in images.iter().enumerate() {
-            let part = image.decode(Region::whole([sides[0], sides[1]]))?.pixels;
-            whole.buffer.bytes_mut()[i * part.bytes().len()..][..part.bytes().len()].copy_from_slice(part.bytes());
+        let mut i = 0;
+        while let Some(image) = images.get(i) {
+            let region = Region::whole([sides[0], sides[1]]);
+            let parts = match image.clip() {
+                Some(clip) => clip.decode_frames(&Vec::from_iter((i..images.len()).take(FRAMES_AT_ONCE)), region)?,
+                None => vec![image.decode(region)?],
+            };
+            for part in parts.iter().map(|part| part.pixels.bytes()) {
+                whole.buffer.bytes_mut()[i * part.len()..][..part.len()].copy_from_slice(part);
+                i += 1;
+            }
         }
         Ok(whole)
     }
@@ -274,6 +296,19 @@ impl<'a> TensorView<'a> {
     /// A copy that owns its memory.
     pub fn to_tensor(&self) -> Tensor {
         Tensor::from_bytes(self.dtype, self.shape.clone(), self.bytes())
+    }
+
+    /// As `to_tensor`, without a copy if it alone holds the memory.
+    #[doc(hidden)]
+    pub fn into_tensor(mut self) -> Tensor {
+        if let Data::Shared(tensor, range) = self.data {
+            match Arc::try_unwrap(tensor) {
+                Ok(tensor) if range.len() == tensor.bytes().len() => return Tensor { shape: self.shape, ..tensor },
+                Ok(tensor) => self.data = Data::Shared(Arc::new(tensor), range),
+                Err(tensor) => self.data = Data::Shared(tensor, range),
+            }
+        }
+        self.to_tensor()
     }
 }
 

@@ -133,7 +133,11 @@ pub struct Definition {
     pub returns: IndexMap<String, Returned>,
     /// The size of all the spatial fields that it reads, if it changes that.
     pub extent: Option<Extent>,
+    /// The results that come in a size of their own. Other spatial fields that it reads and gives follow the first.
+    pub any_size: Vec<String>,
     pub reads_batch: bool,
+    /// It gets all of a clip's frames in one call.
+    pub reads_clip: bool,
     /// It gets colours as bytes from 0 to 255.
     pub in_bytes: bool,
     /// All of a batch's calls are made at once, by one thread.

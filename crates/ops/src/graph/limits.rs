@@ -20,6 +20,8 @@ pub const STEPS: usize = 256;
 pub const STEP_RUNS: usize = 16_384;
 pub const VIEWS: usize = 1024;
 pub const FRAMES: usize = 1 << 16;
+/// In a clip as it is given, before `sample frames` takes some.
+pub const GIVEN_FRAMES: usize = 1 << 20;
 pub const POINTS: usize = 1 << 24;
 /// Boxes or keypoints that mixing and mirroring may gather in one sample.
 pub const OBJECTS: usize = 1 << 18;

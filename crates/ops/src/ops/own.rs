@@ -88,6 +88,7 @@ impl Own {
             if let Some(extent) = definition.extent {
                 Check { types, touched: group, shared: false, problems: Vec::new() }.change_size(|_| extent);
             }
+            open_sizes(&definition, group, types)?;
         }
         Ok(Calls { arguments: self.arguments(&definition)?, definition, groups, before })
     }
@@ -142,12 +143,35 @@ fn check_reading(definition: &Definition, group: &[String], types: &mut Types) -
             "move the step inside `views`, or let it read only fields of as many frames",
         ));
     }
+    if let Some(name) = group.iter().find(|name| definition.reads_clip && !types[*name].is_clip) {
+        let message = format!("this step reads clips, and `{name}` is none");
+        return Err(Problem::new(message, "give it `frames` in `inputs`, or remove the step's `clip`"));
+    }
     if views.contains(&ANY_LENGTH) {
         return Err(unknown_frames(&group[0]));
     }
     let colours: Vec<String> =
         group.iter().filter(|name| definition.in_bytes && types[*name].kind.holds_colours()).cloned().collect();
     Check { types, touched: &colours, shared: false, problems: Vec::new() }.needs_range()
+}
+
+/// For results in a size of their own. Once the step resizes one field that it reads, it may resize them all.
+fn open_sizes(definition: &Definition, group: &[String], types: &mut Types) -> Outcome {
+    for written in &definition.any_size {
+        let place = definition.reads.iter().position(|parameter| parameter == written);
+        let name = place.map_or(written, |place| &group[place]);
+        if !types[name].kind.is_raster() || types[name].of.is_some() {
+            let message = format!("`{name}` is no image, map or mask, so it cannot tell a size");
+            return Err(Problem::new(message, "give `size: any` to the picture in the step's `returns`"));
+        }
+        let mut touched = vec![name.clone()];
+        if place.is_some() {
+            let sizeless = definition.returns.iter().filter(|(_, returned)| returned.field.extent == Extent::Open);
+            touched.extend(group.iter().chain(sizeless.map(|(name, _)| name).filter(|name| !definition.reads.contains(name))).cloned());
+        }
+        Check { types, touched: &touched, shared: false, problems: Vec::new() }.change_size(|_| Extent::Open);
+    }
+    Ok(())
 }
 
 fn declare(definition: &Definition, group: &[String], before: &Types, types: &mut Types) -> Outcome {
@@ -157,7 +181,7 @@ fn declare(definition: &Definition, group: &[String], before: &Types, types: &mu
         let name =
             definition.reads.iter().position(|parameter| parameter == written).map_or(written, |place| &group[place]);
         let mut field = FieldType { axes: first.views().to_vec(), is_clip: first.is_clip, ..returned.field.clone() };
-        if field.kind.is_spatial() && field.extent == Extent::Open {
+        if field.kind.is_spatial() && field.extent == Extent::Open && !definition.any_size.contains(written) {
             let fix = "declare its `size`, or let the step read a picture";
             field.extent = extent.ok_or(Problem::new(format!("the size of `{name}` is not known"), fix))?;
         }

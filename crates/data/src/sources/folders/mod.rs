@@ -2,6 +2,7 @@
 
 mod annotated;
 mod class_folders;
+mod clips;
 mod labelled;
 mod pairing;
 
@@ -12,6 +13,7 @@ use crate::config::{Missing, OnError, SourceOptions};
 use crate::decode::clip::frames_in;
 use crate::decode::encoded::Encoded;
 use crate::decode::field::{decode_lazily, text_array};
+use crate::decode::foreign::{has_video_name, has_zarr_name};
 use crate::decode::format::first_read;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
@@ -241,9 +243,10 @@ impl SampleSource for Files {
                 Contents::Coco(coco) => {
                     extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one)))
                 }
+                Contents::Clips if has_video_name(&file) => extents.push(first_read(&self.settings.readers, file)),
                 // Only the steps know which frames they take.
                 Contents::Clips => {}
-                _ => extents.push(first_read(file)),
+                _ => extents.push(first_read(&self.settings.readers, file)),
             }
         }
         extents
@@ -254,7 +257,7 @@ impl SampleSource for Files {
         for column in &self.columns {
             let is_clip = matches!(column.contents, Contents::Clips);
             for file in numbers.iter().filter_map(|&number| column.file(number)) {
-                match is_clip.then(|| frames_in(&self.settings.store, &self.root.resolve(&file))) {
+                match (is_clip && !has_zarr_name(&file)).then(|| frames_in(&self.settings, &self.root.resolve(&file))) {
                     Some(Ok(frames)) => files.extend(frames.iter().map(|name| file.join(name))),
                     _ => files.push(file),
                 }

@@ -1,9 +1,12 @@
 //! Matches the files of several sources by relative path.
 
 use super::annotated::{CLASS_NAMES, Contents, extension};
+use super::clips::{drop_companions, is_whole_clip};
 use crate::array::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
-use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
+use crate::decode::foreign::has_video_name;
+use crate::decode::format::{format_names, has_extension, has_picture_name, is_picture, without_extension};
+use crate::readers::Readers;
 use crate::engine::DataError;
 use crate::graph::Kind;
 use crate::settings::Settings;
@@ -22,6 +25,7 @@ pub struct FieldFiles {
     pub contents: Contents,
     /// For each sample, its place in `listing.files`.
     pub places: Vec<Option<u32>>,
+    readers: Readers,
 }
 
 /// GDAL leaves `a.tif.aux.xml` beside a picture.
@@ -29,14 +33,14 @@ fn is_sidecar(name: &Path) -> bool {
     name.as_os_str().as_encoded_bytes().ends_with(b".aux.xml")
 }
 
-fn has_suffix(name: &Path, suffix: &str) -> bool {
-    name.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(suffix.as_bytes()))
+fn has_suffix(readers: &Readers, name: &Path, suffix: &str) -> bool {
+    suffix.is_empty() || without_extension(readers, name).as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
 impl FieldFiles {
     pub fn new(field: &str, options: SourceOptions, listing: Listing) -> FieldFiles {
         let places = (0..listing.files.len() as u32).map(Some).collect();
-        FieldFiles { field: field.to_string(), options, listing, contents: Contents::Pictures, places }
+        FieldFiles { field: field.to_string(), options, listing, contents: Contents::Pictures, places, readers: Readers::default() }
     }
 
     /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
@@ -64,7 +68,8 @@ impl FieldFiles {
         let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
         let taken: Vec<&str> =
             neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
-        let is_own = |name: &Path| has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other));
+        let readers = &settings.readers;
+        let is_own = |name: &Path| has_suffix(readers, name, suffix) && !taken.iter().any(|other| has_suffix(readers, name, other));
         let is_clip = settings.inputs[field].is_clip;
         let is_text = settings.inputs[field].kind == Kind::Text;
         let is_of_its_kind = |folder: &Path, name: &Path| match options.format {
@@ -72,25 +77,33 @@ impl FieldFiles {
             Some(format) => {
                 has_extension(name, &[extension(format)]) && name != Path::new(CLASS_NAMES) && !is_sidecar(name)
             }
+            None if readers.for_name(name).is_some() || (is_clip && has_video_name(name)) => true,
             None => is_picture(&settings.store, folder, name),
         };
         let wanted = |folder: &Path, name: &Path| (is_clip || is_own(name)) && is_of_its_kind(folder, name);
         let mut listing = Listing::of(&settings.store, &path, &wanted)?;
         if is_clip {
             let has_pages = settings.declared.get(field).is_some_and(|input| input.pages.is_some());
-            listing.gather_frames(|name| has_clip_name(name, has_pages));
+            drop_companions(&mut listing);
+            listing.gather_frames(|name| is_whole_clip(readers, name, has_pages));
             listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
         }
         if listing.files.is_empty() && options.missing != Missing::Empty {
             let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
             let named = options.format.map(extension).or(is_text.then_some("txt"));
             let formats = named.map_or_else(format_names, |extension| format!(".{extension}"));
-            let message = format!("there is no {formats} file{ending} for `{field}` here; check the path");
+            let has_videos = || Listing::of(&settings.store, &path, &|_, name| has_video_name(name)).is_ok_and(|videos| !videos.files.is_empty());
+            let fix = match named {
+                None if !is_clip && has_videos() => format!("to read its videos, add `frames: any` to `inputs.{field}`"),
+                None => "check the path, or give a reader for its files".to_string(),
+                Some(_) => "check the path".to_string(),
+            };
+            let message = format!("there is no {formats} file{ending} for `{field}` here; {fix}");
             return Err(DataError::at(&path, Fault::mismatch(message)));
         }
         let contents =
             if is_clip { Contents::Clips } else { Contents::of_folder(settings, root, options, &listing, naming)? };
-        Ok(FieldFiles { contents, ..FieldFiles::new(field, options.clone(), listing) })
+        Ok(FieldFiles { contents, readers: readers.clone(), ..FieldFiles::new(field, options.clone(), listing) })
     }
 
     /// Relative to the source's folder.
@@ -109,8 +122,8 @@ impl FieldFiles {
 
     pub fn key(&self, name: &Path) -> Vec<u8> {
         // A dot in a folder's name starts no extension.
-        let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name);
-        let mut key = portable_name(&if is_folder { name.into() } else { name.with_extension("") });
+        let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name) && !is_whole_clip(&self.readers, name, false);
+        let mut key = portable_name(&if is_folder { name.into() } else { without_extension(&self.readers, name) });
         key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
         key
     }

@@ -5,9 +5,11 @@ pub mod rows;
 
 use crate::array::{Tensor, TensorView};
 use crate::decode::field::text_array;
+use crate::readers::array::LazyArray;
 use foreign_array::ForeignArray;
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// Why an [`OwnSource`] cannot give a sample. It becomes the `source()` of a `DataError`, and
 /// follows `on error`.
@@ -54,6 +56,7 @@ pub enum Cell<'a> {
     /// One for each object.
     Classes(Vec<String>),
     ForeignArray(ForeignArray),
+    Lazy(Arc<dyn LazyArray>),
 }
 
 /// One sample of an [`OwnSource`]: a value for each of the config's inputs.
@@ -83,6 +86,11 @@ impl<'a> Row<'a> {
     /// Adds a copy of an array that does not outlive the call.
     pub fn copied<'b>(self, field: &str, array: impl Into<TensorView<'b>>) -> Row<'a> {
         self.array(field, array.into().to_tensor())
+    }
+
+    /// Adds an array of which only the parts that the steps need are read.
+    pub fn lazy(self, field: &str, array: impl LazyArray + 'static) -> Row<'a> {
+        self.with(field, Cell::Lazy(Arc::new(array)))
     }
 
     /// Adds one number, such as a class.

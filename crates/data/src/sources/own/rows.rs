@@ -5,7 +5,7 @@ use crate::array::{DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::Missing;
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
 use crate::decode::encoded::Encoded;
-use crate::decode::field::decode_lazily;
+use crate::decode::field::{decode_lazily, read_lazily};
 use crate::decode::format::first_read;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
@@ -116,6 +116,7 @@ fn probe_cell(store: &Stores, cell: &Cell, hash: &mut Sha256) {
         Cell::Class(name) => probe(name.as_bytes()),
         Cell::Classes(names) => names.iter().for_each(|name| probe(name.as_bytes())),
         Cell::ForeignArray(_) => {}
+        Cell::Lazy(array) => probe(format!("{} {:?}", array.dtype(), array.shape()).as_bytes()),
     }
 }
 
@@ -269,6 +270,7 @@ impl RowSource {
         let array = match cell {
             Cell::Path(path) => return decoded(Encoded::Path(self.settings.store.locate(path))),
             Cell::Encoded(bytes) => return decoded(Encoded::Bytes(bytes)),
+            Cell::Lazy(array) => return read_lazily(&self.settings, name, array),
             Cell::Class(name) => Tensor::from_slice(Vec::new(), &[self.class(&name)?]).into(),
             Cell::Classes(names) => {
                 let numbers = names.iter().map(|name| self.class(name)).collect::<Result<Vec<_>, _>>()?;
@@ -349,7 +351,7 @@ impl SampleSource for RowSource {
             .iter()
             .filter_map(|&number| self.rows.name(number))
             .map(|name| self.settings.store.locate(name.into()));
-        files.filter(|file| is_url(file)).map(first_read).collect()
+        files.filter(|file| is_url(file)).map(|file| first_read(&self.settings.readers, file)).collect()
     }
 
     fn files(&self, _: &[usize]) -> Vec<PathBuf> {

@@ -7,7 +7,7 @@ use super::table::Table;
 use crate::array::{DType, DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::{IntegerLabels, Missing, Source};
 use crate::decode::encoded::{Encoded, text_of};
-use crate::decode::field::{decode_lazily, text_array};
+use crate::decode::field::{decode_named, text_array};
 use crate::decode::format::{has_extension, recognised};
 use crate::decode::index::Index;
 use crate::graph::{FieldType, Kind};
@@ -415,7 +415,10 @@ impl TableField {
             CellContent::Nothing => self.absent(columns).map(TensorView::from),
             CellContent::Values(cell) => self.tensor(&cell, columns).map(TensorView::from),
             CellContent::File(cell) => {
-                decode_lazily(settings, &self.name, file_in(&settings.store, cell, folder)?, index)
+                let needs_name = matches!(cell, TableCell::Bytes(_)) && !settings.readers.own().is_empty();
+                let name = needs_name.then(|| columns.table.file_name(row, &columns.names[0])).flatten();
+                let file = file_in(&settings.store, cell, folder)?;
+                decode_named(settings, &self.name, file, index, name.as_deref().map(Path::new))
                     .map_err(|fault| self.with_way_to_find(&settings.store, fault, columns, folder, row))
             }
         }

@@ -282,7 +282,8 @@ impl SampleSource for Tables {
                 let ranges = stored.flat_map(|column| part.table.ranges(row, column));
                 extents.extend(ranges.map(|range| Extent::range(&part.path, range)));
                 let path = (field.may_have_files && are_files).then(|| field.path(columns, row)).flatten();
-                extents.extend(path.and_then(|path| store.named_in_cell(part.folder(), &path).ok()).map(first_read));
+                let file = path.and_then(|path| store.named_in_cell(part.folder(), &path).ok());
+extents.extend(file.map(|file| first_read(&self.settings.readers, file)));
             }
         }
         extents

@@ -62,6 +62,10 @@ pub trait Table: Send + Sync {
     fn name(&self, row: usize, column: &str) -> Option<String> {
         self.path(row, column)
     }
+    /// The name of the file in a cell, with its extension.
+    fn file_name(&self, row: usize, column: &str) -> Option<String> {
+        self.name(row, column)
+    }
     /// The names that the file gives to a column's numbers.
     fn class_names(&self, _column: &str) -> Option<&[String]> {
         None

@@ -178,6 +178,12 @@ impl Table for Tar {
         self.key(row)
     }
 
+    fn file_name(&self, row: usize, column: &str) -> Option<String> {
+        let listed = self.reach().ok()?;
+        let (extension, _) = readings(column).find(|(extension, _)| listed.members.get(row, extension).is_some())?;
+        Some(format!("{}.{extension}", listed.members.keys.get(row)))
+    }
+
     fn place(&self, row: usize) -> String {
         self.key(row).map_or_else(|| format!("sample {row}"), |key| format!("key {key}"))
     }

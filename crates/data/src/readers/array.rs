@@ -1,0 +1,63 @@
+//! What a reader opens a file as.
+
+use crate::array::{DType, Fault, Tensor};
+use std::ops::Range;
+
+/// Why a file cannot be opened or read. It makes a bad file, which follows `on error`.
+pub type ReaderError = Box<dyn std::error::Error + Send + Sync>;
+
+/// An array of any number of axes, of which only the parts that the steps need are read.
+///
+/// An image is `[H, W, C]` or `[H, W]`, and a clip has its frames before those.
+pub trait LazyArray: Send + Sync {
+    /// The length of each axis.
+    fn shape(&self) -> &[usize];
+
+    /// The type of its elements.
+    fn dtype(&self) -> DType;
+
+    /// The elements in a box, which has a range for each axis and lies within the shape.
+    fn read(&self, ranges: &[Range<usize>]) -> Result<Tensor, ReaderError>;
+
+    /// One box of several frames, which rise. `ranges` is for the axes after the first, and each result keeps the
+    /// first with a length of 1. A format that is best read in one pass, as video is, does so here.
+    fn read_frames(&self, frames: &[usize], ranges: &[Range<usize>]) -> Result<Vec<Tensor>, ReaderError> {
+        let read = |&frame: &usize| self.read(&[std::slice::from_ref(&(frame..frame + 1)), ranges].concat());
+        frames.iter().map(read).collect()
+    }
+
+    /// The millimetres from one element to the next along each axis in space, in the axes' order.
+    fn spacing(&self) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// For the Python package's readers, whose arrays are pictures and always have an axis of channels.
+    #[doc(hidden)]
+    fn picture(&self) -> Option<&PictureFacts> {
+        None
+    }
+}
+
+/// What a picture's file says beyond its numbers.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub struct PictureFacts {
+    /// EXIF's number, from 1 to 8.
+    pub orientation: u8,
+    pub is_lossy: bool,
+    /// It has one bit for each pixel.
+    pub is_bilevel: bool,
+    pub palette: Option<Vec<[u8; 4]>>,
+    /// Its dtype says nothing of black and white, so it loads into any that holds its values.
+    pub holds_measurements: bool,
+}
+
+pub fn fault_of(error: ReaderError) -> Fault {
+    let fix = "replace or remove it";
+    if let Some(fault) = error.downcast_ref::<Fault>() {
+        return fault.clone();
+    }
+    match error.downcast_ref::<std::io::Error>() {
+        Some(error) => Fault::of_io(error, fix),
+        None => Fault::unreadable(format!("{error}; {fix}")),
+    }
+}
