@@ -92,7 +92,9 @@ mod _native {
         mean_metrics,
         pipeline::Pipeline,
         placement::Placement,
-        ranks, readers::File, translate, upgrade_layers, without_secrets,
+        ranks,
+        readers::File,
+        translate, upgrade_layers, without_secrets,
     };
 
     #[pymodule_export]

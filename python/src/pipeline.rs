@@ -35,7 +35,9 @@ struct Call<'py>(Bound<'py, PyDict>, Option<u64>, Option<Vec<u64>>, bool, Bound<
 impl<'py> Call<'py> {
     fn held(&self) -> PyResult<Vec<(PyBackedStr, Values<'py>)>> {
         let Call(fields, _, _, single, convert) = self;
-        let hold = |name: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>| match Held::of(value)?.filter(|_| !is_memmap(value)) {
+        let hold = |name: &Bound<'py, PyAny>, value: &Bound<'py, PyAny>| match Held::of(value)?
+            .filter(|_| !is_memmap(value))
+        {
             Some(held) => Ok(held),
             None => Held::of(&convert.call1((name, value))?)?
                 .ok_or_else(|| DataError::new_err(format!("`{name}` is no array of numbers"))),

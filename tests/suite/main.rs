@@ -7,6 +7,7 @@ mod generate;
 mod in_flight;
 mod layers;
 mod mutations;
+mod own_reader;
 mod own_source;
 mod own_store;
 mod properties;

@@ -55,7 +55,7 @@ fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sampl
         let is_undecoded = matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.is_deferred());
         if is_shared(image) || is_undecoded {
             let frame = frame_of(image, samples);
- parts.push(Needed { image, region, stage: stages[place], needed_until: needed_until[place], frame });
+            parts.push(Needed { image, region, stage: stages[place], needed_until: needed_until[place], frame });
         }
     }
     parts.reverse();
@@ -98,7 +98,9 @@ impl Engine {
             && let (name, array) = &cache.samples[sample].fields[field]
             && let Some(clip) = array.deferred_at(0).and_then(|frame| frame.clip())
         {
-            return self.make_frames(name, clip, group).map_err(|fault| cache.samples[sample].error(Some(sample), fault));
+            return self
+                .make_frames(name, clip, group)
+                .map_err(|fault| cache.samples[sample].error(Some(sample), fault));
         }
         Ok(vec![self.make(cache, &group[0])?])
     }

@@ -124,7 +124,9 @@ pub fn write_outputs(
     let owners: Vec<&Sample> = plans.iter().map(|plan| &samples[plan.place]).collect();
     let columns = columns(specs, samples, plans)?;
     // An own step has a plan for each frame, and a video is still to be decoded in one pass.
-    let has_clip = |sample: &Sample| sample.fields.iter().any(|(_, array)| array.deferred_at(0).is_some_and(|frame| frame.clip().is_some()));
+    let has_clip = |sample: &Sample| {
+        sample.fields.iter().any(|(_, array)| array.deferred_at(0).is_some_and(|frame| frame.clip().is_some()))
+    };
     let shares_clip = plans.windows(2).any(|pair| pair[0].place == pair[1].place && has_clip(&samples[pair[0].place]));
     let common = (shares_clip || plans.iter().any(|plan| plan.reads_others)).then(|| {
         let outputs: Vec<_> = (0..plans.len()).flat_map(|place| outputs_of(&columns, place)).collect();

@@ -126,7 +126,9 @@ impl Signature {
         if self.batch && self.clip {
             return Err(Problem::new("a step cannot get both a batch and a clip", "remove `batch` or `clip`"));
         }
-        if let Some(name) = self.any_size.iter().find(|name| !self.reads.contains(name) && !self.returns.contains_key(*name)) {
+        if let Some(name) =
+            self.any_size.iter().find(|name| !self.reads.contains(name) && !self.returns.contains_key(*name))
+        {
             return Err(Problem::new(format!("it neither reads nor declares `{name}`"), "declare it in `returns`"));
         }
         match self.keys.iter().find(|(key, ..)| OPTION_KEYS.contains(&key.as_str()) || key == "steps") {

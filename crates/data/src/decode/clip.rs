@@ -53,7 +53,8 @@ fn last_number(path: &Path) -> Option<u64> {
 pub fn frames_in(settings: &Settings, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
     let Settings { store, readers, .. } = settings;
     let names = store.list(folder).map_err(unreadable)?.into_iter().map(|(name, _)| PathBuf::from(name));
-    let mut names: Vec<PathBuf> = names.filter(|name| readers.for_name(name).is_some() || is_picture(store, folder, name)).collect();
+    let mut names: Vec<PathBuf> =
+        names.filter(|name| readers.for_name(name).is_some() || is_picture(store, folder, name)).collect();
     names.sort_by_cached_key(|name| natural_order(name));
     Ok(names)
 }

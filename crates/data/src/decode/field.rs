@@ -3,11 +3,11 @@
 use super::clip::open_clip;
 use super::decoder::Destination;
 use super::dispatch::{self, needs_reader};
-use super::foreign::lies_in_zarr;
-use super::lazy::{Opened, lazy_field};
 use super::encoded::{Encoded, Located, SIGNATURE, read_file, text_of};
+use super::foreign::lies_in_zarr;
 use super::format::{decoder_of, recognised};
 use super::index::Index;
+use super::lazy::{Opened, lazy_field};
 use crate::array::{Fault, Tensor, TensorView};
 use crate::engine::timing::{Part, Timer};
 use crate::graph::Kind;

@@ -2,8 +2,8 @@
 
 use super::decoder::{Decoder, Frames};
 use super::encoded::SIGNATURE;
-use super::foreign::{has_video_name, has_zarr_name, starts_as_dicom};
 use super::foreign::Foreign;
+use super::foreign::{has_video_name, has_zarr_name, starts_as_dicom};
 use super::size::StoredSize;
 use super::{floats, jpeg, npy, png, pnm, tiff, web};
 use crate::array::Fault;
@@ -87,7 +87,9 @@ fn named(name: &Path) -> Option<&'static Decoder> {
 pub fn first_read(readers: &Readers, file: PathBuf) -> Extent {
     let text = file.to_string_lossy();
     let name = PathBuf::from(&*bare(&text));
-    let is_read_in_parts = named(&name).is_some_and(|decoder| decoder.reads_parts) || has_video_name(&name) || readers.for_name(&name).is_some();
+    let is_read_in_parts = named(&name).is_some_and(|decoder| decoder.reads_parts)
+        || has_video_name(&name)
+        || readers.for_name(&name).is_some();
     Extent { part: if is_read_in_parts { Part::Start } else { Part::Whole }, file }
 }
 

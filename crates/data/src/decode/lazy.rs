@@ -28,7 +28,8 @@ impl Opened {
     }
 
     fn mismatch(&self, problem: impl std::fmt::Display) -> Fault {
-        Fault::mismatch(format!("it is {} {:?}, {problem}", self.array.dtype(), self.array.shape())).within(&self.origin)
+        Fault::mismatch(format!("it is {} {:?}, {problem}", self.array.dtype(), self.array.shape()))
+            .within(&self.origin)
     }
 
     /// `read` must give `count` parts of this shape.
@@ -47,7 +48,9 @@ impl Opened {
         if let Some(Tensor { dtype, shape: given, .. }) =
             parts.iter().find(|part| part.dtype != dtype || part.shape != shape)
         {
-            return Err(self.mismatch(format!("but gave {dtype} {given:?} for a part of {shape:?}; correct its slicing")));
+            return Err(
+                self.mismatch(format!("but gave {dtype} {given:?} for a part of {shape:?}; correct its slicing"))
+            );
         }
         if parts.len() != count {
             return Err(self.mismatch(format!("but gave {} frames for {count}; correct its slicing", parts.len())));
@@ -79,7 +82,9 @@ impl Opened {
         let expected = format!("but the config expects {field}");
         if own.len() != 3 && (is_picture || own.len() != 2) {
             return Err(self.mismatch(match (to.is_clip, shape.len()) {
-                (false, 4) => format!("{expected}; for a clip, add `frames: any` and `pages: frames` to `inputs.{name}`"),
+                (false, 4) => {
+                    format!("{expected}; for a clip, add `frames: any` and `pages: frames` to `inputs.{name}`")
+                }
                 (false, _) => format!("{expected}; give one sample as [H, W, C] or [H, W]"),
                 (true, _) if is_picture => "which is one picture, and the field has `frames`; give a clip".to_string(),
                 (true, _) => format!("{expected}; give one sample as [T, H, W, C] or [T, H, W]"),
@@ -120,7 +125,8 @@ fn colours_of(facts: &PictureFacts, pixels: &Tensor) -> Colours {
 fn measured(picture: Picture, conversion: &Conversion) -> Result<Picture, Fault> {
     let orientation = picture.orientation;
     let pixels = channels::colours(picture, conversion.request(), conversion.rejects_other_channels)?;
-    let mut pixels = retyped(&pixels.view(), Purpose::Map, conversion.dtype)?.unwrap_or(pixels);
+    let retyped = retyped(&pixels.view(), Purpose::Map, conversion.dtype)?;
+    let mut pixels = retyped.unwrap_or(pixels);
     if (pixels.shape[2], conversion.channels) == (1, 3) {
         let size = pixels.dtype.size();
         let mut grey = conversion.request().used_room(pixels.dtype, [pixels.shape[0], pixels.shape[1], 3])?;

@@ -49,8 +49,9 @@ impl Pictures {
                 Vec::from_iter(is_picture(store, Path::new(""), input).then(|| input.into()))
             }
             None => {
- let pictures = Listing::pictures(store, input)?.files;
- pictures.iter().filter(|file| !has_zarr_name(file)).map(|file| input.join(file)).collect() }
+                let pictures = Listing::pictures(store, input)?.files;
+                pictures.iter().filter(|file| !has_zarr_name(file)).map(|file| input.join(file)).collect()
+            }
         };
         let mut len = files.len();
         let mut parts = Vec::new();

@@ -122,7 +122,7 @@ impl Results<'_> {
             Some((written.clone(), Tensor::zeros(dtype.unwrap_or(DType::F32), shape.unwrap_or(loose))))
         };
         let declared = definition.returns.keys().chain(&definition.any_size);
- pictures.map(|(written, _)| written).chain(declared).filter_map(blank).collect()
+        pictures.map(|(written, _)| written).chain(declared).filter_map(blank).collect()
     }
 
     /// One sample's share of the results for a batch of `count`. Rows that only pad it are left out.
@@ -207,7 +207,8 @@ impl Results<'_> {
     /// That of a result in a size of its own.
     fn own_canvas(&self, written: &String, arrays: &Arrays) -> Option<[usize; 2]> {
         let scale = self.field_for(written).ok()?.1.scale;
-        let sides = arrays.get(written).filter(|_| self.calls.definition.any_size.contains(written))?.shape.first_chunk()?;
+        let sides =
+            arrays.get(written).filter(|_| self.calls.definition.any_size.contains(written))?.shape.first_chunk()?;
         Some(sides.map(|side| side / scale)).filter(|canvas| !canvas.contains(&0))
     }
 

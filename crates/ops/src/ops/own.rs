@@ -167,7 +167,12 @@ fn open_sizes(definition: &Definition, group: &[String], types: &mut Types) -> O
         let mut touched = vec![name.clone()];
         if place.is_some() {
             let sizeless = definition.returns.iter().filter(|(_, returned)| returned.field.extent == Extent::Open);
-            touched.extend(group.iter().chain(sizeless.map(|(name, _)| name).filter(|name| !definition.reads.contains(name))).cloned());
+            touched.extend(
+                group
+                    .iter()
+                    .chain(sizeless.map(|(name, _)| name).filter(|name| !definition.reads.contains(name)))
+                    .cloned(),
+            );
         }
         Check { types, touched: &touched, shared: false, problems: Vec::new() }.change_size(|_| Extent::Open);
     }

@@ -26,7 +26,8 @@ pub fn drop_companions(listing: &mut Listing) {
     for name in &listing.files {
         counts.entry(folder_of(name)).or_default()[usize::from(has_video_name(name))] += 1;
     }
-    let holds_frames = |folder: &Path| matches!(counts.get(folder), Some([1.., 0] | [2.., 1]));
+    let holds_frames =
+        |folder: &Path| counts.get(folder).is_some_and(|&[pictures, videos]| videos <= 1 && pictures > videos);
     listing.files.retain(|name| match has_video_name(name) {
         true => !holds_frames(&folder_of(name)) && !holds_frames(&name.with_extension("")),
         false => holds_frames(&folder_of(name)) || !has_picture_name(name) || has_clip_name(name, false),

@@ -6,9 +6,9 @@ use crate::array::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
 use crate::decode::foreign::has_video_name;
 use crate::decode::format::{format_names, has_extension, has_picture_name, is_picture, without_extension};
-use crate::readers::Readers;
 use crate::engine::DataError;
 use crate::graph::Kind;
+use crate::readers::Readers;
 use crate::settings::Settings;
 use crate::sources::classes::Naming;
 use crate::sources::listing::{Listing, portable_name};
@@ -40,7 +40,14 @@ fn has_suffix(readers: &Readers, name: &Path, suffix: &str) -> bool {
 impl FieldFiles {
     pub fn new(field: &str, options: SourceOptions, listing: Listing) -> FieldFiles {
         let places = (0..listing.files.len() as u32).map(Some).collect();
-        FieldFiles { field: field.to_string(), options, listing, contents: Contents::Pictures, places, readers: Readers::default() }
+        FieldFiles {
+            field: field.to_string(),
+            options,
+            listing,
+            contents: Contents::Pictures,
+            places,
+            readers: Readers::default(),
+        }
     }
 
     /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
@@ -69,7 +76,9 @@ impl FieldFiles {
         let taken: Vec<&str> =
             neighbours.filter_map(|other| other.suffix.as_deref()).filter(|other| other.len() > suffix.len()).collect();
         let readers = &settings.readers;
-        let is_own = |name: &Path| has_suffix(readers, name, suffix) && !taken.iter().any(|other| has_suffix(readers, name, other));
+        let is_own = |name: &Path| {
+            has_suffix(readers, name, suffix) && !taken.iter().any(|other| has_suffix(readers, name, other))
+        };
         let is_clip = settings.inputs[field].is_clip;
         let is_text = settings.inputs[field].kind == Kind::Text;
         let is_of_its_kind = |folder: &Path, name: &Path| match options.format {
@@ -92,9 +101,14 @@ impl FieldFiles {
             let ending = if suffix.is_empty() { String::new() } else { format!(" whose name ends in `{suffix}`") };
             let named = options.format.map(extension).or(is_text.then_some("txt"));
             let formats = named.map_or_else(format_names, |extension| format!(".{extension}"));
-            let has_videos = || Listing::of(&settings.store, &path, &|_, name| has_video_name(name)).is_ok_and(|videos| !videos.files.is_empty());
+            let has_videos = || {
+                Listing::of(&settings.store, &path, &|_, name| has_video_name(name))
+                    .is_ok_and(|videos| !videos.files.is_empty())
+            };
             let fix = match named {
-                None if !is_clip && has_videos() => format!("to read its videos, add `frames: any` to `inputs.{field}`"),
+                None if !is_clip && has_videos() => {
+                    format!("to read its videos, add `frames: any` to `inputs.{field}`")
+                }
                 None => "check the path, or give a reader for its files".to_string(),
                 Some(_) => "check the path".to_string(),
             };
@@ -122,7 +136,9 @@ impl FieldFiles {
 
     pub fn key(&self, name: &Path) -> Vec<u8> {
         // A dot in a folder's name starts no extension.
-        let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name) && !is_whole_clip(&self.readers, name, false);
+        let is_folder = matches!(self.contents, Contents::Clips)
+            && !has_picture_name(name)
+            && !is_whole_clip(&self.readers, name, false);
         let mut key = portable_name(&if is_folder { name.into() } else { without_extension(&self.readers, name) });
         key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
         key

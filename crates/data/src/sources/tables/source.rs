@@ -283,7 +283,7 @@ impl SampleSource for Tables {
                 extents.extend(ranges.map(|range| Extent::range(&part.path, range)));
                 let path = (field.may_have_files && are_files).then(|| field.path(columns, row)).flatten();
                 let file = path.and_then(|path| store.named_in_cell(part.folder(), &path).ok());
-extents.extend(file.map(|file| first_read(&self.settings.readers, file)));
+                extents.extend(file.map(|file| first_read(&self.settings.readers, file)));
             }
         }
         extents

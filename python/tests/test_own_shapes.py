@@ -1,0 +1,97 @@
+"""Own steps that give their own size, or that see all of a clip's frames."""
+
+import pickle
+
+import augspec
+import numpy as np
+import pytest
+from helpers import GREY, load, noise, refused
+
+CLIP = "image: {kind: image, frames: 4}"
+ANY = {"size": "any"}
+
+
+@augspec.step(returns={"image": ANY})
+def trim(image):
+    return image[2:, : int(image[0, 0, 0])]
+
+
+@augspec.step(returns={"image": ANY})
+def trim_all(image, mask, boxes):
+    return {"image": image[2:, 3:], "mask": mask[2:, 3:], "boxes": boxes - [3, 2, 3, 2]}
+
+
+@augspec.step(returns={"thumbnail": {"kind": "map", "size": "any"}})
+def thumbnail(image):
+    return {"thumbnail": image[::2, ::3, 0]}
+
+
+@augspec.step(clip=True)
+def backwards(image):
+    return image[::-1]
+
+
+def test_each_sample_has_the_size_that_the_step_gave_it():
+    pictures = [np.full((10, 12), width, np.uint8) + np.arange(12, dtype="u1") for width in (5, 9)]
+    pipeline = load("trim, horizontal flip", GREY, "outputs: {image: {stack: false}}", steps=[trim])
+    for got, picture in zip(pipeline.batch(image=pictures)["image"], pictures, strict=True):
+        assert np.array_equal(got[..., 0], picture[2:, : picture[0, 0]][:, ::-1])
+    sized = load("trim", "image: {kind: image, size: 10}", steps=[trim])
+    assert "10×10" not in sized.explain().split("trim")[1].splitlines()[0]
+    with refused("trim"):
+        pipeline.geometry(image=pictures[0])
+
+
+def test_what_is_read_with_the_picture_follows_its_size():
+    inputs = "image: {kind: image}, mask: {kind: mask}, boxes: {kind: boxes}"
+    fields = {"image": noise(10, 12, 3), "mask": noise(10, 12), "boxes": np.float32([[4, 4, 8, 8]])}
+    sample = load("trim all, horizontal flip", inputs, steps=[trim_all])(**fields)
+    assert np.array_equal(sample["mask"], fields["mask"][2:, :2:-1]) and sample["boxes"].tolist() == [[4, 2, 8, 6]]
+
+    @augspec.step(returns={"image": ANY})
+    def forgets(image, mask):
+        return {"image": image[2:], "mask": mask}
+
+    with refused(r"gave `mask` as uint8 \[10, 12\], and not uint8 \[8, 12\]"):
+        load("forgets", inputs, steps=[forgets])(**fields)
+
+
+def test_a_new_field_has_a_size_of_its_own():
+    image = noise(10, 12, 3)
+    sample = load("thumbnail", steps=[thumbnail])(image=image)
+    assert np.array_equal(sample["thumbnail"][..., 0], image[::2, ::3, 0]) and np.array_equal(sample["image"], image)
+
+
+def test_a_step_sees_all_frames_of_each_view():
+    clips = noise(3, 4, 6, 8, 3)
+    pipeline = pickle.loads(pickle.dumps(load("backwards, horizontal flip: {p: 1}", CLIP, steps=[backwards])))
+    assert np.array_equal(pipeline.batch(image=clips)["image"], clips[:, ::-1, :, ::-1])
+    views = load("views: {count: 2, steps: [random crop: {size: 4}]}, backwards", CLIP, steps=[backwards])
+    plain = load("views: {count: 2, steps: [random crop: {size: 4}]}", CLIP)
+    got, expected = (one.batch(image=clips, epoch=0, index=range(3))["image"] for one in (views, plain))
+    assert np.array_equal(got, expected[:, :, ::-1])
+
+
+def test_a_clips_boxes_are_padded_and_its_size_may_change():
+    @augspec.step(clip=True, returns={"image": ANY})
+    def shift(image, boxes):
+        assert boxes.shape == (4, 2, 4) and not boxes[0, 1].any()
+        return {"image": image[:, 1:], "boxes": boxes - [0, 1, 0, 1]}
+
+    boxes = np.tile(np.float32([[1, 2, 3, 4], [2, 2, 4, 5]]), (4, 1, 1))
+    boxes[0, 1] = [7, 2, 8, 5]
+    inputs = CLIP + ", boxes: {kind: boxes, frames: 4}"
+    sample = load("crop: {box: [0, 0, 6, 6]}, shift", inputs, steps=[shift])(image=noise(4, 6, 8, 3), boxes=boxes)
+    assert sample["image"].shape == (4, 5, 6, 3) and sample["boxes count"].tolist() == [1, 2, 2, 2]
+    assert sample["boxes"][1].tolist() == [[1, 1, 3, 3], [2, 1, 4, 4]]
+
+
+def test_what_a_step_for_clips_cannot_do():
+    with pytest.raises(augspec.ConfigError, match="reads clips, and `image` is none"):
+        load("backwards", steps=[backwards])
+    with pytest.raises(augspec.ConfigError, match="both a batch and a clip"):
+        load("", steps=[augspec.step(name="both", batch=True, clip=True)(lambda image: image)])
+    with refused("for a clip of 4 frames"):
+        load("fewer", CLIP, steps=[augspec.step(name="fewer", clip=True)(lambda image: image[1:])])(
+            image=noise(4, 6, 8, 3)
+        )

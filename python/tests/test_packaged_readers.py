@@ -1,0 +1,234 @@
+"""DICOM, Zarr and Pillow's formats, against what those libraries read."""
+
+import io
+from pathlib import Path
+
+import augspec
+import fsspec
+import numpy as np
+import pydicom
+import pytest
+import zarr
+from helpers import CONFIGS, GREY, cli, cut_in_half, encoded, load, noise, python, refused, save, write_tar
+from PIL import Image, ImageOps
+from pydicom import pixels, uid
+
+# They come with pydicom. Asking it for them by name could start a download.
+SAMPLES = Path(pydicom.__file__).parent / "data/test_files"
+FLOATS = "image: {kind: image, channels: 1, dtype: float32}"
+
+
+def dicom(stored, interpretation="MONOCHROME2", bits=12, syntax=uid.ExplicitVRLittleEndian, **attributes):
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID = uid.SecondaryCaptureImageStorage
+    dataset.set_pixel_data(stored, interpretation, bits)
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.update(attributes)
+    dataset.save_as(file := io.BytesIO(), enforce_file_format=True)
+    return file.getvalue()
+
+
+def item(**attributes):
+    dataset = pydicom.Dataset()
+    dataset.update(attributes)
+    return [dataset]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "CT_small",
+        "MR_small",
+        "MR_small_bigendian",
+        "MR_small_implicit",
+        "MR_small_RLE",
+        "MR_small_jp2klossless",
+        "693_J2KI",
+        "image_dfl",
+        "liver_1frame",
+        "SC_rgb_jpeg_dcmtk",
+        "SC_rgb_rle_2frame",
+        "SC_rgb_rle_16bit",
+        "SC_ybr_full_422_uncompressed",
+        "examples_ybr_color",
+        "examples_palette",
+        "rtdose",
+    ],
+)
+def test_dicom_agrees_with_pydicom(name):
+    dataset = pydicom.dcmread(SAMPLES / f"{name}.dcm")
+    has_palette = dataset.PhotometricInterpretation == "PALETTE COLOR"
+    expected = (pixels.apply_color_lut if has_palette else pixels.apply_modality_lut)(dataset.pixel_array, dataset)
+    is_clip = int(dataset.get("NumberOfFrames") or 1) > 1
+    expected = expected if has_palette or dataset.SamplesPerPixel == 3 else expected[..., None]
+    keys = f"channels: {expected.shape[-1]}, dtype: float32" + ", frames: any" * is_clip
+    steps = "crop: {box: [2, 1, 9, 7]}"
+    for crop, box in ("", np.s_[...]), (steps, np.s_[..., 1:7, 2:9, :]):
+        got = load(crop, f"image: {{kind: image, {keys}}}")(image=SAMPLES / f"{name}.dcm")["image"]
+        np.testing.assert_array_equal(got, expected[box])
+
+
+def test_slope_intercept_and_monochrome1():
+    stored = noise(6, 8, dtype="u2") * 16
+    signed = stored.astype("i2") - 2048
+    table = item(LUTDescriptor=[4096, 0, 16], LUTData=np.arange(0, 8192, 2, "<u2").tobytes(), ModalityLUTType="US")
+    for file, expected in [
+        (dicom(stored, RescaleSlope=0.5, RescaleIntercept=-1024), stored / 2 - 1024),
+        (dicom(stored, "MONOCHROME1"), 4095 - stored),
+        (dicom(signed, "MONOCHROME1"), -1 - signed),
+        (dicom(stored, "MONOCHROME1", RescaleSlope=2, RescaleIntercept=5), (4095 - stored) * 2 + 5),
+        (dicom(stored, ModalityLUTSequence=table), stored * 2),
+    ]:
+        np.testing.assert_array_equal(load("", FLOATS)(image=file)["image"][..., 0], expected)
+
+
+def test_dicom_loads_into_any_dtype_that_holds_its_values():
+    stored = noise(6, 8, dtype="u2") * 16
+    file = dicom(stored, RescaleSlope=1, RescaleIntercept=-1024)
+    got = load("", "image: {kind: image, dtype: int16}")(image=file)["image"]
+    assert got.dtype == np.int16 and got.shape == (6, 8, 3) and (got == stored[..., None] - 1024.0).all()
+    with refused("read as DICOM.*dtype: float32"):
+        load("")(image=file)
+
+
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian])
+def test_frames_have_their_own_slopes(syntax, tmp_path):
+    stored = noise(5, 6, 8, dtype="u2")
+    slopes = [item(RescaleSlope=frame + 1, RescaleIntercept=0) for frame in range(5)]
+    groups = [item(PixelValueTransformationSequence=slope)[0] for slope in slopes]
+    save(tmp_path / "a.dcm", dicom(stored, syntax=syntax, PerFrameFunctionalGroupsSequence=groups))
+    inputs = "image: {kind: image, channels: 1, dtype: float32, frames: any, pages: frames}"
+    (batch,) = load("sample frames: {count: 2, stride: 3, start: 1}", inputs).loader(tmp_path)
+    assert (batch["image"][0, ..., 0] == [stored[1] * 2, stored[4] * 5]).all()
+    with refused("`frames: any` and `pages: frames`"):
+        list(load("", FLOATS).loader(tmp_path))
+
+
+def test_dicom_is_known_without_its_suffix_or_its_preamble(tmp_path):
+    stored = [noise(6, 8, seed=i, dtype="u2") for i in range(4)]
+    tiff = encoded(np.zeros((1, 1), np.uint8), "TIFF")[:128].ljust(128, b"\0")
+    bare = dicom(stored[3], syntax=uid.ImplicitVRLittleEndian)
+    files = {
+        "1.2.840.1": dicom(stored[0]),
+        "1.2.840.2": dicom(stored[1]),
+        "IM0003": tiff + dicom(stored[2])[128:],
+        "old.DCM": bare[144 + int.from_bytes(bare[140:144], "little") :],
+    }
+    for i, (name, file) in enumerate(files.items()):
+        save(tmp_path / "scans" / name, file)
+        save(tmp_path / "masks" / f"{name.removesuffix('.DCM')}.png", np.full((6, 8), i, np.uint8))
+    save(tmp_path / "scans/DICOMDIR", (SAMPLES / "dicomdirtests/DICOMDIR").read_bytes())
+    pipeline = load("", FLOATS + ", mask: {kind: mask}", "data: {source: {image: scans, mask: masks}}")
+    (batch,) = pipeline.loader(tmp_path, batch_size=4)
+    assert (batch["image"][..., 0] == stored).all() and batch["mask"][:, 0, 0].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "told"), [("rtplan", "no picture"), ("MR_truncated", "less than expected"), ("JPEGLSNearLossless_08", "pip")]
+)
+def test_dicom_that_cannot_be_read(name, told):
+    with refused(f"read as DICOM.*{told}"):
+        load("", FLOATS)(image=SAMPLES / f"{name}.dcm")
+
+
+def test_the_recipe_for_x_rays_shows_both_polarities_alike(tmp_path):
+    stored = np.linspace(500, 3500, 64 * 48).reshape(64, 48).astype("u2")
+    pipeline = augspec.load(CONFIGS / "chest-xray.yaml")
+    files = dicom(stored), dicom(4095 - stored, "MONOCHROME1")
+    positive, negative = (pipeline(image=file, epoch=0, index=0)["image"] for file in files)
+    assert (positive == negative).all() and positive[0, -60].mean() > positive[0, 60].mean()
+
+
+@pytest.mark.parametrize("options", [{"zarr_format": 2}, {}, {"shards": (32, 32, 3)}], ids=str)
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_zarr_reads_only_the_chunks_under_a_crop(options, is_remote, tmp_path):
+    scene = noise(96, 96, 3)
+    scene[32:48, 32:48] = 0
+    zarr.create_array(tmp_path / "cat/a.zarr", data=scene, chunks=(16, 16, 3), **options)
+    save(tmp_path / "cat/a.zarr" / ("0.0.0" if "zarr_format" in options else "c/0/0/0"), "torn")
+    data = tmp_path
+    if is_remote:
+        fsspec.filesystem("memory").put(str(tmp_path), f"/{tmp_path.name}", recursive=True)
+        data = f"memory://{tmp_path.name}"
+    (batch,) = load("center crop: {size: 20}", rest="data: {labels: folders}").loader(data)
+    assert (batch["image"] == scene[38:58, 38:58]).all() and batch["label"].tolist() == [0]
+    with refused("read as Zarr"):
+        list(load("").loader(f"{data}/cat/a.zarr"))
+
+
+def test_ome_zarr_has_its_channels_last_and_pairs_with_a_mask(tmp_path):
+    planes = noise(1, 3, 1, 20, 30)
+    group = zarr.create_group(tmp_path / "images/a.ome.zarr")
+    group.create_array("full", data=planes)
+    axes = [{"name": name} for name in "tczyx"]
+    group.attrs["ome"] = {"multiscales": [{"axes": axes, "datasets": [{"path": "full"}, {"path": "half"}]}]}
+    save(tmp_path / "masks/a.png", noise(20, 30))
+    inputs = "image: {kind: image}, mask: {kind: mask}"
+    (batch,) = load("center crop: {size: 8}", inputs, "data: {source: {image: images, mask: masks}}").loader(tmp_path)
+    assert (batch["image"][0] == planes[0, :, 0, 6:14, 11:19].transpose(1, 2, 0)).all()
+
+
+def test_an_array_of_a_zarr_group_is_picked_by_a_path_or_a_reader(tmp_path):
+    scene = noise(20, 30, 3)
+    zarr.create_group(tmp_path / "a.zarr").create_array("image", data=scene)
+    with refused("group of arrays; pick one with a reader"):
+        load("")(image=tmp_path / "a.zarr")
+    assert (load("")(image=tmp_path / "a.zarr/image")["image"] == scene).all()
+    readers = {".zarr": lambda store: zarr.open(store, mode="r")["image"]}
+    assert (next(iter(load("", readers=readers).loader(tmp_path)))["image"] == scene).all()
+
+
+@pytest.mark.parametrize(
+    ("format", "mode"),
+    [("AVIF", "RGB"), ("AVIF", "RGBA"), ("JPEG2000", "RGB"), ("JPEG2000", "L"), ("TGA", "P"), ("TGA", "LA")]
+    + [("PCX", "1"), ("QOI", "RGBA"), ("SGI", "RGB")],
+)
+def test_what_pillow_opens_agrees_with_it(format, mode, tmp_path):
+    Image.fromarray(noise(20, 30, 4)).convert("RGB" if mode == "P" else "RGBA").convert(mode).save(
+        path := tmp_path / "a.jpg", format
+    )
+    for inputs, wanted in ("image: {kind: image}", "RGB"), (GREY, "L"):
+        expected = np.atleast_3d(Image.open(path).convert(wanted))
+        assert (load("center crop: {size: 8}", inputs)(image=path)["image"] == expected[6:14, 11:19]).all()
+    if mode in ("P", "L", "1"):
+        assert (load("", "mask: {kind: mask}")(mask=path)["mask"] == np.asarray(Image.open(path)).astype("u1")).all()
+
+
+def test_pillows_files_are_listed_turned_and_judged_as_others_are(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    path = save(tmp_path / "in/a.avif", noise(20, 30, 3), exif=exif)
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(path)))
+    shard = write_tar(tmp_path / "a.tar", [("0.avif", path.read_bytes())])
+    for data, rest in (tmp_path / "in", ""), (shard, "data: {source: {image: avif}}"):
+        assert upright.shape == (30, 20, 3) and (next(iter(load("", rest=rest).loader(data)))["image"] == upright).all()
+    with refused("lossy"):
+        load("", "mask: {kind: mask}")(mask=path)
+    deep = save(tmp_path / "in/b.jp2", noise(20, 30, dtype="u2") * 200)
+    got = load("", "image: {kind: image, channels: 1, dtype: uint16}")(image=deep)["image"]
+    assert (got[..., 0] == noise(20, 30, dtype="u2") * 200).all()
+    cut_in_half(deep)
+    report = cli("index", tmp_path / "in", status=1)
+    assert "b.jp2" in report and "a.avif" not in report
+
+
+def test_a_program_is_no_picture():
+    with refused("it is no JPEG"):
+        load("")(image=b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 8 8\n%%EndComments\nshowpage\n")
+
+
+def test_a_missing_extra_says_what_to_install(tmp_path):
+    code = """if True:
+        import sys
+        sys.modules.update(av=None, pydicom=None, zarr=None, PIL=None)
+        import augspec
+        for path in sys.argv[1:]:
+            try: augspec.load("steps: []")(image=path)
+            except augspec.DataError as error: print(error.kind, error)"""
+    (tmp_path / "a.zarr").mkdir()
+    files = [save(tmp_path / name, "?") for name in ("a.mp4", "a.dcm", "a.avif", "a.jpg")]
+    lines = python(code, tmp_path / "a.zarr", *files).splitlines()
+    for line, extra in zip(lines, ["zarr", "video", "dicom", "pillow"], strict=False):
+        assert line.startswith("unsupported") and f"pip install 'augspec[{extra}]'" in line
+    assert len(lines) == 5 and "pip" not in lines[4]
