@@ -33,7 +33,7 @@ def backwards(image):
 
 def test_each_sample_has_the_size_that_the_step_gave_it():
     pictures = [np.full((10, 12), width, np.uint8) + np.arange(12, dtype="u1") for width in (5, 9)]
-    pipeline = load("trim, horizontal flip", GREY, "outputs: {image: {stack: false}}", steps=[trim])
+    pipeline = load("trim, horizontal flip: {p: 1}", GREY, "outputs: {image: {stack: false}}", steps=[trim])
     for got, picture in zip(pipeline.batch(image=pictures)["image"], pictures, strict=True):
         assert np.array_equal(got[..., 0], picture[2:, : picture[0, 0]][:, ::-1])
     sized = load("trim", "image: {kind: image, size: 10}", steps=[trim])
@@ -45,7 +45,7 @@ def test_each_sample_has_the_size_that_the_step_gave_it():
 def test_what_is_read_with_the_picture_follows_its_size():
     inputs = "image: {kind: image}, mask: {kind: mask}, boxes: {kind: boxes}"
     fields = {"image": noise(10, 12, 3), "mask": noise(10, 12), "boxes": np.float32([[4, 4, 8, 8]])}
-    sample = load("trim all, horizontal flip", inputs, steps=[trim_all])(**fields)
+    sample = load("trim all, horizontal flip: {p: 1}", inputs, steps=[trim_all])(**fields)
     assert np.array_equal(sample["mask"], fields["mask"][2:, :2:-1]) and sample["boxes"].tolist() == [[4, 2, 8, 6]]
 
     @augspec.step(returns={"image": ANY})
@@ -66,9 +66,9 @@ def test_a_step_sees_all_frames_of_each_view():
     clips = noise(3, 4, 6, 8, 3)
     pipeline = pickle.loads(pickle.dumps(load("backwards, horizontal flip: {p: 1}", CLIP, steps=[backwards])))
     assert np.array_equal(pipeline.batch(image=clips)["image"], clips[:, ::-1, :, ::-1])
-    views = load("views: {count: 2, steps: [random crop: {size: 4}]}, backwards", CLIP, steps=[backwards])
-    plain = load("views: {count: 2, steps: [random crop: {size: 4}]}", CLIP)
-    got, expected = (one.batch(image=clips, epoch=0, index=range(3))["image"] for one in (views, plain))
+    views = load("views: {into: clips, count: 2, steps: [random crop: {size: 4}]}, backwards: {fields: [clips]}", CLIP, steps=[backwards])
+    plain = load("views: {into: clips, count: 2, steps: [random crop: {size: 4}]}", CLIP)
+    got, expected = (one.batch(image=clips, epoch=0, index=range(3))["clips"] for one in (views, plain))
     assert np.array_equal(got, expected[:, :, ::-1])
 
 

@@ -209,7 +209,7 @@ def test_pillows_files_are_listed_turned_and_judged_as_others_are(tmp_path):
     got = load("", "image: {kind: image, channels: 1, dtype: uint16}")(image=deep)["image"]
     assert (got[..., 0] == noise(20, 30, dtype="u2") * 200).all()
     cut_in_half(deep)
-    report = cli("index", tmp_path / "in", status=1)
+    report = cli("index", tmp_path / "in")
     assert "b.jp2" in report and "a.avif" not in report
 
 

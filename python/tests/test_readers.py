@@ -139,7 +139,7 @@ def test_a_crop_reads_little_of_a_large_file(tmp_path):
 
 def test_a_scene_larger_than_memory_is_cut_into_windows(tmp_path):
     scene = Watched(np.broadcast_to(np.uint8(7), (500_000, 500_000)))
-    pipeline = load("", GREY, "data: {windows: {size: 16, stride: 400000}}", readers={".x": lambda file: scene})
+    pipeline = load("", GREY, "data: {windows: {size: 16, stride: 400000}}", threads=1, readers={".x": lambda file: scene})
     (batch,) = pipeline.loader(save(tmp_path / "a.x", "?"), batch_size=16)
     assert batch["image"].shape == (9, 16, 16, 1) and scene.elements() == [256] * 9
 
@@ -155,7 +155,7 @@ def test_a_clip_is_asked_for_its_frames_and_its_crop_at_once(then, tmp_path):
     clip = Watched(frames)
     steps = "sample frames: {count: 4, stride: 3, start: 0}, center crop: {size: 8}" + then
     save(tmp_path / "cat/a.x", "?")
-    pipeline = load(steps, CLIP, "data: {labels: folders}", steps=[keep], readers={".x": lambda file: clip})
+    pipeline = load(steps, CLIP, "data: {labels: folders}", steps=[keep], threads=1, readers={".x": lambda file: clip})
     (batch,) = pipeline.loader(tmp_path)
     assert (batch["image"][0] == frames[0:10:3, 6:14, 11:19]).all()
     assert clip.asked == [np.s_[0:10:3, 6:14, 11:19, 0:3]]
@@ -163,7 +163,7 @@ def test_a_clip_is_asked_for_its_frames_and_its_crop_at_once(then, tmp_path):
 
 def test_frames_that_are_repeated_or_unevenly_spaced():
     frames = noise(12, 4, 4, 3)
-    steps = "views: {count: 3, steps: [sample frames: {count: 5, stride: [1, 4], if smaller: pad}]}"
+    steps = "views: {into: clips, count: 3, steps: [sample frames: {count: 5, stride: [1, 4], if smaller: pad}]}"
     pipeline = load(steps, CLIP)
     for index in range(8):
         lazy, plain = (pipeline(image=clip, epoch=0, index=index) for clip in (Watched(frames), frames))
@@ -269,7 +269,7 @@ def test_workers_are_forked_while_a_loader_reads(tmp_path):
         pipeline = augspec.load("steps: [center crop: {size: 8}]", threads=2, readers=readers)
         busy = pipeline.loader(sys.argv[1], batch_size=1).repeat()
         next(busy)
-        dataset = augspec.torch.Dataset(pipeline, sys.argv[1])
+        dataset = augspec.torch.Dataset(sys.argv[1], pipeline)
         workers = torch.utils.data.DataLoader(dataset, num_workers=2, multiprocessing_context="fork")
         print(sum(int(batch["image"].sum()) for batch in workers))"""
     expected = sum(int(picture[6:14, 11:19].sum()) for picture in PICTURES)

@@ -18,16 +18,16 @@ COUNT = 50
 
 
 def write(path, codec="libx264", options=B_FRAMES, times=range(COUNT), muxing=None, turn=None, pixel_format="yuv420p"):
-    """A pattern that moves, so that each frame differs from all others."""
-    scene = np.kron(noise(8, 40 + len(times) // 4, 3), np.ones((4, 4, 1), np.uint8))
+    """A pattern that moves, so that each frame differs from all others. x265 overruns its memory on a smaller one."""
+    scene = np.kron(noise(16, 40 + len(times) // 4, 3), np.ones((4, 4, 1), np.uint8))
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=muxing or {}) as container:
-        stream = container.add_stream(codec, rate=25, options=options, width=48, height=32, pix_fmt=pixel_format)
+        stream = container.add_stream(codec, rate=25, options=options, width=96, height=64, pix_fmt=pixel_format)
         stream.codec_context.thread_count = 1
         if turn:
             stream.set_display_rotation(**turn)
         for number, time in enumerate(times):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(scene[:, number : number + 48]))
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(scene[:, number : number + 96]))
             frame.pts = time
             frame.time_base = Fraction(1, 25)
             container.mux(stream.encode(frame))

@@ -29,6 +29,11 @@ def is_of_pandas(data: Any) -> bool:
     return type(data).__module__.partition(".")[0] == "pandas"
 
 
+def _length(values: Any) -> int:
+    """Zarr's arrays have no `len`."""
+    return int(values.shape[0]) if is_array_like(values) else len(values)
+
+
 def _has_large_rows(values: Any) -> bool:
     return is_array_like(values) and math.prod(values.shape[1:]) * np.dtype(values.dtype).itemsize >= SMALLEST_SLICED
 
@@ -39,7 +44,7 @@ def _indexable(name: str, values: Any) -> Any:
     if hasattr(values, "to_pylist") or hasattr(values, "to_list"):
         return values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
     is_one_value = isinstance(values, (str, bytes, Mapping)) or getattr(values, "ndim", 1) == 0
-    if is_one_value or not is_indexed(values):
+    if is_one_value or not (is_indexed(values) or is_array_like(values)):
         raise DataError(
             f"`{name}` is a {type(values).__name__}; give a list or an array with a value for each sample", "mismatch"
         )
@@ -80,7 +85,7 @@ class Columns(Source):
         self._all = columns
         self._chosen = fields.columns(list(columns))
         self._columns = {name: _indexable(name, columns[name]) for name in roots(self._chosen) if name in columns}
-        lengths = {name: len(values) for name, values in self._columns.items()}
+        lengths = {name: _length(values) for name, values in self._columns.items()}
         if len(set(lengths.values())) > 1:
             raise DataError(f"the fields have {lengths} samples; give equally many", "mismatch")
         super().__init__(fields, max(lengths.values(), default=0))
@@ -166,8 +171,8 @@ class Columns(Source):
         if name not in self._all:
             raise DataError(f"the data has no `{name}`, only {list(self._all)}; correct `{key}`", "mismatch")
         values: Sequence[Any] = _indexable(name, self._all[name])
-        if len(values) != self.length:
-            raise DataError(f"`{name}` has {len(values)} values for {self.length} samples; give one each", "mismatch")
+        if _length(values) != self.length:
+            raise DataError(f"`{name}` has {_length(values)} values for {self.length} samples; give one each", "mismatch")
         return values
 
     def field(self, name: str) -> Sequence[Any] | None:

@@ -17,8 +17,7 @@ class RawFile(io.RawIOBase):
     def __init__(self, file: _native.File) -> None:
         self._file = file
         self._position = 0
-        if (name := file.name()) is not None:
-            self.name = name
+        self.name = file.name() or ""
 
     def readable(self) -> bool:
         return True

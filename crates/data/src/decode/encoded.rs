@@ -48,7 +48,7 @@ impl Located<'_> {
         match self {
             Located::InMemory(bytes) => Located::InMemory(Cow::Borrowed(bytes)),
             Located::InStore { store, path, stamp, start } => {
-                Located::InStore { store: store.clone(), path: path.clone(), stamp: *stamp, start: *start }
+                Located::InStore { store: store.clone(), path: path.clone(), stamp: *stamp, start: start.clone() }
             }
         }
     }
