@@ -81,6 +81,10 @@ class Lazy:
         for run in _even_runs(numbers):
             yield from np.asarray(self.take((run, *box)))
 
+    def level(self, level: int) -> "Lazy | None":
+        """A smaller level of its pyramid, if it has one."""
+        return None
+
     def describe(self) -> tuple[tuple[int, ...], str, Sequence[float] | None, str | None]:
         return self.shape, self.dtype.name, self.spacing, None if self.facts is None else json.dumps(self.facts)
 
@@ -112,6 +116,7 @@ def picture_facts(
     is_bilevel: bool = False,
     palette: list[list[int]] | None = None,
     holds_measurements: bool = False,
+    position: float | None = None,
 ) -> dict[str, Any]:
     """The fields of `PictureFacts` in Rust."""
     return {
@@ -120,6 +125,7 @@ def picture_facts(
         "is_bilevel": is_bilevel,
         "palette": palette,
         "holds_measurements": holds_measurements,
+        "position": position,
     }
 
 

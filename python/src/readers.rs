@@ -109,6 +109,13 @@ impl LazyArray for PythonArray {
         self.spacing.clone()
     }
 
+    fn level(&self, level: usize) -> Result<Option<Box<dyn LazyArray>>, ReaderError> {
+        call(|py| {
+            let smaller: Option<Bound<PyAny>> = self.array.bind(py).call_method1("level", (level,))?.extract()?;
+            smaller.map(|array| Ok(Box::new(PythonArray::of(&array)?) as Box<dyn LazyArray>)).transpose()
+        })
+    }
+
     fn picture(&self) -> Option<&PictureFacts> {
         self.picture.as_ref()
     }

@@ -132,6 +132,21 @@ def test_dicom_that_cannot_be_read(name, told):
         load("", FLOATS)(image=SAMPLES / f"{name}.dcm")
 
 
+def test_a_series_is_a_volume_in_the_order_of_its_positions(tmp_path):
+    voxels = noise(5, 6, 8, dtype="u2")
+    plane = {"PixelSpacing": [0.5, 1], "ImageOrientationPatient": [1, 0, 0, 0, 1, 0]}
+    for z, name in enumerate("dbeac"):
+        save(tmp_path / f"ct/{name}.dcm", dicom(voxels[z], ImagePositionPatient=[9, 9, 2 * z - 3], **plane))
+    inputs = "image: {kind: image, dimensions: 3, channels: 1, dtype: float32}"
+    assert (next(iter(load("", inputs).loader(tmp_path)))["image"][0, ..., 0] == voxels).all()
+    even = load("resize: {spacing: [1, 1, 1]}", inputs)
+    one_file = dicom(voxels, PixelSpacing=[0.5, 1], SpacingBetweenSlices=2)
+    assert even(image=tmp_path / "ct")["image"].shape == even(image=one_file)["image"].shape == (10, 3, 8, 1)
+    (tmp_path / "ct/e.dcm").unlink()
+    with refused("b.dcm and .*a.dcm lie 4.000 mm apart"):
+        even(image=tmp_path / "ct")
+
+
 def test_the_recipe_for_x_rays_shows_both_polarities_alike(tmp_path):
     stored = np.linspace(500, 3500, 64 * 48).reshape(64, 48).astype("u2")
     pipeline = augspec.load(CONFIGS / "chest-xray.yaml")
@@ -167,6 +182,31 @@ def test_ome_zarr_has_its_channels_last_and_pairs_with_a_mask(tmp_path):
     inputs = "image: {kind: image}, mask: {kind: mask}"
     (batch,) = load("center crop: {size: 8}", inputs, "data: {source: {image: images, mask: masks}}").loader(tmp_path)
     assert (batch["image"][0] == planes[0, :, 0, 6:14, 11:19].transpose(1, 2, 0)).all()
+
+
+def test_ome_zarr_has_levels_and_a_spacing(tmp_path):
+    voxels = noise(4, 8, 8)
+    group = zarr.create_group(path := tmp_path / "a.zarr", zarr_format=2)
+    group.create_array("0", data=voxels)
+    group.create_array("1", data=voxels[:, ::2, ::2])
+    scales = [[{"type": "scale", "scale": [3000, side, side]}] for side in (500, 1000)]
+    levels = [{"path": str(i), "coordinateTransformations": scale} for i, scale in enumerate(scales)]
+    axes = [{"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"]
+    group.attrs["multiscales"] = [{"axes": axes, "datasets": levels}]
+    inputs = "image: {kind: image, dimensions: 3, channels: 1, level: %d}"
+    assert (load("", inputs % 1)(image=path)["image"][..., 0] == voxels[:, ::2, ::2]).all()
+    assert load("resize: {spacing: [1, 1, 1]}", inputs % 0)(image=path)["image"].shape == (12, 4, 4, 1)
+    with refused("no level 2, only 0 to 1"):
+        load("", inputs % 2)(image=path)
+
+
+def test_bands_may_be_files_of_jpeg_2000(tmp_path):
+    bands = noise(2, 20, 30, dtype="u2") * 40
+    for name, band in zip(["B04", "B08"], bands, strict=True):
+        save(tmp_path / f"tile_{name}.jp2", band)
+    inputs = "image: {kind: image, channels: 2, dtype: uint16}"
+    (batch,) = load("center crop: {size: 8}", inputs, "data: {source: {image: {path: ., bands: [B08, B04]}}}").loader(tmp_path)
+    assert (batch["image"][0] == bands[::-1, 6:14, 11:19].transpose(1, 2, 0)).all()
 
 
 def test_an_array_of_a_zarr_group_is_picked_by_a_path_or_a_reader(tmp_path):
@@ -209,8 +249,7 @@ def test_pillows_files_are_listed_turned_and_judged_as_others_are(tmp_path):
     got = load("", "image: {kind: image, channels: 1, dtype: uint16}")(image=deep)["image"]
     assert (got[..., 0] == noise(20, 30, dtype="u2") * 200).all()
     cut_in_half(deep)
-    report = cli("index", tmp_path / "in")
-    assert "b.jp2" in report and "a.avif" not in report
+    assert "2 files, 0 unchanged, 1 bad" in cli("index", tmp_path / "in")
 
 
 def test_a_program_is_no_picture():

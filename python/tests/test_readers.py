@@ -161,6 +161,29 @@ def test_a_clip_is_asked_for_its_frames_and_its_crop_at_once(then, tmp_path):
     assert clip.asked == [np.s_[0:10:3, 6:14, 11:19, 0:3]]
 
 
+@pytest.mark.parametrize("is_file", [False, True])
+def test_a_volume_is_asked_for_its_patch_and_tells_its_spacing(is_file, tmp_path):
+    voxels = noise(20, 30, 40)
+    volume = Watched(voxels)
+    volume.spacing = (2, 1, 1)
+    given = save(tmp_path / "a.nrrd", "?") if is_file else volume
+    inputs = "image: {kind: image, dimensions: 3, channels: 1}"
+    options = {"readers": {".nrrd": lambda file: volume}}
+    patch = load("center crop: {size: [4, 6, 8]}", inputs, **options)(image=given)["image"]
+    assert (patch[..., 0] == voxels[8:12, 12:18, 16:24]).all() and volume.asked == [np.s_[8:12, 12:18, 16:24]]
+    even = load("resize: {spacing: [1, 1, 1]}", inputs, **options)
+    assert next(iter(even.loader(tmp_path if is_file else [{"image": volume}])))["image"].shape == (1, 40, 30, 40, 1)
+
+
+def test_a_crop_finds_its_class_in_a_mask_that_is_read(tmp_path):
+    mask = np.zeros((1500, 1500), np.uint8)
+    mask[1234, 77] = 3
+    steps = "random crop: {size: 16, containing: {field: mask, ids: [3]}}"
+    pipeline = load(steps, "mask: {kind: mask}", readers={".h5": read_h5})
+    for given in save(tmp_path / "a.h5", h5(mask)), Watched(mask):
+        assert pipeline(mask=given)["mask"].max() == 3
+
+
 def test_frames_that_are_repeated_or_unevenly_spaced():
     frames = noise(12, 4, 4, 3)
     steps = "views: {into: clips, count: 3, steps: [sample frames: {count: 5, stride: [1, 4], if smaller: pad}]}"
@@ -264,12 +287,12 @@ def test_readers_stay_with_a_pipeline_and_do_not_keep_it(tmp_path):
 
 def test_workers_are_forked_while_a_loader_reads(tmp_path):
     code = """if True:
-        import augspec, augspec.torch, h5py, sys, torch
+        import augspec, augspec.torch, glob, h5py, sys, torch
         readers = {".h5": lambda file: h5py.File(file)["image"]}
         pipeline = augspec.load("steps: [center crop: {size: 8}]", threads=2, readers=readers)
         busy = pipeline.loader(sys.argv[1], batch_size=1).repeat()
         next(busy)
-        dataset = augspec.torch.Dataset(sys.argv[1], pipeline)
+        dataset = augspec.torch.Dataset([{"image": path} for path in glob.glob(sys.argv[1] + "/*")], pipeline)
         workers = torch.utils.data.DataLoader(dataset, num_workers=2, multiprocessing_context="fork")
         print(sum(int(batch["image"].sum()) for batch in workers))"""
     expected = sum(int(picture[6:14, 11:19].sum()) for picture in PICTURES)

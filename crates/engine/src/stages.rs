@@ -8,6 +8,7 @@ use super::input_array::{check_range, clipping_range};
 use super::interrupt;
 use super::threads::Threads;
 use super::timing::{Part, Timer};
+use super::volumes::read_slices;
 use crate::array::{Decoded, DeferredClip, Fault, Format, Region, Shape, Tensor, ViewMut};
 use crate::graph::limits;
 use crate::plan::{Demand, Image, Primitive};
@@ -53,7 +54,7 @@ fn parts<'p>(demand: &Demand<'p>, outputs: &[(&Image, Region)], samples: &[Sampl
         let reader = if is_shared(image) { stages[place] } else { needed_until[place] };
         image.for_each_input(|input| needed_until[demand.place(input)] = reader.max(needed_until[demand.place(input)]));
         let is_undecoded = matches!(image.primitive, Primitive::Input { sample, field, .. } if samples[sample].fields[field].1.is_deferred());
-        if is_shared(image) || is_undecoded {
+        if is_shared(image) || is_undecoded || matches!(image.primitive, Primitive::Unread { .. }) {
             let frame = frame_of(image, samples);
             parts.push(Needed { image, region, stage: stages[place], needed_until: needed_until[place], frame });
         }
@@ -113,7 +114,9 @@ impl Engine {
         let region = group.iter().fold(group[0].region, |all, part| all.hull(part.region));
         let parts = clip.decode_frames(&frames, region).map_err(|fault| fault.in_field(name))?;
         let declared = &self.loaded.phase(0).graph.inputs[name];
-        parts.iter().try_for_each(|part| check_range(name, declared, &part.pixels.view(), self.isa))?;
+        if clipping_range(declared).is_none() {
+            parts.iter().try_for_each(|part| check_range(name, declared, &part.pixels.view(), self.isa))?;
+        }
         let parts: Vec<Arc<Decoded>> = parts.into_iter().map(Arc::new).collect();
         Ok(numbers().map(|number| parts[frames.partition_point(|&frame| frame < number)].clone()).collect())
     }
@@ -136,6 +139,12 @@ impl Engine {
                 check_range(name, declared, &part.pixels.view().with_nodata(array.nodata), self.isa).map_err(blame)?;
             }
             return Ok(part);
+        }
+        if let Primitive::Unread { sample, field, part } = image.primitive {
+            let _timer = Timer::start(Part::Decode);
+            let (name, array) = &cache.samples[sample].fields[field];
+            let read = read_slices(name, &self.loaded.phase(0).graph.inputs[name], array, (part, region), self.isa);
+            return read.map(Arc::new).map_err(|fault| cache.samples[sample].error(Some(sample), fault));
         }
         let Primitive::Shared { input, sample } = &image.primitive else {
             unreachable!("`parts` lists no other image")

@@ -41,6 +41,15 @@ def _spacing(header: Any, frames: int) -> list[float] | None:
     return [abs(float(distance)) for distance in (*between, *within)] if is_told else None
 
 
+def _position(header: Any) -> float | None:
+    """Along the normal of its rows and columns."""
+    corner = header.get("ImagePositionPatient")
+    directions = header.get("ImageOrientationPatient")
+    if np.shape(corner) != (3,) or np.shape(directions) != (6,):
+        return None
+    return float(np.cross(*np.array(directions, float).reshape(2, 3)) @ np.array(corner, float))
+
+
 def _stored_dtype(header: Any) -> np.dtype[Any]:
     kind = {0: "u", 1: "i", None: "f"}[header.get("PixelRepresentation")]
     return np.dtype(f"{kind}{max(header.BitsAllocated // 8, 1)}")
@@ -73,7 +82,8 @@ class Dicom(Lazy):
         self._has_palette = header.get("PhotometricInterpretation") == "PALETTE COLOR"
         self._is_grey = (header.get("SamplesPerPixel") or 1) == 1 and not self._has_palette
         self.spacing = _spacing(header, self._frames)
-        self.facts = picture_facts(is_lossy=header.get("LossyImageCompression") == "01", holds_measurements=True)
+        is_lossy = header.get("LossyImageCompression") == "01"
+        self.facts = picture_facts(is_lossy=is_lossy, holds_measurements=True, position=_position(header))
         picture = header.Rows, header.Columns, 1 if self._is_grey else 3
         super().__init__(picture if self._frames == 1 else (self._frames, *picture), self._dtype())
 

@@ -14,6 +14,7 @@ from .._errors import DataError
 from .._lazy import Lazy, Sliced
 
 CHANNEL_AXES = ("c", "channel", "channels", "band", "bands")
+MILLIMETRES = {"nanometer": 1e-6, "micrometer": 1e-3, "millimeter": 1.0, "centimeter": 10.0, "meter": 1e3}
 
 
 class FolderStore(Store):
@@ -90,23 +91,37 @@ class ChannelsLast(Lazy):
         return stored.transpose(np.argsort(np.argsort(self._axes)))
 
 
-def _full_size(group: Any) -> tuple[Any, Sequence[str]]:
-    """An OME-Zarr's first level, and the names of its axes."""
-    pyramids = group.attrs.get("ome", group.attrs).get("multiscales")
-    if not pyramids:
-        raise DataError(
-            'it is a group of arrays; pick one with a reader, as in `{".zarr": lambda store: zarr.open(store, '
-            'mode="r")["image"]}`',
-            "mismatch",
-        )
-    # The first versions had five axes, and no names.
-    axes = pyramids[0].get("axes", "tczyx")
-    return group[pyramids[0]["datasets"][0]["path"]], [axis if isinstance(axis, str) else axis["name"] for axis in axes]
+class Pyramid(ChannelsLast):
+    """A level of an OME-Zarr."""
+
+    def __init__(self, group: Any, level: int = 0) -> None:
+        self._group = group
+        pyramids = group.attrs.get("ome", group.attrs).get("multiscales")
+        if not pyramids:
+            raise DataError(
+                'it is a group of arrays; pick one with a reader, as in `{".zarr": lambda store: zarr.open(store, '
+                'mode="r")["image"]}`',
+                "mismatch",
+            )
+        levels = pyramids[0]["datasets"]
+        if level >= len(levels):
+            raise DataError(f"it has no level {level}, only 0 to {len(levels) - 1}; correct `level`", "mismatch")
+        # The first versions had five axes, and no names.
+        axes = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramids[0].get("axes", "tczyx")]
+        super().__init__(group[levels[level]["path"]], [axis["name"] for axis in axes])
+        scales = [*levels[level].get("coordinateTransformations", []), *pyramids[0].get("coordinateTransformations", [])]
+        sides = np.prod([one["scale"] for one in scales if "scale" in one], axis=0) * np.ones(len(axes))
+        units = {place: axes[place].get("unit") for place in self._axes if axes[place].get("type") == "space"}
+        if units and all(unit in MILLIMETRES for unit in units.values()):
+            self.spacing = [float(sides[place]) * MILLIMETRES[unit] for place, unit in units.items()]
+
+    def level(self, level: int) -> Lazy:
+        return Pyramid(self._group, level)
 
 
 def read(folder: _native.File) -> Lazy:
     opened = zarr.open(FolderStore(folder), mode="r")
     if isinstance(opened, zarr.Group):
-        return ChannelsLast(*_full_size(opened))
+        return Pyramid(opened)
     names: Any = getattr(opened.metadata, "dimension_names", None) or opened.attrs.get("_ARRAY_DIMENSIONS")
     return ChannelsLast(opened, names) if names else Sliced(opened)

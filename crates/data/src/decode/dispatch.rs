@@ -3,9 +3,10 @@
 use super::decoder::Destination;
 use super::foreign::{DICOM, Foreign, PILLOW, ZARR_STORE, starts_as_dicom};
 use super::format::{not_decoded, recognised};
-use super::lazy::{Opened, lazy_field};
+use super::lazy::lazy_field;
+use super::opened::Opened;
 use super::picture::without_panic;
-use crate::array::{DataErrorKind, Fault, TensorView};
+use crate::array::{Alignment, DataErrorKind, Fault, TensorView};
 use crate::engine::timing::{Part, Timer};
 use crate::readers::array::fault_of;
 use crate::readers::file::ReaderFile;
@@ -78,5 +79,14 @@ fn open(readers: &Readers, file: &ReaderFile, start: &[u8]) -> Result<Opened, Fa
 /// `start` has the file's first bytes.
 pub fn read(file: &ReaderFile, start: &[u8], to: &Destination) -> Result<TensorView<'static>, Fault> {
     let _timer = Timer::start(Part::Decode);
-    lazy_field(open(&to.settings.readers, file, start)?, to)
+    let level = to.settings.declared.get(to.name).and_then(|input| input.level).unwrap_or(0);
+    let mut opened = open(&to.settings.readers, file, start)?;
+    let smaller = if level > 0 { opened.array.level(level).map_err(fault_of) } else { Ok(None) };
+    let Some(smaller) = file.guard(smaller.map_err(|fault| fault.within(&opened.origin)))? else {
+        return lazy_field(opened, to);
+    };
+    opened.array = smaller.into();
+    let array = lazy_field(opened, to)?;
+    let alignment = Alignment { level, ..array.alignment.as_deref().cloned().unwrap_or_default() };
+    Ok(array.aligned(alignment))
 }

@@ -8,7 +8,8 @@ use super::encoded::{Encoded, Located, SIGNATURE, read_file, text_of};
 use super::foreign::lies_in_zarr;
 use super::format::{decoder_of, recognised};
 use super::index::Index;
-use super::lazy::{Opened, lazy_field};
+use super::lazy::lazy_field;
+use super::opened::Opened;
 use crate::array::{Fault, Tensor, TensorView};
 use crate::engine::timing::{Part, Timer};
 use crate::graph::Kind;
@@ -70,7 +71,7 @@ fn check_level(settings: &Settings, name: &str, array: &TensorView) -> Result<()
         return Ok(());
     }
     Err(Fault::mismatch(format!(
-        "it has no level {wanted}, only level 0, as it is no TIFF with a pyramid; remove `level` from `inputs.{name}`, \
+        "it has no level {wanted}, only level 0, as it has no pyramid; remove `level` from `inputs.{name}`, \
          and add a `resize` step"
     )))
 }
@@ -101,7 +102,7 @@ fn open_field<'a>(
             let name = name.to_string();
             let frame =
                 move |path: &Path| open_path(path, Destination { is_clip: false, ..Destination::new(&kept, &name) });
-            open_clip(settings, &folder, Arc::new(frame))
+            open_clip(settings, &folder, to.is_volume(), Arc::new(frame))
         }
         Encoded::Path(path) => open_path(&path, to),
     }

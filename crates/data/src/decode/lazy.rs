@@ -3,114 +3,17 @@
 use super::channels;
 use super::conversion::{Conversion, retyped};
 use super::decoder::Destination;
-use super::picture::{Colours, Picture, Purpose, without_panic};
-use crate::array::{DType, Decoded, Deferred, DeferredClip, Fault, Region, Tensor, TensorView};
-use crate::engine::{fitting_line, interrupt};
-use crate::graph::{FieldType, limits};
-use crate::readers::array::{LazyArray, PictureFacts, ReaderError, fault_of};
-use crate::readers::file::ReaderFile;
+use super::opened::Opened;
+use super::picture::{Colours, Picture, Purpose};
+use crate::array::{
+    Alignment, Cuboid, DType, Decoded, Deferred, DeferredClip, DeferredVolume, Fault, Region, Tensor, TensorView,
+    VoxelGrid, stacked,
+};
+use crate::engine::fitting_line;
+use crate::readers::array::{LazyArray, PictureFacts};
 use crate::settings::Settings;
 use std::ops::Range;
 use std::sync::Arc;
-
-/// An array whose reads are held to what it said of itself.
-pub struct Opened {
-    pub array: Arc<dyn LazyArray>,
-    /// For messages: "the reader for `.h5`".
-    pub origin: String,
-    /// `None` for an array that the caller gave.
-    pub file: Option<ReaderFile>,
-}
-
-impl Opened {
-    pub fn given(array: Arc<dyn LazyArray>) -> Opened {
-        Opened { array, origin: "the array".to_string(), file: None }
-    }
-
-    fn mismatch(&self, problem: impl std::fmt::Display) -> Fault {
-        Fault::mismatch(format!("it is {} {:?}, {problem}", self.array.dtype(), self.array.shape()))
-            .within(&self.origin)
-    }
-
-    /// `read` must give `count` parts of this shape.
-    fn checked(
-        &self,
-        count: usize,
-        shape: &[usize],
-        read: impl FnOnce() -> Result<Vec<Tensor>, ReaderError>,
-    ) -> Result<Vec<Tensor>, Fault> {
-        interrupt::poll()?;
-        let dtype = self.array.dtype();
-        limits::IMAGE.admit(&[shape, &[dtype.size()]].concat())?;
-        limits::BATCH.admit(&[shape, &[dtype.size(), count]].concat())?;
-        let parts = without_panic(|| read().map_err(fault_of)).map_err(|fault| fault.within(&self.origin));
-        let parts = self.file.iter().fold(parts, |parts, file| file.guard(parts))?;
-        if let Some(Tensor { dtype, shape: given, .. }) =
-            parts.iter().find(|part| part.dtype != dtype || part.shape != shape)
-        {
-            return Err(
-                self.mismatch(format!("but gave {dtype} {given:?} for a part of {shape:?}; correct its slicing"))
-            );
-        }
-        if parts.len() != count {
-            return Err(self.mismatch(format!("but gave {} frames for {count}; correct its slicing", parts.len())));
-        }
-        Ok(parts)
-    }
-
-    /// A box, as it is stored.
-    pub fn read(&self, ranges: &[Range<usize>]) -> Result<Tensor, Fault> {
-        let shape: Vec<usize> = ranges.iter().map(Range::len).collect();
-        Ok(self.checked(1, &shape, || Ok(vec![self.array.read(ranges)?]))?.remove(0))
-    }
-
-    fn read_frames(&self, frames: &[usize], ranges: &[Range<usize>]) -> Result<Vec<Tensor>, Fault> {
-        let shape: Vec<usize> = [1].into_iter().chain(ranges.iter().map(Range::len)).collect();
-        self.checked(frames.len(), &shape, || self.array.read_frames(frames, ranges))
-    }
-
-    fn whole(&self) -> Result<Tensor, Fault> {
-        self.read(&self.array.shape().iter().map(|&len| 0..len).collect::<Vec<_>>())
-    }
-
-    /// Holds its axes to those of a field that is one picture or a clip.
-    fn check_axes(&self, field: &FieldType, to: &Destination) -> Result<(), Fault> {
-        let shape = self.array.shape();
-        let is_picture = self.array.picture().is_some();
-        let own = shape.get(usize::from(to.is_clip)..).unwrap_or_default();
-        let name = to.name;
-        let expected = format!("but the config expects {field}");
-        if own.len() != 3 && (is_picture || own.len() != 2) {
-            return Err(self.mismatch(match (to.is_clip, shape.len()) {
-                (false, 4) => {
-                    format!("{expected}; for a clip, add `frames: any` and `pages: frames` to `inputs.{name}`")
-                }
-                (false, _) => format!("{expected}; give one sample as [H, W, C] or [H, W]"),
-                (true, _) if is_picture => "which is one picture, and the field has `frames`; give a clip".to_string(),
-                (true, _) => format!("{expected}; give one sample as [T, H, W, C] or [T, H, W]"),
-            }));
-        }
-        if shape.contains(&0) {
-            return Err(self.mismatch("which has no pixels; replace or remove it"));
-        }
-        if to.is_clip && shape[0] > limits::GIVEN_FRAMES {
-            let limit = limits::GIVEN_FRAMES;
-            return Err(Fault::limit(format!("it has {} frames, and the limit is {limit}; cut it up", shape[0])));
-        }
-        let channels = own.get(2).copied().unwrap_or(1);
-        // A mask may be made from colours.
-        let may_be_converted = is_picture || (to.conversion.purpose == Purpose::Mask && channels <= 4);
-        if channels == field.channels || may_be_converted {
-            return Ok(());
-        }
-        let fix = match own {
-            [first, _, _] if *first == field.channels => "it seems to be [C, H, W]: move the channels last".to_string(),
-            _ if to.conversion.purpose == Purpose::Mask => "give one id for each pixel".to_string(),
-            _ => format!("set `channels: {channels}` in `inputs.{name}`"),
-        };
-        Err(self.mismatch(format!("{expected}; {fix}")))
-    }
-}
 
 fn colours_of(facts: &PictureFacts, pixels: &Tensor) -> Colours {
     match (&facts.palette, pixels.shape[2]) {
@@ -137,11 +40,12 @@ fn measured(picture: Picture, conversion: &Conversion) -> Result<Picture, Fault>
     Ok(Picture { pixels, colours: Colours::Bands, orientation })
 }
 
-/// A picture or a clip, and the field that its parts are converted for.
+/// A picture, a clip or a volume, and the field that its parts are converted for.
 struct LazyPicture {
     opened: Opened,
     settings: Settings,
     name: String,
+    /// It has frames or slices on a first axis.
     is_clip: bool,
 }
 
@@ -201,6 +105,22 @@ impl DeferredClip for LazyPicture {
     }
 }
 
+impl DeferredVolume for LazyPicture {
+    fn read(&self, wanted: Cuboid) -> Result<Tensor, Fault> {
+        let voxels = self.opened.read(&[vec![wanted.along(0)], self.ranges(wanted.in_plane())].concat())?;
+        let voxels = self.convert(voxels, Region::whole(stacked(wanted.size)))?.into_tensor();
+        Ok(Tensor { shape: [&wanted.size[..], &voxels.shape[2..]].concat(), ..voxels })
+    }
+}
+
+/// What it says of where it lies, if it is a volume or a slice of one.
+fn voxel_grid(array: &dyn LazyArray) -> VoxelGrid {
+    let sides = array.spacing().filter(|sides| sides.iter().all(|side| side.is_normal() && *side > 0.0));
+    let sides = sides.as_deref().unwrap_or_default();
+    let slice = array.picture().and_then(|facts| facts.position).zip(sides.try_into().ok());
+    VoxelGrid { spacing: sides.try_into().ok(), slice, ..VoxelGrid::default() }
+}
+
 struct Frame(Arc<LazyPicture>, usize);
 
 impl Deferred for Frame {
@@ -213,7 +133,7 @@ impl Deferred for Frame {
     }
 }
 
-/// A picture or a clip waits until the plans tell which of its pixels are needed. Any other field is read whole.
+/// A picture, a clip or a volume waits until the plans tell which of its pixels are needed. Others are read whole.
 pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static>, Fault> {
     let Some(field) = to.field.filter(|_| to.partial_purpose().is_some()) else {
         let whole = opened.whole()?;
@@ -226,6 +146,8 @@ pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static
         to.admit_lossy()?;
     }
     let is_turned = to.applies_exif && facts.is_some_and(|facts| facts.orientation != 1);
+    let voxels = if field.volume.is_some() { voxel_grid(opened.array.as_ref()) } else { VoxelGrid::default() };
+    let alignment = Alignment { voxels, ..Alignment::default() };
     let frames = opened.array.shape()[0];
     let picture = LazyPicture { opened, settings: to.settings.clone(), name: to.name.into(), is_clip: to.is_clip };
     let [height, width] = picture.size();
@@ -236,7 +158,10 @@ pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static
     let shape = vec![height, width, field.channels];
     let picture = Arc::new(picture);
     if !to.is_clip {
-        return Ok(TensorView::deferred(dtype, shape, picture));
+        return Ok(TensorView::deferred(dtype, shape, picture).aligned(alignment));
+    }
+    if to.is_volume() {
+        return Ok(TensorView::deferred_volume(dtype, [&[frames], &shape[..]].concat(), picture).aligned(alignment));
     }
     let frame = |frame| Arc::new(Frame(picture.clone(), frame)) as Arc<dyn Deferred>;
     Ok(TensorView::deferred_slices(dtype, &shape, (0..frames).map(frame).collect()))

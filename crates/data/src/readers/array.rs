@@ -8,7 +8,7 @@ pub type ReaderError = Box<dyn std::error::Error + Send + Sync>;
 
 /// An array of any number of axes, of which only the parts that the steps need are read.
 ///
-/// An image is `[H, W, C]` or `[H, W]`, and a clip has its frames before those.
+/// An image is `[H, W, C]` or `[H, W]`, and a clip or a volume has its frames or slices before those.
 pub trait LazyArray: Send + Sync {
     /// The length of each axis.
     fn shape(&self) -> &[usize];
@@ -31,6 +31,11 @@ pub trait LazyArray: Send + Sync {
         None
     }
 
+    /// A smaller level of its pyramid, from 1. `None` if it has no pyramid.
+    fn level(&self, _level: usize) -> Result<Option<Box<dyn LazyArray>>, ReaderError> {
+        Ok(None)
+    }
+
     /// For the Python package's readers, whose arrays are pictures and always have an axis of channels.
     #[doc(hidden)]
     fn picture(&self) -> Option<&PictureFacts> {
@@ -49,6 +54,8 @@ pub struct PictureFacts {
     pub palette: Option<Vec<[u8; 4]>>,
     /// Its dtype says nothing of black and white, so it loads into any that holds its values.
     pub holds_measurements: bool,
+    /// For a slice of a series: how far along the slices' normal it lies, in millimetres.
+    pub position: Option<f64>,
 }
 
 pub fn fault_of(error: ReaderError) -> Fault {

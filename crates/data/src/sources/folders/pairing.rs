@@ -117,7 +117,7 @@ impl FieldFiles {
                     && !is_a_band(name)
             }
         };
-        let is_clip = settings.inputs[field].is_clip;
+        let is_clip = settings.inputs[field].is_stack();
         let is_text = settings.inputs[field].kind == Kind::Text;
         let is_of_its_kind = |folder: &Path, name: &Path| match options.format {
             None if is_text => has_extension(name, &["txt"]),
@@ -130,9 +130,10 @@ impl FieldFiles {
         let wanted = |folder: &Path, name: &Path| (is_clip || is_own(name)) && is_of_its_kind(folder, name);
         let mut listing = Listing::of(&settings.store, &path, &wanted)?;
         if is_clip {
-            let has_pages = settings.declared.get(field).is_some_and(|input| input.pages.is_some());
+            let pages = settings.declared.get(field).and_then(|input| input.pages);
+            let is_volume = settings.inputs[field].volume.is_some();
             drop_companions(&mut listing);
-            listing.gather_frames(|name| is_whole_clip(readers, name, has_pages));
+            listing.gather_frames(|name| is_whole_clip(readers, name, pages, is_volume));
             listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
         }
         let mut bands = options.bands.iter().flatten().enumerate();
@@ -201,7 +202,7 @@ impl FieldFiles {
         // A dot in a folder's name starts no extension.
         let is_folder = matches!(self.contents, Contents::Clips)
             && !has_picture_name(name)
-            && !is_whole_clip(&self.readers, name, false);
+            && !is_whole_clip(&self.readers, name, None, false);
         let mut key = portable_name(&if is_folder { name.into() } else { without_extension(&self.readers, name) });
         let ending: usize = self.band.iter().chain(&self.options.suffix).map(String::len).sum();
         key.truncate(key.len().saturating_sub(ending));
