@@ -2,7 +2,7 @@
 
 use super::format::is_picture;
 use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Region, TensorView};
-use crate::store::Stores;
+use crate::settings::Settings;
 use crate::store::file::unreadable;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -50,20 +50,58 @@ fn last_number(path: &Path) -> Option<u64> {
 }
 
 /// The names of a folder's pictures, in order.
-pub fn frames_in(store: &Stores, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+pub fn frames_in(settings: &Settings, folder: &Path) -> Result<Vec<PathBuf>, Fault> {
+    let Settings { store, readers, .. } = settings;
     let names = store.list(folder).map_err(unreadable)?.into_iter().map(|(name, _)| PathBuf::from(name));
-    let mut names: Vec<PathBuf> = names.filter(|name| is_picture(store, folder, name)).collect();
+    let mut names: Vec<PathBuf> =
+        names.filter(|name| readers.for_name(name).is_some() || is_picture(store, folder, name)).collect();
     names.sort_by_cached_key(|name| natural_order(name));
     Ok(names)
 }
 
-pub fn open_clip(store: &Stores, folder: &Path, open: OpenFrame) -> Result<TensorView<'static>, Fault> {
-    let paths: Vec<PathBuf> = frames_in(store, folder)?.iter().map(|name| folder.join(name)).collect();
+/// Neighbouring slices may lie this share nearer or farther than the mean.
+const GAP_SLACK: f64 = 0.05;
+
+/// For slices that say where they lie, as DICOM's do, whose names seldom tell. Returns the volume's spacing.
+fn sort_by_position(paths: &mut Vec<PathBuf>, open: &OpenFrame) -> Result<Option<[f64; 3]>, Fault> {
+    let place = |path: PathBuf| {
+        let slice =
+            open(&path).map_err(|fault| fault.within(path.display()))?.alignment.and_then(|told| told.voxels.slice);
+        let unplaced = || Fault::mismatch("it does not say where it lies, as the other slices do; move it out");
+        Ok((slice.ok_or_else(|| unplaced().within(path.display()))?, path))
+    };
+    let mut slices = paths.drain(..).map(place).collect::<Result<Vec<_>, Fault>>()?;
+    slices.sort_by(|((one, _), _), ((other, _), _)| one.total_cmp(other));
+    paths.extend(slices.iter().map(|(_, path)| path.clone()));
+    let [((first, [y, x]), _), .., ((last, _), _)] = slices[..] else { return Ok(None) };
+    let mean = (last - first) / (slices.len() - 1) as f64;
+    let gaps = slices.windows(2).map(|pair| (pair[1].0.0 - pair[0].0.0, pair));
+    match gaps.max_by(|(one, _), (other, _)| (one - mean).abs().total_cmp(&(other - mean).abs())) {
+        Some((gap, [(_, one), (_, other)])) if (gap - mean).abs() >= GAP_SLACK * mean => Err(Fault::mismatch(format!(
+            "{} and {} lie {gap:.3} mm apart, and its slices {mean:.3} on average; keep one whole series in a folder",
+            one.display(),
+            other.display()
+        ))),
+        _ => Ok(Some([mean, y, x])),
+    }
+}
+
+pub fn open_clip(
+    settings: &Settings,
+    folder: &Path,
+    is_volume: bool,
+    open: OpenFrame,
+) -> Result<TensorView<'static>, Fault> {
+    let mut paths: Vec<PathBuf> = frames_in(settings, folder)?.iter().map(|name| folder.join(name)).collect();
     let path = paths.first().ok_or_else(|| Fault::mismatch("this folder has no pictures; give one for each frame"))?;
     let picture = open(path).map_err(|fault| fault.within(path.display()))?;
     let first = Arc::new((picture.dtype, picture.shape.clone()));
+    let mut told = picture.alignment.as_deref().cloned().unwrap_or_default();
+    if is_volume && told.voxels.slice.is_some() {
+        told.voxels.spacing = sort_by_position(&mut paths, &open)?;
+    }
     let frame_numbers = paths.iter().map(|path| last_number(path)).collect::<Option<_>>().unwrap_or_default();
-    let alignment = Alignment { frame_numbers, ..picture.alignment.as_deref().cloned().unwrap_or_default() };
+    let alignment = Alignment { frame_numbers, ..told };
     let frame = |path| Arc::new(Frame { path, first: first.clone(), open: open.clone() }) as Arc<dyn Deferred>;
     let clip = TensorView::deferred_slices(picture.dtype, &picture.shape, paths.into_iter().map(frame).collect());
     Ok(clip.with_nodata(picture.nodata).aligned(alignment))

@@ -65,4 +65,6 @@ pub struct VoxelGrid {
     pub spacing: Option<[f64; 3]>,
     /// From a voxel's `(x, y, z, 1)` to its centre in the scanner's space, row by row.
     pub to_world: Option<[[f64; 4]; 3]>,
+    /// For a file that is one slice: how far along the slices' normal it lies, and its spacing as `[y, x]`.
+    pub slice: Option<(f64, [f64; 2])>,
 }

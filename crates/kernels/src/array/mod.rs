@@ -19,5 +19,5 @@ pub use dtype::{DType, Element};
 pub use fault::{DataErrorKind, Fault, printable, show_bytes};
 pub use georeference::Georeference;
 pub use region::Region;
-pub use tensor::{Alignment, Decoded, Deferred, DeferredVolume, Tensor, TensorView};
+pub use tensor::{Alignment, Decoded, Deferred, DeferredClip, DeferredVolume, Tensor, TensorView};
 pub use view::{Format, Shape, View, ViewMut};

@@ -284,7 +284,11 @@ impl SampleSource for Tables {
                 extents.extend(ranges.map(|range| Extent::range(&part.path, range)));
                 let paths =
                     (field.may_have_files && are_files).then(|| field.paths(columns, row)).into_iter().flatten();
-                extents.extend(paths.filter_map(|path| store.named_in_cell(part.folder(), &path).ok()).map(first_read));
+                extents.extend(
+                    paths
+                        .filter_map(|path| store.named_in_cell(part.folder(), &path).ok())
+                        .map(|file| first_read(&self.settings.readers, file)),
+                );
             }
         }
         extents
