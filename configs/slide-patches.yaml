@@ -6,7 +6,7 @@ steps:
   - rotate 90
   - horizontal flip
   - stain jitter
-  - rescale
+  - rescale: {to: [0, 1]}
 outputs:
   image: {layout: chw}
 data:
