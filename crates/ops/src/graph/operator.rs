@@ -68,6 +68,27 @@ pub enum WayBack {
     None,
 }
 
+/// What an operator does to a volume.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OnVolumes {
+    /// It does not care where a pixel lies, so it takes all the voxels as one picture.
+    Whole,
+    /// It gets the slices as it gets the frames of a clip.
+    EachSlice,
+    /// It is a type error, unless it has a form for volumes in `ops/volume/`.
+    Refused,
+}
+
+impl OnVolumes {
+    const fn usual(touches: Touches) -> OnVolumes {
+        match touches {
+            Touches::Geometry | Touches::Layout | Touches::Clips | Touches::Everything => OnVolumes::Refused,
+            Touches::Images | Touches::ImagesAnd { .. } => OnVolumes::EachSlice,
+            _ => OnVolumes::Whole,
+        }
+    }
+}
+
 /// An operator is its documented config struct, which gives the schema, the hover text and the reference page.
 pub trait Operator: Send + Sync + 'static {
     const NAME: &'static str;
@@ -80,10 +101,13 @@ pub trait Operator: Send + Sync + 'static {
     /// It shows only parts of other samples, which are cheaper to resize again than to store whole.
     const SHOWS_PARTS: bool = false;
     const WAY_BACK: WayBack = WayBack::Matrix;
+    const ON_VOLUMES: OnVolumes = OnVolumes::usual(Self::TOUCHES);
     /// What other libraries call it, less `random`. An error then shows its example.
     const KNOWN_AS: &'static [&'static str] = &[];
     /// Other libraries' keys, each with its own.
     const KEYS_KNOWN_AS: &'static [(&'static str, &'static str)] = &[];
+    /// The shared keys that it has beside its own. See `value_keys`.
+    const VALUE_KEYS: &'static [&'static str] = &[];
     /// What `--trace` records.
     type Draws: Serialize;
 
@@ -106,6 +130,11 @@ pub trait Operator: Send + Sync + 'static {
         false
     }
 
+    /// For an operator with a `per channel` of its own, which the shared keys then follow.
+    fn is_per_channel(&self) -> bool {
+        false
+    }
+
     /// What runs when `p` or `epochs` skips the step, so that the fields that it adds are always there.
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
         None
@@ -118,6 +147,8 @@ pub trait AnyOperator: Send + Sync {
     fn check(&self, step: &mut Check) -> Outcome;
     fn reads_batch(&self) -> bool;
     fn shows_parts(&self) -> bool;
+    fn value_keys(&self) -> &'static [&'static str];
+    fn is_per_channel(&self) -> bool;
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>>;
     fn way_back(&self) -> WayBack;
     /// Draws and lowers. The draws are added to `trace`.
@@ -139,6 +170,14 @@ impl<T: Operator> AnyOperator for T {
 
     fn shows_parts(&self) -> bool {
         T::SHOWS_PARTS
+    }
+
+    fn value_keys(&self) -> &'static [&'static str] {
+        T::VALUE_KEYS
+    }
+
+    fn is_per_channel(&self) -> bool {
+        Operator::is_per_channel(self)
     }
 
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
