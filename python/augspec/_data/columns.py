@@ -1,6 +1,7 @@
 """A mapping of fields to arrays or lists."""
 
 import copy
+import math
 import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from .._errors import DataError
+from .._lazy import as_field, is_array_like
 from .._values import plain_array
 from .fields import Fields, is_plain, pick, roots
 from .source import Source, lasting_name, probe
 
 # A column with no more than this for each sample is copied once, so that reading it needs no GIL.
 MOST_PLAIN_BYTES = 64
+# From this size on, a sample of a stored array is sliced only where it is needed. A smaller one is quicker read whole.
+SMALLEST_SLICED = 256 << 10
 
 
 def is_indexed(data: Any) -> bool:
@@ -25,19 +29,28 @@ def is_of_pandas(data: Any) -> bool:
     return type(data).__module__.partition(".")[0] == "pandas"
 
 
+def _length(values: Any) -> int:
+    """Zarr's arrays have no `len`."""
+    return int(values.shape[0]) if is_array_like(values) else len(values)
+
+
+def _has_large_rows(values: Any) -> bool:
+    return is_array_like(values) and math.prod(values.shape[1:]) * np.dtype(values.dtype).itemsize >= SMALLEST_SLICED
+
+
 def _indexable(name: str, values: Any) -> Any:
     if hasattr(values, "iloc") or (is_of_pandas(values) and hasattr(values, "to_numpy")):
         return values.to_numpy()
     if hasattr(values, "to_pylist") or hasattr(values, "to_list"):
         return values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
     is_one_value = isinstance(values, (str, bytes, Mapping)) or getattr(values, "ndim", 1) == 0
-    if is_one_value or not is_indexed(values):
+    if is_one_value or not (is_indexed(values) or is_array_like(values)):
         raise DataError(
             f"`{name}` is a {type(values).__name__}; give a list or an array with a value for each sample", "mismatch"
         )
     if hasattr(values, "detach") and values.is_contiguous():
         return plain_array(name, values)
-    return np.asarray(values) if isinstance(values, np.memmap) else values
+    return np.asarray(values) if isinstance(values, np.memmap) and not _has_large_rows(values) else values
 
 
 def file_name(cell: Any) -> str | None:
@@ -72,7 +85,7 @@ class Columns(Source):
         self._all = columns
         self._chosen = fields.columns(list(columns))
         self._columns = {name: _indexable(name, columns[name]) for name in roots(self._chosen) if name in columns}
-        lengths = {name: len(values) for name, values in self._columns.items()}
+        lengths = {name: _length(values) for name, values in self._columns.items()}
         if len(set(lengths.values())) > 1:
             raise DataError(f"the fields have {lengths} samples; give equally many", "mismatch")
         super().__init__(fields, max(lengths.values(), default=0))
@@ -89,6 +102,7 @@ class Columns(Source):
             self._columns = {name: copy.copy(values) for name, values in self._columns.items()}
         self.fetched = list(self._chosen if self._is_live else others)
         self._quick = [self._quick_reader(name) for name in self.fetched]
+        self._sliced = {name for name in self.fetched if fields.is_raster(name) and _has_large_rows(self._whole(name))}
         # A column may be a stand-in for slow storage, as those of h5py and Zarr are.
         self.is_inert = all(_is_list(values) or isinstance(values, np.ndarray) for values in self._columns.values())
         self.takes_fetchers = not self.is_inert and not all(self._quick)
@@ -137,7 +151,13 @@ class Columns(Source):
 
     def row(self, number: int) -> list[Any]:
         readers = zip(self.fetched, self._quick, strict=True)
-        return [read(number) if read else self.fields.cell(name, self._value(name, number)) for name, read in readers]
+        return [read(number) if read else self._cell(name, number) for name, read in readers]
+
+    def _cell(self, name: str, number: int) -> Any:
+        # Fetchers are for waiting on whole samples.
+        if name in self._sliced and self._fetcher_count == 1:
+            return as_field(self._whole(name), number)
+        return self.fields.cell(name, self._value(name, number))
 
     def fetch(self, numbers: Sequence[int]) -> Iterator[Sequence[Any] | Exception]:
         if all(self._quick):
@@ -151,8 +171,8 @@ class Columns(Source):
         if name not in self._all:
             raise DataError(f"the data has no `{name}`, only {list(self._all)}; correct `{key}`", "mismatch")
         values: Sequence[Any] = _indexable(name, self._all[name])
-        if len(values) != self.length:
-            raise DataError(f"`{name}` has {len(values)} values for {self.length} samples; give one each", "mismatch")
+        if _length(values) != self.length:
+            raise DataError(f"`{name}` has {_length(values)} values for {self.length} samples; give one each", "mismatch")
         return values
 
     def field(self, name: str) -> Sequence[Any] | None:

@@ -1,11 +1,14 @@
 //! Matches the files of several sources by relative path.
 
 use super::annotated::{CLASS_NAMES, Contents, extension};
+use super::clips::{drop_companions, is_whole_clip};
 use crate::array::Fault;
-use crate::config::{LabelFormat, Missing, Pages, SourceOptions};
-use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
+use crate::config::{LabelFormat, Missing, SourceOptions};
+use crate::decode::foreign::has_video_name;
+use crate::decode::format::{format_names, has_extension, has_picture_name, is_picture, without_extension};
 use crate::engine::DataError;
 use crate::graph::Kind;
+use crate::readers::Readers;
 use crate::settings::Settings;
 use crate::sources::classes::Naming;
 use crate::sources::listing::{Listing, portable_name};
@@ -26,6 +29,7 @@ pub struct FieldFiles {
     pub band: Option<String>,
     /// Pairing leaves out what sets a name off from its band or suffix.
     trims_keys: bool,
+    readers: Readers,
 }
 
 /// What may stand between a scene's name and its band's.
@@ -36,13 +40,12 @@ fn is_sidecar(name: &Path) -> bool {
     name.as_os_str().as_encoded_bytes().ends_with(b".aux.xml")
 }
 
-fn has_suffix(name: &Path, suffix: &str) -> bool {
-    name.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(suffix.as_bytes()))
+fn has_suffix(readers: &Readers, name: &Path, suffix: &str) -> bool {
+    suffix.is_empty() || without_extension(readers, name).as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
-/// Whether the name ends in the band and the suffix. `b11` is no file of the band `1`, nor `infrared` of `red`.
-fn is_of_band(name: &Path, band: &str, suffix: &str) -> bool {
-    let stem = name.file_stem().unwrap_or_default().as_encoded_bytes();
+/// Whether a name's stem ends in the band and the suffix. `b11` is no file of the band `1`, nor `infrared` of `red`.
+fn is_of_band(stem: &[u8], band: &str, suffix: &str) -> bool {
     let before = stem.strip_suffix(suffix.as_bytes()).and_then(|rest| rest.strip_suffix(band.as_bytes()));
     let runs_on = |(last, first): (&u8, u8)| {
         [u8::is_ascii_digit, u8::is_ascii_alphabetic].iter().any(|is_such| is_such(last) && is_such(&first))
@@ -51,9 +54,12 @@ fn is_of_band(name: &Path, band: &str, suffix: &str) -> bool {
 }
 
 /// The place of the longest of a source's bands that the name has.
-fn band_of(name: &Path, options: &SourceOptions) -> Option<usize> {
+fn band_of(readers: &Readers, name: &Path, options: &SourceOptions) -> Option<usize> {
+    let bands = options.bands.as_ref()?;
+    let stem = without_extension(readers, name);
+    let stem = stem.file_name().unwrap_or_default().as_encoded_bytes();
     let suffix = options.suffix.as_deref().unwrap_or_default();
-    let bands = options.bands.iter().flatten().enumerate().filter(|(_, band)| is_of_band(name, band, suffix));
+    let bands = bands.iter().enumerate().filter(|(_, band)| is_of_band(stem, band, suffix));
     bands.max_by_key(|(_, band)| band.len()).map(|(place, _)| place)
 }
 
@@ -61,7 +67,16 @@ impl FieldFiles {
     pub fn new(field: &str, options: SourceOptions, listing: Listing) -> FieldFiles {
         let places = (0..listing.files.len() as u32).map(Some).collect();
         let contents = Contents::Pictures;
-        FieldFiles { field: field.to_string(), options, listing, contents, places, band: None, trims_keys: false }
+        FieldFiles {
+            field: field.to_string(),
+            options,
+            listing,
+            contents,
+            places,
+            band: None,
+            trims_keys: false,
+            readers: Readers::default(),
+        }
     }
 
     /// `all` are the config's sources: one that shares this folder keeps the files with its suffix.
@@ -87,15 +102,20 @@ impl FieldFiles {
         }
         let suffix = options.suffix.as_deref().unwrap_or_default();
         let neighbours = all.iter().filter(|other| other.path == options.path && other.format == options.format);
+        let readers = &settings.readers;
         let taken: Vec<&str> = neighbours
             .clone()
             .filter_map(|other| other.suffix.as_deref())
             .filter(|other| other.len() > suffix.len())
             .collect();
-        let is_a_band = |name: &Path| neighbours.clone().any(|other| band_of(name, other).is_some());
+        let is_a_band = |name: &Path| neighbours.clone().any(|other| band_of(readers, name, other).is_some());
         let is_own = |name: &Path| match options.bands {
-            Some(_) => band_of(name, options).is_some(),
-            None => has_suffix(name, suffix) && !taken.iter().any(|other| has_suffix(name, other)) && !is_a_band(name),
+            Some(_) => band_of(readers, name, options).is_some(),
+            None => {
+                has_suffix(readers, name, suffix)
+                    && !taken.iter().any(|other| has_suffix(readers, name, other))
+                    && !is_a_band(name)
+            }
         };
         let is_clip = settings.inputs[field].is_stack();
         let is_text = settings.inputs[field].kind == Kind::Text;
@@ -104,29 +124,43 @@ impl FieldFiles {
             Some(format) => {
                 has_extension(name, &[extension(format)]) && name != Path::new(CLASS_NAMES) && !is_sidecar(name)
             }
+            None if readers.for_name(name).is_some() || (is_clip && has_video_name(name)) => true,
             None => is_picture(&settings.store, folder, name),
         };
         let wanted = |folder: &Path, name: &Path| (is_clip || is_own(name)) && is_of_its_kind(folder, name);
         let mut listing = Listing::of(&settings.store, &path, &wanted)?;
         if is_clip {
             let pages = settings.declared.get(field).and_then(|input| input.pages);
-            let has_pages = pages.map_or(settings.inputs[field].volume.is_some(), |pages| pages == Pages::Frames);
-            listing.gather_frames(|name| has_clip_name(name, has_pages));
+            let is_volume = settings.inputs[field].volume.is_some();
+            drop_companions(&mut listing);
+            listing.gather_frames(|name| is_whole_clip(readers, name, pages, is_volume));
             listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
         }
         let mut bands = options.bands.iter().flatten().enumerate();
-        let lacking = bands.find(|(place, _)| !listing.files.iter().any(|name| band_of(name, options) == Some(*place)));
+        let lacking =
+            bands.find(|(place, _)| !listing.files.iter().any(|name| band_of(readers, name, options) == Some(*place)));
         if lacking.is_some() || (listing.files.is_empty() && options.missing != Missing::Empty) {
             let end = [lacking.map_or("", |(_, band)| band), suffix].concat();
             let ending = if end.is_empty() { String::new() } else { format!(" whose name ends in `{end}`") };
             let named = options.format.map(extension).or(is_text.then_some("txt"));
             let formats = named.map_or_else(format_names, |extension| format!(".{extension}"));
-            let message = format!("there is no {formats} file{ending} for `{field}` here; check the path");
+            let has_videos = || {
+                Listing::of(&settings.store, &path, &|_, name| has_video_name(name))
+                    .is_ok_and(|videos| !videos.files.is_empty())
+            };
+            let fix = match named {
+                None if !is_clip && has_videos() => {
+                    format!("to read its videos, add `frames: any` to `inputs.{field}`")
+                }
+                None => "check the path, or give a reader for its files".to_string(),
+                Some(_) => "check the path".to_string(),
+            };
+            let message = format!("there is no {formats} file{ending} for `{field}` here; {fix}");
             return Err(DataError::at(&path, Fault::mismatch(message)));
         }
         let contents =
             if is_clip { Contents::Clips } else { Contents::of_folder(settings, root, options, &listing, naming)? };
-        Ok(FieldFiles { contents, ..FieldFiles::new(field, options.clone(), listing) })
+        Ok(FieldFiles { contents, readers: readers.clone(), ..FieldFiles::new(field, options.clone(), listing) })
     }
 
     /// One for each of its `bands`, or else itself. `is_beside_bands` if any source of the config has those.
@@ -137,11 +171,14 @@ impl FieldFiles {
         // The first stands for the field, and knows its class folders.
         listings[0] = self.listing;
         for name in files {
-            band_of(&name, &self.options).into_iter().for_each(|place| listings[place].files.push(name.clone()));
+            band_of(&self.readers, &name, &self.options)
+                .into_iter()
+                .for_each(|place| listings[place].files.push(name.clone()));
         }
         let column = |(band, listing): (&String, Listing)| FieldFiles {
             band: Some(band.clone()),
             trims_keys: true,
+            readers: self.readers.clone(),
             ..FieldFiles::new(&self.field, self.options.clone(), listing)
         };
         bands.iter().zip(listings).map(column).collect()
@@ -163,8 +200,10 @@ impl FieldFiles {
 
     pub fn key(&self, name: &Path) -> Vec<u8> {
         // A dot in a folder's name starts no extension.
-        let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name);
-        let mut key = portable_name(&if is_folder { name.into() } else { name.with_extension("") });
+        let is_folder = matches!(self.contents, Contents::Clips)
+            && !has_picture_name(name)
+            && !is_whole_clip(&self.readers, name, None, false);
+        let mut key = portable_name(&if is_folder { name.into() } else { without_extension(&self.readers, name) });
         let ending: usize = self.band.iter().chain(&self.options.suffix).map(String::len).sum();
         key.truncate(key.len().saturating_sub(ending));
         while self.trims_keys && key.pop_if(|last| SEPARATORS.contains(last)).is_some() {}

@@ -1,0 +1,168 @@
+//! From an array that is read in parts to a field. Every reader's array comes this way, and every array-like field.
+
+use super::channels;
+use super::conversion::{Conversion, retyped};
+use super::decoder::Destination;
+use super::opened::Opened;
+use super::picture::{Colours, Picture, Purpose};
+use crate::array::{
+    Alignment, Cuboid, DType, Decoded, Deferred, DeferredClip, DeferredVolume, Fault, Region, Tensor, TensorView,
+    VoxelGrid, stacked,
+};
+use crate::engine::fitting_line;
+use crate::readers::array::{LazyArray, PictureFacts};
+use crate::settings::Settings;
+use std::ops::Range;
+use std::sync::Arc;
+
+fn colours_of(facts: &PictureFacts, pixels: &Tensor) -> Colours {
+    match (&facts.palette, pixels.shape[2]) {
+        (Some(palette), _) => Colours::Palette(palette.clone()),
+        (None, 1 | 2) => Colours::Grey { bits: if facts.is_bilevel { 1 } else { 8 * pixels.dtype.size() as u8 } },
+        (None, 3 | 4) => Colours::Rgb,
+        _ => Colours::Bands,
+    }
+}
+
+/// An image of measurements gets its field's dtype as a map does, and is grey in all channels whatever that dtype.
+fn measured(picture: Picture, conversion: &Conversion) -> Result<Picture, Fault> {
+    let orientation = picture.orientation;
+    let pixels = channels::colours(picture, conversion.request(), conversion.rejects_other_channels)?;
+    let retyped = retyped(&pixels.view(), Purpose::Map, conversion.dtype)?;
+    let mut pixels = retyped.unwrap_or(pixels);
+    if (pixels.shape[2], conversion.channels) == (1, 3) {
+        let size = pixels.dtype.size();
+        let mut grey = conversion.request().used_room(pixels.dtype, [pixels.shape[0], pixels.shape[1], 3])?;
+        let levels = pixels.bytes().chunks_exact(size).flat_map(|level| [level; 3]);
+        grey.bytes_mut().chunks_exact_mut(size).zip(levels).for_each(|(slot, level)| slot.copy_from_slice(level));
+        pixels = grey;
+    }
+    Ok(Picture { pixels, colours: Colours::Bands, orientation })
+}
+
+/// A picture, a clip or a volume, and the field that its parts are converted for.
+struct LazyPicture {
+    opened: Opened,
+    settings: Settings,
+    name: String,
+    /// It has frames or slices on a first axis.
+    is_clip: bool,
+}
+
+impl LazyPicture {
+    fn size(&self) -> [usize; 2] {
+        [0, 1].map(|axis| self.opened.array.shape()[usize::from(self.is_clip) + axis])
+    }
+
+    /// For the axes of one picture.
+    fn ranges(&self, region: Region) -> Vec<Range<usize>> {
+        let channels = self.opened.array.shape().get(usize::from(self.is_clip) + 2);
+        [region.along(0), region.along(1)].into_iter().chain(channels.map(|&len| 0..len)).collect()
+    }
+
+    /// With the field's channels and dtype, and upright.
+    fn convert(&self, mut pixels: Tensor, region: Region) -> Result<TensorView<'static>, Fault> {
+        let to = Destination { is_clip: false, ..Destination::new(&self.settings, &self.name) };
+        let channels = pixels.bytes().len() / pixels.dtype.size() / region.area();
+        pixels.shape = vec![region.size[0], region.size[1], channels];
+        let converted = match self.opened.array.picture() {
+            Some(facts) => {
+                let picture = Picture { colours: colours_of(facts, &pixels), pixels, orientation: facts.orientation };
+                let is_measured = facts.holds_measurements && to.conversion.purpose == Purpose::Image;
+                to.picture(&[], |_, _| if is_measured { measured(picture, &to.conversion) } else { Ok(picture) })
+            }
+            None => {
+                let may_be_colours = to.conversion.purpose == Purpose::Mask && channels >= 3;
+                let colours = if may_be_colours { Colours::Rgb } else { Colours::Bands };
+                to.conversion.apply(Picture { pixels, colours, orientation: 1 }).map(TensorView::from)
+            }
+        };
+        let converted = converted.map_err(|fault| fault.within(&self.opened.origin))?;
+        match to.field.filter(|field| (field.dtype, field.channels) != (Some(converted.dtype), converted.shape[2])) {
+            Some(field) => {
+                let fix = fitting_line(&self.name, &converted, Some(field.kind));
+                Err(self.opened.mismatch(format!("but the config expects {field}; {fix}")))
+            }
+            None => Ok(converted),
+        }
+    }
+
+    fn decoded(&self, pixels: Tensor, region: Region) -> Result<Decoded, Fault> {
+        Ok(Decoded { region, pixels: self.convert(pixels, region)?.into_tensor() })
+    }
+}
+
+impl Deferred for LazyPicture {
+    fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
+        self.decoded(self.opened.read(&self.ranges(wanted))?, wanted)
+    }
+}
+
+impl DeferredClip for LazyPicture {
+    fn decode_frames(&self, frames: &[usize], wanted: Region) -> Result<Vec<Decoded>, Fault> {
+        let parts = self.opened.read_frames(frames, &self.ranges(wanted))?;
+        parts.into_iter().map(|pixels| self.decoded(pixels, wanted)).collect()
+    }
+}
+
+impl DeferredVolume for LazyPicture {
+    fn read(&self, wanted: Cuboid) -> Result<Tensor, Fault> {
+        let voxels = self.opened.read(&[vec![wanted.along(0)], self.ranges(wanted.in_plane())].concat())?;
+        let voxels = self.convert(voxels, Region::whole(stacked(wanted.size)))?.into_tensor();
+        Ok(Tensor { shape: [&wanted.size[..], &voxels.shape[2..]].concat(), ..voxels })
+    }
+}
+
+/// What it says of where it lies, if it is a volume or a slice of one.
+fn voxel_grid(array: &dyn LazyArray) -> VoxelGrid {
+    let sides = array.spacing().filter(|sides| sides.iter().all(|side| side.is_normal() && *side > 0.0));
+    let sides = sides.as_deref().unwrap_or_default();
+    let slice = array.picture().and_then(|facts| facts.position).zip(sides.try_into().ok());
+    VoxelGrid { spacing: sides.try_into().ok(), slice, ..VoxelGrid::default() }
+}
+
+struct Frame(Arc<LazyPicture>, usize);
+
+impl Deferred for Frame {
+    fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
+        Ok(self.0.decode_frames(&[self.1], wanted)?.remove(0))
+    }
+
+    fn clip(&self) -> Option<&dyn DeferredClip> {
+        Some(self.0.as_ref())
+    }
+}
+
+/// A picture, a clip or a volume waits until the plans tell which of its pixels are needed. Others are read whole.
+pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static>, Fault> {
+    let Some(field) = to.field.filter(|_| to.partial_purpose().is_some()) else {
+        let whole = opened.whole()?;
+        let retyped = retyped(&whole.view(), to.conversion.purpose, to.conversion.dtype);
+        return Ok(retyped.map_err(|fault| fault.within(&opened.origin))?.unwrap_or(whole).into());
+    };
+    opened.check_axes(field, to)?;
+    let facts = opened.array.picture();
+    if facts.is_some_and(|facts| facts.is_lossy) {
+        to.admit_lossy()?;
+    }
+    let is_turned = to.applies_exif && facts.is_some_and(|facts| facts.orientation != 1);
+    let voxels = if field.volume.is_some() { voxel_grid(opened.array.as_ref()) } else { VoxelGrid::default() };
+    let alignment = Alignment { voxels, ..Alignment::default() };
+    let frames = opened.array.shape()[0];
+    let picture = LazyPicture { opened, settings: to.settings.clone(), name: to.name.into(), is_clip: to.is_clip };
+    let [height, width] = picture.size();
+    if is_turned && !to.is_clip {
+        return picture.convert(picture.opened.whole()?, Region::whole([height, width]));
+    }
+    let dtype = field.dtype.unwrap_or(DType::U8);
+    let shape = vec![height, width, field.channels];
+    let picture = Arc::new(picture);
+    if !to.is_clip {
+        return Ok(TensorView::deferred(dtype, shape, picture).aligned(alignment));
+    }
+    if to.is_volume() {
+        return Ok(TensorView::deferred_volume(dtype, [&[frames], &shape[..]].concat(), picture).aligned(alignment));
+    }
+    let frame = |frame| Arc::new(Frame(picture.clone(), frame)) as Arc<dyn Deferred>;
+    Ok(TensorView::deferred_slices(dtype, &shape, (0..frames).map(frame).collect()))
+}
