@@ -173,6 +173,7 @@ def write_slide(path: Path, side: int, space: str) -> None:
                 tile=(256, 256),
                 photometric=space,
                 compression="jpeg",
+                compressionargs={"outcolorspace": space},
                 subsampling=subsampling,
                 subfiletype=level > 0,
                 metadata=None,

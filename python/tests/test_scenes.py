@@ -208,12 +208,38 @@ def test_bands_without_a_georeference_or_a_lazy_format(tmp_path):
 
 
 def test_missing_pixels_of_a_band_do_not_bleed(tmp_path):
-    expected = write_bands(tmp_path, nodata=65535)
-    rest = f"data: {{source: {{image: {{{BANDS}}}}}}}"
-    (batch,) = load("", image("nodata: tag"), rest).loader(tmp_path)
-    assert np.array_equal(batch["image"][0, ..., 2] == 65535, np.pad(np.ones((30, 30), bool), [(24, 66), (36, 114)]))
-    # GDAL also fills the half of a missing pixel that lies beside a valid one.
-    assert_resampled(batch["image"], np.where(batch["image"] == 65535, 65535, expected))
+    write_bands(tmp_path, nodata=65535)
+    (batch,) = load("", image("nodata: tag"), f"data: {{source: {{image: {{{BANDS}}}}}}}").loader(tmp_path)
+    coarse = read(tmp_path / "a_B01.tif")[..., 0]
+    valid = coarse != 65535
+    sums, weights = (
+        np.asarray(Image.fromarray(each.astype("f4")).resize((180, 120), Image.Resampling.BILINEAR))
+        for each in (coarse * valid, valid)
+    )
+    expected = np.where(valid.repeat(6, 0).repeat(6, 1), sums / weights.clip(1e-6), 65535)
+    assert np.abs(batch["image"][0, ..., 2] - expected).max() < 0.51 and (expected == 65535).sum() == 900
+
+
+def test_bands_that_a_reader_opens(tmp_path):
+    """Sentinel-2's own files are JPEG 2000."""
+    expected = write_bands(tmp_path / "tiff", scenes="a")
+    for path in tmp_path.glob("tiff/*"):
+        save(tmp_path / f"scenes/{path.stem}.jp2", read(path)[..., 0])
+    write(tmp_path / "labels/a.tif", noise(120, 180))
+    keys = f"source: {{image: {{path: scenes, {BANDS}}}, mask: labels}}, metadata: [georeference]"
+    pipeline = load("crop: {box: [31, 7, 90, 50]}", image() + ", mask: {kind: mask}", f"data: {{{keys}}}")
+    (batch,) = pipeline.loader(tmp_path)
+    assert_resampled(batch["image"], expected[:, 7:50, 31:90])
+    assert (batch["source transform"][0] @ [0, 0, 1]).tolist() == [WEST + 310, NORTH - 70, 1]
+
+
+def test_a_member_of_a_tar_has_no_files_beside_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "a.tif.msk", np.zeros((8, 8), "u1"))
+    tar = write_tar(tmp_path / "a.tar", [("a.tif", write(tmp_path / "a.tif", counts(8, 8, 3)).read_bytes())])
+    rest = "data: {source: {image: tif}}\noutputs: {image: {dtype: float32}}"
+    (batch,) = load("", image("nodata: tag"), rest, readers={".mine": np.load}).loader(tar)
+    assert np.array_equal(batch["image"][0], counts(8, 8, 3))
 
 
 def test_bands_whose_pixels_are_points(tmp_path):

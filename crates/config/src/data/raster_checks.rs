@@ -10,8 +10,8 @@ pub(super) fn check_bands(name: &str, source: &Source, inputs: &Types) -> Option
     let bands = source.options().bands?;
     let field = inputs.get(name)?;
     let repeated = bands.iter().enumerate().find(|(place, band)| bands[..*place].contains(band));
-    let problem = if !field.kind.is_picture() || field.is_clip {
-        Problem::new("`bands` is for an image or a map without `frames`", "remove it")
+    let problem = if !field.kind.is_picture() || field.is_clip || field.volume.is_some() {
+        Problem::new("`bands` is for an image or a map that is no clip or volume", "remove it")
     } else if bands.iter().any(String::is_empty) {
         Problem::new("a band has no name", "give the end of its files' names, or its column")
     } else if let Some((_, band)) = repeated {
@@ -29,8 +29,9 @@ pub(super) fn check_coverage(coverage: &Coverage, inputs: &Types) -> Option<Prob
     let name = &coverage.field;
     let Some(field) = inputs.get(name) else { return Some(unknown_field(name, inputs).at("field")) };
     let may_have_holes = field.nodata.is_some() || field.dtype == Some(DType::F32);
-    let (key, message, fix) = if !field.kind.is_raster() || field.of.is_some() || field.is_clip {
-        ("field", format!("`{name}` is no single picture"), "name a mask, an image or a map without `frames` or `of`")
+    let is_one_picture = field.kind.is_raster() && field.of.is_none() && !field.is_clip && field.volume.is_none();
+    let (key, message, fix) = if !is_one_picture {
+        ("field", format!("`{name}` is no single picture"), "name a flat mask, image or map without `frames` or `of`")
     } else if coverage.chroma.is_some() && (field.kind != Kind::Image || field.channels != 3 || field.range.is_none()) {
         ("chroma", format!("`{name}` is no RGB image with a range"), "remove `chroma`, or name such an image")
     } else if field.kind != Kind::Mask && coverage.chroma.is_none() && !may_have_holes {

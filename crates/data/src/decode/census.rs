@@ -26,7 +26,7 @@ struct Keeper {
 impl MaskFile {
     /// `None` unless the input `name` is one mask.
     pub fn of(settings: &Settings, name: &str, file: &Encoded) -> Option<MaskFile> {
-        settings.inputs.get(name).filter(|field| field.is_mask_of_ids() && !field.is_clip)?;
+        settings.inputs.get(name).filter(|field| field.is_mask_of_ids() && !field.is_clip && field.volume.is_none())?;
         match file {
             Encoded::Path(path) => Some(MaskFile::Path(path.clone())),
             Encoded::Bytes(bytes) => content_hash(bytes).map(MaskFile::Contents),
@@ -40,7 +40,7 @@ impl MaskFile {
         // An index counts the numbers that a file stores.
         let is_as_stored = settings.declared.get(name).is_some_and(|input| input.takes_ids_as_stored());
         let is_turned = mask.alignment.as_ref().is_some_and(|told| told.turn.is_some());
-        let index = index.filter(|_| is_as_stored && !is_turned).cloned();
+        let index = index.filter(|_| is_as_stored && !is_turned && settings.readers.own().is_empty()).cloned();
         mask.census =
             Some(Arc::new(Keeper { settings: settings.clone(), field: name.into(), file: self, size, index }));
     }
@@ -57,19 +57,23 @@ impl Keeper {
                 content_hash_of(&store.open(path).ok()?)?
             }
         };
-        Census::from_table(&index.look_up(&self.settings, hash)?, self.size)
+        // A file with an id that the field cannot hold is bad, with an index as without.
+        let dtype = self.settings.inputs[&self.field].dtype?;
+        let census = Census::from_table(&index.look_up(&self.settings, hash)?, self.size)?;
+        let fits = census.ids().all(|(id, _)| dtype.holds(id as f64));
+        fits.then_some(census)
     }
 }
 
 impl KeptCensus for Keeper {
-    fn get(&self, take: &dyn Fn() -> Result<Census, Fault>) -> Result<Arc<Census>, Fault> {
+    fn get(&self, has_lines: bool, take: &dyn Fn() -> Result<Census, Fault>) -> Result<Arc<Census>, Fault> {
         let store = &self.settings.store;
         let make = || {
             let census = self.indexed().map_or_else(take, Ok)?;
-            let bytes = census.bytes();
+            let bytes = census.bytes(has_lines);
             Ok((census, bytes))
         };
-        let about = ["census of ", &self.field].concat();
+        let about = [if has_lines { "lines of " } else { "census of " }, &self.field].concat();
         match &self.file {
             MaskFile::Contents(hash) => store.memo().get(&[about.as_bytes(), hash], make),
             MaskFile::Path(path) => store.remembered(path, store.stamp(path)?, about.as_bytes(), make),

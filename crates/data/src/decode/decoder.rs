@@ -95,6 +95,8 @@ pub struct Destination<'p> {
     pub is_clip: bool,
     /// For messages.
     pub path: Option<&'p Path>,
+    /// `path` is where the file lies, and not only a name that its bytes came with.
+    pub lies_at_path: bool,
     pub index: Option<&'p Index>,
 }
 
@@ -119,7 +121,17 @@ impl<'p> Destination<'p> {
         };
         let is_clip = field.is_some_and(FieldType::is_stack);
         let applies_exif = settings.data.exif != Exif::Ignore;
-        Destination { settings, name, field, conversion, is_clip, applies_exif, path: None, index: None }
+        Destination {
+            settings,
+            name,
+            field,
+            conversion,
+            is_clip,
+            applies_exif,
+            path: None,
+            lies_at_path: false,
+            index: None,
+        }
     }
 
     pub fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {

@@ -115,7 +115,7 @@ fn open_path(path: &Path, to: Destination) -> Result<TensorView<'static>, Fault>
     }
     // What no decoder knows is left to a reader.
     let is_read_in_parts = |start: &[u8]| recognised(start).is_none_or(|decoder| decoder.reads_parts);
-    open(Located::at(store, path, is_read_in_parts)?, &Destination { path: Some(path), ..to })
+    open(Located::at(store, path, is_read_in_parts)?, &Destination { path: Some(path), lies_at_path: true, ..to })
 }
 
 fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {

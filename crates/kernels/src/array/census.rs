@@ -70,8 +70,8 @@ pub struct Census {
 
 /// Where a mask's census is kept from one sample to the next.
 pub trait KeptCensus: Send + Sync {
-    /// `take` is called unless it is known.
-    fn get(&self, take: &dyn Fn() -> Result<Census, Fault>) -> Result<Arc<Census>, Fault>;
+    /// `take` is called unless it is known. `has_lines` if the caller will fill [`Census::lines`].
+    fn get(&self, has_lines: bool, take: &dyn Fn() -> Result<Census, Fault>) -> Result<Arc<Census>, Fault>;
 }
 
 fn grid_of(size: [usize; 2]) -> [usize; 2] {
@@ -155,8 +155,9 @@ impl Census {
     }
 
     /// The most memory that it will take.
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.counts[..]) + size_of_val(&self.starts[..]) + self.size[0] * self.grid()[1] * size_of::<u16>()
+    pub fn bytes(&self, has_lines: bool) -> usize {
+        let lines = if has_lines { self.size[0] * self.grid()[1] * size_of::<u16>() } else { 0 };
+        size_of_val(&self.counts[..]) + size_of_val(&self.starts[..]) + size_of_val(&self.lines[..]) + lines
     }
 
     /// For an index: the height and the width, and then each count's id, cell and pixels. All are little-endian.

@@ -23,6 +23,8 @@ pub struct Header {
     pub ac_codes: [Option<Code>; 4],
     /// In MCUs; 0 if there are no restart markers.
     pub restart_interval: usize,
+    /// Its three components are red, green and blue.
+    pub is_rgb: bool,
 }
 
 /// A file whose header is parsed.
@@ -115,14 +117,26 @@ impl<'a> Draft<'a> {
             self.header.components.push(Component { blocks, steps, dc_code, ac_code });
         }
         let is_named_rgb = frame.iter().map(|component| component[0]).eq(*b"RGB");
-        let is_rgb = frame.len() == 3 && !self.is_jfif && self.adobe_transform.map_or(is_named_rgb, |kind| kind == 0);
-        (!is_rgb).then_some(())
+        self.header.is_rgb =
+            frame.len() == 3 && !self.is_jfif && self.adobe_transform.map_or(is_named_rgb, |kind| kind == 0);
+        Some(())
     }
 }
 
 impl JpegFile<'_> {
     /// `None` if the file is of another kind, or its header is damaged.
     pub fn of(file: &[u8]) -> Option<JpegFile<'_>> {
+        JpegFile::parse(file).filter(|parsed| !parsed.header.is_rgb)
+    }
+
+    /// As `of`, for a chunk of a TIFF, whose tags overrule its markers on what the components are.
+    pub fn of_chunk(file: &[u8], is_ycbcr: bool) -> Option<JpegFile<'_>> {
+        let mut parsed = JpegFile::parse(file).filter(|parsed| is_ycbcr || parsed.header.subsampling() == [1, 1])?;
+        parsed.header.is_rgb = !is_ycbcr;
+        Some(parsed)
+    }
+
+    fn parse(file: &[u8]) -> Option<JpegFile<'_>> {
         let mut draft = Draft::default();
         let rest = segments::walk(file, |marker, body| draft.read(marker, body))?;
         Some(JpegFile { header: draft.header, rest })

@@ -92,8 +92,12 @@ fn defer(file: &[u8], request: DecodeRequest, entry_points: Option<&[u8]>) -> Op
 }
 
 /// For a chunk of a TIFF: its shape, and what decodes its rectangles. `None` unless it is baseline, and not truncated.
-pub(super) fn open_baseline(file: &[u8], request: DecodeRequest) -> Option<([usize; 3], impl Deferred + use<>)> {
-    let parsed = JpegFile::of(file).filter(JpegFile::could_hold_its_size)?;
+pub(super) fn open_baseline(
+    file: &[u8],
+    is_ycbcr: bool,
+    request: DecodeRequest,
+) -> Option<([usize; 3], impl Deferred + use<>)> {
+    let parsed = JpegFile::of_chunk(file, is_ycbcr).filter(JpegFile::could_hold_its_size)?;
     Some((parsed.header.shape(), Baseline::open(parsed, request, None).ok()?))
 }
 

@@ -36,6 +36,7 @@ impl Plane {
 pub struct Planes {
     isa: Isa,
     planes: Vec<Plane>,
+    is_rgb: bool,
     subsampling: [usize; 2],
     /// Along which axes a pixel depends on two chroma samples.
     blends: [bool; 2],
@@ -70,6 +71,7 @@ impl Planes {
         Planes {
             isa,
             planes: planes.collect(),
+            is_rgb: header.is_rgb,
             subsampling,
             blends,
             chroma_size: [0, 1].map(|axis| header.size[axis].div_ceil(subsampling[axis])),
@@ -125,6 +127,11 @@ impl Planes {
         let x = self.wanted.corner[1] - 8 * across * self.mcus[1].start;
         let luma = self.planes[0].row(y, x, 0);
         let [_, cb, cr] = &self.planes[..] else { return out[..width].copy_from_slice(&luma[..width]) };
+        if self.is_rgb {
+            let pixels = out.as_chunks_mut::<3>().0[..width].iter_mut();
+            let colours = luma.iter().zip(cb.row(y, x, 0)).zip(cr.row(y, x, 0));
+            return pixels.zip(colours).for_each(|(pixel, ((&red, &green), &blue))| *pixel = [red, green, blue]);
+        }
         if self.subsampling == [1, 1] {
             return to_rgb(self.isa, [luma, cb.row(y, x, 0), cr.row(y, x, 0)], width, out);
         }

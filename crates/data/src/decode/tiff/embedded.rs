@@ -44,8 +44,9 @@ pub fn jpeg_part(
     part: Region,
     request: DecodeRequest,
 ) -> Option<Tensor> {
-    let file = is_ycbcr(data, is_tagged_ycbcr).then(|| with_tables(tables, data))?;
-    let (shape, picture) = open_baseline(&file, DecodeRequest { channels: 3, ..request })?;
+    let file = with_tables(tables, data);
+    let (shape, picture) =
+        open_baseline(&file, is_ycbcr(data, is_tagged_ycbcr), DecodeRequest { channels: 3, ..request })?;
     let fits = shape[0] >= part.along(0).end && shape[1..] == [width, 3];
     Some(fits.then(|| picture.decode(part))?.ok()?.pixels)
 }

@@ -68,7 +68,8 @@ fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault>
     let pages = if to.is_clip { Some(Pages::Frames) } else { pages.filter(|&pages| pages != Pages::Frames) };
     let heeds_mask = to.field.is_some_and(|field| field.nodata == Some(Nodata::Tag));
     let level = settings.declared.get(*name).and_then(|input| input.level).unwrap_or(0);
-    let place = to.path.map(|path| Place { store: settings.store.clone(), path: path.into() });
+    let place =
+        to.path.filter(|_| to.lies_at_path).map(|path| Place { store: settings.store.clone(), path: path.into() });
     let selector = Selector { pages, level, heeds_mask, place };
     let scene = without_panic(|| Scene::open(file, to.conversion.clone(), selector))?;
     let is_unsaid = to.field.is_some_and(|field| field.kind.is_picture())

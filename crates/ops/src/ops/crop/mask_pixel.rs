@@ -44,7 +44,13 @@ fn stretch_of(lengths: impl IntoIterator<Item = usize>, mut number: usize) -> Re
 
 impl<'a> Counted<'a> {
     /// `image` is `mask`'s own, or the one that was given for it.
-    fn of(image: &'a Image, mask: &Raster, dtype: DType, compute: Compute<'a>) -> Result<Counted<'a>, Fault> {
+    fn of(
+        image: &'a Image,
+        mask: &Raster,
+        dtype: DType,
+        compute: Compute<'a>,
+        has_lines: bool,
+    ) -> Result<Counted<'a>, Fault> {
         let take = || {
             Census::take(image.size(), dtype, |piece, counts| {
                 limits::IMAGE.admit(&[counts, size_of::<Count>()]).map_err(|fault| fault.within("to count its ids"))?;
@@ -52,7 +58,7 @@ impl<'a> Counted<'a> {
             })
         };
         let census = match mask.kept_census(image) {
-            Some(kept) => kept.get(&take)?,
+            Some(kept) => kept.get(has_lines, &take)?,
             None => Arc::new(take()?),
         };
         (census.size() == image.size()).then_some(Counted { image, dtype, census, compute }).ok_or_else(changed)
@@ -172,7 +178,7 @@ pub fn draw_by_ids(
     if let [mask] = masks
         && let Some((image, moved)) = moved_source(mask)
     {
-        let source = [Counted::of(image, mask, dtype, compute)?];
+        let source = [Counted::of(image, mask, dtype, compute, false)?];
         let is_unmoved = image.identity() == mask.image.identity();
         for attempt in 0..TRIES {
             let key = sample.keys.own.part(attempt / TRIES_FOR_AN_ID);
@@ -185,7 +191,7 @@ pub fn draw_by_ids(
         }
         return Ok(None);
     }
-    let counted = masks.iter().map(|mask| Counted::of(&mask.image, mask, dtype, compute));
+    let counted = masks.iter().map(|mask| Counted::of(&mask.image, mask, dtype, compute, false));
     let counted = counted.collect::<Result<Vec<_>, _>>()?;
     let wanted = containing.wanted(sample.keys.own, field, || present(&counted));
     Ok(draw_evenly(&mut sample.rng, &counted, &wanted)?.map(|(place, pixel)| edges(pixel, masks[place])))
@@ -193,7 +199,7 @@ pub fn draw_by_ids(
 
 /// The pixel that a search of the whole mask would give, with the same draws.
 pub fn draw_foreground(sample: &mut Draw, field: &FieldType, mask: &Raster) -> Result<Option<[f64; 4]>, Fault> {
-    let counted = Counted::of(&mask.image, mask, field.dtype.unwrap_or(DType::U8), sample.peers.compute)?;
+    let counted = Counted::of(&mask.image, mask, field.dtype.unwrap_or(DType::U8), sample.peers.compute, true)?;
     let foreground = Wanted::Foreground { fill: field.fill.unwrap_or(0.0) as i64 };
     let marked = counted.census.ids().filter(|(id, _)| foreground.has(*id));
     let count: u64 = marked.map(|(_, numbers)| numbers.end - numbers.start).sum();
