@@ -43,6 +43,12 @@ pub fn decode_field(pipeline: &Pipeline, name: &str, file: &[u8]) -> Result<Tens
     crate::decode::field::decode_field(pipeline.settings(), name, file)
 }
 
+/// All of a NIfTI file.
+pub fn decode_nifti(file: &[u8], dtype: DType) -> Result<Tensor, Fault> {
+    let volume = crate::decode::nifti::Nifti::open(crate::decode::encoded::Located::InMemory(file.into()))?;
+    volume.read(volume.shape.map(|side| 0..side), dtype)
+}
+
 /// Each operator's name and example.
 pub fn examples() -> impl Iterator<Item = (&'static str, &'static str)> {
     crate::ops::ENTRIES.iter().map(|entry| (entry.name, entry.example))

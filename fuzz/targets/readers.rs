@@ -1,8 +1,8 @@
-//! Any bytes are a picture, an array, labels, a loader's state, or a refusal.
+//! Any bytes are a picture, a volume, an array, labels, a loader's state, or a refusal.
 #![no_main]
 
-use augspec::Pipeline;
-use augspec::internal::{Coco, Given, Request, call, parse_dota, parse_voc, parse_yolo};
+use augspec::internal::{Coco, Given, Request, call, decode_nifti, parse_dota, parse_voc, parse_yolo};
+use augspec::{DType, Pipeline};
 use std::sync::LazyLock;
 
 static CROP: LazyLock<Pipeline> = LazyLock::new(|| {
@@ -13,6 +13,7 @@ static CROP: LazyLock<Pipeline> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = call(&CROP, vec![(0, vec![("image", Given::Encoded(bytes))])], Request::default());
+    _ = [DType::F32, DType::U8].map(|dtype| decode_nifti(bytes, dtype));
     _ = parse_yolo(bytes, false);
     _ = parse_yolo(bytes, true);
     _ = Coco::parse(bytes);

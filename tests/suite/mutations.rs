@@ -3,7 +3,7 @@
 use crate::generate::Dice;
 use crate::{cases, files_in};
 use augspec::Pipeline;
-use augspec::internal::{Coco, Given, Request, call, import, parse_voc, parse_yolo};
+use augspec::internal::{Coco, Given, Request, call, decode_nifti, import, parse_voc, parse_yolo};
 
 /// Returns how many of the damaged copies were refused.
 fn refusals(originals: &[Vec<u8>], count: u64, accepts: impl Fn(&[u8]) -> bool) -> u64 {
@@ -60,6 +60,14 @@ fn damaged_pictures_and_arrays() {
         |bytes: &[u8]| call(&pipeline, vec![(0, vec![("image", Given::Encoded(bytes))])], Request::default()).is_ok();
     let files = contents("python/tests/expected/files", &["jpg", "png", "tif", "webp", "bmp", "gif", "npy"]);
     assert!((1..cases(1500)).contains(&refusals(&files, cases(1500), runs)));
+}
+
+#[test]
+fn damaged_volumes() {
+    let files = contents("python/tests/expected/volumes", &["nii", "gz"]);
+    let reads = |bytes: &[u8]| decode_nifti(bytes, augspec::DType::F32).is_ok();
+    assert!(files.iter().all(|file| reads(file)));
+    assert!((1..cases(1500)).contains(&refusals(&files, cases(1500), reads)));
 }
 
 #[test]

@@ -31,6 +31,34 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
 }
 
 #[test]
+fn shared_value_keys_keep_the_promises() {
+    let steps = [
+        "gamma: {gamma: [0.5, 2], range: sample, keep stats: true, invert: true, per channel: true}",
+        "color jitter: {brightness: 0.3, contrast: 0.3, range: sample, p per channel: 0.6}",
+        "brightness contrast: {by mean: true, range: sample, p per channel: 0.6}",
+        "uneven light: {gain: [-0.5, 0.5], range: sample, p per channel: 0.6}",
+        "gaussian blur: {per axis: true, p per channel: 0.6}",
+        "downscale: {down interpolation: nearest, p per channel: 0.6}",
+        "rescale: {percentiles: [[0, 9], 98], per channel: true, to: [0, 1]}",
+        "rescale: {low: [0, 9], high: [20, 90], per channel: true, to: [0, 1]}",
+    ];
+    for seed in 0..cases(48) {
+        let mut dice = Dice::new(seed);
+        let channels = dice.pick(&[1, 2, 3, 5]);
+        let config = format!(
+            "inputs: {{image: {{kind: image, channels: {channels}, dtype: int16, nodata: 7}}}}\n\
+             steps: [{{{}}}, {{{}}}, horizontal flip, {{random crop: {{size: 9}}}}]\n\
+             outputs: {{image: {{dtype: float32}}}}",
+            steps[seed as usize % steps.len()],
+            dice.pick(&steps),
+        );
+        let shape = [12, dice.pick(&[15, 16, 37]), channels];
+        let samples = [Sample::new(seed).with("image", dice.array(shape, |bits| (bits % 200) as i16 - 50))];
+        assert!(assert_promises(&config, &samples, 0, Closeness::NearlyEverywhere).is_some());
+    }
+}
+
+#[test]
 fn a_sample_does_not_depend_on_its_batch() {
     let pipeline = Pipeline::from_str(
         "steps: [{random resized crop: {size: 9}}, {rotate: {angle: [0, 90]}}, {gaussian noise: {std: 5}}]",

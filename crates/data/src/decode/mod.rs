@@ -13,6 +13,7 @@ mod floats;
 pub mod format;
 pub mod index;
 pub mod jpeg;
+pub mod nifti;
 pub mod npy;
 mod orientation;
 pub mod picture;

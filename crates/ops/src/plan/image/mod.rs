@@ -1,7 +1,7 @@
 //! An image as a recipe: a graph of primitives, computed only where an output needs it.
 
-pub mod channels;
 pub mod carry;
+pub mod channels;
 pub mod colour;
 pub mod filter;
 pub mod formulas;
