@@ -14,7 +14,7 @@ use crate::data::MixPart;
 use crate::graph::call::Key;
 use crate::graph::{Definition, KeyKind};
 use crate::model::Config;
-use crate::ops::{Cropping, ENTRIES, Random, StepOptions, ValueKeys};
+use crate::ops::{Cropping, ENTRIES, Random, StepOptions, ValueKeys, volume};
 use crate::syntax::yaml::inline;
 use crate::variables;
 use schemars::generate::SchemaSettings;
@@ -209,6 +209,9 @@ pub fn step(own: &[Arc<Definition>]) -> Json {
     let built_in = built_in.map(|entry| {
         let mut keys = derive(entry.schema);
         entry.value_keys.iter().for_each(|key| keys["properties"][key] = values["properties"][key].clone());
+        if let Some((said, note)) = keys["description"].as_str().zip(volume::note(entry.name)) {
+            keys["description"] = format!("{said}\n\n{note}").into();
+        }
         (entry.name, entry.chance, (keys, entry.example.to_string()))
     });
     let own = own.iter().map(|definition| (definition.name, 1.0, own_keys(definition)));

@@ -30,7 +30,7 @@ impl GaussianBlur {
         (sigma, size.unwrap_or(2 * (3.0 * sigma).ceil() as usize + 1))
     }
 
-    fn draw_axes(&self, axes: usize, rng: &mut Rng) -> <Self as Operator>::Draws {
+    pub(in crate::ops) fn draw_axes(&self, axes: usize, rng: &mut Rng) -> <Self as Operator>::Draws {
         const KEYS: [&str; 2] = ["sigma", "size"];
         if !self.per_axis {
             let (sigma, size) = self.draw_axis(rng);
@@ -41,7 +41,7 @@ impl GaussianBlur {
     }
 
     /// The weights along each axis.
-    fn kernels<const AXES: usize>(NamedPair(_, sigmas, sizes): &<Self as Operator>::Draws) -> [Vec<f32>; AXES] {
+    pub(in crate::ops) fn kernels<const AXES: usize>(NamedPair(_, sigmas, sizes): &<Self as Operator>::Draws) -> [Vec<f32>; AXES] {
         let sizes = sizes.as_slice();
         std::array::from_fn(|axis| gaussian_of_radius(sigmas.get(axis), sizes[axis % sizes.len()] / 2))
     }

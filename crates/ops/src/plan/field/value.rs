@@ -6,6 +6,7 @@ use crate::array::census::KeptCensus;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
+use crate::plan::volume::grid::{Grid, Volume};
 use std::sync::Arc;
 
 /// A mask of ids as it was before any step.
@@ -29,6 +30,8 @@ pub struct Raster {
     /// The number that NaN stands for.
     pub nodata: Option<f32>,
     pub history: History,
+    /// If it is one, its image has the slices one below the other.
+    pub volume: Option<Arc<Volume>>,
     pub given: Option<Arc<GivenMask>>,
 }
 
@@ -42,6 +45,7 @@ impl Raster {
             holds_vectors: false,
             nodata: None,
             history: History::Unrecorded,
+            volume: None,
             given: None,
         }
     }
@@ -104,6 +108,11 @@ impl Value {
             Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) => None,
             Value::Views(views) => views.first()?.canvas(),
         }
+    }
+
+    /// For a volume.
+    pub fn grid(&self) -> Option<Grid> {
+        if let Value::Raster(Raster { volume: Some(volume), .. }) = self { Some(volume.grid) } else { None }
     }
 
     /// `None` for a value that lies on no canvas, and for views.
