@@ -1,5 +1,6 @@
 use super::*;
-use crate::array::DataErrorKind;
+use crate::array::{DType, DataErrorKind, Fault, Tensor};
+use crate::decode::encoded::Located;
 use flate2::{Compression, write::GzEncoder};
 use std::io::Write;
 
