@@ -16,6 +16,7 @@ pub mod format;
 pub mod index;
 pub mod jpeg;
 mod lazy;
+pub mod nifti;
 pub mod npy;
 mod opened;
 mod orientation;
