@@ -1,5 +1,6 @@
 """From the values that callers have to those that the binding takes."""
 
+import contextlib
 import json
 import operator
 import os
@@ -32,6 +33,26 @@ def plain_array(name: str, value: Any) -> NDArray[Any]:
     return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
 
 
+def _filled_up(name: str, value: Any) -> NDArray[Any]:
+    if not isinstance(value, (list, tuple)) and getattr(value, "dtype", None) != "O":
+        return plain_array(name, value)
+    with contextlib.suppress(TypeError, ValueError):
+        return np.array(value if isinstance(value, (list, tuple)) else list(value), np.float64)
+    items = [_filled_up(name, item) for item in value]
+    depth = max(item.ndim for item in items)
+    # An object of one part may stand beside those of several.
+    items = [item[(None,) * (depth - item.ndim)] for item in items]
+    array = np.full((len(items), *np.max([item.shape for item in items], axis=0).astype(int)), np.nan)
+    for row, item in enumerate(items):
+        array[(row, *map(slice, item.shape))] = item
+    return array
+
+
+def array_of_kind(name: str, value: Any, kind: str | None) -> NDArray[Any]:
+    """As `plain_array`, but the lists of polygons may differ in length. NaN fills them up."""
+    return plain_array(name, _filled_up(name, value) if kind == "polygons" else value)
+
+
 def text_array(text: str) -> NDArray[np.uint8]:
     """A field of `kind: text`, as the binding takes it."""
     return np.frombuffer(text.encode(errors="replace"), np.uint8)
@@ -54,6 +75,8 @@ def _from_pillow(name: str, image: Any, declared: Mapping[str, Any]) -> NDArray[
             f"255, add `threshold: 128` to `inputs.{name}`, or else save it as PNG",
             "mismatch",
         )
+    if declared.get("colors"):
+        return plain_array(name, image if image.mode[0] in "IF" else image.convert("RGB"))
     if declared.get("kind") in ("mask", "map"):
         array = plain_array(name, image)
         converted = array.astype(declared["dtype"], copy=False)
@@ -80,7 +103,7 @@ def convert_input(inputs: Mapping[str, Mapping[str, Any]], name: str, value: Any
         return bytes(value)
     if hasattr(value, "getbands"):
         return _from_pillow(name, value, inputs.get(name) or {})
-    return plain_array(name, value)
+    return array_of_kind(name, value, (inputs.get(name) or {}).get("kind"))
 
 
 def per_sample(values: Any) -> Any:

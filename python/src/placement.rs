@@ -19,8 +19,11 @@ impl Placement {
     }
 
     fn carry<'py>(&self, array: Bound<'py, PyAny>, kind: Option<String>, is_back: bool) -> PyResult<Bound<'py, PyAny>> {
-        let unknown =
-            |kind| DataError::new_err(format!("`{kind}` is no kind; use image, map, mask, boxes or keypoints"));
+        let unknown = |kind| {
+            DataError::new_err(format!(
+                "`{kind}` is no kind; use image, map, mask, boxes, polygons, keypoints or intrinsics"
+            ))
+        };
         let kind =
             kind.map(|kind| serde_json::from_value(kind.as_str().into()).map_err(|_| unknown(kind))).transpose()?;
         let held = Held::of(&array)?;

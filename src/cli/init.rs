@@ -20,6 +20,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "clip",
     "colourisation",
     "copy-paste",
+    "depth-intrinsics",
     "detr",
     "dino",
     "dinov2",
@@ -32,6 +33,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "imagenet-timm",
     "kinetics",
     "naflex",
+    "panoptic",
     "per-image-crop",
     "pipeline",
     "points",
@@ -50,6 +52,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "style-transfer-train",
     "super-resolution",
     "ten-crop",
+    "text-detection",
     "ultra-grid",
     "yolo",
     "yolo-oriented"

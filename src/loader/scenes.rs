@@ -3,7 +3,7 @@
 use crate::array::{DType, Decoded, Deferred, Fault, Region, Tensor, TensorView};
 use crate::decode::field::text_array;
 use crate::engine::{DataError, Planner, Request, Sample};
-use crate::graph::{ANY_LENGTH, FieldType, Form, Nodata, RandomKey, Types, limits};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Holds, Nodata, RandomKey, Types, limits};
 use crate::pipeline::Pipeline;
 use crate::plan::field::annotations::Disc;
 use crate::sources::SampleSource;
@@ -56,6 +56,12 @@ impl Scene {
 
     fn disc_at(&self, at: [f64; 2]) -> Option<usize> {
         (0..DISCS).rev().find(|&disc| self.distance(disc, at) < 1.0)
+    }
+
+    /// The first two parts of the normal, with the discs as balls.
+    fn slope_at(&self, at: [f64; 2]) -> [f64; 2] {
+        let of_ball = |Disc { centre, radius, .. }| [0, 1].map(|axis| (at[axis] - centre[axis]) / radius);
+        self.disc_at(at).map_or([0.0; 2], |disc| of_ball(self.discs[disc]))
     }
 
     /// In 0..1.
@@ -179,6 +185,12 @@ impl Scenes {
         match field.kind.form() {
             Form::Image => fill(vec![height, width, channels], &|i| {
                 missing(i).unwrap_or(black + (white - black) * scene.colour(at(i / channels), i % channels))
+            }),
+            Form::Map if field.normals().is_some() => fill(vec![height, width, channels], &|i| {
+                let [x, y] = scene.slope_at(at(i / channels));
+                let y = if field.holds == Some(Holds::NormalsYUp) { -y } else { y };
+                let part = [x, y, (1.0 - x * x - y * y).max(0.0).sqrt()][i % channels];
+                black + (white - black) * (part + 1.0) / 2.0
             }),
             Form::Map if field.holds.is_some() => fill(vec![height, width, channels], &|i| {
                 scene.disc_at(at(i / channels)).map_or(0.005, |disc| 0.04 * HEADINGS[disc][i % channels]) * unit

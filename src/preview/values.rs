@@ -93,7 +93,7 @@ impl Outputs<'_> {
     pub fn notes(&self, classes: &[String]) -> Vec<Reading> {
         let note = |output: &OutputView| {
             let field = output.field;
-            let is_listed = matches!(field.kind, Kind::Label | Kind::Statistics);
+            let is_listed = matches!(field.kind, Kind::Label | Kind::Statistics) || field.kind.coordinates().is_some();
             let text = match output.label(classes) {
                 Some(_) if field.kind == Kind::Label && output.name != "label" && !field.soft => number(output.at(0)),
                 Some(label) => label,
@@ -120,11 +120,12 @@ impl Outputs<'_> {
             let is_of_them = label.field.of.as_deref() == Some(objects.name) && label.view == objects.view;
             is_of_them && label.field.kind == Kind::Label
         };
-        let row_len = objects.array.shape.last().copied().unwrap_or(0);
+        let row_len = objects.array.shape.iter().product::<usize>() / kind.rows_in(&objects.array.shape).max(1);
         let mut readings = Vec::new();
         let marks = kind.marks(&objects.array, canvas, &objects.field.rules);
         for (row, _) in marks.into_iter().filter(is_hit).take(MOST_OBJECTS) {
-            readings.push([format!("{}[{row}]", objects.title()), objects.run(row, row_len)]);
+            let coordinates = (0..row_len).map(|i| objects.at(row * row_len + i)).filter(|at| !at.is_nan());
+            readings.push([format!("{}[{row}]", objects.title()), numbers(coordinates)]);
             for label in self.views.iter().filter(is_its_label).filter(|label| row < label.rows()) {
                 let value = numbers(label.array.slice(row).values());
                 // Annotation files name the classes of one label, and others hold ids or areas.

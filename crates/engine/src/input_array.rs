@@ -20,6 +20,8 @@ pub fn fitting_line(name: &str, array: &TensorView, kind: Option<Kind>) -> Strin
     let kind = kind.map_or_else(
         || match shape {
             [_, 4] if name.contains("box") => "boxes",
+            [_, _, 2] if name.contains("polygon") => "polygons",
+            [3, 3] if name.contains("intrinsics") => "intrinsics",
             [_, 2 | 3] if name.contains("point") => "keypoints",
             [_, _] if !dtype.is_float() && !name.contains("image") => "mask",
             [_, _] | [_, _, _] => "image",
@@ -64,6 +66,14 @@ pub struct InputArray<'s> {
 impl<'s> InputArray<'s> {
     pub fn new(name: &'s str, field: &'s FieldType, array: TensorView<'s>, origin: Provenance) -> InputArray<'s> {
         InputArray { name, field, array, origin, frame_offset: None }
+    }
+
+    /// With ids in place of a mask's `colors`.
+    pub fn with_ids(self) -> Result<InputArray<'s>, Fault> {
+        let ids = self.field.ids_of_colours(&self.array).map_err(|fault| fault.in_field(self.name))?;
+        let Some(ids) = ids else { return Ok(self) };
+        let origin = Provenance::Returned(Arc::new(ids.view().to_tensor()));
+        Ok(InputArray { array: ids.into(), origin, ..self })
     }
 
     /// `None` unless it is a whole clip. There is at least one frame.
@@ -168,11 +178,16 @@ impl<'s> InputArray<'s> {
             let FieldType { interpolation, scale, .. } = *field;
             let nodata = nodata_of(field, &self.array);
             let raster = Raster::new(nodata.map_or(image.clone(), |nodata| image.with_nan_for(nodata)));
-            let holds_vectors = field.holds.is_some();
+            let holds_vectors = field.holds_shifts();
+            let normals = field.normals();
             // A vector of 0 would say that nothing moves.
-            let outside = field.fill.unwrap_or(if holds_vectors { f64::NAN } else { 0.0 });
+            let outside = field.fill.unwrap_or(if holds_vectors {
+                f64::NAN
+            } else {
+                normals.map_or(0.0, |normals| normals.zero)
+            });
             let fill = (field.kind == Kind::Map).then(|| vec![outside as f32; field.channels]);
-            return Value::Raster(Raster { interpolation, fill, scale, nodata, holds_vectors, ..raster });
+            return Value::Raster(Raster { interpolation, fill, scale, nodata, holds_vectors, normals, ..raster });
         }
         let shape = Shape::new(size, dtype.size());
         let rules = |image| Raster { scale: field.scale, ..Raster::mask(image, dtype, field.fill.unwrap_or(0.0)) };

@@ -49,12 +49,10 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
     let mut given = Vec::with_capacity(graph.inputs.len());
     for (name, field) in &graph.inputs {
         match sample.fields.iter().position(|(other, _)| other == name) {
-            Some(found) => given.push(InputArray::new(
-                name,
-                field,
-                sample.fields[found].1.clone(),
-                Provenance::Given([place, found]),
-            )),
+            Some(found) => given.push(
+                InputArray::new(name, field, sample.fields[found].1.clone(), Provenance::Given([place, found]))
+                    .with_ids()?,
+            ),
             None if name == LABEL && graph.label_is_optional => {}
             None => {
                 let fix = "give it, or remove it from `inputs`";

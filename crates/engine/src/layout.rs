@@ -7,6 +7,7 @@ use super::extras::extra_share;
 use crate::array::{DType, Fault, Pool, Tensor};
 use crate::graph::{ANY_LENGTH, Kind, OutputSpec, limits};
 use crate::plan::Value;
+use crate::plan::field::ragged;
 
 /// One output, with a share from each sample.
 pub struct Column {
@@ -17,6 +18,8 @@ pub struct Column {
     pub stack: bool,
     /// The samples' rows follow each other.
     concatenates: bool,
+    /// Its rows differ in length, and NaN fills up the arrays.
+    is_ragged: bool,
     size_advice: Option<&'static str>,
     pub shares: Vec<Share>,
 }
@@ -89,6 +92,7 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
             field: spec.name.clone(),
             stack: spec.stack,
             concatenates: spec.concatenates,
+            is_ragged: spec.field.kind.is_ragged(),
             size_advice: spec
                 .patches
                 .map(|_| "give `patches` its `rows`, use `stack: concat`")
@@ -96,9 +100,9 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
                 .or(spec.field.kind.shape_advice()),
             shares,
         };
-        let is_ragged =
+        let has_unlike_views =
             |share: &Share| share.views.len() == 1 && share.parts.iter().any(|part| part.shape != share.parts[0].shape);
-        if !spec.stack && !spec.field.is_clip && shares.iter().any(is_ragged) {
+        if !spec.stack && !spec.field.is_clip && !spec.field.kind.is_ragged() && shares.iter().any(has_unlike_views) {
             columns.extend(view_by_view(shares).into_iter().map(column));
         } else {
             columns.push(column(shares));
@@ -108,6 +112,7 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
             field: spec.name.clone(),
             stack,
             concatenates: false,
+            is_ragged: false,
             size_advice: None,
             shares,
         };
@@ -123,9 +128,17 @@ pub fn columns(specs: &[OutputSpec], samples: &[Sample], plans: &[SamplePlan]) -
     Ok(columns)
 }
 
+/// The shape that holds each part's array.
+fn longest(shares: &[Share]) -> Vec<usize> {
+    let parts = shares.iter().flat_map(|share| &share.parts);
+    ragged::common_shape(
+        parts.filter_map(|part| if let Content::Array(array) = &part.content { Some(&array.shape[..]) } else { None }),
+    )
+}
+
 /// The dtype and the shape of one sample in an array that holds all of `shares`, which start at sample `first`.
 fn common_shape(
-    Column { field: name, size_advice, .. }: &Column,
+    Column { field: name, size_advice, is_ragged, .. }: &Column,
     shares: &[Share],
     first: usize,
     samples: &[&Sample],
@@ -136,6 +149,9 @@ fn common_shape(
         return Err(samples[place].error(None, Fault::mismatch(format!(
             "`{name}` has {frames} frames, but in {} it has {expected}, so they cannot be stacked; add a `sample frames` \
              step, or set `outputs: {{{name}: {{stack: false}}}}`", samples[first].label()))));
+    }
+    if *is_ragged {
+        return Ok((shares[0].parts[0].dtype, [shares[0].views.clone(), longest(shares)].concat()));
     }
     // An empty list says nothing about the dtype or the width of its rows.
     let telling = || parts().filter(|(_, part)| part.rows != Some(0) || matches!(part.content, Content::Ids(..)));
@@ -216,6 +232,11 @@ impl Column {
             Ok(layout)
         };
         self.shares.chunks(if self.stack { samples.len() } else { 1 }).enumerate().map(layout).collect()
+    }
+
+    /// If its rows differ in length: the shape to which the parts of the sample at `place` are filled up.
+    pub fn ragged_shape(&self, place: usize) -> Option<Vec<usize>> {
+        self.is_ragged.then(|| longest(if self.stack { &self.shares } else { &self.shares[place..=place] }))
     }
 
     /// Each sample's count.

@@ -11,9 +11,10 @@ use super::planner::{Planner, Request};
 use super::write::write_part;
 use crate::array::{DType, Fault, Region, Tensor, TensorView, within_memory};
 use crate::graph::{ANY_LENGTH, Extent, FieldType, Form, Kind, OutputSpec, limits, show_size};
-use crate::plan::field::annotations::Outside;
+use crate::plan::field::annotations::{Annotation, Outside};
 use crate::plan::field::follow::undo;
 use crate::plan::field::history::{Move, matrix_back};
+use crate::plan::field::ragged;
 use crate::plan::{Interpolation, Value};
 
 const NAME: &str = "array";
@@ -70,6 +71,20 @@ pub fn matrices(
     Ok(Field::Stacked(Tensor::from_slice([&[plans.len()], &axes[..], &[3, 3]].concat(), &numbers)))
 }
 
+/// For coordinates that may leave in another shape than they came in.
+fn written_anew(value: &Value, field: &FieldType) -> Result<Tensor, DataError> {
+    let mut frames = Vec::new();
+    for leaf in value.leaves() {
+        let Value::Annotation(Annotation { coordinates, canvas, .. }) = leaf else { continue };
+        frames.push(coordinates.write(&Vec::from_iter(0..coordinates.count()), *canvas, &field.rules)?);
+    }
+    let mut all = ragged::rows_of(&Vec::from_iter(&frames))?;
+    if field.is_clip {
+        all.shape.splice(0..1, [frames.len(), frames[0].shape[0]]);
+    }
+    Ok(all)
+}
+
 impl Placement {
     /// From `(x, y, 1)` in the output to the input, row by row. `None` if a step has bent the picture.
     pub fn matrix(&self) -> Option<[[f64; 3]; 3]> {
@@ -77,7 +92,7 @@ impl Placement {
     }
 
     /// Takes an array that lies in the output to the input. Where the output shows nothing, a map is NaN, a mask its
-    /// `fill` and an image 0. Boxes and keypoints keep all their rows.
+    /// `fill` and an image 0. Boxes, polygons and keypoints keep all their rows.
     ///
     /// `kind` is this field's own unless it is given. Formats, fills and flip pairs are those of the config's first
     /// input of that kind.
@@ -139,9 +154,8 @@ impl Placement {
 
     fn carry(&self, array: TensorView, kind: Option<Kind>, is_back: bool) -> Result<Tensor, DataError> {
         let kind = Some(kind.unwrap_or(self.field.kind)).filter(|kind| kind.is_spatial());
-        let kind = kind.ok_or_else(|| {
-            Fault::usage("only images, maps, masks, boxes and keypoints have a place; name one of those kinds")
-        })?;
+        let kind = kind
+            .ok_or_else(|| Fault::usage("only images, maps, masks and coordinates have a place; name such a kind"))?;
         let first = self.moves.first().map_or(self.canvas, |(canvas, _)| *canvas);
         let (from, to) = if is_back { (self.canvas, first) } else { (first, self.canvas) };
         let [from_size, to_size] = [from, to].map(|canvas| canvas.map(|side| side * self.field.scale));
@@ -163,6 +177,9 @@ impl Placement {
                     true => undo(&self.moves, value, kind == Kind::Map),
                     false => self.moves.iter().for_each(|(_, geometry)| geometry.apply(value)),
                 }
+            }
+            if !kind.is_raster() && (kind.is_ragged() || !kind.is_annotation()) {
+                return written_anew(&value, &field);
             }
             let spec = OutputSpec::plain(NAME, field.clone(), Some(dtype), false);
             limits::BATCH.admit(&[&shape[..], &[dtype.size()]].concat())?;

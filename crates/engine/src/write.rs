@@ -14,6 +14,7 @@ use crate::array::dtype::convert_exactly;
 use crate::array::{DType, Format, Region, Tensor, View, ViewMut};
 use crate::graph::OutputSpec;
 use crate::plan::Image;
+use crate::plan::field::ragged;
 
 /// Returns the bytes that it wrote.
 pub fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [u8]) -> Rendered<usize> {
@@ -56,6 +57,13 @@ pub fn write_part<'a>(executor: &mut dyn Render<'a>, part: &'a Part, out: &mut [
     Ok(out.len())
 }
 
+/// As [`write_part`], for rows that NaN fills up to `shape`.
+fn write_filled_up(array: &Tensor, shape: &[usize], dtype: DType, out: &mut [u8]) -> Rendered<usize> {
+    let filled_up = ragged::joined(&[(array, shape.to_vec())])?;
+    convert_exactly(filled_up.dtype, filled_up.bytes(), dtype, out)?;
+    Ok(out.len())
+}
+
 /// The images that the sample at `place` writes.
 fn outputs_of(columns: &[Column], place: usize) -> impl Iterator<Item = (&Image, Region)> {
     let images = columns.iter().flat_map(move |column| &column.shares[place].parts).flat_map(Part::images);
@@ -90,8 +98,12 @@ impl Writer<'_> {
         let mut executor = self.engine.executor.start(self.common.as_ref().unwrap_or(&own), &outputs);
         for (column, slice) in self.columns.iter().zip(slices) {
             let parts = &column.shares[place].parts;
+            let ragged_shape = column.ragged_shape(place);
             for (part, out) in parts.iter().zip(equal_slices(slice, parts.len())) {
-                let written = write_part(executor.as_mut(), part, out);
+                let written = match (&ragged_shape, &part.content) {
+                    (Some(shape), Content::Array(array)) => write_filled_up(array, shape, part.dtype, out),
+                    _ => write_part(executor.as_mut(), part, out),
+                };
                 let written = written.map_err(|problem| owner.error(None, problem.in_field(&column.name)))?;
                 out[written..].fill(0);
             }

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._values import plain_array
+from .._values import array_of_kind
 
 
 class Placement:
@@ -25,7 +25,7 @@ class Placement:
         return None if rows is None else np.array(rows)
 
     def to_input(self, array: Any, kind: str | None = None) -> NDArray[Any]:
-        """Takes a `map`, `mask`, `image`, `boxes` or `keypoints` from the output to the input.
+        """Takes a `map`, `mask`, `image`, `boxes`, `polygons`, `keypoints` or `intrinsics` from the output to the input.
 
         Where the output shows nothing, a map is NaN, a mask its `fill` and an image 0. Channels come last, and all
         rows are kept. `kind` defaults to the field's own. Formats, fills and flip pairs are those of the config's
@@ -38,7 +38,7 @@ class Placement:
         return self._carry(array, kind, False)
 
     def _carry(self, value: Any, kind: str | None, is_back: bool) -> NDArray[Any]:
-        array = plain_array("array", value)
+        array = array_of_kind("array", value, kind)
         if array.dtype.kind == "f" or kind == "map":
             array = array.astype(np.float32, copy=False)
         elif array.dtype.kind == "b":

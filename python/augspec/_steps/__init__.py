@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._errors import ConfigError, DataError
-from .._values import config_text, plain_array, text_array
+from .._values import array_of_kind, config_text, text_array
 from .keys import key_of
 
 Function = Callable[..., Any]
@@ -111,7 +111,8 @@ class Step:
         """NumPy widens floats at every turn, so any float stands for the field's."""
         given = dict(zip(self._reads, arrays, strict=True)).get(name)
         is_text = isinstance(given, str) or self._returns.get(name, {}).get("kind") == "text"
-        array = text_array(value) if isinstance(value, str) and is_text else plain_array(name, value)
+        kind = self._returns.get(name, {}).get("kind")
+        array = text_array(value) if isinstance(value, str) and is_text else array_of_kind(name, value, kind)
         wanted = self._returns.get(name, {}).get("dtype") or getattr(given, "dtype", "float32")
         return array.astype(wanted, copy=False) if array.dtype.kind == np.dtype(wanted).kind == "f" else array
 

@@ -6,6 +6,7 @@ use crate::graph::problem::Key;
 use crate::graph::{Action, FieldType, Graph, Kind, LABEL, Node, Problem, Types, WayBack};
 use crate::model::fields::Input;
 use crate::ops::compile::unknown_field;
+use crate::plan::field::annotations::Detail;
 use indexmap::IndexMap;
 use std::collections::HashSet;
 
@@ -61,9 +62,10 @@ impl Data {
         let is_taken =
             inputs.get(&flags).is_some_and(|field| field.kind != Kind::Label || field.of.as_ref() != Some(name));
         let problem = match format {
-            None | Some(LabelFormat::Yolo) => {
-                Problem::new("`crowds` is only for `format: coco`, `voc` and `dota`", "remove it, or set such a format")
-            }
+            None | Some(LabelFormat::Yolo) => Problem::new(
+                "`crowds` needs a `format` that marks them, such as `coco`",
+                "remove it, or set such a format",
+            ),
             _ if self.crowds_in(&path) != Some(crowds) => {
                 Problem::new("another source reads the same files with other `crowds`", "give both the same")
             }
@@ -87,7 +89,7 @@ impl Data {
             return Some(Problem::new(message, "give both the same").at("lines"));
         }
         let (other, field) = self.filled_by(name, inputs).find(|(_, field)| !lines.give(field.kind))?;
-        let wanted = if field.kind == Kind::Mask { Lines::Polygons } else { Lines::Poses };
+        let wanted = if field.kind.detail() == Detail::Outline { Lines::Polygons } else { Lines::Poses };
         let problem = Problem::new(
             format!("lines of {} cannot fill `{other}`", lines.name()),
             format!("use `lines: {}`, or remove `{other}`", wanted.name()),
@@ -103,7 +105,16 @@ impl Data {
             }
             LabelFormat::Voc => ("VOC", Lines::Boxes),
             LabelFormat::Dota => ("DOTA", Lines::Oriented),
-            LabelFormat::Yolo | LabelFormat::Coco => return None,
+            LabelFormat::CocoPanoptic if inputs[name].is_mask_of_ids() && inputs[name].fill.is_none() => {
+                let fix = format!("add the id for them to `inputs.{name}`, as in `fill: 255`");
+                return problem("these files leave some pixels without a class", &fix);
+            }
+            LabelFormat::CocoPanoptic => {
+                let (other, _) = self.filled_by(name, inputs).find(|(_, field)| field.kind == Kind::Keypoints)?;
+                let fix = format!("remove `{other}`, or give it another source");
+                return problem(&format!("these files hold segments, and cannot fill `{other}`"), &fix);
+            }
+            LabelFormat::Yolo | LabelFormat::Coco | LabelFormat::Labelme => return None,
         };
         let (other, _) = self.filled_by(name, inputs).find(|(_, field)| !lines.give(field.kind))?;
         let message = format!("{format}'s files hold boxes and their classes, and cannot fill `{other}`");
@@ -142,12 +153,19 @@ impl Data {
                     format!("these files give one label for each object, its class, and `{second}` is a second");
                 Problem::new(message, format!("remove `{second}`, or give it a source of its own"))
             }
+            _ if inputs[name].is_mask_of_ids() && format.is_some_and(LabelFormat::paints_classes) => return None,
+            Some(Kind::Mask) if format.is_some() => {
+                let message = format!("these files give a mask only for each of their objects, and not `{name}` alone");
+                Problem::new(message, "give this source to boxes or polygons, and declare the mask `of` them")
+                    .at("format")
+            }
             _ if format.is_some() => {
-                let message = format!("`format` is for boxes and keypoints, and `{name}` is neither");
+                let message = format!("`format` is for boxes, polygons, keypoints and masks, and `{name}` is none");
                 Problem::new(message, "remove it").at("format")
             }
             Some(kind) if missing == Missing::Empty && kind != Kind::Text => {
-                Problem::new("only boxes, keypoints and text can be `empty`", "use `skip` or `error`").at("missing")
+                Problem::new("only boxes, polygons, keypoints and text can be `empty`", "use `skip` or `error`")
+                    .at("missing")
             }
             _ => return None,
         })

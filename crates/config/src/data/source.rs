@@ -1,6 +1,7 @@
 //! The key `data.source`: where each field's files are.
 
 use crate::graph::Kind;
+use crate::plan::field::annotations::Detail;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
@@ -24,7 +25,7 @@ pub enum Source {
 #[schemars(extend("required" = ["path"]))]
 #[non_exhaustive]
 pub struct SourceOptions {
-    /// A folder under the input folder, for `coco` a file, or a table's column.
+    /// A folder under the input folder, for `coco` and `coco panoptic` a file, or a table's column.
     pub path: String,
     /// The end of these files' names, left out for pairing: `x4` pairs `0001x4.png` with `0001.png`.
     pub suffix: Option<String>,
@@ -36,8 +37,8 @@ pub struct SourceOptions {
     pub missing: Missing,
     /// For `yolo`, what every line holds. Default: what the numbers show, and an error if they read either way.
     pub lines: Option<Lines>,
-    /// What happens to COCO's crowds, and to the difficult objects of VOC and DOTA. Default: drop, for those two with
-    /// a warning.
+    /// What happens to COCO's crowds, to labelme's `__ignore__`, and to the difficult objects of VOC and DOTA.
+    /// Default: drop, for the last two with a warning.
     pub crowds: Option<Crowds>,
     /// For a label: what stands between several classes in a cell. It gives a float32 row of zeros and ones.
     #[schemars(length(min = 1))]
@@ -86,6 +87,24 @@ pub enum LabelFormat {
     Voc,
     /// A text file for each image, with four corners in pixels and a class name on each line.
     Dota,
+    /// One JSON file for all images, beside a folder of its name with a PNG of segments for each.
+    #[serde(rename = "coco panoptic")]
+    CocoPanoptic,
+    /// A JSON file of shapes for each image.
+    Labelme,
+}
+
+#[doc(hidden)]
+impl LabelFormat {
+    /// One file describes all images.
+    pub fn is_one_file(self) -> bool {
+        matches!(self, LabelFormat::Coco | LabelFormat::CocoPanoptic)
+    }
+
+    /// It can give a mask of classes, beside objects.
+    pub fn paints_classes(self) -> bool {
+        matches!(self, LabelFormat::CocoPanoptic | LabelFormat::Labelme)
+    }
 }
 
 /// What happens to a sample that lacks a file.
@@ -116,10 +135,10 @@ impl Lines {
 
     /// Whether such lines can fill a field of this kind.
     pub(super) fn give(self, kind: Kind) -> bool {
-        match self {
-            Lines::Boxes => kind != Kind::Mask && kind != Kind::Keypoints,
-            Lines::Polygons | Lines::Oriented => kind != Kind::Keypoints,
-            Lines::Poses | Lines::PosesWithoutVisibility => kind != Kind::Mask,
+        match kind.detail() {
+            Detail::Extent => true,
+            Detail::Outline => matches!(self, Lines::Polygons | Lines::Oriented),
+            Detail::Keypoints => matches!(self, Lines::Poses | Lines::PosesWithoutVisibility),
         }
     }
 }

@@ -4,8 +4,9 @@ use super::fields::*;
 use crate::array::DType;
 use crate::graph::check::check_new_name;
 use crate::graph::types::instance_masks;
-use crate::graph::{Extent, FieldType, Holds, Kind, Nodata, Outcome, Problem, Size, Types, limits, listed, show_size};
+use crate::graph::{Extent, FieldType, Kind, Nodata, Outcome, Problem, Size, Types, limits, listed, show_size};
 use indexmap::IndexMap;
+use std::collections::HashSet;
 
 impl Input {
     /// The type of a field that a step declares.
@@ -58,9 +59,12 @@ impl Input {
             wrong("background", format!("`background` is no colour of {dtype}"), "give one level, or three")
         } else if has_odd_nodata {
             wrong("nodata", format!("`nodata` is no {dtype}"), "use the number that the files have, or correct `dtype`")
-        } else if field.holds.is_some_and(|holds| field.channels != 1 + usize::from(holds == Holds::Flow)) {
-            wrong("channels", "flow has 2 channels, and disparity 1".into(), "remove `channels`")
-        } else if field.holds.is_some() && dtype.limits().is_some_and(|[lowest, _]| lowest == 0.0) {
+        } else if field.holds.is_some_and(|holds| field.channels != holds.channels()) {
+            wrong("channels", "flow has 2 channels, disparity 1, and normals 3".into(), "remove `channels`")
+        } else if field.normals().is_some() && field.range.is_none() {
+            let fix = "give the values of -1 and 1, as in `range: [0, 65535]`";
+            wrong("dtype", format!("normals of {dtype} need a `range`"), fix)
+        } else if field.holds_shifts() && dtype.limits().is_some_and(|[lowest, _]| lowest == 0.0) {
             let fix = "remove `dtype`; files are then read as float32";
             wrong("dtype", format!("{dtype} cannot hold a vector that is flipped"), fix)
         } else if field.kind.is_raster() && has_odd_pages {
@@ -85,6 +89,22 @@ impl Input {
         }
     }
 
+    fn check_colours(&self, field: &FieldType) -> Outcome {
+        let Some(colours) = self.colors.as_ref().filter(|_| field.kind == Kind::Mask) else { return Ok(()) };
+        let dtype = field.dtype.unwrap_or(DType::U8);
+        let mut seen = HashSet::new();
+        let problem = if let Some(colour) = colours.iter().find(|&colour| !seen.insert(colour)) {
+            Problem::new(format!("the colour {colour:?} is listed twice"), "list each once")
+        } else if !dtype.holds(colours.len().saturating_sub(1) as f64) {
+            Problem::new(format!("{dtype} has too few ids for {} colours", colours.len()), "use a wider `dtype`")
+        } else if field.threshold.is_some() || field.of.is_some() {
+            Problem::new("`colors` is for a mask with neither `threshold` nor `of`", "remove one of the keys")
+        } else {
+            return Ok(());
+        };
+        Err(problem.at("colors"))
+    }
+
     fn check_references(&self, name: &str, field: &FieldType, types: &Types) -> Outcome {
         let refer = |key: &str, name: Option<&String>, what: &str, fits: &dyn Fn(&FieldType) -> bool| {
             let Some(name) = name.filter(|name| !types.get(*name).is_some_and(fits)) else { return Ok(()) };
@@ -97,9 +117,9 @@ impl Input {
             }
         };
         if field.kind.is_annotation() {
-            refer("of", field.of.as_ref(), "boxes", &|other| other.kind.owns_coordinates())?;
+            refer("of", field.of.as_ref(), "boxes or polygons", &FieldType::owns_coordinates)?;
         }
-        refer("of", field.of.as_ref(), "boxes, or keypoints without `of`", &|other| {
+        refer("of", field.of.as_ref(), "boxes, or polygons or keypoints without `of`", &|other| {
             other.kind.is_annotation() && other.of.is_none()
         })?;
         if let Some(owner) = field.of.as_ref().filter(|&owner| types[owner].axes != field.axes) {
@@ -111,7 +131,7 @@ impl Input {
             return Err(Problem::new("there are no instance masks to fit", fix).at("fit"));
         }
         if !field.kind.is_raster() {
-            return match field.kind.is_annotation() && !types.values().any(|other| other.kind.is_raster()) {
+            return match field.kind.is_spatial() && !types.values().any(|other| other.kind.is_raster()) {
                 true => Err(Problem::new("coordinates need an image to lie in", "declare an image in `inputs`")),
                 false => Ok(()),
             };
@@ -162,6 +182,7 @@ pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Probl
         let outcomes = [
             check_new_name(&Types::new(), name),
             input.check_values(field),
+            input.check_colours(field),
             input.check_references(name, field, &types),
         ];
         let found = outcomes.into_iter().filter_map(Result::err).chain(input.unused_keys(field));

@@ -4,6 +4,7 @@ use crate::array::DType;
 use crate::graph::{ANY_LENGTH, FieldType, Form, Holds, Kind, Nodata, Size, limits};
 use crate::ops::OneOrMany;
 use crate::plan::field::annotations::Outside;
+use crate::plan::field::palette::Palette;
 use crate::plan::{BoxFormat, Fit, Interpolation, Mirrored, Rules};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -54,7 +55,7 @@ pub enum Frames {
 pub struct Input {
     /// What the field holds.
     pub kind: Kind,
-    /// Images (default 3) and maps (default 1, or 2 for flow): the channel count.
+    /// Images (default 3) and maps (default 1, 2 for flow, or 3 for normals): the channel count.
     #[schemars(range(min = 1, max = limits::CHANNELS))]
     pub channels: Option<usize>,
     /// Images and maps: uint8, uint16, int16 or float32. Masks: any integer type. Default: uint8; float32 for maps.
@@ -79,18 +80,21 @@ pub struct Input {
     /// Images and maps: the value of missing pixels. They are NaN between steps, and this number again in an integer
     /// output. Left unsaid, a GeoTIFF that names one other than 0 is an error.
     pub nodata: Option<Nodata>,
-    /// Maps: vectors, which turn, flip and scale with the picture.
+    /// Maps: vectors, which turn and flip with the picture. An image that holds normals is a map of uint8.
     pub holds: Option<Holds>,
     /// Masks and maps: the value outside the picture. A mask needs it once a step can expose the outside. Default
-    /// for maps: 0, or NaN for flow and disparity.
+    /// for maps: 0, NaN for flow and disparity, or the middle of the range for normals.
     pub fill: Option<f64>,
     /// Masks: 1 from this value on, and otherwise 0. A mask that was saved as JPEG needs it.
     #[schemars(range(min = 1))]
     pub threshold: Option<u16>,
+    /// Masks: `[red, green, blue]` for each id, from 0, for pictures that show their ids as colours.
+    #[schemars(length(min = 1))]
+    pub colors: Option<Vec<[u8; 3]>>,
     /// Maps: how they are resampled. Default: nearest. In a warp, `bicubic` and `lanczos` are bicubic if the step
     /// is, and otherwise bilinear.
     pub interpolation: Option<Interpolation>,
-    /// Masks, labels and keypoints: the boxes or keypoints that their rows belong to, and are dropped with.
+    /// Masks, labels, polygons and keypoints: the objects that their rows belong to, and are dropped with.
     pub of: Option<String>,
     /// The field whose size, times `scale`, is this one's.
     pub like: Option<String>,
@@ -99,19 +103,19 @@ pub struct Input {
     pub scale: Option<usize>,
     /// Boxes: the meaning of the numbers, in and out. Default: xyxy.
     pub format: Option<BoxFormat>,
-    /// Boxes: whether coordinates are fractions of the image's sides, in and out. Default: false.
+    /// Boxes, polygons and intrinsics: whether coordinates are fractions of the image's sides, in and out. Default: false.
     pub normalized: Option<bool>,
-    /// Boxes: those with a shorter side, in output pixels, are dropped.
+    /// Boxes and polygons: those with a shorter side, in output pixels, are dropped.
     #[schemars(range(min = 0))]
     #[serde(rename = "min size")]
     pub min_size: Option<f64>,
-    /// Boxes: those with less of their area left are dropped.
+    /// Boxes and polygons: those with less of their area left are dropped.
     #[schemars(range(min = 0, max = 1))]
     #[serde(rename = "min visibility")]
     pub min_visibility: Option<f64>,
-    /// Boxes: what happens to one that is given partly outside its picture. Default: error.
+    /// Boxes and polygons: what happens to one that is given partly outside its picture. Default: error.
     pub outside: Option<Outside>,
-    /// Boxes: whether objects that a mirrored border shows again get boxes too. Default: copy.
+    /// Boxes and polygons: whether objects that a mirrored border shows again get them too. Default: copy.
     pub mirrored: Option<Mirrored>,
     /// Boxes: what sets their edges. Default: their corners follow the picture.
     pub fit: Option<Fit>,
@@ -133,6 +137,11 @@ impl Input {
         fn fill<T>(key: &mut Option<T>, default: T) {
             key.get_or_insert(default);
         }
+        // No colour step may touch normals.
+        if self.kind == Kind::Image && self.holds.is_some_and(Holds::is_normals) {
+            self.kind = Kind::Map;
+            fill(&mut self.dtype, DType::U8);
+        }
         match self.kind.form() {
             Form::Image => {
                 fill(&mut self.channels, 3);
@@ -141,7 +150,7 @@ impl Input {
             }
             Form::Mask => fill(&mut self.dtype, DType::U8),
             Form::Map => {
-                fill(&mut self.channels, if self.holds == Some(Holds::Flow) { 2 } else { 1 });
+                fill(&mut self.channels, self.holds.map_or(1, Holds::channels));
                 fill(&mut self.dtype, DType::F32);
                 fill(&mut self.interpolation, Interpolation::Nearest);
             }
@@ -193,8 +202,15 @@ impl Input {
         let picture = FieldType { range, scale, nodata, ..plain(dtype, channels) };
         match self.kind.form() {
             Form::Image => picture,
-            Form::Map => FieldType { interpolation: self.interpolation, holds: self.holds, ..picture },
-            Form::Mask => FieldType { scale, threshold: self.threshold, ..plain(dtype, 1) },
+            Form::Map => {
+                let has_unit_vectors = self.holds.is_some_and(Holds::is_normals) && dtype.is_float();
+                let range = range.or(has_unit_vectors.then_some([-1.0, 1.0]));
+                FieldType { interpolation: self.interpolation, holds: self.holds, range, ..picture }
+            }
+            Form::Mask => {
+                let palette = self.colors.as_deref().map(Palette::new);
+                FieldType { scale, threshold: self.threshold, palette, ..plain(dtype, 1) }
+            }
             Form::Coordinates(kind) => {
                 FieldType { rules: self.rules(), ..plain(DType::F32, kind.columns(&self.rules())) }
             }

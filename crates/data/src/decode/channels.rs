@@ -32,7 +32,8 @@ pub fn ids(Picture { pixels, colours, .. }: Picture) -> Result<Tensor, Fault> {
     let is_rgb = matches!(colours, Colours::Rgb | Colours::Keyed { .. });
     if !(matches!(colours, Colours::Grey { .. }) || (is_rgb && each().all(is_grey))) {
         return Err(Fault::mismatch(
-            "it has colours, but a mask has one id for each pixel; save it as a grey or palette PNG",
+            "it has colours, but a mask has one id for each pixel; list them as `colors` in `inputs`, or save it as a \
+             grey or palette PNG",
         ));
     }
     let varies = |channel: usize| {

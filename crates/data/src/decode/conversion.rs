@@ -6,6 +6,7 @@ use crate::array::dtype::convert_exactly;
 use crate::array::{DType, Fault, Pool, Tensor, TensorView};
 use crate::graph::{FieldType, Kind, limits};
 use crate::kernels::simd::Isa;
+use crate::plan::field::palette::Palette;
 
 fn round_to_float32(bytes: &[u8], out: &mut [f32]) -> Result<(), Fault> {
     let values = || bytes.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes));
@@ -59,6 +60,8 @@ pub struct Conversion {
     pub background: Option<[u16; 3]>,
     /// A mask that is made from levels of grey, and holds no ids.
     pub has_threshold: bool,
+    /// A mask that is made from colours.
+    pub palette: Option<Palette>,
     pub isa: Isa,
     pub pool: Pool,
 }
@@ -75,6 +78,10 @@ impl Conversion {
 
     pub fn apply(&self, picture: Picture) -> Result<Tensor, Fault> {
         let colours = |picture| channels::colours(picture, self.request(), self.rejects_other_channels);
+        if let Some(palette) = &self.palette {
+            let rgb = channels::colours(picture, DecodeRequest { channels: 3, ..self.request() }, false)?;
+            return palette.ids(&rgb.view(), self.dtype.unwrap_or(DType::U8));
+        }
         match self.purpose {
             Purpose::Image => {
                 let picture = Picture { pixels: self.retype(picture.pixels)?, ..picture };
@@ -102,11 +109,18 @@ pub fn purpose_of(field: &FieldType) -> Option<Purpose> {
 /// Gives a stored array its field's dtype, where no value changes but by rounding to float32.
 pub fn as_declared<'a>(array: TensorView<'a>, field: &FieldType) -> Result<TensorView<'a>, Fault> {
     let Some(purpose) = purpose_of(field) else { return Ok(array) };
+    if let Some(ids) = field.ids_of_colours(&array)? {
+        return Ok(ids.into());
+    }
     Ok(retyped(&array, purpose, field.dtype)?.map_or(array, TensorView::from))
 }
 
 /// Whether it is a picture whose values need neither converting nor checking, for which all would be read.
 pub fn is_taken_as_stored(field: &FieldType, dtype: DType) -> bool {
     let fits_its_range = field.range.is_none() || field.range == dtype.limits();
-    field.kind.is_raster() && field.of.is_none() && field.dtype == Some(dtype) && fits_its_range
+    field.kind.is_raster()
+        && field.of.is_none()
+        && field.dtype == Some(dtype)
+        && fits_its_range
+        && field.palette.is_none()
 }

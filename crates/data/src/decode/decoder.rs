@@ -115,6 +115,7 @@ impl<'p> Destination<'p> {
                 std::array::from_fn(|channel| levels[channel % levels.len()])
             }),
             has_threshold: field.is_some_and(|field| field.threshold.is_some()),
+            palette: field.and_then(|field| field.palette.clone()),
             isa: settings.isa,
             pool: settings.pool.clone(),
         };

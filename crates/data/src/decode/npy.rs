@@ -109,6 +109,9 @@ fn decode(file: &[u8], to: &Destination) -> Result<TensorView<'static>, Fault> {
         stored.bytes_mut().copy_from_slice(elements);
         header.arranged(&header.shape, stored).into()
     });
+    if let Some(ids) = to.field.map(|field| field.ids_of_colours(&array)).transpose()?.flatten() {
+        return Ok(ids.into());
+    }
     Ok(retyped(&array, to.conversion.purpose, to.conversion.dtype)?.unwrap_or_else(|| array.to_tensor()).into())
 }
 

@@ -1,10 +1,11 @@
 //! PNG, read and written.
 
-use super::channels::unpack;
+use super::channels::{colours, unpack};
 use super::decoder::Decoder;
 use super::orientation;
-use super::picture::{Colours, DecodeRequest, Picture, damaged};
-use crate::array::{DType, Fault};
+use super::picture::{Colours, DecodeRequest, Picture, damaged, without_panic};
+use crate::array::{DType, Fault, Tensor};
+use crate::settings::Settings;
 use png::ColorType;
 
 pub const PNG: Decoder = Decoder {
@@ -34,7 +35,7 @@ fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     }
     let info = reader.info();
     let key = info.trns.as_deref();
-    let colours = match kind {
+    let meaning = match kind {
         ColorType::Grayscale | ColorType::Rgb if key.is_some() => {
             // The decoder gives a byte for each level, or two at 16 bits.
             let levels = key.unwrap_or_default().chunks_exact(pixels.dtype.size());
@@ -51,7 +52,13 @@ fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
             )
         }
     };
-    Ok(Picture { pixels, colours, orientation: orientation::of_png(file) })
+    Ok(Picture { pixels, colours: meaning, orientation: orientation::of_png(file) })
+}
+
+/// For a PNG that belongs to an annotation, and to no field.
+pub fn decode_to(settings: &Settings, file: &[u8], channels: usize) -> Result<Tensor, Fault> {
+    let request = DecodeRequest { isa: settings.isa, pool: &settings.pool, channels };
+    colours(without_panic(|| decode(file, request))?, request, false)
 }
 
 /// `pixels` are interleaved, in 8 or in 16 big-endian bits.

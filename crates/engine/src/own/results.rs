@@ -114,6 +114,9 @@ impl Results<'_> {
             if field.kind == Kind::Text {
                 return Some((written.clone(), Tensor::zeros(DType::U8, vec![0])));
             }
+            if let Some(kind) = field.kind.coordinates() {
+                return Some((written.clone(), kind.blank(rows, &field.rules)));
+            }
             let loose = if field.kind == Kind::Label {
                 vec![rows; usize::from(field.of.is_some())]
             } else {

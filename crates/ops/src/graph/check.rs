@@ -5,6 +5,7 @@ use super::params::{PerChannel, show_size};
 use super::problem::{Edit, Outcome, Problem, counted};
 use super::types::{Extent, FieldType, Holds, Kind, RESERVED_NAMES, Types};
 use crate::array::DType;
+use crate::plan::field::annotations::Change;
 use serde_json::json;
 
 /// A range this wide counts in levels, and not in fractions.
@@ -204,6 +205,16 @@ impl Check<'_> {
     pub fn turns_rows(&mut self, does: bool) {
         let disparity = self.fields().find(|(_, field)| does && field.holds == Some(Holds::Disparity));
         self.problems.extend(disparity.map(|(name, _)| turned_disparity(name)));
+    }
+
+    /// For a step, of this name, that does more to a picture than an affine move.
+    pub fn makes(&mut self, step: &str, change: Change) {
+        let stuck = self.fields().find(|(_, field)| !field.can_follow(change)).map(|(name, field)| {
+            let holds = field.holds.map_or(field.kind.name(), Holds::name);
+            let message = format!("the {holds} in `{name}` cannot follow `{step}`, which {}", change.words());
+            Problem::new(message, "remove the step, or name the fields to move in `fields`").inferred()
+        });
+        self.problems.extend(stuck);
     }
 
     pub fn needs_range(&self) -> Outcome {

@@ -164,7 +164,11 @@ impl<'a> Lower<'a> {
         let canvas = self.canvas;
         let first = canvases.iter().flatten().next().copied().unwrap_or(self.canvas);
         let mut before = canvases.iter();
-        let moved = self.each(|value, _| {
+        let moved = self.each(|value, field| {
+            // A step may have changed the range, and with it the value that stands for 0.
+            if let Value::Raster(raster) = value {
+                raster.normals = field.normals();
+            }
             // Points have no size; they go with the first field that has one.
             if before.next().is_some_and(|before| before.unwrap_or(first) == canvas) {
                 let scale = if let Value::Raster(raster) = value { raster.scale } else { 1 };
@@ -181,8 +185,7 @@ impl<'a> Lower<'a> {
     /// Adds the objects that a mirrored border is about to show again, to the coordinates that ask for it and to
     /// whatever belongs to them.
     fn copy_mirrored_objects(&mut self, geometry: &Geometry) -> Outcome {
-        let is_copied =
-            |field: &FieldType| field.kind.owns_coordinates() && field.rules.mirrored != Some(Mirrored::Ignore);
+        let is_copied = |field: &FieldType| field.owns_coordinates() && field.rules.mirrored != Some(Mirrored::Ignore);
         for (owner, _) in self.touched.iter().filter(|(_, field)| is_copied(field)) {
             let Some(shown) = geometry.mirrored_view() else { break };
             let copies = |value: &Value| {

@@ -2,8 +2,11 @@
 
 use super::params::show_size;
 use super::problem::{Outcome, Problem};
-use crate::array::DType;
+use crate::array::{DType, Fault, Tensor, TensorView};
+use crate::plan::field::annotations::Change;
 pub use crate::plan::field::kind::{Form, Kind};
+use crate::plan::field::normals::Normals;
+use crate::plan::field::palette::Palette;
 use crate::plan::{Interpolation, Rules};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -24,6 +27,34 @@ pub enum Holds {
     Flow,
     /// `dx` in pixels. No step may turn the rows.
     Disparity,
+    /// Directions: x to the right, y down, and z along the line of sight. The middle of the `range` stands for 0.
+    Normals,
+    /// The same with y up, as in OpenGL.
+    #[serde(rename = "normals y up")]
+    NormalsYUp,
+}
+
+#[doc(hidden)]
+impl Holds {
+    pub fn name(self) -> &'static str {
+        match self {
+            Holds::Flow => "flow",
+            Holds::Disparity => "disparity",
+            Holds::Normals | Holds::NormalsYUp => "normals",
+        }
+    }
+
+    pub fn channels(self) -> usize {
+        match self {
+            Holds::Disparity => 1,
+            Holds::Flow => 2,
+            Holds::Normals | Holds::NormalsYUp => 3,
+        }
+    }
+
+    pub fn is_normals(self) -> bool {
+        matches!(self, Holds::Normals | Holds::NormalsYUp)
+    }
 }
 
 /// The value that marks missing pixels.
@@ -93,6 +124,8 @@ pub struct FieldType {
     pub fill: Option<f64>,
     /// An input mask is 1 from this value on, and otherwise 0.
     pub threshold: Option<u16>,
+    /// An input mask may have these colours in place of its ids.
+    pub palette: Option<Palette>,
     /// The coordinates that its rows belong to.
     pub of: Option<String>,
     /// The lengths of the axes before its own: views, then frames or points.
@@ -127,6 +160,7 @@ impl FieldType {
             before_normalising: Vec::new(),
             fill: None,
             threshold: None,
+            palette: None,
             of: None,
             axes: Vec::new(),
             is_clip: false,
@@ -160,6 +194,38 @@ impl FieldType {
     /// It is one mask for the whole picture, and none for each object.
     pub fn is_mask_of_ids(&self) -> bool {
         self.kind == Kind::Mask && self.of.is_none()
+    }
+
+    /// The ids of a mask with `colors`, if the array has those and not ids already.
+    pub fn ids_of_colours(&self, array: &TensorView) -> Result<Option<Tensor>, Fault> {
+        let has_colours = array.shape.len() == self.axes.len() + 3 && array.shape.last() != Some(&1);
+        let Some(palette) = self.palette.as_ref().filter(|_| has_colours) else { return Ok(None) };
+        let decoded = array.is_deferred().then(|| array.decoded()).transpose()?;
+        palette.ids(&decoded.as_ref().map_or(array.clone(), Tensor::view), self.dtype.unwrap_or(DType::U8)).map(Some)
+    }
+
+    /// Coordinates may be `of` it.
+    pub fn owns_coordinates(&self) -> bool {
+        self.kind.owns_coordinates() && self.of.is_none()
+    }
+
+    /// It is flow or disparity.
+    pub fn holds_shifts(&self) -> bool {
+        self.holds.is_some_and(|holds| !holds.is_normals())
+    }
+
+    pub fn normals(&self) -> Option<Normals> {
+        let holds = self.holds.filter(|holds| holds.is_normals())?;
+        let zero = self.range.map_or(0.0, |[low, high]| (low + high) / 2.0);
+        Some(Normals { zero, is_y_up: holds == Holds::NormalsYUp })
+    }
+
+    pub fn can_follow(&self, change: Change) -> bool {
+        match self.kind.coordinates() {
+            Some(kind) => kind.can_follow(change),
+            None if self.normals().is_some() => matches!(change, Change::Tear | Change::Mix),
+            None => !(self.holds_shifts() && change == Change::Tear),
+        }
     }
 
     /// The lengths of its axes of views and frames.
@@ -196,7 +262,7 @@ impl fmt::Display for FieldType {
             Form::Text => return out.write_str("text"),
             Form::Made(_) => axes.push(self.channels.to_string()),
         }
-        let vectors = self.holds.map(|holds| if holds == Holds::Flow { "flow" } else { "disparity" });
+        let vectors = self.holds.map(Holds::name);
         write!(out, "{}{}", if self.is_clip { "clip of " } else { "" }, vectors.unwrap_or(self.kind.name()))?;
         if !axes.is_empty() {
             write!(out, " {}", axes.join("×"))?;

@@ -370,7 +370,7 @@ fn touched_fields(touches: Touches, named: Option<&[String]>, scope: Scope, type
 
 /// Flow leads from one picture to another. If only one of them moves, it no longer does.
 fn check_pair_moves_together(touched: &Types, types: &Types) -> Outcome {
-    let Some((flow, _)) = types.iter().find(|(_, field)| field.holds.is_some()) else { return Ok(()) };
+    let Some((flow, _)) = types.iter().find(|(_, field)| field.holds_shifts()) else { return Ok(()) };
     let images = || types.iter().filter(|(_, field)| field.kind == Kind::Image).map(|(name, _)| name);
     match images().find(|name| touched.contains_key(*name)).zip(images().find(|name| !touched.contains_key(*name))) {
         Some((moved, left)) => Err(Problem::new(

@@ -216,12 +216,17 @@ impl<'a> Scene<'a> {
 
     /// A mask in RGB is accepted only if all of it is grey.
     pub fn is_judged_whole(&self) -> bool {
-        self.conversion.purpose == Purpose::Mask && self.pages[0].meaning.colours == Colours::Rgb
+        let holds_ids = self.conversion.purpose == Purpose::Mask && self.conversion.palette.is_none();
+        holds_ids && self.pages[0].meaning.colours == Colours::Rgb
     }
 
     pub fn defer(self, is_clip: bool) -> Result<TensorView<'a>, Fault> {
         // One blank pixel shows what the conversion makes of any window.
         let probe = |frame| {
+            // Its `colors` may lack black.
+            if let Some(dtype) = self.conversion.dtype.filter(|_| self.conversion.palette.is_some()) {
+                return Ok(Tensor::zeros(dtype, vec![1, 1, 1]));
+            }
             let blank = Tensor::zeros(self.stored_dtype(), vec![1, 1, self.samples(frame)]);
             if self.is_masked() { self.convert_masked(&blank, &blank, frame) } else { self.convert(blank, frame) }
         };

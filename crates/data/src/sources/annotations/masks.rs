@@ -10,6 +10,9 @@ pub struct ObjectMask {
     pub outlines: Vec<Vec<[f64; 2]>>,
     /// They may be coarser than it.
     pub runs: Vec<RunLengths>,
+    /// Stretches of the canvas's pixels, each of which is `scale` of its own along a side.
+    pub pixels: Vec<Region>,
+    pub scale: usize,
     pub size: [usize; 2],
     pub dtype: DType,
 }
@@ -35,26 +38,35 @@ fn stretches(outline: &[[f64; 2]], rows: std::ops::Range<usize>, width: usize) -
 }
 
 impl ObjectMask {
-    fn columns(&self) -> impl Iterator<Item = Region> {
-        self.runs.iter().flat_map(|runs| runs.columns(self.size[0] / runs.size[0]))
+    /// All that it has beside its outlines.
+    pub fn rectangles(&self) -> impl Iterator<Item = Region> {
+        let finer = |lengths: [usize; 2]| lengths.map(|length| length * self.scale);
+        let pixels = self.pixels.iter().map(move |part| Region { corner: finer(part.corner), size: finer(part.size) });
+        let columns = self.runs.iter().flat_map(|runs| runs.columns(self.size[0] / runs.size[0]));
+        columns.chain(pixels.filter_map(|part| part.overlap(Region::whole(self.size))))
+    }
+
+    /// Writes `id` wherever it lies in `pixels`, which are those of `wanted`.
+    pub fn paint(&self, id: f64, wanted: Region, pixels: &mut Tensor) {
+        let size = self.dtype.size();
+        let mut line = vec![0; wanted.size[1] * size];
+        (0..wanted.size[1]).for_each(|x| self.dtype.write(&mut line, x, id));
+        let rows = self.outlines.iter().flat_map(|outline| stretches(outline, wanted.along(0), self.size[1]));
+        let parts = rows.chain(self.rectangles()).filter_map(|part| part.overlap(wanted));
+        for part in parts.map(|part| part.relative_to(wanted.corner)) {
+            let line = &line[..part.size[1] * size];
+            for y in part.along(0) {
+                pixels.buffer.bytes_mut()[(y * wanted.size[1] + part.corner[1]) * size..][..line.len()]
+                    .copy_from_slice(line);
+            }
+        }
     }
 }
 
 impl Deferred for ObjectMask {
     fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
         let mut pixels = Tensor::zeros(self.dtype, vec![wanted.size[0], wanted.size[1], 1]);
-        let size = self.dtype.size();
-        let mut ones = vec![0; wanted.size[1] * size];
-        (0..wanted.size[1]).for_each(|x| self.dtype.write(&mut ones, x, 1.0));
-        let rows = self.outlines.iter().flat_map(|outline| stretches(outline, wanted.along(0), self.size[1]));
-        for part in rows.chain(self.columns()).filter_map(|part| Some(part.overlap(wanted)?.relative_to(wanted.corner)))
-        {
-            let ones = &ones[..part.size[1] * size];
-            for y in part.along(0) {
-                pixels.buffer.bytes_mut()[(y * wanted.size[1] + part.corner[1]) * size..][..ones.len()]
-                    .copy_from_slice(ones);
-            }
-        }
+        self.paint(1.0, wanted, &mut pixels);
         Ok(Decoded { region: wanted, pixels })
     }
 
@@ -63,6 +75,6 @@ impl Deferred for ObjectMask {
         let span = |axis: usize| {
             first_pixel(bounds[1 - axis] - 1.0, self.size[axis])..first_pixel(bounds[3 - axis] + 1.0, self.size[axis])
         };
-        Region::spanning([0, 1].map(span)).into_iter().chain(self.columns()).reduce(Region::hull)
+        Region::spanning([0, 1].map(span)).into_iter().chain(self.rectangles()).reduce(Region::hull)
     }
 }

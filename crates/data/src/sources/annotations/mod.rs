@@ -1,7 +1,8 @@
-//! Boxes, masks and keypoints in other tools' formats.
+//! Boxes, polygons, masks and keypoints in other tools' formats.
 
 pub mod coco;
 pub mod dota;
+pub mod labelme;
 mod lines;
 mod masks;
 pub mod objects;

@@ -2,11 +2,13 @@
 
 use super::masks::ObjectMask;
 use super::run_lengths::RunLengths;
-use crate::array::{DType, Deferred, Fault, Tensor, TensorView};
+use crate::array::{DType, Deferred, Fault, Region, Tensor, TensorView};
 use crate::config::{Crowds, Source};
 use crate::engine::Sample;
 use crate::graph::{FieldType, Kind, limits, show_size};
 use crate::plan::field::annotations::Detail;
+use crate::plan::field::kind::polygons::array_of;
+use crate::plan::field::outline::{self, Outline};
 use crate::plan::image::warp::bounds_of;
 use crate::plan::{BoundingBox, BoxFormat};
 use crate::settings::Settings;
@@ -22,6 +24,8 @@ pub struct Object {
     pub outlines: Vec<Vec<f64>>,
     /// Its mask is the union of these and the outlines.
     pub runs: Vec<RunLengths>,
+    /// And of these stretches of pixels.
+    pub pixels: Vec<Region>,
     /// `[x, y, visibility]`
     pub keypoints: Vec<[f64; 3]>,
     pub is_crowd: bool,
@@ -29,7 +33,34 @@ pub struct Object {
     pub oriented: Option<Vec<f64>>,
 }
 
+/// `[x0, y0, x1, y1]`
+fn corners_of(region: Region) -> [f64; 4] {
+    let [rows, columns] = [0, 1].map(|axis| region.along(axis));
+    [columns.start, rows.start, columns.end, rows.end].map(|at| at as f64)
+}
+
 impl Object {
+    /// That of a region which is to be ignored.
+    pub const NO_CLASS: i64 = -1;
+
+    /// Its box grows over a new part.
+    fn grow_over(&mut self, part: [f64; 4]) {
+        let is_first = self.outlines.is_empty() && self.pixels.is_empty();
+        let boxes = [part, if is_first { part } else { self.corners }];
+        self.corners = bounds_of(boxes.as_flattened().as_chunks().0.iter().copied());
+    }
+
+    pub fn add_outline(&mut self, outline: Vec<f64>) {
+        self.grow_over(bounds_of(outline.as_chunks().0.iter().copied()));
+        self.outlines.push(outline);
+    }
+
+    pub fn add_pixels(&mut self, pixels: Vec<Region>) {
+        pixels.iter().copied().reduce(Region::hull).into_iter().for_each(|all| self.grow_over(corners_of(all)));
+        self.pixels.extend(pixels);
+        self.oriented = None;
+    }
+
     /// With its box turned about its centre, by so many degrees clockwise.
     pub fn turned(self, degrees: f64) -> Object {
         if degrees == 0.0 {
@@ -69,6 +100,8 @@ pub struct Objects {
     pub usual_keypoints: usize,
     /// A box that overhangs the picture by up to this much, in its own units, ends at its edge.
     pub slack: f64,
+    /// The class of the pixels that no object covers, if they have one.
+    pub background: Option<i64>,
 }
 
 /// What the config takes from a source, beside boxes.
@@ -76,7 +109,12 @@ pub struct Objects {
 pub struct Needs {
     /// With the fewest for each object that `flip pairs` allows.
     pub keypoints: Option<usize>,
+    /// Some keypoints are `of` other objects.
+    pub keypoints_of_objects: bool,
+    /// Or polygons.
     pub masks: bool,
+    /// A mask of the whole picture.
+    pub painted_classes: bool,
     pub classes: bool,
     pub crowds: bool,
     /// Oriented boxes.
@@ -99,10 +137,41 @@ impl Needs {
             classes: settings.inputs.iter().filter(is_read_here).any(is_class),
             crowds: data.crowds_in(path) == Some(Crowds::Keep),
             keypoints: needing(Detail::Keypoints).map(|field| field.rules.paired_rows()).max(),
+            keypoints_of_objects: needing(Detail::Keypoints).any(|field| field.of.is_some()),
+            painted_classes: fields().any(FieldType::is_mask_of_ids),
             masks: needing(Detail::Outline).next().is_some(),
             rectangles: fields().any(|field| field.rules.format.is_oriented()),
         }
     }
+}
+
+/// That of the object `i`, with `scale` pixels for each of the canvas.
+fn mask_of(
+    (i, object): (usize, &Object),
+    field: &FieldType,
+    canvas: [usize; 2],
+    unit: [f64; 2],
+) -> Result<ObjectMask, Fault> {
+    let scale = field.scale;
+    let size = canvas.map(|side| side * scale);
+    if object.outlines.is_empty() && object.runs.is_empty() && object.pixels.is_empty() {
+        let kind = field.kind.name();
+        return Err(Fault::mismatch(format!(
+            "object {i} has no polygon or run lengths to make its {kind} from; add them, or remove the {kind} from `inputs`"
+        )));
+    }
+    if let Some(runs) = object.runs.iter().find(|runs| runs.size != canvas && runs.size != size) {
+        return Err(Fault::mismatch(format!(
+            "the run-length mask of object {i} is {}, but the image is {}; encode it at the image's size, with \
+             `size` as `[height, width]`",
+            show_size(runs.size),
+            show_size(canvas)
+        )));
+    }
+    let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * scale as f64);
+    let outlines = object.outlines.iter().map(|outline| outline.as_chunks().0.iter().map(scaled).collect()).collect();
+    let dtype = field.dtype.unwrap_or(DType::U8);
+    Ok(ObjectMask { outlines, runs: object.runs.clone(), pixels: object.pixels.clone(), scale, size, dtype })
 }
 
 fn masks(
@@ -114,26 +183,50 @@ fn masks(
     let dtype = field.dtype.unwrap_or(DType::U8);
     let size = canvas.map(|side| side * field.scale);
     limits::IMAGE.admit(&[objects.items.len(), size[0], size[1], dtype.size()])?;
-    let mask = |(i, object): (usize, &Object)| {
-        if object.outlines.is_empty() && object.runs.is_empty() {
-            return Err(Fault::mismatch(format!(
-                "object {i} has no polygon or run lengths to make its mask from; add them, or remove the mask from `inputs`"
-            )));
-        }
-        if let Some(runs) = object.runs.iter().find(|runs| runs.size != canvas && runs.size != size) {
-            return Err(Fault::mismatch(format!(
-                "the run-length mask of object {i} is {}, but the image is {}; encode it at the image's size, with \
-                 `size` as `[height, width]`",
-                show_size(runs.size),
-                show_size(canvas)
-            )));
-        }
-        let scaled = |at: &[f64; 2]| [0, 1].map(|axis| at[axis] * unit[axis] * field.scale as f64);
-        let outlines =
-            object.outlines.iter().map(|outline| outline.as_chunks().0.iter().map(scaled).collect()).collect();
-        Ok(Arc::new(ObjectMask { outlines, runs: object.runs.clone(), size, dtype }) as Arc<dyn Deferred>)
+    let mask = |object| Ok(Arc::new(mask_of(object, field, canvas, unit)?) as Arc<dyn Deferred>);
+    let masks = objects.items.iter().enumerate().map(mask).collect::<Result<_, Fault>>()?;
+    Ok(TensorView::deferred_slices(dtype, &size, masks))
+}
+
+/// Each pixel has the class of the last object that covers it.
+fn mask_of_classes(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64; 2]) -> Result<Tensor, Fault> {
+    let dtype = field.dtype.unwrap_or(DType::U8);
+    let whole = Region::whole(canvas.map(|side| side * field.scale));
+    limits::IMAGE.admit(&[whole.area(), dtype.size()])?;
+    let id_of = |class: i64| match field.fill {
+        Some(fill) if class == Object::NO_CLASS => Ok(fill),
+        None if class == Object::NO_CLASS => Err(Fault::mismatch(
+            "some of its pixels are to be ignored; give the mask an id for them in `inputs`, as in `fill: 255`",
+        )),
+        _ if dtype.holds(class as f64) => Ok(class as f64),
+        _ => Err(Fault::mismatch(format!("the class {class} is no {dtype}; give the mask a wider `dtype`"))),
     };
-    Ok(TensorView::deferred_slices(dtype, &size, objects.items.iter().enumerate().map(mask).collect::<Result<_, _>>()?))
+    let mut pixels = Tensor::zeros(dtype, whole.size.to_vec());
+    let background = id_of(objects.background.unwrap_or(Object::NO_CLASS))?;
+    if background != 0.0 {
+        (0..whole.area()).for_each(|i| dtype.write(pixels.buffer.bytes_mut(), i, background));
+    }
+    for (i, object) in objects.items.iter().enumerate() {
+        mask_of((i, object), field, canvas, unit)?.paint(id_of(object.class)?, whole, &mut pixels);
+    }
+    Ok(pixels)
+}
+
+/// An object that is given as pixels gets the outline of those.
+fn polygons(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64; 2]) -> Result<Tensor, Fault> {
+    let picture = [0.0, 0.0, canvas[1] as f64, canvas[0] as f64];
+    let is_near =
+        |at: &[f64; 2]| (0..2).all(|k| (at[k] - at[k].clamp(0.0, picture[k + 2])).abs() <= objects.slack * unit[k]);
+    let snapped = |part: Outline| if part.iter().all(is_near) { outline::cut_to(part, picture) } else { vec![part] };
+    let parts = |object| {
+        let mask = mask_of(object, field, canvas, unit)?;
+        let pixels: Vec<Outline> = mask.rectangles().map(corners_of).map(outline::of_box).collect();
+        let traced = if pixels.is_empty() { pixels } else { outline::merged(&pixels) };
+        Ok(mask.outlines.into_iter().flat_map(snapped).chain(traced).collect())
+    };
+    let all: Vec<Vec<Outline>> = objects.items.iter().enumerate().map(parts).collect::<Result<_, Fault>>()?;
+    let own_unit = field.rules.unit(canvas);
+    Ok(array_of(&all.iter().map(Vec::as_slice).collect::<Vec<_>>(), |at, axis| at / own_unit[axis]))
 }
 
 fn boxes(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64; 2]) -> Tensor {
@@ -174,7 +267,7 @@ fn keypoints(objects: &Objects, field: &FieldType, unit: [f64; 2]) -> Result<Ten
     Ok(Tensor::from_slice(vec![objects.items.len(), each, 3], &values))
 }
 
-/// Adds the boxes or keypoints `name`, and the labels and masks of them that have no source of their own.
+/// Adds the field `name`, and those `of` it that have no source of their own.
 pub fn add_objects(
     settings: &Settings,
     mut sample: Sample<'static>,
@@ -205,6 +298,8 @@ pub fn add_objects(
         let array = match field.kind {
             Kind::Boxes => boxes(objects, field, canvas, unit).into(),
             Kind::Keypoints => keypoints(objects, field, unit)?.into(),
+            Kind::Polygons => polygons(objects, field, canvas, unit)?.into(),
+            Kind::Mask if field.of.is_none() => mask_of_classes(objects, field, canvas, unit)?.into(),
             Kind::Mask => masks(objects, field, canvas, unit)?,
             Kind::Label => {
                 let is_flag = settings.data.is_crowd_field(other);

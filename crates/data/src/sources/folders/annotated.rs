@@ -6,6 +6,7 @@ use crate::decode::encoded::{read_each, read_file};
 use crate::engine::DataError;
 use crate::settings::Settings;
 use crate::sources::annotations::coco::Coco;
+use crate::sources::annotations::labelme::Labelme;
 use crate::sources::annotations::objects::{Needs, Objects};
 use crate::sources::annotations::yolo::Yolo;
 use crate::sources::annotations::{dota, voc};
@@ -26,6 +27,7 @@ pub enum Contents {
     Clips,
     Yolo(Yolo),
     Named(Named),
+    Labelme(Labelme),
     Coco(Box<Coco>),
 }
 
@@ -41,7 +43,11 @@ pub struct Named {
 
 /// The ending of a format's files, where each picture has one.
 pub fn extension(format: LabelFormat) -> &'static str {
-    if format == LabelFormat::Voc { "xml" } else { "txt" }
+    match format {
+        LabelFormat::Voc => "xml",
+        LabelFormat::Labelme => "json",
+        _ => "txt",
+    }
 }
 
 /// YOLO's files hold numbers, so `auto` can only name them.
@@ -59,7 +65,9 @@ impl Contents {
         naming: &Naming,
     ) -> Result<(Contents, Listing), Fault> {
         let number = |names| found::listed(settings, names);
-        let (coco, files) = Coco::open(&settings.store, path, Needs::of(settings, &options.path), naming, &number)?;
+        let format = options.format.unwrap_or(LabelFormat::Coco);
+        let needs = Needs::of(settings, &options.path);
+        let (coco, files) = Coco::open(&settings.store, path, format, needs, naming, &number)?;
         if coco.crowds_seem_objects && settings.data.crowds_in(&options.path).is_none() {
             return Err(Fault::mismatch(
                 "its `iscrowd` seems to mark masks, as CVAT's does, and crowds are left out; give the source `crowds: \
@@ -78,6 +86,7 @@ impl Contents {
     pub fn of_folder(
         settings: &Settings,
         root: &Path,
+        field: &str,
         options: &SourceOptions,
         listing: &Listing,
         naming: &Naming,
@@ -87,6 +96,10 @@ impl Contents {
         let needs = Needs::of(settings, &options.path);
         let every =
             |step: usize| read_each(&settings.store, listing.files.iter().step_by(step).map(|name| folder.join(name)));
+        if format == LabelFormat::Labelme {
+            let labelme = Labelme::open(settings, &settings.inputs[field], needs, naming, every(1));
+            return labelme.map(Contents::Labelme).map_err(|fault| DataError::at(&folder, fault));
+        }
         if format != LabelFormat::Yolo {
             let is_voc = format == LabelFormat::Voc;
             let names_in = if is_voc { voc::names_in } else { dota::names_in };
@@ -125,21 +138,32 @@ impl Contents {
             Contents::Pictures | Contents::Clips => None,
             Contents::Yolo(yolo) => yolo.classes.as_ref(),
             Contents::Named(named) => named.classes.as_ref(),
+            Contents::Labelme(labelme) => labelme.classes.as_ref(),
             Contents::Coco(coco) => coco.classes(),
         }
     }
 
-    /// Those of the `file` at `place` in the listing of `folder`. `None` for pictures.
+    /// For a picture that has no file here.
+    pub fn no_objects(&self) -> Objects {
+        if let Contents::Labelme(labelme) = self { labelme.nothing() } else { Objects::default() }
+    }
+
+    /// Those of the `file` at `place` in the listing of `folder`, for `field`. `None` for pictures.
     pub fn objects(
         &self,
         settings: &Settings,
+        field: &str,
         folder: &str,
         place: usize,
         file: &Path,
     ) -> Result<Option<Objects>, Fault> {
         Ok(Some(match self {
             Contents::Pictures | Contents::Clips => return Ok(None),
+            Contents::Coco(coco) if coco.is_panoptic() => {
+                coco.segments(settings, place, file, settings.inputs[field].is_mask_of_ids())?
+            }
             Contents::Coco(coco) => coco.objects(place)?,
+            Contents::Labelme(labelme) => labelme.parse(settings, &read_file(&settings.store, file)?)?,
             Contents::Yolo(yolo) => yolo.parse(&read_file(&settings.store, file)?)?,
             Contents::Named(Named { parse, needs, classes }) => {
                 let (objects, has_lost_some) = parse(&read_file(&settings.store, file)?, *needs, classes.as_ref())?;

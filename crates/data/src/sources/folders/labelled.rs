@@ -65,7 +65,9 @@ fn stray_file(
     let wanted =
         |folder: &Path, name: &Path| name != Path::new(CLASS_NAMES) && !(is_shared && is_picture(store, folder, name));
     Ok(match annotations.contents {
-        Contents::Yolo(_) | Contents::Named(_) => Listing::of(store, folder, &wanted)?.files.into_iter().next(),
+        Contents::Yolo(_) | Contents::Named(_) | Contents::Labelme(_) => {
+            Listing::of(store, folder, &wanted)?.files.into_iter().next()
+        }
         Contents::Pictures | Contents::Clips | Contents::Coco(_) => None,
     })
 }
@@ -87,8 +89,8 @@ pub fn check_paired(
         Some(name) => (Some(name.clone()), "give both the same name and depth of folders, or set `suffix`"),
         None => (
             stray_file(&settings.store, &path, pictures, annotations)?,
-            "`format: yolo` reads a .txt named after each picture and `voc` an .xml, so convert the labels, or correct \
-             `format`, `path` or `suffix`",
+            "`format: yolo` reads a .txt named after each picture, `voc` an .xml and `labelme` a .json, so convert the \
+             labels, or correct `format`, `path` or `suffix`",
         ),
     };
     let Some(example) = example else {

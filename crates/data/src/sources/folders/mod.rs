@@ -17,7 +17,7 @@ use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::graph::{Kind, LABEL, listed};
 use crate::settings::Settings;
-use crate::sources::annotations::objects::{Objects, add_objects};
+use crate::sources::annotations::objects::add_objects;
 use crate::sources::classes::{Classes, Naming, class_in};
 use crate::sources::sizes::StoredPicture;
 use crate::store::interface::Extent;
@@ -177,9 +177,9 @@ impl Files {
             if settings.inputs[name].kind == Kind::Text {
                 return Ok(sample.with(name, text_array("")));
             }
-            return add_objects(settings, sample, name, &Objects::default());
+            return add_objects(settings, sample, name, &column.contents.no_objects());
         };
-        match column.contents.objects(settings, folder, place as usize, &file)? {
+        match column.contents.objects(settings, name, folder, place as usize, &file)? {
             Some(objects) => add_objects(settings, sample, name, &objects),
             None => Ok(sample.with(name, decode_lazily(settings, name, Encoded::Path(file), self.index.as_ref())?)),
         }
@@ -229,7 +229,8 @@ impl SampleSource for Files {
 
     fn own_files(&self, number: usize) -> Vec<PathBuf> {
         let own = self.columns.iter().filter(|column| !matches!(column.contents, Contents::Coco(_) | Contents::Clips));
-        own.filter_map(|column| Some(self.root.resolve(column.file(number)?))).collect()
+        let segments = self.columns.iter().filter_map(|column| column.segment_file(number));
+        own.filter_map(|column| column.file(number)).chain(segments).map(|file| self.root.resolve(file)).collect()
     }
 
     fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
@@ -239,7 +240,8 @@ impl SampleSource for Files {
             let file = self.root.resolve(file);
             match &column.contents {
                 Contents::Coco(coco) => {
-                    extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one)))
+                    extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one)));
+                    extents.extend(coco.segment_file(place as usize, &file).map(Extent::whole));
                 }
                 // Only the steps know which frames they take.
                 Contents::Clips => {}
@@ -259,6 +261,7 @@ impl SampleSource for Files {
                     _ => files.push(file),
                 }
             }
+            files.extend(numbers.iter().filter_map(|&number| column.segment_file(number)));
         }
         files.dedup();
         files

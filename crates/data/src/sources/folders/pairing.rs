@@ -55,7 +55,7 @@ impl FieldFiles {
             let message = format!("`{key}` in `data.source.{field}` is for tables; give the table, or remove it");
             return Err(DataError::at(root, Fault::mismatch(message)));
         }
-        if options.format == Some(LabelFormat::Coco) {
+        if options.format.is_some_and(LabelFormat::is_one_file) {
             let (contents, listing) =
                 Contents::coco(settings, &path, options, naming).map_err(|problem| DataError::at(&path, problem))?;
             return Ok(FieldFiles { contents, ..FieldFiles::new(field, options.clone(), listing) });
@@ -88,8 +88,11 @@ impl FieldFiles {
             let message = format!("there is no {formats} file{ending} for `{field}` here; check the path");
             return Err(DataError::at(&path, Fault::mismatch(message)));
         }
-        let contents =
-            if is_clip { Contents::Clips } else { Contents::of_folder(settings, root, options, &listing, naming)? };
+        let contents = if is_clip {
+            Contents::Clips
+        } else {
+            Contents::of_folder(settings, root, field, options, &listing, naming)?
+        };
         Ok(FieldFiles { contents, ..FieldFiles::new(field, options.clone(), listing) })
     }
 
@@ -103,8 +106,16 @@ impl FieldFiles {
         let source = Path::new(&self.options.path);
         self.name(sample).map(|name| match self.contents {
             Contents::Coco(_) => source.to_path_buf(),
-            Contents::Pictures | Contents::Clips | Contents::Yolo(_) | Contents::Named(_) => source.join(name),
+            Contents::Pictures | Contents::Clips | Contents::Yolo(_) | Contents::Named(_) | Contents::Labelme(_) => {
+                source.join(name)
+            }
         })
+    }
+
+    /// The PNG of a panoptic file's segments, relative to the input folder.
+    pub fn segment_file(&self, sample: usize) -> Option<PathBuf> {
+        let Contents::Coco(coco) = &self.contents else { return None };
+        coco.segment_file(self.places[sample]? as usize, Path::new(&self.options.path))
     }
 
     pub fn key(&self, name: &Path) -> Vec<u8> {

@@ -2,6 +2,7 @@
 
 use super::cell::{TableCell, portable_path};
 use super::numbering::{Notation, Numbering, ValueSurvey, is_blank};
+use super::ragged;
 use super::summary::ColumnSummary;
 use super::table::Table;
 use crate::array::{DType, DataErrorKind, Fault, Tensor, TensorView};
@@ -113,6 +114,10 @@ impl TableField {
 
     pub fn is_label(&self) -> bool {
         self.declared.kind == Kind::Label
+    }
+
+    pub fn is_ragged(&self) -> bool {
+        self.declared.kind.is_ragged()
     }
 
     /// It has a row for each object.
@@ -347,6 +352,11 @@ impl TableField {
                 TableCell::Bytes(bytes) => Ok(text_array(text_of(bytes)?.trim_end_matches('\n'))),
                 number => Ok(text_array(&number.spelling())),
             };
+        }
+        if self.declared.kind.is_ragged() {
+            let mut tensor = ragged::filled_up(cell)?;
+            tensor.shape.splice(0..0, self.declared.kind.is_one_row(&tensor.shape).then_some(1));
+            return Ok(tensor);
         }
         let own_names = table.class_names(&names[0]).filter(|_| !self.is_list);
         let notation = Notation { own_names, has_types: table.has_types(&names[0]) };

@@ -9,6 +9,7 @@ mod jsonl;
 mod members;
 mod numbering;
 mod parquet;
+mod ragged;
 mod resident;
 mod rows;
 mod scan_cache;

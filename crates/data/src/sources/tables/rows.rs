@@ -8,6 +8,7 @@ use crate::array::{Fault, Tensor};
 use crate::config::{Missing, SamplePer};
 use crate::engine::DataError;
 use crate::graph::limits;
+use crate::plan::field::ragged;
 use crate::settings::Settings;
 use crate::sources::classes::Classes;
 use rustc_hash::FxHashMap;
@@ -160,6 +161,9 @@ impl OpenTable {
                 Some(more) if !field.is_of_objects() && more == all => all,
                 Some(more) if field.is_of_objects() && more.bytes().is_empty() => all,
                 Some(more) if field.is_of_objects() && all.bytes().is_empty() => more,
+                Some(more) if field.is_ragged() => {
+                    ragged::rows_of(&[&all, &more]).map_err(|fault| fault.within(&place))?
+                }
                 Some(more) if field.is_of_objects() && more.shape[1..] == all.shape[1..] => {
                     let shape = [&[all.shape[0] + more.shape[0]], &all.shape[1..]].concat();
                     Tensor::from_bytes(all.dtype, shape, &[all.bytes(), more.bytes()].concat())

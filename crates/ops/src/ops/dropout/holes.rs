@@ -6,7 +6,7 @@ use crate::ops::Distribution;
 use crate::ops::prelude::*;
 use crate::plan::Cover;
 
-/// What happens to boxes and keypoints under a hole.
+/// What happens to boxes, polygons and keypoints under a hole.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -14,9 +14,10 @@ pub enum Covered {
     /// They stay as they are.
     #[default]
     Keep,
-    /// A keypoint is lost. A box loses visibility, and goes with the last of it, or below its `min visibility`.
+    /// A keypoint is lost. A box or a polygon loses visibility, and goes with the last of it, or below its
+    /// `min visibility`.
     Drop,
-    /// As `drop`, and a box also shrinks to what shows of it.
+    /// As `drop`, and a box or a polygon also shrinks to what shows of it.
     Shrink,
 }
 

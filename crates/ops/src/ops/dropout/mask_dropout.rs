@@ -77,8 +77,8 @@ impl Operator for MaskDropout {
         let filling = self.filling();
         sample.images(|image, field| cover.paint(image, &filling.colour(field, image.channels())))?;
         let owner = sample.types[&self.from].of.as_ref().filter(|owner| sample.touched.contains_key(*owner));
-        if let Some(boxes) = owner.and_then(|owner| sample.fields.get_mut(owner)?.boxes_mut()) {
-            rows.iter().for_each(|&row| boxes.items[row].visibility = 0.0);
+        if let Some(objects) = owner.and_then(|owner| sample.fields.get_mut(owner)?.coordinates_mut()) {
+            rows.iter().for_each(|&row| objects.lose(row));
         }
         filling.hide_objects(sample, &cover)
     }

@@ -1,5 +1,6 @@
 use crate::kernels::sample::places::Lattice;
 use crate::ops::prelude::*;
+use crate::plan::field::annotations::Change;
 use crate::plan::image::filter::gaussian;
 
 /// Shifts each pixel by smooth noise, as strong and as smooth as that of torchvision's elastic transform.
@@ -55,6 +56,7 @@ impl Operator for Elastic {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.turns_rows(true);
+        step.makes(Self::NAME, Change::Bend);
         step.parameters(self.parameters());
         check_border(step, self.border, &self.fill);
         Ok(())

@@ -1,5 +1,6 @@
 use crate::kernels::sample::places::Lattice;
 use crate::ops::prelude::*;
+use crate::plan::field::annotations::Change;
 
 /// Cuts the picture into bands down and across, and stretches each by its own amount. The edges stay.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +30,7 @@ impl Operator for GridDistortion {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.turns_rows(true);
+        step.makes(Self::NAME, Change::Bend);
         step.report("distortion", self.distortion.check(DISTORTION));
         step.warn_if_one_sided([("distortion", &self.distortion)]);
         check_border(step, Border::Edge, &PerChannel::default());

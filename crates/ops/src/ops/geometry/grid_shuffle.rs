@@ -1,8 +1,9 @@
 use crate::ops::prelude::*;
 use crate::ops::window::cells;
+use crate::plan::field::annotations::Change;
 
-/// Cuts the picture into a grid, and shuffles the cells. Masks, maps and keypoints follow; boxes and flow cannot. Where
-/// the sides do not divide evenly, a cell only takes the place of one of its own size.
+/// Cuts the picture into a grid, and shuffles the cells. Masks, maps and keypoints follow; other coordinates and
+/// flow cannot. Where the sides do not divide evenly, a cell only takes the place of one of its own size.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -42,15 +43,8 @@ impl Operator for GridShuffle {
         if let Some(cells) = self.cells.0.iter().find(|&&cells| cells > MOST_CELLS) {
             step.refuse("cells", format!("{cells} is out of range"), "use values from 1 to 256");
         }
-        let is_whole = |kind: Kind| kind.coordinates().is_some_and(|kind| !kind.can_tear());
-        match step.fields().find(|(_, field)| is_whole(field.kind) || field.holds.is_some()) {
-            Some((name, _)) => Err(Problem::new(
-                format!("`{name}` cannot follow this step, which tears boxes and shifts apart"),
-                "remove the step, or name the fields to move in `fields`",
-            )
-            .inferred()),
-            None => Ok(()),
-        }
+        step.makes(Self::NAME, Change::Tear);
+        Ok(())
     }
 
     fn draw(&self, sample: &mut Draw) -> Outcome<Self::Draws> {

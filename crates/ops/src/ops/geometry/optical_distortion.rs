@@ -1,5 +1,6 @@
 use crate::ops::prelude::*;
 use crate::plan::Warp;
+use crate::plan::field::annotations::Change;
 
 /// A lens: a pixel at `r` from the centre, in units of the sides, shows the source at `r (1 + k r² + k r⁴)`.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +68,7 @@ impl Operator for OpticalDistortion {
         step.report("distortion", self.distortion.check(DISTORTION));
         step.warn_if_one_sided([("distortion", &self.distortion)]);
         if !self.bends_only_colours() {
+            step.makes(Self::NAME, Change::Bend);
             check_border(step, self.border, &self.fill);
         }
         for (key, k) in [("red", &self.red), ("blue", &self.blue)] {

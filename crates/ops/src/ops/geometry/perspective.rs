@@ -1,4 +1,5 @@
 use crate::ops::prelude::*;
+use crate::plan::field::annotations::Change;
 
 /// torchvision's random perspective: each corner moves inwards by its own amount.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +32,7 @@ impl Operator for Perspective {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.turns_rows(true);
+        step.makes(Self::NAME, Change::Perspective);
         step.report("distortion", self.distortion.check(DISTORTION));
         check_border(step, self.shown_border(), &self.fill);
         Ok(())

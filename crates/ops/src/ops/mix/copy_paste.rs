@@ -3,11 +3,12 @@ use crate::array::Region;
 use crate::graph::Types;
 use crate::graph::types::{instance_masks, with_dependants};
 use crate::ops::prelude::*;
+use crate::plan::field::annotations::Change;
 use crate::plan::field::mix::{append, keep_rows};
-use crate::plan::{Cover, Foreground};
+use crate::plan::{Coordinates, Cover, Foreground};
 
-/// Pastes some objects of the sample before into each sample, where they are, with their boxes, masks, labels and
-/// keypoints. What they cover leaves the sample's own masks, and those boxes shrink or go.
+/// Pastes some objects of the sample before into each sample, where they are, with their boxes, masks, labels,
+/// polygons and keypoints. What they cover leaves the sample's own masks and polygons, and those boxes shrink or go.
 #[derive(Clone, Debug, PartialEq, SmartDefault, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -17,9 +18,9 @@ pub struct CopyPaste {
     pub share: Random,
 }
 
-/// The names of the boxes and of their masks.
+/// The names of the boxes or polygons, and of their masks.
 fn objects(types: &Types) -> Option<(&String, &String)> {
-    let mut boxes = types.iter().filter(|(_, field)| field.kind == Kind::Boxes);
+    let mut boxes = types.iter().filter(|(_, field)| field.owns_coordinates());
     boxes.find_map(|(name, _)| Some((name, instance_masks(types, name)?)))
 }
 
@@ -54,14 +55,19 @@ impl Cutout {
 /// Takes the covered pixels from the sample's own masks, and fits the boxes of those that lose some.
 fn hide_objects(sample: &mut Lower, [owner, name]: [&String; 2], cutout: &Cutout) -> Outcome {
     let Some(Value::Instances { masks, blank, .. }) = sample.fields.get(name).cloned() else { return Ok(()) };
-    let Some(boxes) = sample.fields.get_mut(owner).and_then(Value::boxes_mut) else { return Ok(()) };
-    let objects = boxes.items.iter_mut().zip(&masks);
-    for (item, mask) in objects.filter(|(item, mask)| item.visibility > 0.0 && cutout.touches(mask)) {
+    let Some(objects) = sample.fields.get_mut(owner) else { return Ok(()) };
+    let visible = objects.coordinates().map(Coordinates::extents).unwrap_or_default();
+    for (row, mask) in visible.into_iter().map(|(row, _)| (row, &masks[row])).filter(|(_, mask)| cutout.touches(mask)) {
         let before = sample.peers.foreground(mask, &blank)?;
         let after = sample.peers.foreground(&cutout.lay(&before.mask, &mask.zeros_like()), &blank)?;
-        if after.count() < before.count() {
+        if after.count() == before.count() {
+            continue;
+        }
+        if let Some(item) = objects.boxes_mut().map(|boxes| &mut boxes.items[row]) {
             item.fit(&after);
             item.visibility *= after.count() as f64 / before.count() as f64;
+        } else if after.count() == 0 {
+            objects.coordinates_mut().into_iter().for_each(|objects| objects.lose(row));
         }
     }
     Ok(())
@@ -82,6 +88,7 @@ impl Operator for CopyPaste {
 
     fn check(&self, step: &mut Check) -> Outcome {
         step.report("share", self.share.check(UNIT));
+        step.makes(Self::NAME, Change::Mix);
         let touched: Types = step.fields().map(|(name, field)| (name.to_string(), field.clone())).collect();
         let Some((owner, masks)) = objects(&touched) else {
             let fix = "declare boxes, and `masks: {kind: mask, of: boxes, fill: 0}`";
@@ -136,7 +143,7 @@ impl Operator for CopyPaste {
                     .iter_mut()
                     .filter(|mask| cutout.touches(mask))
                     .for_each(|mask| *mask = cutout.lay(mask, &mask.zeros_like())),
-                (Value::Annotation(own), _) if name != owner => {
+                (Value::Annotation(own), _) if field.kind != Kind::Boxes => {
                     let runs = pasted.iter().flat_map(|object| object.runs.clone());
                     let cover = Cover::new(blank.image.size(), runs).without_far_edges();
                     own.coordinates.hide(&cover, own.canvas, true);

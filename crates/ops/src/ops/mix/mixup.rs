@@ -1,6 +1,7 @@
 pub use super::mixing::Partner;
 use super::mixing::{check_alpha, check_mixing, draw_share, mix, pair};
 use crate::ops::prelude::*;
+use crate::plan::field::annotations::Change;
 use crate::plan::field::mix::append;
 
 /// Blends each sample with the one before it in the batch, in one drawn share. Labels become rows of class
@@ -30,6 +31,7 @@ impl Operator for Mixup {
 
     fn check(&self, step: &mut Check) -> Outcome {
         check_alpha(step, self.alpha);
+        step.makes(Self::NAME, Change::Mix);
         check_mixing(step, |field| field.kind != Kind::Mask || field.of.is_some())
     }
 

@@ -1,6 +1,7 @@
 use super::mixing::{check_mixing, mix};
 use crate::ops::prelude::*;
 use crate::plan::Piece;
+use crate::plan::field::annotations::Change;
 use crate::plan::field::mix::assemble;
 
 /// YOLO's mosaic: the sample and three others of its batch meet at a drawn point of a canvas, each cut or padded
@@ -38,6 +39,7 @@ impl Operator for Mosaic {
         }
         check_border(step, Border::Constant, &self.fill);
         step.set_size(self.size.0);
+        step.makes(Self::NAME, Change::Mix);
         check_mixing(step, |_| true)
     }
 

@@ -8,11 +8,14 @@ use super::geometry::Geometry;
 use super::history::{History, Inverse};
 pub use super::kind::boxes::format::BoxFormat;
 use super::reflections::Reflection;
-use crate::array::{Fault, Tensor, TensorView};
+use crate::array::{DType, Fault, Tensor, TensorView};
 use crate::plan::image::Image;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::any::Any;
+
+/// Coordinates may overshoot the picture by this share of its side, as rounded label files do.
+pub const SLACK: f64 = 1e-3;
 
 /// A kind, as configs and arrays have it.
 pub trait CoordinateKind {
@@ -30,6 +33,21 @@ pub trait CoordinateKind {
     /// Whether it has a row for each object. If not, it describes the whole picture, and no field can be `of` it.
     fn has_rows(&self) -> bool {
         true
+    }
+
+    /// Whether its objects have an area, so that other coordinates may be `of` them.
+    fn can_own(&self) -> bool {
+        false
+    }
+
+    /// Whether its rows differ in length. Lists of them are then filled up with NaN, and so are batches.
+    fn is_ragged(&self) -> bool {
+        false
+    }
+
+    /// What stands for the result of a user's step, where that is explained and not called.
+    fn blank(&self, rows: usize, rules: &Rules) -> Tensor {
+        Tensor::zeros(DType::F32, vec![rows, self.columns(rules)])
     }
 
     /// Suits the rules to a model's prediction of this shape, which no config describes.
@@ -60,9 +78,32 @@ pub trait CoordinateKind {
         None
     }
 
-    /// Whether it can follow a step that tears the picture apart, by [`Coordinates::tear`].
-    fn can_tear(&self) -> bool {
-        false
+    /// A step that makes a change which it cannot follow is a type error.
+    fn can_follow(&self, change: Change) -> bool {
+        change != Change::Tear
+    }
+}
+
+/// What a step may do to a picture, beyond an affine move.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Change {
+    Perspective,
+    Bend,
+    /// Its parts go different ways, and coordinates follow by [`Coordinates::tear`].
+    Tear,
+    /// It shows other samples too.
+    Mix,
+}
+
+impl Change {
+    /// As in "this step …".
+    pub fn words(self) -> &'static str {
+        match self {
+            Change::Perspective => "turns each part of the picture differently",
+            Change::Bend => "bends straight lines",
+            Change::Tear => "tears the picture apart",
+            Change::Mix => "mixes the pictures of several samples",
+        }
     }
 }
 
@@ -98,6 +139,9 @@ pub trait Coordinates: Any + Send + Sync {
     fn survivors(&self) -> Vec<usize> {
         (0..self.count()).filter(|&row| self.is_left(row)).collect()
     }
+
+    /// Marks an object as lost, whatever is left of it.
+    fn lose(&mut self, _row: usize) {}
 
     /// Moves each point by itself.
     fn tear(&mut self, _moved: &dyn Fn([f64; 2]) -> [f64; 2], _canvas: [usize; 2]) {}
@@ -162,14 +206,14 @@ pub enum Fit {
     Mask,
 }
 
-/// What happens to a box that is given partly outside its picture.
+/// What happens to a box or a polygon that is given partly outside its picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Outside {
     /// The sample is refused.
     Error,
-    /// The box is cut to the picture. One that lies wholly outside goes.
+    /// It is cut to the picture. One that lies wholly outside goes.
     Clip,
 }
 
@@ -178,9 +222,9 @@ pub enum Outside {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Mirrored {
-    /// Each copy gets a box, with its label, mask and keypoints.
+    /// Each copy gets a box or a polygon, with its label, mask and keypoints.
     Copy,
-    /// The copies get no boxes.
+    /// The copies get none.
     Ignore,
 }
 

@@ -108,6 +108,16 @@ impl Cover {
         (shown < whole - 1e-6).then(|| (shown / whole, corners))
     }
 
+    /// Boxes on `canvas` that do not overlap, and hide all that it does within `bounds`.
+    pub fn boxes_over(&self, bounds: [f64; 4], canvas: [usize; 2]) -> impl Iterator<Item = [f64; 4]> {
+        let gains = self.gains(canvas);
+        let [x0, y0, x1, y1] = std::array::from_fn(|k| bounds[k] * gains[k % 2]);
+        let rows = y0 as usize..(y1.ceil() as usize).min(self.size[0]);
+        let strips = rows.flat_map(|y| self.rows[y].iter().map(move |run| [run.start, y, run.end, y + 1]));
+        let near = strips.filter(move |strip| (strip[0] as f64) < x1 && x0 < strip[2] as f64);
+        near.map(move |strip| std::array::from_fn(|k| strip[k] as f64 / gains[k % 2]))
+    }
+
     pub fn holds(&self, at: [f64; 2], canvas: [usize; 2]) -> bool {
         let gains = self.gains(canvas);
         let last = self.size.map(|side| if self.clamps { side - 1 } else { usize::MAX });

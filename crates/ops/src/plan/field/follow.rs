@@ -72,7 +72,13 @@ impl Geometry {
             (Value::Raster(raster), _) if raster.holds_vectors => {
                 raster.image = self.vectors(&raster.image, raster.scale, |image| self.image(image, raster))
             }
-            (Value::Raster(raster), _) => raster.image = self.image(&raster.image, raster),
+            (Value::Raster(raster), _) => {
+                let moved = |image: &Image| self.image(image, raster);
+                raster.image = match raster.normals {
+                    Some(normals) => normals.follow(self, &raster.image, raster.scale, moved),
+                    None => moved(&raster.image),
+                }
+            }
             (Value::Instances { masks, blank, origins }, _) => {
                 let mut origins = origins.drain(..);
                 for mask in masks {

@@ -107,6 +107,14 @@ impl Geometry {
         }
     }
 
+    pub fn border(&self) -> Border {
+        match self {
+            Geometry::Extend { border, .. } => *border,
+            Geometry::Warp { warp, .. } => warp.border,
+            Geometry::Window { .. } | Geometry::Orient(_) | Geometry::Resize { .. } => Border::Constant,
+        }
+    }
+
     pub fn is_bent(&self) -> bool {
         matches!(self, Geometry::Warp { warp, .. } if !warp.deformation.keeps_lines())
     }
@@ -160,6 +168,15 @@ impl Geometry {
             }
         };
         Some(Matrix::linear([[a, b], [c, d]]).then(Matrix::shift(self.point(canvas, [0.0; 2]))))
+    }
+
+    /// As `matrix`, but scaled so that the third coordinate is 1 in the middle of the result, and positive all over it.
+    pub fn facing_matrix(&self, canvas: [usize; 2]) -> Option<Matrix> {
+        let matrix = self.matrix(canvas)?;
+        let [height, width] = self.size_after(canvas).map(|side| side as f64);
+        let [x, y] = matrix.inverse().apply([width / 2.0, height / 2.0]);
+        let [g, h, w] = matrix.0[2];
+        Some(Matrix(matrix.0.map(|row| row.map(|entry| entry / (g * x + h * y + w)))))
     }
 
     /// The point of `canvas`, or of the plane around it, that the result shows at `at`.

@@ -46,6 +46,12 @@ impl Inverse<'_> {
         Some(Inverse { moves, canvas: moves.first()?.0, is_mirror, is_bent })
     }
 
+    /// If lines stay straight. It is the inverse of the moves' [`Geometry::facing_matrix`].
+    pub fn matrix(&self) -> Option<Matrix> {
+        let mut matrices = self.moves.iter().map(|(canvas, geometry)| geometry.facing_matrix(*canvas));
+        matrices.try_fold(Matrix::shift([0.0; 2]), |all, next| Some(all.then(next?))).map(Matrix::inverse)
+    }
+
     pub fn point(&self, at: [f64; 2]) -> [f64; 2] {
         self.moves.iter().rev().fold(at, |at, (canvas, geometry)| geometry.source(*canvas, at))
     }

@@ -27,8 +27,8 @@ fn area_inside(outline: &[Point]) -> f64 {
     edges.map(|(a, b)| a[0] * b[1] - a[1] * b[0]).sum::<f64>().abs() / 2.0
 }
 
-/// The part of a convex outline where `margin`, which is linear, is not negative.
-fn cut(outline: &[Point], margin: impl Fn(Point) -> f64) -> Vec<Point> {
+/// The part of an outline where `margin`, which is linear, is not negative. Pieces of a concave one stay joined.
+pub(super) fn cut(outline: &[Point], margin: impl Fn(Point) -> f64) -> Vec<Point> {
     let mut kept = Vec::new();
     for (&a, &b) in outline.iter().zip(outline.iter().cycle().skip(1)) {
         kept.extend((margin(a) >= 0.0).then_some(a));

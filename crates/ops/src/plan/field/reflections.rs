@@ -100,6 +100,12 @@ impl Reflection {
         [left, top, right, bottom]
     }
 
+    /// `[x0, y0, x1, y1]` of the copy's tile.
+    pub fn tile(&self) -> [f64; 4] {
+        let [rows, columns] = [self.down, self.across].map(Tile::pixels);
+        [columns.start, rows.start, columns.end, rows.end].map(|at| at as f64)
+    }
+
     pub fn is_mirror(&self) -> bool {
         self.down.is_flipped() != self.across.is_flipped()
     }

@@ -2,6 +2,7 @@
 
 use super::annotations::{Annotation, Coordinates};
 use super::history::History;
+use super::normals::Normals;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
@@ -19,6 +20,8 @@ pub struct Raster {
     pub scale: usize,
     /// Its values are shifts in its own pixels.
     pub holds_vectors: bool,
+    /// Its values are directions.
+    pub normals: Option<Normals>,
     /// The number that NaN stands for.
     pub nodata: Option<f32>,
     pub history: History,
@@ -32,6 +35,7 @@ impl Raster {
             fill: None,
             scale: 1,
             holds_vectors: false,
+            normals: None,
             nodata: None,
             history: History::Unrecorded,
         }

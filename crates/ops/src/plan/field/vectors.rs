@@ -8,14 +8,6 @@ use crate::plan::image::map::{Level, Map};
 use crate::plan::image::warp::Border;
 
 impl Geometry {
-    fn border(&self) -> Border {
-        match self {
-            Geometry::Extend { border, .. } => *border,
-            Geometry::Warp { warp, .. } => warp.border,
-            Geometry::Window { .. } | Geometry::Orient(_) | Geometry::Resize { .. } => Border::Constant,
-        }
-    }
-
     /// Whether the two ends of a horizontal shift stay in one row.
     pub fn keeps_rows(&self, canvas: [usize; 2]) -> bool {
         self.matrix(canvas).is_some_and(|matrix| matrix.0[1][0] == 0.0 && matrix.0[2][0] == 0.0)

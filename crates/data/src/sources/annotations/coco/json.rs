@@ -125,7 +125,7 @@ impl Segmentation {
 }
 
 /// With `/` alone and no needless parts. An address, or a path from a drive, becomes one that starts with `/`.
-fn plain_path(name: &str) -> String {
+pub fn plain_path(name: &str) -> String {
     let path = match name.split_once("://") {
         Some((_, address)) => address.trim_start_matches(|c| c != '/').split(['?', '#']).next().unwrap_or_default(),
         None => name
@@ -172,6 +172,30 @@ pub fn annotation_name(place: usize, id: &Option<Id>) -> String {
     id.as_ref().map_or(format!("annotation {place}"), |id| format!("annotation {place} (id {id})"))
 }
 
+pub fn class_of(category_id: &Json) -> Result<i64, Fault> {
+    let whole = number(category_id).filter(|&id| id as i64 as f64 == id);
+    whole
+        .map(|id| id as i64)
+        .ok_or_else(|| Fault::damaged(format!("its `category_id` is {}; give a whole number", shown(category_id))))
+}
+
+pub fn bbox_of(bbox: &Json) -> Result<[f64; 4], Fault> {
+    let numbers: Option<Vec<f64>> = bbox.as_array().and_then(|items| items.iter().map(number).collect());
+    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
+        let found = if bbox.is_null() { "missing".to_string() } else { shown(bbox) };
+        Fault::damaged(format!("its `bbox` is {found}; give 4 numbers, `[x, y, width, height]`"))
+    })
+}
+
+pub fn is_crowd(flag: &Json) -> Result<bool, Fault> {
+    let word = flag.as_str().map(|word| word.trim().to_ascii_lowercase());
+    match (flag, number(flag), word.as_deref()) {
+        (Json::Bool(true), ..) | (_, Some(1.0), _) | (.., Some("true")) => Ok(true),
+        (Json::Bool(false) | Json::Null, ..) | (_, Some(0.0), _) | (.., Some("false" | "")) => Ok(false),
+        (other, ..) => Err(Fault::damaged(format!("its `iscrowd` is {}; give 0 or 1", shown(other)))),
+    }
+}
+
 impl<S> Annotation<S> {
     pub fn id(&self) -> Option<Id> {
         (!self.id.is_null()).then(|| Id::of(&self.id))
@@ -182,18 +206,11 @@ impl<S> Annotation<S> {
     }
 
     pub fn class(&self) -> Result<i64, Fault> {
-        let whole = number(&self.category_id).filter(|&id| id as i64 as f64 == id);
-        whole.map(|id| id as i64).ok_or_else(|| {
-            Fault::damaged(format!("its `category_id` is {}; give a whole number", shown(&self.category_id)))
-        })
+        class_of(&self.category_id)
     }
 
     pub fn bbox(&self) -> Result<[f64; 4], Fault> {
-        let numbers: Option<Vec<f64>> = self.bbox.as_array().and_then(|items| items.iter().map(number).collect());
-        numbers.and_then(|numbers| numbers.try_into().ok()).ok_or_else(|| {
-            let found = if self.bbox.is_null() { "missing".to_string() } else { shown(&self.bbox) };
-            Fault::damaged(format!("its `bbox` is {found}; give 4 numbers, `[x, y, width, height]`"))
-        })
+        bbox_of(&self.bbox)
     }
 
     /// CVAT gives each object this attribute.
@@ -207,11 +224,6 @@ impl<S> Annotation<S> {
     }
 
     pub fn is_crowd(&self) -> Result<bool, Fault> {
-        let word = self.iscrowd.as_str().map(|word| word.trim().to_ascii_lowercase());
-        match (&self.iscrowd, number(&self.iscrowd), word.as_deref()) {
-            (Json::Bool(true), ..) | (_, Some(1.0), _) | (.., Some("true")) => Ok(true),
-            (Json::Bool(false) | Json::Null, ..) | (_, Some(0.0), _) | (.., Some("false" | "")) => Ok(false),
-            (other, ..) => Err(Fault::damaged(format!("its `iscrowd` is {}; give 0 or 1", shown(other)))),
-        }
+        is_crowd(&self.iscrowd)
     }
 }

@@ -1,6 +1,6 @@
 //! One pass over a COCO file, which hands over its images and annotations one by one and keeps none.
 
-use super::json::{Annotation, Image};
+use super::json::Image;
 use crate::array::Fault;
 use crate::config::text;
 use crate::decode::encoded::{read_file, text_of};
@@ -26,11 +26,11 @@ pub enum JsonText {
     Memory(Vec<u8>),
 }
 
-/// Takes the items of a file. `S` is what a `segmentation` is read as.
-pub trait Sink<S> {
+/// Takes the items of a file. `A` is what an annotation is read as.
+pub trait Sink<A> {
     fn image(&mut self, image: Image);
     /// `bytes` is where it lies in the text.
-    fn annotation(&mut self, annotation: Annotation<S>, bytes: Range<u64>);
+    fn annotation(&mut self, annotation: A, bytes: Range<u64>);
 }
 
 impl JsonText {
@@ -64,14 +64,14 @@ impl JsonText {
     }
 
     /// Returns the `categories`.
-    pub fn scan<S: DeserializeOwned>(&self, sink: &mut impl Sink<S>) -> Result<Json, Fault> {
+    pub fn scan<A: DeserializeOwned>(&self, sink: &mut impl Sink<A>) -> Result<Json, Fault> {
         let position = Cell::new(0);
         while let Some((_, len)) = Encoding::for_bom(&self.read(position.get()..position.get() + 3)?) {
             position.set(position.get() + len as u64);
         }
         let reader = ByteReader { text: self, position: &position, buffer: Vec::new().into_iter() };
         let mut json = serde_json::Deserializer::from_reader(reader);
-        let document = Document { sink, position: &position, segmentation: PhantomData };
+        let document = Document { sink, position: &position, annotation: PhantomData };
         let categories = de::Deserializer::deserialize_map(&mut json, document);
         let categories = categories.and_then(|categories| json.end().map(|()| categories));
         self.unchanged(categories.map_err(|error| self.explain(error, position.get())))
@@ -94,7 +94,8 @@ impl JsonText {
         }
         let nearby = self.read(position.saturating_sub(NEARBY)..position + NEARBY).unwrap_or_default();
         let fix = String::from_utf8_lossy(&nearby).chars().find_map(text::lookalike).map_or(
-            "COCO JSON has `images`, and `annotations` with `image_id`, `category_id` and `bbox`".into(),
+            "COCO JSON has `images`, and `annotations` with `image_id`, `category_id` and `bbox`, or for `format: coco \
+             panoptic` with `file_name` and `segments_info`".into(),
             |(what, fix)| format!("that is {what}; {fix}"),
         );
         Fault::damaged(format!("{error}; {fix}"))
@@ -132,13 +133,13 @@ impl Read for ByteReader<'_> {
     }
 }
 
-struct Document<'a, K, S> {
+struct Document<'a, K, A> {
     sink: &'a mut K,
     position: &'a Cell<u64>,
-    segmentation: PhantomData<S>,
+    annotation: PhantomData<A>,
 }
 
-impl<'de, K: Sink<S>, S: DeserializeOwned> Visitor<'de> for Document<'_, K, S> {
+impl<'de, K: Sink<T>, T: DeserializeOwned> Visitor<'de> for Document<'_, K, T> {
     type Value = Json;
 
     fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {

@@ -2,7 +2,8 @@
 
 use super::categories::check_visibilities;
 use super::ids::{Id, Ids};
-use super::json::{Annotation, Image, Segmentation, annotation_name};
+use super::json::{Annotation, Image, Segmentation, annotation_name, plain_path};
+use super::panoptic::Segments;
 use super::stream::Sink;
 use crate::array::Fault;
 use indexmap::{IndexMap, IndexSet};
@@ -22,8 +23,19 @@ pub struct Span {
     pub place: u32,
     /// Its image's position: in `Survey::mentioned`, and in `images` once those are all known.
     pub image: u32,
-    /// Its position in `Survey::shapes`.
+    /// Its position in `Survey::shapes`. A list of segments has none, and gets [`Span::SEGMENTS`].
     pub shape: u32,
+}
+
+impl Span {
+    const SEGMENTS: u32 = u32::MAX;
+
+    fn new(bytes: Range<u64>, place: usize, image: usize, shape: u32) -> Result<Span, Fault> {
+        let (Ok(len), Ok(place)) = ((bytes.end - bytes.start).try_into(), place.try_into()) else {
+            return Err(Fault::limit("it is past the limit of 4 GiB for one, or of 2³² in a file; split the file"));
+        };
+        Ok(Span { start: bytes.start, len, place, image: image as u32, shape })
+    }
 }
 
 /// Few differ, so annotations share them.
@@ -58,6 +70,8 @@ pub struct Survey {
     pub names: Vec<PathBuf>,
     pub entries: Vec<SurveyedImage>,
     pub spans: Vec<Span>,
+    /// For each panoptic annotation, its PNG.
+    pub segment_files: Vec<PathBuf>,
     pub shapes: IndexSet<Shape>,
     ids: Ids,
     /// The images that annotations speak of, each with the name of the first that does. They may come later.
@@ -74,7 +88,22 @@ pub struct Survey {
     bad_annotation: Option<Fault>,
 }
 
-impl<S: Checked> Sink<S> for Survey {
+impl Sink<Segments> for Survey {
+    fn image(&mut self, image: Image) {
+        self.bad_image = self.bad_image.take().or_else(|| self.add_image(&image).err());
+    }
+
+    fn annotation(&mut self, segments: Segments, bytes: Range<u64>) {
+        let place = self.annotations;
+        self.annotations += 1;
+        if self.bad_annotation.is_none() {
+            let added = self.add_segments(&segments, place, bytes);
+            self.bad_annotation = added.map_err(|fault| fault.within(annotation_name(place, &None))).err();
+        }
+    }
+}
+
+impl<S: Checked> Sink<Annotation<S>> for Survey {
     fn image(&mut self, image: Image) {
         self.bad_image = self.bad_image.take().or_else(|| self.add_image(&image).err());
     }
@@ -131,10 +160,24 @@ impl Survey {
             has_bad_mask: annotation.segmentation.take().is_some_and(Checked::fails_to_parse),
             has_bad_visibility: check_visibilities(keypoints).is_err(),
         });
-        let (Ok(len), Ok(place)) = ((bytes.end - bytes.start).try_into(), place.try_into()) else {
-            return Err(Fault::limit("it is past the limit of 4 GiB for one, or of 2³² in a file; split the file"));
-        };
-        self.spans.push(Span { start: bytes.start, len, place, image: image as u32, shape: shape as u32 });
+        self.spans.push(Span::new(bytes, place, image, shape as u32)?);
+        Ok(())
+    }
+
+    fn add_segments(&mut self, segments: &Segments, place: usize, bytes: Range<u64>) -> Result<(), Fault> {
+        let (image, earlier) = self.mentioned.insert_full(Id::of(&segments.image_id), (place, None));
+        if let Some((other, _)) = earlier {
+            return Err(Fault::damaged(format!("annotation {other} has the same `image_id`; give each image one")));
+        }
+        for segment in &segments.segments_info {
+            let category = segment.category()?;
+            self.shapes.insert(Shape { category, keypoint_numbers: 0, has_bad_mask: false, has_bad_visibility: false });
+        }
+        // A name that leads out of the folder of PNGs is one on another machine.
+        let name = PathBuf::from(plain_path(&segments.file_name));
+        let leads_out = name.has_root() || name.starts_with("..");
+        self.segment_files.push(if leads_out { name.file_name().unwrap_or_default().into() } else { name });
+        self.spans.push(Span::new(bytes, place, image, Span::SEGMENTS)?);
         Ok(())
     }
 

@@ -1,7 +1,9 @@
 //! Keypoints: each by itself, or those of each box.
 
 use crate::array::{Fault, Tensor, TensorView};
-use crate::plan::field::annotations::{CoordinateKind, Coordinates, Detail, Disc, Example, GivenArray, Mark, Rules};
+use crate::plan::field::annotations::{
+    Change, CoordinateKind, Coordinates, Detail, Disc, Example, GivenArray, Mark, Rules,
+};
 use crate::plan::field::cover::Cover;
 use crate::plan::field::geometry::Geometry;
 use crate::plan::field::history::Inverse;
@@ -93,7 +95,7 @@ impl CoordinateKind for KeypointKind {
         )
     }
 
-    fn can_tear(&self) -> bool {
+    fn can_follow(&self, _: Change) -> bool {
         true
     }
 }

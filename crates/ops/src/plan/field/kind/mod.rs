@@ -3,7 +3,9 @@
 //! A new kind that is made of coordinates is a file in this folder, a variant, and a row of the table.
 
 pub mod boxes;
+mod intrinsics;
 mod keypoints;
+pub mod polygons;
 
 use super::annotations::{CoordinateKind, Detail};
 use schemars::JsonSchema;
@@ -25,6 +27,10 @@ pub enum Kind {
     Boxes,
     /// `[K, 2]`, or `[K, 3]` with visibility. With `of`, `[N, K, 3]`: those of each box.
     Keypoints,
+    /// `[K, V, 2]`: each object's corners. NaN stands between its parts, and fills its row up.
+    Polygons,
+    /// A camera's 3×3 matrix, from points in space to pixels.
+    Intrinsics,
     /// Any array, passed through.
     Label,
     /// A string, such as a caption. A batch has a list of them.
@@ -102,6 +108,8 @@ impl Kind {
             Kind::Map => ("map", Form::Map, Semantics::Quantities),
             Kind::Boxes => ("boxes", Form::Coordinates(&boxes::BoxKind), Semantics::Exact),
             Kind::Keypoints => ("keypoints", Form::Coordinates(&keypoints::KeypointKind), Semantics::Exact),
+            Kind::Polygons => ("polygons", Form::Coordinates(&polygons::PolygonKind), Semantics::Exact),
+            Kind::Intrinsics => ("intrinsics", Form::Coordinates(&intrinsics::IntrinsicsKind), Semantics::Exact),
             Kind::Label => ("label", Form::Label, Semantics::Exact),
             Kind::Text => ("text", Form::Text, Semantics::Exact),
             Kind::Positions => ("positions", Form::Made(Made::Positions), Semantics::Exact),
@@ -140,7 +148,7 @@ impl Kind {
                 "like",
                 "scale",
             ],
-            Form::Mask => &["dtype", "size", "fill", "threshold", "pages", "frames", "of", "like", "scale"],
+            Form::Mask => &["dtype", "size", "fill", "threshold", "colors", "pages", "frames", "of", "like", "scale"],
             Form::Map => &[
                 "channels",
                 "dtype",
@@ -192,9 +200,14 @@ impl Kind {
         self.coordinates().is_some_and(|kind| kind.has_rows())
     }
 
-    /// Other coordinates may be `of` it.
+    /// Other coordinates may be `of` it, unless it is `of` another field itself.
     pub fn owns_coordinates(self) -> bool {
-        self == Kind::Boxes
+        self.coordinates().is_some_and(|kind| kind.can_own())
+    }
+
+    /// Its rows differ in length.
+    pub fn is_ragged(self) -> bool {
+        self.coordinates().is_some_and(|kind| kind.is_ragged())
     }
 
     /// It lies on a canvas.

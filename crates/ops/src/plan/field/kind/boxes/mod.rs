@@ -3,7 +3,9 @@
 pub mod format;
 
 use crate::array::{Fault, Tensor, TensorView};
-use crate::plan::field::annotations::{CoordinateKind, Coordinates, Disc, Example, GivenArray, Mark, Outside, Rules};
+use crate::plan::field::annotations::{
+    CoordinateKind, Coordinates, Disc, Example, GivenArray, Mark, Outside, Rules, SLACK,
+};
 use crate::plan::field::cover::Cover;
 use crate::plan::field::foreground::{FindForeground, Foreground};
 use crate::plan::field::geometry::Geometry;
@@ -15,9 +17,6 @@ use crate::plan::image::Image;
 use crate::plan::image::warp::bounds_of;
 use format::{BoundingBox, BoxFormat};
 use std::any::Any;
-
-/// Coordinates may overshoot the picture by this share of its side, as rounded label files do.
-const SLACK: f64 = 1e-3;
 
 pub struct BoxKind;
 
@@ -53,6 +52,10 @@ impl CoordinateKind for BoxKind {
         let numbers: Vec<f64> = array.values().collect();
         let outline = |row| Mark::Outline(rules.format.read(row, rules.unit(canvas)).outline().0.to_vec());
         numbers.chunks(rules.format.columns()).map(outline).enumerate().collect()
+    }
+
+    fn can_own(&self) -> bool {
+        true
     }
 
     fn adapt(&self, rules: &mut Rules, shape: &[usize]) {
@@ -174,6 +177,10 @@ impl Coordinates for Boxes {
             }
             item.visibility *= share;
         }
+    }
+
+    fn lose(&mut self, row: usize) {
+        self.items[row].visibility = 0.0;
     }
 
     fn append(&mut self, more: &dyn Any) -> Option<()> {
