@@ -149,6 +149,10 @@ def test_an_image_of_normals(tmp_path):
     pipeline = load("rescale: {to: [-1, 1], fields: normals}, rotate 90: {turns: 1}", inputs)
     for one in pipeline, augspec.load(pipeline.to_yaml(defaults=False)):
         np.testing.assert_allclose(one(**given)["normals"], normals_of(np.rot90(HEIGHTS)), atol=0.005)
+    padded = load("rescale: {to: [-1, 1], fields: normals}, pad: {size: 90}", inputs)(**given)["normals"]
+    assert not padded[0].any()
+    with pytest.raises(augspec.ConfigError, match="holds normals, which this step would bend"):
+        load("normalize: {mean: 100, std: 50, fields: normals}", inputs)
     with refused("outside its range -1..1"):
         load("", "normals: {kind: map, holds: normals}")(normals=given["normals"])
     with pytest.raises(augspec.ConfigError, match="normals of uint16 need a `range`"):

@@ -77,7 +77,7 @@ def test_a_group_is_one_object_and_ignored_regions_are_crowds(tmp_path):
     inputs = "polygons: {kind: polygons}, classes: {kind: label, of: polygons}"
     batch = read(tmp_path, inputs)
     assert [shape_of(row).area for row in batch["polygons"][0]] == [200, 100] and batch["classes"].tolist() == [[0, 1]]
-    assert read(tmp_path, inputs, "crowds: keep")["polygons crowd"].tolist() == [[0, 0, 1]]
+    assert read(tmp_path, inputs, "crowds: keep", "classes: [cat, dog]")["polygons crowd"].tolist() == [[0, 0, 1]]
 
 
 def test_a_mask_of_classes(tmp_path):

@@ -269,6 +269,19 @@ def test_steps_that_polygons_cannot_follow():
         load("cutmix", INPUTS)
 
 
+def test_long_outlines_count_towards_the_limit_on_objects():
+    outline = star(np.random.default_rng(0), 50_000)
+    with refused("the mirrors show too many objects"):
+        load("pad: {size: 2000, border: mirror}", INPUTS)(image=IMAGE, polygons=[outline], classes=[0])
+
+
+def test_another_librarys_transform_cannot_move_them():
+    import albumentations
+
+    with pytest.raises(augspec.ConfigError, match="`ThinPlateSpline` has no counterpart, and may move the picture"):
+        augspec.convert(albumentations.Compose([albumentations.ThinPlateSpline()]), inputs={"p": {"kind": "polygons"}})
+
+
 def test_mapping_predictions_back():
     pipeline = load("resize: {size: [30, 40]}, pad: {size: 40, position: top left}")
     back = pipeline.geometry(image=IMAGE)["image"].to_input([[[5, 20], [15, 20], [10, 40]], SQUARE], kind="polygons")

@@ -93,6 +93,18 @@ fn paths_and_bytes_are_fields_whose_draws_and_geometry_can_be_read() {
 }
 
 #[test]
+fn polygons_are_rows_of_corners_that_nan_fills_up() {
+    let config = "{inputs: {image: {kind: image}, outlines: {kind: polygons}}, steps: [crop: {box: [0, 0, 4, 8]}]}";
+    let images = Array4::<u8>::zeros([1, 8, 8, 3]);
+    let outlines = array![[[[1f32, 1.0], [3.0, 1.0], [1.0, 3.0]], [[2.0, 2.0], [6.0, 2.0], [2.0, 6.0]]]];
+    let fields = [("image", images.view().into()), ("outlines", outlines.view().into())];
+    let batch = Pipeline::from_str(config).unwrap().batch(fields, 0, 0..1).unwrap();
+    let cut = batch.array::<f32>("outlines").unwrap();
+    assert_eq!(cut.slice(s![0, 1, .., ..]), array![[2.0, 2.0], [4.0, 2.0], [4.0, 4.0], [2.0, 6.0]]);
+    assert!(cut[[0, 0, 3, 0]].is_nan());
+}
+
+#[test]
 fn a_loader_is_steered_from_rust() {
     let config = "{variables: {side: 4}, steps: [resize: {size: $side}], data: {mix: {a: {share: 3}, b: {}}}}";
     let pipeline = Pipeline::from_str(config).unwrap();

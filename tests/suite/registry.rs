@@ -7,7 +7,7 @@ use augspec::{DType, Field, Pipeline};
 use serde_json::{Value as Json, json};
 
 const IMAGE: &str = "image: {kind: image, size: [40, 56]}";
-const OTHERS: [&str; 9] = [
+const OTHERS: [&str; 11] = [
     "",
     ", mask: {kind: mask, fill: 255}, depth: {kind: map, interpolation: bilinear}, label: {kind: label, classes: 4}",
     ", boxes: {kind: boxes}, ids: {kind: label, of: boxes}, masks: {kind: mask, of: boxes, fill: 0}, points: \
@@ -17,6 +17,8 @@ const OTHERS: [&str; 9] = [
     ", clip: {kind: image, frames: 8}",
     ", boxes: {kind: boxes, fit: mask}, masks: {kind: mask, of: boxes, fill: 0}",
     ", flow: {kind: map, holds: flow, interpolation: bilinear}, turned boxes: {kind: boxes, format: cxcywhr}",
+    ", outlines: {kind: polygons}, masks: {kind: mask, of: outlines, fill: 0}",
+    ", camera: {kind: intrinsics}, normals: {kind: map, holds: normals, interpolation: bilinear}",
     ", gappy: {kind: image, nodata: 0}",
 ];
 /// They round more than once, or round what an earlier change made.
@@ -53,6 +55,8 @@ fn each_example_yields_its_predicted_type_on_both_executors() {
                     let own_axes = match (field, size) {
                         ("boxes", _) => vec![4],
                         ("turned boxes", _) => vec![5],
+                        ("outlines", _) => vec![2],
+                        ("camera", _) => vec![3, 3],
                         ("points", _) => vec![3],
                         ("mask" | "masks" | "valid", size) => size.into_iter().flatten().collect(),
                         ("label" | "ids", _) => Vec::new(),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._errors import DataError
 from .._steps.metadata import unpack
-from .originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
+from .originals import Arrays, Caller, Inputs, Picture, Result, check_movable, comes_from, plain
 
 PICKLED_AS = "augspec._albumentations"
 
@@ -87,6 +87,8 @@ def _moves(transform: Any) -> bool:
 
 
 def reads(transform: Any, inputs: Inputs) -> list[str]:
+    if _moves(transform):
+        check_movable(transform, inputs)
     kinds = TARGET_OF_KIND if _moves(transform) else ["image"]
     spatial = [name for kind in kinds for name, declared in inputs.items() if declared.get("kind") == kind]
     owned = [name for name, declared in inputs.items() if declared.get("of") in spatial]

@@ -232,6 +232,16 @@ class Original(Step):
         return {self._parameters[name]: array for name, array in given.items()}
 
 
+def check_movable(transform: Any, inputs: Inputs) -> None:
+    """For a transform that may move the picture. The libraries know only some kinds, and would leave others behind."""
+    for name, declared in inputs.items():
+        if declared.get("kind") in ("polygons", "intrinsics") or "normals" in (declared.get("holds") or ""):
+            raise ConfigError(
+                f"`{type(transform).__name__}` has no counterpart, and may move the picture without `{name}`; remove "
+                "it, or write it as a step of your own"
+            )
+
+
 def adopt(library: Library, transform: Any, inputs: Inputs, image: Picture, taken: Container[str]) -> Original:
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+", " ", type(transform).__name__)
     # No built-in step begins so, and so none is hidden.

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .originals import Arrays, Caller, Inputs, Picture, Result, comes_from, plain
+from .originals import Arrays, Caller, Inputs, Picture, Result, check_movable, comes_from, plain
 
 PICKLED_AS = "augspec._torchvision"
 
@@ -163,6 +163,8 @@ def needs(transform: Any) -> list[str]:
 
 
 def reads(transform: Any, inputs: Inputs) -> list[str]:
+    if _is_v2(transform):
+        check_movable(transform, inputs)
     kinds = ["image", "mask", "boxes", "keypoints"] if _is_v2(transform) else ["image"]
     return [name for kind in kinds for name, declared in inputs.items() if declared.get("kind") == kind]
 

@@ -251,6 +251,10 @@ impl Check<'_> {
         if let Some((name, _)) = self.fields().find(|(_, field)| field.normalized) {
             return Err(Problem::new(format!("`{name}` is normalised twice"), "remove one of the two steps"));
         }
+        if let Some((name, _)) = self.fields().find(|(_, field)| field.normals().is_some()) {
+            let message = format!("`{name}` holds normals, which this step would bend");
+            return Err(Problem::new(message, "use `rescale: {to: [-1, 1]}` for them"));
+        }
         self.update(|field| {
             field.range = None;
             field.normalized = true;

@@ -164,11 +164,7 @@ impl<'a> Lower<'a> {
         let canvas = self.canvas;
         let first = canvases.iter().flatten().next().copied().unwrap_or(self.canvas);
         let mut before = canvases.iter();
-        let moved = self.each(|value, field| {
-            // A step may have changed the range, and with it the value that stands for 0.
-            if let Value::Raster(raster) = value {
-                raster.normals = field.normals();
-            }
+        let moved = self.each(|value, _| {
             // Points have no size; they go with the first field that has one.
             if before.next().is_some_and(|before| before.unwrap_or(first) == canvas) {
                 let scale = if let Value::Raster(raster) = value { raster.scale } else { 1 };
@@ -182,6 +178,18 @@ impl<'a> Lower<'a> {
         moved
     }
 
+    /// The step may have changed the range of normals, and with it the value that stands for 0.
+    pub fn renew_normals(&mut self) {
+        for (name, field) in self.types.iter().filter(|(_, field)| field.holds.is_some_and(Holds::is_normals)) {
+            for value in self.fields.get_mut(name).into_iter().flat_map(Value::leaves_mut) {
+                let Value::Raster(raster) = value else { continue };
+                raster.normals = field.normals();
+                let zero = raster.normals.map_or(0.0, |normals| normals.zero);
+                raster.fill = Some(vec![field.fill.unwrap_or(zero) as f32; field.channels]);
+            }
+        }
+    }
+
     /// Adds the objects that a mirrored border is about to show again, to the coordinates that ask for it and to
     /// whatever belongs to them.
     fn copy_mirrored_objects(&mut self, geometry: &Geometry) -> Outcome {
@@ -190,7 +198,8 @@ impl<'a> Lower<'a> {
             let Some(shown) = geometry.mirrored_view() else { break };
             let copies = |value: &Value| {
                 let extents = value.coordinates().map(Coordinates::extents).unwrap_or_default();
-                Reflection::all(&extents, value.canvas().unwrap_or(self.canvas), shown, limits::OBJECTS)
+                let most = limits::OBJECTS * value.objects() / value.bulk().max(1);
+                Reflection::all(&extents, value.canvas().unwrap_or(self.canvas), shown, most)
                     .map_err(|fault| Problem::caused_by(fault, "the mirrors show too many objects"))
             };
             let views = self.fields.leaves(owner).into_iter().map(copies).collect::<Outcome<Vec<_>>>()?;

@@ -158,6 +158,7 @@ impl<T: Operator> AnyOperator for T {
             }
             self.lower(&draws, sample)?;
         }
+        sample.renew_normals();
         Ok(())
     }
 }

@@ -215,7 +215,7 @@ impl FieldType {
     }
 
     pub fn normals(&self) -> Option<Normals> {
-        let holds = self.holds.filter(|holds| holds.is_normals())?;
+        let holds = self.holds.filter(|holds| holds.is_normals() && self.channels == holds.channels())?;
         let zero = self.range.map_or(0.0, |[low, high]| (low + high) / 2.0);
         Some(Normals { zero, is_y_up: holds == Holds::NormalsYUp })
     }

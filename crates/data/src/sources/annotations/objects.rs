@@ -225,8 +225,7 @@ fn polygons(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64
         Ok(mask.outlines.into_iter().flat_map(snapped).chain(traced).collect())
     };
     let all: Vec<Vec<Outline>> = objects.items.iter().enumerate().map(parts).collect::<Result<_, Fault>>()?;
-    let own_unit = field.rules.unit(canvas);
-    Ok(array_of(&all.iter().map(Vec::as_slice).collect::<Vec<_>>(), |at, axis| at / own_unit[axis]))
+    Ok(array_of(&all.iter().map(Vec::as_slice).collect::<Vec<_>>(), field.rules.unit(canvas), DType::F64))
 }
 
 fn boxes(objects: &Objects, field: &FieldType, canvas: [usize; 2], unit: [f64; 2]) -> Tensor {

@@ -62,7 +62,7 @@ pub fn draw_share(sample: &Draw, alpha: f64) -> f64 {
 pub fn check_objects(name: &str, values: &[&Value], samples: usize) -> Outcome {
     /// An object's bytes, in all the copies that planning holds.
     const BYTES: usize = 256;
-    let count: usize = values.iter().map(|value| value.objects()).sum();
+    let count: usize = values.iter().map(|value| value.bulk()).sum();
     if count > limits::OBJECTS {
         let message = format!("`{name}` would have {count} objects, and the limit is {}", limits::OBJECTS);
         return Err(Problem { kind: DataErrorKind::Limit, ..Problem::new(message, "mix fewer times") });

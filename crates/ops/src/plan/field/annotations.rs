@@ -135,6 +135,11 @@ pub trait Coordinates: Any + Send + Sync {
         self.count()
     }
 
+    /// So many boxes would take as much memory. The limits on objects go by it.
+    fn bulk(&self) -> usize {
+        self.count()
+    }
+
     /// The rows that are output.
     fn survivors(&self) -> Vec<usize> {
         (0..self.count()).filter(|&row| self.is_left(row)).collect()

@@ -139,6 +139,11 @@ impl Value {
         }
     }
 
+    /// As `objects`, with a large one counted several times.
+    pub fn bulk(&self) -> usize {
+        self.leaves().into_iter().map(|leaf| leaf.coordinates().map_or(leaf.objects(), Coordinates::bulk)).sum()
+    }
+
     /// Visits the value, or each of its views.
     pub fn try_each<E>(&mut self, visit: &mut impl FnMut(&mut Value) -> Result<(), E>) -> Result<(), E> {
         match self {

@@ -118,12 +118,13 @@ impl Labelme {
         };
         let classes = naming.declared().cloned();
         let gathers_classes = classes.is_none() && (needs.classes || needs.painted_classes || naming.is_said());
+        let are_numbers = settings.data.classes.as_ref().is_some_and(|list| list.is_numbers());
         let marks_have_owners = needs.keypoints_of_objects;
         let mut labelme =
             Labelme { reading, needs, marks_have_owners, keypoints: BTreeSet::new(), classes, background: None };
         if gathers_classes || marks_have_owners {
             let mut names = labelme.survey(settings, files)?;
-            if needs.painted_classes && !settings.data.classes.as_ref().is_some_and(|list| list.is_numbers()) {
+            if needs.painted_classes && !are_numbers {
                 let own = names.iter().position(|name| BACKGROUND.contains(&name.as_str()));
                 let background = own.map_or(BACKGROUND[0].to_string(), |place| names.remove(place));
                 names.insert(0, background);
@@ -133,11 +134,14 @@ impl Labelme {
             }
         }
         if let Some(classes) = labelme.classes.as_ref().filter(|_| reading == Reading::Mask) {
-            let name = BACKGROUND.into_iter().chain(["0"]).find(|name| classes.has(name)).ok_or_else(|| {
-                Fault::mismatch(
-                    "`data.classes` has no class for the pixels outside all shapes; put `_background_` first",
-                )
-            })?;
+            let name =
+                BACKGROUND.into_iter().chain(are_numbers.then_some("0")).find(|name| classes.has(name)).ok_or_else(
+                    || {
+                        Fault::mismatch(
+                            "`data.classes` has no class for the pixels outside all shapes; put `_background_` first",
+                        )
+                    },
+                )?;
             labelme.background = Some(classes.number(name)?);
         }
         Ok(labelme)
@@ -212,7 +216,7 @@ impl Labelme {
         for Labelled { label, mut object, marks, .. } in self.gathered(settings, &file)? {
             let classes = self.classes.as_ref();
             if label == IGNORED {
-                object.class = Object::NO_CLASS;
+                object.class = if self.reading == Reading::Mask { Object::NO_CLASS } else { 0 };
                 object.is_crowd = true;
             } else if let Some(classes) = classes {
                 object.class = classes.number(&label)?;

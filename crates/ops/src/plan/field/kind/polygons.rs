@@ -1,6 +1,6 @@
 //! Outlines of objects. In an array each object is a row of corners: NaN stands between its parts, and fills the row up.
 
-use crate::array::{Element, Fault, Tensor, TensorView};
+use crate::array::{DType, Fault, Tensor, TensorView};
 use crate::plan::field::annotations::{
     CoordinateKind, Coordinates, Detail, Disc, Example, GivenArray, Mark, Outside, Rules, SLACK,
 };
@@ -16,19 +16,23 @@ use std::any::Any;
 
 /// Of the built-in scenes' discs.
 const CORNERS: usize = 16;
+/// So many take the memory that the limits allow for one box.
+const CORNERS_PER_BOX: usize = 16;
 /// A perspective shows nothing that it enlarges this many times more than the middle of its result.
 const NEAR_HORIZON: f64 = 1e3;
 
 pub struct PolygonKind;
 
-/// `[K, V, 2]`, from each object's parts. `number` gets a coordinate and its axis.
-pub fn array_of<T: Element>(objects: &[&[Outline]], number: impl Fn(f64, usize) -> T) -> Tensor {
+/// `[K, V, 2]` of floats, from each object's parts. Its numbers count in `unit` pixels across and down.
+pub fn array_of(objects: &[&[Outline]], unit: [f64; 2], dtype: DType) -> Tensor {
     let rows: Vec<Outline> = objects.iter().map(|parts| parts.join(&[f64::NAN; 2])).collect();
     let longest = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let mut array = Tensor::zeros(dtype, vec![objects.len(), longest, 2]);
     let filled_up = |row: Outline| row.into_iter().chain(std::iter::repeat([f64::NAN; 2])).take(longest);
-    let numbers: Vec<T> =
-        rows.into_iter().flat_map(filled_up).flat_map(|[x, y]| [number(x, 0), number(y, 1)]).collect();
-    Tensor::from_slice(vec![objects.len(), longest, 2], &numbers)
+    for (i, at) in rows.into_iter().flat_map(filled_up).flatten().enumerate() {
+        dtype.write(array.buffer.bytes_mut(), i, at / unit[i % 2]);
+    }
+    array
 }
 
 /// One object's parts, in pixels. Each run of `len` numbers begins a new one.
@@ -100,7 +104,7 @@ impl CoordinateKind for PolygonKind {
     }
 
     fn blank(&self, rows: usize, _: &Rules) -> Tensor {
-        array_of(&vec![&[][..]; rows], |at, _| at as f32)
+        array_of(&vec![&[][..]; rows], [1.0; 2], DType::F32)
     }
 
     fn detail(&self) -> Detail {
@@ -249,6 +253,10 @@ impl Coordinates for Polygons {
         }
     }
 
+    fn bulk(&self) -> usize {
+        self.count() + self.items.iter().flat_map(|item| &item.parts).map(Vec::len).sum::<usize>() / CORNERS_PER_BOX
+    }
+
     fn lose(&mut self, row: usize) {
         self.items[row].visibility = 0.0;
     }
@@ -264,8 +272,7 @@ impl Coordinates for Polygons {
     /// One that is lost while its box is left has no corners.
     fn write(&self, rows: &[usize], canvas: [usize; 2], rules: &Rules) -> Result<Tensor, Fault> {
         let parts = |&row: &usize| if rules.is_owned && !self.is_left(row) { &[][..] } else { &self.items[row].parts };
-        let unit = rules.unit(canvas);
-        Ok(array_of(&rows.iter().map(parts).collect::<Vec<_>>(), |at, axis| (at / unit[axis]) as f32))
+        Ok(array_of(&rows.iter().map(parts).collect::<Vec<_>>(), rules.unit(canvas), DType::F32))
     }
 
     fn inherit(&mut self, old: &dyn Any) {
