@@ -275,7 +275,8 @@ def test_long_outlines_count_towards_the_limit_on_objects():
         load("pad: {size: 2000, border: mirror}", INPUTS)(image=IMAGE, polygons=[outline], classes=[0])
 
 
-def test_another_librarys_transform_cannot_move_them():
+def test_another_librarys_transform_cannot_move_them(monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
     import albumentations
 
     with pytest.raises(augspec.ConfigError, match="`ThinPlateSpline` has no counterpart, and may move the picture"):

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .._errors import ConfigError
 from .._steps import Step
 from .._values import config_text
 

@@ -1,6 +1,6 @@
 //! What the compiler knows about a field.
 
-use super::params::show_size;
+use super::params::{show_sides, show_size};
 use super::problem::{Outcome, Problem};
 use crate::array::{DType, Fault, Tensor, TensorView};
 use crate::plan::field::annotations::Change;
@@ -99,6 +99,25 @@ impl Extent {
     }
 }
 
+/// How far apart a volume's voxels lie.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Spacing {
+    /// `[z, y, x]`, for every sample.
+    Given(#[schemars(inner(range(min = 0)))] [f64; 3]),
+    /// A label that has those three numbers for each sample, such as a table's column.
+    Field(String),
+}
+
+/// What the compiler knows about a volume. Its `extent` stays open.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct VolumeType {
+    pub size: Option<[usize; 3]>,
+    /// An input's, in place of its file's.
+    pub spacing: Option<Spacing>,
+}
+
 /// The fields that values at points go with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PointOrigin {
@@ -132,6 +151,7 @@ pub struct FieldType {
     pub axes: Vec<usize>,
     /// The last of its `axes` counts frames.
     pub is_clip: bool,
+    pub volume: Option<VolumeType>,
     pub holds: Option<Holds>,
     pub nodata: Option<Nodata>,
     /// A label that is mixed leaves as a row of class weights.
@@ -164,6 +184,7 @@ impl FieldType {
             of: None,
             axes: Vec::new(),
             is_clip: false,
+            volume: None,
             holds: None,
             nodata: None,
             soft: false,
@@ -185,6 +206,11 @@ impl FieldType {
         self.axes.last().copied().filter(|_| self.is_clip)
     }
 
+    /// Its array has a first axis of pictures: a clip's frames, or a volume's slices.
+    pub fn is_stack(&self) -> bool {
+        self.is_clip || self.volume.is_some()
+    }
+
     /// A label becomes a weight for each class.
     pub fn soften(&mut self) {
         self.soft = true;
@@ -198,7 +224,8 @@ impl FieldType {
 
     /// The ids of a mask with `colors`, if the array has those and not ids already.
     pub fn ids_of_colours(&self, array: &TensorView) -> Result<Option<Tensor>, Fault> {
-        let has_colours = array.shape.len() == self.axes.len() + 3 && array.shape.last() != Some(&1);
+        let leading_axes = self.axes.len() + usize::from(self.volume.is_some());
+        let has_colours = array.shape.len() == leading_axes + 3 && array.shape.last() != Some(&1);
         let Some(palette) = self.palette.as_ref().filter(|_| has_colours) else { return Ok(None) };
         let decoded = array.is_deferred().then(|| array.decoded()).transpose()?;
         palette.ids(&decoded.as_ref().map_or(array.clone(), Tensor::view), self.dtype.unwrap_or(DType::U8)).map(Some)
@@ -253,7 +280,10 @@ impl fmt::Display for FieldType {
         let mut axes: Vec<String> =
             self.axes.iter().map(|&len| if len == ANY_LENGTH { "T".to_string() } else { len.to_string() }).collect();
         axes.extend((self.of.is_some() || self.kind.is_annotation()).then(|| "K".to_string()));
-        let size = self.size().map_or("H×W".to_string(), show_size);
+        let size = match &self.volume {
+            Some(volume) => volume.size.map_or("D×H×W".to_string(), show_sides),
+            None => self.size().map_or("H×W".to_string(), show_size),
+        };
         match self.kind.form() {
             Form::Image | Form::Map => axes.extend([size, self.channels.to_string()]),
             Form::Mask => axes.push(size),
@@ -303,7 +333,11 @@ pub fn either(a: &Types, b: &Types, shared: bool) -> Outcome<Types> {
     let merge = |(name, first): (&String, &FieldType)| {
         let second = &b[name];
         let dtype = if second.soft { second.dtype } else { first.dtype };
+        let [size, other_size] = [first, second].map(|field| field.volume.as_ref().and_then(|volume| volume.size));
+        let either_size = |volume: VolumeType| VolumeType { size: size.filter(|_| size == other_size), ..volume };
+        let second = &FieldType { volume: second.volume.clone().map(either_size), ..second.clone() };
         let merged = FieldType {
+            volume: first.volume.clone().map(either_size),
             extent: first.extent.either(second.extent, shared),
             soft: first.soft || second.soft,
             dtype,
