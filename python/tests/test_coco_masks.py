@@ -95,7 +95,7 @@ def test_kept_crowds_follow_their_boxes(tmp_path):
     assert np.array_equal(batch["masks"][0, 1], mask)
     (batch,) = opened(tmp_path, content, keys="crowds: keep", steps="center crop: {size: 100}")
     assert (batch["ids"].tolist(), batch["boxes crowd"].tolist()) == ([[7]], [[1]])
-    with pytest.raises(augspec.ConfigError, match="`crowds` is only for"):
+    with pytest.raises(augspec.ConfigError, match="`crowds` needs a `format`"):
         load("", BOXES, "data: {source: {image: images, boxes: {path: labels, format: yolo, crowds: keep}}}")
 
 
