@@ -116,6 +116,7 @@ impl<'p> Destination<'p> {
             }),
             has_threshold: field.is_some_and(|field| field.threshold.is_some()),
             is_band: field.is_some_and(|field| field.channels == 1) && settings.data.has_bands(name),
+            palette: field.and_then(|field| field.palette.clone()),
             isa: settings.isa,
             pool: settings.pool.clone(),
         };

@@ -178,16 +178,28 @@ impl<'a> Lower<'a> {
         moved
     }
 
+    /// The step may have changed the range of normals, and with it the value that stands for 0.
+    pub fn renew_normals(&mut self) {
+        for (name, field) in self.types.iter().filter(|(_, field)| field.holds.is_some_and(Holds::is_normals)) {
+            for value in self.fields.get_mut(name).into_iter().flat_map(Value::leaves_mut) {
+                let Value::Raster(raster) = value else { continue };
+                raster.normals = field.normals();
+                let zero = raster.normals.map_or(0.0, |normals| normals.zero);
+                raster.fill = Some(vec![field.fill.unwrap_or(zero) as f32; field.channels]);
+            }
+        }
+    }
+
     /// Adds the objects that a mirrored border is about to show again, to the coordinates that ask for it and to
     /// whatever belongs to them.
     fn copy_mirrored_objects(&mut self, geometry: &Geometry) -> Outcome {
-        let is_copied =
-            |field: &FieldType| field.kind.owns_coordinates() && field.rules.mirrored != Some(Mirrored::Ignore);
+        let is_copied = |field: &FieldType| field.owns_coordinates() && field.rules.mirrored != Some(Mirrored::Ignore);
         for (owner, _) in self.touched.iter().filter(|(_, field)| is_copied(field)) {
             let Some(shown) = geometry.mirrored_view() else { break };
             let copies = |value: &Value| {
                 let extents = value.coordinates().map(Coordinates::extents).unwrap_or_default();
-                Reflection::all(&extents, value.canvas().unwrap_or(self.canvas), shown, limits::OBJECTS)
+                let most = limits::OBJECTS * value.objects() / value.bulk().max(1);
+                Reflection::all(&extents, value.canvas().unwrap_or(self.canvas), shown, most)
                     .map_err(|fault| Problem::caused_by(fault, "the mirrors show too many objects"))
             };
             let views = self.fields.leaves(owner).into_iter().map(copies).collect::<Outcome<Vec<_>>>()?;

@@ -197,6 +197,7 @@ impl<T: Operator> AnyOperator for T {
             }
             self.lower(&draws, sample)?;
         }
+        sample.renew_normals();
         Ok(())
     }
 }

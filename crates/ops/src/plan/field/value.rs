@@ -3,6 +3,7 @@
 use super::annotations::{Annotation, Coordinates};
 use super::history::History;
 use crate::array::census::KeptCensus;
+use super::normals::Normals;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
@@ -27,6 +28,8 @@ pub struct Raster {
     pub scale: usize,
     /// Its values are shifts in its own pixels.
     pub holds_vectors: bool,
+    /// Its values are directions.
+    pub normals: Option<Normals>,
     /// The number that NaN stands for.
     pub nodata: Option<f32>,
     pub history: History,
@@ -43,6 +46,7 @@ impl Raster {
             fill: None,
             scale: 1,
             holds_vectors: false,
+            normals: None,
             nodata: None,
             history: History::Unrecorded,
             volume: None,
@@ -156,6 +160,11 @@ impl Value {
             Value::Views(views) => views.iter().map(Value::objects).sum(),
             Value::Raster(_) | Value::Positions(_) | Value::Values(_) | Value::Gradients(_) | Value::Array(_) => 0,
         }
+    }
+
+    /// As `objects`, with a large one counted several times.
+    pub fn bulk(&self) -> usize {
+        self.leaves().into_iter().map(|leaf| leaf.coordinates().map_or(leaf.objects(), Coordinates::bulk)).sum()
     }
 
     /// Visits the value, or each of its views.
