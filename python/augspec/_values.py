@@ -107,7 +107,9 @@ def convert_input(inputs: Mapping[str, Mapping[str, Any]], name: str, value: Any
     if isinstance(value, Lazy):
         return value
     declared = inputs.get(name)
-    return as_field(value) if is_lazy_field(declared, value) else array_of_kind(name, value, (declared or {}).get("kind"))
+    return (
+        as_field(value) if is_lazy_field(declared, value) else array_of_kind(name, value, (declared or {}).get("kind"))
+    )
 
 
 def per_sample(declared: Mapping[str, Any] | None, values: Any) -> Any:

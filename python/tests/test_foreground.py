@@ -66,7 +66,9 @@ def test_the_other_crops_lie_where_plain_ones_do(label):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16"])
-@pytest.mark.parametrize("containing", ["mask", "{field: mask}", "{field: mask, ids: balanced}", "{field: mask, p: 0.9}"])
+@pytest.mark.parametrize(
+    "containing", ["mask", "{field: mask}", "{field: mask, ids: balanced}", "{field: mask, p: 0.9}"]
+)
 def test_a_file_gives_the_draws_of_an_array(containing, dtype, tmp_path):
     """An array is searched whole for the short form."""
     ids = land_cover().astype(dtype)
@@ -196,7 +198,9 @@ def test_windows_with_valid_pixels(tmp_path):
     pixels[np.add.outer(np.arange(600), np.arange(700)) < 650, 3] = 0
     write(tmp_path / "a.tif", pixels, nodata=0), write(tmp_path / "b.tif", pixels[:200, :200], nodata=0)
     write(tmp_path / "c.tif", pixels[300:, 300:], nodata=0)
-    loader = windows(tmp_path, "image: {kind: image, channels: 13, dtype: uint16, nodata: tag}", "{field: image, min: 0.8}")
+    loader = windows(
+        tmp_path, "image: {kind: image, channels: 13, dtype: uint16, nodata: tag}", "{field: image, min: 0.8}"
+    )
     valid = pixels.all(2)
     assert column(loader, "source window") == passing(valid, 0.8) + passing(valid[300:, 300:], 0.8)
 

@@ -270,7 +270,9 @@ def test_bands_that_do_not_fit(spoil, message, tmp_path):
     with refused(message):
         list(load("", image(), rest).loader(tmp_path))
     with pytest.warns(UserWarning, match=message):
-        assert column(load("", image(), rest.replace("source", "on error: skip, source")).loader(tmp_path), "index") == [0]
+        assert column(
+            load("", image(), rest.replace("source", "on error: skip, source")).loader(tmp_path), "index"
+        ) == [0]
 
 
 def test_bands_that_the_config_gets_wrong(tmp_path):

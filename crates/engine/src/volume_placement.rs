@@ -27,7 +27,7 @@ impl VolumeWay {
         let Value::Raster(Raster { volume: Some(volume), .. }) = value else { return None };
         let none = || {
             Fault::usage(format!(
-                "`{name}` has no way back to the input, as a step has made it; use a config without that step"
+                "`{name}` has no way back to the input, as a step of yours has moved it; use a config without that step"
             ))
         };
         Some(volume.moves.clone().map(|moves| VolumeWay { moves, grid: volume.grid }).ok_or_else(none))

@@ -56,6 +56,16 @@ fn common_spacing(volumes: &[&InputArray], given: &[InputArray]) -> Result<Optio
 fn check_places(volumes: &[&InputArray], [depth, height, width]: [usize; 3]) -> Result<(), Fault> {
     let mut placed = volumes.iter().filter_map(|volume| Some((volume.name, told(volume).voxels.to_world?)));
     let Some((name, first)) = placed.next() else { return Ok(()) };
+    let is_unplaced = |volume: &&&InputArray| {
+        told(volume).voxels.to_world.is_none() && volume.field.volume.as_ref().is_some_and(|its| !its.is_like_another)
+    };
+    if let Some(InputArray { name: other, .. }) = volumes.iter().find(is_unplaced) {
+        return Err(Fault::mismatch(format!(
+            "`{name}` is turned to RAS by its header, and `{other}` tells no orientation, so the two may be flipped \
+             against each other; save both as NIfTI or, if `{other}` is [z, y, x] in RAS, add `like: {name}` to \
+             `inputs.{other}`"
+        )));
+    }
     let length = |vector: [f64; 3]| vector.iter().map(|along| along * along).sum::<f64>().sqrt();
     let shortest = (0..3).map(|axis| length(first.map(|row| row[axis]))).fold(f64::INFINITY, f64::min);
     for (other, to_world) in placed {

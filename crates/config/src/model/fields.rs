@@ -107,7 +107,7 @@ pub struct Input {
     pub interpolation: Option<Interpolation>,
     /// Masks, labels, polygons and keypoints: the objects that their rows belong to, and are dropped with.
     pub of: Option<String>,
-    /// The field whose size, times `scale`, is this one's.
+    /// The field whose size, times `scale`, is this one's. A volume that tells no orientation lies as that one does.
     pub like: Option<String>,
     /// With `like`: this field's pixels along a side for each of the other's.
     #[schemars(range(min = 1, max = 1024))]
@@ -222,6 +222,7 @@ impl Input {
         let volume = (self.taken("dimensions", self.dimensions) == Some(3)).then(|| VolumeType {
             size: self.size.and_then(|size| size.of_volume().ok()),
             spacing: self.spacing.clone(),
+            is_like_another: self.like.is_some(),
         });
         let plain = |dtype, channels| FieldType {
             volume: volume.clone(),

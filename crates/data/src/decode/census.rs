@@ -44,7 +44,8 @@ impl MaskFile {
         // An index counts the numbers that a file stores.
         let is_as_stored = settings.declared.get(name).is_some_and(|input| input.takes_ids_as_stored());
         let is_turned = mask.alignment.as_ref().is_some_and(|told| told.turn.is_some());
-        let index = index.filter(|_| is_as_stored && !is_turned && !is_volume && settings.readers.own().is_empty()).cloned();
+        let index =
+            index.filter(|_| is_as_stored && !is_turned && !is_volume && settings.readers.own().is_empty()).cloned();
         mask.census =
             Some(Arc::new(Keeper { settings: settings.clone(), field: name.into(), file: self, size, index }));
     }

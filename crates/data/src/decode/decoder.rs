@@ -141,6 +141,12 @@ impl<'p> Destination<'p> {
         TensorView::from(pixels).aligned(Alignment { turn, ..Alignment::default() })
     }
 
+    /// The file's name, for faults that come too late for the caller to tell it. `None` if the sample's name does.
+    pub fn label(&self) -> Option<String> {
+        let has_several = self.settings.inputs.values().filter_map(purpose_of).count() > 1;
+        self.path.filter(|_| has_several).map(|path| path.display().to_string())
+    }
+
     pub fn is_volume(&self) -> bool {
         self.field.is_some_and(|field| field.volume.is_some())
     }

@@ -10,6 +10,7 @@ use super::format::{decoder_of, recognised};
 use super::index::Index;
 use super::lazy::lazy_field;
 use super::opened::Opened;
+use super::{npy, npy_volume};
 use crate::array::{Fault, Tensor, TensorView};
 use crate::engine::timing::{Part, Timer};
 use crate::graph::Kind;
@@ -114,7 +115,10 @@ fn open_path(path: &Path, to: Destination) -> Result<TensorView<'static>, Fault>
         return dispatch::read(&ReaderFile::in_store(store, path, store.stamp(path)?), &[], &to);
     }
     // What no decoder knows is left to a reader.
-    let is_read_in_parts = |start: &[u8]| recognised(start).is_none_or(|decoder| decoder.reads_parts);
+    let is_read_in_parts: fn(&[u8]) -> bool = match to.is_clip && to.is_volume() {
+        true => |start| start.starts_with(npy::MAGIC) || recognised(start).is_none_or(|decoder| decoder.reads_parts),
+        false => |start| recognised(start).is_none_or(|decoder| decoder.reads_parts),
+    };
     open(Located::at(store, path, is_read_in_parts)?, &Destination { path: Some(path), lies_at_path: true, ..to })
 }
 
@@ -127,6 +131,9 @@ fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault
             Located::InStore { store, path, stamp, .. } => ReaderFile::in_store(&store, &path, stamp),
         };
         return dispatch::read(&file, &start, to);
+    }
+    if matches!(&file, Located::InStore { start, .. } if start.starts_with(npy::MAGIC)) {
+        return npy_volume::open(file, to);
     }
     let decoder = decoder_of(file.at_hand())?;
     match decoder.open {

@@ -18,6 +18,7 @@ pub mod jpeg;
 mod lazy;
 pub mod nifti;
 pub mod npy;
+mod npy_volume;
 mod opened;
 mod orientation;
 pub mod picture;

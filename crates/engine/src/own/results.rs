@@ -9,8 +9,10 @@ use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::Outside;
 use crate::plan::field::mix::keep_rows;
 use crate::plan::image::colour::rescale;
-use crate::plan::{Coordinates, Fields, LEVELS, Value};
+use crate::plan::volume::Volume;
+use crate::plan::{Coordinates, Fields, LEVELS, Raster, Value};
 use indexmap::IndexMap;
+use std::sync::Arc;
 
 /// By the step's own names for them.
 pub type Arrays = IndexMap<String, Tensor>;
@@ -58,6 +60,14 @@ impl Results<'_> {
         declared.or_else(|| read.find_map(|name| fields.get(name)?.canvas())).unwrap_or([1, 1])
     }
 
+    /// For a result that is a volume: the one that was read, and that it lies on.
+    fn volume<'f>(&self, name: &str, fields: &'f Fields) -> Option<&'f Arc<Volume>> {
+        let volume_of =
+            |name| if let Value::Raster(raster) = fields.get(name)? { raster.volume.as_ref() } else { None };
+        let mut read = [name].into_iter().chain(self.group.iter().map(String::as_str));
+        self.after[name].volume.as_ref().and_then(|_| read.find_map(volume_of))
+    }
+
     fn is_in_bytes(&self, field: &FieldType) -> bool {
         self.calls.definition.in_bytes && field.kind.holds_colours()
     }
@@ -68,13 +78,14 @@ impl Results<'_> {
         written: &str,
         field: &FieldType,
         canvas: [usize; 2],
+        volume: Option<&Arc<Volume>>,
         rows: usize,
     ) -> (Option<DType>, Option<Vec<usize>>) {
-        let [height, width] = canvas.map(|side| side * field.scale);
+        let sides = volume.map_or(canvas.map(|side| side * field.scale).to_vec(), |volume| volume.grid.size.to_vec());
         let own_axes = || field.axes[field.views().len()..].iter().copied().chain([field.channels]).collect();
         let shape = match field.kind.form() {
-            Form::Image | Form::Map => Some(vec![height, width, field.channels]),
-            Form::Mask => Some(field.of.iter().map(|_| rows).chain([height, width]).collect()),
+            Form::Image | Form::Map => Some([&sides[..], &[field.channels]].concat()),
+            Form::Mask => Some(field.of.iter().map(|_| rows).chain(sides).collect()),
             Form::Coordinates(_) | Form::Text => return (None, None),
             Form::Label => field.classes.filter(|_| field.soft).map(|classes| vec![classes]),
             Form::Made(_) => Some(own_axes()),
@@ -110,7 +121,8 @@ impl Results<'_> {
             let (name, field) = self.field_for(written).ok()?;
             let owner = field.of.as_ref().filter(|_| definition.extent.is_none());
             let rows = owner.and_then(|owner| fields.get(owner)).map_or(0, rows_of);
-            let (dtype, shape) = self.expected(written, field, self.canvas(written, name, fields), rows);
+            let (dtype, shape) =
+                self.expected(written, field, self.canvas(written, name, fields), self.volume(name, fields), rows);
             if field.kind == Kind::Text {
                 return Some((written.clone(), Tensor::zeros(DType::U8, vec![0])));
             }
@@ -157,9 +169,10 @@ impl Results<'_> {
         let (name, field) = self.field_for(written)?;
         let canvas = new_canvas.unwrap_or_else(|| self.canvas(written, name, fields));
         let declared = self.calls.definition.returns.get(written);
-        let (dtype, shape) = self.expected(written, field, canvas, array.shape.first().copied().unwrap_or(0));
+        let volume = self.volume(name, fields);
+        let (dtype, shape) = self.expected(written, field, canvas, volume, array.shape.first().copied().unwrap_or(0));
         // As for inputs, one channel needs no axis.
-        if field.kind.is_picture() && array.shape.len() == 2 {
+        if field.kind.is_picture() && array.shape.len() == 2 + usize::from(volume.is_some()) {
             array.shape.push(1);
         }
         let dtype = dtype.unwrap_or(array.dtype);
@@ -180,6 +193,9 @@ impl Results<'_> {
         field.is_clip = false;
         field.threshold = None;
         let mut value = returned(name, &field, array, canvas)?;
+        if let Value::Raster(raster) = &mut value {
+            raster.volume = volume.cloned();
+        }
         if is_mapped_back {
             value.for_each_image(&mut |image| *image = rescale(image, LEVELS, field.black_and_white()));
         }
@@ -242,6 +258,11 @@ impl Results<'_> {
         for (name, mut value) in values {
             if let Some(history) = value.history_mut().filter(|_| has_moved) {
                 history.end(self.calls.definition.name);
+            }
+            if let Value::Raster(Raster { volume: Some(volume), .. }) = &mut value
+                && has_moved
+            {
+                Arc::make_mut(volume).moves = None;
             }
             fields.set(&name, value);
         }

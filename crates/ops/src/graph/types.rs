@@ -116,6 +116,8 @@ pub struct VolumeType {
     pub size: Option<[usize; 3]>,
     /// An input's, in place of its file's.
     pub spacing: Option<Spacing>,
+    /// The config says that this input lies as another does, whatever its file tells.
+    pub is_like_another: bool,
 }
 
 /// The fields that values at points go with.

@@ -147,6 +147,11 @@ fn check_reading(definition: &Definition, group: &[String], types: &mut Types) -
         let message = format!("this step reads clips, and `{name}` is none");
         return Err(Problem::new(message, "give it `frames` in `inputs`, or remove the step's `clip`"));
     }
+    let resizes = definition.extent.is_some() || !definition.any_size.is_empty();
+    if let Some(name) = group.iter().find(|name| resizes && types[*name].volume.is_some()) {
+        let message = format!("this step changes the size, and `{name}` is a volume");
+        return Err(Problem::new(message, "keep its size, and crop or resize with a built-in step"));
+    }
     if views.contains(&ANY_LENGTH) {
         return Err(unknown_frames(&group[0]));
     }
@@ -182,10 +187,23 @@ fn open_sizes(definition: &Definition, group: &[String], types: &mut Types) -> O
 fn declare(definition: &Definition, group: &[String], before: &Types, types: &mut Types) -> Outcome {
     let first = &before[&group[0]];
     let extent = group.iter().map(|name| &before[name]).find(|field| field.kind.is_spatial()).map(|field| field.extent);
+    let volume = group.iter().find_map(|name| before[name].volume.as_ref());
     for (written, returned) in &definition.returns {
         let name =
             definition.reads.iter().position(|parameter| parameter == written).map_or(written, |place| &group[place]);
         let mut field = FieldType { axes: first.views().to_vec(), is_clip: first.is_clip, ..returned.field.clone() };
+        if let Some(volume) = volume.filter(|_| field.kind.is_spatial()) {
+            if !field.kind.is_raster() || field.extent != Extent::Open || field.of.is_some() {
+                let message =
+                    format!("this step reads a volume, so `{name}` must be an image, a map or a mask on its grid");
+                return Err(Problem::new(message, "correct the step's `returns`"));
+            }
+            field.volume = Some(volume.clone());
+            field.interpolation = field.interpolation.or(before.get(name).and_then(|old| old.interpolation));
+        } else if field.volume.is_some() {
+            let message = format!("`{name}` is declared as a volume, and this step reads none");
+            return Err(Problem::new(message, "let it read the volume that it lies on"));
+        }
         if field.kind.is_spatial() && field.extent == Extent::Open && !definition.any_size.contains(written) {
             let fix = "declare its `size`, or let the step read a picture";
             field.extent = extent.ok_or(Problem::new(format!("the size of `{name}` is not known"), fix))?;

@@ -16,11 +16,13 @@ pub const NIFTI: Decoder = Decoder {
 struct AsDeclared<'a> {
     volume: Nifti<'a>,
     dtype: DType,
+    /// Put before faults, since a sample is named after one of its files only.
+    label: Option<String>,
 }
 
 impl DeferredVolume for AsDeclared<'_> {
     fn read(&self, wanted: Cuboid) -> Result<Tensor, Fault> {
-        self.volume.read(wanted.ranges(), self.dtype)
+        self.volume.read(wanted.ranges(), self.dtype).map_err(|fault| self.label.iter().fold(fault, Fault::within))
     }
 }
 
@@ -32,8 +34,8 @@ fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault
     let mut shape = volume.shape.to_vec();
     shape.extend((volume.channels > 1).then_some(volume.channels));
     let [x, y, z, _] = volume.affine;
-    let voxels = VoxelGrid { spacing: Some(volume.spacing), to_world: Some([x, y, z]) };
-    let array = TensorView::deferred_volume(dtype, shape, Arc::new(AsDeclared { volume, dtype }));
+    let voxels = VoxelGrid { spacing: Some(volume.spacing), to_world: Some([x, y, z]), slice: None };
+    let array = TensorView::deferred_volume(dtype, shape, Arc::new(AsDeclared { volume, dtype, label: to.label() }));
     Ok(array.aligned(Alignment { voxels, ..Alignment::default() }))
 }
 

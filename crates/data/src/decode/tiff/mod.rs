@@ -15,9 +15,10 @@ mod scene;
 mod stack;
 mod streams;
 mod tags;
+mod volume;
 mod ycbcr;
 
-use super::conversion::{Conversion, purpose_of};
+use super::conversion::Conversion;
 use super::decoder::{Decoder, Destination, Frames};
 use super::encoded::Located;
 use super::picture::{Purpose, without_panic};
@@ -70,8 +71,17 @@ fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault>
     let level = settings.declared.get(*name).and_then(|input| input.level).unwrap_or(0);
     let place =
         to.path.filter(|_| to.lies_at_path).map(|path| Place { store: settings.store.clone(), path: path.into() });
-    let selector = Selector { pages, level, heeds_mask, place };
+    let is_volume = to.is_clip && to.is_volume();
+    let selector = Selector { pages, level, heeds_mask, is_volume, place };
     let scene = without_panic(|| Scene::open(file, to.conversion.clone(), selector))?;
+    if is_volume && scene.frames() == 1 {
+        return Err(Fault::mismatch(format!(
+            "it has one page, and the field is a volume; if a folder of such slices is one, add `pages: first` to \
+             `inputs.{name}`"
+        )));
+    } else if scene.volume.is_series {
+        return Err(Fault::mismatch("it holds a volume for each of several times; save each in a file of its own"));
+    }
     let is_unsaid = to.field.is_some_and(|field| field.kind.is_picture())
         && settings.declared.get(*name).is_some_and(|input| input.nodata.is_none());
     // 0 and NaN do no harm where they are taken for numbers.
@@ -121,8 +131,6 @@ fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault
     if to.partial_purpose().is_none() || scene.is_judged_whole() || is_turned {
         return whole(scene, to);
     }
-    // A sample is named after one of its files only.
-    let has_several = to.settings.inputs.values().filter_map(purpose_of).count() > 1;
-    scene.label = to.path.filter(|_| has_several).map(|path| path.display().to_string());
+    scene.label = to.label();
     scene.defer(to.is_clip)
 }

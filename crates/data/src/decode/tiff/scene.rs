@@ -5,9 +5,10 @@ use super::file::{OpenTiff, Page, Place};
 use super::geo::georeference;
 use super::layout::size_of_page;
 use super::levels::{self, Level, Subfile};
+use super::volume::VolumeFacts;
 use super::{pages, tags};
 use crate::array::tensor::Stored;
-use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Georeference, Region, Tensor, TensorView};
+use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Georeference, Region, Tensor, TensorView, VoxelGrid};
 use crate::config::Pages;
 use crate::decode::conversion::Conversion;
 use crate::decode::directory::Dialect;
@@ -25,6 +26,7 @@ pub struct Selector {
     pub level: usize,
     /// What a mask or an alpha band hides becomes NaN.
     pub heeds_mask: bool,
+    pub is_volume: bool,
     pub place: Option<Place>,
 }
 
@@ -47,6 +49,8 @@ pub struct Scene<'a> {
     validity: Option<Validity>,
     conversion: Conversion,
     georeference: Option<Georeference>,
+    /// If it is read as one.
+    pub volume: VolumeFacts,
     /// EXIF's number, from 1 to 8.
     pub orientation: u8,
     pub nodata: Option<f32>,
@@ -90,8 +94,12 @@ fn mask_beside(
     let Some((file, place)) = selector.place.as_ref().map_or(Ok(None), |place| place.beside(".msk"))? else {
         return Ok(None);
     };
-    let own =
-        Selector { pages: Some(Pages::First), level: selector.level, heeds_mask: false, place: Some(place.clone()) };
+    let own = Selector {
+        pages: Some(Pages::First),
+        level: selector.level,
+        place: Some(place.clone()),
+        ..Selector::default()
+    };
     let mask = Scene::open(file, Conversion { purpose: Purpose::Mask, ..conversion.clone() }, own);
     let mask = mask.map_err(|fault| place.blame(fault))?;
     if mask.whole().size != size {
@@ -113,6 +121,7 @@ impl<'a> Scene<'a> {
         let orientation = orientation::of_tiff(&first);
         let nodata = tags::nodata(&first).ok().and_then(|text| text.parse::<f64>().ok()).map(|value| value as f32);
         let georeference = georeference(&first, full);
+        let mut volume = if selector.is_volume { VolumeFacts::of(&first) } else { VolumeFacts::default() };
 
         let (offsets, overviews) = match selector.level.checked_sub(1) {
             None => (choice.offsets.clone(), None),
@@ -138,6 +147,8 @@ impl<'a> Scene<'a> {
             held = limits::IMAGE.admit(&[held + size_of_val(&page.layout.places[..])])?;
             pages.push(page);
         }
+        let coarsening = |axis: usize| full[axis] as f64 / pages[0].layout.size[axis] as f64;
+        volume.spacing = volume.spacing.map(|[z, y, x]| [z, y * coarsening(0), x * coarsening(1)]);
         let mut doubts = Vec::from_iter(choice.doubt.map(|doubt| ("pages", doubt)));
         if pages.iter().any(|page| page.meaning.stays_negative) {
             let doubt = "is min-is-white by its PhotometricInterpretation, but only grey of up to 8 bits is inverted, \
@@ -171,6 +182,7 @@ impl<'a> Scene<'a> {
             validity,
             conversion,
             georeference,
+            volume,
             orientation,
             nodata,
             doubts,
@@ -211,7 +223,15 @@ impl<'a> Scene<'a> {
     /// `turn` is the orientation, if it was applied.
     pub fn alignment(&self, turn: Option<u8>) -> Alignment {
         let level = self.selector.level;
-        Alignment { turn, georeference: self.georeference, level, is_masked: self.is_masked(), ..Alignment::default() }
+        let voxels = VoxelGrid { spacing: self.volume.spacing, ..VoxelGrid::default() };
+        Alignment {
+            turn,
+            georeference: self.georeference,
+            level,
+            is_masked: self.is_masked(),
+            voxels,
+            ..Alignment::default()
+        }
     }
 
     pub fn is_lossy(&self) -> bool {

@@ -15,7 +15,7 @@ pub struct Grid {
 #[derive(Clone)]
 pub struct Volume {
     pub grid: Grid,
-    /// Since it was input. `None` if a step has made it.
+    /// Since it was input. `None` if a step of the user's may have moved it.
     pub moves: Option<Vec<Move>>,
 }
 
