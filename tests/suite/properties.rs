@@ -14,10 +14,16 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
         Pipeline::from_str(&config).ok()?;
         assert_promises(&config, &samples, seed, Closeness::of_random(&config)).map(|(_, is_close)| (config, is_close))
     };
-    let ran: Vec<(String, bool)> = (0..cases(900)).filter_map(run).collect();
+    let mut ran: Vec<(String, bool)> = (0..cases(900)).filter_map(run).collect();
     assert!(ran.len() as u64 > cases(900) / 2, "only {} of the pipelines ran", ran.len());
-    let never_ran = |name: &&str| !ran.iter().any(|(config, _)| config.contains(&format!("{{{name}: ")));
-    assert_eq!(examples().map(|(name, _)| name).filter(never_ran).collect::<Vec<_>>(), [""; 0]);
+    // By chance an operator may have been in none of them. Further seeds then give it a pipeline.
+    for (name, _) in examples() {
+        let has_it = |config: &str| config.contains(&format!("{{{name}: "));
+        if !ran.iter().any(|(config, _)| has_it(config)) {
+            let mut seeds = (cases(900)..).take(5000).filter(|&seed| has_it(&Dice::new(seed).case().0));
+            ran.push(seeds.find_map(run).unwrap_or_else(|| panic!("no pipeline with `{name}` ran")));
+        }
+    }
     // A tie spoils a pipeline now and then. A wrong pass spoils most of those that have its step.
     for step in MAGNIFYING {
         let with_step = ran.iter().filter(|(config, _)| config.contains(step));

@@ -70,7 +70,9 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
         if let Some(owner) = given.iter().find(|owner| one.field.of.as_deref() == Some(owner.name)) {
             one.check_rows(owner)?;
         }
-        let value = || grid.filter(|_| one.field.volume.is_some()).map_or_else(|| one.value(canvas), |grid| Ok(one.volume(grid)));
+        let value = || {
+            grid.filter(|_| one.field.volume.is_some()).map_or_else(|| one.value(canvas), |grid| Ok(one.volume(grid)))
+        };
         let Some(range) = clipping_range(one.field) else {
             check_range(one.name, one.field, &one.array, isa)?;
             return value();

@@ -2,15 +2,13 @@
 
 use super::alignment::told;
 use super::input_array::{InputArray, check_range};
-use crate::array::{Cuboid, Decoded, Fault, Region, TensorView};
+use crate::array::{Cuboid, Decoded, Fault, Region, TensorView, VoxelGrid};
 use crate::graph::{FieldType, Spacing, limits, show_sides};
 use crate::kernels::simd::Isa;
 use crate::plan::volume::Grid;
 
 /// Two spacings are one if they differ by less than this share.
 const SPACING_SLACK: f64 = 1e-3;
-/// Two grids are one if no corner of one lies farther from the other's than this share of a voxel.
-const GRID_SLACK: f64 = 0.1;
 
 /// What the config says, directly or through a label.
 fn declared_spacing(volume: &InputArray, given: &[InputArray]) -> Result<Option<[f64; 3]>, Fault> {
@@ -53,25 +51,11 @@ fn common_spacing(volumes: &[&InputArray], given: &[InputArray]) -> Result<Optio
     }
 }
 
-fn check_places(volumes: &[&InputArray], [depth, height, width]: [usize; 3]) -> Result<(), Fault> {
-    let mut placed = volumes.iter().filter_map(|volume| Some((volume.name, told(volume).voxels.to_world?)));
-    let Some((name, first)) = placed.next() else { return Ok(()) };
-    let length = |vector: [f64; 3]| vector.iter().map(|along| along * along).sum::<f64>().sqrt();
-    let shortest = (0..3).map(|axis| length(first.map(|row| row[axis]))).fold(f64::INFINITY, f64::min);
-    for (other, to_world) in placed {
-        let apart = |corner: usize| {
-            let at = [(corner & 1) * width, (corner >> 1 & 1) * height, (corner >> 2) * depth, 1].map(|at| at as f64);
-            length([0, 1, 2].map(|row| (0..4).map(|k| (first[row][k] - to_world[row][k]) * at[k]).sum()))
-        };
-        let farthest = (0..8).map(apart).fold(0.0, f64::max);
-        if farthest > GRID_SLACK * shortest {
-            return Err(Fault::mismatch(format!(
-                "`{name}` and `{other}` lie on different grids: their headers put a corner {farthest:.2} mm apart; \
-                 resample one onto the other, or correct the header that is wrong"
-            )));
-        }
-    }
-    Ok(())
+fn check_places(volumes: &[&InputArray], size: [usize; 3]) -> Result<(), Fault> {
+    let grids = volumes.iter().map(|volume| (volume.name, told(volume).voxels));
+    let mut placed = grids.filter(|(_, grid)| grid.to_world.is_some());
+    let Some(first) = placed.next() else { return Ok(()) };
+    placed.try_for_each(|other| VoxelGrid::check_same([first, other], size))
 }
 
 /// The grid that all of a sample's volumes must agree on, if it has any.

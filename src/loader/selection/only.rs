@@ -26,7 +26,8 @@ fn tails(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn stem(path: &str) -> Option<&str> {
-    path.rsplit_once('.').filter(|(_, extension)| !extension.contains('/')).map(|(stem, _)| stem)
+    let last = || path.rsplit_once('.').filter(|(_, extension)| !extension.contains('/')).map(|(stem, _)| stem);
+    path.strip_suffix(".nii.gz").or_else(last)
 }
 
 /// A line may spell a name with or without its extension and its leading folders. Lower ranks are fuller.

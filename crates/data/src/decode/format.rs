@@ -3,7 +3,7 @@
 use super::decoder::{Decoder, Frames};
 use super::encoded::SIGNATURE;
 use super::size::StoredSize;
-use super::{floats, jpeg, npy, png, pnm, tiff, web};
+use super::{floats, jpeg, nifti, npy, png, pnm, tiff, web};
 use crate::array::Fault;
 use crate::store::Stores;
 use crate::store::file::ReadAt;
@@ -11,14 +11,25 @@ use crate::store::interface::{Extent, Part};
 use crate::store::url::bare;
 use std::path::{Path, PathBuf};
 
-static DECODERS: &[Decoder] =
-    &[jpeg::JPEG, png::PNG, tiff::TIFF, web::WEBP, web::BMP, web::GIF, pnm::PNM, floats::PFM, floats::FLO, npy::NPY];
+static DECODERS: &[Decoder] = &[
+    jpeg::JPEG,
+    png::PNG,
+    tiff::TIFF,
+    web::WEBP,
+    web::BMP,
+    web::GIF,
+    pnm::PNM,
+    floats::PFM,
+    floats::FLO,
+    nifti::NIFTI,
+    npy::NPY,
+];
 
 /// These are listed so that they are reported, and not lost in silence.
 const UNSUPPORTED: &[&str] = &[
     "heic", "heif", "hif", "avif", "jp2", "j2k", "j2c", "jpf", "jpx", "jxl", "jxr", "exr", "tga", "psd", "psb", "xcf",
     "pcx", "qoi", "dds", "sgi", "pam", "dng", "nef", "nrw", "cr2", "cr3", "crw", "arw", "orf", "raf", "rw2", "pef",
-    "srw", "dcm", "dicom", "nii", "nrrd", "mha", "fits", "czi", "nd2",
+    "srw", "dcm", "dicom", "nrrd", "mha", "fits", "czi", "nd2",
 ];
 /// What a file that is not read has at this offset, and what it is.
 const KNOWN_OTHERS: [(usize, &[u8], &str); 9] = [
@@ -100,18 +111,18 @@ pub fn first_read(file: PathBuf) -> Extent {
 }
 
 pub fn has_picture_name(name: &Path) -> bool {
-    named(name).is_some()
-        || has_extension(name, UNSUPPORTED)
-        || name.as_os_str().as_encoded_bytes().ends_with(b".nii.gz")
+    named(name).is_some() || has_extension(name, UNSUPPORTED) || nifti::has_compressed_name(name)
 }
 
 /// Whether it is the name of a whole clip. Pages count only for an input that asks for them.
 pub fn has_clip_name(name: &Path, has_pages: bool) -> bool {
-    named(name).and_then(|decoder| decoder.frames).is_some_and(|frames| has_pages || frames == Frames::OnFirstAxis)
+    let frames = named(name).and_then(|decoder| decoder.frames);
+    frames.is_some_and(|frames| has_pages || frames == Frames::OnFirstAxis) || nifti::has_compressed_name(name)
 }
 
 pub fn starts_as_picture(store: &Stores, path: &Path) -> bool {
-    store.start(path, SIGNATURE).is_ok_and(|start| recognised(&start).is_some())
+    // Any gzip starts as a NIfTI file may, so those go by their names.
+    store.start(path, SIGNATURE).is_ok_and(|start| recognised(&start).is_some() && !nifti::recognises(&start))
 }
 
 pub fn is_picture(store: &Stores, folder: &Path, name: &Path) -> bool {
@@ -120,4 +131,10 @@ pub fn is_picture(store: &Stores, folder: &Path, name: &Path) -> bool {
         return !store.starts_with(&folder.join(name), b"ENVI");
     }
     has_picture_name(name) || (!has_extension(name, &COMPANIONS) && starts_as_picture(store, &folder.join(name)))
+}
+
+/// What pairs a file with the others of its sample.
+pub fn without_extension(name: &Path) -> PathBuf {
+    let shorter = name.with_extension("");
+    if nifti::has_compressed_name(name) { shorter.with_extension("") } else { shorter }
 }

@@ -1,5 +1,6 @@
 //! Boxes of voxels. All triples are `[z, y, x]`.
 
+use super::fault::Fault;
 use super::region::Region;
 use std::ops::Range;
 
@@ -56,4 +57,29 @@ pub struct VoxelGrid {
     pub spacing: Option<[f64; 3]>,
     /// From a voxel's `(x, y, z, 1)` to its centre in the scanner's space, row by row.
     pub to_world: Option<[[f64; 4]; 3]>,
+}
+
+/// Two grids are one if no corner of one lies farther from the other's than this share of a voxel.
+const GRID_SLACK: f64 = 0.1;
+
+impl VoxelGrid {
+    /// For two named volumes of one size. One that does not say where it lies fits any other.
+    pub fn check_same([(name, first), (other, second)]: [(&str, VoxelGrid); 2], size: [usize; 3]) -> Result<(), Fault> {
+        let Some((first, second)) = first.to_world.zip(second.to_world) else { return Ok(()) };
+        let [depth, height, width] = size;
+        let length = |vector: [f64; 3]| vector.iter().map(|along| along * along).sum::<f64>().sqrt();
+        let shortest = (0..3).map(|axis| length(first.map(|row| row[axis]))).fold(f64::INFINITY, f64::min);
+        let apart = |corner: usize| {
+            let at = [(corner & 1) * width, (corner >> 1 & 1) * height, (corner >> 2) * depth, 1].map(|at| at as f64);
+            length([0, 1, 2].map(|row| (0..4).map(|k| (first[row][k] - second[row][k]) * at[k]).sum()))
+        };
+        let farthest = (0..8).map(apart).fold(0.0, f64::max);
+        if farthest > GRID_SLACK * shortest {
+            return Err(Fault::mismatch(format!(
+                "`{name}` and `{other}` lie on different grids: their headers put a corner {farthest:.2} mm apart; \
+                 resample one onto the other, or correct the header that is wrong"
+            )));
+        }
+        Ok(())
+    }
 }

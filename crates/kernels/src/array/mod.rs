@@ -2,8 +2,8 @@
 
 pub mod block;
 pub mod buffer;
-pub mod cuboid;
 pub mod census;
+pub mod cuboid;
 pub mod dtype;
 pub mod fault;
 pub mod georeference;

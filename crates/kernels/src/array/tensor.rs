@@ -1,8 +1,8 @@
 //! Arrays of any dtype, owned and borrowed.
 
 use super::buffer::Buffer;
-use super::cuboid::{Cuboid, VoxelGrid};
 use super::census::KeptCensus;
+use super::cuboid::{Cuboid, VoxelGrid};
 use super::dtype::{DType, Element};
 use super::georeference::Georeference;
 use super::region::Region;

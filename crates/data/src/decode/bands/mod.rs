@@ -1,6 +1,7 @@
 //! A picture that has a file for each channel.
 
 mod enlarge;
+mod volume;
 
 use super::encoded::Encoded;
 use super::field::decode_lazily;
@@ -94,10 +95,15 @@ impl BandReader {
         Some(BandReader { settings, field: field.to_string(), names })
     }
 
+    fn is_volume(&self) -> bool {
+        self.settings.inputs[&self.field].volume.is_some()
+    }
+
     fn open_band(&self, file: Encoded<'static>) -> Result<TensorView<'static>, Fault> {
         let array = decode_lazily(&self.settings, &self.field, file, None)?;
         let dtype = self.settings.inputs[&self.field].dtype.unwrap_or(DType::F32);
-        if !matches!(array.shape[..], [_, _] | [_, _, 1]) || array.shape.contains(&0) {
+        let axes = if self.is_volume() { 3 } else { 2 };
+        if !matches!(array.shape.get(axes..), Some([] | [1])) || array.shape.contains(&0) {
             return Err(Fault::mismatch(format!("it has the shape {:?}; give a file with one band", array.shape)));
         }
         if array.dtype != dtype && !is_masked(&array) {
@@ -122,6 +128,9 @@ impl BandReader {
             };
             let array = file.and_then(|file| self.open_band(file)).map_err(|fault| fault.in_field(&name))?;
             arrays.push((name, array));
+        }
+        if self.is_volume() && !arrays.is_empty() {
+            return volume::joined(arrays);
         }
         let area = |array: &TensorView| Region::whole(size_of_band(array)).area();
         let finest = arrays.iter().min_by_key(|(_, array)| std::cmp::Reverse(area(array)));

@@ -3,7 +3,9 @@
 use super::annotated::{CLASS_NAMES, Contents, extension};
 use crate::array::Fault;
 use crate::config::{LabelFormat, Missing, Pages, SourceOptions};
-use crate::decode::format::{format_names, has_clip_name, has_extension, has_picture_name, is_picture};
+use crate::decode::format::{
+    format_names, has_clip_name, has_extension, has_picture_name, is_picture, without_extension,
+};
 use crate::engine::DataError;
 use crate::graph::Kind;
 use crate::settings::Settings;
@@ -37,12 +39,13 @@ fn is_sidecar(name: &Path) -> bool {
 }
 
 fn has_suffix(name: &Path, suffix: &str) -> bool {
-    name.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(suffix.as_bytes()))
+    suffix.is_empty() || without_extension(name).as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
 /// Whether the name ends in the band and the suffix. `b11` is no file of the band `1`, nor `infrared` of `red`.
 fn is_of_band(name: &Path, band: &str, suffix: &str) -> bool {
-    let stem = name.file_stem().unwrap_or_default().as_encoded_bytes();
+    let stem = without_extension(name);
+    let stem = stem.file_name().unwrap_or_default().as_encoded_bytes();
     let before = stem.strip_suffix(suffix.as_bytes()).and_then(|rest| rest.strip_suffix(band.as_bytes()));
     let runs_on = |(last, first): (&u8, u8)| {
         [u8::is_ascii_digit, u8::is_ascii_alphabetic].iter().any(|is_such| is_such(last) && is_such(&first))
@@ -164,7 +167,7 @@ impl FieldFiles {
     pub fn key(&self, name: &Path) -> Vec<u8> {
         // A dot in a folder's name starts no extension.
         let is_folder = matches!(self.contents, Contents::Clips) && !has_picture_name(name);
-        let mut key = portable_name(&if is_folder { name.into() } else { name.with_extension("") });
+        let mut key = portable_name(&if is_folder { name.into() } else { without_extension(name) });
         let ending: usize = self.band.iter().chain(&self.options.suffix).map(String::len).sum();
         key.truncate(key.len().saturating_sub(ending));
         while self.trims_keys && key.pop_if(|last| SEPARATORS.contains(last)).is_some() {}

@@ -41,7 +41,9 @@ impl GaussianBlur {
     }
 
     /// The weights along each axis.
-    pub(in crate::ops) fn kernels<const AXES: usize>(NamedPair(_, sigmas, sizes): &<Self as Operator>::Draws) -> [Vec<f32>; AXES] {
+    pub(in crate::ops) fn kernels<const AXES: usize>(
+        NamedPair(_, sigmas, sizes): &<Self as Operator>::Draws,
+    ) -> [Vec<f32>; AXES] {
         let sizes = sizes.as_slice();
         std::array::from_fn(|axis| gaussian_of_radius(sigmas.get(axis), sizes[axis % sizes.len()] / 2))
     }
