@@ -7,6 +7,7 @@ mod generate;
 mod in_flight;
 mod layers;
 mod mutations;
+mod own_reader;
 mod own_source;
 mod own_store;
 mod properties;
@@ -16,6 +17,7 @@ mod rewrites;
 mod schema;
 mod short_yaml;
 mod timings;
+mod volumes;
 
 use std::path::{Path, PathBuf};
 

@@ -17,7 +17,8 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
     let mut ran: Vec<(String, bool)> = (0..cases(900)).filter_map(run).collect();
     assert!(ran.len() as u64 > cases(900) / 2, "only {} of the pipelines ran", ran.len());
     // By chance an operator may have been in none of them. Further seeds then give it a pipeline.
-    for (name, _) in examples() {
+    // `volumes.rs` has the step that only volumes take.
+    for (name, _) in examples().filter(|(name, _)| *name != "depth flip") {
         let has_it = |config: &str| config.contains(&format!("{{{name}: "));
         if !ran.iter().any(|(config, _)| has_it(config)) {
             let mut seeds = (cases(900)..).take(5000).filter(|&seed| has_it(&Dice::new(seed).case().0));

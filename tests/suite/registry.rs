@@ -7,7 +7,7 @@ use augspec::{DType, Field, Pipeline};
 use serde_json::{Value as Json, json};
 
 const IMAGE: &str = "image: {kind: image, size: [40, 56]}";
-const OTHERS: [&str; 9] = [
+const OTHERS: [&str; 11] = [
     "",
     ", mask: {kind: mask, fill: 255}, depth: {kind: map, interpolation: bilinear}, label: {kind: label, classes: 4}",
     ", boxes: {kind: boxes}, ids: {kind: label, of: boxes}, masks: {kind: mask, of: boxes, fill: 0}, points: \
@@ -17,19 +17,29 @@ const OTHERS: [&str; 9] = [
     ", clip: {kind: image, frames: 8}",
     ", boxes: {kind: boxes, fit: mask}, masks: {kind: mask, of: boxes, fill: 0}",
     ", flow: {kind: map, holds: flow, interpolation: bilinear}, turned boxes: {kind: boxes, format: cxcywhr}",
+    ", outlines: {kind: polygons}, masks: {kind: mask, of: outlines, fill: 0}",
+    ", camera: {kind: intrinsics}, normals: {kind: map, holds: normals, interpolation: bilinear}",
     ", gappy: {kind: image, nodata: 0}",
 ];
+/// For the steps and the keys that pictures do not take.
+const VOLUME: &str = "image: {kind: image, dimensions: 3, size: [6, 10, 14], spacing: [2, 1, 1]}";
 /// They round more than once, or round what an earlier change made.
 const ROUNDING: &[&str] = &["jpeg compression", "rand augment", "auto augment", "augmix"];
 
-/// The step on each set of inputs that it accepts.
+fn with_each_input(step: &str) -> impl Iterator<Item = (String, Pipeline)> {
+    let inputs = OTHERS.into_iter().map(|others| format!("{IMAGE}{others}")).chain([VOLUME.to_string()]);
+    let config = move |inputs| {
+        format!("inputs: {{{inputs}}}\nsteps: [{step}]\n").replace(": 400", ": 60").replace(":400", ":60")
+    };
+    inputs.map(config).filter_map(|config| Pipeline::from_str(&config).ok().map(|pipeline| (config, pipeline)))
+}
+
+/// The step on each set of pictures that it accepts, or else on a volume.
 fn configs(step: &str) -> Vec<(String, Pipeline)> {
-    let config = |others| format!("inputs: {{{IMAGE}{others}}}\nsteps: [{step}]\n").replace("size: 400", "size: 60");
-    OTHERS
-        .into_iter()
-        .map(config)
-        .filter_map(|config| Pipeline::from_str(&config).ok().map(|pipeline| (config, pipeline)))
-        .collect()
+    let mut found: Vec<_> = with_each_input(step).collect();
+    let has_pictures = found.len() > 1;
+    found.pop_if(|(config, _)| has_pictures && config.contains(VOLUME));
+    found
 }
 
 #[test]
@@ -53,6 +63,8 @@ fn each_example_yields_its_predicted_type_on_both_executors() {
                     let own_axes = match (field, size) {
                         ("boxes", _) => vec![4],
                         ("turned boxes", _) => vec![5],
+                        ("outlines", _) => vec![2],
+                        ("camera", _) => vec![3, 3],
                         ("points", _) => vec![3],
                         ("mask" | "masks" | "valid", size) => size.into_iter().flatten().collect(),
                         ("label" | "ids", _) => Vec::new(),
@@ -122,14 +134,7 @@ fn every_key_of_every_operator_survives_saving() {
             let with = |(base, value): (&Json, Json)| {
                 let mut keys = base.clone();
                 keys[key] = value.clone();
-                let config = |others| {
-                    Pipeline::from_str(
-                        &format!("inputs: {{{IMAGE}{others}}}\nsteps: [{}]\n", json!({name: keys}))
-                            .replace(":400", ":60"),
-                    )
-                    .ok()
-                };
-                Some((OTHERS.iter().find_map(config)?, value))
+                Some((with_each_input(&json!({name: keys}).to_string()).next()?.1, value))
             };
             // Some keys exclude one that the example has.
             let bases = [

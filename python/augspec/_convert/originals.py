@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .._errors import ConfigError
 from .._steps import Step
 from .._values import config_text
 
@@ -230,6 +231,16 @@ class Original(Step):
             given = self._call(fields, seed).fields
         given |= {name: given[name].astype(self._leaves_as, copy=False) for name in images if name in given}
         return {self._parameters[name]: array for name, array in given.items()}
+
+
+def check_movable(transform: Any, inputs: Inputs) -> None:
+    """For a transform that may move the picture. The libraries know only some kinds, and would leave others behind."""
+    for name, declared in inputs.items():
+        if declared.get("kind") in ("polygons", "intrinsics") or "normals" in (declared.get("holds") or ""):
+            raise ConfigError(
+                f"`{type(transform).__name__}` has no counterpart, and may move the picture without `{name}`; remove "
+                "it, or write it as a step of your own"
+            )
 
 
 def adopt(library: Library, transform: Any, inputs: Inputs, image: Picture, taken: Container[str]) -> Original:

@@ -50,6 +50,15 @@ pub fn stacked([depth, height, width]: [usize; 3]) -> [usize; 2] {
     [depth * height, width]
 }
 
+/// Runs of whole slices, as regions of the stacked ones. They are thick, since a compressed file is read from its start
+/// for each.
+pub fn slabs([depth, height, width]: [usize; 3], voxel_bytes: usize) -> impl Iterator<Item = Region> {
+    const BYTES: usize = 16 << 20;
+    let thickness = (BYTES / (height * width * voxel_bytes)).max(1);
+    let slab = move |z: usize| Region { corner: [z * height, 0], size: [thickness.min(depth - z) * height, width] };
+    (0..depth).step_by(thickness).map(slab)
+}
+
 /// Where a file says that its voxels lie.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct VoxelGrid {
@@ -57,6 +66,8 @@ pub struct VoxelGrid {
     pub spacing: Option<[f64; 3]>,
     /// From a voxel's `(x, y, z, 1)` to its centre in the scanner's space, row by row.
     pub to_world: Option<[[f64; 4]; 3]>,
+    /// For a file that is one slice: how far along the slices' normal it lies, and its spacing as `[y, x]`.
+    pub slice: Option<(f64, [f64; 2])>,
 }
 
 /// Two grids are one if no corner of one lies farther from the other's than this share of a voxel.

@@ -5,6 +5,7 @@ use super::params::{PerChannel, show_size};
 use super::problem::{Edit, Outcome, Problem, counted};
 use super::types::{Extent, FieldType, Holds, Kind, RESERVED_NAMES, Types};
 use crate::array::DType;
+use crate::plan::field::annotations::Change;
 use serde_json::json;
 
 /// A range this wide counts in levels, and not in fractions.
@@ -206,6 +207,16 @@ impl Check<'_> {
         self.problems.extend(disparity.map(|(name, _)| turned_disparity(name)));
     }
 
+    /// For a step, of this name, that does more to a picture than an affine move.
+    pub fn makes(&mut self, step: &str, change: Change) {
+        let stuck = self.fields().find(|(_, field)| !field.can_follow(change)).map(|(name, field)| {
+            let holds = field.holds.map_or(field.kind.name(), Holds::name);
+            let message = format!("the {holds} in `{name}` cannot follow `{step}`, which {}", change.words());
+            Problem::new(message, "remove the step, or name the fields to move in `fields`").inferred()
+        });
+        self.problems.extend(stuck);
+    }
+
     pub fn needs_range(&self) -> Outcome {
         let Some((name, field)) = self.fields().find(|(_, field)| field.range.is_none()) else {
             return Ok(());
@@ -239,6 +250,10 @@ impl Check<'_> {
     pub fn normalize(&mut self) -> Outcome {
         if let Some((name, _)) = self.fields().find(|(_, field)| field.normalized) {
             return Err(Problem::new(format!("`{name}` is normalised twice"), "remove one of the two steps"));
+        }
+        if let Some((name, _)) = self.fields().find(|(_, field)| field.normals().is_some()) {
+            let message = format!("`{name}` holds normals, which this step would bend");
+            return Err(Problem::new(message, "use `rescale: {to: [-1, 1]}` for them"));
         }
         self.update(|field| {
             field.range = None;

@@ -2,6 +2,7 @@
 
 mod annotated;
 mod class_folders;
+mod clips;
 mod labelled;
 mod pairing;
 
@@ -13,12 +14,13 @@ use crate::decode::bands::BandReader;
 use crate::decode::clip::frames_in;
 use crate::decode::encoded::Encoded;
 use crate::decode::field::{decode_lazily, text_array};
+use crate::decode::foreign::{has_video_name, has_zarr_name};
 use crate::decode::format::first_read;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
 use crate::graph::{Kind, LABEL, listed};
 use crate::settings::Settings;
-use crate::sources::annotations::objects::{Objects, add_objects};
+use crate::sources::annotations::objects::add_objects;
 use crate::sources::classes::{Classes, Naming, class_in};
 use crate::sources::sizes::StoredPicture;
 use crate::store::interface::Extent;
@@ -191,9 +193,9 @@ impl Files {
             if settings.inputs[name].kind == Kind::Text {
                 return Ok(sample.with(name, text_array("")));
             }
-            return add_objects(settings, sample, name, &Objects::default());
+            return add_objects(settings, sample, name, &column.contents.no_objects());
         };
-        match column.contents.objects(settings, folder, place as usize, &file)? {
+        match column.contents.objects(settings, name, folder, place as usize, &file)? {
             Some(objects) => add_objects(settings, sample, name, &objects),
             None => Ok(sample.with(name, decode_lazily(settings, name, Encoded::Path(file), self.index.as_ref())?)),
         }
@@ -259,7 +261,8 @@ impl SampleSource for Files {
 
     fn own_files(&self, number: usize) -> Vec<PathBuf> {
         let own = self.columns.iter().filter(|column| !matches!(column.contents, Contents::Coco(_) | Contents::Clips));
-        own.filter_map(|column| Some(self.root.resolve(column.file(number)?))).collect()
+        let segments = self.columns.iter().filter_map(|column| column.segment_file(number));
+        own.filter_map(|column| column.file(number)).chain(segments).map(|file| self.root.resolve(file)).collect()
     }
 
     fn extents(&self, numbers: &[usize]) -> Vec<Extent> {
@@ -269,11 +272,13 @@ impl SampleSource for Files {
             let file = self.root.resolve(file);
             match &column.contents {
                 Contents::Coco(coco) => {
-                    extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one)))
+                    extents.extend(coco.ranges(place as usize).map(|one| Extent::range(&file, one)));
+                    extents.extend(coco.segment_file(place as usize, &file).map(Extent::whole));
                 }
+                Contents::Clips if has_video_name(&file) => extents.push(first_read(&self.settings.readers, file)),
                 // Only the steps know which frames they take.
                 Contents::Clips => {}
-                _ => extents.push(first_read(file)),
+                _ => extents.push(first_read(&self.settings.readers, file)),
             }
         }
         extents
@@ -284,11 +289,12 @@ impl SampleSource for Files {
         for column in &self.columns {
             let is_clip = matches!(column.contents, Contents::Clips);
             for file in numbers.iter().filter_map(|&number| column.file(number)) {
-                match is_clip.then(|| frames_in(&self.settings.store, &self.root.resolve(&file))) {
+                match (is_clip && !has_zarr_name(&file)).then(|| frames_in(&self.settings, &self.root.resolve(&file))) {
                     Some(Ok(frames)) => files.extend(frames.iter().map(|name| file.join(name))),
                     _ => files.push(file),
                 }
             }
+            files.extend(numbers.iter().filter_map(|&number| column.segment_file(number)));
         }
         files.dedup();
         files

@@ -2,13 +2,14 @@
 
 use super::cell::{TableCell, portable_path};
 use super::numbering::{Notation, Numbering, ValueSurvey, is_blank};
+use super::ragged;
 use super::summary::ColumnSummary;
 use super::table::Table;
 use crate::array::{DType, DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::{IntegerLabels, Missing, Source};
 use crate::decode::bands::BandReader;
 use crate::decode::encoded::{Encoded, text_of};
-use crate::decode::field::{decode_lazily, text_array};
+use crate::decode::field::{decode_named, text_array};
 use crate::decode::format::{has_extension, recognised};
 use crate::decode::index::Index;
 use crate::graph::{FieldType, Kind};
@@ -123,6 +124,10 @@ impl TableField {
 
     pub fn is_label(&self) -> bool {
         self.declared.kind == Kind::Label
+    }
+
+    pub fn is_ragged(&self) -> bool {
+        self.declared.kind.is_ragged()
     }
 
     /// It has a row for each object.
@@ -368,6 +373,11 @@ impl TableField {
                 number => Ok(text_array(&number.spelling())),
             };
         }
+        if self.declared.kind.is_ragged() {
+            let mut tensor = ragged::filled_up(cell)?;
+            tensor.shape.splice(0..0, self.declared.kind.is_one_row(&tensor.shape).then_some(1));
+            return Ok(tensor);
+        }
         let own_names = table.class_names(&names[0]).filter(|_| !self.is_list);
         let notation = Notation { own_names, has_types: table.has_types(&names[0]) };
         let mut shape = if self.separator.is_some() { vec![self.class_count()] } else { cell.shape()? };
@@ -444,7 +454,10 @@ impl TableField {
             CellContent::Nothing => self.absent(columns).map(TensorView::from),
             CellContent::Values(cell) => self.tensor(&cell, columns).map(TensorView::from),
             CellContent::File(cell) => {
-                decode_lazily(settings, &self.name, file_in(&settings.store, cell, folder)?, index)
+                let needs_name = matches!(cell, TableCell::Bytes(_)) && !settings.readers.own().is_empty();
+                let name = needs_name.then(|| columns.table.file_name(row, &columns.names[0])).flatten();
+                let file = file_in(&settings.store, cell, folder)?;
+                decode_named(settings, &self.name, file, index, name.as_deref().map(Path::new))
                     .map_err(|fault| self.with_way_to_find(&settings.store, fault, columns, folder, row))
             }
         }
