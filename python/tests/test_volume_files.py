@@ -157,9 +157,10 @@ def test_statistics_span_the_volume(tmp_path):
     np.testing.assert_allclose([found["mean"], found["std"]], [[VOXELS.mean()], [VOXELS.std()]], atol=1e-5)
 
 
-def test_a_preview_shows_three_planes():
+def test_a_preview_shows_three_planes(tmp_path):
     page = load("center crop: {size: [10, 20, 30]}", BOTH).preview(samples=1, draws=1)
-    assert all(title in page._repr_html_() for title in ("z=5 20×30", "y=10 10×30", "x=15 10×20"))
+    page.save(tmp_path / "page.html")
+    assert all(title in (tmp_path / "page.html").read_text() for title in ("z=5 20×30", "y=10 10×30", "x=15 10×20"))
     assert Image.open(io.BytesIO(page._repr_png_())).width > 500
 
 

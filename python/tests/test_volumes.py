@@ -28,7 +28,7 @@ def places(size, forward, spacing=(1, 1, 1), shift=(0, 0, 0), source=VOXELS.shap
 
 
 TURN = "angle: [25, 25], angle y: [-10, -10], angle x: [40, 40], scale: 1.2, scale z: 0.9"
-TURNED = Rotation.from_euler("zyx", [25, -10, 40], degrees=True).as_matrix() @ np.diag([1.2, 1.2, 0.9])
+TURNED = Rotation.from_euler("xyz", [40, -10, 25], degrees=True).as_matrix() @ np.diag([1.2, 1.2, 0.9])
 
 
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (3, 0.8, 0.7)])

@@ -29,9 +29,9 @@ pub(super) fn check_coverage(coverage: &Coverage, inputs: &Types) -> Option<Prob
     let name = &coverage.field;
     let Some(field) = inputs.get(name) else { return Some(unknown_field(name, inputs).at("field")) };
     let may_have_holes = field.nodata.is_some() || field.dtype == Some(DType::F32);
-    let is_one_picture = field.kind.is_raster() && field.of.is_none() && !field.is_clip && field.volume.is_none();
+    let is_one_picture = field.kind.is_raster() && field.of.is_none() && !field.is_clip;
     let (key, message, fix) = if !is_one_picture {
-        ("field", format!("`{name}` is no single picture"), "name a flat mask, image or map without `frames` or `of`")
+        ("field", format!("`{name}` is no single picture"), "name a mask, image or map without `frames` or `of`")
     } else if coverage.chroma.is_some() && (field.kind != Kind::Image || field.channels != 3 || field.range.is_none()) {
         ("chroma", format!("`{name}` is no RGB image with a range"), "remove `chroma`, or name such an image")
     } else if field.kind != Kind::Mask && coverage.chroma.is_none() && !may_have_holes {

@@ -8,10 +8,10 @@ pub struct Affine {
     /// In degrees, clockwise, as in torchvision's `affine`.
     #[default(Random::Constant(0.0))]
     pub angle: Random,
-    /// Volumes: a turn about the x axis, in degrees, from y towards z. It comes after the turn about y.
+    /// Volumes: a turn about the x axis, in degrees, from y towards z. It comes first.
     #[serde(rename = "angle x")]
     pub angle_x: Option<Random>,
-    /// Volumes: a turn about the y axis, in degrees, from z towards x. It comes after `angle`, which is about z.
+    /// Volumes: a turn about the y axis, in degrees, from z towards x. `angle`, which is about z, comes last.
     #[serde(rename = "angle y")]
     pub angle_y: Option<Random>,
     /// A shift to the right, as a fraction of the result's width. It is rounded to whole pixels.

@@ -40,9 +40,10 @@ impl Affine {
         let or = |key: &str, default: f64| drawn.get(key).copied().unwrap_or(default);
         let scale = drawn["scale"];
         let linear = volume::Affine::scaling([or("scale z", scale), or("scale y", scale), scale])
-            .then(in_plane([2, 1], Matrix::turn_and_shear(drawn["angle"], [drawn["shear x"], drawn["shear y"]], 1.0)))
+            .then(in_plane([2, 1], Matrix::turn_and_shear(0.0, [drawn["shear x"], drawn["shear y"]], 1.0)))
+            .then(turn([1, 0], or("angle x", 0.0)))
             .then(turn([0, 2], or("angle y", 0.0)))
-            .then(turn([1, 0], or("angle x", 0.0)));
+            .then(turn([2, 1], drawn["angle"]));
         let shift = |axis: usize| {
             let unit = if self.whole_pixels { 1.0 } else { size[axis] as f64 };
             (or(["translate z", "translate y", "translate x"][axis], 0.0) * unit).round_ties_even()

@@ -45,34 +45,31 @@ fn across_rows(image: &Image, height: usize, weights: [&[Vec<(usize, f32)>]; 2],
 }
 
 impl Solid {
-    /// `along_rows` takes whole rows to rows of the new `width`.
-    fn filtered(
-        &self,
-        weights: [Weights; 2],
-        width: usize,
-        along_rows: impl Fn(&Image) -> Image + Send + Sync + 'static,
-    ) -> Solid {
+    /// `along_rows` does to whole rows what the last `weights` say.
+    fn filtered(&self, weights: [Weights; 3], along_rows: impl Fn(&Image) -> Image + Send + Sync + 'static) -> Solid {
         let source = self.clone();
-        Solid::in_parts([weights[0].len(), weights[1].len(), width], move |wanted| {
-            let weights = [0, 1].map(|axis| &weights[axis][wanted.along(axis)]);
-            let [deep, down] = weights.map(|weights| Axis::of(weights.iter().flatten().map(|(i, _)| *i)).hull());
-            let read = Cuboid::spanning([deep, down, 0..source.size[2]]);
-            let rows =
-                along_rows(&source.part(read)).window([0, wanted.corner[2]], [stacked(read.size)[0], wanted.size[2]]);
-            across_rows(&rows, read.size[1], weights, [read.corner[0], read.corner[1]])
+        Solid::in_parts(weights.each_ref().map(Vec::len), move |wanted| {
+            let weights = [0, 1, 2].map(|axis| &weights[axis][wanted.along(axis)]);
+            let read =
+                Cuboid::spanning(weights.map(|weights| Axis::of(weights.iter().flatten().map(|(i, _)| *i)).hull()));
+            let [count, _] = stacked(read.size);
+            // Nothing asks for the zeros.
+            let whole_rows = Image::on_zeros(&source.part(read), [0, read.corner[2]], [count, source.size[2]]);
+            let rows = along_rows(&whole_rows).window([0, wanted.corner[2]], [count, wanted.size[2]]);
+            across_rows(&rows, read.size[1], [weights[0], weights[1]], [read.corner[0], read.corner[1]])
         })
     }
 
     /// With a kernel for each axis, and mirrored borders.
-    pub fn blur(&self, [deep, down, across]: [Vec<f32>; 3]) -> Solid {
-        let weights = [of_kernel(&deep, self.size[0]), of_kernel(&down, self.size[1])];
-        self.filtered(weights, self.size[2], move |rows| rows.convolve(Stencil::Separable([vec![1.0], across.clone()])))
+    pub fn blur(&self, kernels: [Vec<f32>; 3]) -> Solid {
+        let weights = [0, 1, 2].map(|axis| of_kernel(&kernels[axis], self.size[axis]));
+        self.filtered(weights, move |rows| rows.convolve(Stencil::Separable([vec![1.0], kernels[2].clone()])))
     }
 
     /// As a picture is resized, for a step that must have the very same filters.
     pub fn resize(&self, size: [usize; 3], interpolation: Interpolation, antialias: bool) -> Solid {
-        let weights =
-            [0, 1].map(|axis| of_resizing(&Filter { from: self.size[axis], to: size[axis], interpolation, antialias }));
-        self.filtered(weights, size[2], move |rows| rows.resize([rows.shape.height, size[2]], interpolation, antialias))
+        let weights = [0, 1, 2]
+            .map(|axis| of_resizing(&Filter { from: self.size[axis], to: size[axis], interpolation, antialias }));
+        self.filtered(weights, move |rows| rows.resize([rows.shape.height, size[2]], interpolation, antialias))
     }
 }
