@@ -11,6 +11,7 @@ impl Operator for Equalize {
     const EXAMPLE: &str = "{p: 1}";
     const TOUCHES: Touches = Touches::Images;
     const ON_VOLUMES: OnVolumes = OnVolumes::Whole;
+    const VALUE_KEYS: &[&str] = COLOUR_KEYS;
     type Draws = ();
 
     fn check(&self, step: &mut Check) -> Outcome {

@@ -7,15 +7,13 @@ use crate::graph::AnyOperator;
 use crate::ops::prelude::*;
 use crate::ops::registry::{BoxBlur, Downscale, GaussianBlur, GaussianNoise, Remap, UnevenLight};
 use crate::plan::Primitive;
-use crate::plan::image::filter::gaussian_of_radius;
 use crate::plan::volume::Solid;
 
 impl VolumeForm for GaussianBlur {
     fn apply_to_volumes(&self, sample: &mut Lower, mut trace: Trace) -> Outcome {
-        let draws = self.draw(&mut sample.draw())?;
+        let draws = self.draw_axes(3, &mut sample.draw().rng);
         record(&mut trace, &draws);
-        let kernel = gaussian_of_radius(draws.1, draws.2 / 2);
-        change_volumes(sample, |solid, _| solid.blur([0; 3].map(|_| kernel.clone())).image)
+        change_volumes(sample, |solid, _| solid.blur(GaussianBlur::kernels(&draws)).image)
     }
 }
 
@@ -33,7 +31,7 @@ impl VolumeForm for Downscale {
         record(&mut trace, &scale);
         change_volumes(sample, |solid, _| {
             let small = solid.size.map(|side| ((side as f64 * scale).round() as usize).max(1));
-            let shrunk = solid.resize(small, self.interpolation, self.antialias);
+            let shrunk = solid.resize(small, self.down_interpolation.unwrap_or(self.interpolation), self.antialias);
             shrunk.resize(solid.size, self.interpolation, self.antialias).image
         })
     }

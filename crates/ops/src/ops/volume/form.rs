@@ -46,6 +46,14 @@ impl<T: VolumeForm> AnyOperator for Form<T> {
         false
     }
 
+    fn value_keys(&self) -> &'static [&'static str] {
+        T::VALUE_KEYS
+    }
+
+    fn is_per_channel(&self) -> bool {
+        Operator::is_per_channel(&self.0)
+    }
+
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
         None
     }

@@ -55,6 +55,14 @@ impl AnyOperator for EachSlice {
         false
     }
 
+    fn value_keys(&self) -> &'static [&'static str] {
+        self.0.value_keys()
+    }
+
+    fn is_per_channel(&self) -> bool {
+        self.0.is_per_channel()
+    }
+
     fn stand_in(&self) -> Option<Box<dyn AnyOperator>> {
         None
     }

@@ -211,14 +211,14 @@ pub enum Fit {
     Mask,
 }
 
-/// What happens to a box or a polygon that is given partly outside its picture.
+/// What happens to a box or a polygon that is given partly outside its picture, or to a value outside its range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Outside {
     /// The sample is refused.
     Error,
-    /// It is cut to the picture. One that lies wholly outside goes.
+    /// It is cut to the picture. One that lies wholly outside goes. A value becomes the range's nearer end.
     Clip,
 }
 

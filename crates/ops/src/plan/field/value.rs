@@ -3,11 +3,18 @@
 use super::annotations::{Annotation, Coordinates};
 use super::history::History;
 use super::normals::Normals;
+use crate::array::census::KeptCensus;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
 use crate::plan::volume::grid::{Grid, Volume};
 use std::sync::Arc;
+
+/// A mask of ids as it was before any step.
+pub struct GivenMask {
+    pub image: Image,
+    pub census: Option<Arc<dyn KeptCensus>>,
+}
 
 /// An image, a map or a mask, with its rules for following geometry.
 #[derive(Clone)]
@@ -28,6 +35,7 @@ pub struct Raster {
     pub history: History,
     /// If it is one, its image has the slices one below the other.
     pub volume: Option<Arc<Volume>>,
+    pub given: Option<Arc<GivenMask>>,
 }
 
 impl Raster {
@@ -42,7 +50,13 @@ impl Raster {
             nodata: None,
             history: History::Unrecorded,
             volume: None,
+            given: None,
         }
+    }
+
+    /// Where the census of `image` is kept, if that is this mask as its file has it.
+    pub fn kept_census(&self, image: &Image) -> Option<&dyn KeptCensus> {
+        self.given.as_ref().filter(|given| given.image.identity() == image.identity())?.census.as_deref()
     }
 
     /// What lies outside it, where a step would put `fill`. The default of 0 must not pass for data.
