@@ -78,6 +78,7 @@ impl Conversion {
             rejects_other_channels: false,
             background: None,
             has_threshold: false,
+            palette: None,
             is_band: false,
             isa,
             pool,
