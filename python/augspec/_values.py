@@ -44,7 +44,7 @@ def _filled_up(name: str, value: Any) -> NDArray[Any]:
     items = [item[(None,) * (depth - item.ndim)] for item in items]
     array = np.full((len(items), *np.max([item.shape for item in items], axis=0).astype(int)), np.nan)
     for row, item in enumerate(items):
-        array[(row, *map(slice, item.shape))] = item
+        array[row, ...][tuple(slice(length) for length in item.shape)] = item
     return array
 
 
