@@ -16,6 +16,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "ade20k",
     "augmix",
     "centre-crop",
+    "chest-xray",
     "cifar-autoaugment",
     "clip",
     "colourisation",
@@ -32,8 +33,10 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "imagenet",
     "imagenet-timm",
     "kinetics",
+    "kinetics-video",
     "naflex",
     "nnunet-2d",
+    "nnunet-3d",
     "panoptic",
     "per-image-crop",
     "pipeline",
@@ -57,6 +60,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "ten-crop",
     "text-detection",
     "ultra-grid",
+    "volume-windows",
     "yolo",
     "yolo-oriented"
 );

@@ -24,8 +24,8 @@ pub enum Source {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SourceOptions {
-    /// A folder under the input folder, for `coco` and `coco panoptic` a file, or a table's column. Default: the
-    /// input folder.
+    /// A folder under the input folder, for `coco` and `coco panoptic` a file, or a table's column. Default: the input
+    /// folder.
     pub path: String,
     /// The end of these files' names, left out for pairing: `x4` pairs `0001x4.png` with `0001.png`.
     pub suffix: Option<String>,

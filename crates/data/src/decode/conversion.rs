@@ -60,10 +60,10 @@ pub struct Conversion {
     pub background: Option<[u16; 3]>,
     /// A mask that is made from levels of grey, and holds no ids.
     pub has_threshold: bool,
-    /// A mask that is made from colours.
-    pub palette: Option<Palette>,
     /// Each file is one channel of the field.
     pub is_band: bool,
+    /// A mask that is made from colours.
+    pub palette: Option<Palette>,
     pub isa: Isa,
     pub pool: Pool,
 }
@@ -78,8 +78,8 @@ impl Conversion {
             rejects_other_channels: false,
             background: None,
             has_threshold: false,
-            palette: None,
             is_band: false,
+            palette: None,
             isa,
             pool,
         }

@@ -116,6 +116,8 @@ pub struct VolumeType {
     pub size: Option<[usize; 3]>,
     /// An input's, in place of its file's.
     pub spacing: Option<Spacing>,
+    /// The config says that this input lies as another does, whatever its file tells.
+    pub is_like_another: bool,
 }
 
 /// The fields that values at points go with.
@@ -268,6 +270,10 @@ impl FieldType {
     /// For steps that have checked that there is a range.
     pub fn black_and_white(&self) -> [f64; 2] {
         self.range.unwrap_or([0.0, 1.0])
+    }
+
+    pub fn has_known_size(&self) -> bool {
+        self.size().is_some() || self.volume.as_ref().is_some_and(|volume| volume.size.is_some())
     }
 
     pub fn size(&self) -> Option<[usize; 2]> {
