@@ -26,7 +26,7 @@ struct Keeper {
 impl MaskFile {
     /// `None` unless the input `name` is one mask.
     pub fn of(settings: &Settings, name: &str, file: &Encoded) -> Option<MaskFile> {
-        settings.inputs.get(name).filter(|field| field.is_mask_of_ids() && !field.is_clip && field.volume.is_none())?;
+        settings.inputs.get(name).filter(|field| field.is_mask_of_ids() && !field.is_clip)?;
         match file {
             Encoded::Path(path) => Some(MaskFile::Path(path.clone())),
             Encoded::Bytes(bytes) => content_hash(bytes).map(MaskFile::Contents),
@@ -44,7 +44,8 @@ impl MaskFile {
         // An index counts the numbers that a file stores.
         let is_as_stored = settings.declared.get(name).is_some_and(|input| input.takes_ids_as_stored());
         let is_turned = mask.alignment.as_ref().is_some_and(|told| told.turn.is_some());
-        let index = index.filter(|_| is_as_stored && !is_turned && !is_volume && settings.readers.own().is_empty()).cloned();
+        let index =
+            index.filter(|_| is_as_stored && !is_turned && !is_volume && settings.readers.own().is_empty()).cloned();
         mask.census =
             Some(Arc::new(Keeper { settings: settings.clone(), field: name.into(), file: self, size, index }));
     }

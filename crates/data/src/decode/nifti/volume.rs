@@ -1,13 +1,13 @@
 //! An opened file: what its header tells, and any box of its voxels.
 
-use crate::decode::encoded::Located;
-use crate::array::{DType, Fault, Tensor};
-use crate::graph::limits;
 use super::content::{Content, GZIP};
 use super::header::{Header, version_of};
 use super::orientation::{self, Affine, FileAxis};
-use super::values;
 use super::part::Part;
+use super::values;
+use crate::array::{DType, Fault, Tensor};
+use crate::decode::encoded::Located;
+use crate::graph::limits;
 use std::ops::Range;
 
 /// Whether a file that starts so may be one. Only opening it tells what a gzip holds.

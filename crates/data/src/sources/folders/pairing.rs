@@ -158,8 +158,11 @@ impl FieldFiles {
             let message = format!("there is no {formats} file{ending} for `{field}` here; {fix}");
             return Err(DataError::at(&path, Fault::mismatch(message)));
         }
-        let contents =
-            if is_clip { Contents::Clips } else { Contents::of_folder(settings, root, field, options, &listing, naming)? };
+        let contents = if is_clip {
+            Contents::Clips
+        } else {
+            Contents::of_folder(settings, root, field, options, &listing, naming)?
+        };
         Ok(FieldFiles { contents, readers: readers.clone(), ..FieldFiles::new(field, options.clone(), listing) })
     }
 

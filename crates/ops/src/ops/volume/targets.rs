@@ -47,7 +47,7 @@ fn count(solid: &Solid, dtype: DType, compute: Compute) -> Result<Census, Fault>
 fn counted<'a>(solid: &'a Solid, mask: &Raster, dtype: DType, compute: Compute<'a>) -> Result<Counted<'a>, Fault> {
     let take = || count(solid, dtype, compute);
     let census = match mask.kept_census(&solid.image) {
-        Some(kept) => kept.get(&take)?,
+        Some(kept) => kept.get(false, &take)?,
         None => Arc::new(take()?),
     };
     if census.size() != solid.image.size() {

@@ -2,8 +2,8 @@
 
 use super::annotations::{Annotation, Coordinates};
 use super::history::History;
-use crate::array::census::KeptCensus;
 use super::normals::Normals;
+use crate::array::census::KeptCensus;
 use crate::array::{DType, Tensor};
 use crate::plan::image::Image;
 use crate::plan::image::filter::Interpolation;
