@@ -211,7 +211,7 @@ def peak_memory(root: str) -> None:
     windows = {"size": CROP, "where": {"field": "mask", "min": 0.5}}
     next(iter(augspec.load(inputs | {"steps": [], "data": {"windows": windows}}, threads=1).loader(Path(root))))
     crops(Path(root), BALANCED, has_image=False)
-    print(next(int(line.split()[1]) for line in Path("/proc/self/status").open() if "VmHWM" in line) // 1024)
+    print(int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) // 1024)
 
 
 def compare_memory(scratch: Path, side: int) -> None:

@@ -9,7 +9,7 @@ steps:
   - rotate 90
   - horizontal flip
   - normalize: {mean: 1800, std: 1000}   # `augspec stats` gives your own
-  - replace nan: {value: 0, into: valid}
+  - replace nan: {value: 0}              # `into: valid` adds a mask for the loss
 outputs:
   image: {layout: chw}
   mask: {dtype: int64}

@@ -182,7 +182,8 @@ def windows(source, inputs, where, size=(100, 150), stride=(70, 110), data=""):
 
 
 def passing(marks, least, size=(100, 150), stride=(70, 110)):
-    tops, lefts = (sorted({*range(0, n - side, step), n - side}) for n, side, step in zip(marks.shape, size, stride))
+    axes = zip(marks.shape, size, stride, strict=True)
+    tops, lefts = (sorted({*range(0, whole - side, step), whole - side}) for whole, side, step in axes)
     every = [[x, y, x + size[1], y + size[0]] for y in tops for x in lefts]
     return [[x0, y0, x1, y1] for x0, y0, x1, y1 in every if marks[y0:y1, x0:x1].mean() >= least]
 

@@ -371,5 +371,5 @@ def test_the_recipe_for_sentinel_2(tmp_path):
         write(tmp_path / f"scenes/T32_{band}.tif", np.full((6000 // metres,) * 2, 1800 + 1000 * place, "u2"), metres)
     write(tmp_path / "labels/T32.tif", np.pad(np.uint8([[7]]), [(590, 9), (3, 596)]))
     (batch,) = augspec.load(CONFIGS / "sentinel-2.yaml", {"data.repeats": 8}).loader(tmp_path)
-    assert batch["image"][3, :, 9, 9] == pytest.approx([*range(9), 8.2], abs=1e-5) and batch["valid"].all()
+    assert batch["image"][3, :, 9, 9] == pytest.approx([*range(9), 8.2], abs=1e-5)
     assert 0 < batch["mask"].sum() // 7 < 8
