@@ -26,7 +26,7 @@ struct Keeper {
 impl MaskFile {
     /// `None` unless the input `name` is one mask.
     pub fn of(settings: &Settings, name: &str, file: &Encoded) -> Option<MaskFile> {
-        settings.inputs.get(name).filter(|field| field.is_mask_of_ids() && !field.is_clip && field.volume.is_none())?;
+        settings.inputs.get(name).filter(|field| field.is_mask_of_ids() && !field.is_clip)?;
         match file {
             Encoded::Path(path) => Some(MaskFile::Path(path.clone())),
             Encoded::Bytes(bytes) => content_hash(bytes).map(MaskFile::Contents),
