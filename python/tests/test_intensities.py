@@ -250,3 +250,13 @@ def test_the_keys_are_saved_and_explained(tmp_path):
         assert np.array_equal(copy(image=image, epoch=0, index=0)["image"], wanted)
     explained = cli("explain", save(tmp_path / "a.yaml", pipeline.to_yaml()))
     assert "[the sample's range, keep stats, per channel, p 0.5 for each]" in explained
+
+
+def test_statistics_span_a_volume():
+    volume = scan(2, (5, 9, 21)) + np.arange(5, dtype=np.float32)[:, None, None, None]
+    inputs, axes = floats(2, ", dimensions: 3"), (0, 1, 2)
+    found, _ = run("rescale: {percentiles: [2, 98], per channel: true, to: [0, 1]}", volume, inputs=inputs)
+    assert_close(found, windowed(volume, *np.percentile(volume, [2, 98], axes)))
+    found, powers = run("gamma: {gamma: [0.5, 2], range: sample, per channel: true}", volume, inputs=inputs)
+    low, high = volume.min(axes), volume.max(axes)
+    assert_close(found, windowed(volume, low, high) ** powers * (high - low) + low, 1e-4)

@@ -10,8 +10,8 @@ pub(super) fn check_bands(name: &str, source: &Source, inputs: &Types) -> Option
     let bands = source.options().bands?;
     let field = inputs.get(name)?;
     let repeated = bands.iter().enumerate().find(|(place, band)| bands[..*place].contains(band));
-    let problem = if !field.kind.is_picture() || field.is_clip || field.volume.is_some() {
-        Problem::new("`bands` is for an image or a map that is no clip or volume", "remove it")
+    let problem = if !field.kind.is_picture() || field.is_clip {
+        Problem::new("`bands` is for an image or a map without `frames`", "remove it")
     } else if bands.iter().any(String::is_empty) {
         Problem::new("a band has no name", "give the end of its files' names, or its column")
     } else if let Some((_, band)) = repeated {
