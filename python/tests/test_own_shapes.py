@@ -66,7 +66,11 @@ def test_a_step_sees_all_frames_of_each_view():
     clips = noise(3, 4, 6, 8, 3)
     pipeline = pickle.loads(pickle.dumps(load("backwards, horizontal flip: {p: 1}", CLIP, steps=[backwards])))
     assert np.array_equal(pipeline.batch(image=clips)["image"], clips[:, ::-1, :, ::-1])
-    views = load("views: {into: clips, count: 2, steps: [random crop: {size: 4}]}, backwards: {fields: [clips]}", CLIP, steps=[backwards])
+    views = load(
+        "views: {into: clips, count: 2, steps: [random crop: {size: 4}]}, backwards: {fields: [clips]}",
+        CLIP,
+        steps=[backwards],
+    )
     plain = load("views: {into: clips, count: 2, steps: [random crop: {size: 4}]}", CLIP)
     got, expected = (one.batch(image=clips, epoch=0, index=range(3))["clips"] for one in (views, plain))
     assert np.array_equal(got, expected[:, :, ::-1])

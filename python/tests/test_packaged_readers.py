@@ -125,7 +125,8 @@ def test_dicom_is_known_without_its_suffix_or_its_preamble(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "told"), [("rtplan", "no picture"), ("MR_truncated", "less than expected"), ("JPEGLSNearLossless_08", "pip")]
+    ("name", "told"),
+    [("rtplan", "no picture"), ("MR_truncated", "less than expected"), ("JPEGLSNearLossless_08", "pip")],
 )
 def test_dicom_that_cannot_be_read(name, told):
     with refused(f"read as DICOM.*{told}"):
@@ -205,7 +206,9 @@ def test_bands_may_be_files_of_jpeg_2000(tmp_path):
     for name, band in zip(["B04", "B08"], bands, strict=True):
         save(tmp_path / f"tile_{name}.jp2", band)
     inputs = "image: {kind: image, channels: 2, dtype: uint16}"
-    (batch,) = load("center crop: {size: 8}", inputs, "data: {source: {image: {path: ., bands: [B08, B04]}}}").loader(tmp_path)
+    (batch,) = load("center crop: {size: 8}", inputs, "data: {source: {image: {path: ., bands: [B08, B04]}}}").loader(
+        tmp_path
+    )
     assert (batch["image"][0] == bands[::-1, 6:14, 11:19].transpose(1, 2, 0)).all()
 
 

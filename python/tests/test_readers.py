@@ -139,7 +139,9 @@ def test_a_crop_reads_little_of_a_large_file(tmp_path):
 
 def test_a_scene_larger_than_memory_is_cut_into_windows(tmp_path):
     scene = Watched(np.broadcast_to(np.uint8(7), (500_000, 500_000)))
-    pipeline = load("", GREY, "data: {windows: {size: 16, stride: 400000}}", threads=1, readers={".x": lambda file: scene})
+    pipeline = load(
+        "", GREY, "data: {windows: {size: 16, stride: 400000}}", threads=1, readers={".x": lambda file: scene}
+    )
     (batch,) = pipeline.loader(save(tmp_path / "a.x", "?"), batch_size=16)
     assert batch["image"].shape == (9, 16, 16, 1) and scene.elements() == [256] * 9
 

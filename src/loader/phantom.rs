@@ -65,5 +65,8 @@ pub fn phantom(index: u64, field: &FieldType, size: [usize; 3]) -> TensorView<'s
     let volume = Arc::new(Phantom { balls, size, field: field.clone() });
     let array =
         TensorView::deferred_volume(field.dtype.unwrap_or(DType::F32), [&size[..], &[field.channels]].concat(), volume);
-    array.aligned(Alignment { voxels: VoxelGrid { spacing: Some([1.0; 3]), to_world: None }, ..Alignment::default() })
+    array.aligned(Alignment {
+        voxels: VoxelGrid { spacing: Some([1.0; 3]), ..VoxelGrid::default() },
+        ..Alignment::default()
+    })
 }

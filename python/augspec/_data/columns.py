@@ -172,7 +172,9 @@ class Columns(Source):
             raise DataError(f"the data has no `{name}`, only {list(self._all)}; correct `{key}`", "mismatch")
         values: Sequence[Any] = _indexable(name, self._all[name])
         if _length(values) != self.length:
-            raise DataError(f"`{name}` has {_length(values)} values for {self.length} samples; give one each", "mismatch")
+            raise DataError(
+                f"`{name}` has {_length(values)} values for {self.length} samples; give one each", "mismatch"
+            )
         return values
 
     def field(self, name: str) -> Sequence[Any] | None:

@@ -66,7 +66,12 @@ class Pipeline:
     __module__ = "augspec"
 
     def __init__(
-        self, native: _native.Pipeline, threads: int | None, steps: Sequence[Step] = (), filesystem: Any = None, readers: Sequence[OwnReader] = ()
+        self,
+        native: _native.Pipeline,
+        threads: int | None,
+        steps: Sequence[Step] = (),
+        filesystem: Any = None,
+        readers: Sequence[OwnReader] = (),
     ) -> None:
         self._filesystem = filesystem
         self._readers = readers

@@ -109,7 +109,10 @@ class Pyramid(ChannelsLast):
         # The first versions had five axes, and no names.
         axes = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramids[0].get("axes", "tczyx")]
         super().__init__(group[levels[level]["path"]], [axis["name"] for axis in axes])
-        scales = [*levels[level].get("coordinateTransformations", []), *pyramids[0].get("coordinateTransformations", [])]
+        scales = [
+            *levels[level].get("coordinateTransformations", []),
+            *pyramids[0].get("coordinateTransformations", []),
+        ]
         sides = np.prod([one["scale"] for one in scales if "scale" in one], axis=0) * np.ones(len(axes))
         units = {place: axes[place].get("unit") for place in self._axes if axes[place].get("type") == "space"}
         if units and all(unit in MILLIMETRES for unit in units.values()):
