@@ -21,6 +21,7 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "clip",
     "colourisation",
     "copy-paste",
+    "depth-intrinsics",
     "detr",
     "dino",
     "dinov2",
@@ -35,6 +36,8 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "kinetics-video",
     "naflex",
     "nnunet-2d",
+    "nnunet-3d",
+    "panoptic",
     "per-image-crop",
     "pipeline",
     "points",
@@ -55,7 +58,9 @@ const RECIPES: &[(&str, &str)] = &recipes!(
     "style-transfer-train",
     "super-resolution",
     "ten-crop",
+    "text-detection",
     "ultra-grid",
+    "volume-windows",
     "yolo",
     "yolo-oriented"
 );

@@ -14,10 +14,17 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
         Pipeline::from_str(&config).ok()?;
         assert_promises(&config, &samples, seed, Closeness::of_random(&config)).map(|(_, is_close)| (config, is_close))
     };
-    let ran: Vec<(String, bool)> = (0..cases(900)).filter_map(run).collect();
+    let mut ran: Vec<(String, bool)> = (0..cases(900)).filter_map(run).collect();
     assert!(ran.len() as u64 > cases(900) / 2, "only {} of the pipelines ran", ran.len());
-    let never_ran = |name: &&str| !ran.iter().any(|(config, _)| config.contains(&format!("{{{name}: ")));
-    assert_eq!(examples().map(|(name, _)| name).filter(never_ran).collect::<Vec<_>>(), [""; 0]);
+    // By chance an operator may have been in none of them. Further seeds then give it a pipeline.
+    // `volumes.rs` has the step that only volumes take.
+    for (name, _) in examples().filter(|(name, _)| *name != "depth flip") {
+        let has_it = |config: &str| config.contains(&format!("{{{name}: "));
+        if !ran.iter().any(|(config, _)| has_it(config)) {
+            let mut seeds = (cases(900)..).take(5000).filter(|&seed| has_it(&Dice::new(seed).case().0));
+            ran.push(seeds.find_map(run).unwrap_or_else(|| panic!("no pipeline with `{name}` ran")));
+        }
+    }
     // A tie spoils a pipeline now and then. A wrong pass spoils most of those that have its step.
     for step in MAGNIFYING {
         let with_step = ran.iter().filter(|(config, _)| config.contains(step));
@@ -27,6 +34,34 @@ fn fused_equals_plain_on_every_instruction_set_and_thread_count() {
             spoilt <= count.div_ceil(4),
             "{spoilt} of {count} pipelines with `{step}` are far from the plain result"
         );
+    }
+}
+
+#[test]
+fn shared_value_keys_keep_the_promises() {
+    let steps = [
+        "gamma: {gamma: [0.5, 2], range: sample, keep stats: true, invert: true, per channel: true}",
+        "color jitter: {brightness: 0.3, contrast: 0.3, range: sample, p per channel: 0.6}",
+        "brightness contrast: {by mean: true, range: sample, p per channel: 0.6}",
+        "uneven light: {gain: [-0.5, 0.5], range: sample, p per channel: 0.6}",
+        "gaussian blur: {per axis: true, p per channel: 0.6}",
+        "downscale: {down interpolation: nearest, p per channel: 0.6}",
+        "rescale: {percentiles: [[0, 9], 98], per channel: true, to: [0, 1]}",
+        "rescale: {low: [0, 9], high: [20, 90], per channel: true, to: [0, 1]}",
+    ];
+    for seed in 0..cases(48) {
+        let mut dice = Dice::new(seed);
+        let channels = dice.pick(&[1, 2, 3, 5]);
+        let config = format!(
+            "inputs: {{image: {{kind: image, channels: {channels}, dtype: int16, nodata: 7}}}}\n\
+             steps: [{{{}}}, {{{}}}, horizontal flip, {{random crop: {{size: 9}}}}]\n\
+             outputs: {{image: {{dtype: float32}}}}",
+            steps[seed as usize % steps.len()],
+            dice.pick(&steps),
+        );
+        let shape = [12, dice.pick(&[15, 16, 37]), channels];
+        let samples = [Sample::new(seed).with("image", dice.array(shape, |bits| (bits % 200) as i16 - 50))];
+        assert!(assert_promises(&config, &samples, 0, Closeness::NearlyEverywhere).is_some());
     }
 }
 

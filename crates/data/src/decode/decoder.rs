@@ -95,6 +95,8 @@ pub struct Destination<'p> {
     pub is_clip: bool,
     /// For messages.
     pub path: Option<&'p Path>,
+    /// `path` is where the file lies, and not only a name that its bytes came with.
+    pub lies_at_path: bool,
     pub index: Option<&'p Index>,
 }
 
@@ -114,18 +116,35 @@ impl<'p> Destination<'p> {
             }),
             has_threshold: field.is_some_and(|field| field.threshold.is_some()),
             is_band: field.is_some_and(|field| field.channels == 1) && settings.data.has_bands(name),
+            palette: field.and_then(|field| field.palette.clone()),
             isa: settings.isa,
             pool: settings.pool.clone(),
         };
         let is_clip = field.is_some_and(FieldType::is_stack);
         let applies_exif = settings.data.exif != Exif::Ignore;
-        Destination { settings, name, field, conversion, is_clip, applies_exif, path: None, index: None }
+        Destination {
+            settings,
+            name,
+            field,
+            conversion,
+            is_clip,
+            applies_exif,
+            path: None,
+            lies_at_path: false,
+            index: None,
+        }
     }
 
     pub fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {
         let turn = (self.applies_exif && orientation != 1).then_some(orientation);
         let pixels = upright(pixels, turn.unwrap_or(1), &self.conversion.pool);
         TensorView::from(pixels).aligned(Alignment { turn, ..Alignment::default() })
+    }
+
+    /// The file's name, for faults that come too late for the caller to tell it. `None` if the sample's name does.
+    pub fn label(&self) -> Option<String> {
+        let has_several = self.settings.inputs.values().filter_map(purpose_of).count() > 1;
+        self.path.filter(|_| has_several).map(|path| path.display().to_string())
     }
 
     pub fn is_volume(&self) -> bool {

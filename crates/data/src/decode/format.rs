@@ -5,7 +5,7 @@ use super::encoded::SIGNATURE;
 use super::foreign::Foreign;
 use super::foreign::{has_video_name, has_zarr_name, starts_as_dicom};
 use super::size::StoredSize;
-use super::{floats, jpeg, npy, png, pnm, tiff, web};
+use super::{floats, jpeg, nifti, npy, png, pnm, tiff, web};
 use crate::array::Fault;
 use crate::readers::Readers;
 use crate::store::Stores;
@@ -14,14 +14,25 @@ use crate::store::interface::{Extent, Part};
 use crate::store::url::bare;
 use std::path::{Path, PathBuf};
 
-static DECODERS: &[Decoder] =
-    &[jpeg::JPEG, png::PNG, tiff::TIFF, web::WEBP, web::BMP, web::GIF, pnm::PNM, floats::PFM, floats::FLO, npy::NPY];
+static DECODERS: &[Decoder] = &[
+    jpeg::JPEG,
+    png::PNG,
+    tiff::TIFF,
+    web::WEBP,
+    web::BMP,
+    web::GIF,
+    pnm::PNM,
+    floats::PFM,
+    floats::FLO,
+    nifti::NIFTI,
+    npy::NPY,
+];
 
 /// No decoder takes these. They are listed so that a reader gets them or they are reported, and not lost in silence.
 const UNSUPPORTED: &[&str] = &[
     "heic", "heif", "hif", "avif", "jp2", "j2k", "j2c", "jpf", "jpx", "jxl", "jxr", "exr", "tga", "psd", "psb", "xcf",
     "pcx", "qoi", "dds", "sgi", "pam", "dng", "nef", "nrw", "cr2", "cr3", "crw", "arw", "orf", "raf", "rw2", "pef",
-    "srw", "dcm", "dicom", "nii", "nrrd", "mha", "fits", "czi", "nd2",
+    "srw", "dcm", "dicom", "nrrd", "mha", "fits", "czi", "nd2",
 ];
 /// Never opened: a dataset may have one of these beside each image, or reduced copies in `.ovr` and `.msk`.
 const COMPANIONS: [&str; 10] = ["txt", "json", "xml", "csv", "md", "yaml", "yml", "ovr", "msk", "db"];
@@ -94,18 +105,19 @@ pub fn first_read(readers: &Readers, file: PathBuf) -> Extent {
 }
 
 pub fn has_picture_name(name: &Path) -> bool {
-    named(name).is_some()
-        || has_extension(name, UNSUPPORTED)
-        || name.as_os_str().as_encoded_bytes().ends_with(b".nii.gz")
+    named(name).is_some() || has_extension(name, UNSUPPORTED) || nifti::has_compressed_name(name)
 }
 
 /// Whether it is the name of a whole clip. Pages count only for an input that asks for them.
 pub fn has_clip_name(name: &Path, has_pages: bool) -> bool {
-    named(name).and_then(|decoder| decoder.frames).is_some_and(|frames| has_pages || frames == Frames::OnFirstAxis)
+    let frames = named(name).and_then(|decoder| decoder.frames);
+    frames.is_some_and(|frames| has_pages || frames == Frames::OnFirstAxis) || nifti::has_compressed_name(name)
 }
 
 pub fn starts_as_picture(store: &Stores, path: &Path) -> bool {
-    store.start(path, SIGNATURE).is_ok_and(|start| recognised(&start).is_some() || starts_as_dicom(&start))
+    // Any gzip starts as a NIfTI file may, so those go by their names.
+    let is_decoded = |start: &[u8]| recognised(start).is_some() && !nifti::recognises(start);
+    store.start(path, SIGNATURE).is_ok_and(|start| is_decoded(&start) || starts_as_dicom(&start))
 }
 
 pub fn is_picture(store: &Stores, folder: &Path, name: &Path) -> bool {
@@ -126,6 +138,7 @@ pub fn without_extension(readers: &Readers, name: &Path) -> PathBuf {
         return name.into();
     }
     let own = readers.for_name(name).map_or(1, |(suffix, _)| suffix.matches('.').count());
-    let extensions = if text.to_lowercase().ends_with(".ome.zarr") { own.max(2) } else { own };
+    let has_two = text.to_lowercase().ends_with(".ome.zarr") || nifti::has_compressed_name(name);
+    let extensions = if has_two { own.max(2) } else { own };
     (0..extensions).fold(name.into(), |name: PathBuf, _| name.with_extension(""))
 }

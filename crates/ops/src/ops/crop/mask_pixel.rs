@@ -20,11 +20,11 @@ const TRIES_FOR_AN_ID: u64 = 4;
 type Pixel = [usize; 2];
 
 /// A mask with its census.
-struct Counted<'a> {
-    image: &'a Image,
-    dtype: DType,
-    census: Arc<Census>,
-    compute: Compute<'a>,
+pub struct Counted<'a> {
+    pub image: &'a Image,
+    pub dtype: DType,
+    pub census: Arc<Census>,
+    pub compute: Compute<'a>,
 }
 
 fn changed() -> Fault {
@@ -44,7 +44,13 @@ fn stretch_of(lengths: impl IntoIterator<Item = usize>, mut number: usize) -> Re
 
 impl<'a> Counted<'a> {
     /// `image` is `mask`'s own, or the one that was given for it.
-    fn of(image: &'a Image, mask: &Raster, dtype: DType, compute: Compute<'a>) -> Result<Counted<'a>, Fault> {
+    fn of(
+        image: &'a Image,
+        mask: &Raster,
+        dtype: DType,
+        compute: Compute<'a>,
+        has_lines: bool,
+    ) -> Result<Counted<'a>, Fault> {
         let take = || {
             Census::take(image.size(), dtype, |piece, counts| {
                 limits::IMAGE.admit(&[counts, size_of::<Count>()]).map_err(|fault| fault.within("to count its ids"))?;
@@ -52,7 +58,7 @@ impl<'a> Counted<'a> {
             })
         };
         let census = match mask.kept_census(image) {
-            Some(kept) => kept.get(&take)?,
+            Some(kept) => kept.get(has_lines, &take)?,
             None => Arc::new(take()?),
         };
         (census.size() == image.size()).then_some(Counted { image, dtype, census, compute }).ok_or_else(changed)
@@ -129,7 +135,7 @@ fn edges([y, x]: Pixel, mask: &Raster) -> [f64; 4] {
     [x, y, x + 1, y + 1].map(|at| at as f64 / mask.scale as f64)
 }
 
-fn present(masks: &[Counted]) -> Vec<i64> {
+pub fn present(masks: &[Counted]) -> Vec<i64> {
     let mut ids: Vec<i64> = masks.iter().flat_map(|mask| mask.census.ids().map(|(id, _)| id)).collect();
     ids.sort_unstable();
     ids.dedup();
@@ -137,7 +143,7 @@ fn present(masks: &[Counted]) -> Vec<i64> {
 }
 
 /// One of the wanted pixels, each as likely, with the place of its mask.
-fn draw_evenly(rng: &mut Rng, masks: &[Counted], wanted: &Wanted) -> Result<Option<(usize, Pixel)>, Fault> {
+pub fn draw_evenly(rng: &mut Rng, masks: &[Counted], wanted: &Wanted) -> Result<Option<(usize, Pixel)>, Fault> {
     let mut stretches: Vec<(usize, Range<u64>)> = Vec::new();
     for (place, mask) in masks.iter().enumerate() {
         stretches.extend(mask.census.ids().filter(|(id, _)| wanted.has(*id)).map(|(_, numbers)| (place, numbers)));
@@ -172,7 +178,7 @@ pub fn draw_by_ids(
     if let [mask] = masks
         && let Some((image, moved)) = moved_source(mask)
     {
-        let source = [Counted::of(image, mask, dtype, compute)?];
+        let source = [Counted::of(image, mask, dtype, compute, false)?];
         let is_unmoved = image.identity() == mask.image.identity();
         for attempt in 0..TRIES {
             let key = sample.keys.own.part(attempt / TRIES_FOR_AN_ID);
@@ -185,7 +191,7 @@ pub fn draw_by_ids(
         }
         return Ok(None);
     }
-    let counted = masks.iter().map(|mask| Counted::of(&mask.image, mask, dtype, compute));
+    let counted = masks.iter().map(|mask| Counted::of(&mask.image, mask, dtype, compute, false));
     let counted = counted.collect::<Result<Vec<_>, _>>()?;
     let wanted = containing.wanted(sample.keys.own, field, || present(&counted));
     Ok(draw_evenly(&mut sample.rng, &counted, &wanted)?.map(|(place, pixel)| edges(pixel, masks[place])))
@@ -193,7 +199,7 @@ pub fn draw_by_ids(
 
 /// The pixel that a search of the whole mask would give, with the same draws.
 pub fn draw_foreground(sample: &mut Draw, field: &FieldType, mask: &Raster) -> Result<Option<[f64; 4]>, Fault> {
-    let counted = Counted::of(&mask.image, mask, field.dtype.unwrap_or(DType::U8), sample.peers.compute)?;
+    let counted = Counted::of(&mask.image, mask, field.dtype.unwrap_or(DType::U8), sample.peers.compute, true)?;
     let foreground = Wanted::Foreground { fill: field.fill.unwrap_or(0.0) as i64 };
     let marked = counted.census.ids().filter(|(id, _)| foreground.has(*id));
     let count: u64 = marked.map(|(_, numbers)| numbers.end - numbers.start).sum();
