@@ -39,8 +39,8 @@ def is_lazy_field(declared: Mapping[str, Any] | None, value: Any) -> bool:
 
 
 def _native_order(array: Any) -> NDArray[Any]:
-    array = np.asarray(array)
-    return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
+    plain = np.asarray(array)
+    return np.require(plain, plain.dtype.newbyteorder("="), ["C", "A"])
 
 
 def _part(array: Any) -> Part:

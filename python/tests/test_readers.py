@@ -186,6 +186,14 @@ def test_a_crop_finds_its_class_in_a_mask_that_is_read(tmp_path):
         assert pipeline(mask=given)["mask"].max() == 3
 
 
+def test_a_preview_of_a_long_clip_reads_only_the_frames_that_it_shows(tmp_path):
+    clip = Watched(np.broadcast_to(np.uint8(7), (1000, 8, 8, 3)))
+    pipeline = load("sample frames: {count: 2}", CLIP, readers={".x": lambda file: clip})
+    pipeline.preview(save(tmp_path / "a.x", "?"), draws=1).save(tmp_path / "a.html")
+    assert max(clip.elements()) == 4 * 8 * 8 * 3 and np.s_[0:751:250, 0:8, 0:8, 0:3] in clip.asked
+    assert "image[750]" in (tmp_path / "a.html").read_text()
+
+
 def test_frames_that_are_repeated_or_unevenly_spaced():
     frames = noise(12, 4, 4, 3)
     steps = "views: {into: clips, count: 3, steps: [sample frames: {count: 5, stride: [1, 4], if smaller: pad}]}"

@@ -199,7 +199,7 @@ impl Loader {
         let take = |delivery: &mut Delivery| {
             let Batch { index, fields, .. } = delivery.batch.as_mut()?;
             let fields: Vec<(String, Field)> = std::mem::take(fields);
-            (!fields.is_empty()).then(|| Batch { index: index.clone(), fields, trace: Vec::new() })
+            (!fields.is_empty()).then(|| Batch { index: index.clone(), fields, ..Batch::default() })
         };
         self.prefetcher.as_ref().filter(|prefetcher| prefetcher.is_alive())?.with_next(take)?
     }

@@ -3,13 +3,12 @@
 use super::planes::Plane;
 use crate::array::{Tensor, TensorView};
 use crate::config::Output;
-use crate::engine::{Batch, Field};
+use crate::engine::{Batch, Field, MOST_FRAMES};
 use crate::graph::{FieldType, Kind, Patches, show_size};
 use crate::pipeline::Pipeline;
 use indexmap::IndexMap;
 
 const MOST_VIEWS: usize = 12;
-const MOST_FRAMES: usize = 4;
 
 /// One view of one output.
 pub struct OutputView<'a> {
@@ -80,16 +79,13 @@ impl<'a> Outputs<'a> {
         for (batch_name, arrays) in batch.fields() {
             let Some(spec) = pipeline.graph().output_named(batch_name) else { continue };
             let name = &spec.name;
+            let mut thinned = batch.frame_steps.get(place).into_iter().flatten();
+            let frame_step = thinned.find(|(other, _)| other == name).map_or(1, |(_, step)| *step);
             let mut add = |view, array| {
-                outputs.add(OutputView {
-                    name,
-                    batch_name,
-                    field: &spec.field,
-                    view,
-                    array,
-                    patches: None,
-                    plane: None,
-                })
+                outputs.add(
+                    frame_step,
+                    OutputView { name, batch_name, field: &spec.field, view, array, patches: None, plane: None },
+                )
             };
             match arrays {
                 Field::Views(samples) => {
@@ -107,7 +103,8 @@ impl<'a> Outputs<'a> {
         self
     }
 
-    fn add(&mut self, output: OutputView<'a>) {
+    /// The frames in its array lie `frame_step` apart in the clip.
+    fn add(&mut self, frame_step: usize, output: OutputView<'a>) {
         let depth = output.view.len();
         // A clip's frames are taken apart as views are.
         if depth >= output.field.views().len() {
@@ -117,7 +114,8 @@ impl<'a> Outputs<'a> {
         let is_frames = output.field.is_clip && depth + 1 == output.field.axes.len();
         let step = if is_frames { output.array.shape[0].div_ceil(MOST_FRAMES) } else { 1 };
         for (i, array) in output.array.split().enumerate().step_by(step).take(MOST_VIEWS) {
-            self.add(OutputView { array, view: [&output.view[..], &[i]].concat(), ..output });
+            let number = if is_frames { i * frame_step } else { i };
+            self.add(frame_step, OutputView { array, view: [&output.view[..], &[number]].concat(), ..output });
         }
     }
 

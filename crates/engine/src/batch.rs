@@ -169,6 +169,9 @@ pub struct Batch {
     /// For each sample, the steps that applied and their draws. Empty unless asked for.
     #[doc(hidden)]
     pub trace: Vec<Vec<serde_json::Value>>,
+    /// In a preview, for each sample: the clips that were thinned out, with the step from one frame to the next.
+    #[doc(hidden)]
+    pub frame_steps: Vec<Vec<(String, usize)>>,
 }
 
 impl Batch {
@@ -207,6 +210,7 @@ impl Batch {
     pub fn append(&mut self, other: Batch) {
         self.index.extend(other.index);
         self.trace.extend(other.trace);
+        self.frame_steps.extend(other.frame_steps);
         for (name, more) in other.fields {
             match (self.fields.iter_mut().find(|(other, _)| *other == name), more) {
                 (Some((_, Field::List(all))), Field::List(more)) => all.extend(more),

@@ -38,6 +38,6 @@ impl Engine {
         }
         let trace = if request.trace { plans.into_iter().map(|plan| plan.trace).collect() } else { Vec::new() };
         let fields = finished(fields, &self.phase(request, samples).graph.outputs);
-        Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace })
+        Ok(Batch { index: samples.iter().map(|sample| sample.index).collect(), fields, trace, ..Batch::default() })
     }
 }

@@ -39,4 +39,5 @@ pub use input_array::fitting_line;
 pub use notices::Notices;
 pub use placement::Placement;
 pub use planner::{Planner, Request};
+pub use subset::MOST_FRAMES;
 pub use threads::Threads;

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
-from pydicom import pixels, uid
+from pydicom import uid
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut
+from pydicom.pixels.utils import iter_pixels, pixel_array
 
 from .. import _native
 from .._errors import DataError
@@ -70,7 +73,7 @@ class Dicom(Lazy):
         header = self._header = self._dataset(stop_before_pixels=True)
         if not all(header.get(name) for name in ("Rows", "Columns", "BitsAllocated")):
             raise DataError("it holds no picture; move it out of the dataset", "unsupported")
-        decoder = pixels.get_decoder(header.file_meta.TransferSyntaxUID)
+        decoder = get_decoder(header.file_meta.TransferSyntaxUID)
         if not decoder.is_available:
             raise DataError(
                 f"it is compressed as {decoder.UID.name}; `pip install` one of pydicom's plug-ins for that: "
@@ -109,19 +112,19 @@ class Dicom(Lazy):
         if self._frames == 1:
             # Kept for the other windows of this picture.
             if self._only_frame is None:
-                self._only_frame = pixels.pixel_array(self._dataset(stop_before_pixels=False), index=0)
+                self._only_frame = pixel_array(self._dataset(stop_before_pixels=False), index=0)
             return iter([self._only_frame])
         self._file.seek(0)
         source = self._file if self._is_read_by_frame else self._dataset(stop_before_pixels=False)
-        return pixels.iter_pixels(source, indices=numbers)
+        return iter_pixels(source, indices=numbers)
 
     def _values(self, stored: NDArray[Any], frame: int) -> NDArray[Any]:
         header = self._header
         if not self._is_grey:
-            return pixels.apply_color_lut(stored, header)[..., :3] if self._has_palette else stored
+            return apply_color_lut(stored, header)[..., :3] if self._has_palette else stored
         is_negative = header.get("PhotometricInterpretation") == "MONOCHROME1"
         if tables := header.get("ModalityLUTSequence"):
-            values = pixels.apply_modality_lut(stored, header)
+            values = apply_modality_lut(stored, header)
             return _inverted(values, tables[0].LUTDescriptor[2]) if is_negative else values
         values = _inverted(stored, header.get("BitsStored") or header.BitsAllocated) if is_negative else stored
         slope, intercept = _slope_and_intercept(header, frame)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from .. import _native
 from .._errors import DataError
@@ -44,7 +44,7 @@ class Picture(Lazy):
         self._image = image
         self._mode = image.mode if image.mode in MODES else "RGBA" if image.has_transparency_data else "RGB"
         dtype, channels = MODES[self._mode]
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        orientation: Any = image.getexif().get(ExifTags.Base.Orientation)
         self.facts = picture_facts(
             orientation=orientation if orientation in range(1, 9) else 1,
             is_lossy=image.format in LOSSY,
@@ -64,7 +64,7 @@ def read(file: _native.File) -> Picture:
     Image.init()
     try:
         image = Image.open(binary_file(file), formats=[name for name in Image.ID if name not in LEFT_OUT])
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise DataError(
             "Pillow does not recognise it; register a plug-in for its format, give a reader, or convert it",
             "unsupported",

@@ -114,7 +114,7 @@ class Pyramid(ChannelsLast):
             *pyramids[0].get("coordinateTransformations", []),
         ]
         sides = np.prod([one["scale"] for one in scales if "scale" in one], axis=0) * np.ones(len(axes))
-        units = {place: axes[place].get("unit") for place in self._axes if axes[place].get("type") == "space"}
+        units = {place: str(axes[place].get("unit")) for place in self._axes if axes[place].get("type") == "space"}
         if units and all(unit in MILLIMETRES for unit in units.values()):
             self.spacing = [float(sides[place]) * MILLIMETRES[unit] for place, unit in units.items()]
 
