@@ -138,7 +138,7 @@ def speeds(folder: Path, patches: int) -> None:
     np.random.seed(0)
     torch.manual_seed(0)
     large, small = scan(256), scan(PATCH)
-    angles = dict.fromkeys(["angle", "angle x", "angle y"], [-30, 30])
+    angles = {key: [-30, 30] for key in ["angle", "angle x", "angle y"]}
     turn = [{"random crop": {"size": PATCH + 2 * MARGIN}}, {"affine": angles | {"size": PATCH}}]
     # TorchIO's labels are nearest. Its nodes lie 32 voxels apart, and its shifts deviate by about 2.
     nearest = INPUTS | {"mask": INPUTS["mask"] | {"interpolation": "nearest"}}
@@ -163,6 +163,9 @@ def speeds(folder: Path, patches: int) -> None:
 
 def peak_of_one_run(folder: Path) -> None:
     batches = augspec.load(RECIPE, {"data.cache": None, "data.batch size": 1}, threads=1).loader(folder).repeat()
+    # By then the mask's ids have been counted.
+    for _ in range(20):
+        next(batches)
     start = time.perf_counter()
     for _ in range(40):
         next(batches)

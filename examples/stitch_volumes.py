@@ -32,7 +32,9 @@ def add(total: NDArray[Any], scores: NDArray[Any], matrix: NDArray[Any]) -> None
     corner = np.where(signs < 0, shifts - sides, shifts).astype(int)
     # Padding lies outside the scan.
     start, end = np.maximum(corner, 0), np.minimum(corner + sides, total.shape[1:])
-    total[(..., *map(slice, start, end))] += scores[(..., *map(slice, start - corner, end - corner))]
+    (z0, y0, x0), (z1, y1, x1) = start, end
+    (front, top, left), (back, bottom, right) = start - corner, end - corner
+    total[:, z0:z1, y0:y1, x0:x1] += scores[:, front:back, top:bottom, left:right]
 
 
 def main() -> None:

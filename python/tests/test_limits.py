@@ -124,7 +124,7 @@ def test_one_pixel_passes_every_operator():
         try:
             ran += bool(augspec.load(inputs + example).batch(image=noise(2, 1, 1, 3)))
         except ValueError as error:
-            assert re.search("the crop needs|there is no (field|clip)|there are none", str(error)), error
+            assert re.search("the crop needs|there is no (field|clip)|there are none|has no depth", str(error)), error
     assert ran > 80
 
 

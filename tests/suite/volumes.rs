@@ -1,10 +1,12 @@
 //! Seeded random pipelines on volumes.
 
 use crate::cases;
+use crate::compare::MAGNIFYING;
 use crate::generate::Dice;
+use augspec::config::InputKind;
 use augspec::internal::{Executor, Isa, Rewrites, examples, scenes, values, with_executor};
 use augspec::ndarray::{Array3, Array4, Axis};
-use augspec::{Batch, Kind, Pipeline, Sample};
+use augspec::{Batch, Pipeline, Sample};
 
 const SIDES: [usize; 8] = [1, 2, 5, 8, 11, 16, 17, 23];
 const BORDERS: [&str; 4] = ["constant", "constant, fill: 7", "edge", "mirror"];
@@ -153,9 +155,8 @@ fn each_example_that_takes_volumes_equals_the_plain_executor() {
         let config = format!("{inputs}\nsteps: [{{{name}: {example}}}]").replace("size: 400", "size: 33");
         let Ok(pipeline) = Pipeline::from_str(&config) else { continue };
         let samples = scenes(&pipeline, 2).unwrap();
-        if ["jpeg compression", "remap", "snow", "solarize", "posterize", "color space"].contains(&name) {
-            // They magnify the rounding, or do not suit the scene's ids.
-            _ = pipeline.run(&samples, 0);
+        if MAGNIFYING.contains(&name) {
+            assert!(pipeline.run(&samples, 0).is_ok(), "{config}");
         } else {
             assert_promises(&config, &samples, 0);
         }
@@ -197,7 +198,7 @@ fn the_mask_follows_the_image_and_to_input_undoes_the_geometry() {
             }
         }
         let placements = pipeline.geometry(&sample, seed).unwrap();
-        let back = placements[0].1[0].to_input(image.index_axis(Axis(0), 0), Some(Kind::Map)).unwrap();
+        let back = placements[0].1[0].to_input(image.index_axis(Axis(0), 0), Some(InputKind::Map)).unwrap();
         assert_eq!(back.shape(), places.shape(), "{config}");
         let back = shown(back.array::<f32>().unwrap().as_slice().unwrap());
         let known = back.iter().zip(shown(places.as_slice().unwrap())).filter(|(got, _)| !got[0].is_nan());

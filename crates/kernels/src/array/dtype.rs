@@ -138,10 +138,32 @@ impl std::fmt::Display for DType {
     }
 }
 
-fn widen_each<From: Element, To: Element + std::convert::From<From>>(bytes: &[u8], out: &mut [u8]) {
-    for (slot, element) in out.chunks_exact_mut(size_of::<To>()).zip(bytes.chunks_exact(size_of::<From>())) {
-        slot.copy_from_slice(bytemuck::bytes_of(&To::from(bytemuck::pod_read_unaligned::<From>(element))));
+/// Whether every value fits. It stops at the first that does not.
+fn convert_each<From: Element, To: Element + TryFrom<From>>(bytes: &[u8], out: &mut [u8]) -> bool {
+    out.chunks_exact_mut(size_of::<To>()).zip(bytes.chunks_exact(size_of::<From>())).all(|(slot, element)| {
+        let converted = To::try_from(bytemuck::pod_read_unaligned::<From>(element));
+        converted.map(|converted| slot.copy_from_slice(bytemuck::bytes_of(&converted))).is_ok()
+    })
+}
+
+/// For the dtypes that masks and scans usually go between. `false` for others, and if a value does not fit.
+fn convert_quickly(from: DType, bytes: &[u8], to: DType, out: &mut [u8]) -> bool {
+    macro_rules! pairs {
+        ($($from:ty => $($to:ty),+;)*) => {$($(
+            if (from, to) == (<$from>::DTYPE, <$to>::DTYPE) {
+                return convert_each::<$from, $to>(bytes, out);
+            }
+        )+)*};
     }
+    pairs! {
+        u8 => u16, i16, i32, i64, f32;
+        i8 => u8, i16, i64;
+        u16 => u8, i16, i32, i64, f32;
+        i16 => u8, u16, i32, i64, f32;
+        i32 => u8, u16, i16, i64;
+        i64 => u8, u16, i16, i32;
+    }
+    false
 }
 
 /// Floats may round to a narrower float. Any other change of a value is an error.
@@ -149,10 +171,7 @@ fn widen_each<From: Element, To: Element + std::convert::From<From>>(bytes: &[u8
 pub fn convert_exactly(from: DType, bytes: &[u8], to: DType, out: &mut [u8]) -> Result<(), Fault> {
     match (from, to) {
         _ if from == to => out.copy_from_slice(bytes),
-        (DType::U8, DType::U16) => widen_each::<u8, u16>(bytes, out),
-        (DType::U8, DType::I64) => widen_each::<u8, i64>(bytes, out),
-        (DType::U16, DType::I64) => widen_each::<u16, i64>(bytes, out),
-        (DType::I32, DType::I64) => widen_each::<i32, i64>(bytes, out),
+        _ if convert_quickly(from, bytes, to, out) => {}
         _ => {
             let may_round = from.is_float() && to.is_float();
             for i in 0..bytes.len() / from.size() {

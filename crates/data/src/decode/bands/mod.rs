@@ -1,18 +1,20 @@
 //! A picture that has a file for each channel.
 
 mod enlarge;
+mod interleave;
 mod volume;
 
 use super::encoded::Encoded;
 use super::field::decode_lazily;
 use crate::array::tensor::Stored;
-use crate::array::{Alignment, DType, Decoded, Deferred, Element, Fault, Georeference, Region, Tensor, TensorView};
+use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Georeference, Region, Tensor, TensorView};
 use crate::graph::{Nodata, limits, show_size};
 use crate::plan::Interpolation;
 use crate::settings::Settings;
 use crate::store::interface::Extent;
 use crate::store::url::{bare, text_of};
 use enlarge::{Enlargement, Line, Plane};
+use interleave::interleave;
 use std::sync::Arc;
 
 /// Two bands cover the same ground if their corners are nearer than this many pixels of the coarser one.
@@ -162,16 +164,6 @@ impl BandReader {
         let picture =
             TensorView::deferred(dtype, shape, Arc::new(Bands { settings: self.settings.clone(), dtype, bands }));
         Ok(picture.with_nodata(finest.nodata).aligned(alignment))
-    }
-}
-
-/// Writes every `channels`th element of `out`, row by row.
-fn interleave<'r, T: Element>(rows: impl Iterator<Item = &'r [u8]>, out: &mut Tensor, channel: usize) {
-    let [width, channels] = [out.shape[1], out.shape[2]];
-    for (row, out) in rows.zip(out.buffer.elements_mut::<T>().chunks_exact_mut(width * channels)) {
-        for (pixel, value) in out.chunks_exact_mut(channels).zip(row.chunks_exact(size_of::<T>())) {
-            pixel[channel] = bytemuck::pod_read_unaligned(value);
-        }
     }
 }
 

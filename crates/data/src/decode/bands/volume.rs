@@ -1,6 +1,6 @@
 //! A volume that has a file for each channel, as the contrasts of an MRI scan have.
 
-use super::interleave;
+use super::interleave::interleave;
 use crate::array::{Cuboid, DeferredVolume, Fault, Tensor, TensorView, VoxelGrid};
 use crate::graph::show_sides;
 use std::sync::Arc;
