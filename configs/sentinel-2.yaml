@@ -17,6 +17,6 @@ data:
   source:
     image: {path: scenes, bands: [B04, B03, B02, B08, B05, B06, B07, B8A, B11, B12]}   # the last six have 20 m
     mask: labels
-  repeats: 256                           # crops of each scene in an epoch
+  repeats: 4                             # crops of each scene in an epoch; about 1800 cover a whole tile
   shuffle: true
   batch size: 16
