@@ -161,7 +161,9 @@ def test_epochs_bound_a_step():
 @pytest.mark.parametrize("path", sorted(CONFIGS.iterdir()), ids=lambda path: path.stem)
 def test_each_recipe_starts_runs_and_previews(path, tmp_path):
     cli("init", path.stem, cwd=tmp_path)
-    assert "8 samples" in cli("run", path.name, "--output", "out", cwd=tmp_path)
+    # These two take four crops or windows of each of the eight scenes.
+    count = 32 if path.stem in ("sentinel-2", "slide-patches") else 8
+    assert f"{count} samples" in cli("run", path.name, "--output", "out", cwd=tmp_path)
     arrays = np.load(tmp_path / "out/batch-000000.npz").values()
     assert all(np.isfinite(array).all() for array in arrays if array.dtype.kind != "U")
     assert augspec.load(tmp_path / path.name).preview(samples=1, draws=1)._repr_png_().startswith(b"\x89PNG")
