@@ -38,7 +38,9 @@ def write_raster(path: Path, side: int, metres: int, tiles: list[Any], is_compre
     import tifffile
 
     tile = len(tiles[0])
-    stored = [imagecodecs.zlib_encode(imagecodecs.delta_encode(one)) for one in tiles] if is_compressed else tiles
+    stored: list[Any] = (
+        [imagecodecs.zlib_encode(imagecodecs.delta_encode(one)) for one in tiles] if is_compressed else tiles
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     tifffile.imwrite(
         path,
@@ -158,7 +160,7 @@ def write_slide(path: Path, side: int, space: str) -> None:
 
     rng = np.random.default_rng(0)
     subsampling = (2, 2) if space == "ycbcr" else (1, 1)
-    tiles = []
+    tiles: list[Any] = []
     for _ in range(13):
         stains = np.dstack([smooth(rng, 256, grain) for grain in (4, 16)]).clip(0, 1)
         pixels = (255 * np.exp(-stains @ [[0.65, 0.7, 0.29], [0.07, 0.99, 0.11]])).astype("u1")
