@@ -7,7 +7,7 @@ use crate::decode::index::{ContentHash, Index, IndexedTable, Writer, content_has
 use crate::destination::check_index;
 use crate::engine::DataError;
 use crate::pipeline::Pipeline;
-use crate::sources::pictures::Pictures;
+use crate::sources::pictures::{Pictures, has_other_samples};
 use crate::sources::sizes::{KnownSizes, SIZES};
 use rustc_hash::FxHashSet;
 use std::fs::{File, TryLockError};
@@ -55,24 +55,27 @@ impl<W: Write> Entries<W> {
 }
 
 impl<'a> Indexing<'a> {
-    pub fn new(pipeline: &'a Pipeline, input: &Path, output: Option<&Path>) -> Result<Indexing<'a>, DataError> {
+    /// `None` if the input has samples, and none that an index serves.
+    pub fn new(pipeline: &'a Pipeline, input: &Path, output: Option<&Path>) -> Result<Option<Indexing<'a>>, DataError> {
         let store = &pipeline.settings().store;
         let pictures = Pictures::of(pipeline.settings(), input)?;
-        if pictures.len == 0 {
+        if pictures.len == 0 && has_other_samples(pipeline.settings(), input)? {
+            return Ok(None);
+        } else if pictures.len == 0 {
             let fix = "give a folder, a table or shards of them";
             return Err(DataError::at(input, Fault::mismatch(format!("there is no picture here; {fix}"))));
         }
         let path = place(store, input, output);
         check_index(store, input, &path)?;
         let old = Index::open(store, &path).ok();
-        Ok(Indexing {
+        Ok(Some(Indexing {
             pipeline,
             pictures,
             old_pictures: old.as_ref().map(Index::flattened),
             old,
             path,
             keeps_others: !store.is_folder(input),
-        })
+        }))
     }
 
     /// Also its size, as the index keeps it.

@@ -40,7 +40,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, (ConfigError, DataError)):
         return str(error)
     places = [f" (at {frame.filename}:{frame.lineno})" for frame in traceback.extract_tb(error.__traceback__)]
-    return f"{type(error).__name__}: {error}{places[-1] if places else ''}"
+    text = " ".join(line.strip() for line in str(error).splitlines())
+    return f"{type(error).__name__}: {text}{places[-1] if places else ''}"
 
 
 def add_note(error: BaseException, note: str) -> None:

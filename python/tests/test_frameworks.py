@@ -144,3 +144,12 @@ def test_a_killed_training_run_ends_with_the_same_weights(tmp_path):
     subprocess.run(train("broken"), check=True)
     whole, resumed = (torch.load(tmp_path / name)["model"] for name in ("whole", "broken"))
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+
+
+def test_a_dataset_takes_items_and_a_loader_columns():
+    pipeline = augspec.load("steps: []")
+    images = np.full((2, 4, 4, 3), 7, "u1")
+    with pytest.raises(augspec.DataError, match="a column for each field; give it to augspec.torch.Loader"):
+        augspec.torch.Dataset({"image": images}, pipeline)
+    assert (next(iter(augspec.torch.Loader({"image": images}, pipeline)))["image"] == 7).all()
+    assert (augspec.torch.Dataset(dict(enumerate(images)), pipeline)[1]["image"] == 7).all()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import augspec
 import fsspec
+import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -124,9 +125,31 @@ def test_dicom_is_known_without_its_suffix_or_its_preamble(tmp_path):
     assert (batch["image"][..., 0] == stored).all() and batch["mask"][:, 0, 0].tolist() == [0, 1, 2, 3]
 
 
+@pytest.mark.parametrize(("is_implicit", "is_little_endian"), [(True, True), (False, True), (False, False)])
+def test_dicom_is_listed_with_neither_suffix_nor_preamble(is_implicit, is_little_endian, tmp_path):
+    dataset = pydicom.Dataset()
+    dataset.SOPClassUID = uid.SecondaryCaptureImageStorage
+    dataset.set_pixel_data(noise(6, 8), "MONOCHROME2", 8)
+    del dataset.file_meta
+    dataset.save_as(tmp_path / "IM0001", implicit_vr=is_implicit, little_endian=is_little_endian)
+    save(tmp_path / "LICENSE", "Free to use.")
+    save(tmp_path / "counts", np.array([8, 0, 0, 0, 0, 0], "<u2").tobytes())
+    (batch,) = load("", FLOATS).loader(tmp_path)
+    assert np.array_equal(batch["image"][..., 0], [noise(6, 8)])
+
+
+def test_an_error_of_several_lines_becomes_one():
+    def reader(file):
+        raise RuntimeError("no plug-in took it:\n  one: too deep")
+
+    with refused("no plug-in took it: one: too deep"):
+        load("", readers={".mine": reader})(image=b"mine")
+
+
 @pytest.mark.parametrize(
     ("name", "told"),
-    [("rtplan", "no picture"), ("MR_truncated", "less than expected"), ("JPEGLSNearLossless_08", "pip")],
+    [("rtplan", "no picture"), ("MR_truncated", "less than expected"), ("JPEGLSNearLossless_08", "pip")]
+    + [("JPEG-lossy", "`pip install`.*pylibjpeg")],
 )
 def test_dicom_that_cannot_be_read(name, told):
     with refused(f"read as DICOM.*{told}"):
@@ -199,6 +222,79 @@ def test_ome_zarr_has_levels_and_a_spacing(tmp_path):
     assert load("resize: {spacing: [1, 1, 1]}", inputs % 0)(image=path)["image"].shape == (12, 4, 4, 1)
     with refused("no level 2, only 0 to 1"):
         load("", inputs % 2)(image=path)
+
+
+def test_the_only_series_of_bioformats2raw_is_read(tmp_path):
+    root = zarr.create_group(path := tmp_path / "a.zarr", zarr_format=2, attributes={"bioformats2raw.layout": 3})
+    series = root.create_group("0", attributes={"multiscales": [{"datasets": [{"path": "0"}, {"path": "1"}]}]})
+    for level in range(2):
+        series.create_array(str(level), data=noise(1, 3, 1, 8 >> level, 12 >> level))
+    pipeline = load("", "image: {kind: image, level: 1}")
+    expected = noise(3, 4, 6).transpose(1, 2, 0)
+    assert np.array_equal(pipeline(image=path)["image"], expected)
+    root.create_group("1")
+    with refused("series 0 to 1; name one by its path, such as `a.zarr/0`"):
+        pipeline(image=path)
+    assert np.array_equal(pipeline(image=path / "0")["image"], expected)
+
+
+def test_an_array_has_no_levels(tmp_path):
+    pipeline = load("", "image: {kind: image, level: 1}")
+    stack = noise(2, 8, 8, 3)
+    np.savez(tmp_path / "a.npz", image=stack)
+    for array in stack[0], zarr.array(stack[0]):
+        with refused("no level 1"):
+            pipeline(image=array)
+    for data in {"image": stack}, {"image": zarr.array(stack)}, [zarr.array(stack[0])], tmp_path / "a.npz":
+        with refused("no level 1"):
+            list(pipeline.loader(data))
+
+
+def test_a_stored_array_is_taken_as_one_in_memory(tmp_path):
+    ids = noise(8, 8) % 2
+    pipeline = load("", "mask: {kind: mask, colors: [[255, 0, 0], [0, 0, 255]]}")
+    for array in ids, zarr.array(ids), zarr.array(ids[..., None]):
+        assert np.array_equal(pipeline(mask=array)["mask"], ids)
+    zarr.create_array(tmp_path / "all.zarr", data=noise(2, 8, 8, 3))
+    with refused(r'stack of samples.*`loader\({"image": array}\)`'):
+        list(load("").loader(tmp_path / "all.zarr"))
+
+
+@pytest.mark.parametrize("member", ["0.0.0", ".zarray"])
+def test_a_run_knows_what_a_zarr_holds(member, tmp_path):
+    zarr.create_array(tmp_path / "in/a.zarr", data=noise(16, 16, 3), chunks=(4, 4, 3), zarr_format=2)
+    config = save(tmp_path / "a.yaml", "steps: [center crop: {size: 4}]")
+    cli("run", config, tmp_path / "in", "--output", tmp_path / "out")
+    with open(tmp_path / "in/a.zarr" / member, "ab") as file:
+        file.write(b" ")
+    assert "`a.zarr` has changed" in cli("verify", tmp_path / "out", status=1)
+
+
+def test_an_index_passes_over_what_it_does_not_serve(tmp_path):
+    for name in "a/0.zarr/zarr.json", "b/0.h5", "c/cat/0.mp4":
+        save(tmp_path / name, "?")
+        assert "gain nothing from an index" in cli("index", tmp_path / name[0])
+    save(tmp_path / "d/notes.txt", "?")
+    assert "no picture here" in cli("index", tmp_path / "d", status=1)
+    assert not list(tmp_path.rglob(".augspec-index"))
+
+
+@pytest.mark.parametrize(("format", "bits"), [("AVIF", 10), ("AVIF", 12), ("SGI", 16)])
+def test_what_pillow_scales_to_8_bits_is_only_an_image_of_uint8(format, bits):
+    grey = np.full((16, 16), 100, "u1")
+    is_avif = format == "AVIF"
+    deep = grey.astype("u2") << bits - 8
+    file = imagecodecs.avif_encode(deep, bitspersample=bits) if is_avif else encoded(grey, format, bpc=2)
+    assert np.abs(load("", GREY)(image=file)["image"].astype(int) - 100).max() <= 1
+    for inputs in "image: {kind: image, channels: 1, dtype: uint16}", "image: {kind: map}":
+        with refused(f"it has {bits} bits, which Pillow scales to 8"):
+            load("", inputs)(image=file)
+
+
+def test_a_truncated_avif_is_called_so():
+    file = encoded(noise(20, 30, 3), "AVIF")
+    with refused("read as AVIF: it is truncated"):
+        load("")(image=file[: len(file) * 2 // 3])
 
 
 def test_bands_may_be_files_of_jpeg_2000(tmp_path):

@@ -336,7 +336,7 @@ def test_the_commands_take_readers_from_a_file_of_steps(tmp_path):
     own = save(tmp_path / "own.py", "import h5py\nreaders = {'.h5': lambda file: h5py.File(file)['image']}")
     config = save(tmp_path / "a.yaml", f"steps: [{CROP}]")
     folder = h5_folder(tmp_path / "in")
-    assert "give a reader" in cli("run", config, folder, "--output", tmp_path / "none", status=1)
+    assert "`--steps FILE.py`" in cli("run", config, folder, "--output", tmp_path / "none", status=1)
     cli("run", config, folder, "--steps", own, "--output", tmp_path / "out", "--batch-size", 2)
     assert as_bytes(map(np.load, sorted((tmp_path / "out").glob("*.npz")))) == cropped()
     cli("verify", tmp_path / "out", "--steps", own)

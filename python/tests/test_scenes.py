@@ -53,6 +53,18 @@ def test_a_mask_has_levels_and_other_formats_have_none(tmp_path):
         both(image=picture, mask=save(tmp_path / "b.png", ids[::2, ::2]))
 
 
+def test_a_mask_that_is_smaller_than_its_pyramid(tmp_path):
+    picture = write(tmp_path / "a.tif", pixels := counts(80, 64, 3), overviews=[2, 4])
+    mask = save(tmp_path / "b.png", ids := noise(20, 16))
+    for level, advice in (0, "give its input the `level`"), (1, "`image` has `level: 1` and `mask` has `level: 0`"):
+        with refused(advice):
+            load("", image(f"level: {level}") + ", mask: {kind: mask}")(image=picture, mask=mask)
+    assert load("", image("level: 2") + ", mask: {kind: mask}")(image=picture, mask=mask)["image"].shape == (20, 16, 3)
+    related = load("crop: {box: [2, 3, 9, 7]}", "mask: {kind: mask}, " + image("like: mask, scale: 4"))
+    found = related(image=picture, mask=mask)
+    assert np.array_equal(found["image"], pixels[12:28, 8:36]) and np.array_equal(found["mask"], ids[3:7, 2:9])
+
+
 @pytest.mark.parametrize("layout", ["SubIFDs", "pages"])
 def test_the_levels_of_channels_that_are_pages(layout, tmp_path):
     levels = [counts(5, 128 >> level, 192 >> level, seed=level) for level in range(3)]

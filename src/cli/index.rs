@@ -23,6 +23,11 @@ pub struct Index {
 pub fn index(Index { input, output, threads }: Index, base: &Builder) -> Outcome {
     let (pipeline, input) = threads.builder(base).text("steps: []").build()?.for_input(&input)?;
     let indexing = pipeline.settings().store.guard(|| Indexing::new(&pipeline, &input, output.as_deref()))?;
+    let Some(indexing) = indexing else {
+        return print(
+            "wrote nothing: videos, stored arrays and the files of your own readers gain nothing from an index",
+        );
+    };
     let bar = progress_bar(indexing.pictures.len as u64, "samples");
     let mut bad = 0;
     let known = indexing.write(|problem| {

@@ -40,8 +40,11 @@ fn table(channels: &[ChannelStatistics]) -> Vec<String> {
     for (i, channel) in channels.iter().enumerate() {
         let percentiles = PERCENTS.map(|percent| channel.percentile(percent));
         let numbers = [i as f64, channel.mean, channel.std, channel.min].into_iter().chain(percentiles);
-        let note =
-            if channel.not_finite > 0 { format!("  ({} not finite)", channel.not_finite) } else { String::new() };
+        let note = if channel.not_finite > 0 {
+            format!("  ({} missing or infinite)", channel.not_finite)
+        } else {
+            String::new()
+        };
         rows.push((numbers.chain([channel.max]).map(number).collect(), note));
     }
     let width = |column: usize| rows.iter().map(|(cells, _)| cells[column].len()).max().unwrap_or(0);

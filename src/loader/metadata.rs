@@ -29,7 +29,7 @@ pub fn check_sample(pipeline: &Pipeline, dataset: &Dataset, sample: &Sample) -> 
     }
     if is_wanted && georeference::of(sample).is_none() {
         return Err(Fault::mismatch(
-            "none of its files is a GeoTIFF with a transform; give it one, as `gdalwarp` does, or remove `georeference` \
+            "none of its files is a GeoTIFF or a JP2 with a transform; give it one, as `gdalwarp` does, or remove `georeference` \
              from `metadata`",
         ));
     }

@@ -2,7 +2,7 @@
 
 use crate::array::{Fault, TensorView, within_memory};
 use crate::decode::encoded::Encoded;
-use crate::decode::field::{decode_lazily, read_lazily, text_array};
+use crate::decode::field::{check_level, decode_lazily, read_lazily, text_array};
 use crate::decode::format::first_read;
 use crate::engine::placement::placements;
 use crate::engine::{Batch, DataError, Placement, Request, Sample, interrupt};
@@ -33,7 +33,7 @@ fn decoded<'a>(pipeline: &Pipeline, (index, fields): GivenSample<'a>) -> Result<
         let (array, source) = match given {
             // Python gives every string as a path.
             Given::Path(text) if is_text => (Ok(text_array(&text.to_string_lossy()).into()), None),
-            Given::Array(array) => (Ok(array), None),
+            Given::Array(array) => (check_level(pipeline.settings(), name, &array).map(|()| array), None),
             Given::Lazy(array) => (read_lazily(pipeline.settings(), name, array), None),
             Given::Encoded(file) => (decode_lazily(pipeline.settings(), name, Encoded::Bytes(file.into()), None), None),
             Given::Path(url) if is_url(&pipeline.settings().store.locate(url.into())) => {

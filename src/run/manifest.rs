@@ -4,6 +4,7 @@ use crate::array::Fault;
 use crate::array::secrets::without_secrets;
 use crate::config::diagnostic::ConfigError;
 use crate::config::yaml;
+use crate::decode::foreign::lies_in_zarr;
 use crate::engine::DataError;
 use crate::graph::listed;
 use crate::loader::dataset::Dataset;
@@ -23,6 +24,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const HASHED_AT_ONCE: usize = 256;
+/// Only a link that leads back makes a Zarr store deeper.
+const DEEPEST_STORE: usize = 32;
 
 pub const NAME: &str = "manifest.json";
 pub const VERSION: u32 = 2;
@@ -105,13 +108,32 @@ pub fn hash_file(store: &Stores, path: &Path) -> Option<String> {
     }
 }
 
+/// Of the names and contents of all that a Zarr store holds.
+fn hash_store(store: &Stores, folder: &Path, depth: usize) -> Option<String> {
+    let mut members = store.of(folder).list(folder).ok().filter(|_| depth < DEEPEST_STORE)?;
+    // Zarr 2 describes its arrays in hidden files, such as `.zarray`.
+    members.retain(|(name, _)| name.as_encoded_bytes().strip_prefix(b".").is_none_or(|rest| rest.starts_with(b"z")));
+    members.sort_unstable();
+    let mut hash = Sha256::new();
+    for (name, is_folder) in members {
+        let path = folder.join(&name);
+        let content = if is_folder { hash_store(store, &path, depth + 1) } else { hash_file(store, &path) }?;
+        hash.update([name.as_encoded_bytes(), b"\0", content.as_bytes()].concat());
+    }
+    Some(hex(&hash.finalize()))
+}
+
+fn hash_input(store: &Stores, path: &Path) -> Option<String> {
+    if lies_in_zarr(path) && store.is_folder(path) { hash_store(store, path, 0) } else { hash_file(store, path) }
+}
+
 /// The files of a part of a mix are named with its folder.
 fn input_records(dataset: &Dataset, is_part: bool) -> Result<Vec<FileRecord>, Fault> {
     let folder = if is_part { &dataset.root } else { Path::new("") };
     let files = if is_part { dataset.files_of(0..dataset.len()) } else { dataset.files() };
     let store = dataset.store();
     let record = |file: &PathBuf| FileRecord {
-        sha256: hash_file(store, &dataset.root.resolve(file)),
+        sha256: hash_input(store, &dataset.root.resolve(file)),
         name: shown_name(&dataset.root, &folder.resolve(file).to_string_lossy()),
     };
     let mut records = Vec::new();

@@ -23,6 +23,24 @@ pub fn exif_advice(one: &InputArray, other: &InputArray) -> String {
     })
 }
 
+/// For an error about their sizes, if those may be two levels of a pyramid.
+pub fn level_advice([one, other]: [&InputArray; 2], sizes: [[usize; 2]; 2]) -> String {
+    let [own, others] = [one, other].map(|given| told(given).level);
+    let [small, large] = if sizes[0] < sizes[1] { sizes } else { [sizes[1], sizes[0]] };
+    // Each side may have been rounded by a pixel.
+    let has_one_shape = (small[0] * large[1]).abs_diff(small[1] * large[0]) < large[0] + large[1];
+    if own != others {
+        format!(
+            ". `{}` has `level: {own}` and `{}` has `level: {others}`; choose levels of one size",
+            one.name, other.name
+        )
+    } else if has_one_shape && large[0] + 1 >= 2 * small[0] {
+        ". If the larger is a pyramid, give its input the `level` that has the smaller's size".to_string()
+    } else {
+        String::new()
+    }
+}
+
 /// A turn that swaps the sides of an oblong picture shows in its size. Any other may or may not have been meant.
 fn check_turns(image: &InputArray, other: &InputArray, is_square: bool) -> Result<(), Fault> {
     let Some(turn) = told(image).turn.filter(|&turn| told(other).turn != Some(turn) && (turn < 5 || is_square)) else {
@@ -45,6 +63,13 @@ fn check_frames(image: &InputArray, other: &InputArray) -> Result<(), Fault> {
 }
 
 fn check_grids(one: &InputArray, other: &InputArray, [height, width]: [usize; 2]) -> Result<(), Fault> {
+    let epsg = |given| told(given).georeference?.epsg;
+    if let Some((own, others)) = epsg(one).zip(epsg(other)).filter(|(own, others)| own != others) {
+        return Err(Fault::mismatch(format!(
+            "`{}` lies in EPSG:{own} and `{}` in EPSG:{others}; warp them to one grid, as `gdalwarp` does",
+            one.name, other.name
+        )));
+    }
     let corners = |given| told(given).georeference.map(|georeference| georeference.corners());
     let Some((own, others)) = corners(one).zip(corners(other)) else { return Ok(()) };
     let pixel = (own[1][0] - own[0][0]).hypot(own[1][1] - own[0][1]) / (height as f64).hypot(width as f64);

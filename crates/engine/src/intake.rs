@@ -21,10 +21,11 @@ fn common_canvas(given: &[InputArray], doubts_exif: bool) -> Result<[usize; 2], 
         let size = other.raster_size()?;
         let expected = canvas.map(|side| side * other.field.scale);
         if size != expected {
+            let levels = alignment::level_advice([first, other], [expected, size]);
             let [size, expected] = [size, expected].map(show_size);
             let sizes = format!("`{}` is {size}, but to go with `{}` it must be {expected}", other.name, first.name);
             let fix = "spatial fields have one size, unless `like` and `scale` relate them";
-            return Err(Fault::mismatch(format!("{sizes}; {fix}{}", alignment::exif_advice(first, other))));
+            return Err(Fault::mismatch(format!("{sizes}; {fix}{levels}{}", alignment::exif_advice(first, other))));
         }
     }
     alignment::check(&rasters, canvas, doubts_exif)?;

@@ -74,7 +74,10 @@ class Dicom(Lazy):
         if not all(header.get(name) for name in ("Rows", "Columns", "BitsAllocated")):
             raise DataError("it holds no picture; move it out of the dataset", "unsupported")
         decoder = get_decoder(header.file_meta.TransferSyntaxUID)
-        if not decoder.is_available:
+        is_beyond_pillow = (header.get("BitsStored") or 8) > 8 and (
+            decoder.UID == uid.JPEGExtended12Bit or header.get("SamplesPerPixel") == 3
+        )
+        if not decoder.is_available or (is_beyond_pillow and decoder.available_plugins == ("pillow",)):
             raise DataError(
                 f"it is compressed as {decoder.UID.name}; `pip install` one of pydicom's plug-ins for that: "
                 + "; ".join(decoder.missing_dependencies),

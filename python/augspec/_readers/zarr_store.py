@@ -1,6 +1,7 @@
 """Zarr, from a folder on a disk or in a bucket."""
 
 import asyncio
+import itertools
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import Any, NoReturn
 
@@ -100,7 +101,7 @@ class Pyramid(ChannelsLast):
         if not pyramids:
             raise DataError(
                 'it is a group of arrays; pick one with a reader, as in `{".zarr": lambda store: zarr.open(store, '
-                'mode="r")["image"]}`',
+                'mode="r")["image"]}`, or by a path such as `a.zarr/image`',
                 "mismatch",
             )
         levels = pyramids[0]["datasets"]
@@ -122,9 +123,23 @@ class Pyramid(ChannelsLast):
         return Pyramid(self._group, level)
 
 
+def _only_series(group: Any) -> Any:
+    """bioformats2raw puts each picture of a file in a numbered group."""
+    if "bioformats2raw.layout" not in group.attrs.get("ome", group.attrs):
+        return group
+    series = list(itertools.takewhile(group.__contains__, map(str, itertools.count())))
+    if len(series) > 1:
+        raise DataError(
+            f"it holds the series 0 to {series[-1]}; name one by its path, such as `a.zarr/0`, and for a loader list "
+            "such paths in a table",
+            "mismatch",
+        )
+    return group[series[0]] if series else group
+
+
 def read(folder: _native.File) -> Lazy:
     opened = zarr.open(FolderStore(folder), mode="r")
     if isinstance(opened, zarr.Group):
-        return Pyramid(opened)
+        return Pyramid(_only_series(opened))
     names: Any = getattr(opened.metadata, "dimension_names", None) or opened.attrs.get("_ARRAY_DIMENSIONS")
     return ChannelsLast(opened, names) if names else Sliced(opened)

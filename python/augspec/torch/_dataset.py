@@ -58,6 +58,13 @@ class _Parts(Items):
         return self.cells(number, item, chosen)
 
 
+def _holds_columns(data: Any) -> bool:
+    """A mapping from numbers to items is a dataset."""
+    if isinstance(data, Mapping):
+        return isinstance(next(iter(data), None), str)
+    return type(data).__module__.partition(".")[0] in ("pandas", "pyarrow", "polars") and hasattr(data, "columns")
+
+
 class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
     """Runs a pipeline on the items of a dataset, and gives dicts of tensors.
 
@@ -74,6 +81,10 @@ class Dataset(Unkeyed, torch.utils.data.Dataset[dict[str, Any]]):
     def __init__(self, dataset: Any, pipeline: Pipeline, fields: Sequence[str] = ("image", "label")) -> None:
         if isinstance(dataset, (str, os.PathLike)):
             raise DataError("a Dataset wraps a dataset, and this is a path; give it to augspec.torch.Loader")
+        if _holds_columns(dataset):
+            raise DataError(
+                "a Dataset wraps a dataset of items, and this has a column for each field; give it to augspec.torch.Loader"
+            )
         super().__init__(pipeline)
         self.dataset = dataset
         self.fields = tuple(fields)

@@ -125,7 +125,9 @@ pub fn colours(
 ) -> Result<Tensor, Fault> {
     let channels = pixels.shape[2];
     if let Colours::Grey { bits: bits @ ..8 } | Colours::Keyed { bits: bits @ ..8, .. } = colours {
-        pixels.buffer.bytes_mut().iter_mut().for_each(|value| *value *= 255 / ((1 << bits) - 1));
+        let white = (1 << bits) - 1;
+        let levels: [u8; 256] = std::array::from_fn(|value| ((value * 255 + white / 2) / white) as u8);
+        pixels.buffer.bytes_mut().iter_mut().for_each(|value| *value = levels[usize::from(*value)]);
     }
     let what = match colours {
         Colours::Print => "is CMYK".to_string(),

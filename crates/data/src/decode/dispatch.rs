@@ -3,6 +3,7 @@
 use super::decoder::Destination;
 use super::foreign::{DICOM, Foreign, PILLOW, ZARR_STORE, starts_as_dicom};
 use super::format::{not_decoded, recognised};
+use super::jp2;
 use super::lazy::lazy_field;
 use super::opened::Opened;
 use super::picture::without_panic;
@@ -76,17 +77,30 @@ fn open(readers: &Readers, file: &ReaderFile, start: &[u8]) -> Result<Opened, Fa
     }
 }
 
-/// `start` has the file's first bytes.
-pub fn read(file: &ReaderFile, start: &[u8], to: &Destination) -> Result<TensorView<'static>, Fault> {
-    let _timer = Timer::start(Part::Decode);
+/// The level that the input asks for, or the full size of what has no pyramid.
+pub fn at_level(mut opened: Opened, to: &Destination) -> Result<TensorView<'static>, Fault> {
     let level = to.settings.declared.get(to.name).and_then(|input| input.level).unwrap_or(0);
-    let mut opened = open(&to.settings.readers, file, start)?;
     let smaller = if level > 0 { opened.array.level(level).map_err(fault_of) } else { Ok(None) };
-    let Some(smaller) = file.guard(smaller.map_err(|fault| fault.within(&opened.origin)))? else {
+    let smaller = smaller.map_err(|fault| fault.within(&opened.origin));
+    let Some(smaller) = opened.file.iter().fold(smaller, |smaller, file| file.guard(smaller))? else {
         return lazy_field(opened, to);
     };
     opened.array = smaller.into();
     let array = lazy_field(opened, to)?;
     let alignment = Alignment { level, ..array.alignment.as_deref().cloned().unwrap_or_default() };
     Ok(array.aligned(alignment))
+}
+
+/// `start` has the file's first bytes.
+pub fn read(file: &ReaderFile, start: &[u8], to: &Destination) -> Result<TensorView<'static>, Fault> {
+    let _timer = Timer::start(Part::Decode);
+    let opened = open(&to.settings.readers, file, start)?;
+    let georeference = file.guard(Ok(jp2::georeference_of(file, start)))?;
+    // A caller's reader may give only a part.
+    let Some(georeference) = georeference.filter(|whole| opened.array.shape().starts_with(&whole.size)) else {
+        return at_level(opened, to);
+    };
+    let array = at_level(opened, to)?;
+    let told = array.alignment.as_deref().cloned().unwrap_or_default();
+    Ok(array.aligned(Alignment { georeference: Some(georeference), ..told }))
 }

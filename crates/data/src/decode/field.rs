@@ -8,7 +8,6 @@ use super::encoded::{Encoded, Located, SIGNATURE, read_file, text_of};
 use super::foreign::lies_in_zarr;
 use super::format::{decoder_of, recognised};
 use super::index::Index;
-use super::lazy::lazy_field;
 use super::opened::Opened;
 use super::{npy, npy_volume};
 use crate::array::{Fault, Tensor, TensorView};
@@ -36,7 +35,8 @@ pub fn decode_field(settings: &Settings, name: &str, file: &[u8]) -> Result<Tens
 
 /// For the input `name`, an array of the caller's of which only the needed parts are read.
 pub fn read_lazily(settings: &Settings, name: &str, array: Arc<dyn LazyArray>) -> Result<TensorView<'static>, Fault> {
-    lazy_field(Opened::given(array), &Destination::new(settings, name))
+    let array = dispatch::at_level(Opened::given(array), &Destination::new(settings, name))?;
+    check_level(settings, name, &array).map(|()| array)
 }
 
 /// As [`decode_field`], but a file may wait until the plans tell which of its pixels are needed.
@@ -64,8 +64,8 @@ pub fn decode_named<'a>(
     Ok(array)
 }
 
-/// A format without pyramids gives the full size, whichever level is asked for.
-fn check_level(settings: &Settings, name: &str, array: &TensorView) -> Result<(), Fault> {
+/// An array, or a format without pyramids, gives the full size whichever level is asked for.
+pub fn check_level(settings: &Settings, name: &str, array: &TensorView) -> Result<(), Fault> {
     let is_raster = settings.inputs.get(name).is_some_and(|field| field.kind.is_raster());
     let wanted = settings.declared.get(name).and_then(|input| input.level).filter(|_| is_raster).unwrap_or(0);
     if array.alignment.as_ref().map_or(0, |told| told.level) == wanted {

@@ -10,6 +10,9 @@ pub const DICOM: &str = "dicom";
 pub const ZARR: &str = "zarr";
 pub const PILLOW: &str = "pillow";
 
+/// For a message that asks for a reader.
+pub const HOW_TO_GIVE: &str = "(by `readers=` or `--steps FILE.py`)";
+
 pub struct Foreign {
     pub name: &'static str,
     /// A caller's reader for the first also gets the files that start as one, whatever their names.
@@ -61,7 +64,8 @@ impl Foreign {
     /// For a file that starts so.
     pub fn recognised(start: &[u8]) -> Option<&'static Foreign> {
         let is_there = |(at, magic): &(usize, &[u8])| start.get(*at..).is_some_and(|rest| rest.starts_with(magic));
-        FORMATS.iter().find(|format| format.signatures.iter().any(is_there))
+        let by_signature = FORMATS.iter().find(|format| format.signatures.iter().any(is_there));
+        by_signature.or_else(|| starts_as_dicom(start).then(|| Foreign::named("a.dcm".as_ref()))?)
     }
 
     pub fn named(name: &Path) -> Option<&'static Foreign> {
@@ -74,15 +78,29 @@ impl Foreign {
         let Foreign { name, extensions, .. } = self;
         let package = self.extra.map(|extra| format!("use the Python package with `pip install 'augspec[{extra}]'`, "));
         Fault::unsupported(format!(
-            "it is {name}, which only a reader opens; {}give a reader for `.{}`, or convert it",
+            "it is {name}, which only a reader opens; {}give a reader for `.{}` {HOW_TO_GIVE}, or convert it",
             package.unwrap_or_default(),
             extensions[0]
         ))
     }
 }
 
+/// An old DICOM file has no preamble. It starts with an attribute of group 2 or 8, which one with a higher tag follows.
+fn starts_as_attributes(start: &[u8], is_big_endian: bool) -> Option<bool> {
+    let word = |at: usize| {
+        let bytes = *start.get(at..)?.first_chunk()?;
+        Some(if is_big_endian { u16::from_be_bytes(bytes) } else { u16::from_le_bytes(bytes) })
+    };
+    let tag = |at| word(at).zip(word(at + 2)).filter(|(group, _)| matches!(group, 2 | 8));
+    // Its length follows the two letters of its type, or stands in their place.
+    let has_type = start.get(4..6)?.iter().all(u8::is_ascii_uppercase);
+    let len = if has_type { word(6)? } else { word(4).filter(|_| word(6) == Some(0))? };
+    Some(tag(0)? < tag(8 + usize::from(len))?)
+}
+
 pub fn starts_as_dicom(start: &[u8]) -> bool {
     start.get(128..132) == Some(b"DICM")
+        || [false, true].into_iter().any(|is_big_endian| starts_as_attributes(start, is_big_endian) == Some(true))
 }
 
 pub fn has_video_name(name: &Path) -> bool {

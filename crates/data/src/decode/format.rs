@@ -3,7 +3,7 @@
 use super::decoder::{Decoder, Frames};
 use super::encoded::SIGNATURE;
 use super::foreign::Foreign;
-use super::foreign::{has_video_name, has_zarr_name, starts_as_dicom};
+use super::foreign::{HOW_TO_GIVE, has_video_name, has_zarr_name, starts_as_dicom};
 use super::size::StoredSize;
 use super::{floats, jpeg, nifti, npy, png, pnm, tiff, web};
 use crate::array::Fault;
@@ -75,7 +75,10 @@ pub fn known_other(start: &[u8]) -> Option<Fault> {
 
 /// The error for a file of no known format.
 pub fn not_decoded() -> Fault {
-    Fault::unsupported(format!("it is no {}; convert or remove it, or give a reader for it", format_names()))
+    Fault::unsupported(format!(
+        "it is no {}; convert or remove it, or give a reader for it {HOW_TO_GIVE}",
+        format_names()
+    ))
 }
 
 pub fn decoder_of(start: &[u8]) -> Result<&'static Decoder, Fault> {

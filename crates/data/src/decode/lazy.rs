@@ -10,15 +10,17 @@ use crate::array::{
     VoxelGrid, stacked,
 };
 use crate::engine::fitting_line;
+use crate::graph::limits;
 use crate::readers::array::{LazyArray, PictureFacts};
 use crate::settings::Settings;
 use std::ops::Range;
 use std::sync::Arc;
 
-fn colours_of(facts: &PictureFacts, pixels: &Tensor) -> Colours {
+fn colours_of(facts: &PictureFacts, pixels: &Tensor, purpose: Purpose) -> Colours {
+    let few_bits = facts.few_bits.filter(|_| purpose != Purpose::Map);
     match (&facts.palette, pixels.shape[2]) {
         (Some(palette), _) => Colours::Palette(palette.clone()),
-        (None, 1 | 2) => Colours::Grey { bits: if facts.is_bilevel { 1 } else { 8 * pixels.dtype.size() as u8 } },
+        (None, 1 | 2) => Colours::Grey { bits: few_bits.unwrap_or(8 * pixels.dtype.size() as u8) },
         (None, 3 | 4) => Colours::Rgb,
         _ => Colours::Bands,
     }
@@ -67,14 +69,20 @@ impl LazyPicture {
         pixels.shape = vec![region.size[0], region.size[1], channels];
         let converted = match self.opened.array.picture() {
             Some(facts) => {
-                let picture = Picture { colours: colours_of(facts, &pixels), pixels, orientation: facts.orientation };
+                let colours = colours_of(facts, &pixels, to.conversion.purpose);
+                let picture = Picture { colours, pixels, orientation: facts.orientation };
                 let is_measured = facts.holds_measurements && to.conversion.purpose == Purpose::Image;
                 to.picture(&[], |_, _| if is_measured { measured(picture, &to.conversion) } else { Ok(picture) })
             }
             None => {
                 let may_be_colours = to.conversion.purpose == Purpose::Mask && channels >= 3;
                 let colours = if may_be_colours { Colours::Rgb } else { Colours::Bands };
-                to.conversion.apply(Picture { pixels, colours, orientation: 1 }).map(TensorView::from)
+                // An array of one channel holds ids.
+                let conversion = Conversion {
+                    palette: to.conversion.palette.clone().filter(|_| channels > 1),
+                    ..to.conversion.clone()
+                };
+                conversion.apply(Picture { pixels, colours, orientation: 1 }).map(TensorView::from)
             }
         };
         let converted = converted.map_err(|fault| fault.within(&self.opened.origin))?;
@@ -133,6 +141,23 @@ impl Deferred for Frame {
     }
 }
 
+fn admit_picture(array: &dyn LazyArray, facts: &PictureFacts, to: &Destination) -> Result<(), Fault> {
+    // Its reader decodes a whole picture for any part.
+    limits::IMAGE.admit(&[&array.shape()[usize::from(to.is_clip)..], &[array.dtype().size()]].concat())?;
+    if facts.is_lossy {
+        to.admit_lossy()?;
+    }
+    let Conversion { purpose, dtype, has_threshold, .. } = to.conversion;
+    let only_shows = (purpose == Purpose::Image || has_threshold) && dtype.is_none_or(|dtype| dtype == DType::U8);
+    match facts.scaled_from.filter(|_| !only_shows) {
+        Some(bits) => Err(Fault::mismatch(format!(
+            "it has {bits} bits, which Pillow scales to 8; convert it to TIFF or PNG, or make `inputs.{}` an image of uint8",
+            to.name
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// A picture, a clip or a volume waits until the plans tell which of its pixels are needed. Others are read whole.
 pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static>, Fault> {
     let Some(field) = to.field.filter(|_| to.partial_purpose().is_some()) else {
@@ -142,8 +167,8 @@ pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static
     };
     opened.check_axes(field, to)?;
     let facts = opened.array.picture();
-    if facts.is_some_and(|facts| facts.is_lossy) {
-        to.admit_lossy()?;
+    if let Some(facts) = facts {
+        admit_picture(opened.array.as_ref(), facts, to).map_err(|fault| fault.within(&opened.origin))?;
     }
     let is_turned = to.applies_exif && facts.is_some_and(|facts| facts.orientation != 1);
     let voxels = if field.volume.is_some() { voxel_grid(opened.array.as_ref()) } else { VoxelGrid::default() };

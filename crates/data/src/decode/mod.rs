@@ -14,6 +14,7 @@ mod floats;
 pub mod foreign;
 pub mod format;
 pub mod index;
+mod jp2;
 pub mod jpeg;
 mod lazy;
 pub mod nifti;

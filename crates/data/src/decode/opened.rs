@@ -78,6 +78,10 @@ impl Opened {
         let expected = format!("but the config expects {field}");
         if own.len() != 3 && (is_picture || own.len() != 2) {
             return Err(self.mismatch(match (to.is_clip, shape.len()) {
+                (false, 4) if !is_picture => format!(
+                    "{expected}; for a stack of samples, give the opened array to a loader, as in \
+                     `loader({{\"{name}\": array}})`; for a clip, add `frames: any` and `pages: frames` to `inputs.{name}`"
+                ),
                 (false, 4) => {
                     format!("{expected}; for a clip, add `frames: any` and `pages: frames` to `inputs.{name}`")
                 }

@@ -49,8 +49,10 @@ pub struct PictureFacts {
     /// EXIF's number, from 1 to 8.
     pub orientation: u8,
     pub is_lossy: bool,
-    /// It has one bit for each pixel.
-    pub is_bilevel: bool,
+    /// The bits of a grey picture that has fewer than 8. Its values are as stored.
+    pub few_bits: Option<u8>,
+    /// The bits of a file whose values the reader has scaled to 8.
+    pub scaled_from: Option<u8>,
     pub palette: Option<Vec<[u8; 4]>>,
     /// Its dtype says nothing of black and white, so it loads into any that holds its values.
     pub holds_measurements: bool,

@@ -10,8 +10,8 @@ use super::tables::table::Table;
 use super::tables::tar_set::{Prior, summaries_in};
 use crate::array::Fault;
 use crate::decode::encoded::{Encoded, read_file};
-use crate::decode::foreign::has_zarr_name;
-use crate::decode::format::is_picture;
+use crate::decode::foreign::{Foreign, has_zarr_name, lies_in_zarr};
+use crate::decode::format::{has_extension, is_picture};
 use crate::decode::index::{ContentHash, Index, section_hash};
 use crate::engine::DataError;
 use crate::settings::Settings;
@@ -37,6 +37,19 @@ pub struct Pictures {
     parts: Vec<PictureTable>,
     /// The files, or the cells that may hold a picture.
     pub len: usize,
+}
+
+/// Whether it is or holds what a loader reads and an index does not cover: videos, stored arrays, or a reader's files.
+pub fn has_other_samples(settings: &Settings, input: &Path) -> Result<bool, DataError> {
+    let Settings { store, readers, .. } = settings;
+    let is_such = |name: &Path| {
+        lies_in_zarr(name)
+            || Foreign::named(name).is_some()
+            || has_extension(name, &["npz"])
+            || readers.for_name(name).is_some()
+    };
+    Ok(is_such(input)
+        || (store.is_folder(input) && !Listing::of(store, input, &|_, name| is_such(name))?.files.is_empty()))
 }
 
 impl Pictures {

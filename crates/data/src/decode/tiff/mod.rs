@@ -5,7 +5,7 @@ mod codec;
 mod embedded;
 mod fax;
 mod file;
-mod geo;
+pub(super) mod geo;
 mod layout;
 mod levels;
 mod meaning;

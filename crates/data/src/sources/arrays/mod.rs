@@ -6,6 +6,7 @@ use super::{Opened, SampleSource, TableCell, warn_of_idle_keys};
 use crate::array::{Fault, TensorView};
 use crate::config::{Exif, Metadata};
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
+use crate::decode::field::check_level;
 use crate::decode::npy;
 use crate::engine::{DataError, Sample};
 use crate::graph::{LABEL, listed, suggest};
@@ -179,7 +180,10 @@ impl Arrays {
         if let Some(classes) = self.classes.as_ref().filter(|_| name == LABEL && !array.dtype.is_float()) {
             class_in(&array).map(|class| classes.check_number(class)).transpose()?;
         }
-        as_declared(array, field).map(Some).map_err(|problem| problem.in_field(name))
+        check_level(&self.settings, name, &array)
+            .and_then(|()| as_declared(array, field))
+            .map(Some)
+            .map_err(|problem| problem.in_field(name))
     }
 }
 

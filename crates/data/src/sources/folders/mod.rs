@@ -1,6 +1,7 @@
 //! Samples that are files in folders.
 
 mod annotated;
+mod band_names;
 mod class_folders;
 mod clips;
 mod labelled;

@@ -1,10 +1,11 @@
 //! Matches the files of several sources by relative path.
 
 use super::annotated::{CLASS_NAMES, Contents, extension};
+use super::band_names::{SEPARATORS, before_band, without_resolution_folder};
 use super::clips::{drop_companions, is_whole_clip};
 use crate::array::Fault;
 use crate::config::{LabelFormat, Missing, SourceOptions};
-use crate::decode::foreign::has_video_name;
+use crate::decode::foreign::{HOW_TO_GIVE, has_video_name};
 use crate::decode::format::{format_names, has_extension, has_picture_name, is_picture, without_extension};
 use crate::engine::DataError;
 use crate::graph::Kind;
@@ -14,6 +15,7 @@ use crate::sources::classes::Naming;
 use crate::sources::listing::{Listing, portable_name};
 use crate::store::url::Resolve;
 use indexmap::IndexMap;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// One field's files.
@@ -32,9 +34,6 @@ pub struct FieldFiles {
     readers: Readers,
 }
 
-/// What may stand between a scene's name and its band's.
-const SEPARATORS: &[u8] = b"_-. /";
-
 /// GDAL leaves `a.tif.aux.xml` beside a picture.
 fn is_sidecar(name: &Path) -> bool {
     name.as_os_str().as_encoded_bytes().ends_with(b".aux.xml")
@@ -44,22 +43,13 @@ fn has_suffix(readers: &Readers, name: &Path, suffix: &str) -> bool {
     suffix.is_empty() || without_extension(readers, name).as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes())
 }
 
-/// Whether a name's stem ends in the band and the suffix. `b11` is no file of the band `1`, nor `infrared` of `red`.
-fn is_of_band(stem: &[u8], band: &str, suffix: &str) -> bool {
-    let before = stem.strip_suffix(suffix.as_bytes()).and_then(|rest| rest.strip_suffix(band.as_bytes()));
-    let runs_on = |(last, first): (&u8, u8)| {
-        [u8::is_ascii_digit, u8::is_ascii_alphabetic].iter().any(|is_such| is_such(last) && is_such(&first))
-    };
-    before.is_some_and(|before| !before.last().zip(band.bytes().next()).is_some_and(runs_on))
-}
-
 /// The place of the longest of a source's bands that the name has.
 fn band_of(readers: &Readers, name: &Path, options: &SourceOptions) -> Option<usize> {
     let bands = options.bands.as_ref()?;
     let stem = without_extension(readers, name);
     let stem = stem.file_name().unwrap_or_default().as_encoded_bytes();
-    let suffix = options.suffix.as_deref().unwrap_or_default();
-    let bands = bands.iter().enumerate().filter(|(_, band)| is_of_band(stem, band, suffix));
+    let stem = stem.strip_suffix(options.suffix.as_deref().unwrap_or_default().as_bytes())?;
+    let bands = bands.iter().enumerate().filter(|(_, band)| before_band(stem, band).is_some());
     bands.max_by_key(|(_, band)| band.len()).map(|(place, _)| place)
 }
 
@@ -142,6 +132,16 @@ impl FieldFiles {
         if lacking.is_some() || (listing.files.is_empty() && options.missing != Missing::Empty) {
             let end = [lacking.map_or("", |(_, band)| band), suffix].concat();
             let ending = if end.is_empty() { String::new() } else { format!(" whose name ends in `{end}`") };
+            let others = (!end.is_empty()).then(|| Listing::of(&settings.store, &path, &is_of_its_kind)).transpose()?;
+            if let Some(other) = others.as_ref().and_then(|others| others.files.first()) {
+                let key = if lacking.is_some() { "bands" } else { "suffix" };
+                let message = format!(
+                    "there is no file{ending} for `{field}` here, only others such as `{}`; add it, or correct `{key}` \
+                     in `data.source.{field}`",
+                    other.display()
+                );
+                return Err(DataError::at(&path, Fault::mismatch(message)));
+            }
             let named = options.format.map(extension).or(is_text.then_some("txt"));
             let formats = named.map_or_else(format_names, |extension| format!(".{extension}"));
             let has_videos = || {
@@ -152,7 +152,7 @@ impl FieldFiles {
                 None if !is_clip && has_videos() => {
                     format!("to read its videos, add `frames: any` to `inputs.{field}`")
                 }
-                None => "check the path, or give a reader for its files".to_string(),
+                None => format!("check the path, or give a reader for its files {HOW_TO_GIVE}"),
                 Some(_) => "check the path".to_string(),
             };
             let message = format!("there is no {formats} file{ending} for `{field}` here; {fix}");
@@ -184,7 +184,25 @@ impl FieldFiles {
             readers: self.readers.clone(),
             ..FieldFiles::new(&self.field, self.options.clone(), listing)
         };
-        bands.iter().zip(listings).map(column).collect()
+        bands.iter().zip(listings).map(column).map(FieldFiles::finest).collect()
+    }
+
+    /// Of a band that a scene has in several resolutions, only the finest file stays.
+    fn finest(mut self) -> FieldFiles {
+        let mut files = std::mem::take(&mut self.listing.files);
+        let mut least = HashMap::new();
+        for name in &files {
+            if let (key, Some(metres)) = self.key_and_metres(name) {
+                least.entry(key).and_modify(|least: &mut u32| *least = metres.min(*least)).or_insert(metres);
+            }
+        }
+        files.retain(|name| {
+            let (key, metres) = self.key_and_metres(name);
+            metres.is_none_or(|metres| metres == least[&key])
+        });
+        self.places = (0..files.len() as u32).map(Some).collect();
+        self.listing.files = files;
+        self
     }
 
     /// Relative to the source's folder.
@@ -210,15 +228,28 @@ impl FieldFiles {
     }
 
     pub fn key(&self, name: &Path) -> Vec<u8> {
+        self.key_and_metres(name).0
+    }
+
+    /// Also the resolution that a band's name or folder tells.
+    fn key_and_metres(&self, name: &Path) -> (Vec<u8>, Option<u32>) {
         // A dot in a folder's name starts no extension.
         let is_folder = matches!(self.contents, Contents::Clips)
             && !has_picture_name(name)
             && !is_whole_clip(&self.readers, name, None, false);
         let mut key = portable_name(&if is_folder { name.into() } else { without_extension(&self.readers, name) });
-        let ending: usize = self.band.iter().chain(&self.options.suffix).map(String::len).sum();
-        key.truncate(key.len().saturating_sub(ending));
+        key.truncate(key.len().saturating_sub(self.options.suffix.as_ref().map_or(0, String::len)));
+        let mut metres = None;
+        if let Some((before, told)) = self.band.as_ref().and_then(|band| before_band(&key, band)) {
+            metres = told;
+            key.truncate(before.len());
+        }
+        if let Some((shorter, told)) = self.trims_keys.then(|| without_resolution_folder(&key)).flatten() {
+            metres = metres.or(Some(told));
+            key = shorter;
+        }
         while self.trims_keys && key.pop_if(|last| SEPARATORS.contains(last)).is_some() {}
-        key
+        (key, metres)
     }
 }
 
@@ -240,10 +271,15 @@ pub fn pair(root: &Path, columns: &mut [FieldFiles]) -> Result<(), DataError> {
     };
     rows.retain(|_, row| !lacks(row, |missing| missing == Missing::Skip));
     if rows.values().all(|row| lacks(row, |missing| missing != Missing::Empty)) {
-        let example =
-            |column: &FieldFiles| Some(format!("`{}` for `{}`", column.listing.files.first()?.display(), column.field));
+        let example = |column: &FieldFiles| {
+            let role = column.band.as_ref().unwrap_or(&column.field);
+            Some(format!("`{}` for `{role}`", column.listing.files.first()?.display()))
+        };
         let examples = columns.iter().filter_map(example).collect::<Vec<_>>().join(", ");
-        let fix = "rename them, or set `suffix` in `data.source`";
+        let fix = match columns.iter().any(|column| column.band.is_some()) {
+            true => "their folders and names must agree up to the band: rename them, or list their paths in a table",
+            false => "rename them, or set `suffix` in `data.source`",
+        };
         let message = format!("no file has a partner of the same name: there is {examples}; {fix}");
         return Err(DataError::at(root, Fault::mismatch(message)));
     }

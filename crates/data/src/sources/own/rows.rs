@@ -5,7 +5,7 @@ use crate::array::{DataErrorKind, Fault, Tensor, TensorView};
 use crate::config::Missing;
 use crate::decode::conversion::{as_declared, is_taken_as_stored};
 use crate::decode::encoded::Encoded;
-use crate::decode::field::{decode_lazily, read_lazily};
+use crate::decode::field::{check_level, decode_lazily, read_lazily};
 use crate::decode::format::first_read;
 use crate::decode::index::Index;
 use crate::engine::{DataError, Sample};
@@ -283,6 +283,7 @@ impl RowSource {
             Cell::Array(array) => array,
         };
         let Some(field) = field else { return Ok(array) };
+        check_level(&self.settings, name, &array)?;
         let holds_classes = !array.dtype.is_float() && (array.shape.is_empty() || field.of.is_some());
         if holds_classes && self.class_fields.iter().any(|other| other == name) {
             array.values().try_for_each(|class| self.classes.check_number(class as i64).map(drop))?;
