@@ -151,5 +151,5 @@ def test_a_dataset_takes_items_and_a_loader_columns():
     images = np.full((2, 4, 4, 3), 7, "u1")
     with pytest.raises(augspec.DataError, match="a column for each field; give it to augspec.torch.Loader"):
         augspec.torch.Dataset({"image": images}, pipeline)
-    assert (next(iter(augspec.torch.Loader({"image": images}, pipeline)))["image"] == 7).all()
+    assert (next(iter(augspec.torch.Loader(pipeline, {"image": images})))["image"] == 7).all()
     assert (augspec.torch.Dataset(dict(enumerate(images)), pipeline)[1]["image"] == 7).all()
