@@ -17,6 +17,6 @@ outputs:
   image: {layout: chw}
 data:
   windows: {size: $patch, stride: $stride}
-  metadata: [path, size, matrix]
+  metadata: [size, matrix]
   batch size: 1
   cache: 4 GiB

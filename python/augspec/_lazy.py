@@ -116,7 +116,7 @@ def picture_facts(
     is_bilevel: bool = False,
     palette: list[list[int]] | None = None,
     holds_measurements: bool = False,
-    position: float | None = None,
+    position: list[list[float]] | None = None,
 ) -> dict[str, Any]:
     """The fields of `PictureFacts` in Rust."""
     return {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import augspec
 import fsspec
+import nibabel
 import numpy as np
 import pydicom
 import pytest
@@ -139,13 +140,42 @@ def test_a_series_is_a_volume_in_the_order_of_its_positions(tmp_path):
     for z, name in enumerate("dbeac"):
         save(tmp_path / f"ct/{name}.dcm", dicom(voxels[z], ImagePositionPatient=[9, 9, 2 * z - 3], **plane))
     inputs = "image: {kind: image, dimensions: 3, channels: 1, dtype: float32}"
-    assert (next(iter(load("", inputs).loader(tmp_path)))["image"][0, ..., 0] == voxels).all()
+    assert (next(iter(load("", inputs).loader(tmp_path)))["image"][0, ..., 0] == voxels[:, ::-1, ::-1]).all()
     even = load("resize: {spacing: [1, 1, 1]}", inputs)
     one_file = dicom(voxels, PixelSpacing=[0.5, 1], SpacingBetweenSlices=2)
     assert even(image=tmp_path / "ct")["image"].shape == even(image=one_file)["image"].shape == (10, 3, 8, 1)
     (tmp_path / "ct/e.dcm").unlink()
     with refused("b.dcm and .*a.dcm lie 4.000 mm apart"):
         even(image=tmp_path / "ct")
+
+
+@pytest.mark.parametrize("directions", [[1, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, -1], [-0.8, 0.6, 0, 0, 0, 1]])
+def test_a_series_lies_on_a_nifti_mask_of_its_affine(directions, tmp_path):
+    voxels = noise(5, 6, 8, dtype="u2")
+    across, down = np.reshape(directions, (2, 3))
+    affine = np.eye(4)
+    affine[:3] = np.transpose([across, down * 0.5, np.cross(across, down) * -2, [9, 8, 7]])
+    for z, pixels in enumerate(voxels):
+        corner = (affine @ [0, 0, z, 1])[:3].round(4).tolist()
+        plane = {"PixelSpacing": [0.5, 1], "ImageOrientationPatient": directions, "ImagePositionPatient": corner}
+        save(tmp_path / f"ct/{z}.dcm", dicom(pixels, **plane))
+        save(tmp_path / f"drawn/{z}.png", pixels.astype("u1"))
+    labels = nibabel.Nifti1Image(voxels.T.astype("i4"), np.diag([-1, -1, 1, 1]) @ affine)
+    nibabel.save(labels, tmp_path / "labels.nii")
+    inputs = "image: {kind: image, dimensions: 3, channels: 1, dtype: float32}, mask: {kind: mask, dimensions: 3, %s}"
+    pipeline = load("crop: {box: [1, 1, 4, 5]}", inputs % "dtype: int32")
+    out = pipeline(image=tmp_path / "ct", mask=tmp_path / "labels.nii")
+    expected = nibabel.as_closest_canonical(labels).get_fdata().T[:, 1:5, 1:4]
+    assert np.array_equal(out["image"][..., 0], expected) and np.array_equal(out["mask"], expected)
+    with refused("slices of `mask` do not say where they lie"):
+        load("", inputs % "like: image")(image=tmp_path / "ct", mask=tmp_path / "drawn")
+
+
+def test_named_axes_of_zarr_are_put_in_order(tmp_path):
+    voxels = noise(4, 5, 6)
+    zarr.create_array(tmp_path / "a.zarr", data=voxels.T, dimension_names=list("xyz"))
+    out = load("", "image: {kind: image, dimensions: 3, channels: 1, dtype: float32}")(image=tmp_path / "a.zarr")
+    assert np.array_equal(out["image"][..., 0], voxels)
 
 
 def test_the_recipe_for_x_rays_shows_both_polarities_alike(tmp_path):
@@ -196,7 +226,9 @@ def test_ome_zarr_has_levels_and_a_spacing(tmp_path):
     group.attrs["multiscales"] = [{"axes": axes, "datasets": levels}]
     inputs = "image: {kind: image, dimensions: 3, channels: 1, level: %d}"
     assert (load("", inputs % 1)(image=path)["image"][..., 0] == voxels[:, ::2, ::2]).all()
-    assert load("resize: {spacing: [1, 1, 1]}", inputs % 0)(image=path)["image"].shape == (12, 4, 4, 1)
+    assert load("resize: {spacing: [1000, 1000, 1000]}", inputs % 0)(image=path)["image"].shape == (12, 4, 4, 1)
+    with refused("micrometres for TIFF and OME-Zarr"):
+        load("resize: {spacing: [1, 1, 1]}", inputs % 0)(image=path)
     with refused("no level 2, only 0 to 1"):
         load("", inputs % 2)(image=path)
 

@@ -90,7 +90,7 @@ def test_a_tiff_stack_tells_its_spacing(tmp_path, options):
 
 def test_tiffs_that_are_no_single_volume_are_refused(tmp_path):
     tifffile.imwrite(tmp_path / "times.tif", VOXELS.reshape(2, 10, 64, 70), imagej=True, metadata={"axes": "TZYX"})
-    with pytest.raises(augspec.DataError, match="times.tif.*several times"):
+    with pytest.raises(augspec.DataError, match="times.tif.*several volumes"):
         load("", IMAGE)(image=tmp_path / "times.tif", **DRAWN)
     for z, one in enumerate(VOXELS):
         save(tmp_path / f"scans/a/{z}.tif", one)
@@ -98,6 +98,28 @@ def test_tiffs_that_are_no_single_volume_are_refused(tmp_path):
         next(iter(load("", IMAGE).loader(tmp_path / "scans")))
     [batch] = load("", IMAGE.replace("}", ", pages: first}")).loader(tmp_path / "scans")
     assert np.array_equal(batch["image"][0, ..., 0], VOXELS)
+
+
+@pytest.mark.parametrize("metadata", [{}, {"axes": "TZYX"}, "scenes"])
+def test_several_volumes_in_a_tiff_are_not_joined(tmp_path, metadata):
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=metadata == "scenes") as file:
+        if metadata == "scenes":
+            for half in VOXELS[:10], VOXELS[10:]:
+                file.write(half, metadata={"axes": "ZYX"})
+        else:
+            file.write(VOXELS.reshape(10, 2, 64, 70), metadata=metadata)
+    with pytest.raises(augspec.DataError, match="several volumes"):
+        load("", IMAGE)(image=tmp_path / "a.tif")
+
+
+def test_whole_numbers_load_however_they_were_stored(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", IDS.astype(np.uint16) * 999)
+    assert np.array_equal(load("", IMAGE)(image=tmp_path / "a.tif")["image"][..., 0], IDS * 999.0)
+    labels = nibabel.Nifti1Image(IDS.T * 3.0 + (IDS.T == 2), np.eye(4), dtype=np.int16)
+    nibabel.save(labels, tmp_path / "b.nii")
+    assert nibabel.load(tmp_path / "b.nii").dataobj.slope != 1
+    out = load("", "mask: {kind: mask, dimensions: 3}")(mask=tmp_path / "b.nii")
+    assert np.array_equal(out["mask"], IDS * 3 + (IDS == 2))
 
 
 def test_grids_that_disagree_are_refused(tmp_path):
@@ -150,6 +172,19 @@ def test_mirrored_windows_are_stitched_onto_the_file_s_own_grid(tmp_path):
     )
     labels = nibabel.load(tmp_path / "labels.nii")
     assert np.allclose(labels.affine, ASKEW) and np.array_equal(labels.dataobj, nibabel.load(scan).get_fdata() > 80)
+
+
+def test_windows_are_stitched_across_a_change_of_spacing(tmp_path):
+    z, y, x = np.mgrid[:40, :20, :60]
+    ball = ((z - 14) * 0.8) ** 2 + ((y - 9) * 2) ** 2 + ((x - 36) * 0.5) ** 2 < 100
+    scan = nifti(tmp_path / "scan.nii", ball.astype(np.int16) * 160, ASKEW)
+    text = f"inherit: {CONFIGS / 'volume-windows.yaml'}\nvariables: {{patch: 24, stride: 12}}"
+    command = [sys.executable, ROOT / "examples/stitch_volumes.py", tmp_path / "a.yaml", scan, tmp_path / "labels.nii"]
+    save(tmp_path / "a.yaml", text)
+    subprocess.run([*command, "--spacing", "1", "1", "1"], check=True)
+    assert (np.asarray(nibabel.load(tmp_path / "labels.nii").dataobj) != ball).sum() < 0.03 * ball.sum()
+    save(tmp_path / "a.yaml", text + "\nsteps: [resize: {spacing: [1, 1, 1]}]")
+    assert "--spacing" in subprocess.run(command, capture_output=True, text=True, check=False).stderr
 
 
 def test_statistics_span_the_volume(tmp_path):

@@ -211,7 +211,7 @@ def test_a_label_gives_each_sample_its_spacing():
         ("random crop: {size: [8, 8, 8]}", "image: {kind: image}", "three sides, and a picture has two"),
         ("affine: {angle x: [-9, 9]}", "image: {kind: image}", "`angle x` is for volumes"),
         ("depth flip", "image: {kind: image}", "a picture has no depth"),
-        ("perspective", IMAGE, "no meaning in three dimensions"),
+        ("perspective", IMAGE, "does not take volumes"),
         ("resize: {shorter side: 8}", IMAGE, "`shorter side` is for pictures"),
         ("resize: {size: 8, interpolation: bicubic}", IMAGE, "no such interpolation"),
         ("affine: {angle: [-9, 9]}", f"{IMAGE}, mask: {{kind: mask, dimensions: 3}}", "has no `fill`"),

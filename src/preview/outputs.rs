@@ -135,8 +135,11 @@ impl<'a> Outputs<'a> {
     fn owner(&self, place: usize) -> Option<usize> {
         let views = &self.views;
         let may_own = |&other: &usize| {
-            let is_there =
-                views[other].view.starts_with(&views[place].view) && views[other].plane == views[place].plane;
+            let (own, its) = (&views[place], &views[other]);
+            // A volume's mask may have views that its image has not, as for deep supervision.
+            let is_first_view =
+                own.plane.is_some() && own.view == [0] && its.view.is_empty() && own.size() == its.size();
+            let is_there = (its.view.starts_with(&own.view) || is_first_view) && its.plane == own.plane;
             views[other].field.kind == Kind::Image && is_there
         };
         (0..place).rev().chain(place..views.len()).find(may_own)

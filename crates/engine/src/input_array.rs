@@ -201,6 +201,7 @@ impl<'s> InputArray<'s> {
                 [_, last] if *last == field.channels && !is_mask && *last > 1 => {
                     "it seems to be a row of one image: put the samples of a batch on a first axis".into()
                 }
+                _ if field.volume.is_some() => "convert it, or correct `channels` and `dtype` in `inputs`".into(),
                 _ => fitting_line(name, array, Some(field.kind)),
             };
             return Err(self.mismatch(&field.to_string(), &fix));

@@ -51,10 +51,21 @@ fn common_spacing(volumes: &[&InputArray], given: &[InputArray]) -> Result<Optio
     }
 }
 
-fn check_places(volumes: &[&InputArray], size: [usize; 3]) -> Result<(), Fault> {
-    let grids = volumes.iter().map(|volume| (volume.name, told(volume).voxels));
-    let mut placed = grids.filter(|(_, grid)| grid.to_world.is_some());
-    let Some(first @ (name, _)) = placed.next() else { return Ok(()) };
+/// The volumes that say where they lie.
+fn placed<'v>(volumes: &'v [&InputArray]) -> impl Iterator<Item = (&'v str, VoxelGrid)> {
+    volumes.iter().map(|volume| (volume.name, told(volume).voxels)).filter(|(_, grid)| grid.to_world.is_some())
+}
+
+fn check_orientations(volumes: &[&InputArray]) -> Result<(), Fault> {
+    let Some((name, grid)) = placed(volumes).next() else { return Ok(()) };
+    // Pictures that were drawn on a series are in its pixels' order, and their names do not tell where they lie.
+    let is_drawn_on = |its: VoxelGrid| grid.is_folder && its.is_folder && its.to_world.is_none();
+    if let Some(InputArray { name: other, .. }) = volumes.iter().find(|volume| is_drawn_on(told(volume).voxels)) {
+        return Err(Fault::mismatch(format!(
+            "`{name}` is sorted and turned to RAS by its headers, and the slices of `{other}` do not say where they \
+             lie; save `{other}` as NIfTI, with the affine of the series"
+        )));
+    }
     let is_unplaced = |volume: &&&InputArray| {
         told(volume).voxels.to_world.is_none() && volume.field.volume.as_ref().is_some_and(|its| !its.is_like_another)
     };
@@ -65,7 +76,7 @@ fn check_places(volumes: &[&InputArray], size: [usize; 3]) -> Result<(), Fault> 
              `inputs.{other}`"
         )));
     }
-    placed.try_for_each(|other| VoxelGrid::check_same([first, other], size))
+    Ok(())
 }
 
 /// The grid that all of a sample's volumes must agree on, if it has any.
@@ -73,6 +84,7 @@ pub fn common_grid(given: &[InputArray]) -> Result<Option<Grid>, Fault> {
     let volumes: Vec<&InputArray> = given.iter().filter(|given| given.field.volume.is_some()).collect();
     let Some(first) = volumes.first() else { return Ok(None) };
     let size = first.volume_size()?;
+    check_orientations(&volumes)?;
     for other in &volumes[1..] {
         let other_size = other.volume_size()?;
         if other_size != size {
@@ -82,7 +94,10 @@ pub fn common_grid(given: &[InputArray]) -> Result<Option<Grid>, Fault> {
         }
     }
     let spacing = common_spacing(&volumes, given)?;
-    check_places(&volumes, size)?;
+    let mut placed = placed(&volumes);
+    if let Some(first) = placed.next() {
+        placed.try_for_each(|other| VoxelGrid::check_same([first, other], size))?;
+    }
     Ok(Some(Grid { size, spacing }))
 }
 

@@ -44,13 +44,15 @@ def _spacing(header: Any, frames: int) -> list[float] | None:
     return [abs(float(distance)) for distance in (*between, *within)] if is_told else None
 
 
-def _position(header: Any) -> float | None:
-    """Along the normal of its rows and columns."""
-    corner = header.get("ImagePositionPatient")
-    directions = header.get("ImageOrientationPatient")
-    if np.shape(corner) != (3,) or np.shape(directions) != (6,):
+def _position(header: Any, spacing: Sequence[float] | None) -> list[list[float]] | None:
+    """The steps to the next column and row, and its first pixel. DICOM counts to the left and the back, unlike RAS."""
+    corner = _of_frame(header, 0, "PlanePositionSequence").get("ImagePositionPatient")
+    directions = _of_frame(header, 0, "PlaneOrientationSequence").get("ImageOrientationPatient")
+    if np.shape(corner) != (3,) or np.shape(directions) != (6,) or spacing is None or len(spacing) != 2:
         return None
-    return float(np.cross(*np.array(directions, float).reshape(2, 3)) @ np.array(corner, float))
+    steps = np.array(directions, float).reshape(2, 3) * [[spacing[1]], [spacing[0]]]
+    position: list[list[float]] = (np.vstack([steps, np.array(corner, float)]) * [-1, -1, 1]).tolist()
+    return position
 
 
 def _stored_dtype(header: Any) -> np.dtype[Any]:
@@ -86,7 +88,8 @@ class Dicom(Lazy):
         self._is_grey = (header.get("SamplesPerPixel") or 1) == 1 and not self._has_palette
         self.spacing = _spacing(header, self._frames)
         is_lossy = header.get("LossyImageCompression") == "01"
-        self.facts = picture_facts(is_lossy=is_lossy, holds_measurements=True, position=_position(header))
+        position = _position(header, self.spacing)
+        self.facts = picture_facts(is_lossy=is_lossy, holds_measurements=True, position=position)
         picture = header.Rows, header.Columns, 1 if self._is_grey else 3
         super().__init__(picture if self._frames == 1 else (self._frames, *picture), self._dtype())
 

@@ -14,7 +14,7 @@ from .._errors import DataError
 from .._lazy import Lazy, Sliced
 
 CHANNEL_AXES = ("c", "channel", "channels", "band", "bands")
-MILLIMETRES = {"nanometer": 1e-6, "micrometer": 1e-3, "millimeter": 1.0, "centimeter": 10.0, "meter": 1e3}
+MICROMETRES = {"nanometer": 1e-3, "micrometer": 1.0, "millimeter": 1e3, "centimeter": 1e4, "meter": 1e6}
 
 
 class FolderStore(Store):
@@ -82,6 +82,10 @@ class ChannelsLast(Lazy):
         self._array = array
         channels = [axis for axis, name in enumerate(names) if str(name).lower() in CHANNEL_AXES]
         others = [axis for axis in range(array.ndim) if axis not in channels]
+        in_space = [axis for axis in others if str(names[axis]).lower() in ("x", "y", "z")]
+        if len(in_space) > 1:
+            in_space.sort(key=lambda axis: str(names[axis]).lower(), reverse=True)
+            others = [axis for axis in others if axis not in in_space] + in_space
         self._axes = [axis for axis in others[:-2] if array.shape[axis] > 1] + others[-2:] + channels
         super().__init__([array.shape[axis] for axis in self._axes], array.dtype)
 
@@ -115,8 +119,8 @@ class Pyramid(ChannelsLast):
         ]
         sides = np.prod([one["scale"] for one in scales if "scale" in one], axis=0) * np.ones(len(axes))
         units = {place: str(axes[place].get("unit")) for place in self._axes if axes[place].get("type") == "space"}
-        if units and all(unit in MILLIMETRES for unit in units.values()):
-            self.spacing = [float(sides[place]) * MILLIMETRES[unit] for place, unit in units.items()]
+        if units and all(unit in MICROMETRES for unit in units.values()):
+            self.spacing = [float(sides[place]) * MICROMETRES[unit] for place, unit in units.items()]
 
     def level(self, level: int) -> Lazy:
         return Pyramid(self._group, level)

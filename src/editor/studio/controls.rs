@@ -205,10 +205,18 @@ impl Group {
     }
 }
 
+/// Leaves out the keys that only volumes have, which their help says.
+fn for_pictures(mut group: Group) -> Group {
+    group.rows.retain(|row| !row.help.as_str().is_some_and(|help| help.starts_with("Volumes:")));
+    Group { groups: group.groups.into_iter().map(for_pictures).collect(), ..group }
+}
+
 /// The variables, and then the steps in their order.
 pub fn groups(document: &Json, step_schema: &Json) -> Vec<Group> {
     let cropping = &WHOLE["definitions"]["step"]["properties"][SHORT_FORM];
     let short_form = document.get("dest size").map(|_| Group::of_keys(SHORT_FORM, &[], document, cropping));
     let steps = Group::of_steps(&["steps".into()], &document["steps"], step_schema);
-    Group::of_variables(document).into_iter().chain(short_form).chain(steps).collect()
+    let groups = Group::of_variables(document).into_iter().chain(short_form).chain(steps);
+    let has_volumes = document["inputs"].as_object().into_iter().flatten().any(|(_, input)| input["dimensions"] == 3);
+    if has_volumes { groups.collect() } else { groups.map(for_pictures).collect() }
 }

@@ -30,9 +30,11 @@ fn stem(path: &str) -> Option<&str> {
     path.strip_suffix(".nii.gz").or_else(last)
 }
 
-/// A line may spell a name with or without its extension and its leading folders. Lower ranks are fuller.
-fn spellings(name: &str) -> impl Iterator<Item = (usize, &str)> {
-    tails(name).flat_map(|tail| [Some(tail), stem(tail)]).enumerate().filter_map(|(rank, text)| Some((rank, text?)))
+/// A line may spell a name with or without its `suffix`, its extension and its leading folders. Lower ranks are fuller.
+fn spellings<'n>(name: &'n str, suffixes: &[String]) -> impl Iterator<Item = (usize, &'n str)> {
+    let case = |tail: &'n str| suffixes.iter().find_map(|suffix| stem(tail)?.strip_suffix(suffix));
+    let texts = tails(name).flat_map(move |tail| [Some(tail), stem(tail), case(tail)]);
+    texts.enumerate().filter_map(|(rank, text)| Some((rank, text?)))
 }
 
 #[derive(Clone, Copy)]
@@ -70,9 +72,10 @@ pub fn listed_samples(
     let lines = || listed.iter().copied();
     let name = |number: usize| source.name(number).map_or_else(|| number.to_string(), |name| name.replace('\\', "/"));
     let mut matches: FxHashMap<&str, Option<Match>> = lines().map(|(_, line)| (line, None)).collect();
+    let suffixes = Vec::from_iter(pipeline.config().data.source.values().filter_map(|source| source.options().suffix));
     let mut namesakes = Vec::new();
     for number in 0..source.len() {
-        for (rank, spelling) in spellings(&name(number)) {
+        for (rank, spelling) in spellings(&name(number), &suffixes) {
             match matches.get_mut(spelling) {
                 // A table may hold one picture in several rows.
                 Some(Some(best)) if best.rank == 0 && rank == 0 => namesakes.push(number),

@@ -1,6 +1,7 @@
 //! A clip that is a folder of pictures.
 
 use super::format::is_picture;
+use super::series::{in_ras, sort_by_position};
 use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Region, TensorView};
 use crate::settings::Settings;
 use crate::store::file::unreadable;
@@ -59,33 +60,6 @@ pub fn frames_in(settings: &Settings, folder: &Path) -> Result<Vec<PathBuf>, Fau
     Ok(names)
 }
 
-/// Neighbouring slices may lie this share nearer or farther than the mean.
-const GAP_SLACK: f64 = 0.05;
-
-/// For slices that say where they lie, as DICOM's do, whose names seldom tell. Returns the volume's spacing.
-fn sort_by_position(paths: &mut Vec<PathBuf>, open: &OpenFrame) -> Result<Option<[f64; 3]>, Fault> {
-    let place = |path: PathBuf| {
-        let slice =
-            open(&path).map_err(|fault| fault.within(path.display()))?.alignment.and_then(|told| told.voxels.slice);
-        let unplaced = || Fault::mismatch("it does not say where it lies, as the other slices do; move it out");
-        Ok((slice.ok_or_else(|| unplaced().within(path.display()))?, path))
-    };
-    let mut slices = paths.drain(..).map(place).collect::<Result<Vec<_>, Fault>>()?;
-    slices.sort_by(|((one, _), _), ((other, _), _)| one.total_cmp(other));
-    paths.extend(slices.iter().map(|(_, path)| path.clone()));
-    let [((first, [y, x]), _), .., ((last, _), _)] = slices[..] else { return Ok(None) };
-    let mean = (last - first) / (slices.len() - 1) as f64;
-    let gaps = slices.windows(2).map(|pair| (pair[1].0.0 - pair[0].0.0, pair));
-    match gaps.max_by(|(one, _), (other, _)| (one - mean).abs().total_cmp(&(other - mean).abs())) {
-        Some((gap, [(_, one), (_, other)])) if (gap - mean).abs() >= GAP_SLACK * mean => Err(Fault::mismatch(format!(
-            "{} and {} lie {gap:.3} mm apart, and its slices {mean:.3} on average; keep one whole series in a folder",
-            one.display(),
-            other.display()
-        ))),
-        _ => Ok(Some([mean, y, x])),
-    }
-}
-
 pub fn open_clip(
     settings: &Settings,
     folder: &Path,
@@ -97,12 +71,13 @@ pub fn open_clip(
     let picture = open(path).map_err(|fault| fault.within(path.display()))?;
     let first = Arc::new((picture.dtype, picture.shape.clone()));
     let mut told = picture.alignment.as_deref().cloned().unwrap_or_default();
-    if is_volume && told.voxels.slice.is_some() {
-        told.voxels.spacing = sort_by_position(&mut paths, &open)?;
-    }
+    told.voxels.is_folder = is_volume;
+    let is_series = is_volume && told.voxels.slice.is_some();
+    let affine = if is_series { sort_by_position(&mut paths, &open)? } else { None };
     let frame_numbers = paths.iter().map(|path| last_number(path)).collect::<Option<_>>().unwrap_or_default();
     let alignment = Alignment { frame_numbers, ..told };
     let frame = |path| Arc::new(Frame { path, first: first.clone(), open: open.clone() }) as Arc<dyn Deferred>;
     let clip = TensorView::deferred_slices(picture.dtype, &picture.shape, paths.into_iter().map(frame).collect());
-    Ok(clip.with_nodata(picture.nodata).aligned(alignment))
+    let clip = clip.with_nodata(picture.nodata).aligned(alignment);
+    Ok(affine.iter().fold(clip, in_ras))
 }

@@ -123,6 +123,10 @@ impl Conversion {
 }
 
 pub fn purpose_of(field: &FieldType) -> Option<Purpose> {
+    // A scan's dtype says nothing of black and white.
+    if field.kind == Kind::Image && field.volume.is_some() && field.dtype == Some(DType::F32) {
+        return Some(Purpose::Map);
+    }
     let purposes = [(Kind::Image, Purpose::Image), (Kind::Map, Purpose::Map), (Kind::Mask, Purpose::Mask)];
     purposes.into_iter().find_map(|(kind, purpose)| (kind == field.kind).then_some(purpose))
 }

@@ -80,7 +80,10 @@ impl LazyPicture {
         let converted = converted.map_err(|fault| fault.within(&self.opened.origin))?;
         match to.field.filter(|field| (field.dtype, field.channels) != (Some(converted.dtype), converted.shape[2])) {
             Some(field) => {
-                let fix = fitting_line(&self.name, &converted, Some(field.kind));
+                let fix = match field.volume {
+                    Some(_) => format!("correct `channels` and `dtype` in `inputs.{}`", self.name),
+                    None => fitting_line(&self.name, &converted, Some(field.kind)),
+                };
                 Err(self.opened.mismatch(format!("but the config expects {field}; {fix}")))
             }
             None => Ok(converted),
@@ -117,7 +120,7 @@ impl DeferredVolume for LazyPicture {
 fn voxel_grid(array: &dyn LazyArray) -> VoxelGrid {
     let sides = array.spacing().filter(|sides| sides.iter().all(|side| side.is_normal() && *side > 0.0));
     let sides = sides.as_deref().unwrap_or_default();
-    let slice = array.picture().and_then(|facts| facts.position).zip(sides.try_into().ok());
+    let slice = array.picture().and_then(|facts| facts.position);
     VoxelGrid { spacing: sides.try_into().ok(), slice, ..VoxelGrid::default() }
 }
 

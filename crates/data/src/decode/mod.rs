@@ -25,6 +25,7 @@ pub mod picture;
 pub mod png;
 mod pnm;
 pub(crate) mod reader;
+mod series;
 pub mod size;
 mod tiff;
 mod web;

@@ -26,7 +26,7 @@ pub trait LazyArray: Send + Sync {
         frames.iter().map(read).collect()
     }
 
-    /// The millimetres from one element to the next along each axis in space, in the axes' order.
+    /// The distance from one element to the next along each axis in space, in the axes' order.
     fn spacing(&self) -> Option<Vec<f64>> {
         None
     }
@@ -54,8 +54,8 @@ pub struct PictureFacts {
     pub palette: Option<Vec<[u8; 4]>>,
     /// Its dtype says nothing of black and white, so it loads into any that holds its values.
     pub holds_measurements: bool,
-    /// For a slice of a series: how far along the slices' normal it lies, in millimetres.
-    pub position: Option<f64>,
+    /// For a slice of a series, in millimetres of RAS: the steps to the next column and row, and its first pixel.
+    pub position: Option<[[f64; 3]; 3]>,
 }
 
 pub fn fault_of(error: ReaderError) -> Fault {

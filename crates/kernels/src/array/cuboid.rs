@@ -66,8 +66,10 @@ pub struct VoxelGrid {
     pub spacing: Option<[f64; 3]>,
     /// From a voxel's `(x, y, z, 1)` to its centre in the scanner's space, row by row.
     pub to_world: Option<[[f64; 4]; 3]>,
-    /// For a file that is one slice: how far along the slices' normal it lies, and its spacing as `[y, x]`.
-    pub slice: Option<(f64, [f64; 2])>,
+    /// For a file that is one slice, in the scanner's space: the steps to the next column and row, and its first pixel.
+    pub slice: Option<[[f64; 3]; 3]>,
+    /// It is made of a file for each slice.
+    pub is_folder: bool,
 }
 
 /// Two grids are one if no corner of one lies farther from the other's than this share of a voxel.

@@ -105,7 +105,22 @@ impl Target<'_> {
         // In a text that is in no file, the input starts at another folder. It must only be what it was.
         let shown = document_of(self.pipeline);
         let input = std::mem::replace(&mut new["data"]["input"], shown["data"]["input"].clone());
-        input == old["data"]["input"] && new == shown
+        input == old["data"]["input"] && is_same(&new, &shown)
+    }
+}
+
+/// 3 is 3.0.
+fn is_same(one: &Json, other: &Json) -> bool {
+    match (one, other) {
+        (Json::Array(one), Json::Array(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_same(one, other))
+        }
+        (Json::Object(one), Json::Object(other)) => {
+            one.len() == other.len()
+                && one.iter().all(|(key, one)| other.get(key).is_some_and(|other| is_same(one, other)))
+        }
+        _ if one.is_f64() || other.is_f64() => one.as_f64() == other.as_f64(),
+        _ => one == other,
     }
 }
 

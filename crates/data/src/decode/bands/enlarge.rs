@@ -1,7 +1,11 @@
 //! Resamples a coarse band to the finest grid. A pixel is the same in whichever window it is asked for.
 
-use crate::array::{DType, Element, Region, Tensor};
+use crate::array::{Buffer, DType, Element, Region, Tensor};
 use std::ops::Range;
+
+/// Adding this leaves no bits for a fraction, and a small whole number in the lowest ones. Unlike `floor` and `as`, it is
+/// a vector instruction everywhere.
+const SHIFT: f32 = (3 << 22) as f32;
 
 /// Where the pixels along one axis of the finest grid lie in a band of `len` pixels.
 #[derive(Clone, Copy)]
@@ -86,18 +90,14 @@ impl Plane {
 
     /// Halves go up, for a band of whole numbers.
     fn rounded(&self, value: f32) -> f32 {
-        // Adding this leaves no bits for a fraction. Unlike `floor`, it is a vector instruction everywhere.
-        const SHIFT: f32 = (3 << 22) as f32;
         let to_even = value + SHIFT - SHIFT;
         let whole = if value - to_even == 0.5 { to_even + 1.0 } else { to_even };
         if self.is_whole_numbers { whole } else { value }
     }
 }
 
-fn store<T: Element>(row: &[f32], out: &mut Tensor, [y, channel]: [usize; 2], convert: impl Fn(f32) -> T) {
-    let channels = out.shape[2];
-    let pixels = out.buffer.elements_mut::<T>()[y * row.len() * channels..].chunks_exact_mut(channels);
-    pixels.zip(row).for_each(|(pixel, &value)| pixel[channel] = convert(value));
+fn store<T: Element>(row: &[f32], out: &mut Tensor, y: usize, convert: impl Fn(f32) -> T) {
+    out.buffer.elements_mut::<T>()[y * row.len()..].iter_mut().zip(row).for_each(|(out, &value)| *out = convert(value));
 }
 
 impl Enlargement {
@@ -124,8 +124,10 @@ impl Enlargement {
         Region { corner: [top, left], size: [bottom + 1 - top, right + 1 - left] }
     }
 
-    /// Fills one channel of `out`, which is `wanted`. `plane` is its reach.
-    pub fn draw(&self, plane: &Plane, wanted: Region, out: &mut Tensor, channel: usize) {
+    /// `plane` is the reach of `wanted`.
+    pub fn draw(&self, plane: &Plane, wanted: Region, dtype: DType) -> Tensor {
+        let mut out =
+            Tensor { dtype, shape: wanted.size.to_vec(), buffer: Buffer::scratch(wanted.area() * dtype.size()) };
         let [rows, columns] = [0, 1].map(|axis| {
             let inside = |taps: Taps| Taps { places: taps.places.map(|at| at - plane.region.corner[axis]), ..taps };
             wanted.along(axis).map(|pixel| inside(self.taps(axis, pixel))).collect::<Vec<_>>()
@@ -148,12 +150,12 @@ impl Enlargement {
                     *value = plane.beside_holes(down, across);
                 }
             }
-            match out.dtype {
-                DType::U8 => store(&row, out, [y, channel], |value| value as u8),
-                DType::U16 => store(&row, out, [y, channel], |value| value as u16),
-                DType::I16 => store(&row, out, [y, channel], |value| value as i16),
-                _ => store(&row, out, [y, channel], |value| value),
+            match dtype.size() {
+                1 => store(&row, &mut out, y, |value| (value + SHIFT).to_bits() as u8),
+                2 => store(&row, &mut out, y, |value| (value + SHIFT).to_bits() as u16),
+                _ => store(&row, &mut out, y, |value| value),
             }
         }
+        out
     }
 }

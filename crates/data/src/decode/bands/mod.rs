@@ -14,7 +14,7 @@ use crate::settings::Settings;
 use crate::store::interface::Extent;
 use crate::store::url::{bare, text_of};
 use enlarge::{Enlargement, Line, Plane};
-use interleave::interleave;
+use interleave::{AT_ONCE, Held, interleave};
 use std::sync::Arc;
 
 /// Two bands cover the same ground if their corners are nearer than this many pixels of the coarser one.
@@ -173,30 +173,20 @@ impl Band {
         self.enlargement.as_ref().map_or(wanted, |enlargement| enlargement.reach(wanted))
     }
 
-    fn draw(&self, wanted: Region, out: &mut Tensor, channel: usize) -> Result<(), Fault> {
+    /// At least `wanted`, on the finest grid and in `dtype`.
+    fn read(&self, wanted: Region, dtype: DType) -> Result<Held<'static>, Fault> {
         let reach = self.reach(wanted);
-        let decoded = self.array.deferred_at(0).map(|file| file.decode(reach)).transpose()?;
-        let (bytes, held) = match &decoded {
-            Some(Decoded { region, pixels }) => (pixels.bytes(), *region),
-            None => (self.array.bytes(), Region::whole(size_of_band(&self.array))),
+        let size = size_of_band(&self.array);
+        let held = match self.array.deferred_at(0).map(|file| file.decode(reach)).transpose()? {
+            Some(Decoded { region, pixels }) => Held { pixels: pixels.into(), region },
+            None => Held { pixels: self.array.clone(), region: Region::whole(size) },
         };
-        let dtype = self.array.dtype;
-        let inside = reach.relative_to(held.corner);
-        let row =
-            |y: usize| &bytes[(y * held.size[1] + inside.corner[1]) * dtype.size()..][..reach.size[1] * dtype.size()];
-        let rows = inside.along(0).map(row);
-        if self.enlargement.is_none() && dtype == out.dtype {
-            match dtype.size() {
-                1 => interleave::<u8>(rows, out, channel),
-                2 => interleave::<u16>(rows, out, channel),
-                _ => interleave::<f32>(rows, out, channel),
-            }
-            return Ok(());
+        if self.enlargement.is_none() && self.array.dtype == dtype {
+            return Ok(held);
         }
-        let plane = Plane::of(rows, dtype, reach, self.nodata);
-        let unchanged = Enlargement::none(size_of_band(&self.array));
-        self.enlargement.as_ref().unwrap_or(&unchanged).draw(&plane, wanted, out, channel);
-        Ok(())
+        let plane = Plane::of(held.rows(reach), self.array.dtype, reach, self.nodata);
+        let pixels = self.enlargement.as_ref().unwrap_or(&Enlargement::none(size)).draw(&plane, wanted, dtype);
+        Ok(Held { pixels: pixels.into(), region: wanted })
     }
 }
 
@@ -210,8 +200,9 @@ impl Deferred for Bands {
         let remote = self.stored(wanted).into_iter().filter(|(file, _)| store.is_remote(file));
         let _fetched =
             store.fetch(remote.flat_map(|(file, ranges)| ranges.into_iter().map(|one| Extent::range(file, one))))?;
-        for (channel, band) in self.bands.iter().enumerate() {
-            band.draw(wanted, &mut pixels, channel).map_err(|fault| fault.in_field(&band.name))?;
+        for (first, bands) in (0..).step_by(AT_ONCE).zip(self.bands.chunks(AT_ONCE)) {
+            let read = |band: &Band| band.read(wanted, self.dtype).map_err(|fault| fault.in_field(&band.name));
+            interleave(&bands.iter().map(read).collect::<Result<Vec<_>, _>>()?, wanted, &mut pixels, first);
         }
         Ok(Decoded { region: wanted, pixels })
     }

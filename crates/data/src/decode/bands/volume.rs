@@ -1,7 +1,7 @@
 //! A volume that has a file for each channel, as the contrasts of an MRI scan have.
 
-use super::interleave::interleave;
-use crate::array::{Cuboid, DeferredVolume, Fault, Tensor, TensorView, VoxelGrid};
+use super::interleave::{AT_ONCE, Held, interleave};
+use crate::array::{Cuboid, DeferredVolume, Fault, Region, Tensor, TensorView, VoxelGrid, stacked};
 use crate::graph::show_sides;
 use std::sync::Arc;
 
@@ -13,14 +13,12 @@ impl DeferredVolume for Contrasts {
         let [depth, height, width] = wanted.size;
         let dtype = self.0[0].1.dtype;
         let mut voxels = Tensor::zeros(dtype, vec![depth * height, width, self.0.len()]);
-        for (channel, (name, array)) in self.0.iter().enumerate() {
-            let part = array.read_box(wanted).map_err(|fault| fault.in_field(name))?;
-            let rows = part.bytes().chunks_exact(width * dtype.size());
-            match dtype.size() {
-                1 => interleave::<u8>(rows, &mut voxels, channel),
-                2 => interleave::<u16>(rows, &mut voxels, channel),
-                _ => interleave::<f32>(rows, &mut voxels, channel),
-            }
+        let region = Region::whole(stacked(wanted.size));
+        let read = |(name, array): &(String, TensorView)| {
+            Ok(Held { pixels: array.read_box(wanted).map_err(|fault| fault.in_field(name))?.into(), region })
+        };
+        for (first, contrasts) in (0..).step_by(AT_ONCE).zip(self.0.chunks(AT_ONCE)) {
+            interleave(&contrasts.iter().map(read).collect::<Result<Vec<_>, Fault>>()?, region, &mut voxels, first);
         }
         Ok(Tensor { shape: vec![depth, height, width, self.0.len()], ..voxels })
     }

@@ -34,7 +34,7 @@ fn open<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault
     let mut shape = volume.shape.to_vec();
     shape.extend((volume.channels > 1).then_some(volume.channels));
     let [x, y, z, _] = volume.affine;
-    let voxels = VoxelGrid { spacing: Some(volume.spacing), to_world: Some([x, y, z]), slice: None };
+    let voxels = VoxelGrid { spacing: Some(volume.spacing), to_world: Some([x, y, z]), ..VoxelGrid::default() };
     let array = TensorView::deferred_volume(dtype, shape, Arc::new(AsDeclared { volume, dtype, label: to.label() }));
     Ok(array.aligned(Alignment { voxels, ..Alignment::default() }))
 }

@@ -4,7 +4,7 @@
 mod content;
 mod field;
 mod header;
-mod orientation;
+pub(super) mod orientation;
 mod part;
 #[cfg(test)]
 mod tests;

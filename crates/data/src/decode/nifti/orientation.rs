@@ -17,11 +17,11 @@ pub struct FileAxis {
     pub is_flipped: bool,
 }
 
-fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
+pub fn dot(a: [f64; 3], b: [f64; 3]) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
+pub fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
     from_fn(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])
 }
 
@@ -40,7 +40,7 @@ fn directions(affine: &Affine) -> Columns {
 }
 
 /// Its axes have a length, and do not lie in one plane.
-fn is_usable(affine: &Affine) -> bool {
+pub fn is_usable(affine: &Affine) -> bool {
     let [i, j, k] = directions(affine);
     affine.as_flattened().iter().all(|number| number.is_finite()) && dot(i, cross(j, k)).abs() > 1e-6
 }

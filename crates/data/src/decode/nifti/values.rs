@@ -7,6 +7,8 @@ use bytemuck::Pod;
 const BLOCK: usize = 1024;
 /// From here on, float64 leaves out whole numbers.
 const INEXACT: f64 = (1u64 << 53) as f64;
+/// A scaled value that is farther than this from a whole number was none.
+const SCALING_SLACK: f64 = 0.05;
 
 fn widen(dtype: DType, bytes: &[u8], out: &mut [f64]) {
     fn each<T: Pod + Into<f64>>(bytes: &[u8], out: &mut [f64]) {
@@ -79,6 +81,11 @@ pub fn converted(stored: Buffer, from: DType, scaling: Option<[f64; 2]>, to: DTy
         widen(from, bytes, values);
         if let Some([slope, intercept]) = scaling {
             values.iter_mut().for_each(|value| *value = *value * slope + intercept);
+            // nibabel saves whole numbers as steps of a slope, if it is given floats and an integer header.
+            let slack = if to.is_float() { 0.0 } else { (slope.abs() / 2.0).min(SCALING_SLACK) };
+            for value in values.iter_mut().filter(|value| slack > 0.0 && (**value - value.round()).abs() <= slack) {
+                *value = value.round();
+            }
         }
         if let Some(value) = narrow(values, to, out) {
             return Err(misfit(value, to, scaling.is_some()));

@@ -80,7 +80,10 @@ fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault>
              `inputs.{name}`"
         )));
     } else if scene.volume.is_series {
-        return Err(Fault::mismatch("it holds a volume for each of several times; save each in a file of its own"));
+        return Err(Fault::mismatch(
+            "it holds several volumes, as for times or scenes; save each in a file of its own, or name its axes if one \
+             has channels",
+        ));
     }
     let is_unsaid = to.field.is_some_and(|field| field.kind.is_picture())
         && settings.declared.get(*name).is_some_and(|input| input.nodata.is_none());

@@ -3,12 +3,13 @@
 use super::tags;
 use crate::decode::directory::Directory;
 use regex_lite::Regex;
+use serde_json::Value as Json;
 
 #[derive(Clone, Copy, Default)]
 pub struct VolumeFacts {
     /// `[z, y, x]`, in micrometres if the file names a unit.
     pub spacing: Option<[f64; 3]>,
-    /// Its pages are the slices of several points in time.
+    /// Its pages are the slices of several volumes, such as points in time.
     pub is_series: bool,
 }
 
@@ -48,6 +49,18 @@ impl VolumeFacts {
             [Some(z), Some(y), Some(x)] => Some([z, y, x]),
             _ => None,
         };
-        VolumeFacts { spacing, is_series: counts.iter().all(|key| number(key).is_some_and(|count| count > 1.0)) }
+        let has_times = counts.iter().all(|key| number(key).is_some_and(|count| count > 1.0));
+        let has_scenes = text.matches(" SizeZ=").count() > 1;
+        VolumeFacts { spacing, is_series: has_times || has_scenes || stacked_axes(&text, first) > Some(1) }
     }
+}
+
+/// How many axes of the array that tifffile saved run through its pages, channels aside.
+fn stacked_axes(description: &str, first: &Directory) -> Option<usize> {
+    let told: Json = serde_json::from_str(description.trim_end_matches('\0')).ok()?;
+    let names = told["axes"].as_str().unwrap_or_default().as_bytes();
+    let sides = told["shape"].as_array()?.iter().enumerate();
+    let long = sides.filter(|&(axis, side)| *side != 1 && names.get(axis).is_none_or(|name| !b"CS".contains(name)));
+    let has_samples = names.is_empty() && first.number(tags::SAMPLES_PER_PIXEL).ok()?.is_some_and(|count| count > 1);
+    long.count().checked_sub(2 + usize::from(has_samples))
 }

@@ -2,7 +2,7 @@
 
 use crate::config::Pages;
 use crate::decode::foreign::{DICOM, Foreign, has_video_name, has_zarr_name};
-use crate::decode::format::{has_clip_name, has_picture_name};
+use crate::decode::format::{has_clip_name, has_extension, has_picture_name};
 use crate::readers::Readers;
 use crate::sources::listing::Listing;
 use std::collections::HashMap;
@@ -15,6 +15,10 @@ pub fn is_whole_clip(readers: &Readers, name: &Path, pages: Option<Pages>, is_vo
     // Most DICOM files are one slice of a series.
     if Foreign::named(name).is_some_and(|format| format.extra == Some(DICOM)) {
         return says_frames;
+    }
+    // Of the formats that we leave to the user's readers, these hold a volume.
+    if is_volume && has_extension(name, &["nrrd", "mha", "fits", "czi", "nd2"]) {
+        return true;
     }
     if has_picture_name(name) {
         let has_pages = says_frames || (pages.is_none() && is_volume);

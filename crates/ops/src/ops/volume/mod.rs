@@ -69,8 +69,8 @@ pub(super) fn fitting(op: &Op, operator: Box<dyn AnyOperator>, touched: &Types) 
         (None, Some(OnVolumes::Whole)) => Ok(operator),
         (None, Some(OnVolumes::EachSlice)) => Ok(Box::new(EachSlice(operator))),
         _ => Err(Problem::new(
-            format!("`{}` has no meaning in three dimensions, and `{name}` is a volume", op.name()),
-            "remove the step; `affine`, `elastic`, `resize`, `pad` and the plain crops, flips and turns move volumes",
+            format!("`{}` does not take volumes, and `{name}` is one", op.name()),
+            "remove the step; each operator's hover text and docs/volumes.md say what a volume takes",
         )),
     }
 }

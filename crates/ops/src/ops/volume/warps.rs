@@ -142,6 +142,12 @@ impl Resize {
     fn sides_for(&self, grid: Grid, sample: &mut Draw) -> Outcome<[usize; 3]> {
         let factors = match (self.size, self.spacing, grid.spacing) {
             (Some(size), ..) => return size.of_volume(),
+            (_, Some(new), Some(old)) if (0..3).any(|axis| (old[axis] / new[axis]).log10().abs() >= 2.0) => {
+                let message =
+                    format!("the spacing is {:?}, and {new:?} is a hundred times off", old.map(|side| side as f32));
+                let fix = "use the file's units: millimetres for NIfTI and DICOM, micrometres for TIFF and OME-Zarr";
+                return Err(Problem::new(message, fix));
+            }
             (_, Some(new), Some(old)) => [0, 1, 2].map(|axis| old[axis] / new[axis]),
             (_, Some(_), None) => {
                 let fix = "give `spacing` in `inputs`: as `[z, y, x]`, or as the name of a label that has them";
