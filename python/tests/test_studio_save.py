@@ -23,6 +23,7 @@ FLIP_OFF = {"steps.0.horizontal flip.enabled": False}
 CASES = {
     "flow": ("steps:\n  -   gaussian blur: { sigma: [ 0.10,«2.0→1.5» ] }  # é 2.0\n", {f"{BLUR}.sigma.1": 1.5}),
     "block": ("# 🙂\nsteps:\n- gaussian blur:\n    sigma:\n    - «0.1→0.5» # low\n    - 2\n", {f"{BLUR}.sigma.0": 0.5}),
+    "to a whole number": ("variables: {s: «2.5→3.0»}\nsteps: [gaussian blur: {sigma: $s}]", {"variables.s": 3}),
     "respelled": ("steps: [GaussianBlur: {Sigma: «'1'→3»}] # 'c'", {f"{BLUR}.sigma": 3}),
     "a default in braces": ("steps: [gaussian blur: {id: 'a''}'«→, p: 0.25» }]", {f"{BLUR}.p": 0.25}),
     "a default in a block": (
