@@ -155,11 +155,11 @@ def test_a_series_lies_on_a_nifti_mask_of_its_affine(directions, tmp_path):
     across, down = np.reshape(directions, (2, 3))
     affine = np.eye(4)
     affine[:3] = np.transpose([across, down * 0.5, np.cross(across, down) * -2, [9, 8, 7]])
-    for z, pixels in enumerate(voxels):
+    for z, rows in enumerate(voxels):
         corner = (affine @ [0, 0, z, 1])[:3].round(4).tolist()
         plane = {"PixelSpacing": [0.5, 1], "ImageOrientationPatient": directions, "ImagePositionPatient": corner}
-        save(tmp_path / f"ct/{z}.dcm", dicom(pixels, **plane))
-        save(tmp_path / f"drawn/{z}.png", pixels.astype("u1"))
+        save(tmp_path / f"ct/{z}.dcm", dicom(rows, **plane))
+        save(tmp_path / f"drawn/{z}.png", rows.astype("u1"))
     labels = nibabel.Nifti1Image(voxels.T.astype("i4"), np.diag([-1, -1, 1, 1]) @ affine)
     nibabel.save(labels, tmp_path / "labels.nii")
     inputs = "image: {kind: image, dimensions: 3, channels: 1, dtype: float32}, mask: {kind: mask, dimensions: 3, %s}"

@@ -282,6 +282,20 @@ def test_exif_orientation(place, turn, order, number_type):
     assert_as_pillow(EXIF_PLACES[place](exif(turn, order, number_type)), [1], tolerance=2 * ("jpeg" in place))
 
 
+@cases("turn", range(2, 9))
+@cases("mode", ["RGB", "L"])
+def test_a_crop_of_a_turned_jpeg_is_that_of_pillow_s_turn(turn, mode):
+    stored = Image.fromarray(noise(150, 211, 3)).convert(mode)
+    turned = saved(stored, "JPEG", exif=PREFIX + exif(turn, "<", "short"))
+    inputs = f"image: {{kind: image, channels: {len(mode)}}}"
+    as_stored = Image.fromarray(load("", inputs)(image=saved(stored, "JPEG"))["image"].squeeze())
+    as_stored.getexif()[274] = turn
+    expected = np.atleast_3d(ImageOps.exif_transpose(as_stored))
+    assert np.array_equal(
+        load("crop: {box: [9, 35, 147, 122]}", inputs)(image=turned)["image"], expected[35:122, 9:147]
+    )
+
+
 @cases("place", XMP_PLACES)
 @cases("text", [b'<a tiff:Orientation="6"/>', b"<tiff:Orientation>3</tiff:Orientation>", b'<a tiff:Orientation="9"/>'])
 def test_xmp_orientation(place, text):

@@ -5,10 +5,10 @@ use super::encoded::Located;
 use super::index::Index;
 use super::picture::{DecodeRequest, Picture, Purpose, without_panic};
 use super::size::StoredSize;
-use crate::array::{Alignment, DType, Fault, Pool, Tensor, TensorView};
+use super::upright;
+use crate::array::{Alignment, DType, Fault, Tensor, TensorView};
 use crate::config::{Exif, OtherChannels};
 use crate::graph::FieldType;
-use crate::plan::field::geometry::Orientation;
 use crate::settings::Settings;
 use crate::store::file::ReadAt;
 use std::path::Path;
@@ -66,24 +66,6 @@ impl Decoder {
     }
 }
 
-fn upright(pixels: Tensor, orientation: u8, pool: &Pool) -> Tensor {
-    let turn = Orientation::of_exif(orientation);
-    if turn == Orientation::default() {
-        return pixels;
-    }
-    let selection = turn.selection([pixels.shape[0], pixels.shape[1]]);
-    let size = pixels.shape[2] * pixels.dtype.size();
-    let [height, width] = selection.size();
-    let mut buffer = pool.take(pixels.bytes().len());
-    for (y, row) in buffer.bytes_mut().chunks_exact_mut(width * size).enumerate() {
-        for (x, pixel) in row.chunks_exact_mut(size).enumerate() {
-            let [y, x] = selection.source_of(y, x);
-            pixel.copy_from_slice(&pixels.bytes()[(y * pixels.shape[1] + x) * size..][..size]);
-        }
-    }
-    Tensor { dtype: pixels.dtype, shape: vec![height, width, pixels.shape[2]], buffer }
-}
-
 /// One input of a pipeline, as the place that a file is decoded for.
 pub struct Destination<'p> {
     pub settings: &'p Settings,
@@ -137,7 +119,7 @@ impl<'p> Destination<'p> {
 
     pub fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {
         let turn = (self.applies_exif && orientation != 1).then_some(orientation);
-        let pixels = upright(pixels, turn.unwrap_or(1), &self.conversion.pool);
+        let pixels = upright::whole(pixels, turn.unwrap_or(1), &self.conversion.pool);
         TensorView::from(pixels).aligned(Alignment { turn, ..Alignment::default() })
     }
 

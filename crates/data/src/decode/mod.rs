@@ -28,4 +28,5 @@ pub(crate) mod reader;
 mod series;
 pub mod size;
 mod tiff;
+mod upright;
 mod web;

@@ -18,6 +18,7 @@ use super::index::content_hash;
 use super::orientation;
 use super::picture::{Colours, DecodeRequest, Picture, Purpose, damaged};
 use super::size::StoredSize;
+use super::upright;
 use crate::array::{DType, Deferred, Fault, Pool, Region, TensorView};
 use crate::kernels::simd::Isa;
 use baseline::Baseline;
@@ -82,13 +83,13 @@ fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     Ok(Picture { pixels, colours: if channels == 1 { Colours::Grey { bits: 8 } } else { Colours::Rgb }, orientation })
 }
 
-/// The picture as it is stored, to be decoded in part. `None` for a file that must be decoded whole, or is truncated.
+/// The picture, to be decoded in part. `None` for a file that must be decoded whole, or is truncated.
 /// With the file's own [`entry_points`], little outside a rectangle is parsed.
-fn defer(file: &[u8], request: DecodeRequest, entry_points: Option<&[u8]>) -> Option<TensorView<'static>> {
+fn defer(file: &[u8], request: DecodeRequest, entry_points: Option<&[u8]>, turn: u8) -> Option<TensorView<'static>> {
     let is_plain = |parsed: &JpegFile| parsed.header.shape()[2] == request.channels && parsed.could_hold_its_size();
     let parsed = JpegFile::of(file).filter(is_plain)?;
-    let shape = parsed.header.shape().to_vec();
-    Some(TensorView::deferred(DType::U8, shape, Arc::new(Baseline::open(parsed, request, entry_points).ok()?)))
+    let shape = parsed.header.shape();
+    Some(upright::deferred(Arc::new(Baseline::open(parsed, request, entry_points).ok()?), shape, turn, request.pool))
 }
 
 /// For a chunk of a TIFF: its shape, and what decodes its rectangles. `None` unless it is baseline, and not truncated.
@@ -104,12 +105,13 @@ pub(super) fn open_baseline(
 fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {
     let file = file.at_hand();
     let is_one_image = to.partial_purpose() == Some(Purpose::Image) && !to.is_clip;
-    if !is_one_image || (to.applies_exif && orientation::of_jpeg(file) != 1) {
+    if !is_one_image {
         return to.picture(file, decode);
     }
     let index = to.index.filter(|index| index.serves_pictures());
     let entry_points = index.and_then(|index| index.look_up(to.settings, content_hash(file)?));
-    defer(file, to.conversion.request(), entry_points.as_deref()).map_or_else(|| to.picture(file, decode), Ok)
+    let turn = if to.applies_exif { orientation::of_jpeg(file) } else { 1 };
+    defer(file, to.conversion.request(), entry_points.as_deref(), turn).map_or_else(|| to.picture(file, decode), Ok)
 }
 
 /// A table for [`defer`], of at most 0.9% of the file's size less 24 bytes. `None` if the file is too small

@@ -148,9 +148,9 @@ fn a_truncated_file_is_refused_whatever_the_rectangle() {
     // Without only its end marker, it is whole.
     for len in 0..sample.file.len() - 2 {
         let cut = &sample.file[..len];
-        assert!(defer(cut, request, None).is_none() && decode(cut, request).is_err(), "{len}");
+        assert!(defer(cut, request, None, 1).is_none() && decode(cut, request).is_err(), "{len}");
     }
-    assert!(defer(&[&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat(), request, None).is_some());
+    assert!(defer(&[&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat(), request, None, 1).is_some());
 }
 
 #[test]
