@@ -3,6 +3,7 @@
 inputs:
   image: {kind: image}
   words: {kind: polygons, min size: 4, min visibility: 0.3}
+  # texts: {kind: label, of: words}   # each word's transcription, as its place in `loader.classes`
 steps:
   - horizontal flip
   - rotate: {angle: [-10, 10]}

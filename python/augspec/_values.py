@@ -26,6 +26,12 @@ def plain_array(name: str, value: Any) -> NDArray[Any]:
     try:
         array = np.asarray(value)
     except (TypeError, ValueError) as error:
+        if "inhomogeneous" in str(error):
+            raise DataError(
+                f"the parts of `{name}` differ in shape; give all one shape. In a clip, fill a frame's boxes and their "
+                "labels up with zeros: a box without an area is dropped",
+                "mismatch",
+            ) from None
         raise DataError(f"`{name}` is no array of numbers: {error}", "mismatch") from None
     if array.dtype.kind not in "buif" or array.dtype.itemsize > 8:
         raise DataError(

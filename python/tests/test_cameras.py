@@ -3,7 +3,7 @@
 import augspec
 import numpy as np
 import pytest
-from helpers import load, noise, refused, save
+from helpers import CONFIGS, load, noise, refused, save
 from random_geometry import AFFINE, pipelines
 
 CAMERA = np.array([[70, 0.5, 37.5], [0, 64, 31.25], [0, 0, 1]])
@@ -124,20 +124,93 @@ def test_normals_are_those_of_the_moved_heights(holds):
         assert np.percentile(misses[is_shown], 60) < 0.02, text
 
 
-def test_normals_are_those_of_the_depth_under_the_moved_camera():
-    def seen(depth, camera):
-        points = centres(*depth.shape) @ np.linalg.inv(camera).T * depth[..., None]
-        normals = np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1))
-        return (normals / np.linalg.norm(normals, axis=-1, keepdims=True)).astype("f4")
+UPRIGHT = "camera: {kind: intrinsics, upright: true}"
 
-    inputs = (
-        "depth: {kind: map, interpolation: bilinear}, normals: {kind: map, holds: normals}, camera: {kind: intrinsics}"
-    )
-    depth = 100 + HEIGHTS
-    steps = "resize: {size: [54, 40]}, random crop: {size: 32}, horizontal flip: {p: 1}"
-    result = load(steps, inputs)(depth=depth, normals=seen(depth, CAMERA), camera=CAMERA, epoch=0, index=0)
-    expected = seen(result["depth"][..., 0], result["camera"] * [-1, 1, 1])
-    assert np.abs(result["normals"] - expected)[1:-1, 1:-1].max() < 0.05
+
+def test_normals_are_those_of_the_depth_under_an_upright_camera():
+    """The scene is a tilted plane. It is fitted anew to the points that the depth and the matrix give."""
+    normal = np.array([0.36, 0.48, -0.8])
+    depth = (-3 / (centres(60, 80) @ np.linalg.inv(CAMERA).T @ normal)).astype("f4")
+    given = {"depth": depth, "normals": np.tile(normal.astype("f4"), (60, 80, 1)), "camera": CAMERA}
+    inputs = f"depth: {{kind: map}}, normals: {{kind: map, holds: normals}}, {UPRIGHT}"
+    turned = 0
+    for seed, text in pipelines(80, [step for step in AFFINE if "perspective" not in step]):
+        result = load(text, inputs)(**given, epoch=0, index=seed)
+        is_shown = result["depth"][..., 0] > 0
+        points = (centres(*is_shown.shape) @ np.linalg.inv(result["camera"]).T * result["depth"])[is_shown]
+        fitted = -np.linalg.lstsq(points, np.ones(len(points)), rcond=None)[0]
+        assert np.abs(result["normals"][is_shown] - fitted / np.linalg.norm(fitted)).max() < 0.02, text
+        assert np.linalg.det(result["camera"]) > 0, text
+        turned += np.abs(result["normals"][is_shown][0] - normal).max() > 0.2
+    assert turned > 20
+
+
+def test_an_upright_camera_stays_plain_and_maps_back():
+    pipeline = load("rotate 90: {turns: 1}, horizontal flip: {p: 1}", f"image: {{kind: image}}, {UPRIGHT}")
+    given = {"image": IMAGE, "camera": [70, 64, 30, 20]}
+    camera = pipeline(**given)["camera"]
+    assert camera.tolist() == [[64, 0, 60 - 20], [0, 70, 80 - 30], [0, 0, 1]]
+    back = pipeline.geometry(**given)["image"].to_input(camera, kind="intrinsics")
+    assert back.tolist() == [[70, 0, 30], [0, 64, 20], [0, 0, 1]]
+
+
+def test_a_camera_beside_normals_says_whether_it_turns():
+    @augspec.step(returns={"normals": {"kind": "map", "holds": "normals"}})
+    def estimate(image):
+        return {"normals": image * 0}
+
+    for steps, more in ("", ", normals: {kind: map, holds: normals}"), ("estimate", ""):
+        with pytest.raises(augspec.ConfigError, match="normals in `normals` turn and flip"):
+            load(steps, INPUTS + more, steps=[estimate])
+        load(steps, INPUTS.replace("intrinsics", "intrinsics, upright: false") + more, steps=[estimate])
+
+
+@pytest.mark.parametrize("step", ["pad: {size: 99, border: mirror}", "rotate: {angle: [-9, 9], border: edge}"])
+def test_a_camera_describes_no_repeated_pixels(step):
+    with pytest.raises(augspec.ConfigError, match="border: constant"):
+        load(step, INPUTS)
+
+
+@pytest.mark.parametrize(
+    ("keys", "camera", "message"),
+    [
+        ("", [0.9, 1.1, 0.5, 0.5], "declare `normalized: true`"),
+        ("", [560, 512, 320, 240], "x 320, y 240 of the 60×80 image; scale it"),
+        ("normalized: true", [70, 64, 40, 30], "remove `normalized`"),
+    ],
+)
+def test_a_camera_in_other_units(keys, camera, message):
+    with refused(message):
+        load("", f"image: {{kind: image}}, camera: {{kind: intrinsics, {keys}}}")(image=IMAGE, camera=camera)
+    cropped = load("", f"image: {{kind: image}}, camera: {{kind: intrinsics, cropped: true, {keys}}}")
+    np.testing.assert_allclose(cropped(image=IMAGE, camera=camera)["camera"][:2, 2], camera[2:])
+
+
+def test_a_cell_that_names_a_text_file(tmp_path):
+    save(tmp_path / "a.png", IMAGE)
+    with refused(r"`K.txt` is no number.*the path of a \.npy"):
+        list(load("", INPUTS).loader(save(tmp_path / "a.csv", "image,camera\na.png,K.txt\n")))
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "bilinear"])
+def test_the_recipe_blends_no_hole_into_depth(interpolation):
+    depth = np.where(noise(60, 80) < 230, 5, 0).astype("f4")
+    pipeline = augspec.load(CONFIGS / "depth-intrinsics.yaml", {"inputs.depth.interpolation": interpolation})
+    result = pipeline(image=IMAGE, depth=depth, camera=CAMERA, epoch=0, index=0)
+    assert np.unique(result["depth"].round(3)).tolist() == [0, 5]
+
+
+def test_the_advice_on_normals_of_8_bits_keeps_them_normals(tmp_path):
+    save(tmp_path / "images/a.png", IMAGE), save(tmp_path / "normals/a.png", IMAGE)
+    inputs = "image: {kind: image}, n: {kind: map, holds: normals y up}"
+    pipeline = load("", inputs, "data: {source: {image: images, n: normals}}")
+    advice = "`inputs: {n: {kind: image, holds: normals y up}}`"
+    with refused(advice):
+        pipeline(image=IMAGE, n=IMAGE)
+    with refused(f"normals/a.png.*{advice}"):
+        list(pipeline.loader(tmp_path))
+    with refused("keep `holds: flow`"):
+        load("", "flow: {kind: map, holds: flow}")(flow=noise(6, 8, 2))
 
 
 def test_an_image_of_normals(tmp_path):

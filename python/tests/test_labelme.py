@@ -142,3 +142,20 @@ def test_the_recipe_for_text_keeps_a_word(tmp_path):
     save(tmp_path / "images/a.png", noise(60, 80, 3))
     (batch,) = augspec.load(CONFIGS / "text-detection.yaml").loader(tmp_path)
     assert batch["words"][0].shape == (1, 4, 2) and batch["image"].shape == (1, 3, 640, 640)
+
+
+@pytest.mark.parametrize("classes", ["labels.txt", "[__ignore__, _background_, cat, dog]"])
+def test_labelmes_own_list_numbers_as_its_converters_do(classes, tmp_path):
+    write(
+        tmp_path, [shape("dog", "rectangle", [[0, 0], [10, 10]]), shape("__ignore__", "rectangle", [[20, 0], [30, 9]])]
+    )
+    save(tmp_path / "labels.txt", "__ignore__\n_background_\ncat\ndog\n")
+    masks = loader(tmp_path, "mask: {kind: mask, fill: 255}", rest=f"classes: {classes}")
+    assert list(masks.classes) == ["_background_", "cat", "dog"]
+    assert next(iter(masks))["mask"][0, 5, [5, 15, 25]].tolist() == [2, 0, 255]
+
+
+def test_the_error_says_how_to_name_the_input_folder(tmp_path):
+    inputs = "image: {kind: image}, boxes: {kind: boxes}"
+    with refused(r"input folder itself is `\.`"):
+        load("", inputs, "data: {source: {boxes: {format: labelme}}}").loader(write(tmp_path, []))

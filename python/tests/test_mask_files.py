@@ -54,12 +54,11 @@ def test_a_colour_that_is_not_listed(name, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ("colors: [[1, 2, 3], [1, 2, 3]]", "listed twice"),
         ("colors: [[1, 2, 3]], threshold: 9", "neither `threshold`"),
         ("colors: [[1, 2, 300]]", "300"),
         (f"colors: {[[i % 256, i // 256, 0] for i in range(257)]}", "too few ids"),
     ],
-    ids=range(4),
+    ids=range(3),
 )
 def test_bad_lists_of_colours(keys, message):
     with pytest.raises(augspec.ConfigError, match=message):
@@ -124,3 +123,9 @@ def test_panoptic_files_that_disagree(tmp_path):
     assert read(tmp_path, "boxes: {kind: boxes}", {"boxes": ""})["boxes"].tolist() == [[1, 2, 4, 6]] * 3
     with pytest.raises(augspec.ConfigError, match="some pixels without a class"):
         read(tmp_path, "mask: {kind: mask}", {"mask": ""})
+
+
+def test_a_repeated_colour_has_its_first_id_and_moves_no_other():
+    colours = [[0, 0, 0], [0, 0, 0], [153, 153, 153], [153, 153, 153], [0, 0, 142]]
+    mask = load("", f"mask: {{kind: mask, colors: {colours}}}")(mask=np.uint8([colours]))["mask"]
+    assert mask.tolist() == [[0, 0, 2, 2, 4]]

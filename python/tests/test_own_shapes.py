@@ -21,6 +21,11 @@ def trim_all(image, mask, boxes):
     return {"image": image[2:, 3:], "mask": mask[2:, 3:], "boxes": boxes - [3, 2, 3, 2]}
 
 
+@augspec.step(returns={"image": ANY})
+def thin(image):
+    return image[:, 5:]
+
+
 @augspec.step(returns={"thumbnail": {"kind": "map", "size": "any"}})
 def thumbnail(image):
     return {"thumbnail": image[::2, ::3, 0]}
@@ -53,7 +58,37 @@ def test_what_is_read_with_the_picture_follows_its_size():
         return {"image": image[2:], "mask": mask}
 
     with refused(r"gave `mask` as uint8 \[10, 12\], and not uint8 \[8, 12\]"):
-        load("forgets", inputs, steps=[forgets])(**fields)
+        load("forgets", "image: {kind: image}, mask: {kind: mask}", steps=[forgets])(
+            image=fields["image"], mask=fields["mask"]
+        )
+
+
+@pytest.mark.parametrize("kind", ["mask", "map", "boxes", "polygons", "keypoints", "intrinsics"])
+def test_nothing_is_left_behind(kind):
+    inputs = f"image: {{kind: image}}, other: {{kind: {kind}}}"
+    # A container's `fields` give the step a call for each picture.
+    contained = [] if kind == "map" else ["sequence: {fields: [image, other], steps: [thin]}"]
+    for steps in "trim, resize: {size: 8}", *contained:
+        with pytest.raises(augspec.ConfigError, match="changes the size of `image`, and leaves `other` behind"):
+            load(steps, inputs, steps=[trim, thin])
+
+
+def test_what_is_read_must_come_back_unless_it_is_set_apart():
+    @augspec.step(returns={"image": ANY})
+    def looks(image, boxes):
+        return image[2:]
+
+    inputs = "image: {kind: image}, boxes: {kind: boxes}"
+    fields = {"image": noise(10, 12, 3), "boxes": [[4, 4, 8, 8]]}
+    with refused("changed the size, and did not give `boxes`"):
+        load("looks", inputs, steps=[looks])(**fields)
+    for steps in "thin: {fields: [image]}", "sequence: {fields: [image], steps: [thin]}":
+        sample = load(steps, inputs, steps=[thin])(**fields)
+        assert sample["image"].shape == (10, 7, 3) and sample["boxes"].tolist() == fields["boxes"]
+    views = load("views: {from: image, into: views, count: 2, steps: [thin]}", inputs, steps=[thin])
+    assert views(**fields)["views"].shape == (2, 10, 7, 3)
+    with refused("without a pixel"):
+        load("thin", steps=[thin])(image=noise(10, 5, 3))
 
 
 def test_a_new_field_has_a_size_of_its_own():
@@ -79,7 +114,7 @@ def test_a_step_sees_all_frames_of_each_view():
 def test_a_clips_boxes_are_padded_and_its_size_may_change():
     @augspec.step(clip=True, returns={"image": ANY})
     def shift(image, boxes):
-        assert boxes.shape == (4, 2, 4) and not boxes[0, 1].any()
+        assert boxes.shape == (4, 2, 4) and np.isnan(boxes[0, 1]).all()
         return {"image": image[:, 1:], "boxes": boxes - [0, 1, 0, 1]}
 
     boxes = np.tile(np.float32([[1, 2, 3, 4], [2, 2, 4, 5]]), (4, 1, 1))
@@ -99,3 +134,51 @@ def test_what_a_step_for_clips_cannot_do():
         load("fewer", CLIP, steps=[augspec.step(name="fewer", clip=True)(lambda image: image[1:])])(
             image=noise(4, 6, 8, 3)
         )
+
+
+def test_objects_go_with_their_frames_when_a_step_reorders_them():
+    @augspec.step(clip=True)
+    def reverse(image, boxes, classes, outlines):
+        return {"image": image[::-1], "boxes": boxes[::-1], "classes": classes[::-1], "outlines": outlines[::-1]}
+
+    @augspec.step(clip=True)
+    def forgets(boxes):
+        return boxes[::-1]
+
+    inputs = CLIP + ", boxes: {kind: boxes, frames: 4}, classes: {kind: label, of: boxes}"
+    inputs += ", outlines: {kind: polygons, frames: 4}"
+    triangle = [[1, 1], [5, 1], [5, 5]]
+    square = [[10, 10], [20, 10], [20, 20], [10, 20]]
+    fields = {
+        "image": noise(4, 30, 40, 3),
+        "boxes": [[[10 * i, 5, 10 * i + 8, 15], [1, 20, 9, 30]] for i in range(4)],
+        "classes": np.arange(8).reshape(4, 2),
+        "outlines": [[triangle, triangle], [square], [square, triangle], [triangle]],
+    }
+    crop = "crop: {box: [0, 0, 19, 30]}"
+    expected = load(crop, inputs)(**fields)
+    assert expected["boxes count"].tolist() == [2, 2, 1, 1]
+    got = load(f"{crop}, reverse", inputs, steps=[reverse])(**fields)
+    for name, array in expected.items():
+        np.testing.assert_array_equal(got[name], array[::-1], name)
+    with refused("gave `boxes` without `classes`"):
+        load("forgets", inputs, steps=[forgets])(**fields)
+
+
+def test_frames_with_unequal_counts_of_boxes_are_given_padded():
+    pipeline = load("", "image: {kind: image, frames: 2}, boxes: {kind: boxes, frames: 2}")
+    box = [1, 1, 4, 4]
+    with refused("differ in shape.*up with zeros"):
+        pipeline(image=noise(2, 6, 8, 3), boxes=[[box], [box, box]])
+    assert pipeline(image=noise(2, 6, 8, 3), boxes=[[box, [0] * 4], [box, box]])["boxes count"].tolist() == [1, 2]
+
+
+def test_a_label_for_the_whole_clip_or_for_each_frame():
+    @augspec.step(clip=True, returns={"peak": {"kind": "label"}, "peaks": {"kind": "label", "frames": 4}})
+    def measure(image):
+        return {"peak": image.sum(), "peaks": image.sum((1, 2, 3))}
+
+    clips = noise(3, 4, 6, 8, 3)
+    batch = load("measure", CLIP, steps=[measure]).batch(image=clips)
+    assert batch["peaks"].tolist() == clips.sum((2, 3, 4)).tolist()
+    assert batch["peak"].tolist() == clips.sum((1, 2, 3, 4)).tolist()

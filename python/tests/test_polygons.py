@@ -341,3 +341,27 @@ def test_the_studio_draws_and_names_them(tmp_path):
         assert drawn.sum() > outline.length and not (drawn & ~painted(outline.buffer(2.5))).any()
         values = client.values(answer, [60 / 80, 10 / 60])
         assert values["polygons[0]"] == str(flat(SQUARE + TRIANGLE))[1:-1] and values["classes"] == "4"
+
+
+def test_holes_cut_a_polygon_and_its_mask_alike():
+    inputs = "image: {kind: image}, words: {kind: polygons}, masks: {kind: mask, of: words, fill: 0}"
+    pipeline = load("coarse dropout: {objects: shrink, holes: 4, height: 0.4, width: 0.4}", inputs)
+    masks = np.zeros((1, 60, 80), "u1")
+    masks[0, 5:40, 5:50] = 1
+    words = [[[5, 5], [50, 5], [50, 40], [5, 40]]]
+    result = pipeline(image=np.ones((60, 80, 3), "u1"), words=words, masks=masks, epoch=0, index=1)
+    np.testing.assert_array_equal(result["masks"], masks * result["image"][..., 0])
+    assert round(shape_of(result["words"][0]).area) == result["masks"].sum() < masks.sum()
+
+
+def test_a_text_cannot_follow_polygons():
+    with pytest.raises(augspec.ConfigError, match="kind: label, of: words"):
+        load("", "image: {kind: image}, words: {kind: polygons}, texts: {kind: text, of: words}")
+
+
+def test_a_box_among_yolos_polygons(tmp_path):
+    save(tmp_path / "images/a.png", noise(60, 80, 3))
+    save(tmp_path / "labels/a.txt", "0 0.1 0.1 0.5 0.1 0.5 0.5\n1 0.5 0.5 0.2 0.2\n")
+    source = "data: {source: {image: images, words: {path: labels, format: yolo}}}"
+    with refused("a.txt.*line 2: it is a box, and has no polygon"):
+        list(load("", "image: {kind: image}, words: {kind: polygons}", source).loader(tmp_path))

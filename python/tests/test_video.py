@@ -155,3 +155,48 @@ def test_a_playlist_and_a_sound_are_no_videos(tmp_path, monkeypatch):
         container.mux(stream.encode(frame) + stream.encode())
     with refused("no video stream"):
         load("", CLIP)(image=sound.getvalue())
+
+
+@pytest.mark.parametrize("damage", ["cut", "cut between packets", "hole"])
+@pytest.mark.parametrize("name", ["vp9.webm", "vp8.webm", "uneven.mkv", "gaps.avi", "motion-jpeg.avi", "b-frames.avi"])
+def test_a_damaged_video_is_no_shorter_one(name, damage, tmp_path):
+    path = write(tmp_path / name, **VIDEOS[name][0])
+    data = path.read_bytes()
+    with av.open(str(path)) as container:
+        packets = [(packet.pos, packet.size) for packet in container.demux(video=0)]
+    start, end = packets[25][0] + packets[25][1] // 2, packets[30][0]
+    hole = data[:start] + bytes(end - start) + data[end:]
+    path.write_bytes({"cut": data[:start], "cut between packets": data[: sum(packets[25])], "hole": hole}[damage])
+    with refused("truncated|damaged|index lists") as caught:
+        load("sample frames: {count: 1, start: 0}", CLIP)(image=path)
+    assert caught.value.kind == "damaged"
+
+
+def test_a_frame_that_the_decoder_patches_up_is_damage(tmp_path):
+    path = write(tmp_path / "a.avi", codec="mpeg4", options={"g": "12"})
+    data = bytearray(path.read_bytes())
+    with av.open(str(path)) as container:
+        packet = list(container.demux(video=0))[24]
+    data[packet.pos + packet.size // 2 : packet.pos + packet.size] = bytes(packet.size - packet.size // 2)
+    path.write_bytes(data)
+    assert len(decoded(path)) == COUNT
+    with refused("one of its frames is damaged"):
+        load("sample frames: {count: 1, start: 0.6}", CLIP)(image=path)
+
+
+def test_sound_videos_with_odd_headers(tmp_path):
+    def check(path, data):
+        assert np.array_equal(load("", CLIP)(image=save(path, data))["image"], decoded(path))
+
+    live = write(tmp_path / "live.webm", **VIDEOS["vp8.webm"][0], muxing={"live": "1"})
+    check(live, live.read_bytes())
+    check(live, live.read_bytes()[:-5])
+    closed = write(tmp_path / "closed.mkv")
+    check(closed, closed.read_bytes() + bytes(100))
+    avi = write(tmp_path / "a.avi", codec="mpeg4", options={})
+    data = avi.read_bytes()
+    at = data.index(b"strh") + 40
+    for count in 0, COUNT + 3, 1 << 30:
+        miscounted = data[:at] + count.to_bytes(4, "little") + data[at + 4 :]
+        check(avi, miscounted)
+        check(avi, miscounted[: miscounted.rindex(b"idx1")])

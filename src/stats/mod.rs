@@ -5,6 +5,7 @@ pub mod monitors;
 use crate::array::DataErrorKind;
 use crate::array::{DType, Tensor};
 use crate::engine::{DataError, Field};
+use crate::graph::ANY_LENGTH;
 use crate::kernels::pixel::convert::widen;
 use crate::kernels::pixel::reduce::Moments;
 use crate::kernels::simd::{Isa, LANES};
@@ -197,6 +198,10 @@ impl Pipeline {
         let pipeline = self.unstacked(config)?;
         let has_buckets = !pipeline.engine().loaded.choices.shapes.is_empty();
         let loader = LoaderBuilder::new(&pipeline, input).world_size(1);
+        // One whole video may take gigabytes.
+        let has_videos =
+            !of_outputs && pipeline.graph().inputs.values().any(|field| field.frames() == Some(ANY_LENGTH));
+        let loader = if has_videos { loader.batch_size(1) } else { loader };
         let loader = match (pipeline.config().data.mix.is_some(), has_buckets) {
             (false, _) => loader,
             (true, false) => loader.formed_by(Forming::EachOnce),

@@ -18,7 +18,7 @@ const OTHERS: [&str; 11] = [
     ", boxes: {kind: boxes, fit: mask}, masks: {kind: mask, of: boxes, fill: 0}",
     ", flow: {kind: map, holds: flow, interpolation: bilinear}, turned boxes: {kind: boxes, format: cxcywhr}",
     ", outlines: {kind: polygons}, masks: {kind: mask, of: outlines, fill: 0}",
-    ", camera: {kind: intrinsics}, normals: {kind: map, holds: normals, interpolation: bilinear}",
+    ", camera: {kind: intrinsics, upright: true}, normals: {kind: map, holds: normals, interpolation: bilinear}",
     ", gappy: {kind: image, nodata: 0}",
 ];
 /// For the steps and the keys that pictures do not take.

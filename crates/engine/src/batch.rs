@@ -7,6 +7,7 @@ use crate::graph::Types;
 use crate::plan::Fields;
 use ndarray::ArrayViewD;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// One sample's arrays, by field name.
@@ -19,6 +20,9 @@ pub struct Sample<'a> {
     /// Its file, for messages.
     #[doc(hidden)]
     pub source: Option<String>,
+    /// The fields that come from another file than `source`, each with that file.
+    #[doc(hidden)]
+    pub other_files: Vec<(String, PathBuf)>,
     /// Its planned place in the batch, if samples before it were skipped.
     #[doc(hidden)]
     pub slot: Option<u64>,
@@ -43,6 +47,7 @@ impl<'a> Sample<'a> {
             index,
             fields: Vec::new(),
             source: None,
+            other_files: Vec::new(),
             slot: None,
             read_from: None,
             window: None,
@@ -89,6 +94,14 @@ impl<'a> Sample<'a> {
     #[doc(hidden)]
     pub fn within(self, window: Cuboid) -> Sample<'a> {
         Sample { window: Some(window.in_plane()), slices: Some(window.along(0)), ..self }
+    }
+
+    /// For a fault in a field's values: names the field's file, if that is not the sample's own.
+    pub(crate) fn in_file_of(&self, field: &str, fault: Fault) -> Fault {
+        match self.other_files.iter().find(|(name, _)| name == field) {
+            Some((_, file)) if !fault.message.contains(&*file.to_string_lossy()) => fault.within(file.display()),
+            _ => fault,
+        }
     }
 
     pub(crate) fn label(&self) -> String {

@@ -1,7 +1,7 @@
 //! Holds one array to its field's type, and turns it into a value.
 
 use crate::array::{Cuboid, DType, Fault, Region, Shape, Tensor, TensorView, stacked};
-use crate::graph::{ANY_LENGTH, FieldType, Form, Kind, Nodata, limits, show_sides, show_size};
+use crate::graph::{ANY_LENGTH, FieldType, Form, Holds, Kind, Nodata, counted, limits, show_sides, show_size};
 use crate::kernels::pixel::reduce::extremes;
 use crate::kernels::simd::Isa;
 use crate::plan::field::annotations::{Annotation, GivenArray, Outside};
@@ -47,6 +47,30 @@ pub fn fitting_line(name: &str, array: &TensorView, kind: Option<Kind>) -> Strin
         _ => String::new(),
     };
     format!("declare `inputs: {{{name}: {{kind: {kind}{keys}}}}}`")
+}
+
+/// For vectors that come in another dtype or range. Without `holds`, or clipped, they would be wrong.
+fn advice_on_vectors(name: &str, holds: Holds) -> String {
+    let written = if holds == Holds::NormalsYUp { "normals y up" } else { holds.name() };
+    if holds.is_normals() {
+        format!(
+            "normals in 8 bits are `inputs: {{{name}: {{kind: image, holds: {written}}}}}`; for others, set `dtype`, and \
+`range` to the values that stand for -1 and 1"
+        )
+    } else {
+        format!("convert it to shifts in pixels, in the declared dtype and range, and keep `holds: {written}`")
+    }
+}
+
+/// What makes a declared field and `array` fit, if their channels or dtypes differ.
+pub fn way_to_fit(name: &str, array: &TensorView, field: &FieldType) -> String {
+    match field.holds {
+        None => fitting_line(name, array, Some(field.kind)),
+        Some(holds) if array.shape.get(2).unwrap_or(&1) != &field.channels => {
+            format!("give {} on a last axis, as {} must have", counted(field.channels, "channel"), holds.name())
+        }
+        Some(holds) => advice_on_vectors(name, holds),
+    }
 }
 
 #[derive(Clone)]
@@ -201,7 +225,7 @@ impl<'s> InputArray<'s> {
                 [_, last] if *last == field.channels && !is_mask && *last > 1 => {
                     "it seems to be a row of one image: put the samples of a batch on a first axis".into()
                 }
-                _ => fitting_line(name, array, Some(field.kind)),
+                _ => way_to_fit(name, array, field),
             };
             return Err(self.mismatch(&field.to_string(), &fix));
         }
@@ -338,7 +362,8 @@ pub fn check_range(name: &str, field: &FieldType, array: &TensorView, isa: Isa) 
     }
     let slack = (white - black) * RANGE_SLACK;
     if low < black - slack || high > white + slack {
-        let fix = "correct `range` in `inputs`, or add `outside: clip` there";
+        let usual = || "correct `range` in `inputs`, or add `outside: clip` there".to_string();
+        let fix = field.holds.map_or_else(usual, |holds| advice_on_vectors(name, holds));
         return Err(Fault::mismatch(format!(
             "`{name}` has values from {low} to {high}, outside its range {black}..{white}; {fix}"
         )));

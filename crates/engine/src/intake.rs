@@ -79,5 +79,9 @@ pub fn intake(graph: &Graph, sample: &Sample, place: usize, isa: Isa) -> Result<
         value.for_each_image(&mut |image| *image = clamp(image, range));
         Ok::<_, Fault>(value)
     };
-    given.iter().map(|one| Ok((one.name.into(), value(one)?))).collect::<Result<_, _>>().map(Fields)
+    given
+        .iter()
+        .map(|one| Ok((one.name.into(), value(one).map_err(|fault| sample.in_file_of(one.name, fault))?)))
+        .collect::<Result<_, _>>()
+        .map(Fields)
 }

@@ -35,7 +35,7 @@ use augspec_ops::{graph, plan};
 pub use batch::{Batch, Field, Sample};
 pub use context::Engine;
 pub use error::DataError;
-pub use input_array::fitting_line;
+pub use input_array::way_to_fit;
 pub use notices::Notices;
 pub use placement::Placement;
 pub use planner::{Planner, Request};

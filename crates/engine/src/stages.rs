@@ -99,9 +99,9 @@ impl Engine {
             && let (name, array) = &cache.samples[sample].fields[field]
             && let Some(clip) = array.deferred_at(0).and_then(|frame| frame.clip())
         {
-            return self
-                .make_frames(name, clip, group)
-                .map_err(|fault| cache.samples[sample].error(Some(sample), fault));
+            return self.make_frames(name, clip, group).map_err(|fault| {
+                cache.samples[sample].error(Some(sample), cache.samples[sample].in_file_of(name, fault))
+            });
         }
         Ok(vec![self.make(cache, &group[0])?])
     }
@@ -128,7 +128,8 @@ impl Engine {
             && let Some(file) = array.deferred_at(offset)
         {
             let _timer = Timer::start(Part::Decode);
-            let blame = |fault| cache.samples[sample].error(Some(sample), fault);
+            let blame =
+                |fault| cache.samples[sample].error(Some(sample), cache.samples[sample].in_file_of(name, fault));
             let part = match &cache.samples[sample].retry_cache {
                 Some(retry_cache) => retry_cache.decode([field, offset], file, region),
                 None => file.decode(region).map(Arc::new),
@@ -144,7 +145,9 @@ impl Engine {
             let _timer = Timer::start(Part::Decode);
             let (name, array) = &cache.samples[sample].fields[field];
             let read = read_slices(name, &self.loaded.phase(0).graph.inputs[name], array, (part, region), self.isa);
-            return read.map(Arc::new).map_err(|fault| cache.samples[sample].error(Some(sample), fault));
+            return read.map(Arc::new).map_err(|fault| {
+                cache.samples[sample].error(Some(sample), cache.samples[sample].in_file_of(name, fault))
+            });
         }
         let Primitive::Shared { input, sample } = &image.primitive else {
             unreachable!("`parts` lists no other image")

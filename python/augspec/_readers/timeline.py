@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .._errors import DataError
+from .damage import all_packets
 
 # No more frames than this are decoded before a frame and shown after it.
 MOST_REORDERED = 16
@@ -67,7 +68,7 @@ def _from_packets(container: Any, stream: Any) -> Timeline | None:
         return None
     frames = 0
     keyframes: list[Keyframe] = []
-    for packet in packets_of(container, stream):
+    for packet in all_packets(container, stream):
         is_placeholder = codec.name == "mpeg4" and packet.size <= LONGEST_PLACEHOLDER
         # What is shown before the first keyframe refers to frames that the file lacks.
         is_orphan = not packet.is_keyframe and (not keyframes or (packet.pts or 0) < keyframes[0].timestamp)

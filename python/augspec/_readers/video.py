@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from .. import _native
 from .._errors import DataError
 from .._lazy import Lazy, picture_facts
-from .file import RawFile
+from .damage import all_packets, check_matroska, sound
+from .file import RawFile, binary_file
 from .timeline import Timeline, numbered, packets_of, timeline_of
 
 # FFmpeg also opens playlists, which name other files and hosts.
@@ -43,6 +44,8 @@ class Video(Lazy):
         self._file = file
         self._container: Any = None
         self._reopen()
+        if "matroska" in self._container.format.name:
+            check_matroska(binary_file(file), file.size())
         self._timeline = timeline_of(self._container, self._stream, file.size())
         first = next(self._first_frames(), None)
         if first is None:
@@ -81,7 +84,8 @@ class Video(Lazy):
 
     def _all_frames(self) -> Iterator[Any]:
         self._reopen()
-        yield from self._container.decode(self._stream)
+        for packet in itertools.chain(all_packets(self._container, self._stream), [None]):
+            yield from map(sound, self._stream.decode(packet))
 
     def _first_frames(self) -> Iterator[Any]:
         """Only a decoded frame tells how the video is turned."""
@@ -115,15 +119,20 @@ class Video(Lazy):
         codec = self._stream.codec_context
         # In H.264, a frame that says that none refers to it can be left out without changing any other.
         unwanted = "NONREF" if codec.name == "h264" else "DEFAULT"
+
+        def checked(frames: list[Any]) -> list[Any]:
+            # What is shown before the keyframe lacks the frames that it refers to, and is not used.
+            return [frame if frame.pts is None or frame.pts < (first[1] or 0) else sound(frame) for frame in frames]
+
         unsent = set(wanted)
         for packet, number in itertools.chain([first], packets):
             codec.skip_frame = "DEFAULT" if number in unsent else unwanted
             packet.pts = number
-            yield from codec.decode(packet)
+            yield from checked(codec.decode(packet))
             unsent.discard(number)
             if not unsent:
                 break
-        yield from codec.decode(None)
+        yield from checked(codec.decode(None))
 
     def _by_seeking(self, timeline: Timeline, numbers: Sequence[int]) -> Iterator[Any]:
         """It ends early if the frames do not come as their packets said."""

@@ -35,9 +35,18 @@ impl Data {
         }
     }
 
+    /// Those of a list that get a number. labelme's own lists start with the label of regions that have no class.
+    #[doc(hidden)]
+    pub fn numbered_classes(&self, mut names: Vec<String>) -> Vec<String> {
+        if self.source.values().any(|source| source.options().format == Some(LabelFormat::Labelme)) {
+            names.retain(|name| name != "__ignore__");
+        }
+        names
+    }
+
     /// Gives the labels their count of classes, if the config lists the names.
     fn count_classes(&self, inputs: &mut Types) -> Option<Problem> {
-        let names = self.classes.as_ref()?.names()?;
+        let names = self.numbered_classes(self.classes.as_ref()?.names()?);
         let problem = |message: String, fix: &str| Some(Problem::new(message, fix).at("classes"));
         let mut seen = HashSet::new();
         if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {

@@ -2,12 +2,11 @@
 
 use super::fields::*;
 use crate::array::DType;
-use crate::graph::check::check_new_name;
+use crate::graph::check::{check_new_name, doubtful_camera};
 use crate::graph::types::instance_masks;
 use crate::graph::{Extent, FieldType, Kind, Nodata, Outcome, Problem, Types, limits, listed, show_size};
 use crate::plan::field::annotations::Outside;
 use indexmap::IndexMap;
-use std::collections::HashSet;
 
 impl Input {
     /// The type of a field that a step declares.
@@ -35,10 +34,17 @@ impl Input {
         let keys = serde_json::to_value(self).unwrap_or_default();
         let given = keys.as_object().into_iter().flatten().filter(|(key, value)| *key != "kind" && !value.is_null());
         let warn = |key: &String| {
-            let fix = format!("remove it; this kind takes {}", listed(self.kind.keys()));
+            let fix = match self.kind.keys() {
+                [] => "remove it; this kind takes no other key".to_string(),
+                keys => format!("remove it; this kind takes {}", listed(keys)),
+            };
             Problem::new(format!("`{key}` has no effect on kind `{}`", field.kind.name()), fix).at(key).warning()
         };
-        given.filter(|(key, _)| !self.kind.keys().contains(&key.as_str())).map(|(key, _)| warn(key)).collect()
+        let is_refused = |key: &str| self.kind == Kind::Text && key == "of";
+        given
+            .filter(|(key, _)| !self.kind.keys().contains(&key.as_str()) && !is_refused(key))
+            .map(|(key, _)| warn(key))
+            .collect()
     }
 
     fn check_values(&self, field: &FieldType) -> Outcome {
@@ -89,6 +95,12 @@ impl Input {
             )
         } else if field.threshold.is_some_and(|threshold| !dtype.holds(threshold.into())) {
             wrong("threshold", format!("no {dtype} reaches `threshold`"), "lower it, or use `dtype: uint16`")
+        } else if let Some(owner) = self.of.as_ref().filter(|_| field.kind == Kind::Text) {
+            let fix = format!(
+                "declare `{{kind: label, of: {owner}}}`, give it each object's place in your list of texts, and look them \
+up by the places that come out"
+            );
+            wrong("of", "a text is one for the sample, and cannot follow objects".into(), &fix)
         } else if let Some((_, row)) = paired.iter().enumerate().find(|(i, row)| paired[..*i].contains(row)) {
             wrong("flip pairs", format!("keypoint {row} is listed twice"), "pair each keypoint once")
         } else {
@@ -99,10 +111,7 @@ impl Input {
     fn check_colours(&self, field: &FieldType) -> Outcome {
         let Some(colours) = self.colors.as_ref().filter(|_| field.kind == Kind::Mask) else { return Ok(()) };
         let dtype = field.dtype.unwrap_or(DType::U8);
-        let mut seen = HashSet::new();
-        let problem = if let Some(colour) = colours.iter().find(|&colour| !seen.insert(colour)) {
-            Problem::new(format!("the colour {colour:?} is listed twice"), "list each once")
-        } else if !dtype.holds(colours.len().saturating_sub(1) as f64) {
+        let problem = if !dtype.holds(colours.len().saturating_sub(1) as f64) {
             Problem::new(format!("{dtype} has too few ids for {} colours", colours.len()), "use a wider `dtype`")
         } else if field.threshold.is_some() || field.of.is_some() {
             Problem::new("`colors` is for a mask with neither `threshold` nor `of`", "remove one of the keys")
@@ -197,6 +206,7 @@ pub(super) fn input_types(inputs: &IndexMap<String, Input>) -> (Types, Vec<Probl
         let found = outcomes.into_iter().filter_map(Result::err).chain(input.unused_keys(field));
         problems.extend(found.map(|problem| problem.at(name)));
     }
+    problems.extend(doubtful_camera(&types).map(|(name, problem)| problem.at(name)));
     let extent = common_extent(inputs, &types, &mut problems);
     types.values_mut().filter(|field| field.kind.is_spatial()).for_each(|field| field.extent = extent);
     let size = types.values().find_map(|field| field.volume.as_ref()?.size);

@@ -98,7 +98,8 @@ pub struct Input {
     /// Masks: 1 from this value on, and otherwise 0. A mask that was saved as JPEG needs it.
     #[schemars(range(min = 1))]
     pub threshold: Option<u16>,
-    /// Masks: `[red, green, blue]` for each id, from 0, for pictures that show their ids as colours.
+    /// Masks: `[red, green, blue]` for each id, from 0, for pictures that show their ids as colours. A colour
+    /// that comes twice has its first id.
     #[schemars(length(min = 1))]
     pub colors: Option<Vec<[u8; 3]>>,
     /// Maps: how they are resampled. Default: nearest. In a warp, `bicubic` and `lanczos` are bicubic if the step
@@ -116,6 +117,11 @@ pub struct Input {
     pub format: Option<BoxFormat>,
     /// Boxes, polygons and intrinsics: whether coordinates are fractions of the image's sides, in and out. Default: false.
     pub normalized: Option<bool>,
+    /// Intrinsics: the camera turns and flips with the picture, as normals do, so its focal lengths stay positive.
+    /// Otherwise it keeps its axes, and poses stay true. Default: false; beside normals it must be said.
+    pub upright: Option<bool>,
+    /// Intrinsics: the picture was cut from a larger one, so its principal point may lie anywhere. Default: false.
+    pub cropped: Option<bool>,
     /// Boxes and polygons: those with a shorter side, in output pixels, are dropped.
     #[schemars(range(min = 0))]
     #[serde(rename = "min size")]
@@ -207,6 +213,8 @@ impl Input {
             mirrored: self.taken("mirrored", self.mirrored),
             fit: self.taken("fit", self.fit),
             flip_pairs: self.taken("flip pairs", self.flip_pairs.clone()).unwrap_or_default(),
+            upright: self.taken("upright", self.upright),
+            is_cropped: self.taken("cropped", self.cropped).unwrap_or_default(),
             is_owned: self.taken("of", self.of.as_ref()).is_some(),
         }
     }

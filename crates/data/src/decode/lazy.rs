@@ -9,7 +9,7 @@ use crate::array::{
     Alignment, Cuboid, DType, Decoded, Deferred, DeferredClip, DeferredVolume, Fault, Region, Tensor, TensorView,
     VoxelGrid, stacked,
 };
-use crate::engine::fitting_line;
+use crate::engine::way_to_fit;
 use crate::readers::array::{LazyArray, PictureFacts};
 use crate::settings::Settings;
 use std::ops::Range;
@@ -80,7 +80,7 @@ impl LazyPicture {
         let converted = converted.map_err(|fault| fault.within(&self.opened.origin))?;
         match to.field.filter(|field| (field.dtype, field.channels) != (Some(converted.dtype), converted.shape[2])) {
             Some(field) => {
-                let fix = fitting_line(&self.name, &converted, Some(field.kind));
+                let fix = way_to_fit(&self.name, &converted, field);
                 Err(self.opened.mismatch(format!("but the config expects {field}; {fix}")))
             }
             None => Ok(converted),

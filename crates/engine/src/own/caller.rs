@@ -1,5 +1,6 @@
 //! From the plans to a step's calls.
 
+use super::clips::stacked;
 use super::results::{Arrays, Results, drop_lost_objects};
 use crate::array::{DType, Fault, Tensor};
 use crate::batch::{Field, Sample, SamplePlan};
@@ -84,10 +85,11 @@ impl Caller<'_> {
             }
             for (plan, parts) in plans.iter_mut().zip(parts.chunks(views)) {
                 for (name, _) in &parts[0].fields.0 {
-                    let mut leaves = parts.iter().filter_map(|part| part.fields.get(name).cloned());
-                    nested(&mut leaves, self.node.types_after[&**name].views())
-                        .into_iter()
-                        .for_each(|value| plan.fields.set(name, value));
+                    let axes = self.node.types_after[&**name].views();
+                    // Each frame has a copy of what is for the whole clip.
+                    let copies = views / axes.iter().product::<usize>();
+                    let mut leaves = parts.iter().step_by(copies).filter_map(|part| part.fields.get(name).cloned());
+                    nested(&mut leaves, axes).into_iter().for_each(|value| plan.fields.set(name, value));
                 }
             }
         }
@@ -195,17 +197,16 @@ impl Caller<'_> {
         let mut lists: Vec<_> = fields.into_iter().map(|field| field.into_tensors().into_iter()).collect();
         let draws = all_draws.iter().flat_map(|draws| std::iter::repeat_n(draws, clips.len() / all_draws.len()));
         let new_call = |draws| {
-            let arrays = lists.iter_mut().map(|list| stacked(&list.take(frames).collect::<Vec<_>>()));
+            let kinds = group.iter().map(|name| self.calls.before[name].kind);
+            let arrays =
+                lists.iter_mut().zip(kinds).map(|(list, kind)| stacked(&list.take(frames).collect::<Vec<_>>(), kind));
             self.new_call(group, arrays, draws)
         };
         let mut rows = Vec::with_capacity(parts.len());
         for (given, parts) in self.run(draws.map(new_call).collect(), &clips)?.into_iter().zip(parts.chunks(frames)) {
-            if let Some((name, array)) = given.iter().find(|(_, array)| array.shape.first() != Some(&frames)) {
-                let message = format!("it gave `{name}` as {:?} for a clip of {frames} frames", array.shape);
-                return Err(self.blame(&parts[0], Fault::step(format!("{message}; keep them on the first axis"))));
-            }
+            results.check_clip(&given, frames).map_err(|fault| self.blame(&parts[0], fault))?;
             for (frame, part) in parts.iter().enumerate() {
-                rows.push(results.row(&given, [frame, frames], &part.fields).map_err(|fault| self.blame(part, fault))?);
+                rows.push(results.frame(&given, frame, &part.fields).map_err(|fault| self.blame(part, fault))?);
             }
         }
         Ok(rows)
@@ -241,16 +242,6 @@ impl Caller<'_> {
         }
         Ok(rows)
     }
-}
-
-/// Frames on a first axis. One with fewer objects than another is padded with zeros, as in a batch.
-fn stacked(frames: &[Tensor]) -> Tensor {
-    let longest = frames.iter().max_by_key(|frame| frame.bytes().len()).unwrap_or(&frames[0]);
-    let mut clip = Tensor::zeros(longest.dtype, [&[frames.len()], &longest.shape[..]].concat());
-    for (place, frame) in frames.iter().map(Tensor::bytes).enumerate() {
-        clip.bytes_mut()[place * longest.bytes().len()..][..frame.len()].copy_from_slice(frame);
-    }
-    clip
 }
 
 /// One view of the fields that a call reads, and of those that lie in the same views.

@@ -26,7 +26,7 @@ pub struct Results<'a> {
 }
 
 /// The rows of coordinates, or of what belongs to them.
-fn rows_of(value: &Value) -> usize {
+pub fn rows_of(value: &Value) -> usize {
     if let Value::Array(array) = value { array.shape.first().copied().unwrap_or(0) } else { value.objects() }
 }
 
@@ -42,7 +42,7 @@ pub fn drop_lost_objects(fields: &mut Fields, group: &[String], types: &Types) {
 
 impl Results<'_> {
     /// The field that a result of this name is for.
-    fn field_for<'n>(&'n self, written: &'n str) -> Result<(&'n str, &'n FieldType), Fault> {
+    pub fn field_for<'n>(&'n self, written: &'n str) -> Result<(&'n str, &'n FieldType), Fault> {
         let Definition { reads, returns, .. } = &*self.calls.definition;
         let place_in = |names: &[String]| names.iter().position(|name| name == written);
         let read = place_in(reads).or(place_in(self.group)).map(|place| self.group[place].as_str());
@@ -199,7 +199,9 @@ impl Results<'_> {
         if is_mapped_back {
             value.for_each_image(&mut |image| *image = rescale(image, LEVELS, field.black_and_white()));
         }
-        if let Some((new, old)) = value.coordinates_mut().zip(fields.get(name).and_then(Value::coordinates)) {
+        // A clip's objects may have changed their frames.
+        let same_objects = fields.get(name).and_then(Value::coordinates).filter(|_| !self.calls.definition.reads_clip);
+        if let Some((new, old)) = value.coordinates_mut().zip(same_objects) {
             new.inherit(old);
         }
         if let (Value::Raster(new), Some(Value::Raster(old))) = (&mut value, fields.get(name).filter(|_| has_nodata)) {
@@ -237,6 +239,10 @@ impl Results<'_> {
             let fix = "return a dict with that field";
             return Err(Fault::step(format!("it declares `{name}`, but did not give it; {fix}")));
         }
+        if let Some(name) = any_size.iter().find(|name| arrays[*name].shape.contains(&0)) {
+            let message = format!("it gave `{name}` as {:?}, without a pixel", arrays[name].shape);
+            return Err(Fault::step(format!("{message}; let it keep at least one row and one column")));
+        }
         let first = arrays.get(&reads[0]).filter(|_| *extent == Some(Extent::Open));
         let new_canvas =
             first.and_then(|array| array.shape.first_chunk().copied()).filter(|canvas| !canvas.contains(&0));
@@ -250,6 +256,16 @@ impl Results<'_> {
             Ok((self.field_for(&written)?.0.to_string(), self.value(&written, array, fields, canvas, is_blank)?))
         };
         let values = arrays.into_iter().zip(canvases).map(value).collect::<Result<Vec<_>, Fault>>()?;
+        let is_left_behind = |name: &&String| {
+            let canvas = fields.get(name).and_then(Value::canvas);
+            canvas.zip(resized).is_some_and(|(old, new)| old != new) && !values.iter().any(|(given, _)| given == *name)
+        };
+        if let Some(name) = self.group.iter().find(is_left_behind).filter(|_| !is_blank) {
+            let message = format!("it changed the size, and did not give `{name}`");
+            return Err(Fault::step(format!(
+                "{message}; return a dict that also has that field, moved with the picture"
+            )));
+        }
         // A step that changes a picture and its masks or objects together has most likely moved them.
         let changed =
             values.iter().filter(|(name, _)| self.group.contains(name)).map(|(name, _)| self.after[name].kind);

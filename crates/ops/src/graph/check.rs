@@ -33,6 +33,18 @@ pub fn turned_disparity(name: &str) -> Problem {
     Problem::new(message, "remove the step, or give the map as `holds: flow` with a `dy` of 0")
 }
 
+/// Normals turn with the picture, so intrinsics beside them must say whether the camera does. Gives their name.
+pub fn doubtful_camera(types: &Types) -> Option<(&String, Problem)> {
+    let (normals, _) = types.iter().find(|(_, field)| field.normals().is_some())?;
+    let (name, _) = types.iter().find(|(_, field)| field.kind == Kind::Intrinsics && field.rules.upright.is_none())?;
+    let message =
+        format!("the normals in `{normals}` turn and flip with the picture, but the camera of `{name}` keeps its axes");
+    let fix =
+        format!("give `{name}` the key `upright: true`, so that both agree, or `upright: false` if they need not");
+    let edit = Edit::Declare { field: name.clone(), key: "upright", values: vec![json!(true), json!(false)] };
+    Some((name, Problem::new(message, fix).with_edit(edit)))
+}
+
 /// For steps that need to know how many frames there are.
 pub fn unknown_frames(name: &str) -> Problem {
     Problem::new(format!("`{name}` has any number of frames"), "put `sample frames` before this step")

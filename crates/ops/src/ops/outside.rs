@@ -1,6 +1,6 @@
 //! What steps do about the outside of the picture.
 
-use crate::graph::{Check, Outcome, PerChannel, Problem, show_size};
+use crate::graph::{Check, Kind, Outcome, PerChannel, Problem, show_size};
 use crate::plan::image::warp::{Border, Deformation};
 use crate::plan::{Geometry, Interpolation, Warp};
 use schemars::JsonSchema;
@@ -45,7 +45,18 @@ impl IfSmaller {
     }
 }
 
+/// For a border that may show.
 pub fn check_border(step: &mut Check, border: Border, fill: &PerChannel) {
+    let camera = step.fields().find(|(_, field)| border != Border::Constant && field.kind == Kind::Intrinsics);
+    let problem = camera.map(|(name, _)| {
+        let message = format!("this border repeats pixels in places where the intrinsics in `{name}` do not put them");
+        Problem::new(message, "use `border: constant`").at("border")
+    });
+    step.problems.extend(problem);
+    check_fill(step, border, fill);
+}
+
+pub fn check_fill(step: &mut Check, border: Border, fill: &PerChannel) {
     if border == Border::Constant {
         step.problems.extend(step.exposes_outside().err());
         step.fill(fill);

@@ -1,7 +1,7 @@
 //! A step of the user's own: its keys, its types and its draws.
 
 use crate::graph::call::Key;
-use crate::graph::check::unknown_frames;
+use crate::graph::check::{doubtful_camera, unknown_frames};
 use crate::graph::distribution::Random;
 use crate::graph::{
     ANY, ANY_LENGTH, Argument, Calls, Check, Definition, Extent, FieldType, KeyKind, Kind, Outcome, Problem, Types,
@@ -82,6 +82,7 @@ impl Own {
             self.definition.clone().ok_or_else(|| Problem::new("this step was not given", "give it to the builder"))?;
         let groups = groups(&definition, named, inherited, types)?;
         let before = types.clone();
+        check_none_is_left_behind(&definition, &groups, named.or(inherited), types)?;
         for group in &groups {
             check_reading(&definition, group, types)?;
             declare(&definition, group, &before, types)?;
@@ -89,6 +90,9 @@ impl Own {
                 Check { types, touched: group, shared: false, problems: Vec::new() }.change_size(|_| extent);
             }
             open_sizes(&definition, group, types)?;
+        }
+        if let Some((_, problem)) = doubtful_camera(types).filter(|_| doubtful_camera(&before).is_none()) {
+            return Err(problem);
         }
         Ok(Calls { arguments: self.arguments(&definition)?, definition, groups, before })
     }
@@ -160,6 +164,35 @@ fn check_reading(definition: &Definition, group: &[String], types: &mut Types) -
     Check { types, touched: &colours, shared: false, problems: Vec::new() }.needs_range()
 }
 
+/// A step that resizes a picture must take along what lies on it. `scope` is the `fields` that apply to the step.
+fn check_none_is_left_behind(
+    definition: &Definition,
+    groups: &[Vec<String>],
+    scope: Option<&[String]>,
+    types: &Types,
+) -> Outcome {
+    let Some(place) = definition.reads.iter().position(|name| definition.any_size.contains(name)) else {
+        return Ok(());
+    };
+    let resized = &groups[0][place];
+    let picture = &types[resized];
+    // Fields with other views, or of another size, were set apart by an earlier step.
+    let views = |field: &FieldType| field.views()[..field.views().len() - usize::from(field.is_clip)].to_vec();
+    let lies_on_it =
+        |field: &FieldType| field.kind.is_spatial() && field.extent == picture.extent && views(field) == views(picture);
+    let is_taken = |name: &String| groups.iter().flatten().chain(definition.returns.keys()).any(|other| other == name);
+    let is_in_scope = |name: &String| scope.is_none_or(|scope| scope.contains(name));
+    let left: Vec<&String> =
+        types.keys().filter(|name| lies_on_it(&types[*name]) && is_in_scope(name) && !is_taken(name)).collect();
+    if left.is_empty() {
+        return Ok(());
+    }
+    let message = format!("this step changes the size of `{resized}`, and leaves {} behind", listed(left));
+    let fix =
+        "let it read and give them too; or, if they are to stay, put it in a `sequence` whose `fields` leave them out";
+    Err(Problem::new(message, fix).inferred())
+}
+
 /// For results in a size of their own. Once the step resizes one field that it reads, it may resize them all.
 fn open_sizes(definition: &Definition, group: &[String], types: &mut Types) -> Outcome {
     for written in &definition.any_size {
@@ -192,6 +225,11 @@ fn declare(definition: &Definition, group: &[String], before: &Types, types: &mu
         let name =
             definition.reads.iter().position(|parameter| parameter == written).map_or(written, |place| &group[place]);
         let mut field = FieldType { axes: first.views().to_vec(), is_clip: first.is_clip, ..returned.field.clone() };
+        let is_for_whole_clip = !field.kind.is_spatial() && field.of.is_none() && !returned.field.is_clip;
+        if definition.reads_clip && is_for_whole_clip && !group.contains(name) {
+            field.axes.pop();
+            field.is_clip = false;
+        }
         if let Some(volume) = volume.filter(|_| field.kind.is_spatial()) {
             if !field.kind.is_raster() || field.extent != Extent::Open || field.of.is_some() {
                 let message =

@@ -129,6 +129,10 @@ impl Yolo {
                 )),
             }
         })?;
+        if self.needs.masks && object.outlines.is_empty() {
+            let fix = format!("write {}, or remove the masks and polygons from `inputs`", layout(Lines::Polygons));
+            return Err(Fault::mismatch(format!("it is a box, and has no polygon; {fix}")));
+        }
         let seen = object.keypoints.iter().filter(|point| point[2] > 0.0 && self.needs.keypoints.is_some());
         let shape = if object.outlines.is_empty() { &line.numbers[..4] } else { &line.numbers };
         match shape.iter().chain(seen.flat_map(|point| &point[..2])).find(|&&coordinate| coordinate >= TOO_FAR) {

@@ -130,14 +130,14 @@ impl Classes {
     pub fn declared(settings: &Settings, root: &Path) -> Result<Option<Classes>, DataError> {
         match settings.data.classes.as_ref().filter(|_| !Classes::are_auto(settings)) {
             Some(ClassList::Source(name)) => Classes::read(settings, &locate(settings, root, name)?).map(Some),
-            list => Ok(list.and_then(ClassList::names).map(Classes::of)),
+            list => Ok(list.and_then(ClassList::names).map(|names| Classes::of(settings.data.numbered_classes(names)))),
         }
     }
 
     /// A text file with a name on each line, or YOLO's `data.yaml`.
     pub fn read(settings: &Settings, path: &Path) -> Result<Classes, DataError> {
         let names_in = if has_extension(path, &["yaml", "yml", "json"]) { names_in_yaml } else { names_in_lines };
-        let read = || match names_in(&text_of(&read_file(&settings.store, path)?)?)? {
+        let read = || match settings.data.numbered_classes(names_in(&text_of(&read_file(&settings.store, path)?)?)?) {
             names if names.is_empty() => {
                 Err(Fault::mismatch("it names no class; list them in the order of their numbers"))
             }

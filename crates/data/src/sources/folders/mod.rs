@@ -59,7 +59,10 @@ fn sources(settings: &Settings, path: &Path) -> Result<Vec<(String, SourceOption
     let files = fields.iter().filter(|name| inputs[**name].kind != Kind::Text);
     if files.count() > 1 && !lacking.is_empty() {
         let example = fields.iter().map(|name| format!("{name}: FOLDER")).collect::<Vec<_>>().join(", ");
-        let fix = format!("name a folder for each input, as in `data: {{source: {{{example}}}}}`, or give an .npz");
+        let fix = format!(
+            "name a folder for each input, as in `data: {{source: {{{example}}}}}`, or give an .npz. The input folder \
+itself is `.`"
+        );
         let message = format!("the config does not say where the files of {} are; {fix}", listed(lacking));
         return Err(DataError::at(path, Fault::mismatch(message)));
     }
@@ -244,6 +247,9 @@ impl SampleSource for Files {
                     .error(None, problem)
             };
             sample = self.add_field(sample, column, number).map_err(blame)?;
+            if let Some(file) = column.file(number).filter(|_| column.field != self.columns[0].field) {
+                sample.other_files.push((column.field.clone(), self.root.resolve(file)));
+            }
         }
         Ok(class.into_iter().fold(sample, |sample, class| sample.with(LABEL, Tensor::from_slice(vec![], &[class]))))
     }

@@ -390,7 +390,12 @@ impl TableField {
         let mut at = 0;
         cell.each_leaf(&mut |leaf| {
             let bytes = tensor.buffer.bytes_mut();
-            match self.numbering.number(leaf, notation)? {
+            let number = self.numbering.number(leaf, notation).map_err(|fault| match leaf {
+TableCell::Text(text) if !self.is_label() && !is_blank(leaf, None) => Fault::mismatch(format!(
+"`{text:.60}` is no number; write numbers as in `1234.5` and lists as in `[1, 2]`, or the path of a .npy")),
+_ => fault,
+});
+            match number? {
                 TableCell::Whole(class @ 0..) if self.separator.is_some() => {
                     self.dtype.write(bytes, class as usize, 1.0)
                 }

@@ -116,11 +116,26 @@ impl Filling<'_> {
     }
 
     pub fn hide_objects(&self, sample: &mut Lower, cover: &Cover) -> Outcome {
+        if self.objects == Covered::Shrink {
+            cut_masks_of_polygons(sample, cover);
+        }
         sample.each(|value, _| {
             if let Value::Annotation(annotation) = value {
                 annotation.coordinates.hide(cover, annotation.canvas, self.objects == Covered::Shrink);
             }
             Ok(())
         })
+    }
+}
+
+/// An object's polygon and its mask show the same pixels. Masks that the step touches are painted anyway.
+fn cut_masks_of_polygons(sample: &mut Lower, cover: &Cover) {
+    let polygons = sample.touched.iter().filter(|(_, field)| field.kind == Kind::Polygons);
+    let owners: Vec<&String> = polygons.map(|(name, field)| field.of.as_ref().unwrap_or(name)).collect();
+    for (name, field) in sample.types {
+        let is_theirs = field.kind == Kind::Mask && field.of.as_ref().is_some_and(|owner| owners.contains(&owner));
+        if let Some(masks) = sample.fields.get_mut(name).filter(|_| is_theirs && !sample.touched.contains_key(name)) {
+            masks.for_each_image(&mut |mask| *mask = cover.paint(mask, &vec![0.0; mask.channels()]));
+        }
     }
 }

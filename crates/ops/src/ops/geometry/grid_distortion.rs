@@ -33,7 +33,7 @@ impl Operator for GridDistortion {
         step.makes(Self::NAME, Change::Bend);
         step.report("distortion", self.distortion.check(DISTORTION));
         step.warn_if_one_sided([("distortion", &self.distortion)]);
-        check_border(step, Border::Edge, &PerChannel::default());
+
         Ok(())
     }
 

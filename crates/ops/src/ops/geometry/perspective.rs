@@ -1,3 +1,4 @@
+use crate::ops::outside::check_fill;
 use crate::ops::prelude::*;
 use crate::plan::field::annotations::Change;
 
@@ -34,7 +35,8 @@ impl Operator for Perspective {
         step.turns_rows(true);
         step.makes(Self::NAME, Change::Perspective);
         step.report("distortion", self.distortion.check(DISTORTION));
-        check_border(step, self.shown_border(), &self.fill);
+        let check = if self.zoom_in { check_fill } else { check_border };
+        check(step, self.shown_border(), &self.fill);
         Ok(())
     }
 

@@ -186,6 +186,10 @@ pub struct Rules {
     pub fit: Option<Fit>,
     /// The rows of an object that swap in a mirror.
     pub flip_pairs: Vec<[usize; 2]>,
+    /// A camera turns and flips with its picture.
+    pub upright: Option<bool>,
+    /// A camera's principal point may lie anywhere.
+    pub is_cropped: bool,
     /// It is `of` another field.
     pub is_owned: bool,
 }

@@ -52,6 +52,12 @@ impl Inverse<'_> {
         matrices.try_fold(Matrix::shift([0.0; 2]), |all, next| Some(all.then(next?))).map(Matrix::inverse)
     }
 
+    /// All the moves' [`Geometry::turn`], one after the other.
+    pub fn turn_made(&self) -> Matrix {
+        let turns = self.moves.iter().filter_map(|(canvas, geometry)| geometry.turn(*canvas));
+        turns.map(Matrix::linear).fold(Matrix::shift([0.0; 2]), Matrix::then)
+    }
+
     pub fn point(&self, at: [f64; 2]) -> [f64; 2] {
         self.moves.iter().rev().fold(at, |at, (canvas, geometry)| geometry.source(*canvas, at))
     }

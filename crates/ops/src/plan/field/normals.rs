@@ -25,6 +25,13 @@ fn nearest_turn([[a, b], [c, d]]: [[f64; 2]; 2]) -> [[f64; 2]; 2] {
     [[cos, -hand * sin], [sin, hand * cos]]
 }
 
+impl Geometry {
+    /// How it turns directions in the picture's plane. `None` unless it is affine.
+    pub fn turn(&self, canvas: [usize; 2]) -> Option<[[f64; 2]; 2]> {
+        self.matrix(canvas)?.linear_part().map(nearest_turn)
+    }
+}
+
 impl Normals {
     /// `moved` takes the pixels to their places. The type checker lets only affine geometry reach here.
     pub(super) fn follow(
@@ -35,8 +42,7 @@ impl Normals {
         moved: impl Fn(&Image) -> Image,
     ) -> Image {
         let canvas = image.size().map(|side| side / scale);
-        let Some(linear) = geometry.matrix(canvas).and_then(|matrix| matrix.linear_part()) else { return moved(image) };
-        let [[a, b], [c, d]] = nearest_turn(linear);
+        let Some([[a, b], [c, d]]) = geometry.turn(canvas) else { return moved(image) };
         let [b, c] = if self.is_y_up { [-b, -c] } else { [b, c] };
         if geometry.border() == Border::Mirror {
             return self.turned(&self.flipped_in_mirrors(geometry, &moved(image), canvas, scale), [[a, b], [c, d]]);

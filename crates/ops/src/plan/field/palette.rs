@@ -9,8 +9,9 @@ use std::sync::Arc;
 pub struct Palette(Arc<FxHashMap<[u8; 3], usize>>);
 
 impl Palette {
+    /// A colour that comes twice has the id of its first place.
     pub fn new(colours: &[[u8; 3]]) -> Palette {
-        Palette(Arc::new(colours.iter().copied().zip(0..).collect()))
+        Palette(Arc::new(colours.iter().copied().zip(0..colours.len()).rev().collect()))
     }
 
     /// The array's last axis has red, green and blue. The result's has the id.
