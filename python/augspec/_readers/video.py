@@ -44,7 +44,7 @@ class Video(Lazy):
         self._file = file
         self._container: Any = None
         self._reopen()
-        if "matroska" in self._container.format.name:
+        if "matroska" in self._stream.container.format.name:
             check_matroska(binary_file(file), file.size())
         self._timeline = timeline_of(self._container, self._stream, file.size())
         first = next(self._first_frames(), None)
