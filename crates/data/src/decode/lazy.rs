@@ -9,7 +9,7 @@ use crate::array::{
     Alignment, Cuboid, DType, Decoded, Deferred, DeferredClip, DeferredVolume, Fault, Region, Tensor, TensorView,
     VoxelGrid, stacked,
 };
-use crate::engine::fitting_line;
+use crate::engine::way_to_fit;
 use crate::readers::array::{LazyArray, PictureFacts};
 use crate::settings::Settings;
 use std::ops::Range;
@@ -82,7 +82,7 @@ impl LazyPicture {
             Some(field) => {
                 let fix = match field.volume {
                     Some(_) => format!("correct `channels` and `dtype` in `inputs.{}`", self.name),
-                    None => fitting_line(&self.name, &converted, Some(field.kind)),
+                    None => way_to_fit(&self.name, &converted, field),
                 };
                 Err(self.opened.mismatch(format!("but the config expects {field}; {fix}")))
             }
