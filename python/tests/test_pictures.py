@@ -296,6 +296,12 @@ def test_a_crop_of_a_turned_jpeg_is_that_of_pillow_s_turn(turn, mode):
     )
 
 
+@cases("turn", [1, 6])
+def test_a_jpeg_among_pictures_of_16_bits_has_their_white(turn):
+    file = saved(Image.new("RGB", (9, 8), "white"), "JPEG", exif=PREFIX + exif(turn, "<", "short"))
+    assert (load("", "image: {kind: image, dtype: uint16}")(image=file)["image"] == 65535).all()
+
+
 @cases("place", XMP_PLACES)
 @cases("text", [b'<a tiff:Orientation="6"/>', b"<tiff:Orientation>3</tiff:Orientation>", b'<a tiff:Orientation="9"/>'])
 def test_xmp_orientation(place, text):

@@ -105,7 +105,7 @@ pub(super) fn open_baseline(
 fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>, Fault> {
     let file = file.at_hand();
     let is_one_image = to.partial_purpose() == Some(Purpose::Image) && !to.is_clip;
-    if !is_one_image {
+    if !is_one_image || to.conversion.dtype == Some(DType::U16) {
         return to.picture(file, decode);
     }
     let index = to.index.filter(|index| index.serves_pictures());
