@@ -117,7 +117,7 @@ def picture_facts(
     scaled_from: int | None = None,
     palette: list[list[int]] | None = None,
     holds_measurements: bool = False,
-    position: float | None = None,
+    position: list[list[float]] | None = None,
 ) -> dict[str, Any]:
     """The fields of `PictureFacts` in Rust."""
     return {

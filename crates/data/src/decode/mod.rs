@@ -26,6 +26,8 @@ pub mod picture;
 pub mod png;
 mod pnm;
 pub(crate) mod reader;
+mod series;
 pub mod size;
 mod tiff;
+mod upright;
 mod web;
