@@ -136,6 +136,18 @@ def test_grids_that_disagree_are_refused(tmp_path):
     assert np.array_equal(load("", BOTH[:-1] + ", like: image}")(image=image, mask=in_ras, **DRAWN)["mask"], in_ras)
 
 
+def test_no_contrast_is_left_out_unasked_and_cases_are_listed_by_their_ids(tmp_path):
+    for case in "ab":
+        nifti(tmp_path / f"{case}_0000.nii.gz", np.full((2, 2, 2), ord(case), np.int16))
+    save(tmp_path / "fold.txt", "b")
+    pipeline = load("", IMAGE, "data: {source: {image: {path: ., suffix: _0000}}, only: fold.txt}")
+    [batch] = pipeline.loader(tmp_path)
+    assert batch["image"].ravel().tolist() == [ord("b")] * 8
+    nifti(tmp_path / "b_0001.nii.gz", np.ones((2, 2, 2), np.int16))
+    with pytest.raises(augspec.DataError, match="b_0001.nii.gz.*second channel.*`bands"):
+        pipeline.loader(tmp_path)
+
+
 def test_windows_cover_a_volume_and_can_keep_to_its_foreground():
     def windows(keys):
         rest = f"data: {{windows: {{size: [8, 32, 30], stride: [8, 32, 25]{keys}}}, metadata: [size, window], batch size: 99}}"

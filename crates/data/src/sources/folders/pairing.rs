@@ -18,6 +18,9 @@ use indexmap::IndexMap;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+/// How nnU-Net's datasets name a scan's first two channels.
+const CONTRASTS: [&str; 2] = ["_0000", "_0001"];
+
 /// One field's files.
 pub struct FieldFiles {
     pub field: String,
@@ -124,6 +127,19 @@ impl FieldFiles {
             let is_volume = settings.inputs[field].volume.is_some();
             drop_companions(&mut listing);
             listing.gather_frames(|name| is_whole_clip(readers, name, pages, is_volume));
+            let is_unread = |name: &&PathBuf| {
+                let is_its =
+                    |other: &SourceOptions| other.suffix.as_ref().is_some_and(|end| has_suffix(readers, name, end));
+                has_suffix(readers, name, CONTRASTS[1]) && !is_a_band(name) && !neighbours.clone().any(is_its)
+            };
+            if let Some(other) = listing.files.iter().find(is_unread).filter(|_| is_volume && suffix == CONTRASTS[0]) {
+                let message = format!(
+                    "`{}` is a second channel, which nothing reads; in `data.source.{field}`, replace `suffix` with \
+                     `bands: [\"0000\", \"0001\"]`, or with `bands: [\"0000\"]` for the first alone",
+                    other.display()
+                );
+                return Err(DataError::at(&path, Fault::mismatch(message)));
+            }
             listing.files.retain(|name| suffix.len() + taken.len() == 0 || is_own(name));
         }
         let mut bands = options.bands.iter().flatten().enumerate();
@@ -134,9 +150,13 @@ impl FieldFiles {
             let ending = if end.is_empty() { String::new() } else { format!(" whose name ends in `{end}`") };
             let others = (!end.is_empty()).then(|| Listing::of(&settings.store, &path, &is_of_its_kind)).transpose()?;
             if let Some(other) = others.as_ref().and_then(|others| others.files.first()) {
-                let key = if lacking.is_some() { "bands" } else { "suffix" };
+                let fix = match (lacking, suffix) {
+                    (Some(_), "") => "correct `bands`",
+                    (Some(_), _) => "correct `bands`, or remove `suffix`,",
+                    _ => "correct or remove `suffix`",
+                };
                 let message = format!(
-                    "there is no file{ending} for `{field}` here, only others such as `{}`; add it, or correct `{key}` \
+                    "there is no file{ending} for `{field}` here, only others such as `{}`; add it, or {fix} \
                      in `data.source.{field}`",
                     other.display()
                 );
