@@ -136,6 +136,24 @@ def test_what_a_step_for_clips_cannot_do():
         )
 
 
+def test_a_frame_without_objects_does_not_set_the_dtype_of_a_clip_s_labels():
+    @augspec.step
+    def right_half(boxes, classes):
+        return {"boxes": boxes[boxes[:, 0] > 3], "classes": np.array(classes[boxes[:, 0] > 3].tolist())}
+
+    @augspec.step(clip=True)
+    def look(image, classes):
+        seen.append(classes.tolist())
+        return image
+
+    seen = []
+    inputs = CLIP + ", boxes: {kind: boxes, frames: 4}, classes: {kind: label, of: boxes}"
+    boxes = np.float32([[[1, 1, 3, 3]]] + [[[4, 1, 7, 3]]] * 3)
+    pipeline = load("right_half, look", inputs, steps=[right_half, look])
+    pipeline(image=noise(4, 6, 8, 3), boxes=boxes, classes=np.arange(5, 9).reshape(4, 1))
+    assert seen == [[[0], [6], [7], [8]]]
+
+
 def test_objects_go_with_their_frames_when_a_step_reorders_them():
     @augspec.step(clip=True)
     def reverse(image, boxes, classes, outlines):

@@ -167,7 +167,11 @@ def test_a_series_is_a_volume_in_the_order_of_its_positions(tmp_path):
     even = load("resize: {spacing: [1, 1, 1]}", inputs)
     one_file = dicom(voxels, PixelSpacing=[0.5, 1], SpacingBetweenSlices=2)
     assert even(image=tmp_path / "ct")["image"].shape == even(image=one_file)["image"].shape == (10, 3, 8, 1)
-    (tmp_path / "ct/e.dcm").unlink()
+    save(tmp_path / "ct/0.dcm", dicom(voxels[0]))
+    with refused("0.dcm.*does not say where it lies"):
+        even(image=tmp_path / "ct")
+    for name in "0e":
+        (tmp_path / f"ct/{name}.dcm").unlink()
     with refused("b.dcm and .*a.dcm lie 4.000 mm apart"):
         even(image=tmp_path / "ct")
 

@@ -146,6 +146,9 @@ def test_no_contrast_is_left_out_unasked_and_cases_are_listed_by_their_ids(tmp_p
     nifti(tmp_path / "b_0001.nii.gz", np.ones((2, 2, 2), np.int16))
     with pytest.raises(augspec.DataError, match="b_0001.nii.gz.*second channel.*`bands"):
         pipeline.loader(tmp_path)
+    (tmp_path / "a_0000.nii.gz").unlink()
+    [batch] = load("", IMAGE, "data: {source: {image: {path: ., bands: ['0000']}}, only: fold.txt}").loader(tmp_path)
+    assert batch["image"].ravel().tolist() == [ord("b")] * 8
 
 
 def test_windows_cover_a_volume_and_can_keep_to_its_foreground():

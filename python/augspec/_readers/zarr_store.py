@@ -84,9 +84,8 @@ class ChannelsLast(Lazy):
         channels = [axis for axis, name in enumerate(names) if str(name).lower() in CHANNEL_AXES]
         others = [axis for axis in range(array.ndim) if axis not in channels]
         in_space = [axis for axis in others if str(names[axis]).lower() in ("x", "y", "z")]
-        if len(in_space) > 1:
-            in_space.sort(key=lambda axis: str(names[axis]).lower(), reverse=True)
-            others = [axis for axis in others if axis not in in_space] + in_space
+        in_order = iter(sorted(in_space, key=lambda axis: str(names[axis]).lower(), reverse=True))
+        others = [next(in_order) if axis in in_space else axis for axis in others]
         self._axes = [axis for axis in others[:-2] if array.shape[axis] > 1] + others[-2:] + channels
         super().__init__([array.shape[axis] for axis in self._axes], array.dtype)
 

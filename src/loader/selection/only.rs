@@ -1,7 +1,7 @@
 //! `only`: the samples that a text file lists.
 
 use crate::array::Fault;
-use crate::config::{Missing, OnError};
+use crate::config::{Missing, OnError, SourceOptions};
 use crate::decode::encoded::read_file;
 use crate::engine::DataError;
 use crate::graph::counted;
@@ -30,9 +30,19 @@ fn stem(path: &str) -> Option<&str> {
     path.strip_suffix(".nii.gz").or_else(last)
 }
 
-/// A line may spell a name with or without its `suffix`, its extension and its leading folders. Lower ranks are fuller.
+/// What follows a sample's own name in that of its first file.
+fn ending(SourceOptions { bands, suffix, .. }: SourceOptions) -> Option<String> {
+    let ending: String = bands.into_iter().flatten().take(1).chain(suffix).collect();
+    (!ending.is_empty()).then_some(ending)
+}
+
+/// A line may spell a name with or without that ending, its extension and its leading folders. Lower ranks are fuller.
 fn spellings<'n>(name: &'n str, suffixes: &[String]) -> impl Iterator<Item = (usize, &'n str)> {
-    let case = |tail: &'n str| suffixes.iter().find_map(|suffix| stem(tail)?.strip_suffix(suffix));
+    let case = |tail: &'n str| {
+        suffixes
+            .iter()
+            .find_map(|suffix| Some(stem(tail)?.strip_suffix(suffix)?.trim_end_matches(['_', '-', '.', ' '])))
+    };
     let texts = tails(name).flat_map(move |tail| [Some(tail), stem(tail), case(tail)]);
     texts.enumerate().filter_map(|(rank, text)| Some((rank, text?)))
 }
@@ -72,7 +82,7 @@ pub fn listed_samples(
     let lines = || listed.iter().copied();
     let name = |number: usize| source.name(number).map_or_else(|| number.to_string(), |name| name.replace('\\', "/"));
     let mut matches: FxHashMap<&str, Option<Match>> = lines().map(|(_, line)| (line, None)).collect();
-    let suffixes = Vec::from_iter(pipeline.config().data.source.values().filter_map(|source| source.options().suffix));
+    let suffixes = Vec::from_iter(pipeline.config().data.source.values().filter_map(|source| ending(source.options())));
     let mut namesakes = Vec::new();
     for number in 0..source.len() {
         for (rank, spelling) in spellings(&name(number), &suffixes) {

@@ -72,7 +72,9 @@ pub fn open_clip(
     let first = Arc::new((picture.dtype, picture.shape.clone()));
     let mut told = picture.alignment.as_deref().cloned().unwrap_or_default();
     told.voxels.is_folder = is_volume;
-    let is_series = is_volume && told.voxels.slice.is_some();
+    // A report may come before a series, by its name.
+    let is_placed = |picture: TensorView| picture.alignment.is_some_and(|told| told.voxels.slice.is_some());
+    let is_series = is_volume && (told.voxels.slice.is_some() || open(&paths[paths.len() - 1]).is_ok_and(is_placed));
     let affine = if is_series { sort_by_position(&mut paths, &open)? } else { None };
     let frame_numbers = paths.iter().map(|path| last_number(path)).collect::<Option<_>>().unwrap_or_default();
     let alignment = Alignment { frame_numbers, ..told };

@@ -196,14 +196,17 @@ impl Caller<'_> {
         let fields = self.arguments(group, parts, false)?;
         let mut lists: Vec<_> = fields.into_iter().map(|field| field.into_tensors().into_iter()).collect();
         let draws = all_draws.iter().flat_map(|draws| std::iter::repeat_n(draws, clips.len() / all_draws.len()));
-        let new_call = |draws| {
-            let kinds = group.iter().map(|name| self.calls.before[name].kind);
-            let arrays =
-                lists.iter_mut().zip(kinds).map(|(list, kind)| stacked(&list.take(frames).collect::<Vec<_>>(), kind));
-            self.new_call(group, arrays, draws)
+        let new_call = |(draws, clip)| {
+            let stack = |(list, name): (&mut std::vec::IntoIter<Tensor>, &String)| {
+                let frames: Vec<Tensor> = list.take(frames).collect();
+                stacked(&frames, self.calls.before[name].kind).map_err(|fault| self.blame(clip, fault.in_field(name)))
+            };
+            let arrays = lists.iter_mut().zip(group).map(stack).collect::<Result<Vec<_>, _>>()?;
+            Ok(self.new_call(group, arrays.into_iter(), draws))
         };
+        let calls = draws.zip(&clips).map(new_call).collect::<Result<_, DataError>>()?;
         let mut rows = Vec::with_capacity(parts.len());
-        for (given, parts) in self.run(draws.map(new_call).collect(), &clips)?.into_iter().zip(parts.chunks(frames)) {
+        for (given, parts) in self.run(calls, &clips)?.into_iter().zip(parts.chunks(frames)) {
             results.check_clip(&given, frames).map_err(|fault| self.blame(&parts[0], fault))?;
             for (frame, part) in parts.iter().enumerate() {
                 rows.push(results.frame(&given, frame, &part.fields).map_err(|fault| self.blame(part, fault))?);

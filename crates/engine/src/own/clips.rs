@@ -17,8 +17,14 @@ fn copy_into(out: &mut [u8], room: &[usize], bytes: &[u8], shape: &[usize]) {
 }
 
 /// Frames on a first axis. Coordinates are padded with NaN, which outlasts a step's arithmetic, and others with 0.
-pub fn stacked(frames: &[Tensor], kind: Kind) -> Tensor {
-    let Tensor { dtype, shape, .. } = &frames[0];
+pub fn stacked(frames: &[Tensor], kind: Kind) -> Result<Tensor, Fault> {
+    // An empty list has any dtype and rank.
+    let mut filled = frames.iter().filter(|frame| !frame.bytes().is_empty());
+    let Tensor { dtype, shape, .. } = filled.next().unwrap_or(&frames[0]);
+    if let Some(other) = filled.find(|frame| (frame.dtype, frame.shape.len()) != (*dtype, shape.len())) {
+        let both = format!("one frame has {dtype} {shape:?} and another {} {:?}", other.dtype, other.shape);
+        return Err(Fault::step(format!("{both}; give all frames one dtype and as many axes")));
+    }
     let longest = |axis: usize| frames.iter().flat_map(|frame| frame.shape.get(axis)).copied().max().unwrap_or(0);
     let room: Vec<usize> = (0..shape.len()).map(longest).collect();
     let len: usize = room.iter().product();
@@ -29,7 +35,7 @@ pub fn stacked(frames: &[Tensor], kind: Kind) -> Tensor {
     for (out, frame) in clip.bytes_mut().chunks_exact_mut((len * dtype.size()).max(1)).zip(frames) {
         copy_into(out, &room, frame.bytes(), &frame.shape);
     }
-    clip
+    Ok(clip)
 }
 
 impl Results<'_> {

@@ -79,7 +79,7 @@ fn scene_of<'a>(file: Located<'a>, to: &Destination) -> Result<Scene<'a>, Fault>
             "it has one page, and the field is a volume; if a folder of such slices is one, add `pages: first` to \
              `inputs.{name}`"
         )));
-    } else if scene.volume.is_series {
+    } else if scene.volume.has_several(scene.frames()) {
         return Err(Fault::mismatch(
             "it holds several volumes, as for times or scenes; save each in a file of its own, or name its axes if one \
              has channels",

@@ -10,7 +10,9 @@ pub struct VolumeFacts {
     /// `[z, y, x]`, in micrometres if the file names a unit.
     pub spacing: Option<[f64; 3]>,
     /// Its pages are the slices of several volumes, such as points in time.
-    pub is_series: bool,
+    is_series: bool,
+    /// The slices of its first volume, if it describes others too. Those may lie in other files.
+    first_depth: Option<f64>,
 }
 
 fn micrometres(unit: Option<&str>) -> f64 {
@@ -50,8 +52,12 @@ impl VolumeFacts {
             _ => None,
         };
         let has_times = counts.iter().all(|key| number(key).is_some_and(|count| count > 1.0));
-        let has_scenes = text.matches(" SizeZ=").count() > 1;
-        VolumeFacts { spacing, is_series: has_times || has_scenes || stacked_axes(&text, first) > Some(1) }
+        let first_depth = number("SizeZ").filter(|_| text.matches(" SizeZ=").count() > 1);
+        VolumeFacts { spacing, is_series: has_times || stacked_axes(&text, first) > Some(1), first_depth }
+    }
+
+    pub fn has_several(&self, slices: usize) -> bool {
+        self.is_series || self.first_depth.is_some_and(|depth| slices as f64 > depth)
     }
 }
 

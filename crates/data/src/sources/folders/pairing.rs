@@ -15,7 +15,7 @@ use crate::sources::classes::Naming;
 use crate::sources::listing::{Listing, portable_name};
 use crate::store::url::Resolve;
 use indexmap::IndexMap;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// How nnU-Net's datasets name a scan's first two channels.
@@ -127,12 +127,22 @@ impl FieldFiles {
             let is_volume = settings.inputs[field].volume.is_some();
             drop_companions(&mut listing);
             listing.gather_frames(|name| is_whole_clip(readers, name, pages, is_volume));
+            let may_have_others = is_volume && suffix == CONTRASTS[0];
+            let scans = || listing.files.iter().filter(|_| may_have_others);
+            let stems: HashSet<PathBuf> = scans().map(|name| without_extension(readers, name)).collect();
             let is_unread = |name: &&PathBuf| {
                 let is_its =
                     |other: &SourceOptions| other.suffix.as_ref().is_some_and(|end| has_suffix(readers, name, end));
-                has_suffix(readers, name, CONTRASTS[1]) && !is_a_band(name) && !neighbours.clone().any(is_its)
+                let stem = without_extension(readers, name).to_string_lossy().into_owned();
+                // A label of the case `a_0001` is no channel, and has a scan of its own.
+                let scan = |case: &str| PathBuf::from(format!("{case}{suffix}"));
+                let has_scan = |case: &str| stems.contains(&scan(case));
+                stem.strip_suffix(CONTRASTS[1]).is_some_and(has_scan)
+                    && !has_scan(&stem)
+                    && !is_a_band(name)
+                    && !neighbours.clone().any(is_its)
             };
-            if let Some(other) = listing.files.iter().find(is_unread).filter(|_| is_volume && suffix == CONTRASTS[0]) {
+            if let Some(other) = scans().find(is_unread) {
                 let message = format!(
                     "`{}` is a second channel, which nothing reads; in `data.source.{field}`, replace `suffix` with \
                      `bands: [\"0000\", \"0001\"]`, or with `bands: [\"0000\"]` for the first alone",
