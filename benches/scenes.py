@@ -229,7 +229,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=["crops", "slides", "memory"], help="default: all")
     parser.add_argument("--side", type=int, default=SIDE, help="of a scene, in pixels")
-    parser.add_argument("--seconds", type=float, default=0.2, help="a contender's turn, of which it has five")
+    parser.add_argument("--seconds", type=float, default=2, help="a contender's turn, of which it has five")
     arguments = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-1:])
     os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", OMP_NUM_THREADS="1")
