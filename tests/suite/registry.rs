@@ -93,7 +93,7 @@ fn assert_round_trip(pipeline: &Pipeline) {
 /// Values that the key might take, other than its default.
 fn other_values(schema: &Json) -> Vec<Json> {
     let mut values = schema["enum"].as_array().cloned().unwrap_or_default();
-    let general = json!([true, false, 3, 0.25, 0.05, 1.5, 8, 40, 64, 5000, [1], [1, 0, 1], [0.25, 0.75], [1, 2], [1, 2, 20, 30], [[1, 2, 1]], [0, 0, 0.5, 1], [[], [{"invert": {}}]], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
+    let general = json!([true, false, 3, 0.25, 0.05, 1.5, 8, 40, 64, 5000, [1], [1, 0, 1], [1, 2, 2], [0.25, 0.75], [1, 2], [1, 2, 20, 30], [[1, 2, 1]], [0, 0, 0.5, 1], [[], [{"invert": {}}]], "image", "other", "depth", [{"invert": {}}, {"gamma": {}}], {"N": 4}, ["sobel"]]);
     values.extend(["rand-m7", "v0", "augmix-m5", "masks", "boxes"].map(Json::from));
     values.extend(general.as_array().unwrap().iter().cloned());
     values.retain(|value| !value.is_null() && *value != schema["default"]);

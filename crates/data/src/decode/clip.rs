@@ -75,7 +75,7 @@ pub fn open_clip(
     // A report may come before a series, by its name.
     let is_placed = |picture: TensorView| picture.alignment.is_some_and(|told| told.voxels.slice.is_some());
     let is_series = is_volume && (told.voxels.slice.is_some() || open(&paths[paths.len() - 1]).is_ok_and(is_placed));
-    let affine = if is_series { sort_by_position(&mut paths, &open)? } else { None };
+    let affine = if is_series { sort_by_position(&mut paths, open.as_ref())? } else { None };
     let frame_numbers = paths.iter().map(|path| last_number(path)).collect::<Option<_>>().unwrap_or_default();
     let alignment = Alignment { frame_numbers, ..told };
     let frame = |path| Arc::new(Frame { path, first: first.clone(), open: open.clone() }) as Arc<dyn Deferred>;

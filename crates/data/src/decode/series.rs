@@ -1,10 +1,9 @@
 //! Slices that say where they lie, as DICOM's do. Their volume is turned to the nearest RAS, as a NIfTI file's is.
 
-use super::clip::OpenFrame;
 use super::nifti::orientation::{Affine, FileAxis, cross, dot, is_usable, nearest_axes, spacing, turned};
 use crate::array::{Alignment, Cuboid, DeferredVolume, Fault, Tensor, TensorView, VoxelGrid};
 use std::array::from_fn;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Neighbouring slices may lie this share nearer or farther than the mean.
@@ -21,7 +20,10 @@ fn length(vector: [f64; 3]) -> f64 {
 }
 
 /// Their names seldom tell their order. Returns the affine of their stack, if there are several.
-pub fn sort_by_position(paths: &mut Vec<PathBuf>, open: &OpenFrame) -> Result<Option<Affine>, Fault> {
+pub fn sort_by_position(
+    paths: &mut Vec<PathBuf>,
+    open: impl Fn(&Path) -> Result<TensorView<'static>, Fault>,
+) -> Result<Option<Affine>, Fault> {
     let place = |path: PathBuf| {
         let slice =
             open(&path).map_err(|fault| fault.within(path.display()))?.alignment.and_then(|told| told.voxels.slice);
