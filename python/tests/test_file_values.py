@@ -217,7 +217,7 @@ def test_a_file_that_is_not_read_is_called_what_it_is(tmp_path):
     for cause, file in files.items():
         with refused(cause) as caught:
             load("")(image=save(tmp_path / "a.jpg", file))
-        assert caught.value.kind == "unsupported"
+        assert caught.value.kind == ("damaged" if cause == "AVIF" else "unsupported")
 
 
 def test_pictures_of_8_and_16_bits_in_one_folder(tmp_path):

@@ -194,7 +194,9 @@ def test_channels_must_lie_on_one_grid(tmp_path):
 def test_a_suffix_and_a_list_go_by_the_name_without_both_extensions(tmp_path):
     save(tmp_path / "fold.txt", "liver_2_0000\n")
     data = f"data: {{source: {{image: {{path: imagesTr, suffix: _0000}}, mask: labelsTr}}, only: {tmp_path}/fold.txt}}"
-    [batch] = load("", f"{IMAGE}, {MASK}", data).loader(nnunet_folder(tmp_path))
+    for second in nnunet_folder(tmp_path).glob("imagesTr/*_0001.nii"):
+        second.unlink()
+    [batch] = load("", f"{IMAGE}, {MASK}", data).loader(tmp_path)
     assert batch["image"].min() == batch["mask"].min() == 1
 
 

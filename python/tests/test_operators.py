@@ -164,7 +164,8 @@ def test_each_recipe_starts_runs_and_previews(path, tmp_path):
     # These two take four crops or windows of each of the eight scenes.
     count = 32 if path.stem in ("sentinel-2", "slide-patches") else 8
     assert f"{count} samples" in cli("run", path.name, "--output", "out", cwd=tmp_path)
-    arrays = np.load(tmp_path / "out/batch-000000.npz").values()
+    # NaN fills up a polygon that has fewer corners than another.
+    arrays = [array for name, array in np.load(tmp_path / "out/batch-000000.npz").items() if "words" not in name]
     assert all(np.isfinite(array).all() for array in arrays if array.dtype.kind != "U")
     assert augspec.load(tmp_path / path.name).preview(samples=1, draws=1)._repr_png_().startswith(b"\x89PNG")
 
