@@ -7,6 +7,7 @@ use crate::engine::DataError;
 use crate::graph::counted;
 use crate::pipeline::Pipeline;
 use crate::sources::SampleSource;
+use crate::sources::listing::BETWEEN_WORDS;
 use crate::store::url::{Resolve, absolute};
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
@@ -39,9 +40,7 @@ fn ending(SourceOptions { bands, suffix, .. }: SourceOptions) -> Option<String> 
 /// A line may spell a name with or without that ending, its extension and its leading folders. Lower ranks are fuller.
 fn spellings<'n>(name: &'n str, suffixes: &[String]) -> impl Iterator<Item = (usize, &'n str)> {
     let case = |tail: &'n str| {
-        suffixes
-            .iter()
-            .find_map(|suffix| Some(stem(tail)?.strip_suffix(suffix)?.trim_end_matches(['_', '-', '.', ' '])))
+        suffixes.iter().find_map(|suffix| Some(stem(tail)?.strip_suffix(suffix)?.trim_end_matches(BETWEEN_WORDS)))
     };
     let texts = tails(name).flat_map(move |tail| [Some(tail), stem(tail), case(tail)]);
     texts.enumerate().filter_map(|(rank, text)| Some((rank, text?)))

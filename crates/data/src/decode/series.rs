@@ -1,6 +1,6 @@
 //! Slices that say where they lie, as DICOM's do. Their volume is turned to the nearest RAS, as a NIfTI file's is.
 
-use super::nifti::orientation::{Affine, FileAxis, cross, dot, is_usable, nearest_axes, spacing, turned};
+use super::nifti::orientation::{Affine, FileAxis, cross, dot, is_usable, length, nearest_axes, spacing, turned};
 use crate::array::{Alignment, Cuboid, DeferredVolume, Fault, Tensor, TensorView, VoxelGrid};
 use std::array::from_fn;
 use std::path::{Path, PathBuf};
@@ -13,10 +13,6 @@ const STEP_SLACK: f64 = 0.01;
 
 fn minus(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
     from_fn(|i| a[i] - b[i])
-}
-
-fn length(vector: [f64; 3]) -> f64 {
-    dot(vector, vector).sqrt()
 }
 
 /// Their names seldom tell their order. Returns the affine of their stack, if there are several.

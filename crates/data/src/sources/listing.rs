@@ -22,7 +22,7 @@ const LEFT_BY_TOOLS: [&str; 6] =
 const SPLITS: [&[&str]; 3] =
     [&["train", "training"], &["val", "valid", "validation", "dev", "eval"], &["test", "testing"]];
 
-const BETWEEN_WORDS: [char; 4] = ['_', '-', ' ', '.'];
+pub const BETWEEN_WORDS: [char; 4] = ['_', '-', ' ', '.'];
 
 /// Which part of a dataset a name stands for, as `val` and `train2017` do.
 pub fn split_named(name: &str) -> Option<usize> {

@@ -1,9 +1,9 @@
 //! Puts bands side by side.
 
-use crate::array::{Element, Region, Tensor, TensorView};
+use crate::array::{Element, Fault, Region, Tensor, TensorView};
 
 /// So many are written in one pass over the picture.
-pub const AT_ONCE: usize = 4;
+const AT_ONCE: usize = 4;
 
 /// Pixels of one band, with the region that they are of.
 pub struct Held<'a> {
@@ -45,12 +45,20 @@ fn write_all<T: Element>(bands: &[Held], wanted: Region, out: &mut Tensor, first
     }
 }
 
-/// Fills the channels of `out`, which is `wanted`, from `first` on. The bands have its dtype, and are at most
-/// [`AT_ONCE`].
-pub fn interleave(bands: &[Held], wanted: Region, out: &mut Tensor, first: usize) {
-    match out.dtype.size() {
-        1 => write_all::<u8>(bands, wanted, out, first),
-        2 => write_all::<u16>(bands, wanted, out, first),
-        _ => write_all::<f32>(bands, wanted, out, first),
+/// Fills `out`, which is `wanted`, with a channel for each band. `read` gives one in the dtype of `out`.
+pub fn interleave<'a, B>(
+    bands: &[B],
+    read: impl Fn(&B) -> Result<Held<'a>, Fault>,
+    wanted: Region,
+    out: &mut Tensor,
+) -> Result<(), Fault> {
+    for (first, bands) in (0..).step_by(AT_ONCE).zip(bands.chunks(AT_ONCE)) {
+        let held = bands.iter().map(&read).collect::<Result<Vec<_>, _>>()?;
+        match out.dtype.size() {
+            1 => write_all::<u8>(&held, wanted, out, first),
+            2 => write_all::<u16>(&held, wanted, out, first),
+            _ => write_all::<f32>(&held, wanted, out, first),
+        }
     }
+    Ok(())
 }

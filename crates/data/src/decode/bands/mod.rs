@@ -14,7 +14,7 @@ use crate::settings::Settings;
 use crate::store::interface::Extent;
 use crate::store::url::{bare, text_of};
 use enlarge::{Enlargement, Line, Plane};
-use interleave::{AT_ONCE, Held, interleave};
+use interleave::{Held, interleave};
 use std::sync::Arc;
 
 /// Two bands cover the same ground if their corners are nearer than this many pixels of the coarser one.
@@ -200,10 +200,8 @@ impl Deferred for Bands {
         let remote = self.stored(wanted).into_iter().filter(|(file, _)| store.is_remote(file));
         let _fetched =
             store.fetch(remote.flat_map(|(file, ranges)| ranges.into_iter().map(|one| Extent::range(file, one))))?;
-        for (first, bands) in (0..).step_by(AT_ONCE).zip(self.bands.chunks(AT_ONCE)) {
-            let read = |band: &Band| band.read(wanted, self.dtype).map_err(|fault| fault.in_field(&band.name));
-            interleave(&bands.iter().map(read).collect::<Result<Vec<_>, _>>()?, wanted, &mut pixels, first);
-        }
+        let read = |band: &Band| band.read(wanted, self.dtype).map_err(|fault| fault.in_field(&band.name));
+        interleave(&self.bands, read, wanted, &mut pixels)?;
         Ok(Decoded { region: wanted, pixels })
     }
 

@@ -1,6 +1,6 @@
 //! A volume that has a file for each channel, as the contrasts of an MRI scan have.
 
-use super::interleave::{AT_ONCE, Held, interleave};
+use super::interleave::{Held, interleave};
 use crate::array::{Cuboid, DeferredVolume, Fault, Region, Tensor, TensorView, VoxelGrid, stacked};
 use crate::graph::show_sides;
 use std::sync::Arc;
@@ -17,9 +17,7 @@ impl DeferredVolume for Contrasts {
         let read = |(name, array): &(String, TensorView)| {
             Ok(Held { pixels: array.read_box(wanted).map_err(|fault| fault.in_field(name))?.into(), region })
         };
-        for (first, contrasts) in (0..).step_by(AT_ONCE).zip(self.0.chunks(AT_ONCE)) {
-            interleave(&contrasts.iter().map(read).collect::<Result<Vec<_>, Fault>>()?, region, &mut voxels, first);
-        }
+        interleave(&self.0, read, region, &mut voxels)?;
         Ok(Tensor { shape: vec![depth, height, width, self.0.len()], ..voxels })
     }
 }

@@ -25,6 +25,10 @@ pub fn cross(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
     from_fn(|i| a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3])
 }
 
+pub fn length(vector: [f64; 3]) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
 /// The step from one voxel to the next, along each axis.
 fn steps(affine: &Affine) -> Columns {
     from_fn(|axis| from_fn(|row| affine[row][axis]))
@@ -32,11 +36,11 @@ fn steps(affine: &Affine) -> Columns {
 
 /// In the order of the affine's axes.
 pub fn spacing(affine: &Affine) -> [f64; 3] {
-    steps(affine).map(|step| dot(step, step).sqrt())
+    steps(affine).map(length)
 }
 
 fn directions(affine: &Affine) -> Columns {
-    steps(affine).map(|step| step.map(|part| part / dot(step, step).sqrt()))
+    steps(affine).map(|step| step.map(|part| part / length(step)))
 }
 
 /// Its axes have a length, and do not lie in one plane.
