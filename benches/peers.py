@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import augspec
+import cv2
 import numpy as np
 import torch
 from inputs import Array, pick
 from timing import BATCH, Contender
+
+Field = dict[str, Contender]
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def ours(config: Any, overrides: Any = None, threads: int = 1, **fields: Any) -> Contender:
@@ -31,12 +35,20 @@ def collated(transform: Callable[..., Sequence[Any]], *fields: Any) -> Contender
     return run
 
 
+def write_planes(
+    planes: Sequence[Array], out: Array, mean: Sequence[float] = (0, 0, 0), std: Sequence[float] = (1, 1, 1)
+) -> None:
+    """Rescales and normalises uint8 planes straight into a sample's place in the batch."""
+    for plane, slot, centre, spread in zip(planes, out, mean, std, strict=True):
+        cv2.addWeighted(plane, 1 / (255 * spread), plane, 0, -centre / spread, slot, cv2.CV_32F)
+
+
 def tensors(images: Array) -> Any:
     """Channels last in memory, which torchvision resizes fastest."""
     return torch.from_numpy(images).permute(0, 3, 1, 2)
 
 
-def dali(graph: Callable[..., Any], *fields: Any) -> dict[str, Contender]:
+def dali_pipeline(graph: Callable[..., Any], *fields: Any) -> Field:
     """`graph` takes DALI's `fn`, its `types`, and a node for each field. Empty if DALI is not installed."""
     if not is_installed("nvidia") or not is_installed("nvidia.dali"):
         return {}
@@ -52,9 +64,15 @@ def dali(graph: Callable[..., Any], *fields: Any) -> dict[str, Contender]:
     def run(number: int) -> object:
         for i, field in enumerate(fields):
             pipeline.feed_input(str(i), list(pick(field, number)))
-        return [output.as_tensor() if output.is_dense_tensor() else output.as_array() for output in pipeline.run()]
+        return pipeline.run()
 
     return {"DALI": run}
+
+
+def dali_normalize(fn: Any, images: Any, flip: bool = True) -> Any:
+    mean, std = [255 * m for m in MEAN], [255 * s for s in STD]
+    mirror = fn.random.coin_flip() if flip else 0
+    return fn.crop_mirror_normalize(images, mean=mean, std=std, mirror=mirror, output_layout="CHW")
 
 
 def is_installed(module: str) -> bool:

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import statistics
+import time
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,7 +15,9 @@ from timing import BATCH, calls_per_second
 Rates = dict[str, float]
 
 
-def compare(table: Mapping[str, Callable[[Any], Any]], inputs: Any, runs: int, seconds: float) -> dict[str, Rates]:
+def compare(
+    table: Mapping[str, Callable[[Any], Any]], inputs: Any, runs: int, rounds: int, seconds: float
+) -> dict[str, Rates]:
     """Prints a row for each entry: the run whose ratio is the median."""
     from peers import only_writing
 
@@ -29,7 +32,9 @@ def compare(table: Mapping[str, Callable[[Any], Any]], inputs: Any, runs: int, s
     for name, make in table.items():
         field = make(inputs)
         field.setdefault("limit", only_writing(field["augspec"]))
-        found = sorted((calls_per_second(field, seconds=seconds) for _ in range(runs)), key=ratio)[(runs - 1) // 2]
+        found = sorted((calls_per_second(field, rounds, seconds, time.process_time) for _ in range(runs)), key=ratio)[
+            (runs - 1) // 2
+        ]
         rates = results[name] = {contender: rate * BATCH for contender, rate in found.items()}
         ranked = sorted(set(rates) - {"augspec", "limit"}, key=rates.__getitem__, reverse=True)
         peers = ", ".join(f"{peer} {rates[peer]:,.0f}" for peer in ranked)
@@ -59,12 +64,13 @@ def main() -> None:
     parser.add_argument("photos", type=Path, help="a folder of at least 32 JPEG files")
     parser.add_argument(
         "--part",
-        choices=["from_files", "in_memory", "sources", "workloads", "scaling", "operators", "recipes"],
+        choices=["from_files", "file_kinds", "in_memory", "sources", "workloads", "scaling", "operators", "recipes"],
         default="from_files",
     )
     parser.add_argument("--only", nargs="+", metavar="ROW", help="the rows to measure")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--seconds", type=float, default=0.2, help="a contender's turn, of which a run has five")
+    parser.add_argument("--turns", type=int, default=5, help="how many each contender takes in a run")
+    parser.add_argument("--seconds", type=float, default=0.2, help="the processor time of a turn, at least")
     parser.add_argument("--chart", type=Path, help="an .svg or .png to draw")
     arguments = parser.parse_args()
 
@@ -85,7 +91,7 @@ def main() -> None:
     if unknown := set(arguments.only or ()) - set(table):
         parser.error(f"there is no row {sorted(unknown)}; choose from {list(table)}")
     rows = {name: table[name] for name in arguments.only or table}
-    results = compare(rows, photos, arguments.runs, arguments.seconds)
+    results = compare(rows, photos, arguments.runs, arguments.turns, arguments.seconds)
     if arguments.chart:
         import chart
 

@@ -9,7 +9,12 @@ Contender = Callable[[int], object]
 BATCH = 32
 
 
-def calls_per_second(contenders: Mapping[str, Contender], rounds: int = 5, seconds: float = 0.2) -> dict[str, float]:
+def calls_per_second(
+    contenders: Mapping[str, Contender],
+    rounds: int = 5,
+    seconds: float = 0.2,
+    clock: Callable[[], float] = time.perf_counter,
+) -> dict[str, float]:
     """The median over the rounds, after two calls to warm up."""
     rates: dict[str, list[float]] = {name: [] for name in contenders}
     numbers = dict.fromkeys(contenders, 2)
@@ -18,8 +23,8 @@ def calls_per_second(contenders: Mapping[str, Contender], rounds: int = 5, secon
         call(1)
     for _ in range(rounds):
         for name, call in contenders.items():
-            start, first = time.perf_counter(), numbers[name]
-            while (elapsed := time.perf_counter() - start) < seconds:
+            start, first = clock(), numbers[name]
+            while (elapsed := clock() - start) < seconds:
                 call(numbers[name])
                 numbers[name] += 1
             rates[name].append((numbers[name] - first) / elapsed)

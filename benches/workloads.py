@@ -11,12 +11,10 @@ import torch
 import torchvision.io
 import yaml
 from inputs import CONFIGS, Array, Inputs, decode, pick
-from peers import collated, dali, is_installed, ours, tensors
-from timing import BATCH, Contender
+from peers import MEAN, STD, Field, collated, dali_normalize, dali_pipeline, is_installed, ours, tensors
+from timing import BATCH
 from torchvision.transforms import v2
 
-Field = dict[str, Contender]
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 CROPS = {"dest size": 64, "random crop": True, "shared crops": False, "min crop size": 32}
 IMAGENET = A.Compose([A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), A.Normalize(MEAN, STD)])
 
@@ -47,18 +45,13 @@ def _torchvision_imagenet() -> Any:
     return v2.Compose([*steps, v2.Normalize([255 * m for m in MEAN], [255 * s for s in STD], inplace=True)])
 
 
-def _dali_normalize(fn: Any, images: Any) -> list[Any]:
-    mean, std = [255 * m for m in MEAN], [255 * s for s in STD]
-    return [fn.crop_mirror_normalize(images, mean=mean, std=std, mirror=fn.random.coin_flip(), output_layout="CHW")]
-
-
 def imagenet(inputs: Inputs) -> Field:
     photos, transform = inputs.photos, _torchvision_imagenet()
     return {
         "augspec": ours(CONFIGS / "imagenet.yaml", image=photos),
         "Albumentations": collated(lambda image: channels_first(IMAGENET, image), photos),
         "torchvision": collated(lambda image: [transform(image)], tensors(photos)),
-        **dali(lambda fn, _, images: _dali_normalize(fn, fn.random_resized_crop(images, size=224)), photos),
+        **dali_pipeline(lambda fn, _, images: [dali_normalize(fn, fn.random_resized_crop(images, size=224))], photos),
     }
 
 
@@ -67,7 +60,7 @@ def imagenet_jpeg(inputs: Inputs) -> Field:
     arrays = [np.frombuffer(bytearray(file), np.uint8) for file in files]
 
     def graph(fn: Any, _: Any, encoded: Any) -> list[Any]:
-        return _dali_normalize(fn, fn.resize(fn.decoders.image_random_crop(encoded), size=[224, 224]))
+        return [dali_normalize(fn, fn.resize(fn.decoders.image_random_crop(encoded), size=[224, 224]))]
 
     def torch_decode(file: Array) -> Any:
         return torchvision.io.decode_jpeg(torch.from_numpy(file), torchvision.io.ImageReadMode.RGB)
@@ -76,7 +69,7 @@ def imagenet_jpeg(inputs: Inputs) -> Field:
         "augspec": ours(CONFIGS / "imagenet.yaml", image=files),
         "Albumentations": collated(lambda file: channels_first(IMAGENET, decode(file)), files),
         "torchvision": collated(lambda file: [transform(torch_decode(file))], arrays),
-        **dali(graph, arrays),
+        **dali_pipeline(graph, arrays),
         "limit": lambda n: [decode(file).shape for file in pick(files, n)],
     }
 
@@ -100,7 +93,7 @@ def style_transfer(inputs: Inputs) -> Field:
         "augspec": ours(CONFIGS / "style-transfer-train.yaml", image=inputs.photos),
         "Albumentations": collated(lambda image: channels_first(theirs, image), inputs.photos),
         "torchvision": collated(lambda image: [transform(image)], tensors(inputs.photos)),
-        **dali(graph, inputs.photos),
+        **dali_pipeline(graph, inputs.photos),
     }
 
 
@@ -128,7 +121,7 @@ def segmentation(inputs: Inputs) -> Field:
 
         compiled = jax.jit(resize)
         field["JAX"] = lambda n: jax.block_until_ready(compiled(pick(photos, n), pick(masks, n)))
-    return field | dali(graph, photos, masks[..., None])
+    return field | dali_pipeline(graph, photos, masks[..., None])
 
 
 def eurosat(inputs: Inputs) -> Field:
