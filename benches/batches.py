@@ -9,6 +9,7 @@ import itertools
 import subprocess
 import sys
 import tarfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,13 @@ import albumentations as A
 import augspec
 import cv2
 import numpy as np
+import torch
 import yaml
 from inputs import BATCHES, CONFIGS, Array, Inputs, decode
+from peers import tensors, write_planes
 from PIL import Image
 from timing import BATCH, Contender, calls_per_second
+from torchvision.transforms import v2
 
 MILLION = 1_000_000
 SDXL_BATCH = 4
@@ -48,11 +52,6 @@ def loading(config: Any, data: Any, batch_size: int, samples: int) -> Contender:
     return run
 
 
-def write_channels_first(pixels: Array, gain: Array, offset: Array, out: Array) -> None:
-    np.multiply(pixels.transpose(2, 0, 1), gain, out=out)
-    out += offset
-
-
 def clip(inputs: Inputs) -> dict[str, Contender]:
     shard = inputs.scratch / "clip.tar"
     with tarfile.open(shard, "w") as archive:
@@ -64,7 +63,6 @@ def clip(inputs: Inputs) -> dict[str, Contender]:
     with tarfile.open(shard) as archive:
         members = [(member.offset_data, member.size) for member in archive]
     keys = yaml.safe_load((CONFIGS / "clip.yaml").read_text())["steps"][-1]["normalize"]
-    mean, std = (np.array(keys[key], np.float32)[:, None, None] for key in ("mean", "std"))
     out = np.empty((BATCH, 3, 224, 224), np.float32)
     crop = A.RandomResizedCrop((224, 224), scale=(0.9, 1), interpolation=cv2.INTER_CUBIC)
     theirs = A.Compose([crop])
@@ -81,7 +79,7 @@ def clip(inputs: Inputs) -> dict[str, Contender]:
                     first = 2 * (number % BATCHES * BATCH + place)
                     jpeg, caption = ((file.seek(at), file.read(size))[1] for at, size in members[first : first + 2])
                     caption.decode()
-                    write_channels_first(picture(jpeg), 1 / (255 * std), -mean / std, slot)
+                    write_planes(cv2.split(picture(jpeg)), slot, keys["mean"], keys["std"])
 
         return run
 
@@ -116,17 +114,24 @@ def sdxl(inputs: Inputs) -> dict[str, Contender]:
         box = left, top, min(left + scale * size[1], image.width), min(top + scale * size[0], image.height)
         return np.asarray(image.resize((size[1], size[0]), Image.Resampling.LANCZOS, box))
 
+    def by_torchvision(path: Path, size: tuple[int, ...]) -> Array:
+        image = tensors(decode(path.read_bytes())[None])
+        scale = min(image.shape[2] / size[0], image.shape[3] / size[1])
+        crop = v2.RandomCrop([int(scale * side) for side in size])(image)
+        return np.asarray(v2.functional.resize(crop, list(size), v2.InterpolationMode.LANCZOS)[0].permute(1, 2, 0))
+
     def peer(picture: Callable[[Path, tuple[int, ...]], Array]) -> Contender:
         def run(_: int) -> None:
             for path, out in zip(paths, outs, strict=True):
                 path.with_suffix(".txt").read_text()
-                write_channels_first(picture(path, out.shape[1:]), np.array(2 / 255, "f4"), np.array(-1, "f4"), out)
+                write_planes(cv2.split(picture(path, out.shape[1:])), out, [0.5] * 3, [0.5] * 3)
 
         return run
 
     return {
         "augspec": loading(CONFIGS / "sdxl.yaml", folder, SDXL_BATCH, BATCH),
         "Albumentations": peer(lambda path, size: theirs[size](image=decode(path.read_bytes()))["image"]),
+        "torchvision": peer(by_torchvision),
         "Pillow": peer(by_pillow),
     }
 
@@ -170,10 +175,14 @@ def opening_costs(inputs: Inputs) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEG photographs")
-    inputs = Inputs(parser.parse_args().photos)
+    parser.add_argument("--turns", type=int, default=5, help="how many each contender takes")
+    parser.add_argument("--seconds", type=float, default=1, help="the processor time of a turn, at least")
+    arguments = parser.parse_args()
+    inputs = Inputs(arguments.photos)
     cv2.setNumThreads(1)
+    torch.set_num_threads(1)
     for workload in clip, sdxl, mix:
-        rates = calls_per_second(workload(inputs), seconds=1)
+        rates = calls_per_second(workload(inputs), arguments.turns, arguments.seconds, time.process_time)
         ratio = rates["augspec"] / max(rate for name, rate in rates.items() if name != "augspec")
         each = ", ".join(f"{name} {BATCH * rate:,.1f}" for name, rate in rates.items())
         print(f"{workload.__name__}: {each} a second: {ratio:.2f}×", flush=True)

@@ -1,13 +1,12 @@
 """ImageNet's recipes from files, by DALI's crop decoders and by OpenCV at libjpeg-turbo's reduced scales."""
 
-import math
-import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from by_hand import Box, centre_box, maybe_flipped, random_box, resized
 from inputs import Array, pick
 from peers import MEAN, STD, Field, dali_normalize, dali_pipeline, write_planes
 from PIL import ExifTags, Image
@@ -25,13 +24,6 @@ COLOUR = {
 TURNS = {3: cv2.ROTATE_180, 6: cv2.ROTATE_90_CLOCKWISE, 8: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
-class Box(NamedTuple):
-    left: int
-    top: int
-    width: int
-    height: int
-
-
 class Header(NamedTuple):
     path: str
     width: int
@@ -47,23 +39,6 @@ def read_header(path: Path) -> Header:
         return Header(str(path), image.width, image.height, orientation, image.format == "JPEG", image.mode == "L")
 
 
-def random_box(width: int, height: int) -> Box:
-    """As torchvision's `RandomResizedCrop` draws it. Turning the picture does not change the odds."""
-    for _ in range(10):
-        area = width * height * random.uniform(0.08, 1)
-        ratio = (4 / 3) ** random.uniform(-1, 1)
-        across = round(math.sqrt(area * ratio))
-        down = round(math.sqrt(area / ratio))
-        if across <= width and down <= height:
-            return Box(random.randint(0, width - across), random.randint(0, height - down), across, down)
-    return centre_box(width, height, 1)
-
-
-def centre_box(width: int, height: int, share: float = CENTRE) -> Box:
-    side = round(share * min(width, height))
-    return Box((width - side) // 2, (height - side) // 2, side, side)
-
-
 def decode_crop(header: Header, box: Box, keep_grey: bool) -> Array:
     """Decodes at the smallest scale that leaves the crop the output's size, and turns only the output. It gives BGR."""
     # OpenCV reduces other formats by resizing the whole picture.
@@ -71,21 +46,20 @@ def decode_crop(header: Header, box: Box, keep_grey: bool) -> Array:
     factor = next(factor for factor in COLOUR if factor <= most)
     flags = COLOUR[factor] & ~cv2.IMREAD_COLOR if keep_grey else COLOUR[factor]
     image = cv2.imread(header.path, flags | cv2.IMREAD_IGNORE_ORIENTATION)
-    left, top, width, height = (length // factor for length in box)
-    crop = cv2.resize(image[top : top + height, left : left + width], (SIDE, SIDE))
+    crop = resized(image, Box(*(length // factor for length in box)), SIDE)
     return np.asarray(cv2.rotate(crop, TURNS[header.orientation]) if header.orientation in TURNS else crop)
 
 
 def by_opencv(headers: Sequence[Header], training: bool, keep_grey: bool = False) -> Contender:
     """It is told each file's header before the clock starts, and does not antialias."""
     out = np.empty((BATCH, 3, SIDE, SIDE), np.float32)
-    choose: Callable[[int, int], Box] = random_box if training else centre_box
 
     def run(number: int) -> object:
         for header, slot in zip(pick(headers, number), out, strict=True):
-            crop = decode_crop(header, choose(header.width, header.height), keep_grey)
-            if training and random.random() < 0.5:
-                crop = cv2.flip(crop, 1)
+            if training:
+                crop = maybe_flipped(decode_crop(header, random_box(header.width, header.height), keep_grey))
+            else:
+                crop = decode_crop(header, centre_box(header.width, header.height, CENTRE), keep_grey)
             write_planes([crop] * 3 if keep_grey else cv2.split(crop)[::-1], slot, MEAN, STD)
         return [out]
 

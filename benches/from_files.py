@@ -12,10 +12,11 @@ import cv2
 import detection
 import numpy as np
 import tifffile
-from inputs import BATCHES, CONFIGS, Array, Inputs, pick
-from peers import collated
+from crop_decoders import crop_decoders
+from inputs import BATCHES, CONFIGS, Array, Inputs, pick, read
+from peers import MEAN, STD, Field, collated, in_planes, write_planes
 from timing import BATCH, Contender
-from workloads import IMAGENET, MEAN, STD, Field, channels_first
+from workloads import IMAGENET, channels_first
 
 SEGMENTATION = f"""
 inputs: {{image: {{kind: image}}, mask: {{kind: mask, fill: 255}}}}
@@ -33,10 +34,6 @@ data: {{source: {{image: images, mask: masks}}}}
 """
 
 
-def read(path: Path) -> Array:
-    return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB))
-
-
 def loading(config: Any, data: Any, batch_size: int = BATCH) -> Contender:
     """It stays in the first epochs, where a recipe's steps all apply."""
     loader = augspec.load(config, threads=1).loader(data, batch_size=batch_size)
@@ -52,26 +49,29 @@ def loading(config: Any, data: Any, batch_size: int = BATCH) -> Contender:
     return run
 
 
-def imagenet(inputs: Inputs, indexed: bool = False) -> Field:
-    folder = inputs.dataset(indexed) / "images"
+def imagenet(inputs: Inputs) -> Field:
+    folder = inputs.dataset() / "images"
+    paths = sorted(folder.glob("*.jpg"))
     return {
         "augspec": loading(CONFIGS / "imagenet.yaml", folder),
-        "Albumentations": collated(lambda path: channels_first(IMAGENET, read(path)), sorted(folder.glob("*.jpg"))),
+        "Albumentations": collated(lambda path: channels_first(IMAGENET, read(path)), paths),
+        **crop_decoders(paths),
     }
 
 
 def simclr(inputs: Inputs) -> Field:
+    """The peer decodes the whole picture once, which costs less than a crop for each view."""
     folder = inputs.dataset() / "images"
     colours = [A.ColorJitter(0.8, 0.8, 0.8, 0.2, p=0.8), A.ToGray(p=0.2), A.GaussianBlur(0, (0.1, 2.0), p=0.5)]
-    view = A.Compose([A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), *colours, A.ToFloat()])
+    view = A.Compose([A.RandomResizedCrop((224, 224)), A.HorizontalFlip(), *colours])
 
     def two_views(path: Path) -> list[Array]:
         image = read(path)
-        return channels_first(view, image) + channels_first(view, image)
+        return [view(image=image)["image"] for _ in range(2)]
 
     return {
         "augspec": loading(CONFIGS / "simclr.yaml", folder),
-        "Albumentations": collated(two_views, sorted(folder.glob("*.jpg"))),
+        "Albumentations": in_planes(two_views, sorted(folder.glob("*.jpg"))),
     }
 
 
@@ -79,13 +79,36 @@ def segmentation(inputs: Inputs) -> Field:
     root = inputs.dataset()
     geometry = [A.SmallestMaxSize(512), A.RandomScale((-0.5, 1), p=1), A.Rotate((-30, 30), fill_mask=255, p=1)]
     crop = [A.RandomCrop(512, 512, pad_if_needed=True, fill_mask=255), A.HorizontalFlip()]
-    theirs = A.Compose([*geometry, *crop, A.ColorJitter(0.2, 0.2, 0.2, 0.1, p=0.5), A.Normalize(MEAN, STD)])
+    jitter = A.ColorJitter(0.2, 0.2, 0.2, 0.1, p=0.5)
+    library = A.Compose([*geometry, *crop])
+    paths = sorted(root.glob("images/*.jpg"))
+    rng = np.random.default_rng(0)
+    images = np.empty((BATCH, 3, 512, 512), np.float32)
+    masks = np.empty((BATCH, 512, 512), np.uint8)
 
-    def one(path: Path) -> list[Array]:
-        sample = theirs(image=read(path), mask=cv2.imread(str(root / f"masks/{path.stem}.png"), cv2.IMREAD_UNCHANGED))
-        return [sample["image"].transpose(2, 0, 1), sample["mask"]]
+    def one_warp(image: Array, mask: Array) -> dict[str, Array]:
+        size = np.array(mask.shape[::-1])
+        scale = 512 / size.min() * rng.uniform(0.5, 2)
+        matrix = cv2.getRotationMatrix2D((size / 2).tolist(), rng.uniform(-30, 30), scale)
+        matrix[:, 2] += 256 - size / 2 + rng.uniform(-0.5, 0.5, 2) * np.maximum(scale * size - 512, 0)
+        if rng.random() < 0.5:
+            matrix[0] = (0, 0, 511) - matrix[0]
+        return {
+            "image": cv2.warpAffine(image, matrix, (512, 512)),
+            "mask": cv2.warpAffine(mask, matrix, (512, 512), flags=cv2.INTER_NEAREST, borderValue=255),
+        }
 
-    return {"augspec": loading(SEGMENTATION, root), "Albumentations": collated(one, sorted(root.glob("images/*.jpg")))}
+    def peer(move: Callable[..., dict[str, Array]]) -> Contender:
+        def run(number: int) -> None:
+            for i, path in enumerate(pick(paths, number)):
+                mask = cv2.imread(str(root / f"masks/{path.stem}.png"), cv2.IMREAD_UNCHANGED)
+                sample = move(image=read(path), mask=mask)
+                write_planes(cv2.split(jitter(image=sample["image"])["image"]), images[i], MEAN, STD)
+                masks[i] = sample["mask"]
+
+        return run
+
+    return {"augspec": loading(SEGMENTATION, root), "OpenCV": peer(one_warp), "Albumentations": peer(library)}
 
 
 def yolo(inputs: Inputs) -> Field:
@@ -116,7 +139,7 @@ def yolo(inputs: Inputs) -> Field:
             images = [fitted(read(path)) for path in batch]
             for own, slot in enumerate(out):
                 picture = colours(image=mosaic([images[i] for i in (own, *rng.integers(0, 16, 3))]))["image"]
-                np.multiply(picture.transpose(2, 0, 1), np.float32(1 / 255), out=slot)
+                write_planes(cv2.split(picture), slot)
 
     return {"augspec": loading(CONFIGS / "yolo.yaml", root, 16), "OpenCV": opencv}
 
@@ -124,7 +147,7 @@ def yolo(inputs: Inputs) -> Field:
 def from_coco(recipe: str, batch_size: int, peer: Callable[[Path], Contender]) -> Callable[[Inputs], Field]:
     return lambda inputs: {
         "augspec": loading(CONFIGS / f"{recipe}.yaml", inputs.coco, batch_size),
-        "torchvision": peer(inputs.coco),
+        "Albumentations": peer(inputs.coco),
     }
 
 
@@ -155,11 +178,10 @@ def tiff_window(inputs: Inputs) -> Field:
 
 FROM_FILES: dict[str, Callable[[Inputs], Field]] = {
     "imagenet": imagenet,
-    "imagenet with an index": lambda inputs: imagenet(inputs, indexed=True),
     "yolo": yolo,
     "segmentation": segmentation,
     "simclr": simclr,
-    "detr": from_coco("detr", 2, detection.detr),
-    "copy-paste": from_coco("copy-paste", 8, detection.copy_paste),
+    "detr": from_coco("detr", detection.DETR_BATCH, detection.detr),
+    "copy-paste": from_coco("copy-paste", detection.PASTE_BATCH, detection.copy_paste),
     "a window of a TIFF": tiff_window,
 }

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 from from_files import loading
-from inputs import CONFIGS, Inputs, decode
+from inputs import CONFIGS, Array, Inputs
+from peers import MEAN, STD, Field
 from PIL import Image
 from timing import BATCH, Contender
 from torchvision import transforms
 from torchvision.transforms import v2
-from workloads import IMAGENET, MEAN, STD, Field, channels_first
 
 RECIPE = CONFIGS / "imagenet.yaml"
 CIFAR = f"""
@@ -63,12 +63,24 @@ def beside_folder(make: Callable[[list[Path]], Any]) -> Callable[[Inputs], Field
     return field
 
 
-def beside_datasets(inputs: Inputs) -> Field:
-    """The peer too takes the bytes undecoded, because OpenCV is faster than Pillow."""
-    dataset = hugging_face(sorted(inputs.dataset().glob("images/*.jpg")))
-    files = dataset.cast_column("image", type(dataset.features["image"])(decode=False))
-    theirs = Mapped(len(files), lambda i: channels_first(IMAGENET, decode(files[i]["image"]["bytes"])))
-    return {"augspec": loading(RECIPE, dataset), "datasets and Albumentations": data_loader(theirs)}
+def cifar_by_hand(images: Array) -> Contender:
+    """It crops from one padded copy of the dataset, which it makes before the clock starts."""
+    padded = np.pad(images.transpose(0, 3, 1, 2), [(0, 0), (0, 0), (4, 4), (4, 4)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (32, 32), axis=(2, 3))
+    gain = (1 / (255 * np.array(STD, np.float32)))[:, None, None]
+    offset = (-np.array(MEAN, np.float32) / np.array(STD, np.float32))[:, None, None]
+    out = np.empty((BATCH, 3, 32, 32), np.float32)
+    rng = np.random.default_rng(0)
+
+    def run(_: int) -> None:
+        tops, lefts = rng.integers(9, size=(2, BATCH))
+        crops = windows[rng.integers(len(images), size=BATCH), :, tops, lefts]
+        flipped = rng.random(BATCH) < 0.5
+        crops[flipped] = crops[flipped, ..., ::-1]
+        np.multiply(crops, gain, out=out)
+        np.add(out, offset, out=out)
+
+    return run
 
 
 def cifar(inputs: Inputs, as_items: bool = False) -> Field:
@@ -85,6 +97,7 @@ def cifar(inputs: Inputs, as_items: bool = False) -> Field:
         "augspec": loading(CIFAR, data),
         "torchvision": peer(transforms, transforms.ToTensor()),
         "torchvision v2": peer(v2, v2.ToImage(), v2.ToDtype(torch.float32, scale=True)),
+        **({} if as_items else {"NumPy": cifar_by_hand(images)}),
     }
 
 
@@ -92,7 +105,6 @@ IN_MEMORY: dict[str, Callable[[Inputs], Field]] = {
     "a list of paths": beside_folder(lambda paths: {"image": paths}),
     "a list of bytes": beside_folder(lambda paths: {"image": [path.read_bytes() for path in paths]}),
     "Hugging Face": beside_folder(hugging_face),
-    "Hugging Face, beside its own loading": beside_datasets,
     "CIFAR's arrays": cifar,
     "CIFAR's items": lambda inputs: cifar(inputs, as_items=True),
 }

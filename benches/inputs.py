@@ -30,6 +30,10 @@ def decode(file: bytes) -> Array:
     return np.asarray(cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR_RGB))
 
 
+def read(path: Path) -> Array:
+    return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB))
+
+
 class Inputs:
     def __init__(self, folder: Path) -> None:
         self.folder = folder

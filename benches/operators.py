@@ -1,6 +1,11 @@
-"""Each operator that a peer also has, always applied, on 500×375 uint8 photographs, into a collated batch."""
+"""Each operator that a peer also has, always applied, on 500×375 uint8 photographs, into a collated batch.
+
+An operator has a row only if the peer makes the same kind of picture by the same means. Fog, sun flare, spatter, plasma,
+sensor noise and unsharp mask do not.
+"""
 
 import functools
+import random
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +14,7 @@ import cv2
 import numpy as np
 import torch
 import yaml
-from inputs import Inputs, pick
+from inputs import Array, Inputs, pick
 from peers import collated, ours, tensors
 from PIL import Image
 from timing import Contender
@@ -35,7 +40,6 @@ STEPS: list[tuple[str, Any, Any]] = [
     ("channel mask: {mask: [1, 0, 1]}", A.ChannelDropout(), None),
     ("channel shift", A.RGBShift(), None),
     ("channel shuffle", A.ChannelShuffle(), v2.RandomChannelPermutation()),
-    ("clahe", A.CLAHE(), None),
     ("coarse dropout", A.CoarseDropout(), None),
     (
         "color jitter: {brightness: 0.4, contrast: 0.4, saturation: 0.4, hue: 0.1}",
@@ -48,7 +52,7 @@ STEPS: list[tuple[str, Any, Any]] = [
         A.Downscale((0.25, 0.75), {"upscale": cv2.INTER_LINEAR, "downscale": cv2.INTER_LINEAR}),
         None,
     ),
-    ("elastic", A.ElasticTransform(50, 5), v2.ElasticTransform()),
+    ("elastic", A.ElasticTransform(50, 5, approximate=True), v2.ElasticTransform()),
     ("equalize", A.Equalize(), v2.RandomEqualize(1)),
     ("erasing", A.Erasing(), v2.RandomErasing(1)),
     ("gamma", A.RandomGamma(), None),
@@ -56,7 +60,6 @@ STEPS: list[tuple[str, Any, Any]] = [
     ("gaussian noise: {std: [3, 12]}", A.GaussNoise((0.012, 0.047)), None),
     ("grayscale", A.ToGray(), v2.Grayscale(3)),
     ("grid distortion", A.GridDistortion(), None),
-    ("grid mask: {cells: 8, fraction: 0.25}", A.GridDropout(0.5, holes_number_xy=(4, 4)), None),
     ("horizontal flip: {p: 1}", A.HorizontalFlip(), v2.RandomHorizontalFlip(1)),
     (
         "hue saturation value: {hue: [-0.1, 0.1], saturation: [-0.1, 0.1], value: [-0.1, 0.1]}",
@@ -84,18 +87,13 @@ STEPS: list[tuple[str, Any, Any]] = [
     ("rescale: {to: [0, 1]}", A.ToFloat(), v2.ToDtype(torch.float32, scale=True)),
     ("resize: {size: 256, antialias: false}", A.Resize(256, 256), v2.Resize((256, 256), antialias=False)),
     ("rotate: {angle: [-30, 30]}", A.Rotate(30), v2.RandomRotation(30, BILINEAR)),
-    ("center crop: {size: 375}, rotate 90", A.Sequential([A.CenterCrop(375, 375), A.RandomRotate90(p=1)], p=1), None),
-    ("sensor noise", A.ISONoise(), None),
     ("sharpen", A.Sharpen(), v2.RandomAdjustSharpness(2, 1)),
     ("solarize", A.Solarize(), v2.RandomSolarize(128, 1)),
-    ("transpose", A.Transpose(), None),
     ("trivial augment", None, v2.TrivialAugmentWide()),
-    ("unsharp mask", A.UnsharpMask((7, 7), (1, 1)), None),
     ("vertical flip: {p: 1}", A.VerticalFlip(), v2.RandomVerticalFlip(1)),
     ("zoom out: {scale: 1.5}", None, v2.RandomZoomOut(side_range=(1.5, 1.5), p=1)),
     ("color matrix: {matrix: sepia}", A.ToSepia(), None),
     ("color space: {to: lab}", A.Lambda(lambda image, **_: cv2.cvtColor(image, cv2.COLOR_RGB2Lab)), None),
-    ("fog: {blur: 0.006}", A.RandomFog(), None),
     ("impulse noise", A.SaltAndPepper(), None),
     ("iso noise: {specks: true}", A.ISONoise(), None),
     ("pca lighting: {shift: 0, stretch: [-0.1, 0.1]}", A.FancyPCA(), None),
@@ -106,9 +104,7 @@ STEPS: list[tuple[str, Any, Any]] = [
     ),
     ("shadow: {region: [0, 0.5, 1, 1]}", A.RandomShadow(), None),
     ("snow", A.RandomSnow(), None),
-    ("spatter: {amount: 0.25, size: 2, blur: 2}", A.Spatter(mode="mud"), None),
     ("stain jitter: {background: 0.85, residual: false}", A.HEStain(), None),
-    ("sun flare: {radius: 400}", A.RandomSunFlare(), None),
     ("tone curve", A.RandomToneCurve(), None),
     ("uneven light", A.Illumination(), None),
 ]
@@ -124,6 +120,9 @@ def single(step: str, albumentations: Any, torchvision: Any, inputs: Inputs) -> 
         # It gets whichever memory layout suits the operator, and collates in that layout.
         field["torchvision"] = collated(lambda image: [torchvision(image).permute(1, 2, 0)], planes)
         field["torchvision (planar)"] = collated(lambda image: [torchvision(image)], planes.contiguous())
+    if torchvision and not albumentations:
+        pictures = [Image.fromarray(photo) for photo in inputs.photos]
+        field["torchvision (Pillow)"] = collated(lambda picture: [np.asarray(torchvision(picture))], pictures)
     return field
 
 
@@ -211,6 +210,17 @@ def matching(inputs: Inputs) -> dict[str, Contender]:
     }
 
 
+def beside_opencv(step: str, theirs: Callable[[Array], Array], inputs: Inputs) -> dict[str, Contender]:
+    """Where Albumentations gives a view, its row would only time NumPy's slow copy of it."""
+    return single(step, None, None, inputs) | {"OpenCV": collated(lambda image: [theirs(image)], inputs.photos)}
+
+
+def quarter_turns(image: Array) -> Array:
+    square = image[:, 62:437]
+    turn = random.choice([None, cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE])
+    return square if turn is None else np.asarray(cv2.rotate(square, turn))
+
+
 def _name(step: str) -> str:
     (name,) = last if isinstance(last := yaml.safe_load(f"[{step}]")[-1], dict) else [last]
     return str(name)
@@ -226,7 +236,8 @@ OPERATORS: dict[str, Callable[[Inputs], dict[str, Contender]]] = {
     "mixup": functools.partial(mixing, "mixup", v2.MixUp(num_classes=1000)),
     "cutmix": functools.partial(mixing, "cutmix", v2.CutMix(num_classes=1000)),
     "match histogram": matching,
+    "transpose": functools.partial(beside_opencv, "transpose", cv2.transpose),
+    "rotate 90": functools.partial(beside_opencv, "center crop: {size: 375}, rotate 90", quarter_turns),
     "white balance": functools.partial(single, "color matrix: {temperature: [3000, 15000]}", A.PlanckianJitter(), None),
     "clahe in Lab": functools.partial(single, "clahe: {lab: true}", A.CLAHE(), None),
-    "plasma light": functools.partial(single, "uneven light: {pattern: plasma, roughness: 3}", A.PlasmaShadow(), None),
 }

@@ -43,6 +43,19 @@ def write_planes(
         cv2.addWeighted(plane, 1 / (255 * spread), plane, 0, -centre / spread, slot, cv2.CV_32F)
 
 
+def in_planes(views: Callable[[Any], Sequence[Array]], items: Any, *mean_and_std: Sequence[float]) -> Contender:
+    """Like `collated`, for uint8 pictures that end as floats with their channels first. It saves the peer a copy."""
+    outputs = [np.empty((BATCH, 3, *view.shape[:2]), np.float32) for view in views(items[0])]
+
+    def run(number: int) -> object:
+        for i, item in enumerate(pick(items, number)):
+            for output, view in zip(outputs, views(item), strict=True):
+                write_planes(cv2.split(view), output[i], *mean_and_std)
+        return outputs
+
+    return run
+
+
 def tensors(images: Array) -> Any:
     """Channels last in memory, which torchvision resizes fastest."""
     return torch.from_numpy(images).permute(0, 3, 1, 2)

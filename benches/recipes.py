@@ -1,16 +1,17 @@
-"""Two whole recipes beside torchvision, on 500×375 photographs."""
+"""Two whole recipes beside their peers, on 500×375 photographs."""
 
 from typing import Any
 
+import albumentations as A
+import cv2
 import numpy as np
 import torch
 from inputs import CONFIGS, Inputs, pick
-from peers import collated, ours, tensors
+from peers import MEAN, STD, collated, in_planes, ours, tensors
 from PIL import Image
 from timing import Contender
 from timm.data import Mixup, create_transform
 from torchvision.transforms import v2
-from workloads import MEAN, STD
 
 BICUBIC = v2.InterpolationMode.BICUBIC
 NORMALIZE = [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inplace=True)]
@@ -18,15 +19,13 @@ NORMALIZE = [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD, inpl
 
 def dino(inputs: Inputs) -> dict[str, Contender]:
     def view(size: int, scale: tuple[float, float], blur: float, solarize: float = 0) -> Any:
-        crop = [v2.RandomResizedCrop(size, scale, interpolation=BICUBIC), v2.RandomHorizontalFlip()]
-        colour = [v2.RandomApply([v2.ColorJitter(0.4, 0.4, 0.2, 0.1)], 0.8), v2.RandomGrayscale(0.2)]
-        return v2.Compose(
-            [*crop, *colour, v2.RandomApply([v2.GaussianBlur(9)], blur), v2.RandomSolarize(128, solarize), *NORMALIZE]
-        )
+        crop = [A.RandomResizedCrop((size, size), scale, interpolation=cv2.INTER_CUBIC), A.HorizontalFlip()]
+        colour = [A.ColorJitter(0.4, 0.4, 0.2, 0.1, p=0.8), A.ToGray(p=0.2)]
+        return A.Compose([*crop, *colour, A.GaussianBlur(0, (0.1, 2.0), p=blur), A.Solarize(p=solarize)])
 
     views = [view(224, (0.4, 1), 1), view(224, (0.4, 1), 0.1, 0.2), *[view(96, (0.05, 0.4), 0.5)] * 8]
-    theirs = collated(lambda image: [one(image) for one in views], tensors(inputs.photos))
-    return {"augspec": ours(CONFIGS / "dino.yaml", image=inputs.photos), "torchvision": theirs}
+    theirs = in_planes(lambda image: [one(image=image)["image"] for one in views], inputs.photos, MEAN, STD)
+    return {"augspec": ours(CONFIGS / "dino.yaml", image=inputs.photos), "Albumentations": theirs}
 
 
 def timm(inputs: Inputs) -> dict[str, Contender]:

@@ -10,15 +10,18 @@ from typing import Any
 
 import albumentations as A
 import augspec
+import cv2
 import many_shards
 import numpy as np
 import torch.utils.data
 import waiting_calls
 import yaml
+from by_hand import maybe_flipped, random_box
+from crop_decoders import decode_crop, read_header
 from inputs import CONFIGS, Array, Inputs, decode, pick
-from peers import ours
+from peers import MEAN, STD, ours, write_planes
 from timing import BATCH, Contender, calls_per_second
-from workloads import CROPS, IMAGENET, channels_first
+from workloads import CROPS
 
 CONFIG = CONFIGS / "imagenet.yaml"
 Line = tuple[str, str]
@@ -26,13 +29,17 @@ Line = tuple[str, str]
 
 class Photos(torch.utils.data.Dataset[Any]):
     def __init__(self, paths: list[Path]) -> None:
-        self.paths = paths
+        self.headers = [read_header(path) for path in paths]
 
     def __len__(self) -> int:
         return 16 * BATCH
 
     def __getitem__(self, index: int) -> Any:
-        return torch.from_numpy(channels_first(IMAGENET, decode(self.paths[index % len(self.paths)].read_bytes()))[0])
+        header = self.headers[index % len(self.headers)]
+        crop = maybe_flipped(decode_crop(header, random_box(header.width, header.height), keep_grey=False))
+        out = np.empty((3, *crop.shape[:2]), np.float32)
+        write_planes(cv2.split(crop)[::-1], out, MEAN, STD)
+        return torch.from_numpy(out)
 
 
 def _compare(label: str, first: Contender, second: Contender, scale: float = BATCH, seconds: float = 0.5) -> Line:
@@ -82,7 +89,7 @@ def on_two_cores(inputs: Inputs) -> Iterator[Line]:
             label, lambda n: list(pool.map(lambda run: run(n), (one, other))), lambda n: (one(n), other(n)), 2 * BATCH
         )
     theirs = torch.utils.data.DataLoader(Photos(inputs.paths), BATCH, True, num_workers=2, persistent_workers=True)
-    label = "The loader against a DataLoader with two Albumentations workers"
+    label = "The loader against a DataLoader with two OpenCV workers"
     yield _compare(label, _loading(inputs, 16, 2), lambda _: [len(batch) for batch in theirs], 16 * BATCH)
     yield _busy_cores(inputs)
     yield _waiting_step()

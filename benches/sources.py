@@ -1,18 +1,17 @@
-"""ImageNet's recipe from tables and shards, beside the same files in a folder, and beside each format's own library."""
+"""ImageNet's recipe from tables, shards and an index, beside the same files in a plain folder."""
 
 import functools
-import itertools
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import augspec
-import numpy as np
-from inputs import CONFIGS, Inputs, decode
+from from_files import loading
+from inputs import CONFIGS, Inputs
+from peers import Field
 from timing import BATCH, Contender
-from workloads import IMAGENET, Field, channels_first
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
 DATA = {
@@ -55,43 +54,16 @@ def ours(inputs: Inputs, name: str) -> Contender:
     return lambda _: next(batches)
 
 
-def with_albumentations(epoch: Callable[[int], Iterable[tuple[bytes, Any]]]) -> Contender:
-    """The peers leave decoding to OpenCV, which is faster than their Pillow."""
-    samples = itertools.chain.from_iterable(map(epoch, itertools.count()))
-    images, labels = np.empty((BATCH, 3, 224, 224), np.float32), np.empty(BATCH, np.int64)
-
-    def run(_: int) -> None:
-        for i, (file, label) in enumerate(itertools.islice(samples, BATCH)):
-            images[i], labels[i] = channels_first(IMAGENET, decode(file))[0], int(label)
-
-    return run
-
-
 def beside_the_folder(name: str) -> Callable[[Inputs], Field]:
     return lambda inputs: {"augspec": ours(inputs, name), "augspec from a folder": ours(inputs, "photos")}
 
 
-def beside_webdataset(inputs: Inputs) -> Field:
-    import webdataset
-
-    paths = [str(path) for path in sorted(written(inputs).glob("shards/*.tar"))]
-    theirs = webdataset.WebDataset(paths, shardshuffle=len(paths)).shuffle(BATCH).to_tuple("jpg", "cls")
-    return {"augspec": ours(inputs, "shards"), "webdataset": with_albumentations(lambda _: theirs)}
-
-
-def beside_datasets(inputs: Inputs) -> Field:
-    """The peer reads its own Arrow copy of the file, which it makes before the clock starts."""
-    import datasets
-
-    theirs = datasets.Dataset.from_parquet(str(written(inputs) / "datasets.parquet"), cache_dir=str(inputs.scratch))
-    theirs = theirs.cast_column("image", datasets.Image(decode=False))
-
-    def epoch(number: int) -> Iterator[tuple[bytes, int]]:
-        for rows in np.random.default_rng(number).permutation(len(theirs)).reshape(-1, BATCH):
-            batch = theirs[rows]
-            yield from zip((image["bytes"] for image in batch["image"]), batch["label"], strict=True)
-
-    return {"augspec": ours(inputs, "datasets.parquet"), "datasets": with_albumentations(epoch)}
+def with_an_index(inputs: Inputs) -> Field:
+    recipe = CONFIGS / "imagenet.yaml"
+    return {
+        "augspec": loading(recipe, inputs.dataset(indexed=True) / "images"),
+        "augspec without an index": loading(recipe, inputs.dataset() / "images"),
+    }
 
 
 SOURCES: dict[str, Callable[[Inputs], Field]] = {
@@ -100,6 +72,5 @@ SOURCES: dict[str, Callable[[Inputs], Field]] = {
     "Parquet": beside_the_folder("datasets.parquet"),
     "Parquet with snappy": beside_the_folder("snappy.parquet"),
     "shards": beside_the_folder("shards"),
-    "Parquet and datasets": beside_datasets,
-    "shards and webdataset": beside_webdataset,
+    "an index": with_an_index,
 }

@@ -15,17 +15,15 @@ def calls_per_second(
     seconds: float = 0.2,
     clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
-    """The median over the rounds, after two calls to warm up."""
+    """The median over the rounds, after one more to warm up."""
     rates: dict[str, list[float]] = {name: [] for name in contenders}
-    numbers = dict.fromkeys(contenders, 2)
-    for call in contenders.values():
-        call(0)
-        call(1)
-    for _ in range(rounds):
+    numbers = dict.fromkeys(contenders, 0)
+    for _ in range(1 + rounds):
         for name, call in contenders.items():
-            start, first = clock(), numbers[name]
+            first = numbers[name]
+            start = clock()
             while (elapsed := clock() - start) < seconds:
                 call(numbers[name])
                 numbers[name] += 1
             rates[name].append((numbers[name] - first) / elapsed)
-    return {name: statistics.median(found) for name, found in rates.items()}
+    return {name: statistics.median(found[1:]) for name, found in rates.items()}

@@ -1,4 +1,4 @@
-"""128³ patches with a mask, beside batchgeneratorsv2 and TorchIO, on one core.
+"""128³ patches with a mask, beside batchgeneratorsv2, on one core.
 
     python benches/volumes.py
 
@@ -107,17 +107,6 @@ def batchgenerators(transform: Any, volumes: Scan) -> Patches:
     return patch
 
 
-def torchio_elastic(volumes: Scan) -> Patches:
-    import SimpleITK
-    import torchio
-
-    SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
-    image, mask = (array[None] for array in volumes)
-    subject = torchio.Subject(image=torchio.ScalarImage(tensor=image), mask=torchio.LabelMap(tensor=mask))
-    transform = torchio.RandomElasticDeformation()
-    return lambda: transform(subject)
-
-
 def milliseconds(contenders: list[Patches], patches: int, rounds: int) -> list[float]:
     """The mean for a patch. The contenders take turns."""
     times: list[list[float]] = [[] for _ in contenders]
@@ -137,12 +126,9 @@ def speeds(folder: Path, patches: int) -> None:
     torch.set_num_threads(1)
     np.random.seed(0)
     torch.manual_seed(0)
-    large, small = scan(256), scan(PATCH)
+    large = scan(256)
     angles = {key: [-30, 30] for key in ["angle", "angle x", "angle y"]}
     turn = [{"random crop": {"size": PATCH + 2 * MARGIN}}, {"affine": angles | {"size": PATCH}}]
-    # TorchIO's labels are nearest. Its nodes lie 32 voxels apart, and its shifts deviate by about 2.
-    nearest = INPUTS | {"mask": INPUTS["mask"] | {"interpolation": "nearest"}}
-    elastic = {"inputs": nearest, "steps": [{"elastic": {"alpha": 400, "sigma": 16}}]}
     rows = [
         ("nnU-Net's recipe", our_recipe(), large, "batchgeneratorsv2", batchgenerators(their_recipe(), large), patches),
         (
@@ -153,7 +139,6 @@ def speeds(folder: Path, patches: int) -> None:
             batchgenerators(spatial(1, 0), large),
             3,
         ),
-        ("Elastic", elastic, small, "TorchIO", torchio_elastic(small), 1),
     ]
     print("| Job | augspec, ms | Peer | Peer, ms | Lead |\n|---|--:|---|--:|--:|")
     for number, (job, config, volumes, peer, theirs, count) in enumerate(rows):

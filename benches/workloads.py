@@ -1,5 +1,6 @@
 """Each workload, in augspec and in each peer that can express it."""
 
+import random
 from collections.abc import Callable
 from typing import Any
 
@@ -8,11 +9,10 @@ import by_hand
 import cv2
 import numpy as np
 import torch
-import torchvision.io
 import yaml
-from inputs import CONFIGS, Array, Inputs, decode, pick
-from peers import MEAN, STD, Field, collated, dali_normalize, dali_pipeline, is_installed, ours, tensors
-from timing import BATCH
+from inputs import CONFIGS, Array, Inputs, pick
+from peers import MEAN, STD, Field, collated, dali_normalize, dali_pipeline, in_planes, is_installed, ours, tensors
+from timing import BATCH, Contender
 from torchvision.transforms import v2
 
 CROPS = {"dest size": 64, "random crop": True, "shared crops": False, "min crop size": 32}
@@ -30,9 +30,8 @@ def ultra_grid(inputs: Inputs) -> Field:
 
 
 def ultra_grid_with_blur(inputs: Inputs) -> Field:
-    """OpenCV reads no blur, so this row shows what the blur adds."""
     images = inputs.sized(218, 178)
-    return {"augspec": ours(CONFIGS / "ultra-grid.yaml", image=images), "OpenCV": by_hand.ultra_grid(images)}
+    return {"augspec": ours(CONFIGS / "ultra-grid.yaml", image=images), "OpenCV": by_hand.ultra_grid(images, blur=True)}
 
 
 def per_image(inputs: Inputs) -> Field:
@@ -47,30 +46,16 @@ def _torchvision_imagenet() -> Any:
 
 def imagenet(inputs: Inputs) -> Field:
     photos, transform = inputs.photos, _torchvision_imagenet()
+
+    def opencv(image: Array) -> list[Array]:
+        return [by_hand.maybe_flipped(by_hand.random_resized_crop(image, 224))]
+
     return {
+        "OpenCV": in_planes(opencv, photos, MEAN, STD),
         "augspec": ours(CONFIGS / "imagenet.yaml", image=photos),
         "Albumentations": collated(lambda image: channels_first(IMAGENET, image), photos),
         "torchvision": collated(lambda image: [transform(image)], tensors(photos)),
         **dali_pipeline(lambda fn, _, images: [dali_normalize(fn, fn.random_resized_crop(images, size=224))], photos),
-    }
-
-
-def imagenet_jpeg(inputs: Inputs) -> Field:
-    files, transform = inputs.files, _torchvision_imagenet()
-    arrays = [np.frombuffer(bytearray(file), np.uint8) for file in files]
-
-    def graph(fn: Any, _: Any, encoded: Any) -> list[Any]:
-        return [dali_normalize(fn, fn.resize(fn.decoders.image_random_crop(encoded), size=[224, 224]))]
-
-    def torch_decode(file: Array) -> Any:
-        return torchvision.io.decode_jpeg(torch.from_numpy(file), torchvision.io.ImageReadMode.RGB)
-
-    return {
-        "augspec": ours(CONFIGS / "imagenet.yaml", image=files),
-        "Albumentations": collated(lambda file: channels_first(IMAGENET, decode(file)), files),
-        "torchvision": collated(lambda file: [transform(torch_decode(file))], arrays),
-        **dali_pipeline(graph, arrays),
-        "limit": lambda n: [decode(file).shape for file in pick(files, n)],
     }
 
 
@@ -79,6 +64,13 @@ def style_transfer(inputs: Inputs) -> Field:
     theirs = A.Compose([A.SmallestMaxSize(512), A.RandomCrop(256, 256), A.HorizontalFlip(), jitter, A.ToFloat()])
     steps = [v2.Resize(512), v2.RandomCrop(256), v2.RandomHorizontalFlip(), v2.ColorJitter(0.15, 0.2, 0.2)]
     transform = v2.Compose([*steps, v2.ToDtype(torch.float32, scale=True)])
+
+    def opencv(image: Array) -> list[Array]:
+        """It resizes only what the crop keeps."""
+        height, width = image.shape[:2]
+        side = min(height, width) // 2
+        box = by_hand.Box(random.randint(0, width - side), random.randint(0, height - side), side, side)
+        return [jitter(image=by_hand.maybe_flipped(by_hand.resized(image, box, 256)))["image"]]
 
     def graph(fn: Any, _: Any, images: Any) -> list[Any]:
         def around(centre: float, spread: float) -> Any:
@@ -91,6 +83,7 @@ def style_transfer(inputs: Inputs) -> Field:
 
     return {
         "augspec": ours(CONFIGS / "style-transfer-train.yaml", image=inputs.photos),
+        "OpenCV": in_planes(opencv, inputs.photos),
         "Albumentations": collated(lambda image: channels_first(theirs, image), inputs.photos),
         "torchvision": collated(lambda image: [transform(image)], tensors(inputs.photos)),
         **dali_pipeline(graph, inputs.photos),
@@ -129,19 +122,24 @@ def eurosat(inputs: Inputs) -> Field:
     clip, normalize = (next(iter(step.values())) for step in yaml.safe_load(path.read_text())["steps"][3:5])
     # Whole tiles of constants spare NumPy its slow broadcast over a last axis of 13.
     top, mean, std = (np.tile(np.float32(row), (64, 64, 1)) for row in (clip["max"], *normalize.values()))
-    theirs, out, gain = (
-        A.Compose([A.RandomRotate90(p=1), A.HorizontalFlip()]),
-        np.empty((BATCH, *top.shape), "f4"),
-        1 / std,
-    )
+    gain = 1 / std
+    out = np.empty((BATCH, *top.shape), np.float32)
+    library = A.Compose([A.RandomRotate90(p=1), A.HorizontalFlip()])
 
-    def albumentations(number: int) -> None:
-        for tile, slot in zip(pick(tiles, number), out, strict=True):
-            np.minimum(theirs(image=tile)["image"], top, out=slot)
-            slot -= mean
-            slot *= gain
+    def with_numpy(turn: Callable[[Array], Array]) -> Contender:
+        def run(number: int) -> None:
+            for tile, slot in zip(pick(tiles, number), out, strict=True):
+                np.minimum(np.ascontiguousarray(turn(tile)), top, out=slot)
+                slot -= mean
+                slot *= gain
 
-    field = {"augspec": ours(path, image=tiles), "Albumentations": albumentations}
+        return run
+
+    field = {
+        "augspec": ours(path, image=tiles),
+        "NumPy": with_numpy(lambda tile: np.rot90(tile, random.randrange(4))[:, :: random.choice([1, -1])]),
+        "Albumentations": with_numpy(lambda tile: library(image=tile)["image"]),
+    }
     if is_installed("tensorflow"):
         import tensorflow as tf
 
@@ -164,6 +162,7 @@ def simmim(inputs: Inputs) -> Field:
 
     return {
         "augspec": ours(CONFIGS / "simmim.yaml", image=tiles),
+        "OpenCV": collated(lambda tile: [by_hand.random_resized_crop(tile, 192, cv2.INTER_CUBIC), mask()], tiles),
         "Albumentations": collated(lambda tile: [theirs(image=tile)["image"], mask()], tiles),
         "torchvision": collated(lambda tile: [transform(tile).permute(1, 2, 0), mask()], tensors(tiles)),
     }
@@ -174,7 +173,6 @@ WORKLOADS: dict[str, Callable[[Inputs], Field]] = {
     "ultra grid, with blur": ultra_grid_with_blur,
     "per-image crops": per_image,
     "imagenet": imagenet,
-    "imagenet from JPEG": imagenet_jpeg,
     "style transfer": style_transfer,
     "segmentation": segmentation,
     "eurosat": eurosat,
