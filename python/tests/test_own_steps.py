@@ -113,6 +113,51 @@ def test_a_batch_step_gets_the_stack():
         pipeline.batch(image=[IMAGE, images[0]])
 
 
+OBJECTS = f"{GREY}, boxes: {{kind: boxes}}, ids: {{kind: label, of: boxes}}"
+THREE = {
+    "image": noise(3, 20, 20),
+    "boxes": [[[1, 1, 4, 4], [2, 2, 6, 6], [3, 3, 8, 8]], [], [[5, 5, 9, 9]]],
+    "ids": [[1, 2, 3], [], [4]],
+}
+
+
+def on_objects(function, steps="mine", inputs=OBJECTS, given=THREE):
+    return load(steps, augspec.step(name="mine", batch=True)(function), inputs=inputs).batch(**given)
+
+
+@pytest.mark.parametrize("steps", ["mine", "mine: {per sample: true}"])
+@pytest.mark.parametrize("order", [[2, 1, 0], [1, 2, 0], [0, 0, 2]])
+def test_objects_keep_their_counts_when_a_batch_step_reorders_samples(order, steps):
+    out = on_objects(lambda image, boxes, ids: {"image": image[order], "boxes": boxes[order], "ids": ids[order]}, steps)
+    for name in "boxes", "ids":
+        got = [rows[:count].tolist() for rows, count in zip(out[name], out["boxes count"], strict=True)]
+        assert got == [THREE[name][origin] for origin in order]
+
+
+def test_polygons_keep_their_counts_too():
+    given = {"image": noise(2, 20, 20), "polygons": [[[1, 1, 9, 1, 9, 9], [2, 2, 8, 2, 8, 8, 2, 8]], []]}
+    out = on_objects(lambda polygons: polygons[::-1], inputs=f"{GREY}, polygons: {{kind: polygons}}", given=given)
+    assert out["polygons count"].tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("shift", [1, np.arange(3).reshape(3, 1, 1), np.arange(9).reshape(3, 3, 1) / 4], ids=np.size)
+def test_arithmetic_on_the_padding_of_a_batch_makes_no_objects(shift):
+    out = on_objects(lambda boxes: boxes + shift)
+    assert out["boxes count"].tolist() == [3, 0, 1]
+    assert np.array_equal(out["boxes"][0], (on_objects(lambda boxes: boxes)["boxes"] + shift)[0])
+
+
+def test_counts_that_cannot_follow_a_batch_step_are_an_error():
+    with refused("moved `boxes` between samples and also changed them"):
+        on_objects(lambda boxes, ids: {"boxes": boxes[::-1] + 1, "ids": ids[::-1]})
+    with refused("moved `boxes` between samples and also changed them"):
+        on_objects(lambda boxes, ids: {"boxes": boxes[::-1] * 2, "ids": ids[::-1]})
+    with refused("padded to 3 rows and gave 6"):
+        on_objects(lambda boxes: np.concatenate([boxes, boxes[::-1]], axis=1))
+    with refused("`boxes` has 1 rows, and `ids` has 3"):
+        on_objects(lambda boxes: boxes[::-1])
+
+
 def test_what_a_function_keeps_or_changes_is_its_own(tmp_path):
     kept = []
 

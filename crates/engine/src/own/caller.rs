@@ -1,7 +1,8 @@
 //! From the plans to a step's calls.
 
 use super::clips::stacked;
-use super::results::{Arrays, Results, drop_lost_objects};
+use super::reordering::Objects;
+use super::results::{Arrays, Results, drop_lost_objects, rows_of};
 use crate::array::{DType, Fault, Tensor};
 use crate::batch::{Field, Sample, SamplePlan};
 use crate::context::Engine;
@@ -74,7 +75,7 @@ impl Caller<'_> {
             }
             let given = match self.calls.definition.reads_batch {
                 _ if self.pretends => parts.iter().map(|part| results.blanks(&part.fields)).collect(),
-                true => self.call_on_batch(group, &parts, all_draws, &results)?,
+                true => self.call_on_batch(group, &mut parts, all_draws, &results)?,
                 false if self.calls.definition.reads_clip => self.call_on_clips(group, &parts, all_draws, &results)?,
                 false => self.call_on_each(group, &parts, all_draws, views)?,
             };
@@ -215,11 +216,28 @@ impl Caller<'_> {
         Ok(rows)
     }
 
+    /// The fields whose rows are counted: each one's name, its array, and its value in each sample.
+    fn owners<'g>(
+        &self,
+        group: &'g [String],
+        stacked: &[Tensor],
+        parts: &[SamplePlan],
+    ) -> Vec<(&'g String, Objects, Vec<Value>)> {
+        let is_counted = |field: &FieldType| field.kind.is_annotation() && field.of.is_none();
+        let owner = |(name, array): (&'g String, _)| {
+            let values: Vec<Value> = parts.iter().filter_map(|part| part.fields.get(name).cloned()).collect();
+            (name, Objects::new(array, values.iter().map(rows_of).collect()), values)
+        };
+        group.iter().zip(stacked).filter(|(name, _)| is_counted(&self.calls.before[*name])).map(owner).collect()
+    }
+
     /// With `per sample`, each sample gets a call on the whole batch, and keeps its own row of the result.
+    ///
+    /// Objects that the step moves to another sample move in `parts` too, which have their counts and visibilities.
     fn call_on_batch(
         &self,
         group: &[String],
-        parts: &[SamplePlan],
+        parts: &mut [SamplePlan],
         all_draws: &[CallDraws],
         results: &Results,
     ) -> Result<Vec<Arrays>, DataError> {
@@ -229,6 +247,7 @@ impl Caller<'_> {
         }
         let mut stacked: Vec<Tensor> =
             self.arguments(group, parts, true)?.into_iter().flat_map(Field::into_tensors).collect();
+        let owners = self.owners(group, &stacked, parts);
         let mut rows = Vec::with_capacity(parts.len());
         for (first, draws) in all_draws.iter().enumerate().take(if self.node.per_sample { parts.len() } else { 1 }) {
             let arrays = if self.node.per_sample {
@@ -238,7 +257,15 @@ impl Caller<'_> {
             };
             let given =
                 self.run(vec![self.new_call(group, arrays.into_iter(), draws)], &parts[first..=first])?.remove(0);
-            for place in if self.node.per_sample { first..first + 1 } else { 0..parts.len() } {
+            let places = if self.node.per_sample { first..first + 1 } else { 0..parts.len() };
+            for (name, objects, values) in &owners {
+                let Some(result) = results.given(&given, name) else { continue };
+                let origins = objects.origins(name, result).map_err(|fault| self.blame(&parts[first], fault))?;
+                for place in places.clone() {
+                    parts[place].fields.set(name, values[origins[place]].clone());
+                }
+            }
+            for place in places {
                 let row = results.row(&given, [place, parts.len()], &parts[place].fields);
                 rows.push(row.map_err(|fault| self.blame(&parts[place], fault))?);
             }

@@ -39,12 +39,6 @@ pub fn stacked(frames: &[Tensor], kind: Kind) -> Result<Tensor, Fault> {
 }
 
 impl Results<'_> {
-    /// The result for a field, by the field's name.
-    fn given<'g>(&self, arrays: &'g Arrays, field: &str) -> Option<&'g Tensor> {
-        let is_for = |written: &str| self.field_for(written).is_ok_and(|(name, _)| name == field);
-        arrays.iter().find(|(written, _)| is_for(written)).map(|(_, array)| array)
-    }
-
     pub fn check_clip(&self, arrays: &Arrays, frames: usize) -> Result<(), Fault> {
         for (written, array) in arrays {
             let (name, field) = self.field_for(written)?;

@@ -2,6 +2,7 @@
 
 mod caller;
 mod clips;
+mod reordering;
 mod results;
 
 pub use caller::{CallDraws, Caller};

@@ -53,6 +53,12 @@ impl Results<'_> {
         })
     }
 
+    /// The result for a field, by the field's name.
+    pub fn given<'g>(&self, arrays: &'g Arrays, field: &str) -> Option<&'g Tensor> {
+        let is_for = |written: &str| self.field_for(written).is_ok_and(|(name, _)| name == field);
+        arrays.iter().find(|(written, _)| is_for(written)).map(|(_, array)| array)
+    }
+
     fn canvas(&self, written: &str, name: &str, fields: &Fields) -> [usize; 2] {
         let declared = self.calls.definition.returns.get(written).and_then(|returned| returned.field.extent.known());
         let declared = declared.or(self.calls.definition.extent.and_then(Extent::known));
