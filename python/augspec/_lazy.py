@@ -118,6 +118,7 @@ def picture_facts(
     palette: list[list[int]] | None = None,
     holds_measurements: bool = False,
     position: list[list[float]] | None = None,
+    frame_positions: Sequence[list[list[float]]] = (),
 ) -> dict[str, Any]:
     """The fields of `PictureFacts` in Rust."""
     return {
@@ -128,6 +129,7 @@ def picture_facts(
         "palette": palette,
         "holds_measurements": holds_measurements,
         "position": position,
+        "frame_positions": frame_positions,
     }
 
 

@@ -198,6 +198,67 @@ def test_a_series_lies_on_a_nifti_mask_of_its_affine(directions, tmp_path):
         load("", inputs % "like: image")(image=tmp_path / "ct", mask=tmp_path / "drawn")
 
 
+VOLUME = "image: {kind: image, dimensions: 3, channels: 1, dtype: float32}"
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        lambda z: {"InstanceNumber": z + 1},
+        lambda z: {"ImagePositionPatient": [9, 9, -2 * z], "InstanceNumber": 1},
+        lambda z: {"ImagePositionPatient": [9, 9, 2 * z], "ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
+    ],
+)
+def test_a_series_without_its_spacing_must_be_named_in_its_order(tags, tmp_path):
+    voxels = noise(4, 6, 8, dtype="u2")
+    for z, name in enumerate("acbd"):
+        save(tmp_path / f"mixed/{name}.dcm", dicom(voxels[z], **tags(z)))
+        save(tmp_path / f"numbered/{z + 8}.dcm", dicom(voxels[z], **tags(z)))
+        save(tmp_path / f"silent/{z}.dcm", dicom(voxels[z], **tags(0)))
+    pipeline = load("", VOLUME)
+    with refused("lack PixelSpacing.*c.dcm does not follow .*b.dcm"):
+        pipeline(image=tmp_path / "mixed")
+    for folder in "numbered", "silent":
+        assert np.array_equal(pipeline(image=tmp_path / folder)["image"][..., 0], voxels)
+
+
+def enhanced(voxels, directions, corners):
+    shared = item(
+        PixelMeasuresSequence=item(PixelSpacing=[0.5, 1]),
+        PlaneOrientationSequence=item(ImageOrientationPatient=directions),
+    )
+    own = [item(PlanePositionSequence=item(ImagePositionPatient=corner))[0] for corner in corners]
+    return dicom(voxels, SharedFunctionalGroupsSequence=shared, PerFrameFunctionalGroupsSequence=own)
+
+
+@pytest.mark.parametrize("directions", [[1, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, -1]])
+@pytest.mark.parametrize("gap", [2, -2])
+def test_a_file_of_slices_lies_on_a_nifti_mask_of_its_affine(directions, gap, tmp_path):
+    voxels = noise(5, 6, 8, dtype="u2")
+    across, down = np.reshape(directions, (2, 3))
+    affine = np.eye(4)
+    affine[:3] = np.transpose([across, down * 0.5, np.cross(across, down) * gap, [9, 8, 7]])
+    corners = [(affine @ [0, 0, z, 1])[:3].tolist() for z in range(5)]
+    plane = {"PixelSpacing": [0.5, 1], "ImageOrientationPatient": directions, "ImagePositionPatient": corners[0]}
+    dose = dicom(voxels, GridFrameOffsetVector=[gap * z for z in range(5)], **plane)
+    labels = nibabel.Nifti1Image(voxels.T.astype("i4"), np.diag([-1, -1, 1, 1]) @ affine)
+    nibabel.save(labels, tmp_path / "labels.nii")
+    pipeline = load("crop: {box: [1, 1, 4, 5]}", VOLUME + ", mask: {kind: mask, dimensions: 3, dtype: int32}")
+    expected = nibabel.as_closest_canonical(labels).get_fdata().T[:, 1:5, 1:4]
+    for file in enhanced(voxels, directions, corners), dose:
+        out = pipeline(image=file, mask=tmp_path / "labels.nii")
+        assert np.array_equal(out["image"][..., 0], expected) and np.array_equal(out["mask"], expected)
+
+
+def test_frames_that_are_not_evenly_spaced_are_only_a_clip():
+    voxels = noise(4, 6, 8, dtype="u2")
+    file = enhanced(voxels, [1, 0, 0, 0, 1, 0], [[0, 0, z] for z in (0, 2, 1, 3)])
+    with refused("frame 1 and frame 2 lie 1.000 mm apart.*read it as a clip"):
+        load("", VOLUME)(image=file)
+    clip = load("", VOLUME.replace("dimensions: 3", "frames: any"))(image=file)
+    assert np.array_equal(clip["image"][..., 0], voxels)
+
+
 def test_named_axes_of_zarr_are_put_in_order(tmp_path):
     voxels = noise(4, 5, 6)
     zarr.create_array(tmp_path / "a.zarr", data=voxels.T, dimension_names=list("xyz"))

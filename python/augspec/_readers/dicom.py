@@ -22,6 +22,8 @@ PLAIN_SYNTAXES = {
     (False, True): uid.ExplicitVRLittleEndian,
     (False, False): uid.ExplicitVRBigEndian,
 }
+# DICOM counts to the left and the back.
+TO_RAS = np.array([-1.0, -1.0, 1.0])
 
 
 def _of_frame(header: Any, frame: int, group: str) -> Any:
@@ -44,15 +46,44 @@ def _spacing(header: Any, frames: int) -> list[float] | None:
     return [abs(float(distance)) for distance in (*between, *within)] if is_told else None
 
 
-def _position(header: Any, spacing: Sequence[float] | None) -> list[list[float]] | None:
-    """The steps to the next column and row, and its first pixel. DICOM counts to the left and the back, unlike RAS."""
-    corner = _of_frame(header, 0, "PlanePositionSequence").get("ImagePositionPatient")
-    directions = _of_frame(header, 0, "PlaneOrientationSequence").get("ImageOrientationPatient")
-    if np.shape(corner) != (3,) or np.shape(directions) != (6,) or spacing is None or len(spacing) != 2:
+def _corner(header: Any, frame: int) -> NDArray[Any] | None:
+    corner = _of_frame(header, frame, "PlanePositionSequence").get("ImagePositionPatient")
+    return np.array(corner, float) if np.shape(corner) == (3,) else None
+
+
+def _position(header: Any, frame: int) -> NDArray[Any] | None:
+    """The steps to the next column and row, and its first pixel."""
+    corner = _corner(header, frame)
+    spacing = _spacing(header, frames=1)
+    directions = _of_frame(header, frame, "PlaneOrientationSequence").get("ImageOrientationPatient")
+    if corner is None or np.shape(directions) != (6,) or spacing is None:
         return None
     steps = np.array(directions, float).reshape(2, 3) * [[spacing[1]], [spacing[0]]]
-    position: list[list[float]] = (np.vstack([steps, np.array(corner, float)]) * [-1, -1, 1]).tolist()
+    position: NDArray[Any] = np.vstack([steps, corner]) * TO_RAS
     return position
+
+
+def _slice_position(header: Any) -> Any:
+    """A slice that cannot be placed may still tell its order. It then has steps of zero."""
+    if (position := _position(header, 0)) is not None:
+        return position.tolist()
+    if (corner := _corner(header, 0)) is not None:
+        return [[0, 0, 0], [0, 0, 0], corner.tolist()]
+    number = header.get("InstanceNumber")
+    return [[0, 0, 0], [0, 0, 0], [0, 0, int(number)]] if isinstance(number, int) else None
+
+
+def _frame_positions(header: Any, frames: int) -> Any:
+    """Empty unless its frames say where they lie, and that is not all in one place."""
+    positions = [position for frame in range(frames) if (position := _position(header, frame)) is not None]
+    if len(positions) < frames:
+        return []
+    stack = np.array(positions)
+    # A dose gives only its first frame's position, and how far the others are along its normal.
+    if np.shape(offsets := header.get("GridFrameOffsetVector")) == (frames,) and not np.ptp(stack, axis=0).any():
+        normal = np.cross(stack[0, 0], stack[0, 1])
+        stack[:, 2] += np.outer(np.array(offsets, float) - offsets[0], normal / (np.linalg.norm(normal) or 1))
+    return stack.tolist() if np.ptp(stack[:, 2], axis=0).any() else []
 
 
 def _stored_dtype(header: Any) -> np.dtype[Any]:
@@ -91,8 +122,12 @@ class Dicom(Lazy):
         self._is_grey = (header.get("SamplesPerPixel") or 1) == 1 and not self._has_palette
         self.spacing = _spacing(header, self._frames)
         is_lossy = header.get("LossyImageCompression") == "01"
-        position = _position(header, self.spacing)
-        self.facts = picture_facts(is_lossy=is_lossy, holds_measurements=True, position=position)
+        self.facts = picture_facts(
+            is_lossy=is_lossy,
+            holds_measurements=True,
+            position=_slice_position(header) if self._frames == 1 else None,
+            frame_positions=_frame_positions(header, self._frames) if self._frames > 1 else [],
+        )
         picture = header.Rows, header.Columns, 1 if self._is_grey else 3
         super().__init__(picture if self._frames == 1 else (self._frames, *picture), self._dtype())
 

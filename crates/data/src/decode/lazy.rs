@@ -5,6 +5,7 @@ use super::conversion::{Conversion, retyped};
 use super::decoder::Destination;
 use super::opened::Opened;
 use super::picture::{Colours, Picture, Purpose};
+use super::series::{affine_of_frames, in_ras};
 use crate::array::{
     Alignment, Cuboid, DType, Decoded, Deferred, DeferredClip, DeferredVolume, Fault, Region, Tensor, TensorView,
     VoxelGrid, stacked,
@@ -176,6 +177,8 @@ pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static
     let is_turned = to.applies_exif && facts.is_some_and(|facts| facts.orientation != 1);
     let voxels = if field.volume.is_some() { voxel_grid(opened.array.as_ref()) } else { VoxelGrid::default() };
     let alignment = Alignment { voxels, ..Alignment::default() };
+    let slices = facts.filter(|_| to.is_volume()).map_or(&[][..], |facts| &facts.frame_positions);
+    let affine = affine_of_frames(slices).map_err(|fault| fault.within(&opened.origin))?;
     let frames = opened.array.shape()[0];
     let picture = LazyPicture { opened, settings: to.settings.clone(), name: to.name.into(), is_clip: to.is_clip };
     let [height, width] = picture.size();
@@ -189,7 +192,8 @@ pub fn lazy_field(opened: Opened, to: &Destination) -> Result<TensorView<'static
         return Ok(TensorView::deferred(dtype, shape, picture).aligned(alignment));
     }
     if to.is_volume() {
-        return Ok(TensorView::deferred_volume(dtype, [&[frames], &shape[..]].concat(), picture).aligned(alignment));
+        let stack = TensorView::deferred_volume(dtype, [&[frames], &shape[..]].concat(), picture).aligned(alignment);
+        return Ok(affine.iter().fold(stack, in_ras));
     }
     let frame = |frame| Arc::new(Frame(picture.clone(), frame)) as Arc<dyn Deferred>;
     Ok(TensorView::deferred_slices(dtype, &shape, (0..frames).map(frame).collect()))

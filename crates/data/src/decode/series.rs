@@ -11,48 +11,85 @@ const GAP_SLACK: f64 = 0.05;
 /// The steps of two slices may differ by this share.
 const STEP_SLACK: f64 = 0.01;
 
+/// The steps to the next column and row, which are zero where they are not known, and the first pixel.
+type Slice = [[f64; 3]; 3];
+
 fn minus(a: [f64; 3], b: [f64; 3]) -> [f64; 3] {
     from_fn(|i| a[i] - b[i])
 }
 
-/// Their names seldom tell their order. Returns the affine of their stack, if there are several.
+/// The slices of a stack, in its order, and what to call each.
+struct Stack<'a> {
+    slices: &'a [Slice],
+    name: &'a dyn Fn(usize) -> String,
+    /// For slices that make no volume.
+    fix: &'a str,
+}
+
+impl Stack<'_> {
+    /// `None` for a single slice.
+    fn affine(&self) -> Result<Option<Affine>, Fault> {
+        let Stack { slices, name, fix } = *self;
+        let [[across, down, first], .., [.., last]] = *slices else { return Ok(None) };
+        let deep = minus(last, first).map(|part| part / (slices.len() - 1) as f64);
+        let refuse = |at, how: &str| Err(Fault::mismatch(format!("{} and {} {how}; {fix}", name(at), name(at + 1))));
+        let differs = |a, b| length(minus(a, b)) > STEP_SLACK * length(a);
+        if let Some(at) = slices.windows(2).position(|pair| (0..2).any(|step| differs(pair[0][step], pair[1][step]))) {
+            return refuse(at, "differ in their direction or spacing");
+        }
+        let gap = |at: usize| minus(slices[at + 1][2], slices[at][2]);
+        let error = |at: &usize| length(minus(gap(*at), deep));
+        let worst = (0..slices.len() - 1).max_by(|one, other| error(one).total_cmp(&error(other)));
+        if let Some(at) = worst.filter(|at| error(at) >= GAP_SLACK * length(deep)) {
+            let how = format!("lie {:.3} mm apart, and its slices {:.3} on average", length(gap(at)), length(deep));
+            return refuse(at, &how);
+        }
+        let [x, y, z] = from_fn(|row| [across[row], down[row], deep[row], first[row]]);
+        let flat = || Fault::mismatch(format!("its slices lie in one plane; {fix}"));
+        Some([x, y, z, [0.0, 0.0, 0.0, 1.0]]).filter(is_usable).ok_or_else(flat).map(Some)
+    }
+}
+
+/// Of the frames of one file, as they are stored.
+pub fn affine_of_frames(slices: &[Slice]) -> Result<Option<Affine>, Fault> {
+    let fix = "convert it to NIfTI, or read it as a clip, with `frames` in place of `dimensions: 3`";
+    Stack { slices, name: &|number| format!("frame {number}"), fix }.affine()
+}
+
+/// Slices without steps cannot be placed, so they go by their names, as a mask's that was drawn on them do.
+fn check_names(slices: &[(Slice, PathBuf)]) -> Result<(), Fault> {
+    let gaps: Vec<_> = slices.windows(2).map(|pair| minus(pair[1].0[2], pair[0].0[2])).collect();
+    let Some(&direction) = gaps.iter().find(|gap| length(**gap) > 0.0) else { return Ok(()) };
+    let Some(at) = gaps.iter().position(|gap| dot(*gap, direction) <= 0.0) else { return Ok(()) };
+    Err(Fault::mismatch(format!(
+        "its slices lack PixelSpacing, ImageOrientationPatient or ImagePositionPatient, so they go by their names, but \
+         by position or InstanceNumber {} does not follow {}; add those tags, or number the files in their order",
+        slices[at + 1].1.display(),
+        slices[at].1.display()
+    )))
+}
+
+/// Their names seldom tell their order. Returns the affine of their stack, if there are several and they tell it.
 pub fn sort_by_position(
     paths: &mut Vec<PathBuf>,
     open: impl Fn(&Path) -> Result<TensorView<'static>, Fault>,
 ) -> Result<Option<Affine>, Fault> {
-    let place = |path: PathBuf| {
+    let place = |path: &PathBuf| {
         let slice =
-            open(&path).map_err(|fault| fault.within(path.display()))?.alignment.and_then(|told| told.voxels.slice);
+            open(path).map_err(|fault| fault.within(path.display()))?.alignment.and_then(|told| told.voxels.slice);
         let unplaced = || Fault::mismatch("it does not say where it lies, as the other slices do; move it out");
-        Ok((slice.ok_or_else(|| unplaced().within(path.display()))?, path))
+        Ok((slice.ok_or_else(|| unplaced().within(path.display()))?, path.clone()))
     };
-    let mut slices = paths.drain(..).map(place).collect::<Result<Vec<_>, Fault>>()?;
-    let [across, down, _] = slices[0].0;
-    let depth = |[.., corner]: [[f64; 3]; 3]| dot(cross(across, down), corner);
-    slices.sort_by(|(one, _), (other, _)| depth(*one).total_cmp(&depth(*other)));
-    paths.extend(slices.iter().map(|(_, path)| path.clone()));
-    let [([.., first], _), .., ([.., last], _)] = slices[..] else { return Ok(None) };
-    let deep = minus(last, first).map(|part| part / (slices.len() - 1) as f64);
-    let refuse = |pair: &[(_, PathBuf)], how: String| {
-        let [one, other] = [0, 1].map(|i| pair[i].1.display());
-        Err(Fault::mismatch(format!("{one} and {other} {how}; keep one whole series in a folder")))
+    let mut placed = paths.iter().map(place).collect::<Result<Vec<_>, Fault>>()?;
+    let Some(&([across, down, _], _)) = placed.iter().find(|([across, ..], _)| length(*across) > 0.0) else {
+        return check_names(&placed).map(|()| None);
     };
-    let differs = |a, b| length(minus(a, b)) > STEP_SLACK * length(a);
-    if let Some(pair) = slices.windows(2).find(|pair| (0..2).any(|step| differs(pair[0].0[step], pair[1].0[step]))) {
-        return refuse(pair, "differ in their direction or spacing".into());
-    }
-    let gap = |pair: &[([[f64; 3]; 3], PathBuf)]| minus(pair[1].0[2], pair[0].0[2]);
-    let error = |pair: &&[_]| length(minus(gap(pair), deep));
-    let worst = slices.windows(2).max_by(|one, other| error(one).total_cmp(&error(other)));
-    if let Some(pair) = worst.filter(|pair| error(pair) >= GAP_SLACK * length(deep)) {
-        return refuse(
-            pair,
-            format!("lie {:.3} mm apart, and its slices {:.3} on average", length(gap(pair)), length(deep)),
-        );
-    }
-    let [x, y, z] = from_fn(|row| [across[row], down[row], deep[row], first[row]]);
-    let flat = || Fault::mismatch("its slices lie in one plane; keep one whole series in a folder");
-    Some([x, y, z, [0.0, 0.0, 0.0, 1.0]]).filter(is_usable).ok_or_else(flat).map(Some)
+    let depth = |[.., corner]: Slice| dot(cross(across, down), corner);
+    placed.sort_by(|(one, _), (other, _)| depth(*one).total_cmp(&depth(*other)));
+    let slices: Vec<Slice>;
+    (slices, *paths) = placed.into_iter().unzip();
+    let fix = "keep one whole series in a folder";
+    Stack { slices: &slices, name: &|number| paths[number].display().to_string(), fix }.affine()
 }
 
 struct Turned {
@@ -92,8 +129,8 @@ pub fn in_ras(stack: TensorView<'static>, affine: &Affine) -> TensorView<'static
     let axes = [z, y, x].map(|FileAxis { number, is_flipped }| (2 - number, is_flipped));
     let affine @ [x, y, z, _] = turned(affine, nearest, from_fn(|number| stack.shape[2 - number]));
     let [wide, high, deep] = spacing(&affine);
-    let voxels =
-        VoxelGrid { spacing: Some([deep, high, wide]), to_world: Some([x, y, z]), slice: None, is_folder: true };
+    let is_folder = stack.alignment.as_ref().is_some_and(|told| told.voxels.is_folder);
+    let voxels = VoxelGrid { spacing: Some([deep, high, wide]), to_world: Some([x, y, z]), slice: None, is_folder };
     let shape = [&axes.map(|(its, _)| stack.shape[its])[..], &stack.shape[3..]].concat();
     let volume = TensorView::deferred_volume(stack.dtype, shape, Arc::new(Turned { stack, axes }));
     volume.aligned(Alignment { voxels, ..Alignment::default() })

@@ -57,7 +57,11 @@ pub struct PictureFacts {
     /// Its dtype says nothing of black and white, so it loads into any that holds its values.
     pub holds_measurements: bool,
     /// For a slice of a series, in millimetres of RAS: the steps to the next column and row, and its first pixel.
+    ///
+    /// One that tells only its order has steps of zero, and for its first pixel any point in that order.
     pub position: Option<[[f64; 3]; 3]>,
+    /// The same for each frame of a file whose frames are slices.
+    pub frame_positions: Vec<[[f64; 3]; 3]>,
 }
 
 pub fn fault_of(error: ReaderError) -> Fault {
