@@ -1,5 +1,6 @@
 //! For this project's binary, Python binding, tests and fuzzers. None of it is stable.
 
+pub use crate::array::census::Census;
 pub use crate::array::fault::Fault;
 #[cfg(feature = "cli")]
 pub use crate::cli::ReadSteps;
@@ -7,11 +8,15 @@ pub use crate::cli::ReadSteps;
 pub use crate::cli::main as command;
 pub use crate::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
 pub use crate::destination::check_file;
+#[cfg(feature = "cli")]
+pub use crate::editor::{lsp::exercise as exercise_server, studio::exercise as exercise_studio};
 pub use crate::engine::exec::Executor;
 pub use crate::engine::interrupt::interruptible;
 pub use crate::engine::planner::Request;
 #[cfg(feature = "cli")]
 pub use crate::import::convert;
+#[cfg(feature = "cli")]
+pub use crate::import::cropping::import as import_cropping;
 #[cfg(feature = "cli")]
 pub use crate::import::import;
 pub use crate::kernels::simd::Isa;
@@ -34,6 +39,8 @@ pub use crate::sources::annotations::yolo::parse as parse_yolo;
 pub use crate::sources::own::Cell;
 use crate::sources::own::foreign_array::{ForeignArray, WithArray, pooled_copy};
 pub use crate::sources::own::rows::{ClassOrigin, Failure, Rows};
+pub use crate::sources::summarise_members;
+pub use crate::store::url::Url;
 use crate::{
     Batch, DType, DataError, Error, Loader, LoaderBuilder, Pipeline, Row, Sample, Statistics, StepCall, Tensor,
     TensorView,
@@ -48,6 +55,12 @@ pub fn decode_field(pipeline: &Pipeline, name: &str, file: &[u8]) -> Result<Tens
 pub fn decode_nifti(file: &[u8], dtype: DType) -> Result<Tensor, Fault> {
     let volume = crate::decode::nifti::Nifti::open(crate::decode::encoded::Located::InMemory(file.into()))?;
     volume.read(volume.shape.map(|side| 0..side), dtype)
+}
+
+/// The pipeline that made the run in a folder, if that has a sound manifest.
+pub fn pipeline_of_run(folder: &std::path::Path) -> Option<Pipeline> {
+    let manifest = crate::run::manifest::Manifest::read(folder).ok()??;
+    manifest.pipeline(Pipeline::builder()).ok().filter(|pipeline| manifest.is_of(pipeline))
 }
 
 /// Each operator's name and example.

@@ -8,6 +8,7 @@ mod completion;
 mod definition;
 mod diagnostics;
 mod edits;
+mod exercise;
 mod fields;
 mod hints;
 mod hover;
@@ -24,4 +25,5 @@ mod uri;
 mod word;
 mod workspace;
 
+pub use exercise::exercise;
 pub use server::serve;

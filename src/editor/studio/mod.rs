@@ -6,6 +6,7 @@
 mod access;
 mod controls;
 mod edits;
+mod exercise;
 mod frame;
 mod histogram;
 mod passes;
@@ -16,6 +17,8 @@ mod session;
 mod view;
 mod viewer;
 mod watched;
+
+pub use exercise::exercise;
 
 use crate::config::load;
 use crate::pipeline::Builder;

@@ -21,6 +21,7 @@ use sha2::Sha256;
 use sizes::StoredPicture;
 use std::path::{Path, PathBuf};
 pub use tables::cell::TableCell;
+pub use tables::summarise_members;
 
 /// Samples in a fixed order. Splitting, shuffling, sharding and caching are done for it.
 #[allow(clippy::len_without_is_empty, reason = "a source with no samples does not open")]

@@ -130,12 +130,16 @@ pub fn save(path: &Path, loaded: &str, document: &Json, shown: &Pipeline, edits:
     if text::tidy(&file.text) != loaded {
         return Err(changed_meanwhile(path));
     }
+    file.write(&with_edits(path, &file.text, document, shown, edits)?)
+}
+
+/// What the file's text becomes.
+pub fn with_edits(path: &Path, old: &str, document: &Json, shown: &Pipeline, edits: &[Edit]) -> Result<String, String> {
     let target = Target { path, pipeline: shown, document: edited(document, edits) };
-    let attempt = |reach| target.write(&file.text, edits, reach).filter(|text| target.is_met_by(text, &file.text));
-    let text = attempt(Reach::InPlace).or_else(|| attempt(Reach::SetOnly)).ok_or_else(|| {
+    let attempt = |reach| target.write(old, edits, reach).filter(|text| target.is_met_by(text, old));
+    attempt(Reach::InPlace).or_else(|| attempt(Reach::SetOnly)).ok_or_else(|| {
         let by_hand = |Edit { path, value }: &Edit| format!("\n  {}: {}", set_paths::joined(path), yaml::inline(value));
         let changes: String = edits.iter().map(by_hand).collect();
         format!("no edit of {} gives these pictures, so nothing was saved; change it by hand:{changes}", path.display())
-    })?;
-    file.write(&text)
+    })
 }

@@ -21,3 +21,5 @@ mod tar;
 pub(super) mod tar_set;
 mod text;
 mod waiting;
+
+pub use tar_set::summarise_members;

@@ -63,6 +63,11 @@ pub fn summaries_in(index: &Index) -> Summaries {
     index.table(SUMMARIES).ok().flatten().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
 }
 
+/// For a fuzzer, which would get no table of members past an index's checksum. Gives the count of samples.
+pub fn summarise_members(table: &[u8]) -> Option<usize> {
+    Members::from_bytes(table).map(|members| Summary::of(&members, &LongTexts::default(), 0).samples)
+}
+
 /// Then all members are needed at the start, and are best read many shards at a time.
 fn looks_at_every_sample(data: &Data) -> bool {
     let skips = data.source.values().any(|source| source.options().missing == Missing::Skip);
