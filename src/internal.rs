@@ -6,7 +6,9 @@ pub use crate::array::fault::Fault;
 pub use crate::cli::ReadSteps;
 #[cfg(feature = "cli")]
 pub use crate::cli::main as command;
-pub use crate::decode::jpeg::{entry_points as jpeg_entry_points, rectangle as jpeg_rectangle};
+pub use crate::decode::jpeg::{
+    entry_points as jpeg_entry_points, rectangle as jpeg_rectangle, rectangle_in_streams as jpeg_rectangle_in_streams,
+};
 pub use crate::destination::check_file;
 #[cfg(feature = "cli")]
 pub use crate::editor::{lsp::exercise as exercise_server, studio::exercise as exercise_studio};

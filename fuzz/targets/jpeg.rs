@@ -1,7 +1,7 @@
-//! A rectangle of a JPEG is judged and decoded alike with and without entry points, and as the whole picture is.
+//! A rectangle of a JPEG is judged and decoded alike with and without entry points, in streams, and as the whole picture is.
 #![no_main]
 
-use augspec::internal::{Isa, jpeg_entry_points, jpeg_rectangle};
+use augspec::internal::{Isa, jpeg_entry_points, jpeg_rectangle, jpeg_rectangle_in_streams};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((file, &[top, left, bottom, right])) = bytes.split_last_chunk() else { return };
@@ -16,6 +16,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let at = usize::from(right) % table.len();
         table[at] ^= bottom;
         jpeg_rectangle(fastest, file, Some(&table), shares);
+    }
+    let first_pixel = [[0, 0], [1, 1]];
+    let region = part.as_ref().map_or(first_pixel, |(region, _)| *region);
+    if let (Some(in_streams), Some((_, part))) = (jpeg_rectangle_in_streams(fastest, file, region), &part) {
+        assert!(in_streams == *part);
     }
     if let Some(([_, width], whole)) = jpeg_rectangle(fastest, file, None, [[0, 255]; 2]).map(|(at, all)| (at[1], all))
     {

@@ -39,7 +39,7 @@ fn remedies(part: Part, trial: &Trial, pipeline: &Pipeline) -> Vec<&'static str>
         Part::Fetch => vec!["Move the data to a faster disk, or pack small files into shards.", cache],
         Part::Decode => {
             let smaller = "Store the pictures no larger than the steps need, and photographs as baseline JPEGs: progressive \
-                           ones, PNGs and WebPs are decoded whole, and more slowly.";
+                           ones, PNGs and WebPs are decoded more slowly.";
             let index = "For baseline JPEGs, run `augspec index` on the input once, so that a crop decodes less.";
             let crops = pipeline.config().all_steps().any(|step| step.op.name().contains("crop"));
             if crops && trial.has_jpegs_without_index { vec![smaller, index, cache] } else { vec![smaller, cache] }

@@ -62,6 +62,8 @@ pub fn write_npz(arrays: &[(String, NpzArray)], file: impl Write + Seek) -> std:
     let mut archive = zip::ZipWriter::new(file);
     let options = zip::write::SimpleFileOptions::default()
         .compression_method(zip::CompressionMethod::Stored)
+        // Windows would write another number, and so other bytes.
+        .system(zip::System::Unix)
         .last_modified_time(zip::DateTime::default());
     for (name, member) in arrays {
         let (start, rest) = match member {

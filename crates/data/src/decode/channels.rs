@@ -3,6 +3,7 @@
 use super::picture::{Colours, DecodeRequest, Picture};
 use crate::array::{DType, Element, Fault, Tensor};
 use crate::graph::counted;
+use crate::kernels::jpeg::turn::triple;
 
 /// Spreads rows of packed values, which lie at the start of `pixels`, to a byte each.
 pub fn unpack(pixels: &mut Tensor, bits: u8) {
@@ -155,6 +156,11 @@ pub fn colours(
             let light = |ink: u8| ((u32::from(255 - ink) * u32::from(255 - inks[3]) + 127) / 255) as u8;
             [light(inks[0]), light(inks[1]), light(inks[2]), 255]
         }),
+        (_, DType::U8) if (channels, request.channels) == (1, 3) => {
+            let mut tripled = request.used_room(DType::U8, [pixels.shape[0], pixels.shape[1], 3])?;
+            triple(request.isa, pixels.bytes(), tripled.buffer.bytes_mut());
+            Ok(tripled)
+        }
         (_, DType::U8) => convert(&pixels, request, |pixel| with_alpha(pixel, u8::MAX)),
         // Sensors have 16 bits, and a band that is lacking there is no alpha.
         (_, DType::U16) if request.channels.is_multiple_of(2) && channels % 2 == 1 => Err(Fault::mismatch(format!(

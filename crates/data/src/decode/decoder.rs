@@ -5,7 +5,7 @@ use super::encoded::Located;
 use super::index::Index;
 use super::picture::{DecodeRequest, Picture, Purpose, without_panic};
 use super::size::StoredSize;
-use super::upright;
+use super::upright::{self, Orientation};
 use crate::array::{Alignment, DType, Fault, Tensor, TensorView};
 use crate::config::{Exif, OtherChannels};
 use crate::graph::FieldType;
@@ -117,9 +117,14 @@ impl<'p> Destination<'p> {
         }
     }
 
+    /// `None` if the picture stays as it is stored.
+    pub fn orientation_to_apply(&self, orientation: u8) -> Option<u8> {
+        (self.applies_exif && orientation != 1).then_some(orientation)
+    }
+
     pub fn turned(&self, pixels: Tensor, orientation: u8) -> TensorView<'static> {
-        let turn = (self.applies_exif && orientation != 1).then_some(orientation);
-        let pixels = upright::whole(pixels, turn.unwrap_or(1), &self.conversion.pool);
+        let turn = self.orientation_to_apply(orientation);
+        let pixels = upright::whole(pixels, Orientation::of_exif(turn.unwrap_or(1)), self.conversion.request());
         TensorView::from(pixels).aligned(Alignment { turn, ..Alignment::default() })
     }
 
@@ -164,9 +169,6 @@ impl<'p> Destination<'p> {
             return Err(Fault::mismatch(
                 "it is one picture, and the field has `frames`; give a folder of pictures, a TIFF with pages, or an array",
             ));
-        }
-        if file.starts_with(b"\xFF\xD8") || file.get(8..16) == Some(b"WEBPVP8 ") {
-            self.admit_lossy()?;
         }
         let picture = without_panic(|| decode(file, self.conversion.request()))?;
         let orientation = picture.orientation;

@@ -5,7 +5,7 @@ use super::encoded::SIGNATURE;
 use super::foreign::Foreign;
 use super::foreign::{HOW_TO_GIVE, has_video_name, has_zarr_name, starts_as_dicom};
 use super::size::StoredSize;
-use super::{floats, jpeg, nifti, npy, png, pnm, tiff, web};
+use super::{floats, jpeg, nifti, npy, png, pnm, tiff, web, webp};
 use crate::array::Fault;
 use crate::readers::Readers;
 use crate::store::Stores;
@@ -18,7 +18,7 @@ static DECODERS: &[Decoder] = &[
     jpeg::JPEG,
     png::PNG,
     tiff::TIFF,
-    web::WEBP,
+    webp::WEBP,
     web::BMP,
     web::GIF,
     pnm::PNM,

@@ -67,18 +67,10 @@ pub fn of_jpeg(file: &[u8]) -> u8 {
 
 pub fn of_webp(file: &[u8]) -> u8 {
     let Some([b'V', b'P', b'8', b'X', _, _, _, _, flags, ..]) = file.get(12..) else { return 1 };
-    let chunks = || {
-        let mut rest = &file[12..];
-        std::iter::from_fn(move || {
-            let (name, tail) = rest.split_first_chunk::<4>()?;
-            let (len, tail) = tail.split_first_chunk()?;
-            let (content, tail) = tail.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-            rest = tail.get(content.len() % 2..).unwrap_or_default();
-            Some((name, content))
-        })
-    };
     let announced = |wanted: &[u8; 4], flag: u8| {
-        chunks().find(|(name, _)| *name == wanted && flags & flag != 0).map_or(&[][..], |(_, content)| content)
+        super::riff::chunks(file)
+            .find(|(name, _)| *name == wanted && flags & flag != 0)
+            .map_or(&[][..], |(_, content)| content)
     };
     in_either(announced(b"EXIF", 8), announced(b"XMP ", 4))
 }

@@ -1,72 +1,136 @@
-//! Turns a picture as its EXIF orientation says, whole or in the part that is asked for.
+//! Turns a picture as its EXIF orientation says.
+//!
+//! The pixels are copied, because resampling a picture that lies on its side would add in another order, and so give
+//! other bytes than its decoded array does.
 
-use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Pool, Region, Tensor, TensorView};
-use crate::plan::Selection;
-use crate::plan::field::geometry::Orientation;
-use std::sync::Arc;
+use super::picture::DecodeRequest;
+use crate::array::{Buffer, DType, Fault, Tensor};
+use crate::kernels::jpeg::turn::{BAND, Band, mirror, transpose};
+use crate::kernels::simd::Isa;
+pub use crate::plan::field::geometry::Orientation;
 
-/// A quarter turn reads down the columns. So many stay in the cache until the next row needs them.
-const TILE: [usize; 2] = [64, 128];
+/// Writes bands of a stored picture into the upright one.
+struct Turner {
+    isa: Isa,
+    turn: Orientation,
+    /// As stored: `[height, width]`.
+    size: [usize; 2],
+    /// In bytes.
+    pixel: usize,
+}
 
-/// `starts` are the bytes at which the rows and the columns begin. Inlined, `size` may be a constant.
-#[inline(always)]
-fn gather(from: &[u8], [rows, columns]: &[Vec<usize>; 2], size: usize, out: &mut [u8]) {
-    let row_len = columns.len() * size;
-    for (rows, band) in rows.chunks(TILE[0]).zip(out.chunks_mut(TILE[0] * row_len)) {
-        for (left, columns) in (0..).step_by(TILE[1] * size).zip(columns.chunks(TILE[1])) {
-            for (row, out) in rows.iter().zip(band.chunks_exact_mut(row_len)) {
-                for (column, pixel) in columns.iter().zip(out[left..].chunks_exact_mut(size)) {
-                    pixel.copy_from_slice(&from[row + column..][..size]);
+fn counted(at: usize, len: usize, is_backwards: bool) -> usize {
+    if is_backwards { len - 1 - at } else { at }
+}
+
+impl Turner {
+    /// `band` holds up to [`BAND`] stored rows, from the row `first` on.
+    fn write(&self, band: &[u8], first: usize, out: &mut [u8]) {
+        match (self.turn.transposed, self.pixel) {
+            (false, _) => self.write_rows(band, first, out),
+            (true, 1) => self.write_columns(band, first, 1, out),
+            (true, 3) => self.write_columns(band, first, 3, out),
+            (true, pixel) => self.write_columns(band, first, pixel, out),
+        }
+    }
+
+    fn write_rows(&self, band: &[u8], first: usize, out: &mut [u8]) {
+        let [height, width] = self.size;
+        for (y, row) in (first..).zip(band.chunks_exact(width * self.pixel)) {
+            let out = &mut out[counted(y, height, self.turn.flip_y) * row.len()..][..row.len()];
+            match (self.turn.flip_x, self.pixel) {
+                (false, _) => out.copy_from_slice(row),
+                (true, 1) => out.iter_mut().zip(row.iter().rev()).for_each(|(to, from)| *to = *from),
+                (true, 3) => mirror(self.isa, row, out),
+                (true, pixel) => {
+                    let pairs = out.chunks_exact_mut(pixel).zip(row.chunks_exact(pixel).rev());
+                    pairs.for_each(|(to, from)| to.copy_from_slice(from));
                 }
             }
         }
     }
-}
 
-fn selected(pixels: &Tensor, selection: &Selection, pool: &Pool) -> Tensor {
-    let size = pixels.shape[2] * pixels.dtype.size();
-    let [height, width] = selection.size();
-    let [down, across] = selection.orient([pixels.shape[1] * size, size]);
-    let starts = [(&selection.rows, down), (&selection.columns, across)]
-        .map(|(axis, stride)| Vec::from_iter((0..axis.len()).map(|at| axis.get(at) * stride)));
-    let mut buffer = pool.take(height * width * size);
-    match size {
-        1 => gather(pixels.bytes(), &starts, 1, buffer.bytes_mut()),
-        3 => gather(pixels.bytes(), &starts, 3, buffer.bytes_mut()),
-        _ => gather(pixels.bytes(), &starts, size, buffer.bytes_mut()),
+    /// Inlined, `pixel` may be a constant.
+    #[inline(always)]
+    fn write_columns(&self, band: &[u8], first: usize, pixel: usize, out: &mut [u8]) {
+        let [height, width] = self.size;
+        let Orientation { flip_y, flip_x, .. } = self.turn;
+        let mut rows: Vec<&[u8]> = band.chunks_exact(width * pixel).collect();
+        let mut left = first;
+        if flip_x {
+            left = height - first - rows.len();
+            rows.reverse();
+        }
+        let start_of = |x: usize| (counted(x, width, flip_y) * height + left) * pixel;
+        let mut done = 0;
+        if pixel == 3
+            && let Some(band) = Band::new(band, width * pixel, flip_x)
+        {
+            let stride = (height * pixel) as isize;
+            transpose(self.isa, &band, out, start_of(0), if flip_y { -stride } else { stride });
+            done = band.columns();
+        }
+        for x in done..width {
+            let out = out[start_of(x)..].chunks_exact_mut(pixel);
+            out.zip(&rows).for_each(|(to, row)| to.copy_from_slice(&row[x * pixel..][..pixel]));
+        }
     }
-    Tensor { dtype: pixels.dtype, shape: vec![height, width, pixels.shape[2]], buffer }
+
+    fn upright_shape(&self, channels: usize) -> [usize; 3] {
+        let [height, width] = self.size;
+        if self.turn.transposed { [width, height, channels] } else { [height, width, channels] }
+    }
 }
 
-pub fn whole(pixels: Tensor, orientation: u8, pool: &Pool) -> Tensor {
-    let turn = Orientation::of_exif(orientation);
+pub fn whole(pixels: Tensor, turn: Orientation, request: DecodeRequest) -> Tensor {
     if turn == Orientation::default() {
         return pixels;
     }
-    selected(&pixels, &turn.selection([pixels.shape[0], pixels.shape[1]]), pool)
-}
-
-struct Upright {
-    stored: Arc<dyn Deferred>,
-    turn: Selection,
-    pool: Pool,
-}
-
-impl Deferred for Upright {
-    fn decode(&self, wanted: Region) -> Result<Decoded, Fault> {
-        let selection = Selection::of(wanted).through(&self.turn);
-        let Decoded { region, pixels } = self.stored.decode(selection.hull())?;
-        Ok(Decoded { region: wanted, pixels: selected(&pixels, &selection.relative_to(region.corner), &self.pool) })
+    let size = [pixels.shape[0], pixels.shape[1]];
+    let turner = Turner { isa: request.isa, turn, size, pixel: pixels.shape[2] * pixels.dtype.size() };
+    let mut buffer = request.pool.take(pixels.bytes().len());
+    for (first, band) in (0..).step_by(BAND).zip(pixels.bytes().chunks(BAND * turner.size[1] * turner.pixel)) {
+        turner.write(band, first, buffer.bytes_mut());
     }
+    Tensor { dtype: pixels.dtype, shape: turner.upright_shape(pixels.shape[2]).to_vec(), buffer }
 }
 
-/// A picture of uint8 that is stored with this shape.
-pub fn deferred(stored: Arc<dyn Deferred>, shape: [usize; 3], orientation: u8, pool: &Pool) -> TensorView<'static> {
-    if orientation == 1 {
-        return TensorView::deferred(DType::U8, shape.to_vec(), stored);
+/// An upright picture of uint8, which a decoder fills row by row as they are stored.
+/// Each band is turned while it is still in the cache.
+pub struct UprightRows {
+    turner: Turner,
+    pixels: Tensor,
+    /// The latest rows, from the row `first` on. `None` if nothing is turned.
+    band: Option<Buffer>,
+    first: usize,
+}
+
+impl UprightRows {
+    /// `size` is as stored.
+    pub fn new(size: [usize; 2], channels: usize, turn: Orientation, request: DecodeRequest) -> Result<Self, Fault> {
+        let turner = Turner { isa: request.isa, turn, size, pixel: channels };
+        let pixels = request.used_room(DType::U8, turner.upright_shape(channels))?;
+        let band = (turn != Orientation::default()).then(|| Buffer::scratch(BAND.min(size[0]) * size[1] * channels));
+        Ok(UprightRows { turner, pixels, band, first: 0 })
     }
-    let turn = Orientation::of_exif(orientation).selection([shape[0], shape[1]]);
-    let shape = [&turn.size()[..], &shape[2..]].concat();
-    let picture = TensorView::deferred(DType::U8, shape, Arc::new(Upright { stored, turn, pool: pool.clone() }));
-    picture.aligned(Alignment { turn: Some(orientation), ..Alignment::default() })
+
+    /// Row `y`, and some that come later. Rows are asked for in order, though perhaps from the first once more.
+    pub fn row(&mut self, y: usize) -> &mut [u8] {
+        let row_len = self.turner.size[1] * self.turner.pixel;
+        let Some(band) = &mut self.band else { return &mut self.pixels.buffer.bytes_mut()[y * row_len..] };
+        if y == self.first + BAND {
+            self.turner.write(band.bytes(), self.first, self.pixels.buffer.bytes_mut());
+        }
+        self.first = y - y % BAND;
+        &mut band.bytes_mut()[y % BAND * row_len..]
+    }
+
+    pub fn finish(mut self) -> Tensor {
+        if let Some(band) = &self.band {
+            let [height, width] = self.turner.size;
+            let last = &band.bytes()[..(height - self.first) * width * self.turner.pixel];
+            self.turner.write(last, self.first, self.pixels.buffer.bytes_mut());
+        }
+        self.pixels
+    }
 }

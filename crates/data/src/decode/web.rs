@@ -1,18 +1,13 @@
-//! WebP, BMP and GIF. An animation gives its first frame.
+//! BMP and GIF. An animation gives its first frame.
 
 use super::decoder::Decoder;
 use super::picture::{Colours, DecodeRequest, Picture, damaged};
-use super::{orientation, size};
+use super::size;
 use crate::array::{DType, Fault};
 use image::ImageDecoder;
 use image::codecs::bmp::BmpDecoder;
-use image::codecs::webp::WebPDecoder;
 use std::io::Cursor;
 
-pub const WEBP: Decoder = Decoder {
-    size: Some(size::of_webp),
-    ..Decoder::new("WebP", &["webp"], is_webp, |file, to| to.picture(file, decode_webp))
-};
 pub const BMP: Decoder = Decoder {
     size: Some(size::of_bmp),
     ..Decoder::new("BMP", &["bmp"], is_bmp, |file, to| to.picture(file, decode_bmp))
@@ -20,29 +15,23 @@ pub const BMP: Decoder = Decoder {
 pub const GIF: Decoder =
     Decoder::new("GIF", &["gif"], |start| start.starts_with(b"GIF8"), |file, to| to.picture(file, decode_gif));
 
-fn is_webp(start: &[u8]) -> bool {
-    start.starts_with(b"RIFF") && start.get(8..12) == Some(b"WEBP")
-}
-
 /// Two letters say little, so the header's length must be one that is in use.
 fn is_bmp(start: &[u8]) -> bool {
     start.starts_with(b"BM") && matches!(start.get(14..16), Some([12..=124, 0]))
 }
 
-fn read(format: &str, decoder: impl ImageDecoder, colours: Colours, request: DecodeRequest) -> Result<Picture, Fault> {
+/// The whole picture, by a decoder of the crate `image`.
+pub fn read(
+    format: &str,
+    decoder: impl ImageDecoder,
+    colours: Colours,
+    request: DecodeRequest,
+) -> Result<Picture, Fault> {
     let (width, height) = decoder.dimensions();
     let channels = decoder.color_type().channel_count();
     let mut pixels = request.room(DType::U8, [height as usize, width as usize, channels.into()])?;
     decoder.read_image(pixels.buffer.bytes_mut()).map_err(|error| damaged(format, error))?;
     Ok(Picture { pixels, colours, orientation: 1 })
-}
-
-fn decode_webp(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
-    if file[4..].first_chunk().is_some_and(|&len| u32::from_le_bytes(len) as usize > file.len() - 8) {
-        return Err(damaged("WebP", "it is shorter than its header says"));
-    }
-    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(|error| damaged("WebP", error))?;
-    Ok(Picture { orientation: orientation::of_webp(file), ..read("WebP", decoder, Colours::Rgb, request)? })
 }
 
 /// The same file, with each palette entry's index as its colour. The decoder's own indexed mode panics on packed and

@@ -12,3 +12,5 @@ pub mod memory;
 pub mod pixel;
 pub mod resample;
 pub mod sample;
+#[cfg(feature = "libwebp")]
+pub mod webp;

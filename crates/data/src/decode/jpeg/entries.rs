@@ -4,7 +4,8 @@
 //! each of four fields its width (6) and least value (32). Then, for each point, the fields less their least values.
 //! The fields are the bits since the last point, and the three DC predictors.
 
-use super::entropy::{ScanPosition, ScanReader};
+use super::entropy::ScanReader;
+use super::mcus::{McuReader, ScanPosition};
 
 const HEAD_BITS: usize = 16 + 32 + 4 * (6 + 32);
 

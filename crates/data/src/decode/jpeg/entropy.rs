@@ -1,44 +1,13 @@
-//! From a scan's bits to coefficients. Every `None` means damage.
+//! From a baseline scan's bits to coefficients, one symbol after the other. Every `None` means damage.
 
 use super::header::Header;
 use super::huffman::{AC_WINDOW, AcTable, Code, DC_WINDOW, Symbol};
+use super::mcus::{BATCH, Batch, McuReader, SLOTS, ScanPosition, blocks_of_mcu, bounded};
 use super::scan::Scan;
-use crate::kernels::jpeg::idct::{BLOCK_STEP, GROUP, Group, slot};
+use crate::kernels::jpeg::idct::{GROUP, Group};
 use crate::kernels::jpeg::shifts::with_fast_shifts;
 use crate::kernels::simd::Isa;
 use std::hint::select_unpredictable;
-
-/// Where each coefficient of the zigzag goes. Places beyond the block go to the DC's, which is written last.
-pub static SLOTS: [u8; 64 + 256] = {
-    let mut slots = [0; 64 + 256];
-    let mut row = 0;
-    let mut column = 0;
-    let mut n = 0;
-    while n < 64 {
-        slots[n] = slot(row, column) as u8;
-        (row, column) = match ((row + column) % 2, row, column) {
-            (0, _, 7) | (1, 0..7, 0) => (row + 1, column),
-            (0, 0, _) | (1, 7, _) => (row, column + 1),
-            (0, _, _) => (row - 1, column + 1),
-            _ => (row + 1, column - 1),
-        };
-        n += 1;
-    }
-    slots
-};
-
-/// How many MCUs are read between transforms.
-pub const BATCH: usize = 4 * GROUP;
-
-/// What it takes to start reading at an MCU.
-#[derive(Clone, Copy, Default)]
-pub struct ScanPosition {
-    /// Counted row by row.
-    pub mcu: usize,
-    pub bit: usize,
-    /// The last DC value of each component.
-    pub predictors: [i32; 3],
-}
 
 #[derive(Clone, Copy)]
 struct Bits<'a> {
@@ -146,10 +115,10 @@ impl HuffmanTables {
                 for component in &header.components {
                     let dc = component.dc_code;
                     let ac = component.ac_code;
-                    if let (None, Some(code)) = (&tables.dc[dc], &header.dc_codes[dc]) {
+                    if let (None, Some(code)) = (&tables.dc[dc], &header.codes.dc[dc]) {
                         tables.dc[dc] = Some(code.dc_table());
                     }
-                    if let (None, Some(code)) = (&tables.ac[ac], &header.ac_codes[ac]) {
+                    if let (None, Some(code)) = (&tables.ac[ac], &header.codes.ac[ac]) {
                         tables.ac[ac] = Some(code.ac_table());
                     }
                 }
@@ -173,52 +142,19 @@ pub struct ScanReader<'a> {
 impl<'a> ScanReader<'a> {
     pub fn new(isa: Isa, header: &'a Header, scan: &'a Scan, tables: &'a HuffmanTables) -> Option<ScanReader<'a>> {
         let mut blocks = Vec::new();
-        for (index, component) in header.components.iter().enumerate() {
-            let [down, across] = component.blocks;
-            let dc = component.dc_code;
-            let ac = component.ac_code;
-            let dc = (tables.dc[dc].as_deref()?, header.dc_codes[dc].as_ref()?);
-            let ac = (tables.ac[ac].as_deref()?, header.ac_codes[ac].as_ref()?);
-            for _ in 0..down {
-                let first_group = blocks.len() * BATCH / GROUP;
-                let start = |x: usize| (first_group + x / GROUP) * 64 * GROUP + x % GROUP * BLOCK_STEP;
-                let starts = |x: usize| std::array::from_fn(|mcu| start(mcu * across + x));
-                blocks.extend((0..across).map(|x| McuBlock { component: index, dc, ac, starts: starts(x) }));
-            }
+        for (component, starts) in blocks_of_mcu(header) {
+            let dc = header.components[component].dc_code;
+            let ac = header.components[component].ac_code;
+            let dc = (tables.dc[dc].as_deref()?, header.codes.dc[dc].as_ref()?);
+            let ac = (tables.ac[ac].as_deref()?, header.codes.ac[ac].as_ref()?);
+            blocks.push(McuBlock { component, dc, ac, starts });
         }
-        let interval = if header.restart_interval == 0 { u32::MAX as usize } else { header.restart_interval };
+        let interval = header.mcus_in_interval();
         Some(ScanReader { isa, scan, blocks, interval, current: 0, place: ScanPosition::default() })
-    }
-
-    /// How many groups [`Reader::decode`] needs: those of a batch, and one that is only reached into.
-    pub fn groups(&self) -> usize {
-        self.blocks.len() * BATCH / GROUP + 1
     }
 
     pub fn place(&self) -> ScanPosition {
         self.place
-    }
-
-    pub fn jump_to(&mut self, place: ScanPosition) {
-        (self.place, self.current) = (place, place.mcu.saturating_sub(1) / self.interval);
-    }
-
-    /// Only finds where the MCUs before `mcu` end, and their DC values.
-    pub fn skip_to(&mut self, mcu: usize) -> Option<()> {
-        with_fast_shifts(
-            self.isa,
-            #[inline(always)]
-            || self.read::<false>(mcu.saturating_sub(self.place.mcu), &mut [0; 64 * GROUP]),
-        )
-    }
-
-    /// Reads a batch of at most [`BATCH`] MCUs into cleared groups: each component's rows of blocks, in turn.
-    pub fn decode(&mut self, count: usize, groups: &mut [Group]) -> Option<()> {
-        with_fast_shifts(
-            self.isa,
-            #[inline(always)]
-            || self.read::<true>(count, groups.as_flattened_mut()),
-        )
     }
 
     #[inline(always)]
@@ -236,7 +172,7 @@ impl<'a> ScanReader<'a> {
                 let predictor = &mut self.place.predictors[block.component];
                 *predictor = predictor.wrapping_add(change.into());
                 if KEEPS {
-                    out[0] = (*predictor).clamp(-i32::from(i16::MAX), i16::MAX.into()) as i16;
+                    out[0] = bounded(*predictor);
                 }
             }
             self.place.mcu += 1;
@@ -249,5 +185,30 @@ impl<'a> ScanReader<'a> {
     #[inline(always)]
     fn end_of_interval(&self, position: usize) -> Option<usize> {
         self.scan.end_of(self.current).filter(|&end| position <= end)
+    }
+}
+
+impl McuReader for ScanReader<'_> {
+    fn jump_ahead(&mut self, place: ScanPosition) {
+        if place.mcu > self.place.mcu {
+            self.place = place;
+            self.current = (place.mcu - 1) / self.interval;
+        }
+    }
+
+    fn skip_to(&mut self, mcu: usize) -> Option<()> {
+        with_fast_shifts(
+            self.isa,
+            #[inline(always)]
+            || self.read::<false>(mcu.saturating_sub(self.place.mcu), &mut [0; 64 * GROUP]),
+        )
+    }
+
+    fn decode(&mut self, count: usize, batch: &mut Batch) -> Option<()> {
+        with_fast_shifts(
+            self.isa,
+            #[inline(always)]
+            || self.read::<true>(count, batch.as_flattened_mut()),
+        )
     }
 }

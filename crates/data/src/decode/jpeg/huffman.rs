@@ -3,10 +3,13 @@
 /// How many bits a look-up sees.
 pub const DC_WINDOW: u32 = 9;
 pub const AC_WINDOW: u32 = 12;
-/// The most bits that a look-up takes, so that one load holds two look-ups and the window after them.
-const LONGEST: u32 = (57 - AC_WINDOW) / 2;
-/// An advance that leaves the block from any place in it.
-const TO_THE_END: u8 = 64;
+pub const WORD_WINDOW: u32 = 10;
+/// The most bits that a look-up takes, so that one load holds three.
+const LONGEST: u32 = 57 / 3;
+/// An advance that leaves the block from any place in it, and further than coefficients can.
+pub const TO_THE_END: u8 = 96;
+/// The first symbol of a pair advances no further than this.
+pub const LONGEST_FIRST_ADVANCE: u8 = 4;
 
 /// A symbol, and the bits that stand for it.
 #[derive(Clone, Copy)]
@@ -17,6 +20,7 @@ struct Word {
     symbol: u8,
 }
 
+#[derive(Clone)]
 pub struct Code {
     /// From the shortest to the longest.
     words: Vec<Word>,
@@ -26,13 +30,13 @@ pub struct Code {
 }
 
 /// What the next bits hold: a last symbol, and often a small coefficient before it.
-#[derive(Clone, Copy)]
-#[repr(align(8))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(8))]
 pub struct Symbol([u8; 8]);
 
 impl Symbol {
     /// For bits that need [`Code::search`]. It ends the block and writes nothing that matters.
-    const UNKNOWN: Symbol = Symbol([0, 2 * TO_THE_END, 0, 1, 0, 0, 0, 0]);
+    pub const UNKNOWN: Symbol = Symbol([0, TO_THE_END, 0, 1, 0, 0, 0, 0]);
 
     #[inline(always)]
     fn single(word: Word, is_positive: bool) -> Symbol {
@@ -138,18 +142,38 @@ impl Code {
         self.words.iter().all(|word| word.symbol < 16)
     }
 
+    #[inline(always)]
+    fn word_at(&self, bits: u64) -> Option<Word> {
+        let start = (bits >> 48) as u16;
+        let shorter = self.limits.iter().map(|&limit| u16::from(limit <= start)).sum::<u16>();
+        Some(self.words[self.offsets.get(usize::from(shorter))?.wrapping_add((start >> (15 - shorter)).into())])
+    }
+
     /// The symbol that `bits` start with, if any.
     #[cold]
     pub fn search(&self, bits: u64) -> Option<Symbol> {
-        let start = (bits >> 48) as u16;
-        let shorter = self.limits.iter().map(|&limit| u16::from(limit <= start)).sum::<u16>();
-        let word = self.words[self.offsets.get(usize::from(shorter))?.wrapping_add((start >> (15 - shorter)).into())];
-        Some(Symbol::single(word, (bits << word.len) >> 63 == 1))
+        self.word_at(bits).map(|word| Symbol::single(word, (bits << word.len) >> 63 == 1))
+    }
+
+    /// The length and the symbol of the word that `bits` start with, if any.
+    #[cold]
+    pub fn search_word(&self, bits: u64) -> Option<[u8; 2]> {
+        self.word_at(bits).map(|word| [word.len, word.symbol])
+    }
+
+    /// The same for each window of bits. A length of 0 stands for a longer word.
+    pub fn word_table(&self) -> [[u8; 2]; 1 << WORD_WINDOW] {
+        let mut table = [[0; 2]; _];
+        for word in self.words.iter().take_while(|word| u32::from(word.len) <= WORD_WINDOW) {
+            let spare = WORD_WINDOW - u32::from(word.len);
+            table[usize::from(word.bits) << spare..][..1 << spare].fill([word.len, word.symbol]);
+        }
+        table
     }
 
     /// Fills in the symbols whose word and sign fit the window, which has as many values as `table` has entries.
     #[inline(always)]
-    fn fill_singles(&self, table: &mut [Symbol]) {
+    pub fn fill_singles(&self, table: &mut [Symbol]) {
         let window = table.len().ilog2();
         for &word in self.words.iter().take_while(|word| u32::from(word.len) <= window) {
             let spare = window - u32::from(word.len);
@@ -170,12 +194,11 @@ impl Code {
         table
     }
 
+    /// As `fill_singles`, with two symbols where a small coefficient leaves room for a second.
     #[inline(always)]
-    pub fn ac_table(&self) -> Box<AcTable> {
+    pub fn fill_pairs(&self, table: &mut [Symbol]) {
         // The single symbols of each narrower window, with that of `n` bits at `1 << n`.
         let mut narrower = unknown::<{ 1 << (AC_WINDOW - 1) }>();
-        let mut out = Box::new(AcTable { entries: [Symbol::UNKNOWN; _], lens: [0; _], advances: [0; _] });
-        let table = &mut out.entries;
         self.fill_singles(&mut table[..]);
         for window in 1..AC_WINDOW - 1 {
             self.fill_singles(&mut narrower[1 << window..2 << window]);
@@ -183,7 +206,7 @@ impl Code {
         for &word in &self.words {
             let size = word.symbol & 15;
             let spare = AC_WINDOW.saturating_sub((word.len + size).into());
-            if spare == 0 || !(1..8).contains(&size) {
+            if spare == 0 || !(1..8).contains(&size) || word.symbol >> 4 >= LONGEST_FIRST_ADVANCE {
                 continue;
             }
             for bits in word.bits << size..(word.bits + 1) << size {
@@ -195,7 +218,13 @@ impl Code {
                 }
             }
         }
-        for ((entry, len), advance) in table.iter().zip(&mut out.lens).zip(&mut out.advances) {
+    }
+
+    #[inline(always)]
+    pub fn ac_table(&self) -> Box<AcTable> {
+        let mut out = Box::new(AcTable { entries: [Symbol::UNKNOWN; _], lens: [0; _], advances: [0; _] });
+        self.fill_pairs(&mut out.entries);
+        for ((entry, len), advance) in out.entries.iter().zip(&mut out.lens).zip(&mut out.advances) {
             let entry = u64::from_le_bytes(entry.0);
             *len = entry as u8;
             *advance = (entry >> 8) as u8;

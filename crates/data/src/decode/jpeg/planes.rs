@@ -1,8 +1,9 @@
 //! The samples of the latest MCU rows, and how they become pixels.
 
-use super::entropy::{BATCH, SLOTS};
 use super::header::Header;
+use super::mcus::{BATCH, SLOTS};
 use crate::array::{Buffer, Region};
+use crate::decode::upright::UprightRows;
 use crate::kernels::jpeg::colour::{RUN, to_rgb};
 use crate::kernels::jpeg::idct::{BLOCK_STEP, GROUP, Group, inverse_transform};
 use crate::kernels::jpeg::upsample::{double_across, double_down, quadruple_across};
@@ -81,22 +82,29 @@ impl Planes {
         }
     }
 
+    /// Takes blocks that lie side by side, from this row of the component's and this column of those that are needed.
+    /// It leaves their groups cleared.
+    pub fn transform_blocks(&mut self, component: usize, [row, column]: [usize; 2], groups: &mut [Group]) {
+        let plane = &mut self.planes[component];
+        let start = plane.start_of(8 * row) + 8 * column;
+        inverse_transform(self.isa, groups, &plane.steps, &mut plane.samples.bytes_mut()[start..], plane.stride);
+    }
+
     /// Takes the batch of MCUs that starts at this row and column, and leaves its groups cleared.
     pub fn transform(&mut self, [row, column]: [usize; 2], count: usize, mut groups: &mut [Group]) {
-        for plane in &mut self.planes {
-            let [down, across] = plane.blocks;
+        for component in 0..self.planes.len() {
+            let [down, across] = self.planes[component].blocks;
             for y in 0..down {
-                let start = plane.start_of(8 * (row * down + y)) + 8 * across * (column - self.mcus[1].start);
                 let line;
                 (line, groups) = groups.split_at_mut(across * BATCH / GROUP);
-                let line = &mut line[..(across * count).div_ceil(GROUP)];
-                inverse_transform(self.isa, line, &plane.steps, &mut plane.samples.bytes_mut()[start..], plane.stride);
+                let corner = [row * down + y, across * (column - self.mcus[1].start)];
+                self.transform_blocks(component, corner, &mut line[..(across * count).div_ceil(GROUP)]);
             }
         }
     }
 
-    /// Once an MCU row is transformed, writes the wanted rows that waited for it into `pixels`, which holds all.
-    pub fn finish_row(&mut self, row: usize, pixels: &mut [u8]) {
+    /// Once an MCU row is transformed, writes the wanted rows that waited for it.
+    pub fn finish_row(&mut self, row: usize, out: &mut UprightRows) {
         if self.blends[1] {
             self.repeat_edges(row);
         }
@@ -105,7 +113,7 @@ impl Planes {
         let lag = usize::from(self.blends[0]);
         let end = if row + 1 == self.mcus[0].end { rows.end } else { rows.end.min((row + 1) * side - lag) };
         for y in rows.start.max((row * side).saturating_sub(lag))..end {
-            self.write_row(y, &mut pixels[(y - rows.start) * self.wanted.size[1] * self.planes.len()..]);
+            self.write_row(y, out.row(y - rows.start));
         }
     }
 

@@ -1,7 +1,8 @@
-//! The marked segments that come before a file's first scan.
+//! The marked segments that come before a scan.
 
 pub const BASELINE_FRAME: u8 = 0xC0;
 pub const EXTENDED_FRAME: u8 = 0xC1;
+pub const PROGRESSIVE_FRAME: u8 = 0xC2;
 pub const HUFFMAN_TABLES: u8 = 0xC4;
 pub const FIRST_RESTART: u8 = 0xD0;
 pub const LAST_RESTART: u8 = 0xD7;
@@ -17,8 +18,12 @@ pub const COMMENT: u8 = 0xFE;
 
 /// Calls `visit` with each marker and its body, up to the first scan's header, and returns what follows that.
 /// Bytes between segments are passed over.
-pub fn walk<'a>(file: &'a [u8], mut visit: impl FnMut(u8, &'a [u8]) -> Option<()>) -> Option<&'a [u8]> {
-    let mut rest = file.strip_prefix(&[0xFF, START_OF_IMAGE])?;
+pub fn walk<'a>(file: &'a [u8], visit: impl FnMut(u8, &'a [u8]) -> Option<()>) -> Option<&'a [u8]> {
+    walk_on(file.strip_prefix(&[0xFF, START_OF_IMAGE])?, visit)
+}
+
+/// As [`walk`], from within a file up to the next scan's header.
+pub fn walk_on<'a>(mut rest: &'a [u8], mut visit: impl FnMut(u8, &'a [u8]) -> Option<()>) -> Option<&'a [u8]> {
     loop {
         let at = rest.windows(2).position(|pair| pair[0] == 0xFF && !matches!(pair[1], 0 | 0xFF))?;
         let &[_, marker, high, low] = rest[at..].first_chunk()?;
@@ -33,6 +38,13 @@ pub fn walk<'a>(file: &'a [u8], mut visit: impl FnMut(u8, &'a [u8]) -> Option<()
             return Some(rest);
         }
     }
+}
+
+/// Where the coded data at the start of `rest` ends.
+pub fn end_of_data(rest: &[u8]) -> usize {
+    // Any marker may have more bytes of 0xFF before it.
+    let is_marker = |&at: &usize| !matches!(rest.get(at + 1), Some(0 | 0xFF | FIRST_RESTART..=LAST_RESTART));
+    memchr::memchr_iter(0xFF, rest).find(is_marker).unwrap_or(rest.len())
 }
 
 /// A copy with nothing between its segments, if the file has anything there.

@@ -92,18 +92,25 @@ fn whole_by(decode: fn(&[u8], DecodeRequest) -> Result<Picture, Fault>, file: &[
     picture.ok().map(|picture| picture.pixels.bytes().to_vec())
 }
 
-fn open(isa: Isa, file: &[u8], table: Option<&[u8]>) -> Option<Baseline> {
-    Baseline::open(JpegFile::of(file)?, DecodeRequest { isa, pool: &Pool::default(), channels: 3 }, table).ok()
+fn part(isa: Isa, file: &[u8], table: Option<&[u8]>, wanted: Region) -> Option<Vec<u8>> {
+    let request = DecodeRequest { isa, pool: &Pool::default(), channels: 3 };
+    let pixels = defer(file, request, table)?.decode_part(wanted, Orientation::default(), request).ok()?;
+    Some(pixels.bytes().to_vec())
 }
 
-fn part(isa: Isa, file: &[u8], table: Option<&[u8]>, wanted: Region) -> Option<Vec<u8>> {
-    let decoded = open(isa, file, table)?.decode(wanted).ok()?;
-    assert_eq!(decoded.region, wanted);
-    Some(decoded.pixels.bytes().to_vec())
+/// What the streams give, and what the reader in order gives, however long the file is.
+fn by_both_readers(isa: Isa, file: &[u8], table: Option<&[u8]>, wanted: Region) -> [Option<Vec<u8>>; 2] {
+    let request = DecodeRequest { isa, pool: &Pool::default(), channels: 3 };
+    [Baseline::fill_in_streams, Baseline::fill_in_order].map(|fill| {
+        let baseline = Baseline::open(JpegFile::of(file)?, request, table).ok()?;
+        let mut out = UprightRows::new(wanted.size, baseline.shape()[2], Orientation::default(), request).unwrap();
+        fill(&baseline, isa, wanted, &mut out)?;
+        Some(out.finish().bytes().to_vec())
+    })
 }
 
 fn table_of(file: &[u8], budget: usize) -> Option<Vec<u8>> {
-    open(fastest(), file, None)?.survey(budget)
+    baseline(file, fastest())?.survey(fastest(), budget)
 }
 
 #[test]
@@ -129,9 +136,109 @@ fn rectangles_equal_the_librarys_whole_picture() {
 }
 
 #[test]
+fn streams_give_the_librarys_bytes() {
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    let isas = Isa::available();
+    for sampling in SAMPLINGS {
+        // Several rounds; long and short restart intervals; few bits in a block; a single block.
+        let kinds =
+            [([330, 410], 100, 0), ([200, 310], 93, 150), ([40, 70], 80, 2), ([300, 290], 4, 0), ([1, 5], 90, 0)];
+        for (size, quality, restarts) in kinds {
+            let sample = Sample::new(size, sampling, quality, |encoder| encoder.set_restart_interval(restarts));
+            let expected = whole_by(decode_by_library, &sample.file).unwrap();
+            let table = table_of(&sample.file, 200).unwrap();
+            for n in 0..4 {
+                let wanted = if n == 0 { sample.whole() } else { sample.any_rectangle(&mut random) };
+                let table = (n % 2 == 1).then_some(&table[..]);
+                let [found, _] = by_both_readers(isas[n % isas.len()], &sample.file, table, wanted);
+                assert!(found == Some(sample.crop(&expected, wanted)), "{sampling:?} {size:?} {wanted:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn streams_get_through_flat_parts() {
+    let [height, width] = [2400, 800];
+    let mut random = ChaCha8Rng::seed_from_u64(3);
+    let level = |at: usize| if at / 3 / width % 1100 < 24 { random.random() } else { 255 };
+    let pixels: Vec<u8> = (0..height * width * 3).map(level).collect();
+    let mut file = Vec::new();
+    Encoder::new(&mut file, 95).encode(&pixels, width as u16, height as u16, ColorType::Rgb).unwrap();
+    let [found, _] = by_both_readers(fastest(), &file, None, Region::whole([height, width]));
+    assert!(found.is_some() && found == whole_by(decode_by_library, &file));
+}
+
+#[test]
+fn streams_accept_only_what_the_reader_in_order_does() {
+    let mut random = ChaCha8Rng::seed_from_u64(4);
+    let mut verdicts = [0; 2];
+    for (n, sampling) in SAMPLINGS.into_iter().enumerate() {
+        let restarts = 40 * (n as u16 % 2);
+        let sample = Sample::new([90, 120], sampling, 97, |encoder| encoder.set_restart_interval(restarts));
+        for _ in 0..40 {
+            let mut file = sample.file.clone();
+            let at = random.random_range(sample.scan_start()..file.len());
+            file[at] = random.random();
+            let [in_streams, in_order] = by_both_readers(fastest(), &file, None, sample.any_rectangle(&mut random));
+            assert!(in_streams.is_none() || in_streams == in_order, "{sampling:?} {at}");
+            verdicts[usize::from(in_streams.is_some())] += 1;
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > 10), "{verdicts:?}");
+}
+
+#[test]
+fn rectangles_of_progressive_files_equal_the_librarys_whole_picture() {
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    for &sampling in &SAMPLINGS[..5] {
+        for (size, quality, restarts) in [([1, 5], 90, 0), ([32, 64], 100, 4), ([35, 147], 3, 0), ([49, 71], 96, 0)] {
+            let sample = Sample::new(size, sampling, quality, |encoder| {
+                encoder.set_progressive(true);
+                encoder.set_restart_interval(restarts);
+            });
+            let expected = whole_by(decode_by_library, &sample.file).unwrap();
+            for isa in Isa::available() {
+                for wanted in [sample.whole(), sample.any_rectangle(&mut random), sample.any_rectangle(&mut random)] {
+                    let found = part(isa, &sample.file, None, wanted);
+                    assert!(found == Some(sample.crop(&expected, wanted)), "{sampling:?} {size:?} {isa:?} {wanted:?}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn turned_rectangles_are_those_of_the_selection() {
+    let mut random = ChaCha8Rng::seed_from_u64(6);
+    for sampling in [None, Some(SamplingFactor::F_2_2)] {
+        let sample = Sample::new([150, 70], sampling, 90, |_| {});
+        let whole = whole_by(decode_by_library, &sample.file).unwrap();
+        let channels = sample.shape[2];
+        for (isa, number) in Isa::available().into_iter().flat_map(|isa| (1..=8).map(move |number| (isa, number))) {
+            let request = DecodeRequest { isa, pool: &Pool::default(), channels };
+            let turn = Orientation::of_exif(number);
+            for wanted in [sample.whole(), Region { corner: [3, 9], size: [128, 6] }, sample.any_rectangle(&mut random)]
+            {
+                let stored = sample.crop(&whole, wanted);
+                let selection = turn.selection(wanted.size);
+                let [height, width] = selection.size();
+                let pixel = |n: usize| {
+                    let [y, x] = selection.source_of(n / width, n % width);
+                    &stored[(y * wanted.size[1] + x) * channels..][..channels]
+                };
+                let expected: Vec<u8> = (0..height * width).flat_map(pixel).copied().collect();
+                let found = defer(&sample.file, request, None).unwrap().decode_part(wanted, turn, request).unwrap();
+                assert!(found.shape == [height, width, channels] && found.bytes() == expected, "{isa:?} {number}");
+            }
+        }
+    }
+}
+
+#[test]
 fn files_of_other_kinds_are_left_to_the_library() {
     let narrow = Sample::new([20, 4], Some(SamplingFactor::F_2_2), 80, |_| {});
-    let progressive = Sample::new([20, 20], Some(SamplingFactor::F_2_2), 80, |encoder| encoder.set_progressive(true));
+    let progressive = Sample::new([20, 4], Some(SamplingFactor::F_2_2), 80, |encoder| encoder.set_progressive(true));
     for Sample { file, .. } in [narrow, progressive] {
         assert!(JpegFile::of(&file).is_none() && entry_points(&file).is_none());
         assert_eq!(whole_by(decode, &file).unwrap(), whole_by(decode_by_library, &file).unwrap());
@@ -148,9 +255,9 @@ fn a_truncated_file_is_refused_whatever_the_rectangle() {
     // Without only its end marker, it is whole.
     for len in 0..sample.file.len() - 2 {
         let cut = &sample.file[..len];
-        assert!(defer(cut, request, None, 1).is_none() && decode(cut, request).is_err(), "{len}");
+        assert!(defer(cut, request, None).is_none() && decode(cut, request).is_err(), "{len}");
     }
-    assert!(defer(&[&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat(), request, None, 1).is_some());
+    assert!(defer(&[&sample.file, &b"trailing \xFF\xD8 bytes"[..]].concat(), request, None).is_some());
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Chunks that are JPEG or WebP pictures of their own.
 
 use super::ycbcr::YCbCr;
-use crate::array::{Deferred, Region, Tensor};
-use crate::decode::jpeg::open_baseline;
+use crate::array::{Region, Tensor};
+use crate::decode::jpeg::open_chunk;
 use crate::decode::picture::DecodeRequest;
+use crate::decode::upright::Orientation;
 use crate::graph::limits;
 use image::ImageDecoder;
 use image::codecs::webp::WebPDecoder;
@@ -45,10 +46,11 @@ pub fn jpeg_part(
     request: DecodeRequest,
 ) -> Option<Tensor> {
     let file = with_tables(tables, data);
-    let (shape, picture) =
-        open_baseline(&file, is_ycbcr(data, is_tagged_ycbcr), DecodeRequest { channels: 3, ..request })?;
+    let request = DecodeRequest { channels: 3, ..request };
+    let picture = open_chunk(&file, is_ycbcr(data, is_tagged_ycbcr), request)?;
+    let shape = picture.shape();
     let fits = shape[0] >= part.along(0).end && shape[1..] == [width, 3];
-    Some(fits.then(|| picture.decode(part))?.ok()?.pixels)
+    fits.then(|| picture.decode_part(part, Orientation::default(), request))?.ok()
 }
 
 /// RGB if the components are luma and chroma, and otherwise as they are stored. A JFIF marker overrules the TIFF's

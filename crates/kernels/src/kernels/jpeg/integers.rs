@@ -7,6 +7,8 @@ pub trait Integers {
 
     /// The first `BYTES` of `bytes`.
     fn load(bytes: &[u8]) -> Self::I;
+    /// One of these for each lane that there is.
+    fn load_lanes(lanes: [&[u8; 16]; 4]) -> Self::I;
     fn in_each_lane(bytes: [u8; 16]) -> Self::I;
     fn splat32(value: i32) -> Self::I;
     fn or(a: Self::I, b: Self::I) -> Self::I;

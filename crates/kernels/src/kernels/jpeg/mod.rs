@@ -1,4 +1,4 @@
-//! JPEG's transforms.
+//! JPEG's transforms, and what else its decoder needs in vectors.
 
 #[macro_use]
 mod integers;
@@ -8,7 +8,9 @@ pub mod dct;
 pub mod idct;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+pub mod places;
 pub mod shifts;
+pub mod turn;
 pub mod upsample;
 #[cfg(target_arch = "x86_64")]
 mod x86;

@@ -16,6 +16,7 @@ impl Integers for Neon {
 
     methods! {
         fn load(bytes: &[u8]) -> Self::I { bytemuck::pod_read_unaligned(&bytes[..16]) }
+        fn load_lanes(lanes: [&[u8; 16]; 4]) -> Self::I { cast(*lanes[0]) }
         fn in_each_lane(bytes: [u8; 16]) -> Self::I { cast(bytes) }
         fn splat32(value: i32) -> Self::I { cast([value; 4]) }
         fn add32(a: Self::I, b: Self::I) -> Self::I { cast(vaddq_s32(cast(a), cast(b))) }

@@ -3,6 +3,7 @@
 use super::integers::Integers;
 use crate::kernels::simd::avx2::Avx2;
 use crate::kernels::simd::avx512::Avx512;
+use bytemuck::cast;
 use std::arch::x86_64::*;
 
 #[inline(always)]
@@ -23,7 +24,8 @@ impl Integers for Avx2 {
 
     methods! {
         fn load(bytes: &[u8]) -> __m256i { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) }
-        fn in_each_lane(bytes: [u8; 16]) -> __m256i { _mm256_broadcastsi128_si256(bytemuck::cast(bytes)) }
+        fn load_lanes(lanes: [&[u8; 16]; 4]) -> __m256i { _mm256_set_m128i(cast(*lanes[1]), cast(*lanes[0])) }
+        fn in_each_lane(bytes: [u8; 16]) -> __m256i { _mm256_broadcastsi128_si256(cast(bytes)) }
         fn splat32(value: i32) -> __m256i { _mm256_set1_epi32(value) }
         fn abs16(a: __m256i) -> __m256i { _mm256_abs_epi16(a) }
         fn shift_right32(a: __m256i, bits: i32) -> __m256i { _mm256_sra_epi32(a, _mm_cvtsi32_si128(bits)) }
@@ -66,7 +68,11 @@ impl Integers for Avx512 {
 
     methods! {
         fn load(bytes: &[u8]) -> __m512i { _mm512_loadu_si512(bytes[..64].as_ptr().cast()) }
-        fn in_each_lane(bytes: [u8; 16]) -> __m512i { _mm512_broadcast_i32x4(bytemuck::cast(bytes)) }
+        fn load_lanes(lanes: [&[u8; 16]; 4]) -> __m512i {
+            let lower = _mm512_castsi256_si512(_mm256_set_m128i(cast(*lanes[1]), cast(*lanes[0])));
+            _mm512_inserti64x4::<1>(lower, _mm256_set_m128i(cast(*lanes[3]), cast(*lanes[2])))
+        }
+        fn in_each_lane(bytes: [u8; 16]) -> __m512i { _mm512_broadcast_i32x4(cast(bytes)) }
         fn splat32(value: i32) -> __m512i { _mm512_set1_epi32(value) }
         fn abs16(a: __m512i) -> __m512i { _mm512_abs_epi16(a) }
         fn shift_right32(a: __m512i, bits: i32) -> __m512i { _mm512_sra_epi32(a, _mm_cvtsi32_si128(bits)) }

@@ -1,8 +1,7 @@
 //! Whether a progressive file has all its scans. The library takes one that was cut short for a blurred picture.
 
-use super::segments::{self, END_OF_IMAGE, FIRST_RESTART, LAST_RESTART, START_OF_SCAN};
+use super::segments::{self, END_OF_IMAGE, PROGRESSIVE_FRAME, START_OF_SCAN, end_of_data};
 
-const PROGRESSIVE_FRAME: u8 = 0xC2;
 /// No Huffman code is all ones, so a decoder that reads on into this fails.
 const NO_CODE: [[u8; 2]; 32] = [[0xFF, 0]; 32];
 
@@ -19,12 +18,6 @@ impl Progress {
         }
         Some(())
     }
-}
-
-/// Where the coded data at the start of `rest` ends.
-fn end_of_data(rest: &[u8]) -> usize {
-    let is_marker = |&at: &usize| !matches!(rest.get(at + 1), Some(0 | FIRST_RESTART..=LAST_RESTART));
-    memchr::memchr_iter(0xFF, rest).find(is_marker).unwrap_or(rest.len())
 }
 
 pub fn is_progressive(file: &[u8]) -> bool {
