@@ -13,7 +13,8 @@ install_from_debian() {
 use_python() {
     [ -x .venv/bin/uv ] || { python3 -m venv .venv && .venv/bin/pip install --quiet uv; }
     . .venv/bin/activate
-    uv pip install --quiet --group "$1"
+    # Where Python may not write bytecode, each process that a test starts would compile torch anew.
+    uv pip install --quiet --compile-bytecode --group "$1"
 }
 
 install_from_npm() {
@@ -27,4 +28,13 @@ use_neovim() {
         micromamba create --quiet --yes --prefix "$PWD/target/neovim" --channel conda-forge 'nvim>=0.11'
     fi
     [ -x target/neovim/bin/nvim ] || echo "without Neovim 0.11 or micromamba, the test of Neovim is passed over" >&2
+}
+
+# Debian has no actionlint.
+use_linters() {
+    if [ ! -x target/linters/bin/actionlint ] && command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$PWD/target/linters" --channel conda-forge actionlint shellcheck
+    fi
+    PATH="$PATH:$PWD/target/linters/bin"
+    command -v shellcheck >/dev/null || install_from_debian shellcheck
 }

@@ -9,11 +9,18 @@ from pathlib import Path
 import augspec
 import numpy as np
 import yaml
-from helpers import CONFIGS, cli, photos, save
+from helpers import CONFIGS, cli, encoded, noise, photos, save, write_tar
 from operator_examples import examples
 
 STORED = Path(__file__).with_name("stored")
 RUN_CONFIG = "seed: 5\nsteps: [random crop: {size: 6}, horizontal flip]\ndata: {shuffle: true, batch size: 2}\n"
+# For a state that knows of buckets, and an index that has a tar's members and its pictures' sizes.
+SHARDS_CONFIG = """seed: 5
+variables: {size: {by aspect: [[4, 6], [6, 4]]}}
+inputs: {image: {kind: image}, caption: {kind: text}}
+steps: [random crop: {size: $size}]
+data: {shuffle: true, batch size: 2}
+"""
 
 DISTRIBUTIONS = [
     "{name: normal, mean: 1, std: 0.2, min: 0.9}",
@@ -81,6 +88,26 @@ def configs():
         yield augspec.load(path).to_yaml() if "inherit" in text else re.sub(r" *#.*", "", text).lstrip()
 
 
+def captions_and_pixels(batches):
+    return [[list(batch["caption"]), batch["image"].ravel().tolist()] for batch in batches]
+
+
+def store_shards(folder):
+    members = {}
+    for number in range(7):
+        members[f"{number}.png"] = encoded(noise(*((8, 12) if number % 2 else (12, 8)), 3, seed=number))
+        members[f"{number}.txt"] = f"picture {number}".encode()
+    (folder / "data").mkdir(parents=True)
+    write_tar(folder / "data/000.tar", members.items())
+    config = save(folder / "pipeline.yaml", SHARDS_CONFIG)
+    cli("index", folder / "data")
+    loader = augspec.load(config).loader(folder / "data")
+    batches = iter(loader)
+    next(batches)
+    save(folder / "loader-state.json", json.dumps(loader.state_dict()) + "\n")
+    save(folder / "rest.json", json.dumps(captions_and_pixels(batches)) + "\n")
+
+
 def store(folder):
     folder.mkdir(parents=True)
     os.chdir(folder)
@@ -92,6 +119,7 @@ def store(folder):
     save(Path("loader-state.json"), json.dumps(loader.state_dict()) + "\n")
     cli("run", "pipeline.yaml", "photos", "--output", "run", "--trace")
     cli("index", photos(Path("indexed"), 1, "jpg", (200, 264)))
+    store_shards(Path("shards"))
 
 
 if __name__ == "__main__":

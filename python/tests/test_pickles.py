@@ -1,6 +1,6 @@
-"""Each kind of object that 0.2.0 could pickle still loads, and is still pickled under the same names.
+"""Each kind of object that a release could pickle still loads, and is still pickled under the same names.
 
-Release 0.2.0 wrote the file, by `python -c "import test_pickles; test_pickles.store()"` in this folder.
+Each release wrote its file, by `python -c "import test_pickles; test_pickles.store()"` in this folder.
 """
 
 import io
@@ -19,7 +19,7 @@ from PIL import ImageOps
 from torchvision import transforms
 
 pytestmark = pytest.mark.filterwarnings("ignore::augspec.ConfigWarning")
-PICKLES = Path(__file__).parent / "expected" / "pickles-0.2.0.zip"
+FOLDER = Path(__file__).parent / "expected"
 IMAGE = scene()["image"][:8, :8]
 
 
@@ -29,6 +29,20 @@ def darken(image, *, by: float = 0.5):
 
 def halve(image, **_):
     return image // 2
+
+
+def read_levels(file):
+    return np.frombuffer(file.read(), "u1").reshape(2, 2, 3)
+
+
+def read_with(pipeline):
+    return pipeline(image=bytes(range(12)))["image"].tolist()
+
+
+def loading():
+    loader = cropping().loader([IMAGE + shade for shade in range(5)], batch_size=2)
+    next(iter(loader))
+    return loader
 
 
 def cropping():
@@ -56,19 +70,24 @@ KINDS = {
     "transform": (lambda: augspec.torch.Transform(cropping()), transformed),
     "dataset": (dataset, lambda made: made[1, 3]["image"].tolist()),
     "sampler": (lambda: dataset().sampler(shuffle=True, rank=1, world_size=2), list),
+    "own reader": (lambda: augspec.load("steps: []", readers={".levels": read_levels}), read_with),
+    "loader": (loading, lambda made: made.state_dict()),
     "gradient check": (lambda: augspec.check_gradients([np.ones(3)], min=0.1, max=0.5), repr),
 }
 
 
 def store():
-    with zipfile.ZipFile(PICKLES, "x", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(FOLDER / f"pickles-{augspec.__version__}.zip", "x", zipfile.ZIP_DEFLATED) as archive:
         for kind, (make, _) in KINDS.items():
             archive.writestr(kind, pickle.dumps(make(), protocol=4))
 
 
-def stored(kind):
-    with zipfile.ZipFile(PICKLES) as archive:
-        return archive.read(kind)
+def stored():
+    pickles = {}
+    for path in sorted(FOLDER.glob("pickles-*.zip")):
+        with zipfile.ZipFile(path) as archive:
+            pickles |= {(path.stem, kind): archive.read(kind) for kind in archive.namelist()}
+    return pickles
 
 
 def our_names(pickled):
@@ -83,9 +102,10 @@ def our_names(pickled):
     return {name for name in names if name.startswith("augspec")}
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_it_loads_and_keeps_its_names(kind):
+@pytest.mark.parametrize(("release", "kind"), stored())
+def test_it_loads_and_keeps_its_names(release, kind):
     make, observe = KINDS[kind]
-    assert observe(pickle.loads(stored(kind))) == observe(make())
-    released = {name for other in KINDS for name in our_names(stored(other))}
-    assert our_names(stored(kind)) <= our_names(pickle.dumps(make())) <= released
+    pickled = stored()[release, kind]
+    assert observe(pickle.loads(pickled)) == observe(make())
+    released = {name for other in stored().values() for name in our_names(other)}
+    assert our_names(pickled) <= our_names(pickle.dumps(make())) <= released

@@ -296,6 +296,62 @@ def test_a_crop_of_a_turned_jpeg_is_that_of_pillow_s_turn(turn, mode):
     )
 
 
+PHOTOGRAPHS = {
+    "baseline": ("RGB", "JPEG", {"quality": 98, "optimize": True}),
+    "grey": ("L", "JPEG", {"quality": 100}),
+    "progressive 4:2:0": ("RGB", "JPEG", {"progressive": True, "quality": 90}),
+    "progressive 4:2:2": ("RGB", "JPEG", {"progressive": True, "quality": 20, "subsampling": 1}),
+    "progressive 4:4:4": ("RGB", "JPEG", {"progressive": True, "quality": 92, "subsampling": 0}),
+    "progressive with restarts": ("RGB", "JPEG", {"progressive": True, "restart_marker_blocks": 7}),
+    "progressive grey": ("L", "JPEG", {"progressive": True, "quality": 95}),
+    "WebP": ("RGB", "WEBP", {"quality": 70}),
+    "WebP with alpha": ("RGBA", "WEBP", {"quality": 70, "alpha_quality": 50}),
+}
+
+
+def photograph(kind, turn=1):
+    mode, format, options = PHOTOGRAPHS[kind]
+    pixels = noise(181, 233, 4).copy()
+    pixels[40:100, :150] = 200
+    return saved(Image.fromarray(pixels).convert(mode), format, exif=PREFIX + exif(turn, "<", "short"), **options)
+
+
+@cases("kind", PHOTOGRAPHS)
+@cases(("turn", "channels"), [(1, 1), (1, 3), (1, 4), (3, 3), (6, 3), (8, 1)])
+def test_what_is_decoded_under_a_crop_is_that_part_of_pillow_s_picture(kind, turn, channels):
+    file = photograph(kind, turn)
+    expected = shown(file, channels)
+    height, width = expected.shape[:2]
+    for box in [
+        (0, 0, width, height),
+        (9, 35, 147, 122),
+        (16, 32, 17, 33),
+        (31, 2, width - 1, 64),
+        (100, 99, width, height),
+    ]:
+        left, top, right, bottom = box
+        crop = load(f"crop: {{box: {list(box)}}}", f"image: {{kind: image, channels: {channels}}}", threads=1)
+        assert_same(crop(image=file)["image"], expected[top:bottom, left:right])
+
+
+@cases("kind", [kind for kind in PHOTOGRAPHS if kind.startswith("progressive")])
+def test_a_progressive_jpeg_cut_in_its_last_scan_is_refused_whatever_the_crop(kind):
+    file = photograph(kind)
+    for end in b"", b"\xff\xd9":
+        with refused("truncated"):
+            load("crop: {box: [0, 0, 4, 4]}")(image=file[:-40] + end)
+
+
+def test_other_channels_are_refused_before_a_part_is_decoded():
+    with refused("other channels"):
+        load("crop: {box: [0, 0, 4, 4]}", "image: {kind: image, other channels: reject}")(image=photograph("grey"))
+
+
+def test_a_mask_in_a_lossy_webp_with_metadata_is_refused():
+    with refused("lossy compression"):
+        read(saved(Image.new("L", (9, 8), 3), "WEBP", exif=PREFIX + exif(1, "<", "short")), "mask")
+
+
 @cases("turn", [1, 6])
 def test_a_jpeg_among_pictures_of_16_bits_has_their_white(turn):
     file = saved(Image.new("RGB", (9, 8), "white"), "JPEG", exif=PREFIX + exif(turn, "<", "short"))

@@ -7,7 +7,7 @@ import shutil
 import augspec
 import numpy as np
 import pytest
-from golden import STORED, golden_lines, observe
+from golden import STORED, captions_and_pixels, golden_lines, observe
 from helpers import as_bytes, cli, files_of, refused
 
 RELEASES = sorted(STORED.iterdir())
@@ -67,6 +67,13 @@ def test_an_index_is_still_used(index, tmp_path):
     with_it = as_bytes(pipeline.loader(folder))
     (folder / index.name).unlink()
     assert with_it == as_bytes(pipeline.loader(folder))
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("*/shards")), ids=lambda path: path.parts[-2])
+def test_buckets_from_indexed_shards_resume(folder):
+    loader = augspec.load(folder / "pipeline.yaml").loader(folder / "data")
+    loader.load_state_dict(json.loads((folder / "loader-state.json").read_text()))
+    assert captions_and_pixels(loader) == json.loads((folder / "rest.json").read_text())
 
 
 def test_later_formats_are_refused(release):

@@ -5,9 +5,11 @@ cd "$(dirname "$0")/../.."
 
 # Puts conda-forge's Rust of version $1 first on the path, with the packages that follow.
 use_rust() {
-    toolchain="$PWD/target/rust-$1"
+    version=$1
+    shift
+    toolchain="$PWD/target/rust-$version"
     command -v micromamba >/dev/null || { echo "this check gets its Rust with micromamba; install that" >&2; exit 1; }
-    [ -x "$toolchain/bin/cargo" ] || micromamba create --quiet --yes --prefix "$toolchain" --channel conda-forge rust="$@"
+    [ -x "$toolchain/bin/cargo" ] || micromamba create --quiet --yes --prefix "$toolchain" --channel conda-forge rust="$version" "$@"
     PATH="$toolchain/bin:$PATH"
     export CARGO_TARGET_DIR="$toolchain/built"
 }

@@ -273,10 +273,9 @@ def _unpickle(version: int, *stored: Any) -> Pipeline:
     if version > PICKLE_VERSION:
         raise ConfigError(f"this pipeline was pickled in format {version}, by a later release; upgrade augspec")
     text, threads, steps = (*stored, []) if version == 1 else stored[:3]
-    filesystem = stored[3] if version > 3 else None
+    filesystem, readers = stored[3:] if version > 3 else (None, None)
     layers = _native.upgrade_layers(text) if version < 3 else [text]
-    readers = checked_readers(stored[4] if version > 4 else None)
-    return _compile([("text", layer) for layer in layers], [], threads, steps, filesystem, readers)
+    return _compile([("text", layer) for layer in layers], [], threads, steps, filesystem, checked_readers(readers))
 
 
 def _is_yaml(text: str) -> bool:

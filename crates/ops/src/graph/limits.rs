@@ -1,4 +1,4 @@
-//! Bounds that are checked before anything is allocated. `docs/limits.md` gives the reasons.
+//! Bounds that are checked before anything is allocated. `docs/limits.md` lists them.
 
 use crate::array::{Fault, show_bytes};
 use std::sync::LazyLock;
