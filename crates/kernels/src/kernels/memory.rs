@@ -1,5 +1,8 @@
 //! Requests to the caches.
 
+/// The bytes in a cache line.
+pub(super) const LINE: usize = 64;
+
 /// Starts to bring a cache line. Any address will do.
 #[inline(always)]
 #[allow(unused_variables)]
@@ -9,6 +12,18 @@ pub(super) fn prefetch_at(address: *const u8) {
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T1>(address.cast());
+    }
+}
+
+/// The same into the nearest cache, for a line that is read very soon.
+#[inline(always)]
+#[allow(unused_variables)]
+pub(super) fn prefetch_near(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as above.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
 }
 
@@ -25,6 +40,6 @@ pub fn prefetch_all(bytes: &[u8], range: std::ops::Range<usize>) {
     let end = range.end.min(range.start + 8192);
     while offset < end {
         prefetch(bytes, offset);
-        offset += 64;
+        offset += LINE;
     }
 }

@@ -1,10 +1,13 @@
 //! Bilinear values at scattered points of a grid of tiles, read in place.
+//!
+//! Nearly every point misses the caches. So one loop locates a vector of points, requests the pixels of the vector
+//! before it, and blends an earlier one. The requests then come at an even pace: a burst of them is partly dropped.
 
-use super::bilinear::{adjacent, element, offsets_of, unless_weightless, words};
+use super::bilinear::{adjacent, element, offsets_of, unless_weightless};
 use super::points::{locate, read_quad, spill, write_pixels};
 use crate::array::{DType, Format, Shape};
-use crate::kernels::memory::prefetch_all;
-use crate::kernels::pixel::convert::padded;
+use crate::kernels::memory::{LINE, prefetch_all, prefetch_near};
+use crate::kernels::pixel::convert::{STORE_AHEAD, padded};
 use crate::kernels::simd::{LANES, Lanes, Quad, Vector};
 use std::ops::Range;
 
@@ -88,24 +91,25 @@ fn add_awkward<V: Vector>(
     }
 }
 
-/// The vectors of points that are located, then fetched, then blended. Short loops of one kind of work let the
-/// processor run far ahead, so that the cache misses overlap.
-const GROUPS: usize = 16;
+/// The vectors of points that are on their way at once.
+const GROUPS: usize = 8;
+/// The bytes of one load.
+const WINDOW: usize = 16;
 
+/// Sixteen points.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Located {
-    tiles: [[i32; LANES]; GROUPS],
-    /// Of the upper left pixels.
-    offsets: [[u32; LANES]; GROUPS],
     /// Row by row.
-    weights: [[Lanes; 4]; GROUPS],
+    weights: [Lanes; 4],
+    tiles: [i32; LANES],
+    /// Of the upper left pixels.
+    offsets: [u32; LANES],
 }
-
-/// Eight bytes for each point, from its upper and from its lower row.
-type Fetched = [[[u8; 8]; GROUPS * LANES]; 2];
 
 /// Adds the points that it cannot describe to `awkward`. The first of the positions is point `first`.
 #[inline(always)]
-fn locate_all<V: Vector>(
+fn locate_in_tiles<V: Vector>(
     tile_grid: &TileGrid,
     has_all_tiles: bool,
     (first, positions): (usize, &[[f32; 2]]),
@@ -114,104 +118,185 @@ fn locate_all<V: Vector>(
 ) {
     let zero = V::splat(0.0);
     let one = V::splat(1.0);
-    for (group, points) in positions.chunks(LANES).enumerate().take(GROUPS) {
-        let placed = place::<V>(tile_grid, points);
-        let mut sound = one;
-        let mut firsts = [[0; LANES]; 2];
-        let mut pairs = [[zero; 2]; 2];
-        for axis in 0..2 {
-            let Placed { indices, weights, .. } = placed[axis];
-            let len = tile_grid.tile_size[axis];
-            sound = indices[1].if_below(zero, zero, indices[1].if_below(V::splat(len as f32), sound, zero));
-            let (first, pair) = adjacent(indices, weights, len);
-            firsts[axis] = first.max(zero).to_i32();
-            pairs[axis] = pair;
+    let placed = place::<V>(tile_grid, positions);
+    let mut sound = one;
+    let mut firsts = [[0; LANES]; 2];
+    let mut pairs = [[zero; 2]; 2];
+    for axis in 0..2 {
+        let Placed { indices, weights, .. } = placed[axis];
+        let len = tile_grid.tile_size[axis];
+        sound = indices[1].if_below(zero, zero, indices[1].if_below(V::splat(len as f32), sound, zero));
+        let (first, pair) = adjacent(indices, weights, len);
+        firsts[axis] = first.max(zero).to_i32();
+        pairs[axis] = pair;
+    }
+    located.tiles = placed[0].tile.mul_add(V::splat(tile_grid.tiles_across as f32), placed[1].tile).to_i32();
+    located.offsets = offsets_of(tile_grid.format, firsts);
+    for corner in 0..4 {
+        (pairs[0][corner / 2] * pairs[1][corner % 2]).store(&mut located.weights[corner]);
+    }
+    if !has_all_tiles || !sound.all_within(one, one + one) {
+        let mut sound = sound.lanes();
+        for lane in (0..LANES).filter(|_| !has_all_tiles) {
+            sound[lane] *= f32::from(!tile_grid.tiles[located.tiles[lane] as usize].is_empty());
         }
-        located.tiles[group] = placed[0].tile.mul_add(V::splat(tile_grid.tiles_across as f32), placed[1].tile).to_i32();
-        located.offsets[group] = offsets_of(tile_grid.format, firsts);
-        for corner in 0..4 {
-            (pairs[0][corner / 2] * pairs[1][corner % 2]).store(&mut located.weights[group][corner]);
-        }
-        if !has_all_tiles || !sound.all_within(one, one + one) {
-            let mut sound = sound.lanes();
-            let first = first + group * LANES;
-            for lane in (0..LANES).filter(|_| !has_all_tiles) {
-                sound[lane] *= f32::from(!tile_grid.tiles[located.tiles[group][lane] as usize].is_empty());
-            }
-            add_awkward(tile_grid, placed, sound, first..first + points.len(), awkward);
+        add_awkward(tile_grid, placed, sound, first..first + positions.len(), awkward);
+    }
+}
+
+/// The addresses of the upper left pixels of 16 points.
+#[derive(Clone, Copy)]
+struct Starts {
+    at: [*const u8; LANES],
+    /// From each, its tile holds a row and `span` bytes more.
+    has_room: bool,
+}
+
+/// Where the tiles begin. One that is not in memory has another's address: what is read there has no meaning.
+struct Addresses {
+    of_tiles: Vec<*const u8>,
+    /// The fewest bytes behind any of them.
+    room: usize,
+}
+
+impl Addresses {
+    fn of(tiles: &[&[u8]]) -> Addresses {
+        let present = tiles.iter().copied().filter(|tile| !tile.is_empty());
+        let shortest = present.min_by_key(|tile| tile.len()).unwrap_or_default();
+        let address = |tile: &&[u8]| if tile.is_empty() { shortest.as_ptr() } else { tile.as_ptr() };
+        Addresses { of_tiles: tiles.iter().map(address).collect(), room: shortest.len() }
+    }
+}
+
+/// Requests `span` bytes of both rows of each point.
+#[inline(always)]
+fn request(addresses: &Addresses, stride: usize, span: usize, located: &Located, starts: &mut Starts) {
+    let tiles = &addresses.of_tiles[..];
+    let mut farthest = 0;
+    for lane in 0..LANES {
+        farthest = located.offsets[lane].max(farthest);
+    }
+    starts.has_room = farthest as usize + stride + span <= addresses.room;
+    // The compiler would take the addresses through vectors.
+    let located = std::hint::black_box(located);
+    for lane in 0..LANES {
+        let start = tiles[located.tiles[lane] as u32 as usize].wrapping_add(located.offsets[lane] as usize);
+        starts.at[lane] = start;
+        for line in 0..span.div_ceil(LINE) + 1 {
+            let at = start.wrapping_add((line * LINE).min(span - 1));
+            prefetch_near(at);
+            prefetch_near(at.wrapping_add(stride));
         }
     }
 }
 
-/// Copies what lies `beyond` the left pixels of `count` points. It is never inlined into a kernel, where the
-/// compiler would take the addresses through vectors.
-#[inline(never)]
-fn fetch(tile_grid: &TileGrid, located: &Located, count: usize, beyond: u32, [upper, lower]: &mut Fetched) {
-    let tiles = &tile_grid.tiles[..];
-    let stride = tile_grid.format.row_stride as u32 as usize;
-    for i in 0..count.min(GROUPS * LANES) {
-        let tile = tiles[located.tiles.as_flattened()[i] as u32 as usize];
-        let at = located.offsets.as_flattened()[i] as usize + beyond as usize;
-        (upper[i], lower[i]) = match tile.get(at..at + stride + 8) {
-            Some(rows) => (padded(rows), padded(&rows[stride..])),
-            None => [at, at + stride].map(|at| padded(tile.get(at..).unwrap_or_default())).into(),
-        };
+/// Copies of what lies `beyond` the upper left pixels, with zeros past the end of a tile.
+#[cold]
+fn copied(tile_grid: &TileGrid, located: &Located, beyond: usize) -> [[u8; WINDOW]; LANES] {
+    std::array::from_fn(|lane| {
+        let tile = tile_grid.tiles[located.tiles[lane] as u32 as usize];
+        tile.get(located.offsets[lane] as usize + beyond..).map_or([0; WINDOW], padded)
+    })
+}
+
+/// How a pair of adjacent pixels is covered with loads.
+#[derive(Clone, Copy)]
+struct Loads {
+    dtype: DType,
+    channels: usize,
+}
+
+impl Loads {
+    #[inline(always)]
+    fn pixel_size(self) -> usize {
+        self.channels * self.dtype.size()
+    }
+
+    /// A small pixel's right neighbour comes with it.
+    #[inline(always)]
+    fn has_both_sides(self) -> bool {
+        2 * self.pixel_size() <= WINDOW
+    }
+
+    /// The bytes that they reach in a row.
+    #[inline(always)]
+    fn span(self) -> usize {
+        if self.has_both_sides() { WINDOW } else { self.pixel_size() + self.pixel_size().next_multiple_of(WINDOW) }
     }
 }
 
-/// `planes` is room for a vector of each of `channels`, in each of the groups.
+/// Writes a vector for each channel. `starts` are what `request` gave for the span of `loads`.
+#[inline(always)]
+fn blend<V: Vector>(tile_grid: &TileGrid, loads: Loads, located: &Located, starts: &Starts, planes: &mut [Lanes]) {
+    let Loads { dtype, channels } = loads;
+    let stride = tile_grid.format.row_stride;
+    let each = WINDOW / dtype.size();
+    for part in 0..channels.div_ceil(each) {
+        let sums = &mut planes[part * each..channels.min((part + 1) * each)];
+        let mut words = [V::splat(0.0); 4];
+        macro_rules! add_corner {
+            ($row:literal, $side:literal) => {
+                if $side == 0 || !loads.has_both_sides() {
+                    let beyond = $row * stride + $side * loads.pixel_size() + part * WINDOW;
+                    words = if starts.has_room {
+                        let mut windows = [&[0; WINDOW]; LANES];
+                        for lane in 0..LANES {
+                            // SAFETY: the window ends within a row and a span of the start, so in a tile that is
+                            // still borrowed. Bytes need no alignment.
+                            windows[lane] = unsafe { &*starts.at[lane].add(beyond).cast() };
+                        }
+                        V::words(windows)
+                    } else {
+                        V::words(copied(tile_grid, located, beyond).each_ref())
+                    };
+                }
+                let weight = V::load(&located.weights[2 * $row + $side]);
+                for channel in 0..sums.len() {
+                    let byte =
+                        channel * dtype.size() + if loads.has_both_sides() { $side * loads.pixel_size() } else { 0 };
+                    let value = element([words[byte / 8 * 2], words[byte / 8 * 2 + 1]], dtype, byte % 8);
+                    let sum = if $row + $side == 0 { V::splat(0.0) } else { V::load(&sums[channel]) };
+                    unless_weightless(dtype, value, weight).mul_add(weight, sum).store(&mut sums[channel]);
+                }
+            };
+        }
+        add_corner!(0, 0);
+        add_corner!(0, 1);
+        add_corner!(1, 0);
+        add_corner!(1, 1);
+    }
+}
+
+/// `planes` is room for a vector of each channel.
 #[inline(always)]
 fn read_as<V: Vector>(
     tile_grid: &TileGrid,
     dtype: DType,
-    channels: usize,
     positions: &[[f32; 2]],
     planes: &mut [Lanes],
     out: &mut [f32],
 ) -> Vec<Awkward> {
-    let size = channels * dtype.size();
-    let each = 8 / dtype.size();
+    let loads = Loads { dtype, channels: planes.len() };
     let has_all_tiles = tile_grid.has_all_tiles();
-    // A small pixel's right neighbour comes with it.
-    let sides = if size <= 4 { 1 } else { 2 };
-    let mut located =
-        Located { tiles: [[0; LANES]; GROUPS], offsets: [[0; LANES]; GROUPS], weights: [[[0.0; LANES]; 4]; GROUPS] };
-    let mut fetched = [[[[0; 8]; GROUPS * LANES]; 2]; 2];
+    let mut located = [Located { weights: [[0.0; LANES]; 4], tiles: [0; LANES], offsets: [0; LANES] }; GROUPS];
+    let mut starts = [Starts { at: [std::ptr::null(); LANES], has_room: false }; GROUPS];
     let mut awkward = Vec::new();
-    for (chunk, (positions, out)) in
-        positions.chunks(GROUPS * LANES).zip(out.chunks_mut(GROUPS * LANES * channels)).enumerate()
-    {
-        prefetch_all(bytemuck::cast_slice(out), 0..size_of_val(out));
-        locate_all::<V>(tile_grid, has_all_tiles, (chunk * GROUPS * LANES, positions), &mut located, &mut awkward);
-        for first in (0..channels.div_ceil(each)).map(|part| part * each) {
-            for side in 0..sides {
-                fetch(
-                    tile_grid,
-                    &located,
-                    positions.len(),
-                    (first * dtype.size() + side * size) as u32,
-                    &mut fetched[side],
-                );
-            }
-            for group in 0..positions.len().div_ceil(LANES).min(GROUPS) {
-                let mut corners = [[V::splat(0.0); 2]; 4];
-                for corner in 0..4 {
-                    corners[corner] = words(&fetched[corner % sides][corner / 2].as_chunks().0[group]);
-                }
-                for channel in 0..each.min(channels - first) {
-                    let mut sum = V::splat(0.0);
-                    for corner in 0..4 {
-                        let byte = channel * dtype.size() + if sides == 1 { corner % 2 * size } else { 0 };
-                        let value = element(corners[corner], dtype, byte);
-                        let weight = V::load(&located.weights[group][corner]);
-                        sum = unless_weightless(dtype, value, weight).mul_add(weight, sum);
-                    }
-                    sum.store(&mut planes[group * channels + first + channel]);
-                }
-            }
+    let addresses = Addresses::of(&tile_grid.tiles);
+    let stride = tile_grid.format.row_stride;
+    let groups = positions.len().div_ceil(LANES);
+    prefetch_all(bytemuck::cast_slice(out), 0..size_of_val(out).min(STORE_AHEAD));
+    for step in 0..groups + GROUPS - 1 {
+        if step < groups {
+            let points = (step * LANES, &positions[step * LANES..positions.len().min((step + 1) * LANES)]);
+            locate_in_tiles::<V>(tile_grid, has_all_tiles, points, &mut located[step % GROUPS], &mut awkward);
         }
-        for (planes, out) in planes.chunks_exact(channels).zip(out.chunks_mut(LANES * channels)) {
-            write_pixels::<V>(planes, out);
+        if let Some(group) = step.checked_sub(1).filter(|&group| group < groups) {
+            request(&addresses, stride, loads.span(), &located[group % GROUPS], &mut starts[group % GROUPS]);
+        }
+        if let Some(group) = step.checked_sub(GROUPS - 1) {
+            blend::<V>(tile_grid, loads, &located[group % GROUPS], &starts[group % GROUPS], planes);
+            let end = out.len().min((group + 1) * LANES * loads.channels);
+            write_pixels::<V>(planes, &mut out[group * LANES * loads.channels..end]);
         }
     }
     awkward
@@ -222,10 +307,10 @@ kernel! {
     pub fn read_points(tile_grid: &TileGrid, positions: &[[f32; 2]], out: &mut [f32]) -> Vec<Awkward> {
         const PLANE: Lanes = [0.0; LANES];
         match (tile_grid.format.dtype, tile_grid.format.channels) {
-            (DType::U8, 1) => read_as::<V>(tile_grid, DType::U8, 1, positions, &mut [PLANE; GROUPS], out),
-            (DType::U8, 3) => read_as::<V>(tile_grid, DType::U8, 3, positions, &mut [PLANE; 3 * GROUPS], out),
-            (DType::F32, 3) => read_as::<V>(tile_grid, DType::F32, 3, positions, &mut [PLANE; 3 * GROUPS], out),
-            (dtype, channels) => read_as::<V>(tile_grid, dtype, channels, positions, &mut vec![PLANE; channels * GROUPS], out),
+            (DType::U8, 1) => read_as::<V>(tile_grid, DType::U8, positions, &mut [PLANE], out),
+            (DType::U8, 3) => read_as::<V>(tile_grid, DType::U8, positions, &mut [PLANE; 3], out),
+            (DType::F32, 3) => read_as::<V>(tile_grid, DType::F32, positions, &mut [PLANE; 3], out),
+            (dtype, channels) => read_as::<V>(tile_grid, dtype, positions, &mut vec![PLANE; channels], out),
         }
     }
 }

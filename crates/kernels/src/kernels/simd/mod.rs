@@ -30,6 +30,12 @@ use std::ops::{Add, Div, Mul, Sub};
 pub const LANES: usize = 16;
 pub type Lanes = [f32; LANES];
 
+/// A kernel's working memory, where no vector straddles two cache lines. With one on the stack, the compiler also
+/// aligns the registers that it spills.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Aligned<T>(pub T);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Tier {
     Portable,
