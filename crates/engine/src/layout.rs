@@ -144,7 +144,8 @@ fn common_shape(
     samples: &[&Sample],
 ) -> Result<(DType, Vec<usize>), DataError> {
     let parts = || (first..).zip(shares).flat_map(|(place, share)| share.parts.iter().map(move |part| (place, part)));
-    if let Some((place, other)) = (first..).zip(shares).find(|(_, other)| other.views != shares[0].views) {
+    // Not `!=`: most are empty, and the C library's comparison is very slow on an empty vector's dangling address.
+    if let Some((place, other)) = (first..).zip(shares).find(|(_, other)| other.views.iter().ne(&shares[0].views)) {
         let [frames, expected] = [other, &shares[0]].map(|share| share.views.last().copied().unwrap_or(1));
         return Err(samples[place].error(None, Fault::mismatch(format!(
             "`{name}` has {frames} frames, but in {} it has {expected}, so they cannot be stacked; add a `sample frames` \
@@ -157,7 +158,7 @@ fn common_shape(
     let telling = || parts().filter(|(_, part)| part.rows != Some(0) || matches!(part.content, Content::Ids(..)));
     let (model_place, model) = telling().next().unwrap_or((first, &shares[0].parts[0]));
     if let Some((place, other)) =
-        telling().find(|(_, other)| (&other.shape, other.dtype) != (&model.shape, model.dtype))
+        telling().find(|(_, other)| other.shape.iter().ne(&model.shape) || other.dtype != model.dtype)
     {
         let unstack = format!("or set `outputs: {{{name}: {{stack: false}}}}`");
         let fix = match size_advice {
