@@ -13,6 +13,7 @@ use super::warp::tiles;
 use crate::array::{DType, Fault, Region, Shape};
 use crate::exec::render::Rendered;
 use crate::graph::limits;
+use crate::kernels::resample::linear;
 use crate::kernels::sample::nearest::Nearest;
 use crate::kernels::sample::separable::Separable;
 use crate::kernels::sample::warp::Sampling;
@@ -172,7 +173,13 @@ impl<'a> Fused<'a> {
             && let Some(in_place) = InPlace::new(&folded, self.cache, &across)?
         {
             limits::IMAGE.admit(&[across.longest() + 16, shape.width + 16, 8])?;
-            Resampled::InPlace(in_place, Steps { head: folded.head, last: input })
+            let steps = Steps { head: folded.head, last: input };
+            let writes_sums = maps.is_empty() && to.dtype == DType::F32 && !to.wants_planes;
+            if writes_sums && linear::suits(shape.channels, [&down, &across]) && rewrites.allow(Rewrite::ResizeLinearly)
+            {
+                return Ok(Route::ResizeLinearly(in_place, steps, [down, across]));
+            }
+            Resampled::InPlace(in_place, steps)
         } else {
             // Skipping a row is free, but picking columns costs a copy of each pixel.
             let rows = thin(&mut down, needed.rows, 1, rewrites);

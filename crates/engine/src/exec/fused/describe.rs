@@ -91,6 +91,7 @@ impl Display for Pass<'_> {
                     Resampled::Transposing(source) => format!("{source} → resample to {size}{how}"),
                 }
             }
+            Route::ResizeLinearly(_, steps, _) => format!("{} → linear resize in place to {size}", steps.in_memory()),
             Route::Warp(input, _, Warping::Nearest) => format!("{} → nearest warp to {size}", input.source),
             Route::Warp(input, _, Warping::Separable) => format!("{} → separable warp to {size}", input.source),
             Route::Warp(input, _, Warping::General) => format!("{} → warp to {size}", input.source),

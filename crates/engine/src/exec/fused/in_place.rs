@@ -1,9 +1,10 @@
 //! Resampling that reads the bytes of an image, or of a grid of them, where they lie.
 
 use super::reader::Blend;
-use crate::array::{DType, Shape};
+use crate::array::{DType, Shape, ViewMut};
 use crate::exec::pixel_cache::{PixelCache, not_asked_for};
 use crate::exec::render::Rendered;
+use crate::kernels::resample::linear::resize_linearly;
 use crate::kernels::resample::ring::Ring;
 use crate::kernels::resample::taps::{Span, Taps};
 use crate::kernels::resample::windows::{Target, Tiles, Windows};
@@ -49,12 +50,23 @@ impl<'a> InPlace<'a> {
         Ok(Some(InPlace { tiles, rows, columns: (start, len, reversed) }))
     }
 
-    pub fn resample(self, isa: Isa, [down, mut across]: [Taps; 2], planar: bool, target: Target, emit: Blend) {
-        let InPlace { tiles, rows, columns: (start, len, reversed) } = self;
+    /// Makes the taps count columns of the whole grid.
+    fn place(&self, across: &mut Taps) {
+        let (start, len, reversed) = self.columns;
         if reversed {
             across.mirror(len);
         }
         across.spans.iter_mut().for_each(|span| span.start += start as u32);
+    }
+
+    pub fn resize_linearly(self, isa: Isa, [down, mut across]: [Taps; 2], out: ViewMut) {
+        self.place(&mut across);
+        resize_linearly(isa, &self.tiles, [&down, &across], |input| self.rows.get(input), out);
+    }
+
+    pub fn resample(self, isa: Isa, [down, mut across]: [Taps; 2], planar: bool, target: Target, emit: Blend) {
+        self.place(&mut across);
+        let InPlace { tiles, rows, .. } = self;
         let planar = planar || matches!(tiles.shape.channels, 2 | 4);
         let mut ring = Ring::new(down.longest(), across.spans.len(), tiles.shape.channels, planar);
         let ahead = outputs_ahead(across.spans.len());

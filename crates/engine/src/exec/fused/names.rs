@@ -40,6 +40,7 @@ impl<'a> Names<'a> {
             | Route::Gather(_, _, Gathering::Values(source, _) | Gathering::Sobel(source))
             | Route::Opaque(source, _) => self.add_folded(source.steps),
             Route::Resample { input: Resampled::InPlace(_, steps), .. }
+            | Route::ResizeLinearly(_, steps, _)
             | Route::Gather(_, _, Gathering::Tiles { steps, .. }) => self.add_folded(*steps),
             Route::Warp(input, ..) => self.add_folded(input.source.steps),
             Route::Gather(_, _, Gathering::Blur { inside, .. }) => self.add_pass(inside),

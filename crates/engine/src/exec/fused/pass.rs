@@ -37,6 +37,8 @@ pub enum Route<'a> {
         taps: [Taps; 2],
         stores_from_ring: bool,
     },
+    /// Two taps each way, with no ring and no maps.
+    ResizeLinearly(InPlace<'a>, Steps<'a>, [Taps; 2]),
     Warp(WarpSource<'a>, Window, Warping),
     /// Each tile's source is computed just before it is read.
     WarpInTiles {

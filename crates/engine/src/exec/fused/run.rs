@@ -34,6 +34,7 @@ impl<'a> Fused<'a> {
             Route::Resample { input, taps, stores_from_ring } => {
                 resample(isa, input, taps, stores_from_ring, shape, &maps, out)
             }
+            Route::ResizeLinearly(source, _, taps) => source.resize_linearly(isa, taps, out),
             Route::Warp(source, window, warping) => warp_rows(isa, &source, window, warping, &maps, out),
             Route::WarpInTiles { input, warp, window, tile } => {
                 // The tiles' sources are parts of this pass.

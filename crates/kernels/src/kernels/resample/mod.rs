@@ -1,5 +1,6 @@
 //! Separable filters that change an image's size.
 
+pub mod linear;
 pub mod ring;
 pub mod taps;
 pub mod transposer;

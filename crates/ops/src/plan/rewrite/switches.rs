@@ -26,6 +26,8 @@ rewrites! {
     ThinResample,
     /// Bytes are filtered where they lie, in one image or a grid.
     ResampleInPlace,
+    /// Bytes that shrink with two taps each way go straight to interleaved float32.
+    ResizeLinearly,
     /// A resample applies its levels as it writes float32.
     StoreFromRing,
     /// Pixels that only move are never converted.
