@@ -13,7 +13,7 @@ fn steps_for(rewrite: Rewrite) -> &'static str {
         Rewrite::FollowDemand => "resize: {size: 60}, unsharp mask, random crop: {size: 9}",
         Rewrite::ThinResample => "gamma, resize: {size: 3, antialias: false}",
         Rewrite::ResampleInPlace | Rewrite::StoreFromRing => "cropping: {dest size: 50}",
-        Rewrite::ResizeLinearly => "cropping: {dest size: 11}",
+        Rewrite::ResizeLinearly => "cropping: {dest size: 17}",
         Rewrite::CopyBytes => "rotate 90: {turns: 1}",
         Rewrite::MapBytes => "posterize",
         Rewrite::ComputeInOutput => "median blur: {size: 3}",

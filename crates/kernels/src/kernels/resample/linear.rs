@@ -12,7 +12,7 @@ use crate::kernels::simd::{Aligned, Isa, LANES, Lanes, Quad, Vector};
 
 const CHANNELS: usize = 3;
 /// With output rows closer than this many source rows, the ring saves more than it costs.
-const LEAST_STEP: f32 = 1.7;
+const LEAST_STEP: f32 = 1.5;
 /// The source rows of the output row this far ahead are requested.
 const ROWS_AHEAD: usize = 3;
 /// Cache lines are requested in groups of this many.
@@ -41,16 +41,22 @@ struct Column {
     offset: u32,
 }
 
-/// What is the same in all rows.
+/// An output whose right pixel lies in the next tile.
+struct Seam {
+    x: usize,
+    left: Column,
+    weights: [f32; 2],
+}
+
+/// What is the same in all rows. The last vector of outputs ends with the row, so it may overlap the one before.
 struct Across {
     /// Of the output.
     width: usize,
-    /// Of each output's left pixel, in whole vectors.
+    /// Of each output's left pixel, vector by vector.
     columns: Vec<Column>,
     /// For each vector of outputs.
     weights: Vec<[Lanes; 2]>,
-    /// The outputs whose right pixel lies in the next tile.
-    seams: Vec<usize>,
+    seams: Vec<Seam>,
     /// A byte in each cache line that a row's outputs read. Each vector has as many groups of them.
     lines: Vec<Column>,
 }
@@ -77,25 +83,33 @@ fn lines_under(columns: &[Column]) -> Vec<Column> {
 
 impl Across {
     fn new(taps: &Taps, tile_width: u32) -> Across {
-        let vectors = taps.spans.len().div_ceil(LANES);
+        let width = taps.spans.len();
+        let vectors = width.div_ceil(LANES);
         let mut columns = Vec::with_capacity(vectors * LANES);
         let mut weights = vec![[[0.0; LANES]; 2]; vectors];
         let mut seams = Vec::new();
         let mut cutter = Cutter { len: tile_width, tile: 0 };
-        for (x, &span) in taps.spans.iter().enumerate() {
-            let [left, right] = &mut weights[x / LANES];
-            [left[x % LANES], right[x % LANES]] = two_weights(taps, span);
-            let (tile, first) = cutter.cut(span.start);
-            columns.push(Column { tile, offset: first * CHANNELS as u32 });
-            if first + span.count > tile_width {
-                seams.push(x);
+        for (vector, [left, right]) in weights.iter_mut().enumerate() {
+            let first = first_output(vector, width);
+            for (lane, &span) in taps.spans[first..][..LANES].iter().enumerate() {
+                let (tile, start) = cutter.cut(span.start);
+                let column = Column { tile, offset: start * CHANNELS as u32 };
+                columns.push(column);
+                [left[lane], right[lane]] = two_weights(taps, span);
+                if start + span.count > tile_width {
+                    seams.push(Seam { x: first + lane, left: column, weights: [left[lane], right[lane]] });
+                }
             }
         }
         let mut lines = lines_under(&columns);
         lines.resize(lines.len().next_multiple_of(vectors * REQUESTS), lines[0]);
-        columns.resize(vectors * LANES, columns[columns.len() - 1]);
-        Across { width: taps.spans.len(), columns, weights, seams, lines }
+        Across { width, columns, weights, seams, lines }
     }
+}
+
+#[inline(always)]
+fn first_output(vector: usize, width: usize) -> usize {
+    (vector * LANES).min(width - LANES)
 }
 
 /// The two rows under an output row.
@@ -157,7 +171,7 @@ fn copied(tiles: &[&[u8]], offset: usize, columns: &[Column; LANES], copies: &mu
 
 /// Sixteen interleaved outputs, from the bytes under them in the upper and the lower row.
 #[inline(always)]
-fn blend<V: Vector>(rows: [[V; 4]; 2], [left, right]: &[Lanes; 2], down: [f32; 2], out: &mut [Lanes; CHANNELS]) {
+fn blend<V: Vector>(rows: [[V; 4]; 2], [left, right]: &[Lanes; 2], down: [f32; 2], out: &mut [f32]) {
     let zero = V::splat(0.0);
     let mut sums = [zero; CHANNELS];
     for channel in 0..CHANNELS {
@@ -171,8 +185,9 @@ fn blend<V: Vector>(rows: [[V; 4]; 2], [left, right]: &[Lanes; 2], down: [f32; 2
         }
     }
     let pixels = V::join3(sums);
+    let out = &mut out[..CHANNELS * LANES];
     for part in 0..CHANNELS {
-        pixels[part].store(&mut out[part]);
+        pixels[part].write(&mut out[part * LANES..]);
     }
 }
 
@@ -189,15 +204,14 @@ fn request(lines: &[[*const u8; REQUESTS]], [upper, lower]: [usize; 2]) {
 /// Does again the outputs whose pixels lie in two tiles.
 #[inline(always)]
 fn mend_seams<V: Vector>(tiles: &Tiles, across: &Across, pair: &Pair, out: &mut [f32]) {
-    for &x in &across.seams {
-        let Column { tile, offset } = across.columns[x];
+    for &Seam { x, left: Column { tile, offset }, weights } in &across.seams {
         let mut total = V::Quad::zero();
         for row in 0..2 {
             let mut sum = V::Quad::zero();
             for side in 0..2 {
                 let bytes = tiles.bytes[(pair.tiles[row] + tile) as usize + side];
                 let at = pair.offsets[row] + if side == 0 { offset as usize } else { 0 };
-                sum = sum.add_scaled(Quad::from_u8(padded(&bytes[at..])), across.weights[x / LANES][side][x % LANES]);
+                sum = sum.add_scaled(Quad::from_u8(padded(&bytes[at..])), weights[side]);
             }
             total = total.add_scaled(sum, pair.weights[row]);
         }
@@ -207,10 +221,11 @@ fn mend_seams<V: Vector>(tiles: &Tiles, across: &Across, pair: &Pair, out: &mut 
 
 /// Whether `resize_linearly` takes these taps, and is faster. It filters a source row again for each output row.
 pub fn suits(channels: usize, [down, across]: [&Taps; 2]) -> bool {
-    channels == CHANNELS && down.step() >= LEAST_STEP && down.longest() <= 2 && across.longest() <= 2
+    let pays = across.spans.len() >= LANES && down.step() >= LEAST_STEP;
+    channels == CHANNELS && pays && down.longest().max(across.longest()) <= 2
 }
 
-/// The taps across count columns of the whole grid, and `grid_row` gives the row for each input of those down.
+/// The taps must be such as `suits` takes. Those across count columns of the whole grid, and `grid_row` gives the row for each input of those down.
 /// `out` is interleaved float32.
 pub fn resize_linearly(
     isa: Isa,
@@ -233,52 +248,47 @@ kernel! {
 fn resize_with<V: Vector>(tiles: &Tiles, pairs: &[Pair], across: &Across, out: ViewMut) {
     let shortest = tiles.bytes.iter().map(|tile| tile.len()).min().unwrap_or(0);
     let reach = across.columns.iter().map(|column| column.offset).max().unwrap_or(0) as usize + 16;
-    let vectors = across.weights.len();
-    let each = across.lines.len() / (vectors * REQUESTS);
+    let each = across.lines.len() / (across.weights.len() * REQUESTS);
     let stride = out.format.row_stride;
     let mut starts = Addresses::default();
     let mut lines = Addresses::default();
-    let mut last = Aligned([[0.0; LANES]; CHANNELS]);
-    let mut copies = [[[0; 16]; LANES]; 2];
+    let copies = &mut Aligned([[[0; 16]; LANES]; 2]).0;
     for pair in pairs.iter().take(ROWS_AHEAD) {
         request(lines.of(tiles, pair.tiles[0], &across.lines).as_chunks().0, pair.offsets);
     }
-    for (y, (pair, bytes)) in pairs.iter().zip(out.bytes.chunks_mut(stride)).enumerate() {
+    for (y, (&pair, bytes)) in pairs.iter().zip(out.bytes.chunks_mut(stride)).enumerate() {
         let values: &mut [f32] = bytemuck::cast_slice_mut(&mut bytes[..across.width * CHANNELS * size_of::<f32>()]);
-        let (whole, rest) = values.as_chunks_mut::<{ CHANNELS * LANES }>();
-        let later = &pairs[(y + ROWS_AHEAD).min(pairs.len() - 1)];
+        let later = pairs[(y + ROWS_AHEAD).min(pairs.len() - 1)];
         let mut lines = lines.of(tiles, later.tiles[0], &across.lines).as_chunks().0;
-        let starts = &starts.of(tiles, pair.tiles[0], &across.columns).as_chunks::<LANES>().0[..vectors];
-        let is_in_place = pair.tiles[0] == pair.tiles[1] && pair.offsets[0].max(pair.offsets[1]) + reach <= shortest;
-        for i in 0..vectors {
-            request(lines.split_off(..each).unwrap_or_default(), later.offsets);
-            let out = whole.get_mut(i).map_or(&mut last.0, bytemuck::cast_mut);
-            for line in 0..CHANNELS {
-                prefetch(bytemuck::bytes_of(out), 2 * stride + line * LINE);
-            }
-            let mut windows = [[&[0; 16]; LANES]; 2];
-            if is_in_place {
+        if pair.tiles[0] == pair.tiles[1] && pair.offsets[0].max(pair.offsets[1]) + reach <= shortest {
+            let starts = starts.of(tiles, pair.tiles[0], &across.columns).as_chunks::<LANES>().0;
+            for (vector, (starts, weights)) in starts.iter().zip(&across.weights).enumerate() {
+                let out = &mut values[CHANNELS * first_output(vector, across.width)..];
+                request(lines.split_off(..each).unwrap_or_default(), later.offsets);
+                for line in 0..CHANNELS {
+                    prefetch(bytemuck::cast_slice(out), 2 * stride + line * LINE);
+                }
+                let mut windows = [[&[0; 16]; LANES]; 2];
                 for lane in 0..LANES {
                     for row in 0..2 {
                         // SAFETY: the tiles are still borrowed, and each holds `reach` bytes from the row's offset.
                         // Bytes need no alignment.
-                        windows[row][lane] = unsafe { &*starts[i][lane].add(pair.offsets[row]).cast() };
+                        windows[row][lane] = unsafe { &*starts[lane].add(pair.offsets[row]).cast() };
                     }
                 }
-                blend([V::words(windows[0]), V::words(windows[1])], &across.weights[i], pair.weights, out);
-            } else {
-                let columns = &across.columns.as_chunks().0[i];
+                blend([V::words(windows[0]), V::words(windows[1])], weights, pair.weights, out);
+            }
+        } else {
+            request(lines, later.offsets);
+            for (vector, (columns, weights)) in across.columns.as_chunks().0.iter().zip(&across.weights).enumerate() {
                 for row in 0..2 {
                     copied(&tiles.bytes[pair.tiles[row] as usize..], pair.offsets[row], columns, &mut copies[row]);
                 }
                 let rows = [V::words(copies[0].each_ref()), V::words(copies[1].each_ref())];
-                blend(rows, &across.weights[i], pair.weights, out);
+                blend(rows, weights, pair.weights, &mut values[CHANNELS * first_output(vector, across.width)..]);
             }
         }
-        if !rest.is_empty() {
-            rest.copy_from_slice(&last.0.as_flattened()[..rest.len()]);
-        }
-        mend_seams::<V>(tiles, across, pair, values);
+        mend_seams::<V>(tiles, across, &pair, values);
     }
 }
 
@@ -300,7 +310,7 @@ mod tests {
 
     #[test]
     fn it_gives_the_sums_across_and_then_down_over_seams_and_at_the_ends_of_tiles() {
-        for ([height, width], side, step) in [([9, 14], 3, 1), ([1, 1], 4, 1), ([40, 50], 1, 3), ([20, 47], 2, 25)] {
+        for ([height, width], side, step) in [([9, 14], 3, 1), ([1, 1], 16, 1), ([40, 50], 1, 3), ([20, 226], 2, 25)] {
             let shape = Shape::new([height, width], CHANNELS);
             let bytes: Vec<u8> = (0..side * side * shape.elements()).map(|i| (i * i / 7 + i) as u8).collect();
             let tiles = Tiles { bytes: bytes.chunks(shape.elements()).collect(), shape, across: side };
