@@ -191,12 +191,16 @@ fn request(addresses: &Addresses, stride: usize, span: usize, located: &Located,
 }
 
 /// Copies of what lies `beyond` the upper left pixels, with zeros past the end of a tile.
-#[cold]
+#[inline(never)]
 fn copied(tile_grid: &TileGrid, located: &Located, beyond: usize) -> [[u8; WINDOW]; LANES] {
-    std::array::from_fn(|lane| {
+    let mut copies = [[0; WINDOW]; LANES];
+    for lane in 0..LANES {
         let tile = tile_grid.tiles[located.tiles[lane] as u32 as usize];
-        tile.get(located.offsets[lane] as usize + beyond..).map_or([0; WINDOW], padded)
-    })
+        if let Some(bytes) = tile.get(located.offsets[lane] as usize + beyond..) {
+            copies[lane] = padded(bytes);
+        }
+    }
+    copies
 }
 
 /// How a pair of adjacent pixels is covered with loads.
@@ -331,6 +335,50 @@ kernel! {
                     sum = sum.add_scaled(read_quad::<V>(format.dtype, &tile[at..]), weight);
                 }
                 spill(sum.values(), slots);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::simd::Isa;
+
+    /// On a plane, a bilinear value is the plane's own.
+    #[test]
+    fn points_lie_on_the_plane_through_all_tiles_whatever_the_pixel_size() {
+        const SIDE: usize = 8;
+        let plane = |y: f32, x: f32, channel: usize| 8.0 * y + 4.0 * x + channel as f32;
+        // Half pixels, up to the last centre. They are more than are on their way at once, and fill no whole vector.
+        let places: Vec<[f32; 2]> = (0..31 * 31).map(|i| [i % 31, i / 31].map(|half| half as f32 / 2.0)).collect();
+        let positions: Vec<_> = places.iter().map(|place| place.map(|at| (at + 0.5) / (2 * SIDE) as f32)).collect();
+        for dtype in [DType::U8, DType::U16, DType::I16, DType::F32] {
+            for channels in [1, 2, 3, 4, 5, 8, 9, 19] {
+                let shape = Shape::new([SIDE; 2], channels);
+                let mut bytes = vec![0; 4 * shape.elements() * dtype.size()];
+                for i in 0..4 * shape.elements() {
+                    let (tile, pixel) = (i / shape.elements(), i % shape.elements() / channels);
+                    let [y, x] = [tile / 2 * SIDE + pixel / SIDE, tile % 2 * SIDE + pixel % SIDE];
+                    dtype.write(&mut bytes, i, plane(y as f32, x as f32, i % channels).into());
+                }
+                let grid = TileGrid {
+                    tiles: bytes.chunks(bytes.len() / 4).collect(),
+                    format: Format::packed(shape, dtype, false),
+                    tile_size: [SIDE; 2],
+                    tiles_across: 2,
+                    window: Shape::new([2 * SIDE; 2], channels),
+                    runs: [[0.0, 1.0]; 2],
+                    transposed: false,
+                };
+                let pixel = |&[x, y]: &[f32; 2]| (0..channels).map(move |channel| plane(y, x, channel));
+                let expected: Vec<f32> = places.iter().flat_map(pixel).collect();
+                for isa in Isa::available() {
+                    let mut found = vec![f32::NAN; expected.len()];
+                    let awkward = read_points(isa, &grid, &positions, &mut found);
+                    read_awkward(isa, &grid, &awkward, &mut found);
+                    assert_eq!(found, expected, "{isa:?}, {channels} of {dtype}");
+                }
             }
         }
     }
