@@ -19,7 +19,7 @@ SHARDS_CONFIG = """seed: 5
 variables: {size: {by aspect: [[4, 6], [6, 4]]}}
 inputs: {image: {kind: image}, caption: {kind: text}}
 steps: [random crop: {size: $size}]
-data: {shuffle: true, batch size: 2}
+data: {source: {image: png, caption: txt}, shuffle: true, batch size: 2}
 """
 
 DISTRIBUTIONS = [
@@ -32,11 +32,19 @@ DISTRIBUTIONS = [
 ]
 
 
-def field(keys, sample):
+def field(keys, sample, size):
     """A formula, because no library promises to keep its random numbers."""
     if keys.get("frames"):
         count = 8 if keys["frames"] == "any" else keys["frames"]
-        return np.stack([field(keys | {"frames": None}, sample + frame) for frame in range(count)])
+        return np.stack([field(keys | {"frames": None}, sample + frame, size) for frame in range(count)])
+    if keys.get("dimensions") == 3:
+        return np.stack([field(keys | {"dimensions": 2}, sample + z, (60, 70)) for z in range(12)])
+    if keys["kind"] == "text":
+        return f"picture {sample}"
+    if keys["kind"] == "intrinsics":
+        return [300, 310, 120 + sample, 130]
+    if keys["kind"] == "polygons":
+        return [[[20, 30], [280, 40], [270, 150], [30, 140]], [[40, 160], [250, 170], [260, 270], [20, 260]]]
     if keys["kind"] == "boxes":
         is_normalized, angle = keys.get("normalized"), [30] * (keys.get("format") == "cxcywhr")
         rows = [[0.2, 0.2, 0.3, 0.3], [0.5, 0.4, 0.6, 0.7]] if is_normalized else [[9, 9, 90, 70], [60, 80, 200, 220]]
@@ -45,7 +53,7 @@ def field(keys, sample):
         return [[[62 + k, 40 + 50 * row + k, 2] for k in range(17)] for row in range(2)]
     if keys["kind"] == "label":
         return [sample, 7] if "of" in keys else sample
-    height, width = np.broadcast_to(keys.get("size") or [240, 256], 2) * (keys.get("scale") or 1)
+    height, width = np.broadcast_to(keys.get("size") or size, 2) * (keys.get("scale") or 1)
     y, x, channel = np.mgrid[:height, :width, : keys.get("channels") or (3 if keys["kind"] == "image" else 1)]
     if keys["kind"] == "mask" and "of" in keys:
         return np.stack([x + y < 99, abs(x - 130) + abs(y - 150) < 70]).astype(keys["dtype"])[..., 0]
@@ -55,21 +63,32 @@ def field(keys, sample):
     return levels.astype(keys.get("dtype") or "u1")
 
 
-def observe(config):
+def numbers_of(value):
+    if isinstance(value, str):
+        return np.frombuffer(value.encode(), "u1")
+    return np.concatenate([np.ravel(view) for view in value]) if isinstance(value, list) else value
+
+
+def observe(config, size=(240, 256)):
     """The draws of one sample, and each output's type and a few of its values for a batch of three."""
     pipeline = augspec.load(config)
-    inputs = yaml.safe_load(pipeline.to_yaml())["inputs"]
-    fields = {name: [field(keys, sample) for sample in range(3)] for name, keys in inputs.items()}
+    resolved = yaml.safe_load(pipeline.to_yaml())
+    # Groups and mixes bring a label that `inputs` does not list.
+    has_label = resolved["data"].get("groups") or resolved["data"].get("mix")
+    inputs = resolved["inputs"] | ({"label": {"kind": "label"}} if has_label else {})
+    fields = {name: [field(keys, sample, size) for sample in range(3)] for name, keys in inputs.items()}
     first = {name: values[0] for name, values in fields.items()}
     draws, outputs = pipeline.parameters(epoch=2, index=11, **first), {}
-    own = [name for name in pipeline(**first) if not name.endswith((" count", " size"))]
-    unstacked = {f"outputs.{name}.stack": False for name in own}
+    is_renamed = any("name" in keys for keys in resolved.get("outputs", {}).values())
+    own = [name for name in pipeline(**first) if not name.endswith((" count", " size", " matrix"))]
+    unstacked = {f"outputs.{name}.stack": False for name in own if not is_renamed}
     batch = augspec.load(pipeline.to_yaml(), unstacked).batch(epoch=2, index=[11, 4, 9], **fields)
-    for name, arrays in batch.items():
+    for name, values in batch.items():
+        arrays = [numbers_of(one) for one in values]
         array = np.concatenate([np.ravel(one) for one in arrays])
         picked = array[np.arange(1, 17) * 104729 % array.size].astype(float)
         outputs[name] = {"type": f"{array.dtype} {arrays[0].shape}", "values": [float(f"{one:.6g}") for one in picked]}
-    return {"config": config, "fingerprint": pipeline.fingerprint, "draws": draws, "outputs": outputs}
+    return {"config": config, "size": size, "fingerprint": pipeline.fingerprint, "draws": draws, "outputs": outputs}
 
 
 def golden_lines():
@@ -84,7 +103,8 @@ def configs():
     for sampling in ("uniform", "halton", "structured", "structured noisy"):
         yield f"dest size: 8\nsubsample: {{N: 16, sampling: {sampling}}}\n"
     for path in sorted(CONFIGS.glob("*.yaml")):
-        text = path.read_text()
+        # An array does not tell its spacing, as a file would.
+        text = path.read_text().replace("dimensions: 3,", "dimensions: 3, spacing: [9, 2, 2],")
         yield augspec.load(path).to_yaml() if "inherit" in text else re.sub(r" *#.*", "", text).lstrip()
 
 
@@ -111,7 +131,7 @@ def store_shards(folder):
 def store(folder):
     folder.mkdir(parents=True)
     os.chdir(folder)
-    save(Path("golden.jsonl"), "".join(json.dumps(observe(config)) + "\n" for config in configs()))
+    save(Path("golden.jsonl"), "".join(json.dumps(observe(config, (288, 304))) + "\n" for config in configs()))
     pipeline = augspec.load(save(Path("pipeline.yaml"), RUN_CONFIG))
     save(Path("pipeline.pickle"), pickle.dumps(pipeline, protocol=4))
     loader = pipeline.loader(photos(Path("photos"), 5, size=(9, 12)))

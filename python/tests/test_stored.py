@@ -27,14 +27,15 @@ def stored_batches(release):
 
 @pytest.mark.parametrize("golden", golden_lines(), ids=lambda golden: golden["fingerprint"][:8])
 def test_draws_and_values(golden):
-    now = observe(golden["config"])
+    size = golden.get("size", (240, 256))
+    now = observe(golden["config"], size)
     assert (now["draws"], now["fingerprint"], list(now["outputs"])) == (
         golden["draws"],
         golden["fingerprint"],
         list(golden["outputs"]),
     )
     if upgrade := UPGRADES.get(golden["fingerprint"]):
-        now = observe(golden["config"].replace(*upgrade))
+        now = observe(golden["config"].replace(*upgrade), size)
     for name, then in golden["outputs"].items():
         size, dtype = max(1, np.abs(then["values"]).max()), then["type"].split()[0]
         allowed = {"float32": 2e-4 * size, "float16": 1e-3 * size}.get(dtype, int(name == "image"))

@@ -14,7 +14,9 @@ struct LossyWebp {
 /// `None` for an animation, a lossless picture, or a damaged header.
 pub fn open(file: &[u8]) -> Option<Box<dyn PartialDecoder>> {
     let shape = webp::shape_of_lossy(file)?;
-    Some(Box::new(LossyWebp { file: file.to_vec(), shape }))
+    // Where the header denies an alpha that is there, the two libraries would disagree.
+    let announces_alpha = matches!(file.get(12..21), Some([b'V', b'P', b'8', b'X', .., flags]) if flags & 0x10 != 0);
+    (announces_alpha == (shape[2] == 4)).then(|| Box::new(LossyWebp { file: file.to_vec(), shape }) as _)
 }
 
 impl PartialDecoder for LossyWebp {

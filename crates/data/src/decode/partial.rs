@@ -5,6 +5,7 @@ use super::decoder::Destination;
 use super::picture::{Colours, DecodeRequest, Picture, Purpose};
 use super::upright::Orientation;
 use crate::array::{Alignment, DType, Decoded, Deferred, Fault, Region, Tensor, TensorView};
+use crate::graph::limits;
 use crate::plan::Selection;
 use std::sync::Arc;
 
@@ -15,6 +16,11 @@ pub trait PartialDecoder: Send + Sync {
 
     /// A rectangle of the stored picture, turned.
     fn decode_part(&self, wanted: Region, turn: Orientation, request: DecodeRequest) -> Result<Tensor, Fault>;
+
+    /// Whether any rectangle costs most of what the whole picture does, even with an index.
+    fn reads_most_of_the_file(&self) -> bool {
+        true
+    }
 
     fn decode_whole(&self, orientation: u8, request: DecodeRequest) -> Result<Picture, Fault> {
         let [height, width, _] = self.shape();
@@ -46,6 +52,12 @@ impl Deferred for PartialPicture {
 /// Whether the field is one image that keeps a file's 8 bits.
 pub fn suits(to: &Destination) -> bool {
     to.partial_purpose() == Some(Purpose::Image) && !to.is_clip && to.conversion.dtype != Some(DType::U16)
+}
+
+/// Otherwise the picture is decoded whole: once for all its windows, or not at all if it is too large for that.
+pub fn pays(decoder: &dyn PartialDecoder, to: &Destination) -> bool {
+    !decoder.reads_most_of_the_file()
+        || (to.settings.data.windows.is_none() && limits::IMAGE.admit(&decoder.shape()).is_ok())
 }
 
 /// For a field that [`suits`].

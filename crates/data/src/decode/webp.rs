@@ -49,7 +49,8 @@ fn open_whole(file: &[u8], to: &Destination) -> Result<TensorView<'static>, Faul
 }
 
 fn open_lazily(file: &[u8], to: &Destination) -> Result<TensorView<'static>, Fault> {
-    match (partial::suits(to) && !is_truncated(file)).then(|| open_lossy(file)).flatten() {
+    let lossy = (partial::suits(to) && !is_truncated(file)).then(|| open_lossy(file)).flatten();
+    match lossy.filter(|lossy| partial::pays(&**lossy, to)) {
         Some(lossy) => partial::deferred(lossy, orientation::of_webp(file), to),
         None => open_whole(file, to),
     }

@@ -91,6 +91,10 @@ impl PartialDecoder for Baseline {
         self.header.shape()
     }
 
+    fn reads_most_of_the_file(&self) -> bool {
+        false
+    }
+
     fn decode_part(&self, wanted: Region, turn: Orientation, request: DecodeRequest) -> Result<Tensor, Fault> {
         let mut out = UprightRows::new(wanted.size, self.header.components.len(), turn, request)?;
         if !self.suits_streams(wanted) || self.fill_in_streams(request.isa, wanted, &mut out).is_none() {

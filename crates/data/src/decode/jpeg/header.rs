@@ -161,6 +161,7 @@ impl JpegFile<'_> {
     }
 
     fn parse(file: &[u8]) -> Option<JpegFile<'_>> {
+        let file = segments::without_zeros_at_end(file);
         let mut draft = Draft::default();
         let rest = segments::walk(file, |marker, body| draft.read(marker, body))?;
         draft.read_components()?;

@@ -24,6 +24,7 @@ use super::picture::{Colours, DecodeRequest, Picture, damaged};
 use super::size::StoredSize;
 use super::upright::{Orientation, UprightRows};
 use crate::array::{DType, Fault, Pool, Region, TensorView};
+use crate::graph::limits;
 use crate::kernels::simd::Isa;
 use baseline::Baseline;
 use header::JpegFile;
@@ -79,7 +80,9 @@ fn open(
     if !parsed.header.is_progressive {
         return Ok(Some(Box::new(Baseline::open(parsed, request, entry_points)?)));
     }
-    let progressive = parsed.could_hold_its_size().then(|| Progressive::open(parsed, request)).flatten();
+    // Every block is read, whatever the rectangle.
+    let is_bounded = parsed.could_hold_its_size() && limits::IMAGE.admit(&parsed.header.shape()).is_ok();
+    let progressive = is_bounded.then(|| Progressive::open(parsed, request)).flatten();
     Ok(progressive.map(|progressive| Box::new(progressive) as _))
 }
 
@@ -89,11 +92,8 @@ fn decode(file: &[u8], request: DecodeRequest) -> Result<Picture, Fault> {
     {
         return decoder.decode_whole(orientation::of_jpeg(file), request);
     }
-    if completeness::is_progressive(file) {
-        let guarded = completeness::guarded(file).ok_or_else(|| damaged("JPEG", "its last scans are missing"))?;
-        return decode_by_library(&guarded, request);
-    }
-    decode_by_library(file, request)
+    let guarded = completeness::guarded(file).ok_or_else(|| damaged("JPEG", "its last scans are missing"))?;
+    decode_by_library(&guarded, request)
 }
 
 /// The picture, to be decoded in part. `None` for a file that must be decoded whole, or is truncated.
@@ -118,7 +118,8 @@ fn open_lazily<'a>(file: Located<'a>, to: &Destination) -> Result<TensorView<'a>
     }
     let index = to.index.filter(|index| index.serves_pictures());
     let entry_points = index.and_then(|index| index.look_up(to.settings, content_hash(file)?));
-    match defer(file, to.conversion.request(), entry_points.as_deref()) {
+    match defer(file, to.conversion.request(), entry_points.as_deref()).filter(|decoder| partial::pays(&**decoder, to))
+    {
         Some(decoder) => partial::deferred(decoder, orientation::of_jpeg(file), to),
         None => open_whole(file, to),
     }

@@ -12,14 +12,14 @@ const PADDING: usize = 16;
 /// Copies data without the zero that follows each 0xFF, up to shortly before a marker or the end.
 /// Returns how many bytes it has read, and how many written.
 #[inline(always)]
-fn unstuff(data: &[u8], out: &mut [u8]) -> Option<[usize; 2]> {
+fn unstuff(data: &[u8], out: &mut [u8]) -> [usize; 2] {
     let mut read = 0;
     let mut written = 0;
     // 1 if the last run ended with 0xFF.
     let mut carried = 0;
     // A run is 64 bytes. Copies are all that long, and so reach beyond it.
     while let (Some(from), Some(to)) = (data[read..].first_chunk::<129>(), out[written..].first_chunk_mut::<129>()) {
-        let run = from.first_chunk()?;
+        let run = &from.as_chunks().0[0];
         let full = places_of(0xFF, run);
         let mut stuffed = full << 1 | carried;
         if stuffed & !places_of(0, run) != 0 {
@@ -39,7 +39,7 @@ fn unstuff(data: &[u8], out: &mut [u8]) -> Option<[usize; 2]> {
             }
         }
     }
-    Some([read - carried as usize, written - carried as usize])
+    [read - carried as usize, written - carried as usize]
 }
 
 pub struct Scan {
@@ -58,12 +58,11 @@ impl Scan {
         let mut len = 0;
         let mut ends = Vec::new();
         let is_closed = loop {
-            let unstuffed = with_fast_shifts(
+            let [read, written] = with_fast_shifts(
                 isa,
                 #[inline(always)]
                 || unstuff(rest, &mut clean[len..]),
             );
-            let [read, written] = unstuffed.unwrap_or_default();
             rest = &rest[read..];
             len += written;
             let at = memchr::memchr(0xFF, rest).unwrap_or(rest.len());

@@ -42,9 +42,19 @@ pub fn walk_on<'a>(mut rest: &'a [u8], mut visit: impl FnMut(u8, &'a [u8]) -> Op
 
 /// Where the coded data at the start of `rest` ends.
 pub fn end_of_data(rest: &[u8]) -> usize {
-    // Any marker may have more bytes of 0xFF before it.
     let is_marker = |&at: &usize| !matches!(rest.get(at + 1), Some(0 | 0xFF | FIRST_RESTART..=LAST_RESTART));
-    memchr::memchr_iter(0xFF, rest).find(is_marker).unwrap_or(rest.len())
+    let marker = memchr::memchr_iter(0xFF, rest).find(is_marker).unwrap_or(rest.len());
+    // Any marker may have more bytes of 0xFF before it.
+    rest[..marker].iter().rposition(|&byte| byte != 0xFF).map_or(0, |last| last + 1)
+}
+
+/// A download that broke off can leave zeros, which would read as blocks. A few may be real ones.
+pub fn without_zeros_at_end(file: &[u8]) -> &[u8] {
+    match file.iter().rposition(|&byte| byte != 0) {
+        // The zero after 0xFF is no data.
+        Some(last) if file.len() - last > 16 => &file[..last + 1 + usize::from(file[last] == 0xFF)],
+        _ => file,
+    }
 }
 
 /// A copy with nothing between its segments, if the file has anything there.

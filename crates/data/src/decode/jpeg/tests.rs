@@ -373,3 +373,50 @@ fn a_progressive_file_that_is_cut_is_refused_or_whole() {
     let is_misread = |&len: &usize| whole_by(decode, &file[..len]).is_some_and(|found| found != expected);
     assert_eq!((0..file.len()).filter(is_misread).collect::<Vec<_>>(), [0; 0]);
 }
+
+#[test]
+fn an_unusual_file_that_is_cut_is_refused_or_whole() {
+    let mut random = ChaCha8Rng::seed_from_u64(7);
+    let inks: Vec<u8> = (0..20 * 19 * 4).map(|_| random.random()).collect();
+    for (is_progressive, restarts) in [(false, 0), (false, 2), (true, 0), (true, 2)] {
+        let set = |encoder: &mut Encoder<&mut Vec<u8>>| {
+            encoder.set_progressive(is_progressive);
+            encoder.set_restart_interval(restarts);
+        };
+        let mut print = Vec::new();
+        let mut encoder = Encoder::new(&mut print, 50);
+        set(&mut encoder);
+        encoder.encode(&inks, 19, 20, ColorType::Cmyk).unwrap();
+        let narrow = Sample::new([70, 4], Some(SamplingFactor::F_2_2), 70, set).file;
+        // With tables of its own, the encoder writes a scan for each component.
+        let in_scans = Sample::new([17, 18], Some(SamplingFactor::F_1_1), 70, |encoder| {
+            encoder.set_progressive(is_progressive);
+            encoder.set_optimized_huffman_tables(true);
+        });
+        for (n, file) in [print, narrow, in_scans.file].iter().enumerate() {
+            let expected = whole_by(decode_by_library, file);
+            let case = format!("file {n}, {is_progressive}, {restarts}");
+            assert!(expected.is_some() && whole_by(decode, file) == expected, "{case}");
+            assert!(whole_by(decode, &file[..file.len() - 2]) == expected, "{case}, without its end marker");
+            // Ones that follow the very last bytes can pass for their values.
+            for len in 0..file.len() - 4 {
+                for end in [&[][..], &[0xFF, segments::END_OF_IMAGE]] {
+                    let found = whole_by(decode, &[&file[..len], end].concat());
+                    assert!(found.is_none() || found == expected, "{case}, cut at {len} of {}", file.len());
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn zeros_do_not_stand_in_for_a_lost_end() {
+    for (size, is_progressive) in [([40, 50], false), ([40, 50], true), ([90, 4], false)] {
+        let Sample { file, .. } =
+            Sample::new(size, Some(SamplingFactor::F_2_2), 90, |encoder| encoder.set_progressive(is_progressive));
+        let with_zeros = |len: usize| whole_by(decode, &[&file[..len], &[0; 5000]].concat());
+        let expected = whole_by(decode_by_library, &file);
+        assert!(with_zeros(file.len()) == expected && with_zeros(file.len() - 2) == expected, "{size:?}");
+        assert!(with_zeros(file.len() - 40).is_none(), "{size:?} {is_progressive}");
+    }
+}

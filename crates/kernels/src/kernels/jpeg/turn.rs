@@ -5,21 +5,21 @@ use crate::kernels::memory::prefetch;
 use crate::kernels::simd::Vector;
 
 /// How many rows become columns at once, and how many of their columns.
-pub const BAND: usize = 64;
+pub const ROWS: usize = 64;
 pub const STRIP: usize = 4;
 
-/// Where the rows of a band lie, in the order in which they become columns.
-pub struct Band<'a> {
+/// Where the rows lie, in the order in which they become columns.
+pub struct Rows<'a> {
     bytes: &'a [u8],
-    starts: [usize; BAND],
+    starts: [usize; ROWS],
     row_len: usize,
 }
 
-impl<'a> Band<'a> {
-    /// `None` unless there are [`BAND`] rows.
-    pub fn new(bytes: &'a [u8], row_len: usize, is_backwards: bool) -> Option<Band<'a>> {
-        let starts = std::array::from_fn(|y| row_len * if is_backwards { BAND - 1 - y } else { y });
-        (bytes.len() / BAND >= row_len).then_some(Band { bytes, starts, row_len })
+impl<'a> Rows<'a> {
+    /// `None` unless there are [`ROWS`] rows.
+    pub fn new(bytes: &'a [u8], row_len: usize, is_backwards: bool) -> Option<Rows<'a>> {
+        let starts = std::array::from_fn(|y| row_len * if is_backwards { ROWS - 1 - y } else { y });
+        (bytes.len() / ROWS >= row_len).then_some(Rows { bytes, starts, row_len })
     }
 
     /// How many columns are turned. A load reaches four bytes beyond its strip.
@@ -44,13 +44,13 @@ const FROM_WORDS: [[[u8; 16]; 2]; 3] = {
 };
 
 trait Transpose {
-    /// `load` gives the strip in one row of the band. Each of its columns goes to one of `starts`.
+    /// `load` gives the strip in one of the rows. Each of its columns goes to one of `starts`.
     fn strip<'a>(load: impl Fn(usize) -> &'a [u8; 16], out: &mut [u8], starts: [usize; STRIP]);
 }
 
 impl Transpose for crate::kernels::simd::portable::Portable {
     fn strip<'a>(load: impl Fn(usize) -> &'a [u8; 16], out: &mut [u8], starts: [usize; STRIP]) {
-        for y in 0..BAND {
+        for y in 0..ROWS {
             for x in 0..STRIP {
                 out[starts[x] + 3 * y..][..3].copy_from_slice(&load(y)[3 * x..][..3]);
             }
@@ -63,13 +63,13 @@ impl<V: Integers> Transpose for V {
     fn strip<'a>(load: impl Fn(usize) -> &'a [u8; 16], out: &mut [u8], starts: [usize; STRIP]) {
         let zero = V::splat32(0);
         // Each lane takes 16 rows.
-        for part in 0..BAND / V::BYTES {
+        for part in 0..ROWS / V::BYTES {
             let mut columns = [[zero; 4]; STRIP];
             for four in 0..4 {
                 let mut rows = [zero; 4];
                 for n in 0..4 {
                     let y = part * V::BYTES + 4 * four + n;
-                    let lanes = [load(y), load((y + 16) % BAND), load((y + 32) % BAND), load((y + 48) % BAND)];
+                    let lanes = [load(y), load((y + 16) % ROWS), load((y + 32) % ROWS), load((y + 48) % ROWS)];
                     rows[n] = V::shuffle8(V::load_lanes(lanes), V::in_each_lane(TO_WORDS));
                 }
                 let even = V::zip32(rows[0], rows[2]);
@@ -90,20 +90,20 @@ impl<V: Integers> Transpose for V {
 }
 
 kernel! {
-    /// Writes each of the band's columns as a row: the first at `first`, and each later one `stride` further.
-    pub fn transpose(band: &Band, out: &mut [u8], first: usize, stride: isize) {
+    /// Writes each of their columns as a row: the first at `first`, and each later one `stride` further.
+    pub fn transpose(rows: &Rows, out: &mut [u8], first: usize, stride: isize) {
         /// So many columns ahead, the lines that will be written are requested.
         const AHEAD: usize = 4 * STRIP;
         let start_of = |x: usize| first.wrapping_add_signed(x as isize * stride);
-        for strip in 0..band.columns() / STRIP {
+        for strip in 0..rows.columns() / STRIP {
             let left = strip * STRIP;
             for x in left + AHEAD..left + AHEAD + STRIP {
                 for line in 0..4 {
                     prefetch(out, start_of(x).wrapping_add(64 * line));
                 }
             }
-            // SAFETY: `Band::new` saw that each start has a whole row, in which `columns` leaves 16 bytes from here.
-            let load = |y: usize| unsafe { &*band.bytes.as_ptr().add(band.starts[y] + 3 * left).cast() };
+            // SAFETY: `Rows::new` saw that each start has a whole row, in which `columns` leaves 16 bytes from here.
+            let load = |y: usize| unsafe { &*rows.bytes.as_ptr().add(rows.starts[y] + 3 * left).cast() };
             V::strip(load, out, [start_of(left), start_of(left + 1), start_of(left + 2), start_of(left + 3)]);
         }
     }

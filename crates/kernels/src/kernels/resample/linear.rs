@@ -225,8 +225,8 @@ pub fn suits(channels: usize, [down, across]: [&Taps; 2]) -> bool {
     channels == CHANNELS && pays && down.longest().max(across.longest()) <= 2
 }
 
-/// The taps must be such as `suits` takes. Those across count columns of the whole grid, and `grid_row` gives the row for each input of those down.
-/// `out` is interleaved float32.
+/// The taps must be such as `suits` takes. Those across count columns of the whole grid, and `grid_row` gives
+/// the row for each input of those down. `out` is interleaved float32.
 pub fn resize_linearly(
     isa: Isa,
     tiles: &Tiles,

@@ -17,7 +17,7 @@ use crate::kernels::jpeg::idct::{GROUP, Group};
 use crate::kernels::jpeg::shifts::with_fast_shifts;
 use crate::kernels::simd::Isa;
 use blocks::{AcScan, Bits, Words};
-use scans::Band;
+use scans::Layer;
 use std::ops::Range;
 
 /// One component's coefficients, in the wanted blocks.
@@ -58,22 +58,22 @@ impl Coefficients {
 
 /// A scan's bits, from one restart marker to the next.
 struct Intervals<'a> {
-    band: &'a Band,
+    layer: &'a Layer,
     bits: Bits<'a>,
     current: usize,
     mcus_left: usize,
 }
 
 impl<'a> Intervals<'a> {
-    fn of(band: &'a Band) -> Intervals<'a> {
-        let mcus_left = if band.restart_interval == 0 { usize::MAX } else { band.restart_interval };
-        Intervals { band, bits: Bits::at(band.data.bytes(), 0), current: 0, mcus_left }
+    fn of(layer: &'a Layer) -> Intervals<'a> {
+        let mcus_left = if layer.restart_interval == 0 { usize::MAX } else { layer.restart_interval };
+        Intervals { layer, bits: Bits::at(layer.data.bytes(), 0), current: 0, mcus_left }
     }
 
     /// `None` if reading has gone past it.
     #[inline(always)]
     fn end(&self) -> Option<usize> {
-        self.band.data.end_of(self.current).filter(|&end| self.bits.position() <= end)
+        self.layer.data.end_of(self.current).filter(|&end| self.bits.position() <= end)
     }
 
     /// Begins an MCU, and tells whether that is the first after a marker.
@@ -81,9 +81,9 @@ impl<'a> Intervals<'a> {
     fn restarts(&mut self) -> Option<bool> {
         let restarts = self.mcus_left == 0;
         if restarts {
-            self.bits = Bits::at(self.band.data.bytes(), self.end()? / 8);
+            self.bits = Bits::at(self.layer.data.bytes(), self.end()? / 8);
             self.current += 1;
-            self.mcus_left = self.band.restart_interval;
+            self.mcus_left = self.layer.restart_interval;
         }
         self.mcus_left -= 1;
         Some(restarts)
@@ -92,40 +92,40 @@ impl<'a> Intervals<'a> {
 
 pub struct Progressive {
     header: Header,
-    bands: Vec<Band>,
+    layers: Vec<Layer>,
 }
 
 impl Progressive {
     /// `None` if a scan is lacking or unusual.
     pub fn open(parsed: JpegFile, request: DecodeRequest) -> Option<Progressive> {
-        let bands = scans::read(request.isa, request.pool, &parsed.header, parsed.scan_header, parsed.rest)?;
-        Some(Progressive { header: parsed.header, bands })
+        let layers = scans::read(request.isa, request.pool, &parsed.header, parsed.scan_header, parsed.rest)?;
+        Some(Progressive { header: parsed.header, layers })
     }
 
     #[inline(always)]
-    fn read_dc(&self, band: &Band, coefficients: &mut [Coefficients]) -> Option<()> {
-        let words: Vec<_> = band.components.iter().map(|(_, code)| code.as_ref().map(Words::of)).collect();
+    fn read_dc(&self, layer: &Layer, coefficients: &mut [Coefficients]) -> Option<()> {
+        let words: Vec<_> = layer.components.iter().map(|(_, code)| code.as_ref().map(Words::of)).collect();
         // In a scan of one component, each block is an MCU.
-        let is_interleaved = band.components.len() > 1;
+        let is_interleaved = layer.components.len() > 1;
         let [rows, columns] =
-            if is_interleaved { self.header.mcus() } else { self.header.blocks(band.components[0].0) };
-        let mut intervals = Intervals::of(band);
+            if is_interleaved { self.header.mcus() } else { self.header.blocks(layer.components[0].0) };
+        let mut intervals = Intervals::of(layer);
         let mut predictors = [0; 3];
         for row in 0..rows {
             for column in 0..columns {
                 if intervals.restarts()? {
                     predictors = [0; 3];
                 }
-                for (&(component, _), words) in band.components.iter().zip(&words) {
+                for (&(component, _), words) in layer.components.iter().zip(&words) {
                     let [down, across] = if is_interleaved { self.header.components[component].blocks } else { [1, 1] };
                     for y in row * down..(row + 1) * down {
                         for x in column * across..(column + 1) * across {
                             let (out, _) = coefficients[component].block(y, x)?;
                             match words {
                                 Some(words) => {
-                                    intervals.bits.first_dc(words, &mut predictors[component], band.lowest_bit, out)?
+                                    intervals.bits.first_dc(words, &mut predictors[component], layer.lowest_bit, out)?
                                 }
-                                None => intervals.bits.refine_dc(band.lowest_bit, out)?,
+                                None => intervals.bits.refine_dc(layer.lowest_bit, out)?,
                             }
                         }
                     }
@@ -136,19 +136,19 @@ impl Progressive {
     }
 
     #[inline(always)]
-    fn read_ac(&self, band: &Band, coefficients: &mut Coefficients, nonzero: &mut [u64]) -> Option<()> {
-        let (component, code) = &band.components[0];
+    fn read_ac(&self, layer: &Layer, coefficients: &mut Coefficients, nonzero: &mut [u64]) -> Option<()> {
+        let (component, code) = &layer.components[0];
         let words = Words::of(code.as_ref()?);
         let mut scan =
-            AcScan { words: &words, places: band.places.clone(), lowest_bit: band.lowest_bit, empty_blocks: 0 };
-        let mut intervals = Intervals::of(band);
+            AcScan { words: &words, places: layer.places.clone(), lowest_bit: layer.lowest_bit, empty_blocks: 0 };
+        let mut intervals = Intervals::of(layer);
         for (row, nonzero) in nonzero.chunks_exact_mut(self.header.blocks(*component)[1]).enumerate() {
             for (column, nonzero) in nonzero.iter_mut().enumerate() {
                 if intervals.restarts()? {
                     scan.empty_blocks = 0;
                 }
                 let (out, is_wanted) = coefficients.block(row, column)?;
-                match band.refines {
+                match layer.refines {
                     true => scan.refine(&mut intervals.bits, nonzero, out, is_wanted)?,
                     false => scan.first(&mut intervals.bits, nonzero, out)?,
                 }
@@ -160,14 +160,14 @@ impl Progressive {
     fn read(&self, isa: Isa, coefficients: &mut [Coefficients]) -> Option<()> {
         let blocks = |component| self.header.blocks(component).iter().product();
         let mut nonzero: Vec<Vec<u64>> = (0..coefficients.len()).map(|component| vec![0; blocks(component)]).collect();
-        self.bands.iter().try_for_each(|band| {
-            let first = band.components[0].0;
+        self.layers.iter().try_for_each(|layer| {
+            let first = layer.components[0].0;
             with_fast_shifts(
                 isa,
                 #[inline(always)]
-                || match band.places.start {
-                    0 => self.read_dc(band, coefficients),
-                    _ => self.read_ac(band, &mut coefficients[first], &mut nonzero[first]),
+                || match layer.places.start {
+                    0 => self.read_dc(layer, coefficients),
+                    _ => self.read_ac(layer, &mut coefficients[first], &mut nonzero[first]),
                 },
             )
         })

@@ -8,8 +8,11 @@ use crate::decode::jpeg::segments::{self, *};
 use crate::kernels::simd::Isa;
 use std::ops::Range;
 
-/// What one scan adds: a band of coefficients, down to a bit.
-pub struct Band {
+/// Each is a pass over all blocks. Encoders write about ten.
+const MOST_SCANS: usize = 100;
+
+/// What one scan adds: some coefficients, down to a bit.
+pub struct Layer {
     /// The index of each of its components, and its code. Bits that refine DC values have none.
     pub components: Vec<(usize, Option<Code>)>,
     /// In the zigzag: the DC value, or some of the others.
@@ -26,12 +29,12 @@ pub struct Band {
 struct Progress(Vec<[Option<u8>; 64]>);
 
 impl Progress {
-    /// `None` unless the band goes on where the earlier ones stopped.
-    fn add(&mut self, band: &Band) -> Option<()> {
-        let before = band.refines.then_some(band.lowest_bit + 1);
-        for &(component, _) in &band.components {
-            for lowest in &mut self.0[component][band.places.clone()] {
-                (lowest.replace(band.lowest_bit) == before).then_some(())?;
+    /// `None` unless the layer goes on where the earlier ones stopped.
+    fn add(&mut self, layer: &Layer) -> Option<()> {
+        let before = layer.refines.then_some(layer.lowest_bit + 1);
+        for &(component, _) in &layer.components {
+            for lowest in &mut self.0[component][layer.places.clone()] {
+                (lowest.replace(layer.lowest_bit) == before).then_some(())?;
             }
         }
         Some(())
@@ -42,7 +45,7 @@ impl Progress {
     }
 }
 
-fn band(header: &Header, codes: &Codes, restart_interval: usize, body: &[u8], data: Scan) -> Option<Band> {
+fn layer(header: &Header, codes: &Codes, restart_interval: usize, body: &[u8], data: Scan) -> Option<Layer> {
     let (&count, rest) = body.split_first()?;
     let (scanned, &[first, last, bits]) = rest.split_last_chunk()?;
     let lowest_bit = bits & 15;
@@ -63,22 +66,22 @@ fn band(header: &Header, codes: &Codes, restart_interval: usize, body: &[u8], da
     };
     let components = scanned.as_chunks().0.iter().map(component).collect::<Option<_>>()?;
     let places = first.into()..usize::from(last) + 1;
-    Some(Band { components, places, lowest_bit, refines, restart_interval, data })
+    Some(Layer { components, places, lowest_bit, refines, restart_interval, data })
 }
 
 /// `body` is the first scan's header, and `rest` follows it. `None` if a scan is lacking or unusual.
-pub fn read<'a>(isa: Isa, pool: &Pool, header: &Header, mut body: &'a [u8], mut rest: &'a [u8]) -> Option<Vec<Band>> {
+pub fn read<'a>(isa: Isa, pool: &Pool, header: &Header, mut body: &'a [u8], mut rest: &'a [u8]) -> Option<Vec<Layer>> {
     let mut codes = header.codes.clone();
     let mut restart_interval = header.restart_interval;
     let mut progress = Progress(vec![[None; 64]; header.components.len()]);
-    let mut bands = Vec::new();
-    loop {
+    let mut layers = Vec::new();
+    while layers.len() < MOST_SCANS {
         let (data, after) = rest.split_at(end_of_data(rest));
-        let band = band(header, &codes, restart_interval, body, Scan::read(isa, data, pool))?;
-        progress.add(&band)?;
-        bands.push(band);
+        let layer = layer(header, &codes, restart_interval, body, Scan::read(isa, data, pool))?;
+        progress.add(&layer)?;
+        layers.push(layer);
         if progress.is_complete() {
-            return Some(bands);
+            return Some(layers);
         }
         rest = segments::walk_on(after, |marker, segment| {
             match marker {
@@ -91,4 +94,5 @@ pub fn read<'a>(isa: Isa, pool: &Pool, header: &Header, mut body: &'a [u8], mut 
             Some(())
         })?;
     }
+    None
 }

@@ -1,0 +1,3 @@
+seed: 5
+steps: [random crop: {size: 6}, horizontal flip]
+data: {shuffle: true, batch size: 2}
