@@ -21,6 +21,8 @@ inputs: {image: {kind: image}, caption: {kind: text}}
 steps: [random crop: {size: $size}]
 data: {source: {image: png, caption: txt}, shuffle: true, batch size: 2}
 """
+# An index knows a tar by its time, which git does not keep.
+TAR_TIMES = (1_700_000_000, 1_700_000_000)
 
 DISTRIBUTIONS = [
     "{name: normal, mean: 1, std: 0.2, min: 0.9}",
@@ -118,7 +120,7 @@ def store_shards(folder):
         members[f"{number}.png"] = encoded(noise(*((8, 12) if number % 2 else (12, 8)), 3, seed=number))
         members[f"{number}.txt"] = f"picture {number}".encode()
     (folder / "data").mkdir(parents=True)
-    write_tar(folder / "data/000.tar", members.items())
+    os.utime(write_tar(folder / "data/000.tar", members.items()), TAR_TIMES)
     config = save(folder / "pipeline.yaml", SHARDS_CONFIG)
     cli("index", folder / "data")
     loader = augspec.load(config).loader(folder / "data")

@@ -1,13 +1,14 @@
 """What each release stored still opens, with its draws and values. The files in `stored/` never change."""
 
 import json
+import os
 import pickle
 import shutil
 
 import augspec
 import numpy as np
 import pytest
-from golden import STORED, captions_and_pixels, golden_lines, observe
+from golden import STORED, TAR_TIMES, captions_and_pixels, golden_lines, observe
 from helpers import as_bytes, cli, files_of, refused
 
 RELEASES = sorted(STORED.iterdir())
@@ -70,8 +71,11 @@ def test_an_index_is_still_used(index, tmp_path):
     assert with_it == as_bytes(pipeline.loader(folder))
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("folder", sorted(STORED.glob("*/shards")), ids=lambda path: path.parts[-2])
-def test_buckets_from_indexed_shards_resume(folder):
+def test_buckets_from_indexed_shards_resume(folder, tmp_path):
+    folder = shutil.copytree(folder, tmp_path / "copy")
+    os.utime(folder / "data/000.tar", TAR_TIMES)
     loader = augspec.load(folder / "pipeline.yaml").loader(folder / "data")
     loader.load_state_dict(json.loads((folder / "loader-state.json").read_text()))
     assert captions_and_pixels(loader) == json.loads((folder / "rest.json").read_text())
