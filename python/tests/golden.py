@@ -94,8 +94,9 @@ def observe(config, size=(240, 256)):
 
 
 def golden_lines():
+    paths = sorted(STORED.glob("*/golden.jsonl"))
     return [
-        json.loads(line) for path in sorted(STORED.glob("*/golden.jsonl")) for line in path.read_text().splitlines()
+        json.loads(line) | {"release": path.parent.name} for path in paths for line in path.read_text().splitlines()
     ]
 
 

@@ -1,5 +1,6 @@
 """One account of an epoch, for every way of feeding under every trainer. The processes talk on loopback."""
 
+import itertools
 import json
 import os
 import socket
@@ -13,8 +14,11 @@ from account import EPOCHS, FEEDS, KEYED, SAMPLES
 TRAINERS = ["plain", "lightning", "lightning_spawn", "fabric", "accelerate", "hugging_face"]
 # The others start their own processes.
 UNDER_TORCHRUN = ["plain", "accelerate", "hugging_face"]
-# Each of its runs starts processes that import Lightning anew. `tests/slow/trainers` sets this.
-IS_THOROUGH = bool(os.environ.get("AUGSPEC_TEST_SPAWN"))
+# Each trainer is tried once by `tests/run`, and in both ways by `tests/run all`.
+QUICK = [("plain", 2), ("lightning", 2), ("fabric", 1), ("accelerate", 2), ("hugging_face", 1)]
+RUNS = [
+    pytest.param(*run, marks=() if run in QUICK else pytest.mark.slow) for run in itertools.product(TRAINERS, [1, 2])
+]
 
 
 def train(trainer, ranks, folder):
@@ -57,11 +61,8 @@ def check(feed, unbroken, resumed):
         assert rest == whole[len(whole) // EPOCHS + (feed in KEYED) :], "a resume continues the unbroken run"
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-@pytest.mark.parametrize("trainer", TRAINERS)
+@pytest.mark.parametrize(("trainer", "ranks"), RUNS)
 def test_the_account_of_an_epoch(trainer, ranks, tmp_path, subtests):
-    if trainer == "lightning_spawn" and not IS_THOROUGH:
-        pytest.skip("tests/run all has it")
     train(trainer, ranks, tmp_path)
     for feed in FEEDS:
         with subtests.test(feed):

@@ -116,6 +116,7 @@ def test_torchrun(tmp_path):
     assert first["threads"] <= len(os.sched_getaffinity(0)) // 2
 
 
+@pytest.mark.slow
 def test_ray(tmp_path):
     assert "equal to one process: True" in python(
         "import runpy, sys; runpy.run_path(sys.argv[1], run_name='__main__')",
@@ -124,6 +125,7 @@ def test_ray(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_killed_training_run_ends_with_the_same_weights(tmp_path):
     def train(name):
         return [

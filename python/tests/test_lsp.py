@@ -277,7 +277,13 @@ def test_it_ends_when_its_editor_does(editor):
     assert editor.process.wait() == 0
 
 
-@pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.yaml")), ids=lambda path: path.stem)
+RECIPES = [
+    pytest.param(path, id=path.stem, marks=pytest.mark.slow if number % 4 else ())
+    for number, path in enumerate(sorted(CONFIGS.glob("*.yaml"), key=lambda path: path.stat().st_size))
+]
+
+
+@pytest.mark.parametrize("path", RECIPES)
 def test_typing_a_recipe_letter_by_letter(path):
     whole = path.read_text()
     with started(CONFIGS) as editor:

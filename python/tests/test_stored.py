@@ -12,8 +12,8 @@ from golden import STORED, TAR_TIMES, captions_and_pixels, golden_lines, observe
 from helpers import as_bytes, cli, files_of, refused
 
 RELEASES = sorted(STORED.iterdir())
-# The changelog's upgrade step for each stored config whose values were corrected, by its fingerprint.
-UPGRADES = {"f78e184a0df11e97b0935e933cf557e7": ("nodata: tag", "nodata: ignore")}
+# The changelog's upgrade step for each stored config whose values were corrected, by its release and fingerprint.
+UPGRADES = {("0.2.0", "f78e184a0df11e97b0935e933cf557e7"): ("nodata: tag", "nodata: ignore")}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda release: release.name)
@@ -26,7 +26,9 @@ def stored_batches(release):
     return as_bytes(np.load(path) for path in sorted((release / "run").glob("*.npz")))
 
 
-@pytest.mark.parametrize("golden", golden_lines(), ids=lambda golden: golden["fingerprint"][:8])
+@pytest.mark.parametrize(
+    "golden", golden_lines(), ids=lambda golden: f"{golden['release']}-{golden['fingerprint'][:8]}"
+)
 def test_draws_and_values(golden):
     size = golden.get("size", (240, 256))
     now = observe(golden["config"], size)
@@ -35,7 +37,7 @@ def test_draws_and_values(golden):
         golden["fingerprint"],
         list(golden["outputs"]),
     )
-    if upgrade := UPGRADES.get(golden["fingerprint"]):
+    if upgrade := UPGRADES.get((golden["release"], golden["fingerprint"])):
         now = observe(golden["config"].replace(*upgrade), size)
     for name, then in golden["outputs"].items():
         size, dtype = max(1, np.abs(then["values"]).max()), then["type"].split()[0]
