@@ -2,6 +2,8 @@
 export PIP_DISABLE_PIP_VERSION_CHECK=1 npm_config_update_notifier=false
 # Nothing is written into the user's own cache folder.
 export AUGSPEC_CACHE="$PWD/target/augspec-cache"
+# Without bytecode, each process that a test starts would compile augspec and torch anew.
+unset PYTHONDONTWRITEBYTECODE
 
 install_from_debian() {
     [ "$(id -u)" = 0 ] && as_root= || as_root=sudo
@@ -13,8 +15,7 @@ install_from_debian() {
 use_python() {
     [ -x .venv/bin/uv ] || { python3 -m venv .venv && .venv/bin/pip install --quiet uv; }
     . .venv/bin/activate
-    # Where Python may not write bytecode, each process that a test starts would compile torch anew.
-    uv pip install --quiet --compile-bytecode --group "$1"
+    uv pip install --quiet --group "$1"
 }
 
 install_from_npm() {

@@ -80,6 +80,7 @@ def run_script(text, folder, samples, processes):
     return [json.loads((folder / f"seen-{rank}.json").read_text()) for rank in range(processes)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("processes", [1, 2])
 def test_lightning_validates_every_sample_in_each_epoch(processes, tmp_path):
     seen = run_script(LIGHTNING, tmp_path, 512, processes)

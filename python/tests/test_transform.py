@@ -50,7 +50,9 @@ def test_draws_follow_the_seed():
     [
         {},
         {"num_workers": 2},
-        {"num_workers": 2, "persistent_workers": True, "multiprocessing_context": "spawn"},
+        pytest.param(
+            {"num_workers": 2, "persistent_workers": True, "multiprocessing_context": "spawn"}, marks=pytest.mark.slow
+        ),
     ],
 )
 def test_workers_and_epochs_differ_and_runs_repeat(folder, options):
