@@ -19,12 +19,22 @@ use std::ops::Range;
 /// In fewer bits, too much is read twice before the streams fall into step.
 const SHORTEST_ROUND: usize = 16_000;
 
+/// Streams wait less than the reader in order, but take more instructions. That makes a decode a sixth faster on
+/// Zen 5, and a tenth slower on Zen 3. No other core has been measured.
+fn core_is_wide() -> bool {
+    // Only AMD has the first, and it has the second from Zen 5 on.
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("sse4a") && is_x86_feature_detected!("avxvnni");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// Whether a scan is long enough to make up for the tables, and has enough detail. Where every block is the same, a
 /// stream that has guessed wrong stays wrong.
 pub fn are_faster(header: &Header, scan: &Scan) -> bool {
     let blocks = header.mcus().iter().product::<usize>() * header.blocks_in_mcu();
     let bits = scan.bits();
-    bits >= 160_000 && bits / scan.intervals() >= 4 * SHORTEST_ROUND && bits >= 24 * blocks
+    core_is_wide() && bits >= 160_000 && bits / scan.intervals() >= 4 * SHORTEST_ROUND && bits >= 24 * blocks
 }
 
 pub struct StreamReader<'a> {
